@@ -1,0 +1,3 @@
+//! The session: commands, timeline, strata and state transfer.
+//!
+//! Internal to strata: use the `strata` crate instead.

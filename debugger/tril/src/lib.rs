@@ -1,0 +1,3 @@
+//! TRIL: front end, interpreter, compiler and validator.
+//!
+//! Internal to strata: use the `strata` crate instead.

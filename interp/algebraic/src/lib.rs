@@ -1,0 +1,3 @@
+//! The algebraic interpreter: core ML, refinement types and proofs.
+//!
+//! Internal to strata: use the `strata` crate instead.

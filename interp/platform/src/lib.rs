@@ -1,0 +1,3 @@
+//! Linux user mode, bare metal and the psABI.
+//!
+//! Internal to strata: use the `strata` crate instead.

@@ -1,0 +1,3 @@
+//! Programs: ELF, DWARF, symbols and types.
+//!
+//! Internal to strata: use the `strata` crate instead.

@@ -1,0 +1,3 @@
+//! The property and expression language.
+//!
+//! Internal to strata: use the `strata` crate instead.

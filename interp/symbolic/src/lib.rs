@@ -1,0 +1,3 @@
+//! The symbolic interpreter.
+//!
+//! Internal to strata: use the `strata` crate instead.

@@ -1,0 +1,3 @@
+//! What one instruction means: the Sail evaluator, specialiser and bindings.
+//!
+//! Internal to strata: use the `strata` crate instead.

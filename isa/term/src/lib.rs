@@ -1,0 +1,3 @@
+//! Hash-consed bit-vector terms.
+//!
+//! Internal to strata: use the `strata` crate instead.
