@@ -1,3 +1,13 @@
 //! Source text, diagnostics and cancellation.
 //!
 //! Internal to strata: use the `strata` crate instead.
+
+mod control;
+mod diagnostic;
+mod source;
+mod text;
+
+pub use control::{Control, Interruption, Progress};
+pub use diagnostic::Diagnostic;
+pub use source::{FileId, MAX_SOURCE_BYTES, Position, Source, Sources, Span};
+pub use text::printable;

@@ -1,3 +1,5 @@
 //! The Sail front end: source text to core IR.
 //!
 //! Internal to strata: use the `strata` crate instead.
+
+pub mod ir;

@@ -1,0 +1,112 @@
+//! `binding.toml`: all that Rust knows about one model's names.
+//!
+//! The binding's adapter, in Sail, defines these entry points. The first five are required.
+//!
+//! ```text
+//! strata_reset       : bits(64) -> unit       reset, with pc at this address
+//! strata_step        : unit -> unit           one tick
+//! strata_length      : bits(16) -> int        bytes in the instruction that starts with these bits
+//! strata_disassemble : bits(32) -> string     whatever the state of the hart
+//! strata_assemble    : string -> option(bits(32))
+//! strata_enter_user  : unit -> unit           after reset: user mode, floats and counters enabled
+//! strata_validate    : unit -> bool           whether the configuration is sound; prints why not
+//! strata_privilege   : unit -> bits(2)        and strata_set_privilege : bits(2) -> unit
+//! strata_csr_name    : bits(12) -> option(string)   none if this configuration lacks the CSR
+//! strata_read_csr    : bits(12) -> bits(64)         as a debugger would: no check, no effect
+//! strata_write_csr   : (bits(12), bits(64)) -> unit
+//! strata_set_interrupt_lines : (bool, bool, bool) -> unit   machine timer, software and external
+//! strata_probe_page  : (bits(64), host_access) -> option(bits(64))
+//! ```
+//!
+//! `strata_probe_page` takes the virtual address of a 4 KiB page. It gives the physical page if
+//! every aligned access of that kind to it would succeed and change no state of the model. It must
+//! itself change none.
+
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Binding {
+    pub name: String,
+    pub version: String,
+    /// `riscv` enables ELF files, the psABI and Linux. Any other runs raw images.
+    pub architecture: String,
+    /// The `.sail_project` or `.sail` file, relative to the model's folder.
+    pub sources: String,
+    /// Sail files loaded after the model, relative to the binding.
+    #[serde(default)]
+    pub adapter: Vec<String>,
+    /// The function with one clause for each instruction, where `descend` lands.
+    pub execute: String,
+    /// The function from an instruction word to the argument of `execute`, for each length in bytes.
+    #[serde(default)]
+    pub decode: BTreeMap<String, String>,
+    pub state: State,
+    pub registers: Vec<RegisterGroup>,
+    #[serde(default)]
+    pub replace: Replacements,
+    /// The signature that each cut point must have, compared without white space.
+    #[serde(default)]
+    pub signatures: BTreeMap<String, String>,
+    /// How to configure the model; `configure` reads it.
+    #[serde(default)]
+    pub config: toml::Table,
+}
+
+/// Registers are named as `x5`, or as `X[5]` for an element of a vector. One that is named here or
+/// in a group holds a bool or at most 64 bits. Every other register is part of the context.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct State {
+    pub pc: String,
+    /// The register that a jump writes, if it is not `pc`. It is scratch.
+    pub next_pc: Option<String>,
+    /// Registers of any type that each step writes before it reads them.
+    #[serde(default)]
+    pub scratch: Vec<String>,
+    /// Registers to which an ordinary step only adds a constant, by the names that strata gives
+    /// them: `instret`, `cycle` and `time`.
+    #[serde(default)]
+    pub counters: BTreeMap<String, String>,
+    /// Other registers that ordinary instructions change: `fflags`, `reserved`, `reservation`.
+    #[serde(default)]
+    pub dynamic: BTreeMap<String, Dynamic>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Dynamic {
+    pub sail: String,
+    /// Only this many low bits are dynamic; the rest belong to the context.
+    pub low_bits: Option<u32>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RegisterGroup {
+    /// `integer` or `float`.
+    pub group: String,
+    /// The Sail register, with `{}` for the number or `{name}` for the name.
+    pub sail: String,
+    /// What people call each register, from number 0.
+    pub names: Vec<String>,
+    /// Register N can also be called this prefix and N.
+    pub prefix: Option<String>,
+    /// Whether number 0 is hard-wired to zero. It then needs no Sail register.
+    #[serde(default)]
+    pub zero: bool,
+}
+
+/// From a model's function to the adapter's, which takes the same arguments; `ignore` names
+/// functions whose calls do nothing. A later table overrides an earlier one. A replacement can call
+/// the function that it replaces: that call alone is not redirected.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Replacements {
+    pub ignore: Vec<String>,
+    pub always: BTreeMap<String, String>,
+    pub user: BTreeMap<String, String>,
+    pub bare: BTreeMap<String, String>,
+    pub summary: BTreeMap<String, String>,
+}
