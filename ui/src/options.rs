@@ -1,0 +1,84 @@
+//! Option groups that several commands share. A command takes one with `#[command(flatten)]`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueHint};
+
+/// Which Sail model gives instructions their meaning.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Model")]
+pub struct ModelOptions {
+    /// Use the Sail model in DIR, such as a sail-riscv checkout [default: the built-in model]
+    #[arg(long, value_name = "DIR", env = "STRATA_SPEC", value_hint = ValueHint::DirPath)]
+    pub spec: Option<PathBuf>,
+
+    /// Configure the model for an ISA string, such as rv32imac
+    #[arg(long, value_name = "STRING")]
+    pub isa: Option<String>,
+
+    /// Override the model's configuration
+    #[arg(long, value_name = "FILE.json")]
+    pub config: Option<PathBuf>,
+}
+
+/// What surrounds the program.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Platform")]
+pub struct PlatformOptions {
+    /// [default: bare for a raw image, with --memory, or with a tohost symbol; else linux]
+    #[arg(long, value_parser = ["linux", "bare"], ignore_case = true)]
+    pub platform: Option<String>,
+
+    /// A region of a bare machine or of a target; repeatable
+    #[arg(long, value_name = "ram|rom|device:BASE:SIZE")]
+    pub memory: Vec<String>,
+
+    /// Take FILE as a raw image and put it at ADDRESS
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_number)]
+    pub load_address: Option<u64>,
+
+    /// Where a dynamically linked program's libraries are
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub sysroot: Option<PathBuf>,
+}
+
+/// Which function to run, and on what.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Function")]
+pub struct CallOptions {
+    /// The function to run [default: a TRIL file's first; an ELF runs from its entry]
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
+
+    /// Its arguments: decimal, 0x, MININT, MAXINT, floats with a point, or a buffer such as i32[1,2,3]
+    #[arg(long, value_name = "A,B,...", allow_hyphen_values = true)]
+    pub args: Option<String>,
+
+    /// State a TRIL listing's signature, such as 'Int64 f(Int64 b, Int64 a)'; repeatable
+    #[arg(long, value_name = "SIGNATURE")]
+    pub signature: Vec<String>,
+}
+
+#[derive(Args, Clone, Copy, Debug, Default)]
+pub struct TimeLimit {
+    /// Give up with UNKNOWN after this long
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = None::<&str>)]
+    pub timeout: Option<Duration>,
+}
+
+/// Reads decimal or `0x` hexadecimal, with any `_` between digits.
+pub fn parse_number(text: &str) -> Result<u64, String> {
+    let digits = text.trim().to_ascii_lowercase().replace('_', "");
+    let parsed = match digits.strip_prefix("0x") {
+        Some(hex) => u64::from_str_radix(hex, 16),
+        None => digits.parse(),
+    };
+    parsed.map_err(|error| format!("{error}; expected a number such as 4096 or 0x80000000"))
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.trim().parse().ok().filter(|&seconds| seconds > 0.0);
+    let limit = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.ok_or("expected a positive number of seconds, such as 10 or 0.5")
+}
