@@ -1,0 +1,116 @@
+//! Turns a line into a [`Command`]: finds the row of the table, which reads the rest.
+
+use super::{COMMANDS, Command, CommandSpec};
+use std::str::FromStr;
+
+/// Why a line is not a command.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ParseError {
+    /// There is nothing on the line.
+    #[error("no command was given; `help` lists them")]
+    Empty,
+    /// The word names nothing.
+    #[error("unknown {kind} `{word}`; {}", advice(.suggestion, .kind, .choices))]
+    Unknown {
+        /// What the word should have named.
+        kind: &'static str,
+        /// What was typed.
+        word: String,
+        /// The nearest name, if one is near.
+        suggestion: Option<&'static str>,
+        /// Every name, if there are few.
+        choices: Vec<&'static str>,
+    },
+    /// The word begins several names.
+    #[error("`{word}` is ambiguous: it could be {}", .candidates.join(", "))]
+    Ambiguous {
+        /// What was typed.
+        word: String,
+        /// The names that it begins.
+        candidates: Vec<&'static str>,
+    },
+    /// The command is known and its arguments are wrong.
+    #[error("{problem}; usage: {usage}")]
+    Usage {
+        /// What is wrong.
+        problem: String,
+        /// How the command is spelt.
+        usage: String,
+    },
+}
+
+fn advice(suggestion: &Option<&str>, kind: &str, choices: &[&str]) -> String {
+    match suggestion {
+        Some(name) => format!("did you mean `{name}`?"),
+        None if choices.is_empty() => format!("`help` lists every {kind}"),
+        None => format!("expected one of {}", choices.join(", ")),
+    }
+}
+
+impl FromStr for Command {
+    type Err = ParseError;
+
+    fn from_str(line: &str) -> Result<Self, ParseError> {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        if line.is_empty() {
+            return Err(ParseError::Empty);
+        }
+        let (word, rest) = split_command(line);
+        let spec = find(word)?;
+        (spec.read)(rest.trim())
+            .map_err(|problem| ParseError::Usage { problem, usage: spec.usage() })
+    }
+}
+
+/// The commands of a script with their line numbers, without blank lines and `#` comments.
+pub fn script_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// Splits after the command's name, so that `p/x`, `p$a0` and `b*0x10` need no space.
+pub(super) fn split_command(line: &str) -> (&str, &str) {
+    let end = match line.find(|c: char| !(c.is_alphanumeric() || c == '-' || c == '_')) {
+        Some(0) => line.find(char::is_whitespace),
+        end => end,
+    };
+    line.split_at(end.unwrap_or(line.len()))
+}
+
+pub(super) fn find(word: &str) -> Result<&'static CommandSpec, ParseError> {
+    let lower = word.to_lowercase();
+    let exact =
+        |name: &str| COMMANDS.iter().find(|spec| spec.name == name || spec.aliases.contains(&name));
+    if let Some(spec) = exact(&lower) {
+        return Ok(spec);
+    }
+    let names: Vec<_> = COMMANDS.iter().map(|spec| spec.name).collect();
+    Ok(&COMMANDS[choose("command", word, &names)?])
+}
+
+/// The index of the one name that `word` is, or begins.
+pub(super) fn choose(
+    kind: &'static str,
+    word: &str,
+    names: &[&'static str],
+) -> Result<usize, ParseError> {
+    const LISTED_IN_FULL: usize = 16;
+    let lower = word.to_lowercase();
+    if let Some(index) = names.iter().position(|name| *name == lower) {
+        return Ok(index);
+    }
+    let begun: Vec<_> = (0..names.len()).filter(|&i| names[i].starts_with(&lower)).collect();
+    match begun[..] {
+        [index] => Ok(index),
+        [] => Err(ParseError::Unknown {
+            kind,
+            word: word.to_owned(),
+            suggestion: crate::suggest::nearest(&lower, names.iter().copied()),
+            choices: if names.len() <= LISTED_IN_FULL { names.to_vec() } else { Vec::new() },
+        }),
+        _ => Err(ParseError::Ambiguous {
+            word: word.to_owned(),
+            candidates: begun.iter().map(|&i| names[i]).collect(),
+        }),
+    }
+}

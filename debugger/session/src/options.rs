@@ -1,0 +1,78 @@
+//! What to open, and how.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// The memory that checkpoints may hold unless the user says otherwise: 1 GiB.
+pub const DEFAULT_BUDGET: u64 = 1 << 30;
+
+/// Everything that decides what a session or a run starts with.
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    /// TRIL, an ELF, a raw image or a recording, told apart by content.
+    pub file: PathBuf,
+    /// The Sail model to use.
+    pub model: ModelOptions,
+    /// The function to call. Default: a TRIL file's first, or an ELF's entry point.
+    pub function: Option<String>,
+    /// The function's arguments as the user spelt them, such as `-5,i32[1,2,3]`.
+    pub args: Option<String>,
+    /// A signature for a TRIL listing, in place of the inferred one.
+    pub signature: Option<String>,
+    /// Default: bare for a raw image, with `memory`, or with a `tohost` symbol; else Linux.
+    pub platform: Option<Platform>,
+    /// Regions of a bare machine or a target, each spelt `ram|rom|device:BASE:SIZE`.
+    pub memory: Vec<String>,
+    /// Takes the file as a raw image and puts it here.
+    pub load_address: Option<u64>,
+    /// Where a dynamically linked program's libraries are.
+    pub sysroot: Option<PathBuf>,
+    /// The program's arguments, after its name.
+    pub program_args: Vec<OsString>,
+    /// What runs instructions.
+    pub engine: Engine,
+    /// Bytes that checkpoints may hold. Default: [`DEFAULT_BUDGET`].
+    pub budget: Option<u64>,
+    /// How long a proof may take before it gives up.
+    pub timeout: Option<Duration>,
+    /// Gives the program an empty standard input, for a client that reads the terminal itself.
+    pub detach_stdin: bool,
+}
+
+impl OpenOptions {
+    /// Opens `file` with every default.
+    pub fn new(file: impl Into<PathBuf>) -> Self {
+        Self { file: file.into(), ..Self::default() }
+    }
+}
+
+/// Which Sail model gives instructions their meaning.
+#[derive(Clone, Debug, Default)]
+pub struct ModelOptions {
+    /// A folder of Sail, such as a sail-riscv checkout. Default: the built-in model.
+    pub spec: Option<PathBuf>,
+    /// An ISA string such as `rv32imac`.
+    pub isa: Option<String>,
+    /// A JSON file that overrides the model's configuration.
+    pub config: Option<PathBuf>,
+}
+
+/// What surrounds the hart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Platform {
+    /// A Linux process.
+    Linux,
+    /// Memory and devices, with no operating system.
+    Bare,
+}
+
+/// What runs instructions in the concrete mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// Summaries derived from the model, compiled where they are hot.
+    #[default]
+    Jit,
+    /// The Sail evaluator alone: the reference.
+    Sail,
+}
