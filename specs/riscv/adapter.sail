@@ -1,0 +1,104 @@
+// The entry points through which strata drives the built-in model. binding.toml says which
+// functions of the model are replaced by those at the end of this file, and when.
+
+function strata_reset(entry : bits(64)) -> unit = reset(narrow(entry))
+
+function strata_step() -> unit = step()
+
+function strata_length(parcel : bits(16)) -> int = if parcel[1..0] == 0b11 then 4 else 2
+
+function strata_disassemble(word : bits(32)) -> string = {
+  let decoded = if word[1..0] == 0b11 then decode(word) else decode_compressed(word[15..0]);
+  assembly(decoded)
+}
+
+function encode(decoded : instruction) -> bits(32) = encoding(decoded)
+
+function strata_assemble(text : string) -> option(bits(32)) = {
+  if ~(assembly_backwards_matches(text)) then return None();
+  let parsed = assembly_backwards(text);
+  if encoding_forwards_matches(parsed) then Some(encode(parsed))
+  else if has_c & compressed_encoding_forwards_matches(parsed) then Some(0x0000 @ compressed_encoding_forwards(parsed))
+  else None()
+}
+
+function strata_enter_user() -> unit = {
+  privilege = user;
+  if has_f then mstatus[FS] = 0b11;
+  mcounteren = 0b111;
+  scounteren = 0b111
+}
+
+function complain(problem : string) -> bool = {
+  print_endline(problem);
+  false
+}
+
+function strata_validate() -> bool =
+  if has_d & ~(has_f) then complain("D needs F")
+  else if has_f & ~(has_zicsr) then complain("F needs Zicsr")
+  else if has_s & ~(has_u) then complain("supervisor mode needs user mode")
+  else if pmp_count < 0 | pmp_count > 16 then complain("memory.pmp.count must be from 0 to 16")
+  else true
+
+function strata_privilege() -> bits(2) = privilege
+function strata_set_privilege(mode : bits(2)) -> unit = privilege = mode
+
+function strata_csr_name(number : bits(12)) -> option(string) =
+  if csr_exists(number) then Some(csr_name(number)) else None()
+
+function strata_read_csr(number : bits(12)) -> bits(64) = widen(narrow(read_csr(number)))
+
+// A debugger that sets fcsr does not switch the floats on.
+function strata_write_csr(number : bits(12), value : bits(64)) -> unit = {
+  let float_state = mstatus[FS];
+  write_csr(number, widen(narrow(value)));
+  if number[11..4] == 0x00 then mstatus[FS] = float_state
+}
+
+function strata_set_interrupt_lines(timer : bool, software : bool, external : bool) -> unit = {
+  mip[7] = bit_if(timer);
+  mip[3] = bit_if(software);
+  mip[11] = bit_if(external)
+}
+
+function strata_probe_page(page : bits(64), access : host_access) -> option(bits(64)) = try {
+  let address = narrow(page);
+  let mode = effective_mode(access);
+  var physical = page;
+  if is_paged(mode) then {
+    let leaf = find_leaf(access, address, mode);
+    let updated = marked(leaf.entry, access);
+    if updated.bits != leaf.entry.bits then return None();
+    physical = leaf.physical
+  };
+  check_pmp(access, address, access, physical, 4096, mode);
+  check_memory(access, address, physical, 4096);
+  Some(physical)
+} catch {
+  _ => None()
+}
+
+// In a process, the host's map of memory stands for both the page table and PMP, and the host
+// handles traps.
+
+function process_locate(access : host_access, address : xbits, size : int) -> bits(64) = {
+  let physical = widen(address);
+  check_memory(access, address, physical, size);
+  physical
+}
+
+function process_probe_page(page : bits(64), access : host_access) -> option(bits(64)) =
+  if host_permits(access, page, 4096) then Some(page) else None()
+
+function process_trap(cause : cause, value : xbits) -> unit = {
+  announce_trap(cause, value);
+  next_pc = pc
+}
+
+// A summary covers the runs of one given instruction that do not trap, on virtual addresses.
+
+function summary_fetch() -> bits(32) = host_instruction()
+function summary_locate(access : host_access, address : xbits, size : int) -> bits(64) = widen(address)
+function summary_crosses_page(address : xbits, size : int) -> bool = false
+function summary_raise(cause : cause, value : xbits, reason : string) -> unit = host_give_up()
