@@ -1,3 +1,23 @@
 //! The Z3 bridge and SMT-LIB output.
 //!
+//! Terms reach Z3 as SMT-LIB text, from the same writer that makes certificates. A solution is
+//! evaluated against the question before anyone sees it.
+//!
 //! Internal to strata: use the `strata` crate instead.
+
+mod backend;
+mod bitvector;
+mod certificate;
+mod evaluate;
+mod float;
+mod integer;
+mod script;
+mod solution;
+mod solver;
+#[cfg(test)]
+mod tests;
+
+pub use certificate::Certificate;
+pub use evaluate::{Datum, Tape, Valuation};
+pub use solution::Solution;
+pub use solver::{Answer, GaveUp, Solver, version};

@@ -1,0 +1,132 @@
+//! One Z3 solver with one encoding. It keeps what successive questions start with.
+
+use crate::script::Encoding;
+use crate::{Answer, Datum, GaveUp, Solution, Tape, Valuation, solution};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+use strata_base::Control;
+use strata_term::Term;
+use z3::SatResult;
+
+/// A question that may take longer than this gets a thread that watches for cancellation.
+const UNWATCHED: Duration = Duration::from_millis(250);
+const POLL: Duration = Duration::from_millis(20);
+
+pub struct Backend<E> {
+    solver: z3::Solver,
+    encoding: E,
+    asserted: Vec<Term>,
+    /// Z3 simplifies much harder when it is asked only once.
+    incremental: bool,
+}
+
+impl<E: Encoding> Backend<E> {
+    pub fn new(solver: z3::Solver, incremental: bool) -> Self {
+        Self { solver, encoding: E::default(), asserted: Vec::new(), incremental }
+    }
+
+    /// After `Unknown`, the backend must not be asked again.
+    pub fn check(&mut self, conditions: &[Term], limit: Duration, control: &Control) -> Answer {
+        self.assert(conditions);
+        // The bindings drop Z3's errors, so this is how to tell that it holds just the question.
+        if self.solver.get_assertions().len() != conditions.len() {
+            return Answer::Unknown(GaveUp::Incomplete("Z3 did not accept the formula".to_owned()));
+        }
+        let mut params = z3::Params::new();
+        params.set_u32("timeout", limit.as_millis().clamp(1, u32::MAX.into()) as u32);
+        params.set_bool("ctrl_c", false);
+        self.solver.set_params(&params);
+        match if limit > UNWATCHED { self.watched(control) } else { self.solver.check() } {
+            SatResult::Unsat => Answer::Unsat,
+            SatResult::Sat => self.solution(conditions),
+            SatResult::Unknown => Answer::Unknown(self.reason()),
+        }
+    }
+
+    fn assert(&mut self, conditions: &[Term]) {
+        let kept = self.asserted.iter().zip(conditions).take_while(|(a, b)| a == b).count();
+        if kept < self.asserted.len() {
+            self.solver.pop((self.asserted.len() - kept) as u32);
+            self.asserted.truncate(kept);
+        }
+        for &condition in &conditions[kept..] {
+            if self.incremental {
+                self.solver.push();
+            }
+            self.encoding.assert(condition);
+            self.solver.from_string(std::mem::take(&mut self.encoding.script().text));
+            self.asserted.push(condition);
+        }
+    }
+
+    fn watched(&self, control: &Control) -> SatResult {
+        let handle = &self.solver.get_context().handle();
+        let (running, finished) = channel::<()>();
+        let result = std::thread::scope(|scope| {
+            scope.spawn(move || {
+                while finished.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+                    if control.is_cancelled() {
+                        handle.interrupt();
+                    }
+                }
+            });
+            let result = self.solver.check();
+            drop(running);
+            result
+        });
+        if control.is_cancelled() {
+            // An interrupt stays in force for the whole context until another check starts.
+            z3::Solver::new().check();
+            return SatResult::Unknown;
+        }
+        result
+    }
+
+    fn reason(&self) -> GaveUp {
+        let reason = self.solver.get_reason_unknown().unwrap_or_default();
+        if reason.contains("mem") {
+            GaveUp::Memory
+        } else if reason.contains("incomplete") {
+            GaveUp::Incomplete(reason)
+        } else {
+            GaveUp::Timeout
+        }
+    }
+
+    fn solution(&self, conditions: &[Term]) -> Answer {
+        let Some(model) = self.solver.get_model() else { return Answer::Unknown(GaveUp::Timeout) };
+        let mut reader = Reader { encoding: &self.encoding, model, solution: Solution::default() };
+        if Tape::new(conditions).run(&mut reader).iter().all(Datum::holds) {
+            Answer::Sat(reader.solution)
+        } else {
+            let reason = "its only solution rests on something that it does not model";
+            Answer::Unknown(GaveUp::Incomplete(reason.to_owned()))
+        }
+    }
+}
+
+/// Copies from Z3's model the values that an evaluation asks for.
+struct Reader<'a, E> {
+    encoding: &'a E,
+    model: z3::Model,
+    solution: Solution,
+}
+
+impl<E: Encoding> Valuation for Reader<'_, E> {
+    fn open(&mut self, term: Term, arguments: &[Term]) -> Datum {
+        let key = solution::key(term, arguments);
+        if !term.is_memory() && self.solution.get(key).is_none() {
+            let value = self.encoding.value(&self.model, term, arguments).unwrap_or_default();
+            self.solution.set(key, term.like(value));
+        }
+        (&self.solution).open(term, arguments)
+    }
+
+    fn byte(&mut self, read: Term, base: Term, address: u64) -> u8 {
+        self.solution.get_byte(base, address).unwrap_or_else(|| {
+            let byte = self.encoding.byte(&self.model, read, base, address).unwrap_or_default();
+            self.solution.set_byte(base, address, byte as u8);
+            byte as u8
+        })
+    }
+}
