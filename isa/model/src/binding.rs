@@ -49,9 +49,8 @@ pub struct Binding {
     /// The signature that each cut point must have, compared without white space.
     #[serde(default)]
     pub signatures: BTreeMap<String, String>,
-    /// How to configure the model; `configure` reads it.
     #[serde(default)]
-    pub config: toml::Table,
+    pub config: crate::configure::Recipe,
 }
 
 /// Registers are named as `x5`, or as `X[5]` for an element of a vector. One that is named here or

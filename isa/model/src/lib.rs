@@ -1,5 +1,37 @@
 //! What one instruction means: the Sail evaluator, specialiser and bindings.
 //!
+//! A [`Model`] is a loaded Sail text. One small-step evaluator reads it in three ways: to the end
+//! of a tick ([`Model::step`]), one expression at a time ([`Evaluation`]), and with the registers
+//! unknown and every branch merged, which leaves a [`Summary`]. Nothing here knows an opcode.
+//!
 //! Internal to strata: use the `strata` crate instead.
 
 pub mod binding;
+mod configure;
+mod error;
+mod evaluation;
+mod externs;
+mod hart;
+mod host;
+mod integer;
+mod layout;
+mod load;
+mod merge;
+mod model;
+mod pending;
+mod primitive;
+mod show;
+mod summary;
+mod thread;
+mod value;
+
+pub use error::{ModelError, SailError};
+pub use evaluation::{Evaluation, Frame};
+pub use hart::{Hart, Slot, SlotInfo, SlotKind};
+pub use host::{AccessKind, Host, HostStop, NoHost, Request};
+pub use load::{Environment, ModelRequest};
+pub use model::{Csr, Model};
+pub use strata_sail::ir;
+pub use summary::{Access, Context, Fence, NoSummary, Summary};
+pub use thread::Progress;
+pub use value::Value;

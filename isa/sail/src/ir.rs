@@ -92,6 +92,16 @@ pub struct Clause {
     /// One for each instruction.
     pub places: Vec<Place>,
     pub variables: Vec<Variable>,
+    /// Innermost first.
+    pub handlers: Vec<Handler>,
+}
+
+/// A `catch`. A value thrown from the code that it covers goes to `exception`, and control to `target`.
+#[derive(Debug)]
+pub struct Handler {
+    pub covers: Range<u32>,
+    pub exception: Local,
+    pub target: Label,
 }
 
 /// A cheap test of the first argument that any match passes. The code still does the whole match.
@@ -196,7 +206,7 @@ pub enum Instruction {
     Return(Operand),
     /// This clause does not match: try the next.
     NextClause,
-    /// A fatal stop, with the thrown value, the assertion's message or unit.
+    /// With the thrown value, the assertion's message or unit. Only a throw can be caught.
     Fail(Failure, Operand),
 }
 

@@ -1,0 +1,101 @@
+//! Finds the registers that a binding names, and numbers them as slots.
+
+use crate::hart::Home;
+use crate::{Model, Slot, SlotInfo, SlotKind};
+use std::sync::Arc;
+use strata_base::Diagnostic;
+use strata_term::Term;
+
+/// Fills in the model's slots. Its registers must have their initial values, which give the widths.
+pub(crate) fn lay_out(model: &mut Model) -> Result<(), Diagnostic> {
+    let (state, mut slots) = (model.binding.state.clone(), Vec::new());
+    add(model, &mut slots, "pc", SlotKind::Pc, &state.pc, None)?;
+    for group in &model.binding.registers {
+        for (number, name) in (0..=u8::MAX).zip(&group.names) {
+            let kind = if group.group == "float" {
+                SlotKind::Float(number)
+            } else {
+                SlotKind::Integer(number)
+            };
+            if group.zero && number == 0 {
+                let (slot, width) = (Slot(slots.len() as u16), slots[0].width);
+                slots.push(SlotInfo {
+                    slot,
+                    name: name.clone(),
+                    alias: None,
+                    kind,
+                    width,
+                    home: None,
+                    leaf: Term::zero(width),
+                });
+            } else {
+                let sail = group.sail.replace("{}", &number.to_string()).replace("{name}", name);
+                add(model, &mut slots, name, kind, &sail, None)?;
+            }
+            if let Some(added) = slots.last_mut() {
+                added.alias = group.prefix.as_ref().map(|prefix| format!("{prefix}{number}"));
+            }
+        }
+    }
+    for (name, dynamic) in &state.dynamic {
+        add(model, &mut slots, name, SlotKind::Other, &dynamic.sail, dynamic.low_bits)?;
+        if let Some(low_bits) = dynamic.low_bits {
+            model.partly_dynamic.push((find(model, &dynamic.sail)?.register, low_bits));
+        }
+    }
+    for (name, sail) in &state.counters {
+        add(model, &mut slots, name, SlotKind::Counter, sail, None)?;
+    }
+    let scratch =
+        state.scratch.iter().chain(&state.next_pc).map(|name| Ok(find(model, name)?.register));
+    let scratch = scratch.collect::<Result<_, Diagnostic>>()?;
+
+    model.slots_by_home = slots.iter().filter_map(|info| Some((info.home?, info.slot))).collect();
+    model.holds_slots = vec![false; model.program.globals.len()];
+    model.slots_by_home.keys().for_each(|home| model.holds_slots[home.register.index()] = true);
+    model.layout =
+        Arc::new(crate::hart::Layout { slots, scratch, positions: model.layout.positions.clone() });
+    model.initial.layout = model.layout.clone();
+    Ok(())
+}
+
+fn add(
+    model: &Model,
+    slots: &mut Vec<SlotInfo>,
+    name: &str,
+    kind: SlotKind,
+    sail: &str,
+    low_bits: Option<u32>,
+) -> Result<(), Diagnostic> {
+    let home = find(model, sail)?;
+    let whole = model.initial.at(home).and_then(|value| value.as_term()).map_or(0, Term::width);
+    if !(1..=64).contains(&whole) || low_bits.is_some_and(|low| low == 0 || low >= whole) {
+        return Err(Diagnostic::unplaced(format!(
+            "the binding names `{sail}`, which is not a bool or 1 to 64 bits that fit"
+        )));
+    }
+    let (slot, width) = (Slot(slots.len() as u16), low_bits.unwrap_or(whole));
+    slots.push(SlotInfo {
+        slot,
+        name: name.into(),
+        alias: None,
+        kind,
+        width,
+        home: Some(home),
+        leaf: Term::register(slot.0, width),
+    });
+    Ok(())
+}
+
+/// Reads `name` or `name[element]`.
+fn find(model: &Model, sail: &str) -> Result<Home, Diagnostic> {
+    let indexed = sail.strip_suffix(']').and_then(|rest| rest.split_once('['));
+    let element = indexed.and_then(|(name, element)| Some((name, element.parse().ok()?)));
+    let register = model.register(element.map_or(sail, |found| found.0));
+    let missing = || {
+        Diagnostic::unplaced(format!(
+            "the binding names the register `{sail}`, which the model does not have"
+        ))
+    };
+    Ok(Home { register: register.ok_or_else(missing)?, element: element.map(|found| found.1) })
+}

@@ -1,0 +1,277 @@
+//! From a folder of Sail and a binding to a [`Model`].
+
+use crate::binding::Binding;
+use crate::externs::Extern;
+use crate::hart::Layout;
+use crate::model::FileRole;
+use crate::pending::{Location, Sources, load};
+use crate::thread::Target;
+use crate::{
+    AccessKind, Hart, Model, ModelError, NoHost, Value, configure::configure, layout::lay_out,
+};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use strata_base::{Diagnostic, Source};
+use strata_sail::ir::{FunctionId, GlobalId, Program};
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+pub enum Environment {
+    /// A process: the host maps its memory and handles its traps.
+    #[default]
+    User,
+    Bare,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ModelRequest {
+    /// A folder with a `binding.toml`, or a sail-riscv checkout. `None` is the built-in model.
+    pub spec: Option<PathBuf>,
+    /// The program's. Without one, that of `isa` or `config`, or else 64.
+    pub xlen: Option<u32>,
+    pub isa: Option<String>,
+    pub config: Option<PathBuf>,
+    pub environment: Environment,
+}
+
+const REQUIRED: [&str; 5] =
+    ["strata_reset", "strata_step", "strata_length", "strata_disassemble", "strata_assemble"];
+
+impl Model {
+    pub fn load(request: &ModelRequest) -> Result<Arc<Model>, ModelError> {
+        let (folder, binding_folder) = locate(request.spec.as_deref())?;
+        let binding = read_binding(&binding_folder.join("binding.toml").read()?)?;
+        let template =
+            binding.config.template.as_ref().map(|path| folder.join(path).read()).transpose()?;
+        let config = configure(&binding.config, template, request)?;
+        let adapters = binding.adapter.iter().map(|path| binding_folder.join(path)).collect();
+        let sources = Sources {
+            entry: folder.join(&binding.sources),
+            adapters,
+            strict_sizes: request.spec.is_none(),
+        };
+        let program = load(&sources, &config).map_err(ModelError::Problems)?;
+
+        let mut model = Model::assemble_parts(binding, program, request.environment, &config);
+        model.link().map_err(ModelError::Problems)?;
+        model.initialise()?;
+        lay_out(&mut model)?;
+        model.validate()?;
+        model.idle = model.reset(0)?;
+        Ok(Arc::new(model))
+    }
+
+    fn assemble_parts(
+        binding: Binding,
+        program: Program,
+        environment: Environment,
+        config: &serde_json::Value,
+    ) -> Model {
+        let mut checksum = crc32fast::Hasher::new();
+        program.sources.iter().for_each(|source| checksum.update(source.text().as_bytes()));
+        checksum.update(config.to_string().as_bytes());
+        let mut registers = 0;
+        let position = |is_register: bool| {
+            registers += u32::from(is_register);
+            if is_register { registers - 1 } else { u32::MAX }
+        };
+        let positions =
+            program.globals.iter().map(|global| global.is_register).map(position).collect();
+        let layout = Arc::new(Layout { positions, ..Layout::default() });
+        let hart = Hart { layout: layout.clone(), values: vec![Value::Unit; registers as usize] };
+        Model {
+            environment,
+            fingerprint: checksum.finalize(),
+            file_roles: program.sources.iter().map(|source| role(&binding, source)).collect(),
+            constants: program.constants.iter().map(Value::from_constant).collect(),
+            lets: vec![Value::Unit; program.globals.len()],
+            targets: Vec::new(),
+            filters: program
+                .functions
+                .iter()
+                .map(|function| function.clauses.iter().map(|clause| clause.filter).collect())
+                .collect(),
+            functions: program
+                .functions
+                .iter()
+                .map(|function| function.name.clone())
+                .zip((0..).map(FunctionId))
+                .collect(),
+            access_tags: Vec::new(),
+            step_function: FunctionId(0),
+            layout,
+            slots_by_home: Default::default(),
+            holds_slots: Vec::new(),
+            partly_dynamic: Vec::new(),
+            initial: hart.clone(),
+            idle: hart,
+            summaries: Default::default(),
+            lengths: (0..=u16::MAX).map(|_| 0.into()).collect(),
+            csrs: Default::default(),
+            binding,
+            program,
+        }
+    }
+
+    /// Checks the binding's cut points, and works out where each call goes.
+    fn link(&mut self) -> Result<(), Vec<Diagnostic>> {
+        let problems = self.cut_point_problems();
+        if !problems.is_empty() {
+            return Err(problems);
+        }
+        let own = |id: FunctionId| match &self.program.functions[id.index()] {
+            function if function.clauses.is_empty() => {
+                Extern::named(&function.name).map_or(Target::Missing, Target::Extern)
+            }
+            _ => Target::Sail(id),
+        };
+        let mut targets: Vec<_> =
+            (0..self.program.functions.len() as u32).map(|id| [own(FunctionId(id)); 3]).collect();
+        let replace = &self.binding.replace;
+        for name in &replace.ignore {
+            targets[self.functions[name].index()][1..].fill(Target::Ignored);
+        }
+        let environment =
+            if self.environment == Environment::User { &replace.user } else { &replace.bare };
+        for (table, first_layer) in [(&replace.always, 1), (environment, 1), (&replace.summary, 2)]
+        {
+            for (name, replacement) in table {
+                targets[self.functions[name].index()][first_layer..]
+                    .fill(own(self.functions[replacement]));
+            }
+        }
+        self.targets = targets;
+        self.step_function = self.functions["strata_step"];
+        self.access_tags = AccessKind::ALL
+            .iter()
+            .filter_map(|&(kind, name)| Some((self.tag(name)?, kind)))
+            .collect();
+        Ok(())
+    }
+
+    fn cut_point_problems(&self) -> Vec<Diagnostic> {
+        let Binding { name: model, version, execute, decode, replace, signatures, .. } =
+            &self.binding;
+        let definition =
+            |name: &str| self.functions.get(name).map(|id| &self.program.functions[id.index()]);
+        let replacements = || {
+            [&replace.always, &replace.user, &replace.bare, &replace.summary].into_iter().flatten()
+        };
+        let named = replacements()
+            .flat_map(|(name, replacement)| [name, replacement])
+            .chain(&replace.ignore);
+        let named = named
+            .chain(signatures.keys())
+            .chain(decode.values())
+            .chain([execute])
+            .map(String::as_str)
+            .chain(REQUIRED);
+        let missing: std::collections::BTreeSet<_> =
+            named.filter(|name| definition(name).is_none()).collect();
+        let describe = |name| {
+            Diagnostic::unplaced(format!(
+                "the binding for {model} {version} needs a function `{name}`, which this model lacks"
+            ))
+        };
+        let mut problems: Vec<_> = missing.into_iter().map(describe).collect();
+
+        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+        for (name, expected) in signatures {
+            if let Some(function) = definition(name)
+                && squeezed(&function.signature) != squeezed(expected)
+            {
+                let message = format!(
+                    "`{name}` has the type `{}`, but the binding for {model} {version} needs `{expected}`",
+                    function.signature
+                );
+                problems.push(self.sources().error(function.span, message));
+            }
+        }
+        for (name, replacement) in replacements() {
+            if let (Some(old), Some(new)) = (definition(name), definition(replacement))
+                && old.arity != new.arity
+            {
+                let message = format!(
+                    "`{name}` takes {} arguments, but its replacement `{replacement}` takes {}",
+                    old.arity, new.arity
+                );
+                problems.push(self.sources().error(old.span, message));
+            }
+        }
+        problems
+    }
+
+    /// Gives every register and `let` its first value.
+    fn initialise(&mut self) -> Result<(), ModelError> {
+        let mut hart = self.initial.clone();
+        let globals = || (0..self.program.globals.len() as u32).map(GlobalId);
+        // An initialiser may read a later register. A zero that needs a `let` comes in the second pass.
+        for id in globals() {
+            let zero = self.program.globals[id.index()].zero;
+            if let Some(Ok(zero)) =
+                zero.map(|zero| self.run(&mut hart, &mut NoHost::default(), zero, &[]))
+            {
+                *hart.register_mut(id) = zero;
+            }
+        }
+        for id in globals() {
+            let global = &self.program.globals[id.index()];
+            let Some(function) = global.initialiser.or(global.zero) else { continue };
+            let value = self.run(&mut hart, &mut NoHost::default(), function, &[])?;
+            *(if global.is_register {
+                hart.register_mut(id)
+            } else {
+                &mut self.lets[id.index()]
+            }) = value;
+        }
+        self.initial = hart;
+        Ok(())
+    }
+
+    fn validate(&self) -> Result<(), ModelError> {
+        let mut host = NoHost::default();
+        if self.defines("strata_validate")
+            && self.call_on(&mut self.initial.clone(), &mut host, "strata_validate", &[])?
+                != Value::Bool(true)
+        {
+            return Err(Diagnostic::unplaced(format!(
+                "the model refuses this configuration: {}",
+                host.printed.trim_end()
+            ))
+            .into());
+        }
+        Ok(())
+    }
+}
+
+/// The folders of the model and of its binding.
+fn locate(spec: Option<&Path>) -> Result<(Location, Location), Diagnostic> {
+    let embedded = |folder: &str| Location::Embedded(folder.into());
+    match spec {
+        None => Ok((embedded("riscv"), embedded("riscv"))),
+        Some(folder) if folder.join("binding.toml").is_file() => Ok((Location::Disk(folder.into()), Location::Disk(folder.into()))),
+        Some(folder) if folder.join("model/riscv.sail_project").is_file() => Ok((Location::Disk(folder.into()), embedded("sail-riscv"))),
+        Some(folder) if !folder.is_dir() => Err(Diagnostic::unplaced(format!("{} is not a folder", folder.display()))),
+        Some(folder) => Err(Diagnostic::unplaced(format!("{} holds no Sail model", folder.display()))
+            .with_help("name a checkout of sail-riscv 0.13, with model/riscv.sail_project, or a folder with a binding.toml")),
+    }
+}
+
+fn read_binding(source: &Source) -> Result<Binding, Diagnostic> {
+    toml::from_str(source.text())
+        .map_err(|error| source.error(error.span().unwrap_or_default(), error.message()))
+}
+
+fn role(binding: &Binding, source: &Source) -> FileRole {
+    let is_embedded = |path: &str| {
+        source.name().ends_with(path) && strata_specs::file(path) == Some(source.text())
+    };
+    if strata_specs::paths().filter(|path| path.starts_with("lib/")).any(is_embedded) {
+        FileRole::Library
+    } else if binding.adapter.iter().any(|adapter| Path::new(source.name()).ends_with(adapter)) {
+        FileRole::Adapter
+    } else {
+        FileRole::Model
+    }
+}

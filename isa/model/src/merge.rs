@@ -1,0 +1,174 @@
+//! Running both sides of every symbolic branch, and joining them again.
+//!
+//! The path that is furthest behind always runs first, so paths meet wherever their code does, with
+//! no analysis of control flow. A path that fails is dropped. The facts of the one that is left at
+//! the end are then the condition under which its result is right.
+
+use crate::thread::{Progress, Thread, World};
+use crate::{Hart, Host, Model, SailError, Value, error::Fault};
+use std::cmp::Ordering;
+use strata_term::Term;
+
+/// Enough for a loop over every bit, or for a whole decoder; it ends a loop with an unknown bound.
+const MOST_BRANCHES: usize = 20_000;
+
+/// A host that serves all paths, and is told which one is running.
+pub(crate) trait MergingHost: Host {
+    fn follow(&mut self, facts: &[Term]);
+}
+
+impl MergingHost for crate::NoHost {
+    fn follow(&mut self, _: &[Term]) {}
+}
+
+#[derive(Clone)]
+pub(crate) struct Path {
+    pub thread: Thread,
+    pub hart: Hart,
+    pub result: Value,
+}
+
+impl Path {
+    /// By progress. A finished path is ahead of all others.
+    fn compare(&self, other: &Path) -> Ordering {
+        let (ours, theirs) = (&self.thread.stack, &other.thread.stack);
+        let place = |active: &crate::thread::Activation| (active.clause, active.next);
+        ours.is_empty()
+            .cmp(&theirs.is_empty())
+            .then_with(|| ours.iter().map(place).cmp(theirs.iter().map(place)))
+    }
+
+    fn absorb(&mut self, other: Path) {
+        let (ours, theirs) = (std::mem::take(&mut self.thread.facts), &other.thread.facts);
+        let (shared, own): (Vec<Term>, Vec<Term>) =
+            ours.iter().partition(|fact| theirs.contains(fact));
+        let others: Vec<Term> =
+            theirs.iter().copied().filter(|fact| !shared.contains(fact)).collect();
+        let (own_condition, other_condition) =
+            (Term::all(own.iter().copied()), Term::all(others.iter().copied()));
+        let deciding = own
+            .iter()
+            .copied()
+            .find(|fact| others.iter().any(|other| other.is_complement_of(*fact)));
+        let selector = deciding.unwrap_or(own_condition);
+
+        let values =
+            self.thread.locals.iter_mut().chain(&mut self.hart.values).chain([&mut self.result]);
+        let other_values =
+            other.thread.locals.iter().chain(&other.hart.values).chain([&other.result]);
+        for (value, other) in values.zip(other_values).filter(|(value, other)| value != other) {
+            *value = value.merge(selector, other);
+        }
+        self.thread.facts = shared;
+        self.thread.assume(either(own_condition, &own, other_condition, &others));
+    }
+}
+
+/// The disjunction of two conjunctions. It sees when one is the other's negation, split into facts.
+fn either(a: Term, a_parts: &[Term], b: Term, b_parts: &[Term]) -> Term {
+    let negates = |whole: Term, parts: &[Term]| {
+        let mut negation = Thread::default();
+        negation.assume(whole.not());
+        parts.iter().all(|part| negation.facts.contains(part))
+    };
+    if negates(a, b_parts) || negates(b, a_parts) {
+        return Term::TRUE;
+    }
+    // `c || (!c && d)` is `c || d`, as in a short-circuit.
+    let without = |parts: &[Term], other: Term| {
+        Term::all(parts.iter().copied().filter(|part| !part.is_complement_of(other)))
+    };
+    if a_parts.len() == 1 { a.or(without(b_parts, a)) } else { without(a_parts, b).or(b) }
+}
+
+/// Gives the first failure if no path finishes.
+pub(crate) fn run(
+    model: &Model,
+    thread: Thread,
+    hart: Hart,
+    host: &mut impl MergingHost,
+) -> Result<Path, SailError> {
+    let mut explorer = Explorer { model, waiting: Vec::new(), failure: None, branches: 0 };
+    explorer.waiting.push(Path { thread, hart, result: Value::Unit });
+    while let Some(path) = explorer.waiting.pop() {
+        if path.thread.stack.is_empty() {
+            return Ok(path);
+        }
+        if explorer.branches > MOST_BRANCHES {
+            return Err(path.thread.place(model, Fault::Symbolic("the bound of a loop")));
+        }
+        explorer.advance(path, host);
+    }
+    Err(explorer.failure.unwrap_or(SailError::Host))
+}
+
+struct Explorer<'a> {
+    model: &'a Model,
+    /// Furthest behind last.
+    waiting: Vec<Path>,
+    failure: Option<SailError>,
+    branches: usize,
+}
+
+impl Explorer<'_> {
+    /// Runs a path until it catches up with another, ends or splits.
+    fn advance(&mut self, mut path: Path, host: &mut impl MergingHost) {
+        host.follow(&path.thread.facts);
+        loop {
+            let next = self.waiting.last().filter(|next| !next.thread.stack.is_empty());
+            match self.run(&mut path, host, next.is_some()) {
+                Some(Progress::Running)
+                    if self.waiting.last().is_some_and(|next| path.compare(next).is_lt()) => {}
+                Some(Progress::Branch(condition)) => return self.split(path, condition, host),
+                Some(_) => return self.wait(path),
+                None => return,
+            }
+        }
+    }
+
+    /// Takes both sides past the instruction that asked, or they would join again before it.
+    fn split(&mut self, path: Path, condition: Term, host: &mut impl MergingHost) {
+        let mut open = vec![(path.clone(), condition.not()), (path, condition)];
+        while let Some((mut side, fact)) = open.pop() {
+            self.branches += 1;
+            side.thread.assume(fact);
+            host.follow(&side.thread.facts);
+            match self.run(&mut side, host, true) {
+                Some(Progress::Branch(_)) | None if self.branches > MOST_BRANCHES => {}
+                Some(Progress::Branch(further)) => {
+                    open.extend([(side.clone(), further.not()), (side, further)])
+                }
+                Some(_) => self.wait(side),
+                None => {}
+            }
+        }
+    }
+
+    /// `None` if the path fails.
+    fn run(
+        &mut self,
+        path: &mut Path,
+        host: &mut impl MergingHost,
+        single: bool,
+    ) -> Option<Progress> {
+        match path.thread.run(&mut World { model: self.model, hart: &mut path.hart, host }, single)
+        {
+            Ok(Progress::Done(result)) => {
+                path.result = result;
+                Some(Progress::Done(Value::Unit))
+            }
+            Ok(progress) => Some(progress),
+            Err(error) => {
+                self.failure.get_or_insert(error);
+                None
+            }
+        }
+    }
+
+    fn wait(&mut self, path: Path) {
+        match self.waiting.binary_search_by(|waiting| path.compare(waiting)) {
+            Ok(at) => self.waiting[at].absorb(path),
+            Err(at) => self.waiting.insert(at, path),
+        }
+    }
+}
