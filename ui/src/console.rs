@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::sync::{Once, mpsc};
+use std::sync::{Arc, Once, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -17,10 +17,11 @@ use crate::status::Failure;
 const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
 
 /// Everything that a command prints goes through here, so that no input can steer the terminal.
+#[derive(Clone)]
 pub struct Console {
     json: bool,
     control: Control,
-    catch_interrupt: Once,
+    catch_interrupt: Arc<Once>,
     progress: MultiProgress,
 }
 
@@ -29,7 +30,7 @@ impl Console {
         Self {
             json,
             control: Control::default(),
-            catch_interrupt: Once::new(),
+            catch_interrupt: Arc::new(Once::new()),
             progress: MultiProgress::new(),
         }
     }

@@ -21,7 +21,7 @@ pub fn main() -> ExitCode {
     let runner = thread::Builder::new().name("strata".into());
     let running = runner.stack_size(STACK_BYTES).spawn(cli::run);
     match running.expect("a thread can be started").join() {
-        Ok(status) => status.into(),
+        Ok(status) => status.code().into(),
         Err(panic) => std::panic::resume_unwind(panic),
     }
 }

@@ -1,9 +1,45 @@
 //! Option groups that several commands share. A command takes one with `#[command(flatten)]`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
+use strata_session::{Engine, OpenOptions, Platform};
+
+/// A program with everything that decides how it runs.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = None::<&str>)]
+pub struct ProgramOptions {
+    /// TRIL, an ELF or a recording, told apart by content
+    pub file: PathBuf,
+
+    /// The program's own arguments
+    #[arg(last = true, value_name = "PROGRAM_ARG")]
+    pub program_args: Vec<OsString>,
+
+    /// What runs instructions: code compiled from the Sail model, or the reference evaluator
+    #[arg(long, default_value = "jit", ignore_case = true)]
+    #[arg(value_parser = one_of(&[("jit", Engine::Jit), ("sail", Engine::Sail)]))]
+    pub engine: Engine,
+
+    #[command(flatten)]
+    pub call: CallOptions,
+
+    #[command(flatten)]
+    pub model: ModelOptions,
+
+    #[command(flatten)]
+    pub platform: PlatformOptions,
+}
+
+impl ProgramOptions {
+    pub fn open_options(&self) -> OpenOptions {
+        let options = self.platform.apply(self.call.apply(self.model.open_options(&self.file)));
+        OpenOptions { program_args: self.program_args.clone(), engine: self.engine, ..options }
+    }
+}
 
 /// Which Sail model gives instructions their meaning.
 #[derive(Args, Clone, Debug, Default)]
@@ -22,13 +58,26 @@ pub struct ModelOptions {
     pub config: Option<PathBuf>,
 }
 
+impl ModelOptions {
+    pub fn request(&self) -> strata_session::ModelOptions {
+        let Self { spec, isa, config } = self.clone();
+        strata_session::ModelOptions { spec, isa, config }
+    }
+
+    /// Opens `file` on this model. The other groups' `apply` add to the result.
+    pub fn open_options(&self, file: impl Into<PathBuf>) -> OpenOptions {
+        OpenOptions { model: self.request(), ..OpenOptions::new(file) }
+    }
+}
+
 /// What surrounds the program.
 #[derive(Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Platform")]
 pub struct PlatformOptions {
     /// [default: bare for a raw image, with --memory, or with a tohost symbol; else linux]
-    #[arg(long, value_parser = ["linux", "bare"], ignore_case = true)]
-    pub platform: Option<String>,
+    #[arg(long, ignore_case = true)]
+    #[arg(value_parser = one_of(&[("linux", Platform::Linux), ("bare", Platform::Bare)]))]
+    pub platform: Option<Platform>,
 
     /// A region of a bare machine or of a target; repeatable
     #[arg(long, value_name = "ram|rom|device:BASE:SIZE")]
@@ -41,6 +90,13 @@ pub struct PlatformOptions {
     /// Where a dynamically linked program's libraries are
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub sysroot: Option<PathBuf>,
+}
+
+impl PlatformOptions {
+    pub fn apply(&self, options: OpenOptions) -> OpenOptions {
+        let Self { platform, memory, load_address, sysroot } = self.clone();
+        OpenOptions { platform, memory, load_address, sysroot, ..options }
+    }
 }
 
 /// Which function to run, and on what.
@@ -60,11 +116,28 @@ pub struct CallOptions {
     pub signature: Vec<String>,
 }
 
+impl CallOptions {
+    pub fn apply(&self, options: OpenOptions) -> OpenOptions {
+        let Self { function, args, signature } = self.clone();
+        OpenOptions { function, args, signature: signature.into_iter().next(), ..options }
+    }
+}
+
 #[derive(Args, Clone, Copy, Debug, Default)]
 pub struct TimeLimit {
     /// Give up with UNKNOWN after this long
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, help_heading = None::<&str>)]
     pub timeout: Option<Duration>,
+}
+
+/// Reads one of a few words as a value of another crate's type.
+pub fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|&(word, _)| word)).map(move |given| {
+        let choice = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(&given));
+        choice.expect("clap accepts only these words").1
+    })
 }
 
 /// Reads decimal or `0x` hexadecimal, with any `_` between digits.

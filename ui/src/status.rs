@@ -1,7 +1,6 @@
 //! How a command ends.
 
 use std::fmt::Display;
-use std::process::ExitCode;
 
 /// The exit statuses that scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,17 +21,15 @@ impl Status {
     pub fn signal(number: i32) -> Self {
         Self::Other(128u8.wrapping_add(number as u8))
     }
-}
 
-impl From<Status> for ExitCode {
-    fn from(status: Status) -> Self {
-        Self::from(match status {
-            Status::Success => 0,
-            Status::Negative => 1,
-            Status::BadInput => 2,
-            Status::Unknown => 3,
-            Status::Other(code) => code,
-        })
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Success => 0,
+            Self::Negative => 1,
+            Self::BadInput => 2,
+            Self::Unknown => 3,
+            Self::Other(code) => code,
+        }
     }
 }
 
