@@ -1,0 +1,63 @@
+//! Shared, immutable bytes.
+
+use std::fmt;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+/// A window on a shared buffer, so that segments and sections need no copy of their file.
+#[derive(Clone, Default)]
+pub struct Bytes {
+    buffer: Arc<[u8]>,
+    window: Range<usize>,
+}
+
+impl Bytes {
+    /// `length` bytes from `offset`, if they are all there.
+    pub fn slice(&self, offset: u64, length: u64) -> Option<Self> {
+        let end = offset.checked_add(length).filter(|&end| end <= self.len() as u64)?;
+        let window = self.window.start + offset as usize..self.window.start + end as usize;
+        Some(Self { buffer: self.buffer.clone(), window })
+    }
+
+    pub(crate) fn reader(&self) -> crate::dwarf::Reader {
+        gimli::EndianArcSlice::new(self.buffer.clone(), gimli::LittleEndian)
+            .range(self.window.clone())
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.buffer[self.window.clone()]
+    }
+}
+
+impl From<Arc<[u8]>> for Bytes {
+    fn from(buffer: Arc<[u8]>) -> Self {
+        Self { window: 0..buffer.len(), buffer }
+    }
+}
+
+impl From<Vec<u8>> for Bytes {
+    fn from(bytes: Vec<u8>) -> Self {
+        Arc::<[u8]>::from(bytes).into()
+    }
+}
+
+impl From<&[u8]> for Bytes {
+    fn from(bytes: &[u8]) -> Self {
+        Arc::<[u8]>::from(bytes).into()
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} bytes", self.len())
+    }
+}
+
+/// The value of up to eight little-endian bytes.
+pub(crate) fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+}

@@ -1,0 +1,61 @@
+//! The functions, inlined calls and blocks around an address.
+
+use super::{DebugInfo, Entry, Line};
+use std::sync::Arc;
+
+impl DebugInfo {
+    pub(super) fn function_at(self: &Arc<Self>, pc: u64) -> Option<Entry> {
+        let unit = self.unit_at(pc)?;
+        self.entry(unit, *self.names(unit).functions.get(pc)?)
+    }
+
+    /// The function at `pc`, then each call inlined there, outermost first. Each is a list of its own
+    /// entry and its blocks that hold `pc`.
+    pub fn scopes_at(self: &Arc<Self>, pc: u64) -> Vec<Vec<Entry>> {
+        let mut functions: Vec<Vec<Entry>> = Vec::new();
+        for scope in std::iter::successors(self.function_at(pc), |scope| scope.inner_scope(pc)) {
+            match functions.last_mut() {
+                Some(blocks) if scope.tag() == gimli::DW_TAG_lexical_block => blocks.push(scope),
+                _ => functions.push(vec![scope]),
+            }
+        }
+        functions
+    }
+
+    /// Moves the first address of a function past its prologue, and leaves any other alone.
+    pub fn skip_prologue(self: &Arc<Self>, address: u64) -> u64 {
+        let code = self
+            .function_at(address)
+            .and_then(|function| function.code_ranges().into_iter().next());
+        code.filter(|code| code.start == address).map_or(address, |code| self.after_prologue(code))
+    }
+
+    /// Where each copy of a function is entered.
+    pub fn entries_of(self: &Arc<Self>, name: &str) -> Vec<u64> {
+        self.copies_of(name).filter_map(|copy| copy.entry_pc()).collect()
+    }
+}
+
+impl Entry {
+    fn inner_scope(&self, pc: u64) -> Option<Entry> {
+        let is_scope = |entry: &Entry| {
+            matches!(entry.tag(), gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine)
+        };
+        self.children().into_iter().find(|child| {
+            is_scope(child) && child.code_ranges().iter().any(|range| range.contains(&pc))
+        })
+    }
+
+    /// The line that an inlined call was written on.
+    pub fn call_line(&self) -> Option<Line> {
+        let (line, column) = (
+            self.number(gimli::DW_AT_call_line)?,
+            self.number(gimli::DW_AT_call_column).unwrap_or(0),
+        );
+        self.info.lines(self.unit).line(
+            self.number(gimli::DW_AT_call_file)?,
+            line as u32,
+            column as u32,
+        )
+    }
+}

@@ -1,0 +1,238 @@
+//! Reads RISC-V ELF files, as the RISC-V psABI 1.0 describes them.
+
+mod attributes;
+mod dynamic;
+mod header;
+mod object;
+
+pub use dynamic::{DynamicInfo, Relocation, RelocationKind};
+pub use header::is_elf;
+
+use crate::dwarf::DebugInfo;
+use crate::{
+    Bytes, FloatAbi, Format, HeaderTable, Program, ProgramError, Segment, Symbol, SymbolKind,
+    Symbols, TlsTemplate,
+};
+use goblin::elf::program_header::{PT_GNU_STACK, PT_LOAD, PT_TLS};
+use goblin::elf::section_header::{SHF_COMPRESSED, SHN_ABS, SHN_UNDEF, SHT_NOBITS};
+use goblin::elf::sym::{STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, STT_OBJECT, STT_TLS};
+use goblin::elf::{Elf, ProgramHeader, Sym, header::ET_DYN, header::ET_REL};
+use std::sync::Arc;
+
+const EF_RISCV_RVE: u32 = 0x8;
+
+/// Where Linux puts a position-independent executable when it does not randomise addresses.
+fn default_bias(xlen: u32) -> u64 {
+    if xlen == 32 { 0x5555_5000 } else { 0x2a_aaaa_a000 }
+}
+
+impl Program {
+    pub fn from_elf(name: &str, bytes: impl Into<Bytes>) -> Result<Self, ProgramError> {
+        load(name, bytes.into(), None)
+    }
+
+    /// Adds `bias` to the addresses of a position-independent file. Any other file stays in its place.
+    pub fn from_elf_at(
+        name: &str,
+        bytes: impl Into<Bytes>,
+        bias: u64,
+    ) -> Result<Self, ProgramError> {
+        load(name, bytes.into(), Some(bias))
+    }
+}
+
+fn malformed(name: &str, cause: impl ToString) -> ProgramError {
+    ProgramError::Malformed { file: name.to_owned(), cause: cause.to_string() }
+}
+
+fn load(name: &str, file: Bytes, bias: Option<u64>) -> Result<Program, ProgramError> {
+    header::check(name, &file)?;
+    let mut elf = Elf::parse(&file).map_err(|error| malformed(name, error))?;
+    let xlen = if elf.is_64 { 64 } else { 32 };
+    let mut program = Program::empty(name, Format::Elf, xlen);
+    program.float_abi = [FloatAbi::Soft, FloatAbi::Single, FloatAbi::Double, FloatAbi::Quad]
+        [(elf.header.e_flags >> 1 & 3) as usize];
+    program.embedded_abi = elf.header.e_flags & EF_RISCV_RVE != 0;
+    let contents = if elf.header.e_type == ET_REL {
+        object::link(&mut elf, &file, &mut program)?
+    } else {
+        read_linked(&elf, &file, bias, &mut program)?;
+        file.clone()
+    };
+    let sections = sections(&elf, &contents);
+    program.isa = sections
+        .iter()
+        .find(|section| section.name == ".riscv.attributes")
+        .and_then(|section| attributes::architecture(&section.data));
+    program.debug = Some(Arc::new(DebugInfo::new(sections, program.bias, xlen)));
+    program.file = file.clone();
+    Ok(program)
+}
+
+fn read_linked(
+    elf: &Elf,
+    file: &Bytes,
+    bias: Option<u64>,
+    program: &mut Program,
+) -> Result<(), ProgramError> {
+    let bias =
+        if elf.header.e_type == ET_DYN { bias.unwrap_or(default_bias(program.xlen)) } else { 0 };
+    let of_type = |kind| elf.program_headers.iter().filter(move |header| header.p_type == kind);
+    program.bias = bias;
+    program.segments = of_type(PT_LOAD)
+        .filter(|header| header.p_memsz > 0)
+        .map(|header| segment(header, file, program))
+        .collect::<Result<_, _>>()?;
+    if program.segments.is_empty() {
+        return Err(malformed(&program.name, "it has no loadable segment"));
+    }
+    program.entry = elf.entry.wrapping_add(bias);
+    program.interpreter = elf.interpreter.map(str::to_owned);
+    program.executable_stack = of_type(PT_GNU_STACK).any(ProgramHeader::is_executable);
+    program.tls = of_type(PT_TLS).next().map(|header| tls_template(header, program)).transpose()?;
+    let table = elf.header.e_phoff;
+    let holder =
+        of_type(PT_LOAD).find(|header| table.wrapping_sub(header.p_offset) < header.p_filesz);
+    program.headers = HeaderTable {
+        address: holder.map_or(0, |header| {
+            header.p_vaddr.wrapping_add(bias).wrapping_add(table.wrapping_sub(header.p_offset))
+        }),
+        entry_size: elf.header.e_phentsize.into(),
+        count: elf.header.e_phnum.into(),
+    };
+    let (table, names) =
+        if elf.syms.is_empty() { (&elf.dynsyms, &elf.dynstrtab) } else { (&elf.syms, &elf.strtab) };
+    program.symbols = Symbols::new(
+        table
+            .iter()
+            .filter_map(|entry| symbol(&entry, names.get_at(entry.st_name)?, bias))
+            .collect(),
+    );
+    program.dynamic = DynamicInfo::read(elf, bias);
+    Ok(())
+}
+
+fn segment(
+    header: &ProgramHeader,
+    file: &Bytes,
+    program: &Program,
+) -> Result<Segment, ProgramError> {
+    let problem = |cause: &str| {
+        malformed(&program.name, format!("the segment at {:#x} {cause}", header.p_vaddr))
+    };
+    if header.p_filesz > header.p_memsz {
+        return Err(problem("is larger in the file than in memory"));
+    }
+    let place = |address: u64| {
+        let start = address.checked_add(program.bias);
+        let end = start.and_then(|start| start.checked_add(header.p_memsz));
+        start
+            .filter(|_| end.is_some_and(|end| program.xlen == 64 || end <= 1 << 32))
+            .ok_or_else(|| problem("runs past the end of the address space"))
+    };
+    let data = if header.p_filesz == 0 {
+        Some(Bytes::default())
+    } else {
+        file.slice(header.p_offset, header.p_filesz)
+    };
+    Ok(Segment {
+        address: place(header.p_vaddr)?,
+        physical: place(header.p_paddr)?,
+        size: header.p_memsz,
+        data: data.ok_or_else(|| problem("lies outside the file"))?,
+        readable: header.is_read(),
+        writable: header.is_write(),
+        executable: header.is_executable(),
+    })
+}
+
+const MAX_TLS_BYTES: u64 = 64 << 20;
+
+fn tls_template(header: &ProgramHeader, program: &Program) -> Result<TlsTemplate, ProgramError> {
+    let alignment = header.p_align.max(1);
+    if header.p_filesz > header.p_memsz
+        || header.p_memsz.max(alignment) > MAX_TLS_BYTES
+        || !alignment.is_power_of_two()
+    {
+        return Err(malformed(
+            &program.name,
+            "its thread storage has an impossible size or alignment (the limit is 64 MiB)",
+        ));
+    }
+    Ok(TlsTemplate {
+        address: header.p_vaddr.wrapping_add(program.bias),
+        data_size: header.p_filesz,
+        size: header.p_memsz,
+        alignment,
+    })
+}
+
+/// A defined symbol that a person would know. `base` is added to addresses.
+fn symbol(entry: &Sym, name: &str, base: u64) -> Option<Symbol> {
+    let is_assembler_mark = name.is_empty()
+        || name.starts_with(".L")
+        || name.starts_with("$x")
+        || name.starts_with("$d");
+    if is_assembler_mark || entry.st_shndx == SHN_UNDEF as usize {
+        return None;
+    }
+    let kind = match entry.st_type() {
+        STT_TLS => SymbolKind::ThreadLocal,
+        STT_FUNC | STT_GNU_IFUNC => SymbolKind::Function,
+        STT_OBJECT => SymbolKind::Object,
+        STT_NOTYPE if entry.st_shndx == SHN_ABS as usize => SymbolKind::Absolute,
+        STT_NOTYPE => SymbolKind::Label,
+        _ => return None,
+    };
+    // The linker marks the global pointer as absolute, yet it moves with the file.
+    let moves = kind <= SymbolKind::Label || name == "__global_pointer$";
+    let address = entry.st_value.wrapping_add(if moves { base } else { 0 });
+    Some(Symbol {
+        name: name.to_owned(),
+        address,
+        size: entry.st_size,
+        kind,
+        global: entry.st_bind() != STB_LOCAL,
+    })
+}
+
+/// A section that has bytes in the file, at its address before any bias.
+#[derive(Clone, Debug)]
+pub(crate) struct Section {
+    pub name: String,
+    pub address: u64,
+    pub data: Bytes,
+    pub is_text: bool,
+    pub is_compressed: bool,
+}
+
+fn sections(elf: &Elf, file: &Bytes) -> Vec<Section> {
+    let present = elf.section_headers.iter().filter(|header| header.sh_type != SHT_NOBITS);
+    present
+        .filter_map(|header| {
+            Some(Section {
+                name: elf.shdr_strtab.get_at(header.sh_name)?.to_owned(),
+                address: header.sh_addr,
+                data: file.slice(header.sh_offset, header.sh_size)?,
+                is_text: header.is_executable(),
+                is_compressed: header.sh_flags & u64::from(SHF_COMPRESSED) != 0,
+            })
+        })
+        .collect()
+}
+
+/// The most that a compressed section may claim to hold.
+const MAX_SECTION_BYTES: usize = 1 << 30;
+
+impl Section {
+    /// The section's bytes, inflated if the linker compressed them with zlib.
+    pub fn contents(&self, xlen: u32) -> Option<Bytes> {
+        if !self.is_compressed {
+            return Some(self.data.clone());
+        }
+        let stream = self.data.get(3 * xlen as usize / 8..)?;
+        miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(stream, MAX_SECTION_BYTES)
+            .ok()
+            .map(Bytes::from)
+    }
+}

@@ -1,0 +1,80 @@
+//! What a source-level debugger asks of a program.
+
+use crate::{Line, LineRow, Program, ProgramError, closest_name};
+use std::collections::HashSet;
+use std::sync::Arc;
+
+impl Program {
+    pub fn line_at(&self, pc: u64) -> Option<LineRow> {
+        self.debug.as_ref()?.line_at(pc)
+    }
+
+    pub fn source_files(&self) -> Vec<Arc<str>> {
+        self.debug.as_ref().map_or_else(Vec::new, |debug| debug.source_files())
+    }
+
+    /// Where the body of a function starts, if `address` is its entry; otherwise `address` itself.
+    pub fn skip_prologue(&self, address: u64) -> u64 {
+        self.debug.as_ref().map_or(address, |debug| debug.skip_prologue(address))
+    }
+
+    /// Names the inlined calls that `pc` is inside, outermost first.
+    pub fn inlined_calls_at(&self, pc: u64) -> Vec<usize> {
+        let scopes = self.debug.as_ref().map_or_else(Vec::new, |debug| debug.scopes_at(pc));
+        scopes.iter().skip(1).map(|blocks| blocks[0].id().1).collect()
+    }
+
+    /// Where to stop for `file:line`, and the line that this is: the first with code at or after `line`.
+    /// There is one address in each function or inlined call that has code from that line.
+    pub fn line_breakpoints(
+        &self,
+        file: &str,
+        line: u32,
+    ) -> Result<(Line, Vec<u64>), ProgramError> {
+        let found = self.debug.as_ref().and_then(|debug| Some((debug, debug.statements_in(file)?)));
+        let (debug, mut statements) = found.ok_or_else(|| self.no_source_file(file))?;
+        let later = statements.iter().map(|(place, _)| place).filter(|place| place.line >= line);
+        let first = later
+            .min_by_key(|place| place.line)
+            .cloned()
+            .ok_or_else(|| ProgramError::NoCodeAtLine { name: file.to_owned(), line })?;
+        statements.retain(|(place, _)| place.line == first.line);
+        statements.sort_by_key(|&(_, address)| address);
+        let mut seen = HashSet::new();
+        let function =
+            |address| debug.scopes_at(address).last().map(|blocks| blocks[0].id()).ok_or(address);
+        let firsts = statements
+            .iter()
+            .map(|&(_, address)| address)
+            .filter(|&address| seen.insert(function(address)));
+        let addresses: Vec<u64> = firsts.map(|address| debug.skip_prologue(address)).collect();
+        let moved = self.line_at(addresses[0]).filter(|_| addresses[0] != statements[0].1);
+        Ok((moved.map_or(first, |row| row.line), addresses))
+    }
+
+    /// Where to stop for a function: after the prologue of each copy, inlined ones included.
+    pub fn function_breakpoints(&self, name: &str) -> Vec<u64> {
+        let mut entries = self.debug.as_ref().map_or_else(Vec::new, |debug| debug.entries_of(name));
+        entries.extend(
+            self.symbols
+                .named(name)
+                .filter(|symbol| self.is_code_symbol(symbol))
+                .map(|symbol| symbol.address),
+        );
+        let mut addresses: Vec<u64> =
+            entries.into_iter().map(|entry| self.skip_prologue(entry)).collect();
+        addresses.sort_unstable();
+        addresses.dedup();
+        addresses
+    }
+
+    fn no_source_file(&self, name: &str) -> ProgramError {
+        let files = self.source_files();
+        if files.is_empty() {
+            return ProgramError::NoLines { file: self.name.clone() };
+        }
+        let near = closest_name(name, files.iter().filter_map(|path| path.rsplit('/').next()))
+            .map(str::to_owned);
+        ProgramError::NoSourceFile { file: self.name.clone(), name: name.to_owned(), near }
+    }
+}
