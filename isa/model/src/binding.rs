@@ -46,6 +46,8 @@ pub struct Binding {
     pub registers: Vec<RegisterGroup>,
     #[serde(default)]
     pub replace: Replacements,
+    #[serde(default)]
+    pub checks: Checks,
     /// The signature that each cut point must have, compared without white space.
     #[serde(default)]
     pub signatures: BTreeMap<String, String>,
@@ -108,4 +110,16 @@ pub struct Replacements {
     pub user: BTreeMap<String, String>,
     pub bare: BTreeMap<String, String>,
     pub summary: BTreeMap<String, String>,
+}
+
+/// How `why` finds the check behind a trap. Each table gives the kind of check, such as `PMP`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Checks {
+    /// Functions and constructors that the model uses only once a check has failed.
+    pub failures: BTreeMap<String, String>,
+    /// Functions that are checks themselves, and fail by returning false.
+    pub tests: BTreeMap<String, String>,
+    /// A better kind, for a failure inside this function or on a line with this word.
+    pub subjects: BTreeMap<String, String>,
 }

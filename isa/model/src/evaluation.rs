@@ -1,6 +1,6 @@
 //! One tick, an expression at a time: what the Sail stratum steps through.
 
-use crate::thread::{Progress, Thread, World};
+use crate::thread::{Activation, Progress, Thread, World};
 use crate::{Hart, Host, Model, SailError, Value};
 use std::sync::Arc;
 use strata_base::Span;
@@ -80,20 +80,22 @@ impl Evaluation {
 
     /// Innermost first.
     pub fn frames(&self) -> impl Iterator<Item = Frame<'_>> {
-        self.thread.stack.iter().rev().map(|active| {
-            let clause = active.clause(&self.model);
-            let mut variables: Vec<(&str, &Value)> = Vec::new();
-            for variable in
-                clause.variables.iter().filter(|variable| variable.live.contains(&active.next))
-            {
-                variables.retain(|(shadowed, _)| *shadowed != variable.name);
-                variables.push((
-                    &variable.name,
-                    &self.thread.locals[(active.base + variable.local.0) as usize],
-                ));
-            }
-            let function = &self.model.program.functions[active.function.index()].name;
-            Frame { function, clause: clause.span, span: active.span(&self.model), variables }
-        })
+        self.thread.stack.iter().rev().map(|active| active.frame(&self.model, &self.thread))
+    }
+}
+
+impl Activation {
+    pub fn frame<'a>(&self, model: &'a Model, thread: &'a Thread) -> Frame<'a> {
+        let clause = self.clause(model);
+        let mut variables: Vec<(&str, &Value)> = Vec::new();
+        for variable in
+            clause.variables.iter().filter(|variable| variable.live.contains(&self.next))
+        {
+            variables.retain(|(shadowed, _)| *shadowed != variable.name);
+            variables
+                .push((&variable.name, &thread.locals[(self.base + variable.local.0) as usize]));
+        }
+        let function = &model.program.functions[self.function.index()].name;
+        Frame { function, clause: clause.span, span: self.span(model), variables }
     }
 }

@@ -10,6 +10,7 @@ pub mod binding;
 mod configure;
 mod error;
 mod evaluation;
+mod explain;
 mod externs;
 mod hart;
 mod host;
@@ -27,6 +28,7 @@ mod value;
 
 pub use error::{ModelError, SailError};
 pub use evaluation::{Evaluation, Frame};
+pub use explain::{BitRun, Change, Encoding, Excerpt, Explanation, FailedCheck, Field, TrapReport};
 pub use hart::{Hart, Slot, SlotInfo, SlotKind};
 pub use host::{AccessKind, Host, HostStop, NoHost, Request};
 pub use load::{Environment, ModelRequest};

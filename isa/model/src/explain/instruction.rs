@@ -1,0 +1,331 @@
+//! One instruction explained: its fields, its Sail clause, and its effect as formulas.
+
+use crate::merge::{self, MergingHost, Path};
+use crate::thread::{Progress, Thread, World};
+use crate::{
+    AccessKind, Excerpt, Hart, Host, HostStop, Model, Request, SailError, SlotKind, Value,
+};
+use std::collections::BTreeSet;
+use std::fmt;
+use strata_base::Span;
+use strata_sail::ir::GlobalId;
+use strata_term::Term;
+
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Explanation {
+    /// In hexadecimal, as long as the instruction.
+    pub word: String,
+    pub assembly: String,
+    pub model: String,
+    /// The model's own form of the instruction.
+    pub decoded: String,
+    /// From the top bit down.
+    pub fields: Vec<BitRun>,
+    /// There are two when one instruction is defined as another.
+    pub clauses: Vec<Excerpt>,
+    /// The comments above those clauses.
+    pub notes: Vec<String>,
+    /// Every right-hand side means values from before the instruction.
+    pub effects: Vec<String>,
+}
+
+/// Neighbouring bits with one purpose.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct BitRun {
+    pub high: u32,
+    pub low: u32,
+    pub bits: String,
+    /// The operand, or `fixed` for bits that choose the instruction.
+    pub name: String,
+    /// The whole operand's value.
+    pub value: Option<String>,
+}
+
+impl Model {
+    /// The effects are those in the highest privilege, with memory that allows every access. The model
+    /// should be loaded for user mode, in which floats are on and traps change nothing.
+    pub fn explain(&self, word: u32) -> Result<Explanation, SailError> {
+        let width = 8 * u32::from(self.instruction_length(word as u16)?);
+        let word = word & crate::value::low_mask(width) as u32;
+        let mut hart = self.reset(0)?;
+        if self.defines("strata_set_privilege") {
+            self.set_privilege(&mut hart, 3)?;
+        }
+        let (decoded, assembly) = (self.decode(word)?, self.disassemble(word)?);
+        let mut spans = self.clauses_run(&hart, word)?;
+        if spans.is_empty() {
+            spans.push(self.clause_for(&decoded)?.0);
+        }
+        let (clauses, notes): (Vec<_>, Vec<_>) =
+            spans.iter().map(|&span| Excerpt::with_comments(self, span)).unzip();
+        let mentions = clauses.iter().map(|clause| &*clause.text).chain([&*assembly]);
+        let mentions: BTreeSet<_> = mentions
+            .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'))
+            .collect();
+        let effects = self
+            .effects(&hart, word, width, &mentions)
+            .or_else(|_| self.effects(&hart, word, width, &BTreeSet::new()));
+        let effects = effects.unwrap_or_else(|error| match error {
+            SailError::Host => vec!["it traps or waits".into()],
+            other => vec![format!("it has no formula: {other}")],
+        });
+        Ok(Explanation {
+            word: format!("0x{word:00$x}", width as usize / 4),
+            model: format!("{} {}, XLEN {}", self.name(), self.version(), self.xlen()),
+            decoded: self.show(&decoded),
+            fields: self.bit_runs(word, width)?,
+            notes: notes.concat(),
+            assembly,
+            clauses,
+            effects,
+        })
+    }
+
+    fn bit_runs(&self, word: u32, width: u32) -> Result<Vec<BitRun>, SailError> {
+        let fields = self.fields(word)?;
+        let owner = |bit: &u32| fields.iter().find(|field| field.mask >> bit & 1 == 1);
+        let downwards: Vec<_> = (0..width).rev().collect();
+        let run = |bits: &[u32]| BitRun {
+            high: bits[0],
+            low: bits[bits.len() - 1],
+            bits: bits.iter().map(|bit| if word >> bit & 1 == 1 { '1' } else { '0' }).collect(),
+            name: owner(&bits[0]).map_or("fixed", |field| &field.name).into(),
+            value: owner(&bits[0]).map(|field| self.show(&field.value)),
+        };
+        Ok(downwards.chunk_by(|a, b| owner(a) == owner(b)).map(run).collect())
+    }
+
+    fn tick_of(&self, word: u32) -> Result<Thread, SailError> {
+        let mut thread = Thread::start(self, self.step_function, &[])?;
+        thread.instruction = Some(Term::constant(32, word.into()));
+        Ok(thread)
+    }
+
+    /// The clauses of `execute` that a tick runs, on registers that are all zero.
+    fn clauses_run(&self, hart: &Hart, word: u32) -> Result<Vec<Span>, SailError> {
+        let (execute, mut thread) = (self.function(&self.binding.execute)?, self.tick_of(word)?);
+        let mut world =
+            World { model: self, hart: &mut hart.clone(), host: &mut Narrator::default() };
+        let mut spans = Vec::new();
+        while let Ok(Progress::Running) = thread.run(&mut world, true) {
+            let Some(top) = thread.stack.last().filter(|top| top.function == execute) else {
+                continue;
+            };
+            let clause = top.clause(self);
+            if clause.places.get(top.next as usize).is_some_and(|place| place.stop)
+                && !spans.contains(&clause.span)
+            {
+                spans.push(clause.span);
+            }
+        }
+        Ok(spans)
+    }
+
+    /// Runs a tick with every slot unknown, and every other register that `mentions` names.
+    fn effects(
+        &self,
+        hart: &Hart,
+        word: u32,
+        width: u32,
+        mentions: &BTreeSet<&str>,
+    ) -> Result<Vec<String>, SailError> {
+        let mut before = hart.clone();
+        let context: Vec<_> =
+            self.registers().filter(|(register, _)| !self.holds_slots[register.index()]).collect();
+        for &(register, name) in context.iter().filter(|(_, name)| mentions.contains(name)) {
+            if let Value::Bits { width, .. } = *hart.register(register) {
+                *before.register_mut(register) = Value::from_term(Term::symbol(name, width));
+            }
+        }
+        self.slots()
+            .iter()
+            .for_each(|info| before.set_term(info.slot, Term::symbol(&info.name, info.width)));
+        // No model lets pc be odd unless its instructions are single bytes, so that is no condition.
+        let mut thread = self.tick_of(word)?;
+        if width > 8 {
+            thread.assume(before.term(self.pc()).bit(0).not());
+        }
+        let mut narrator = Narrator { assumed: thread.facts.clone(), ..Narrator::default() };
+        let after = merge::run(self, thread, before.clone(), &mut narrator)?;
+
+        narrator.follow(&after.thread.facts);
+        let guard = narrator.condition();
+        let mut lines = narrator.lines(guard);
+        lines.extend(self.slot_effects(&before, &after, width));
+        lines.extend(context.iter().flat_map(|&(register, name)| {
+            self.context_effects(register, name, &before, &after.hart)
+        }));
+        lines.extend(
+            Some(guard)
+                .filter(|guard| *guard != Term::TRUE)
+                .map(|guard| format!("it traps unless {guard}")),
+        );
+        let uses_default_rounding =
+            lines.iter().any(|line| line.contains("_flags")) && self.rounds_dynamically(word);
+        lines.extend(
+            uses_default_rounding.then(|| "the rounding mode is frm, shown here as rne".into()),
+        );
+        Ok(lines)
+    }
+
+    /// Whether the summary changes with `frm`.
+    fn rounds_dynamically(&self, word: u32) -> bool {
+        let summary_under = |mode| {
+            let mut hart = self.idle.clone();
+            self.write_csr(&mut hart, self.csr("frm")?.number, mode).ok()?;
+            self.summarise(&hart, word).ok()
+        };
+        summary_under(0) != summary_under(1)
+    }
+
+    /// pc comes last. A counter is shown only if it does something other than count.
+    fn slot_effects(&self, before: &Hart, after: &Path, width: u32) -> Vec<String> {
+        let (pc, others) = self.slots().split_at(1);
+        let effect = |info: &crate::SlotInfo| {
+            let (old, new) = (before.term(info.slot), after.hart.term(info.slot));
+            let only_counts =
+                info.kind == SlotKind::Counter && new.base_and_offset().0 == Some(old);
+            let falls_through =
+                info.kind == SlotKind::Pc && new == old.add(old.like((width / 8).into()));
+            (falls_through || (old != new && !only_counts))
+                .then(|| format!("{} = {new}", info.name))
+        };
+        others.iter().chain(pc).filter_map(effect).collect()
+    }
+
+    fn context_effects(
+        &self,
+        register: GlobalId,
+        name: &str,
+        before: &Hart,
+        after: &Hart,
+    ) -> Vec<String> {
+        let (old, new) = (before.register(register), after.register(register));
+        let fields = &self.program.globals[register.index()].fields;
+        match old.as_term().zip(new.as_term()) {
+            _ if old == new => Vec::new(),
+            Some((old, new)) if !fields.is_empty() => {
+                let fields =
+                    fields.iter().filter(|(_, high, low)| low <= high && *high < old.width());
+                let changed = fields
+                    .filter(|(_, high, low)| old.extract(*high, *low) != new.extract(*high, *low));
+                changed
+                    .map(|(field, high, low)| {
+                        format!("{name}.{field} = {}", new.extract(*high, *low))
+                    })
+                    .collect()
+            }
+            _ => vec![format!("{name} = {}", self.show(new))],
+        }
+    }
+}
+
+/// A host that puts what it is asked into words.
+#[derive(Default)]
+struct Narrator {
+    assumed: Vec<Term>,
+    facts: Vec<Term>,
+    /// Each with the condition under which it happens.
+    events: Vec<(String, Term)>,
+}
+
+impl Narrator {
+    fn condition(&self) -> Term {
+        Term::all(self.facts.iter().copied().filter(|fact| !self.assumed.contains(fact)))
+    }
+
+    fn note(&mut self, event: String) {
+        self.events.push((event, self.condition()));
+    }
+
+    fn lines(&self, guard: Term) -> Vec<String> {
+        let line = |(event, condition): &(String, Term)| match condition
+            .substitute(|part| (part == guard).then_some(Term::TRUE))
+        {
+            Term::TRUE => event.clone(),
+            condition => format!("if {condition}: {event}"),
+        };
+        self.events.iter().map(line).collect()
+    }
+}
+
+/// As the property language spells a place in memory.
+fn place(request: &Request) -> String {
+    format!("*(u{}*)({})", 8 * request.size, request.address)
+}
+
+fn manner(request: &Request) -> String {
+    let marks = [
+        (request.kind == AccessKind::Atomic, "atomic"),
+        (request.acquire, "acquire"),
+        (request.release, "release"),
+    ];
+    let marks: Vec<_> = marks.into_iter().filter(|mark| mark.0).map(|mark| mark.1).collect();
+    if marks.is_empty() { String::new() } else { format!("  ({})", marks.join(", ")) }
+}
+
+impl MergingHost for Narrator {
+    fn follow(&mut self, facts: &[Term]) {
+        facts.clone_into(&mut self.facts);
+    }
+}
+
+impl Host for Narrator {
+    fn permits(&mut self, _: &Request) -> Result<Term, HostStop> {
+        Ok(Term::TRUE)
+    }
+
+    fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
+        let name = if self.events.is_empty() {
+            "loaded".into()
+        } else {
+            format!("loaded{}", self.events.len() + 1)
+        };
+        self.note(format!("{name} = {}{}", place(request), manner(request)));
+        Ok(Term::symbol(&name, 8 * request.size))
+    }
+
+    fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
+        self.note(format!("{} = {value}{}", place(request), manner(request)));
+        Ok(())
+    }
+
+    fn trap(&mut self, _: Term, _: Term) -> Result<(), HostStop> {
+        Err(HostStop)
+    }
+
+    fn fence(&mut self, before: u8, after: u8) {
+        let kinds = |set: u8| {
+            let kinds =
+                ["device input", "device output", "reads", "writes"].into_iter().zip([8, 4, 2, 1]);
+            kinds.filter(|kind| set & kind.1 != 0).map(|kind| kind.0).collect::<Vec<_>>().join(", ")
+        };
+        if before != 0 && after != 0 {
+            self.note(format!("earlier {} come before later {}", kinds(before), kinds(after)));
+        }
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            out,
+            "{}  {}  ({})\n\nFields: {}",
+            self.word, self.assembly, self.model, self.decoded
+        )?;
+        let widest = self.fields.iter().map(|run| run.bits.len()).max().unwrap_or(0);
+        for run in &self.fields {
+            let range = if run.high == run.low {
+                run.low.to_string()
+            } else {
+                format!("{}..{}", run.high, run.low)
+            };
+            let value = run.value.as_ref().map(|value| format!(" = {value}")).unwrap_or_default();
+            writeln!(out, "  {range:>6}  {:widest$}  {}{value}", run.bits, run.name)?;
+        }
+        self.clauses.iter().try_for_each(|clause| writeln!(out, "\nSail: {clause}"))?;
+        self.notes.iter().try_for_each(|note| writeln!(out, "  {note}"))?;
+        write!(out, "\nEffect:")?;
+        self.effects.iter().try_for_each(|effect| write!(out, "\n  {effect}"))
+    }
+}
