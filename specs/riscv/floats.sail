@@ -61,10 +61,12 @@ function read_single(r : reg) -> bits(32) = {
 function write_single(r : reg, value : bits(32)) -> unit = D(r) = 0xffff_ffff @ value
 overload S = {read_single, write_single}
 
-// An instruction's rm field. 111 defers to frm.
+// An instruction's rm field: one of five modes, or 111 to defer to frm.
+function is_rounding(rm : rounding_mode) -> bool = rm != 0b101 & rm != 0b110
+
 function rounding(rm : rounding_mode) -> rounding_mode = {
   let chosen = if rm == 0b111 then frm else rm;
-  if unsigned(chosen) > 4 then illegal("the rounding mode is reserved");
+  if unsigned(chosen) > 4 then illegal("frm holds no rounding mode");
   chosen
 }
 

@@ -32,7 +32,6 @@ mapping named_rounding : rounding_mode <-> string = {
   0b011 <-> "rup",
   0b100 <-> "rmm",
   0b111 <-> "dyn",
-  rm <-> dec_bits_3(rm),
 }
 
 mapping rounding_suffix : rounding_mode <-> string = {

@@ -26,7 +26,8 @@ function clause execute FADD_D(rd, rs1, rs2, rm) = {
   accrue(raised);
   D(rd) = sum
 }
-mapping clause encoding = FADD_D(rd, rs1, rs2, rm) <-> 0b00000_01 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FADD_D(rd, rs1, rs2, rm)
+  <-> 0b00000_01 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FADD_D(rd, rs1, rs2, rm)
   <-> "fadd.d" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ rounding_suffix(rm)
 
@@ -37,7 +38,8 @@ function clause execute FSUB_D(rd, rs1, rs2, rm) = {
   accrue(raised);
   D(rd) = difference
 }
-mapping clause encoding = FSUB_D(rd, rs1, rs2, rm) <-> 0b00001_01 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FSUB_D(rd, rs1, rs2, rm)
+  <-> 0b00001_01 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FSUB_D(rd, rs1, rs2, rm)
   <-> "fsub.d" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ rounding_suffix(rm)
 
@@ -48,7 +50,8 @@ function clause execute FMUL_D(rd, rs1, rs2, rm) = {
   accrue(raised);
   D(rd) = product
 }
-mapping clause encoding = FMUL_D(rd, rs1, rs2, rm) <-> 0b00010_01 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FMUL_D(rd, rs1, rs2, rm)
+  <-> 0b00010_01 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FMUL_D(rd, rs1, rs2, rm)
   <-> "fmul.d" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ rounding_suffix(rm)
 
@@ -59,7 +62,8 @@ function clause execute FDIV_D(rd, rs1, rs2, rm) = {
   accrue(raised);
   D(rd) = quotient
 }
-mapping clause encoding = FDIV_D(rd, rs1, rs2, rm) <-> 0b00011_01 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FDIV_D(rd, rs1, rs2, rm)
+  <-> 0b00011_01 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FDIV_D(rd, rs1, rs2, rm)
   <-> "fdiv.d" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ rounding_suffix(rm)
 
@@ -70,7 +74,8 @@ function clause execute FSQRT_D(rd, rs1, rm) = {
   accrue(raised);
   D(rd) = root
 }
-mapping clause encoding = FSQRT_D(rd, rs1, rm) <-> 0b01011_01_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FSQRT_D(rd, rs1, rm)
+  <-> 0b01011_01_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FSQRT_D(rd, rs1, rm)
   <-> "fsqrt.d" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)
 
@@ -81,7 +86,8 @@ function clause execute FMADD_D(rd, rs1, rs2, rs3, rm) = {
   accrue(raised);
   D(rd) = sum
 }
-mapping clause encoding = FMADD_D(rd, rs1, rs2, rs3, rm) <-> rs3 @ 0b01 @ rs2 @ rs1 @ rm @ rd @ 0b1000011 when has_d
+mapping clause encoding = FMADD_D(rd, rs1, rs2, rs3, rm)
+  <-> rs3 @ 0b01 @ rs2 @ rs1 @ rm @ rd @ 0b1000011 when has_d & is_rounding(rm)
 mapping clause assembly = FMADD_D(rd, rs1, rs2, rs3, rm)
   <-> "fmadd.d" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ sep() ^ f_reg(rs3) ^ rounding_suffix(rm)
 
@@ -92,7 +98,8 @@ function clause execute FMSUB_D(rd, rs1, rs2, rs3, rm) = {
   accrue(raised);
   D(rd) = sum
 }
-mapping clause encoding = FMSUB_D(rd, rs1, rs2, rs3, rm) <-> rs3 @ 0b01 @ rs2 @ rs1 @ rm @ rd @ 0b1000111 when has_d
+mapping clause encoding = FMSUB_D(rd, rs1, rs2, rs3, rm)
+  <-> rs3 @ 0b01 @ rs2 @ rs1 @ rm @ rd @ 0b1000111 when has_d & is_rounding(rm)
 mapping clause assembly = FMSUB_D(rd, rs1, rs2, rs3, rm)
   <-> "fmsub.d" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ sep() ^ f_reg(rs3) ^ rounding_suffix(rm)
 
@@ -105,7 +112,7 @@ function clause execute FNMSUB_D(rd, rs1, rs2, rs3, rm) = {
   D(rd) = sum
 }
 mapping clause encoding = FNMSUB_D(rd, rs1, rs2, rs3, rm)
-  <-> rs3 @ 0b01 @ rs2 @ rs1 @ rm @ rd @ 0b1001011 when has_d
+  <-> rs3 @ 0b01 @ rs2 @ rs1 @ rm @ rd @ 0b1001011 when has_d & is_rounding(rm)
 mapping clause assembly = FNMSUB_D(rd, rs1, rs2, rs3, rm)
   <-> "fnmsub.d" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ sep() ^ f_reg(rs3) ^ rounding_suffix(rm)
 
@@ -117,7 +124,7 @@ function clause execute FNMADD_D(rd, rs1, rs2, rs3, rm) = {
   D(rd) = sum
 }
 mapping clause encoding = FNMADD_D(rd, rs1, rs2, rs3, rm)
-  <-> rs3 @ 0b01 @ rs2 @ rs1 @ rm @ rd @ 0b1001111 when has_d
+  <-> rs3 @ 0b01 @ rs2 @ rs1 @ rm @ rd @ 0b1001111 when has_d & is_rounding(rm)
 mapping clause assembly = FNMADD_D(rd, rs1, rs2, rs3, rm)
   <-> "fnmadd.d" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ sep() ^ f_reg(rs3) ^ rounding_suffix(rm)
 
@@ -232,7 +239,8 @@ function clause execute FCVT_W_D(rd, rs1, rm) = {
   accrue(raised);
   W(rd) = integer
 }
-mapping clause encoding = FCVT_W_D(rd, rs1, rm) <-> 0b11000_01_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FCVT_W_D(rd, rs1, rm)
+  <-> 0b11000_01_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FCVT_W_D(rd, rs1, rm)
   <-> "fcvt.w.d" ^ spc() ^ x_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)
 
@@ -244,7 +252,8 @@ function clause execute FCVT_WU_D(rd, rs1, rm) = {
   accrue(raised);
   W(rd) = integer
 }
-mapping clause encoding = FCVT_WU_D(rd, rs1, rm) <-> 0b11000_01_00001 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FCVT_WU_D(rd, rs1, rm)
+  <-> 0b11000_01_00001 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FCVT_WU_D(rd, rs1, rm)
   <-> "fcvt.wu.d" ^ spc() ^ x_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)
 
@@ -255,7 +264,8 @@ function clause execute FCVT_L_D(rd, rs1, rm) = {
   accrue(raised);
   X(rd) = narrow(integer)
 }
-mapping clause encoding = FCVT_L_D(rd, rs1, rm) <-> 0b11000_01_00010 @ rs1 @ rm @ rd @ 0b1010011 when has_d & rv64
+mapping clause encoding = FCVT_L_D(rd, rs1, rm)
+  <-> 0b11000_01_00010 @ rs1 @ rm @ rd @ 0b1010011 when has_d & rv64 & is_rounding(rm)
 mapping clause assembly = FCVT_L_D(rd, rs1, rm)
   <-> "fcvt.l.d" ^ spc() ^ x_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)
 
@@ -266,7 +276,8 @@ function clause execute FCVT_LU_D(rd, rs1, rm) = {
   accrue(raised);
   X(rd) = narrow(integer)
 }
-mapping clause encoding = FCVT_LU_D(rd, rs1, rm) <-> 0b11000_01_00011 @ rs1 @ rm @ rd @ 0b1010011 when has_d & rv64
+mapping clause encoding = FCVT_LU_D(rd, rs1, rm)
+  <-> 0b11000_01_00011 @ rs1 @ rm @ rd @ 0b1010011 when has_d & rv64 & is_rounding(rm)
 mapping clause assembly = FCVT_LU_D(rd, rs1, rm)
   <-> "fcvt.lu.d" ^ spc() ^ x_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)
 
@@ -277,7 +288,8 @@ function clause execute FCVT_D_W(rd, rs1, rm) = {
   accrue(raised);
   D(rd) = converted
 }
-mapping clause encoding = FCVT_D_W(rd, rs1, rm) <-> 0b11010_01_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FCVT_D_W(rd, rs1, rm)
+  <-> 0b11010_01_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FCVT_D_W(rd, rs1, rm)
   <-> "fcvt.d.w" ^ spc() ^ f_reg(rd) ^ sep() ^ x_reg(rs1) ^ exact_suffix(rm)
 
@@ -288,7 +300,8 @@ function clause execute FCVT_D_WU(rd, rs1, rm) = {
   accrue(raised);
   D(rd) = converted
 }
-mapping clause encoding = FCVT_D_WU(rd, rs1, rm) <-> 0b11010_01_00001 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FCVT_D_WU(rd, rs1, rm)
+  <-> 0b11010_01_00001 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FCVT_D_WU(rd, rs1, rm)
   <-> "fcvt.d.wu" ^ spc() ^ f_reg(rd) ^ sep() ^ x_reg(rs1) ^ exact_suffix(rm)
 
@@ -299,7 +312,8 @@ function clause execute FCVT_D_L(rd, rs1, rm) = {
   accrue(raised);
   D(rd) = converted
 }
-mapping clause encoding = FCVT_D_L(rd, rs1, rm) <-> 0b11010_01_00010 @ rs1 @ rm @ rd @ 0b1010011 when has_d & rv64
+mapping clause encoding = FCVT_D_L(rd, rs1, rm)
+  <-> 0b11010_01_00010 @ rs1 @ rm @ rd @ 0b1010011 when has_d & rv64 & is_rounding(rm)
 mapping clause assembly = FCVT_D_L(rd, rs1, rm)
   <-> "fcvt.d.l" ^ spc() ^ f_reg(rd) ^ sep() ^ x_reg(rs1) ^ rounding_suffix(rm)
 
@@ -310,7 +324,8 @@ function clause execute FCVT_D_LU(rd, rs1, rm) = {
   accrue(raised);
   D(rd) = converted
 }
-mapping clause encoding = FCVT_D_LU(rd, rs1, rm) <-> 0b11010_01_00011 @ rs1 @ rm @ rd @ 0b1010011 when has_d & rv64
+mapping clause encoding = FCVT_D_LU(rd, rs1, rm)
+  <-> 0b11010_01_00011 @ rs1 @ rm @ rd @ 0b1010011 when has_d & rv64 & is_rounding(rm)
 mapping clause assembly = FCVT_D_LU(rd, rs1, rm)
   <-> "fcvt.d.lu" ^ spc() ^ f_reg(rd) ^ sep() ^ x_reg(rs1) ^ rounding_suffix(rm)
 
@@ -321,7 +336,8 @@ function clause execute FCVT_D_S(rd, rs1, rm) = {
   accrue(raised);
   D(rd) = converted
 }
-mapping clause encoding = FCVT_D_S(rd, rs1, rm) <-> 0b01000_01_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FCVT_D_S(rd, rs1, rm)
+  <-> 0b01000_01_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FCVT_D_S(rd, rs1, rm)
   <-> "fcvt.d.s" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ exact_suffix(rm)
 
@@ -332,6 +348,7 @@ function clause execute FCVT_S_D(rd, rs1, rm) = {
   accrue(raised);
   S(rd) = converted
 }
-mapping clause encoding = FCVT_S_D(rd, rs1, rm) <-> 0b01000_00_00001 @ rs1 @ rm @ rd @ 0b1010011 when has_d
+mapping clause encoding = FCVT_S_D(rd, rs1, rm)
+  <-> 0b01000_00_00001 @ rs1 @ rm @ rd @ 0b1010011 when has_d & is_rounding(rm)
 mapping clause assembly = FCVT_S_D(rd, rs1, rm)
   <-> "fcvt.s.d" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)

@@ -27,7 +27,8 @@ function clause execute FADD_S(rd, rs1, rs2, rm) = {
   accrue(raised);
   S(rd) = sum
 }
-mapping clause encoding = FADD_S(rd, rs1, rs2, rm) <-> 0b00000_00 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_f
+mapping clause encoding = FADD_S(rd, rs1, rs2, rm)
+  <-> 0b00000_00 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_f & is_rounding(rm)
 mapping clause assembly = FADD_S(rd, rs1, rs2, rm)
   <-> "fadd.s" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ rounding_suffix(rm)
 
@@ -38,7 +39,8 @@ function clause execute FSUB_S(rd, rs1, rs2, rm) = {
   accrue(raised);
   S(rd) = difference
 }
-mapping clause encoding = FSUB_S(rd, rs1, rs2, rm) <-> 0b00001_00 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_f
+mapping clause encoding = FSUB_S(rd, rs1, rs2, rm)
+  <-> 0b00001_00 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_f & is_rounding(rm)
 mapping clause assembly = FSUB_S(rd, rs1, rs2, rm)
   <-> "fsub.s" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ rounding_suffix(rm)
 
@@ -49,7 +51,8 @@ function clause execute FMUL_S(rd, rs1, rs2, rm) = {
   accrue(raised);
   S(rd) = product
 }
-mapping clause encoding = FMUL_S(rd, rs1, rs2, rm) <-> 0b00010_00 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_f
+mapping clause encoding = FMUL_S(rd, rs1, rs2, rm)
+  <-> 0b00010_00 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_f & is_rounding(rm)
 mapping clause assembly = FMUL_S(rd, rs1, rs2, rm)
   <-> "fmul.s" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ rounding_suffix(rm)
 
@@ -60,7 +63,8 @@ function clause execute FDIV_S(rd, rs1, rs2, rm) = {
   accrue(raised);
   S(rd) = quotient
 }
-mapping clause encoding = FDIV_S(rd, rs1, rs2, rm) <-> 0b00011_00 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_f
+mapping clause encoding = FDIV_S(rd, rs1, rs2, rm)
+  <-> 0b00011_00 @ rs2 @ rs1 @ rm @ rd @ 0b1010011 when has_f & is_rounding(rm)
 mapping clause assembly = FDIV_S(rd, rs1, rs2, rm)
   <-> "fdiv.s" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ rounding_suffix(rm)
 
@@ -71,7 +75,8 @@ function clause execute FSQRT_S(rd, rs1, rm) = {
   accrue(raised);
   S(rd) = root
 }
-mapping clause encoding = FSQRT_S(rd, rs1, rm) <-> 0b01011_00_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_f
+mapping clause encoding = FSQRT_S(rd, rs1, rm)
+  <-> 0b01011_00_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_f & is_rounding(rm)
 mapping clause assembly = FSQRT_S(rd, rs1, rm)
   <-> "fsqrt.s" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)
 
@@ -82,7 +87,8 @@ function clause execute FMADD_S(rd, rs1, rs2, rs3, rm) = {
   accrue(raised);
   S(rd) = sum
 }
-mapping clause encoding = FMADD_S(rd, rs1, rs2, rs3, rm) <-> rs3 @ 0b00 @ rs2 @ rs1 @ rm @ rd @ 0b1000011 when has_f
+mapping clause encoding = FMADD_S(rd, rs1, rs2, rs3, rm)
+  <-> rs3 @ 0b00 @ rs2 @ rs1 @ rm @ rd @ 0b1000011 when has_f & is_rounding(rm)
 mapping clause assembly = FMADD_S(rd, rs1, rs2, rs3, rm)
   <-> "fmadd.s" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ sep() ^ f_reg(rs3) ^ rounding_suffix(rm)
 
@@ -93,7 +99,8 @@ function clause execute FMSUB_S(rd, rs1, rs2, rs3, rm) = {
   accrue(raised);
   S(rd) = sum
 }
-mapping clause encoding = FMSUB_S(rd, rs1, rs2, rs3, rm) <-> rs3 @ 0b00 @ rs2 @ rs1 @ rm @ rd @ 0b1000111 when has_f
+mapping clause encoding = FMSUB_S(rd, rs1, rs2, rs3, rm)
+  <-> rs3 @ 0b00 @ rs2 @ rs1 @ rm @ rd @ 0b1000111 when has_f & is_rounding(rm)
 mapping clause assembly = FMSUB_S(rd, rs1, rs2, rs3, rm)
   <-> "fmsub.s" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ sep() ^ f_reg(rs3) ^ rounding_suffix(rm)
 
@@ -106,7 +113,7 @@ function clause execute FNMSUB_S(rd, rs1, rs2, rs3, rm) = {
   S(rd) = sum
 }
 mapping clause encoding = FNMSUB_S(rd, rs1, rs2, rs3, rm)
-  <-> rs3 @ 0b00 @ rs2 @ rs1 @ rm @ rd @ 0b1001011 when has_f
+  <-> rs3 @ 0b00 @ rs2 @ rs1 @ rm @ rd @ 0b1001011 when has_f & is_rounding(rm)
 mapping clause assembly = FNMSUB_S(rd, rs1, rs2, rs3, rm)
   <-> "fnmsub.s" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ sep() ^ f_reg(rs3) ^ rounding_suffix(rm)
 
@@ -118,7 +125,7 @@ function clause execute FNMADD_S(rd, rs1, rs2, rs3, rm) = {
   S(rd) = sum
 }
 mapping clause encoding = FNMADD_S(rd, rs1, rs2, rs3, rm)
-  <-> rs3 @ 0b00 @ rs2 @ rs1 @ rm @ rd @ 0b1001111 when has_f
+  <-> rs3 @ 0b00 @ rs2 @ rs1 @ rm @ rd @ 0b1001111 when has_f & is_rounding(rm)
 mapping clause assembly = FNMADD_S(rd, rs1, rs2, rs3, rm)
   <-> "fnmadd.s" ^ spc() ^ f_reg(rd) ^ sep() ^ f_reg(rs1) ^ sep() ^ f_reg(rs2) ^ sep() ^ f_reg(rs3) ^ rounding_suffix(rm)
 
@@ -233,7 +240,8 @@ function clause execute FCVT_W_S(rd, rs1, rm) = {
   accrue(raised);
   W(rd) = integer
 }
-mapping clause encoding = FCVT_W_S(rd, rs1, rm) <-> 0b11000_00_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_f
+mapping clause encoding = FCVT_W_S(rd, rs1, rm)
+  <-> 0b11000_00_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_f & is_rounding(rm)
 mapping clause assembly = FCVT_W_S(rd, rs1, rm)
   <-> "fcvt.w.s" ^ spc() ^ x_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)
 
@@ -245,7 +253,8 @@ function clause execute FCVT_WU_S(rd, rs1, rm) = {
   accrue(raised);
   W(rd) = integer
 }
-mapping clause encoding = FCVT_WU_S(rd, rs1, rm) <-> 0b11000_00_00001 @ rs1 @ rm @ rd @ 0b1010011 when has_f
+mapping clause encoding = FCVT_WU_S(rd, rs1, rm)
+  <-> 0b11000_00_00001 @ rs1 @ rm @ rd @ 0b1010011 when has_f & is_rounding(rm)
 mapping clause assembly = FCVT_WU_S(rd, rs1, rm)
   <-> "fcvt.wu.s" ^ spc() ^ x_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)
 
@@ -256,7 +265,8 @@ function clause execute FCVT_L_S(rd, rs1, rm) = {
   accrue(raised);
   X(rd) = narrow(integer)
 }
-mapping clause encoding = FCVT_L_S(rd, rs1, rm) <-> 0b11000_00_00010 @ rs1 @ rm @ rd @ 0b1010011 when has_f & rv64
+mapping clause encoding = FCVT_L_S(rd, rs1, rm)
+  <-> 0b11000_00_00010 @ rs1 @ rm @ rd @ 0b1010011 when has_f & rv64 & is_rounding(rm)
 mapping clause assembly = FCVT_L_S(rd, rs1, rm)
   <-> "fcvt.l.s" ^ spc() ^ x_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)
 
@@ -267,7 +277,8 @@ function clause execute FCVT_LU_S(rd, rs1, rm) = {
   accrue(raised);
   X(rd) = narrow(integer)
 }
-mapping clause encoding = FCVT_LU_S(rd, rs1, rm) <-> 0b11000_00_00011 @ rs1 @ rm @ rd @ 0b1010011 when has_f & rv64
+mapping clause encoding = FCVT_LU_S(rd, rs1, rm)
+  <-> 0b11000_00_00011 @ rs1 @ rm @ rd @ 0b1010011 when has_f & rv64 & is_rounding(rm)
 mapping clause assembly = FCVT_LU_S(rd, rs1, rm)
   <-> "fcvt.lu.s" ^ spc() ^ x_reg(rd) ^ sep() ^ f_reg(rs1) ^ rounding_suffix(rm)
 
@@ -278,7 +289,8 @@ function clause execute FCVT_S_W(rd, rs1, rm) = {
   accrue(raised);
   S(rd) = converted
 }
-mapping clause encoding = FCVT_S_W(rd, rs1, rm) <-> 0b11010_00_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_f
+mapping clause encoding = FCVT_S_W(rd, rs1, rm)
+  <-> 0b11010_00_00000 @ rs1 @ rm @ rd @ 0b1010011 when has_f & is_rounding(rm)
 mapping clause assembly = FCVT_S_W(rd, rs1, rm)
   <-> "fcvt.s.w" ^ spc() ^ f_reg(rd) ^ sep() ^ x_reg(rs1) ^ rounding_suffix(rm)
 
@@ -289,7 +301,8 @@ function clause execute FCVT_S_WU(rd, rs1, rm) = {
   accrue(raised);
   S(rd) = converted
 }
-mapping clause encoding = FCVT_S_WU(rd, rs1, rm) <-> 0b11010_00_00001 @ rs1 @ rm @ rd @ 0b1010011 when has_f
+mapping clause encoding = FCVT_S_WU(rd, rs1, rm)
+  <-> 0b11010_00_00001 @ rs1 @ rm @ rd @ 0b1010011 when has_f & is_rounding(rm)
 mapping clause assembly = FCVT_S_WU(rd, rs1, rm)
   <-> "fcvt.s.wu" ^ spc() ^ f_reg(rd) ^ sep() ^ x_reg(rs1) ^ rounding_suffix(rm)
 
@@ -300,7 +313,8 @@ function clause execute FCVT_S_L(rd, rs1, rm) = {
   accrue(raised);
   S(rd) = converted
 }
-mapping clause encoding = FCVT_S_L(rd, rs1, rm) <-> 0b11010_00_00010 @ rs1 @ rm @ rd @ 0b1010011 when has_f & rv64
+mapping clause encoding = FCVT_S_L(rd, rs1, rm)
+  <-> 0b11010_00_00010 @ rs1 @ rm @ rd @ 0b1010011 when has_f & rv64 & is_rounding(rm)
 mapping clause assembly = FCVT_S_L(rd, rs1, rm)
   <-> "fcvt.s.l" ^ spc() ^ f_reg(rd) ^ sep() ^ x_reg(rs1) ^ rounding_suffix(rm)
 
@@ -311,6 +325,7 @@ function clause execute FCVT_S_LU(rd, rs1, rm) = {
   accrue(raised);
   S(rd) = converted
 }
-mapping clause encoding = FCVT_S_LU(rd, rs1, rm) <-> 0b11010_00_00011 @ rs1 @ rm @ rd @ 0b1010011 when has_f & rv64
+mapping clause encoding = FCVT_S_LU(rd, rs1, rm)
+  <-> 0b11010_00_00011 @ rs1 @ rm @ rd @ 0b1010011 when has_f & rv64 & is_rounding(rm)
 mapping clause assembly = FCVT_S_LU(rd, rs1, rm)
   <-> "fcvt.s.lu" ^ spc() ^ f_reg(rd) ^ sep() ^ x_reg(rs1) ^ rounding_suffix(rm)

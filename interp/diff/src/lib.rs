@@ -1,0 +1,126 @@
+//! Compares the built-in model with another model of RISC-V.
+//!
+//! Both are configured for the same extensions. One query shows that they decode the same words.
+//! Then each encoding of the built-in model is compared: by proof if it is an unprivileged integer
+//! instruction, and otherwise by seeded tests.
+//!
+//! Internal to strata: use the `strata` crate instead.
+
+mod decoding;
+mod form;
+mod proof;
+mod report;
+mod trial;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use strata_base::Control;
+use strata_isa::{Environment, Hart, Model, ModelError, ModelRequest, SailError};
+use strata_smt::Solver;
+
+pub use report::{Comparison, Difference, Finding, Outcome, Report, Verdict};
+
+/// Everything that the built-in model has, after `rv32` or `rv64`.
+const EXTENSIONS: &str = "gc_zicntr_zba_zbb_zbs";
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub spec: PathBuf,
+    /// By default, all that the built-in model has, on RV64 and then on RV32.
+    pub isa: Option<String>,
+    /// Compare only these mnemonics, if there are any.
+    pub only: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum DiffError {
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Sail(#[from] SailError),
+    #[error(
+        "{0} is a model of another architecture, so it cannot be compared with the built-in one"
+    )]
+    Architecture(String),
+    #[error("the built-in model has no instruction called {0} in the ISA being compared")]
+    Mnemonic(String),
+}
+
+/// A model, and a hart of it in user mode.
+struct Side {
+    model: Arc<Model>,
+    hart: Hart,
+}
+
+impl Side {
+    fn load(spec: Option<&Path>, isa: &str) -> Result<Self, DiffError> {
+        let (spec, isa) = (spec.map(Into::into), Some(isa.into()));
+        let model = Model::load(&ModelRequest {
+            spec,
+            isa,
+            environment: Environment::User,
+            ..ModelRequest::default()
+        })?;
+        if !model.is_riscv() {
+            return Err(DiffError::Architecture(model.name().into()));
+        }
+        Ok(Self { hart: model.reset(0)?, model })
+    }
+}
+
+/// The built-in model, then the other.
+type Pair = [Side; 2];
+
+pub fn compare(request: &Request, control: &Control) -> Result<Report, DiffError> {
+    let defaults = || [64, 32].map(|xlen| format!("rv{xlen}{EXTENSIONS}")).into();
+    let isas: Vec<String> = request.isa.clone().map_or_else(defaults, |isa| vec![isa]);
+    let mut report = Report::default();
+    for isa in isas {
+        let pair = [Side::load(None, &isa)?, Side::load(Some(&request.spec), &isa)?];
+        report.other = format!("{} {}", pair[1].model.name(), pair[1].model.version());
+        report.comparisons.push(compare_pair(&pair, isa, &request.only, control)?);
+    }
+    let findings = || report.comparisons.iter().flat_map(|comparison| &comparison.instructions);
+    match request
+        .only
+        .iter()
+        .find(|name| !findings().any(|found| found.subject.eq_ignore_ascii_case(name)))
+    {
+        Some(name) => Err(DiffError::Mnemonic(name.clone())),
+        None => Ok(report),
+    }
+}
+
+fn compare_pair(
+    pair: &Pair,
+    isa: String,
+    only: &[String],
+    control: &Control,
+) -> Result<Comparison, DiffError> {
+    let mut solver = Solver::new(control);
+    control.report(&format!("comparing the decoders for {isa}"), 0, None);
+    let decoding = decoding::compare(pair, &mut solver);
+    let mut forms = form::all(&pair[0])?;
+    forms.retain(|form| {
+        only.is_empty() || only.iter().any(|name| name.eq_ignore_ascii_case(&form.mnemonic))
+    });
+    let mut instructions: Vec<Finding> = Vec::new();
+    for (done, form) in (0..).zip(&forms) {
+        control.report(&format!("comparing {isa}"), done, Some(forms.len() as u64));
+        let outcome = match control.check() {
+            Err(interruption) => Outcome::Unknown(interruption.to_string()),
+            Ok(()) if form.is_integer => proof::compare(pair, form, &mut solver),
+            Ok(()) => trial::compare(pair, form),
+        };
+        // An instruction may have several encodings. The worst outcome stands for them all.
+        match instructions.iter_mut().find(|finding| finding.subject == form.mnemonic) {
+            Some(finding) if outcome.verdict() > finding.outcome.verdict() => {
+                finding.outcome = outcome
+            }
+            Some(_) => {}
+            None => instructions.push(Finding { subject: form.mnemonic.clone(), outcome }),
+        }
+    }
+    Ok(Comparison { isa, decoding, instructions })
+}

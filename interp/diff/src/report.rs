@@ -1,0 +1,166 @@
+//! What a comparison found.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Same,
+    Unknown,
+    Different,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    /// The name and version of the other model.
+    pub other: String,
+    pub comparisons: Vec<Comparison>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    pub isa: String,
+    pub decoding: Outcome,
+    pub instructions: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub subject: String,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Proved,
+    Tested,
+    Differs(Difference),
+    Unknown(String),
+}
+
+/// A counterexample.
+#[derive(Clone, Debug, Serialize)]
+pub struct Difference {
+    pub word: String,
+    pub assembly: String,
+    pub inputs: Vec<(String, String)>,
+    /// What differs, its value in the built-in model, and its value in the other.
+    pub outputs: Vec<(String, String, String)>,
+}
+
+impl Difference {
+    pub(crate) fn at(side: &crate::Side, word: u32) -> Self {
+        let digits = 2 * usize::from(side.model.instruction_length(word as u16).unwrap_or(4));
+        let assembly = side.model.disassemble(word).unwrap_or_default();
+        Self {
+            word: format!("0x{word:0digits$x}"),
+            assembly,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        }
+    }
+}
+
+impl Outcome {
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Proved | Self::Tested => Verdict::Same,
+            Self::Unknown(_) => Verdict::Unknown,
+            Self::Differs(_) => Verdict::Different,
+        }
+    }
+}
+
+impl Comparison {
+    fn outcomes(&self) -> impl Iterator<Item = (&str, &Outcome)> {
+        let instructions =
+            self.instructions.iter().map(|finding| (&*finding.subject, &finding.outcome));
+        [("decoding", &self.decoding)].into_iter().chain(instructions)
+    }
+
+    fn list(
+        &self,
+        out: &mut fmt::Formatter<'_>,
+        title: &str,
+        wanted: fn(&Outcome) -> bool,
+    ) -> fmt::Result {
+        const NAMES_IN_A_LINE: usize = 10;
+        let findings = self.instructions.iter().filter(|finding| wanted(&finding.outcome));
+        let names: Vec<_> = findings.map(|finding| &*finding.subject).collect();
+        if !names.is_empty() {
+            writeln!(out, "  {title} ({}):", names.len())?;
+        }
+        names.chunks(NAMES_IN_A_LINE).try_for_each(|line| writeln!(out, "    {}", line.join(" ")))
+    }
+}
+
+impl Report {
+    pub fn verdict(&self) -> Verdict {
+        let outcomes = self.comparisons.iter().flat_map(Comparison::outcomes);
+        outcomes.map(|(_, outcome)| outcome.verdict()).max().unwrap_or(Verdict::Unknown)
+    }
+
+    fn exception(
+        &self,
+        out: &mut fmt::Formatter<'_>,
+        subject: &str,
+        outcome: &Outcome,
+    ) -> fmt::Result {
+        match outcome {
+            Outcome::Proved | Outcome::Tested => Ok(()),
+            Outcome::Unknown(reason) => writeln!(out, "  {subject} is undecided: {reason}"),
+            Outcome::Differs(difference) => {
+                writeln!(
+                    out,
+                    "  {subject} differs at {}  {}",
+                    difference.word, difference.assembly
+                )?;
+                difference
+                    .inputs
+                    .iter()
+                    .try_for_each(|(name, value)| writeln!(out, "    {name} = {value}"))?;
+                difference.outputs.iter().try_for_each(|(name, ours, theirs)| {
+                    writeln!(
+                        out,
+                        "    {name}: {ours} in the built-in model, {theirs} in {}",
+                        self.other
+                    )
+                })
+            }
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verdict = match self.verdict() {
+            Verdict::Same => "no difference",
+            Verdict::Unknown => "UNKNOWN: no difference yet",
+            Verdict::Different => "DIFFERENT: a difference",
+        };
+        writeln!(out, "{verdict} found between the built-in model and {}", self.other)?;
+        for comparison in &self.comparisons {
+            writeln!(out, "\n{}", comparison.isa)?;
+            comparison
+                .outcomes()
+                .try_for_each(|(subject, outcome)| self.exception(out, subject, outcome))?;
+            if matches!(comparison.decoding, Outcome::Proved) {
+                writeln!(out, "  proved to decode the same words")?;
+            }
+            comparison.list(out, "proved for all operand values and immediates", |o| {
+                matches!(o, Outcome::Proved)
+            })?;
+            let tested = format!("only tested, on {} seeded cases each", crate::trial::CASES);
+            comparison.list(out, &tested, |outcome| matches!(outcome, Outcome::Tested))?;
+        }
+        write!(
+            out,
+            "\nThe proofs assume user mode, an aligned pc, aligned atomic accesses, and memory that allows\n\
+             each access. They try every register in every field, and every way for fields to coincide."
+        )
+    }
+}

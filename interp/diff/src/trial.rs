@@ -1,0 +1,198 @@
+//! Compares two models on seeded cases of one encoding, in the evaluator.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use strata_isa::{AccessKind, Hart, Host, HostStop, Model, Request, SailError, SlotKind};
+use strata_term::Term;
+
+use crate::form::{Form, deposit};
+use crate::{Difference, Outcome, Pair, Side};
+
+pub(crate) const CASES: usize = 300;
+
+/// The CSRs whose behaviour the manual leaves no choice about, with the bits that are compared.
+const CSRS: [(&str, u64); 6] = [
+    ("fcsr", 0xff),
+    ("mscratch", u64::MAX),
+    ("sscratch", u64::MAX),
+    ("mepc", !3),
+    ("sepc", !3),
+    ("mstatus", STATUS_BITS),
+];
+/// TSR, TW, TVM, MPP, SPP and the interrupt enables.
+const STATUS_BITS: u64 = 0x70_19aa;
+const FLOATS_DIRTY: u64 = 0x6000;
+/// What a CSR instruction is pointed at.
+const TARGETS: [&str; 5] = ["fflags", "frm", "fcsr", "mscratch", "sscratch"];
+
+/// Values by name: registers, CSRs and `privilege`.
+type State = BTreeMap<String, u64>;
+
+pub(crate) fn compare(pair: &Pair, form: &Form) -> Outcome {
+    let mut random = Rng::with_seed(form.encoding.value.into());
+    for _ in 0..CASES {
+        let (word, start) =
+            (draw_word(&pair[0].model, form, &mut random), draw_state(&pair[0].model, &mut random));
+        let [ours, theirs] = match pair.each_ref().map(|side| run(side, word, &start)) {
+            [Ok(ours), Ok(theirs)] => [ours, theirs],
+            [Err(error), _] | [_, Err(error)] => return Outcome::Unknown(error.to_string()),
+        };
+        if ours != theirs {
+            return Outcome::Differs(counterexample(&pair[0], word, &start, &ours, &theirs));
+        }
+    }
+    Outcome::Tested
+}
+
+fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())]
+}
+
+fn draw_word(model: &Model, form: &Form, random: &mut Rng) -> u32 {
+    let word = form.encoding.word(random.u32(..));
+    let field = form.fields.iter().find(|field| field.name == "number");
+    match field.zip(model.csr(pick(random, &TARGETS))) {
+        Some((field, csr)) => word & !field.mask | deposit(csr.number.into(), field.mask),
+        None => word,
+    }
+}
+
+fn edge_integer(random: &mut Rng) -> u64 {
+    let (power, any) = (1u64 << pick(random, &[0, 24, 31, 32, 53, 63]), random.u64(..));
+    pick(random, &[0, power, power - 1, power + 1, power.wrapping_neg(), any])
+}
+
+fn edge_float(random: &mut Rng, exponent_bits: u32, fraction_bits: u32) -> u64 {
+    let (top, ones, any) = ((1 << exponent_bits) - 1, (1 << fraction_bits) - 1, random.u64(..));
+    let near_integer = top / 2 + pick(random, &[0, 1, 31, 32, 63, 64]);
+    let exponent = pick(random, &[0, 1, top / 2, near_integer, top - 1, top, any & top]);
+    let fraction = pick(random, &[0, 1, ones, ones / 2 + 1, any >> 12 & ones]);
+    (u64::from(random.bool()) << exponent_bits | exponent) << fraction_bits | fraction
+}
+
+fn draw_state(model: &Model, random: &mut Rng) -> State {
+    let singles =
+        model.slot("f0").is_some_and(|slot| model.slot_info(slot).width == 32) || random.bool();
+    let mut state = State::new();
+    for info in model.slots() {
+        let value = match info.kind {
+            SlotKind::Pc => random.u64(1..1 << 20) << 2,
+            SlotKind::Integer(1..) => edge_integer(random),
+            SlotKind::Float(_) if singles => edge_float(random, 8, 23) | u64::MAX << 32,
+            SlotKind::Float(_) => edge_float(random, 11, 52),
+            _ => continue,
+        };
+        state.insert(info.name.clone(), value & u64::MAX >> (64 - info.width));
+    }
+    for (name, bits) in CSRS {
+        state.insert(name.into(), random.u64(..) & bits & u64::MAX >> (64 - model.xlen()));
+    }
+    let [privilege, previous] = [(); 2].map(|()| pick(random, &[0, 1, 3]));
+    state
+        .entry("mstatus".into())
+        .and_modify(|status| *status = *status & !(3 << 11) | previous << 11 | FLOATS_DIRTY);
+    state.insert("privilege".into(), privilege);
+    state
+}
+
+fn run(side: &Side, word: u32, start: &State) -> Result<State, SailError> {
+    let (model, mut hart) = (&side.model, side.hart.clone());
+    for (name, &value) in start {
+        match (model.slot(name), model.csr(name)) {
+            (Some(slot), _) => hart.set(slot, value),
+            (_, Some(csr)) => model.write_csr(&mut hart, csr.number, value)?,
+            _ => {}
+        }
+    }
+    model.set_privilege(&mut hart, start["privilege"] as u8)?;
+    let mut world = World { word, pc: start["pc"], seen: State::new() };
+    model.step(&mut hart, &mut world)?;
+    observe(model, &hart, world.seen)
+}
+
+fn observe(model: &Model, hart: &Hart, mut state: State) -> Result<State, SailError> {
+    let shown = model
+        .slots()
+        .iter()
+        .filter(|info| !matches!(info.kind, SlotKind::Counter | SlotKind::Other));
+    state.extend(shown.map(|info| (info.name.clone(), hart.get(info.slot))));
+    for (csr, bits) in CSRS.iter().filter_map(|(name, bits)| Some((model.csr(name)?, bits))) {
+        state.insert(
+            csr.name.clone(),
+            model.read_csr(hart, csr.number)?.as_u64().unwrap_or(0) & bits,
+        );
+    }
+    state.insert("privilege".into(), model.privilege(hart)?.into());
+    Ok(state)
+}
+
+fn counterexample(
+    side: &Side,
+    word: u32,
+    start: &State,
+    ours: &State,
+    theirs: &State,
+) -> Difference {
+    let mut difference = Difference::at(side, word);
+    let named: Vec<_> = difference
+        .assembly
+        .split([' ', ',', '(', ')'])
+        .chain(["fcsr", "mstatus", "privilege"])
+        .collect();
+    let show = |value: Option<&u64>| value.map_or("absent".into(), |value| format!("{value:#x}"));
+    let inputs = start.iter().filter(|(name, _)| named.contains(&name.as_str()));
+    difference.inputs = inputs.map(|(name, value)| (name.clone(), show(Some(value)))).collect();
+    let names = ours.keys().chain(theirs.keys().filter(|name| !ours.contains_key(*name)));
+    let differing = names.filter(|name| ours.get(*name) != theirs.get(*name));
+    difference.outputs = differing
+        .map(|name| (name.clone(), show(ours.get(name)), show(theirs.get(name))))
+        .collect();
+    difference
+}
+
+/// Memory in which everything is allowed, and each byte is a hash of its address. It records by the
+/// byte, since a model may split an access as it likes.
+struct World {
+    word: u32,
+    pc: u64,
+    seen: State,
+}
+
+impl World {
+    fn addresses(request: &Request) -> Result<impl DoubleEndedIterator<Item = u64>, HostStop> {
+        let first = request.address.as_u64().ok_or(HostStop)?;
+        Ok((0..request.size).map(move |offset| first.wrapping_add(offset.into())))
+    }
+}
+
+impl Host for World {
+    fn permits(&mut self, _: &Request) -> Result<Term, HostStop> {
+        Ok(Term::TRUE)
+    }
+
+    fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
+        let byte = |address: u64| match request.kind {
+            AccessKind::Fetch => {
+                (u64::from(self.word) >> (8 * (address.wrapping_sub(self.pc) & 7))) as u8
+            }
+            _ => Rng::with_seed(address).u8(..),
+        };
+        let value = Self::addresses(request)?
+            .rev()
+            .fold(0, |value, address| value << 8 | u128::from(byte(address)));
+        Ok(Term::constant(8 * request.size, value))
+    }
+
+    fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
+        for (address, byte) in Self::addresses(request)?.zip(value.to_bytes()) {
+            self.seen.insert(format!("byte at {address:#x}"), byte.as_u64().ok_or(HostStop)?);
+        }
+        Ok(())
+    }
+
+    fn trap(&mut self, cause: Term, _: Term) -> Result<(), HostStop> {
+        self.seen.insert("trap cause".into(), cause.as_u64().ok_or(HostStop)?);
+        Ok(())
+    }
+}
