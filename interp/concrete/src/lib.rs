@@ -1,3 +1,15 @@
-//! The concrete interpreter and its JIT.
+//! The concrete machine: a guest whose values are all known, run by the Sail evaluator or by code
+//! that is compiled from the evaluator's summaries. Both give the same state at every tick.
 //!
-//! Internal to strata: use the `strata` crate instead.
+//! Internal to strata, with no stable interface.
+
+mod host;
+mod jit;
+mod machine;
+mod probe;
+mod state;
+mod tripwires;
+
+pub use host::MemoryAccess;
+pub use machine::{ConcreteMachine, Engine, Snapshot, Statistics};
+pub use state::{StepRecord, TrapRecord};

@@ -1,0 +1,131 @@
+//! Memory and devices as the evaluator sees them in one tick, and the means to undo that tick.
+
+use strata_isa::{AccessKind, Host, HostStop, Request};
+use strata_machine::{Bus, Halt, MemoryError, Platform, Trap, Use};
+use strata_term::Term;
+
+/// What the journal calls a request for entropy. No system call has this number.
+const ENTROPY: u64 = u64::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryAccess {
+    pub kind: Use,
+    /// What the model made it for, such as a walk of the page table.
+    pub purpose: AccessKind,
+    /// Physical.
+    pub address: u64,
+    pub size: u32,
+    pub value: u64,
+    /// What a write replaced. For a read or a device, the same as `value`.
+    pub previous: u64,
+    pub device: bool,
+}
+
+/// What a tick has done outside the hart.
+#[derive(Default)]
+pub struct Effects {
+    pub accesses: Vec<MemoryAccess>,
+    pub trap: Option<Trap>,
+    pub waiting: bool,
+    /// Why the host stopped the evaluator.
+    pub halt: Option<Halt>,
+    /// The platform before the first access to a device, if there was one.
+    pub platform_before: Option<Box<dyn Platform>>,
+}
+
+pub struct ConcreteHost<'a> {
+    pub bus: Bus<'a>,
+    pub platform: &'a mut dyn Platform,
+    pub effects: &'a mut Effects,
+}
+
+impl ConcreteHost<'_> {
+    fn or_halt<T>(&mut self, result: Result<T, impl Into<Halt>>) -> Result<T, HostStop> {
+        result.map_err(|halt| {
+            self.effects.halt = Some(halt.into());
+            HostStop
+        })
+    }
+
+    fn known(&mut self, term: Term) -> Result<u64, HostStop> {
+        let message = || format!("{term} is not known, in a concrete run");
+        self.or_halt(term.as_u64().ok_or_else(|| Halt::Model { message: message() }))
+    }
+
+    fn save_platform(&mut self) {
+        self.effects.platform_before.get_or_insert_with(|| self.platform.snapshot());
+    }
+
+    fn allows(&mut self, address: u64, size: u32, wanted: Use) -> Result<bool, HostStop> {
+        match self.bus.memory.check(address, size.into(), wanted) {
+            Ok(()) | Err(MemoryError::Device { .. }) => Ok(true),
+            Err(MemoryError::Unmapped { address }) => {
+                self.or_halt(self.platform.unmapped(address).map_or(Ok(false), Err))
+            }
+            Err(_) => Ok(false),
+        }
+    }
+}
+
+impl Host for ConcreteHost<'_> {
+    fn permits(&mut self, request: &Request) -> Result<Term, HostStop> {
+        let (address, size) = (self.known(request.address)?, request.size);
+        let mut allows = |wanted| self.allows(address, size, wanted);
+        Ok(Term::bool(match request.kind {
+            AccessKind::Fetch => allows(Use::Execute)?,
+            AccessKind::Walk | AccessKind::Load | AccessKind::LoadReserved => allows(Use::Read)?,
+            AccessKind::Store | AccessKind::StoreConditional => allows(Use::Write)?,
+            AccessKind::Atomic => allows(Use::Read)? && allows(Use::Write)?,
+        }))
+    }
+
+    fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
+        let (address, size, purpose) = (self.known(request.address)?, request.size, request.kind);
+        let found = self.bus.memory.peek_value(address, size);
+        let device = matches!(found, Err(MemoryError::Device { .. }));
+        let value = if device {
+            self.save_platform();
+            let answer = self.platform.device_read(&mut self.bus, address, size);
+            self.or_halt(answer)? & u64::MAX >> (64 - 8 * size)
+        } else {
+            self.or_halt(found)?
+        };
+        let kind = if purpose == AccessKind::Fetch { Use::Execute } else { Use::Read };
+        let access = MemoryAccess { kind, purpose, address, size, value, previous: value, device };
+        self.effects.accesses.push(access);
+        Ok(Term::constant(8 * size, value.into()))
+    }
+
+    fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
+        let (address, size, purpose) = (self.known(request.address)?, request.size, request.kind);
+        let value = self.known(value)?;
+        let found = self.bus.memory.peek_value(address, size);
+        let device = matches!(found, Err(MemoryError::Device { .. }));
+        let written = if device {
+            self.save_platform();
+            self.platform.device_write(&mut self.bus, address, size, value)
+        } else {
+            self.bus.memory.poke_value(address, size, value).map_err(Halt::from)
+        };
+        self.or_halt(written)?;
+        // Bytes that were unavailable have no earlier value to go back to.
+        let (kind, previous) = (Use::Write, found.unwrap_or(value));
+        let access = MemoryAccess { kind, purpose, address, size, value, previous, device };
+        self.effects.accesses.push(access);
+        Ok(())
+    }
+
+    fn trap(&mut self, cause: Term, value: Term) -> Result<(), HostStop> {
+        self.effects.trap = Some(Trap { cause: self.known(cause)?, value: self.known(value)? });
+        Ok(())
+    }
+
+    fn wait(&mut self) {
+        self.effects.waiting = true;
+    }
+
+    fn random(&mut self) -> Result<u16, HostStop> {
+        let bits = self.bus.journal.exchange(self.bus.tick, ENTROPY, |_| fastrand::u16(..));
+        self.or_halt(bits)
+    }
+}

@@ -1,0 +1,347 @@
+//! Runs a guest to an exact tick or to a trigger, and takes it back to a snapshot.
+
+use crate::jit::{Jit, Pause};
+use crate::probe;
+use crate::state::{State, StepRecord, TrapRecord};
+use crate::tripwires::Tripwires;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+use strata_base::Control;
+use strata_isa::{Hart, Host, Model, Slot};
+use strata_machine::{
+    Halt, Journal, Machine, MachineError, Memory, Mode, Moment, Platform, Segment, Stop, Tick,
+    Triggers, Value,
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// The evaluator alone, which is the reference.
+    Sail,
+    #[default]
+    Jit,
+}
+
+/// The work that a machine has done, replays included.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Statistics {
+    /// Ticks in the evaluator, in the interpreter of summaries, and in compiled code.
+    pub evaluated: u64,
+    pub interpreted: u64,
+    pub compiled: u64,
+    pub summaries: u64,
+    pub summary_time: Duration,
+    pub regions: u64,
+    pub code_bytes: u64,
+    pub compile_time: Duration,
+    pub tlb_fills: u64,
+}
+
+impl Statistics {
+    /// Each figure with its name, for a person to read.
+    pub fn rows(&self) -> Vec<(String, String)> {
+        let rows = [
+            ("ticks evaluated", self.evaluated.to_string()),
+            ("ticks interpreted", self.interpreted.to_string()),
+            ("ticks compiled", self.compiled.to_string()),
+            ("summaries", format!("{} in {:.1?}", self.summaries, self.summary_time)),
+            ("regions", format!("{} in {:.1?}", self.regions, self.compile_time)),
+            ("host code", format!("{} bytes", self.code_bytes)),
+            ("TLB fills", self.tlb_fills.to_string()),
+        ];
+        rows.into_iter().map(|(name, figure)| (name.to_owned(), figure)).collect()
+    }
+}
+
+/// A machine at one tick. It costs nothing to take, and one copy of each page that is then written.
+pub struct Snapshot {
+    hart: Hart,
+    memory: Memory,
+    platform: Box<dyn Platform>,
+    moment: Moment,
+    journal_position: usize,
+    last_trap: Option<TrapRecord>,
+}
+
+impl Clone for Snapshot {
+    fn clone(&self) -> Self {
+        let (hart, memory) = (self.hart.clone(), self.memory.clone());
+        Self { hart, memory, platform: self.platform.snapshot(), ..*self }
+    }
+}
+
+impl Snapshot {
+    pub fn tick(&self) -> Tick {
+        self.moment.tick
+    }
+
+    pub fn hart(&self) -> &Hart {
+        &self.hart
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.memory
+    }
+}
+
+pub struct ConcreteMachine {
+    state: State,
+    engine: Engine,
+    /// Made when a run is first long enough to want it.
+    jit: Option<Box<Jit>>,
+    tripwires: Tripwires,
+    evaluated: u64,
+}
+
+impl ConcreteMachine {
+    pub fn new(
+        model: Arc<Model>,
+        hart: Hart,
+        memory: Memory,
+        platform: Box<dyn Platform>,
+        journal: Journal,
+        engine: Engine,
+    ) -> Self {
+        let (segment, tick) = (Segment(0), Tick(0));
+        let state =
+            State { model, hart, memory, platform, journal, segment, tick, last_trap: None };
+        Self { state, engine, jit: None, tripwires: Tripwires::default(), evaluated: 0 }
+    }
+
+    pub fn tick(&self) -> Tick {
+        self.state.tick
+    }
+
+    pub fn set_moment(&mut self, moment: Moment) {
+        (self.state.segment, self.state.tick) = (moment.segment, moment.tick);
+    }
+
+    pub fn pc(&self) -> u64 {
+        self.state.pc()
+    }
+
+    pub fn hart(&self) -> &Hart {
+        &self.state.hart
+    }
+
+    pub fn hart_mut(&mut self) -> &mut Hart {
+        &mut self.state.hart
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.state.memory
+    }
+
+    pub fn memory_mut(&mut self) -> &mut Memory {
+        &mut self.state.memory
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.state.journal
+    }
+
+    pub fn journal_mut(&mut self) -> &mut Journal {
+        &mut self.state.journal
+    }
+
+    pub fn platform(&self) -> &dyn Platform {
+        &*self.state.platform
+    }
+
+    /// The latest trap before the present tick, system calls included.
+    pub fn last_trap(&self) -> Option<TrapRecord> {
+        self.state.last_trap
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.engine
+    }
+
+    pub fn set_engine(&mut self, engine: Engine) {
+        self.engine = engine;
+    }
+
+    /// Summarises and compiles code after this many runs of it, instead of when that would pay.
+    /// Results do not depend on it; tests use it to bring every tier into a short run.
+    pub fn compile_after(&mut self, runs: u32) {
+        self.jit.get_or_insert_with(|| Jit::new(&self.state.model)).compile_after(runs);
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let of_jit = self.jit.as_ref().map(|jit| jit.statistics()).unwrap_or_default();
+        Statistics { evaluated: self.evaluated, ..of_jit }
+    }
+
+    /// Where a virtual address is in [`Self::memory`].
+    pub fn physical(&self, address: u64) -> Option<u64> {
+        probe::physical(&self.state, address)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            hart: self.state.hart.clone(),
+            memory: self.state.memory.clone(),
+            platform: self.state.platform.snapshot(),
+            moment: self.moment(),
+            journal_position: self.state.journal.position(),
+            last_trap: self.state.last_trap,
+        }
+    }
+
+    /// Compiled code is kept, and checked against the memory before it runs again.
+    pub fn restore(&mut self, snapshot: &Snapshot) {
+        let Snapshot { hart, memory, platform, moment, journal_position, last_trap } =
+            snapshot.clone();
+        let state = &mut self.state;
+        (state.hart, state.memory, state.platform, state.last_trap) =
+            (hart, memory, platform, last_trap);
+        state.journal.seek(journal_position);
+        self.set_moment(moment);
+    }
+
+    /// Runs until a trigger is hit or the tick is `limit`. Calling again with equal triggers is cheap.
+    pub fn run_to(&mut self, limit: Tick, triggers: &Triggers, control: &Control) -> Stop {
+        if *triggers != self.tripwires.triggers {
+            self.tripwires = Tripwires::new(triggers);
+            self.jit.iter_mut().for_each(|jit| jit.disarm());
+        }
+        while self.state.tick < limit {
+            if control.check().is_err() {
+                return Stop::Cancelled;
+            }
+            if let Some(stop) = self.advance(limit, control) {
+                return stop;
+            }
+        }
+        Stop::Limit
+    }
+
+    /// Goes on by some ticks on the fast tiers, or one in the evaluator, or both.
+    fn advance(&mut self, limit: Tick, control: &Control) -> Option<Stop> {
+        let start = self.state.tick;
+        // The tick that reaches a deadline is the evaluator's, which then calls the platform.
+        let deadline =
+            self.state.platform.deadline().map_or(u64::MAX, |due| due.0.saturating_sub(1));
+        let ticks = limit.0.min(deadline).saturating_sub(start.0);
+        if self.engine == Engine::Jit && ticks > 0 {
+            let jit = self.jit.get_or_insert_with(|| Jit::new(&self.state.model));
+            let pause = jit.run(&mut self.state, &self.tripwires, ticks, control);
+            if let Pause::Hit(stop) = pause {
+                return Some(stop);
+            }
+            let moved = self.state.tick > start;
+            let stop = moved.then(|| self.tripwires.breakpoint(&self.state)).flatten();
+            if stop.is_some() || pause == Pause::Look {
+                return stop;
+            }
+        }
+        self.evaluated += 1;
+        match self.tripwires.step(&mut self.state, control) {
+            Ok(hit) => hit.or_else(|| self.tripwires.breakpoint(&self.state)),
+            Err(Halt::Interrupted) => Some(Stop::Cancelled),
+            Err(halt) => Some(Stop::Halted(halt)),
+        }
+    }
+
+    /// Runs to `limit`, and gives the last hit on the way that `accept` agrees to. It fails with
+    /// whatever kept the run from getting there.
+    pub fn last_hit(
+        &mut self,
+        limit: Tick,
+        triggers: &Triggers,
+        control: &Control,
+        accept: &mut dyn FnMut(&mut Self, &Stop) -> bool,
+    ) -> Result<Option<(Tick, Stop)>, Stop> {
+        let mut last = None;
+        loop {
+            match self.run_to(limit, triggers, control) {
+                Stop::Limit => return Ok(last),
+                stop @ (Stop::Cancelled | Stop::Halted(_)) => return Err(stop),
+                hit if accept(self, &hit) => last = Some((self.tick(), hit)),
+                _ => {}
+            }
+        }
+    }
+
+    /// One tick in the evaluator, whatever the engine.
+    pub fn step_recorded(&mut self, control: &Control) -> Result<StepRecord, Halt> {
+        self.evaluated += 1;
+        self.state.step(control)
+    }
+
+    /// Lends a copy of the hart and its surroundings, on which to step through the next instruction.
+    /// The machine stays as it is. Input that the trial needs is recorded, and so is not asked for
+    /// again when the instruction really runs.
+    pub fn rehearse<R>(&mut self, trial: impl FnOnce(&Model, &mut Hart, &mut dyn Host) -> R) -> R {
+        self.state.rehearse(trial)
+    }
+
+    /// The physical address of each part of a buffer that is at a virtual one.
+    fn parts(&self, address: u64, length: usize) -> Result<Vec<(u64, Range<usize>)>, MachineError> {
+        let stretches = probe::stretches(&self.state, address, length as u64).into_iter();
+        let part = |(start, physical, length): (u64, Option<u64>, u64)| {
+            let offset = start.wrapping_sub(address) as usize;
+            let physical = physical.ok_or(MachineError::Untranslated { address: start })?;
+            Ok((physical, offset..offset + length as usize))
+        };
+        stretches.map(part).collect()
+    }
+}
+
+fn known(value: Value) -> Result<u64, MachineError> {
+    value.known().ok_or_else(|| MachineError::Symbolic { what: value.term().to_string() })
+}
+
+impl Machine for ConcreteMachine {
+    fn mode(&self) -> Mode {
+        Mode::Concrete
+    }
+
+    fn model(&self) -> &Arc<Model> {
+        &self.state.model
+    }
+
+    fn moment(&self) -> Moment {
+        Moment { segment: self.state.segment, tick: self.state.tick }
+    }
+
+    fn register(&mut self, slot: Slot) -> Result<Value, MachineError> {
+        Ok(self.state.hart.term(slot).into())
+    }
+
+    fn set_register(&mut self, slot: Slot, value: Value) -> Result<(), MachineError> {
+        known(value).map(|bits| self.state.hart.set(slot, bits))
+    }
+
+    fn load(&mut self, address: u64, size: u32) -> Result<Value, MachineError> {
+        let mut bytes = [0; 8];
+        self.read_bytes(address, &mut bytes[..size as usize])?;
+        Ok(Value::Known { bits: u64::from_le_bytes(bytes), width: 8 * size })
+    }
+
+    fn store(&mut self, address: u64, value: Value) -> Result<(), MachineError> {
+        self.write_bytes(
+            address,
+            &known(value)?.to_le_bytes()[..value.width().div_ceil(8) as usize],
+        )
+    }
+
+    fn read_bytes(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), MachineError> {
+        let mut parts = self.parts(address, bytes.len())?.into_iter();
+        Ok(parts.try_for_each(|(at, part)| self.state.memory.peek(at, &mut bytes[part]))?)
+    }
+
+    fn write_bytes(&mut self, address: u64, bytes: &[u8]) -> Result<(), MachineError> {
+        let mut parts = self.parts(address, bytes.len())?.into_iter();
+        Ok(parts.try_for_each(|(at, part)| self.state.memory.poke(at, &bytes[part]))?)
+    }
+
+    fn run(
+        &mut self,
+        limit: Tick,
+        triggers: &Triggers,
+        control: &Control,
+    ) -> Result<Stop, MachineError> {
+        Ok(self.run_to(limit, triggers, control))
+    }
+}

@@ -1,0 +1,110 @@
+//! All that a run depends on, and one tick of it in the evaluator, which is the reference.
+
+use crate::host::{ConcreteHost, Effects, MemoryAccess};
+use std::sync::Arc;
+use strata_base::Control;
+use strata_isa::{Hart, Host, Model};
+use strata_machine::{Bus, Guest, Halt, Journal, Memory, Platform, Segment, Tick, Trap, Use};
+
+/// What one tick did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StepRecord {
+    pub pc: u64,
+    /// The hart's, in order. What a system call reads and writes is not among them.
+    pub accesses: Vec<MemoryAccess>,
+    pub trap: Option<Trap>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TrapRecord {
+    /// Before the instruction that trapped.
+    pub tick: Tick,
+    pub pc: u64,
+    pub trap: Trap,
+}
+
+pub struct State {
+    pub model: Arc<Model>,
+    pub hart: Hart,
+    pub memory: Memory,
+    pub platform: Box<dyn Platform>,
+    pub journal: Journal,
+    pub segment: Segment,
+    pub tick: Tick,
+    pub last_trap: Option<TrapRecord>,
+}
+
+impl State {
+    pub fn pc(&self) -> u64 {
+        self.hart.get(self.model.pc())
+    }
+
+    /// A tick that halts leaves no trace but its entries in the journal, which then lie ahead.
+    pub fn step(&mut self, control: &Control) -> Result<StepRecord, Halt> {
+        let (before, position, pc) = (self.hart.clone(), self.journal.position(), self.pc());
+        let mut effects = Effects::default();
+        if let Err(halt) = self.attempt(&before, &mut effects, control) {
+            self.hart = before;
+            self.undo(effects, position);
+            return Err(halt);
+        }
+        if let Some(trap) = effects.trap {
+            self.last_trap = Some(TrapRecord { tick: self.tick, pc, trap });
+        }
+        self.tick = self.tick.next();
+        Ok(StepRecord { pc, accesses: effects.accesses, trap: effects.trap })
+    }
+
+    fn attempt(
+        &mut self,
+        before: &Hart,
+        effects: &mut Effects,
+        control: &Control,
+    ) -> Result<(), Halt> {
+        let Self { model, hart, memory, platform, journal, tick, .. } = self;
+        let bus = Bus { memory, journal, tick: *tick };
+        if let Err(error) =
+            model.step(hart, &mut ConcreteHost { bus, platform: &mut **platform, effects })
+        {
+            let failure = || Halt::Model { message: error.to_string() };
+            return Err(effects.halt.take().unwrap_or_else(failure));
+        }
+        let mut guest = Guest { model, hart, memory, journal, tick: *tick, control };
+        if let Some(trap) = effects.trap {
+            platform.trap(&mut guest, trap)?;
+            // Neither the hart nor the platform took it, so it would come again for ever.
+            if !model.is_riscv() && guest.hart == before {
+                return Err(Halt::Trap(trap));
+            }
+        }
+        guest.tick = tick.next();
+        let is_due = platform.deadline().is_some_and(|deadline| deadline <= guest.tick);
+        if is_due || effects.waiting || effects.platform_before.is_some() {
+            platform.service(&mut guest, effects.waiting)?;
+        }
+        Ok(())
+    }
+
+    fn undo(&mut self, effects: Effects, journal_position: usize) {
+        for access in effects.accesses.iter().rev().filter(|it| it.kind == Use::Write && !it.device)
+        {
+            // It was written a moment ago, so it can be again.
+            self.memory.poke_value(access.address, access.size, access.previous).ok();
+        }
+        if let Some(platform) = effects.platform_before {
+            self.platform = platform;
+        }
+        self.journal.seek(journal_position);
+    }
+
+    pub fn rehearse<R>(&mut self, trial: impl FnOnce(&Model, &mut Hart, &mut dyn Host) -> R) -> R {
+        let (mut memory, mut platform) = (self.memory.clone(), self.platform.snapshot());
+        let position = self.journal.position();
+        let bus = Bus { memory: &mut memory, journal: &mut self.journal, tick: self.tick };
+        let mut host =
+            ConcreteHost { bus, platform: &mut *platform, effects: &mut Effects::default() };
+        let result = trial(&self.model, &mut self.hart.clone(), &mut host);
+        self.journal.seek(position);
+        result
+    }
+}

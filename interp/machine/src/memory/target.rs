@@ -1,0 +1,81 @@
+//! A remote target's memory as it was at one moment, fetched on first touch.
+
+use super::PAGE_SIZE;
+use super::pages::{Page, Pages};
+use super::pieces;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub trait Pager: Send {
+    /// The address and contents of a stretch of the target's memory that starts at or before
+    /// `address`. It may be longer than was asked for, unless that could touch a device.
+    fn fetch(&mut self, address: u64, length: usize) -> Option<(u64, Vec<u8>)>;
+}
+
+/// All snapshots share it, so a byte that one of them fetched is there for the others.
+pub struct TargetMemory(Mutex<State>);
+
+struct State {
+    pager: Option<Box<dyn Pager>>,
+    fetched: Pages,
+}
+
+impl TargetMemory {
+    pub fn new(pager: Box<dyn Pager>) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(State { pager: Some(pager), fetched: Pages::default() })))
+    }
+
+    /// The target is about to move. What has not been fetched is unavailable from now on.
+    pub fn disconnect(&self) {
+        self.state().pager = None;
+    }
+
+    /// Keeps bytes that were read from the target some other way.
+    pub fn remember(&self, address: u64, bytes: &[u8]) {
+        self.state().remember(address, bytes);
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Within one page. Fails with the first address that cannot be had.
+    pub(super) fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), u64> {
+        let mut state = self.state();
+        let length = bytes.len();
+        for (index, byte) in bytes.iter_mut().enumerate() {
+            let address = address + index as u64;
+            if state.byte(address).is_none()
+                && let Some(pager) = &mut state.pager
+                && let Some((start, fetched)) = pager.fetch(address, length - index)
+            {
+                state.remember(start, &fetched);
+            }
+            *byte = state.byte(address).ok_or(address)?;
+        }
+        Ok(())
+    }
+
+    /// What has been fetched so far.
+    pub(super) fn fetched(&self) -> Pages {
+        self.state().fetched.clone()
+    }
+
+    /// The page, if all of it has been fetched.
+    pub(super) fn whole_page(&self, number: u64) -> Option<Arc<Page>> {
+        self.state().fetched.get(number).filter(|page| page.held.is_none()).cloned()
+    }
+}
+
+impl State {
+    fn byte(&self, address: u64) -> Option<u8> {
+        let (page, offset) =
+            (self.fetched.get(address / PAGE_SIZE)?, (address % PAGE_SIZE) as usize);
+        page.holds(offset).then(|| page.frame.bytes()[offset])
+    }
+
+    fn remember(&mut self, address: u64, bytes: &[u8]) {
+        for piece in pieces(address, bytes.len()) {
+            self.fetched.own(piece.page, true).write(piece.offsets, &bytes[piece.part]);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! What a run is asked to stop for, and why it stopped.
+//!
+//! A run never stops at the tick that it starts from. A breakpoint is hit at a tick if the pc is
+//! there, before the instruction. A watch is hit at the tick after the instruction that touched it,
+//! and wins over a breakpoint at the same tick.
+
+use crate::{JournalError, MemoryError, Use};
+use serde::{Deserialize, Serialize};
+use strata_isa::Slot;
+use strata_term::Term;
+
+/// As the model announces it. Bit 63 of the cause marks an interrupt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trap {
+    pub cause: u64,
+    pub value: u64,
+}
+
+/// Why a machine cannot go on. The instruction is rolled back and not counted, so running again
+/// halts again.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Halt {
+    #[error("the program exited with status {status}")]
+    Exited { status: i32 },
+    #[error("the function returned")]
+    Returned,
+    #[error("the program received {name}: {detail}")]
+    Signal { number: i32, name: String, detail: String },
+    #[error("a trap with cause {:#x} and value {:#x} has no handler", .0.cause, .0.value)]
+    Trap(Trap),
+    #[error("{what}")]
+    Unsupported { what: String },
+    #[error("the program accessed {address:#x}, a device that strata does not model")]
+    UnmodelledDevice { address: u64 },
+    #[error(transparent)]
+    Memory(#[from] MemoryError),
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    #[error("the hart waits for an interrupt that can never come")]
+    Idle,
+    /// A blocking call was cancelled. Running again retries it.
+    #[error("interrupted")]
+    Interrupted,
+    #[error("the model failed: {message}")]
+    Model { message: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Limit,
+    Breakpoint {
+        address: u64,
+    },
+    /// `address` is the first watched byte that was touched.
+    Watch {
+        watch: Watch,
+        address: u64,
+    },
+    Register {
+        slot: Slot,
+    },
+    Cancelled,
+    Halted(Halt),
+    /// A branch on a symbolic value can go both ways.
+    Forked,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Breakpoint {
+    pub address: u64,
+    /// One bit, over `Op::Register` leaves. A term with other leaves counts as true.
+    pub condition: Option<Term>,
+}
+
+impl Breakpoint {
+    pub fn at(address: u64) -> Self {
+        Self { address, condition: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum WatchKind {
+    /// The bytes differ afterwards, whether an instruction or a system call wrote them.
+    Change,
+    Write,
+    Read,
+    Access,
+}
+
+impl WatchKind {
+    pub fn concerns(self, access: Use) -> bool {
+        match access {
+            Use::Read => matches!(self, Self::Read | Self::Access),
+            Use::Write => self != Self::Read,
+            Use::Execute => false,
+        }
+    }
+}
+
+/// A range of virtual addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Watch {
+    pub address: u64,
+    pub length: u64,
+    pub kind: WatchKind,
+}
+
+impl Watch {
+    /// The first watched byte among `length` bytes at `address`.
+    pub fn overlap(&self, address: u64, length: u64) -> Option<u64> {
+        let first = address.max(self.address);
+        (first - address < length && first - self.address < self.length).then_some(first)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Triggers {
+    pub breakpoints: Vec<Breakpoint>,
+    pub watches: Vec<Watch>,
+    /// Registers to stop for when their value changes.
+    pub registers: Vec<Slot>,
+}
