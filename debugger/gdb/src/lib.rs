@@ -1,3 +1,20 @@
 //! The GDB remote protocol: client and server.
 //!
+//! Follows "Remote Serial Protocol" in the GDB 13 manual, in all-stop mode and for one thread.
+//!
 //! Internal to strata: use the `strata` crate instead.
+
+mod address;
+mod client;
+mod description;
+mod error;
+mod link;
+mod memory_map;
+mod packet;
+pub mod server;
+
+pub use address::Address;
+pub use client::{Client, Point, PointKind, StopReply};
+pub use description::{Description, Register};
+pub use error::TargetError;
+pub use memory_map::{Range, RangeKind};

@@ -1,0 +1,102 @@
+//! The server's socket. A thread reads it, so that Ctrl-C reaches a run that is in progress.
+
+use super::ServeError;
+use crate::Address;
+use std::io::{self, BufWriter, Read, Write};
+use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use strata_base::Control;
+
+/// Removes its socket file when it is dropped.
+pub struct Listener {
+    socket: Socket,
+    address: Address,
+}
+
+enum Socket {
+    Tcp(TcpListener),
+    Unix(UnixListener),
+}
+
+impl Listener {
+    pub fn bind(address: &Address) -> Result<Self, ServeError> {
+        let bind = || match address {
+            Address::Unix(path) => Ok(Self {
+                socket: Socket::Unix(UnixListener::bind(path)?),
+                address: address.clone(),
+            }),
+            Address::Tcp { host, port } => {
+                let socket = TcpListener::bind((host.as_str(), *port))?;
+                let address =
+                    Address::Tcp { host: host.clone(), port: socket.local_addr()?.port() };
+                Ok(Self { socket: Socket::Tcp(socket), address })
+            }
+        };
+        bind().map_err(|cause| ServeError::Listen { address: address.to_string(), cause })
+    }
+
+    /// With the port that the system chose, if 0 was asked for.
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        if let Address::Unix(path) = &self.address {
+            std::fs::remove_file(path).ok();
+        }
+    }
+}
+
+pub(super) struct Connection(BufWriter<Box<dyn Write>>);
+
+impl Connection {
+    /// Also gives what the client sends. `control` is cancelled when it interrupts or leaves.
+    pub fn accept(listener: &Listener, control: &Control) -> io::Result<(Self, Receiver<Vec<u8>>)> {
+        let (reader, writer): (Box<dyn Read + Send>, Box<dyn Write>) = match &listener.socket {
+            Socket::Tcp(socket) => {
+                let stream = socket.accept()?.0;
+                stream.set_nodelay(true)?;
+                (Box::new(stream.try_clone()?), Box::new(stream))
+            }
+            Socket::Unix(socket) => {
+                let stream = socket.accept()?.0;
+                (Box::new(stream.try_clone()?), Box::new(stream))
+            }
+        };
+        let ((sender, receiver), control) = (sync_channel(64), control.clone());
+        std::thread::spawn(move || forward(reader, &sender, &control));
+        Ok((Self(BufWriter::new(writer)), receiver))
+    }
+}
+
+fn forward(mut reader: Box<dyn Read + Send>, sender: &SyncSender<Vec<u8>>, control: &Control) {
+    let (mut buffer, mut in_packet) = ([0; 4096], false);
+    while let Ok(length @ 1..) = reader.read(&mut buffer) {
+        for byte in &buffer[..length] {
+            match byte {
+                b'$' | b'#' => in_packet = *byte == b'$',
+                3 if !in_packet => control.cancel(),
+                _ => {}
+            }
+        }
+        if sender.send(buffer[..length].to_vec()).is_err() {
+            break;
+        }
+    }
+    control.cancel();
+}
+
+impl gdbstub::conn::Connection for Connection {
+    type Error = io::Error;
+
+    fn write(&mut self, byte: u8) -> io::Result<()> {
+        self.0.write_all(&[byte])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}

@@ -1,0 +1,103 @@
+//! Serves something that can be debugged to one GDB, through gdbstub.
+
+mod connection;
+mod stub;
+
+pub use connection::Listener;
+
+use crate::Point;
+use connection::Connection;
+use gdbstub::stub::state_machine::GdbStubStateMachine as State;
+use gdbstub::stub::{GdbStub, SingleThreadStopReason};
+use strata_base::Control;
+use stub::Stub;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegisterClass {
+    /// x0 to x31 and pc, which come first and in that order.
+    General,
+    Float,
+    Csr,
+    /// The privilege level.
+    Virtual,
+}
+
+#[derive(Clone, Debug)]
+pub struct ServedRegister {
+    pub name: String,
+    pub bits: u32,
+    pub class: RegisterClass,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Resume {
+    pub backwards: bool,
+    pub single_step: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stopped {
+    Step,
+    Breakpoint,
+    Watch(Point),
+    /// By GDB's numbering.
+    Signal(u8),
+    Interrupted,
+    StartOfHistory,
+    EndOfHistory,
+    Exited(u8),
+}
+
+/// Registers are named by their position in [`Debuggee::registers`]. `None` and `false` are failures.
+pub trait Debuggee {
+    fn registers(&self) -> &[ServedRegister];
+    fn register(&mut self, index: usize) -> Option<u64>;
+    fn set_register(&mut self, index: usize, value: u64) -> bool;
+    /// Gives how many bytes could be read.
+    fn read(&mut self, address: u64, bytes: &mut [u8]) -> usize;
+    fn write(&mut self, address: u64, bytes: &[u8]) -> bool;
+    fn resume(&mut self, how: Resume, points: &[Point], control: &Control) -> Stopped;
+    fn monitor(&mut self, command: &str, control: &Control) -> String;
+    /// How far the program is from the addresses in its file.
+    fn load_bias(&self) -> u64;
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServeError {
+    #[error("cannot listen on {address}: {cause}")]
+    Listen { address: String, cause: std::io::Error },
+    #[error("the connection to GDB failed: {0}")]
+    Connection(#[from] std::io::Error),
+    #[error("the client broke the GDB remote protocol: {0}")]
+    Protocol(String),
+}
+
+/// Waits for a client, and serves it until it leaves or the program exits.
+pub fn serve(listener: &Listener, debuggee: &mut dyn Debuggee) -> Result<(), ServeError> {
+    let control = Control::default();
+    let (connection, incoming) = Connection::accept(listener, &control)?;
+    let mut stub = Stub::new(debuggee, control.clone());
+    let protocol =
+        |error: gdbstub::stub::GdbStubError<_, _>| ServeError::Protocol(error.to_string());
+    let mut state = GdbStub::new(connection).run_state_machine(&mut stub).map_err(protocol)?;
+    let mut bytes = incoming.into_iter().flatten();
+    loop {
+        state = match state {
+            State::Idle(idle) => match bytes.next() {
+                Some(byte) => idle.incoming_data(&mut stub, byte),
+                None => return Ok(()),
+            },
+            State::Running(running) => {
+                let reason = stub.run();
+                running.report_stop(&mut stub, reason)
+            }
+            // The run that it was meant for has stopped already, because of it or by itself.
+            State::CtrlCInterrupt(interrupt) => {
+                control.reset();
+                interrupt.interrupt_handled(&mut stub, None::<SingleThreadStopReason<u64>>)
+            }
+            State::Disconnected(_) => return Ok(()),
+        }
+        .map_err(protocol)?;
+    }
+}

@@ -1,0 +1,388 @@
+//! A [`Debuggee`] in the shape that gdbstub asks for.
+
+use super::{Debuggee, RegisterClass, Resume, ServedRegister, Stopped};
+use crate::{Point, PointKind};
+use gdbstub::arch::{Arch, RegId, Registers};
+use gdbstub::common::Signal;
+use gdbstub::stub::SingleThreadStopReason as Reason;
+use gdbstub::target::ext::base::reverse_exec::{
+    ReplayLogPosition, ReverseCont, ReverseContOps, ReverseStep, ReverseStepOps,
+};
+use gdbstub::target::ext::base::single_register_access::{
+    SingleRegisterAccess, SingleRegisterAccessOps,
+};
+use gdbstub::target::ext::base::{BaseOps, singlethread::*};
+use gdbstub::target::ext::breakpoints::*;
+use gdbstub::target::ext::monitor_cmd::{ConsoleOutput, MonitorCmd, MonitorCmdOps};
+use gdbstub::target::ext::section_offsets::{Offsets, SectionOffsets, SectionOffsetsOps};
+use gdbstub::target::ext::target_description_xml_override::{
+    TargetDescriptionXmlOverride, TargetDescriptionXmlOverrideOps,
+};
+use gdbstub::target::{Target, TargetError, TargetResult};
+use std::convert::Infallible;
+use std::num::NonZeroUsize;
+use strata_base::Control;
+
+const GENERAL_REGISTERS: usize = 33;
+
+/// RISC-V of either width: the description says which.
+pub(super) enum RiscV {}
+
+impl Arch for RiscV {
+    type Usize = u64;
+    type Registers = General;
+    type BreakpointKind = usize;
+    type RegId = Index;
+}
+
+/// The bytes of the general registers.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct General(Vec<u8>);
+
+impl Registers for General {
+    type ProgramCounter = u64;
+
+    fn pc(&self) -> u64 {
+        little_endian(&self.0[self.0.len() - self.0.len() / GENERAL_REGISTERS..])
+    }
+
+    fn gdb_serialize(&self, write_byte: impl FnMut(Option<u8>)) {
+        self.0.iter().copied().map(Some).for_each(write_byte);
+    }
+
+    fn gdb_deserialize(&mut self, bytes: &[u8]) -> Result<(), ()> {
+        self.0 = bytes.into();
+        Ok(())
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Index(usize);
+
+impl RegId for Index {
+    fn from_raw_id(id: usize) -> Option<(Self, Option<NonZeroUsize>)> {
+        Some((Self(id), None))
+    }
+}
+
+fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().take(8).rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
+}
+
+fn succeeded(success: bool) -> Result<(), TargetError<Infallible>> {
+    if success { Ok(()) } else { Err(TargetError::NonFatal) }
+}
+
+pub(super) struct Stub<'a> {
+    debuggee: &'a mut dyn Debuggee,
+    control: Control,
+    description: String,
+    points: Vec<Point>,
+    next: Resume,
+}
+
+impl<'a> Stub<'a> {
+    pub fn new(debuggee: &'a mut dyn Debuggee, control: Control) -> Self {
+        let next = Resume { backwards: false, single_step: true };
+        Self {
+            description: describe(debuggee.registers()),
+            debuggee,
+            control,
+            points: Vec::new(),
+            next,
+        }
+    }
+
+    /// Does what GDB last asked for.
+    pub fn run(&mut self) -> Reason<u64> {
+        match self.debuggee.resume(self.next, &self.points, &self.control) {
+            Stopped::Step => Reason::DoneStep,
+            Stopped::Breakpoint => Reason::SwBreak(()),
+            Stopped::Watch(Point { kind, address, .. }) => {
+                let kind = WATCH_KINDS
+                    .into_iter()
+                    .find(|pair| pair.1 == kind)
+                    .map_or(WatchKind::Write, |pair| pair.0);
+                Reason::Watch { tid: (), kind, addr: address }
+            }
+            Stopped::Signal(number) => Reason::Signal(Signal(number)),
+            Stopped::Interrupted => Reason::Signal(Signal::SIGINT),
+            Stopped::StartOfHistory => {
+                Reason::ReplayLog { tid: None, pos: ReplayLogPosition::Begin }
+            }
+            Stopped::EndOfHistory => Reason::ReplayLog { tid: None, pos: ReplayLogPosition::End },
+            Stopped::Exited(status) => Reason::Exited(status),
+        }
+    }
+
+    fn prepare(&mut self, backwards: bool, single_step: bool) -> Result<(), Infallible> {
+        self.next = Resume { backwards, single_step };
+        Ok(())
+    }
+
+    fn bytes_of(&mut self, index: usize) -> Result<Vec<u8>, TargetError<Infallible>> {
+        let size =
+            self.debuggee.registers().get(index).ok_or(TargetError::NonFatal)?.bits as usize / 8;
+        Ok(self.debuggee.register(index).ok_or(TargetError::NonFatal)?.to_le_bytes()[..size].into())
+    }
+
+    fn change_point(
+        &mut self,
+        add: bool,
+        kind: PointKind,
+        address: u64,
+        length: u64,
+    ) -> TargetResult<bool, Self> {
+        let point = Point { kind, address, length };
+        self.points.retain(|other| *other != point);
+        self.points.extend(add.then_some(point));
+        Ok(true)
+    }
+
+    fn change_watch(
+        &mut self,
+        add: bool,
+        kind: WatchKind,
+        address: u64,
+        length: u64,
+    ) -> TargetResult<bool, Self> {
+        let kind = WATCH_KINDS
+            .into_iter()
+            .find(|pair| pair.0 == kind)
+            .map_or(PointKind::Write, |pair| pair.1);
+        self.change_point(add, kind, address, length)
+    }
+}
+
+const WATCH_KINDS: [(WatchKind, PointKind); 3] = [
+    (WatchKind::Write, PointKind::Write),
+    (WatchKind::Read, PointKind::Read),
+    (WatchKind::ReadWrite, PointKind::Access),
+];
+
+fn describe(registers: &[ServedRegister]) -> String {
+    use RegisterClass::*;
+    let mut xml = format!(
+        "<?xml version=\"1.0\"?><target version=\"1.0\"><architecture>riscv:rv{}</architecture>",
+        registers[0].bits
+    );
+    for (class, feature) in [(General, "cpu"), (Float, "fpu"), (Csr, "csr"), (Virtual, "virtual")] {
+        let entry = |(number, ServedRegister { name, bits, .. }): (usize, &ServedRegister)| {
+            let kind = match (class, bits, &**name) {
+                (Float, 64, _) => "ieee_double",
+                (Float, ..) => "ieee_single",
+                (_, _, "pc" | "ra") => "code_ptr",
+                (_, _, "sp" | "gp" | "tp" | "s0") => "data_ptr",
+                _ => "int",
+            };
+            format!("<reg name=\"{name}\" bitsize=\"{bits}\" type=\"{kind}\" regnum=\"{number}\"/>")
+        };
+        let entries: String = registers
+            .iter()
+            .enumerate()
+            .filter(|(_, register)| register.class == class)
+            .map(entry)
+            .collect();
+        if !entries.is_empty() {
+            xml += &format!("<feature name=\"org.gnu.gdb.riscv.{feature}\">{entries}</feature>");
+        }
+    }
+    xml + "</target>"
+}
+
+/// Defines the methods by which a target says that it has an ability.
+macro_rules! supports {
+    ($($method:ident: $operations:ty),* $(,)?) => {$(
+        fn $method(&mut self) -> Option<$operations> {
+            Some(self)
+        }
+    )*};
+}
+
+impl Target for Stub<'_> {
+    type Arch = RiscV;
+    type Error = Infallible;
+
+    fn base_ops(&mut self) -> BaseOps<'_, RiscV, Infallible> {
+        BaseOps::SingleThread(self)
+    }
+
+    supports! {
+        support_breakpoints: BreakpointsOps<'_, Self>,
+        support_monitor_cmd: MonitorCmdOps<'_, Self>,
+        support_section_offsets: SectionOffsetsOps<'_, Self>,
+        support_target_description_xml_override: TargetDescriptionXmlOverrideOps<'_, Self>,
+    }
+}
+
+impl SingleThreadBase for Stub<'_> {
+    fn read_registers(&mut self, general: &mut General) -> TargetResult<(), Self> {
+        general.0 = (0..GENERAL_REGISTERS)
+            .map(|index| self.bytes_of(index))
+            .collect::<Result<Vec<_>, _>>()?
+            .concat();
+        Ok(())
+    }
+
+    fn write_registers(&mut self, general: &General) -> TargetResult<(), Self> {
+        let size = self.debuggee.registers()[0].bits as usize / 8;
+        let mut values = general.0.chunks_exact(size).take(GENERAL_REGISTERS).enumerate();
+        values.try_for_each(|(index, bytes)| self.write_register((), Index(index), bytes))
+    }
+
+    fn read_addrs(&mut self, address: u64, bytes: &mut [u8]) -> TargetResult<usize, Self> {
+        let length = self.debuggee.read(address, bytes);
+        succeeded(length > 0).map(|()| length)
+    }
+
+    fn write_addrs(&mut self, address: u64, bytes: &[u8]) -> TargetResult<(), Self> {
+        succeeded(bytes.is_empty() || self.debuggee.write(address, bytes))
+    }
+
+    supports! {
+        support_resume: SingleThreadResumeOps<'_, Self>,
+        support_single_register_access: SingleRegisterAccessOps<'_, (), Self>,
+    }
+}
+
+impl SingleRegisterAccess<()> for Stub<'_> {
+    fn read_register(
+        &mut self,
+        (): (),
+        Index(index): Index,
+        buffer: &mut [u8],
+    ) -> TargetResult<usize, Self> {
+        let bytes = self.bytes_of(index)?;
+        buffer[..bytes.len()].copy_from_slice(&bytes);
+        Ok(bytes.len())
+    }
+
+    fn write_register(
+        &mut self,
+        (): (),
+        Index(index): Index,
+        bytes: &[u8],
+    ) -> TargetResult<(), Self> {
+        succeeded(
+            self.bytes_of(index)? == bytes
+                || self.debuggee.set_register(index, little_endian(bytes)),
+        )
+    }
+}
+
+// A signal that GDB passes on is one that the guest is about to take anyway.
+impl SingleThreadResume for Stub<'_> {
+    fn resume(&mut self, _: Option<Signal>) -> Result<(), Infallible> {
+        self.prepare(false, false)
+    }
+
+    supports! {
+        support_single_step: SingleThreadSingleStepOps<'_, Self>,
+        support_reverse_step: ReverseStepOps<'_, (), Self>,
+        support_reverse_cont: ReverseContOps<'_, (), Self>,
+    }
+}
+
+impl SingleThreadSingleStep for Stub<'_> {
+    fn step(&mut self, _: Option<Signal>) -> Result<(), Infallible> {
+        self.prepare(false, true)
+    }
+}
+
+impl ReverseStep<()> for Stub<'_> {
+    fn reverse_step(&mut self, (): ()) -> Result<(), Infallible> {
+        self.prepare(true, true)
+    }
+}
+
+impl ReverseCont<()> for Stub<'_> {
+    fn reverse_cont(&mut self) -> Result<(), Infallible> {
+        self.prepare(true, false)
+    }
+}
+
+impl Breakpoints for Stub<'_> {
+    supports! {
+        support_sw_breakpoint: SwBreakpointOps<'_, Self>,
+        support_hw_breakpoint: HwBreakpointOps<'_, Self>,
+        support_hw_watchpoint: HwWatchpointOps<'_, Self>,
+    }
+}
+
+impl SwBreakpoint for Stub<'_> {
+    fn add_sw_breakpoint(&mut self, address: u64, _: usize) -> TargetResult<bool, Self> {
+        self.change_point(true, PointKind::Software, address, 0)
+    }
+
+    fn remove_sw_breakpoint(&mut self, address: u64, _: usize) -> TargetResult<bool, Self> {
+        self.change_point(false, PointKind::Software, address, 0)
+    }
+}
+
+impl HwBreakpoint for Stub<'_> {
+    fn add_hw_breakpoint(&mut self, address: u64, _: usize) -> TargetResult<bool, Self> {
+        self.change_point(true, PointKind::Hardware, address, 0)
+    }
+
+    fn remove_hw_breakpoint(&mut self, address: u64, _: usize) -> TargetResult<bool, Self> {
+        self.change_point(false, PointKind::Hardware, address, 0)
+    }
+}
+
+impl HwWatchpoint for Stub<'_> {
+    fn add_hw_watchpoint(
+        &mut self,
+        address: u64,
+        length: u64,
+        kind: WatchKind,
+    ) -> TargetResult<bool, Self> {
+        self.change_watch(true, kind, address, length)
+    }
+
+    fn remove_hw_watchpoint(
+        &mut self,
+        address: u64,
+        length: u64,
+        kind: WatchKind,
+    ) -> TargetResult<bool, Self> {
+        self.change_watch(false, kind, address, length)
+    }
+}
+
+impl MonitorCmd for Stub<'_> {
+    fn handle_monitor_cmd(
+        &mut self,
+        command: &[u8],
+        mut out: ConsoleOutput<'_>,
+    ) -> Result<(), Infallible> {
+        let reply = self.debuggee.monitor(&String::from_utf8_lossy(command), &self.control);
+        for line in strata_base::printable(&reply).lines() {
+            gdbstub::outputln!(out, "{line}");
+            out.flush();
+        }
+        Ok(())
+    }
+}
+
+impl SectionOffsets for Stub<'_> {
+    fn get_section_offsets(&mut self) -> Result<Offsets<u64>, Infallible> {
+        let bias = self.debuggee.load_bias();
+        Ok(Offsets::Sections { text: bias, data: bias, bss: Some(bias) })
+    }
+}
+
+impl TargetDescriptionXmlOverride for Stub<'_> {
+    fn target_description_xml(
+        &self,
+        annex: &[u8],
+        offset: u64,
+        length: usize,
+        buffer: &mut [u8],
+    ) -> TargetResult<usize, Self> {
+        succeeded(annex == b"target.xml")?;
+        let rest = self.description.as_bytes().get(offset as usize..).unwrap_or_default();
+        let length = length.min(rest.len()).min(buffer.len());
+        buffer[..length].copy_from_slice(&rest[..length]);
+        Ok(length)
+    }
+}
