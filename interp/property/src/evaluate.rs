@@ -1,0 +1,359 @@
+//! Evaluates a syntax tree in a scope.
+
+use crate::operators::{self, Number, integer_value, truth_value};
+use crate::syntax::{Binary, Form, Node, TypeName, Unary};
+use crate::{Moment, Place, Scope, Value, names, type_names};
+use strata_base::{Diagnostic, Source};
+use strata_program::{Type, closest_name};
+use strata_term::Term;
+
+type Evaluated<T = Operand> = Result<T, Diagnostic>;
+
+/// The width and signedness that `MININT` and `MAXINT` take.
+type Range = (u32, bool);
+
+pub(crate) struct Operand {
+    pub value: Value,
+    /// That of the widest variable in it, although arithmetic is done in 64 bits.
+    range: Option<Range>,
+}
+
+impl From<Value> for Operand {
+    fn from(value: Value) -> Self {
+        Self { range: value.ty.integer().filter(|&(bits, _)| (8..=64).contains(&bits)), value }
+    }
+}
+
+/// As in C, the unsigned one wins between two of one width.
+fn widest(ranges: impl IntoIterator<Item = Option<Range>>) -> Option<Range> {
+    ranges.into_iter().flatten().max_by_key(|&(bits, signed)| (bits, !signed))
+}
+
+pub(crate) struct Evaluator<'a> {
+    source: &'a Source,
+    scope: &'a mut dyn Scope,
+    moment: Moment,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(source: &'a Source, scope: &'a mut dyn Scope) -> Self {
+        Self { source, scope, moment: Moment::Now }
+    }
+
+    pub fn truth(&mut self, node: &Node) -> Evaluated<Term> {
+        Ok(self.number(node, None)?.truth())
+    }
+
+    pub fn integer(&mut self, node: &Node) -> Evaluated<Term> {
+        self.number(node, None)?.integer().map_err(self.blame(node))
+    }
+
+    pub fn converted(&mut self, node: &Node, to: &Type) -> Evaluated<Term> {
+        self.number(node, to.integer().filter(|&(bits, _)| bits <= 64))?
+            .convert(to)
+            .map_err(self.blame(node))
+    }
+
+    /// `context` is the range for a `MININT` or `MAXINT` that has no typed neighbour inside `node`.
+    pub fn operand(&mut self, node: &Node, context: Option<Range>) -> Evaluated {
+        match &node.form {
+            Form::Integer(value) => {
+                Ok(Operand { value: integer_value(Term::word(*value)), range: None })
+            }
+            Form::Float { bits, width } => {
+                Ok(Value::new(Type::Float { bits: *width }, Term::word(*bits)).into())
+            }
+            Form::MinInt | Form::MaxInt => Ok(limit(
+                matches!(node.form, Form::MaxInt),
+                context.unwrap_or((self.scope.xlen(), true)),
+            )),
+            Form::Name(name) => self.variable(node, name),
+            Form::Register(name) => self.register(node, name),
+            Form::Unary(operator, inner) => self.unary(node, *operator, inner, context),
+            Form::Chain(operands, operators)
+                if matches!(operators[0], Binary::And | Binary::Or) =>
+            {
+                self.logical(operands, operators[0])
+            }
+            Form::Chain(operands, operators) => self.chain(operands, operators, context),
+            Form::Conditional(parts) => self.conditional(node, parts, context),
+            Form::Cast(name, inner) => self.cast(name, inner),
+            Form::SizeOfType(name) => Ok(size_of(&self.named_type(name)?)),
+            Form::Index(parts) => self.index(&parts[0], &parts[1]),
+            Form::Member(record, name) => self.member(node, record, name),
+            Form::Call(name, arguments) => self.call(node, name, arguments),
+        }
+    }
+
+    fn blame(&self, node: &Node) -> impl FnOnce(String) -> Diagnostic + use<'a> {
+        let (source, at) = (self.source, node.at.clone());
+        move |cause| source.error(at, cause)
+    }
+
+    fn number(&mut self, node: &Node, context: Option<Range>) -> Evaluated<Number> {
+        let value = self.operand(node, context)?.value;
+        self.read(&value).map_err(self.blame(node))
+    }
+
+    /// An array or a function stands for its address.
+    fn read(&mut self, value: &Value) -> Result<Number, String> {
+        let xlen = self.scope.xlen();
+        match (&value.ty, &value.place) {
+            (Type::Array { element, .. }, Place::Memory { address, .. }) => {
+                Number::new(&Type::Pointer { to: element.clone(), bits: xlen }, *address)
+            }
+            (Type::Function, Place::Memory { address, .. }) => {
+                Number::new(&Type::pointer(Type::Function, xlen), *address)
+            }
+            (ty, _) => Number::new(ty, value.bits(self.scope)?),
+        }
+    }
+
+    fn variable(&mut self, node: &Node, name: &str) -> Evaluated {
+        if let Some(value) =
+            names::lookup(name, self.moment, self.scope).map_err(self.blame(node))?
+        {
+            return Ok(value.into());
+        }
+        let mut error = self.blame(node)(format!("nothing is named `{name}` here"));
+        error.help = names::advice(name, self.scope);
+        Err(error)
+    }
+
+    fn register(&mut self, node: &Node, name: &str) -> Evaluated {
+        let found = self
+            .scope
+            .register(name, self.moment)
+            .and_then(|found| found.ok_or_else(|| format!("there is no register `${name}`")));
+        Ok(found.map_err(self.blame(node))?.into())
+    }
+
+    fn named_type(&self, name: &TypeName) -> Evaluated<Type> {
+        type_names::resolve(name, self.scope)
+            .map_err(|cause| self.source.error(name.at.clone(), cause))
+    }
+
+    fn unary(
+        &mut self,
+        node: &Node,
+        operator: Unary,
+        inner: &Node,
+        context: Option<Range>,
+    ) -> Evaluated {
+        match operator {
+            Unary::Not => Ok(truth_value(self.truth(inner)?.not()).into()),
+            Unary::Plus => self.operand(inner, context),
+            Unary::Negate | Unary::Complement => {
+                let Operand { value, range } = self.operand(inner, context)?;
+                let apply = |number: Number| {
+                    if operator == Unary::Negate {
+                        Ok(number.negated())
+                    } else {
+                        Ok(integer_value(number.integer()?.not()))
+                    }
+                };
+                Ok(Operand {
+                    value: self.read(&value).and_then(apply).map_err(self.blame(inner))?,
+                    range,
+                })
+            }
+            Unary::Dereference => {
+                let pointer = self.operand(inner, None)?.value;
+                self.element(inner, &pointer, Term::word(0))
+            }
+            Unary::AddressOf => match self.operand(inner, None)?.value {
+                Value { ty, place: Place::Memory { address, .. } } => {
+                    Ok(Value::new(Type::pointer(ty, self.scope.xlen()), address).into())
+                }
+                _ => Err(self.blame(node)(
+                    "this value is not in memory, so it has no address".to_owned(),
+                )),
+            },
+            Unary::SizeOf => self.size_of_value(inner),
+            Unary::Old => {
+                let outer = std::mem::replace(&mut self.moment, Moment::Entry);
+                let operand = self.operand(inner, context);
+                self.moment = outer;
+                operand
+            }
+        }
+    }
+
+    /// The parser takes the typedef in `sizeof(node_t)` for a variable.
+    fn size_of_value(&mut self, node: &Node) -> Evaluated {
+        self.operand(node, None).map(|operand| size_of(&operand.value.ty)).or_else(|error| {
+            let Form::Name(name) = &node.form else { return Err(error) };
+            self.scope
+                .program()
+                .and_then(|program| program.named_type(name))
+                .map(|ty| size_of(&ty))
+                .ok_or(error)
+        })
+    }
+
+    /// Stops at an operand that is known to decide the result, as C does.
+    fn logical(&mut self, operands: &[Node], operator: Binary) -> Evaluated {
+        let deciding = Term::bool(operator == Binary::Or);
+        let mut result = deciding.not();
+        for operand in operands {
+            if result != deciding {
+                let truth = self.truth(operand)?;
+                result = if operator == Binary::Or { result.or(truth) } else { result.and(truth) };
+            }
+        }
+        Ok(truth_value(result).into())
+    }
+
+    /// Evaluates the typed nodes first, so that the others can take their range from the first `peers`.
+    fn neighbours(
+        &mut self,
+        nodes: &[Node],
+        peers: usize,
+        context: Option<Range>,
+    ) -> Evaluated<(Vec<Value>, Option<Range>)> {
+        let typed: Vec<Option<Operand>> = nodes
+            .iter()
+            .map(|node| (!node.is_untyped).then(|| self.operand(node, context)).transpose())
+            .collect::<Evaluated<_>>()?;
+        let range = widest(typed.iter().take(peers).map(|operand| operand.as_ref()?.range));
+        let complete = |(operand, node): (Option<Operand>, &Node)| {
+            Ok(operand.map_or_else(|| self.operand(node, range.or(context)), Ok)?.value)
+        };
+        Ok((typed.into_iter().zip(nodes).map(complete).collect::<Evaluated<_>>()?, range))
+    }
+
+    fn chain(&mut self, nodes: &[Node], operators: &[Binary], context: Option<Range>) -> Evaluated {
+        let peers = if operators[0].is_shift() { 1 } else { nodes.len() };
+        let is_comparison = operators[0].is_comparison();
+        let (values, range) = self.neighbours(nodes, peers, context.filter(|_| !is_comparison))?;
+        if operators[0] == Binary::Repeat && operators.len() > 1 {
+            return Err(self.blame(&nodes[2])("`@` cannot follow `@`".to_owned()));
+        }
+        let mut result = values[0].clone();
+        for (index, &operator) in operators.iter().enumerate() {
+            let right = self.read(&values[index + 1]).map_err(self.blame(&nodes[index + 1]))?;
+            let applied = if operator == Binary::Repeat {
+                repeat(result, &right)
+            } else {
+                operators::apply(
+                    operator,
+                    &self.read(&result).map_err(self.blame(&nodes[index]))?,
+                    &right,
+                )
+            };
+            result = applied.map_err(|cause| {
+                self.source.error(nodes[0].at.start..nodes[index + 1].at.end, cause)
+            })?;
+        }
+        Ok(Operand { value: result, range: range.filter(|_| !is_comparison) })
+    }
+
+    fn conditional(&mut self, node: &Node, parts: &[Node; 3], context: Option<Range>) -> Evaluated {
+        let condition = self.truth(&parts[0])?;
+        // The branch that is not taken may read through a null pointer.
+        if let Some(holds) = condition.as_bool() {
+            let (taken, other) =
+                if holds { (&parts[1], &parts[2]) } else { (&parts[2], &parts[1]) };
+            let peer = (taken.is_untyped && !other.is_untyped)
+                .then(|| self.operand(other, None).ok()?.range)
+                .flatten();
+            return self.operand(taken, peer.or(context));
+        }
+        let (values, range) = self.neighbours(&parts[1..], 2, context)?;
+        let numbers = [
+            self.read(&values[0]).map_err(self.blame(&parts[1]))?,
+            self.read(&values[1]).map_err(self.blame(&parts[2]))?,
+        ];
+        let ty = match (numbers[0].float_width().max(numbers[1].float_width()), &numbers) {
+            (Some(bits), _) => Type::Float { bits },
+            (_, [Number::Pointer { ty, .. }, _] | [_, Number::Pointer { ty, .. }]) => ty.clone(),
+            _ => Type::signed(64),
+        };
+        let [chosen, otherwise] =
+            numbers.map(|number| number.convert(&ty).map_err(self.blame(node)));
+        Ok(Operand { value: Value::new(ty, condition.select(chosen?, otherwise?)), range })
+    }
+
+    fn cast(&mut self, name: &TypeName, inner: &Node) -> Evaluated {
+        let ty = self.named_type(name)?;
+        let bits = self.converted(inner, &ty)?;
+        Ok(Value::new(ty, bits).into())
+    }
+
+    fn index(&mut self, array: &Node, index: &Node) -> Evaluated {
+        let value = self.operand(array, None)?.value;
+        let index = self.integer(index)?;
+        self.element(array, &value, index)
+    }
+
+    /// An address with no type points to a register's width of bytes. As in GDB, one that is written
+    /// as a number points to an `int`.
+    fn element(&mut self, node: &Node, base: &Value, index: Term) -> Evaluated {
+        if let (Type::Array { element, .. }, Some(index)) = (&base.ty, index.as_u64()) {
+            return Ok(base.part(index.wrapping_mul(element.size()), Type::clone(element)).into());
+        }
+        let (pointer, xlen) = (self.read(base).map_err(self.blame(node))?, self.scope.xlen());
+        let declared = if let Number::Pointer { ty, .. } = &pointer {
+            ty.pointee().filter(|to| **to != Type::Void)
+        } else {
+            None
+        };
+        let ty = declared.cloned().unwrap_or(Type::signed(if node.is_untyped { 32 } else { xlen }));
+        let address = pointer
+            .integer()
+            .map_err(self.blame(node))?
+            .add(index.mul(Term::word(ty.size())))
+            .truncate(xlen);
+        Ok(Value { ty, place: Place::Memory { address, at: self.moment } }.into())
+    }
+
+    /// As in GDB, `.` and `->` each do the other's work too.
+    fn member(&mut self, node: &Node, holder: &Node, name: &str) -> Evaluated {
+        let mut value = self.operand(holder, None)?.value;
+        if matches!(&value.ty, Type::Pointer { to: inner, .. } | Type::Array { element: inner, .. } if matches!(**inner, Type::Record(_)))
+        {
+            value = self.element(holder, &value, Term::word(0))?.value;
+        }
+        let Type::Record(record) = &value.ty else {
+            return Err(self.blame(holder)(format!("a value of type {} has no members", value.ty)));
+        };
+        let Some(member) = record.member(name) else {
+            let mut error = self.blame(node)(format!("{} has no member `{name}`", value.ty));
+            let names = record.members().iter().filter_map(|member| member.name.as_deref());
+            error.help = closest_name(name, names).map(|near| format!("did you mean `{near}`?"));
+            return Err(error);
+        };
+        Ok(value.member(&member, self.scope).map_err(self.blame(node))?.into())
+    }
+
+    fn call(&mut self, node: &Node, name: &str, arguments: &[Node]) -> Evaluated {
+        let arguments: Vec<Term> =
+            arguments.iter().map(|argument| self.integer(argument)).collect::<Evaluated<_>>()?;
+        let result = match (name, &arguments[..]) {
+            ("valid", &[pointer, bytes]) => self.scope.valid(pointer, bytes).map(truth_value),
+            _ => self.scope.call(name, &arguments, self.moment),
+        };
+        Ok(result.map_err(self.blame(node))?.into())
+    }
+}
+
+fn limit(greatest: bool, (bits, signed): Range) -> Operand {
+    let highest = Term::constant(bits, u128::MAX >> (128 - bits + u32::from(signed)));
+    Value::new(Type::Int { bits, signed }, if greatest { highest } else { highest.not() }).into()
+}
+
+fn size_of(ty: &Type) -> Operand {
+    Operand { value: integer_value(Term::word(ty.size())), range: None }
+}
+
+fn repeat(first: Value, count: &Number) -> Result<Value, String> {
+    let count = count
+        .integer()?
+        .as_u64()
+        .filter(|&count| count as i64 > 0)
+        .ok_or("the count after `@` must be a known positive number")?;
+    if !matches!(first.place, Place::Memory { .. }) {
+        return Err("only a value in memory can be repeated with `@`".to_owned());
+    }
+    Ok(Value { ty: Type::array(first.ty, Some(count)), place: first.place })
+}
