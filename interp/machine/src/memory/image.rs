@@ -14,6 +14,13 @@ pub struct MemoryImage {
     runs: Vec<Run>,
 }
 
+impl MemoryImage {
+    /// The address and length of each stretch that the image holds. They may overlap.
+    pub fn extents(&self) -> impl Iterator<Item = (u64, usize)> {
+        self.runs.iter().map(|(address, bytes)| (*address, bytes.len()))
+    }
+}
+
 impl Memory {
     /// Includes all that has been fetched from a target so far.
     pub fn image(&self) -> MemoryImage {

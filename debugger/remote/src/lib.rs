@@ -1,0 +1,33 @@
+//! The model beside a real target: following, lockstep and traces.
+//!
+//! A [`Follower`] keeps a simulated machine in the state of a target. For each instruction the model
+//! goes first, which tells what the instruction can have changed; the target then steps, and only
+//! that is read back. What was read goes into a [`Trace`]. Going back in time, and checking a
+//! recording with no target, are the same steps with the trace answering in the target's place.
+//!
+//! Internal to strata: use the `strata` crate instead.
+
+mod compare;
+mod connection;
+mod divergence;
+mod epoch;
+mod error;
+mod follower;
+mod free_run;
+mod lockstep;
+mod observe;
+mod predict;
+mod register;
+mod replay;
+mod stride;
+mod trace;
+
+pub use compare::{Adoption, Policy, Stepped, signal_name};
+pub use connection::Connection;
+pub use divergence::{Difference, Divergence};
+pub use error::RemoteError;
+pub use follower::Follower;
+pub use lockstep::{Ending, Plan, Summary};
+pub use register::Register;
+pub use replay::Recorded;
+pub use trace::{Area, AreaKind, Board, Edit, End, Trace};

@@ -1,0 +1,97 @@
+//! The target's turn. A live target's answers are added to the trace; a past step's come from it.
+
+use crate::RemoteError;
+use crate::epoch::Handle;
+use crate::register::Register;
+use crate::trace::{End, Step};
+use strata_base::Control;
+use strata_gdb::{StopReply, TargetError};
+
+/// GDB's number for the stop after a step or at a breakpoint.
+pub(crate) const SIGTRAP: u8 = 5;
+pub(crate) const SIGINT: u8 = 2;
+
+pub(crate) struct Observer {
+    pub handle: Handle,
+    pub step: Step,
+    pub is_live: bool,
+}
+
+/// The number of the signal that stopped the target, unless the program is over.
+pub(crate) fn signal_of(
+    reply: Result<StopReply, TargetError>,
+    may_switch_off: bool,
+) -> Result<Result<u8, End>, TargetError> {
+    match reply {
+        Ok(StopReply::Signal { number, .. }) => Ok(Ok(number)),
+        Ok(StopReply::Exited(status)) => Ok(Err(End::Exited(status))),
+        Ok(StopReply::Killed(signal)) => Ok(Err(End::Killed(signal))),
+        Err(TargetError::Closed { mid_packet: false }) if may_switch_off => {
+            Ok(Err(End::SwitchedOff))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+impl Observer {
+    /// Steps a live target.
+    pub fn step(
+        &self,
+        signal: Option<u8>,
+        may_switch_off: bool,
+        control: &Control,
+    ) -> Result<Result<u8, End>, RemoteError> {
+        Ok(signal_of(
+            self.handle.lock().connection()?.client.step(signal, control),
+            may_switch_off,
+        )?)
+    }
+
+    /// Reads a live target's general registers, and keeps those that are not as in `before`.
+    pub fn read_general(
+        &mut self,
+        before: impl Fn(Register) -> Option<u64>,
+    ) -> Result<(), RemoteError> {
+        let general = self.handle.lock().connection()?.general_registers()?;
+        self.step.registers.extend(
+            general.into_iter().filter(|(register, value)| before(*register) != Some(*value)),
+        );
+        Ok(())
+    }
+
+    /// `None` for a general register that has not changed, and for another that is not known.
+    pub fn register(&mut self, register: Register) -> Result<Option<u64>, RemoteError> {
+        let known =
+            self.step.registers.iter().find(|known| known.0 == register).map(|known| known.1);
+        if known.is_some() || !self.is_live || register.is_general() {
+            return Ok(known);
+        }
+        let value = self.handle.lock().connection()?.register(register)?;
+        self.step.registers.extend(value.map(|value| (register, value)));
+        Ok(value)
+    }
+
+    /// `None` if it is not known.
+    pub fn memory(&mut self, address: u64, length: usize) -> Result<Option<Vec<u8>>, RemoteError> {
+        let within = |(start, bytes): &(u64, Vec<u8>)| {
+            Some(bytes.get(address.checked_sub(*start)? as usize..)?.get(..length)?.to_vec())
+        };
+        let known = self.step.memory.iter().find_map(within);
+        if known.is_some() || !self.is_live {
+            return Ok(known);
+        }
+        match self.handle.lock().connection()?.client.read_memory(address, length) {
+            Ok(bytes) => self.step.memory.push((address, bytes)),
+            Err(error) if error.is_refusal() => return Ok(None),
+            Err(error) => return Err(error.into()),
+        }
+        Ok(self.step.memory.last().map(|read| read.1.clone()))
+    }
+
+    /// Something other than the model may have changed memory.
+    pub fn forget_memory(&mut self) {
+        if self.is_live && self.step.epoch.is_none() {
+            self.step.epoch = Some(self.handle.begin_epoch());
+        }
+    }
+}
