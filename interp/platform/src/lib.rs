@@ -1,3 +1,28 @@
 //! Linux user mode, bare metal and the psABI.
 //!
+//! [`launch`] turns a program into a hart, a memory and a platform. After that, a platform touches
+//! the host only inside a journal exchange, through the `host` module, so that a replay never does.
+//!
 //! Internal to strata: use the `strata` crate instead.
+
+mod bare;
+mod call;
+mod error;
+mod frames;
+mod host;
+mod image;
+mod launch;
+mod linux;
+mod options;
+mod sysroot;
+mod traps;
+
+pub use call::{BufferPlace, CallLayout, EntryState};
+pub use error::LaunchError;
+pub use frames::frame_rule;
+pub use host::Console;
+pub use image::images;
+pub use launch::{Launch, launch, resume};
+pub use linux::perf_map_path;
+pub use options::{Call, Options, PlatformKind, Region, RegionKind};
+pub use traps::describe_trap;

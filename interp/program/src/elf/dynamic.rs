@@ -1,7 +1,7 @@
 //! What a file asks of a dynamic linker.
 
 use crate::Symbol;
-use goblin::elf::{Elf, Reloc, reloc, sym::STB_WEAK};
+use goblin::elf::{Elf, Reloc, reloc, sym::STB_WEAK, sym::STT_GNU_IFUNC};
 
 #[derive(Clone, Debug, Default)]
 pub struct DynamicInfo {
@@ -9,6 +9,7 @@ pub struct DynamicInfo {
     pub libraries: Vec<String>,
     /// The folders that it wants searched for them first.
     pub search_paths: Vec<String>,
+    /// Indirect functions are left out: their symbols name the code that chooses them.
     pub exports: Vec<Symbol>,
     pub relocations: Vec<Relocation>,
 }
@@ -47,6 +48,7 @@ impl DynamicInfo {
             exports: elf
                 .dynsyms
                 .iter()
+                .filter(|entry| entry.st_type() != STT_GNU_IFUNC)
                 .filter_map(|entry| {
                     super::symbol(&entry, elf.dynstrtab.get_at(entry.st_name)?, bias)
                 })

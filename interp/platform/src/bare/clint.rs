@@ -1,0 +1,103 @@
+//! The core-local interruptor: the machine timer and the software interrupt of hart 0.
+//! Time advances by one for each tick, and skips ahead while the hart waits.
+
+use super::merge;
+use serde::{Deserialize, Serialize};
+use strata_isa::SailError;
+use strata_machine::{Guest, Halt, Tick};
+
+pub(super) const BASE: u64 = 0x200_0000;
+pub(super) const END: u64 = BASE + 0x1_0000;
+const MSIP: u64 = 0;
+const MTIMECMP: u64 = 0x4000;
+const MTIME: u64 = 0xbff8;
+const TIMER_ENABLE: u64 = 1 << 7;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Clint {
+    software: bool,
+    compare: u64,
+    /// `mtime` less the tick.
+    offset: u64,
+    /// When the timer's line next rises.
+    deadline: Option<Tick>,
+}
+
+impl Default for Clint {
+    fn default() -> Self {
+        Self { software: false, compare: u64::MAX, offset: 0, deadline: None }
+    }
+}
+
+impl Clint {
+    fn time(&self, tick: Tick) -> u64 {
+        tick.0.wrapping_add(self.offset)
+    }
+
+    pub fn read(&self, offset: u64, size: u32, tick: Tick) -> Option<u64> {
+        let register = match offset & !7 {
+            MSIP => self.software.into(),
+            MTIMECMP => self.compare,
+            MTIME => self.time(tick),
+            _ => return None,
+        };
+        Some(strata_program::low_bits(register >> (8 * (offset & 7)), 8 * size))
+    }
+
+    pub fn write(&mut self, offset: u64, size: u32, value: u64, tick: Tick) -> Option<()> {
+        let merged = merge(self.read(offset & !7, 8, tick)?, offset & 7, size, value);
+        match offset & !7 {
+            MSIP => self.software = merged & 1 == 1,
+            MTIMECMP => self.compare = merged,
+            _ => self.offset = merged.wrapping_sub(tick.0),
+        }
+        Some(())
+    }
+
+    pub fn deadline(&self) -> Option<Tick> {
+        self.deadline
+    }
+
+    pub fn service(&mut self, guest: &mut Guest, waiting: bool) -> Result<(), Halt> {
+        self.drive_lines(guest).map_err(model_failed)?;
+        if !waiting {
+            return Ok(());
+        }
+        let enabled = csr(guest, "mie")?;
+        if csr(guest, "mip")? & enabled != 0 {
+            return Ok(());
+        }
+        if enabled & TIMER_ENABLE == 0 || self.compare == u64::MAX {
+            return Err(Halt::Idle);
+        }
+        self.offset = self.compare.wrapping_sub(guest.tick.0);
+        self.drive_lines(guest).map_err(model_failed)
+    }
+
+    fn drive_lines(&mut self, guest: &mut Guest) -> Result<(), SailError> {
+        let time = self.time(guest.tick);
+        if let Some(slot) = guest.model.slot("time") {
+            guest.hart.set(slot, time);
+        }
+        self.deadline = (time < self.compare)
+            .then(|| guest.tick.0.checked_add(self.compare - time))
+            .flatten()
+            .filter(|&tick| tick < u64::MAX)
+            .map(Tick);
+        guest.model.set_interrupt_lines(guest.hart, time >= self.compare, self.software, false)
+    }
+}
+
+fn csr(guest: &Guest, name: &str) -> Result<u64, Halt> {
+    let value = guest
+        .model
+        .csr(name)
+        .map(|csr| guest.model.read_csr(guest.hart, csr.number))
+        .transpose()
+        .map_err(model_failed)?;
+    Ok(value.and_then(|value| value.as_u64()).unwrap_or(0))
+}
+
+fn model_failed(error: SailError) -> Halt {
+    Halt::Model { message: error.to_string() }
+}

@@ -1,0 +1,46 @@
+//! The few host calls that the standard library lacks.
+//!
+//! Each passes the C library only pointers to locals that outlive the call, and borrowed descriptors.
+
+#![allow(unsafe_code)]
+
+use std::ffi::CString;
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::time::Duration;
+
+/// Whether reading, or else writing, would go ahead at once. It waits at most `patience`.
+pub(crate) fn is_ready(file: BorrowedFd, writing: bool, patience: Duration) -> bool {
+    let mut request = libc::pollfd {
+        fd: file.as_raw_fd(),
+        events: if writing { libc::POLLOUT } else { libc::POLLIN },
+        revents: 0,
+    };
+    // SAFETY: `request` is one valid `pollfd`.
+    unsafe { libc::poll(&mut request, 1, patience.as_millis() as libc::c_int) > 0 }
+}
+
+pub(crate) fn check_access(path: &Path, mode: i32) -> io::Result<()> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: `path` is a C string.
+    if unsafe { libc::access(path.as_ptr(), mode) } == 0 {
+        Ok(())
+    } else {
+        Err(io::Error::last_os_error())
+    }
+}
+
+pub(crate) fn user_and_group() -> (u32, u32) {
+    // SAFETY: neither call takes an argument or can fail.
+    unsafe { (libc::getuid(), libc::getgid()) }
+}
+
+/// The rows and columns of a terminal.
+pub(crate) fn window_size(file: BorrowedFd) -> Option<(u16, u16)> {
+    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    // SAFETY: this request writes one `winsize`.
+    let status = unsafe { libc::ioctl(file.as_raw_fd(), libc::TIOCGWINSZ, &mut size) };
+    (status == 0).then_some((size.ws_row, size.ws_col))
+}

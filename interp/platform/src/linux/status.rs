@@ -1,0 +1,194 @@
+//! What `stat` and `getdents64` say about files.
+
+use super::descriptors::Source;
+use super::errno::{EINVAL, ENOTDIR, Outcome, require};
+use super::kernel::{Kernel, pack};
+use super::paths::{AT_FDCWD, path_of};
+use crate::host::Blob;
+use serde::{Deserialize, Serialize};
+use std::fs::Metadata;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::Arc;
+
+const AT_SYMLINK_NOFOLLOW: u64 = 0x100;
+const AT_EMPTY_PATH: u64 = 0x1000;
+const FILE_TYPE: u64 = 0o170000;
+const REGULAR: u64 = 0o100000;
+const FIFO: u64 = 0o010000;
+const STATX_BASIC_STATS: u64 = 0x7ff;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Status {
+    device: u64,
+    inode: u64,
+    mode: u64,
+    links: u64,
+    owner: (u64, u64),
+    represented_device: u64,
+    pub size: u64,
+    block_size: u64,
+    blocks: u64,
+    /// Of access, modification and change, in seconds and nanoseconds.
+    times: [(i64, i64); 3],
+}
+
+impl Status {
+    fn made(mode: u64, size: usize) -> Self {
+        Self { mode, links: 1, size: size as u64, block_size: 4096, ..Self::default() }
+    }
+
+    pub fn is_regular(&self) -> bool {
+        self.mode & FILE_TYPE == REGULAR
+    }
+}
+
+impl From<Metadata> for Status {
+    fn from(file: Metadata) -> Self {
+        Self {
+            device: file.dev(),
+            inode: file.ino(),
+            mode: file.mode().into(),
+            links: file.nlink(),
+            owner: (file.uid().into(), file.gid().into()),
+            represented_device: file.rdev(),
+            size: file.size(),
+            block_size: file.blksize(),
+            blocks: file.blocks(),
+            times: [
+                (file.atime(), file.atime_nsec()),
+                (file.mtime(), file.mtime_nsec()),
+                (file.ctime(), file.ctime_nsec()),
+            ],
+        }
+    }
+}
+
+impl Kernel<'_, '_> {
+    pub fn status_of_descriptor(&mut self, fd: i32) -> Outcome<Status> {
+        match self.process.files.get(fd)?.source.clone() {
+            Source::Stream(number) => {
+                self.ask(|host, _| Ok(host.stream(number)?.metadata()?.into()))
+            }
+            Source::Host(handle) => {
+                self.ask(|host, reach| Ok(host.file(&handle, reach)?.metadata()?.into()))
+            }
+            Source::Text(text) => Ok(Status::made(REGULAR | 0o444, text.0.len())),
+            Source::Pipe(_) => Ok(Status::made(FIFO | 0o600, 0)),
+        }
+    }
+
+    pub fn status_at(&mut self, fd: i32, address: u64, flags: u64) -> Outcome<Status> {
+        let means_descriptor = flags & AT_EMPTY_PATH != 0
+            && (address == 0 || self.read_path(address)?.as_os_str().is_empty());
+        let path = match (means_descriptor, fd) {
+            (true, AT_FDCWD) => path_of(&self.process.files.directory).to_owned(),
+            (true, _) => return self.status_of_descriptor(fd),
+            (false, _) => self.resolve((fd, address))?,
+        };
+        if let Some(fd) = self.named_descriptor(&path) {
+            return self.status_of_descriptor(fd);
+        }
+        let (locate, inspect) = (
+            self.in_sysroot(),
+            if flags & AT_SYMLINK_NOFOLLOW != 0 { Path::symlink_metadata } else { Path::metadata },
+        );
+        self.ask(|_, _| Ok(inspect(&locate(&path))?.into()))
+    }
+
+    pub fn write_stat(&mut self, address: u64, file: &Status) -> Outcome {
+        let identity = [
+            (file.device, 8),
+            (file.inode, 8),
+            (file.mode, 4),
+            (file.links, 4),
+            (file.owner.0, 4),
+            (file.owner.1, 4),
+        ];
+        let sizes =
+            [(file.represented_device, 16), (file.size, 8), (file.block_size, 8), (file.blocks, 8)];
+        let times = file
+            .times
+            .into_iter()
+            .flat_map(|(seconds, nanoseconds)| [(seconds as u64, 8), (nanoseconds as u64, 8)]);
+        self.write_bytes(
+            address,
+            &pack(identity.into_iter().chain(sizes).chain(times).chain([(0, 8)])),
+        )
+        .map(|()| 0)
+    }
+
+    pub fn write_statx(&mut self, address: u64, file: &Status) -> Outcome {
+        let identity = [
+            (STATX_BASIC_STATS, 4),
+            (file.block_size, 12),
+            (file.links, 4),
+            (file.owner.0, 4),
+            (file.owner.1, 4),
+            (file.mode, 4),
+        ];
+        let sizes = [(file.inode, 8), (file.size, 8), (file.blocks, 16)];
+        let [accessed, modified, changed] = file.times;
+        let times = [accessed, (0, 0), changed, modified]
+            .into_iter()
+            .flat_map(|(seconds, nanoseconds)| [(seconds as u64, 8), (nanoseconds as u64, 8)]);
+        let major_and_minor = |device: u64| {
+            [
+                (device >> 8 & 0xfff | device >> 32 & !0xfff, 4),
+                (device & 0xff | device >> 12 & 0xffff_ff00, 4),
+            ]
+        };
+        let devices = [file.represented_device, file.device].into_iter().flat_map(major_and_minor);
+        self.write_bytes(
+            address,
+            &pack(identity.into_iter().chain(sizes).chain(times).chain(devices).chain([(0, 112)])),
+        )
+        .map(|()| 0)
+    }
+
+    pub fn list_directory(&mut self, fd: i32, buffer: u64, size: u64) -> Outcome {
+        let file = self.process.files.get(fd)?.clone();
+        let listing = match (file.listing, &file.source) {
+            (Some(listing), _) => listing,
+            (None, Source::Host(handle)) if handle.is_directory => {
+                Arc::new(self.ask(|_, _| Ok(entries_of(handle.path())?))?)
+            }
+            _ => return Err(ENOTDIR.into()),
+        };
+        let (mut bytes, mut next) = (Vec::new(), file.offset as usize);
+        while let Some(entry) =
+            listing.get(next).filter(|entry| (bytes.len() + entry.0.len()) as u64 <= size)
+        {
+            bytes.extend(&entry.0);
+            next += 1;
+        }
+        require(!bytes.is_empty() || next >= listing.len(), EINVAL)?;
+        self.write_bytes(buffer, &bytes)?;
+        let file = self.files().get_mut(fd)?;
+        (file.offset, file.listing) = (next as u64, Some(listing));
+        Ok(bytes.len() as u64)
+    }
+}
+
+fn entries_of(directory: &Path) -> io::Result<Vec<Blob>> {
+    let listed = directory
+        .read_dir()?
+        .map(|entry| Ok(entry?.file_name()))
+        .collect::<io::Result<Vec<_>>>()?;
+    let names = [".", ".."].map(Into::into).into_iter().chain(listed);
+    let record = |(next, name): (u64, std::ffi::OsString)| {
+        let (inode, mode) = directory
+            .join(&name)
+            .symlink_metadata()
+            .map_or((1, 0), |file| (file.ino(), file.mode().into()));
+        let length = (19 + name.len() + 1).next_multiple_of(8);
+        let mut record =
+            pack([(inode, 8), (next, 8), (length as u64, 2), ((mode & FILE_TYPE) >> 12, 1)]);
+        record.extend(name.as_bytes());
+        record.resize(length, 0);
+        Blob(record)
+    };
+    Ok((1..).zip(names).map(record).collect())
+}

@@ -1,0 +1,334 @@
+//! Reading, writing, seeking and polling.
+
+use super::descriptors::{MAX_DESCRIPTORS, O_APPEND, O_NONBLOCK, OpenFile, Source};
+use super::errno::{
+    EAGAIN, EBADF, EINVAL, EISDIR, EPIPE, ESPIPE, Errno, Failure, Outcome, require,
+};
+use super::kernel::{Kernel, field};
+use super::signals::SIGPIPE;
+use crate::host::{Blob, FileHandle, GaveUp, Host, Patience, read_at, read_stream, sys};
+use std::io::Write;
+use std::os::fd::AsFd;
+use std::os::unix::fs::FileExt;
+use std::time::Duration;
+use strata_machine::{Reach, Use};
+
+/// The most that one call moves. A larger request is short, as Linux allows.
+pub(super) const MAX_TRANSFER: u64 = 1 << 28;
+const MAX_VECTORS: u64 = 1024;
+const PIPE_CAPACITY: usize = 1 << 16;
+const POLLIN: u64 = 1;
+const POLLOUT: u64 = 4;
+const POLLHUP: u64 = 0x10;
+const POLLNVAL: u64 = 0x20;
+
+/// An address and a length.
+type Part = (u64, u64);
+
+impl Kernel<'_, '_> {
+    pub fn vectors(&self, address: u64, count: u64) -> Outcome<Vec<Part>> {
+        require(count <= MAX_VECTORS, EINVAL)?;
+        let word = self.word();
+        (0..count)
+            .map(|index| {
+                self.read_fields(address.wrapping_add(2 * word * index), word)
+                    .map(|[base, length]| (base, length))
+            })
+            .collect()
+    }
+
+    /// The parts as far as the guest may use them, and no longer than one transfer.
+    fn usable(&self, parts: &[Part], wanted: Use) -> Outcome<Vec<Part>> {
+        let (mut usable, mut total) = (Vec::new(), 0);
+        for &(address, length) in parts.iter().filter(|(_, length)| *length > 0) {
+            let length = length.min(MAX_TRANSFER - total);
+            match self.guest.memory.check(address, length, wanted) {
+                Ok(()) => usable.push((address, length)),
+                Err(error) if total == 0 && error.address() <= address => return Err(error.into()),
+                Err(error) => {
+                    return Ok(
+                        [usable, vec![(address, error.address().saturating_sub(address))]].concat()
+                    );
+                }
+            }
+            total += length;
+        }
+        Ok(usable)
+    }
+
+    /// Where a transfer starts: at the given position, or else at the file's offset.
+    fn position(file: &OpenFile, given: Option<i64>) -> Outcome {
+        let Some(given) = given else { return Ok(file.offset) };
+        require(
+            matches!(
+                &file.source,
+                Source::Text(_) | Source::Host(FileHandle { is_seekable: true, .. })
+            ),
+            ESPIPE,
+        )?;
+        Ok(u64::try_from(given).map_err(|_| EINVAL)?)
+    }
+
+    pub fn read(&mut self, fd: i32, parts: &[Part], given: Option<i64>) -> Outcome {
+        let file = self.process.files.get(fd)?.clone();
+        require(file.reads(), EBADF)?;
+        let (position, parts) = (Self::position(&file, given)?, self.usable(parts, Use::Write)?);
+        let length = parts.iter().map(|(_, length)| length).sum();
+        let bytes = if length == 0 { Vec::new() } else { self.fetch(&file, position, length)? };
+        let mut rest = &bytes[..];
+        for (address, length) in parts {
+            let (part, later) = rest.split_at(rest.len().min(length as usize));
+            self.write_bytes(address, part)?;
+            rest = later;
+        }
+        if given.is_none() {
+            self.files().get_mut(fd)?.offset = position.saturating_add(bytes.len() as u64);
+        }
+        Ok(bytes.len() as u64)
+    }
+
+    pub fn fetch(&mut self, file: &OpenFile, position: u64, length: u64) -> Outcome<Vec<u8>> {
+        let blocks = file.flags & O_NONBLOCK == 0;
+        let answer = match &file.source {
+            Source::Text(text) => {
+                return Ok(text
+                    .0
+                    .iter()
+                    .copied()
+                    .skip(position as usize)
+                    .take(length as usize)
+                    .collect());
+            }
+            Source::Pipe(pipe) => return self.read_pipe(*pipe, length, blocks),
+            Source::Host(handle) if handle.is_directory => return Err(EISDIR.into()),
+            Source::Host(handle) if handle.is_seekable => {
+                self.write_back_shared()?;
+                self.ask(|host, reach| {
+                    Ok(Blob(read_at(&*host.file(handle, reach)?, position, length)?))
+                })
+            }
+            Source::Host(handle) => {
+                self.ask_patiently(|host, reach, patience| match host.file(handle, reach) {
+                    Ok(file) => when_ready(
+                        host,
+                        patience,
+                        blocks,
+                        |time| sys::is_ready(file.as_fd(), false, time),
+                        || read_stream(&file, length).map(Blob),
+                    ),
+                    Err(error) => Ok(Err(error.into())),
+                })
+            }
+            Source::Stream(_) => self.ask_patiently(|host, _, patience| {
+                when_ready(
+                    host,
+                    patience,
+                    blocks,
+                    |time| host.input_is_ready(position, time),
+                    || host.read_input(position, length).map(Blob),
+                )
+            }),
+        };
+        Ok(answer?.0)
+    }
+
+    fn read_pipe(&mut self, pipe: u64, length: u64, blocks: bool) -> Outcome<Vec<u8>> {
+        let has_writer = self.process.files.has_pipe_end(pipe, true);
+        let buffer = self.files().pipes.entry(pipe).or_default();
+        if buffer.is_empty() && has_writer {
+            return Err(if blocks {
+                self.wait_for_signal("reads an empty pipe")
+            } else {
+                EAGAIN.into()
+            });
+        }
+        Ok(buffer.drain(..buffer.len().min(length as usize)).collect())
+    }
+
+    pub fn write(&mut self, fd: i32, parts: &[Part], given: Option<i64>) -> Outcome {
+        let file = self.process.files.get(fd)?.clone();
+        require(file.writes(), EBADF)?;
+        let (mut position, mut bytes) = (Self::position(&file, given)?, Vec::new());
+        for (address, length) in self.usable(parts, Use::Read)? {
+            bytes.extend(self.read_bytes(address, length)?);
+        }
+        if file.flags & O_APPEND != 0 && matches!(file.source, Source::Host(_)) {
+            position = self.status_of_descriptor(fd)?.size;
+        }
+        let written = self.store(&file, position, &bytes).inspect_err(|failure| {
+            if matches!(failure, Failure::Errno(EPIPE)) {
+                self.raise(SIGPIPE, "it wrote to a pipe that nobody reads");
+            }
+        })?;
+        if given.is_none() {
+            self.files().get_mut(fd)?.offset = position.saturating_add(written);
+        }
+        Ok(written)
+    }
+
+    fn store(&mut self, file: &OpenFile, position: u64, bytes: &[u8]) -> Outcome {
+        let (tick, blocks) = (self.guest.tick, file.flags & O_NONBLOCK == 0);
+        match &file.source {
+            Source::Text(_) => return Err(EBADF.into()),
+            Source::Pipe(pipe) => return self.write_pipe(*pipe, bytes, blocks),
+            Source::Stream(number) => {
+                self.ask(|host, _| Ok(host.write_output(tick, *number, bytes)?))?
+            }
+            Source::Host(handle) if handle.is_seekable => {
+                self.change_host(handle.path(), |host| {
+                    host.file(handle, Reach::Full)?.write_all_at(bytes, position)
+                })?;
+                self.update_shared(handle, position, bytes)?;
+            }
+            Source::Host(handle) => {
+                return self.ask_patiently(|host, reach, patience| {
+                    match host.file(handle, reach) {
+                        _ if reach != Reach::Full => Ok(Ok(bytes.len() as u64)),
+                        Ok(file) => when_ready(
+                            host,
+                            patience,
+                            blocks,
+                            |time| sys::is_ready(file.as_fd(), true, time),
+                            || Ok((&*file).write(bytes)? as u64),
+                        ),
+                        Err(error) => Ok(Err(error.into())),
+                    }
+                });
+            }
+        }
+        Ok(bytes.len() as u64)
+    }
+
+    fn write_pipe(&mut self, pipe: u64, bytes: &[u8], blocks: bool) -> Outcome {
+        require(self.process.files.has_pipe_end(pipe, false), EPIPE)?;
+        let buffer = self.files().pipes.entry(pipe).or_default();
+        let count = bytes.len().min(PIPE_CAPACITY.saturating_sub(buffer.len()));
+        if count == 0 && !bytes.is_empty() {
+            return Err(if blocks {
+                self.wait_for_signal("writes to a full pipe")
+            } else {
+                EAGAIN.into()
+            });
+        }
+        buffer.extend(&bytes[..count]);
+        Ok(count as u64)
+    }
+
+    pub fn seek(&mut self, fd: i32, distance: i64, whence: u64) -> Outcome {
+        let file = self.process.files.get(fd)?.clone();
+        let has_positions = match &file.source {
+            Source::Host(handle) => handle.is_seekable || handle.is_directory,
+            Source::Stream(0) => self.status_of_descriptor(fd)?.is_regular(),
+            other => matches!(other, Source::Text(_)),
+        };
+        require(has_positions, ESPIPE)?;
+        let origin = match whence {
+            0 => 0,
+            1 => file.offset,
+            2 => self.status_of_descriptor(fd)?.size,
+            _ => return Err(EINVAL.into()),
+        };
+        let offset = origin
+            .checked_add_signed(distance)
+            .filter(|&offset| offset as i64 >= 0)
+            .ok_or(EINVAL)?;
+        *self.files().get_mut(fd)? =
+            OpenFile { offset, listing: file.listing.filter(|_| offset != 0), ..file };
+        Ok(offset)
+    }
+
+    /// The host file behind a descriptor, if it is a regular file.
+    fn regular_file(&self, fd: i32) -> Outcome<FileHandle> {
+        match &self.process.files.get(fd)?.source {
+            Source::Host(handle) if handle.is_seekable => Ok(handle.clone()),
+            _ => Err(EINVAL.into()),
+        }
+    }
+
+    pub fn truncate(&mut self, fd: i32, length: i64) -> Outcome {
+        let handle = self.regular_file(fd)?;
+        require(length >= 0 && self.process.files.get(fd)?.writes(), EINVAL)?;
+        self.change_host(handle.path(), |host| {
+            host.file(&handle, Reach::Full)?.set_len(length as u64)
+        })
+    }
+
+    pub fn synchronise(&mut self, fd: i32) -> Outcome {
+        let Source::Host(handle) = self.process.files.get(fd)?.source.clone() else {
+            return Err(EINVAL.into());
+        };
+        self.write_back_shared()?;
+        self.ask(|host, reach| Ok(host.file(&handle, reach)?.sync_all().map(|()| 0)?))
+    }
+
+    /// `ppoll`. Only standard input and the guest's own pipes are ever not ready.
+    pub fn poll(&mut self, address: u64, count: u64, timeout: u64) -> Outcome {
+        require(count <= MAX_DESCRIPTORS as u64, EINVAL)?;
+        let limit = (timeout != 0).then(|| self.read_duration(timeout)).transpose()?;
+        let mut table = self.read_bytes(address, 8 * count)?;
+        let requests: Vec<(i32, u64)> =
+            table.chunks(8).map(|entry| (field(entry, 0, 4) as i32, field(entry, 4, 2))).collect();
+        let input_position = |&(fd, events): &(i32, u64)| {
+            let file = self.process.files.get(fd).ok()?;
+            (matches!(file.source, Source::Stream(0)) && events & POLLIN != 0)
+                .then_some(file.offset)
+        };
+        let input = requests.iter().find_map(input_position);
+        let limit = if requests.iter().any(|&request| self.events(request, false) != 0) {
+            Some(Duration::ZERO)
+        } else {
+            limit
+        };
+        if input.is_none() && limit.is_none() {
+            return Err(self.wait_for_signal("waits for a signal"));
+        }
+        let has_input = self.ask_patiently(|host, _, patience| {
+            let arrives = |time| match input {
+                Some(position) => host.input_is_ready(position, time),
+                None => super::time::doze(time),
+            };
+            super::time::wait_at_most(host, patience, limit, arrives).map(Ok)
+        })?;
+        let events: Vec<u64> =
+            requests.into_iter().map(|request| self.events(request, has_input)).collect();
+        table.chunks_mut(8).zip(&events).for_each(|(entry, &events)| {
+            entry[6..].copy_from_slice(&(events as u16).to_le_bytes())
+        });
+        self.write_bytes(address, &table)?;
+        Ok(events.into_iter().filter(|&events| events != 0).count() as u64)
+    }
+
+    fn events(&self, (fd, wanted): (i32, u64), has_input: bool) -> u64 {
+        let files = &self.process.files;
+        let Ok(file) = files.get(fd) else { return if fd < 0 { 0 } else { POLLNVAL } };
+        let (readable, writable, hung_up) = match file.source {
+            Source::Stream(number) => (number == 0 && has_input, number != 0, false),
+            Source::Pipe(pipe) => {
+                let length = files.pipes.get(&pipe).map_or(0, |buffer| buffer.len());
+                (
+                    file.reads() && length > 0,
+                    file.writes() && length < PIPE_CAPACITY,
+                    !files.has_pipe_end(pipe, true),
+                )
+            }
+            _ => (true, true, false),
+        };
+        wanted & ((POLLIN * u64::from(readable)) | (POLLOUT * u64::from(writable)))
+            | (POLLHUP * u64::from(hung_up))
+    }
+}
+
+fn when_ready<T>(
+    host: &Host,
+    patience: Patience,
+    blocks: bool,
+    mut is_ready: impl FnMut(Duration) -> bool,
+    transfer: impl FnOnce() -> std::io::Result<T>,
+) -> Result<Result<T, Errno>, GaveUp> {
+    if blocks {
+        host.wait(patience, is_ready)?;
+    } else if !is_ready(Duration::ZERO) {
+        return Ok(Err(EAGAIN));
+    }
+    Ok(transfer().map_err(Errno::from))
+}

@@ -1,0 +1,154 @@
+//! How the user wants a program started.
+
+use crate::Console;
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+use strata_isa::Environment;
+use strata_program::{Argument, Format, Function, Program, parse_unsigned};
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub platform: Option<PlatformKind>,
+    pub regions: Vec<Region>,
+    pub sysroot: Option<PathBuf>,
+    /// Those after the program's own name.
+    pub arguments: Vec<Vec<u8>>,
+    /// Each as `NAME=value`.
+    pub environment: Vec<Vec<u8>>,
+    /// Calls one function instead of starting at the entry point.
+    pub call: Option<Call>,
+    /// Takes the guest's output instead of the host's standard streams.
+    pub console: Option<Console>,
+    /// Gives the guest an empty standard input.
+    pub no_stdin: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub function: Function,
+    pub arguments: Vec<Argument>,
+}
+
+impl Options {
+    pub fn kind(&self, program: &Program) -> PlatformKind {
+        let looks_bare = program.format == Format::Raw
+            || !self.regions.is_empty()
+            || program.symbols.named("tohost").is_some();
+        self.platform.unwrap_or(if looks_bare { PlatformKind::Bare } else { PlatformKind::Linux })
+    }
+
+    /// What the model must be loaded for.
+    pub fn model_environment(&self, program: &Program) -> Environment {
+        match self.kind(program) {
+            PlatformKind::Linux => Environment::User,
+            PlatformKind::Bare => Environment::Bare,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum PlatformKind {
+    Linux,
+    Bare,
+}
+
+impl FromStr for PlatformKind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "linux" => Ok(Self::Linux),
+            "bare" => Ok(Self::Bare),
+            _ => Err(format!("expected linux or bare, but found `{text}`")),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum RegionKind {
+    Ram,
+    Rom,
+    Device,
+}
+
+/// One `--memory`. It is not empty, and does not wrap around.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Region {
+    pub kind: RegionKind,
+    pub base: u64,
+    pub size: u64,
+}
+
+impl Region {
+    pub fn last(&self) -> u64 {
+        self.base + (self.size - 1)
+    }
+
+    pub fn overlaps(&self, base: u64, size: u64) -> bool {
+        size > 0 && base <= self.last() && self.base <= base.saturating_add(size - 1)
+    }
+}
+
+impl FromStr for Region {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let lower = text.to_ascii_lowercase();
+        let [kind, base, size] = lower.split(':').map(str::trim).collect::<Vec<_>>()[..] else {
+            return Err("expected KIND:BASE:SIZE, such as ram:0x80000000:64K".to_owned());
+        };
+        let kind = match kind {
+            "ram" => RegionKind::Ram,
+            "rom" => RegionKind::Rom,
+            "device" => RegionKind::Device,
+            _ => return Err(format!("expected ram, rom or device, but found `{kind}`")),
+        };
+        let base = scaled(base).ok_or_else(|| format!("`{base}` is not an address"))?;
+        let size = scaled(size)
+            .filter(|&size| size > 0)
+            .ok_or_else(|| format!("`{size}` is not a size, such as 0x1000 or 64K"))?;
+        base.checked_add(size - 1).ok_or("the region runs past the end of the address space")?;
+        Ok(Self { kind, base, size })
+    }
+}
+
+impl fmt::Display for Region {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            out,
+            "{}:{:#x}:{:#x}",
+            format!("{:?}", self.kind).to_lowercase(),
+            self.base,
+            self.size
+        )
+    }
+}
+
+/// A number with an optional binary multiple: `64k`, `64kb` or `64kib`.
+fn scaled(text: &str) -> Option<u64> {
+    let (digits, unit) = text.split_at(text.find(['k', 'm', 'g']).unwrap_or(text.len()));
+    let power = ["", "k", "m", "g"]
+        .iter()
+        .position(|known| *known == unit.trim_end_matches('b').trim_end_matches('i'))?;
+    u64::try_from(parse_unsigned(digits)?).ok()?.checked_mul(1 << (10 * power))
+}
+
+#[test]
+fn regions_take_units_and_refuse_nonsense() {
+    assert_eq!(
+        "ROM: 0x2000_0000 :64KiB".parse(),
+        Ok(Region { kind: RegionKind::Rom, base: 0x2000_0000, size: 65536 })
+    );
+    for bad in [
+        "ram:0:0",
+        "ram:0",
+        "flash:0:1",
+        "ram:-1:1",
+        "ram:0xffffffffffffffff:2",
+        "ram:0:1kk",
+        "ram:0:99999999999g",
+    ] {
+        assert!(bad.parse::<Region>().is_err(), "{bad}");
+    }
+}
