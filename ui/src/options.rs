@@ -119,7 +119,7 @@ pub struct CallOptions {
 impl CallOptions {
     pub fn apply(&self, options: OpenOptions) -> OpenOptions {
         let Self { function, args, signature } = self.clone();
-        OpenOptions { function, args, signature: signature.into_iter().next(), ..options }
+        OpenOptions { function, args, signature, ..options }
     }
 }
 

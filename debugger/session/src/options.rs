@@ -18,8 +18,8 @@ pub struct OpenOptions {
     pub function: Option<String>,
     /// The function's arguments as the user spelt them, such as `-5,i32[1,2,3]`.
     pub args: Option<String>,
-    /// A signature for a TRIL listing, in place of the inferred one.
-    pub signature: Option<String>,
+    /// Signatures for the functions of TRIL listings, in place of the inferred ones.
+    pub signature: Vec<String>,
     /// Default: bare for a raw image, with `memory`, or with a `tohost` symbol; else Linux.
     pub platform: Option<Platform>,
     /// Regions of a bare machine or a target, each spelt `ram|rom|device:BASE:SIZE`.

@@ -76,6 +76,8 @@ pub enum Command {
     },
     /// `delete [N...]`: all breakpoints and watchpoints if the list is empty.
     Delete(Vec<u32>),
+    /// `clear [LOCATION]`: deletes the breakpoints there.
+    Clear(Location),
     /// `enable [N...]` and `disable [N...]`: all if the list is empty.
     Enable(Vec<u32>, bool),
     /// `condition N [P]`.

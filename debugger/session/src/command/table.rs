@@ -120,6 +120,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| watchpoint(text, WatchAccess::Any);
         "condition" ["cond"] "N [P]" "Change or remove a condition"
             => condition;
+        "clear" [] "[LOCATION]" "Remove the breakpoints at a location"
+            => |text| location(text).map(Command::Clear);
         "enable" [] "[N...]" "Turn breakpoints on"
             => |text| Ok(Command::Enable(numbers(text)?, true));
         "disable" ["dis"] "[N...]" "Turn breakpoints off"

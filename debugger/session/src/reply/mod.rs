@@ -163,6 +163,8 @@ pub enum StopReason {
         /// What is in the way.
         description: String,
     },
+    /// A branch on a symbolic value can go both ways, and the session took one.
+    Forked,
     /// The user interrupted.
     Interrupted,
 }
@@ -185,6 +187,7 @@ impl fmt::Display for StopReason {
             Self::Signal { description, .. } | Self::Stuck { description } => {
                 f.write_str(description)
             }
+            Self::Forked => f.write_str("the path forked; `paths` lists both sides"),
             Self::Interrupted => f.write_str("interrupted"),
         }
     }

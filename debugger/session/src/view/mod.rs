@@ -4,6 +4,8 @@
 //! the session is busy. Its size does not grow with the program or the history. Taking one never
 //! reads a device.
 
+mod build;
+
 use crate::command::Vocabulary;
 use crate::reply::{Position, Report};
 use std::ops::Range;
@@ -69,6 +71,8 @@ pub struct View {
     pub difference: Option<DifferenceView>,
     /// One column a hart, for an execution of several.
     pub harts: Vec<HartColumn>,
+    /// The last chain that `origin` found, the latest link first.
+    pub origins: Vec<OriginRow>,
     /// Names for completion.
     pub vocabulary: Vocabulary,
 }
@@ -256,6 +260,17 @@ pub enum MarkKind {
     Trap,
     /// Another branch of history parts from this one.
     Branch,
+}
+
+/// One link of a chain of origins.
+#[derive(Clone, Debug, Default)]
+pub struct OriginRow {
+    /// The tick of the instruction.
+    pub tick: u64,
+    /// Where it is and what it did.
+    pub text: String,
+    /// Whether the session is there.
+    pub current: bool,
 }
 
 /// One node of the tree of symbolic paths.

@@ -1,0 +1,179 @@
+//! Machine code in memory. What an instruction does is read from its summary, never from its bits.
+
+mod listing;
+mod shorthand;
+
+pub(crate) use listing::Listing;
+
+use crate::Direction;
+use crate::atlas::Atlas;
+use crate::inspect::registers::RETURN_ADDRESS;
+use crate::modes::Execution;
+use std::ops::Range;
+use std::sync::Arc;
+use strata_isa::{Slot, Summary};
+use strata_term::{Op, Term};
+
+/// The lengths that a call can have.
+pub(crate) const LENGTHS: [u64; 2] = [4, 2];
+/// `t0`, which the psABI's millicode returns through.
+const ALTERNATE_LINK: u16 = 5;
+/// A longer function is not analysed as a whole.
+const LONGEST_FUNCTION: u64 = 1 << 14;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Instruction {
+    pub address: u64,
+    pub word: u32,
+    pub length: u64,
+}
+
+impl Instruction {
+    pub fn fetch(atlas: &Atlas, execution: &mut dyn Execution, address: u64) -> Option<Self> {
+        let mut load = |size: u8| execution.machine().load(address, size.into()).ok()?.known();
+        let length = atlas.model.instruction_length(load(2).or_else(|| load(1))? as u16).ok()?;
+        Some(Self { address, word: load(length)? as u32, length: length.into() })
+    }
+
+    pub fn end(self) -> u64 {
+        self.address.wrapping_add(self.length)
+    }
+
+    pub fn summary(self, atlas: &Atlas, execution: &mut dyn Execution) -> Option<Arc<Summary>> {
+        atlas.model.summarise(execution.hart(), self.word).ok()
+    }
+
+    /// A term of its summary, with the pc filled in.
+    pub fn placed(self, term: Term, atlas: &Atlas) -> Term {
+        let pc = atlas.model.slot_info(atlas.model.pc()).leaf;
+        term.substitute(|leaf| (leaf == pc).then(|| pc.like(self.address.into())))
+    }
+
+    /// Where it can go next; `None` for a place that depends on a register.
+    pub fn successors(self, summary: &Summary, atlas: &Atlas) -> Vec<Option<u64>> {
+        let next = self.placed(summary.next_pc, atlas);
+        match (next.op(), next.args()) {
+            (Op::Select, &[_, first, second]) => vec![first.as_u64(), second.as_u64()],
+            _ => vec![next.as_u64()],
+        }
+    }
+}
+
+/// What an instruction does to the call stack, by the psABI's conventions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Call {
+        returns_to: u64,
+        /// Millicode, which saves registers for its caller, returns with another stack pointer.
+        keeps_stack: bool,
+    },
+    Return,
+    Other,
+}
+
+pub(crate) fn flow(atlas: &Atlas, execution: &mut dyn Execution, address: u64) -> Flow {
+    let instruction = Instruction::fetch(atlas, execution, address);
+    let summarised = instruction
+        .and_then(|instruction| Some((instruction, instruction.summary(atlas, execution)?)));
+    summarised.map_or(Flow::Other, |(instruction, summary)| flow_of(atlas, instruction, &summary))
+}
+
+fn flow_of(atlas: &Atlas, instruction: Instruction, summary: &Summary) -> Flow {
+    let number = |slot| {
+        atlas
+            .registers
+            .dwarf_number(slot)
+            .filter(|number| [RETURN_ADDRESS, ALTERNATE_LINK].contains(number))
+    };
+    let pc = atlas.model.slot_info(atlas.model.pc()).leaf;
+    let following = pc.add(pc.like(instruction.length.into()));
+    if summary.next_pc == following {
+        return Flow::Other;
+    }
+    let link =
+        summary.writes.iter().find(|(_, value)| *value == following).map(|(slot, _)| number(*slot));
+    match (link, &summary.next_pc.leaves()[..]) {
+        (Some(Some(link)), _) => {
+            Flow::Call { returns_to: instruction.end(), keeps_stack: link == RETURN_ADDRESS }
+        }
+        (None, [leaf]) if matches!(leaf.op(), Op::Register(slot) if number(Slot(slot)).is_some()) => {
+            Flow::Return
+        }
+        _ => Flow::Other,
+    }
+}
+
+/// The instructions of a range, as far as they can be read.
+pub(crate) fn sweep(
+    atlas: &Atlas,
+    execution: &mut dyn Execution,
+    range: Range<u64>,
+    most: usize,
+) -> Vec<Instruction> {
+    let mut next = Some(range.start);
+    let mut fetch = || {
+        let instruction =
+            Instruction::fetch(atlas, execution, next.filter(|address| range.contains(address))?)?;
+        next = instruction.address.checked_add(instruction.length);
+        Some(instruction)
+    };
+    std::iter::from_fn(&mut fetch).take(most).collect()
+}
+
+/// The addresses that a run in this direction must pass to leave the `dull` part of a function.
+pub(crate) fn exits(
+    atlas: &Atlas,
+    execution: &mut dyn Execution,
+    function: Range<u64>,
+    direction: Direction,
+    dull: impl Fn(u64) -> bool,
+) -> Option<Vec<u64>> {
+    if !(1..=LONGEST_FUNCTION).contains(&(function.end - function.start)) {
+        return None;
+    }
+    let mut exits = Vec::from_iter((direction == Direction::Backward).then_some(function.start));
+    for instruction in sweep(atlas, execution, function.clone(), usize::MAX) {
+        if !dull(instruction.address) {
+            exits.push(instruction.address);
+            exits.extend((direction == Direction::Backward).then(|| instruction.end()));
+            continue;
+        }
+        let stays = instruction.summary(atlas, execution).is_some_and(|summary| {
+            let inside = |next: &Option<u64>| next.is_some_and(|next| function.contains(&next));
+            flow_of(atlas, instruction, &summary) == Flow::Other
+                && instruction.successors(&summary, atlas).iter().all(inside)
+        });
+        if !stays {
+            exits.push(if direction == Direction::Forward {
+                instruction.address
+            } else {
+                instruction.end()
+            });
+        }
+    }
+    exits.dedup();
+    Some(exits)
+}
+
+/// The value of a term of the next instruction's summary.
+pub(crate) fn evaluate(
+    term: Term,
+    summary: &Summary,
+    execution: &mut dyn Execution,
+) -> Option<Term> {
+    let mut is_known = true;
+    let value = term.substitute(|leaf| {
+        let value = match leaf.op() {
+            Op::Register(slot) => execution.machine().register(Slot(slot)).ok(),
+            Op::Loaded(index) => {
+                let access = summary.accesses[usize::from(index)];
+                let address = evaluate(access.address, summary, execution).and_then(Term::as_u64);
+                address.and_then(|address| execution.machine().load(address, access.size).ok())
+            }
+            _ => return None,
+        };
+        is_known &= value.is_some();
+        value.map(|value| value.term())
+    });
+    is_known.then_some(value)
+}

@@ -1,0 +1,169 @@
+//! Where the user is looking: the stratum, the frame and the place inside the instruction.
+
+use crate::atlas::Place;
+use crate::reply::Position;
+use crate::sail::{Inside, Trace};
+use crate::{Error, Session, Stop, StopReason, Stratum};
+use strata_isa::Hart;
+
+pub(crate) struct Cursor {
+    /// The stratum that the user chose. Source stands for the highest that exists.
+    chosen: Stratum,
+    /// The selected frame of the program, and of Sail.
+    pub frame: usize,
+    pub sail_frame: usize,
+    pub substep: usize,
+    /// The present instruction's rehearsal, and its state at a sub-step and frame, once needed.
+    pub trace: Option<Trace>,
+    pub inside: Option<((usize, usize), Inside)>,
+    /// The hart before the last move or change.
+    pub previous: Option<Hart>,
+    /// Why the last move ended.
+    pub reason: StopReason,
+    /// What the move under way has to tell the user.
+    pub notes: Vec<String>,
+    /// Where a bare `list` goes on.
+    pub listed: Option<Place>,
+}
+
+impl Cursor {
+    pub fn new() -> Self {
+        Self {
+            chosen: Stratum::Source,
+            frame: 0,
+            sail_frame: 0,
+            substep: 0,
+            trace: None,
+            inside: None,
+            previous: None,
+            reason: StopReason::Arrived,
+            notes: Vec::new(),
+            listed: None,
+        }
+    }
+
+    /// Call this whenever the machine is about to move or change.
+    pub fn leave_instruction(&mut self) {
+        (self.substep, self.trace, self.inside) = (0, None, None);
+    }
+
+    pub fn moved_from(&mut self, before: Hart) {
+        (self.frame, self.sail_frame, self.listed, self.previous) = (0, 0, None, Some(before));
+    }
+}
+
+impl Session {
+    fn has_source(&mut self) -> bool {
+        let entry =
+            self.has_returned().then_some(self.call.as_ref()).flatten().map(|call| call.entry);
+        self.atlas.statement_at(entry.unwrap_or_else(|| self.modes.active().pc())).is_some()
+    }
+
+    pub(crate) fn stratum(&mut self) -> Stratum {
+        let chosen = self.cursor.chosen;
+        if chosen == Stratum::Source && !self.has_source() { Stratum::Machine } else { chosen }
+    }
+
+    /// The source line to mark for the pc: a TRIL tree's root, or below that stratum, the node.
+    pub(crate) fn current_place(&mut self, pc: u64) -> Option<Place> {
+        match self.cursor.chosen {
+            Stratum::Source => self.atlas.statement_at(pc).map(|statement| statement.place),
+            _ => self.atlas.place_at(pc),
+        }
+    }
+
+    pub(crate) fn choose_stratum(&mut self, stratum: Stratum) -> Result<Stop, Error> {
+        self.cursor.chosen = match stratum {
+            Stratum::Source if !self.has_source() => {
+                let pc = self.modes.active().pc();
+                return Err(Error::refused(format!(
+                    "there is no source at {}, so machine code is the highest stratum here",
+                    self.atlas.address(pc)
+                )));
+            }
+            Stratum::Sail => self.inside().map(|_| stratum)?,
+            _ => stratum,
+        };
+        self.stop(StopReason::Arrived)
+    }
+
+    pub(crate) fn descend(&mut self) -> Result<Stop, Error> {
+        match self.stratum() {
+            Stratum::Source => self.choose_stratum(Stratum::Machine),
+            Stratum::Machine => self.choose_stratum(Stratum::Sail),
+            Stratum::Sail => {
+                Err(Error::refused("Sail is the lowest stratum; `step` goes into its calls"))
+            }
+        }
+    }
+
+    pub(crate) fn ascend(&mut self) -> Result<Stop, Error> {
+        match self.stratum() {
+            Stratum::Source => Err(Error::refused("source is the highest stratum")),
+            Stratum::Machine => self.choose_stratum(Stratum::Source),
+            Stratum::Sail => {
+                self.cursor.chosen =
+                    if self.has_source() { Stratum::Machine } else { Stratum::Source };
+                self.stop(StopReason::Arrived)
+            }
+        }
+    }
+
+    /// Where the session stands.
+    pub fn position(&mut self) -> Position {
+        let execution = self.modes.active();
+        let (pc, moment, hart) =
+            (execution.pc(), execution.machine().moment(), execution.machine().current_hart());
+        let stratum = self.stratum();
+        let sail = (stratum == Stratum::Sail)
+            .then(|| self.inside().ok().map(|inside| (inside.function.clone(), inside.span)))
+            .flatten();
+        let (function, place) = match sail {
+            Some((function, span)) => (Some(function), Some(self.sail_place(span))),
+            None => (
+                self.atlas.describe(pc),
+                self.current_place(pc).map(|place| (place.file_name().to_owned(), place.line)),
+            ),
+        };
+        let (file, line) = place.unzip();
+        Position {
+            branch: self.modes.concrete.present_branch().0,
+            segment: moment.segment.0,
+            tick: moment.tick.0,
+            substep: self.cursor.substep,
+            hart: hart.0,
+            pc,
+            stratum,
+            mode: self.modes.current(),
+            function,
+            file,
+            line,
+        }
+    }
+
+    /// The reply of a command that moves.
+    pub(crate) fn stop(&mut self, reason: StopReason) -> Result<Stop, Error> {
+        let position = self.position();
+        let source = self.current_place(position.pc).and_then(|place| self.atlas.line_text(&place));
+        let text = match (position.stratum, source) {
+            (Stratum::Sail, _) => {
+                let span = self.inside()?.span;
+                self.marked_sail_line(span)
+            }
+            (Stratum::Source, Some(line)) => line.trim().to_owned(),
+            _ => self
+                .instruction_at(position.pc)
+                .map(|instruction| self.instruction_text(instruction))
+                .unwrap_or_default(),
+        };
+        let mut notes = std::mem::take(&mut self.cursor.notes);
+        notes.extend(
+            self.displayed().into_iter().map(|shown| format!("{} = {}", shown.name, shown.value)),
+        );
+        notes.extend(self.modes.concrete.departure().map(|tick| {
+            format!("warning: the replay departs from the recording, at or before tick {tick}")
+        }));
+        self.cursor.reason = reason.clone();
+        Ok(Stop { position, reason, text, notes })
+    }
+}

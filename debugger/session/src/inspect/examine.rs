@@ -1,0 +1,111 @@
+//! `x/NFU`.
+
+use super::show;
+use crate::command::{Examine, Format};
+use crate::{Error, Report, Session};
+use strata_program::Type;
+use strata_property::Value;
+
+/// The longest string that `x/s` shows.
+const LONGEST_STRING: usize = 1024;
+
+impl Session {
+    /// Shows what can be read. It fails only if that is nothing.
+    pub(crate) fn examine(&mut self, request: &Examine) -> Result<Report, Error> {
+        let start = match (&request.address, &self.examined) {
+            (Some(text), _) => self.address_of(text)?,
+            (None, Some(last)) => last.end,
+            (None, None) => {
+                return Err(Error::refused(
+                    "`x` needs an address the first time, as in `x/8gx $sp`",
+                ));
+            }
+        };
+        let (mut address, mut remaining, mut lines) = (start, request.count, Vec::new());
+        while remaining > 0 {
+            match self.examine_line(request, address, remaining) {
+                Ok((line, units, bytes)) => {
+                    lines.push(line);
+                    (address, remaining) = (address.wrapping_add(bytes), remaining - units);
+                }
+                Err(error) if lines.is_empty() => return Err(error),
+                Err(error) => {
+                    lines.push(error.to_string());
+                    break;
+                }
+            }
+        }
+        self.examined = Some(start..address);
+        Ok(Report::default().lines(lines))
+    }
+
+    /// One line, with how many units and bytes it covers: at least one of each.
+    fn examine_line(
+        &mut self,
+        request: &Examine,
+        address: u64,
+        most: usize,
+    ) -> Result<(String, usize, u64), Error> {
+        let heading = self.atlas.address(address);
+        match request.format {
+            Format::Instruction => {
+                self.modes.active().machine().load(address, 1)?;
+                let instruction = self.instruction_at(address).ok_or_else(|| {
+                    Error::refused(format!("there is no whole instruction at {address:#x}"))
+                })?;
+                Ok((self.instruction_line(instruction), 1, instruction.length))
+            }
+            Format::String => {
+                let machine = self.modes.active().machine();
+                machine.read_bytes(address, &mut [0])?;
+                let bytes = (0..).map_while(|offset| {
+                    machine.load(address.wrapping_add(offset), 1).ok()?.known()
+                });
+                let text: Vec<_> = bytes
+                    .take(LONGEST_STRING)
+                    .take_while(|&byte| byte != 0)
+                    .map(|byte| byte as u8)
+                    .collect();
+                let (more, terminator) =
+                    if text.len() == LONGEST_STRING { ("...", 0) } else { ("", 1) };
+                Ok((
+                    format!("{heading}:  \"{}\"{more}", text.escape_ascii()),
+                    1,
+                    text.len() as u64 + terminator,
+                ))
+            }
+            format => {
+                let (xlen, ty) = (self.atlas.program().xlen, self.unit_type(request));
+                let (size, scope) = (ty.size(), &mut self.scope()?);
+                let format = if format == Format::Hex { Format::PaddedHex } else { format };
+                let mut cell = |index: u64| {
+                    let value =
+                        Value::in_memory(ty.clone(), address.wrapping_add(index * size), xlen);
+                    value
+                        .bits(scope)
+                        .map_err(Error::refused)
+                        .and_then(|_| show(&value, format, scope))
+                };
+                let per_line = (16 / size).min(8).min(most as u64);
+                let cells: Vec<_> = std::iter::once(cell(0)?)
+                    .chain((1..per_line).map_while(|index| cell(index).ok()))
+                    .collect();
+                Ok((
+                    format!("{heading}:  {}", cells.join("  ")),
+                    cells.len(),
+                    cells.len() as u64 * size,
+                ))
+            }
+        }
+    }
+
+    fn unit_type(&self, request: &Examine) -> Type {
+        match (request.format, request.unit.map(|bytes| 8 * u32::from(bytes))) {
+            (Format::Float, Some(32)) => Type::Float { bits: 32 },
+            (Format::Float, _) => Type::Float { bits: 64 },
+            (Format::Char, bits) => Type::signed(bits.unwrap_or(8)),
+            (Format::Address, _) => Type::unsigned(self.atlas.program().xlen),
+            (_, bits) => Type::signed(bits.unwrap_or(32)),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! `list`.
+
+use crate::atlas::Place;
+use crate::command::Location;
+use crate::{Error, Report, Session, Stratum};
+
+const LINES: u32 = 10;
+
+fn excerpt(lines: &[String], first: u32, current: Option<u32>) -> Report {
+    let numbered = (1..).zip(lines).skip(first as usize - 1).take(LINES as usize);
+    Report::default().lines(numbered.map(|(number, line)| {
+        format!("{} {number:<5}{line}", if current == Some(number) { "=>" } else { "  " })
+    }))
+}
+
+fn first_around(line: u32) -> u32 {
+    line.saturating_sub(LINES / 2).max(1)
+}
+
+impl Session {
+    pub(crate) fn list(&mut self, location: &Location) -> Result<Report, Error> {
+        if self.stratum() == Stratum::Sail && *location == Location::Here {
+            let source = self.sail_view()?.source;
+            return Ok(excerpt(
+                &source.lines,
+                first_around(source.current.unwrap_or(1)),
+                source.current,
+            ));
+        }
+        let here = self.focus().1;
+        let around = |place: Place| Place { line: first_around(place.line), ..place };
+        let first = match (location, self.cursor.listed.clone(), &here) {
+            (Location::Here, Some(next), _) => next,
+            (Location::Here, None, Some(here)) => around(here.clone()),
+            (Location::Here, None, None) => around(self.first_place()?),
+            (Location::Line(file, line), ..) => {
+                let file = self.place_of_location(&Location::Line(file.clone(), 1))?.file;
+                around(Place { file, line: *line })
+            }
+            _ => around(self.place_of_location(location)?),
+        };
+        let lines = self
+            .atlas
+            .text(&first.file)
+            .ok_or_else(|| Error::refused(format!("cannot read the source file {}", first.file)))?;
+        if first.line as usize > lines.len() {
+            return Err(Error::refused(format!(
+                "{} has only {} lines",
+                first.file_name(),
+                lines.len()
+            )));
+        }
+        let report = excerpt(
+            &lines,
+            first.line,
+            here.filter(|here| here.file == first.file).map(|here| here.line),
+        );
+        self.cursor.listed = Some(Place { line: first.line + LINES, ..first });
+        Ok(report)
+    }
+
+    /// What to list where the pc has no source: the function that was called, or `main`.
+    pub(crate) fn first_place(&mut self) -> Result<Place, Error> {
+        let entry = self
+            .call
+            .as_ref()
+            .map(|call| call.entry)
+            .or_else(|| self.atlas.program().symbols.address_of("main"));
+        entry
+            .and_then(|entry| self.atlas.place_at(entry))
+            .ok_or_else(|| Error::refused("there is no source here; `disassemble` shows the code"))
+    }
+
+    fn place_of_location(&mut self, location: &Location) -> Result<Place, Error> {
+        let address = self.locate(location)?[0];
+        self.atlas.place_at(address).ok_or_else(|| {
+            Error::refused(format!("there is no source for {}", self.atlas.address(address)))
+        })
+    }
+}

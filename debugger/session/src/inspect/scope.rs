@@ -1,0 +1,163 @@
+//! What names mean in `print`, `watch` and conditions: the present values in one frame.
+
+use crate::atlas::Atlas;
+use crate::inspect::frames::Stopped;
+use crate::inspect::registers::Register;
+use crate::modes::Execution;
+use crate::sail::Inside;
+use strata_isa::Slot;
+use strata_machine::{Watch, WatchKind};
+use strata_program::{Frame, Program, Type, Variable};
+use strata_property::{Moment, Scope, Value};
+use strata_term::Term;
+
+pub(crate) struct Present<'a> {
+    atlas: &'a Atlas,
+    execution: &'a mut dyn Execution,
+    /// The selected frame's number.
+    level: usize,
+    /// That frame, once something has needed it.
+    frame: Option<Option<Frame>>,
+    /// Set in the Sail stratum, where the instruction may be half done.
+    inside: Option<&'a Inside>,
+    /// What has been read, so that an expression can be watched.
+    pub registers_read: Vec<Slot>,
+    pub memory_read: Vec<Watch>,
+}
+
+impl<'a> Present<'a> {
+    pub fn new(atlas: &'a Atlas, execution: &'a mut dyn Execution) -> Self {
+        Self {
+            atlas,
+            execution,
+            level: 0,
+            frame: None,
+            inside: None,
+            registers_read: Vec::new(),
+            memory_read: Vec::new(),
+        }
+    }
+
+    pub fn in_frame(self, level: usize, inside: Option<&'a Inside>) -> Self {
+        Self { level, inside, ..self }
+    }
+
+    fn frame(&mut self) -> Option<Frame> {
+        let unwind = || {
+            Stopped::new(self.atlas, self.execution)
+                .frames(self.level + 1)
+                .into_iter()
+                .nth(self.level)
+        };
+        self.frame.get_or_insert_with(unwind).clone()
+    }
+
+    /// The frame's parameters and locals.
+    pub fn variables(&mut self) -> Vec<Variable> {
+        self.frame().map_or_else(Vec::new, |frame| {
+            self.atlas.variables(&frame, &mut Stopped::new(self.atlas, self.execution))
+        })
+    }
+
+    fn slot_value(&mut self, slot: Slot) -> Result<Term, String> {
+        self.registers_read.push(slot);
+        match self.inside {
+            Some(inside) => Ok(inside.hart.term(slot)),
+            None => self
+                .execution
+                .machine()
+                .register(slot)
+                .map(|value| value.term())
+                .map_err(|error| error.to_string()),
+        }
+    }
+
+    /// A caller sees the registers that it will have again, where they can be recovered.
+    fn in_caller(&mut self, slot: Slot) -> Option<u64> {
+        let frame = (self.level > 0).then(|| self.frame())??;
+        if slot == self.atlas.model.pc() {
+            Some(frame.pc)
+        } else {
+            frame.register(self.atlas.registers.dwarf_number(slot)?)
+        }
+    }
+}
+
+fn only_now(at: Moment) -> Result<(), String> {
+    match at {
+        Moment::Now => Ok(()),
+        Moment::Entry => Err("`old` has a meaning only in a proof".to_owned()),
+    }
+}
+
+impl Scope for Present<'_> {
+    fn xlen(&self) -> u32 {
+        self.atlas.program().xlen
+    }
+
+    fn program(&self) -> Option<&Program> {
+        Some(self.atlas.program())
+    }
+
+    fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
+        only_now(at)?;
+        if let Some(term) = self.inside.and_then(|inside| inside.term(name)) {
+            return Ok(Some(Value::new(Type::unsigned(64), term.resize(64, false))));
+        }
+        let variable = self.frame().and_then(|frame| {
+            self.atlas.variable(&frame, name, &mut Stopped::new(self.atlas, self.execution))
+        });
+        if let Some(variable) = variable {
+            return Value::of_variable(&variable, self).map(Some);
+        }
+        if let Some(symbol) = self.execution.symbol(name) {
+            let bits = symbol.width().next_power_of_two().clamp(8, 64);
+            return Ok(Some(Value::new(Type::signed(bits), symbol.resize(bits, false))));
+        }
+        if self.atlas.program().symbols.named(name).is_some() {
+            return Ok(None);
+        }
+        match self.atlas.images[1..].iter().find_map(|image| image.global(name)) {
+            Some(global) => Ok(Some(Value::in_memory(global.ty, global.address, self.xlen()))),
+            // As in a property, where parameters without debug information are `a0` and so on.
+            None => self.register(name, at),
+        }
+    }
+
+    fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
+        only_now(at)?;
+        let Some(register) = self.atlas.registers.named(name) else { return Ok(None) };
+        let bits = match register {
+            Register::Slot(info) => match self.in_caller(info.slot) {
+                Some(saved) => Term::constant(info.width, saved.into()),
+                None => self.slot_value(info.slot)?,
+            },
+            Register::Csr(_) => {
+                let hart = self.inside.map_or_else(|| self.execution.hart(), |inside| &inside.hart);
+                self.atlas.registers.read(register, hart).map_err(|error| error.to_string())?
+            }
+        };
+        Ok(Some(self.atlas.registers.value(register, bits)))
+    }
+
+    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, String> {
+        only_now(at)?;
+        let address =
+            address.as_u64().ok_or_else(|| format!("the address {address} is symbolic"))?;
+        self.memory_read.push(Watch { address, length: bytes.into(), kind: WatchKind::Change });
+        let value = self
+            .execution
+            .machine()
+            .load(address, bytes)
+            .map_err(|error| error.to_string())?
+            .term();
+        Ok(self.inside.map_or(value, |inside| inside.overlay(address, value)))
+    }
+
+    fn known_names(&self) -> Vec<String> {
+        self.inside
+            .iter()
+            .flat_map(|inside| inside.locals.iter().map(|local| local.name.clone()))
+            .collect()
+    }
+}

@@ -1,0 +1,258 @@
+//! `origin`: back to the instruction that produced a value, and on through every copy of it.
+//!
+//! Each link is one backward search for the last write to a register or to memory. The writer's
+//! summary then says whether it copied the value from somewhere, which is the next thing to look
+//! for, or computed it, which ends the chain. If that instruction was itself written at run time,
+//! the chain goes on to the store that emitted it.
+
+mod writer;
+
+use crate::inspect::frames::frame_line;
+use crate::modes::Change;
+use crate::motion::Moved;
+use crate::view::OriginRow;
+use crate::{Error, Report, Session};
+use strata_base::Control;
+use strata_isa::Slot;
+use strata_machine::{Tick, Watch, WatchKind};
+use strata_property::Place;
+use writer::Source;
+
+/// A value that is copied round a loop can have a chain as long as the run.
+const MOST_LINKS: usize = 200;
+const GENERATOR_FRAMES: usize = 16;
+
+/// Where a value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Holder {
+    Register(Slot),
+    Memory { address: u64, length: u64 },
+}
+
+/// The last chain that was found, the latest link first.
+#[derive(Default)]
+pub(crate) struct Chain {
+    links: Vec<Link>,
+}
+
+struct Link {
+    tick: Tick,
+    /// The function and the line.
+    place: String,
+    instruction: String,
+    effect: String,
+}
+
+impl Holder {
+    fn watch(self, kind: WatchKind) -> Option<Watch> {
+        if let Self::Memory { address, length } = self {
+            Some(Watch { address, length, kind })
+        } else {
+            None
+        }
+    }
+
+    fn is_set_by(self, change: &Change) -> bool {
+        match (self, *change) {
+            (Self::Register(own), Change::Register(slot, _)) => own == slot,
+            (_, Change::Memory(address, value)) => self
+                .watch(WatchKind::Write)
+                .and_then(|watch| watch.overlap(address, (value.width() / 8).into()))
+                .is_some(),
+            _ => false,
+        }
+    }
+}
+
+impl Session {
+    pub(crate) fn find_origin(&mut self, text: &str, control: &Control) -> Moved {
+        let mut holder = self.holder_of(text)?;
+        self.origins.links.clear();
+        let ending = match holder {
+            // The pc is not a value that was stored. What is asked for is the code that it points to.
+            Holder::Register(slot) if slot == self.atlas.model.pc() && self.is_generated() => None,
+            _ => loop {
+                let (name, began) = (self.holder_name(holder), self.modes.active().tick());
+                let set = self.modes.active().last_change(&|change| holder.is_set_by(change));
+                if !self.go_to_writer(holder, set.unwrap_or_default(), control)? {
+                    self.seek(set.unwrap_or(began), control)?;
+                    break Some(set.map_or(
+                        format!("{name} has had this value since the start of history"),
+                        |tick| format!("{name} was given this value by `set` at tick {tick}"),
+                    ));
+                }
+                let source = self.source_of(holder);
+                self.add_link(&name, &source);
+                match source {
+                    Source::Copy(from) if self.origins.links.len() < MOST_LINKS => holder = from,
+                    Source::Copy(from) => {
+                        break Some(format!(
+                            "the chain goes on; `origin` of {} follows it further",
+                            self.holder_name(from)
+                        ));
+                    }
+                    _ => break None,
+                }
+            },
+        };
+        let backtrace = if ending.is_none() && self.is_generated() {
+            self.go_to_emitter(control)?
+        } else {
+            Vec::new()
+        };
+        let cells = |link: &Link| {
+            [
+                link.tick.to_string(),
+                link.place.clone(),
+                link.instruction.clone(),
+                link.effect.clone(),
+            ]
+        };
+        let mut report = Report::titled(format!("origin of {text}:"));
+        if !self.origins.links.is_empty() {
+            report = report.table(
+                ["Tick", "Where", "Instruction", "What it did"],
+                self.origins.links.iter().map(cells),
+            );
+        }
+        self.cursor.notes.extend(report.lines(ending).lines(backtrace).to_lines());
+        Ok(())
+    }
+
+    /// Goes to the next older link, or from the oldest round to the newest.
+    pub(crate) fn next_origin(&mut self, control: &Control) -> Moved {
+        let (now, links) = (self.modes.active().tick(), &self.origins.links);
+        let index = links.iter().position(|link| link.tick < now).unwrap_or(0);
+        let link = links
+            .get(index)
+            .ok_or_else(|| Error::refused("there is no chain to walk; `origin EXPR` finds one"))?;
+        self.cursor.notes.push(format!("link {} of {}: {}", index + 1, links.len(), link.effect));
+        self.seek(link.tick, control)
+    }
+
+    pub(crate) fn origin_rows(&mut self) -> Vec<OriginRow> {
+        let now = self.modes.active().tick();
+        let row = |link: &Link| OriginRow {
+            tick: link.tick.0,
+            text: format!("{}: {}", link.place, link.effect),
+            current: link.tick == now,
+        };
+        self.origins.links.iter().map(row).collect()
+    }
+
+    fn holder_of(&mut self, text: &str) -> Result<Holder, Error> {
+        let value = self.evaluate(text)?;
+        let holder = match &value.place {
+            Place::Register { name, .. } => self
+                .atlas
+                .registers
+                .named(name)
+                .and_then(|register| register.slot())
+                .map(Holder::Register),
+            Place::Memory { address, .. } => address
+                .as_u64()
+                .map(|address| Holder::Memory { address, length: value.ty.size().max(1) }),
+            _ => None,
+        };
+        let is_live =
+            |holder: &Holder| self.cursor.frame == 0 || matches!(holder, Holder::Memory { .. });
+        holder.filter(is_live).ok_or_else(|| Error::refused(format!("`{text}` is not in a register or in memory now; name one, as in `origin $a0` or `origin *(u64*)ADDRESS`")))
+    }
+
+    fn holder_name(&self, holder: Holder) -> String {
+        match holder {
+            Holder::Register(slot) => format!("${}", self.atlas.model.slot_info(slot).name),
+            Holder::Memory { address, .. } => format!("[{}]", self.atlas.address(address)),
+        }
+    }
+
+    fn holder_value(&mut self, holder: Holder) -> Option<String> {
+        let machine = self.modes.active().machine();
+        let value = match holder {
+            Holder::Register(slot) => machine.register(slot),
+            Holder::Memory { address, length } => machine.load(address, length.min(8) as u32),
+        };
+        value.ok().map(|value| crate::inspect::registers::hex(value.term()))
+    }
+
+    fn add_link(&mut self, name: &str, source: &Source) {
+        let effect = match *source {
+            Source::Copy(from) => {
+                let value = self.holder_value(from).unwrap_or_else(|| "a value".to_owned());
+                format!("copied {value} from {} to {name}", self.holder_name(from))
+            }
+            Source::Computed(ref value) => format!("computed {name} = {value}"),
+            Source::Outside => {
+                format!("brought {name} in from outside: a system call, a trap or a device")
+            }
+        };
+        self.push_link(effect);
+    }
+
+    fn push_link(&mut self, effect: String) {
+        let (tick, pc) = (self.modes.active().tick(), self.modes.active().pc());
+        let name = self
+            .frame_rows(1)
+            .pop()
+            .map(|row| row.function)
+            .filter(|name| name != "??")
+            .unwrap_or_else(|| format!("{pc:#x}"));
+        let place = self
+            .atlas
+            .place_at(pc)
+            .map_or_else(|| name.clone(), |place| format!("{name} at {place}"));
+        let instruction = self
+            .instruction_at(pc)
+            .map(|instruction| self.instruction_text(instruction))
+            .unwrap_or_default();
+        self.origins.links.push(Link { tick, place, instruction, effect });
+    }
+
+    /// Whether the next instruction is not one that a file put there.
+    fn is_generated(&mut self) -> bool {
+        let pc = self.modes.active().pc();
+        let Some(instruction) = self.instruction_at(pc) else { return false };
+        let mut loaded = [0; 4];
+        let is_loaded = self
+            .atlas
+            .image_at(pc)
+            .is_some_and(|image| image.read(pc, &mut loaded[..instruction.length as usize]));
+        !is_loaded || u32::from_le_bytes(loaded) != instruction.word
+    }
+
+    /// Goes to the store that put the next instruction in memory, through any copy from a buffer to
+    /// its final place. Gives the backtrace there.
+    fn go_to_emitter(&mut self, control: &Control) -> Moved<Vec<String>> {
+        let (began, pc) = (self.modes.active().tick(), self.modes.active().pc());
+        let Some(instruction) = self.instruction_at(pc) else { return Ok(Vec::new()) };
+        let (text, mut holder) = (
+            self.instruction_text(instruction),
+            Holder::Memory { address: pc, length: instruction.length },
+        );
+        if !self.go_to_writer(holder, Tick(0), control)? {
+            self.seek(began, control)?;
+            return Ok(Vec::new());
+        }
+        self.push_link(format!("emitted `{text}` at {}", self.atlas.address(pc)));
+        // A copy by code that has no source, such as `memcpy`, says nothing of what was meant.
+        let mut stored = self.modes.active().tick();
+        while self.atlas.place_at(self.modes.active().pc()).is_none()
+            && self.origins.links.len() < MOST_LINKS
+        {
+            let Source::Copy(from) = self.source_of(holder) else { break };
+            if !self.go_to_writer(from, Tick(0), control)? {
+                break;
+            }
+            holder = from;
+            if let Holder::Memory { address, .. } = holder {
+                stored = self.modes.active().tick();
+                self.push_link(format!("first wrote it at {}", self.atlas.address(address)));
+            }
+        }
+        self.seek(stored, control)?;
+        self.cursor.frame = 0;
+        let frames = self.frame_rows(GENERATOR_FRAMES);
+        let lines = frames.iter().enumerate().map(|(level, row)| frame_line(level, row));
+        Ok(std::iter::once("the generator's backtrace:".to_owned()).chain(lines).collect())
+    }
+}

@@ -1,0 +1,230 @@
+//! A breakpoint's condition, prepared once for one address.
+//!
+//! Reading names through debug information costs microseconds, and a breakpoint in a hot loop is hit
+//! millions of times. So the condition is turned into a term over registers and loads. If it has no
+//! loads, the engine compiles it into the code and a false one costs no stop at all.
+
+use crate::Error;
+use crate::atlas::Atlas;
+use crate::inspect::Present;
+use crate::inspect::registers::Register;
+use crate::modes::Execution;
+use strata_isa::{Slot, SlotKind};
+use strata_program::{Frame, Location, Program, Target, Variable, unwind};
+use strata_property::{Expression, Moment, Scope, Value};
+use strata_term::{Op, Term, post_order};
+
+pub(super) struct Condition {
+    expression: Expression,
+    /// None if a variable is somewhere that a term cannot say.
+    compiled: Option<Compiled>,
+}
+
+struct Compiled {
+    truth: Term,
+    /// In an order in which each can be worked out from earlier ones; the last is the truth.
+    steps: Vec<Step>,
+}
+
+struct Step {
+    term: Term,
+    /// Positions of its arguments among the steps; for a load, of its address.
+    arguments: Vec<usize>,
+}
+
+impl Condition {
+    /// Fails if the condition names something that does not exist at `address`.
+    pub fn at(address: u64, expression: &Expression, atlas: &Atlas) -> Result<Self, Error> {
+        let mut scope = Abstract { atlas, pc: address, loads: Vec::new(), gave_up: false };
+        let compiled = match expression.truth(&mut scope) {
+            _ if scope.gave_up => None,
+            truth => Some(Compiled::new(truth?, &scope.loads)),
+        };
+        Ok(Self { expression: expression.clone(), compiled })
+    }
+
+    pub fn over_registers(&self) -> Option<Term> {
+        let compiled = self.compiled.as_ref()?;
+        compiled
+            .steps
+            .iter()
+            .all(|step| !matches!(step.term.op(), Op::Loaded(_)))
+            .then_some(compiled.truth)
+    }
+
+    /// A symbolic condition counts as true, since it may be.
+    pub fn holds(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Result<bool, String> {
+        // The compiled form loads eagerly, so only the expression knows whether a failed load matters.
+        let truth = match self.compiled.as_ref().and_then(|compiled| compiled.evaluate(execution)) {
+            Some(truth) => truth,
+            None => self
+                .expression
+                .truth(&mut Present::new(atlas, execution))
+                .map_err(|error| error.message)?,
+        };
+        Ok(truth.as_bool() != Some(false))
+    }
+}
+
+impl Compiled {
+    fn new(truth: Term, loads: &[Term]) -> Self {
+        // A load's address mentions only earlier loads.
+        let order = post_order(loads.iter().copied().chain([truth]));
+        let position =
+            |wanted: &Term| order.iter().position(|term| term == wanted).unwrap_or_default();
+        let step = |&term: &Term| match term.op() {
+            Op::Loaded(index) => {
+                Step { term, arguments: vec![position(&loads[usize::from(index)])] }
+            }
+            _ => Step { term, arguments: term.args().iter().map(position).collect() },
+        };
+        Self { truth, steps: order.iter().map(step).collect() }
+    }
+
+    fn evaluate(&self, execution: &mut dyn Execution) -> Option<Term> {
+        let (mut values, mut truth) = (Vec::<Term>::with_capacity(self.steps.len()), None);
+        let mut arguments = Vec::new();
+        for Step { term, arguments: positions } in &self.steps {
+            arguments.clear();
+            arguments.extend(positions.iter().map(|&position| values[position]));
+            values.push(match term.op() {
+                Op::Register(slot) => execution.machine().register(Slot(slot)).ok()?.term(),
+                Op::Loaded(_) => {
+                    execution.machine().load(arguments[0].as_u64()?, term.width() / 8).ok()?.term()
+                }
+                _ => term.with_args(&arguments),
+            });
+            truth = if *term == self.truth { values.last().copied() } else { truth };
+        }
+        truth
+    }
+}
+
+/// Gives every register and load as a leaf.
+struct Abstract<'a> {
+    atlas: &'a Atlas,
+    pc: u64,
+    /// The address of each load.
+    loads: Vec<Term>,
+    gave_up: bool,
+}
+
+/// A machine at `pc` whose registers are far apart, so that an address shows which it came from.
+struct Probe {
+    pc: u64,
+    /// Different probes give different values, which exposes anything but a register plus a constant.
+    salt: u64,
+}
+
+impl Probe {
+    const APART: u32 = 24;
+
+    fn value(&self, dwarf: u16) -> u64 {
+        ((u64::from(dwarf) + 1) << Self::APART) + self.salt
+    }
+
+    fn find(&mut self, atlas: &Atlas, name: &str) -> Option<Variable> {
+        let frame: Frame = unwind(&atlas.images, self, 1).into_iter().next()?;
+        atlas.variable(&frame, name, self)
+    }
+}
+
+impl Target for Probe {
+    fn pc(&mut self) -> u64 {
+        self.pc
+    }
+
+    fn register(&mut self, dwarf: u16) -> Option<u64> {
+        Some(self.value(dwarf))
+    }
+
+    fn read(&mut self, _address: u64, _out: &mut [u8]) -> bool {
+        false
+    }
+}
+
+impl Abstract<'_> {
+    fn give_up<T>(&mut self) -> Result<T, String> {
+        self.gave_up = true;
+        Err("this is known only at run time".to_owned())
+    }
+
+    fn leaf(&self, dwarf: u16) -> Option<Term> {
+        Some(self.atlas.model.slot_info(self.atlas.registers.by_dwarf_number(dwarf)?).leaf)
+    }
+}
+
+impl Scope for Abstract<'_> {
+    fn xlen(&self) -> u32 {
+        self.atlas.program().xlen
+    }
+
+    fn program(&self) -> Option<&Program> {
+        Some(self.atlas.program())
+    }
+
+    fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
+        const SALT: u64 = 0x1230;
+        let (mut plain, mut salted) =
+            (Probe { pc: self.pc, salt: 0 }, Probe { pc: self.pc, salt: SALT });
+        let (Some(first), Some(second)) =
+            (plain.find(self.atlas, name), salted.find(self.atlas, name))
+        else {
+            return match self
+                .atlas
+                .images
+                .iter()
+                .position(|image| image.symbols.named(name).is_some())
+            {
+                Some(0) => Ok(None),
+                Some(_) => self.give_up(),
+                None => self.register(name, at),
+            };
+        };
+        match (first.location, second.location) {
+            (Location::Register(dwarf), _) => match self.leaf(dwarf) {
+                Some(bits) if bits.width() >= first.ty.bits() => {
+                    Ok(Some(Value::new(first.ty, bits)))
+                }
+                _ => self.give_up(),
+            },
+            (Location::Memory(address), Location::Memory(other)) if address == other => {
+                Ok(Some(Value::in_memory(first.ty, address, self.xlen())))
+            }
+            (Location::Memory(address), Location::Memory(other))
+                if other.wrapping_sub(address) == SALT =>
+            {
+                let nearest =
+                    (address.wrapping_add(1 << (Probe::APART - 1)) >> Probe::APART).wrapping_sub(1);
+                let base = u16::try_from(nearest)
+                    .ok()
+                    .and_then(|dwarf| Some((self.leaf(dwarf)?, plain.value(dwarf))));
+                let Some((base, probed)) = base else { return self.give_up() };
+                let address = base.add(base.like(address.wrapping_sub(probed).into()));
+                Ok(Some(Value {
+                    ty: first.ty,
+                    place: strata_property::Place::Memory { address, at },
+                }))
+            }
+            _ => self.give_up(),
+        }
+    }
+
+    fn register(&mut self, name: &str, _at: Moment) -> Result<Option<Value>, String> {
+        let Some(register) = self.atlas.registers.named(name) else { return Ok(None) };
+        let Register::Slot(info) = register else { return self.give_up() };
+        let bits = match info.kind {
+            SlotKind::Pc => Term::constant(info.width, self.pc.into()),
+            SlotKind::Integer(_) => info.leaf,
+            // A float register's type depends on what it holds.
+            _ => return self.give_up(),
+        };
+        Ok(Some(self.atlas.registers.value(register, bits)))
+    }
+
+    fn load(&mut self, address: Term, bytes: u32, _at: Moment) -> Result<Term, String> {
+        let Ok(index) = u16::try_from(self.loads.len()) else { return self.give_up() };
+        self.loads.push(address);
+        Ok(Term::loaded(index, bytes * 8))
+    }
+}

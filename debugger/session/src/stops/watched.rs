@@ -1,0 +1,141 @@
+//! What a watchpoint watches.
+//!
+//! A variable, an element or a register is watched where it is when the watchpoint is set, whatever
+//! frame comes and goes. Any other expression is worked out again when something that it read changes.
+
+use crate::Error;
+use crate::atlas::Atlas;
+use crate::command::WatchAccess;
+use crate::inspect::Present;
+use crate::modes::Execution;
+use strata_isa::Slot;
+use strata_machine::{Stop, Watch, WatchKind};
+use strata_program::Type;
+use strata_property::{Expression, Place, Radix, Value};
+use strata_term::Term;
+
+/// The most bytes that one watchpoint covers.
+const MOST_WATCHED: u64 = 1 << 20;
+
+pub(super) struct Watched {
+    pub text: String,
+    pub access: WatchAccess,
+    pub memory: Vec<Watch>,
+    pub registers: Vec<Slot>,
+    ty: Type,
+    subject: Subject,
+}
+
+enum Subject {
+    Memory(u64),
+    Register(Slot),
+    Computed(Expression),
+}
+
+/// A watched value at one moment.
+#[derive(Clone, PartialEq)]
+pub(crate) enum Sample {
+    Scalar(Term),
+    Bytes(Vec<u8>),
+    Unreadable,
+}
+
+impl Watched {
+    pub fn new(
+        text: &str,
+        access: WatchAccess,
+        atlas: &Atlas,
+        scope: &mut Present,
+    ) -> Result<Self, Error> {
+        let expression = Expression::parse("expression", text)?;
+        let value = expression.evaluate(scope)?;
+        let kind = match access {
+            WatchAccess::Change => WatchKind::Change,
+            WatchAccess::Read => WatchKind::Read,
+            WatchAccess::Any => WatchKind::Access,
+        };
+        let refuse = |why: &str| Error::refused(format!("cannot watch `{text}`: {why}"));
+        let (subject, memory, registers) = match &value.place {
+            Place::Memory { address, .. } => {
+                let address = address.as_u64().ok_or_else(|| refuse("its address is symbolic"))?;
+                let length = Some(value.ty.size()).filter(|size| (1..=MOST_WATCHED).contains(size));
+                let length = length.ok_or_else(|| {
+                    refuse("its size is unknown or over 1 MiB; cast it, as in `*(u64*)ADDRESS`")
+                })?;
+                (Subject::Memory(address), vec![Watch { address, length, kind }], Vec::new())
+            }
+            _ if access != WatchAccess::Change => {
+                return Err(refuse("only memory can be watched for reads"));
+            }
+            Place::Register { name, .. } => {
+                let slot = atlas.registers.named(name).and_then(|register| register.slot());
+                let slot = slot.ok_or_else(|| {
+                    refuse("only the pc and the integer and float registers can be watched")
+                })?;
+                (Subject::Register(slot), Vec::new(), vec![slot])
+            }
+            Place::OptimisedOut => return Err(refuse("it is optimised out here")),
+            _ if scope.memory_read.is_empty() && scope.registers_read.is_empty() => {
+                return Err(refuse(
+                    "it is a constant; to watch an address, write `*(u64*)ADDRESS`",
+                ));
+            }
+            _ => (
+                Subject::Computed(expression),
+                scope.memory_read.clone(),
+                scope.registers_read.clone(),
+            ),
+        };
+        Ok(Self { text: text.to_owned(), access, memory, registers, ty: value.ty, subject })
+    }
+
+    pub fn sample(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Sample {
+        let size = self.ty.size();
+        let scalar = match &self.subject {
+            Subject::Memory(address) if size > 8 || !self.ty.is_scalar() => {
+                let mut bytes = vec![0; size as usize];
+                return execution
+                    .machine()
+                    .read_bytes(*address, &mut bytes)
+                    .map_or(Sample::Unreadable, |()| Sample::Bytes(bytes));
+            }
+            Subject::Memory(address) => {
+                execution.machine().load(*address, size as u32).ok().map(|value| value.term())
+            }
+            Subject::Register(slot) => {
+                execution.machine().register(*slot).ok().map(|value| value.term())
+            }
+            Subject::Computed(expression) => {
+                let scope = &mut Present::new(atlas, execution);
+                expression.evaluate(scope).ok().and_then(|value| value.bits(scope).ok())
+            }
+        };
+        scalar.map_or(Sample::Unreadable, Sample::Scalar)
+    }
+
+    /// Whether the instruction that caused `stop`, and took the value from `before` to `after`, is a hit.
+    pub fn is_hit(&self, stop: &Stop, before: &Sample, after: &Sample) -> bool {
+        match (self.access, &self.subject) {
+            // Its variables may be out of scope.
+            (_, Subject::Computed(_)) => {
+                before != after && *before != Sample::Unreadable && *after != Sample::Unreadable
+            }
+            (WatchAccess::Change, _) => before != after && !matches!(stop, Stop::Breakpoint { .. }),
+            _ => matches!(stop, Stop::Watch { watch, .. } if self.memory.contains(watch)),
+        }
+    }
+
+    pub fn show(&self, sample: &Sample, scope: &mut Present) -> String {
+        let value = match sample {
+            Sample::Scalar(bits) => {
+                Value::new(self.ty.clone(), bits.resize(bits.width().max(self.ty.bits()), false))
+            }
+            Sample::Bytes(bytes) => Value {
+                ty: self.ty.clone(),
+                place: Place::Bytes(bytes.iter().copied().map(Some).collect()),
+            },
+            Sample::Unreadable => return "unreadable".to_owned(),
+        };
+        value.format(scope, Radix::Natural).unwrap_or_else(|cause| cause)
+    }
+}
