@@ -19,7 +19,6 @@ mod layout;
 mod load;
 mod merge;
 mod model;
-mod pending;
 mod primitive;
 mod show;
 mod summary;

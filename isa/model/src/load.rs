@@ -4,7 +4,6 @@ use crate::binding::Binding;
 use crate::externs::Extern;
 use crate::hart::Layout;
 use crate::model::FileRole;
-use crate::pending::{Location, Sources, load};
 use crate::thread::Target;
 use crate::{
     AccessKind, Hart, Model, ModelError, NoHost, Value, configure::configure, layout::lay_out,
@@ -13,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use strata_base::{Diagnostic, Source};
 use strata_sail::ir::{FunctionId, GlobalId, Program};
+use strata_sail::{Location, Sources, load};
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,

@@ -160,7 +160,7 @@ pub enum Constant {
     List(Vec<Constant>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Instruction {
     Move {
         to: Local,

@@ -1,0 +1,78 @@
+//! The models that ship with strata load, and answer through each entry point.
+
+use std::path::Path;
+use std::sync::Arc;
+use strata_isa::{Host, HostStop, Model, ModelRequest, Request};
+use strata_term::Term;
+
+/// Memory from address 0.
+struct Memory(Vec<u8>);
+
+impl Host for Memory {
+    fn permits(&mut self, _: &Request) -> Result<Term, HostStop> {
+        Ok(Term::TRUE)
+    }
+
+    fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
+        let bytes = &self.0[request.address.as_u64().unwrap() as usize..][..request.size as usize];
+        let value = bytes.iter().rfold(0u64, |value, byte| value << 8 | u64::from(*byte));
+        Ok(Term::constant(8 * request.size, value.into()))
+    }
+
+    fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
+        let (at, size) = (request.address.as_u64().unwrap() as usize, request.size as usize);
+        self.0[at..][..size].copy_from_slice(&value.as_u64().unwrap().to_le_bytes()[..size]);
+        Ok(())
+    }
+
+    fn trap(&mut self, _: Term, _: Term) -> Result<(), HostStop> {
+        Err(HostStop)
+    }
+}
+
+fn load(spec: Option<&Path>, xlen: u32) -> Arc<Model> {
+    let request =
+        ModelRequest { spec: spec.map(Into::into), xlen: Some(xlen), ..Default::default() };
+    Model::load(&request).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Assembles and steps the lines, and gives one register afterwards.
+fn run(model: &Model, lines: &[&str], register: &str) -> u64 {
+    let mut memory = Memory(Vec::new());
+    for line in lines {
+        let word = model.assemble(line).unwrap().unwrap_or_else(|| panic!("{line}"));
+        memory
+            .0
+            .extend(&word.to_le_bytes()[..model.instruction_length(word as u16).unwrap().into()]);
+    }
+    memory.0.resize(512, 0);
+    let mut hart = model.reset(0).unwrap();
+    lines.iter().for_each(|_| model.step(&mut hart, &mut memory).unwrap());
+    hart.get(model.slot(register).unwrap())
+}
+
+#[test]
+fn the_built_in_model_steps_spells_and_summarises() {
+    let lines = [
+        "addi a0, zero, -5",
+        "c.li a1, 7",
+        "mul a0, a0, a1",
+        "sb a0, 256(zero)",
+        "lb a2, 256(zero)",
+    ];
+    for xlen in [32, 64] {
+        let model = load(None, xlen);
+        assert_eq!(run(&model, &lines, "a2"), (u64::MAX >> (64 - xlen)) - 34);
+        assert_eq!(model.assemble("sub a0, zero, a0").unwrap(), Some(0x40a0_0533));
+        assert_eq!(model.disassemble(0x40a0_0533).unwrap(), "sub a0, zero, a0");
+        let summary = model.summarise(&model.reset(0).unwrap(), 0x0010_8093).unwrap();
+        let ra = model.slot_info(model.slot("ra").unwrap());
+        assert_eq!(summary.writes, [(ra.slot, ra.leaf.add(Term::constant(xlen, 1)))]);
+    }
+}
+
+#[test]
+fn the_tiny_example_steps() {
+    let model = load(Some(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/tiny")), 64);
+    assert_eq!(run(&model, &["inc R1", "add R2, R1", "inc R1", "add R2, R1"], "R2"), 3);
+}

@@ -1,0 +1,4 @@
+// The usual starting point for a small model.
+
+$include <option.sail>
+$include <vector_dec.sail>
