@@ -30,6 +30,7 @@ use std::collections::BTreeMap;
 pub struct Binding {
     pub name: String,
     pub version: String,
+    pub version_from: Option<VersionFrom>,
     /// `riscv` enables ELF files, the psABI and Linux. Any other runs raw images.
     pub architecture: String,
     /// The `.sail_project` or `.sail` file, relative to the model's folder.
@@ -48,11 +49,16 @@ pub struct Binding {
     pub replace: Replacements,
     #[serde(default)]
     pub checks: Checks,
-    /// The signature that each cut point must have, compared without white space.
-    #[serde(default)]
-    pub signatures: BTreeMap<String, String>,
     #[serde(default)]
     pub config: crate::configure::Recipe,
+}
+
+/// Where a model that is not ours states its version: the first quoted text after a word in a file.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct VersionFrom {
+    pub file: String,
+    pub after: String,
 }
 
 /// Registers are named as `x5`, or as `X[5]` for an element of a vector. One that is named here or
@@ -99,7 +105,7 @@ pub struct RegisterGroup {
     pub zero: bool,
 }
 
-/// From a model's function to the adapter's, which takes the same arguments; `ignore` names
+/// From a model's function to the adapter's, which has the same type; `ignore` names
 /// functions whose calls do nothing. A later table overrides an earlier one. A replacement can call
 /// the function that it replaces: that call alone is not redirected.
 #[derive(Clone, Debug, Default, Deserialize)]

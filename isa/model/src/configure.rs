@@ -4,8 +4,8 @@ use crate::{Environment, ModelRequest};
 use serde::Deserialize;
 use serde_json::Value as Json;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
 use strata_base::{Diagnostic, Source};
+use strata_sail::parse_json;
 
 /// From a dotted path, in which a number picks an element, to the value that goes there.
 type Settings = BTreeMap<String, Json>;
@@ -26,9 +26,17 @@ pub struct Recipe {
     unnamed: Vec<String>,
     /// What a set of extensions, joined by `+`, brings with it. `rv32` and `rv64` count as extensions.
     implies: BTreeMap<String, Vec<String>>,
-    /// Settings for when an ISA string names, or lacks, an extension that has no `supported` switch.
-    with: BTreeMap<String, Settings>,
-    without: BTreeMap<String, Settings>,
+    /// Applied in order, for extensions that have no `supported` switch.
+    rules: Vec<Rule>,
+}
+
+/// Settings for when an ISA string names an extension, or lacks one.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Rule {
+    with: Option<String>,
+    without: Option<String>,
+    set: Settings,
 }
 
 pub(crate) fn configure(
@@ -37,7 +45,7 @@ pub(crate) fn configure(
     request: &ModelRequest,
 ) -> Result<Json, Diagnostic> {
     let isa = request.isa.as_deref().map(Isa::parse).transpose()?;
-    let own = request.config.as_deref().map(|path| parse(&Source::read(path)?)).transpose()?;
+    let own = request.config.as_deref().map(|path| parse_json(&Source::read(path)?)).transpose()?;
     let xlen = choose_xlen(request, isa.as_ref(), own.as_ref())?;
     let Some(template) = template else {
         return match isa {
@@ -50,7 +58,7 @@ pub(crate) fn configure(
     let fill = |text: String, (name, values): (&String, &[String; 2])| {
         text.replace(&format!("@{name}@"), &values[usize::from(xlen == 64)])
     };
-    let mut config = parse(&Source::new(
+    let mut config = parse_json(&Source::new(
         template.name(),
         &recipe.holes.iter().fold(template.text().to_owned(), fill),
     ))?;
@@ -93,26 +101,6 @@ fn choose_xlen(
         }
         None => Ok(xlen),
     }
-}
-
-fn parse(source: &Source) -> Result<Json, Diagnostic> {
-    let mut text = String::new();
-    let stripped =
-        json_comments::StripComments::new(source.text().as_bytes()).read_to_string(&mut text);
-    stripped.map_err(|_| {
-        source
-            .error(text.len()..text.len(), "a comment or string is not closed, or a `/` is astray")
-    })?;
-    serde_json::from_str(&text).map_err(|error| {
-        let at = source
-            .line_range(error.line())
-            .map_or(0, |line| line.start + error.column().saturating_sub(1));
-        let message = error.to_string();
-        source.error(
-            at..at,
-            format!("invalid JSON: {}", message.split(" at line").next().unwrap_or_default()),
-        )
-    })
 }
 
 fn apply(config: &mut Json, settings: Option<&Settings>) -> Result<(), Diagnostic> {
@@ -217,9 +205,13 @@ impl Isa {
                 }
             }
         }
-        unknown.retain(|name| {
-            name != "i" && !name.starts_with("rv") && !recipe.with.contains_key(name)
-        });
+        let ruled = |name: &String| {
+            recipe
+                .rules
+                .iter()
+                .any(|rule| [&rule.with, &rule.without].contains(&&Some(name.clone())))
+        };
+        unknown.retain(|name| name != "i" && !name.starts_with("rv") && !ruled(name));
         let switches =
             config.get_mut("extensions").and_then(Json::as_object_mut).into_iter().flatten();
         for (name, switch) in switches.filter_map(|(name, entry)| {
@@ -235,9 +227,12 @@ impl Isa {
                 "--isa names the extension `{name}`, which this model does not have"
             )));
         }
-        let named = recipe.with.iter().filter(|(name, _)| self.extensions.contains(*name));
-        let lacking = recipe.without.iter().filter(|(name, _)| !self.extensions.contains(*name));
-        named.chain(lacking).try_for_each(|(_, settings)| apply(config, Some(settings)))
+        let has = |name: &String| self.extensions.contains(name);
+        let mut rules = recipe
+            .rules
+            .iter()
+            .filter(|rule| rule.with.iter().all(has) && !rule.without.iter().any(has));
+        rules.try_for_each(|rule| apply(config, Some(&rule.set)))
     }
 }
 

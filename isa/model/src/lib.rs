@@ -7,6 +7,7 @@
 //! Internal to strata: use the `strata` crate instead.
 
 pub mod binding;
+mod check;
 mod configure;
 mod error;
 mod evaluation;
@@ -25,6 +26,7 @@ mod summary;
 mod thread;
 mod value;
 
+pub use check::Inventory;
 pub use error::{ModelError, SailError};
 pub use evaluation::{Evaluation, Frame};
 pub use explain::{BitRun, Change, Encoding, Excerpt, Explanation, FailedCheck, Field, TrapReport};

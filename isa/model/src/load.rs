@@ -1,6 +1,6 @@
 //! From a folder of Sail and a binding to a [`Model`].
 
-use crate::binding::Binding;
+use crate::binding::{Binding, VersionFrom};
 use crate::externs::Extern;
 use crate::hart::Layout;
 use crate::model::FileRole;
@@ -35,13 +35,36 @@ pub struct ModelRequest {
     pub environment: Environment,
 }
 
-const REQUIRED: [&str; 5] =
-    ["strata_reset", "strata_step", "strata_length", "strata_disassemble", "strata_assemble"];
+/// A model of another version may have hundreds of problems, all with that one cause.
+const PROBLEMS_OF_ANOTHER_VERSION: usize = 3;
 
 impl Model {
     pub fn load(request: &ModelRequest) -> Result<Arc<Model>, ModelError> {
         let (folder, binding_folder) = locate(request.spec.as_deref())?;
-        let binding = read_binding(&binding_folder.join("binding.toml").read()?)?;
+        let mut binding = read_binding(&binding_folder.join("binding.toml").read()?)?;
+        let (name, expected) = (binding.name.clone(), binding.version.clone());
+        binding.version = stated_version(&binding, &folder).unwrap_or(binding.version);
+        let version = binding.version.clone();
+        match Model::load_bound(binding, &folder, &binding_folder, request) {
+            Err(ModelError::Problems(problems)) if version != expected => {
+                let refusal = format!(
+                    "{folder} is {name} {version}, which does not fit strata's binding for {name} {expected}"
+                );
+                let refusal = Diagnostic::unplaced(refusal)
+                    .with_help(format!("check out the tag {expected}"));
+                let first = problems.into_iter().take(PROBLEMS_OF_ANOTHER_VERSION);
+                Err(ModelError::Problems([refusal].into_iter().chain(first).collect()))
+            }
+            loaded => loaded,
+        }
+    }
+
+    fn load_bound(
+        binding: Binding,
+        folder: &Location,
+        binding_folder: &Location,
+        request: &ModelRequest,
+    ) -> Result<Arc<Model>, ModelError> {
         let template =
             binding.config.template.as_ref().map(|path| folder.join(path).read()).transpose()?;
         let config = configure(&binding.config, template, request)?;
@@ -150,58 +173,6 @@ impl Model {
         Ok(())
     }
 
-    fn cut_point_problems(&self) -> Vec<Diagnostic> {
-        let Binding { name: model, version, execute, decode, replace, signatures, .. } =
-            &self.binding;
-        let definition =
-            |name: &str| self.functions.get(name).map(|id| &self.program.functions[id.index()]);
-        let replacements = || {
-            [&replace.always, &replace.user, &replace.bare, &replace.summary].into_iter().flatten()
-        };
-        let named = replacements()
-            .flat_map(|(name, replacement)| [name, replacement])
-            .chain(&replace.ignore);
-        let named = named
-            .chain(signatures.keys())
-            .chain(decode.values())
-            .chain([execute])
-            .map(String::as_str)
-            .chain(REQUIRED);
-        let missing: std::collections::BTreeSet<_> =
-            named.filter(|name| definition(name).is_none()).collect();
-        let describe = |name| {
-            Diagnostic::unplaced(format!(
-                "the binding for {model} {version} needs a function `{name}`, which this model lacks"
-            ))
-        };
-        let mut problems: Vec<_> = missing.into_iter().map(describe).collect();
-
-        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-        for (name, expected) in signatures {
-            if let Some(function) = definition(name)
-                && squeezed(&function.signature) != squeezed(expected)
-            {
-                let message = format!(
-                    "`{name}` has the type `{}`, but the binding for {model} {version} needs `{expected}`",
-                    function.signature
-                );
-                problems.push(self.sources().error(function.span, message));
-            }
-        }
-        for (name, replacement) in replacements() {
-            if let (Some(old), Some(new)) = (definition(name), definition(replacement))
-                && old.arity != new.arity
-            {
-                let message = format!(
-                    "`{name}` takes {} arguments, but its replacement `{replacement}` takes {}",
-                    old.arity, new.arity
-                );
-                problems.push(self.sources().error(old.span, message));
-            }
-        }
-        problems
-    }
-
     /// Gives every register and `let` its first value.
     fn initialise(&mut self) -> Result<(), ModelError> {
         let mut hart = self.initial.clone();
@@ -256,6 +227,12 @@ fn locate(spec: Option<&Path>) -> Result<(Location, Location), Diagnostic> {
         Some(folder) => Err(Diagnostic::unplaced(format!("{} holds no Sail model", folder.display()))
             .with_help("name a checkout of sail-riscv 0.13, with model/riscv.sail_project, or a folder with a binding.toml")),
     }
+}
+
+fn stated_version(binding: &Binding, folder: &Location) -> Option<String> {
+    let VersionFrom { file, after } = binding.version_from.as_ref()?;
+    let source = folder.join(file).read().ok()?;
+    Some(source.text().split_once(after)?.1.lines().next()?.split('"').nth(1)?.to_owned())
 }
 
 fn read_binding(source: &Source) -> Result<Binding, Diagnostic> {

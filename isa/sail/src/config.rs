@@ -29,7 +29,8 @@ pub fn parse_json(source: &Source) -> std::result::Result<Value, Diagnostic> {
         let line = source.line_range(error.line()).unwrap_or_default();
         let at = line.start + error.column().saturating_sub(1);
         let message = error.to_string();
-        source.error(at..at + 1, message.split(" at line ").next().unwrap_or_default())
+        let cause = message.split(" at line ").next().unwrap_or_default();
+        source.error(at..at + 1, format!("invalid JSON: {cause}"))
     })
 }
 

@@ -72,8 +72,9 @@ pub struct Global {
 pub struct Function {
     pub name: String,
     pub span: Span,
-    /// The declared type as text, by which a binding recognises its cut points.
-    pub signature: String,
+    /// The type of each parameter and then of the result, with synonyms expanded. `_` stands for a
+    /// type variable, or a size that is not a constant. Empty for a function that is not declared.
+    pub signature: Vec<String>,
     /// Implicit arguments count; a lone `unit` parameter does not.
     pub arity: u32,
     /// Tried in order. There are none for an extern, which the evaluator binds by name.

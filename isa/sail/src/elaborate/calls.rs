@@ -13,7 +13,7 @@ use super::{Signature, unknown};
 use crate::builtins::Target;
 use crate::error::{Result, fail};
 use crate::ir::{Constant, Failure, Primitive};
-use crate::syntax::ast::{Expr, ExprKind, Ident, Literal, Name};
+use crate::syntax::ast::{Expr, ExprKind, Ident, Name};
 use crate::tree::{Node, NodeKind};
 use crate::types::{Type, Var};
 
@@ -34,12 +34,16 @@ struct Argument {
 }
 
 impl Signature {
+    /// A function of no parameters may be given one unit.
     fn takes(&self, count: usize) -> bool {
         [0, self.implicits].contains(&self.parameters.len().wrapping_sub(count))
+            || self.parameters.is_empty() && count == 1
     }
 
     fn parameter(&self, index: usize, count: usize) -> &Type {
-        &self.parameters[self.parameters.len() - count + index]
+        self.parameters
+            .get((self.parameters.len() + index).wrapping_sub(count))
+            .unwrap_or(&Type::Unit)
     }
 }
 
@@ -61,11 +65,6 @@ impl Body<'_, '_> {
             return self.construct(only, constructor, written, hint, span);
         }
         let written: Vec<&Expr> = match written {
-            [Expr { kind: ExprKind::Literal(Literal::Unit), .. }]
-                if all.iter().any(|c| c.takes(0)) =>
-            {
-                Vec::new()
-            }
             [Expr { kind: ExprKind::Tuple(items), .. }]
                 if all.iter().any(|c| c.takes(items.len())) =>
             {
@@ -124,8 +123,9 @@ impl Body<'_, '_> {
         if !matches!(result, Type::Hole(_)) {
             self.holes.suggest(&result, hint);
         }
-        let parameters: Vec<Type> =
+        let mut parameters: Vec<Type> =
             signature.parameters.iter().map(|ty| ty.substitute(&holes)).collect();
+        parameters.resize(parameters.len().max(count), Type::Unit);
         Instance { signature, omitted: parameters.len() - count, parameters, result }
     }
 
@@ -163,6 +163,7 @@ impl Body<'_, '_> {
             }
         });
         let mut nodes: Vec<Node> = implicits.chain(given).collect();
+        let unit = nodes.pop_if(|_| signature.parameters.is_empty());
         let node = match signature.target {
             Target::Function(function) => Node { kind: NodeKind::Call(function, nodes), span },
             Target::Primitive(primitive) => Node::primitive(primitive, nodes, span),
@@ -189,7 +190,10 @@ impl Body<'_, '_> {
                 Node::primitive(Primitive::UpdateSlice, nodes, span)
             }
         };
-        (node, result)
+        match unit.filter(|unit| unit.as_constant().is_none()) {
+            Some(unit) => (Node { kind: NodeKind::Block(vec![unit, node]), span }, result),
+            None => (node, result),
+        }
     }
 
     /// Several arguments are one tuple, and none are unit.

@@ -146,7 +146,7 @@ impl Environment<'_> {
         [from, to]: [Type; 2],
         rows: impl Iterator<Item = (Pat, Constant)>,
     ) -> Result<()> {
-        let id = self.new_function(name, span, String::new(), 1);
+        let id = self.new_function(name, span, Vec::new(), 1);
         let signature = self
             .declare(Signature::plain(intern(name), vec![from], to, Target::Function(id)), span)?;
         let case = |(pattern, value)| Case {
@@ -299,12 +299,8 @@ impl Environment<'_> {
         value: &Expr,
         declared: Option<&Type>,
     ) -> Result<(ir::FunctionId, Type, Option<Constant>)> {
-        let id = self.new_function(
-            &format!("first value of {}", name.name),
-            name.span,
-            String::new(),
-            0,
-        );
+        let id =
+            self.new_function(&format!("first value of {}", name.name), name.span, Vec::new(), 0);
         let result = declared.cloned().unwrap_or(Type::Unknown);
         let mut body = Body::new(
             self,

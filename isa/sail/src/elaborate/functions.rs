@@ -39,7 +39,7 @@ impl Environment<'_> {
         &mut self,
         name: &str,
         span: Span,
-        signature: String,
+        signature: Vec<String>,
         arity: usize,
     ) -> FunctionId {
         let (name, arity) = (name.into(), arity as u32);
@@ -90,13 +90,7 @@ impl Environment<'_> {
         let target = match primitive {
             Some(target) if target.arity() == Some(parameters.len()) => target,
             _ => {
-                let from: Vec<&str> = from.iter().map(|ty| self.text(ty.span)).collect();
-                let from = match from[..] {
-                    [] => "unit".into(),
-                    [only] => only.into(),
-                    _ => format!("({})", from.join(", ")),
-                };
-                let text = format!("{from} -> {}", self.text(to.span));
+                let text = parameters.iter().chain([&result]).map(|ty| self.show(ty)).collect();
                 Target::Function(self.new_function(name.name, name.span, text, parameters.len()))
             }
         };
@@ -220,7 +214,7 @@ impl Environment<'_> {
         let Some(Half { function, test: None, .. }) = self.halves.get(half) else { return };
         let (span, tested) =
             (self.program.functions[function.index()].span, self.signatures[half].clone());
-        let id = self.new_function(name, span, String::new(), tested.parameters.len());
+        let id = self.new_function(name, span, Vec::new(), tested.parameters.len());
         let signature = Signature {
             name,
             result: Type::Bool,

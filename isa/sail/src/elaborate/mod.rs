@@ -19,7 +19,6 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use serde_json::Value;
-use strata_base::Span;
 
 use crate::builtins::Target;
 use crate::error::{Error, Result, fail};
@@ -147,10 +146,6 @@ impl<'a> Environment<'a> {
             Head::Named(TypeId(index)) => Some(&self.types[index].shape),
             _ => None,
         }
-    }
-
-    fn text(&self, span: Span) -> &str {
-        self.program.sources.text(span)
     }
 }
 
