@@ -69,10 +69,13 @@ impl Console {
 
     /// Prints a remark on standard error.
     pub fn note(&self, text: impl Display) {
-        let text = text.to_string();
-        let text = printable(text.trim_end());
+        self.aside(&format!("{}\n", text.to_string().trim_end()));
+    }
+
+    /// Prints text on standard error, and adds no line ending.
+    pub fn aside(&self, text: &str) {
         // If standard error fails there is nowhere left to say so.
-        self.progress.suspend(|| writeln!(io::stderr(), "{text}").ok());
+        self.progress.suspend(|| io::stderr().write_all(printable(text).as_bytes()).ok());
     }
 
     /// Prints `error: ...` on standard error, for a command that carries on afterwards.

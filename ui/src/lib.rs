@@ -5,6 +5,7 @@
 
 pub mod commands;
 pub mod console;
+pub mod frontend;
 pub mod options;
 pub mod status;
 

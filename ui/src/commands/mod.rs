@@ -4,7 +4,9 @@
 //! example, and `pub fn run(args: Args, console: &Console) -> Result<Status, Failure>`.
 
 pub mod completions;
+pub mod debug;
 pub mod manual;
+pub mod run;
 
 use crate::console::Console;
 use crate::status::{Failure, Status};
@@ -28,6 +30,8 @@ macro_rules! commands {
 }
 
 commands! {
+    Debug => debug,
+    Run => run,
     Completions => completions,
     Manual => manual,
 }

@@ -1,0 +1,84 @@
+//! `strata run`.
+
+use serde_json::{Map, Value, json};
+use signal_hook::consts::SIGPIPE;
+use strata_base::Control;
+use strata_session::{RunOutcome, RunStratum};
+
+use crate::console::Console;
+use crate::frontend::Relay;
+use crate::options::{ProgramOptions, TimeLimit, one_of};
+use crate::status::{Failure, Status};
+
+const EXAMPLES: &str = "\
+Examples:
+  strata run ./program -- argument
+  strata run examples/abs.tril --args -5
+  strata run library.elf --function sum --args 'i32[1,2,3],3'";
+
+/// Run a program or a function to its end
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// What to run: TRIL's trees in the interpreter, or the machine code
+    #[arg(long, default_value = "machine", ignore_case = true)]
+    #[arg(value_parser = one_of(&[("tril", RunStratum::Tril), ("machine", RunStratum::Machine)]))]
+    stratum: RunStratum,
+
+    /// Print the count of instructions and the engine's figures on standard error
+    #[arg(long)]
+    stats: bool,
+
+    #[command(flatten)]
+    limit: TimeLimit,
+
+    #[command(flatten)]
+    program: ProgramOptions,
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    // Ctrl-C is not caught: it ends strata as it would end the program.
+    let control = Control::default();
+    let control = args.limit.timeout.map_or(control.clone(), |limit| control.with_timeout(limit));
+    let options = args.program.open_options();
+    let outcome = if console.is_json() {
+        let relay = Relay::new(console, &control);
+        let outcome =
+            strata_session::run_with_output(&options, args.stratum, relay.listener(), &control);
+        relay.finish()?;
+        outcome?
+    } else {
+        strata_session::run(&options, args.stratum, &control)?
+    };
+
+    let status = Status::Other(outcome.status as u8);
+    if status != Status::signal(SIGPIPE) {
+        outcome.messages.iter().for_each(|message| console.note(format_args!("strata: {message}")));
+    }
+    if console.is_json() {
+        console.object(&summary(&outcome, args.stats))?;
+        return Ok(status);
+    }
+    outcome.result.iter().try_for_each(|line| console.line(line))?;
+    if args.stats {
+        console.note(format_args!("instructions: {}", outcome.instructions));
+        outcome.stats.iter().for_each(|(name, value)| console.note(format!("{name}: {value}")));
+    }
+    Ok(status)
+}
+
+fn summary(outcome: &RunOutcome, with_stats: bool) -> Value {
+    let mut object = json!({ "status": outcome.status, "instructions": outcome.instructions });
+    if let Some((result, buffers)) = outcome.result.split_first() {
+        object["result"] = json!(result);
+        object["buffers"] = json!(buffers);
+    }
+    if !outcome.messages.is_empty() {
+        object["message"] = json!(outcome.messages.join("\n"));
+    }
+    if with_stats {
+        let stats = outcome.stats.iter().map(|(name, value)| (name.clone(), json!(value)));
+        object["stats"] = stats.collect::<Map<_, _>>().into();
+    }
+    object
+}

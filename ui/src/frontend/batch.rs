@@ -1,0 +1,110 @@
+//! Runs commands one after another, and prints each reply as text or as a JSON object.
+
+use std::io::{self, BufRead, Read};
+
+use serde_json::{Value, json};
+use signal_hook::consts::SIGINT;
+use strata_base::{MAX_SOURCE_BYTES, Source};
+use strata_session::command::script_lines;
+use strata_session::{Command, Error, Reply, Session};
+
+use super::script::Line;
+use super::{PROMPT, Relay};
+use crate::console::Console;
+use crate::status::{Failure, Status};
+
+pub struct Batch<'a> {
+    pub session: Session,
+    pub console: &'a Console,
+    relay: Relay,
+    echo: bool,
+    has_failed: bool,
+    has_quit: bool,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(mut session: Session, console: &'a Console, echo: bool) -> Self {
+        let relay = Relay::new(console, console.control());
+        session.on_output(relay.listener());
+        let echo = echo && !console.is_json();
+        Self { session, console, relay, echo, has_failed: false, has_quit: false }
+    }
+
+    pub fn has_quit(&self) -> bool {
+        self.has_quit
+    }
+
+    fn is_over(&self) -> bool {
+        self.has_quit || self.console.control().is_cancelled()
+    }
+
+    pub fn status(&self) -> Status {
+        match self.has_failed {
+            _ if self.console.control().is_cancelled() => Status::signal(SIGINT),
+            true => Status::Negative,
+            false => Status::Success,
+        }
+    }
+
+    pub fn run_all(&mut self, lines: impl IntoIterator<Item = Line>) -> Result<(), Failure> {
+        for line in lines {
+            if self.is_over() {
+                break;
+            }
+            if self.echo {
+                self.console.line(format_args!("{PROMPT}{}", line.text))?;
+            }
+            self.run(line.text.parse().map_err(Error::Command), &line)?;
+        }
+        Ok(())
+    }
+
+    /// Answers each line as it comes, so that another program can hold a conversation.
+    pub fn run_standard_input(&mut self) -> Result<(), Failure> {
+        while !self.is_over() {
+            let mut bytes = Vec::new();
+            let length = io::stdin().lock().take(MAX_SOURCE_BYTES).read_until(b'\n', &mut bytes)?;
+            match length as u64 {
+                0 => break,
+                MAX_SOURCE_BYTES => return Err("a line of standard input has no end".into()),
+                _ => {}
+            }
+            let source = Source::from_bytes("standard input", &bytes);
+            let lines = script_lines(source.text());
+            self.run_all(lines.map(|(_, text)| Line { text: text.into(), place: None }))?;
+        }
+        Ok(())
+    }
+
+    /// Carries out what `line` was read as.
+    pub fn run(&mut self, command: Result<Command, Error>, line: &Line) -> Result<(), Failure> {
+        let result = command.and_then(|command| {
+            self.console.work(None, |control| self.session.execute(&command, control))
+        });
+        self.relay.finish()?;
+        self.has_failed |= !result.as_ref().is_ok_and(Reply::is_ok);
+        self.has_quit = matches!(result, Ok(Reply::Quit {}));
+        if self.console.is_json() {
+            return self.console.object(&object(&line.text, &result));
+        }
+        match (result.map(|reply| reply.to_string()), &line.place) {
+            (Ok(text), _) if text.is_empty() => {}
+            (Ok(text), _) => self.console.line(text)?,
+            (Err(error), Some(place)) => self.console.error(format_args!("{place}: {error}")),
+            (Err(error), None) => self.console.error(error),
+        }
+        Ok(())
+    }
+}
+
+fn object(command: &str, result: &Result<Reply, Error>) -> Value {
+    let mut object = json!({ "command": command, "ok": result.as_ref().is_ok_and(Reply::is_ok) });
+    let fields = match result {
+        Ok(reply) => json!(reply),
+        Err(error) => json!({ "error": error.to_string() }),
+    };
+    if let (Value::Object(object), Value::Object(fields)) = (&mut object, fields) {
+        object.extend(fields);
+    }
+    object
+}

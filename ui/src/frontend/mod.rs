@@ -1,0 +1,97 @@
+//! The three ways to drive a session: a batch, a plain prompt and the screen.
+
+mod batch;
+mod history;
+mod prompt;
+mod relay;
+mod script;
+
+use std::io::{self, IsTerminal};
+
+use strata_session::{Command, OpenOptions, Session};
+
+use crate::console::Console;
+use crate::status::{Failure, Status};
+use batch::Batch;
+pub use relay::Relay;
+use script::Script;
+
+const PROMPT: &str = "(strata) ";
+
+/// Which commands a session starts with, and where the rest come from.
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Session")]
+pub struct FrontendOptions {
+    #[command(flatten)]
+    script: Script,
+
+    /// Leave after the commands of -e and -x; the status is 1 if one failed
+    #[arg(long)]
+    pub batch: bool,
+
+    /// Use a line-by-line prompt, with no panes
+    #[arg(long)]
+    plain: bool,
+
+    /// Print each command before its reply, as a transcript
+    #[arg(long)]
+    echo: bool,
+}
+
+impl FrontendOptions {
+    /// Keeps standard input from the program if commands come from there.
+    pub fn apply(&self, options: OpenOptions) -> OpenOptions {
+        OpenOptions { detach_stdin: !self.ends_with_script(), ..options }
+    }
+
+    /// The same, with `command` run before any of the user's.
+    pub fn starting_with(mut self, command: &str) -> Self {
+        self.script.prepend(command);
+        self
+    }
+
+    /// A batch with no commands of its own reads them from a pipe.
+    fn ends_with_script(&self) -> bool {
+        self.batch && (!self.script.is_empty() || io::stdin().is_terminal())
+    }
+}
+
+/// Hands a session to its user, in the way that the options and the terminal call for.
+pub fn run(
+    session: Session,
+    options: &FrontendOptions,
+    console: &Console,
+) -> Result<Status, Failure> {
+    let script = options.script.read()?;
+    let has_person = !options.batch && !console.is_json() && io::stdin().is_terminal();
+    let mut batch = Batch::new(session, console, options.echo);
+    batch.run_all(script)?;
+    if has_person {
+        return prompt::run(batch);
+    }
+    if !options.ends_with_script() {
+        batch.run_standard_input()?;
+    }
+    Ok(batch.status())
+}
+
+/// Reads what a person types, for whom an empty line repeats the last step.
+#[derive(Default)]
+struct Typist {
+    repetition: Option<Command>,
+}
+
+impl Typist {
+    /// `None` if the line asks for nothing.
+    fn read(&mut self, line: &str) -> Option<Result<Command, strata_session::Error>> {
+        match line.trim() {
+            "" => self.repetition.clone().map(Ok),
+            line if line.starts_with('#') => None,
+            line => {
+                let command = line.parse::<Command>();
+                self.repetition = command.as_ref().ok().and_then(Command::repetition);
+                Some(command.map_err(Into::into))
+            }
+        }
+    }
+}
