@@ -14,6 +14,8 @@ mod convert;
 mod format;
 mod operation;
 mod round;
+#[cfg(test)]
+mod tests;
 
 pub use format::{Format, Integer};
 pub use operation::{Comparison, Operation};
