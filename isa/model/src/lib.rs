@@ -29,7 +29,9 @@ mod value;
 pub use check::Inventory;
 pub use error::{ModelError, SailError};
 pub use evaluation::{Evaluation, Frame};
-pub use explain::{BitRun, Change, Encoding, Excerpt, Explanation, FailedCheck, Field, TrapReport};
+pub use explain::{
+    BitRun, Change, Encoding, Excerpt, Explanation, FailedCheck, Field, TrapReport, trap_name,
+};
 pub use hart::{Hart, Slot, SlotInfo, SlotKind};
 pub use host::{AccessKind, Host, HostStop, NoHost, Request};
 pub use load::{Environment, ModelRequest};

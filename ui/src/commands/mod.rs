@@ -7,6 +7,9 @@ pub mod completions;
 pub mod debug;
 pub mod manual;
 pub mod run;
+pub mod explain;
+pub mod manual;
+pub mod spec;
 
 use crate::console::Console;
 use crate::status::{Failure, Status};
@@ -32,6 +35,8 @@ macro_rules! commands {
 commands! {
     Debug => debug,
     Run => run,
+    Explain => explain,
+    Spec => spec,
     Completions => completions,
     Manual => manual,
 }

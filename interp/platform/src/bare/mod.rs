@@ -151,12 +151,22 @@ fn dead_end(guest: &Guest, trap: Trap) -> Option<String> {
         Err(MemoryError::Unmapped { .. } | MemoryError::Denied { .. }) => {
             format!("there is no trap handler: mtvec points to {handler:#x}")
         }
-        _ if handler == from && !traps::is_interrupt(trap) => {
-            "that is the first instruction of the trap handler".to_owned()
-        }
+        _ if traps::is_interrupt(trap) => return None,
+        _ if handler == from => "that is the first instruction of the trap handler".to_owned(),
+        _ if spins(guest) => format!("the trap handler at {handler:#x} only jumps to itself"),
         _ => return None,
     };
     Some(format!("{} (pc {from:#x}), and {problem}", describe_trap(trap)))
+}
+
+/// Whether the next instruction goes on to itself and does nothing else.
+fn spins(guest: &Guest) -> bool {
+    let (model, pc) = (guest.model, guest.hart.get(guest.model.pc()));
+    let word = [4, 2].into_iter().find_map(|size| guest.memory.peek_value(pc, size).ok());
+    let summary = word.and_then(|word| model.summarise(guest.hart, word as u32).ok());
+    summary.is_some_and(|summary| {
+        summary.next_pc == model.slot_info(model.pc()).leaf && summary.writes.is_empty()
+    })
 }
 
 /// How far the guest has read standard input.

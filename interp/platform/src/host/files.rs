@@ -75,17 +75,28 @@ impl Host {
         let path = Blob(
             path.canonicalize().unwrap_or_else(|_| path.to_owned()).as_os_str().as_bytes().to_vec(),
         );
-        let mut table = lock(&self.files);
-        let id = table.next_id;
-        table.next_id += 1;
-        table.open.insert(id, Arc::new(file));
         Ok(FileHandle {
-            id,
+            id: self.keep(file),
             path,
             writes: permitted.write,
             is_seekable: kind.is_file() || is_stand_in,
             is_directory: kind.is_dir(),
         })
+    }
+
+    /// A file with no name. Its path only tells it from others.
+    pub fn open_anonymous(&self) -> io::Result<FileHandle> {
+        let id = self.keep(tempfile::tempfile()?);
+        let path = Blob(format!("/dev/null/memfd:{id}").into_bytes());
+        Ok(FileHandle { id, path, writes: true, is_seekable: true, is_directory: false })
+    }
+
+    fn keep(&self, file: File) -> u64 {
+        let mut table = lock(&self.files);
+        let id = table.next_id;
+        table.next_id += 1;
+        table.open.insert(id, Arc::new(file));
+        id
     }
 
     pub fn file(&self, handle: &FileHandle, reach: Reach) -> io::Result<Arc<File>> {

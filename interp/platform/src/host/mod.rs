@@ -112,6 +112,10 @@ impl Host {
         stream.clone().ok_or_else(|| io::Error::from_raw_os_error(libc::EBADF))
     }
 
+    pub fn has_console(&self) -> bool {
+        self.console.is_some()
+    }
+
     pub fn write_output(&self, tick: Tick, stream: u32, bytes: &[u8]) -> io::Result<()> {
         match &self.console {
             Some(console) => console(tick, stream, bytes),

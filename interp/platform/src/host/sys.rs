@@ -25,11 +25,20 @@ pub(crate) fn is_ready(file: BorrowedFd, writing: bool, patience: Duration) -> b
 pub(crate) fn check_access(path: &Path, mode: i32) -> io::Result<()> {
     let path = CString::new(path.as_os_str().as_bytes())?;
     // SAFETY: `path` is a C string.
-    if unsafe { libc::access(path.as_ptr(), mode) } == 0 {
-        Ok(())
-    } else {
-        Err(io::Error::last_os_error())
-    }
+    succeeded(unsafe { libc::access(path.as_ptr(), mode) })
+}
+
+/// Sets the times of access and modification, each in seconds and nanoseconds, or else to now.
+pub(crate) fn set_times(path: &Path, times: Option<[(i64, i64); 2]>, flags: i32) -> io::Result<()> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    let times = times.unwrap_or([(0, libc::UTIME_NOW); 2]);
+    let times = times.map(|(tv_sec, tv_nsec)| libc::timespec { tv_sec, tv_nsec });
+    // SAFETY: `path` is a C string, and `times` has the two entries that are read.
+    succeeded(unsafe { libc::utimensat(libc::AT_FDCWD, path.as_ptr(), times.as_ptr(), flags) })
+}
+
+fn succeeded(status: libc::c_int) -> io::Result<()> {
+    if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 pub(crate) fn user_and_group() -> (u32, u32) {

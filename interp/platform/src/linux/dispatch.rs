@@ -1,6 +1,6 @@
 //! From the number of a system call to what carries it out.
 
-use super::errno::{ECHILD, EINTR, ENOSYS, Failure, Outcome};
+use super::errno::{ECHILD, EINTR, ENOSYS, EOPNOTSUPP, Failure, Outcome};
 use super::kernel::{A0, A7, Kernel, T0};
 use super::names::name_of;
 use strata_machine::Halt;
@@ -70,6 +70,10 @@ impl Kernel<'_, '_> {
             "fchmod" => self.change_mode_of_descriptor(fd, b as u32),
             "flock" | "fadvise64" => self.process.files.get(fd).map(|_| 0),
             "ppoll" => self.poll(a, b, c),
+            "pselect6" => self.select(fd, [b, c, d], e),
+            "memfd_create" => self.open_anonymous(b),
+            // The C library then writes the blocks itself.
+            "fallocate" => Err(EOPNOTSUPP.into()),
             _ => return None,
         })
     }
@@ -89,6 +93,7 @@ impl Kernel<'_, '_> {
             "symlinkat" => self.symbolic_link(a, (b as i32, c)),
             "fchmodat" => self.change_mode(at, b, c as u32),
             "truncate" => self.truncate_path(a, self.wide(b, c)),
+            "utimensat" => self.set_times(at, b, c, d),
             "getcwd" => self.working_directory(a, b),
             "chdir" => self.change_directory(a),
             "fchdir" => self.enter_directory(at),
@@ -105,10 +110,9 @@ impl Kernel<'_, '_> {
             "mprotect" => self.protect(a, b, c),
             "mremap" => self.remap(a, b, c, d, e),
             "madvise" => self.advise(a, b, c),
-            "msync" => self.write_back_shared().map(|()| 0),
-            // Memory is never paged out, and code is never run stale.
-            "mlock" | "munlock" | "mlockall" | "munlockall" | "riscv_flush_icache"
-            | "membarrier" => Ok(0),
+            // Code is never run stale, but it may have been written through another view of a file.
+            "msync" | "riscv_flush_icache" => self.write_back_shared().map(|()| 0),
+            "mlock" | "munlock" | "mlockall" | "munlockall" | "membarrier" => Ok(0),
             _ => return None,
         })
     }
@@ -164,6 +168,8 @@ impl Kernel<'_, '_> {
                 Ok(identity.pid.into())
             }
             "getppid" => Ok(1),
+            // The kernel's way to say a niceness of zero.
+            "getpriority" => Ok(20),
             "getuid" | "geteuid" => Ok(identity.user.into()),
             "getgid" | "getegid" => Ok(identity.group.into()),
             "set_robust_list" | "sched_yield" | "getgroups" => Ok(0),

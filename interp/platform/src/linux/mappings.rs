@@ -1,20 +1,19 @@
 //! The address space: `brk`, `mmap` and their relatives.
 //!
-//! A mapped file is copied in when it is mapped. A shared mapping is copied back before the file is
-//! read, and at `msync`, `munmap` and exit.
+//! A mapped file is copied in when it is mapped.
 
 use super::descriptors::Source;
 use super::errno::{EACCES, EEXIST, EFAULT, EINVAL, ENODEV, ENOMEM, EPERM, Outcome, require};
 use super::kernel::Kernel;
+use super::shared::SharedMapping;
 use super::transfer::MAX_TRANSFER;
 use crate::host::FileHandle;
 use crate::image::{PROGRAM, page_ceiling};
 use serde::{Deserialize, Serialize};
 use std::fmt::Write;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use strata_machine::{MemoryError, PAGE_SIZE, Permissions, Reach, Region};
+use strata_machine::{MemoryError, PAGE_SIZE, Permissions, Region};
 
 const MAP_SHARED: u64 = 1;
 const MAP_TYPE: u64 = 0xf;
@@ -28,7 +27,7 @@ const LOWEST_MAPPING: u64 = 0x1_0000;
 const HEAP: &str = "[heap]";
 const ANONYMOUS: &str = "";
 /// The most of a file that one mapping copies in.
-const MAX_MAPPED_FILE: u64 = 4 * MAX_TRANSFER;
+pub(super) const MAX_MAPPED_FILE: u64 = 4 * MAX_TRANSFER;
 
 /// The end of user addresses, as under Sv32 and Sv39.
 pub(super) fn address_limit(xlen: u32) -> u64 {
@@ -43,14 +42,7 @@ pub(super) fn mapping_top(xlen: u32) -> u64 {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct AddressSpace {
     heap: Range<u64>,
-    shared: Arc<Vec<SharedMapping>>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct SharedMapping {
-    addresses: Range<u64>,
-    file: FileHandle,
-    offset: u64,
+    pub shared: Arc<Vec<SharedMapping>>,
 }
 
 impl AddressSpace {
@@ -142,13 +134,13 @@ impl Kernel<'_, '_> {
         let name = file.as_ref().map_or(ANONYMOUS.into(), |file| file.path().to_string_lossy());
         self.guest.memory.map(Region::ram(address, size, permissions(protection), &*name));
         self.guest.memory.poke(address, &contents)?;
-        if let Some(file) =
-            file.filter(|_| is_shared && self.process.files.get(fd).is_ok_and(|open| open.writes()))
-        {
+        if let Some(file) = file.filter(|_| is_shared) {
+            let may_write = self.process.files.get(fd)?.writes();
             Arc::make_mut(&mut self.process.space.shared).push(SharedMapping {
                 addresses: address..address + size,
                 file,
                 offset,
+                may_write,
             });
         }
         Ok(address)
@@ -269,76 +261,6 @@ impl Kernel<'_, '_> {
             .into_iter()
             .for_each(|range| self.guest.memory.discard(range.start, range.end - range.start));
         Ok(0)
-    }
-
-    /// Writes the pages of shared mappings that differ from their files.
-    pub fn write_back_shared(&mut self) -> Outcome<()> {
-        for mapping in self.process.space.shared.clone().iter() {
-            let mut bytes = vec![
-                0;
-                (mapping.addresses.end - mapping.addresses.start).min(MAX_MAPPED_FILE)
-                    as usize
-            ];
-            self.guest.memory.peek(mapping.addresses.start, &mut bytes)?;
-            self.change_host(mapping.file.path(), |host| {
-                let file = host.file(&mapping.file, Reach::Full)?;
-                let stored = crate::host::read_at(&file, mapping.offset, bytes.len() as u64)?;
-                let pages = (mapping.offset..)
-                    .step_by(PAGE_SIZE as usize)
-                    .zip(stored.chunks(PAGE_SIZE as usize).zip(bytes.chunks(PAGE_SIZE as usize)));
-                pages.filter(|(_, (old, new))| !new.starts_with(old)).try_for_each(
-                    |(offset, (old, new))| file.write_all_at(&new[..old.len()], offset),
-                )
-            })?;
-        }
-        Ok(())
-    }
-
-    /// Shows what was written to a file in its shared mappings.
-    pub fn update_shared(&mut self, file: &FileHandle, position: u64, bytes: &[u8]) -> Outcome<()> {
-        for mapping in
-            self.process.space.shared.iter().filter(|mapping| mapping.file.path() == file.path())
-        {
-            let mapped_end =
-                mapping.offset.saturating_add(mapping.addresses.end - mapping.addresses.start);
-            let (start, end) = (
-                position.max(mapping.offset),
-                position.saturating_add(bytes.len() as u64).min(mapped_end),
-            );
-            if start < end {
-                self.guest.memory.poke(
-                    mapping.addresses.start + (start - mapping.offset),
-                    &bytes[(start - position) as usize..(end - position) as usize],
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    fn forget_shared(&mut self, gone: Range<u64>) -> Outcome<()> {
-        if !self
-            .process
-            .space
-            .shared
-            .iter()
-            .any(|mapping| mapping.addresses.start < gone.end && gone.start < mapping.addresses.end)
-        {
-            return Ok(());
-        }
-        self.write_back_shared()?;
-        let remains = self.process.space.shared.iter().flat_map(|mapping| {
-            let Range { start, end } = mapping.addresses;
-            let sides = [start..end.min(gone.start), start.max(gone.end)..end]
-                .into_iter()
-                .filter(|side| !side.is_empty());
-            sides.map(move |addresses| SharedMapping {
-                offset: mapping.offset.wrapping_add(addresses.start - start),
-                addresses,
-                file: mapping.file.clone(),
-            })
-        });
-        self.process.space.shared = Arc::new(remains.collect());
-        Ok(())
     }
 
     /// The text of `/proc/self/maps`.

@@ -8,6 +8,8 @@ mod kernel;
 mod mappings;
 mod names;
 mod paths;
+mod polling;
+mod shared;
 mod signal_frame;
 mod signals;
 mod start;

@@ -1,6 +1,6 @@
 //! The system calls that take a path.
 
-use super::descriptors::{O_APPEND, O_CLOEXEC, OpenFile, Source};
+use super::descriptors::{O_APPEND, O_CLOEXEC, O_RDWR, OpenFile, Source};
 use super::errno::{
     EEXIST, EINVAL, ENAMETOOLONG, ENOENT, ENOTDIR, EOPNOTSUPP, ERANGE, Outcome, require,
 };
@@ -202,6 +202,27 @@ impl Kernel<'_, '_> {
         self.change_host(handle.path(), |host| {
             host.file(&handle, Reach::Full)?.set_permissions(fs::Permissions::from_mode(mode))
         })
+    }
+
+    /// `utimensat`. With no path, it is about the descriptor.
+    pub fn set_times(&mut self, fd: i32, address: u64, times: u64, flags: u64) -> Outcome {
+        let path = match address {
+            0 => self.regular_file(fd)?.path().to_owned(),
+            _ => self.resolve((fd, address))?,
+        };
+        let times = (times != 0).then(|| self.read_fields(times, 8)).transpose()?;
+        let times =
+            times.map(|[a, b, c, d]| [(a, b), (c, d)].map(|(s, n)| (s as i64, self.signed(n))));
+        self.change_host(&path, |_| sys::set_times(&path, times, flags as i32))
+    }
+
+    /// `memfd_create`.
+    pub fn open_anonymous(&mut self, flags: u64) -> Outcome {
+        const MFD_CLOEXEC: u64 = 1;
+        self.process.files.lowest_free(0)?;
+        let handle = self.ask(|host, _| Ok(host.open_anonymous()?))?;
+        let flags = if flags & MFD_CLOEXEC != 0 { O_CLOEXEC } else { 0 };
+        self.files().install(OpenFile::new(Source::Host(handle), O_RDWR), flags)
     }
 
     pub fn truncate_path(&mut self, address: u64, length: i64) -> Outcome {

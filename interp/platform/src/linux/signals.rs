@@ -158,6 +158,8 @@ impl Kernel<'_, '_> {
     pub fn deliver(&mut self, signal: Signal) -> Result<(), Halt> {
         let (signals, number) = (&mut self.process.signals, signal.number);
         if !signals.has_handler_for(number) {
+            // What the program stored in a shared file outlives it.
+            _ = self.write_back_shared();
             return Err(signal.fatal());
         }
         let (action, mask) =

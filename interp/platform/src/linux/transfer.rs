@@ -1,13 +1,13 @@
-//! Reading, writing, seeking and polling.
+//! Reading, writing and seeking.
 
-use super::descriptors::{MAX_DESCRIPTORS, O_APPEND, O_NONBLOCK, OpenFile, Source};
+use super::descriptors::{O_APPEND, O_NONBLOCK, OpenFile, Source};
 use super::errno::{
     EAGAIN, EBADF, EINVAL, EISDIR, EPIPE, ESPIPE, Errno, Failure, Outcome, require,
 };
-use super::kernel::{Kernel, field};
+use super::kernel::Kernel;
 use super::signals::SIGPIPE;
 use crate::host::{Blob, FileHandle, GaveUp, Host, Patience, read_at, read_stream, sys};
-use std::io::Write;
+use std::io::{Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
@@ -16,11 +16,7 @@ use strata_machine::{Reach, Use};
 /// The most that one call moves. A larger request is short, as Linux allows.
 pub(super) const MAX_TRANSFER: u64 = 1 << 28;
 const MAX_VECTORS: u64 = 1024;
-const PIPE_CAPACITY: usize = 1 << 16;
-const POLLIN: u64 = 1;
-const POLLOUT: u64 = 4;
-const POLLHUP: u64 = 0x10;
-const POLLNVAL: u64 = 0x20;
+pub(super) const PIPE_CAPACITY: usize = 1 << 16;
 
 /// An address and a length.
 type Part = (u64, u64);
@@ -102,7 +98,9 @@ impl Kernel<'_, '_> {
             Source::Pipe(pipe) => return self.read_pipe(*pipe, length, blocks),
             Source::Host(handle) if handle.is_directory => return Err(EISDIR.into()),
             Source::Host(handle) if handle.is_seekable => {
-                self.write_back_shared()?;
+                if self.process.space.shares(handle) {
+                    self.write_back_shared()?;
+                }
                 self.ask(|host, reach| {
                     Ok(Blob(read_at(&*host.file(handle, reach)?, position, length)?))
                 })
@@ -175,10 +173,7 @@ impl Kernel<'_, '_> {
                 self.ask(|host, _| Ok(host.write_output(tick, *number, bytes)?))?
             }
             Source::Host(handle) if handle.is_seekable => {
-                self.change_host(handle.path(), |host| {
-                    host.file(handle, Reach::Full)?.write_all_at(bytes, position)
-                })?;
-                self.update_shared(handle, position, bytes)?;
+                self.write_file(handle, position, bytes)?
             }
             Source::Host(handle) => {
                 return self.ask_patiently(|host, reach, patience| {
@@ -197,6 +192,13 @@ impl Kernel<'_, '_> {
             }
         }
         Ok(bytes.len() as u64)
+    }
+
+    pub fn write_file(&mut self, file: &FileHandle, position: u64, bytes: &[u8]) -> Outcome<()> {
+        self.change_host(file.path(), |host| {
+            host.file(file, Reach::Full)?.write_all_at(bytes, position)
+        })?;
+        self.update_shared(file, position, bytes)
     }
 
     fn write_pipe(&mut self, pipe: u64, bytes: &[u8], blocks: bool) -> Outcome {
@@ -219,6 +221,7 @@ impl Kernel<'_, '_> {
         let has_positions = match &file.source {
             Source::Host(handle) => handle.is_seekable || handle.is_directory,
             Source::Stream(0) => self.status_of_descriptor(fd)?.is_regular(),
+            &Source::Stream(number) => return self.seek_output(number, distance, whence),
             other => matches!(other, Source::Text(_)),
         };
         require(has_positions, ESPIPE)?;
@@ -237,8 +240,25 @@ impl Kernel<'_, '_> {
         Ok(offset)
     }
 
+    /// Output has a position only while it goes straight to a file of the host.
+    fn seek_output(&mut self, stream: u32, distance: i64, whence: u64) -> Outcome {
+        let positions = [
+            SeekFrom::Start(distance as u64),
+            SeekFrom::Current(distance),
+            SeekFrom::End(distance),
+        ];
+        let position = *positions.get(whence as usize).ok_or(EINVAL)?;
+        self.ask(|host, _| {
+            if host.has_console() {
+                Err(ESPIPE)
+            } else {
+                Ok(host.stream(stream)?.seek(position)?)
+            }
+        })
+    }
+
     /// The host file behind a descriptor, if it is a regular file.
-    fn regular_file(&self, fd: i32) -> Outcome<FileHandle> {
+    pub fn regular_file(&self, fd: i32) -> Outcome<FileHandle> {
         match &self.process.files.get(fd)?.source {
             Source::Host(handle) if handle.is_seekable => Ok(handle.clone()),
             _ => Err(EINVAL.into()),
@@ -259,62 +279,6 @@ impl Kernel<'_, '_> {
         };
         self.write_back_shared()?;
         self.ask(|host, reach| Ok(host.file(&handle, reach)?.sync_all().map(|()| 0)?))
-    }
-
-    /// `ppoll`. Only standard input and the guest's own pipes are ever not ready.
-    pub fn poll(&mut self, address: u64, count: u64, timeout: u64) -> Outcome {
-        require(count <= MAX_DESCRIPTORS as u64, EINVAL)?;
-        let limit = (timeout != 0).then(|| self.read_duration(timeout)).transpose()?;
-        let mut table = self.read_bytes(address, 8 * count)?;
-        let requests: Vec<(i32, u64)> =
-            table.chunks(8).map(|entry| (field(entry, 0, 4) as i32, field(entry, 4, 2))).collect();
-        let input_position = |&(fd, events): &(i32, u64)| {
-            let file = self.process.files.get(fd).ok()?;
-            (matches!(file.source, Source::Stream(0)) && events & POLLIN != 0)
-                .then_some(file.offset)
-        };
-        let input = requests.iter().find_map(input_position);
-        let limit = if requests.iter().any(|&request| self.events(request, false) != 0) {
-            Some(Duration::ZERO)
-        } else {
-            limit
-        };
-        if input.is_none() && limit.is_none() {
-            return Err(self.wait_for_signal("waits for a signal"));
-        }
-        let has_input = self.ask_patiently(|host, _, patience| {
-            let arrives = |time| match input {
-                Some(position) => host.input_is_ready(position, time),
-                None => super::time::doze(time),
-            };
-            super::time::wait_at_most(host, patience, limit, arrives).map(Ok)
-        })?;
-        let events: Vec<u64> =
-            requests.into_iter().map(|request| self.events(request, has_input)).collect();
-        table.chunks_mut(8).zip(&events).for_each(|(entry, &events)| {
-            entry[6..].copy_from_slice(&(events as u16).to_le_bytes())
-        });
-        self.write_bytes(address, &table)?;
-        Ok(events.into_iter().filter(|&events| events != 0).count() as u64)
-    }
-
-    fn events(&self, (fd, wanted): (i32, u64), has_input: bool) -> u64 {
-        let files = &self.process.files;
-        let Ok(file) = files.get(fd) else { return if fd < 0 { 0 } else { POLLNVAL } };
-        let (readable, writable, hung_up) = match file.source {
-            Source::Stream(number) => (number == 0 && has_input, number != 0, false),
-            Source::Pipe(pipe) => {
-                let length = files.pipes.get(&pipe).map_or(0, |buffer| buffer.len());
-                (
-                    file.reads() && length > 0,
-                    file.writes() && length < PIPE_CAPACITY,
-                    !files.has_pipe_end(pipe, true),
-                )
-            }
-            _ => (true, true, false),
-        };
-        wanted & ((POLLIN * u64::from(readable)) | (POLLOUT * u64::from(writable)))
-            | (POLLHUP * u64::from(hung_up))
     }
 }
 

@@ -9,4 +9,4 @@ mod trap;
 pub use excerpt::Excerpt;
 pub use fields::{Encoding, Field};
 pub use instruction::{BitRun, Explanation};
-pub use trap::{Change, FailedCheck, TrapReport};
+pub use trap::{Change, FailedCheck, TrapReport, trap_name};

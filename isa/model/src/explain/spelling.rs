@@ -1,14 +1,31 @@
 //! An instruction as a person types it: assembly, or a word in hexadecimal.
 
-use crate::{Model, SailError};
+use crate::{Model, ModelRequest, SailError};
 use strata_base::Source;
 
 /// Reading assembly tries every way to split the text, so its length is limited.
 const LONGEST: usize = 200;
 
 impl Model {
-    /// Assembly wins over a word without `0x`, since `add` and `fadd` are also numbers.
+    /// Models of RISC-V share their encodings but not their syntax, so the built-in model reads what
+    /// another cannot: pseudo-instructions, and numbers in any base.
     pub fn read_instruction(&self, text: &str) -> Result<u32, SailError> {
+        self.read_own_syntax(text).or_else(|refusal| {
+            let request = ModelRequest { xlen: Some(self.xlen()), ..ModelRequest::default() };
+            let built_in = self.is_riscv().then(|| Model::load(&request).ok()).flatten();
+            let word = built_in.and_then(|model| model.read_own_syntax(text).ok());
+            word.filter(|&word| self.is_legal(word)).ok_or(refusal)
+        })
+    }
+
+    /// RISC-V makes all zeros and all ones illegal, which shows the model's name for that.
+    fn is_legal(&self, word: u32) -> bool {
+        let tag = |word| self.decode(word).ok().and_then(|decoded| decoded.tag());
+        ![tag(0), tag(u32::MAX)].contains(&tag(word))
+    }
+
+    /// Assembly wins over a word without `0x`, since `add` and `fadd` are also numbers.
+    fn read_own_syntax(&self, text: &str) -> Result<u32, SailError> {
         let source = Source::new("instruction", text);
         let tidy = source.text().split_whitespace().collect::<Vec<_>>().join(" ");
         let tidy = tidy.replace(" (", "(").replace("( ", "(").replace(" )", ")");

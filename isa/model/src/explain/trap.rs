@@ -83,7 +83,7 @@ impl Model {
         changed.append(&mut witness.stores);
         let (pc, value) = (hex(before.term(self.pc())), hex(value));
         Ok(Some(TrapReport {
-            trap: trap_name(cause),
+            trap: cause.as_u64().map_or_else(|| format!("trap {cause}"), trap_name),
             pc,
             value,
             check: detective.found,
@@ -162,24 +162,23 @@ fn hex(term: Term) -> String {
 }
 
 /// Hosts are told of traps in RISC-V's numbering, whatever the model.
-fn trap_name(cause: Term) -> String {
+pub fn trap_name(cause: u64) -> String {
     const INTERRUPT: u64 = 1 << 63;
-    let Some(cause) = cause.as_u64() else { return format!("trap {cause}") };
     let name = match (cause & INTERRUPT != 0, cause & !INTERRUPT) {
-        (false, 0) => "misaligned instruction address",
+        (false, 0) => "misaligned jump",
         (false, 1) => "instruction access fault",
         (false, 2) => "illegal instruction",
         (false, 3) => "breakpoint",
         (false, 4) => "misaligned load",
         (false, 5) => "load access fault",
-        (false, 6) => "misaligned store or AMO",
-        (false, 7) => "store or AMO access fault",
+        (false, 6) => "misaligned store",
+        (false, 7) => "store access fault",
         (false, 8) => "environment call from user mode",
         (false, 9) => "environment call from supervisor mode",
         (false, 11) => "environment call from machine mode",
         (false, 12) => "instruction page fault",
         (false, 13) => "load page fault",
-        (false, 15) => "store or AMO page fault",
+        (false, 15) => "store page fault",
         (true, 1) => "supervisor software interrupt",
         (true, 3) => "machine software interrupt",
         (true, 5) => "supervisor timer interrupt",

@@ -1,0 +1,64 @@
+//! `strata spec`.
+
+use std::path::PathBuf;
+
+use clap::ValueHint;
+use strata_diff::{Request, Verdict};
+
+use crate::console::Console;
+use crate::options::TimeLimit;
+use crate::status::{Failure, Status};
+
+/// Check a Sail model, or compare it with the built-in one
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  strata spec diff ~/sail-riscv")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    Diff(Diff),
+}
+
+/// Prove that the built-in model and DIR's agree on integer instructions, and test the rest
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  strata spec diff ~/sail-riscv --isa rv32imac --only mulh,c.lw")]
+struct Diff {
+    /// The other model, such as a sail-riscv checkout
+    #[arg(value_hint = ValueHint::DirPath)]
+    dir: PathBuf,
+
+    /// Compare for this ISA string [default: all that the built-in model has, on RV64 and RV32]
+    #[arg(long, value_name = "STRING")]
+    isa: Option<String>,
+
+    /// Compare only these instructions
+    #[arg(long, value_name = "MNEMONIC,...", value_delimiter = ',')]
+    only: Vec<String>,
+
+    #[command(flatten)]
+    limit: TimeLimit,
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    match args.action {
+        Action::Diff(args) => diff(args, console),
+    }
+}
+
+fn diff(args: Diff, console: &Console) -> Result<Status, Failure> {
+    let only = args.only.iter().map(|name| name.trim().to_owned()).collect();
+    let request = Request { spec: args.dir, isa: args.isa, only };
+    let report =
+        console.work(args.limit.timeout, |control| strata_diff::compare(&request, control))?;
+    let mut object = serde_json::to_value(&report)?;
+    object["verdict"] = serde_json::to_value(report.verdict())?;
+    console.emit(&report, object)?;
+    Ok(match report.verdict() {
+        Verdict::Same => Status::Success,
+        Verdict::Different => Status::Negative,
+        Verdict::Unknown => Status::Unknown,
+    })
+}
