@@ -62,6 +62,8 @@ function strata_set_interrupt_lines(timer : bool, software : bool, external : bo
   mip[11] = bit_if(external)
 }
 
+function strata_allows_misaligned() -> bool = true
+
 function strata_probe_page(page : bits(64), access : host_access) -> option(bits(64)) = try {
   let address = narrow(page);
   let mode = effective_mode(access);

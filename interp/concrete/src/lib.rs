@@ -8,6 +8,8 @@ mod jit;
 mod machine;
 mod probe;
 mod state;
+#[cfg(test)]
+mod tests;
 mod tripwires;
 
 pub use host::MemoryAccess;

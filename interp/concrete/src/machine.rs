@@ -4,7 +4,6 @@ use crate::jit::{Jit, Pause};
 use crate::probe;
 use crate::state::{State, StepRecord, TrapRecord};
 use crate::tripwires::Tripwires;
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 use strata_base::Control;
@@ -35,6 +34,8 @@ pub struct Statistics {
     pub code_bytes: u64,
     pub compile_time: Duration,
     pub tlb_fills: u64,
+    /// Pages that were written while a snapshot shared them.
+    pub pages_copied: u64,
 }
 
 impl Statistics {
@@ -161,7 +162,7 @@ impl ConcreteMachine {
         self.engine = engine;
     }
 
-    /// Summarises and compiles code after this many runs of it, instead of when that would pay.
+    /// Compiles code after this many runs of it, instead of when that would pay, and waits for it.
     /// Results do not depend on it; tests use it to bring every tier into a short run.
     pub fn compile_after(&mut self, runs: u32) {
         self.jit.get_or_insert_with(|| Jit::new(&self.state.model)).compile_after(runs);
@@ -169,12 +170,13 @@ impl ConcreteMachine {
 
     pub fn statistics(&self) -> Statistics {
         let of_jit = self.jit.as_ref().map(|jit| jit.statistics()).unwrap_or_default();
-        Statistics { evaluated: self.evaluated, ..of_jit }
+        let pages_copied = self.state.memory.pages_copied();
+        Statistics { evaluated: self.evaluated, pages_copied, ..of_jit }
     }
 
     /// Where a virtual address is in [`Self::memory`].
     pub fn physical(&self, address: u64) -> Option<u64> {
-        probe::physical(&self.state, address)
+        probe::physical(&self.state, address, &mut drop)
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -190,19 +192,18 @@ impl ConcreteMachine {
 
     /// Compiled code is kept, and checked against the memory before it runs again.
     pub fn restore(&mut self, snapshot: &Snapshot) {
-        let Snapshot { hart, memory, platform, moment, journal_position, last_trap } =
-            snapshot.clone();
         let state = &mut self.state;
-        (state.hart, state.memory, state.platform, state.last_trap) =
-            (hart, memory, platform, last_trap);
-        state.journal.seek(journal_position);
-        self.set_moment(moment);
+        state.hart.clone_from(&snapshot.hart);
+        state.memory.restore(&snapshot.memory);
+        (state.platform, state.last_trap) = (snapshot.platform.snapshot(), snapshot.last_trap);
+        state.journal.seek(snapshot.journal_position);
+        self.set_moment(snapshot.moment);
     }
 
     /// Runs until a trigger is hit or the tick is `limit`. Calling again with equal triggers is cheap.
     pub fn run_to(&mut self, limit: Tick, triggers: &Triggers, control: &Control) -> Stop {
         if *triggers != self.tripwires.triggers {
-            self.tripwires = Tripwires::new(triggers);
+            self.tripwires = Tripwires::new(triggers, &self.state);
             self.jit.iter_mut().for_each(|jit| jit.disarm());
         }
         while self.state.tick < limit {
@@ -275,17 +276,6 @@ impl ConcreteMachine {
     pub fn rehearse<R>(&mut self, trial: impl FnOnce(&Model, &mut Hart, &mut dyn Host) -> R) -> R {
         self.state.rehearse(trial)
     }
-
-    /// The physical address of each part of a buffer that is at a virtual one.
-    fn parts(&self, address: u64, length: usize) -> Result<Vec<(u64, Range<usize>)>, MachineError> {
-        let stretches = probe::stretches(&self.state, address, length as u64).into_iter();
-        let part = |(start, physical, length): (u64, Option<u64>, u64)| {
-            let offset = start.wrapping_sub(address) as usize;
-            let physical = physical.ok_or(MachineError::Untranslated { address: start })?;
-            Ok((physical, offset..offset + length as usize))
-        };
-        stretches.map(part).collect()
-    }
 }
 
 fn known(value: Value) -> Result<u64, MachineError> {
@@ -327,12 +317,11 @@ impl Machine for ConcreteMachine {
     }
 
     fn read_bytes(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), MachineError> {
-        let mut parts = self.parts(address, bytes.len())?.into_iter();
-        Ok(parts.try_for_each(|(at, part)| self.state.memory.peek(at, &mut bytes[part]))?)
+        self.state.read_bytes(address, bytes)
     }
 
     fn write_bytes(&mut self, address: u64, bytes: &[u8]) -> Result<(), MachineError> {
-        let mut parts = self.parts(address, bytes.len())?.into_iter();
+        let mut parts = self.state.parts(address, bytes.len())?.into_iter();
         Ok(parts.try_for_each(|(at, part)| self.state.memory.poke(at, &bytes[part]))?)
     }
 

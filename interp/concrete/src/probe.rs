@@ -10,8 +10,8 @@ use strata_term::Term;
 #[derive(Default)]
 pub struct Probe {
     pub page: Option<u64>,
-    /// The address and size of each page-table entry that it read.
-    pub walk: Vec<(u64, u64)>,
+    /// The address and bytes of each page-table entry that it read.
+    pub walk: Vec<(u64, Vec<u8>)>,
     pub consulted: Vec<GlobalId>,
 }
 
@@ -28,9 +28,10 @@ impl Host for ProbeHost<'_> {
 
     fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
         let (address, size) = (request.address.as_u64().ok_or(HostStop)?, request.size);
-        self.probe.walk.push((address, size.into()));
         let mut bytes = [0; 8];
-        self.memory.read(address, &mut bytes[..size as usize]).map_err(|_| HostStop)?;
+        let read = self.memory.read(address, &mut bytes[..size as usize]);
+        self.probe.walk.push((address, bytes[..size as usize].to_vec()));
+        read.map_err(|_| HostStop)?;
         Ok(Term::constant(8 * size, u64::from_le_bytes(bytes).into()))
     }
 
@@ -58,31 +59,33 @@ pub fn page(state: &State, page: u64, kind: AccessKind) -> Probe {
 
 /// Where a debugger finds a virtual address. Where the model refuses without walking a page table,
 /// the refusal is about protection, and addresses are physical.
-pub fn physical(state: &State, address: u64) -> Option<u64> {
+pub fn physical(state: &State, address: u64, made: &mut dyn FnMut(Probe)) -> Option<u64> {
     if state.model.environment() == Environment::User {
         return Some(address);
     }
     let (offset, mut walked) = (address % PAGE_SIZE, false);
     for kind in [AccessKind::Load, AccessKind::Fetch] {
         let probe = page(state, address - offset, kind);
-        if let Some(page) = probe.page {
+        let found = probe.page;
+        walked |= !probe.walk.is_empty();
+        made(probe);
+        if let Some(page) = found {
             return Some(page + offset);
         }
-        walked |= !probe.walk.is_empty();
     }
     (!walked).then_some(address)
 }
 
 /// A virtual range as stretches that are each contiguous: the virtual address, the physical one if
-/// there is any, and the length.
-pub fn stretches(state: &State, mut address: u64, mut length: u64) -> Vec<(u64, Option<u64>, u64)> {
+/// there is any, and the length. `made` is given each probe that this took.
+pub fn stretches(state: &State, mut address: u64, mut length: u64, made: &mut dyn FnMut(Probe)) -> Vec<(u64, Option<u64>, u64)> {
     if state.model.environment() == Environment::User {
         return vec![(address, Some(address), length)];
     }
     let mut stretches = Vec::new();
     while length > 0 {
         let in_page = length.min(PAGE_SIZE - address % PAGE_SIZE);
-        stretches.push((address, physical(state, address), in_page));
+        stretches.push((address, physical(state, address, made), in_page));
         (address, length) = (address.wrapping_add(in_page), length - in_page);
     }
     stretches

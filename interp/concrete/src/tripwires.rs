@@ -1,12 +1,12 @@
 //! Triggers, arranged for checking, and how a tick in the evaluator is checked against them.
 
 use crate::host::MemoryAccess;
-use crate::probe;
+use crate::probe::{self, Probe};
 use crate::state::State;
 use rustc_hash::FxHashMap;
 use strata_base::Control;
 use strata_isa::{AccessKind, Slot};
-use strata_machine::{Halt, Memory, PAGE_SIZE, Stop, Triggers, Watch, WatchKind};
+use strata_machine::{Breakpoint, Halt, Memory, PAGE_SIZE, Stop, Triggers, Watch, WatchKind};
 use strata_term::{Op, Term};
 
 #[derive(Default)]
@@ -14,42 +14,50 @@ pub struct Tripwires {
     pub triggers: Triggers,
     /// For each address with breakpoints, when any of them stops.
     pub conditions: FxHashMap<u64, Term>,
+    /// The dynamic registers that the watched CSRs are made of. Other CSRs are part of the context,
+    /// which only the evaluator changes.
+    pub behind_csrs: Vec<Slot>,
 }
 
 /// A contiguous part of a watch, where it is before a tick.
-struct Watched {
+pub struct Watched {
     watch: Watch,
     start: u64,
-    physical: Watch,
+    pub physical: Watch,
 }
 
 impl Tripwires {
-    pub fn new(triggers: &Triggers) -> Self {
+    pub fn new(triggers: &Triggers, state: &State) -> Self {
         let mut conditions = FxHashMap::default();
         for breakpoint in &triggers.breakpoints {
             let condition = breakpoint.condition.filter(|it| it.width() == 1).unwrap_or(Term::TRUE);
             let any: &mut Term = conditions.entry(breakpoint.address).or_insert(Term::FALSE);
             *any = any.or(condition);
         }
-        Self { triggers: triggers.clone(), conditions }
+        let (model, mut unknown) = (&state.model, None);
+        let leaves = triggers.csrs.iter().flat_map(|&number| {
+            let hart = unknown.get_or_insert_with(|| state.hart.clone());
+            model.slots().iter().for_each(|info| hart.set_term(info.slot, info.leaf));
+            model.read_csr(hart, number).map_or(vec![model.slots()[0].leaf], Term::leaves)
+        });
+        let slot_of = |leaf| model.slots().iter().find(|info| info.leaf == leaf);
+        let behind_csrs = leaves.filter_map(slot_of).map(|info| info.slot).collect();
+        Self { triggers: triggers.clone(), conditions, behind_csrs }
     }
 
     pub fn breakpoint(&self, state: &State) -> Option<Stop> {
         let address = state.pc();
-        let value = self.conditions.get(&address)?.substitute(|part| match part.op() {
-            Op::Register(slot) if usize::from(slot) < state.model.slots().len() => {
-                Some(part.like(state.hart.get(Slot(slot)).into()))
-            }
-            _ => None,
-        });
+        let value = value_of(*self.conditions.get(&address)?, state);
         (!value.is_zero()).then_some(Stop::Breakpoint { address })
     }
 
     /// One tick in the evaluator, and the first watch that it hit.
     pub fn step(&self, state: &mut State, control: &Control) -> Result<Option<Stop>, Halt> {
-        let Triggers { watches, registers, .. } = &self.triggers;
-        let watched: Vec<_> = watches.iter().flat_map(|&watch| locate(state, watch)).collect();
+        let Triggers { watches, registers, csrs, .. } = &self.triggers;
+        let watched: Vec<_> = watches.iter().flat_map(|&watch| Watched::locate(state, watch, &mut drop)).collect();
         let values: Vec<_> = registers.iter().map(|&slot| state.hart.get(slot)).collect();
+        let csr = |state: &State, number| state.model.read_csr(&state.hart, number).ok();
+        let csr_values: Vec<_> = csrs.iter().map(|&number| csr(state, number)).collect();
         // A system call leaves no record of its writes, so changes are found by comparing.
         let compares = watches.iter().any(|watch| watch.kind == WatchKind::Change);
         let contents: Vec<_> =
@@ -62,18 +70,28 @@ impl Tripwires {
                 }
                 _ => record.accesses.iter().find_map(|access| part.touched_by(access)),
             };
-            Some(Stop::Watch { watch: part.watch, address: part.start.wrapping_add(offset?) })
+            offset.map(|offset| part.hit_at(offset))
         });
         let changed =
             registers.iter().zip(values).find(|&(&slot, old)| state.hart.get(slot) != old);
-        Ok(hit.or(changed.map(|(&slot, _)| Stop::Register { slot })))
+        let changed_csr = csrs.iter().zip(csr_values).find(|&(&it, old)| csr(state, it) != old);
+        let changed_csr = changed_csr.map(|(&number, _)| Stop::Csr { number });
+        Ok(hit.or(changed.map(|(&slot, _)| Stop::Register { slot })).or(changed_csr))
     }
 }
 
-fn locate(state: &State, watch: Watch) -> impl Iterator<Item = Watched> {
-    let stretches = probe::stretches(state, watch.address, watch.length).into_iter();
-    stretches.filter_map(move |(start, address, length)| {
-        Some(Watched { watch, start, physical: Watch { address: address?, length, ..watch } })
+/// What a breakpoint's condition comes to. It stays a term if some memory cannot be read.
+fn value_of(term: Term, state: &State) -> Term {
+    term.substitute(|part| match (part.op(), Breakpoint::loaded(part)) {
+        (Op::Register(slot), _) if usize::from(slot) < state.model.slots().len() => {
+            Some(part.like(state.hart.get(Slot(slot)).into()))
+        }
+        (_, Some((address, size))) => {
+            let (address, mut bytes) = (value_of(address, state).as_u64()?, [0; 8]);
+            state.read_bytes(address, &mut bytes[..size as usize]).ok()?;
+            Some(part.like(u64::from_le_bytes(bytes).into()))
+        }
+        _ => None,
     })
 }
 
@@ -82,6 +100,18 @@ fn first_difference(before: &[u8], after: &[u8]) -> Option<u64> {
 }
 
 impl Watched {
+    pub fn locate(state: &State, watch: Watch, made: &mut dyn FnMut(Probe)) -> Vec<Self> {
+        let stretches = probe::stretches(state, watch.address, watch.length, made).into_iter();
+        let part = |(start, address, length): (u64, Option<u64>, u64)| {
+            Some(Self { watch, start, physical: Watch { address: address?, length, ..watch } })
+        };
+        stretches.filter_map(part).collect()
+    }
+
+    pub fn hit_at(&self, offset: u64) -> Stop {
+        Stop::Watch { watch: self.watch, address: self.start.wrapping_add(offset) }
+    }
+
     fn touched_by(&self, access: &MemoryAccess) -> Option<u64> {
         let counts = access.purpose != AccessKind::Walk && self.watch.kind.concerns(access.kind);
         let first = self.physical.overlap(access.address, access.size.into()).filter(|_| counts)?;

@@ -7,7 +7,7 @@
 use crate::{JournalError, MemoryError, Use};
 use serde::{Deserialize, Serialize};
 use strata_isa::Slot;
-use strata_term::Term;
+use strata_term::{Op, Term};
 
 /// As the model announces it. Bit 63 of the cause marks an interrupt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +59,9 @@ pub enum Stop {
     Register {
         slot: Slot,
     },
+    Csr {
+        number: u16,
+    },
     Cancelled,
     Halted(Halt),
     /// A branch on a symbolic value can go both ways.
@@ -68,13 +71,26 @@ pub enum Stop {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Breakpoint {
     pub address: u64,
-    /// One bit, over `Op::Register` leaves. A term with other leaves counts as true.
+    /// One bit, over `Op::Register` leaves and [`Breakpoint::load`]s. It counts as true where it
+    /// depends on any other leaf, or on memory that cannot be read.
     pub condition: Option<Term>,
 }
+
+const LOAD: &str = "breakpoint.load";
 
 impl Breakpoint {
     pub fn at(address: u64) -> Self {
         Self { address, condition: None }
+    }
+
+    /// For a condition: one to eight bytes, little-endian, at a virtual address of 64 bits.
+    pub fn load(address: Term, size: u32) -> Term {
+        Term::apply(LOAD, 8 * size, &[address])
+    }
+
+    /// The address and size, if the term is such a load.
+    pub fn loaded(term: Term) -> Option<(Term, u32)> {
+        (term.op() == Op::Apply(LOAD)).then(|| (term.args()[0], term.width() / 8))
     }
 }
 
@@ -119,4 +135,6 @@ pub struct Triggers {
     pub watches: Vec<Watch>,
     /// Registers to stop for when their value changes.
     pub registers: Vec<Slot>,
+    /// The same for CSRs, by number.
+    pub csrs: Vec<u16>,
 }

@@ -16,6 +16,7 @@
 //! strata_write_csr   : (bits(12), bits(64)) -> unit
 //! strata_set_interrupt_lines : (bool, bool, bool) -> unit   machine timer, software and external
 //! strata_probe_page  : (bits(64), host_access) -> option(bits(64))
+//! strata_allows_misaligned : unit -> bool     a misaligned load or store in a page acts as aligned
 //! ```
 //!
 //! `strata_probe_page` takes the virtual address of a 4 KiB page. It gives the physical page if

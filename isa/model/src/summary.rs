@@ -76,54 +76,56 @@ pub enum NoSummary {
     Model(SailError),
 }
 
-/// The values of the registers that summaries have consulted. While a hart's context stays equal,
-/// every summary made for it stays valid. It may also differ because the set of those registers grew.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// Some registers with their values. What was worked out from these alone holds for any hart that
+/// is in the context.
+#[derive(Clone, Debug, Default)]
 pub struct Context(Vec<(GlobalId, Value)>);
 
 type Outcome = Result<Arc<Summary>, NoSummary>;
 
-#[derive(Default)]
-pub(crate) struct SummaryCache {
-    by_word: FxHashMap<u32, Vec<(Context, Outcome)>>,
-    consulted: BTreeSet<GlobalId>,
-}
+/// By instruction word.
+pub(crate) type SummaryCache = FxHashMap<u32, Vec<(Context, Outcome)>>;
 
 /// An instruction that reads a changing register, such as `csrr` of `mscratch`, has a summary for
 /// each value. Only so many are kept.
 const CONTEXTS_PER_WORD: usize = 32;
 /// A program that generates code can make any number of words.
-const MOST_WORDS: usize = 1 << 20;
+const MOST_WORDS: usize = 1 << 17;
 
 impl Model {
     /// The summary of `word` in this hart's context: the same `Arc` whenever the registers that it
     /// consulted are the same. Bits beyond the instruction's length are ignored.
     pub fn summarise(&self, hart: &Hart, word: u32) -> Result<Arc<Summary>, NoSummary> {
+        self.summarise_within(hart, word, &mut Context::default())
+    }
+
+    /// The same, narrowing a context that the hart is in to one throughout which the summary holds.
+    pub fn summarise_within(&self, hart: &Hart, word: u32, context: &mut Context) -> Outcome {
         let length = self.instruction_length(word as u16).map_err(NoSummary::Model)?;
         let word = word & crate::value::low_mask(8 * u32::from(length).min(4)) as u32;
         let cache = || self.summaries.lock().unwrap_or_else(PoisonError::into_inner);
-        let holds = |context: &Context| {
-            context.0.iter().all(|(register, value)| self.context_value(hart, *register) == *value)
+        let mut narrowing = |(own, outcome): &(Context, Outcome)| {
+            let registers = own.0.iter().filter(|_| outcome.is_ok());
+            registers.for_each(|(register, _)| self.assume(hart, *register, context));
+            outcome.clone()
         };
-        if let Some((_, outcome)) =
-            cache().by_word.get(&word).and_then(|known| known.iter().find(|known| holds(&known.0)))
+        if let Some(known) =
+            cache().get(&word).and_then(|all| all.iter().find(|known| self.is_in(hart, &known.0)))
         {
-            return outcome.clone();
+            return narrowing(known);
         }
-        let mut recorder = Recorder::new(self, false);
+        let (mut recorder, mut own) = (Recorder::new(self, false), Context::default());
         let outcome =
             recorder.summarise(hart, Term::constant(32, word.into()), length).map(Arc::new);
+        recorder.consulted.iter().for_each(|&register| self.assume(hart, register, &mut own));
         let mut cache = cache();
-        if outcome.is_ok() {
-            cache.consulted.extend(&recorder.consulted);
+        if cache.len() >= MOST_WORDS {
+            cache.clear();
         }
-        if cache.by_word.len() >= MOST_WORDS {
-            cache.by_word.clear();
-        }
-        let known = cache.by_word.entry(word).or_default();
+        let known = cache.entry(word).or_default();
         known.truncate(CONTEXTS_PER_WORD - 1);
-        known.insert(0, (self.context_of(hart, &recorder.consulted), outcome.clone()));
-        outcome
+        known.insert(0, (own, outcome));
+        narrowing(&known[0])
     }
 
     /// The summary of a 32-bit word with symbolic fields, of `length` bytes. It is not cached.
@@ -143,20 +145,15 @@ impl Model {
         Recorder::new(self, true).summarise(hart, Term::constant(32, word.into()), length)
     }
 
-    pub fn context(&self, hart: &Hart) -> Context {
-        self.context_of(
-            hart,
-            &self.summaries.lock().unwrap_or_else(PoisonError::into_inner).consulted,
-        )
+    pub fn is_in(&self, hart: &Hart, context: &Context) -> bool {
+        context.0.iter().all(|(register, value)| self.context_value(hart, *register) == *value)
     }
 
-    fn context_of(&self, hart: &Hart, registers: &BTreeSet<GlobalId>) -> Context {
-        Context(
-            registers
-                .iter()
-                .map(|&register| (register, self.context_value(hart, register)))
-                .collect(),
-        )
+    /// Adds a register, as it now is, to a context that the hart is in.
+    pub fn assume(&self, hart: &Hart, register: GlobalId, context: &mut Context) {
+        if !context.0.iter().any(|known| known.0 == register) {
+            context.0.push((register, self.context_value(hart, register)));
+        }
     }
 
     /// A register without its dynamic low bits.

@@ -1,25 +1,35 @@
 //! Straight runs of summarised instructions, and the profile that the interpreter keeps of them.
 //!
-//! A block is good for one epoch. A new epoch begins whenever code, its translation or the context
-//! may have changed; each block is then read again before it next runs, and kept if it is the same.
-//! So a snapshot, a trap or a change of page tables costs no compiled code that is still right.
+//! A view forgets its blocks whenever code or its translation may have changed. Each is then read
+//! again before it next runs, and is the same block as before if it holds the same instructions. So
+//! a change of page tables or of context costs no compiled code that is still right.
 
+use super::Jit;
+use super::regions::Region;
+use super::routine::Routine;
 use super::template::Template;
-use super::{Jit, Roles};
+use super::views::Stamp;
 use crate::state::State;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
-use strata_isa::{Slot, Summary};
 
 const MOST_INSTRUCTIONS: usize = 64;
+const LONGEST_INSTRUCTION: usize = 4;
 /// The profile of an indirect jump forgets its rarest target beyond this many.
 const MOST_TARGETS: usize = 32;
+/// Processes may have different code at one address.
+const MOST_PER_ADDRESS: usize = 8;
 
 pub struct Instruction {
     pub pc: u64,
     pub template: Arc<Template>,
+}
+
+impl PartialEq for Instruction {
+    fn eq(&self, other: &Self) -> bool {
+        self.pc == other.pc && Arc::ptr_eq(&self.template, &other.template)
+    }
 }
 
 pub struct Code {
@@ -28,13 +38,27 @@ pub struct Code {
     pub instructions: Vec<Instruction>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct BlockId(u32);
+
 pub struct Block {
+    pub id: BlockId,
     pub code: Arc<Code>,
-    epoch: u64,
+    pub routine: Routine,
+    /// When the next two were found out.
+    pub stamp: Option<Stamp>,
     pub has_breakpoint: bool,
-    /// Interpreted runs: in all, and since a region was last compiled from here.
+    /// Whether the first region can be used.
+    pub is_compiled: bool,
+    /// Those that start here. They differ in their checks, or in the code that they go on to.
+    pub regions: Vec<Region>,
+    /// Interpreted runs: in all, and since it was last put in a region.
     pub runs: u64,
     pub heat: u32,
+    /// Whether it is in a region that is being compiled.
+    pub is_pending: bool,
+    /// Slices of fuel that ran out in its regions.
+    pub samples: u64,
     /// With how often each was taken.
     pub successors: SmallVec<[(u64, u64); 2]>,
 }
@@ -51,120 +75,127 @@ impl Block {
     }
 }
 
-struct Lowered {
-    /// Kept so that its address, which is the key, is not reused.
-    _summary: Arc<Summary>,
-    template: Option<Arc<Template>>,
-}
-
 #[derive(Default)]
-pub struct Templates {
-    by_summary: FxHashMap<usize, Lowered>,
-    /// In the present context.
-    by_word: FxHashMap<u32, Arc<Template>>,
-    /// What each instruction adds to each counter. One that differs is left to the evaluator, so
-    /// the counters can be brought up to date from the number of ticks alone.
-    pub pace: Option<Vec<(Slot, u64)>>,
-    pub time: Duration,
+pub struct Blocks {
+    all: Vec<Block>,
+    /// The latest first.
+    by_address: FxHashMap<u64, SmallVec<[BlockId; 2]>>,
+    pub instructions: usize,
 }
 
-impl Templates {
+impl std::ops::Index<BlockId> for Blocks {
+    type Output = Block;
+
+    fn index(&self, id: BlockId) -> &Block {
+        &self.all[id.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<BlockId> for Blocks {
+    fn index_mut(&mut self, id: BlockId) -> &mut Block {
+        &mut self.all[id.0 as usize]
+    }
+}
+
+impl Blocks {
     pub fn count(&self) -> usize {
-        self.by_summary.len()
+        self.all.len()
     }
 
-    pub fn change_context(&mut self) {
-        self.by_word.clear();
-        self.pace = None;
-    }
-
-    fn of_word(&mut self, state: &State, roles: &Roles, word: u32) -> Option<Arc<Template>> {
-        if let Some(template) = self.by_word.get(&word) {
-            return Some(template.clone());
+    /// The block that holds this code, which is made if there is none.
+    pub fn holding(&mut self, code: Code) -> BlockId {
+        let known = self.by_address.entry(code.pc).or_default();
+        let same = |id: &&BlockId| self.all[id.0 as usize].code.instructions == code.instructions;
+        if let Some(&id) = known.iter().find(same) {
+            return id;
         }
-        let started = Instant::now();
-        let template = self.summarise(state, roles, word);
-        self.time += started.elapsed();
-        self.by_word.insert(word, template.clone()?);
-        template
-    }
-
-    fn summarise(&mut self, state: &State, roles: &Roles, word: u32) -> Option<Arc<Template>> {
-        let summary = state.model.summarise(&state.hart, word).ok()?;
-        if *self.pace.get_or_insert_with(|| summary.counters.clone()) != summary.counters {
-            return None;
-        }
-        let lowered = self.by_summary.entry(Arc::as_ptr(&summary).addr()).or_insert_with(|| {
-            let template = Template::of_summary(&summary, roles).map(Arc::new);
-            Lowered { _summary: summary, template }
+        let id = BlockId(self.all.len() as u32);
+        known.truncate(MOST_PER_ADDRESS - 1);
+        known.insert(0, id);
+        let last = code.instructions.last().into_iter();
+        let targets = last.flat_map(|it| it.template.targets(it.pc)).flatten();
+        let mut successors: SmallVec<_> = targets.map(|pc| (pc, 0)).collect();
+        successors.dedup();
+        self.instructions += code.instructions.len();
+        self.all.push(Block {
+            id,
+            routine: Routine::new(&code.instructions),
+            code: Arc::new(code),
+            stamp: None,
+            has_breakpoint: false,
+            is_compiled: false,
+            regions: Vec::new(),
+            runs: 0,
+            heat: 0,
+            is_pending: false,
+            samples: 0,
+            successors,
         });
-        lowered.template.clone()
+        id
     }
 }
 
 impl Jit {
-    /// The instruction at `pc`, and the address after it.
-    fn decode(&mut self, state: &State, pc: u64) -> Option<(Arc<Template>, u64)> {
-        let mut bytes = [0; 4];
-        let (mmu, frame) = (&mut self.mmu, &mut self.frame);
+    /// The instruction that these bytes begin with, and its length.
+    fn decode(&mut self, state: &State, pc: u64, bytes: &[u8]) -> Option<(Arc<Template>, usize)> {
+        let word = |length: usize| {
+            bytes.iter().take(length).rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
+        };
         // The last instruction in memory may be shorter than the two bytes that give its length.
-        let mut fetch = |bytes: &mut [u8]| mmu.fetch(state, frame, pc, bytes);
-        fetch(&mut bytes[..2]).or_else(|| fetch(&mut bytes[..1]))?;
-        let length = state.model.instruction_length(u32::from_le_bytes(bytes) as u16).ok()?;
-        let last = pc.checked_add(u64::from(length) - 1)?;
+        let length = usize::from(state.model.instruction_length(word(2) as u16).ok()?);
         // A debugger can leave the pc where no jump could, which only the model's own fetch judges.
-        let is_aligned = pc.is_multiple_of(length.into()) || pc.is_multiple_of(self.alignment);
-        if last > u64::MAX >> (64 - state.model.xlen()) || !is_aligned {
+        let is_aligned = pc.is_multiple_of(self.roles.alignment);
+        let last = pc.checked_add(length as u64 - 1)?;
+        if length > bytes.len() || !is_aligned || last > u64::MAX >> (64 - state.model.xlen()) {
             return None;
         }
-        let mut bytes = [0; 4];
-        fetch(&mut bytes[..length.into()])?;
-        let template = self.templates.of_word(state, &self.roles, u32::from_le_bytes(bytes))?;
-        Some((template, last.wrapping_add(1)))
+        let view = &mut self.mmu.views.present;
+        Some((self.templates.of_word(state, view, &self.roles, word(length))?, length))
     }
 
+    /// The bytes come from two pages only where the first ends too soon.
     fn read_code(&mut self, state: &State, start: u64) -> Option<Code> {
-        let (mut instructions, mut pc) = (Vec::new(), start);
-        while instructions.len() < MOST_INSTRUCTIONS
-            && let Some((template, after)) = self.decode(state, pc)
-        {
-            let goes_on = template.targets(pc).eq([Some(after)]);
+        let mut bytes = [0; MOST_INSTRUCTIONS * LONGEST_INSTRUCTION];
+        let first = self.mmu.read_code(state, start, &mut bytes)?;
+        let (mut second, mut instructions, mut used) = (None, Vec::new(), 0);
+        while instructions.len() < MOST_INSTRUCTIONS {
+            let pc = start.wrapping_add(used as u64);
+            if second.is_none() && used + LONGEST_INSTRUCTION > first.1 {
+                let rest = start.wrapping_add(first.1 as u64);
+                second = self.mmu.read_code(state, rest, &mut bytes[first.1..]).or(Some((0, 0)));
+            }
+            let available = first.1 + second.map_or(0, |(_, length)| length);
+            let Some((template, length)) = self.decode(state, pc, &bytes[used..available]) else {
+                break;
+            };
+            used += length;
+            let goes_on = template.targets(pc).eq([pc.checked_add(length as u64)]);
             instructions.push(Instruction { pc, template });
             if !goes_on {
                 break;
             }
-            pc = after;
         }
-        (!instructions.is_empty()).then_some(Code { pc: start, instructions })
+        instructions.first()?;
+        let (head, tail) = bytes[..used].split_at(used.min(first.1));
+        self.mmu.rely_on(first.0, head);
+        if let Some((physical, _)) = second.filter(|_| !tail.is_empty()) {
+            self.mmu.rely_on(physical, tail);
+        }
+        Some(Code { pc: start, instructions })
     }
 
-    fn still_stands(&mut self, state: &State, code: &Code) -> bool {
-        code.instructions.iter().all(|Instruction { pc, template }| {
-            self.decode(state, *pc).is_some_and(|(now, _)| Arc::ptr_eq(&now, template))
-        })
+    /// The block that is at `pc` now. `None` if its first instruction is the evaluator's.
+    #[inline]
+    pub fn block(&mut self, state: &State, pc: u64) -> Option<BlockId> {
+        let known = self.mmu.views.present.blocks.get(&pc).copied();
+        known.or_else(|| self.read_block(state, pc))
     }
 
-    /// The block at `pc` as it is in this epoch. `None` if its first instruction is the evaluator's.
-    pub fn block(&mut self, state: &State, pc: u64) -> Option<&mut Block> {
-        let known = self.blocks.get(&pc);
-        if known.is_some_and(|block| block.epoch == self.epoch) {
-            return self.blocks.get_mut(&pc);
-        }
-        let old = known.map(|block| block.code.clone());
-        if !old.is_some_and(|code| self.still_stands(state, &code)) {
-            let code = Arc::new(self.read_code(state, pc)?);
-            let last = code.instructions.last()?;
-            let mut successors: SmallVec<_> =
-                last.template.targets(last.pc).flatten().map(|pc| (pc, 0)).collect();
-            successors.dedup();
-            let block =
-                Block { code, epoch: 0, has_breakpoint: false, runs: 0, heat: 0, successors };
-            self.blocks.insert(pc, block);
-        }
-        let block = self.blocks.get_mut(&pc)?;
-        let mut instructions = block.code.instructions.iter();
-        block.has_breakpoint = instructions.any(|it| self.breakpoints.contains_key(&it.pc));
-        block.epoch = self.epoch;
-        Some(block)
+    #[cold]
+    fn read_block(&mut self, state: &State, pc: u64) -> Option<BlockId> {
+        let code = self.read_code(state, pc)?;
+        let id = self.blocks.holding(code);
+        self.mmu.views.present.blocks.insert(pc, id);
+        Some(id)
     }
 }

@@ -1,167 +1,134 @@
-//! The cheap tier: runs templates as they are. It also serves every access that compiled code
-//! declines, and is where watches are hit.
+//! The cheap tier, which runs routines. It also serves every access that compiled code declines,
+//! and is where watches are hit.
 
-use super::blocks::Code;
-use super::frame::{FLOAT_WINDOW, Hit, cell};
-use super::template::{Node, Place, Template};
+use super::blocks::BlockId;
+use super::frame::cell;
+use super::mmu::Mmu;
+use super::routine::{Action, Next, Operand, Routine, Step};
 use super::{Jit, Pause};
 use crate::state::State;
-use strata_float::flags::INEXACT;
+use smallvec::SmallVec;
 use strata_isa::Slot;
-use strata_machine::{Stop, Use, WatchKind};
+use strata_machine::Stop;
+
+impl Mmu {
+    /// Fails with the place of the step that did. Without a `pc`, it only uses pages that are in
+    /// the TLB and have no hole, and so needs to know nothing of instructions.
+    #[inline(always)]
+    fn run(
+        &mut self,
+        state: &mut State,
+        routine: &Routine,
+        steps: &[Step],
+        pc: Option<u64>,
+    ) -> Result<(), usize> {
+        for (place, step) in steps.iter().enumerate() {
+            let frame = &mut self.views.present.frame;
+            let (a, b) = (frame.cells[usize::from(step.a)], frame.cells[usize::from(step.b)]);
+            let value = match step.action {
+                Action::Binary(op) => op.apply(a, b.wrapping_add(step.constant)),
+                Action::Unary(op) => op.apply(a),
+                Action::Select if frame.cells[usize::from(step.constant as u16)] != 0 => a,
+                Action::Select => b,
+                Action::Load(size, class) => {
+                    let address = a.wrapping_add(step.constant);
+                    let hit = frame.look_up(address, size, class);
+                    let slowly = || self.reach(state, pc?, (address, size, class), None);
+                    hit.or_else(slowly).ok_or(place)?.read()
+                }
+                Action::Store(size, class) => {
+                    let address = a.wrapping_add(step.constant);
+                    let hit = frame.look_up(address, size, class);
+                    let slowly = || self.reach(state, pc?, (address, size, class), Some(b));
+                    hit.or_else(slowly).ok_or(place)?.write(b);
+                    continue;
+                }
+                Action::Require if a == 0 => return Err(place),
+                Action::Require => continue,
+                Action::Float => {
+                    let (operation, cells) = routine.floats[step.constant as usize];
+                    let [rounding, operands @ ..] = cells.map(|cell| frame.cells[usize::from(cell)]);
+                    let (flags, result) = operation.apply(rounding as u8, &operands);
+                    frame.cells[usize::from(step.b)] = flags.into();
+                    result
+                }
+            };
+            self.views.present.frame.cells[usize::from(step.to)] = value;
+        }
+        Ok(())
+    }
+
+    /// Does all of one instruction or none of it, and says which.
+    #[inline(never)]
+    fn run_one(&mut self, state: &mut State, routine: &Routine, index: usize, pc: u64) -> bool {
+        let start = index.checked_sub(1).map_or(0, |before| routine.ends[before]);
+        let steps = &routine.steps[start as usize..routine.ends[index] as usize];
+        self.hit = None;
+        self.run(state, routine, steps, Some(pc)).is_ok()
+    }
+}
 
 impl Jit {
     /// Runs a block to its end, unless there is a reason to pause.
-    pub fn interpret(
+    #[inline]
+    pub fn interpret(&mut self, state: &mut State, id: BlockId) -> Option<Pause> {
+        let block = &self.blocks[id];
+        let (routine, length) = (&block.routine, block.routine.ends.len());
+        let is_plain = !block.has_breakpoint
+            && self.watched_registers.is_empty()
+            && length as u64 <= self.ticks - self.done;
+        let done = match is_plain.then(|| self.mmu.run(state, routine, &routine.steps, None)) {
+            Some(Ok(())) => length,
+            Some(Err(step)) => routine.ends.partition_point(|&end| end as usize <= step),
+            None => 0,
+        };
+        self.done += done as u64;
+        let (done, pause) =
+            if done < length { self.interpret_closely(state, id, done) } else { (done, None) };
+        let (block, cells) = (&self.blocks[id], &mut self.mmu.views.present.frame.cells);
+        cells[cell::PC] = match block.routine.next {
+            _ if done < length => block.code.instructions[done].pc,
+            Next::Jump(Operand(base, offset)) => cells[usize::from(base)].wrapping_add(offset),
+            Next::Branch(condition, taken, _) if cells[usize::from(condition)] != 0 => taken,
+            Next::Branch(_, _, otherwise) => otherwise,
+        };
+        pause
+    }
+
+    /// An instruction at a time from `first`. Also gives how many of the block's are then done.
+    #[inline(never)]
+    fn interpret_closely(
         &mut self,
         state: &mut State,
-        code: &Code,
-        has_breakpoint: bool,
-    ) -> Option<Pause> {
-        for instruction in &code.instructions {
-            if self.done == self.ticks {
-                return Some(Pause::Look);
+        id: BlockId,
+        first: usize,
+    ) -> (usize, Option<Pause>) {
+        let block = &self.blocks[id];
+        for (index, instruction) in block.code.instructions.iter().enumerate().skip(first) {
+            let pc = instruction.pc;
+            let heeds = block.has_breakpoint && self.done > 0;
+            let breakpoint = heeds.then(|| self.breakpoints.get(&pc)).flatten();
+            if self.done == self.ticks
+                || breakpoint.is_some_and(|it| !self.mmu.run_one(state, &it.routine, 0, pc))
+            {
+                return (index, Some(Pause::Look));
             }
-            if has_breakpoint && self.done > 0 && self.may_break(state, instruction.pc) {
-                return Some(Pause::Look);
-            }
-            if self.execute(state, &instruction.template, instruction.pc).is_none() {
-                self.hit = None;
-                return Some(Pause::Evaluate);
+            let value = |mmu: &Mmu, slot: u16| mmu.views.present.frame.cells[usize::from(slot)];
+            let before: SmallVec<[_; 4]> =
+                self.watched_registers.iter().map(|&slot| (slot, value(&self.mmu, slot))).collect();
+            let mut writes = instruction.template.writes.iter();
+            if writes.any(|write| self.behind_csrs.contains(&write.0))
+                || !self.mmu.run_one(state, &block.routine, index, pc)
+            {
+                return (index, Some(Pause::Evaluate));
             }
             self.done += 1;
-            self.statistics.interpreted += 1;
-            if self.hit.is_some() {
-                return self.hit.take().map(|(_, stop)| Pause::Hit(stop));
+            let changed = before.into_iter().find(|&(slot, old)| value(&self.mmu, slot) != old);
+            let changed = changed.map(|(slot, _)| Stop::Register { slot: Slot(slot) });
+            if let Some(stop) = self.mmu.hit.take().map(|(_, stop)| stop).or(changed) {
+                return (index + 1, Some(Pause::Hit(stop)));
             }
         }
-        None
-    }
-
-    fn may_break(&mut self, state: &mut State, pc: u64) -> bool {
-        let Some(unless) = self.breakpoints.get(&pc).cloned() else { return false };
-        self.evaluate(state, &unless, pc).is_none()
-    }
-
-    /// Gives every node its value. Fails if the guard does, or a load.
-    #[inline]
-    fn evaluate(&mut self, state: &mut State, template: &Template, pc: u64) -> Option<()> {
-        if self.values.len() < template.nodes.len() {
-            self.values.resize(template.nodes.len(), 0);
-            self.flags.resize(template.nodes.len(), 0);
-        }
-        for (index, node) in template.nodes.iter().enumerate() {
-            let values = &self.values;
-            self.values[index] = match *node {
-                Node::Constant(value) => value,
-                Node::Pc => pc,
-                Node::Register(slot) => self.frame.cells[usize::from(slot)],
-                Node::Unary(op, a) => op.apply(values[a.index()]),
-                Node::Binary(op, a, b) => op.apply(values[a.index()], values[b.index()]),
-                Node::Select(c, a, b) => values[if values[c.index()] != 0 { a } else { b }.index()],
-                Node::Load(place) => self.reach(state, place, pc, None)?.read(),
-                Node::Float(call) => {
-                    let operands = call.operands.map(|operand| values[operand.index()]);
-                    let rounding = values[call.rounding.index()] as u8;
-                    let (flags, result) = call.operation.apply(rounding, &operands);
-                    self.flags[index] = flags;
-                    result
-                }
-                Node::Flags(float) => self.flags[float.index()].into(),
-            };
-        }
-        (self.values[template.guard.index()] != 0).then_some(())
-    }
-
-    /// Does all of the instruction, or none of it.
-    #[inline]
-    fn execute(&mut self, state: &mut State, template: &Template, pc: u64) -> Option<()> {
-        self.evaluate(state, template, pc)?;
-        if let Some((place, value)) = template.store {
-            let value = self.values[value.index()];
-            self.reach(state, place, pc, Some(value))?.write(value);
-        }
-        for &(slot, value) in &template.writes {
-            let new = self.values[value.index()];
-            let old = std::mem::replace(&mut self.frame.cells[usize::from(slot)], new);
-            if !self.watched_registers.is_empty() && old != new {
-                self.register_changed(slot);
-            }
-        }
-        self.frame.cells[cell::PC] = self.values[template.next_pc.index()];
-        Some(())
-    }
-
-    /// Tells compiled code whether the inexact flag is set.
-    pub fn open_float_window(&mut self) {
-        let flags = self.roles.float_flags.map_or(0, |slot| self.frame.cells[usize::from(slot)]);
-        self.frame.cells[cell::WINDOW] = if flags as u8 & INEXACT == 0 { 0 } else { FLOAT_WINDOW };
-    }
-
-    #[inline]
-    fn reach(
-        &mut self,
-        state: &mut State,
-        place: Place,
-        pc: u64,
-        stored: Option<u64>,
-    ) -> Option<Hit> {
-        let address = self.values[place.address.index()];
-        match self.frame.look_up(address, place.size, place.class) {
-            Some(hit) if !hit.page_has_hole => Some(hit),
-            found => self.reach_slowly(state, address, place, pc, stored, found),
-        }
-    }
-
-    #[cold]
-    fn reach_slowly(
-        &mut self,
-        state: &mut State,
-        address: u64,
-        Place { size, class, .. }: Place,
-        pc: u64,
-        stored: Option<u64>,
-        found: Option<Hit>,
-    ) -> Option<Hit> {
-        let hit = match found {
-            Some(hit) if !hit.in_hole => hit,
-            _ => self.mmu.resolve(state, &mut self.frame, address, size, class)?,
-        };
-        if hit.in_hole {
-            self.accessed(address, size, hit.read(), stored);
-        }
-        if hit.page_has_hole {
-            self.careful.insert(pc);
-        }
-        Some(hit)
-    }
-
-    fn accessed(&mut self, address: u64, size: u8, old: u64, stored: Option<u64>) {
-        let access = if stored.is_some() { Use::Write } else { Use::Read };
-        let changed = (old ^ stored.unwrap_or(old)).to_le_bytes();
-        let found = self.mmu.watches().iter().enumerate().find_map(|(rank, &watch)| {
-            let counts = |&offset: &u8| {
-                watch.overlap(address + u64::from(offset), 1).is_some()
-                    && (watch.kind != WatchKind::Change || changed[usize::from(offset)] != 0)
-            };
-            let offset = (0..size).find(counts).filter(|_| watch.kind.concerns(access))?;
-            Some((rank, Stop::Watch { watch, address: address + u64::from(offset) }))
-        });
-        if let Some((rank, stop)) = found {
-            self.note_hit(rank, stop);
-        }
-    }
-
-    fn register_changed(&mut self, slot: u16) {
-        if let Some(place) = self.watched_registers.iter().position(|&watched| watched == slot) {
-            self.note_hit(self.mmu.watches().len() + place, Stop::Register { slot: Slot(slot) });
-        }
-    }
-
-    /// Of several hits in one tick, the one that comes first among the triggers is reported.
-    fn note_hit(&mut self, rank: usize, stop: Stop) {
-        if self.hit.as_ref().is_none_or(|(best, _)| rank < *best) {
-            self.hit = Some((rank, stop));
-        }
+        (block.code.instructions.len(), None)
     }
 }

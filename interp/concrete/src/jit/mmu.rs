@@ -5,298 +5,293 @@
 //! page's entry, as do watched bytes and any that are not plain memory. A store to a relied-on byte
 //! is left to the evaluator, and the memory then reports it as a change.
 
-use super::frame::{Frame, Hit};
+use super::frame::Hit;
+use super::relied_on::ReliedOn;
 use super::template::Class;
+use super::views::{View, Views};
 use crate::probe;
 use crate::state::State;
-use rustc_hash::FxHashMap;
+use crate::tripwires::Watched;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use std::ops::{Range, RangeInclusive};
-use strata_isa::ir::GlobalId;
-use strata_isa::{AccessKind, Value};
-use strata_machine::{Memory, Observer, PAGE_SIZE, Use, Watch};
+use std::ptr::NonNull;
+use strata_isa::AccessKind;
+use strata_machine::{Memory, Observer, PAGE_SIZE, Stop, Use, Watch, WatchKind};
 
 /// Bounds the tables when a guest reads through a vast mapping.
-const MOST_PROBES: usize = 1 << 20;
+const MOST_PROBES: usize = 1 << 21;
+/// A change to more pages than this empties the TLB.
+const MOST_EVICTIONS: u64 = 1 << 12;
+/// After this many, the TLB's index takes in the upper bits of an address.
+const MOST_CONFLICTS: u64 = 1 << 16;
 
-fn page_of(address: u64) -> u64 {
+pub fn page_of(address: u64) -> u64 {
     address & !(PAGE_SIZE - 1)
 }
 
-fn hull(a: Range<u64>, b: Range<u64>) -> Range<u64> {
-    let b = b.start & !7..b.end.next_multiple_of(8);
+pub fn hull(a: Range<u64>, b: Range<u64>) -> Range<u64> {
     if a.is_empty() { b } else { a.start.min(b.start)..a.end.max(b.end) }
 }
 
-/// Of one page.
-struct ReliedOn {
-    bytes: [u64; PAGE_SIZE as usize / 64],
-    hull: Range<u64>,
-}
-
-impl ReliedOn {
-    fn any_of(&self, offsets: Range<u64>) -> bool {
-        (offsets.start.max(self.hull.start)..offsets.end.min(self.hull.end))
-            .any(|offset| self.bytes[offset as usize / 64] >> (offset % 64) & 1 == 1)
-    }
-}
-
 pub struct Mmu {
+    pub views: Views,
     observer: Observer,
-    /// From a virtual page to the physical one, in the present context.
-    probes: FxHashMap<(u64, AccessKind), Option<u64>>,
-    /// Whether any of those answers depends on memory.
-    walked: bool,
-    /// The registers that they depend on, as they were.
-    consulted: FxHashMap<GlobalId, Value>,
-    relied_on: FxHashMap<u64, Box<ReliedOn>>,
-    /// From a physical page to the virtual ones that the TLB may hold for it.
+    relied_on: ReliedOn,
+    /// From a physical page to the other virtual ones that a TLB may hold for it.
     aliases: FxHashMap<u64, SmallVec<[u64; 2]>>,
     watches: Vec<Watch>,
+    /// The watch that the present instruction has hit, and its place among the watched parts.
+    pub hit: Option<(usize, Stop)>,
+    /// Instructions that have accessed a page with a hole.
+    pub careful: FxHashSet<u64>,
     /// How often one page has displaced another.
-    pub conflicts: u64,
+    conflicts: u64,
     pub fills: u64,
 }
 
 impl Mmu {
     pub fn new() -> Self {
-        let (probes, consulted, relied_on, aliases, watches) = Default::default();
-        let (observer, walked) = (Observer::unique(), false);
-        Self {
-            observer,
-            probes,
-            walked,
-            consulted,
-            relied_on,
-            aliases,
-            watches,
-            conflicts: 0,
-            fills: 0,
+        let (relied_on, aliases, watches, hit, careful, conflicts, fills) = Default::default();
+        let (views, observer) = (Views::new(false), Observer::unique());
+        Self { views, observer, relied_on, aliases, watches, hit, careful, conflicts, fills }
+    }
+
+    pub fn set_watches(&mut self, watches: &[Watch]) {
+        if self.watches != watches {
+            self.watches = watches.to_vec();
+            self.careful.clear();
+            for view in self.views.all() {
+                view.watched = None;
+                view.frame.evict_all();
+            }
         }
-    }
-
-    pub fn watches(&self) -> &[Watch] {
-        &self.watches
-    }
-
-    pub fn set_watches(&mut self, watches: &[Watch], frame: &mut Frame) {
-        self.watches = watches.to_vec();
-        frame.evict_all();
     }
 
     pub fn is_overgrown(&self) -> bool {
-        self.probes.len() > MOST_PROBES
+        let View { probes, frame, .. } = &self.views.present;
+        probes.len() > MOST_PROBES || self.conflicts > MOST_CONFLICTS && !frame.is_spread()
     }
 
-    /// Everything that was fetched must be fetched again before it is run.
-    pub fn forget(&mut self, frame: &mut Frame) {
-        self.probes.clear();
-        self.consulted.clear();
-        self.forget_memory(frame);
+    pub fn start_afresh(&mut self) {
+        self.views = Views::new(self.conflicts > MOST_CONFLICTS);
+        self.careful.clear();
+        self.forget_memory();
     }
 
-    fn forget_memory(&mut self, frame: &mut Frame) {
-        if std::mem::take(&mut self.walked) {
-            self.probes.clear();
-        }
+    fn forget_memory(&mut self) {
         self.relied_on.clear();
         self.aliases.clear();
-        frame.evict_all();
+        self.views.all().for_each(View::forget_memory);
     }
 
-    /// Catches up with what others have done to the guest. Says whether fetched code still stands.
-    pub fn synchronise(&mut self, state: &mut State, frame: &mut Frame) -> bool {
+    /// Catches up with what others have done to the guest.
+    pub fn synchronise(&mut self, state: &mut State) {
         let changes = state.memory.changes(self.observer);
-        let differs = |(&register, value): (_, &Value)| state.hart.register(register) != value;
-        if self.is_overgrown() || self.consulted.iter().any(differs) {
-            self.forget(frame);
-            return false;
+        if changes.everything
+            || changes.ranges.iter().any(|range| self.relied_on.any_of(range))
+            || changes.swapped.iter().any(|&page| self.relied_on.differs(&state.memory, page))
+        {
+            self.forget_memory();
+        } else {
+            if changes.cloned {
+                self.views.all().for_each(|view| view.frame.evict_writable());
+            }
+            changes.ranges.iter().for_each(|range| self.evict_range(range));
+            changes.swapped.iter().for_each(|&page| self.evict(page));
         }
-        if changes.everything || changes.ranges.iter().any(|range| self.relies_on(range)) {
-            self.forget_memory(frame);
-            return false;
+        self.views.follow(state);
+        if self.views.present.watched.is_none() {
+            self.locate_watches(state);
         }
-        if changes.cloned {
-            frame.evict_writable();
-        }
-        for range in &changes.ranges {
-            pages_among(&self.aliases, range).into_iter().for_each(|page| self.evict(page, frame));
-        }
-        true
     }
 
-    fn relies_on(&self, range: &RangeInclusive<u64>) -> bool {
-        pages_among(&self.relied_on, range).into_iter().any(|page| {
-            let last = (range.end() - page).min(PAGE_SIZE - 1);
-            self.relied_on[&page].any_of(range.start().saturating_sub(page)..last + 1)
-        })
+    /// A watch is on the physical bytes, whichever address an access uses for them.
+    fn locate_watches(&mut self, state: &State) {
+        let mut parts = Vec::new();
+        for watch in self.watches.clone() {
+            let mut probes = Vec::new();
+            parts.extend(Watched::locate(state, watch, &mut |probe| probes.push(probe)));
+            probes.iter().for_each(|probe| self.depend_on(state, probe));
+        }
+        self.views.present.watched = Some(parts);
     }
 
-    fn evict(&mut self, physical_page: u64, frame: &mut Frame) {
-        self.aliases
-            .remove(&physical_page)
-            .into_iter()
-            .flatten()
-            .for_each(|page| frame.evict(page));
+    fn evict_range(&mut self, range: &RangeInclusive<u64>) {
+        let pages = page_of(*range.start())..=page_of(*range.end());
+        if (pages.end() - pages.start()) / PAGE_SIZE < MOST_EVICTIONS {
+            pages.step_by(PAGE_SIZE as usize).for_each(|page| self.evict(page));
+        } else {
+            self.views.all().for_each(|view| view.frame.evict_all());
+        }
+    }
+
+    fn evict(&mut self, physical_page: u64) {
+        let aliases = self.aliases.get(&physical_page).map_or(&[][..], |pages| pages);
+        for view in self.views.all() {
+            aliases.iter().chain([&physical_page]).for_each(|&page| view.frame.evict(page));
+        }
     }
 
     /// Within one page.
-    fn rely_on(&mut self, address: u64, length: u64, frame: &mut Frame) {
-        let offsets = address % PAGE_SIZE..(address % PAGE_SIZE + length).min(PAGE_SIZE);
-        let blank = || Box::new(ReliedOn { bytes: [0; _], hull: 0..0 });
-        let page = self.relied_on.entry(page_of(address)).or_insert_with(blank);
-        offsets.clone().for_each(|offset| page.bytes[offset as usize / 64] |= 1 << (offset % 64));
-        let grown = hull(page.hull.clone(), offsets);
-        if std::mem::replace(&mut page.hull, grown.clone()) != grown {
-            self.evict(page_of(address), frame);
+    pub fn rely_on(&mut self, address: u64, bytes: &[u8]) {
+        if self.relied_on.add(address, bytes) {
+            self.evict(page_of(address));
         }
     }
 
-    fn translate(
-        &mut self,
-        state: &State,
-        frame: &mut Frame,
-        address: u64,
-        kind: AccessKind,
-    ) -> Option<u64> {
+    fn depend_on(&mut self, state: &State, probe: &probe::Probe) {
+        let view = &mut self.views.present;
+        for &register in &probe.consulted {
+            state.model.assume(&state.hart, register, &mut view.context);
+        }
+        view.walked |= !probe.walk.is_empty();
+        probe.walk.iter().for_each(|(entry, bytes)| self.rely_on(*entry, bytes));
+    }
+
+    fn translate(&mut self, state: &State, address: u64, kind: AccessKind) -> Option<u64> {
         let key = (page_of(address), kind);
-        let page = match self.probes.get(&key) {
+        let page = match self.views.present.probes.get(&key) {
             Some(&page) => page,
             None => {
                 let found = probe::page(state, key.0, kind);
-                for &register in &found.consulted {
-                    let value = || state.hart.register(register).clone();
-                    self.consulted.entry(register).or_insert_with(value);
+                // An entry that refuses is about to be changed, by the guest or by the hart.
+                if found.page.is_some() || found.walk.is_empty() {
+                    self.depend_on(state, &found);
+                    self.views.present.probes.insert(key, found.page);
                 }
-                self.walked |= !found.walk.is_empty();
-                found.walk.iter().for_each(|&(entry, size)| self.rely_on(entry, size, frame));
-                *self.probes.entry(key).or_insert(found.page)
+                found.page
             }
         };
         Some(page? + address % PAGE_SIZE)
     }
 
-    fn translate_class(
-        &mut self,
-        state: &State,
-        frame: &mut Frame,
-        address: u64,
-        class: Class,
-    ) -> Option<u64> {
+    fn translate_class(&mut self, state: &State, address: u64, class: Class) -> Option<u64> {
         use AccessKind::{Atomic, Load, LoadReserved, Store, StoreConditional};
-        let kinds: &[_] = match class {
-            Class::Load => &[Load],
-            Class::Store => &[Store],
-            Class::Atomic => &[Atomic, LoadReserved, StoreConditional],
-        };
-        let mut answers = kinds.iter().map(|&kind| self.translate(state, frame, address, kind));
-        let first = answers.next()??;
-        // A summary reserves a virtual address, where the model would reserve the physical one.
-        if class == Class::Atomic && first != address {
-            return None;
+        match class {
+            Class::Load => self.translate(state, address, Load),
+            Class::Store => self.translate(state, address, Store),
+            // A summary reserves a virtual address, where the model may reserve the physical one.
+            Class::Atomic => [Atomic, LoadReserved, StoreConditional]
+                .into_iter()
+                .all(|kind| self.translate(state, address, kind) == Some(address))
+                .then_some(address),
         }
-        answers.all(|answer| answer == Some(first)).then_some(first)
     }
 
-    /// Reads code, and relies on it from now on.
-    pub fn fetch(
-        &mut self,
-        state: &State,
-        frame: &mut Frame,
-        address: u64,
-        bytes: &mut [u8],
-    ) -> Option<()> {
-        let in_page = bytes.len().min((PAGE_SIZE - address % PAGE_SIZE) as usize);
-        let (first, rest) = bytes.split_at_mut(in_page);
-        let physical = self.translate(state, frame, address, AccessKind::Fetch)?;
-        state.memory.check(physical, in_page as u64, Use::Execute).ok()?;
-        state.memory.peek(physical, first).ok()?;
-        self.rely_on(physical, in_page as u64, frame);
-        if rest.is_empty() {
-            return Some(());
+    /// Reads as much code as can be had from this page. Gives its physical address and its length.
+    pub fn read_code(&mut self, state: &State, address: u64, bytes: &mut [u8]) -> Option<(u64, usize)> {
+        let physical = self.translate(state, address, AccessKind::Fetch)?;
+        let mut length = bytes.len().min((PAGE_SIZE - address % PAGE_SIZE) as usize);
+        if let Err(error) = state.memory.check(physical, length as u64, Use::Execute) {
+            length = (error.address() - physical) as usize;
         }
-        self.fetch(state, frame, address.checked_add(in_page as u64)?, rest)
+        Some((physical, state.memory.peek_held(physical, &mut bytes[..length])))
     }
 
-    /// For an access that missed, or that fell in a hole. `None` leaves it to the evaluator.
-    pub fn resolve(
+    /// For an access that missed, or whose page has a hole. `None` leaves it to the evaluator.
+    #[cold]
+    pub fn reach(
         &mut self,
         state: &mut State,
-        frame: &mut Frame,
-        address: u64,
-        size: u8,
-        class: Class,
+        pc: u64,
+        (address, size, class): (u64, u8, Class),
+        stored: Option<u64>,
     ) -> Option<Hit> {
-        let length = u64::from(size);
-        if !address.is_multiple_of(length) {
-            return None;
-        }
-        let physical = self.translate_class(state, frame, address, class)?;
-        let relied_on = class != Class::Load && self.relies_on(&(physical..=physical + length - 1));
-        if relied_on || !is_plain(&state.memory, physical, length, class) {
-            return None;
-        }
-        if let Some(hit) = frame.look_up(address, size, class) {
+        let (length, frame) = (u64::from(size), &self.views.present.frame);
+        let holed = frame.look_up_holed(address, size, class);
+        if let Some((hit, false)) = holed {
+            self.careful.insert(pc);
             return Some(hit);
+        } else if address % PAGE_SIZE + length > PAGE_SIZE {
+            return None;
         }
-        let (page, physical) = (page_of(address), page_of(physical));
-        if class == Class::Load {
-            self.fill(&mut state.memory, frame, page, physical, class)?;
-        } else {
-            // The page may move to another frame. Where it was being read, it soon will be again.
-            let was_read = frame.look_up(address, size, Class::Load).is_some()
-                && self.probes.get(&(page, AccessKind::Load)) == Some(&Some(physical));
-            let before = state.memory.lend_frame(physical, Use::Read);
-            if state.memory.lend_frame(physical, Use::Write) != before {
-                self.evict(physical, frame);
-            }
-            self.fill(&mut state.memory, frame, page, physical, class)?;
-            if was_read {
-                self.fill(&mut state.memory, frame, page, physical, Class::Load)?;
+        let physical = self.translate_class(state, address, class)?;
+        if holed.is_none() {
+            self.fill(&mut state.memory, page_of(address), page_of(physical), class)?;
+            if let Some(hit) = self.views.present.frame.look_up(address, size, class) {
+                return Some(hit);
             }
         }
-        frame.look_up(address, size, class)
+        let bytes = physical..=physical + (length - 1);
+        if class != Class::Load && self.relied_on.any_of(&bytes)
+            || !is_plain(&state.memory, physical, length, class)
+        {
+            return None;
+        }
+        let (hit, _) = self.views.present.frame.look_up_holed(address, size, class)?;
+        self.careful.insert(pc);
+        self.note_access(physical, size, hit.read(), stored);
+        Some(hit)
     }
 
-    fn fill(
-        &mut self,
-        memory: &mut Memory,
-        frame: &mut Frame,
-        page: u64,
-        physical: u64,
-        class: Class,
-    ) -> Option<()> {
-        let wanted = if class == Class::Load { Use::Read } else { Use::Write };
-        let host = memory.lend_frame(physical, wanted)?;
-        let hole = self.hole(memory, page, physical, class);
-        self.conflicts += u64::from(frame.install(page, class, host, hole));
-        self.fills += 1;
-        let aliases = self.aliases.entry(physical).or_default();
-        if !aliases.contains(&page) {
-            aliases.push(page);
+    /// Of several hits in one tick, the one that comes first among the triggers is reported.
+    fn note_access(&mut self, physical: u64, size: u8, old: u64, stored: Option<u64>) {
+        let access = if stored.is_some() { Use::Write } else { Use::Read };
+        let changed = (old ^ stored.unwrap_or(old)).to_le_bytes();
+        let mut parts = self.views.present.watched.iter().flatten().enumerate();
+        let found = parts.find_map(|(rank, part)| {
+            let kind = part.physical.kind;
+            let counts = |&byte: &u64| {
+                part.physical.overlap(byte, 1).is_some()
+                    && (kind != WatchKind::Change || changed[(byte - physical) as usize] != 0)
+            };
+            let first = (physical..=physical + u64::from(size - 1)).find(counts)?;
+            kind.concerns(access).then(|| (rank, part.hit_at(first - part.physical.address)))
+        });
+        self.hit = self.hit.take().into_iter().chain(found).min_by_key(|hit| hit.0);
+    }
+
+    fn fill(&mut self, memory: &mut Memory, page: u64, physical: u64, class: Class) -> Option<()> {
+        let hole = self.hole(memory, physical, class)?;
+        if class == Class::Load {
+            self.install(page, physical, class, memory.lend_to_read(physical)?, hole);
+            return Some(());
         }
+        let (host, moved) = memory.lend_to_write(physical)?;
+        if moved {
+            // Where the page was being read, it soon will be again.
+            let view = &self.views.present;
+            let was_read = view.frame.look_up(page, 1, Class::Load).is_some()
+                && view.probes.get(&(page, AccessKind::Load)) == Some(&Some(physical));
+            self.evict(physical);
+            if was_read {
+                self.install(page, physical, Class::Load, host, 0..0);
+            }
+        }
+        self.install(page, physical, class, host, hole);
         Some(())
     }
 
-    fn hole(&self, memory: &Memory, page: u64, physical: u64, class: Class) -> Range<u64> {
-        let mut hole = match self.relied_on.get(&physical) {
-            Some(relied_on) if class != Class::Load => relied_on.hull.clone(),
-            _ => 0..0,
-        };
-        for watch in &self.watches {
-            if let Some(first) = watch.overlap(page, PAGE_SIZE)
+    fn install(&mut self, page: u64, physical: u64, class: Class, host: NonNull<u8>, hole: Range<u64>) {
+        self.conflicts += u64::from(self.views.present.frame.install(page, class, host, hole));
+        self.fills += 1;
+        if page != physical {
+            let aliases = self.aliases.entry(physical).or_default();
+            if !aliases.contains(&page) {
+                aliases.push(page);
+            }
+        }
+    }
+
+    /// `None` if no part of the page is plain memory, as with a device.
+    fn hole(&self, memory: &Memory, physical: u64, class: Class) -> Option<Range<u64>> {
+        let mut hole = if class == Class::Load { 0..0 } else { self.relied_on.hull(physical) };
+        for Watched { physical: watch, .. } in self.views.present.watched.iter().flatten() {
+            if let Some(first) = watch.overlap(physical, PAGE_SIZE)
                 && uses(class).iter().any(|&access| watch.kind.concerns(access))
             {
-                let length = (watch.length - (first - watch.address)).min(PAGE_SIZE);
-                hole = hull(hole, first - page..(first - page + length).min(PAGE_SIZE));
+                let (start, length) = (first - physical, watch.length - (first - watch.address));
+                hole = hull(hole, start..start.saturating_add(length).min(PAGE_SIZE));
             }
         }
         if !is_plain(memory, physical, PAGE_SIZE, class) {
-            let words = (0..PAGE_SIZE).step_by(8);
-            let special = words.filter(|offset| !is_plain(memory, physical + offset, 8, class));
-            hole = special.fold(hole, |hole, offset| hull(hole, offset..offset + 8));
+            let (plain, special): (Vec<_>, Vec<_>) = (memory.parts_of_page(physical).into_iter())
+                .partition(|part| is_plain(memory, physical + part.start, 1, class));
+            plain.first()?;
+            hole = special.into_iter().fold(hole, hull);
         }
-        hole
+        Some(hole)
     }
 }
 
@@ -310,14 +305,4 @@ fn uses(class: Class) -> &'static [Use] {
 
 fn is_plain(memory: &Memory, address: u64, length: u64, class: Class) -> bool {
     uses(class).iter().all(|&wanted| memory.check(address, length, wanted).is_ok())
-}
-
-/// The table's pages that a range touches, found by going through whichever is smaller.
-fn pages_among<T>(table: &FxHashMap<u64, T>, range: &RangeInclusive<u64>) -> SmallVec<[u64; 2]> {
-    let pages = page_of(*range.start())..=page_of(*range.end());
-    if (pages.end() - pages.start()) / PAGE_SIZE < table.len() as u64 {
-        pages.step_by(PAGE_SIZE as usize).filter(|page| table.contains_key(page)).collect()
-    } else {
-        table.keys().copied().filter(|page| pages.contains(page)).collect()
-    }
 }

@@ -2,11 +2,12 @@
 //!
 //! Nothing here knows an instruction. A summary is lowered to a [`template`], templates are
 //! gathered into [`blocks`] and [`interpret`]ed, and hot blocks are [`plan`]ned into [`regions`] that
-//! Cranelift compiles. Each tier can decline an instruction before any of its effects, and the tier
-//! below then runs it.
+//! Cranelift compiles on another thread. Each tier can decline an instruction before any of its
+//! effects, and the tier below then runs it.
 //!
 //! While these tiers run, the dynamic registers are in the [`frame`], and the context cannot change.
 
+mod backend;
 mod blocks;
 mod emit;
 mod frame;
@@ -15,44 +16,60 @@ mod mmu;
 mod native;
 mod plan;
 mod regions;
+mod relied_on;
+mod routine;
 mod template;
+mod templates;
+#[cfg(test)]
+mod tests;
+mod views;
 
 use crate::machine::Statistics;
 use crate::state::State;
 use crate::tripwires::Tripwires;
-use blocks::{Block, Templates};
+use blocks::{BlockId, Blocks, Instruction};
 use emit::Exit;
-use frame::{Frame, cell};
+use frame::{FLOAT_WINDOW, cell};
 use mmu::Mmu;
 use native::Compiler;
-use regions::Head;
+use routine::Routine;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
 use strata_base::Control;
-use strata_isa::{Context, Model, SlotKind};
+use strata_float::flags::INEXACT;
+use strata_isa::{Model, SlotKind, Value};
 use strata_machine::Stop;
 use strata_term::{Term, TermMap};
 use template::Template;
+use templates::Templates;
 
-/// Runs after which a block is compiled: by then, interpreting it has cost about as much.
-const HOT: u32 = 1000;
+/// Runs after which a block is compiled.
+const HOT: u32 = 500;
 /// Compiled code comes back after this many ticks. That bounds the wait for a cancellation, and
 /// samples where the time goes.
 const SLICE: u64 = 1 << 18;
+/// More than any path through a region needs.
+const LEAST_FUEL: u64 = 1024;
+/// Ticks between two looks at the control. Every one of them could copy a page.
+const LOOK_PERIOD: u64 = 1024;
 /// How long a fresh profile is, in blocks.
 const PROFILE_BLOCKS: usize = 4096;
-/// After this many, the TLB's index takes in the upper bits of an address.
-const MOST_CONFLICTS: u64 = 1 << 16;
 /// A guest that keeps making code has it all dropped at these counts.
-const MOST_REGIONS: u64 = 20_000;
-const MOST_BLOCKS: usize = 1 << 18;
+const MOST_CODE_BYTES: usize = 48 << 20;
+const MOST_BLOCKS: usize = 1 << 17;
+const MOST_INSTRUCTIONS: usize = 1 << 20;
+const MOST_WORDS: usize = 1 << 17;
 
-/// What the model's slots are for.
+/// What the model's slots are for, and what else it says of all its instructions.
 pub struct Roles {
     pc: u16,
     widths: Vec<u32>,
     counters: Vec<u16>,
     float_flags: Option<u16>,
+    /// The length of the shortest instruction.
+    alignment: u64,
+    /// Whether a misaligned load or store within a page does what an aligned one would.
+    allows_misaligned: bool,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -68,90 +85,87 @@ pub enum Pause {
 enum Gait {
     /// In compiled code if there is any.
     Free,
-    /// In the interpreter, because compiled code has just declined it.
-    Declined,
+    /// In the interpreter, because the region at `head` has just declined it.
+    Declined { head: u64 },
     /// In the interpreter, because too few ticks are left for a round of compiled code.
     Finishing,
     /// In the interpreter, noting each edge, to widen the region at `head`.
-    Profiling { head: u64, edges: Vec<(u64, u64)> },
+    Profiling { head: BlockId, edges: Vec<(u64, u64)> },
+}
+
+/// A breakpoint's condition, as an instruction that does nothing and fails where it may stop.
+struct Unless {
+    template: Arc<Template>,
+    routine: Routine,
 }
 
 pub struct Jit {
     roles: Roles,
-    /// The length of the model's shortest instruction.
-    alignment: u64,
-    frame: Frame,
     mmu: Mmu,
     templates: Templates,
-    blocks: FxHashMap<u64, Block>,
-    heads: FxHashMap<u64, Head>,
-    live_regions: u64,
+    blocks: Blocks,
     /// Made at the first hot block. The inner `None` is a host without a compiler.
     compiler: Option<Option<Compiler>>,
-    context: Option<Context>,
-    epoch: u64,
     hot: u32,
+    /// Whether a run stands still while a region is compiled.
+    waits: bool,
+    /// In compiled ticks.
+    next_sample: u64,
 
     is_armed: bool,
-    breakpoints: FxHashMap<u64, Arc<Template>>,
+    breakpoints: FxHashMap<u64, Unless>,
     conditions: TermMap<Arc<Template>>,
     watched_registers: Vec<u16>,
-    /// Instructions that have accessed a page with a hole.
-    careful: FxHashSet<u64>,
+    /// Those of them that only the evaluator may change, since a watched CSR may change with them.
+    behind_csrs: Vec<u16>,
+    /// Instructions whose accesses are checked one by one, having often failed together.
+    solitary: FxHashSet<u64>,
 
     /// In this call of `run`: the ticks allowed, and those done.
     ticks: u64,
     done: u64,
-    /// The interpreter's: a value for each node, the flags of each float node, and the watch that the
-    /// present instruction has hit, with its rank.
-    values: Vec<u64>,
-    flags: Vec<u8>,
-    hit: Option<(usize, Stop)>,
     statistics: Statistics,
 }
 
 impl Jit {
     pub fn new(model: &Model) -> Box<Self> {
         let counters = model.slots().iter().filter(|info| info.kind == SlotKind::Counter);
+        let allows_misaligned = model.call("strata_allows_misaligned", &[]);
         let roles = Roles {
             pc: model.pc().0,
             widths: model.slots().iter().map(|info| info.width).collect(),
             counters: counters.map(|info| info.slot.0).collect(),
             float_flags: model.slot("fflags").map(|slot| slot.0),
+            alignment: model.instruction_length(0).map_or(1, u64::from),
+            allows_misaligned: matches!(allows_misaligned, Ok(Value::Bool(true))),
         };
         Box::new(Self {
             roles,
-            alignment: model.instruction_length(0).map_or(1, u64::from),
-            frame: Frame::new(false),
             mmu: Mmu::new(),
             templates: Templates::default(),
-            blocks: FxHashMap::default(),
-            heads: FxHashMap::default(),
-            live_regions: 0,
+            blocks: Blocks::default(),
             compiler: None,
-            context: None,
-            epoch: 0,
             hot: HOT,
+            waits: false,
+            next_sample: SLICE,
             is_armed: false,
             breakpoints: FxHashMap::default(),
             conditions: TermMap::default(),
             watched_registers: Vec::new(),
-            careful: FxHashSet::default(),
+            behind_csrs: Vec::new(),
+            solitary: FxHashSet::default(),
             ticks: 0,
             done: 0,
-            values: Vec::new(),
-            flags: Vec::new(),
-            hit: None,
             statistics: Statistics::default(),
         })
     }
 
     pub fn compile_after(&mut self, runs: u32) {
-        self.hot = runs.max(1);
+        (self.hot, self.waits) = (runs.max(1), true);
     }
 
     pub fn statistics(&self) -> Statistics {
-        let (summaries, summary_time) = (self.templates.count() as u64, self.templates.time);
+        let (summaries, summary_time) = (self.templates.words() as u64, self.templates.time);
         Statistics { summaries, summary_time, tlb_fills: self.mmu.fills, ..self.statistics }
     }
 
@@ -167,60 +181,33 @@ impl Jit {
         self.breakpoints.clear();
         for (&pc, &condition) in &tripwires.conditions {
             // The evaluator's side decides, so a condition that cannot be lowered can be taken as true.
-            let unless = self.conditions.entry(condition).or_insert_with(|| {
+            let template = self.conditions.entry(condition).or_insert_with(|| {
                 let lowered = [condition, Term::TRUE].map(|it| Template::unless(it, &self.roles));
                 Arc::new(lowered.into_iter().flatten().next().expect("a constant can be lowered"))
             });
-            self.breakpoints.insert(pc, unless.clone());
+            let routine = Routine::new(&[Instruction { pc, template: template.clone() }]);
+            self.breakpoints.insert(pc, Unless { template: template.clone(), routine });
         }
-        self.watched_registers = tripwires.triggers.registers.iter().map(|slot| slot.0).collect();
-        if self.mmu.watches() != tripwires.triggers.watches {
-            self.mmu.set_watches(&tripwires.triggers.watches, &mut self.frame);
-            self.careful.clear();
-        }
+        let watched = tripwires.triggers.registers.iter().chain(&tripwires.behind_csrs);
+        self.watched_registers = watched.map(|slot| slot.0).collect();
+        self.behind_csrs = tripwires.behind_csrs.iter().map(|slot| slot.0).collect();
+        self.mmu.set_watches(&tripwires.triggers.watches);
+        self.mmu.views.all().for_each(views::View::unlink);
         self.is_armed = true;
-        self.begin_epoch();
-    }
-
-    fn begin_epoch(&mut self) {
-        self.epoch += 1;
-        self.frame.unlink_all();
     }
 
     fn is_overgrown(&self) -> bool {
-        self.live_regions > MOST_REGIONS
-            || self.blocks.len().max(self.templates.count()) > MOST_BLOCKS
-            || self.mmu.conflicts > MOST_CONFLICTS && !self.frame.is_spread()
+        let code_bytes = self.compiler.iter().flatten().map(Compiler::code_bytes).sum::<usize>();
+        code_bytes > MOST_CODE_BYTES
+            || self.blocks.count() > MOST_BLOCKS
+            || self.blocks.instructions > MOST_INSTRUCTIONS
+            || self.templates.words() > MOST_WORDS
+            || self.mmu.is_overgrown()
     }
 
     fn start_afresh(&mut self) {
-        self.frame = Frame::new(self.mmu.conflicts > MOST_CONFLICTS);
-        self.mmu.forget(&mut self.frame);
-        self.heads.clear();
-        self.blocks.clear();
-        self.careful.clear();
-        self.templates = Templates::default();
-        self.live_regions = 0;
-    }
-
-    /// Catches up with all that has happened to the guest since the last run.
-    fn synchronise(&mut self, state: &mut State, tripwires: &Tripwires) {
-        if !self.is_armed {
-            self.arm(tripwires);
-        }
-        if self.is_overgrown() {
-            self.start_afresh();
-        }
-        let code_stands = self.mmu.synchronise(state, &mut self.frame);
-        let context = Some(state.model.context(&state.hart));
-        let context_stands = self.context == context;
-        if !context_stands {
-            self.context = context;
-            self.templates.change_context();
-        }
-        if !(code_stands && context_stands) {
-            self.begin_epoch();
-        }
+        self.mmu.start_afresh();
+        (self.blocks, self.templates, self.solitary, self.compiler) = Default::default();
     }
 
     /// Runs at most `ticks` ticks. A breakpoint at the first instruction is not heeded.
@@ -231,20 +218,33 @@ impl Jit {
         ticks: u64,
         control: &Control,
     ) -> Pause {
+        if !self.is_armed {
+            self.arm(tripwires);
+        }
         let changes_every_tick =
-            |slot: u16| slot == self.roles.pc || self.roles.counters.contains(&slot);
+            |slot: &u16| *slot == self.roles.pc || self.roles.counters.contains(slot);
         if self.roles.widths.len() > cell::MOST_REGISTERS
-            || tripwires.triggers.registers.iter().any(|slot| changes_every_tick(slot.0))
+            || self.watched_registers.iter().any(changes_every_tick)
         {
             return Pause::Evaluate;
         }
-        self.synchronise(state, tripwires);
-        for info in state.model.slots() {
-            self.frame.cells[info.slot.index()] = state.hart.get(info.slot);
+        if self.is_overgrown() {
+            self.start_afresh();
         }
-        self.frame.cells[cell::PC] = state.pc();
+        self.mmu.synchronise(state);
+        let pc = state.pc();
+        if self.block(state, pc).is_none() {
+            return Pause::Evaluate;
+        }
+        let cells = &mut self.mmu.views.present.frame.cells;
+        for info in state.model.slots() {
+            cells[info.slot.index()] = state.hart.get(info.slot);
+        }
+        cells[cell::PC] = pc;
         (self.ticks, self.done) = (ticks, 0);
+        let compiled_before = self.statistics.compiled;
         let pause = self.dispatch(state, control);
+        self.statistics.interpreted += self.done - (self.statistics.compiled - compiled_before);
         if self.done > 0 {
             self.settle(state);
         }
@@ -252,9 +252,10 @@ impl Jit {
     }
 
     fn settle(&mut self, state: &mut State) {
-        let cells = &mut self.frame.cells;
+        let views::View { frame, pace, .. } = &mut self.mmu.views.present;
+        let cells = &mut frame.cells;
         cells[usize::from(self.roles.pc)] = cells[cell::PC];
-        for &(counter, step) in self.templates.pace.iter().flatten() {
+        for &(counter, step) in pace.iter().flatten() {
             cells[counter.index()] =
                 cells[counter.index()].wrapping_add(step.wrapping_mul(self.done));
         }
@@ -266,74 +267,86 @@ impl Jit {
         state.tick = state.tick.after(self.done);
     }
 
+    fn pc(&self) -> u64 {
+        self.mmu.views.present.frame.cells[cell::PC]
+    }
+
     fn dispatch(&mut self, state: &mut State, control: &Control) -> Pause {
         let (mut gait, mut next_look) = (Gait::Free, 0);
         while self.done < self.ticks {
-            // Between two looks, every tick could copy a page.
             if self.done >= next_look {
-                if control.check().is_err() || self.mmu.is_overgrown() || self.is_overgrown() {
+                if control.check().is_err() || self.is_overgrown() {
                     break;
                 }
-                next_look = self.done + 1024;
+                self.collect_regions();
+                next_look = self.done + LOOK_PERIOD;
             }
-            let pc = self.frame.cells[cell::PC];
-            if matches!(gait, Gait::Free) && self.link(state, pc) {
-                gait = self.run_compiled();
-            } else if let Some(pause) = self.run_interpreted(state, pc, &mut gait) {
+            let Some(id) = self.block(state, self.pc()) else { return Pause::Evaluate };
+            if self.blocks[id].stamp != Some(self.mmu.views.present.stamp) {
+                self.examine(state, id);
+                // Reading and summarising new code can take as long as many ticks.
+                next_look = next_look.saturating_sub(LOOK_PERIOD / 16);
+            }
+            if self.blocks[id].is_compiled && matches!(gait, Gait::Free) {
+                gait = self.run_compiled(id);
+            } else if let Some(pause) = self.run_interpreted(state, id, &mut gait) {
                 return pause;
             }
         }
         Pause::Look
     }
 
-    fn run_compiled(&mut self) -> Gait {
-        self.open_float_window();
-        let Some(Some(compiler)) = &self.compiler else { return Gait::Declined };
-        let fuel = (self.ticks - self.done).min(SLICE);
-        let (left, exit) = compiler.run(&mut self.frame, fuel);
+    fn run_compiled(&mut self, id: BlockId) -> Gait {
+        let Some(Some(compiler)) = &self.compiler else { return Gait::Finishing };
+        let (block, frame) = (&self.blocks[id], &mut self.mmu.views.present.frame);
+        frame.link(block.code.pc, block.regions[0].address);
+        let flags = self.roles.float_flags.map_or(0, |slot| frame.cells[usize::from(slot)]);
+        frame.cells[cell::WINDOW] = if flags as u8 & INEXACT == 0 { 0 } else { FLOAT_WINDOW };
+        let allowed = self.ticks - self.done;
+        let to_sample = self.next_sample.saturating_sub(self.statistics.compiled);
+        let fuel = allowed.min(to_sample.max(LEAST_FUEL));
+        let (left, exit) = compiler.run(frame, fuel);
         self.done += fuel - left;
         self.statistics.compiled += fuel - left;
-        let head = self.frame.cells[cell::EXIT_FROM];
+        let head = frame.cells[cell::EXIT_FROM];
         match exit {
             Exit::Unlinked => Gait::Free,
-            Exit::Declined => {
-                self.note_decline(head);
-                Gait::Declined
+            Exit::Declined => Gait::Declined { head },
+            Exit::OutOfFuel if fuel == allowed => Gait::Finishing,
+            Exit::OutOfFuel => {
+                self.next_sample = self.statistics.compiled + SLICE;
+                self.sample(head).map_or(Gait::Free, |head| Gait::Profiling { head, edges: Vec::new() })
             }
-            Exit::OutOfFuel if fuel < SLICE => Gait::Finishing,
-            Exit::OutOfFuel if self.sample(head) => Gait::Profiling { head, edges: Vec::new() },
-            Exit::OutOfFuel => Gait::Free,
         }
     }
 
-    fn run_interpreted(&mut self, state: &mut State, pc: u64, gait: &mut Gait) -> Option<Pause> {
-        let hot = self.hot;
-        let Some(block) = self.block(state, pc) else { return Some(Pause::Evaluate) };
+    #[inline]
+    fn run_interpreted(&mut self, state: &mut State, id: BlockId, gait: &mut Gait) -> Option<Pause> {
+        let (pc, fills, block) = (self.pc(), self.mmu.fills, &mut self.blocks[id]);
         block.runs += 1;
-        if matches!(gait, Gait::Free) {
+        if matches!(gait, Gait::Free) && !block.is_pending {
             block.heat += 1;
-            if block.heat > hot {
-                block.heat = 0;
-                self.compile_first(state, pc);
-                // Compiling takes long enough for a look at the control.
-                return Some(Pause::Look);
+            if block.heat > self.hot && self.compile_first(id) {
+                return None;
             }
         }
-        let (code, has_breakpoint) = (block.code.clone(), block.has_breakpoint);
-        if let Some(pause) = self.interpret(state, &code, has_breakpoint) {
-            return Some(pause);
+        let pause = self.interpret(state, id);
+        let next = self.pc();
+        if pause.is_none() {
+            self.blocks[id].note_successor(next);
         }
-        let next = self.frame.cells[cell::PC];
-        self.blocks.get_mut(&pc)?.note_successor(next);
         match gait {
             Gait::Free | Gait::Finishing => {}
-            Gait::Declined => *gait = Gait::Free,
+            &mut Gait::Declined { head } => {
+                self.note_decline(head, (self.mmu.fills == fills && pause.is_none()).then_some(pc));
+                *gait = Gait::Free;
+            }
             Gait::Profiling { edges, .. } if edges.len() < PROFILE_BLOCKS => edges.push((pc, next)),
             Gait::Profiling { head, edges } => {
-                self.widen(state, *head, edges);
+                self.widen(*head, edges);
                 *gait = Gait::Free;
             }
         }
-        None
+        pause
     }
 }

@@ -1,7 +1,7 @@
 //! Chooses the blocks of a region from the interpreter's profile, and decides where the region
 //! checks its fuel and which guest registers stay in host registers round each loop.
 
-use super::blocks::{Block, Code};
+use super::blocks::{Block, BlockId, Code};
 use super::template::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BinaryHeap;
@@ -23,6 +23,7 @@ pub fn slot_bit(slot: u16) -> Slots {
 
 #[derive(Clone)]
 pub struct Planned {
+    pub id: BlockId,
     pub code: Arc<Code>,
     /// The likeliest first.
     pub successors: Vec<usize>,
@@ -188,6 +189,7 @@ fn in_order(chosen: &[&Block]) -> Vec<Planned> {
     let mut new_places = vec![0; chosen.len()];
     order.iter().enumerate().for_each(|(new, &old)| new_places[old] = new);
     let planned = order.iter().map(|&old| Planned {
+        id: chosen[old].id,
         code: chosen[old].code.clone(),
         successors: successors(chosen[old]).into_iter().map(|to| new_places[to]).collect(),
         merges: false,

@@ -4,14 +4,13 @@
 //! turns out to take much of the time is profiled afresh and compiled wider, across those ends.
 
 use super::Jit;
-use super::blocks::Block;
-use super::native::{Compiler, Function};
+use super::backend::Job;
+use super::blocks::{Block, BlockId};
+use super::native::Compiler;
 use super::plan::{self, Plan};
 use super::template::Template;
 use crate::state::State;
-use smallvec::SmallVec;
 use std::sync::Arc;
-use std::time::Instant;
 
 const FIRST_INSTRUCTIONS: usize = 256;
 const WIDE_INSTRUCTIONS: usize = 768;
@@ -20,7 +19,9 @@ const WARM_FRACTION: u32 = 16;
 /// Regions for one head differ in their checks, as breakpoints come and go.
 const MOST_VARIANTS: usize = 4;
 /// About what compiling a region costs, in instructions declined.
-const FIRST_REVIEW: u64 = 1 << 10;
+const REVIEW_PERIOD: u32 = 1 << 10;
+/// Declines that come oftener than once in this many ticks cost more than sharing checks saves.
+const TOLERABLE_GAP: u64 = 4000;
 /// In slices of fuel that ran out in the region.
 const FIRST_WIDENING: u64 = 16;
 
@@ -32,6 +33,8 @@ pub struct Checks {
     pub registers: Vec<u16>,
     /// Instructions that go to pages with holes, and so test for the hole themselves.
     pub careful: Vec<u64>,
+    /// Instructions that share the check of their access with no other.
+    pub solitary: Vec<u64>,
 }
 
 impl Checks {
@@ -42,7 +45,7 @@ impl Checks {
     /// Whether code with these checks notices all that `other` would.
     fn covers(&self, other: &Self) -> bool {
         let notices = |(pc, unless): &(u64, Arc<Template>)| {
-            self.breakpoint(*pc).is_some_and(|own| std::ptr::eq(own, &**unless))
+            self.breakpoint(*pc).is_some_and(|own| own == &**unless)
         };
         other.breakpoints.iter().all(notices)
             && other.registers.iter().all(|slot| self.registers.contains(slot))
@@ -53,38 +56,32 @@ impl Checks {
         self.covers(needed)
             && needed.covers(self)
             && needed.careful.iter().all(|pc| self.careful.contains(pc))
+            && needed.solitary.iter().all(|pc| self.solitary.contains(pc))
     }
 }
 
 pub struct Region {
-    function: Function,
+    pub address: u64,
     plan: Plan,
     checks: Checks,
-    declines: u64,
-}
-
-/// The regions that start at one address. The first is the one in use.
-#[derive(Default)]
-pub struct Head {
-    variants: SmallVec<[Region; 1]>,
-    /// When the first variant was last found to be right.
-    epoch: Option<u64>,
-    samples: u64,
+    /// Whether its blocks were all in memory when its head was last examined.
+    stands: bool,
+    /// Since its last review, which was after this many compiled ticks.
+    declines: u32,
+    reviewed: u64,
 }
 
 impl Jit {
     fn checks_for(&self, plan: &Plan) -> Checks {
-        let mut checks = Checks::default();
-        if self.breakpoints.is_empty()
-            && self.watched_registers.is_empty()
-            && self.careful.is_empty()
-        {
+        let (mut checks, careful) = (Checks::default(), &self.mmu.careful);
+        if self.breakpoints.len() + self.watched_registers.len() + careful.len() + self.solitary.len() == 0 {
             return checks;
         }
         for instruction in plan.blocks.iter().flat_map(|block| &block.code.instructions) {
             let (pc, writes) = (instruction.pc, instruction.template.writes.iter());
-            checks.breakpoints.extend(self.breakpoints.get(&pc).map(|unless| (pc, unless.clone())));
-            checks.careful.extend(self.careful.get(&pc));
+            checks.breakpoints.extend(self.breakpoints.get(&pc).map(|it| (pc, it.template.clone())));
+            checks.careful.extend(careful.get(&pc));
+            checks.solitary.extend(self.solitary.get(&pc));
             let watched =
                 writes.map(|write| write.0).filter(|it| self.watched_registers.contains(it));
             checks.registers.extend(watched);
@@ -94,131 +91,143 @@ impl Jit {
         checks
     }
 
-    /// Makes the jump table lead to a region at `pc` that is right for this epoch, if there is one.
-    pub fn link(&mut self, state: &State, pc: u64) -> bool {
-        if self.frame.linked(pc).is_some() {
-            return true;
+    /// Finds out how a block is to be run, with the present code, context and triggers.
+    #[cold]
+    pub fn examine(&mut self, state: &State, id: BlockId) {
+        let mut regions = std::mem::take(&mut self.blocks[id].regions);
+        for region in &mut regions {
+            let mut planned = region.plan.blocks.iter();
+            region.stands = planned.all(|it| self.block(state, it.code.pc) == Some(it.id));
         }
-        let Some(head) = self.heads.get_mut(&pc) else { return false };
-        if head.epoch != Some(self.epoch) {
-            let mut head = std::mem::take(head);
-            head.variants.retain(|region| self.stands(state, &region.plan));
-            head.epoch = self.put_best_first(&mut head).then_some(self.epoch);
-            if head.variants.is_empty() {
-                self.heads.remove(&pc);
-            } else {
-                self.heads.insert(pc, head);
-            }
-        }
-        let head = self.heads.get(&pc).filter(|head| head.epoch == Some(self.epoch));
-        head.inspect(|head| self.frame.link(pc, head.variants[0].function.address())).is_some()
-    }
-
-    fn stands(&mut self, state: &State, plan: &Plan) -> bool {
-        plan.blocks.iter().all(|planned| {
-            self.block(state, planned.code.pc)
-                .is_some_and(|now| Arc::ptr_eq(&now.code, &planned.code))
-        })
-    }
-
-    /// Says whether any variant can be used.
-    fn put_best_first(&self, head: &mut Head) -> bool {
         let rank = |(place, region): (usize, &Region)| {
             let needed = self.checks_for(&region.plan);
-            let unsuited = !region.checks.suits(&needed);
             let narrowness = std::cmp::Reverse(region.plan.blocks.len());
-            region.checks.covers(&needed).then_some((unsuited, narrowness, place))
+            let (covers, suits) = (region.checks.covers(&needed), region.checks.suits(&needed));
+            (!region.stands, !covers, !suits, narrowness, place)
         };
-        let best = head.variants.iter().enumerate().filter_map(rank).min();
-        best.inspect(|&(.., place)| head.variants[..=place].rotate_right(1)).is_some()
+        let best = regions.iter().enumerate().map(rank).min();
+        best.inspect(|&(.., place)| regions[..=place].rotate_right(1));
+        let block = &mut self.blocks[id];
+        let mut instructions = block.code.instructions.iter();
+        block.has_breakpoint = instructions.any(|it| self.breakpoints.contains_key(&it.pc));
+        block.is_compiled = matches!(best, Some((false, false, ..)));
+        (block.regions, block.stamp) = (regions, Some(self.mmu.views.present.stamp));
     }
 
-    pub fn compile_first(&mut self, state: &State, pc: u64) {
+    fn can_compile(&mut self) -> bool {
+        self.compiler.get_or_insert_with(Compiler::new).as_ref().is_some_and(Compiler::has_room)
+    }
+
+    /// Says whether the block was handed to the compiler. While that is busy a hot block waits, so
+    /// the hottest are likely to be next.
+    pub fn compile_first(&mut self, id: BlockId) -> bool {
+        if !self.can_compile() {
+            self.blocks[id].heat = self.hot - self.hot / WARM_FRACTION;
+            return false;
+        }
         let least_runs = u64::from(self.hot / WARM_FRACTION);
         // Where only the checks are wrong, the shape that was found before is still the best.
-        let known = self.heads.get(&pc).and_then(|head| head.variants.first());
-        let plan = known.map(|region| region.plan.clone()).or_else(|| {
-            self.plan(state, pc, FIRST_INSTRUCTIONS, |jit, block| {
-                block.runs >= least_runs && !jit.heads.contains_key(&block.code.pc)
-            })
-        });
-        plan.into_iter().for_each(|plan| self.compile(plan));
+        let plan = match self.blocks[id].regions.first().filter(|region| region.stands) {
+            Some(region) => region.plan.clone(),
+            None => self.plan(id, FIRST_INSTRUCTIONS, |block| {
+                block.runs >= least_runs && block.regions.is_empty() && !block.is_pending
+            }),
+        };
+        self.compile(plan);
+        true
     }
 
-    /// Counts a slice of time against a region. Says whether it is due to be widened.
-    pub fn sample(&mut self, pc: u64) -> bool {
-        self.heads.get_mut(&pc).is_some_and(|head| {
-            head.samples += 1;
-            head.samples >= FIRST_WIDENING && head.samples.is_power_of_two()
-        })
+    /// The block at `pc`, if a region that starts there is in use.
+    fn head(&self, pc: u64) -> Option<BlockId> {
+        let id = self.mmu.views.present.blocks.get(&pc).copied();
+        id.filter(|&id| self.blocks[id].is_compiled && !self.blocks[id].is_pending)
+    }
+
+    /// Counts a slice of time against a region. Gives its head if it is due to be widened.
+    pub fn sample(&mut self, pc: u64) -> Option<BlockId> {
+        let head = self.head(pc)?;
+        let samples = &mut self.blocks[head].samples;
+        *samples += 1;
+        (*samples >= FIRST_WIDENING && samples.is_power_of_two()).then_some(head)
     }
 
     /// `recent` is the blocks that a fresh profile met, each with where it went.
-    pub fn widen(&mut self, state: &State, pc: u64, recent: &[(u64, u64)]) {
-        let Some(region) = self.heads.get(&pc).and_then(|head| head.variants.first()) else {
-            return;
-        };
+    pub fn widen(&mut self, head: BlockId, recent: &[(u64, u64)]) {
         let escapes = |plan: &Plan| {
             let edges = plan.edge_addresses();
             recent.iter().filter(|edge| !edges.contains(edge)).count()
         };
-        let before = escapes(&region.plan);
-        if before * 256 > recent.len()
-            && let Some(plan) = self.plan(state, pc, WIDE_INSTRUCTIONS, |_, _| true)
-            && escapes(&plan) * 2 < before
-        {
-            self.compile(plan);
-        }
-    }
-
-    /// Counts an instruction that a region declined, and mends the region if that can be avoided.
-    pub fn note_decline(&mut self, pc: u64) {
-        let Some(region) = self.heads.get_mut(&pc).and_then(|head| head.variants.first_mut())
-        else {
-            return;
-        };
-        region.declines += 1;
-        if region.declines.is_multiple_of(FIRST_REVIEW.min(self.hot.into())) {
-            let region = &self.heads[&pc].variants[0];
-            if !region.checks.suits(&self.checks_for(&region.plan)) {
-                self.compile(region.plan.clone());
+        let before = escapes(&self.blocks[head].regions[0].plan);
+        if before * 256 > recent.len() {
+            let plan = self.plan(head, WIDE_INSTRUCTIONS, |_| true);
+            if escapes(&plan) * 2 < before {
+                self.compile(plan);
             }
         }
     }
 
+    /// Counts an instruction that a region declined, and mends the region if that can be avoided.
+    /// `needless` is its address, if the interpreter then ran it with no trouble.
+    pub fn note_decline(&mut self, pc: u64, needless: Option<u64>) {
+        let Some(head) = self.head(pc) else { return };
+        let region = &mut self.blocks[head].regions[0];
+        region.declines += 1;
+        if region.declines < REVIEW_PERIOD.min(self.hot * 2) {
+            return;
+        }
+        let since = std::mem::replace(&mut region.reviewed, self.statistics.compiled);
+        let gap = (region.reviewed - since) / u64::from(std::mem::take(&mut region.declines));
+        if gap < TOLERABLE_GAP {
+            self.solitary.extend(needless.filter(|pc| !self.mmu.careful.contains(pc)));
+        }
+        let region = &self.blocks[head].regions[0];
+        if !region.checks.suits(&self.checks_for(&region.plan)) {
+            self.compile(region.plan.clone());
+        }
+    }
+
     fn plan(
-        &mut self,
-        state: &State,
-        pc: u64,
+        &self,
+        head: BlockId,
         most_instructions: usize,
-        admits: impl Fn(&Self, &Block) -> bool,
-    ) -> Option<Plan> {
-        self.block(state, pc)?;
-        let admitted = |pc| self.blocks.get(&pc).filter(|block| admits(self, block));
-        let chosen = plan::choose(&self.blocks[&pc], most_instructions, admitted);
-        let addresses: Vec<_> = chosen.iter().map(|block| block.code.pc).collect();
-        // A block that last ran in another epoch may have changed, or be gone.
-        let standing: Vec<_> =
-            addresses.into_iter().filter(|&pc| self.block(state, pc).is_some()).collect();
-        Some(Plan::new(&standing.iter().map(|pc| &self.blocks[pc]).collect::<Vec<_>>()))
+        admits: impl Fn(&Block) -> bool,
+    ) -> Plan {
+        let known = &self.mmu.views.present.blocks;
+        let admitted = |pc| known.get(&pc).map(|&id| &self.blocks[id]).filter(|it| admits(it));
+        Plan::new(&plan::choose(&self.blocks[head], most_instructions, admitted))
     }
 
     fn compile(&mut self, plan: Plan) {
-        let (started, pc, checks) =
-            (Instant::now(), plan.blocks[0].code.pc, self.checks_for(&plan));
-        let Some(compiler) = self.compiler.get_or_insert_with(Compiler::new) else { return };
-        let function =
-            compiler.compile(&plan, &checks, self.roles.float_flags, self.frame.is_spread());
-        self.statistics.compile_time += started.elapsed();
-        let Some(function) = function else { return };
-        self.statistics.regions += 1;
-        self.statistics.code_bytes += function.size() as u64;
-        self.live_regions += 1;
-        self.frame.unlink(pc);
-        let head = self.heads.entry(pc).or_default();
-        head.variants.retain(|old| !checks.suits(&old.checks));
-        head.variants.truncate(MOST_VARIANTS - 1);
-        head.variants.insert(0, Region { function, plan, checks, declines: 0 });
-        head.epoch = Some(self.epoch);
+        plan.blocks.iter().for_each(|planned| self.blocks[planned.id].is_pending = true);
+        let (checks, float_flags) = (self.checks_for(&plan), self.roles.float_flags);
+        let spread = self.mmu.views.present.frame.is_spread();
+        let Some(Some(compiler)) = &mut self.compiler else { return };
+        compiler.start(Job { plan, checks, float_flags, spread });
+        self.collect_regions();
+    }
+
+    /// Puts the regions that are ready to use.
+    pub fn collect_regions(&mut self) {
+        while let Some(Some(compiler)) = &mut self.compiler
+            && let Some(done) = compiler.collect(self.waits)
+        {
+            let Job { plan, checks, .. } = done.job;
+            self.statistics.compile_time += done.time;
+            // The blocks of a region that cannot be compiled stay pending, so are not tried again.
+            let Some((address, size)) = done.code else { continue };
+            self.statistics.regions += 1;
+            self.statistics.code_bytes += size as u64;
+            for planned in &plan.blocks {
+                (self.blocks[planned.id].is_pending, self.blocks[planned.id].heat) = (false, 0);
+            }
+            let head = &mut self.blocks[plan.blocks[0].id];
+            self.mmu.views.all().for_each(|view| view.frame.unlink(head.code.pc));
+            head.regions.retain(|old| !(old.stands && checks.suits(&old.checks)));
+            head.regions.truncate(MOST_VARIANTS - 1);
+            let reviewed = self.statistics.compiled;
+            let region = Region { address, plan, checks, stands: true, declines: 0, reviewed };
+            head.regions.insert(0, region);
+            head.stamp = None;
+        }
     }
 }

@@ -5,13 +5,15 @@
 //! it uses any again.
 
 use super::pages::ZEROS;
-use super::{Backing, Memory, PAGE_BYTES, PAGE_SIZE, Use};
-use std::ops::RangeInclusive;
+use super::{Backing, Memory, PAGE_BYTES, PAGE_SIZE};
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 /// Past this many changes it is cheaper to start afresh than to go through them.
 const MOST_CHANGES: usize = 256;
+const MOST_SWAPS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Observer(u64);
@@ -31,12 +33,15 @@ pub struct Changes {
     pub cloned: bool,
     /// Bytes whose contents or permissions may differ. Their pages may be in other frames.
     pub ranges: Vec<RangeInclusive<u64>>,
+    /// Pages that a snapshot has put back. Their contents may well be much the same.
+    pub swapped: Vec<u64>,
 }
 
 #[derive(Default)]
 pub struct Log {
     observer: Option<Observer>,
     ranges: Vec<RangeInclusive<u64>>,
+    swapped: Vec<u64>,
     cloned: AtomicBool,
 }
 
@@ -65,26 +70,80 @@ impl Memory {
             everything: self.log.observer.replace(observer) != Some(observer),
             cloned: std::mem::take(self.log.cloned.get_mut()),
             ranges: std::mem::take(&mut self.log.ranges),
+            swapped: std::mem::take(&mut self.log.swapped),
         }
     }
 
-    /// The frame in which the page at `address` can be read, or for [`Use::Write`] also written.
-    /// Permissions are the caller's concern. Lending for writing may move the page to another
-    /// frame, which is not reported as a change.
-    pub fn lend_frame(&mut self, address: u64, wanted: Use) -> Option<NonNull<u8>> {
+    /// Becomes a copy of a snapshot. The observer is told only of what differs.
+    pub fn restore(&mut self, snapshot: &Self) {
+        let (mut log, copied) = (std::mem::take(&mut self.log), self.pages.copied);
+        let targets = [self, snapshot].map(|memory| memory.target.as_ref().map(Arc::as_ptr));
+        if targets[0] != targets[1] || log.swapped.len() > MOST_SWAPS {
+            log.observer = None;
+        }
+        if log.observer.is_some() {
+            let differing = self.regions.differences(&snapshot.regions);
+            differing.for_each(|region| log.note(region.start, region.last()));
+            self.pages.differences(&snapshot.pages, |number| log.swapped.push(number * PAGE_SIZE));
+        }
+        *log.cloned.get_mut() = true;
+        *self = Self { log, ..snapshot.clone() };
+        self.pages.copied = copied;
+    }
+
+    /// The frame in which the page at `address` can be read. Permissions are the caller's concern.
+    pub fn lend_to_read(&mut self, address: u64) -> Option<NonNull<u8>> {
         let number = address / PAGE_SIZE;
-        if self.shadows_target(number) && self.pages.get(number).is_none_or(|p| p.held.is_some()) {
-            self.adopt_from_target(number)?;
+        match self.pages.get(number) {
+            Some(page) if page.held.is_none() => Some(page.frame.pointer()),
+            None if !self.shadows_target(number) => Some(NonNull::from(&ZEROS).cast()),
+            _ => self.adopt_from_target(number),
         }
-        if wanted == Use::Write {
-            self.make_room(number * PAGE_SIZE, 1).ok()?;
-            return Some(self.pages.own(number, false).frame.pointer());
-        }
-        let page = self.pages.get(number);
-        Some(page.map_or(NonNull::from(&ZEROS).cast(), |page| page.frame.pointer()))
     }
 
-    fn adopt_from_target(&mut self, number: u64) -> Option<()> {
+    /// The frame in which it can also be written, and whether it had to move there from another.
+    /// That move is not reported as a change.
+    pub fn lend_to_write(&mut self, address: u64) -> Option<(NonNull<u8>, bool)> {
+        let (number, before) = (address / PAGE_SIZE, self.lend_to_read(address)?);
+        if before == NonNull::from(&ZEROS).cast() {
+            self.make_room(number * PAGE_SIZE, 1).ok()?;
+        }
+        let frame = self.pages.own(number, false).frame.pointer();
+        Some((frame, frame != before))
+    }
+
+    /// Reads within a page and up to the first byte that cannot be had without asking a target.
+    /// Gives how many that is.
+    pub fn peek_held(&self, address: u64, bytes: &mut [u8]) -> usize {
+        let (number, start) = (address / PAGE_SIZE, (address % PAGE_SIZE) as usize);
+        let page = self.pages.get(number);
+        if page.map_or_else(|| !self.shadows_target(number), |page| page.held.is_none()) {
+            let frame = page.map_or(&ZEROS, |page| page.frame.bytes());
+            bytes.copy_from_slice(&frame[start..][..bytes.len()]);
+            return bytes.len();
+        }
+        let fetched = self.target.as_ref().map(|target| target.fetched()).unwrap_or_default();
+        let held = |offset: usize| {
+            let is_on_target = self.is_on_target(number * PAGE_SIZE + offset as u64);
+            let mut pages = page.into_iter().chain(fetched.get(number).filter(|_| is_on_target));
+            pages.find(|page| page.holds(offset)).map(|page| page.frame.bytes()[offset])
+        };
+        bytes.iter_mut().zip((start..).map_while(held)).map(|(byte, held)| *byte = held).count()
+    }
+
+    /// The offsets of a page, cut wherever a region begins or ends.
+    pub fn parts_of_page(&self, page: u64) -> Vec<Range<u64>> {
+        let last = page + (PAGE_SIZE - 1);
+        let edges = self.regions.overlapping(page, last).flat_map(|region| {
+            [region.start.saturating_sub(page), region.last().min(last) - page + 1]
+        });
+        let mut edges: Vec<_> = edges.chain([0, PAGE_SIZE]).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        edges.windows(2).map(|pair| pair[0]..pair[1]).collect()
+    }
+
+    fn adopt_from_target(&mut self, number: u64) -> Option<NonNull<u8>> {
         let start = number * PAGE_SIZE;
         self.target.as_ref()?.whole_page(number)?;
         self.region_at(start).filter(|region| {
@@ -93,7 +152,8 @@ impl Memory {
         let mut bytes = [0; PAGE_BYTES];
         self.peek(start, &mut bytes).ok()?;
         self.make_room(start, 1).ok()?;
-        self.pages.own(number, true).write(0..PAGE_BYTES, &bytes);
-        Some(())
+        let page = self.pages.own(number, true);
+        page.write(0..PAGE_BYTES, &bytes);
+        Some(page.frame.pointer())
     }
 }

@@ -346,6 +346,11 @@ impl Memory {
         self.pages.count() * PAGE_SIZE
     }
 
+    /// How often a page has been copied, because it was written while a snapshot shared it.
+    pub fn pages_copied(&self) -> u64 {
+        self.pages.copied
+    }
+
     /// What would be freed if every other snapshot of this memory were dropped.
     pub fn history_bytes(&self) -> u64 {
         self.pages.bytes_of_others()

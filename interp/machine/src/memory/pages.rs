@@ -90,11 +90,15 @@ struct Chunk {
     _charge: Charge<CHUNK_COST>,
 }
 
+type Chunks = BTreeMap<u64, Arc<Chunk>>;
+
 /// Indexed by page number.
 #[derive(Clone, Default)]
 pub struct Pages {
-    chunks: Arc<BTreeMap<u64, Arc<Chunk>>>,
+    chunks: Arc<Chunks>,
     count: u64,
+    /// How often a shared page has been written.
+    pub copied: u64,
     ledger: Arc<AtomicU64>,
 }
 
@@ -103,27 +107,44 @@ impl Pages {
         self.chunks.get(&(number / CHUNK_PAGES))?.pages[(number % CHUNK_PAGES) as usize].as_ref()
     }
 
-    fn entry(&mut self, number: u64) -> &mut Option<Arc<Page>> {
+    fn entry<'a>(chunks: &'a mut Arc<Chunks>, ledger: &Arc<AtomicU64>, number: u64) -> &'a mut Option<Arc<Page>> {
         let chunk =
-            Arc::make_mut(&mut self.chunks).entry(number / CHUNK_PAGES).or_insert_with(|| {
+            Arc::make_mut(chunks).entry(number / CHUNK_PAGES).or_insert_with(|| {
                 let pages = [const { None }; CHUNK_PAGES as usize];
-                Arc::new(Chunk { pages, _charge: Charge::against(&self.ledger) })
+                Arc::new(Chunk { pages, _charge: Charge::against(ledger) })
             });
         &mut Arc::make_mut(chunk).pages[(number % CHUNK_PAGES) as usize]
     }
 
     /// The page, shared with no snapshot. A new one holds zeros, or nothing if it is a `shadow`.
     pub fn own(&mut self, number: u64, shadow: bool) -> &mut Page {
-        if self.get(number).is_none() {
+        let page = Self::entry(&mut self.chunks, &self.ledger, number).get_or_insert_with(|| {
+            self.count += 1;
             let (frame, held) = (Frame::holding(&ZEROS), shadow.then(ByteSet::empty));
-            let page = Page { frame, held, _charge: Charge::against(&self.ledger) };
-            self.insert(number, Arc::new(page));
+            Arc::new(Page { frame, held, _charge: Charge::against(&self.ledger) })
+        });
+        self.copied += u64::from(Arc::strong_count(page) > 1);
+        Arc::make_mut(page)
+    }
+
+    /// Gives the number of each page that the two do not share.
+    pub fn differences(&self, other: &Self, mut found: impl FnMut(u64)) {
+        if Arc::ptr_eq(&self.chunks, &other.chunks) {
+            return;
         }
-        Arc::make_mut(self.entry(number).as_mut().expect("the page was just made"))
+        let only_other = other.chunks.keys().filter(|index| !self.chunks.contains_key(index));
+        for index in self.chunks.keys().chain(only_other) {
+            let chunks = [self, other].map(|pages| pages.chunks.get(index));
+            if chunks[0].map(Arc::as_ptr) != chunks[1].map(Arc::as_ptr) {
+                let page = |side: usize, at: u64| chunks[side]?.pages[at as usize].as_ref().map(Arc::as_ptr);
+                let differing = (0..CHUNK_PAGES).filter(|&at| page(0, at) != page(1, at));
+                differing.for_each(|at| found(index * CHUNK_PAGES + at));
+            }
+        }
     }
 
     pub fn insert(&mut self, number: u64, page: Arc<Page>) {
-        if self.entry(number).replace(page).is_none() {
+        if Self::entry(&mut self.chunks, &self.ledger, number).replace(page).is_none() {
             self.count += 1;
         }
     }
@@ -131,7 +152,7 @@ impl Pages {
     pub fn remove(&mut self, number: u64) -> Option<Arc<Page>> {
         self.get(number)?;
         self.count -= 1;
-        let page = self.entry(number).take();
+        let page = Self::entry(&mut self.chunks, &self.ledger, number).take();
         let index = number / CHUNK_PAGES;
         if self.chunks[&index].pages.iter().all(Option::is_none) {
             Arc::make_mut(&mut self.chunks).remove(&index);

@@ -128,6 +128,14 @@ impl Regions {
         self.overlapping(address, address).next()
     }
 
+    /// The regions of each that the other lacks.
+    pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Region> {
+        let pairs = [(self, other), (other, self)].into_iter();
+        pairs.filter(|(own, other)| !Arc::ptr_eq(&own.0, &other.0)).flat_map(|(own, other)| {
+            own.iter().filter(|&region| other.0.get(&region.start) != Some(region))
+        })
+    }
+
     /// From the highest down.
     pub fn overlapping(&self, start: u64, last: u64) -> impl Iterator<Item = &Region> {
         let below = self.0.range(..=last).rev().map(|(_, region)| region);

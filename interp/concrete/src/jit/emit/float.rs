@@ -150,7 +150,7 @@ impl Emitter<'_, '_> {
     ) -> Option<Attempt> {
         use Operation::{Add, Convert, Div, FromInteger, Mul, MulAdd, Sqrt, Sub, ToInteger};
         let (format, value) = match (operation, rounding) {
-            (ToInteger { from, to }, Rounding::TowardZero) => return self.truncated(from, to, a),
+            (ToInteger { from, to }, _) => return self.whole(from, to, rounding, a),
             (Add(format) | Sub(format) | Mul(format) | Div(format), Rounding::NearestEven) => {
                 let (a, b) = (self.operand(format, a)?, self.operand(format, b)?);
                 let ins = self.builder.ins();
@@ -191,8 +191,17 @@ impl Emitter<'_, '_> {
     }
 
     /// Usable for a magnitude that fits the signed type, and for an unsigned one no minus sign.
-    fn truncated(&mut self, from: Format, to: Integer, operand: Word) -> Option<Attempt> {
+    fn whole(&mut self, from: Format, to: Integer, rounding: Rounding, operand: Word) -> Option<Attempt> {
         let value = self.operand(from, operand)?;
+        let value = match rounding {
+            Rounding::TowardZero => value,
+            _ if !self.surroundings.has_rounding => return None,
+            Rounding::NearestEven => self.builder.ins().nearest(value),
+            Rounding::Down => self.builder.ins().floor(value),
+            Rounding::Up => self.builder.ins().ceil(value),
+            _ => return None,
+        };
+        let operand = if from == Format::Double { Word::Double(value) } else { Word::Single(value, 0) };
         let whole = Word::Integer(self.builder.ins().fcvt_to_sint_sat(I64, value));
         let result = self.binary(Binary::And, whole, Word::Known(u64::MAX >> (64 - to.width())));
         let bias = (1 << (from.exponent_bits() - 1)) - 1;

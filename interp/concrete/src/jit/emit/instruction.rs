@@ -13,6 +13,8 @@ use smallvec::{SmallVec, smallvec};
 pub struct Scope<'a> {
     pub template: &'a Template,
     pub pc: u64,
+    /// Whether the template is a breakpoint's condition, and not the instruction itself.
+    pub is_condition: bool,
     /// The template's, unless the instruction can still be declined after its float operation.
     pub accrual: Option<Accrual>,
     words: SmallVec<[Option<Word>; 16]>,
@@ -22,7 +24,7 @@ pub struct Scope<'a> {
 impl<'a> Scope<'a> {
     fn new(template: &'a Template, pc: u64) -> Self {
         let words = smallvec![None; template.nodes.len()];
-        Self { template, pc, accrual: template.accrual, words, decline: None }
+        Self { template, pc, is_condition: false, accrual: template.accrual, words, decline: None }
     }
 
     pub fn define(&mut self, id: Id, word: Word) {
@@ -46,7 +48,10 @@ impl Emitter<'_, '_> {
     ) -> T {
         let (template, checks) = (&*instruction.template, self.checks);
         if let Some(breakpoint) = checks.breakpoint(instruction.pc) {
-            self.guard(&mut Scope::new(breakpoint, instruction.pc));
+            let scope = Scope::new(breakpoint, instruction.pc);
+            let scope = &mut Scope { is_condition: true, accrual: None, ..scope };
+            self.loads(scope);
+            self.guard(scope);
         }
         let scope = &mut Scope::new(template, instruction.pc);
         let is_watched = |write: &&(u16, Id)| checks.registers.contains(&write.0);
@@ -73,7 +78,7 @@ impl Emitter<'_, '_> {
             writes.map(|&(slot, id)| (slot, self.word(scope, id))).collect();
         let result = before_effects(self, scope);
         writes.into_iter().for_each(|(slot, word)| self.set_register(slot, word));
-        self.unpaid += 1;
+        self.flow.unpaid += 1;
         result
     }
 
@@ -95,9 +100,13 @@ impl Emitter<'_, '_> {
         self.decline_unless(scope, guard);
     }
 
+    pub fn decline(&mut self, scope: &mut Scope) -> Block {
+        *scope.decline.get_or_insert_with(|| self.stub(Exit::Declined, scope.pc))
+    }
+
     pub fn decline_unless(&mut self, scope: &mut Scope, condition: Word) {
         if condition != Word::Known(1) {
-            let stub = *scope.decline.get_or_insert_with(|| self.stub(Exit::Declined, scope.pc));
+            let stub = self.decline(scope);
             let test = self.test(condition);
             self.require(test, stub);
         }

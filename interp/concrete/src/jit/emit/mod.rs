@@ -7,6 +7,7 @@
 mod access;
 mod float;
 mod instruction;
+mod spans;
 mod values;
 
 use super::frame::{JUMPS, cell};
@@ -38,6 +39,7 @@ pub struct Surroundings {
     pub float_flags: Option<u16>,
     pub spread: bool,
     pub has_fused_multiply_add: bool,
+    pub has_rounding: bool,
     /// The address of the routine that does one operation in software.
     pub soft_float: u64,
     pub soft_float_signature: SigRef,
@@ -48,6 +50,8 @@ pub struct Surroundings {
 #[derive(Clone)]
 struct Flow {
     fuel: Value,
+    /// Instructions since the last merge, which the fuel does not yet reflect.
+    unpaid: i64,
     registers: Registers,
 }
 
@@ -58,8 +62,7 @@ struct Emitter<'a, 'f> {
     surroundings: Surroundings,
     frame: Value,
     flow: Flow,
-    /// Instructions of this block so far, which the fuel does not yet reflect.
-    unpaid: i64,
+    spans: Vec<spans::Span>,
     labels: Vec<Option<Block>>,
     /// For a block with one way in, what its predecessor left.
     inherited: Vec<Option<Flow>>,
@@ -86,8 +89,8 @@ pub fn region(
         checks,
         surroundings,
         frame,
-        flow: Flow { fuel, registers: Registers::default() },
-        unpaid: 0,
+        flow: Flow { fuel, unpaid: 0, registers: Registers::default() },
+        spans: Vec::new(),
         labels: vec![None; plan.blocks.len()],
         inherited: vec![None; plan.blocks.len()],
         waiting: BTreeSet::new(),
@@ -135,7 +138,7 @@ impl Emitter<'_, '_> {
     fn stub(&mut self, exit: Exit, pc: u64) -> Block {
         self.write_back();
         let label = self.cold_block();
-        self.stubs.push((label, exit, pc, self.flow.fuel, self.unpaid));
+        self.stubs.push((label, exit, pc, self.flow.fuel, self.flow.unpaid));
         label
     }
 
@@ -149,7 +152,7 @@ impl Emitter<'_, '_> {
             for (&slot, &value) in self.carried(index).iter().zip(&parameters[1..]) {
                 registers.remember(slot, self.word_of(slot, value));
             }
-            Flow { fuel: parameters[0], registers }
+            Flow { fuel: parameters[0], unpaid: 0, registers }
         });
         if let Some(toll) = planned.toll {
             let stub = self.stub(Exit::OutOfFuel, planned.code.pc);
@@ -157,15 +160,25 @@ impl Emitter<'_, '_> {
             let enough = self.builder.ins().icmp_imm_u(at_least, self.flow.fuel, toll as i64);
             self.require(enough, stub);
         }
+        self.spans = spans::of_block(&planned.code, self.checks);
         let (last, body) = planned.code.instructions.split_last().expect("a block is not empty");
         for instruction in body {
             self.instruction(instruction, |_, _| ());
         }
         let ways = self.instruction(last, Self::ways_onward);
         self.write_back();
-        let unpaid = std::mem::take(&mut self.unpaid);
-        self.flow.fuel = self.builder.ins().iadd_imm_s(self.flow.fuel, -unpaid);
+        // Paid before the branch, a way to a merge needs no block of its own.
+        if planned.successors.iter().any(|&to| self.plan.blocks[to].merges) {
+            (self.flow.fuel, self.flow.unpaid) = (self.fuel_left(), 0);
+        }
         self.leave_block(index, ways);
+    }
+
+    fn fuel_left(&mut self) -> Value {
+        match self.flow.unpaid {
+            0 => self.flow.fuel,
+            unpaid => self.builder.ins().iadd_imm_s(self.flow.fuel, -unpaid),
+        }
     }
 
     fn ways_onward(&mut self, scope: &mut Scope) -> (Word, Option<(Word, Word)>) {
@@ -224,7 +237,8 @@ impl Emitter<'_, '_> {
             self.jump_to_block(to);
             self.builder.switch_to_block(next);
         }
-        self.jump_to_exit(Exit::Unlinked, pc, self.flow.fuel);
+        let fuel = self.fuel_left();
+        self.jump_to_exit(Exit::Unlinked, pc, fuel);
     }
 
     fn carried(&self, block: usize) -> Vec<u16> {

@@ -4,10 +4,11 @@
 //! until an operation needs them extended. So a narrow addition costs one host addition.
 
 use super::builder::{Builder, MOST_NODES, ones};
-use super::{Accrual, Binary, Class, FloatCall, Id, Node, Place, Template, Unary};
+use super::{Accrual, Binary, Class, FloatCall, Id, Node, Place, Relative, Template, Unary};
 use crate::jit::Roles;
 use strata_float::flags::INEXACT;
 use strata_isa::{AccessKind, Summary};
+use strata_machine::Breakpoint;
 use strata_term::{Op, Term, TermMap, post_order};
 
 /// Bounds the recursion over a term.
@@ -43,12 +44,14 @@ impl Template {
                 AccessKind::Store => Class::Store,
                 _ => Class::Atomic,
             };
-            if store.is_some() || ![1, 2, 4, 8].contains(&access.size) {
+            if store.is_some() {
                 return None;
             }
             guard = guard.and(access.condition);
-            let address = lowering.unsigned(access.address)?;
-            let place = Place { address, size: access.size as u8, class };
+            if class == Class::Atomic || !roles.allows_misaligned {
+                guard = guard.and(is_aligned(access.address, access.size));
+            }
+            let place = lowering.place(access.address, access.size, class)?;
             match access.value {
                 Some(value) if class != Class::Load => store = Some((place, lowering.low(value)?)),
                 Some(_) => return None,
@@ -59,6 +62,9 @@ impl Template {
             summary.writes.iter().map(|&(slot, it)| Some((slot.0, lowering.unsigned(it)?)));
         let template = Self {
             writes: writes.collect::<Option<_>>()?,
+            displacement: summary.writes.iter().find_map(|&(slot, value)| {
+                Some((slot.0, lowering.relative(value)?))
+            }),
             guard: lowering.unsigned(guard)?,
             next_pc: lowering.next_pc(summary.next_pc)?,
             accrual: lowering.accrual(summary, &parts),
@@ -79,17 +85,42 @@ impl Template {
             return None;
         }
         let mut lowering = Lowering::new(roles);
+        for &part in &parts {
+            if let Some((address, size)) = Breakpoint::loaded(part) {
+                let place = lowering.place(address, size, Class::Load)?;
+                let loaded = lowering.nodes.node(Node::Load(place), ones(8 * size));
+                lowering.done.insert(part, loaded);
+            }
+        }
         let guard = lowering.unsigned(condition.not())?;
         let nodes = lowering.nodes.nodes;
-        let (store, writes, accrual) = (None, Vec::new(), None);
-        Some(Self { nodes, guard, store, writes, next_pc: guard, accrual }.pruned())
+        let (store, writes, displacement, accrual) = Default::default();
+        Some(Self { nodes, guard, store, writes, displacement, next_pc: guard, accrual }.pruned())
     }
+}
+
+fn is_aligned(address: Term, size: u32) -> Term {
+    address.and(address.like((size - 1).into())).equal(address.like(0))
 }
 
 impl<'a> Lowering<'a> {
     fn new(roles: &'a Roles) -> Self {
         let (nodes, loaded, done, done_wide) = Default::default();
         Self { nodes, roles, loaded, done, done_wide }
+    }
+
+    fn place(&mut self, address: Term, size: u32, class: Class) -> Option<Place> {
+        let narrow = if address.op() == Op::ZeroExtend { address.args()[0] } else { address };
+        let (relative, size) = (self.relative(narrow), [1, 2, 4, 8].into_iter().find(|&it| u32::from(it) == size)?);
+        Some(Place { address: self.unsigned(address)?, relative, size, class })
+    }
+
+    /// A sum that wraps within a page is not taken for one.
+    fn relative(&self, term: Term) -> Option<Relative> {
+        let (base, offset) = term.base_and_offset();
+        let Op::Register(slot) = base?.op() else { return None };
+        let offset = term.like(offset).as_signed()?.try_into().ok()?;
+        (slot != self.roles.pc && term.width() >= 16).then_some(Relative { slot, offset })
     }
 
     fn load(&mut self, access: usize, place: Place) {

@@ -28,9 +28,18 @@ pub enum Class {
     Atomic,
 }
 
+/// A register plus a constant, at the register's width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Relative {
+    pub slot: u16,
+    pub offset: i16,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub address: Id,
+    /// The address again, if it has this form.
+    pub relative: Option<Relative>,
     /// 1, 2, 4 or 8 bytes.
     pub size: u8,
     pub class: Class,
@@ -95,7 +104,7 @@ pub enum Node {
 
 /// Says that the instruction has one float operation, whose flags only go to one write, and that
 /// this write changes nothing if no flag is raised, or only an inexact flag that was already set.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Accrual {
     pub float: Id,
     pub slot: u16,
@@ -103,12 +112,14 @@ pub struct Accrual {
 }
 
 /// Nothing changes unless the guard is 1 and every access is to plain memory.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Template {
     pub nodes: Vec<Node>,
     pub guard: Id,
     pub store: Option<(Place, Id)>,
     pub writes: Vec<(u16, Id)>,
+    /// One of the writes again, if it has this form.
+    pub displacement: Option<(u16, Relative)>,
     pub next_pc: Id,
     pub accrual: Option<Accrual>,
 }
@@ -200,6 +211,15 @@ impl Template {
             Node::Register(slot) => Some(*slot),
             _ => None,
         })
+    }
+
+    pub fn only_access(&self) -> Option<Place> {
+        let loads = self.nodes.iter().filter_map(|node| match node {
+            Node::Load(place) => Some(*place),
+            _ => None,
+        });
+        let mut places = loads.chain(self.store.map(|(place, _)| place));
+        places.next().filter(|_| places.next().is_none())
     }
 
     /// Where the instruction can go from `pc`; `None` for a place that depends on the state.
