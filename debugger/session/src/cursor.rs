@@ -13,6 +13,8 @@ pub(crate) struct Cursor {
     pub frame: usize,
     pub sail_frame: usize,
     pub substep: usize,
+    /// How many of the inlined calls that start at the pc count as not yet entered.
+    pub unentered: usize,
     /// The present instruction's rehearsal, and its state at a sub-step and frame, once needed.
     pub trace: Option<Trace>,
     pub inside: Option<((usize, usize), Inside)>,
@@ -33,6 +35,7 @@ impl Cursor {
             frame: 0,
             sail_frame: 0,
             substep: 0,
+            unentered: 0,
             trace: None,
             inside: None,
             previous: None,
@@ -44,7 +47,12 @@ impl Cursor {
 
     /// Call this whenever the machine is about to move or change.
     pub fn leave_instruction(&mut self) {
-        (self.substep, self.trace, self.inside) = (0, None, None);
+        (self.substep, self.unentered, self.trace, self.inside) = (0, 0, None, None);
+    }
+
+    /// The selected frame's number among those that the unwinder finds.
+    pub fn level(&self) -> usize {
+        self.frame + self.unentered
     }
 
     pub fn moved_from(&mut self, before: Hart) {
@@ -67,9 +75,18 @@ impl Session {
     /// The source line to mark for the pc: a TRIL tree's root, or below that stratum, the node.
     pub(crate) fn current_place(&mut self, pc: u64) -> Option<Place> {
         match self.cursor.chosen {
+            _ if self.cursor.unentered > 0 => {
+                Some(self.atlas.sight(pc)?.place(self.cursor.unentered))
+            }
             Stratum::Source => self.atlas.statement_at(pc).map(|statement| statement.place),
             _ => self.atlas.place_at(pc),
         }
+    }
+
+    /// In the source stratum, the inlined function that the user is in.
+    fn inlined_function(&self, pc: u64) -> Option<String> {
+        let sight = self.atlas.sight(pc).filter(|_| self.cursor.chosen == Stratum::Source)?;
+        sight.entered(self.cursor.unentered).last()?.function.clone()
     }
 
     pub(crate) fn choose_stratum(&mut self, stratum: Stratum) -> Result<Stop, Error> {
@@ -121,7 +138,7 @@ impl Session {
         let (function, place) = match sail {
             Some((function, span)) => (Some(function), Some(self.sail_place(span))),
             None => (
-                self.atlas.describe(pc),
+                self.inlined_function(pc).or_else(|| self.atlas.describe(pc)),
                 self.current_place(pc).map(|place| (place.file_name().to_owned(), place.line)),
             ),
         };

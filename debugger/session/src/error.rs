@@ -85,7 +85,7 @@ impl Error {
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
         let name = name.to_string();
-        let suggestion = crate::suggest::nearest(&name, known).map(str::to_owned);
+        let suggestion = strata_program::closest_name(&name, known).map(str::to_owned);
         Self::NotFound { kind, name, suggestion }
     }
 }

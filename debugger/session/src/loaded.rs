@@ -61,6 +61,7 @@ impl Session {
                 .filter(|(_, bias)| *bias != program.bias)
                 .filter_map(|key| self.loaded.image(key));
             self.atlas.images = std::iter::once(program.clone()).chain(libraries).collect();
+            self.cursor.notes.extend(self.stops.resolve_pending(&self.atlas));
         }
         if self.loaded.refresh_perf_map() || self.atlas.generated.is_none() {
             let map = self

@@ -115,7 +115,11 @@ fn replay(
             "the replay departs from the recording, at or before tick {tick}"
         )));
     }
-    Ok(conclude(&stop, &session.subject, session.call.as_ref(), timeline.machine()))
+    let mut outcome = conclude(&stop, &session.subject, session.call.as_ref(), timeline.machine());
+    if timeline.has_lost_output() {
+        outcome.messages.push("the recording holds only the end of the program's output".to_owned());
+    }
+    Ok(outcome)
 }
 
 fn conclude(

@@ -143,12 +143,13 @@ impl Session {
             Command::Backtrace(limit) => self.backtrace(*limit)?.into(),
             Command::Frame(choice) => self.select_frame(*choice)?,
             Command::Disassemble(text) => self.disassemble(text.as_deref())?.into(),
-            Command::List(location) => self.list(location)?.into(),
+            Command::List(location, last) => self.list(location, *last)?.into(),
+            Command::Type(text) => self.describe_type(text)?.into(),
             Command::Origin(text) => self.travel(|s| s.find_origin(text, control))?.into(),
             Command::NextOrigin => self.travel(|s| s.next_origin(control))?.into(),
             Command::Assign { place, value } => self.assign(place, value)?,
             Command::Set(setting) => self.set(*setting)?,
-            Command::Save(path) => self.save(path)?,
+            Command::Save(path) => self.save(path, control)?,
             Command::Mode(mode) => {
                 self.enter_mode(mode.unwrap_or(self.modes.current()), control)?
             }
@@ -184,6 +185,7 @@ impl Session {
                     if shown { "enter" } else { "pass over" }
                 )
             }
+            Setting::Prompting => "strata never pages or asks for confirmation".to_owned(),
             Setting::Timeout(seconds) => {
                 self.subject.options.timeout = Some(Duration::from_secs(seconds));
                 format!("a proof may take {seconds} s")

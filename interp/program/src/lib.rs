@@ -20,7 +20,7 @@ mod unwind;
 
 pub use arguments::{Argument, format_buffer, format_scalar, parse_arguments};
 pub use bytes::Bytes;
-pub use dwarf::{Line, LineRow, Location, Variable};
+pub use dwarf::{InlinedCall, Line, LineRow, Location, Variable};
 pub use elf::{DynamicInfo, Relocation, RelocationKind, is_elf};
 pub use error::{ProgramError, closest_name};
 pub use literal::{parse_float, parse_unsigned};
@@ -30,4 +30,4 @@ pub use program::{
 };
 pub use symbols::{Symbol, SymbolKind, Symbols};
 pub use types::{BitField, Enumeration, Member, Record, RecordKind, Type, low_bits, sign_extend};
-pub use unwind::{Frame, FrameRule, Target, unwind};
+pub use unwind::{Frame, FrameRule, Target, call_depth, unwind};

@@ -340,6 +340,11 @@ impl Program {
         })
     }
 
+    /// Whether it takes this name from a shared library.
+    pub fn imports(&self, name: &str) -> bool {
+        self.dynamic.relocations.iter().any(|entry| entry.symbol.as_deref() == Some(name))
+    }
+
     /// A typedef, or a tagged type such as `struct node`.
     pub fn named_type(&self, name: &str) -> Option<Type> {
         self.debug.as_ref()?.named_type(name)

@@ -1,6 +1,6 @@
 //! What a source-level debugger asks of a program.
 
-use crate::{Line, LineRow, Program, ProgramError, closest_name};
+use crate::{InlinedCall, Line, LineRow, Program, ProgramError, closest_name};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -18,10 +18,10 @@ impl Program {
         self.debug.as_ref().map_or(address, |debug| debug.skip_prologue(address))
     }
 
-    /// Names the inlined calls that `pc` is inside, outermost first.
-    pub fn inlined_calls_at(&self, pc: u64) -> Vec<usize> {
+    /// The inlined calls that `pc` is inside, outermost first.
+    pub fn inlined_calls_at(&self, pc: u64) -> Vec<InlinedCall> {
         let scopes = self.debug.as_ref().map_or_else(Vec::new, |debug| debug.scopes_at(pc));
-        scopes.iter().skip(1).map(|blocks| blocks[0].id().1).collect()
+        scopes.iter().skip(1).map(|blocks| blocks[0].inlined_call(pc)).collect()
     }
 
     /// Where to stop for `file:line`, and the line that this is: the first with code at or after `line`.

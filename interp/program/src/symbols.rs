@@ -49,6 +49,17 @@ pub(crate) fn demangle(name: &str) -> Cow<'_, str> {
     }
 }
 
+/// A demangled name up to its last parameter list.
+pub(crate) fn without_parameters(name: &str) -> &str {
+    let mut depth = 0;
+    let opens_the_list = |character| {
+        depth += i32::from(character == ')') - i32::from(character == '(');
+        character == '(' && depth == 0
+    };
+    let has_list = name.trim_end_matches(" const").ends_with(')');
+    name.rfind(opens_the_list).filter(|_| has_list).map_or(name, |at| &name[..at])
+}
+
 /// How far past a symbol with no size an address is still described by it.
 const UNSIZED_REACH: u64 = 1 << 16;
 /// How many earlier symbols are tried when the nearest one ends before an address.
@@ -172,7 +183,7 @@ impl Symbols {
 fn source_names(symbol: &Symbol) -> Vec<String> {
     match symbol.display_name() {
         Cow::Borrowed(_) => Vec::new(),
-        Cow::Owned(full) => vec![full.split('(').next().unwrap_or_default().to_owned(), full],
+        Cow::Owned(full) => vec![without_parameters(&full).to_owned(), full],
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::bytes::little_endian;
 use crate::dwarf::{Context, DebugInfo, Entry};
-use crate::symbols::demangle;
+use crate::symbols::{demangle, without_parameters};
 use crate::{Line, Program, Variable, low_bits};
 use std::sync::Arc;
 
@@ -175,6 +175,10 @@ impl Frame {
         self.entries().filter_map(|entry| self.context().variable(&entry, target)).collect()
     }
 
+    pub fn variable_names(&self) -> Vec<String> {
+        self.entries().filter_map(|entry| entry.name()).collect()
+    }
+
     /// What `name` means here: a local, a parameter, or a variable of this source file.
     pub fn variable(&self, name: &str, target: &mut dyn Target) -> Option<Variable> {
         let local = self.entries().find(|entry| entry.name().as_deref() == Some(name));
@@ -196,6 +200,17 @@ const EXTRA_CALLERS: usize = 4;
 
 /// At most `limit` frames, innermost first, ending at `main`. The first of `images` is the program.
 pub fn unwind(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) -> Vec<Frame> {
+    let activations: Arc<[Activation]> =
+        activations(images, target, limit.saturating_add(EXTRA_CALLERS)).into();
+    (0..activations.len()).flat_map(|index| frames_of(&activations, index)).take(limit).collect()
+}
+
+/// How many calls have not returned, up to `limit`. It is far cheaper than naming them.
+pub fn call_depth(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) -> usize {
+    activations(images, target, limit).len()
+}
+
+fn activations(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) -> Vec<Activation> {
     let registers =
         std::array::from_fn(
             |column| if column < 64 { target.register(column as u16) } else { None },
@@ -205,9 +220,7 @@ pub fn unwind(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) ->
         ..Activation::new(images, target.pc(), false, registers)
     });
     let mut activations = Vec::new();
-    while let Some(mut activation) =
-        next.filter(|_| activations.len() < limit.saturating_add(EXTRA_CALLERS))
-    {
+    while let Some(mut activation) = next.filter(|_| activations.len() < limit) {
         let is_outermost = activation
             .symbol()
             .is_some_and(|symbol| symbol.name == "_start" || symbol.name == "main");
@@ -220,8 +233,7 @@ pub fn unwind(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) ->
             .filter(|caller| !is_outermost && has_code(caller, target));
         activations.push(activation);
     }
-    let activations: Arc<[Activation]> = activations.into();
-    (0..activations.len()).flat_map(|index| frames_of(&activations, index)).take(limit).collect()
+    activations
 }
 
 fn frames_of(activations: &Arc<[Activation]>, index: usize) -> Vec<Frame> {
@@ -263,5 +275,5 @@ fn frames_of(activations: &Arc<[Activation]>, index: usize) -> Vec<Frame> {
 fn function_name(function: &Entry) -> Option<String> {
     let qualified =
         function.linkage_name().filter(|name| name.starts_with("_Z") || name.starts_with("_R"));
-    qualified.map(|name| demangle(&name).into_owned()).or_else(|| function.name())
+    qualified.map(|name| without_parameters(&demangle(&name)).to_owned()).or_else(|| function.name())
 }

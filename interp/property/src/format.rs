@@ -30,24 +30,6 @@ pub enum Radix {
     Address,
 }
 
-impl Radix {
-    /// The letter after the slash in `print/x`.
-    pub fn from_letter(letter: char) -> Option<Self> {
-        Some(match letter {
-            'x' | 'z' => Self::Hex,
-            'd' => Self::Signed,
-            'u' => Self::Unsigned,
-            't' => Self::Binary,
-            'o' => Self::Octal,
-            'c' => Self::Character,
-            'f' => Self::Float,
-            'a' => Self::Address,
-            's' => Self::Natural,
-            _ => return None,
-        })
-    }
-}
-
 impl Value {
     /// The text holds no control characters from the guest. Long arrays and strings end in `...`.
     pub fn format(&self, scope: &mut dyn Scope, radix: Radix) -> Result<String, String> {

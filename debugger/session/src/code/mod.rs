@@ -7,7 +7,7 @@ pub(crate) use listing::Listing;
 
 use crate::Direction;
 use crate::atlas::Atlas;
-use crate::inspect::registers::RETURN_ADDRESS;
+use crate::inspect::registers::{RETURN_ADDRESS, STACK_POINTER};
 use crate::modes::Execution;
 use std::ops::Range;
 use std::sync::Arc;
@@ -120,28 +120,37 @@ pub(crate) fn sweep(
     std::iter::from_fn(&mut fetch).take(most).collect()
 }
 
-/// The addresses that a run in this direction must pass to leave the `dull` part of a function.
+/// The addresses that a run in this direction must pass to leave the `dull` part of a function, to
+/// change its stack pointer, or to make a call that it may not `pass` through.
 pub(crate) fn exits(
     atlas: &Atlas,
     execution: &mut dyn Execution,
     function: Range<u64>,
     direction: Direction,
     dull: impl Fn(u64) -> bool,
+    pass: impl Fn(Option<u64>) -> bool,
 ) -> Option<Vec<u64>> {
     if !(1..=LONGEST_FUNCTION).contains(&(function.end - function.start)) {
         return None;
     }
+    let stack_pointer = atlas.registers.by_dwarf_number(STACK_POINTER);
     let mut exits = Vec::from_iter((direction == Direction::Backward).then_some(function.start));
     for instruction in sweep(atlas, execution, function.clone(), usize::MAX) {
         if !dull(instruction.address) {
             exits.push(instruction.address);
-            exits.extend((direction == Direction::Backward).then(|| instruction.end()));
             continue;
         }
         let stays = instruction.summary(atlas, execution).is_some_and(|summary| {
             let inside = |next: &Option<u64>| next.is_some_and(|next| function.contains(&next));
-            flow_of(atlas, instruction, &summary) == Flow::Other
-                && instruction.successors(&summary, atlas).iter().all(inside)
+            let successors = instruction.successors(&summary, atlas);
+            let keeps_stack = summary.writes.iter().all(|write| Some(write.0) != stack_pointer);
+            match flow_of(atlas, instruction, &summary) {
+                Flow::Call { keeps_stack, .. } => keeps_stack && pass(successors[0]),
+                Flow::Return => false,
+                // A run backwards cannot leave by a jump table, and need not stop after one.
+                Flow::Other if successors == [None] => direction == Direction::Backward,
+                Flow::Other => keeps_stack && successors.iter().all(inside),
+            }
         });
         if !stays {
             exits.push(if direction == Direction::Forward {

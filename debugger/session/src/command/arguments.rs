@@ -24,6 +24,7 @@ pub(super) const TOPICS: &[&str] = &[
     "display",
     "functions",
     "symbol",
+    "line",
     "model",
     "frame",
     "stack",
@@ -74,12 +75,8 @@ fn around<'a>(text: &'a str, keyword: &str) -> (&'a str, Option<&'a str>) {
 }
 
 pub(super) fn number<T: TryFrom<u64>>(text: &str) -> Read<T> {
-    let digits = text.replace(['_', ','], "").to_lowercase();
-    let value = match digits.strip_prefix("0x") {
-        Some(hex) => u64::from_str_radix(hex, 16),
-        None => digits.parse(),
-    };
-    value.ok().and_then(|value| T::try_from(value).ok()).ok_or_else(|| match text {
+    let value = strata_program::parse_unsigned(&text.replace(',', ""));
+    value.and_then(|value| T::try_from(u64::try_from(value).ok()?).ok()).ok_or_else(|| match text {
         "" => "a number is missing".to_owned(),
         _ => format!("`{text}` is not a whole number in range"),
     })
@@ -141,6 +138,12 @@ pub(super) fn location(text: &str) -> Read<Location> {
 
 pub(super) fn stated_location(text: &str) -> Read<Location> {
     location(&required(text, "the location")?)
+}
+
+pub(super) fn list(text: &str) -> Read {
+    let range = text.rsplit_once(',').and_then(|(first, last)| Some((first, number(last.trim()).ok()?)));
+    let (first, last) = range.map_or((text, None), |(first, last)| (first, Some(last)));
+    Ok(Command::List(location(first)?, last))
 }
 
 pub(super) fn destination(text: &str) -> Read {
@@ -264,6 +267,7 @@ pub(super) fn info(text: &str) -> Read {
     let topic = match word.to_lowercase().as_str() {
         "b" | "br" => "breakpoints",
         "f" => "frame",
+        "l" => "locals",
         "s" => "stack",
         _ => TOPICS[one_of("topic", word, TOPICS)?],
     };
@@ -284,6 +288,7 @@ pub(super) fn info(text: &str) -> Read {
         "display" => plain(Info::Display),
         "functions" => Ok(Command::Info(Info::Functions(rest.to_owned()))),
         "symbol" => Ok(Command::Info(Info::Symbol(required(rest, "the address")?))),
+        "line" => Ok(Command::Info(Info::Line(location(rest)?))),
         "frame" => nothing(rest, Command::Frame(FrameChoice::Current)),
         "stack" => nothing(rest, Command::Backtrace(None)),
         _ => plain(Info::Model),
@@ -306,6 +311,9 @@ pub(super) fn set(text: &str) -> Read {
     }
     if !word.starts_with(char::is_alphabetic) {
         return Err("`=` is missing".to_owned());
+    }
+    if matches!((word.as_str(), rest), ("pagination" | "confirm", "off")) {
+        return Ok(Command::Set(Setting::Prompting));
     }
     let switch = || one_of("value", rest, &["off", "on"]).map(|index| index == 1);
     Ok(Command::Set(match SETTINGS[one_of("setting", &word, SETTINGS)?] {

@@ -98,8 +98,10 @@ pub enum Command {
     Frame(FrameChoice),
     /// `disassemble [LOCATION | START,END]`.
     Disassemble(Option<String>),
-    /// `list [LOCATION]`.
-    List(Location),
+    /// `list [LOCATION[,LAST]]`.
+    List(Location, Option<u32>),
+    /// `ptype EXPR`.
+    Type(String),
     /// `origin EXPR`.
     Origin(String),
     /// `origin` alone: goes to the next link of the last chain.
@@ -140,6 +142,7 @@ impl Command {
             | Self::NextOrigin
             | Self::Frame(FrameChoice::Up(_) | FrameChoice::Down(_)) => Some(self.clone()),
             Self::Origin(_) => Some(Self::NextOrigin),
+            Self::List(..) => Some(Self::List(Location::Here, None)),
             Self::Examine(examine) => {
                 Some(Self::Examine(Examine { address: None, ..examine.clone() }))
             }
@@ -270,6 +273,8 @@ pub enum Info {
     Functions(String),
     /// The symbol at an address.
     Symbol(String),
+    /// The code of a line.
+    Line(Location),
     /// The model and its version.
     Model,
 }
@@ -298,6 +303,8 @@ pub enum Setting {
     Plumbing(bool),
     /// Seconds that a proof may take.
     Timeout(u64),
+    /// GDB's `pagination` or `confirm`, which scripts turn off and strata never does.
+    Prompting,
 }
 
 /// Commands of the symbolic and algebraic modes.

@@ -105,7 +105,7 @@ pub(super) fn choose(
         [] => Err(ParseError::Unknown {
             kind,
             word: word.to_owned(),
-            suggestion: crate::suggest::nearest(&lower, names.iter().copied()),
+            suggestion: strata_program::closest_name(&lower, names.iter().copied()),
             choices: if names.len() <= LISTED_IN_FULL { names.to_vec() } else { Vec::new() },
         }),
         _ => Err(ParseError::Ambiguous {

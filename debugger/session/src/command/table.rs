@@ -2,7 +2,7 @@
 
 use super::arguments::*;
 use super::parse::{ParseError, find};
-use super::{Command, FrameChoice, Motion, Reasoning, TargetCommand, WatchAccess};
+use super::{Command, FrameChoice, Info, Motion, Reasoning, TargetCommand, WatchAccess};
 use crate::Direction::{Backward, Forward};
 use crate::reply::Report;
 
@@ -135,7 +135,7 @@ pub static COMMANDS: &[CommandSpec] = commands! {
         "x" [] "[/NFU] [EXPR]" "Show N units of memory; U is one of b h w g, and F may be i"
             => examine;
         "display" [] "[/F] EXPR" "Show a value at every stop"
-            => |text| formatted(text, Command::Display);
+            => |text| nothing(text, Command::Info(Info::Display)).or_else(|_| formatted(text, Command::Display));
         "undisplay" [] "[N...]" "Stop showing it"
             => |text| numbers(text).map(Command::Undisplay);
         "info" ["i"] "TOPIC" "Show registers, locals, args, breakpoints, bookmarks, branches, ..."
@@ -150,8 +150,10 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| Ok(Command::Frame(FrameChoice::Down(maybe_number(text)?.unwrap_or(1))));
         "disassemble" ["disas"] "[FUNCTION | START,END]" "Show machine code"
             => |text| Ok(Command::Disassemble(optional(text)));
-        "list" ["l"] "[LOCATION]" "Show TRIL, C or Sail source"
-            => |text| location(text).map(Command::List);
+        "list" ["l"] "[LOCATION[,LAST]]" "Show TRIL, C or Sail source"
+            => list;
+        "ptype" ["whatis"] "EXPR" "Show the type of a value, or a named type"
+            => |text| required(text, "the expression").map(Command::Type);
         "origin" [] "[EXPR]" "Go back to where a value came from; alone, follow the chain"
             => |text| Ok(optional(text).map_or(Command::NextOrigin, Command::Origin));
     }

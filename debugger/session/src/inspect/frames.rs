@@ -2,11 +2,13 @@
 
 use crate::atlas::{Atlas, Place};
 use crate::command::FrameChoice;
+use crate::inspect::Present;
 use crate::modes::Execution;
 use crate::view::FrameRow;
 use crate::{Error, Reply, Report, Session, Stratum};
 use std::ops::Range;
-use strata_program::{Frame, FrameRule, Target, Variable, unwind};
+use strata_program::{Frame, FrameRule, Target, Variable, call_depth, unwind};
+use strata_property::{Radix, Value};
 
 /// The most frames that `backtrace` shows unless it is given a number.
 const MOST_FRAMES: usize = 1000;
@@ -25,6 +27,10 @@ impl<'a> Stopped<'a> {
     /// Innermost first.
     pub fn frames(&mut self, limit: usize) -> Vec<Frame> {
         unwind(&self.atlas.images, self, limit)
+    }
+
+    pub fn call_depth(&mut self, limit: usize) -> usize {
+        call_depth(&self.atlas.images, self, limit)
     }
 }
 
@@ -64,6 +70,11 @@ impl Target for Stopped<'_> {
 }
 
 impl Atlas {
+    pub fn function_of(&self, frame: &Frame) -> Option<String> {
+        let symbol = || Some(self.symbol_at(frame.pc)?.0.display_name().into_owned());
+        frame.function.clone().or_else(symbol)
+    }
+
     /// Where frame number `level` is in its source.
     pub fn place_of(&self, frame: &Frame, level: usize) -> Option<Place> {
         match &frame.line {
@@ -75,7 +86,9 @@ impl Atlas {
 
 impl Session {
     pub(crate) fn frames(&mut self, limit: usize) -> Vec<Frame> {
-        Stopped::new(&self.atlas, self.modes.active()).frames(limit)
+        let unentered = self.cursor.unentered;
+        let mut stopped = Stopped::new(&self.atlas, self.modes.active());
+        stopped.frames(limit.saturating_add(unentered)).into_iter().skip(unentered).collect()
     }
 
     /// The selected frame's pc, and its source line if it has one.
@@ -92,21 +105,31 @@ impl Session {
 
     pub(crate) fn frame_rows(&mut self, limit: usize) -> Vec<FrameRow> {
         let frames = self.frames(limit);
-        let name = |frame: &Frame| {
-            self.atlas.symbol_at(frame.pc).map(|(symbol, _)| symbol.display_name().into_owned())
-        };
         let row = |(level, frame): (usize, &Frame)| FrameRow {
-            function: frame
-                .function
-                .clone()
-                .or_else(|| name(frame))
-                .unwrap_or_else(|| "??".to_owned()),
+            function: self.call_text(frame, level),
             pc: Some(frame.pc),
             place: self.atlas.place_of(frame, level).map(|place| place.to_string()),
             inlined: frame.inlined,
             selected: level == self.cursor.frame,
         };
         frames.iter().enumerate().map(row).collect()
+    }
+
+    /// Such as `factorial (n=3)`. As in GDB, an argument that is not a number is left out.
+    fn call_text(&mut self, frame: &Frame, level: usize) -> String {
+        let name = self.atlas.function_of(frame).unwrap_or_else(|| "??".to_owned());
+        let level = level + self.cursor.unentered;
+        let scope = &mut Present::new(&self.atlas, self.modes.active()).with_frame(level, frame);
+        let parameters = scope.variables().into_iter().filter(|variable| variable.is_parameter);
+        let argument = |parameter: Variable| {
+            let value = Value::of_variable(&parameter, scope).ok().filter(|value| value.ty.is_scalar());
+            let shown = value.and_then(|value| value.format(scope, Radix::Natural).ok());
+            format!("{}={}", parameter.name, shown.as_deref().unwrap_or("..."))
+        };
+        match parameters.map(argument).collect::<Vec<_>>().join(", ") {
+            arguments if arguments.is_empty() => name,
+            arguments => format!("{name} ({arguments})"),
+        }
     }
 
     /// The frames of the present stratum: Sail's calls, or the program's.

@@ -1,4 +1,4 @@
-//! `list`.
+//! `list` and `info line`.
 
 use crate::atlas::Place;
 use crate::command::Location;
@@ -6,8 +6,8 @@ use crate::{Error, Report, Session, Stratum};
 
 const LINES: u32 = 10;
 
-fn excerpt(lines: &[String], first: u32, current: Option<u32>) -> Report {
-    let numbered = (1..).zip(lines).skip(first as usize - 1).take(LINES as usize);
+fn excerpt(lines: &[String], first: u32, count: u32, current: Option<u32>) -> Report {
+    let numbered = (1..).zip(lines).skip(first as usize - 1).take(count as usize);
     Report::default().lines(numbered.map(|(number, line)| {
         format!("{} {number:<5}{line}", if current == Some(number) { "=>" } else { "  " })
     }))
@@ -18,17 +18,21 @@ fn first_around(line: u32) -> u32 {
 }
 
 impl Session {
-    pub(crate) fn list(&mut self, location: &Location) -> Result<Report, Error> {
+    pub(crate) fn list(&mut self, location: &Location, last: Option<u32>) -> Result<Report, Error> {
         if self.stratum() == Stratum::Sail && *location == Location::Here {
             let source = self.sail_view()?.source;
             return Ok(excerpt(
                 &source.lines,
                 first_around(source.current.unwrap_or(1)),
+                LINES,
                 source.current,
             ));
         }
         let here = self.focus().1;
-        let around = |place: Place| Place { line: first_around(place.line), ..place };
+        let around = |place: Place| Place {
+            line: if last.is_some() { place.line.max(1) } else { first_around(place.line) },
+            ..place
+        };
         let first = match (location, self.cursor.listed.clone(), &here) {
             (Location::Here, Some(next), _) => next,
             (Location::Here, None, Some(here)) => around(here.clone()),
@@ -50,13 +54,28 @@ impl Session {
                 lines.len()
             )));
         }
+        let count = last.map_or(LINES, |last| last.saturating_sub(first.line) + 1);
         let report = excerpt(
             &lines,
             first.line,
+            count,
             here.filter(|here| here.file == first.file).map(|here| here.line),
         );
-        self.cursor.listed = Some(Place { line: first.line + LINES, ..first });
+        self.cursor.listed = Some(Place { line: first.line.saturating_add(count), ..first });
         Ok(report)
+    }
+
+    pub(crate) fn describe_line(&mut self, location: &Location) -> Result<Report, Error> {
+        let (address, place) = (self.locate(location)?[0], self.place_of_location(location)?);
+        let row = self.atlas.image_at(address).and_then(|image| image.line_at(address));
+        Ok(Report::titled(match row {
+            Some(row) => format!(
+                "{place} starts at {} and ends at {}",
+                self.atlas.address(row.addresses.start),
+                self.atlas.address(row.addresses.end)
+            ),
+            None => format!("{place} is at {}", self.atlas.address(address)),
+        }))
     }
 
     /// What to list where the pc has no source: the function that was called, or `main`.

@@ -13,7 +13,7 @@ use crate::modes::Change;
 use crate::view::Variable;
 use crate::{Error, Reply, Report, Session, Stratum};
 use registers::Register;
-use strata_program::{Function, SymbolKind, Type};
+use strata_program::{Function, Member, SymbolKind, Type};
 use strata_property::{Expression, Moment, Place, Radix, Scope, Value};
 use strata_term::Term;
 
@@ -58,11 +58,18 @@ impl Session {
             self.inside()?;
         }
         let inside = self.cursor.inside.as_ref().filter(|_| is_inside).map(|(_, inside)| inside);
-        Ok(Present::new(&self.atlas, self.modes.active()).in_frame(self.cursor.frame, inside))
+        Ok(Present::new(&self.atlas, self.modes.active()).in_frame(self.cursor.level(), inside))
     }
 
     pub(crate) fn evaluate(&mut self, text: &str) -> Result<Value, Error> {
         Ok(Expression::parse("expression", text.trim())?.evaluate(&mut self.scope()?)?)
+    }
+
+    /// The value of an expression that is a known integer or address, extended by its type.
+    pub fn integer(&mut self, text: &str) -> Result<i64, Error> {
+        let value = Expression::parse("expression", text.trim())?.integer(&mut self.scope()?)?;
+        let symbolic = || Error::refused(format!("{value} is symbolic; `concretize` picks a value"));
+        value.as_u64().map(|bits| bits as i64).ok_or_else(symbolic)
     }
 
     /// The address that an expression stands for. An array or a function stands for its own.
@@ -102,6 +109,19 @@ impl Session {
         Ok(Reply::Value { expression: text.to_owned(), value: self.formatted(format, text)? })
     }
 
+    /// A record that the type is, or points to, is shown with its members.
+    pub(crate) fn describe_type(&mut self, text: &str) -> Result<Report, Error> {
+        let named = self.atlas.program().named_type(text);
+        let ty = self.evaluate(text).map(|value| value.ty).or_else(|error| named.ok_or(error))?;
+        let report = Report::titled(format!("type = {ty}"));
+        let Type::Record(record) = ty.pointee().unwrap_or(&ty) else { return Ok(report) };
+        let row = |member: &Member| {
+            let width = member.bit_field.map(|field| format!(":{}", field.width)).unwrap_or_default();
+            [member.offset.to_string(), format!("{}{width}", member.ty), member.name.clone().unwrap_or_default()]
+        };
+        Ok(report.table(["Offset", "Type", "Member"], record.members().iter().map(row)))
+    }
+
     pub(crate) fn add_display(&mut self, format: Format, text: &str) -> Result<Reply, Error> {
         let reply = self.print(format, text)?;
         let id = self.displays.last().map_or(1, |last| last.id + 1);
@@ -139,7 +159,7 @@ impl Session {
         wanted: fn(&strata_program::Variable) -> bool,
     ) -> Vec<Variable> {
         let scope =
-            &mut Present::new(&self.atlas, self.modes.active()).in_frame(self.cursor.frame, None);
+            &mut Present::new(&self.atlas, self.modes.active()).in_frame(self.cursor.level(), None);
         let variables = scope.variables().into_iter().filter(wanted);
         let row = |variable: strata_program::Variable| {
             let value = Value::of_variable(&variable, scope)
@@ -216,8 +236,10 @@ impl Session {
     pub(crate) fn make_change(&mut self, change: Change) -> Result<Option<String>, Error> {
         let before = self.modes.active().hart().clone();
         let remark = self.modes.active().change(change)?;
+        let stays = before.get(self.atlas.model.pc()) == self.modes.active().pc();
+        let unentered = if stays { self.cursor.unentered } else { 0 };
         self.cursor.leave_instruction();
-        self.cursor.previous = Some(before);
+        (self.cursor.unentered, self.cursor.previous) = (unentered, Some(before));
         Ok(remark)
     }
 
@@ -257,6 +279,7 @@ impl Session {
                     "nothing is displayed",
                 )
             }
+            Info::Line(location) => self.describe_line(location)?,
             Info::Functions(part) => self.functions(part),
             Info::Symbol(text) => {
                 let address = self.address_of(text)?;

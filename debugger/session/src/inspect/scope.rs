@@ -8,7 +8,7 @@ use crate::sail::Inside;
 use strata_isa::Slot;
 use strata_machine::{Watch, WatchKind};
 use strata_program::{Frame, Program, Type, Variable};
-use strata_property::{Moment, Scope, Value};
+use strata_property::{Moment, Place, Scope, Value};
 use strata_term::Term;
 
 pub(crate) struct Present<'a> {
@@ -20,6 +20,8 @@ pub(crate) struct Present<'a> {
     frame: Option<Option<Frame>>,
     /// Set in the Sail stratum, where the instruction may be half done.
     inside: Option<&'a Inside>,
+    /// Names whose places were settled earlier.
+    bound: &'a [(String, Value)],
     /// What has been read, so that an expression can be watched.
     pub registers_read: Vec<Slot>,
     pub memory_read: Vec<Watch>,
@@ -33,6 +35,7 @@ impl<'a> Present<'a> {
             level: 0,
             frame: None,
             inside: None,
+            bound: &[],
             registers_read: Vec::new(),
             memory_read: Vec::new(),
         }
@@ -40,6 +43,15 @@ impl<'a> Present<'a> {
 
     pub fn in_frame(self, level: usize, inside: Option<&'a Inside>) -> Self {
         Self { level, inside, ..self }
+    }
+
+    /// For a frame that is already unwound.
+    pub fn with_frame(self, level: usize, frame: &Frame) -> Self {
+        Self { level, frame: Some(Some(frame.clone())), ..self }
+    }
+
+    pub fn with_names(self, bound: &'a [(String, Value)]) -> Self {
+        Self { bound, ..self }
     }
 
     fn frame(&mut self) -> Option<Frame> {
@@ -101,6 +113,10 @@ impl Scope for Present<'_> {
 
     fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
         only_now(at)?;
+        if let Some((_, value)) = self.bound.iter().find(|(own, _)| own == name) {
+            let Place::Register { name, .. } = &value.place else { return Ok(Some(value.clone())) };
+            return Ok(self.register(name, at)?.map(|now| Value { ty: value.ty.clone(), ..now }));
+        }
         if let Some(term) = self.inside.and_then(|inside| inside.term(name)) {
             return Ok(Some(Value::new(Type::unsigned(64), term.resize(64, false))));
         }
@@ -155,9 +171,8 @@ impl Scope for Present<'_> {
     }
 
     fn known_names(&self) -> Vec<String> {
-        self.inside
-            .iter()
-            .flat_map(|inside| inside.locals.iter().map(|local| local.name.clone()))
-            .collect()
+        let of_sail = self.inside.iter().flat_map(|inside| &inside.locals);
+        let of_frame = self.frame.iter().flatten().flat_map(Frame::variable_names);
+        of_sail.map(|local| local.name.clone()).chain(of_frame).collect()
     }
 }

@@ -1,11 +1,22 @@
 //! Steps by instruction, over calls and out of functions.
 
 use super::{Cut, Moved, PATIENCE};
+use crate::atlas::Atlas;
 use crate::code::{self, Flow};
 use crate::stops::Waypoint;
-use crate::{Direction, Error, Session, StopReason};
+use crate::{Direction, Session, StopReason};
 use strata_base::Control;
 use strata_machine::Tick;
+
+/// More inlined calls than one address is ever inside.
+const MOST_INLINED: usize = 64;
+
+/// What a step does at a call of a function that has source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Calls {
+    Enter,
+    Pass,
+}
 
 impl Session {
     pub(crate) fn step_instructions(
@@ -34,7 +45,7 @@ impl Session {
         code::flow(&self.atlas, execution, pc)
     }
 
-    fn stack_pointer(&mut self) -> u64 {
+    pub(super) fn stack_pointer(&mut self) -> u64 {
         self.atlas.registers.stack_pointer(self.modes.active()).unwrap_or(0)
     }
 
@@ -52,21 +63,11 @@ impl Session {
         }
         match self.flow() {
             Flow::Call { returns_to, keeps_stack } => {
-                self.return_to(returns_to, keeps_stack, control)
+                let least_stack = if keeps_stack { self.stack_pointer() } else { 0 };
+                self.run_on(direction, &[Waypoint { address: returns_to, least_stack }], control)
             }
             _ => self.step_instructions(direction, 1, control),
         }
-    }
-
-    /// Runs until a call that is about to be made, or has just been, returns.
-    pub(super) fn return_to(
-        &mut self,
-        address: u64,
-        keeps_stack: bool,
-        control: &Control,
-    ) -> Moved {
-        let least_stack = if keeps_stack { self.stack_pointer() } else { 0 };
-        self.run_on(Direction::Forward, &[Waypoint { address, least_stack }], control)
     }
 
     /// The call that returns to the pc, if the instruction before it in memory is one.
@@ -75,7 +76,7 @@ impl Session {
         self.call_returning_to(Waypoint { address, least_stack })
     }
 
-    pub(super) fn call_returning_to(&mut self, site: Waypoint) -> Option<Waypoint> {
+    fn call_returning_to(&mut self, site: Waypoint) -> Option<Waypoint> {
         code::LENGTHS.into_iter().find_map(|length| {
             let address = site.address.wrapping_sub(length);
             match code::flow(&self.atlas, self.modes.active(), address) {
@@ -92,7 +93,6 @@ impl Session {
 
     /// Where the machine frame that holds frame number `level` returns to.
     pub(super) fn way_out(&mut self, level: usize) -> Option<Waypoint> {
-        const MOST_INLINED: usize = 64;
         let frames = self.frames(level + MOST_INLINED);
         let outer = (level..frames.len()).find(|&level| !frames[level].inlined)?;
         let caller = frames.get(outer + 1).map(|caller| caller.pc);
@@ -101,46 +101,50 @@ impl Session {
 
     pub(super) fn finish(&mut self, direction: Direction, control: &Control) -> Moved {
         let level = self.cursor.frame;
-        let frames = self.frames(level + 1);
-        let (pc, is_inlined) =
-            frames.get(level).map_or((0, false), |frame| (frame.pc, frame.inlined));
-        if is_inlined {
-            return self.leave_inlined(&frames, direction, control);
-        }
-        let function = self.atlas.image_at(pc).and_then(|image| image.function_at(pc));
-        let site = self.way_out(level);
-        match (direction, site) {
-            (Direction::Forward, Some(site)) => self.run_on(direction, &[site], control)?,
-            (Direction::Backward, Some(site)) if let Some(call) = self.call_returning_to(site) => {
-                self.run_on(direction, &[call], control)?
-            }
-            _ if level > 0 => {
-                // The selected frame has no caller that is known, but it can be reached.
-                let inner = self
-                    .way_out(level - 1)
-                    .ok_or_else(|| Error::refused("the selected frame's caller is not known"))?;
-                let inner = if direction == Direction::Forward {
-                    Some(inner)
-                } else {
-                    self.call_returning_to(inner)
-                };
-                self.run_on(direction, inner.as_slice(), control)?;
-                self.walk_out(direction, control)?;
-            }
-            _ => self.walk_out(direction, control)?,
+        let frames = self.frames(level + MOST_INLINED);
+        let (inner, outer) = frames.split_at(level.min(frames.len()));
+        let depth = outer.iter().take_while(|frame| frame.inlined).count();
+        let function = outer.first().and_then(|frame| frame.image()?.function_at(frame.pc));
+        if depth > 0 {
+            let callee = inner.iter().rposition(|frame| !frame.inlined);
+            self.leave_inlined(depth, callee, direction, control)?;
+        } else {
+            self.leave_frame(level, direction, control)?;
         }
         if direction == Direction::Forward && !self.has_returned() {
-            let result = function.and_then(|function| self.result_of(&function));
+            let result =
+                function.filter(|_| depth == 0).and_then(|function| self.result_of(&function));
             self.cursor.notes.extend(result.map(|value| format!("returned {value}")));
+            self.cursor.unentered = self.sight().map_or(0, |sight| sight.starting());
         }
         Ok(())
     }
 
+    /// Runs to where the function of frame number `level` returns, or back to its call.
+    pub(super) fn leave_frame(
+        &mut self,
+        level: usize,
+        direction: Direction,
+        control: &Control,
+    ) -> Moved {
+        let site = self.way_out(level).and_then(|site| match direction {
+            Direction::Forward => Some(site),
+            Direction::Backward => self.call_returning_to(site),
+        });
+        if let Some(site) = site {
+            return self.run_on(direction, &[site], control);
+        }
+        if let Some(callee) = self.frames(level).iter().rposition(|frame| !frame.inlined) {
+            self.leave_frame(callee, direction, control)?;
+        }
+        self.walk_out(direction, control)
+    }
+
     /// Leaves the function with no help from the unwinder: to its return, or back to its call.
-    pub(super) fn walk_out(&mut self, direction: Direction, control: &Control) -> Moved {
+    fn walk_out(&mut self, direction: Direction, control: &Control) -> Moved {
         for steps in 1.. {
             if steps % PATIENCE == 0 {
-                self.hurry_within(direction, |_| true, control)?;
+                self.hurry_within(direction, Calls::Pass, |_, _| true, control)?;
             }
             let (pc, flow) = (self.modes.active().pc(), self.flow());
             self.step_over(direction, control)?;
@@ -157,26 +161,31 @@ impl Session {
         Ok(())
     }
 
-    /// Runs at full speed while the pc stays on instructions of this function that are `dull`. It
-    /// stops at calls and returns too, so that the caller sees every change of frame.
+    /// Runs at full speed while the pc stays on instructions of this function that are `dull`, or in
+    /// the calls that they make and a step would not enter.
     pub(super) fn hurry_within(
         &mut self,
         direction: Direction,
-        dull: impl Fn(u64) -> bool,
+        calls: Calls,
+        dull: impl Fn(&Atlas, u64) -> bool,
         control: &Control,
     ) -> Moved {
-        let execution = self.modes.active();
+        let least_stack = self.stack_pointer();
+        let (atlas, execution) = (&self.atlas, self.modes.active());
         let pc = execution.pc();
-        let Some((symbol, _)) = self.atlas.symbol_at(pc) else { return Ok(()) };
+        let Some((symbol, _)) = atlas.symbol_at(pc) else { return Ok(()) };
         let function = symbol.address..symbol.address.saturating_add(symbol.size);
-        let Some(exits) = code::exits(&self.atlas, execution, function, direction, dull) else {
-            return Ok(());
+        let passes = |callee: Option<u64>| {
+            calls == Calls::Pass
+                || callee.is_some_and(|callee| atlas.statement_at(callee).is_none())
         };
-        if exits.contains(&pc) {
-            return Ok(());
+        match code::exits(atlas, execution, function, direction, |pc| dull(atlas, pc), passes) {
+            Some(exits) if !exits.contains(&pc) => {
+                let waypoints: Vec<_> =
+                    exits.into_iter().map(|address| Waypoint { address, least_stack }).collect();
+                self.run_on(direction, &waypoints, control)
+            }
+            _ => Ok(()),
         }
-        let waypoints: Vec<_> =
-            exits.into_iter().map(|address| Waypoint { address, least_stack: 0 }).collect();
-        self.run_on(direction, &waypoints, control)
     }
 }

@@ -8,9 +8,10 @@ mod source;
 pub(crate) use search::{Found, Sentry, last_hit};
 
 use crate::command::{Destination, Location};
-use crate::stops::{Guard, Waypoint};
+use crate::stops::{Explained, Guard, Waypoint};
 use crate::timeline::Bookmark;
 use crate::{Direction, Error, Mode, Motion, Session, Stop, StopReason, Stratum};
+use machine::Calls;
 use strata_base::Control;
 use strata_machine::{Halt, JournalError, Tick};
 
@@ -74,7 +75,8 @@ impl Session {
                 (Motion::NextInstruction, _) => self.step_over(direction, control),
                 (_, Stratum::Sail) => self.step_sail(motion, direction, control),
                 (Motion::Finish, _) => self.finish(direction, control),
-                _ => self.step_source(motion == Motion::Next, direction, control),
+                (Motion::Next, _) => self.step_source(Calls::Pass, direction, control),
+                _ => self.step_source(Calls::Enter, direction, control),
             };
             match moved {
                 Err(Cut::Stopped(
@@ -97,6 +99,19 @@ impl Session {
         waypoints: &[Waypoint],
         control: &Control,
     ) -> Moved<bool> {
+        // The dynamic loader has mapped the libraries by the time that it starts the program.
+        let entry = self.atlas.program().entry;
+        if direction == Direction::Forward
+            && self.stops.has_pending()
+            && waypoints.iter().all(|waypoint| waypoint.address != entry)
+        {
+            let with_entry = [waypoints, &[Waypoint::at(entry)]].concat();
+            let has_met = self.run_towards(limit, direction, &with_entry, control)?;
+            if !has_met || self.modes.active().pc() != entry {
+                return Ok(has_met);
+            }
+            self.learn_of_new_code();
+        }
         self.cursor.leave_instruction();
         let execution = self.modes.active();
         let mut guard =
@@ -109,14 +124,17 @@ impl Session {
             Found::Nothing => Ok(false),
             Found::Stopped(stop) => self.check(stop).map(|()| false),
             Found::Hit(hit) => {
-                let Some((id, reason, warning)) = guard.explain(hit, execution) else {
-                    return Ok(true);
-                };
-                self.stops.count_hit(id);
-                self.cursor.notes.extend(warning);
-                Err(Cut::Stopped(reason))
+                let explained = guard.explain(hit, execution);
+                explained.map_or(Ok(true), |explained| Err(self.stopped_by(explained)))
             }
         }
+    }
+
+    fn stopped_by(&mut self, Explained { id, reason, warning, unentered }: Explained) -> Cut {
+        self.stops.count_hit(id);
+        self.cursor.notes.extend(warning);
+        self.cursor.unentered = unentered;
+        Cut::Stopped(reason)
     }
 
     /// Runs to a waypoint, however far it is.
@@ -195,24 +213,37 @@ impl Session {
     }
 
     pub(crate) fn run_until(&mut self, location: &Location, control: &Control) -> Moved {
-        let mut waypoints: Vec<_> = self
-            .locate(location)?
-            .into_iter()
-            .map(|address| Waypoint { address, least_stack: 0 })
-            .collect();
+        let mut waypoints: Vec<_> = self.locate(location)?.into_iter().map(Waypoint::at).collect();
         waypoints.extend(self.way_out(0));
-        self.run_on(Direction::Forward, &waypoints, control)
+        self.run_to_location(location, &waypoints, control)
+    }
+
+    fn run_to_location(
+        &mut self,
+        location: &Location,
+        waypoints: &[Waypoint],
+        control: &Control,
+    ) -> Moved {
+        self.run_on(Direction::Forward, waypoints, control)?;
+        self.cursor.unentered = self.sight().map_or(0, |sight| sight.unentered_for(location));
+        Ok(())
     }
 
     /// `run` and `start`.
     pub(crate) fn restart(&mut self, only_to_main: bool, control: &Control) -> Moved {
         self.goto(&Destination::Start, control)?;
+        let execution = self.modes.active();
+        let guard = Guard::new(&self.stops, &self.atlas, &[], Direction::Forward, execution.tick());
+        if let Some(explained) =
+            guard.breakpoint(execution).and_then(|hit| guard.explain(hit, execution))
+        {
+            return Err(self.stopped_by(explained));
+        }
         let main = self.atlas.program().function_breakpoints("main");
-        let waypoints: Vec<_> =
-            main.into_iter().map(|address| Waypoint { address, least_stack: 0 }).collect();
+        let waypoints: Vec<_> = main.into_iter().map(Waypoint::at).collect();
         match only_to_main {
             true if waypoints.is_empty() || self.call.is_some() => Ok(()),
-            true => self.run_on(Direction::Forward, &waypoints, control),
+            true => self.run_to_location(&Location::Name("main".to_owned()), &waypoints, control),
             false => self.run_on(Direction::Forward, &[], control),
         }
     }

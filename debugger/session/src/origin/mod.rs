@@ -25,7 +25,8 @@ const GENERATOR_FRAMES: usize = 16;
 /// Where a value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Holder {
-    Register(Slot),
+    /// A copy may move its neighbours with it, so only these bytes are followed.
+    Register { slot: Slot, offset: u64, length: u64 },
     Memory { address: u64, length: u64 },
 }
 
@@ -54,7 +55,7 @@ impl Holder {
 
     fn is_set_by(self, change: &Change) -> bool {
         match (self, *change) {
-            (Self::Register(own), Change::Register(slot, _)) => own == slot,
+            (Self::Register { slot: own, .. }, Change::Register(slot, _)) => own == slot,
             (_, Change::Memory(address, value)) => self
                 .watch(WatchKind::Write)
                 .and_then(|watch| watch.overlap(address, (value.width() / 8).into()))
@@ -66,34 +67,12 @@ impl Holder {
 
 impl Session {
     pub(crate) fn find_origin(&mut self, text: &str, control: &Control) -> Moved {
-        let mut holder = self.holder_of(text)?;
+        let holder = self.holder_of(text)?;
         self.origins.links.clear();
         let ending = match holder {
             // The pc is not a value that was stored. What is asked for is the code that it points to.
-            Holder::Register(slot) if slot == self.atlas.model.pc() && self.is_generated() => None,
-            _ => loop {
-                let (name, began) = (self.holder_name(holder), self.modes.active().tick());
-                let set = self.modes.active().last_change(&|change| holder.is_set_by(change));
-                if !self.go_to_writer(holder, set.unwrap_or_default(), control)? {
-                    self.seek(set.unwrap_or(began), control)?;
-                    break Some(set.map_or(
-                        format!("{name} has had this value since the start of history"),
-                        |tick| format!("{name} was given this value by `set` at tick {tick}"),
-                    ));
-                }
-                let source = self.source_of(holder);
-                self.add_link(&name, &source);
-                match source {
-                    Source::Copy(from) if self.origins.links.len() < MOST_LINKS => holder = from,
-                    Source::Copy(from) => {
-                        break Some(format!(
-                            "the chain goes on; `origin` of {} follows it further",
-                            self.holder_name(from)
-                        ));
-                    }
-                    _ => break None,
-                }
-            },
+            Holder::Register { slot, .. } if slot == self.atlas.model.pc() && self.is_generated() => None,
+            _ => self.follow_copies(holder, control)?,
         };
         let backtrace = if ending.is_none() && self.is_generated() {
             self.go_to_emitter(control)?
@@ -117,6 +96,41 @@ impl Session {
         }
         self.cursor.notes.extend(report.lines(ending).lines(backtrace).to_lines());
         Ok(())
+    }
+
+    /// Adds a link for each write on the way back. Says why it ended, unless the last link does.
+    fn follow_copies(&mut self, mut holder: Holder, control: &Control) -> Moved<Option<String>> {
+        let (mut trail, mut may_skip) = (Vec::new(), true);
+        loop {
+            let (name, began) = (self.holder_name(holder), self.modes.active().tick());
+            let set = self.modes.active().last_change(&|change| holder.is_set_by(change));
+            if !self.go_to_writer(holder, set.unwrap_or_default(), control)? {
+                self.seek(set.unwrap_or(began), control)?;
+                return Ok(Some(set.map_or(
+                    format!("{name} has had this value since the start of history"),
+                    |tick| format!("{name} was given this value by `set` at tick {tick}"),
+                )));
+            }
+            let source = self.source_of(holder);
+            self.add_link(&name, &source);
+            let Source::Copy(from) = source else { return Ok(None) };
+            if self.origins.links.len() >= MOST_LINKS {
+                let name = self.holder_name(from);
+                return Ok(Some(format!("the chain goes on; `origin` of {name} follows it further")));
+            }
+            trail.push(std::mem::replace(&mut holder, from));
+            // Twice in a row, the register went to memory and came back.
+            if let [.., first, Holder::Memory { .. }, second, Holder::Memory { .. }] = trail[..]
+                && let Holder::Register { slot, .. } = holder
+                && [first, second] == [holder; 2]
+                && may_skip
+            {
+                may_skip = self.skip_earlier_saves(slot, control)?;
+                if let Some(link) = self.origins.links.last_mut().filter(|_| may_skip) {
+                    link.effect += "; earlier calls that saved and restored it are left out";
+                }
+            }
+        }
     }
 
     /// Goes to the next older link, or from the oldest round to the newest.
@@ -148,7 +162,7 @@ impl Session {
                 .registers
                 .named(name)
                 .and_then(|register| register.slot())
-                .map(Holder::Register),
+                .map(|slot| Holder::Register { slot, offset: 0, length: value.ty.size() }),
             Place::Memory { address, .. } => address
                 .as_u64()
                 .map(|address| Holder::Memory { address, length: value.ty.size().max(1) }),
@@ -161,7 +175,7 @@ impl Session {
 
     fn holder_name(&self, holder: Holder) -> String {
         match holder {
-            Holder::Register(slot) => format!("${}", self.atlas.model.slot_info(slot).name),
+            Holder::Register { slot, .. } => format!("${}", self.atlas.model.slot_info(slot).name),
             Holder::Memory { address, .. } => format!("[{}]", self.atlas.address(address)),
         }
     }
@@ -169,7 +183,7 @@ impl Session {
     fn holder_value(&mut self, holder: Holder) -> Option<String> {
         let machine = self.modes.active().machine();
         let value = match holder {
-            Holder::Register(slot) => machine.register(slot),
+            Holder::Register { slot, .. } => machine.register(slot),
             Holder::Memory { address, length } => machine.load(address, length.min(8) as u32),
         };
         value.ok().map(|value| crate::inspect::registers::hex(value.term()))
@@ -181,7 +195,12 @@ impl Session {
                 let value = self.holder_value(from).unwrap_or_else(|| "a value".to_owned());
                 format!("copied {value} from {} to {name}", self.holder_name(from))
             }
-            Source::Computed(ref value) => format!("computed {name} = {value}"),
+            Source::Computed { ref value, ref operands } if operands.is_empty() => {
+                format!("computed {name} = {value}")
+            }
+            Source::Computed { ref value, ref operands } => {
+                format!("computed {name} = {value} from {}", operands.join(", "))
+            }
             Source::Outside => {
                 format!("brought {name} in from outside: a system call, a trap or a device")
             }
@@ -192,10 +211,9 @@ impl Session {
     fn push_link(&mut self, effect: String) {
         let (tick, pc) = (self.modes.active().tick(), self.modes.active().pc());
         let name = self
-            .frame_rows(1)
+            .frames(1)
             .pop()
-            .map(|row| row.function)
-            .filter(|name| name != "??")
+            .and_then(|frame| self.atlas.function_of(&frame))
             .unwrap_or_else(|| format!("{pc:#x}"));
         let place = self
             .atlas

@@ -4,10 +4,10 @@ use super::Holder;
 use crate::Session;
 use crate::code::evaluate;
 use crate::inspect::registers::hex;
-use crate::modes::Execution;
+use crate::modes::{Change, Execution};
 use crate::motion::{Found, Moved, Sentry, last_hit};
 use strata_base::Control;
-use strata_isa::{Slot, Summary};
+use strata_isa::{Slot, SlotKind, Summary};
 use strata_machine::{Stop, Tick, Triggers, WatchKind};
 use strata_term::{Op, Term};
 
@@ -17,23 +17,25 @@ const STEPPED_WINDOWS: [u64; 2] = [32, 4096];
 
 pub(super) enum Source {
     Copy(Holder),
-    /// With the result.
-    Computed(String),
+    Computed { value: String, operands: Vec<String> },
     Outside,
 }
 
-/// Takes every stop for a write, and rests before the instruction.
-struct AnyWrite(Triggers);
+/// Takes each stop for a write that is `wanted`, and rests before the instruction.
+struct Writes<F> {
+    triggers: Triggers,
+    wanted: F,
+}
 
-impl Sentry for AnyWrite {
+impl<F: FnMut(&mut dyn Execution) -> bool> Sentry for Writes<F> {
     type Hit = ();
 
     fn triggers(&self) -> &Triggers {
-        &self.0
+        &self.triggers
     }
 
     fn judge(&mut self, execution: &mut dyn Execution, _stop: &Stop) -> Option<(Tick, ())> {
-        Some((Tick(execution.tick().0 - 1), ()))
+        (self.wanted)(execution).then(|| (Tick(execution.tick().0 - 1), ()))
     }
 }
 
@@ -51,7 +53,7 @@ impl Session {
         triggers.watches.extend(
             [WatchKind::Write, WatchKind::Change].into_iter().filter_map(|kind| holder.watch(kind)),
         );
-        if let Holder::Register(slot) = holder {
+        if let Holder::Register { slot, .. } = holder {
             for window in STEPPED_WINDOWS {
                 if self.step_back_to_writer(slot, window, floor, control)? {
                     return Ok(true);
@@ -59,11 +61,42 @@ impl Session {
             }
             triggers.registers.push(slot);
         }
-        match last_hit(self.modes.active(), floor, &mut AnyWrite(triggers), control)? {
+        let writes = &mut Writes { triggers, wanted: |_: &mut dyn Execution| true };
+        let found = last_hit(self.modes.active(), floor, writes, control)?;
+        self.is_hit(found)
+    }
+
+    fn is_hit(&mut self, found: Found<()>) -> Moved<bool> {
+        match found {
             Found::Hit(()) => Ok(true),
             Found::Nothing => Ok(false),
             Found::Stopped(stop) => self.check(stop).map(|()| false),
         }
+    }
+
+    /// The pc is where a function saves a register for its caller, as millions of calls before it
+    /// may have. Goes back to just after the caller last changed it, if that was to the same value.
+    pub(super) fn skip_earlier_saves(&mut self, slot: Slot, control: &Control) -> Moved<bool> {
+        let Some(callers_stack) = self.frames(1).first().and_then(|frame| frame.cfa) else {
+            return Ok(false);
+        };
+        let execution = self.modes.active();
+        let (began, value) = (execution.tick(), execution.hart().term(slot));
+        let set = execution.last_change(&|change| matches!(change, Change::Register(own, _) if *own == slot));
+        let writes = &mut Writes {
+            triggers: Triggers { registers: vec![slot], ..Triggers::default() },
+            wanted: |execution: &mut dyn Execution| {
+                self.atlas.registers.stack_pointer(execution) >= Some(callers_stack)
+            },
+        };
+        let found = last_hit(execution, set.unwrap_or_default(), writes, control)?;
+        let after = u64::from(self.is_hit(found)?);
+        let after = self.modes.active().tick().after(after);
+        self.seek(after, control)?;
+        if self.modes.active().hart().term(slot) == value {
+            return Ok(true);
+        }
+        self.seek(began, control).map(|()| false)
     }
 
     /// Goes back to the last write in the latest `window` ticks, or else to the first of them.
@@ -101,33 +134,47 @@ impl Session {
         let Some(summary) = self.next_summary() else { return Source::Outside };
         let execution = self.modes.active();
         let mut known = |term: Term| evaluate(term, &summary, execution);
-        let written = match holder {
-            Holder::Register(slot) if slot == self.atlas.model.pc() => Some(summary.next_pc),
-            Holder::Register(slot) => {
-                let write =
-                    summary.writes.iter().find(|write| write.0 == slot).map(|write| write.1);
-                write.or(summary
-                    .written
-                    .contains(&slot)
-                    .then(|| self.atlas.model.slot_info(slot).leaf))
+        let model = &self.atlas.model;
+        let (written, offset, length) = match holder {
+            Holder::Register { slot, offset, length } => {
+                let write = summary.writes.iter().find(|write| write.0 == slot).map(|write| write.1);
+                let kept = summary.written.contains(&slot).then(|| model.slot_info(slot).leaf);
+                (if slot == model.pc() { Some(summary.next_pc) } else { write.or(kept) }, offset, length)
             }
-            Holder::Memory { .. } => summary.accesses.iter().find_map(|access| access.value),
+            Holder::Memory { address, length } => {
+                let store = summary.accesses.iter().find(|access| access.value.is_some());
+                let start = store.and_then(|store| known(store.address)?.as_u64()).unwrap_or(address);
+                let (first, size) = (address.max(start), store.map_or(0, |store| store.size.into()));
+                let end = address.saturating_add(length).min(start.saturating_add(size));
+                (store.and_then(|store| store.value), first - start, end.saturating_sub(first))
+            }
         };
         let (Some(written), Some(value)) = (written, written.and_then(&mut known)) else {
             return Source::Outside;
         };
-        let copied = copied_leaf(written)
-            .filter(|leaf| *leaf != self.atlas.model.slot_info(self.atlas.model.pc()).leaf);
-        match copied.map(Term::op) {
-            Some(Op::Register(slot)) => Source::Copy(Holder::Register(Slot(slot))),
+        match copied_leaf(written).map(Term::op) {
+            Some(Op::Register(slot)) if Slot(slot) != model.pc() => {
+                Source::Copy(Holder::Register { slot: Slot(slot), offset, length })
+            }
             Some(Op::Loaded(index)) => {
                 let access = summary.accesses[usize::from(index)];
+                // Bytes that only extend what was loaded come from its last byte.
+                let offset = offset.min(u64::from(access.size) - 1);
+                let length = length.clamp(1, u64::from(access.size) - offset);
                 let address = known(access.address).and_then(Term::as_u64);
                 address.map_or(Source::Outside, |address| {
-                    Source::Copy(Holder::Memory { address, length: access.size.into() })
+                    Source::Copy(Holder::Memory { address: address.wrapping_add(offset), length })
                 })
             }
-            _ => Source::Computed(hex(value)),
+            _ => {
+                let operand = |leaf: Term| {
+                    let Op::Register(slot) = leaf.op() else { return None };
+                    let info = Some(model.slot_info(Slot(slot))).filter(|info| info.kind != SlotKind::Other)?;
+                    Some(format!("${} = {}", info.name, hex(known(leaf)?)))
+                };
+                let operands = written.leaves().into_iter().filter_map(operand).collect();
+                Source::Computed { value: hex(value), operands }
+            }
         }
     }
 }

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::path::Path;
+use strata_base::Control;
 
 /// The first byte is not text, and the line ends show a transfer that rewrote them.
 const MAGIC: &[u8; 12] = b"\x89strata\r\n\x1a\n\0";
@@ -92,13 +93,13 @@ impl Sections {
     }
 
     /// Writes the whole file.
-    pub fn write_to(&self, out: &mut impl Write) -> io::Result<()> {
+    pub fn write_to(&self, out: &mut impl Write, control: &Control) -> io::Result<()> {
         out.write_all(MAGIC)?;
         out.write_all(&VERSION.to_le_bytes())?;
         let mut checksum = crc32fast::Hasher::new();
         for (tag, contents) in self.0.iter().chain([(&END, &Vec::new())]) {
             let packed =
-                if contents.is_empty() { Vec::new() } else { zstd::bulk::compress(contents, 0)? };
+                if contents.is_empty() { Vec::new() } else { pack(contents, control)? };
             for part in [
                 &tag[..],
                 &(packed.len() as u64).to_le_bytes(),
@@ -114,7 +115,7 @@ impl Sections {
     }
 
     /// Replaces `path` all at once, or leaves it as it was. Gives the file's size.
-    pub fn save(&self, path: &Path) -> io::Result<u64> {
+    pub fn save(&self, path: &Path, control: &Control) -> io::Result<u64> {
         if path.metadata().is_ok_and(|existing| !existing.is_file()) {
             return Err(io::Error::other("it exists and is not a regular file"));
         }
@@ -123,7 +124,7 @@ impl Sections {
         // Asked first, so that the error does not name the temporary file.
         folder.metadata()?;
         let mut file = tempfile::Builder::new().prefix(".strata-").tempfile_in(folder)?;
-        self.write_to(&mut file)?;
+        self.write_to(file.as_file_mut(), control)?;
         file.as_file().sync_all()?;
         Ok(file.persist(path)?.metadata()?.len())
     }
@@ -177,6 +178,18 @@ impl<'a> Reader<'a> {
     }
 }
 
+fn pack(contents: &[u8], control: &Control) -> io::Result<Vec<u8>> {
+    const CHUNK: usize = 1 << 20;
+    let mut encoder = zstd::Encoder::new(Vec::new(), 0)?;
+    encoder.set_pledged_src_size(Some(contents.len() as u64))?;
+    for (done, chunk) in (0..).step_by(CHUNK).zip(contents.chunks(CHUNK)) {
+        control.check().map_err(io::Error::other)?;
+        control.report("compressing", done, Some(contents.len() as u64));
+        encoder.write_all(chunk)?;
+    }
+    encoder.finish()
+}
+
 fn unpack(packed: &[u8], length: u64) -> io::Result<Vec<u8>> {
     let mut contents = Vec::new();
     if !packed.is_empty() {
@@ -197,7 +210,7 @@ mod tests {
         let (mut sections, mut file) = (Sections::default(), Vec::new());
         sections.put(*b"ONE ", &"first");
         sections.put(*b"TWO ", &vec![7u64; 100]);
-        sections.write_to(&mut file).unwrap();
+        sections.write_to(&mut file, &Control::default()).unwrap();
         file
     }
 

@@ -15,6 +15,7 @@ use crate::{Error, OpenOptions, Reply, Session, Subject};
 use sections::*;
 use std::collections::BTreeMap;
 use std::path::Path;
+use strata_base::Control;
 use strata_machine::Tick;
 use strata_program::Argument;
 
@@ -142,14 +143,14 @@ impl Session {
         let made_by: MadeBy = recording.read(MADE_BY)?;
         let recorded_on = format!("{} {}", made_by.model, made_by.model_version);
         if made_by.fingerprint != self.atlas.model.fingerprint() {
-            self.cursor.notes.push(format!("note: this was recorded on the model {recorded_on}, whose text or configuration differs from the one in use"));
+            self.cursor.notes.push(format!("note: recorded on {recorded_on}, which is not exactly the model in use; the replay is checked against the recording"));
         }
         self.recorded_on = Some(recorded_on);
         Ok(())
     }
 
     /// The sections of a recording of this session. A feature may add its own before saving them.
-    pub fn sections(&mut self) -> Result<Sections, Error> {
+    pub fn sections(&mut self, control: &Control) -> Result<Sections, Error> {
         self.need_concrete("recordings")?;
         let beginning = self.beginning.as_ref().filter(|_| self.modes.concrete.start() == Tick(0));
         let beginning = beginning.ok_or_else(|| Error::refused("this run took its state from elsewhere, so it cannot be saved; `lockstep --record` records a target"))?;
@@ -165,9 +166,9 @@ impl Session {
         let timeline = &mut self.modes.concrete;
         let branches = timeline.branches().to_vec().into_iter().zip(0..);
         let stored = branches.map(|(branch, id)| {
-            StoredBranch::of(branch, timeline.digests(BranchId(id)), &self.atlas.model)
+            Ok(StoredBranch::of(branch, timeline.digests(BranchId(id), control)?, &self.atlas.model))
         });
-        sections.put(HISTORY, &stored.collect::<Vec<_>>());
+        sections.put(HISTORY, &stored.collect::<Result<Vec<_>, Error>>()?);
         sections.put(BOOKMARKS, &timeline.bookmarks);
         Ok(sections)
     }
@@ -191,7 +192,7 @@ impl Session {
             .collect()
     }
 
-    pub(crate) fn save(&mut self, path: &Path) -> Result<Reply, Error> {
+    pub(crate) fn save(&mut self, path: &Path, control: &Control) -> Result<Reply, Error> {
         let is_the_program = path.canonicalize().is_ok_and(|path| {
             self.subject.options.file.canonicalize().is_ok_and(|own| own == path)
         });
@@ -201,7 +202,7 @@ impl Session {
                 path.display()
             )));
         }
-        let size = self.sections()?.save(path).map_err(|cause| Error::File {
+        let size = self.sections(control)?.save(path, control).map_err(|cause| Error::File {
             action: "write",
             path: path.to_owned(),
             cause,

@@ -190,7 +190,6 @@ impl StoredBranch {
             changes,
             end,
             finished,
-            last_digest: None,
             events,
             recorded: Some(Recorded { digests, heard: Tick(0) }),
         })

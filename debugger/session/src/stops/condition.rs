@@ -16,6 +16,8 @@ use strata_term::{Op, Term, post_order};
 
 pub(super) struct Condition {
     expression: Expression,
+    /// The frame whose names it uses: an inlined call may start at the address.
+    level: usize,
     /// None if a variable is somewhere that a term cannot say.
     compiled: Option<Compiled>,
 }
@@ -34,13 +36,18 @@ struct Step {
 
 impl Condition {
     /// Fails if the condition names something that does not exist at `address`.
-    pub fn at(address: u64, expression: &Expression, atlas: &Atlas) -> Result<Self, Error> {
-        let mut scope = Abstract { atlas, pc: address, loads: Vec::new(), gave_up: false };
+    pub fn at(
+        address: u64,
+        level: usize,
+        expression: &Expression,
+        atlas: &Atlas,
+    ) -> Result<Self, Error> {
+        let mut scope = Abstract { atlas, pc: address, level, loads: Vec::new(), gave_up: false };
         let compiled = match expression.truth(&mut scope) {
             _ if scope.gave_up => None,
             truth => Some(Compiled::new(truth?, &scope.loads)),
         };
-        Ok(Self { expression: expression.clone(), compiled })
+        Ok(Self { expression: expression.clone(), level, compiled })
     }
 
     pub fn over_registers(&self) -> Option<Term> {
@@ -59,7 +66,7 @@ impl Condition {
             Some(truth) => truth,
             None => self
                 .expression
-                .truth(&mut Present::new(atlas, execution))
+                .truth(&mut Present::new(atlas, execution).in_frame(self.level, None))
                 .map_err(|error| error.message)?,
         };
         Ok(truth.as_bool() != Some(false))
@@ -104,6 +111,7 @@ impl Compiled {
 struct Abstract<'a> {
     atlas: &'a Atlas,
     pc: u64,
+    level: usize,
     /// The address of each load.
     loads: Vec<Term>,
     gave_up: bool,
@@ -123,8 +131,8 @@ impl Probe {
         ((u64::from(dwarf) + 1) << Self::APART) + self.salt
     }
 
-    fn find(&mut self, atlas: &Atlas, name: &str) -> Option<Variable> {
-        let frame: Frame = unwind(&atlas.images, self, 1).into_iter().next()?;
+    fn find(&mut self, atlas: &Atlas, level: usize, name: &str) -> Option<Variable> {
+        let frame: Frame = unwind(&atlas.images, self, level + 1).into_iter().nth(level)?;
         atlas.variable(&frame, name, self)
     }
 }
@@ -168,7 +176,7 @@ impl Scope for Abstract<'_> {
         let (mut plain, mut salted) =
             (Probe { pc: self.pc, salt: 0 }, Probe { pc: self.pc, salt: SALT });
         let (Some(first), Some(second)) =
-            (plain.find(self.atlas, name), salted.find(self.atlas, name))
+            (plain.find(self.atlas, self.level, name), salted.find(self.atlas, self.level, name))
         else {
             return match self
                 .atlas

@@ -4,6 +4,7 @@ use super::watched::Sample;
 use super::{Kind, Point, Stops};
 use crate::atlas::Atlas;
 use crate::inspect::Present;
+use crate::inspect::registers::STACK_POINTER;
 use crate::modes::Execution;
 use crate::motion::Sentry;
 use crate::{Direction, StopReason};
@@ -17,9 +18,31 @@ pub(crate) struct Waypoint {
     pub least_stack: u64,
 }
 
+impl Waypoint {
+    pub fn at(address: u64) -> Self {
+        Self { address, least_stack: 0 }
+    }
+
+    /// The engine tests the depth, so that recursion below it costs no stops.
+    fn breakpoint(&self, atlas: &Atlas) -> Breakpoint {
+        let slot = atlas.registers.by_dwarf_number(STACK_POINTER).filter(|_| self.least_stack > 0);
+        let stack = slot.map(|slot| atlas.model.slot_info(slot).leaf);
+        let condition = stack.map(|stack| stack.uge(stack.like(self.least_stack.into())));
+        Breakpoint { condition, ..Breakpoint::at(self.address) }
+    }
+}
+
+/// A hit of one of the user's points.
+pub(crate) struct Explained {
+    pub id: u32,
+    pub reason: StopReason,
+    pub warning: Option<String>,
+    pub unentered: usize,
+}
+
 pub(crate) enum Hit {
     Waypoint,
-    Breakpoint { id: u32, warning: Option<String> },
+    Breakpoint(Explained),
     Watchpoint { index: usize, old: Sample, new: Sample },
 }
 
@@ -54,32 +77,24 @@ impl<'a> Guard<'a> {
                 triggers.registers.extend(&watched.registers);
             }
         }
-        triggers
-            .breakpoints
-            .extend(waypoints.iter().map(|waypoint| Breakpoint::at(waypoint.address)));
+        triggers.breakpoints.extend(waypoints.iter().map(|waypoint| waypoint.breakpoint(atlas)));
         Self { stops, atlas, waypoints, direction, origin, triggers, samples: Vec::new() }
     }
 
-    /// The number of the point that was hit, what to tell the user, and any warning.
-    pub fn explain(
-        &self,
-        hit: Hit,
-        execution: &mut dyn Execution,
-    ) -> Option<(u32, StopReason, Option<String>)> {
+    /// None for a waypoint.
+    pub fn explain(&self, hit: Hit, execution: &mut dyn Execution) -> Option<Explained> {
         match hit {
             Hit::Waypoint => None,
-            Hit::Breakpoint { id, warning } => Some((id, StopReason::Breakpoint { id }, warning)),
+            Hit::Breakpoint(explained) => Some(explained),
             Hit::Watchpoint { index, old, new } => {
                 let Point { id, kind: Kind::Data(watched), .. } = &self.stops.points[index] else {
                     return None;
                 };
                 let [old, new] = [old, new]
                     .map(|sample| watched.show(&sample, &mut Present::new(self.atlas, execution)));
-                Some((
-                    *id,
-                    StopReason::Watchpoint { id: *id, expression: watched.text.clone(), old, new },
-                    None,
-                ))
+                let reason =
+                    StopReason::Watchpoint { id: *id, expression: watched.text.clone(), old, new };
+                Some(Explained { id: *id, reason, warning: None, unentered: 0 })
             }
         }
     }
@@ -93,14 +108,9 @@ impl<'a> Guard<'a> {
             let Kind::Data(watched) = &point.kind else { continue };
             let after = watched.sample(self.atlas, execution);
             let before = std::mem::replace(&mut self.samples[index], after.clone());
-            let holds = |(_, condition): &(_, strata_property::Expression)| {
-                condition
-                    .truth(&mut Present::new(self.atlas, execution))
-                    .is_ok_and(|truth| truth.as_bool() != Some(false))
-            };
             if first.is_none()
                 && watched.is_hit(stop, &before, &after)
-                && point.condition.as_ref().is_none_or(holds)
+                && watched.condition_holds(self.atlas, execution)
             {
                 let (old, new) = if self.direction == Direction::Forward {
                     (before, after)
@@ -113,7 +123,8 @@ impl<'a> Guard<'a> {
         first
     }
 
-    fn breakpoint(&self, execution: &mut dyn Execution) -> Option<Hit> {
+    /// The breakpoint or waypoint that is hit at the pc.
+    pub fn breakpoint(&self, execution: &mut dyn Execution) -> Option<Hit> {
         let pc = execution.pc();
         for point in self.stops.points.iter().filter(|point| point.enabled) {
             let Some(site) = point.sites().iter().find(|site| site.address == pc) else { continue };
@@ -129,7 +140,13 @@ impl<'a> Guard<'a> {
                 )),
                 _ => None,
             };
-            return Some(Hit::Breakpoint { id: point.id, warning });
+            let (id, reason) = (point.id, StopReason::Breakpoint { id: point.id });
+            return Some(Hit::Breakpoint(Explained {
+                id,
+                reason,
+                warning,
+                unentered: site.unentered,
+            }));
         }
         let mut here = self.waypoints.iter().filter(|waypoint| waypoint.address == pc);
         let is_reached = |waypoint: &Waypoint| {

@@ -4,9 +4,11 @@ mod condition;
 mod guard;
 mod watched;
 
-pub(crate) use guard::{Guard, Waypoint};
+pub(crate) use guard::{Explained, Guard, Waypoint};
 
+use crate::atlas::Atlas;
 use crate::command::{Location, WatchAccess};
+use crate::inspect::Present;
 use crate::view::BreakpointRow;
 use crate::{Error, Reply, Report, Session};
 use condition::Condition;
@@ -29,13 +31,22 @@ struct Point {
 }
 
 enum Kind {
-    Code { sites: Vec<Site>, description: String, temporary: bool, hardware: bool },
+    /// One with no sites waits for a library to be loaded.
+    Code {
+        location: Location,
+        sites: Vec<Site>,
+        description: String,
+        temporary: bool,
+        hardware: bool,
+    },
     Data(Watched),
 }
 
 /// One address of a breakpoint, with its condition as it reads there.
 struct Site {
     address: u64,
+    /// How many inlined calls that start there a hit leaves unentered.
+    unentered: usize,
     condition: Option<Condition>,
 }
 
@@ -90,6 +101,32 @@ impl Stops {
             let hardware = matches!(point.kind, Kind::Code { hardware: true, .. });
             point.sites().iter().map(move |site| (site.address, hardware))
         })
+    }
+
+    pub fn has_pending(&self) -> bool {
+        let is_pending = |kind: &Kind| matches!(kind, Kind::Code { sites, .. } if sites.is_empty());
+        self.points.iter().any(|point| is_pending(&point.kind))
+    }
+
+    /// Places the breakpoints that waited for a library. Gives what is wrong with any condition.
+    pub fn resolve_pending(&mut self, atlas: &Atlas) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for Point { id, kind, condition, .. } in &mut self.points {
+            if let Kind::Code { location, sites, description, .. } = kind
+                && sites.is_empty()
+                && let Ok(addresses) = atlas.resolve(location, None)
+            {
+                *description = describe(&addresses, location, atlas);
+                *sites = sites_at(&addresses, location, condition.as_ref(), atlas).unwrap_or_else(
+                    |error| {
+                        warnings
+                            .push(format!("breakpoint {id} stops whatever its condition: {error}"));
+                        sites_at(&addresses, location, None, atlas).unwrap_or_default()
+                    },
+                );
+            }
+        }
+        warnings
     }
 
     pub fn rows(&self) -> Vec<BreakpointRow> {
@@ -168,6 +205,33 @@ fn parse_condition(text: Option<&str>) -> Result<Option<(String, Expression)>, E
     text.map(|text| Ok((text.to_owned(), Expression::parse("condition", text)?))).transpose()
 }
 
+fn sites_at(
+    addresses: &[u64],
+    location: &Location,
+    condition: Option<&(String, Expression)>,
+    atlas: &Atlas,
+) -> Result<Vec<Site>, Error> {
+    let site = |&address: &u64| {
+        let unentered = atlas.sight(address).map_or(0, |sight| sight.unentered_for(location));
+        let condition = condition
+            .map(|(_, expression)| Condition::at(address, unentered, expression, atlas))
+            .transpose()?;
+        Ok(Site { address, unentered, condition })
+    };
+    addresses.iter().map(site).collect()
+}
+
+fn describe(addresses: &[u64], location: &Location, atlas: &Atlas) -> String {
+    let place = atlas.sight(addresses[0]).map(|sight| match sight.unentered_for(location) {
+        0 => atlas.place_at(addresses[0]).unwrap_or(sight.statement.place),
+        unentered => sight.place(unentered),
+    });
+    let mut description = atlas.address(addresses[0]);
+    description.extend(place.map(|place| format!(" at {place}")));
+    description.extend((addresses.len() > 1).then(|| format!(" and {} more", addresses.len() - 1)));
+    description
+}
+
 impl Session {
     /// The addresses that a location stands for: never none.
     pub(crate) fn locate(&mut self, location: &Location) -> Result<Vec<u64>, Error> {
@@ -181,20 +245,6 @@ impl Session {
         }
     }
 
-    fn sites(
-        &self,
-        addresses: &[u64],
-        condition: Option<&(String, Expression)>,
-    ) -> Result<Vec<Site>, Error> {
-        let site = |&address: &u64| {
-            let condition = condition
-                .map(|(_, expression)| Condition::at(address, expression, &self.atlas))
-                .transpose()?;
-            Ok(Site { address, condition })
-        };
-        addresses.iter().map(site).collect()
-    }
-
     pub(crate) fn add_breakpoint(
         &mut self,
         location: &Location,
@@ -202,15 +252,20 @@ impl Session {
         temporary: bool,
         hardware: bool,
     ) -> Result<Reply, Error> {
-        let (addresses, condition) = (self.locate(location)?, parse_condition(condition)?);
-        let mut description = self.atlas.address(addresses[0]);
-        description.extend(self.atlas.place_at(addresses[0]).map(|place| format!(" at {place}")));
-        description
-            .extend((addresses.len() > 1).then(|| format!(" and {} more", addresses.len() - 1)));
-        let sites = self.sites(&addresses, condition.as_ref())?;
-        Ok(announce(
-            &self.stops.add(Kind::Code { sites, description, temporary, hardware }, condition),
-        ))
+        let condition = parse_condition(condition)?;
+        let (sites, description) = match (self.locate(location), location) {
+            (Err(_), Location::Name(name)) if self.atlas.program().imports(name) => {
+                (Vec::new(), format!("{name}, once its library is loaded"))
+            }
+            (addresses, _) => {
+                let addresses = addresses?;
+                let sites = sites_at(&addresses, location, condition.as_ref(), &self.atlas)?;
+                (sites, describe(&addresses, location, &self.atlas))
+            }
+        };
+        let kind =
+            Kind::Code { location: location.clone(), sites, description, temporary, hardware };
+        Ok(announce(&self.stops.add(kind, condition)))
     }
 
     pub(crate) fn add_watchpoint(
@@ -220,13 +275,11 @@ impl Session {
         condition: Option<&str>,
     ) -> Result<Reply, Error> {
         let condition = parse_condition(condition)?;
-        if let Some((_, expression)) = &condition {
-            expression.truth(&mut self.scope()?)?;
-        }
         let atlas = &self.atlas;
-        let mut scope = crate::inspect::Present::new(atlas, self.modes.active())
-            .in_frame(self.cursor.frame, None);
-        let watched = Watched::new(text, access, atlas, &mut scope)?;
+        let mut scope =
+            Present::new(atlas, self.modes.active()).in_frame(self.cursor.level(), None);
+        let mut watched = Watched::new(text, access, atlas, &mut scope)?;
+        watched.set_condition(condition.as_ref().map(|(_, expression)| expression), &mut scope)?;
         Ok(announce(&self.stops.add(Kind::Data(watched), condition)))
     }
 
@@ -250,12 +303,18 @@ impl Session {
         condition: Option<&str>,
     ) -> Result<Reply, Error> {
         let (index, condition) = (self.stops.find(&[id])?[0], parse_condition(condition)?);
-        let addresses: Vec<_> =
-            self.stops.points[index].sites().iter().map(|site| site.address).collect();
-        let resited = self.sites(&addresses, condition.as_ref())?;
         let point = &mut self.stops.points[index];
-        if let Kind::Code { sites, .. } = &mut point.kind {
-            *sites = resited;
+        match &mut point.kind {
+            Kind::Code { location, sites, .. } => {
+                let addresses: Vec<_> = sites.iter().map(|site| site.address).collect();
+                *sites = sites_at(&addresses, location, condition.as_ref(), &self.atlas)?;
+            }
+            Kind::Data(watched) => {
+                let scope = Present::new(&self.atlas, self.modes.active());
+                let scope = &mut scope.in_frame(self.cursor.level(), None);
+                watched
+                    .set_condition(condition.as_ref().map(|(_, expression)| expression), scope)?;
+            }
         }
         point.condition = condition;
         Ok(announce(&point.row()))

@@ -1,7 +1,8 @@
 //! What a watchpoint watches.
 //!
 //! A variable, an element or a register is watched where it is when the watchpoint is set, whatever
-//! frame comes and goes. Any other expression is worked out again when something that it read changes.
+//! frame comes and goes. Any other expression is worked out again when something that it read
+//! changes. There and in a condition, each name keeps the place that it had at first.
 
 use crate::Error;
 use crate::atlas::Atlas;
@@ -24,12 +25,35 @@ pub(super) struct Watched {
     pub registers: Vec<Slot>,
     ty: Type,
     subject: Subject,
+    condition: Option<Bound>,
+}
+
+/// An expression with what its names meant in one frame.
+struct Bound {
+    expression: Expression,
+    names: Vec<(String, Value)>,
+}
+
+impl Bound {
+    fn new(expression: &Expression, scope: &mut Present) -> Self {
+        let mut bind = |name: &str| {
+            let value = Expression::parse("expression", name).ok()?.evaluate(scope).ok()?;
+            Some((name.to_owned(), value))
+        };
+        let names = expression.names().into_iter().filter_map(&mut bind).collect();
+        Self { expression: expression.clone(), names }
+    }
+
+    fn bits(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Option<Term> {
+        let scope = &mut Present::new(atlas, execution).with_names(&self.names);
+        self.expression.evaluate(scope).ok()?.bits(scope).ok()
+    }
 }
 
 enum Subject {
     Memory(u64),
     Register(Slot),
-    Computed(Expression),
+    Computed(Bound),
 }
 
 /// A watched value at one moment.
@@ -80,13 +104,36 @@ impl Watched {
                     "it is a constant; to watch an address, write `*(u64*)ADDRESS`",
                 ));
             }
-            _ => (
-                Subject::Computed(expression),
-                scope.memory_read.clone(),
-                scope.registers_read.clone(),
-            ),
+            _ => {
+                let (memory, registers) = (scope.memory_read.clone(), scope.registers_read.clone());
+                (Subject::Computed(Bound::new(&expression, scope)), memory, registers)
+            }
         };
-        Ok(Self { text: text.to_owned(), access, memory, registers, ty: value.ty, subject })
+        Ok(Self {
+            text: text.to_owned(),
+            access,
+            memory,
+            registers,
+            ty: value.ty,
+            subject,
+            condition: None,
+        })
+    }
+
+    pub fn set_condition(
+        &mut self,
+        condition: Option<&Expression>,
+        scope: &mut Present,
+    ) -> Result<(), Error> {
+        condition.map(|condition| condition.truth(scope)).transpose()?;
+        self.condition = condition.map(|condition| Bound::new(condition, scope));
+        Ok(())
+    }
+
+    /// A condition that is symbolic or has no value counts as true, since it may be.
+    pub fn condition_holds(&self, atlas: &Atlas, execution: &mut dyn Execution) -> bool {
+        let bits = self.condition.as_ref().and_then(|condition| condition.bits(atlas, execution));
+        bits.is_none_or(|bits| !bits.is_zero())
     }
 
     pub fn sample(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Sample {
@@ -105,10 +152,7 @@ impl Watched {
             Subject::Register(slot) => {
                 execution.machine().register(*slot).ok().map(|value| value.term())
             }
-            Subject::Computed(expression) => {
-                let scope = &mut Present::new(atlas, execution);
-                expression.evaluate(scope).ok().and_then(|value| value.bits(scope).ok())
-            }
+            Subject::Computed(bound) => bound.bits(atlas, execution),
         };
         scalar.map_or(Sample::Unreadable, Sample::Scalar)
     }
@@ -116,7 +160,6 @@ impl Watched {
     /// Whether the instruction that caused `stop`, and took the value from `before` to `after`, is a hit.
     pub fn is_hit(&self, stop: &Stop, before: &Sample, after: &Sample) -> bool {
         match (self.access, &self.subject) {
-            // Its variables may be out of scope.
             (_, Subject::Computed(_)) => {
                 before != after && *before != Sample::Unreadable && *after != Sample::Unreadable
             }

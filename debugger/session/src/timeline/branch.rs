@@ -29,8 +29,6 @@ pub(crate) struct Branch {
     pub end: Tick,
     /// Whether the machine halts at `end`.
     pub finished: bool,
-    /// A hash of the registers at `end`, if one was taken.
-    pub last_digest: Option<u32>,
     pub events: Events,
     /// Set if it came from a recording, which it cannot outrun.
     pub recorded: Option<Recorded>,
@@ -38,7 +36,7 @@ pub(crate) struct Branch {
 
 #[derive(Clone, Default)]
 pub(crate) struct Recorded {
-    /// Hashes of the registers, by which a replay that strays is noticed.
+    /// Hashes of the state, by which a replay that strays is noticed.
     pub digests: BTreeMap<Tick, u32>,
     /// Output before this tick has been passed on in this session.
     pub heard: Tick,

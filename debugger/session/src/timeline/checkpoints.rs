@@ -3,8 +3,10 @@
 //! The wait for a jump is the replay from the checkpoint before it, so checkpoints lie on an even
 //! grid of 64 to 128 intervals over the run: no jump costs more than 1/64 of the run so far. A
 //! checkpoint costs a copy of each page that is written after it. When those copies pass the
-//! budget, the grid is widened. A few checkpoints off the grid are kept, those nearest to the
-//! present: the latest of the unwidened grid, and the ladder that a jump lays behind its target.
+//! budget, the grid is widened. Early in a run the intervals would be so short that the copies
+//! cost more than the run, so there is a least spacing, which grows with the guest's memory.
+//! A few checkpoints off the grid are kept, those nearest to the present: the latest of the
+//! unwidened grid, and the ladder that a jump lays behind its target.
 
 use super::BranchId;
 use std::collections::BTreeMap;
@@ -16,6 +18,10 @@ const MOST_INTERVALS: u64 = 128;
 const MOST_OFF_GRID: usize = 16;
 /// When memory is short, the grid is widened sooner than fewer than these are kept off it.
 const FEWEST_OFF_GRID: usize = 2;
+/// A tick takes about as long as copying this many bytes.
+const BYTES_PER_TICK: u64 = 8;
+/// How far a large memory may widen the least spacing.
+const MOST_STRETCH: u64 = 8;
 const LOWEST_RUNG: u64 = 32;
 const RUNG_RATIO: u64 = 8;
 
@@ -26,18 +32,21 @@ pub(super) struct Checkpoints {
     /// The tick before which nothing can be replayed. Its checkpoints are never dropped.
     start: Tick,
     /// The closest that the grid gets. A power of two, as every spacing is.
+    finest_spacing: u64,
+    /// The closest that suits the guest's memory.
     least_spacing: u64,
     /// The spacing that the budget has forced.
     widened: u64,
 }
 
 impl Checkpoints {
-    pub fn new(first: Snapshot, least_spacing: u64) -> Self {
+    pub fn new(first: Snapshot, finest_spacing: u64) -> Self {
         let start = first.tick();
         Self {
             kept: BTreeMap::from([((BranchId::ORIGINAL, start), first)]),
             start,
-            least_spacing,
+            finest_spacing,
+            least_spacing: finest_spacing,
             widened: 1,
         }
     }
@@ -48,6 +57,16 @@ impl Checkpoints {
 
     pub fn len(&self) -> usize {
         self.kept.len()
+    }
+
+    pub fn finest_spacing(&self) -> u64 {
+        self.finest_spacing
+    }
+
+    /// Takes in how much memory a checkpoint may have to copy.
+    pub fn suit(&mut self, resident_bytes: u64) {
+        let worthwhile = (resident_bytes / BYTES_PER_TICK).next_power_of_two();
+        self.least_spacing = worthwhile.clamp(self.least_spacing, MOST_STRETCH * self.finest_spacing);
     }
 
     /// How often a checkpoint is taken in a run of this length.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use strata_machine::{Bus, Guest, Halt, Platform, Tick, Trap};
+use strata_machine::{Bus, Guest, Halt, Journal, Platform, Tick, Trap};
 
 /// Older output is forgotten. It was passed on when it was written.
 const MOST_OUTPUT_BYTES: usize = 16 << 20;
@@ -31,6 +31,8 @@ pub(crate) struct Output {
 pub(crate) struct Events {
     output: VecDeque<Output>,
     output_bytes: usize,
+    /// Whether the beginning of the output has been dropped.
+    pub has_lost_output: bool,
     /// Thinned when there are many; the latest is always there.
     pub traps: BTreeMap<Tick, Trap>,
     pub depth: BTreeMap<Tick, u32>,
@@ -59,6 +61,7 @@ impl Events {
             && let Some(oldest) = self.output.pop_front()
         {
             self.output_bytes -= oldest.size();
+            self.has_lost_output = true;
         }
     }
 
@@ -90,8 +93,11 @@ pub(crate) struct Tap(Arc<Mutex<Pending>>);
 
 #[derive(Default)]
 struct Pending {
-    output: Vec<Output>,
+    /// Only its output is used.
+    written: Events,
     traps: Vec<(Tick, Trap)>,
+    /// The tick from which the journal grows, and the bytes that it may hold.
+    journal_limit: Option<(Tick, u64)>,
     listener: Option<Listener>,
 }
 
@@ -116,7 +122,7 @@ impl Tap {
     /// Takes output that is being written for the first time.
     pub fn write(&self, output: Output) {
         self.pass_on(&output);
-        self.lock().output.push(output);
+        self.lock().written.add_output(output);
     }
 
     pub(super) fn pass_on(&self, output: &Output) {
@@ -128,12 +134,34 @@ impl Tap {
     /// Files what has come. Traps before `known` are replays.
     pub(super) fn drain_into(&self, events: &mut Events, known: Tick) {
         let mut pending = self.lock();
-        pending.output.drain(..).for_each(|output| events.add_output(output));
+        let written = std::mem::take(&mut pending.written);
+        events.has_lost_output |= written.has_lost_output;
+        written.output.into_iter().for_each(|output| events.add_output(output));
         pending
             .traps
             .drain(..)
             .filter(|(tick, _)| *tick >= known)
             .for_each(|(tick, trap)| events.add_trap(tick, trap));
+    }
+
+    pub(super) fn limit_journal(&self, from: Tick, bytes: u64) {
+        self.lock().journal_limit = Some((from, bytes));
+    }
+
+    /// Nothing in the journal can be dropped, so a run that has filled it can only stop.
+    fn check_room(&self, journal: &Journal, tick: Tick) -> Result<(), Halt> {
+        match self.lock().journal_limit {
+            Some((from, bytes)) if tick >= from && journal.bytes() > bytes && !journal.is_replaying() => {
+                Err(Halt::Unsupported {
+                    what: format!(
+                        "the log of the program's input and output has outgrown the budget, at {} MiB; \
+                         `set budget SIZE` lets it go on",
+                        journal.bytes() >> 20
+                    ),
+                })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The same platform, with its traps reported here. System calls are too many to mark.
@@ -154,6 +182,7 @@ impl Platform for Observed {
     }
 
     fn trap(&mut self, guest: &mut Guest, trap: Trap) -> Result<(), Halt> {
+        self.tap.check_room(guest.journal, guest.tick)?;
         let outcome = self.platform.trap(guest, trap);
         if trap.cause != SYSTEM_CALL && outcome != Err(Halt::Returned) {
             self.tap.lock().traps.push((guest.tick, trap));
@@ -162,6 +191,7 @@ impl Platform for Observed {
     }
 
     fn device_read(&mut self, bus: &mut Bus, address: u64, size: u32) -> Result<u64, Halt> {
+        self.tap.check_room(bus.journal, bus.tick)?;
         self.platform.device_read(bus, address, size)
     }
 
@@ -172,6 +202,7 @@ impl Platform for Observed {
         size: u32,
         value: u64,
     ) -> Result<(), Halt> {
+        self.tap.check_room(bus.journal, bus.tick)?;
         self.platform.device_write(bus, address, size, value)
     }
 

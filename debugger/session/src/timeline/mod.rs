@@ -6,6 +6,7 @@
 mod branch;
 mod checkpoints;
 mod commands;
+mod digests;
 mod events;
 
 pub(crate) use branch::{Branch, BranchId, Recorded};
@@ -19,12 +20,14 @@ use checkpoints::{Checkpoints, ladder};
 use std::collections::BTreeMap;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
-use strata_isa::{Hart, Host, Model};
+use strata_isa::{Hart, Host};
 use strata_machine::{Halt, JournalError, Machine, MachineError, Reach, Stop, Tick, Triggers};
 
 /// The budget is checked, and progress reported, this often.
 const SLICE: u64 = 1 << 19;
 const DEPTH_SAMPLES: u64 = 128;
+/// How far the journal may outgrow the budget, so that a small budget never stops a run.
+const JOURNAL_GRACE: u64 = 64 << 20;
 
 type DepthGauge = Box<dyn FnMut(&mut dyn Execution) -> u32 + Send>;
 
@@ -48,9 +51,9 @@ impl Timeline {
     /// History starts at the machine's present state. Its platform should report to `tap`.
     pub fn new(machine: ConcreteMachine, tap: Tap, budget: u64) -> Self {
         // About a millisecond of the engine's time.
-        let least_spacing = if machine.engine() == Engine::Jit { 1 << 20 } else { 1 << 10 };
+        let finest_spacing = if machine.engine() == Engine::Jit { 1 << 20 } else { 1 << 10 };
         Self {
-            checkpoints: Checkpoints::new(machine.snapshot(), least_spacing),
+            checkpoints: Checkpoints::new(machine.snapshot(), finest_spacing),
             branches: vec![Branch { end: machine.tick(), ..Branch::default() }],
             present: BranchId::ORIGINAL,
             bookmarks: BTreeMap::new(),
@@ -122,6 +125,10 @@ impl Timeline {
         exact.map(|last| last.tick).or(marked)
     }
 
+    pub fn has_lost_output(&self) -> bool {
+        self.branch().events.has_lost_output
+    }
+
     pub fn departure(&self) -> Option<Tick> {
         self.departure
     }
@@ -131,22 +138,6 @@ impl Timeline {
             self.depth_gauge = Some(gauge());
             self.sample_depth();
         }
-    }
-
-    /// Hashes of the registers at the checkpoints that a branch owns.
-    pub fn digests(&self, id: BranchId) -> BTreeMap<Tick, u32> {
-        let branch = &self.branches[id.index()];
-        let mut digests =
-            branch.recorded.as_ref().map(|recorded| recorded.digests.clone()).unwrap_or_default();
-        if let Some(last) = branch.last_digest {
-            digests.entry(branch.end).or_insert(last);
-        }
-        let mut before = Tick::MAX;
-        while let Some(snapshot) = self.checkpoints.latest(id, Tick(0)..before) {
-            before = snapshot.tick();
-            digests.entry(before).or_insert_with(|| digest(self.machine.model(), snapshot.hart()));
-        }
-        digests
     }
 
     fn branch(&self) -> &Branch {
@@ -192,6 +183,7 @@ impl Timeline {
         // The journal cannot be dropped, and a long one must not leave a run with no checkpoints.
         let allowance =
             self.budget.saturating_sub(self.machine.journal().bytes()).max(self.budget / 4);
+        self.checkpoints.suit(self.machine.memory().resident_bytes());
         let (present, end) = ((self.present, self.machine.tick()), self.longest());
         self.checkpoints.prune(present, end, allowance, || self.machine.memory().history_bytes());
     }
@@ -228,14 +220,13 @@ impl Timeline {
         if let Some(recorded) = &mut branch.recorded {
             branch.events.output(recorded.heard, now).for_each(|output| self.tap.pass_on(output));
             recorded.heard = recorded.heard.max(now);
-            let differs =
-                |expected: &u32| *expected != digest(self.machine.model(), self.machine.hart());
-            if now > branch.end || recorded.digests.get(&now).is_some_and(differs) {
-                self.departure.get_or_insert(now);
-            }
         }
+        if self.differs_from_recording() {
+            self.departure.get_or_insert(now);
+        }
+        let branch = &mut self.branches[self.present.index()];
         if now > branch.end {
-            (branch.end, branch.finished, branch.last_digest) = (now, false, None);
+            (branch.end, branch.finished) = (now, false);
         }
         let is_checkpoint = now.0.is_multiple_of(self.checkpoints.spacing(self.longest()));
         if is_checkpoint {
@@ -252,16 +243,6 @@ impl Timeline {
         }
         self.sample_depth();
         Ok(())
-    }
-
-    /// A run that stops at a trigger may be resumed millions of times, so it leaves no digest.
-    fn note_rest(&mut self, stop: &Stop) {
-        let branch = &mut self.branches[self.present.index()];
-        if self.machine.tick() == branch.end
-            && matches!(stop, Stop::Limit | Stop::Halted(_) | Stop::Cancelled)
-        {
-            branch.last_digest = Some(digest(self.machine.model(), self.machine.hart()));
-        }
     }
 
     fn note_halt(&mut self, halt: &Halt) {
@@ -305,12 +286,17 @@ impl Timeline {
     /// Goes to a tick of any branch.
     pub fn switch(&mut self, id: BranchId, tick: Tick, control: &Control) -> Result<Stop, Error> {
         if id != self.present {
-            self.branches[self.present.index()].journal = self.machine.journal().clone();
-            self.present = id;
-            *self.machine.journal_mut() = self.branch().journal.clone();
+            self.take_up(id);
             self.restore(self.checkpoint_for(tick));
         }
         self.seek(tick, control)
+    }
+
+    /// The machine must then be restored to a state of that branch.
+    fn take_up(&mut self, id: BranchId) {
+        self.branches[self.present.index()].journal = self.machine.journal().clone();
+        self.present = id;
+        *self.machine.journal_mut() = self.branch().journal.clone();
     }
 }
 
@@ -324,14 +310,6 @@ fn apply(machine: &mut ConcreteMachine, change: Change) -> Result<(), Error> {
             .write_csr(machine.hart_mut(), number, value)
             .map_err(Error::part),
     }
-}
-
-/// The same on any model of one architecture: it covers the pc and the general registers.
-fn digest(model: &Model, hart: &Hart) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    crate::inspect::registers::general(model)
-        .for_each(|slot| hasher.update(&hart.get(slot).to_le_bytes()));
-    hasher.finalize()
 }
 
 impl Execution for Timeline {
@@ -367,9 +345,10 @@ impl Execution for Timeline {
                 return Ok(Stop::Limit);
             } else if from >= self.branch().horizon() {
                 return Ok(Stop::Halted(Halt::Journal(JournalError::Sealed { tick: from })));
-            } else if control.is_cancelled() {
+            } else if control.check().is_err() {
                 return Ok(Stop::Cancelled);
             }
+            self.tap.limit_journal(known, self.budget.saturating_add(JOURNAL_GRACE));
             let stop = self.machine.run_to(limit.min(self.next_pause()), triggers, control);
             self.tap.drain_into(&mut self.branches[self.present.index()].events, known);
             if self.machine.tick() > from {
@@ -379,7 +358,6 @@ impl Execution for Timeline {
                 self.note_halt(halt);
             }
             if stop != Stop::Limit || self.machine.tick() == limit {
-                self.note_rest(&stop);
                 return Ok(stop);
             }
         }
@@ -426,7 +404,7 @@ impl Execution for Timeline {
         self.machine.journal_mut().truncate();
         let branch = &mut self.branches[self.present.index()];
         branch.changes.entry(now).or_default().push(change);
-        (branch.finished, branch.last_digest) = (false, None);
+        branch.finished = false;
         branch.events.traps.remove(&now);
         self.checkpoints.forget_from(self.present, now);
         self.keep_checkpoint();

@@ -69,7 +69,7 @@ impl Session {
     fn gauge_depth(&mut self) {
         self.modes.concrete.gauge_depth(|| {
             let atlas = self.atlas.clone();
-            Box::new(move |execution| Stopped::new(&atlas, execution).frames(FRAMES).len() as u32)
+            Box::new(move |execution| Stopped::new(&atlas, execution).call_depth(FRAMES) as u32)
         });
     }
 

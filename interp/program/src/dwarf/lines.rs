@@ -103,7 +103,7 @@ impl DebugInfo {
 
     fn rows_of(&self, program: gimli::IncompleteLineProgram<Reader>) -> Vec<Row> {
         let (mut all, mut sequence) = (Vec::new(), Vec::<Row>::new());
-        let mut rows = program.rows();
+        let (mut rows, mut is_split) = (program.rows(), false);
         while let Ok(Some((_, row))) = rows.next_row() {
             let address = row.address().wrapping_add(self.bias);
             if row.end_sequence() {
@@ -124,6 +124,13 @@ impl DebugInfo {
                     0
                 };
                 let (file, line) = (row.file_index(), line.get() as u32);
+                // As in GDB, the blocks that discriminators split a line into are one statement.
+                let goes_on =
+                    sequence.last().is_some_and(|last| (last.file, last.line) == (file, line));
+                is_split = row.discriminator() != 0 || (goes_on && is_split);
+                if goes_on && is_split && !row.prologue_end() {
+                    continue;
+                }
                 sequence.push(Row {
                     address,
                     sequence_end: 0,

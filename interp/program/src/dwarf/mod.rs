@@ -13,6 +13,7 @@ mod variables;
 pub(crate) use entry::Entry;
 pub(crate) use expression::Context;
 pub use lines::{Line, LineRow};
+pub use scopes::InlinedCall;
 pub use variables::{Location, Variable};
 
 use crate::Bytes;

@@ -3,6 +3,18 @@
 use super::{DebugInfo, Entry, Line};
 use std::sync::Arc;
 
+/// A copy of a function inside another, as one of its addresses sees it.
+#[derive(Clone, Debug)]
+pub struct InlinedCall {
+    /// Differs between any two in a function.
+    pub id: usize,
+    pub function: Option<String>,
+    /// Where the call was written.
+    pub line: Option<Line>,
+    /// Whether a stretch of its code starts at the address.
+    pub starts_here: bool,
+}
+
 impl DebugInfo {
     pub(super) fn function_at(self: &Arc<Self>, pc: u64) -> Option<Entry> {
         let unit = self.unit_at(pc)?;
@@ -44,6 +56,18 @@ impl Entry {
         self.children().into_iter().find(|child| {
             is_scope(child) && child.code_ranges().iter().any(|range| range.contains(&pc))
         })
+    }
+
+    pub fn inlined_call(&self, pc: u64) -> InlinedCall {
+        InlinedCall {
+            id: self.id().1,
+            function: self.name(),
+            line: self.call_line(),
+            starts_here: !self
+                .code_ranges()
+                .iter()
+                .any(|range| range.contains(&pc.wrapping_sub(1))),
+        }
     }
 
     /// The line that an inlined call was written on.

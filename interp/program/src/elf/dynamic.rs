@@ -1,6 +1,6 @@
 //! What a file asks of a dynamic linker.
 
-use crate::Symbol;
+use crate::{Symbol, SymbolKind};
 use goblin::elf::{Elf, Reloc, reloc, sym::STB_WEAK, sym::STT_GNU_IFUNC};
 
 #[derive(Clone, Debug, Default)]
@@ -59,6 +59,24 @@ impl DynamicInfo {
                 .collect(),
         }
     }
+}
+
+/// A name such as `puts@plt` for each entry of the procedure linkage table.
+pub(super) fn stubs(elf: &Elf, bias: u64) -> Vec<Symbol> {
+    const HEADER: u64 = 32;
+    const ENTRY: u64 = 16;
+    let mut sections = elf.section_headers.iter();
+    let table = sections.find(|header| elf.shdr_strtab.get_at(header.sh_name) == Some(".plt"));
+    let stub = |(entry, index): (Reloc, u64)| {
+        Some(Symbol {
+            name: format!("{}@plt", relocation(elf, &entry, bias).symbol?),
+            address: table?.sh_addr.wrapping_add(bias).wrapping_add(HEADER + index * ENTRY),
+            size: ENTRY,
+            kind: SymbolKind::Function,
+            global: false,
+        })
+    };
+    elf.pltrelocs.iter().zip(0..).filter_map(stub).collect()
 }
 
 fn relocation(elf: &Elf, entry: &Reloc, bias: u64) -> Relocation {

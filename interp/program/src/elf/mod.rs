@@ -106,6 +106,7 @@ fn read_linked(
         table
             .iter()
             .filter_map(|entry| symbol(&entry, names.get_at(entry.st_name)?, bias))
+            .chain(dynamic::stubs(elf, bias))
             .collect(),
     );
     program.dynamic = DynamicInfo::read(elf, bias);
