@@ -8,6 +8,7 @@ pub mod console;
 pub mod frontend;
 pub mod options;
 pub mod status;
+mod weak;
 
 mod cli;
 

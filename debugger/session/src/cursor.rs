@@ -174,6 +174,7 @@ impl Session {
                 .unwrap_or_default(),
         };
         let mut notes = std::mem::take(&mut self.cursor.notes);
+        notes.extend(self.modes.witness.as_ref().and_then(|witness| witness.remark()));
         notes.extend(
             self.displayed().into_iter().map(|shown| format!("{} = {}", shown.name, shown.value)),
         );

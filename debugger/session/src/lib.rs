@@ -31,6 +31,7 @@ mod subject;
 mod timeline;
 pub mod view;
 mod why;
+mod witness;
 
 pub use axes::{Direction, Mode, Stratum};
 pub use command::{Command, Motion};

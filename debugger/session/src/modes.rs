@@ -82,11 +82,13 @@ pub(crate) enum Change {
 /// The state of each mode that has been entered.
 pub(crate) struct Modes {
     pub concrete: Timeline,
+    /// Stands in for the concrete mode in a session on an execution of several harts.
+    pub witness: Option<crate::witness::Interleaving>,
 }
 
 impl Modes {
     pub fn new(concrete: Timeline) -> Self {
-        Self { concrete }
+        Self { concrete, witness: None }
     }
 
     pub fn current(&self) -> Mode {
@@ -94,6 +96,9 @@ impl Modes {
     }
 
     pub fn active(&mut self) -> &mut dyn Execution {
+        if let Some(witness) = &mut self.witness {
+            return witness;
+        }
         &mut self.concrete
     }
 }

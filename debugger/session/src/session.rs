@@ -106,6 +106,7 @@ impl Session {
 
     /// Carries out one command. Cancelling `control` ends a move early, which is not an error.
     pub fn execute(&mut self, command: &Command, control: &Control) -> Result<Reply, Error> {
+        self.admit_on_witness(command)?;
         Ok(match command {
             Command::Move { motion, direction, count } => {
                 self.travel(|s| s.make_moves(*motion, *direction, *count, control))?.into()

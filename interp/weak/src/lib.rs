@@ -1,3 +1,47 @@
 //! Weak memory: Cat, litmus tests and races.
 //!
+//! Each hart runs alone, on summaries from the Sail model, with every value that a load might get.
+//! That gives its traces: accesses, fences and the dependencies between them. One trace a hart, with
+//! a store for each load to read, is a candidate execution, and a Cat model says if it is allowed.
+//!
+//! Two things are assumed of every Cat model: a hart does not read past its own latest store, and no
+//! value justifies itself through a cycle of dependencies.
+//!
 //! Internal to strata: use the `strata` crate instead.
+
+mod cat;
+mod error;
+mod event;
+mod execution;
+mod explain;
+mod graph;
+mod hart;
+pub mod litmus;
+mod race;
+mod relation;
+mod repair;
+mod scenario;
+mod schedule;
+mod search;
+mod traces;
+
+pub use cat::CatModel;
+pub use error::WeakError;
+pub use explain::{Cycle, Witness};
+pub use race::{Race, RaceVerdict};
+pub use repair::Suggestion;
+pub use scenario::Scenario;
+pub use schedule::Turn;
+
+/// Cat's functions recurse once for each coherence order, which needs more than the usual stack.
+const STACK_BYTES: usize = 512 << 20;
+
+/// Does the jobs on every core, and gives their results in order.
+pub fn in_parallel<J: Sync, R: Send>(
+    jobs: &[J],
+    work: impl Fn(&J) -> R + Sync,
+) -> Result<Vec<R>, WeakError> {
+    use rayon::prelude::*;
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
+    Ok(pool.install(|| jobs.par_iter().with_max_len(1).map(&work).collect()))
+}

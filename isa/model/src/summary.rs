@@ -37,6 +37,8 @@ pub struct Summary {
     pub reads: Vec<Slot>,
     /// The registers that the model wrote on some path, even with the value that they had.
     pub written: Vec<Slot>,
+    /// Whether some path sets the next pc again, after the usual advance, even to the same value.
+    pub may_jump: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,6 +180,7 @@ struct Recorder<'a> {
     consulted: BTreeSet<GlobalId>,
     reads: BTreeSet<Slot>,
     written: BTreeSet<Slot>,
+    next_pc_writes: u32,
 }
 
 impl<'a> Recorder<'a> {
@@ -187,6 +190,7 @@ impl<'a> Recorder<'a> {
         Self {
             model,
             opaque_reads: opaque_reads.then_some(0),
+            next_pc_writes: 0,
             facts,
             accesses,
             fences,
@@ -266,6 +270,7 @@ impl<'a> Recorder<'a> {
             guard,
             accesses,
             fences: self.fences.clone(),
+            may_jump: self.next_pc_writes > 1,
             writes,
             next_pc,
             counters,
@@ -377,5 +382,7 @@ impl Host for Recorder<'_> {
     fn register_written(&mut self, register: GlobalId, element: Option<u32>) {
         let slots = self.touch(register, element);
         self.written.extend(slots);
+        let name = &self.model.program.globals[register.index()].name;
+        self.next_pc_writes += u32::from(self.model.binding.state.next_pc.as_ref() == Some(name));
     }
 }

@@ -8,3 +8,5 @@ mod platforms;
 mod spec_diff;
 mod streams;
 mod tiny;
+mod litmus;
+mod races;

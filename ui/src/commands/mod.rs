@@ -5,7 +5,9 @@
 
 pub mod completions;
 pub mod debug;
+pub mod litmus;
 pub mod manual;
+pub mod race;
 pub mod run;
 pub mod explain;
 pub mod manual;
@@ -37,6 +39,8 @@ commands! {
     Run => run,
     Explain => explain,
     Spec => spec,
+    Litmus => litmus,
+    Race => race,
     Completions => completions,
     Manual => manual,
 }

@@ -50,6 +50,11 @@ impl FrontendOptions {
         self
     }
 
+    /// Whether any of these options was given.
+    pub fn is_asked_for(&self) -> bool {
+        self.batch || self.plain || !self.script.is_empty()
+    }
+
     /// A batch with no commands of its own reads them from a pipe.
     fn ends_with_script(&self) -> bool {
         self.batch && (!self.script.is_empty() || io::stdin().is_terminal())

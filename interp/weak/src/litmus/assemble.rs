@@ -1,0 +1,139 @@
+//! A hart's column of code as instruction words. Only spellings are handled here: the model encodes.
+
+use super::syntax::{Text, number};
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use strata_base::{Diagnostic, Source};
+use strata_isa::Model;
+
+/// Remembers each line, since a batch of tests repeats a few hundred.
+pub(super) struct Assembler {
+    model: Arc<Model>,
+    words: Mutex<FxHashMap<String, u32>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Word {
+    pub bits: u32,
+    /// Acquire and release, on a plain load or store.
+    pub marks: (bool, bool),
+}
+
+/// One instruction, which may still name a label.
+struct Line<'a> {
+    mnemonic: String,
+    operands: Vec<String>,
+    marks: (bool, bool),
+    cell: &'a Text,
+}
+
+impl Assembler {
+    pub fn new(model: Arc<Model>) -> Self {
+        Self { model, words: Mutex::default() }
+    }
+
+    pub fn assemble(&self, source: &Source, cells: &[Text]) -> Result<Vec<Word>, Diagnostic> {
+        let (mut labels, mut lines) = (FxHashMap::default(), Vec::new());
+        for cell in cells {
+            let (label, instruction) = cell
+                .text
+                .split_once(':')
+                .map_or((None, &*cell.text), |(label, rest)| (Some(label.trim()), rest.trim()));
+            if label.is_some_and(|label| labels.insert(label, lines.len() as i64).is_some()) {
+                return Err(source.error(cell.at.clone(), "this hart already has this label"));
+            }
+            lines.extend(spell_out(instruction, cell).ok_or_else(|| {
+                source.error(cell.at.clone(), "`li` takes a register and a signed 32-bit number")
+            })?);
+        }
+        let word = |(index, mut line): (i64, Line)| {
+            let is_jump = line.mnemonic == "jal"
+                || (line.mnemonic.len() <= 4
+                    && ["beq", "bne", "blt", "bge"]
+                        .iter()
+                        .any(|branch| line.mnemonic.starts_with(branch)));
+            if let Some(label) = line.operands.last_mut().filter(|_| is_jump) {
+                let target = labels.get(&**label).ok_or_else(|| {
+                    source.error(line.cell.at.clone(), format!("this hart has no label `{label}`"))
+                })?;
+                *label = (4 * (target - index)).to_string();
+            }
+            let bits = self
+                .encode(format!("{} {}", line.mnemonic, line.operands.join(", ")))
+                .map_err(|cause| source.error(line.cell.at.clone(), cause))?;
+            Ok(Word { bits, marks: line.marks })
+        };
+        (0..).zip(lines).map(word).collect()
+    }
+
+    fn encode(&self, text: String) -> Result<u32, String> {
+        let words = || self.words.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&word) = words().get(&text) {
+            return Ok(word);
+        }
+        let word = self
+            .model
+            .read_instruction(&text)
+            .map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned())?;
+        if !self.model.instruction_length(word as u16).is_ok_and(|length| length == 4) {
+            return Err("a litmus test cannot use compressed instructions".into());
+        }
+        words().insert(text, word);
+        Ok(word)
+    }
+}
+
+/// Expands pseudo-instructions and herd's own spellings. `None` for an `li` that cannot be expanded.
+fn spell_out<'a>(text: &str, cell: &'a Text) -> Option<Vec<Line<'a>>> {
+    let (mnemonic, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let mnemonic = mnemonic.to_ascii_lowercase().replace(".aq.rl", ".aqrl");
+    let operands: String = operands.split_whitespace().collect();
+    let operands: Vec<&str> = operands.split(',').filter(|operand| !operand.is_empty()).collect();
+    let line = |mnemonic: &str, operands: &[&str]| Line {
+        mnemonic: mnemonic.into(),
+        operands: operands.iter().map(|&operand| operand.into()).collect(),
+        marks: (false, false),
+        cell,
+    };
+    Some(vec![match (&*mnemonic, &operands[..]) {
+        ("", _) => return Some(Vec::new()),
+        ("nop", []) => line("addi", &["x0", "x0", "0"]),
+        ("mv", &[to, from]) => line("addi", &[to, from, "0"]),
+        ("j", &[label]) => line("jal", &["x0", label]),
+        ("beqz" | "bnez" | "bltz" | "bgez", &[register, label]) => {
+            line(&mnemonic[..3], &[register, "x0", label])
+        }
+        ("fence", []) => line("fence", &["iorw", "iorw"]),
+        ("li", &[to, value]) => {
+            let value = i32::try_from(number(value)?.cast_signed()).ok()?;
+            let low = (value << 20 >> 20).to_string();
+            match value.wrapping_add(0x800).cast_unsigned() >> 12 {
+                0 => line("addi", &[to, "x0", &low]),
+                high => {
+                    return Some(vec![
+                        line("lui", &[to, &high.to_string()]),
+                        line("addiw", &[to, to, &low]),
+                    ]);
+                }
+            }
+        }
+        (_, [first @ .., address])
+            if ["lr.", "sc.", "amo"].iter().any(|start| mnemonic.starts_with(start)) =>
+        {
+            line(&mnemonic, &[first, &[address.strip_prefix('0').unwrap_or(address)]].concat())
+        }
+        (_, [register, address]) if address.ends_with(')') => {
+            let (plain, marks) = mnemonic
+                .split_once('.')
+                .filter(|(_, marks)| ["aq", "rl", "aqrl"].contains(marks))
+                .unwrap_or((&mnemonic, ""));
+            let address =
+                if address.starts_with('(') { format!("0{address}") } else { address.to_string() };
+            Line {
+                marks: (marks.contains("aq"), marks.contains("rl")),
+                ..line(plain, &[register, &address])
+            }
+        }
+        _ => line(&mnemonic, &operands),
+    }])
+}

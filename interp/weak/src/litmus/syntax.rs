@@ -1,0 +1,418 @@
+//! Reads a litmus file as the public RISC-V suite writes it.
+
+use logos::Logos;
+use std::fmt;
+use std::ops::Range;
+use strata_base::{Diagnostic, Source};
+
+const DEEPEST: usize = 200;
+
+/// Some text of the file.
+#[derive(Clone, Debug)]
+pub(super) struct Text {
+    pub text: String,
+    pub at: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Place {
+    Register(usize, Text),
+    Memory(Text),
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Datum {
+    Number(u64),
+    AddressOf(String),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Declaration {
+    pub place: Place,
+    pub is_unsigned: bool,
+    pub value: Option<Datum>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Proposition {
+    Constant(bool),
+    Equal(Place, Datum),
+    Not(Box<Proposition>),
+    All(Vec<Proposition>),
+    Any(Vec<Proposition>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Quantifier {
+    Exists,
+    NotExists,
+    ForAll,
+}
+
+pub(super) struct Test {
+    pub name: String,
+    pub declarations: Vec<Declaration>,
+    /// The cells of each hart that are not blank.
+    pub code: Vec<Vec<Text>>,
+    pub locations: Vec<Place>,
+    pub filter: Proposition,
+    pub quantifier: Quantifier,
+    pub condition: Proposition,
+}
+
+#[derive(Logos, Clone, Copy, Debug, PartialEq)]
+#[logos(skip r"\s+")]
+enum Token {
+    #[regex(r"[A-Za-z_][A-Za-z0-9_]*")]
+    Word,
+    #[regex(r"-?[0-9][0-9A-Za-z]*")]
+    Number,
+    #[regex(r"/\\|\\/|!=|==?|[~()\[\];:*&,]")]
+    Sign,
+}
+
+pub(super) fn number(text: &str) -> Option<u64> {
+    let magnitude =
+        u64::try_from(strata_program::parse_unsigned(text.trim_start_matches('-'))?).ok()?;
+    Some(if text.starts_with('-') { magnitude.wrapping_neg() } else { magnitude })
+}
+
+pub(super) fn parse(source: &Source) -> Result<Test, Diagnostic> {
+    let whole = source.text();
+    let start = whole.len() - whole.trim_start().len();
+    let heading = whole[start..].lines().next().unwrap_or_default();
+    let name = match heading.split_whitespace().collect::<Vec<_>>()[..] {
+        [architecture, name, ..] if architecture.eq_ignore_ascii_case("RISCV") => name.to_owned(),
+        _ => {
+            return Err(source.error(
+                start..start + heading.len(),
+                "a RISC-V litmus test starts with `RISCV` and its name",
+            ));
+        }
+    };
+    // The text before the initial state is free, and may even leave a comment open.
+    let braces =
+        || whole.match_indices('{').map(|found| found.0).filter(|&at| at >= start + heading.len());
+    let open = braces()
+        .find(|&at| whole[..at].trim_end_matches([' ', '\t']).ends_with('\n'))
+        .or_else(|| braces().next());
+    let open = open.ok_or_else(|| {
+        source.error(whole.len()..whole.len(), "the initial state, in braces, is missing")
+    })?;
+    let text = without_comments(source, open)?;
+    let close = open
+        + text[open..]
+            .find('}')
+            .ok_or_else(|| source.error(open..open + 1, "this `{` is never closed"))?;
+    let declarations = Parser::new(source, &text, open + 1..close)?.declarations()?;
+    let (code, end) = code(source, &text, close + 1)?;
+    let mut tail = Parser::new(source, &text, end..text.len())?;
+    let locations = if tail.accept("locations") { tail.locations()? } else { Vec::new() };
+    let filter =
+        if tail.accept("filter") { tail.disjunction(0)? } else { Proposition::Constant(true) };
+    let (quantifier, condition) = tail.conclusion()?;
+    Ok(Test { name, declarations, code, locations, filter, quantifier, condition })
+}
+
+/// Blanks the comments after `from`, so that every place stays where it was.
+fn without_comments(source: &Source, mut from: usize) -> Result<String, Diagnostic> {
+    let (text, mut blanked) = (source.text(), source.text()[..from].to_owned());
+    while let Some(open) = text[from..].find("(*").map(|offset| from + offset) {
+        let length = text[open + 2..]
+            .find("*)")
+            .ok_or_else(|| source.error(open..open + 2, "this comment is never closed"))?
+            + 4;
+        blanked += &text[from..open];
+        blanked.extend(std::iter::repeat_n(' ', length));
+        from = open + length;
+    }
+    Ok(blanked + &text[from..])
+}
+
+/// The table of code, and where it ends.
+fn code(source: &Source, text: &str, mut at: usize) -> Result<(Vec<Vec<Text>>, usize), Diagnostic> {
+    let mut harts: Vec<Vec<Text>> = Vec::new();
+    loop {
+        at = text.len() - text[at..].trim_start().len();
+        let first_word = text[at..]
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .next()
+            .unwrap_or_default()
+            .to_ascii_lowercase();
+        if !harts.is_empty()
+            && (text[at..].starts_with('~')
+                || at == text.len()
+                || ["exists", "forall", "locations", "filter"].contains(&&*first_word))
+        {
+            return Ok((harts, at));
+        }
+        let line = text[at..].lines().next().unwrap_or_default();
+        let row = line
+            .split_once(';')
+            .ok_or_else(|| source.error(at..at + line.len(), "a row of code ends with `;`"))?
+            .0;
+        let mut start = at;
+        let cell = |cell: &str| {
+            let from = start + cell.len() - cell.trim_start().len();
+            start += cell.len() + 1;
+            Text { text: cell.trim().into(), at: from..from + cell.trim().len() }
+        };
+        let cells: Vec<_> = row.split('|').map(cell).collect();
+        if harts.is_empty() {
+            if let Some((number, cell)) = cells
+                .iter()
+                .enumerate()
+                .find(|(number, cell)| !cell.text.eq_ignore_ascii_case(&format!("P{number}")))
+            {
+                return Err(
+                    source.error(cell.at.clone(), format!("expected the heading `P{number}`"))
+                );
+            }
+            harts.resize(cells.len(), Vec::new());
+        } else if cells.len() != harts.len() {
+            return Err(source.error(
+                at..at + row.len(),
+                format!(
+                    "this row has {} columns, but the heading has {}",
+                    cells.len(),
+                    harts.len()
+                ),
+            ));
+        } else {
+            harts
+                .iter_mut()
+                .zip(cells)
+                .filter(|(_, cell)| !cell.text.is_empty())
+                .for_each(|(hart, cell)| hart.push(cell));
+        }
+        at += row.len() + 1;
+    }
+}
+
+struct Parser<'a> {
+    source: &'a Source,
+    /// The next is last.
+    tokens: Vec<(Token, Text)>,
+    end: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(source: &'a Source, text: &str, part: Range<usize>) -> Result<Self, Diagnostic> {
+        let token = |(token, at): (Result<Token, ()>, Range<usize>)| {
+            let at = part.start + at.start..part.start + at.end;
+            let token = token.map_err(|()| {
+                source.error(at.clone(), "a litmus test has no such character here")
+            })?;
+            Ok((token, Text { text: text[at.clone()].into(), at }))
+        };
+        let mut tokens = Token::lexer(&text[part.clone()])
+            .spanned()
+            .map(token)
+            .collect::<Result<Vec<_>, Diagnostic>>()?;
+        tokens.reverse();
+        Ok(Self { source, tokens, end: part.start + text[part].trim_end().len() })
+    }
+
+    fn expected(&self, what: &str) -> Diagnostic {
+        match self.tokens.last() {
+            Some((_, found)) => self
+                .source
+                .error(found.at.clone(), format!("expected {what}, found `{}`", found.text)),
+            None => self.source.error(self.end..self.end, format!("expected {what}")),
+        }
+    }
+
+    fn accept(&mut self, text: &str) -> bool {
+        self.tokens.pop_if(|token| token.1.text.eq_ignore_ascii_case(text)).is_some()
+    }
+
+    fn expect(&mut self, text: &str) -> Result<(), Diagnostic> {
+        if self.accept(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+    }
+
+    fn take(&mut self, kind: Token, what: &str) -> Result<Text, Diagnostic> {
+        self.tokens
+            .pop_if(|token| token.0 == kind)
+            .map(|token| token.1)
+            .ok_or_else(|| self.expected(what))
+    }
+
+    fn place(&mut self) -> Result<Place, Diagnostic> {
+        if self.accept("[") {
+            let name = self.take(Token::Word, "a location")?;
+            return self.expect("]").map(|()| Place::Memory(name));
+        }
+        let first = self
+            .take(Token::Number, "")
+            .or_else(|_| self.take(Token::Word, "a register, such as 0:x5, or a location"))?;
+        match first.text.trim_start_matches(['P', 'p']).parse() {
+            Ok(hart) if self.accept(":") => {
+                Ok(Place::Register(hart, self.take(Token::Word, "a register")?))
+            }
+            _ if first.text.starts_with(|c: char| c.is_ascii_digit() || c == '-') => {
+                Err(self.expected("`:` and a register"))
+            }
+            _ => Ok(Place::Memory(first)),
+        }
+    }
+
+    fn datum(&mut self) -> Result<Datum, Diagnostic> {
+        if let Ok(Text { text, at }) = self.take(Token::Number, "") {
+            return number(&text).map(Datum::Number).ok_or_else(|| {
+                self.source.error(at, format!("`{text}` is not a number of up to 64 bits"))
+            });
+        }
+        self.accept("&");
+        Ok(Datum::AddressOf(self.take(Token::Word, "a number or a location")?.text))
+    }
+
+    fn declarations(mut self) -> Result<Vec<Declaration>, Diagnostic> {
+        let mut declarations = Vec::new();
+        while !self.tokens.is_empty() {
+            if self.accept(";") {
+                continue;
+            }
+            let mut is_unsigned = false;
+            while let [.., (next, Text { text: sign, .. }), (Token::Word, ty)] = &self.tokens[..]
+                && (*next != Token::Sign || sign == "*")
+            {
+                is_unsigned |= ty.text.starts_with(['u', 'U']);
+                self.tokens.pop();
+            }
+            while self.accept("*") {}
+            let place = self.place()?;
+            let value = self.accept("=").then(|| self.datum()).transpose()?;
+            declarations.push(Declaration { place, is_unsigned, value });
+            if !self.tokens.is_empty() {
+                self.expect(";")?;
+            }
+        }
+        Ok(declarations)
+    }
+
+    fn locations(&mut self) -> Result<Vec<Place>, Diagnostic> {
+        let mut places = Vec::new();
+        self.expect("[")?;
+        while !self.accept("]") {
+            places.push(self.place()?);
+            while self.accept(";") || self.accept(",") || self.accept("*") {}
+        }
+        Ok(places)
+    }
+
+    /// A test with no condition only lists its states.
+    fn conclusion(&mut self) -> Result<(Quantifier, Proposition), Diagnostic> {
+        let quantifier = match () {
+            () if self.tokens.is_empty() => {
+                return Ok((Quantifier::ForAll, Proposition::Constant(true)));
+            }
+            () if self.accept("forall") => Quantifier::ForAll,
+            () if self.accept("exists") => Quantifier::Exists,
+            () if self.accept("~") && self.accept("exists") => Quantifier::NotExists,
+            () => return Err(self.expected("`exists`, `~exists` or `forall`")),
+        };
+        let condition = self.disjunction(0)?;
+        self.accept(";");
+        if self.tokens.is_empty() {
+            Ok((quantifier, condition))
+        } else {
+            Err(self.expected("the end of the test"))
+        }
+    }
+
+    fn disjunction(&mut self, depth: usize) -> Result<Proposition, Diagnostic> {
+        let mut alternatives = vec![vec![self.atom(depth)?]];
+        loop {
+            if self.accept("\\/") {
+                alternatives.push(Vec::new());
+            } else if !self.accept("/\\") {
+                let only = |parts: Vec<_>, join: fn(_) -> _| {
+                    <[_; 1]>::try_from(parts).map_or_else(join, |[only]| only)
+                };
+                return Ok(only(
+                    alternatives.into_iter().map(|parts| only(parts, Proposition::All)).collect(),
+                    Proposition::Any,
+                ));
+            }
+            let part = self.atom(depth)?;
+            alternatives.last_mut().into_iter().for_each(|parts| parts.push(part.clone()));
+        }
+    }
+
+    fn atom(&mut self, depth: usize) -> Result<Proposition, Diagnostic> {
+        Ok(match () {
+            () if depth > DEEPEST => {
+                return Err(self.expected(&format!("nesting of at most {DEEPEST} levels")));
+            }
+            () if self.accept("not") || self.accept("~") => {
+                Proposition::Not(Box::new(self.atom(depth + 1)?))
+            }
+            () if self.accept("true") => Proposition::Constant(true),
+            () if self.accept("false") => Proposition::Constant(false),
+            () if self.accept("(") => {
+                let inner = self.disjunction(depth + 1)?;
+                self.expect(")").map(|()| inner)?
+            }
+            () => match self.place()? {
+                place if self.accept("!=") => {
+                    Proposition::Not(Box::new(Proposition::Equal(place, self.datum()?)))
+                }
+                place if self.accept("==") || self.accept("=") => {
+                    Proposition::Equal(place, self.datum()?)
+                }
+                _ => return Err(self.expected("`=`")),
+            },
+        })
+    }
+}
+
+impl Proposition {
+    pub fn comparisons(&self) -> Vec<(&Place, &Datum)> {
+        match self {
+            Self::Constant(_) => Vec::new(),
+            Self::Equal(place, datum) => vec![(place, datum)],
+            Self::Not(inner) => inner.comparisons(),
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter().flat_map(Self::comparisons).collect()
+            }
+        }
+    }
+
+    pub fn holds(&self, is_equal: &dyn Fn(&Place, &Datum) -> bool) -> bool {
+        match self {
+            Self::Constant(truth) => *truth,
+            Self::Equal(place, datum) => is_equal(place, datum),
+            Self::Not(inner) => !inner.holds(is_equal),
+            Self::All(parts) => parts.iter().all(|part| part.holds(is_equal)),
+            Self::Any(parts) => parts.iter().any(|part| part.holds(is_equal)),
+        }
+    }
+}
+
+impl fmt::Display for Proposition {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let part = |part: &Self| {
+            if matches!(part, Self::Any(_)) { format!("({part})") } else { part.to_string() }
+        };
+        match self {
+            Self::Constant(truth) => truth.fmt(out),
+            Self::Not(inner) => write!(out, "not ({inner})"),
+            Self::All(parts) => {
+                out.write_str(&parts.iter().map(part).collect::<Vec<_>>().join(" /\\ "))
+            }
+            Self::Any(parts) => {
+                out.write_str(&parts.iter().map(part).collect::<Vec<_>>().join(" \\/ "))
+            }
+            Self::Equal(place, datum) => {
+                match place {
+                    Place::Register(hart, name) => write!(out, "{hart}:{}=", name.text),
+                    Place::Memory(name) => write!(out, "[{}]=", name.text),
+                }?;
+                match datum {
+                    Datum::Number(number) => number.cast_signed().fmt(out),
+                    Datum::AddressOf(name) => name.fmt(out),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! Functions of a program on separate harts, and whether they can end in a forbidden state.
+
+use crate::cat::Judgement;
+use crate::error::unplaced;
+use crate::event::Location;
+use crate::execution::{ExtraFence, Graph};
+use crate::scenario::Start;
+use crate::search::{Outcome, Question, Search};
+use crate::traces::{Ending, Trace};
+use crate::{CatModel, Cycle, Scenario, Suggestion, WeakError, Witness, repair};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use strata_base::Control;
+use strata_isa::Model;
+use strata_platform::{Call, Options, launch};
+use strata_program::{Argument, Program};
+use strata_property::{Expression, Moment, Scope, Value};
+use strata_term::Term;
+
+const MOST_HARTS: usize = 16;
+
+pub struct Race {
+    scenario: Scenario,
+    forbidden: Expression,
+}
+
+pub enum RaceVerdict {
+    /// With the reason, if some candidate does end so.
+    Safe(Option<Cycle>),
+    Unsafe {
+        witness: Box<Witness>,
+        /// The final value of each global that the condition names.
+        values: Vec<(String, u64)>,
+        repair: Result<Option<Vec<Suggestion>>, WeakError>,
+    },
+    Unknown(String),
+}
+
+impl Race {
+    /// Each function gets a hart, a share of the stack and thread storage, and zero for any argument.
+    pub fn new(
+        model: Arc<Model>,
+        program: Arc<Program>,
+        threads: &[String],
+        forbidden: &str,
+        unroll: u32,
+    ) -> Result<Self, WeakError> {
+        if threads.is_empty() || threads.len() > MOST_HARTS {
+            return Err(unplaced(format!("a race has from 1 to {MOST_HARTS} threads")));
+        }
+        let forbidden = Expression::parse("--forbid", forbidden)?;
+        let (mut harts, mut shared) = (Vec::new(), None);
+        for (number, name) in (0..).zip(threads) {
+            let function = program.function(name).map_err(unplaced)?;
+            let arguments = function
+                .signature
+                .parameters
+                .iter()
+                .map(|parameter| Argument::Scalar { ty: parameter.ty.clone(), bits: 0 })
+                .collect();
+            let options = Options {
+                platform: Some(strata_platform::PlatformKind::Linux),
+                call: Some(Call { function, arguments }),
+                ..Options::default()
+            };
+            let launched = launch(&program, &model, &options).map_err(unplaced)?;
+            let (mut hart, layout) = (
+                launched.hart,
+                launched.call.ok_or_else(|| unplaced("the thread cannot be called"))?,
+            );
+            let memory = shared.get_or_insert(launched.memory);
+            let (sp, tp) = model
+                .slot("sp")
+                .zip(model.slot("tp"))
+                .ok_or_else(|| unplaced("races need a RISC-V model"))?;
+            let share = (layout.stack_pointer - layout.stack.start) / MOST_HARTS as u64;
+            let mut storage = vec![0; program.tls.as_ref().map_or(0, |tls| tls.size as usize)];
+            let own_storage = (layout.stack_pointer - number * share)
+                .saturating_sub(storage.len() as u64)
+                & !0xfff;
+            memory
+                .peek(hart.get(tp), &mut storage)
+                .and_then(|()| memory.poke(own_storage, &storage))
+                .map_err(unplaced)?;
+            hart.set(tp, own_storage);
+            hart.set(sp, own_storage.saturating_sub(0x1000));
+            let name = if threads.iter().filter(|other| *other == name).count() > 1 {
+                format!("{name}#{number}")
+            } else {
+                name.clone()
+            };
+            harts.push(Start { name, hart, end: layout.return_address });
+        }
+        let scenario = Scenario {
+            model,
+            program,
+            memory: shared.unwrap_or_default(),
+            harts,
+            annotations: Default::default(),
+            unroll,
+            is_litmus: false,
+        };
+        // A mistake in the condition is reported even if no execution gets as far as needing it.
+        forbidden.truth(&mut Final { scenario: &scenario, outcome: None })?;
+        Ok(Self { scenario, forbidden })
+    }
+
+    pub fn decide(&self, cat: &CatModel, control: &Control) -> Result<RaceVerdict, WeakError> {
+        match crate::in_parallel(&[()], |()| self.search(cat, control))?.remove(0) {
+            Err(error) if error.is_unknown() => Ok(RaceVerdict::Unknown(error.to_string())),
+            verdict => verdict,
+        }
+    }
+
+    fn search(&self, cat: &CatModel, control: &Control) -> Result<RaceVerdict, WeakError> {
+        let search = Search::new(&self.scenario, cat, control)?;
+        let hunt = |fences: &[ExtraFence]| {
+            let mut hunt = Hunt { forbidden: &self.forbidden, found: None, cycle: None };
+            search.ask(fences, &mut hunt).map(|_| hunt)
+        };
+        let Hunt { found, cycle, .. } = hunt(&[])?;
+        if let Some((witness, values)) = found {
+            let repair = repair::suggest(&search, |fences| Ok(hunt(fences)?.found.is_some()));
+            return Ok(RaceVerdict::Unsafe { witness: Box::new(witness), values, repair });
+        }
+        let mut unfinished = Unfinished(None);
+        let _ = search.ask(&[], &mut unfinished)?;
+        Ok(unfinished.0.map_or(RaceVerdict::Safe(cycle), RaceVerdict::Unknown))
+    }
+}
+
+impl RaceVerdict {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Safe(_) => "SAFE",
+            Self::Unsafe { .. } => "UNSAFE",
+            Self::Unknown(_) => "UNKNOWN",
+        }
+    }
+
+    /// The verdict first.
+    pub fn lines(&self) -> Vec<String> {
+        let details = match self {
+            Self::Safe(Some(cycle)) => cycle.lines(),
+            Self::Safe(None) => vec!["no choice of stores for the loads ends so".into()],
+            Self::Unknown(reason) => vec![reason.clone()],
+            Self::Unsafe { witness, values, repair } => values
+                .iter()
+                .map(|(name, value)| format!("{name} = {value:#x}"))
+                .chain(witness.lines())
+                .chain(repair::lines(repair))
+                .collect(),
+        };
+        [self.name().to_owned()].into_iter().chain(details).collect()
+    }
+}
+
+/// The globals at the end of an execution. With no outcome they are unknown, so nothing short-circuits.
+struct Final<'a> {
+    scenario: &'a Scenario,
+    outcome: Option<&'a Outcome<'a>>,
+}
+
+impl Scope for Final<'_> {
+    fn xlen(&self) -> u32 {
+        self.scenario.program.xlen
+    }
+
+    fn program(&self) -> Option<&Program> {
+        Some(&self.scenario.program)
+    }
+
+    fn variable(&mut self, _: &str, _: Moment) -> Result<Option<Value>, String> {
+        Ok(None)
+    }
+
+    fn register(&mut self, _: &str, _: Moment) -> Result<Option<Value>, String> {
+        Err("each hart has its own registers; store the value in a global".into())
+    }
+
+    fn load(&mut self, address: Term, size: u32, at: Moment) -> Result<Term, String> {
+        let Some((outcome, address)) = self.outcome.zip(address.as_u64()) else {
+            return Ok(Term::apply("final", 8 * size, &[address]));
+        };
+        let value = if matches!(at, Moment::Entry) {
+            self.scenario.memory.peek_value(address, size).ok()
+        } else {
+            outcome.value(Location { address, size })
+        };
+        value
+            .map(|value| Term::constant(8 * size, value.into()))
+            .ok_or_else(|| format!("nothing is mapped at {address:#x}"))
+    }
+}
+
+struct Hunt<'a> {
+    forbidden: &'a Expression,
+    found: Option<(Witness, Vec<(String, u64)>)>,
+    cycle: Option<Cycle>,
+}
+
+impl Question for Hunt<'_> {
+    fn wants(&self, traces: &[&Trace]) -> bool {
+        traces.iter().all(|trace| trace.ending == Ending::Done)
+    }
+
+    fn observes(&self, _: u64) -> bool {
+        true
+    }
+
+    fn considers(&mut self, outcome: &Outcome) -> Result<bool, WeakError> {
+        Ok(self
+            .forbidden
+            .truth(&mut Final { scenario: outcome.scenario, outcome: Some(outcome) })?
+            != Term::FALSE)
+    }
+
+    fn judged(
+        &mut self,
+        outcome: &Outcome,
+        graph: &Graph,
+        judgement: Judgement,
+    ) -> ControlFlow<()> {
+        if judgement.failed.is_some() {
+            Cycle::keep_best(&mut self.cycle, outcome, judgement);
+            return ControlFlow::Continue(());
+        }
+        let value = |name: &str| {
+            let global =
+                outcome.scenario.program.global(name).filter(|global| global.ty.is_scalar())?;
+            Some((
+                name.to_owned(),
+                outcome.value(Location {
+                    address: global.address,
+                    size: global.ty.size().min(8) as u32,
+                })?,
+            ))
+        };
+        let values = itertools::Itertools::unique(self.forbidden.names().into_iter())
+            .filter_map(value)
+            .collect();
+        self.found = Some((Witness::new(outcome, graph, &judgement), values));
+        ControlFlow::Break(())
+    }
+}
+
+/// Looks for an allowed execution in which a hart was cut short or got stuck, and says which.
+struct Unfinished(Option<String>);
+
+impl Question for Unfinished {
+    fn wants(&self, traces: &[&Trace]) -> bool {
+        traces.iter().any(|trace| matches!(trace.ending, Ending::Cut(_) | Ending::Stuck(..)))
+    }
+
+    fn observes(&self, _: u64) -> bool {
+        false
+    }
+
+    fn considers(&mut self, _: &Outcome) -> Result<bool, WeakError> {
+        Ok(true)
+    }
+
+    fn judged(&mut self, outcome: &Outcome, _: &Graph, judgement: Judgement) -> ControlFlow<()> {
+        let scenario = outcome.scenario;
+        let describe = |(trace, name): (&&Trace, &str)| match &trace.ending {
+            Ending::Cut(pc) => Some(format!(
+                "no race was found, but a loop of {name} was cut at {}, with --unroll {}",
+                scenario.place(*pc),
+                scenario.unroll
+            )),
+            Ending::Stuck(pc, reason) => Some(format!(
+                "no race was found, but {name} can get stuck at {}: {reason}",
+                scenario.place(*pc)
+            )),
+            Ending::Done | Ending::Spins => None,
+        };
+        self.0 = outcome
+            .traces
+            .iter()
+            .zip(scenario.hart_names())
+            .find_map(describe)
+            .filter(|_| judgement.failed.is_none());
+        if self.0.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}

@@ -1,0 +1,308 @@
+//! Every way that each hart can run, whatever the others do.
+//!
+//! A load gets the hart's own latest value or one that another hart can store. What harts can store
+//! depends on what they load, so the two grow together to a fixed point. It is finite because a value
+//! is dropped if it takes a longer chain of stores than an execution can have.
+
+use crate::event::{Event, Location};
+use crate::hart::{Choice, Instruction, Origin, State, Touch};
+use crate::{Scenario, WeakError};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use strata_base::Control;
+
+const MOST_TRACES: usize = 200_000;
+const MOST_INSTRUCTIONS: usize = 200_000;
+/// A loop that stores nothing gets this many more rounds, in which to show that it only spins.
+const ROUNDS_TO_SETTLE: u32 = 2;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    Done,
+    /// It is back in a state that it was in, and has changed nothing since.
+    Spins,
+    /// At this jump, or after too many instructions.
+    Cut(u64),
+    /// At this pc, for this reason.
+    Stuck(u64, String),
+}
+
+pub(crate) struct Trace {
+    pub state: State,
+    pub ending: Ending,
+    /// At each instruction that had a choice: the value loaded, or whether a reservation was lost.
+    pub decisions: Vec<Decision>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Decision {
+    pub instruction: usize,
+    pub loaded: Choice,
+    pub loses_reservation: bool,
+}
+
+impl Trace {
+    pub fn events(&self) -> &[Event] {
+        &self.state.events
+    }
+}
+
+/// A trace that is still growing.
+#[derive(Clone)]
+struct Run {
+    state: State,
+    decisions: Vec<Decision>,
+    /// By the pc of a backward jump: its counted rounds, and the number of events at the last.
+    rounds: FxHashMap<u64, (u32, usize)>,
+    /// The registers at each backward jump since the last store that changed something.
+    settled: Vec<Vec<u64>>,
+}
+
+/// Which harts, as bits, have read and written one byte.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Users {
+    readers: u64,
+    writers: u64,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+struct Knowledge {
+    users: FxHashMap<u64, Users>,
+    /// The harts and values of the stores to each shared location, with the stores behind each.
+    values: BTreeMap<Location, BTreeMap<(u64, usize), u32>>,
+    /// The most shared stores that each hart makes.
+    stores: Vec<u32>,
+}
+
+pub(crate) struct Tracer<'a> {
+    scenario: &'a Scenario,
+    instructions: FxHashMap<u64, Result<Rc<Instruction>, String>>,
+    known: Knowledge,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(scenario: &'a Scenario) -> Self {
+        Self {
+            scenario,
+            instructions: FxHashMap::default(),
+            known: Knowledge { stores: vec![0; scenario.harts.len()], ..Knowledge::default() },
+        }
+    }
+
+    /// The traces of each hart.
+    pub fn traces(&mut self, control: &Control) -> Result<Vec<Vec<Trace>>, WeakError> {
+        loop {
+            let mut learnt = self.known.clone();
+            let traces = (0..self.scenario.harts.len())
+                .map(|hart| self.traces_of(hart, &mut learnt, control))
+                .collect::<Result<_, _>>()?;
+            if learnt == self.known {
+                return self.check_sizes().map(|()| traces);
+            }
+            self.known = learnt;
+        }
+    }
+
+    pub fn is_shared(&self, location: Location) -> bool {
+        let is_contended =
+            |users: &Users| users.writers != 0 && (users.readers | users.writers).count_ones() > 1;
+        self.scenario.is_litmus
+            || location
+                .bytes()
+                .any(|address| self.known.users.get(&address).is_some_and(is_contended))
+    }
+
+    fn check_sizes(&self) -> Result<(), WeakError> {
+        let describe = |location: &Location| {
+            format!("{} bytes at {}", location.size, self.scenario.name(location.address))
+        };
+        let locations: Vec<_> = self.known.values.keys().collect();
+        match locations
+            .windows(2)
+            .find(|pair| pair[1].address - pair[0].address < pair[0].size.into())
+        {
+            Some(pair) => Err(WeakError::MixedSize(describe(pair[0]), describe(pair[1]))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn instruction(&mut self, pc: u64) -> Result<Rc<Instruction>, String> {
+        let Scenario { model, memory, harts, .. } = self.scenario;
+        let decode = || {
+            memory.check(pc, 2, strata_machine::Use::Execute).map_err(|error| error.to_string())?;
+            let word = memory
+                .peek_value(pc, 4)
+                .or_else(|_| memory.peek_value(pc, 2))
+                .map_err(|error| error.to_string())?;
+            Instruction::new(model, &harts[0].hart, word as u32).map(Rc::new)
+        };
+        self.instructions.entry(pc).or_insert_with(decode).clone()
+    }
+
+    fn traces_of(
+        &mut self,
+        hart: usize,
+        learnt: &mut Knowledge,
+        control: &Control,
+    ) -> Result<Vec<Trace>, WeakError> {
+        let (decisions, rounds, settled) = Default::default();
+        let (mut open, mut traces) = (
+            vec![(
+                Run { state: State::new(self.scenario, hart), decisions, rounds, settled },
+                None,
+            )],
+            Vec::new(),
+        );
+        while let Some((mut run, decision)) = open.pop() {
+            control.check()?;
+            if traces.len() >= MOST_TRACES {
+                return Err(WeakError::TooLarge {
+                    what: "the number of ways in which one hart can run",
+                    limit: MOST_TRACES,
+                });
+            }
+            let ending = self
+                .extend(&mut run, decision, &mut open, learnt)
+                .unwrap_or_else(|reason| Ending::Stuck(run.state.pc(), reason));
+            let stores = run.state.events.iter().filter(|event| event.written.is_some()).count();
+            learnt.stores[hart] = learnt.stores[hart].max(stores as u32);
+            traces.push(Trace { state: run.state, ending, decisions: run.decisions });
+        }
+        Ok(traces)
+    }
+
+    /// Runs to an ending, starting with a decision already made. The choices not taken go to `open`.
+    fn extend(
+        &mut self,
+        run: &mut Run,
+        mut made: Option<Decision>,
+        open: &mut Vec<(Run, Option<Decision>)>,
+        learnt: &mut Knowledge,
+    ) -> Result<Ending, String> {
+        while run.state.pc() != self.scenario.harts[run.state.number].end {
+            let pc = run.state.pc();
+            let instruction = self.instruction(pc)?;
+            let decision = made.take().unwrap_or_else(|| {
+                let decisions = self.decisions(&run.state, &instruction);
+                open.extend(decisions[1..].iter().map(|&other| (run.clone(), Some(other))));
+                decisions[0]
+            });
+            let overwritten = run
+                .state
+                .writes_at(&instruction)
+                .map(|location| run.state.own_view(self.scenario, location).value);
+            if let Some(touch) = self.perform(&mut run.state, &instruction, decision)? {
+                self.learn(learnt, run.state.number, touch);
+                if self.changes_memory(touch, overwritten) {
+                    run.settled.clear();
+                }
+            }
+            run.decisions.extend((!instruction.summary.accesses.is_empty()).then_some(decision));
+            if run.state.instructions >= MOST_INSTRUCTIONS {
+                return Ok(Ending::Cut(pc));
+            }
+            if instruction.may_close_loop
+                && run.state.pc() <= pc
+                && let Some(ending) = self.go_round(run, pc)
+            {
+                return Ok(ending);
+            }
+        }
+        Ok(Ending::Done)
+    }
+
+    /// A store-conditional may always fail, which is modelled as losing the reservation just before it.
+    pub fn lose_reservation(&self, state: &mut State, decision: Decision) {
+        if decision.loses_reservation
+            && let Some(reserved) = self.scenario.model.slot("reserved")
+        {
+            state.registers[reserved.index()] = 0;
+        }
+    }
+
+    pub fn perform(
+        &self,
+        state: &mut State,
+        instruction: &Instruction,
+        decision: Decision,
+    ) -> Result<Option<Touch>, String> {
+        self.lose_reservation(state, decision);
+        state
+            .step(self.scenario, instruction, decision.loaded, &|location| self.is_shared(location))
+    }
+
+    /// Never empty.
+    fn decisions(&self, state: &State, instruction: &Instruction) -> Vec<Decision> {
+        let decide = |loaded, loses_reservation| Decision {
+            instruction: state.instructions,
+            loaded,
+            loses_reservation,
+        };
+        let Some(location) = state.reads_at(instruction) else {
+            let can_succeed = instruction.stores_conditionally()
+                && instruction
+                    .summary
+                    .accesses
+                    .iter()
+                    .all(|access| state.evaluator(0)(access.condition) == 1);
+            return [false, true][..=usize::from(can_succeed)]
+                .iter()
+                .map(|&fails| decide(Choice::default(), fails))
+                .collect();
+        };
+        let mut choices = vec![state.own_view(self.scenario, location)];
+        let longest_chain: u32 = self.known.stores.iter().sum();
+        for (&(value, hart), &stores) in self.known.values.get(&location).into_iter().flatten() {
+            match choices.iter_mut().find(|choice| choice.value == value) {
+                _ if hart == state.number || stores > longest_chain => {}
+                Some(same) => same.origin.stores = same.origin.stores.min(stores),
+                None => choices.push(Choice { value, origin: Origin { events: 0, stores } }),
+            }
+        }
+        choices.into_iter().map(|choice| decide(choice, false)).collect()
+    }
+
+    fn learn(&self, learnt: &mut Knowledge, hart: usize, touch: Touch) {
+        for address in touch.location.bytes().filter(|_| !self.scenario.is_litmus) {
+            let users = learnt.users.entry(address).or_default();
+            *(if touch.written.is_some() { &mut users.writers } else { &mut users.readers }) |=
+                1 << hart;
+        }
+        if self.is_shared(touch.location) {
+            let values = learnt.values.entry(touch.location).or_default();
+            if let Some(Choice { value, origin }) = touch.written {
+                values
+                    .entry((value, hart))
+                    .and_modify(|stores| *stores = origin.stores.min(*stores))
+                    .or_insert(origin.stores);
+            }
+        }
+    }
+
+    /// An AMO that stores what it read changes nothing, nor does a private store of what was there.
+    fn changes_memory(&self, touch: Touch, overwritten: Option<u64>) -> bool {
+        let old = touch.read.or(overwritten.filter(|_| !self.is_shared(touch.location)));
+        touch.written.is_some_and(|new| Some(new.value) != old)
+    }
+
+    /// Counts a round of the loop that the jump at `pc` closes.
+    fn go_round(&self, run: &mut Run, pc: u64) -> Option<Ending> {
+        let is_litmus = self.scenario.is_litmus;
+        if !is_litmus && run.settled.contains(&run.state.registers) {
+            return Some(Ending::Spins);
+        }
+        let (rounds, events) = run.rounds.entry(pc).or_default();
+        // A round with no shared access has only one way to go, so it needs no bound.
+        if std::mem::replace(events, run.state.events.len()) < run.state.events.len() || is_litmus {
+            *rounds += 1;
+            let allowance = if is_litmus { 0 } else { ROUNDS_TO_SETTLE };
+            let is_quiet = !run.settled.is_empty() || *rounds == 1;
+            run.settled.push(run.state.registers.clone());
+            return (*rounds
+                > self.scenario.unroll.saturating_add(if is_quiet { allowance } else { 0 }))
+            .then_some(Ending::Cut(pc));
+        }
+        None
+    }
+}
