@@ -123,6 +123,30 @@ impl CallOptions {
     }
 }
 
+/// A TRIL file, for the commands that take nothing else.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = None::<&str>)]
+pub struct TrilOptions {
+    /// A Tinyrossa listing, or OMR's S-expressions
+    #[arg(value_name = "FILE.tril")]
+    pub file: PathBuf,
+
+    /// The function to work on
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
+
+    /// State a listing's signature, such as 'Int64 f(Int64 b, Int64 a)'; repeatable
+    #[arg(long, value_name = "SIGNATURE")]
+    pub signature: Vec<String>,
+}
+
+impl TrilOptions {
+    pub fn open_options(&self, model: &ModelOptions) -> OpenOptions {
+        let Self { file, function, signature } = self.clone();
+        OpenOptions { function, signature, ..model.open_options(file) }
+    }
+}
+
 #[derive(Args, Clone, Copy, Debug, Default)]
 pub struct TimeLimit {
     /// Give up with UNKNOWN after this long

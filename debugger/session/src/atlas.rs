@@ -2,6 +2,7 @@
 
 use crate::command::Location;
 use crate::inspect::registers::Registers;
+use crate::tril::{Spot, places};
 use crate::{Error, Subject};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::sync::Arc;
 use strata_base::{FileId, Source};
 use strata_isa::Model;
 use strata_program::{Program, Symbols};
+use strata_tril::Compiled;
 
 /// A line of a source file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,6 +47,7 @@ pub(crate) struct Atlas {
     pub registers: Registers,
     /// The program, then the libraries that it has loaded.
     pub images: Vec<Arc<Program>>,
+    pub tril: Option<Arc<Compiled>>,
     /// Names for code that was generated at run time.
     pub generated: Option<Arc<Symbols>>,
     /// Source files by path; `None` for one that cannot be read.
@@ -54,13 +57,15 @@ pub(crate) struct Atlas {
 
 impl Atlas {
     pub fn new(subject: &Subject) -> Self {
+        let sources = subject.tril.iter().flat_map(|compiled| compiled.unit.sources());
+        let texts = sources.map(|source| (source.name().into(), Some(lines_of(source))));
         Self {
             model: subject.model.clone(),
             registers: Registers::of(&subject.model),
             images: vec![subject.program.clone()],
-            generated: None,
-            sail_texts: HashMap::new(),
-            texts: HashMap::new(),
+            tril: subject.tril.clone(),
+generated: None,
+            sail_texts: HashMap::new(), texts: texts.collect(),
         }
     }
 
@@ -92,12 +97,18 @@ impl Atlas {
             .map_or_else(|| format!("{address:#x}"), |name| format!("{address:#x} <{name}>"))
     }
 
+    /// The instruction at `pc`, if it was compiled from TRIL.
+    pub fn spot(&self, pc: u64) -> Option<Spot<'_>> {
+        Spot::at(self.tril.as_ref()?, pc)
+    }
+
     /// The line that an instruction came from: for TRIL, that of its node.
     pub fn place_at(&self, pc: u64) -> Option<Place> {
-        self.statement_at(pc).map(|statement| statement.place)
+        self.spot(pc).map(Spot::place).or_else(|| Some(self.statement_at(pc)?.place))
     }
 
     pub fn statement_at(&self, pc: u64) -> Option<Statement> {
+if let Some(spot) = self.spot(pc) { return Some(spot.statement()); }
         let row = self.image_at(pc)?.line_at(pc)?;
         let begins = row.is_statement && row.addresses.start == pc;
         Some(Statement { place: Place { file: row.line.file, line: row.line.line }, begins })
@@ -120,6 +131,7 @@ impl Atlas {
     }
 
     pub fn addresses_of_name(&self, name: &str) -> Result<Vec<u64>, Error> {
+if let Some(found) = self.tril.as_ref().and_then(|tril| places::addresses_of_name(tril, name)) { return Ok(found); }
         let addresses: Vec<_> =
             self.images.iter().flat_map(|image| image.function_breakpoints(name)).collect();
         let generated = || self.generated.as_ref()?.address_of(name).map(|address| vec![address]);
@@ -131,6 +143,7 @@ impl Atlas {
     }
 
     fn addresses_of_line(&self, file: &str, line: u32) -> Result<Vec<u64>, Error> {
+if let Some(compiled) = &self.tril { return places::addresses_of_line(compiled, file, line); }
         let in_library =
             || self.images[1..].iter().find_map(|image| image.line_breakpoints(file, line).ok());
         let found =

@@ -15,6 +15,8 @@ pub(crate) struct Cursor {
     pub substep: usize,
     /// How many of the inlined calls that start at the pc count as not yet entered.
     pub unentered: usize,
+/// Set while a TRIL tree is being stepped by node.
+pub tree_run: Option<crate::tril::TreeRun>,
     /// The present instruction's rehearsal, and its state at a sub-step and frame, once needed.
     pub trace: Option<Trace>,
     pub inside: Option<((usize, usize), Inside)>,
@@ -36,6 +38,7 @@ impl Cursor {
             sail_frame: 0,
             substep: 0,
             unentered: 0,
+ tree_run: None,
             trace: None,
             inside: None,
             previous: None,
@@ -47,6 +50,7 @@ impl Cursor {
 
     /// Call this whenever the machine is about to move or change.
     pub fn leave_instruction(&mut self) {
+ self.tree_run = None;
         (self.substep, self.unentered, self.trace, self.inside) = (0, 0, None, None);
     }
 
@@ -75,10 +79,12 @@ impl Session {
     /// The source line to mark for the pc: a TRIL tree's root, or below that stratum, the node.
     pub(crate) fn current_place(&mut self, pc: u64) -> Option<Place> {
         match self.cursor.chosen {
+Stratum::Source if let Some(place) = self.next_nodes_place(pc) => Some(place),
             _ if self.cursor.unentered > 0 => {
                 Some(self.atlas.sight(pc)?.place(self.cursor.unentered))
             }
             Stratum::Source => self.atlas.statement_at(pc).map(|statement| statement.place),
+
             _ => self.atlas.place_at(pc),
         }
     }

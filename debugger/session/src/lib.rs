@@ -29,6 +29,7 @@ mod sight;
 mod stops;
 mod subject;
 mod timeline;
+pub mod tril;
 pub mod view;
 mod why;
 mod witness;

@@ -13,9 +13,9 @@ use strata_platform::CallLayout;
 /// The status of a run that could not be taken to its end, as for bad input.
 const STUCK: i32 = 2;
 /// The status of a run that ran out of time, as for `UNKNOWN`.
-const GAVE_UP: i32 = 3;
+pub(crate) const GAVE_UP: i32 = 3;
 /// A shell adds this to the number of the signal that ended a process.
-const SIGNALLED: i32 = 128;
+pub(crate) const SIGNALLED: i32 = 128;
 /// A run keeps no history, so what its journal holds is dropped this often.
 const SLICE: u64 = 1 << 20;
 
@@ -69,10 +69,8 @@ fn run_to(
     listener: Option<Listener>,
     control: &Control,
 ) -> Result<RunOutcome, Error> {
-    if stratum == RunStratum::Tril {
-        return Err(Error::refused("only TRIL runs in that stratum"));
-    }
     let subject = Subject::load(options)?;
+if stratum == RunStratum::Tril { return crate::tril::interpret(&subject, control); }
     let arguments = subject.arguments()?;
     if subject.recording.is_some() {
         return replay(Session::start(subject, arguments)?, listener, control);

@@ -24,6 +24,8 @@ pub struct Subject {
     pub model: Arc<Model>,
     /// The function to call: the one named, or a TRIL file's first.
     pub function: Option<Function>,
+/// The TRIL that the program was compiled from, with the compiler's map.
+pub tril: Option<Arc<strata_tril::Compiled>>,
     /// The file's sections, if it was a recording.
     pub recording: Option<Arc<Sections>>,
     /// How it was opened. For a recording, these are the options that made it.
@@ -42,6 +44,8 @@ pub(crate) enum Contents {
     Nothing {
         xlen: u32,
     },
+/// Each file's path and text, and the instructions that were replaced.
+Tril { texts: Vec<(String, String)>, patches: Vec<String> },
 }
 
 /// The state in which a run begins.
@@ -78,7 +82,7 @@ fn read(options: &OpenOptions) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
-fn load_model(
+pub(crate) fn load_model(
     options: &OpenOptions,
     xlen: Option<u32>,
     environment: Environment,
@@ -95,13 +99,18 @@ impl Subject {
             Some(address) => Self::of(Contents::Raw { bytes, address }, options),
             None if recording::is_recording(&bytes) => Recording::subject(&bytes, options),
             None if strata_program::is_elf(&bytes) => Self::of(Contents::Elf(bytes), options),
-            None => Err(Error::UnknownFormat { path: options.file.clone() }),
+            None if strata_tril::is_tril(&bytes) || crate::tril::has_extension(&options.file) => Self::load_tril(&bytes, options),
+None => Err(Error::UnknownFormat { path: options.file.clone() }),
         }
     }
 
     pub(crate) fn of(contents: Contents, options: &OpenOptions) -> Result<Self, Error> {
         let name = options.file.display().to_string();
         let (program, model) = match contents {
+Contents::Tril { texts, patches } => {
+let unit = strata_tril::Unit::from_texts(&texts, &crate::tril::load_options(options))?;
+return Self::of_tril(unit, &patches, options);
+}
             Contents::Elf(bytes) => (Program::from_elf(&name, bytes).map_err(Error::part)?, None),
             Contents::Nothing { xlen } => {
                 (Program::from_parts(&name, xlen, Vec::new(), Vec::new()), None)
@@ -133,12 +142,13 @@ impl Subject {
             program: Arc::new(program),
             model,
             function,
-            recording: None,
+            tril: None, recording: None,
             options: options.clone(),
         })
     }
 
     pub(crate) fn contents(&self) -> Contents {
+if let Some(compiled) = &self.tril { return Contents::Tril { texts: compiled.unit.texts(), patches: compiled.patches.clone() }; }
         let bytes = self.program.file().to_vec();
         match self.program.format {
             strata_program::Format::Elf => Contents::Elf(bytes),

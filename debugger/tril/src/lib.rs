@@ -1,3 +1,29 @@
 //! TRIL: front end, interpreter, compiler and validator.
 //!
+//! `front` reads either syntax into a verified [`Unit`]. `semantics` says what each opcode computes,
+//! and the [`Interpreter`] runs a unit by it. `back` compiles a unit to RV64, with a map of its own
+//! reasons.
+//!
 //! Internal to strata: use the `strata` crate instead.
+
+mod addresses;
+mod back;
+mod flow;
+mod front;
+mod interpreter;
+mod ir;
+mod opcode;
+mod semantics;
+mod unit;
+
+pub use addresses::Addresses;
+pub use back::{
+    Compiled, Frame, Home, INSTRUCTION_BYTES, Instruction, NodeCode, Origin, Phase, Place, Register,
+    Routine, compile,
+};
+pub use flow::Edge;
+pub use front::{MAX_DEPTH, is_tril};
+pub use interpreter::{Activation, Event, Fault, Interpreter, World};
+pub use ir::{Block, BlockId, Function, FunctionId, Node, NodeId, Operand, Symbol, SymbolId, Tree, TreeId};
+pub use opcode::{Opcode, Operation, Type};
+pub use unit::{Hole, LoadOptions, Unit};

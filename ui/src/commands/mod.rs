@@ -3,6 +3,7 @@
 //! A module has `pub struct Args`, whose doc comment is the summary and whose `after_help` has an
 //! example, and `pub fn run(args: Args, console: &Console) -> Result<Status, Failure>`.
 
+pub mod compile;
 pub mod completions;
 pub mod debug;
 pub mod litmus;
@@ -13,8 +14,19 @@ pub mod explain;
 pub mod manual;
 pub mod spec;
 
+use std::path::Path;
+
 use crate::console::Console;
 use crate::status::{Failure, Status};
+
+/// Writes a file that a command made, unless that would replace one of its inputs.
+fn write_output(path: &Path, inputs: &[&Path], contents: &[u8]) -> Result<(), Failure> {
+    let existing = path.canonicalize().ok();
+    if existing.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == existing) {
+        return Err(format!("{} is an input of this command; choose another name", path.display()).into());
+    }
+    std::fs::write(path, contents).map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+}
 
 /// Declares the commands, in the order that `--help` lists them.
 macro_rules! commands {
@@ -41,6 +53,7 @@ commands! {
     Spec => spec,
     Litmus => litmus,
     Race => race,
+    Compile => compile,
     Completions => completions,
     Manual => manual,
 }

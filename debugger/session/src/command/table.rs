@@ -68,6 +68,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| movement(text, Motion::StepInstruction, Forward);
         "nexti" ["ni"] "[N]" "One instruction, over calls"
             => |text| movement(text, Motion::NextInstruction, Forward);
+        "stepn" ["sn"] "[N]" "Evaluate one TRIL node, and show its value"
+            => |text| movement(text, Motion::StepNode, Forward);
         "reverse-step" ["rs"] "[N]" "Undo a step"
             => |text| movement(text, Motion::Step, Backward);
         "reverse-next" ["rn"] "[N]" "Step back, over calls"
@@ -80,6 +82,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| movement(text, Motion::StepInstruction, Backward);
         "reverse-nexti" ["rni"] "[N]" "Undo an instruction, over calls"
             => |text| movement(text, Motion::NextInstruction, Backward);
+        "reverse-stepn" ["rsn"] "[N]" "Undo a TRIL node"
+            => |text| movement(text, Motion::StepNode, Backward);
         "until" ["u", "advance"] "LOCATION" "Run to a location, or until the function returns"
             => |text| stated_location(text).map(Command::Until);
         "run" ["r"] "" "Go back to the start and continue"

@@ -36,11 +36,11 @@ impl<'a> Stopped<'a> {
 
 impl Atlas {
     pub fn variables(&self, frame: &Frame, target: &mut dyn Target) -> Vec<Variable> {
-        frame.variables(target)
+        match self.spot(frame.pc) { Some(spot) => spot.symbols(frame, target), None => frame.variables(target) }
     }
 
     pub fn variable(&self, frame: &Frame, name: &str, target: &mut dyn Target) -> Option<Variable> {
-        frame.variable(name, target)
+        match self.spot(frame.pc) { Some(spot) => spot.named(name, frame, target), None => frame.variable(name, target) }
     }
 }
 
@@ -62,6 +62,7 @@ impl Target for Stopped<'_> {
     }
 
     fn frame_rule(&mut self, pc: u64, function: Option<Range<u64>>) -> Option<FrameRule> {
+if let Some(rule) = self.atlas.spot(pc).and_then(|spot| spot.frame_rule()) { return Some(rule); }
         let (model, hart) = (&self.atlas.model, self.execution.hart().clone());
         strata_platform::frame_rule(model, &hart, pc, function, &mut |address, out| {
             self.read(address, out)

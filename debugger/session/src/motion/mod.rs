@@ -72,11 +72,14 @@ impl Session {
         for remaining in (0..count).rev() {
             let moved = match (motion, stratum) {
                 (Motion::Continue, _) => self.run_on(direction, &[], control),
-                (Motion::NextInstruction, _) => self.step_over(direction, control),
+                (Motion::StepNode, _) => self.step_node(direction, control),
+(Motion::NextInstruction, _) => self.step_over(direction, control),
                 (_, Stratum::Sail) => self.step_sail(motion, direction, control),
                 (Motion::Finish, _) => self.finish(direction, control),
+_ if self.atlas.tril.is_some() => self.step_tree(motion == Motion::Next, direction, control),
                 (Motion::Next, _) => self.step_source(Calls::Pass, direction, control),
                 _ => self.step_source(Calls::Enter, direction, control),
+
             };
             match moved {
                 Err(Cut::Stopped(

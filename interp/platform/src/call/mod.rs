@@ -45,7 +45,7 @@ pub struct CallLayout {
     parameter_homes: Vec<Vec<Home>>,
     result_homes: Vec<Home>,
     /// Empty unless the layout is for given arguments.
-    arguments: Vec<Term>,
+    pub arguments: Vec<Term>,
 }
 
 #[derive(Clone, Debug)]
