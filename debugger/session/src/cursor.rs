@@ -48,6 +48,14 @@ impl Cursor {
         }
     }
 
+    pub fn is_at_top(&self) -> bool {
+        self.chosen == Stratum::Source
+    }
+
+    pub fn go_to_top(&mut self) {
+        self.chosen = Stratum::Source;
+    }
+
     /// Call this whenever the machine is about to move or change.
     pub fn leave_instruction(&mut self) {
  self.tree_run = None;
@@ -187,7 +195,9 @@ Stratum::Source if let Some(place) = self.next_nodes_place(pc) => Some(place),
         notes.extend(self.modes.concrete.departure().map(|tick| {
             format!("warning: the replay departs from the recording, at or before tick {tick}")
         }));
-        self.cursor.reason = reason.clone();
-        Ok(Stop { position, reason, text, notes })
+        let mut stop = Stop { position, reason, text, notes };
+        self.annotate(&mut stop);
+        self.cursor.reason = stop.reason.clone();
+        Ok(stop)
     }
 }

@@ -4,6 +4,7 @@
 //! from [`Modes::active`], and enter it in [`Session::enter_mode`]. Stepping in every stratum,
 //! breakpoints, `print`, `backtrace`, `origin` and the view then work in it.
 
+use crate::symbolic::{Algebraic, Symbolic};
 use crate::timeline::Timeline;
 use crate::{Error, Mode, Reply, Session, View};
 use strata_base::Control;
@@ -55,8 +56,13 @@ pub(crate) trait Execution {
     }
 
     /// A symbol that the user made, for expressions.
-    fn symbol(&self, _name: &str) -> Option<Term> {
+    fn symbol(&self, _name: &str) -> Option<strata_property::Value> {
         None
+    }
+
+    /// Reads memory at an address that is not known.
+    fn load_anywhere(&mut self, address: Term, _size: u32) -> Result<Term, String> {
+        Err(format!("the address {address} is symbolic"))
     }
 
     /// Makes the user's change. Gives a remark if there is one, such as that a branch began.
@@ -84,32 +90,40 @@ pub(crate) struct Modes {
     pub concrete: Timeline,
     /// Stands in for the concrete mode in a session on an execution of several harts.
     pub witness: Option<crate::witness::Interleaving>,
+    pub symbolic: Option<Symbolic>,
+    /// It lies over the symbolic mode if there is one, and else over the concrete one.
+    pub algebraic: Option<Algebraic>,
 }
 
 impl Modes {
     pub fn new(concrete: Timeline) -> Self {
-        Self { concrete, witness: None }
+Self { concrete, witness: None, symbolic: None, algebraic: None }
     }
 
     pub fn current(&self) -> Mode {
-        Mode::Concrete
+        match self {
+            Self { algebraic: Some(_), .. } => Mode::Algebraic,
+            Self { symbolic: Some(_), .. } => Mode::Symbolic,
+            _ => Mode::Concrete,
+        }
     }
 
     pub fn active(&mut self) -> &mut dyn Execution {
-        if let Some(witness) = &mut self.witness {
-            return witness;
-        }
-        &mut self.concrete
+match self {
+Self { witness: Some(witness), .. } => witness,
+Self { symbolic: Some(symbolic), .. } => symbolic,
+_ => &mut self.concrete,
+}
     }
 }
 
 impl Session {
     /// Carries the present state into another mode.
-    pub(crate) fn enter_mode(&mut self, mode: Mode, _control: &Control) -> Result<Reply, Error> {
+    pub(crate) fn enter_mode(&mut self, mode: Mode, control: &Control) -> Result<Reply, Error> {
         match mode {
             _ if mode == self.modes.current() => Ok(Reply::message(format!("the mode is {mode}"))),
             Mode::Remote => Err(Error::NoTarget),
-            _ => Err(Error::refused(format!("the {mode} mode cannot be entered from here"))),
+            _ => self.enter_simulated_mode(mode, control),
         }
     }
 }

@@ -40,6 +40,8 @@ pub struct Session {
     pub(crate) plumbing: bool,
     /// The model that made the recording that was opened.
     pub(crate) recorded_on: Option<String>,
+    /// The last proof.
+    pub(crate) proof: Option<crate::Answer>,
 }
 
 impl Session {
@@ -91,6 +93,7 @@ impl Session {
             examined: None,
             plumbing: false,
             recorded_on: None,
+            proof: None,
         }
     }
 

@@ -1,3 +1,32 @@
-//! The algebraic interpreter: core ML, refinement types and proofs.
+//! The algebraic interpreter, and [`prove`], which combines it with the symbolic and concrete ones.
+//!
+//! Machine code is compiled into a small pure ML (`lift`), whose refinement types are guessed from
+//! short runs (`sample`) and weakened until the solver accepts them (`infer`). Guessing is never
+//! trusted: a proof is the questions that `horn` states, and a refutation is a run that `replay` saw.
 //!
 //! Internal to strata: use the `strata` crate instead.
+
+mod engines;
+mod graph;
+mod hints;
+mod horn;
+mod infer;
+mod lift;
+mod listing;
+mod ml;
+mod prove;
+mod reading;
+mod reflect;
+mod replay;
+mod report;
+mod run;
+mod sample;
+mod scope;
+mod suggest;
+mod task;
+
+pub use listing::conjunction;
+pub use prove::{DEFAULT_TIMEOUT, Engine, ProveError, Request, prove};
+pub use reading::{Arrival, Reading};
+pub use report::{Counterexample, Failure, Proof, Report, Undecided, Verdict};
+pub use task::Midway;

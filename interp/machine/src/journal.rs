@@ -53,6 +53,8 @@ pub struct Journal {
     position: usize,
     reach: Reach,
     bytes: u64,
+    /// What stands in for the host's standard input, with the position of its first byte once read.
+    input: Option<(Arc<[u8]>, Option<u64>)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,7 +67,7 @@ struct Stored {
 impl From<Stored> for Journal {
     fn from(Stored { entries, position, reach }: Stored) -> Self {
         let bytes = entries.iter().map(Entry::bytes).sum();
-        Self { position: position.min(entries.len()), entries, reach, bytes }
+        Self { position: position.min(entries.len()), entries, reach, bytes, input: None }
     }
 }
 
@@ -124,6 +126,19 @@ impl Journal {
         Arc::make_mut(&mut self.entries).push(entry);
         self.position += 1;
         Ok(Some(answer))
+    }
+
+    /// New reads of standard input get these bytes, and then its end.
+    pub fn give_input(&mut self, bytes: Vec<u8>) {
+        self.input = Some((bytes.into(), None));
+    }
+
+    /// What a new read of standard input gets, if [`Journal::give_input`] has said.
+    pub fn given_input(&mut self, position: u64, length: u64) -> Option<Vec<u8>> {
+        let is_new = !self.is_replaying();
+        let (bytes, origin) = self.input.as_mut().filter(|_| is_new)?;
+        let skipped = position.checked_sub(*origin.get_or_insert(position))?;
+        Some(bytes.iter().copied().skip(skipped as usize).take(length as usize).collect())
     }
 
     pub fn reach(&self) -> Reach {

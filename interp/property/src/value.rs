@@ -25,6 +25,8 @@ pub enum Place {
     },
     /// Bytes that were optimised out are missing.
     Bytes(Vec<Option<u8>>),
+    /// The bytes of a buffer of symbols.
+    Terms(Vec<Term>),
     OptimisedOut,
 }
 
@@ -94,6 +96,7 @@ impl Value {
                         .ok_or(OPTIMISED_OUT)?,
                 )
             }
+            Place::Terms(bytes) => Term::from_bytes(bytes.get(..size as usize).ok_or(OPTIMISED_OUT)?),
             Place::OptimisedOut => return Err(OPTIMISED_OUT.to_owned()),
         };
         Ok(whole.resize(width, self.ty.integer().is_some_and(|(_, signed)| signed)))
@@ -114,6 +117,9 @@ impl Value {
             Place::Bytes(bytes) => bytes
                 .get(offset as usize..end as usize)
                 .map_or(Place::OptimisedOut, |bytes| Place::Bytes(bytes.to_vec())),
+            Place::Terms(bytes) => bytes
+                .get(offset as usize..end as usize)
+                .map_or(Place::OptimisedOut, |bytes| Place::Terms(bytes.to_vec())),
             _ => Place::OptimisedOut,
         };
         Self { ty, place }

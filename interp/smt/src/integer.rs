@@ -111,6 +111,11 @@ pub fn awkwardness(term: Term) -> u32 {
     }
 }
 
+/// Whether questions about the term can be settled in linear arithmetic.
+pub fn is_linear(term: Term) -> bool {
+    strata_term::post_order([term]).into_iter().all(|part| awkwardness(part) <= 1)
+}
+
 fn fits(term: Term) -> bool {
     (1..=WIDEST).contains(&term.width())
 }

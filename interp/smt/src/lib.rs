@@ -19,5 +19,6 @@ mod tests;
 
 pub use certificate::Certificate;
 pub use evaluate::{Datum, Tape, Valuation};
+pub use integer::is_linear;
 pub use solution::Solution;
 pub use solver::{Answer, GaveUp, Solver, version};

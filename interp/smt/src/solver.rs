@@ -65,6 +65,8 @@ pub struct Solver {
     integers: Option<Backend<Integers>>,
     bits: Option<Backend<BitVectors>>,
     answers: FxHashMap<Vec<Term>, Answer>,
+    refuted: Option<Vec<Vec<Term>>>,
+    timeouts: u64,
 }
 
 impl Solver {
@@ -76,11 +78,31 @@ impl Solver {
             integers: None,
             bits: None,
             answers: FxHashMap::default(),
+            refuted: None,
+ timeouts: 0,
         }
     }
 
     pub fn control(&self) -> &Control {
         &self.control
+    }
+
+    pub fn set_control(&mut self, control: &Control) {
+        self.control = control.clone();
+    }
+
+    /// From now on, remembers each question that has no solution.
+    pub fn keep_refuted(&mut self) {
+        self.refuted = Some(Vec::new());
+    }
+
+    pub fn refuted(&self) -> &[Vec<Term>] {
+        self.refuted.as_deref().unwrap_or_default()
+    }
+
+    /// How many questions have run out of time.
+    pub fn timeouts(&self) -> u64 {
+        self.timeouts
     }
 
     /// A deadline besides the control's own.
@@ -120,7 +142,11 @@ impl Solver {
             return answer.clone();
         }
         let answer = self.take_turns(&conditions).unwrap_or_else(Answer::Unknown);
-        if self.answers.len() == REMEMBERED_ANSWERS {
+        if let (Answer::Unsat, Some(refuted)) = (&answer, &mut self.refuted) {
+            refuted.push(conditions.clone());
+        }
+        self.timeouts += u64::from(matches!(answer, Answer::Unknown(GaveUp::Timeout)));
+ if self.answers.len() == REMEMBERED_ANSWERS {
             self.answers.clear();
         }
         if !matches!(answer, Answer::Unknown(_)) {

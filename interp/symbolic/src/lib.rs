@@ -1,3 +1,25 @@
-//! The symbolic interpreter.
+//! The symbolic interpreter: machine states that hold terms, and the paths that they take.
+//!
+//! Every [`Path`] carries a witness, one input that takes it. An instruction follows the witness,
+//! and the solver is asked only whether each decision could have gone the other way.
 //!
 //! Internal to strata: use the `strata` crate instead.
+
+mod apply;
+mod call;
+mod explorer;
+mod guess;
+mod machine;
+mod memory;
+mod path;
+mod search;
+mod system;
+mod tick;
+
+pub use apply::{Effect, Storage, Transfer, apply, successors, transfer};
+pub use call::{buffer_contents, enter};
+pub use explorer::{Explorer, Stepped};
+pub use machine::{Edit, MOST_PATHS, PathSummary, Reached, Start, SymbolicMachine};
+pub use memory::{SymbolicMemory, Unknown, arbitrary, choose_run};
+pub use path::{End, Path};
+pub use search::{Progress, Search};

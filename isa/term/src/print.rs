@@ -233,7 +233,8 @@ fn function(op: Op) -> &'static str {
         Op::TrailingZeros => "ctz",
         Op::CountOnes => "popcount",
         Op::Write => "write",
-        Op::Apply(name) => name,
+        // What follows `@` only keeps the name distinct.
+        Op::Apply(name) => name.split('@').next().unwrap_or(name),
         _ => unreachable!("{op:?} has a notation of its own"),
     }
 }

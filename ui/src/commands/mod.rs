@@ -9,6 +9,7 @@ pub mod debug;
 pub mod litmus;
 pub mod manual;
 pub mod race;
+pub mod prove;
 pub mod run;
 pub mod explain;
 pub mod manual;
@@ -54,6 +55,7 @@ commands! {
     Litmus => litmus,
     Race => race,
     Compile => compile,
+    Prove => prove,
     Completions => completions,
     Manual => manual,
 }

@@ -329,6 +329,8 @@ pub enum Reasoning {
     Path(usize),
     /// `fork`: goes back to where this path forked.
     Fork,
+    /// `explore`: runs every path to its end or a breakpoint.
+    Explore,
     /// `reach LOCATION`: finds an input that gets there.
     Reach(Location),
     /// `concretize`.

@@ -180,6 +180,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| Ok(Command::Reason(Reasoning::Path(number(text)?)));
         "fork" [] "" "Go back to where this path forked"
             => |text| nothing(text, Command::Reason(Reasoning::Fork));
+        "explore" [] "" "Run every path to its end or a breakpoint"
+            => |text| nothing(text, Command::Reason(Reasoning::Explore));
         "reach" [] "LOCATION" "Find an input that gets there"
             => |text| Ok(Command::Reason(Reasoning::Reach(stated_location(text)?)));
         "concretize" ["concretise"] "" "Solve for the symbols and carry on concretely"

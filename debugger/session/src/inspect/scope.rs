@@ -127,8 +127,7 @@ impl Scope for Present<'_> {
             return Value::of_variable(&variable, self).map(Some);
         }
         if let Some(symbol) = self.execution.symbol(name) {
-            let bits = symbol.width().next_power_of_two().clamp(8, 64);
-            return Ok(Some(Value::new(Type::signed(bits), symbol.resize(bits, false))));
+            return Ok(Some(symbol));
         }
         if self.atlas.program().symbols.named(name).is_some() {
             return Ok(None);
@@ -158,8 +157,9 @@ impl Scope for Present<'_> {
 
     fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, String> {
         only_now(at)?;
-        let address =
-            address.as_u64().ok_or_else(|| format!("the address {address} is symbolic"))?;
+        let Some(address) = address.as_u64() else {
+            return self.execution.load_anywhere(address, bytes);
+        };
         self.memory_read.push(Watch { address, length: bytes.into(), kind: WatchKind::Change });
         let value = self
             .execution

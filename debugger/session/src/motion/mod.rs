@@ -62,7 +62,10 @@ impl Session {
         // Fixed now, so that a count does not change its unit on passing through code with no source.
         let stratum = self.stratum();
         let motion = match (motion, stratum) {
-            (Motion::Step, Stratum::Machine) => Motion::StepInstruction,
+            (Motion::Step | Motion::Next, _) if self.steps_core_ml() => {
+ return (0..count).try_for_each(|_| self.step_core_ml(direction, control));
+}
+(Motion::Step, Stratum::Machine) => Motion::StepInstruction,
             (Motion::Next, Stratum::Machine) => Motion::NextInstruction,
             _ => motion,
         };

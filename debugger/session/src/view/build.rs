@@ -39,6 +39,7 @@ impl Session {
             ..View::default()
         };
         self.modes.active().decorate(&mut view);
+        self.decorate_reasoning(&mut view);
         view
     }
 

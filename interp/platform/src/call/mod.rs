@@ -240,6 +240,23 @@ impl CallLayout {
         state
     }
 
+    /// Each parameter's value, as wide as its type, from the state at the function's entry.
+    pub fn arguments(
+        &self,
+        register: impl Fn(&str) -> Term,
+        load: impl Fn(u64, u32) -> Option<Term>,
+    ) -> Vec<Term> {
+        let part = |home: &Home| match *home {
+            Home::Integer(name) | Home::Float(name) => Some(register(name)),
+            Home::Stack(offset) => load(self.stack_pointer + offset, self.xlen / 8),
+        };
+        let value = |(homes, parameter): (&Vec<Home>, &Parameter)| {
+            let whole = homes.iter().filter_map(part).reduce(|low, high| high.concat(low))?;
+            Some(whole.resize(parameter.ty.bits(), false))
+        };
+        self.parameter_homes.iter().zip(&self.signature.parameters).map_while(value).collect()
+    }
+
     /// The result, as wide as its type, from the registers at the return. A `void` function has none.
     pub fn result(&self, mut register: impl FnMut(&str) -> Term) -> Option<Term> {
         let parts = self.result_homes.iter().filter_map(|home| match home {
@@ -286,7 +303,7 @@ impl CallLayout {
     }
 
     /// Maps the files of the image by whole pages.
-    pub(crate) fn map_files(&self, memory: &mut Memory) -> Result<(), LaunchError> {
+    pub fn map_files(&self, memory: &mut Memory) -> Result<(), LaunchError> {
         Ok(self.files.iter().try_for_each(|(name, segments)| {
             map_segments(memory, &self.image[segments.clone()], name)
         })?)

@@ -1,0 +1,92 @@
+//! Looking for bugs too deep to unroll to.
+//!
+//! A long run is followed on terms with no solver. Just after it first comes to some instruction,
+//! the solver is asked for inputs that would turn off there. The questions leave out the distant
+//! past, so their answers are only suspects, which the concrete machine tries.
+
+use super::trial;
+use crate::scope::OnPath;
+use crate::task::Task;
+use crate::{Counterexample, sample};
+use rustc_hash::FxHashSet;
+use std::collections::VecDeque;
+use std::time::Duration;
+use strata_base::Control;
+use strata_smt::Solution;
+use strata_symbolic::{End, Explorer, Path};
+use strata_term::Term;
+
+const LONGEST_RUN: u64 = 2_000_000;
+/// How many of the latest decisions a question keeps.
+const REMEMBERED: usize = 12;
+/// How many decisions are reversed after each new instruction.
+const REVERSED: u32 = 3;
+
+struct Hunt<'a> {
+    task: &'a Task,
+    control: &'a Control,
+    explorer: Explorer,
+    covered: FxHashSet<u64>,
+    seeds: VecDeque<Solution>,
+}
+
+pub fn concolic(task: &Task, control: &Control) -> Option<Counterexample> {
+    if task.wants_termination() {
+        return None;
+    }
+    let mut explorer = Explorer::new(task.model.clone(), control);
+    explorer.is_concolic = true;
+    explorer.solver.set_query_limit(Duration::from_millis(500));
+    let mut hunt = Hunt { task, control, explorer, covered: FxHashSet::default(), seeds: VecDeque::new() };
+    for size in [1 << 9, 1 << 14, 1 << 20] {
+        let integers = task.scalars().filter(|scalar| scalar.ty.integer().is_some()).map(|scalar| scalar.value.resize(64, true));
+        let large: Vec<Term> = integers.map(|value| value.sge(Term::word(size))).collect();
+        for wish in [Term::all(large.iter().copied())].into_iter().chain(large.iter().copied().filter(|_| large.len() > 1)) {
+            hunt.seeds.extend(hunt.explorer.solver.solve(&[task.requires, wish, sample::within(task, 2 * size)]).ok().flatten());
+        }
+    }
+    hunt.seeds.push_back(task.start.witness().clone());
+    while let Some(seed) = hunt.seeds.pop_front().filter(|_| control.check().is_ok()) {
+        if let Some(found) = trial(task, &seed, control).or_else(|| hunt.follow(task.start.with_witness(seed)?)) {
+            return Some(found);
+        }
+    }
+    None
+}
+
+impl Hunt<'_> {
+    fn follow(&mut self, mut path: Path) -> Option<Counterexample> {
+        let mut reversals = 0;
+        while path.steps < LONGEST_RUN && self.control.check().is_ok() {
+            if self.covered.insert(path.pc()) {
+                reversals = REVERSED;
+            }
+            let decided = path.condition.len();
+            match self.explorer.advance(&mut path).ok()?.end {
+                Some(End::Returned) => {
+                    let holds = self.task.postcondition(&mut OnPath(&mut self.explorer, &path)).ok()?;
+                    return self.try_input(&path, path.condition.len(), holds.not(), false);
+                }
+                Some(_) => return None,
+                None => {}
+            }
+            for index in (decided..path.condition.len()).take(reversals as usize) {
+                reversals -= 1;
+                if let Some(found) = self.try_input(&path, index, path.condition[index].not(), true) {
+                    return Some(found);
+                }
+            }
+        }
+        None
+    }
+
+    /// Tries an input that makes the decisions before `end` as the path did, and meets `wanted`.
+    fn try_input(&mut self, path: &Path, end: usize, wanted: Term, is_seed: bool) -> Option<Counterexample> {
+        let recent = &path.condition[end.saturating_sub(REMEMBERED)..end];
+        let mut input = path.witness().clone();
+        input.update(&self.explorer.solver.solve(&[&[self.task.requires], recent, &[wanted]].concat()).ok()??);
+        let found = trial(self.task, &input, self.control);
+        self.seeds.extend(Some(input).filter(|input| is_seed && sample::magnitude(self.task, input) < 1 << 21));
+        found
+    }
+}

@@ -1,0 +1,75 @@
+//! The ways to a verdict. Each gives one, or says in [`Findings`] why it has none.
+
+mod algebraic;
+mod concolic;
+mod symbolic;
+
+pub use algebraic::Algebraic;
+pub use concolic::concolic;
+pub use symbolic::Symbolic;
+
+use crate::replay::{Replayed, replay};
+use crate::task::{Midway, Task};
+use crate::{Counterexample, Proof, listing, sample};
+use strata_base::Control;
+use strata_smt::{Certificate, Solution, Solver};
+use strata_term::Term;
+
+const MOST_REASONS: usize = 6;
+/// How long an input that is only suspected may run.
+const TRIAL_INSTRUCTIONS: u64 = 30_000_000;
+
+#[derive(Default)]
+pub struct Findings {
+    pub reasons: Vec<String>,
+    pub established: Vec<String>,
+    pub notes: Vec<String>,
+    /// Skips the work that only makes a verdict nicer to read.
+    pub is_hasty: bool,
+}
+
+impl Findings {
+    pub fn doubt(&mut self, reason: impl ToString) {
+        let reason = reason.to_string();
+        if self.reasons.len() < MOST_REASONS && !self.reasons.contains(&reason) {
+            self.reasons.push(reason);
+        }
+    }
+}
+
+fn trial(task: &Task, input: &Solution, control: &Control) -> Option<Counterexample> {
+    if let Replayed::Fails(found) = replay(task, input, TRIAL_INSTRUCTIONS, control) { Some(found) } else { None }
+}
+
+/// Solutions with small inputs, which run briefly and read well, smallest first.
+fn small_solutions(task: &Task, question: &[Term], solver: &mut Solver) -> Vec<Solution> {
+    let limits = [1 << 3, 1 << 8, 1 << 14, 1 << 21].into_iter();
+    limits.filter_map(|limit| solver.solve(&[question, &[sample::within(task, limit)]].concat()).ok()?).collect()
+}
+
+fn empty_certificate(task: &Task) -> Certificate {
+    Certificate::new(&format!("Proof obligations for {}", listing::signature(task)))
+}
+
+fn proof(task: &Task, method: &'static str, inner_types: Vec<String>, certificate: Certificate) -> Proof {
+    let mut assumptions: Vec<String> = task.precondition.iter().map(ToString::to_string).filter(|text| text != "true").collect();
+    for input in task.inputs.iter().filter(|input| input.buffer.is_some()) {
+        let (name, limit) = (&input.name, task.layout.buffer_limit());
+        assumptions.push(format!("{name} points to a page-aligned buffer of its own, whose size is at most {limit:#x} without wrapping"));
+    }
+    match &task.midway {
+        Some(Midway { path, .. }) => {
+            assumptions.push(format!("registers and memory are as this path has them at tick {}", path.steps));
+            assumptions.extend(path.condition.iter().map(Term::to_string));
+        }
+        None => assumptions.extend([
+            "the function is entered as the psABI says, with floats rounding to nearest".to_owned(),
+            "memory starts as the program's file has it".to_owned(),
+        ]),
+    }
+    assumptions.extend([
+        format!("the stack, which starts at {:#x}, is large enough and apart from other memory", task.layout.stack_pointer),
+        format!("instructions do what the model {} {} says, in user mode, on one hart", task.model.name(), task.model.version()),
+    ]);
+    Proof { method, types: [vec![listing::signature(task)], inner_types].concat(), assumptions, certificate }
+}

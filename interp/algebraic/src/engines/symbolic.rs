@@ -1,0 +1,144 @@
+//! Deciding by following every path. It proves only when no path is left.
+
+use super::{Findings, empty_certificate, proof, sample};
+use crate::replay::{Replayed, replay};
+use crate::scope::OnPath;
+use crate::task::Task;
+use crate::{Counterexample, Verdict};
+use std::time::{Duration, Instant};
+use strata_base::Control;
+use strata_smt::{GaveUp, Solution};
+use strata_symbolic::{End, Explorer, Path, Progress, Search};
+use strata_term::Term;
+
+/// A question that is open at the end of a turn gets this much longer.
+const GRACE: Duration = Duration::from_millis(400);
+const UNFOLDINGS: [usize; 3] = [1, 8, 64];
+const REPLAYED_INSTRUCTIONS: u64 = 200_000_000;
+
+pub struct Symbolic<'a> {
+    task: &'a Task,
+    explorer: Explorer,
+    search: Search,
+    /// A path whose end has not been judged yet.
+    pending: Option<(Path, End)>,
+    /// The fewest instructions on a path that could be neither cleared nor blamed.
+    first_gap: Option<u64>,
+    is_exhausted: bool,
+}
+
+impl<'a> Symbolic<'a> {
+    pub fn new(task: &'a Task, control: &Control) -> Self {
+        let mut explorer = Explorer::new(task.model.clone(), control);
+        explorer.solver.keep_refuted();
+        Self { task, explorer, search: Search::new(task.start.clone()), pending: None, first_gap: None, is_exhausted: false }
+    }
+
+    pub fn run(&mut self, time: Duration, findings: &mut Findings) -> Option<Verdict> {
+        if time.is_zero() || self.is_exhausted {
+            return None;
+        }
+        let until = Instant::now() + time;
+        self.explorer.solver.set_deadline(Some(until + GRACE.max(time)));
+        match self.explore(until, findings) {
+            Ok(verdict) => verdict,
+            Err(GaveUp::Timeout | GaveUp::Cancelled) => None,
+            Err(reason) => {
+                findings.doubt(reason);
+                self.is_exhausted = true;
+                None
+            }
+        }
+    }
+
+    pub fn has_paths_left(&self) -> bool {
+        !self.is_exhausted
+    }
+
+    fn explore(&mut self, until: Instant, findings: &mut Findings) -> Result<Option<Verdict>, GaveUp> {
+        loop {
+            if let Some((path, end)) = self.pending.clone() {
+                if let Some(counterexample) = self.judge(&path, &end, findings)? {
+                    return Ok(Some(Verdict::Unsafe(counterexample)));
+                }
+                self.pending = None;
+            }
+            if Instant::now() >= until {
+                return Ok(None);
+            }
+            match self.search.next(&mut self.explorer, until)? {
+                Progress::Ended(path, end) => self.pending = Some((path, end)),
+                Progress::Paused | Progress::Arrived(_) => return Ok(None),
+                Progress::Exhausted => break,
+            }
+        }
+        self.is_exhausted = true;
+        let mut certificate = empty_certificate(self.task);
+        for question in self.explorer.solver.refuted() {
+            certificate.add("no run takes this branch, or returns here without the postcondition", question);
+        }
+        Ok(self.first_gap.is_none().then(|| Verdict::Safe(proof(self.task, "following every path", Vec::new(), certificate))))
+    }
+
+    fn judge(&mut self, path: &Path, end: &End, findings: &mut Findings) -> Result<Option<Counterexample>, GaveUp> {
+        let (task, place) = (self.task, self.task.describe(path.pc()));
+        let (broken, doubt) = match end {
+            End::Exited(_) => return Ok(None),
+            End::Trap(_) if task.wants_termination() && !self.may_be_artefact(path) => return Ok(None),
+            End::Returned => match task.postcondition(&mut OnPath(&mut self.explorer, path)) {
+                Ok(holds) => (holds.not(), "the postcondition can fail".to_owned()),
+                Err(error) => {
+                    self.explorer.solver.time_left()?;
+                    (Term::TRUE, format!("the postcondition cannot be read ({})", error.message))
+                }
+            },
+            End::Trap(what) => (Term::TRUE, format!("{place} can trap ({what})")),
+            End::Unsupported(what) => (Term::TRUE, format!("{place} cannot be followed ({what})")),
+        };
+        let mut question = vec![broken];
+        let mut input = None;
+        for depth in UNFOLDINGS {
+            question = [vec![broken], task.definitions.lemmas(&[broken, task.requires], depth)].concat();
+            input = self.explorer.solve(path, &question)?;
+            if input.is_none() || question.len() == 1 {
+                break;
+            }
+        }
+        let Some(input) = input else { return Ok(None) };
+        if let Some(found) = self.confirm(path, &question, input) {
+            return Ok(Some(found));
+        }
+        self.explorer.solver.control().check()?;
+        self.first_gap = Some(self.first_gap.map_or(path.steps, |first| first.min(path.steps)));
+        let unconfirmed = ", but not in a replay; it may take a register or memory that nothing initialises";
+        findings.doubt(if matches!(end, End::Unsupported(_)) { doubt } else { doubt + unconfirmed });
+        Ok(None)
+    }
+
+    /// Running out of stack, or into a missing library, does not show that the real run ends.
+    fn may_be_artefact(&self, path: &Path) -> bool {
+        let layout = &self.task.layout;
+        let stack_pointer = self.task.model.slot("sp").and_then(|slot| path.hart.term(slot).as_u64());
+        stack_pointer.is_none_or(|at| at < layout.stack.start + (1 << 16)) || layout.missing.iter().any(|import| import.0 == path.pc())
+    }
+
+    fn confirm(&mut self, path: &Path, question: &[Term], input: Solution) -> Option<Counterexample> {
+        let (task, control) = (self.task, self.explorer.solver.control().clone());
+        let fails = |input: &Solution| match replay(task, input, REPLAYED_INSTRUCTIONS, &control) {
+            Replayed::Fails(found) => Some(found),
+            _ => None,
+        };
+        let has_buffers = task.inputs.iter().any(|input| input.buffer.is_some());
+        let smaller = [32, 1 << 10, 1 << 20].into_iter().filter(|_| has_buffers).map(|bytes| task.buffers_within(bytes));
+        let mut wishes = smaller.chain([sample::within(task, 16)].into_iter().filter(|_| sample::magnitude(task, &input) > 16));
+        let nicer = wishes.find_map(|wish| self.explorer.solve(path, &[question, &[wish]].concat()).ok()?);
+        nicer.as_ref().and_then(fails).or_else(|| fails(&input))
+    }
+
+    pub fn established(&self) -> Option<String> {
+        let gaps = self.first_gap.into_iter().chain(self.pending.as_ref().map(|pending| pending.0.steps));
+        let bound = gaps.map(|steps| steps.saturating_sub(1)).fold(self.search.bound(), u64::min);
+        let is_worth_saying = (1..u64::MAX).contains(&bound) && !self.task.wants_termination();
+        is_worth_saying.then(|| format!("no run of up to {bound} instructions breaks the property"))
+    }
+}

@@ -1,0 +1,86 @@
+//! Orders and cycles of small directed graphs, whose nodes are `0..successors.len()`.
+
+/// What a depth-first search from node 0 finds.
+pub struct Traversal {
+    /// Each node's place in reverse postorder. Only edges into `heads` go backwards in it.
+    pub rank: Vec<usize>,
+    /// Every cycle passes through one of these.
+    pub heads: Vec<usize>,
+}
+
+pub fn traverse(successors: &[Vec<usize>]) -> Traversal {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Mark {
+        New,
+        Open,
+        Done,
+    }
+    let mut marks = vec![Mark::New; successors.len()];
+    let mut found = Traversal { rank: vec![usize::MAX; successors.len()], heads: Vec::new() };
+    let mut next_rank = successors.len();
+    let mut stack = vec![(0, successors[0].iter())];
+    marks[0] = Mark::Open;
+    while let Some((node, rest)) = stack.last_mut() {
+        match rest.next() {
+            Some(&next) if marks[next] == Mark::New => {
+                marks[next] = Mark::Open;
+                stack.push((next, successors[next].iter()));
+            }
+            Some(&next) if marks[next] == Mark::Open => found.heads.push(next),
+            Some(_) => {}
+            None => {
+                next_rank -= 1;
+                found.rank[*node] = next_rank;
+                marks[*node] = Mark::Done;
+                stack.pop();
+            }
+        }
+    }
+    found.heads.sort_by_key(|&head| found.rank[head]);
+    found.heads.dedup();
+    found
+}
+
+/// The indices of the edges that lie on cycles, grouped by strongly connected component.
+/// Quadratic, for graphs of loops and not of instructions.
+pub fn cyclic_groups(edges: &[(usize, usize)]) -> Vec<Vec<usize>> {
+    let reaches = |from: usize, to: usize| {
+        let mut seen = vec![from];
+        let mut next = 0;
+        while let Some(&node) = seen.get(next) {
+            for &(_, target) in edges.iter().filter(|edge| edge.0 == node) {
+                if !seen.contains(&target) {
+                    seen.push(target);
+                }
+            }
+            next += 1;
+        }
+        seen.contains(&to)
+    };
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for (index, &(from, _)) in edges.iter().enumerate().filter(|(_, e)| reaches(e.1, e.0)) {
+        let together = |other| reaches(from, other) && reaches(other, from);
+        match groups.iter_mut().find(|group| together(edges[group[0]].0)) {
+            Some(group) => group.push(index),
+            None => groups.push(vec![index]),
+        }
+    }
+    groups
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_join_comes_after_both_arms_and_a_loop_has_one_head() {
+        let found = traverse(&[vec![1], vec![2, 3], vec![4], vec![4], vec![1]]);
+        assert_eq!(found.heads, [1]);
+        assert!(found.rank[4] > found.rank[2].max(found.rank[3]));
+    }
+
+    #[test]
+    fn edges_between_cycles_are_in_no_group() {
+        assert_eq!(cyclic_groups(&[(0, 0), (0, 1), (1, 2), (2, 1)]), [vec![0], vec![2, 3]]);
+    }
+}

@@ -1,0 +1,247 @@
+//! What a site's refinement may talk about. All of it comes from the code, the contract or the hints.
+
+use crate::horn::{Clauses, Site};
+use crate::ml::{Block, Location, MAIN};
+use crate::sample::landmarks;
+use itertools::Itertools;
+use strata_term::{Op, Term, TermSet, post_order};
+
+const MOST_NUMBERS: usize = 18;
+const MOST_GUARDS: usize = 8;
+const MOST_ATOMS: usize = 160;
+const LARGEST_ATOM: usize = 120;
+
+/// A richer vocabulary proves more, and takes longer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effort {
+    /// Conjunctions of linear facts.
+    Plain,
+    /// Also facts that hold on one side of a comparison, and bounds by a multiple of a variable.
+    Cases,
+    /// Also products and shifts by a variable.
+    Nonlinear,
+}
+
+pub struct Vocabulary {
+    pub effort: Effort,
+    /// Of 64 bits. The first `steady` do not change while the block's loop runs.
+    pub numbers: Vec<Term>,
+    pub steady: usize,
+    /// More numbers, which are used only in equalities.
+    pub derived: Vec<Term>,
+    /// Whole guesses.
+    pub atoms: Vec<Term>,
+    /// Conditions to split on.
+    pub guards: Vec<Term>,
+    /// The constants that bounds are rounded out to, in order.
+    pub thresholds: Vec<i64>,
+}
+
+fn is_comparison(term: &Term) -> bool {
+    matches!(term.op(), Op::Equal | Op::ULess | Op::SLess) && term.args()[0].width() > 1
+}
+
+/// Bytes and halves are taken as unsigned, and words as signed, as registers hold them.
+pub fn widen(term: Term) -> Term {
+    term.resize(64, term.width() >= 32)
+}
+
+/// The symbols that a site's refinement may mention.
+pub struct Sight {
+    pub own: Vec<Term>,
+    /// Those of the run, and of the procedure's call.
+    pub outer: Vec<Term>,
+    all: TermSet,
+}
+
+impl Sight {
+    pub fn new(clauses: &Clauses, site: Site) -> Self {
+        let Clauses { task, ml, .. } = clauses;
+        let procedure = ml.blocks.get(site).map_or_else(|| site - ml.blocks.len(), |block| block.procedure);
+        let mentioned: TermSet = post_order(ml.blocks.iter().flat_map(Block::terms)).into_iter().collect();
+        let in_procedure: TermSet = post_order(ml.blocks.iter().filter(|b| b.procedure == procedure).flat_map(Block::terms)).into_iter().collect();
+        let inputs = task.scalars().flat_map(|scalar| scalar.value.leaves());
+        let mut outer: Vec<Term> = inputs.filter(|input| if procedure == MAIN { &mentioned } else { &in_procedure }.contains(input)).collect();
+        let mut own = clauses.variables(site);
+        if site != ml.procedures[procedure].entry {
+            outer.extend(ml.entry_of(procedure).symbols());
+            own.retain(|symbol| !outer.contains(symbol));
+        }
+        let arrays = ml.arenas.iter().map(|arena| arena.contents).chain((0..task.inputs.len()).map(strata_symbolic::buffer_contents));
+        let all = own.iter().chain(&outer).copied().chain(arrays).collect();
+        Self { own, outer, all }
+    }
+
+    pub fn sees(&self, term: Term) -> bool {
+        term.leaves().iter().all(|leaf| self.all.contains(leaf))
+    }
+
+    pub fn is_steady(&self, term: Term) -> bool {
+        self.sees(term) && !term.leaves().iter().any(|leaf| self.own.contains(leaf))
+    }
+}
+
+/// The comparisons that a site's procedure makes and that can be stated at the site.
+pub fn comparisons(clauses: &Clauses, site: Site, sight: &Sight) -> Vec<Term> {
+    let blocks = clauses.ml.blocks.get(site).into_iter().chain(&clauses.ml.blocks);
+    let parts = post_order(blocks.flat_map(Block::terms)).into_iter().filter(is_comparison);
+    parts.filter(|part| part.size() < LARGEST_ATOM && sight.sees(*part)).collect()
+}
+
+impl Vocabulary {
+    pub fn new(clauses: &Clauses, site: Site, effort: Effort) -> Self {
+        let sight = Sight::new(clauses, site);
+        let compared = comparisons(clauses, site, &sight);
+        let block = clauses.ml.blocks.get(site);
+        let is_number = |term: &Term| (8..=64).contains(&term.width()) && !term.is_constant();
+        let limits = compared.iter().flat_map(|comparison| comparison.args()).filter_map(|side| side.base_and_offset().0.map(|_| *side));
+        let limits = limits.filter(|side| block.is_some() && sight.is_steady(*side) && !is_offset_symbol(*side)).take(4);
+        let steady = sight.outer.iter().copied().chain(limits).filter(is_number).map(widen).unique().collect_vec();
+        let elements = block.map(|block| elements(clauses, block)).unwrap_or_default();
+        let own = sight.own.iter().copied().chain(elements.iter().copied().filter(|element| sight.sees(*element)));
+        let own = own.filter(is_number).map(widen).filter(|number| !steady.contains(number)).unique().collect_vec();
+        let steady = &steady[..steady.len().min(MOST_NUMBERS / 2)];
+        let numbers = steady.iter().chain(&own).copied().take(MOST_NUMBERS).collect_vec();
+        let mut vocabulary = Self {
+            effort,
+            derived: derived(clauses, &numbers, effort),
+            atoms: atoms(clauses, site, &sight, &compared),
+            guards: Vec::new(),
+            thresholds: thresholds(clauses),
+            steady: steady.len(),
+            numbers,
+        };
+        if effort >= Effort::Cases {
+            let splits = probe_guards(clauses, &sight).into_iter().filter(|_| !elements.is_empty());
+            let (fixed, moving): (Vec<_>, Vec<_>) = compared.iter().partition(|comparison| sight.is_steady(**comparison));
+            let started = clauses.flows.iter().filter(|flow| flow.to == site && flow.from.block == 0).flat_map(|flow| {
+                let pairs = sight.own.iter().zip(&flow.values).filter(|(own, first)| own.width() == first.width() && first.is_constant());
+                pairs.map(|(own, first)| own.equal(*first))
+            });
+            let all = splits.chain(fixed.into_iter().interleave(moving).interleave(started));
+            vocabulary.guards = all.filter(|guard| !guard.is_constant()).unique().take(MOST_GUARDS).collect();
+        }
+        if effort == Effort::Nonlinear {
+            vocabulary.atoms.extend(shifts(&vocabulary.numbers, vocabulary.steady));
+        }
+        vocabulary
+    }
+
+    /// In the order that a row of values has.
+    pub fn terms(&self) -> Vec<Term> {
+        [&self.numbers[..], &self.derived, &self.atoms, &self.guards].concat()
+    }
+}
+
+fn is_offset_symbol(term: Term) -> bool {
+    term.base_and_offset().0.is_some_and(|base| base.args().is_empty())
+}
+
+/// The array elements at fixed places that the program or the postcondition reads, now and at first.
+fn elements(clauses: &Clauses, block: &Block) -> Vec<Term> {
+    let of_probe = |probe: &crate::ml::Probe| {
+        let arena = &clauses.ml.arenas[probe.arena];
+        let varying = block.parameters.iter().find(|parameter| parameter.location == Location::Array(probe.arena));
+        let arrays = varying.map(|parameter| parameter.symbol).into_iter().chain([arena.contents]);
+        arrays.map(|array| array.read(arena.index(probe.address), probe.size)).collect_vec()
+    };
+    clauses.ml.probes.iter().take(4).flat_map(of_probe).collect()
+}
+
+/// Whether a loop's index or pointer has passed each of those elements.
+fn probe_guards(clauses: &Clauses, sight: &Sight) -> Vec<Term> {
+    let mut guards = Vec::new();
+    for probe in clauses.ml.probes.iter().take(2) {
+        let arena = &clauses.ml.arenas[probe.arena];
+        let constant_index = probe.address.is_constant().then(|| arena.index(probe.address).udiv(Term::word(probe.size.into())));
+        let indices = probe.address.leaves().into_iter().filter(|leaf| !leaf.is_memory()).map(widen).chain(constant_index).collect_vec();
+        for own in sight.own.iter().filter(|own| own.width() >= 32) {
+            let is_pointer = clauses.flows.iter().any(|flow| {
+                let first = clauses.variables(flow.to).iter().position(|symbol| symbol == own).map(|index| flow.values[index]);
+                first.is_some_and(|first| (first.base_and_offset().1 as u64).wrapping_add(64).wrapping_sub(arena.bytes.start) < arena.bytes.end - arena.bytes.start)
+            });
+            match is_pointer {
+                true => guards.push(probe.address.ult(own.resize(64, false))),
+                false => guards.extend(indices.iter().map(|index| index.ult(widen(*own)))),
+            }
+        }
+    }
+    guards.retain(|guard| sight.sees(*guard));
+    guards
+}
+
+fn derived(clauses: &Clauses, numbers: &[Term], effort: Effort) -> Vec<Term> {
+    let mut found = Vec::new();
+    for (name, count) in clauses.task.definitions.signatures().filter(|signature| signature.1 <= 3) {
+        let shifts: &[u64] = if count == 1 { &[0, u64::MAX, 1] } else { &[0] };
+        let arguments = shifts.iter().flat_map(|&by| numbers.iter().map(move |number| number.add(Term::word(by))));
+        found.extend(arguments.permutations(count).take(24).filter_map(|arguments| clauses.task.definitions.call(name, &arguments).ok()));
+    }
+    if effort == Effort::Nonlinear && numbers.len() <= 7 {
+        found.extend(numbers.iter().combinations_with_replacement(2).map(|pair| pair[0].mul(*pair[1])));
+    }
+    found
+}
+
+/// The hints, what the block itself needs, and either side of each comparison.
+fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec<Term> {
+    let ml = clauses.ml;
+    let (hints, needs) = match ml.blocks.get(site) {
+        Some(block) => {
+            let returns = block.exits.iter().filter(|exit| exit.to.is_none() && block.procedure == MAIN);
+            let promises = returns.filter_map(|exit| Some((exit.when, *exit.arguments.last()?)));
+            let promises = promises.flat_map(|(when, holds)| conjuncts(holds).into_iter().flat_map(move |part| [part, when.implies(part)]));
+            (&block.hints, promises.chain(block.checks.iter().map(|check| check.fails.not())).collect_vec())
+        }
+        None => (&ml.procedures[site - ml.blocks.len()].hints, contract_as_summary(clauses, site)),
+    };
+    let hinted = hints.iter().filter(|hint| hint.term.width() == 1).flat_map(|hint| conjuncts(hint.term));
+    let inferred = needs.into_iter().chain(compared.iter().flat_map(|&comparison| [comparison, comparison.not()]));
+    let inferred = inferred.filter(|atom| atom.size() < LARGEST_ATOM).take(MOST_ATOMS);
+    // A hint is sound wherever it is checked, as long as it names nothing from inside a block.
+    let inputs: TermSet = clauses.task.inputs.iter().flat_map(|input| input.value.leaves()).collect();
+    let is_stated = |atom: &Term| atom.leaves().iter().all(|leaf| inputs.contains(leaf) || sight.sees(*leaf));
+    hinted.chain(inferred).filter(|atom| !atom.is_constant() && is_stated(atom)).unique().collect()
+}
+
+/// When the whole run is one call, its contract said of any call.
+fn contract_as_summary(clauses: &Clauses, site: Site) -> Vec<Term> {
+    let main = &clauses.ml.blocks[0];
+    let ([call], [exit]) = (&main.calls[..], &main.exits[..]) else { return Vec::new() };
+    let (Some(&holds), true) = (exit.arguments.last(), clauses.result_site(call.callee) == site) else { return Vec::new() };
+    let narrowest = |term: Term| if matches!(term.op(), Op::SignExtend | Op::ZeroExtend) { term.args()[0] } else { term };
+    let passed = call.arguments.iter().chain(&call.results).map(|&term| narrowest(term)).zip(clauses.variables(site));
+    let (from, to): (Vec<_>, Vec<_>) = passed.filter(|(term, _)| matches!(term.op(), Op::Symbol(_)) && !term.is_memory()).map(|(term, own)| (term, own.truncate(term.width()))).unzip();
+    let promises = conjuncts(holds).into_iter().flat_map(|part| [part, clauses.task.requires.implies(part)]).collect_vec();
+    crate::ml::instantiate(&promises, &from, &to)
+}
+
+pub fn conjuncts(condition: Term) -> Vec<Term> {
+    let (mut open, mut found) = (vec![condition], Vec::new());
+    while let Some(part) = open.pop() {
+        if part.op() == Op::And && found.len() + open.len() < MOST_ATOMS { open.extend(part.args().iter().rev()) } else { found.push(part) }
+    }
+    found
+}
+
+fn thresholds(clauses: &Clauses) -> Vec<i64> {
+    let terms = clauses.ml.blocks.iter().flat_map(Block::terms).chain([clauses.requires]);
+    let mut found = landmarks(terms);
+    let passed = clauses.flows.iter().flat_map(|flow| &flow.values);
+    found.extend(passed.filter_map(|value| value.as_signed()).map(|value| value as i64));
+    let word = [i32::MIN.into(), i32::MAX.into(), i64::from(i32::MAX) - 1, u32::MAX.into()];
+    found.extend(word.into_iter().chain([i64::MIN + 1, i64::MAX - 1, 255, 65535, 32, 64]));
+    found.into_iter().collect()
+}
+
+/// What a loop that moves or clears one bit a round keeps.
+fn shifts(numbers: &[Term], steady: usize) -> Vec<Term> {
+    let mut found = Vec::new();
+    for (&value, &count) in numbers[steady..].iter().take(5).tuple_combinations().flat_map(|(a, b)| [(a, b), (b, a)]) {
+        let (ones, low) = (Term::ones(64), value.truncate(32).zero_extend(64));
+        found.extend([value.and(ones.shl(count).not()).nonzero().not(), value.ule(ones.lshr(count))]);
+        found.extend([low.ule(Term::word(u32::MAX.into()).lshr(count)), value.equal(Term::word(1).shl(count))]);
+        found.extend(numbers[..steady].iter().take(3).flat_map(|first| [first.lshr(count), first.shl(count)].map(|moved| value.equal(moved))));
+    }
+    found
+}

@@ -1,0 +1,262 @@
+//! Running one block on terms: every path from its start to a loop's head or a return.
+
+use super::{Draft, DraftCall, FRAME_TOP, LiftError, Lifter, Node, State};
+use crate::ml::{Check, Location, MAIN, ProcedureId};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use strata_isa::Summary;
+use strata_machine::Use;
+use strata_symbolic::{Transfer, apply, successors, transfer};
+use strata_term::Term;
+
+/// Reaching one of these is a failure, so the library behind them need not be compiled.
+const FAILURES: [&str; 4] = ["abort", "__assert_fail", "__assert_func", "__stack_chk_fail"];
+const STACK_ALIGNMENT: u64 = 16;
+
+/// The paths that have come to one instruction.
+#[derive(Clone)]
+pub(super) struct Flow {
+    pub condition: Vec<Term>,
+    pub state: State,
+}
+
+pub(super) struct Walker<'a, 'task> {
+    pub lifter: &'a mut Lifter<'task>,
+    pub id: ProcedureId,
+    pub draft: Draft,
+    pub flow: Flow,
+    pub pc: u64,
+    /// By rank, so that a join runs after all that leads to it.
+    waiting: BTreeMap<(usize, usize), Flow>,
+    done: BTreeSet<usize>,
+}
+
+pub(super) fn run(lifter: &mut Lifter, id: ProcedureId, node: usize) -> Result<Draft, LiftError> {
+    let state = lifter.head_state(id, node);
+    let pc = lifter.units[id].nodes[node].pc;
+    let draft = Draft { node, start: state.clone(), ..Draft::default() };
+    let flow = Flow { condition: Vec::new(), state };
+    let mut walker = Walker { lifter, id, draft, flow, pc, waiting: BTreeMap::new(), done: BTreeSet::new() };
+    walker.read_hints(node);
+    if node == 0 { walker.enter() } else { walker.execute(node) }?;
+    while let Some(((_, node), flow)) = walker.waiting.pop_first() {
+        walker.flow = flow;
+        walker.done.insert(node);
+        walker.execute(node)?;
+    }
+    Ok(walker.draft)
+}
+
+impl Walker<'_, '_> {
+    pub fn when(&self) -> Term {
+        Term::all(self.flow.condition.iter().copied())
+    }
+
+    pub fn get(&mut self, location: Location) -> Term {
+        self.lifter.value(self.id, &self.flow.state, location)
+    }
+
+    /// The program is faithful only if `holds` does whenever the flow gets here.
+    pub fn require(&mut self, holds: Term, shows: &str) {
+        if holds != Term::TRUE {
+            let shows = format!("{} {shows}", self.lifter.task.describe(self.pc));
+            let (fails, calls) = (self.when().and(holds.not()), self.draft.calls.len());
+            self.draft.checks.push(Check { fails, calls, shows, stray: None });
+        }
+    }
+
+    fn give_up(&mut self, because: &str) -> Result<(), LiftError> {
+        self.require(Term::FALSE, &format!("is never reached ({because})"));
+        Ok(())
+    }
+
+    fn enter(&mut self) -> Result<(), LiftError> {
+        let link = self.get(Location::Register(self.lifter.link));
+        let is_whole_call = self.id == MAIN && link.as_u64() == Some(self.lifter.task.layout.return_address);
+        match self.lifter.procedure_at(self.pc, false).filter(|_| is_whole_call) {
+            Some(callee) => self.call(0, callee, Node { inlined: Vec::new(), pc: self.lifter.task.layout.return_address }),
+            None => self.go(0, Node { inlined: Vec::new(), pc: self.pc }),
+        }
+    }
+
+    fn summary(&mut self) -> Result<Arc<Summary>, String> {
+        let (task, pc) = (self.lifter.task, self.pc);
+        let memory = &task.start.memory;
+        let half = |at: u64| {
+            memory.base().check(at, 2, Use::Execute).ok()?;
+            memory.load(at, 2).ok()?.as_u64()
+        };
+        let (low, high) = (half(pc), half(pc.wrapping_add(2)));
+        let word = high.unwrap_or(0) << 16 | low.ok_or("there is no code there")?;
+        let summary = task.model.summarise(&task.start.hart, word as u32).map_err(|why| why.to_string())?;
+        if summary.length > 2 && high.is_none() {
+            return Err("it is cut short".to_owned());
+        }
+        for at in (pc..pc + u64::from(summary.length)).filter(|&at| memory.base().check(at, 1, Use::Write).is_ok()) {
+            self.lifter.writable_code.insert(at);
+            self.lifter.cells_of(None, at..at + 1);
+        }
+        Ok(summary)
+    }
+
+    fn execute(&mut self, node: usize) -> Result<(), LiftError> {
+        let Node { inlined, pc } = self.lifter.units[self.id].nodes[node].clone();
+        self.pc = pc;
+        let task = self.lifter.task;
+        if task.program.symbols.at(pc).is_some_and(|(symbol, at)| at == 0 && FAILURES.contains(&&*symbol.name)) {
+            return self.give_up("it ends the program");
+        }
+        let summary = match self.summary() {
+            Ok(summary) => summary,
+            Err(why) => return self.give_up(&why),
+        };
+        let effect = apply(&task.model, &summary, pc, self);
+        self.require(effect.guard, "does not trap");
+        let link = (transfer(&task.model, &summary) == Transfer::Call).then(|| pc + u64::from(summary.length));
+        let before = self.flow.clone();
+        for (when, target) in successors(effect.next_pc) {
+            self.flow = before.clone();
+            self.flow.condition.extend(Some(when).filter(|&when| when != Term::TRUE));
+            if self.when() != Term::FALSE {
+                self.jump(node, inlined.clone(), target, link)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn jump(&mut self, from: usize, mut inlined: Vec<(u64, u64)>, target: Term, link: Option<u64>) -> Result<(), LiftError> {
+        let Some(pc) = target.as_u64() else {
+            let caller = self.lifter.initial(self.id, Location::Register(self.lifter.link));
+            if self.id != MAIN && [caller, caller.and(caller.like(!1))].contains(&target) {
+                return self.leave();
+            }
+            return self.jump_through_table(from, &inlined, target, link);
+        };
+        if let Some(link) = link {
+            let is_recursive = pc == self.lifter.units[self.id].entry || inlined.iter().any(|call| call.1 == pc);
+            if let Some(callee) = self.lifter.procedure_at(pc, is_recursive) {
+                return self.call(from, callee, Node { inlined, pc: link });
+            }
+            inlined.push((link, pc));
+        } else {
+            inlined.pop_if(|call| call.0 == pc);
+        }
+        self.go(from, Node { inlined, pc })
+    }
+
+    /// Guesses the targets from the constants that the term chooses among, and checks the guess.
+    fn jump_through_table(&mut self, from: usize, inlined: &[(u64, u64)], target: Term, link: Option<u64>) -> Result<(), LiftError> {
+        let (before, targets) = (self.flow.clone(), self.table_targets(target));
+        self.require(Term::any(targets.iter().map(|&known| target.equal(known))), "jumps to a known address");
+        for known in targets {
+            self.flow = before.clone();
+            self.flow.condition.push(target.equal(known));
+            self.jump(from, inlined.to_vec(), known, link)?;
+        }
+        Ok(())
+    }
+
+    fn table_targets(&self, target: Term) -> Vec<Term> {
+        let parts = strata_term::post_order([target]);
+        let Some(&choice) = parts.iter().rfind(|part| part.op() == strata_term::Op::Select) else { return Vec::new() };
+        let program = &self.lifter.task.program;
+        let function = |address| program.symbols.at(address).map(|(symbol, offset)| (symbol.address, offset));
+        let here = function(self.pc).map(|found| found.0);
+        let plausible = |address| function(address).is_some_and(|(start, offset)| offset == 0 || Some(start) == here);
+        let is_code = |address| self.lifter.task.start.memory.base().check(address, 2, Use::Execute).is_ok();
+        let entries = successors(choice).into_iter().map(|(_, entry)| entry);
+        let targets = entries.filter_map(|entry| target.substitute(|part| (part == choice).then_some(entry)).as_u64());
+        let distinct: BTreeSet<u64> = targets.filter(|&address| is_code(address) && plausible(address)).collect();
+        distinct.into_iter().map(|address| target.like(address.into())).collect()
+    }
+
+    fn go(&mut self, from: usize, to: Node) -> Result<(), LiftError> {
+        if self.id == MAIN && to.pc == self.lifter.task.layout.return_address {
+            return self.leave();
+        }
+        let node = self.lifter.follow(self.id, from, to)?;
+        let unit = &self.lifter.units[self.id];
+        let key = (unit.rank.get(node).copied().unwrap_or(usize::MAX), node);
+        if unit.heads.contains(&node) {
+            self.lifter.arrive(self.id, node, &self.flow.state);
+            self.draft.exits.push((self.when(), Some(node), self.flow.state.clone()));
+        } else if self.done.contains(&node) {
+            // The order came from a graph that lacked an edge, so this round is not the last.
+            self.lifter.learnt = true;
+        } else {
+            if let Some(other) = self.waiting.remove(&key) {
+                self.merge(&other);
+            }
+            self.waiting.insert(key, self.flow.clone());
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, other: &Flow) {
+        let shared = self.flow.condition.iter().zip(&other.condition).take_while(|(a, b)| a == b).count();
+        let [here, there] = [&self.flow, other].map(|flow| Term::all(flow.condition[shared..].iter().copied()));
+        let touched: BTreeSet<_> = self.flow.state.keys().chain(other.state.keys()).copied().collect();
+        for location in touched {
+            let value = here.select(self.get(location), self.lifter.value(self.id, &other.state, location));
+            self.flow.state.insert(location, value);
+        }
+        self.flow.condition.truncate(shared);
+        self.flow.condition.extend(Some(here.or(there)).filter(|&either| either != Term::TRUE));
+    }
+
+    fn leave(&mut self) -> Result<(), LiftError> {
+        if self.id == MAIN {
+            let holds = self.lifter.task.postcondition(self)?;
+            let task = self.lifter.task;
+            let result = task.keeps_result.then(|| task.result(self)).flatten();
+            self.draft.outcomes.push(result.into_iter().chain([holds]).collect());
+        } else {
+            self.lifter.note_return(self.id, &self.flow.state);
+        }
+        self.draft.exits.push((self.when(), None, self.flow.state.clone()));
+        Ok(())
+    }
+
+    /// The stack pointer among the addresses of this procedure's cells, if a callee may build on it.
+    fn stack_top(&mut self) -> Option<u64> {
+        let pointer = self.get(Location::Register(self.lifter.stack_pointer));
+        let stack = &self.lifter.task.layout.stack;
+        let top = match self.id {
+            MAIN => pointer.as_u64().filter(|top| stack.contains(top)),
+            _ => self.lifter.in_frame(self.id, pointer).filter(|&top| top <= FRAME_TOP),
+        };
+        top.filter(|top| top.is_multiple_of(STACK_ALIGNMENT))
+    }
+
+    fn call(&mut self, from: usize, callee: ProcedureId, back: Node) -> Result<(), LiftError> {
+        let returns_here = self.get(Location::Register(self.lifter.link)).as_u64() == Some(back.pc);
+        let Some(top) = self.stack_top().filter(|_| returns_here) else {
+            return self.give_up("it calls with an unusual stack pointer or link register");
+        };
+        for location in self.lifter.fixed.clone().into_iter().map(Location::Register) {
+            let is_kept = self.get(location).equal(self.lifter.initial(callee, location));
+            self.require(is_kept, "calls with gp and tp as they were at entry");
+        }
+        let (state, number) = (self.flow.state.clone(), self.draft.calls.len());
+        let registers = self.lifter.task.model.slots().iter().map(|info| Location::Register(info.slot));
+        for location in registers {
+            let (input, value) = (self.lifter.initial(callee, location), self.get(location));
+            self.lifter.take_example(input, value);
+        }
+        // The callee's frames overwrite whatever lies below the stack pointer.
+        let stack = self.lifter.task.layout.stack.start;
+        let frame = (self.id != MAIN).then_some(self.id);
+        let below = self.lifter.cells.keys().filter(|cell| cell.frame == frame && cell.address < top);
+        let overwritten = below.filter(|cell| frame.is_some() || cell.address >= stack).map(|&cell| Location::Cell(cell));
+        let changed: Vec<_> = self.lifter.units[callee].modified.iter().copied().chain(overwritten).collect();
+        let mut results = State::new();
+        for location in changed {
+            let (name, old) = (self.lifter.location_name(location), self.get(location));
+            let name = format!("{name}_{}@{location:?}@{}.{}.call", number + 1, self.id, self.draft.node);
+            results.insert(location, self.lifter.transient_symbol(&name, old));
+        }
+        self.flow.state.extend(&results);
+        self.draft.calls.push(DraftCall { when: self.when(), callee, state, results });
+        self.go(from, back)
+    }
+}

@@ -1,0 +1,181 @@
+//! Inputs that meet the precondition, and the states that short runs on them pass through.
+
+use crate::ml::Ml;
+use crate::run::{Event, Interpreter, Scene};
+use crate::task::Task;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use strata_smt::{Solution, Solver, Tape};
+use strata_symbolic::buffer_contents;
+use strata_term::{Op, Term, post_order};
+
+const INPUTS: usize = 48;
+const ATTEMPTS: usize = 1500;
+const FILLED_BYTES: u64 = 256;
+const WORK_PER_RUN: usize = 6000;
+
+/// The signed values of the constants that the terms compare with, and their neighbours.
+pub fn landmarks(terms: impl IntoIterator<Item = Term>) -> BTreeSet<i64> {
+    let comparisons = post_order(terms).into_iter().filter(|part| matches!(part.op(), Op::Equal | Op::ULess | Op::SLess));
+    let mut found = BTreeSet::from([-1, 0, 1]);
+    for comparison in comparisons {
+        let (a, b) = (comparison.args()[0], comparison.args()[1]);
+        for (limit, other) in [(a, b), (b, a)].into_iter().filter(|pair| pair.0.is_constant() && pair.0.width() <= 64) {
+            let shifted = limit.sub(limit.like(other.base_and_offset().1));
+            for value in [limit, shifted].iter().filter_map(|term| term.as_signed()) {
+                found.extend([-1, 0, 1].map(|by| (value as i64).wrapping_add(by)));
+            }
+        }
+    }
+    found
+}
+
+/// The greatest magnitude among an input's numbers.
+pub fn magnitude(task: &Task, input: &Solution) -> u128 {
+    let integers = task.scalars().filter_map(|scalar| input.evaluate(scalar.value).as_signed());
+    integers.map(i128::unsigned_abs).max().unwrap_or(0)
+}
+
+/// Every number lies within `limit` of zero, and no buffer is much larger.
+pub fn within(task: &Task, limit: u64) -> Term {
+    let integers = task.scalars().filter(|scalar| scalar.ty.integer().is_some()).map(|scalar| scalar.value.resize(64, true));
+    let near = integers.map(|value| Term::word(limit).neg().sle(value).and(value.sle(Term::word(limit))));
+    Term::all(near).and(task.buffers_within(16 * limit))
+}
+
+/// An input in the thick of things: small and positive where that is allowed.
+pub fn typical(task: &Task, solver: &mut Solver) -> Solution {
+    let (mut wishes, mut best) = (vec![task.requires], task.start.witness().clone());
+    for (scalar, least) in task.scalars().filter(|scalar| scalar.value.width() > 4).zip((2..6).cycle()) {
+        let value = scalar.value;
+        wishes.push(value.like(least).ule(value).and(value.ule(value.like(least + 4))));
+        match solver.solve(&wishes) {
+            Ok(Some(found)) => best = found,
+            _ => drop(wishes.pop()),
+        }
+    }
+    best
+}
+
+/// Varied inputs, smallest first. The same task always gets the same ones.
+pub fn inputs(task: &Task, typical: &Solution, landmarks: &BTreeSet<i64>) -> Vec<Solution> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let landmarks: Vec<i64> = landmarks.iter().copied().collect();
+    let symbols: Vec<Term> = task.scalars().flat_map(|scalar| scalar.value.leaves()).collect();
+    let requires = Tape::new(&[task.requires]);
+    let key = |input: &Solution| task.arguments(input);
+    let mut found = vec![typical.clone(), task.start.witness().clone()];
+    let mut keys: Vec<_> = found.iter().map(key).collect();
+    for attempt in 0..ATTEMPTS {
+        let mut input = found[random.usize(..found.len())].clone();
+        for &symbol in &symbols {
+            let greatest = (strata_term::mask(symbol.width()) >> 1) as i64;
+            let value = match random.u8(..12) {
+                0 | 1 => continue,
+                2..=5 => random.i64(-2..12),
+                6 => random.i64(-40..200),
+                7 | 8 => landmarks[random.usize(..landmarks.len())].wrapping_add(random.i64(-1..2)),
+                9 => landmarks[random.usize(..landmarks.len())].wrapping_add(random.i64(-24..24)),
+                10 => [greatest, !greatest, greatest - 1, -1][random.usize(..4)],
+                _ => random.i64(..) >> random.u32(..64),
+            };
+            input.set(symbol, symbol.like(value as u128));
+        }
+        if attempt % 4 != 3 {
+            fill_buffers(task, &mut input, &mut random);
+        }
+        let is_small = task.inputs.iter().filter_map(|i| i.buffer).all(|size| input.value(size) <= 1 << 16);
+        if is_small && requires.run(&mut &input)[0].holds() && !keys.contains(&key(&input)) {
+            keys.push(key(&input));
+            found.push(input);
+        }
+        if found.len() == INPUTS {
+            break;
+        }
+    }
+    found.sort_by_cached_key(|input| magnitude(task, input));
+    found
+}
+
+fn fill_buffers(task: &Task, input: &mut Solution, random: &mut fastrand::Rng) {
+    let is_wild = random.u8(..4) == 0;
+    for (index, parameter) in task.inputs.iter().enumerate() {
+        let Some(size) = parameter.buffer else { continue };
+        let element = parameter.ty.pointee().map_or(1, |element| element.size().clamp(1, 8));
+        for first in (0..FILLED_BYTES.min(input.value(size) as u64)).step_by(element as usize) {
+            let value = if is_wild { random.i64(..) } else { random.i64(-3..10) };
+            for (at, byte) in (first..first + element).zip(value.to_le_bytes()) {
+                input.set_byte(buffer_contents(index), at, byte);
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Samples {
+    /// For each block, states on arrival.
+    pub arrivals: Vec<Vec<Scene>>,
+    /// For each block, states in which it has been run to its end.
+    pub completions: Vec<Vec<Scene>>,
+    /// For each procedure.
+    pub returns: Vec<Vec<Scene>>,
+    /// Inputs that broke the postcondition or a check.
+    pub suspects: Vec<Solution>,
+    pub unfinished: Vec<Solution>,
+    /// Cells that a computed access touched.
+    pub shared: Vec<Range<u64>>,
+}
+
+pub fn observe(task: &Task, ml: &Ml, inputs: &[Solution]) -> Samples {
+    let per_block = vec![Vec::new(); ml.blocks.len()];
+    let returns = vec![Vec::new(); ml.procedures.len()];
+    let mut samples = Samples { arrivals: per_block.clone(), completions: per_block, returns, ..Samples::default() };
+    let mut interpreter = Interpreter::new(task, ml);
+    for input in inputs {
+        samples.run(task, ml, &mut interpreter, input);
+    }
+    samples
+}
+
+impl Samples {
+    fn run(&mut self, task: &Task, ml: &Ml, interpreter: &mut Interpreter, input: &Solution) {
+        let mut visits = vec![[0u32; 3]; ml.blocks.len()];
+        let mut keep = |into: &mut Vec<Scene>, index: usize, kind: usize, scene: &Scene| {
+            visits[index][kind] += 1;
+            if visits[index][kind] < 6 || visits[index][kind].is_power_of_two() {
+                into.push(scene.clone());
+            }
+        };
+        interpreter.start(input);
+        let mut event = Event::Entered;
+        while interpreter.work < WORK_PER_RUN {
+            let Some(frame) = interpreter.stack.last() else { return };
+            match event {
+                Event::Entered => keep(&mut self.arrivals[frame.block], frame.block, 0, &frame.scene),
+                Event::Resumed => {}
+                Event::Finished(true) | Event::Stuck => return,
+                Event::Finished(false) => return self.suspects.push(input.clone()),
+                Event::Failed(check) => {
+                    let Some((address, size)) = ml.blocks[frame.block].checks[check].stray else {
+                        return self.suspects.push(input.clone());
+                    };
+                    let address = frame.scene.evaluate(task, ml, &Tape::new(&[address])).and_then(|value| value[0].term().as_u64());
+                    return self.shared.extend(address.map(|address| address..address.saturating_add(size.into())));
+                }
+            }
+            event = interpreter.step();
+            if let Some((block, scene)) = &interpreter.completed {
+                let goes_on = event == Event::Entered && interpreter.stack.last().is_some_and(|frame| frame.block == *block);
+                keep(&mut self.completions[*block], *block, 1, scene);
+                // The last round of a loop is where its bounds are tight.
+                if !goes_on && self.arrivals[*block].len() < 16 * INPUTS {
+                    self.arrivals[*block].push(scene.clone());
+                }
+            }
+            if let Some((procedure, scene)) = &interpreter.returned {
+                keep(&mut self.returns[*procedure], *procedure, 2, scene);
+            }
+        }
+        self.unfinished.push(input.clone());
+    }
+}

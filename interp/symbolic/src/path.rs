@@ -1,0 +1,123 @@
+//! A machine state with the condition under which a run reaches it.
+
+use crate::SymbolicMemory;
+use crate::system::System;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use strata_isa::{Hart, Model, Slot, SlotKind};
+use strata_smt::Solution;
+use strata_term::Term;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    Returned,
+    /// With its status.
+    Exited(Term),
+    Trap(String),
+    /// The run goes on, but the interpreter cannot follow it.
+    Unsupported(String),
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Returned => write!(out, "returned"),
+            Self::Exited(status) => write!(out, "exited with status {status}"),
+            Self::Trap(what) => write!(out, "trapped: {what}"),
+            Self::Unsupported(what) => write!(out, "cannot be followed: {what}"),
+        }
+    }
+}
+
+/// Paths with equal epochs have the same code and the same registers outside the slots.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Epoch(u64);
+
+impl Epoch {
+    pub fn fresh() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+#[derive(Clone)]
+pub struct Path {
+    pub hart: Hart,
+    pub memory: SymbolicMemory,
+    /// A conjunction, which the witness satisfies.
+    pub condition: Vec<Term>,
+    /// Instructions so far; after a merge, the fewest.
+    pub steps: u64,
+    /// Arriving here is [`End::Returned`].
+    pub return_address: Option<u64>,
+    pub(crate) witness: Arc<Solution>,
+    pub(crate) pc_slot: Slot,
+    pub(crate) epoch: Epoch,
+    /// `None` for a function on its own, whose result may not depend on the world or the time.
+    pub(crate) system: Option<Arc<System>>,
+    /// How many other paths have already been split off at the present instruction.
+    pub(crate) splits: u32,
+}
+
+impl Path {
+    pub fn new(model: &Model, hart: Hart, memory: SymbolicMemory) -> Self {
+        Self {
+            hart,
+            memory,
+            condition: Vec::new(),
+            steps: 0,
+            return_address: None,
+            witness: Arc::default(),
+            pc_slot: model.pc(),
+            epoch: Epoch::fresh(),
+            system: None,
+            splits: 0,
+        }
+    }
+
+    pub fn pc(&self) -> u64 {
+        self.hart.get(self.pc_slot)
+    }
+
+    /// An input that takes this path.
+    pub fn witness(&self) -> &Solution {
+        &self.witness
+    }
+
+    /// What it has written to the terminal, for its witness.
+    pub fn output(&self) -> Vec<u8> {
+        let written = self.system.iter().flat_map(|system| &system.output);
+        written.map(|&byte| self.witness.value(byte) as u8).collect()
+    }
+
+    /// The same state as the start of a proof, in which nothing may depend on the world.
+    pub fn in_isolation(&self) -> Path {
+        Path { system: None, steps: 0, ..self.clone() }
+    }
+
+    /// The same state with another witness, if that input takes this path too.
+    pub fn with_witness(&self, witness: Solution) -> Option<Path> {
+        let takes_it = witness.holds(Term::all(self.condition.iter().copied()));
+        takes_it.then(|| Path { witness: Arc::new(witness), ..self.clone() })
+    }
+
+    /// One path for both, which stand at the same place, if their states can be combined.
+    pub(crate) fn merged(&self, other: &Path, model: &Model) -> Option<Path> {
+        let same_stack = model.slot("sp").is_none_or(|sp| self.hart.term(sp) == other.hart.term(sp));
+        let [world, other_world] = [self, other].map(|path| path.system.as_ref().map(Arc::as_ptr));
+        if self.epoch != other.epoch || world != other_world || !same_stack {
+            return None;
+        }
+        let shared = self.condition.iter().zip(&other.condition).take_while(|(a, b)| a == b).count();
+        let [here, there] = [self, other].map(|path| Term::all(path.condition[shared..].iter().copied()));
+        let memory = self.memory.merged(here, &other.memory)?;
+        let mut merged = Path { memory, steps: self.steps.min(other.steps), ..self.clone() };
+        for info in model.slots().iter().filter(|info| info.kind != SlotKind::Counter) {
+            merged.hart.set_term(info.slot, here.select(self.hart.term(info.slot), other.hart.term(info.slot)));
+        }
+        merged.condition.truncate(shared);
+        merged.condition.extend(Some(here.or(there)).filter(|&either| either != Term::TRUE));
+        Some(merged)
+    }
+}

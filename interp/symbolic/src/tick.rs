@@ -1,0 +1,260 @@
+//! One instruction in progress on a path. Decisions follow the witness, and the effects wait here
+//! until the instruction is known to complete.
+
+use crate::memory::Place;
+use crate::{Explorer, Path, Storage};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use strata_isa::{AccessKind, Host, HostStop, Request, Slot};
+use strata_machine::{Backing, Trap, Use};
+use strata_smt::GaveUp;
+use strata_term::{Op, Term};
+
+/// An address that can move by less than this is not worth the solver's time to narrow.
+const NARROW_ENOUGH: u64 = 2048;
+/// How many of the latest conditions are searched for a decision before the solver is asked.
+const RECENT: usize = 64;
+
+#[derive(Default)]
+pub(crate) struct Decisions {
+    /// Those that could have gone the other way.
+    pub taken: Vec<Term>,
+    pub others: Vec<Path>,
+}
+
+#[derive(Default)]
+pub(crate) struct Changes {
+    registers: Vec<(Slot, Term)>,
+    stores: Vec<(Place, Term)>,
+    accesses: Vec<(u64, u32, Use)>,
+}
+
+impl Changes {
+    pub fn commit(self, path: &mut Path) -> Vec<(u64, u32, Use)> {
+        self.registers.into_iter().for_each(|(slot, value)| path.hart.set_term(slot, value));
+        self.stores.into_iter().for_each(|(place, value)| path.memory.store_at(place, value));
+        self.accesses
+    }
+}
+
+pub(crate) struct Tick<'a> {
+    pub explorer: &'a mut Explorer,
+    pub path: &'a Path,
+    pub decisions: Decisions,
+    /// Whether every access so far is one that a summary covers.
+    pub plain: bool,
+    pub trap: Option<Trap>,
+    /// Why the model was stopped.
+    pub problem: Option<String>,
+    /// Whether to look for the paths that decide otherwise.
+    forks: bool,
+    changes: Changes,
+    gave_up: Option<GaveUp>,
+}
+
+impl<'a> Tick<'a> {
+    pub fn new(explorer: &'a mut Explorer, path: &'a Path, forks: bool) -> Self {
+        let (decisions, changes) = Default::default();
+        Self { explorer, path, decisions, plain: true, trap: None, problem: None, forks, changes, gave_up: None }
+    }
+
+    pub fn finish(self, decisions: &mut Decisions) -> Result<Changes, GaveUp> {
+        *decisions = self.decisions;
+        self.gave_up.map_or(Ok(self.changes), Err)
+    }
+
+    fn solve(&mut self, extra: Term) -> Option<strata_smt::Solution> {
+        if self.gave_up.is_some() || extra == Term::FALSE {
+            return None;
+        }
+        let extra = [&self.decisions.taken[..], &[extra]].concat();
+        self.explorer.solve_last(self.path, &extra).unwrap_or_else(|reason| {
+            self.gave_up = Some(reason);
+            None
+        })
+    }
+
+    pub fn decide(&mut self, condition: Term) -> bool {
+        if let Some(known) = condition.as_bool() {
+            return known;
+        }
+        let holds = self.path.witness.holds(condition);
+        let taken = if holds { condition } else { condition.not() };
+        let settled = self.path.condition.iter().rev().take(RECENT).chain(&self.decisions.taken).any(|&c| c == taken);
+        if self.explorer.is_concolic {
+            self.decisions.taken.extend(Some(taken).filter(|_| !settled));
+        } else if self.forks && !settled && let Some(witness) = self.solve(taken.not()) {
+            let mut other = Path { witness: Arc::new(witness), ..self.path.clone() };
+            other.condition.extend(self.decisions.taken.iter().chain([&taken.not()]));
+            other.splits += 1;
+            self.decisions.others.push(other);
+            self.decisions.taken.push(taken);
+        }
+        holds
+    }
+
+    /// Settles on the value that the witness gives.
+    pub fn pin(&mut self, mut term: Term) -> u64 {
+        if let (Op::Select, &[choice, yes, no]) = (term.op(), term.args()) {
+            term = if self.decide(choice) { yes } else { no };
+        }
+        let value = self.path.witness.evaluate(term);
+        self.decide(term.equal(value));
+        value.as_u64().unwrap_or_default()
+    }
+
+    fn witnessed(&self, address: Term) -> u64 {
+        self.path.witness.value(address) as u64
+    }
+
+    /// Decides which region the access is in, and gives the addresses at which it fits there.
+    fn region(&mut self, address: Term, size: u32, wanted: Use) -> Option<RangeInclusive<u64>> {
+        let (memory, seen) = (&self.path.memory, self.witnessed(address));
+        let fitting = |start: u64, room: u64| Some(start..=start + room.checked_sub(size.into())?);
+        if let Some(unknown) = memory.unknown_at(seen) {
+            let inside = wanted != Use::Execute && self.decide(unknown.holds(address, size));
+            return fitting(unknown.start, unknown.capacity).filter(|_| inside);
+        }
+        let permitted = |at| memory.base().check(at, size.into(), wanted).is_ok();
+        if address.is_constant() {
+            return permitted(seen).then_some(seen..=seen);
+        }
+        let known = memory.base().regions().filter(|region| memory.unknown_at(region.start).is_none());
+        let ranges: Vec<_> = known.filter(|r| permitted(r.start)).filter_map(|r| fitting(r.start, r.size)).collect();
+        if let Some(range) = ranges.iter().find(|range| range.contains(&seen)) {
+            self.decide(within(address, range));
+            return Some(range.clone());
+        } else if permitted(seen) {
+            return Some(self.pin(address)).map(|straddling| straddling..=straddling);
+        }
+        let unknown = memory.unknown().iter().map(|unknown| unknown.holds(address, size));
+        self.decide(Term::any(ranges.iter().map(|range| within(address, range)).chain(unknown)));
+        None
+    }
+
+    fn place(&mut self, address: Term, size: u32, wanted: Use) -> Option<Place> {
+        let region = self.region(address, size, wanted)?;
+        let seen = self.witnessed(address);
+        if wanted != Use::Execute {
+            self.changes.accesses.push((seen, size, wanted));
+        }
+        if address.is_constant() {
+            return Some(Place::at(seen, size));
+        }
+        let aligned = size.is_power_of_two() && self.decide(address.and(Term::word(u64::from(size) - 1)).nonzero().not());
+        let is_buffer = self.path.memory.unknown_at(seen).is_some_and(|unknown| !unknown.size.is_constant());
+        let range = if is_buffer { region } else { self.narrow(address, region) };
+        Some(if range.start() == range.end() { Place::at(seen, size) } else { Place { address, size, range, aligned } })
+    }
+
+    fn narrow(&mut self, address: Term, region: RangeInclusive<u64>) -> RangeInclusive<u64> {
+        let (mut least, mut greatest) = region.into_inner();
+        if let (Some(index), offset) = address.base_and_offset()
+            && let Ok(most) = u64::try_from(offset + index.maximum())
+        {
+            (least, greatest) = (least.max(offset as u64), greatest.min(most));
+        }
+        if greatest - least < NARROW_ENOUGH {
+            return least..=greatest;
+        }
+        let seen = self.witnessed(address);
+        // The first distance from the witness, among powers of four, that the address cannot exceed.
+        let mut reach = |room: u64, beyond: &dyn Fn(u64) -> Term| {
+            let distances = (1..32).map(|power| (1 << (2 * power)) - 4).take_while(|&distance| distance < room);
+            distances.into_iter().find(|&distance| self.solve(beyond(distance)).is_none()).unwrap_or(room)
+        };
+        let below = reach(seen - least, &|distance| address.ult(Term::word(seen - distance)));
+        let above = reach(greatest - seen, &|distance| address.ugt(Term::word(seen + distance)));
+        seen - below..=seen + above
+    }
+
+    fn fetch(&mut self, address: Term, size: u32, wanted: Use) -> Option<Term> {
+        let place = self.place(address, size, wanted)?;
+        let mut memory = self.path.memory.clone();
+        self.changes.stores.iter().for_each(|(place, value)| memory.store_at(place.clone(), *value));
+        self.plain &= place.aligned;
+        memory.load_at(&place).or_else(|| {
+            let loaded = memory.load(self.pin(address), size);
+            loaded.map_err(|error| self.problem = Some(error.to_string())).ok()
+        })
+    }
+
+    /// A load on a path that keeps the address aligned and in one region.
+    pub fn inspect(mut self, address: Term, size: u32) -> Result<Term, String> {
+        let value = self.fetch(address, size, Use::Read);
+        match (value, self.gave_up) {
+            (_, Some(reason)) => Err(reason.to_string()),
+            (Some(value), None) if self.decisions.taken.is_empty() => Ok(value),
+            _ => Err("this address can be too many different things".to_owned()),
+        }
+    }
+
+    fn stash(&mut self, address: Term, value: Term) -> Option<()> {
+        let place = self.place(address, value.width() / 8, Use::Write)?;
+        self.plain &= place.aligned;
+        self.changes.stores.push((place, value));
+        Some(())
+    }
+}
+
+pub(crate) fn within(address: Term, range: &RangeInclusive<u64>) -> Term {
+    Term::word(*range.start()).ule(address).and(address.ule(Term::word(*range.end())))
+}
+
+impl Storage for Tick<'_> {
+    fn register(&mut self, slot: Slot) -> Term {
+        self.path.hart.term(slot)
+    }
+
+    fn load(&mut self, address: Term, size: u32, when: Term) -> Term {
+        let happens = self.plain && self.decide(when);
+        let value = happens.then(|| self.fetch(address, size, Use::Read)).flatten();
+        self.plain &= !happens || value.is_some();
+        value.unwrap_or(Term::zero(8 * size))
+    }
+
+    fn store(&mut self, address: Term, value: Term, when: Term) {
+        if self.plain && self.decide(when) && self.stash(address, value).is_none() {
+            self.plain = false;
+        }
+    }
+
+    fn set_register(&mut self, slot: Slot, value: Term) {
+        self.changes.registers.push((slot, value));
+    }
+}
+
+fn use_of(kind: AccessKind) -> Use {
+    match kind {
+        AccessKind::Fetch => Use::Execute,
+        AccessKind::Walk | AccessKind::Load | AccessKind::LoadReserved => Use::Read,
+        AccessKind::Store | AccessKind::StoreConditional | AccessKind::Atomic => Use::Write,
+    }
+}
+
+impl Host for Tick<'_> {
+    fn permits(&mut self, request: &Request) -> Result<Term, HostStop> {
+        let seen = self.witnessed(request.address);
+        if self.path.memory.base().region_at(seen).is_some_and(|region| region.backing == Backing::Device) {
+            self.problem = Some(format!("{:#x} belongs to a device", self.pin(request.address)));
+            return Err(HostStop);
+        }
+        Ok(Term::bool(self.region(request.address, request.size, use_of(request.kind)).is_some()))
+    }
+
+    fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
+        let is_code = request.kind == AccessKind::Fetch;
+        let wanted = if is_code { Use::Execute } else { Use::Read };
+        let value = self.fetch(request.address, request.size, wanted).ok_or(HostStop)?;
+        Ok(if is_code { value.like(self.pin(value).into()) } else { value })
+    }
+
+    fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
+        self.stash(request.address, value).ok_or(HostStop)
+    }
+
+    fn trap(&mut self, cause: Term, value: Term) -> Result<(), HostStop> {
+        self.trap = Some(Trap { cause: self.pin(cause), value: self.witnessed(value) });
+        Ok(())
+    }
+}

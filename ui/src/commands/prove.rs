@@ -1,0 +1,98 @@
+//! `strata prove`.
+
+use std::path::PathBuf;
+
+use clap::ArgGroup;
+use strata_session::{Mode, OpenOptions, Question, Verdict};
+
+use crate::console::Console;
+use crate::frontend::{self, FrontendOptions};
+use crate::options::{ModelOptions, TimeLimit, one_of};
+use crate::status::{Failure, Status};
+
+const EXAMPLES: &str = "\
+Examples:
+  strata prove examples/abs.tril --ensures 'output nonnegative'
+  strata prove examples/abs.tril --requires 'x != MININT' --ensures 'result >= 0'
+  strata prove ./program --function gcd --requires 'a > 0 && b > 0' --terminates
+
+Exit status: 0 SAFE, 1 UNSAFE, 2 bad usage or input, 3 UNKNOWN";
+
+/// Prove a property of a function's machine code for every input, or find one that breaks it
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, group(ArgGroup::new("goal").required(true)))]
+pub struct Args {
+    /// TRIL or an ELF
+    file: PathBuf,
+
+    /// The function [default: a TRIL file's first]
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+
+    /// What may be assumed of the inputs, such as 'n >= 0 && valid(p, 8 * n)'
+    #[arg(long, value_name = "P", allow_hyphen_values = true)]
+    requires: Option<String>,
+
+    /// Prove that no run traps, and that P holds when one returns: a formula or a phrase
+    #[arg(long, value_name = "P", allow_hyphen_values = true, group = "goal")]
+    ensures: Option<String>,
+
+    /// Prove that every run ends
+    #[arg(long, group = "goal")]
+    terminates: bool,
+
+    /// Only follow paths, or only infer types [default: both]
+    #[arg(long, ignore_case = true)]
+    #[arg(value_parser = one_of(&[("symbolic", Mode::Symbolic), ("algebraic", Mode::Algebraic)]))]
+    mode: Option<Mode>,
+
+    /// Invariants, metrics, contracts and definitions to try [default: FILE.hints, if it exists]
+    #[arg(long, value_name = "FILE")]
+    hints: Option<PathBuf>,
+
+    /// Write the proof's obligations as SMT-LIB, for another solver to check
+    #[arg(long, value_name = "OUT.smt2")]
+    certificate: Option<PathBuf>,
+
+    /// Open a counterexample's run in the debugger
+    #[arg(long)]
+    open: bool,
+
+    #[command(flatten)]
+    limit: TimeLimit,
+
+    /// State a TRIL listing's signature, such as 'Int64 f(Int64 b, Int64 a)'; repeatable
+    #[arg(long, value_name = "SIGNATURE")]
+    signature: Vec<String>,
+
+    /// Where a dynamically linked program's libraries are
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    let Args { file, function, requires, ensures, mode, hints, certificate, signature, sysroot, .. } = args;
+    let frontend = FrontendOptions::default();
+    let options = frontend.apply(args.model.open_options(file));
+    let options = OpenOptions { function, signature, sysroot, timeout: args.limit.timeout, ..options };
+    let ensures = ensures.unwrap_or_else(|| "terminates".to_owned());
+    let question = Question { ensures, requires, mode, hints, wants_certificate: certificate.is_some() };
+    let answer = console.work(None, |control| strata_session::prove(&options, &question, control))?;
+    console.emit(answer.lines().join("\n"), answer.json())?;
+    match (certificate, answer.certificate()) {
+        (Some(file), Some(text)) => std::fs::write(&file, text).map_err(|error| format!("cannot write {}: {error}", file.display()))?,
+        (Some(file), None) => console.note(format_args!("nothing was proved, so {} is not written", file.display())),
+        (None, _) => {}
+    }
+    if args.open && let Some(session) = answer.open_counterexample()? {
+        frontend::run(session, &frontend, console)?;
+    }
+    Ok(match answer.verdict() {
+        Verdict::Safe => Status::Success,
+        Verdict::Unsafe => Status::Negative,
+        Verdict::Unknown => Status::Unknown,
+    })
+}
