@@ -10,6 +10,7 @@ pub mod bench;
 mod guest;
 mod process;
 mod screen;
+pub mod target;
 
 use std::env;
 use std::ffi::OsStr;

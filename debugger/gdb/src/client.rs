@@ -118,6 +118,7 @@ impl Client {
             .iter()
             .all(|action| actions.windows(2).any(|offered| offered == *action));
         self.is_qemu = self.link.request(b"qqemu.sstepbits")?.starts_with(b"ENABLE");
+        self.link.acknowledges_late = self.is_qemu;
         // By default OpenOCD answers a failed read with zeros, which would pass for values.
         if self.offers("qXfer:threads:read")
             && self.monitor("version").is_ok_and(|text| text.contains("Open On-Chip Debugger"))
@@ -145,7 +146,7 @@ impl Client {
 
     /// Whether the target is a process under an operating system, rather than a whole machine.
     pub fn is_process(&self) -> bool {
-        self.offers("qXfer:auxv:read")
+        self.offers("qXfer:auxv:read") || self.description.is_hosted
     }
 
     /// The most bytes that one request reads or writes.
@@ -202,7 +203,7 @@ impl Client {
 
     /// A process's auxiliary vector.
     pub fn auxiliary_vector(&mut self) -> Result<Vec<u8>> {
-        Ok(if self.is_process() {
+        Ok(if self.offers("qXfer:auxv:read") {
             self.transfer("auxv", "")?.unwrap_or_default()
         } else {
             Vec::new()

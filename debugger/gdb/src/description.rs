@@ -18,6 +18,8 @@ pub struct Description {
     pub architecture: Option<String>,
     /// In order of number.
     pub registers: Vec<Register>,
+    /// Whether it names an operating system.
+    pub is_hosted: bool,
     is_riscv: bool,
     documents: usize,
 }
@@ -69,6 +71,7 @@ impl Description {
                 ("architecture", ..) => {
                     self.architecture = node.text().map(|text| text.trim().into())
                 }
+                ("osabi", ..) => self.is_hosted = node.text().is_some_and(|name| name.contains("Linux")),
                 ("feature", Some(feature), _) => self.is_riscv |= feature.contains("riscv"),
                 ("include", _, Some(href)) => {
                     let included = fetch(href)?.ok_or_else(|| {

@@ -12,9 +12,11 @@ mod link;
 mod memory_map;
 mod packet;
 pub mod server;
+pub mod signal;
 
 pub use address::Address;
 pub use client::{Client, Point, PointKind, StopReply};
 pub use description::{Description, Register};
 pub use error::TargetError;
 pub use memory_map::{Range, RangeKind};
+pub use packet::read_packets;

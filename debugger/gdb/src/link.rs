@@ -4,7 +4,7 @@
 
 use crate::Address;
 use crate::error::{TargetError, sample};
-use crate::packet::{Decoder, Item, frame};
+use crate::packet::{Decoder, Item, READ_SIZE, frame};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream};
@@ -25,6 +25,10 @@ pub(crate) struct Link {
     runtime: Runtime,
     decoder: Decoder,
     pub acknowledges: bool,
+    /// Whether an acknowledgement may wait for the next request, which halves the writes of a step.
+    /// The stub must be one that never sends a reply again unasked.
+    pub acknowledges_late: bool,
+    owes_acknowledgement: bool,
     last_sent: Vec<u8>,
     tries: u32,
     /// What the target has printed and nobody has taken.
@@ -60,6 +64,8 @@ impl Link {
             runtime,
             decoder,
             acknowledges: true,
+            acknowledges_late: false,
+            owes_acknowledgement: false,
             last_sent,
             tries: 0,
             console,
@@ -87,7 +93,8 @@ impl Link {
 
     pub fn send(&mut self, payload: &[u8]) -> Result<(), TargetError> {
         (self.last_sent, self.tries) = (payload.into(), 0);
-        self.write(&frame(payload))
+        let owed: &[u8] = if std::mem::take(&mut self.owes_acknowledgement) { b"+" } else { b"" };
+        self.write(&[owed, &frame(payload)].concat())
     }
 
     pub fn interrupt(&mut self) -> Result<(), TargetError> {
@@ -134,7 +141,10 @@ impl Link {
 
     fn accept(&mut self, payload: Vec<u8>) -> Heard {
         // A stub may close the link straight after its last packet, which still counts.
-        if self.acknowledges {
+        let may_be_last = matches!(payload.first(), Some(b'O' | b'W' | b'X'));
+        if self.acknowledges && self.acknowledges_late && !may_be_last {
+            self.owes_acknowledgement = true;
+        } else if self.acknowledges {
             self.write(b"+").ok();
         }
         match payload.strip_prefix(b"O").map(hex::decode) {
@@ -157,7 +167,7 @@ impl Link {
 
     /// Whether any bytes came in time.
     fn fill(&mut self, deadline: Instant) -> Result<bool, TargetError> {
-        let mut buffer = [0; 8192];
+        let mut buffer = [0; READ_SIZE];
         if Instant::now() > deadline {
             return Ok(false);
         }

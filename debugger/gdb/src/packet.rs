@@ -4,6 +4,8 @@ use crate::error::{TargetError, sample};
 
 /// The longest packet accepted, before and after run lengths are expanded.
 pub(crate) const LONGEST_PACKET: usize = 1 << 20;
+/// How much is read from a stub at once.
+pub(crate) const READ_SIZE: usize = 8192;
 /// More bytes than this outside any packet are not line noise.
 const MOST_STRAY_BYTES: usize = 256;
 
@@ -117,6 +119,20 @@ impl Decoder {
             .map(Item::Packet)
             .ok_or_else(|| TargetError::Garbage { sample: sample(payload) })
     }
+}
+
+/// The payloads of the sound packets in a stream from a stub.
+pub fn read_packets(stream: &[u8]) -> Result<Vec<Vec<u8>>, TargetError> {
+    let (mut decoder, mut payloads) = (Decoder::default(), Vec::new());
+    for part in stream.chunks(READ_SIZE) {
+        decoder.feed(part);
+        while let Some(item) = decoder.next()? {
+            if let Item::Packet(payload) = item {
+                payloads.push(payload);
+            }
+        }
+    }
+    Ok(payloads)
 }
 
 #[cfg(test)]

@@ -1,24 +1,18 @@
 //! One instruction on both sides: what must agree, and what is taken from the target.
 
-use crate::divergence::{Divergence, Mismatch};
-use crate::observe::{Observer, SIGINT, SIGTRAP};
+use crate::divergence::{Divergence, Interval, Mismatch};
+use crate::observe::{Observer, SIGSEGV};
 use crate::predict::{Effects, Forbidden, Prediction, Predictor};
 use crate::register::{Register, csr};
 use crate::trace::{AreaKind, End, Signal, Step};
 use crate::{Follower, RemoteError};
-use std::time::Duration;
 use strata_base::Control;
 use strata_isa::Hart;
 
 const INTERRUPT: u64 = 1 << 63;
 const ILLEGAL_INSTRUCTION: u64 = 2;
-const USER_CALL: u64 = 8;
+pub(crate) const USER_CALL: u64 = 8;
 const PAGE_FAULTS: [u64; 3] = [12, 13, 15];
-const SIGSEGV: u8 = 11;
-/// How long a `wfi` may sleep before the target is stopped, which ends it like any wake-up.
-const LONGEST_WAIT: Duration = Duration::from_secs(1);
-/// How long any other single step may take: a system call can block, so there is no limit for one.
-const LONGEST_STEP: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Policy {
@@ -41,6 +35,8 @@ pub enum Adoption {
     DeviceRead,
     #[error("interrupt")]
     Interrupt,
+    #[error("look at pending interrupts")]
+    Pending,
     #[error("store-conditional result")]
     StoreConditional,
     #[error("implementation-defined CSR field")]
@@ -56,9 +52,13 @@ pub enum Stepped {
     Agreed(Option<Adoption>),
     /// The model is still before the instruction, and the trace holds what the target did.
     Diverged(Divergence),
+    /// The model is still at the start of a recorded stride, which it ends in another way.
+    Strayed(Interval),
     /// The process is about to take this signal. Stepping again delivers it.
     Signalled(u8),
     Ended(End),
+    /// The hart waits for an interrupt, and none has come.
+    Asleep,
     /// The trace is over, and there is no target.
     Exhausted,
 }
@@ -91,7 +91,7 @@ impl Follower {
             adoption: None,
             mismatches: Vec::new(),
         };
-        if is_live && let Some(stop) = self.step_target(&mut both, policy, control)? {
+        if is_live && let Some(stop) = self.step_target(&mut both.observer, &both.prediction, policy, control)? {
             return Ok(stop);
         }
         if self.board.is_process {
@@ -108,7 +108,7 @@ impl Follower {
         self.conclude(both, policy, control)
     }
 
-    fn predict(&self, hart: &Hart, forbidden: Forbidden) -> Result<Prediction, RemoteError> {
+    pub(crate) fn predict(&self, hart: &Hart, forbidden: Forbidden) -> Result<Prediction, RemoteError> {
         let predictor = Predictor {
             model: &self.model,
             memory: self.machine.memory(),
@@ -129,68 +129,12 @@ impl Follower {
         }
     }
 
-    fn before(&self, register: Register) -> Option<u64> {
+    pub(crate) fn before(&self, register: Register) -> Option<u64> {
         register.get(&self.model, self.machine.hart())
     }
 
-    fn target_pc(&self, observer: &mut Observer) -> Result<u64, RemoteError> {
+    pub(crate) fn target_pc(&self, observer: &mut Observer) -> Result<u64, RemoteError> {
         Ok(observer.register(Register::Pc)?.unwrap_or(self.machine.pc()))
-    }
-
-    /// Gives a reason to go no further, if there is one.
-    fn step_target(
-        &mut self,
-        both: &mut Comparison,
-        policy: Policy,
-        control: &Control,
-    ) -> Result<Option<Stepped>, RemoteError> {
-        self.refuse_virtual_addresses()?;
-        let effects = &both.prediction.effects;
-        let is_call =
-            self.board.is_process && effects.trap.is_some_and(|trap| trap.cause == USER_CALL);
-        // Only a call is worth interrupting: a step that is cancelled would be half known.
-        let limit = if effects.waits { LONGEST_WAIT } else { LONGEST_STEP };
-        let patience =
-            if is_call { control.clone() } else { Control::default().with_timeout(limit) };
-        let number = match both.observer.step(None, effects.writes_device, &patience)? {
-            Ok(number) => number,
-            Err(end) => return Ok(Some(self.end(end))),
-        };
-        both.observer.read_general(|register| self.before(register))?;
-        let stayed = self.target_pc(&mut both.observer)? == self.machine.pc();
-        let is_breakpoint = number == SIGTRAP && stayed && effects.trap.is_some() && !is_call;
-        if self.board.is_process && (is_breakpoint || ![SIGTRAP, SIGINT].contains(&number)) {
-            if !policy.checks && stayed && self.announced_signal.replace(number).is_none() {
-                return Ok(Some(Stepped::Signalled(number)));
-            }
-            let read_only = number == SIGSEGV && self.is_read_only(&effects.stores)?;
-            both.observer.step.signal = Some(Signal { number, read_only, registers: Vec::new() });
-        }
-        self.announced_signal = None;
-        Ok(None)
-    }
-
-    /// No stub lists a process's permissions, but the program's file or a refused write shows them.
-    fn is_read_only(&self, stores: &[(u64, Vec<u8>)]) -> Result<bool, RemoteError> {
-        for &(address, ref bytes) in stores {
-            if self
-                .board
-                .area(address)
-                .is_some_and(|area| matches!(area.kind, AreaKind::Program { writable: false, .. }))
-            {
-                return Ok(true);
-            }
-            let mut shared = self.handle.lock();
-            let client = &mut shared.connection()?.client;
-            match client
-                .read_memory(address, bytes.len())
-                .and_then(|same| client.write_memory(address, &same))
-            {
-                Err(error) if error.is_refusal() => return Ok(true),
-                rewritten => rewritten?,
-            }
-        }
-        Ok(false)
     }
 
     fn reconcile_process(&self, both: &mut Comparison, policy: Policy) -> Result<(), RemoteError> {
@@ -232,7 +176,7 @@ impl Follower {
             (None, None) => {}
             (model, signal) => {
                 let target = signal.map_or("none".into(), |signal| {
-                    format!("signal {}", signal_name(signal.number))
+                    strata_gdb::signal::name(signal.number)
                 });
                 both.mismatches.push(Mismatch::Trap { model: cause_name(model), target });
             }
@@ -334,6 +278,7 @@ impl Follower {
     ) -> Result<(), RemoteError> {
         (both.prediction.hart, both.adoption) = (self.machine.hart().clone(), Some(adoption));
         both.prediction.effects.stores.clear();
+        both.prediction.effects.device_stores.clear();
         others.into_iter().try_for_each(|register| both.observer.register(register).map(drop))
     }
 
@@ -404,11 +349,7 @@ impl Follower {
             else {
                 continue;
             };
-            let target = if matches!(register, Register::Float(_)) {
-                target & self.float_mask
-            } else {
-                target
-            };
+            let target = self.as_held(register, target);
             let is_result = matches!(register, Register::Integer(_) | Register::Float(_))
                 && model != target
                 && is_destination(register);
@@ -417,7 +358,7 @@ impl Follower {
                 _ if is_result && effects.reads_device => {}
                 _ if is_result
                     && effects.uses_reservation
-                    && (effects.stores_conditionally || !self.has_reserved) =>
+                    && if effects.stores_conditionally { target != 0 } else { !self.has_reserved && !effects.reserves } =>
                 {
                     open = Some(Adoption::StoreConditional)
                 }
@@ -431,7 +372,8 @@ impl Follower {
         let expected = effects
             .reads_device
             .then_some(Adoption::DeviceRead)
-            .or(named.filter(|csr| csr.is_counter()).map(|_| Adoption::Counter));
+            .or(named.filter(|csr| csr.is_counter()).map(|_| Adoption::Counter))
+            .or(named.filter(|csr| csr.is_pending_interrupts()).map(|_| Adoption::Pending));
         *adoption = adoption.or(expected).or(open);
         self.has_reserved |= effects.reserves;
         if open == Some(Adoption::StoreConditional) {
@@ -472,6 +414,11 @@ impl Follower {
         let divergence = (policy.checks && !mismatches.is_empty())
             .then(|| self.divergence(prediction.effects.word, forbidden, &mismatches));
         if observer.is_live {
+            observer.step.is_interrupt = adoption == Some(Adoption::Interrupt);
+            // With no map, a store may be to memory that has been fetched for a look.
+            if prediction.effects.device_stores.iter().any(|store| self.board.area(store.0).is_none()) {
+                observer.forget_memory();
+            }
             if !mismatches.is_empty() {
                 // The model is no guide to what the target did, so everything is read again.
                 let state = self.handle.lock().connection()?.state_registers();
@@ -499,37 +446,11 @@ impl Follower {
         self.last_effects = effects;
         Ok(Stepped::Agreed(adoption))
     }
-
-    fn deliver(
-        &self,
-        observer: &mut Observer,
-        number: u8,
-        control: &Control,
-    ) -> Result<Option<End>, RemoteError> {
-        if let Err(end) = observer.step(Some(number), false, control)? {
-            return Ok(Some(end));
-        }
-        let registers = self.handle.lock().connection()?.state()?;
-        observer.step.signal.iter_mut().for_each(|signal| signal.registers.clone_from(&registers));
-        observer.forget_memory();
-        Ok(None)
-    }
 }
 
 /// Whether a signal comes from outside, rather than from the instruction.
 fn is_asynchronous(number: u8) -> bool {
     !matches!(number, 4 | 5 | 8 | 10 | 11)
-}
-
-/// By GDB's numbering.
-pub fn signal_name(number: u8) -> String {
-    const NAMES: [&str; 15] = [
-        "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "EMT", "FPE", "KILL", "BUS", "SEGV", "SYS",
-        "PIPE", "ALRM", "TERM",
-    ];
-    NAMES
-        .get(usize::from(number).wrapping_sub(1))
-        .map_or(format!("number {number}"), |name| format!("SIG{name}"))
 }
 
 fn cause_name(cause: Option<u64>) -> String {

@@ -43,6 +43,7 @@ impl Connection {
             is_process: client.is_process(),
             areas: map.iter().map(area).collect(),
             is_complete,
+            tohost: None,
         };
         let is_physical = client.use_physical_addresses(true)?;
         Ok(Self { client, board, map, is_physical, numbers: BTreeMap::new(), general: Vec::new() })

@@ -3,6 +3,7 @@
 use crate::Follower;
 use crate::predict::{Effects, Forbidden, Predictor};
 use crate::register::Register;
+use std::ops::Range;
 use strata_base::Span;
 use strata_isa::ir::GlobalId;
 use strata_isa::{Evaluation, Model, Progress};
@@ -14,6 +15,16 @@ pub struct Divergence {
     pub pc: u64,
     pub instruction: String,
     pub differences: Vec<Difference>,
+    /// Whether the target agrees with the model, and a recording that is being replayed does not.
+    pub is_with_recording: bool,
+}
+
+/// The sides differ at the end of a stride, which could not be narrowed down.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Interval {
+    pub ticks: Range<u64>,
+    pub differences: Vec<Difference>,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -104,7 +115,13 @@ impl Follower {
             pc: self.machine.pc(),
             instruction,
             differences: mismatches.iter().map(describe).collect(),
+            is_with_recording: false,
         }
+    }
+
+    pub(crate) fn interval(&self, ticks: Range<u64>, mismatches: &[Mismatch], reason: &str) -> Interval {
+        let differences = mismatches.iter().map(|mismatch| mismatch.describe(&self.model)).collect();
+        Interval { ticks, differences, reason: reason.into() }
     }
 
     /// Steps through the instruction again. The place in its own clause is preferred to the helper

@@ -9,14 +9,24 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use strata_gdb::TargetError;
 use strata_machine::{Memory, PAGE_SIZE, Pager, Permissions, Region, TargetMemory};
 
+/// How much is read where the target's memory map says nothing. Its RAM is always read by the page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fetching {
+    /// The bytes that are asked for, and no others.
+    Exact,
+    /// Whole pages of a process or of the program's file, and other bytes as they are asked for.
+    Running,
+    /// The same pages, and nothing that could be a device.
+    Drawing,
+}
+
 /// What a follower shares with the memories that it has handed out.
 pub(crate) struct Shared {
     pub trace: Trace,
     pub connection: Option<Connection>,
-    /// Counts the epochs of all segments, so that a memory knows whether its own is over.
-    pub generation: u64,
-    /// Whether a process's pages are fetched whole. They are not when a person is only looking.
-    pub is_running: bool,
+    /// How many epochs the earlier segments had.
+    pub earlier_epochs: usize,
+    pub fetching: Fetching,
     /// The failure behind a byte that could not be fetched.
     pub failure: Option<TargetError>,
 }
@@ -26,13 +36,9 @@ pub(crate) struct Handle(Arc<Mutex<Shared>>);
 
 impl Handle {
     pub fn new(trace: Trace, connection: Option<Connection>) -> Self {
-        Self(Arc::new(Mutex::new(Shared {
-            trace,
-            connection,
-            generation: 0,
-            is_running: false,
-            failure: None,
-        })))
+        let fetching = Fetching::Exact;
+        let shared = Shared { trace, connection, earlier_epochs: 0, fetching, failure: None };
+        Self(Arc::new(Mutex::new(shared)))
     }
 
     /// Memory must not be touched while this is held, since fetching takes it too.
@@ -42,46 +48,31 @@ impl Handle {
 
     /// Ends the present epoch: what it has not fetched is unavailable from now on.
     pub fn begin_epoch(&self) -> u32 {
-        let mut shared = self.lock();
-        shared.generation += 1;
-        shared.trace.epochs.push(Epoch::default());
-        shared.trace.epochs.len() as u32 - 1
+        let epochs = &mut self.lock().trace.epochs;
+        epochs.push(Epoch::default());
+        epochs.len() as u32 - 1
     }
 
     /// Memory as it is at the start of an epoch.
     pub fn memory(&self, epoch: u32) -> Memory {
         let shared = self.lock();
-        let is_present = epoch as usize + 1 == shared.trace.epochs.len();
-        let generation = is_present.then_some(shared.generation);
-        let target = TargetMemory::new(Box::new(Fetcher { handle: self.clone(), generation }));
-        for (address, bytes) in
-            shared.trace.epochs.get(epoch as usize).into_iter().flat_map(|epoch| &epoch.fetched)
-        {
-            target.remember(*address, bytes);
-        }
         let (mut memory, board) = (Memory::new(), &shared.trace.board);
         if !board.is_complete {
             for half in [0, 1 << 63] {
                 memory.map(Region::target(half, 1 << 63, Permissions::RWX, "target"));
             }
         }
-        for area in board
-            .areas
-            .iter()
-            .filter(|area| area.size > 0 && area.start.checked_add(area.size - 1).is_some())
-        {
+        for area in &board.areas {
+            let (start, size) = (area.start, area.size);
             match area.kind {
-                AreaKind::Ram => {
-                    memory.map(Region::target(area.start, area.size, Permissions::RWX, "ram"))
-                }
-                AreaKind::Rom => {
-                    memory.map(Region::target(area.start, area.size, Permissions::RX, "rom"))
-                }
-                AreaKind::Device => memory.map(Region::device(area.start, area.size, "device")),
+                AreaKind::Ram => memory.map(Region::target(start, size, Permissions::RWX, "ram")),
+                AreaKind::Rom => memory.map(Region::target(start, size, Permissions::RX, "rom")),
+                AreaKind::Device => memory.map(Region::device(start, size, "device")),
                 AreaKind::Program { .. } => {}
             }
         }
-        memory.set_target(target);
+        let fetcher = Fetcher { handle: self.clone(), epoch: shared.earlier_epochs + epoch as usize };
+        memory.set_target(TargetMemory::new(Box::new(fetcher)));
         memory
     }
 }
@@ -92,51 +83,45 @@ impl Shared {
     }
 
     /// The page around an address, or as much of it as is known to be memory.
-    fn block(&self, address: u64) -> Option<(u64, usize)> {
+    pub fn block(&self, address: u64) -> Option<(u64, usize)> {
         let (board, page) = (&self.trace.board, address & !(PAGE_SIZE - 1));
-        if board.is_process && self.is_running {
-            return Some((page, PAGE_SIZE as usize));
-        }
-        let area = board
-            .area(address)
-            .filter(|area| matches!(area.kind, AreaKind::Ram | AreaKind::Rom))?;
-        let (start, last) = (
-            page.max(area.start),
-            (page + (PAGE_SIZE - 1)).min(area.start.saturating_add(area.size - 1)),
-        );
-        let has_device = board.areas.iter().any(|other| {
-            other.kind == AreaKind::Device
-                && other.start <= last
-                && start < other.start.saturating_add(other.size)
-        });
+        let is_exact = self.fetching == Fetching::Exact;
+        let (start, last) = match board.area(address) {
+            _ if board.is_process && !is_exact => (page, u64::MAX),
+            Some(area) if is_exact && matches!(area.kind, AreaKind::Program { .. }) => return None,
+            area => area.map(|area| (area.start.max(page), area.last()))?,
+        };
+        let last = last.min(page + (PAGE_SIZE - 1));
+        let mut devices = board.areas.iter().filter(|area| area.kind == AreaKind::Device);
+        let has_device = devices.any(|device| device.start <= last && start <= device.last());
         (!has_device).then_some((start, (last - start + 1) as usize))
     }
 
+    /// Asks the target, which must be in the last epoch.
     fn fetch(&mut self, address: u64, length: usize) -> Option<(u64, Vec<u8>)> {
-        let (start, length) = self.block(address).unwrap_or((address, length));
-        let epoch = self.trace.epochs.last_mut()?;
-        match self.connection.as_mut()?.client.read_memory(start, length) {
-            Ok(mut bytes) => {
+        if self.fetching == Fetching::Drawing && self.trace.board.may_be_device(address) {
+            return None;
+        }
+        let block = self.block(address);
+        let (start, length) = block.unwrap_or((address, length));
+        let (epoch, last) = (self.trace.epochs.last_mut()?, start + (length as u64 - 1));
+        let client = &mut self.connection.as_mut()?.client;
+        let was_refused = block.is_some() && epoch.refused.range(start..=last).next().is_some();
+        match (!was_refused).then(|| client.read_memory(start, length)) {
+            Some(Ok(mut bytes)) => {
                 // Bytes that were fetched earlier may have been stored to since.
-                for (&from, earlier) in epoch
-                    .fetched
-                    .range(start.saturating_sub(PAGE_SIZE)..=start + (length as u64 - 1))
-                {
+                for (&from, earlier) in epoch.fetched.range(start.saturating_sub(PAGE_SIZE)..=last) {
                     for (at, &byte) in (from..=u64::MAX).zip(earlier) {
-                        bytes
-                            .get_mut(at.wrapping_sub(start) as usize)
-                            .into_iter()
-                            .for_each(|place| *place = byte);
+                        if let Some(place) = bytes.get_mut(at.wrapping_sub(start) as usize) {
+                            *place = byte;
+                        }
                     }
                 }
-                let kept = epoch.fetched.entry(start).or_default();
-                if kept.len() < bytes.len() {
-                    kept.clone_from(&bytes);
-                }
+                epoch.fetched.insert(start, bytes.clone());
                 return Some((start, bytes));
             }
-            Err(error) if error.is_refusal() => drop(epoch.refused.insert(address)),
-            Err(error) => self.failure = Some(error),
+            Some(Err(error)) if !error.is_refusal() => self.failure = Some(error),
+            _ => drop(epoch.refused.insert(address)),
         }
         None
     }
@@ -144,12 +129,17 @@ impl Shared {
 
 struct Fetcher {
     handle: Handle,
-    generation: Option<u64>,
+    /// Counted over all segments.
+    epoch: usize,
 }
 
 impl Pager for Fetcher {
     fn fetch(&mut self, address: u64, length: usize) -> Option<(u64, Vec<u8>)> {
         let mut shared = self.handle.lock();
-        (self.generation == Some(shared.generation)).then(|| shared.fetch(address, length))?
+        let index = self.epoch.checked_sub(shared.earlier_epochs)?;
+        let is_present = index + 1 == shared.trace.epochs.len();
+        let known = shared.trace.epochs.get(index)?.stretch_at(address);
+        let known = known.map(|(start, bytes)| (start, bytes.to_vec()));
+        known.or_else(|| is_present.then(|| shared.fetch(address, length))?)
     }
 }

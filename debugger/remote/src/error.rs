@@ -2,7 +2,7 @@
 
 use strata_gdb::TargetError;
 use strata_isa::SailError;
-use strata_machine::MemoryError;
+use strata_machine::{MachineError, MemoryError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum RemoteError {
@@ -12,6 +12,10 @@ pub enum RemoteError {
     Model(#[from] SailError),
     #[error(transparent)]
     Memory(#[from] MemoryError),
+    #[error(transparent)]
+    Machine(#[from] MachineError),
+    #[error("the recording cannot be replayed: {0}")]
+    Recording(String),
     #[error("the target has no register {0}")]
     NoRegister(String),
     #[error("the target is gone; its history can still be read")]
@@ -26,6 +30,12 @@ pub enum RemoteError {
     NotRecorded { address: u64, tick: u64 },
     #[error("this stub reads memory only by virtual address, and the hart has paging on")]
     Paging,
-    #[error("the model cannot repeat the stride that starts at tick {0}")]
+    #[error("the target has run on since this state was taken from it, so it cannot be written back")]
+    Moved,
+    #[error("the model has mapped memory at {0:#x} that the target lacks, so nothing was written back")]
+    NotOnTarget(u64),
+    #[error("the target's read-only memory at {0:#x} is not the recording's; is it the same program?")]
+    OtherProgram(u64),
+    #[error("the model cannot repeat the recorded stride that ends at tick {0}")]
     Stride(u64),
 }

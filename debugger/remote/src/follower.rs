@@ -1,22 +1,24 @@
 //! A simulated machine that is kept in the state of a target, at any tick of the present segment.
 
-use crate::epoch::Handle;
+use crate::epoch::{Fetching, Handle};
 use crate::predict::Effects;
 use crate::register::{Register, csr};
-use crate::trace::{Board, Edit, End, Step, Trace};
-use crate::{Connection, Policy, RemoteError, Stepped};
+use crate::trace::{Area, Board, End, Step, Trace};
+use crate::{Adoption, Connection, Policy, RemoteError, Stepped};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
-use strata_isa::{Hart, Model, SlotKind, ir::GlobalId};
+use strata_isa::{Model, SlotKind, ir::GlobalId};
 use strata_machine::{
     Guest, Halt, Journal, Machine, Memory, Moment, Platform, Segment, Stop, Tick, Trap, Triggers,
 };
 
 /// Steps between checkpoints: going back repeats at most this many in the model.
 const CHECKPOINT_SPACING: usize = 1024;
+/// Strides are checkpointed sooner, once they add up to this many ticks.
+const LONGEST_REPLAY: u64 = 1 << 27;
 
 pub struct Follower {
     pub(crate) model: Arc<Model>,
@@ -26,7 +28,7 @@ pub struct Follower {
     checkpoints: BTreeMap<u64, Snapshot>,
     /// The registers that are neither slots nor scratch.
     pub(crate) context: FxHashSet<GlobalId>,
-    pub(crate) float_mask: u64,
+    float_mask: u64,
     pub(crate) named_csrs: FxHashMap<u32, Option<Register>>,
     /// Whether the model has seen a load-reserved, and so knows of any reservation.
     pub(crate) has_reserved: bool,
@@ -103,7 +105,11 @@ impl Follower {
 
     fn begin_segment(&mut self, segment: Segment) -> Result<(), RemoteError> {
         let start = self.handle.lock().connection()?.state()?;
-        self.handle.lock().trace = Trace { board: self.board.clone(), start, ..Trace::default() };
+        let mut shared = self.handle.lock();
+        shared.earlier_epochs += shared.trace.epochs.len();
+        shared.trace = Trace { board: self.board.clone(), start, ..Trace::default() };
+        drop(shared);
+        self.announced_signal = None;
         self.handle.begin_epoch();
         self.go_to_start(segment)
     }
@@ -122,7 +128,7 @@ impl Follower {
         let delivered = step.signal.iter().flat_map(|signal| &signal.registers);
         for &(register, value) in step.registers.iter().chain(delivered) {
             // Interrupts are the target's to take, so none is ever pending in the model.
-            let is_pending = register == csr::MIP || register == Register::Csr(0x144);
+            let is_pending = register.is_pending_interrupts();
             register.set(&self.model, self.machine.hart_mut(), if is_pending { 0 } else { value });
         }
         if let Some(epoch) = step.epoch {
@@ -134,26 +140,24 @@ impl Follower {
         self.machine.set_moment(Moment { tick: Tick(step.until), ..self.machine.moment() });
         let (edits, steps) = {
             let trace = &self.handle.lock().trace;
-            (
-                trace.edits.get(&step.until).cloned(),
-                trace.step_at(step.until).map_or(trace.steps.len(), |found| found.0),
-            )
+            (trace.edits.get(&step.until).cloned(), trace.step_at(step.until))
         };
         edits.into_iter().flatten().try_for_each(|edit| self.apply(&edit))?;
-        if steps % CHECKPOINT_SPACING == 0 {
-            self.checkpoints.insert(step.until, self.machine.snapshot());
+        if steps % CHECKPOINT_SPACING == 0 || self.tick() - self.checkpoint_before(self.tick()) >= LONGEST_REPLAY {
+            self.keep_checkpoint();
         }
         Ok(())
     }
 
-    fn apply(&mut self, edit: &Edit) -> Result<(), RemoteError> {
-        match edit {
-            Edit::Register(register, value) => {
-                register.set(&self.model, self.machine.hart_mut(), *value)
-            }
-            Edit::Memory(address, bytes) => self.machine.memory_mut().poke(*address, bytes)?,
-        }
-        Ok(())
+    pub(crate) fn keep_checkpoint(&mut self) {
+        self.checkpoints.insert(self.tick(), self.machine.snapshot());
+    }
+
+    /// Counts a tick for an interrupt that a recording took, and that edits will then imitate.
+    pub(crate) fn pass_interrupt(&mut self) -> Result<Stepped, RemoteError> {
+        let step = Step { until: self.tick() + 1, is_interrupt: true, ..Step::default() };
+        self.handle.lock().trace.steps.push(step.clone());
+        self.arrive(&step).map(|()| Stepped::Agreed(Some(Adoption::Interrupt)))
     }
 
     pub(crate) fn end(&mut self, end: End) -> Stepped {
@@ -176,11 +180,16 @@ impl Follower {
         }
     }
 
+    /// A target's value in the width of the model's register.
+    pub(crate) fn as_held(&self, register: Register, value: u64) -> u64 {
+        if matches!(register, Register::Float(_)) { value & self.float_mask } else { value }
+    }
+
     pub fn machine(&self) -> &ConcreteMachine {
         &self.machine
     }
 
-    /// For reading and rehearsing. A change goes through [`Self::edit`].
+    /// For reading and rehearsing. A change goes through the `set_` methods.
     pub fn machine_mut(&mut self) -> &mut ConcreteMachine {
         &mut self.machine
     }
@@ -198,13 +207,30 @@ impl Follower {
         self.handle.lock().connection.is_some()
     }
 
+    pub fn board(&self) -> &Board {
+        &self.board
+    }
+
     pub fn trace(&self) -> Trace {
         self.handle.lock().trace.clone()
     }
 
-    /// Lets a process's memory be fetched by the page, for as long as the model is running on it.
-    pub fn set_running(&self, is_running: bool) {
-        self.handle.lock().is_running = is_running;
+    /// Gives the earlier choice.
+    pub fn set_fetching(&self, fetching: Fetching) -> Fetching {
+        std::mem::replace(&mut self.handle.lock().fetching, fetching)
+    }
+
+    /// From now on memory comes by the page. Compiled code needs whole ones, so those that were only
+    /// looked at are completed.
+    pub fn prepare_to_run(&self) {
+        self.set_fetching(Fetching::Running);
+        let shared = self.handle.lock();
+        let fetched = shared.trace.epochs.last().into_iter().flat_map(|epoch| epoch.fetched.keys());
+        let blocks: Vec<_> = fetched.filter_map(|&address| shared.block(address)).collect();
+        drop(shared);
+        for (start, length) in blocks {
+            self.machine.memory().peek(start, &mut vec![0; length]).ok();
+        }
     }
 
     /// The failure, if there was one, behind memory that was unavailable.
@@ -235,40 +261,45 @@ impl Follower {
         control: &Control,
     ) -> Result<Stepped, RemoteError> {
         let shared = self.handle.lock();
-        let recorded =
-            shared.trace.step_at(self.tick()).map(|(index, _)| shared.trace.steps[index].clone());
+        let recorded = shared.trace.steps.get(shared.trace.step_at(self.tick())).cloned();
         let (end, is_live) = (shared.trace.end, shared.connection.is_some());
         drop(shared);
         match (recorded, end) {
-            (Some(stride), _) if stride.is_stride => self.repeat_stride(&stride, limit, control),
+            (Some(stride), _) if stride.is_stride => {
+                self.repeat_stride(&stride, limit, policy, control)
+            }
+            (Some(step), _) if step.is_interrupt => {
+                self.last_effects = Effects::default();
+                self.arrive(&step).map(|()| Stepped::Agreed(Some(Adoption::Interrupt)))
+            }
             (None, Some(end)) => Ok(Stepped::Ended(end)),
             (None, None) if !is_live => Ok(Stepped::Exhausted),
             (recorded, _) => self.step_instruction(recorded, policy, control),
         }
     }
 
+    /// The model must end a recorded stride as the target did.
     fn repeat_stride(
         &mut self,
         stride: &Step,
         limit: u64,
+        policy: Policy,
         control: &Control,
     ) -> Result<Stepped, RemoteError> {
+        let before = policy.checks.then(|| self.machine.snapshot());
         self.last_effects = Effects::default();
-        match self.machine.run_to(Tick(limit.min(stride.until)), &Triggers::default(), control) {
-            Stop::Halted(_) => return Err(RemoteError::Stride(self.tick())),
-            _ if self.tick() == stride.until => self.finish_stride(stride)?,
-            _ => {}
+        let stop = self.machine.run_to(Tick(limit.min(stride.until)), &Triggers::default(), control);
+        if self.tick() < stride.until && !matches!(stop, Stop::Halted(_)) {
+            return Ok(Stepped::Agreed(None));
         }
-        Ok(Stepped::Agreed(None))
-    }
-
-    /// The model must have ended a recorded stride as the target did.
-    fn finish_stride(&mut self, stride: &Step) -> Result<(), RemoteError> {
-        if self.stride_mismatches(stride).is_empty() {
-            self.arrive(stride)
-        } else {
-            Err(RemoteError::Stride(self.tick()))
+        let mismatches = self.stride_mismatches(stride);
+        if self.tick() == stride.until && mismatches.is_empty() {
+            return self.arrive(stride).map(|()| Stepped::Agreed(None));
         }
+        let before = before.ok_or(RemoteError::Stride(stride.until))?;
+        self.machine.restore(&before);
+        let reason = "the recording holds only the ends of this stride";
+        Ok(Stepped::Strayed(self.interval(self.tick()..stride.until, &mismatches, reason)))
     }
 
     pub fn checkpoint_before(&self, tick: u64) -> u64 {
@@ -282,79 +313,40 @@ impl Follower {
         if tick < self.tick() || nearest > self.tick() {
             self.machine.restore(&self.checkpoints[&nearest]);
         }
-        while self.tick() < tick && !control.is_cancelled() {
+        while self.tick() < tick && control.check().is_ok() {
             self.follow(tick, Policy::default(), control)?;
         }
         Ok(())
     }
 
-    /// Changes the target, which must be at the present tick.
-    pub fn edit(&mut self, edit: Edit) -> Result<(), RemoteError> {
-        if self.tick() < self.last_tick() {
-            return Err(RemoteError::InThePast(self.last_tick()));
-        }
-        match &edit {
-            Edit::Register(register, value) => {
-                self.handle.lock().connection()?.set_register(*register, *value)?
-            }
-            Edit::Memory(address, bytes) => {
-                // Earlier ticks need the old contents.
-                self.machine.memory().peek(*address, &mut bytes.clone()).ok();
-                self.handle.lock().connection()?.client.write_memory(*address, bytes)?;
-                if self.board.may_be_device(*address)
-                    && self.machine.memory().peek(*address, &mut [0]).is_err()
-                {
-                    return Ok(());
-                }
-            }
-        }
-        self.apply(&edit)?;
-        self.handle.lock().trace.edits.entry(self.tick()).or_default().push(edit);
-        self.checkpoints.insert(self.tick(), self.machine.snapshot());
-        Ok(())
-    }
-
-    /// Gives the target a state that the model reached from `origin`, and starts a new segment.
-    /// Returns the number of registers and of bytes that were written.
-    pub fn write_back(
-        &mut self,
-        hart: &Hart,
-        memory: &Memory,
-        origin: &Memory,
-    ) -> Result<(usize, usize), RemoteError> {
-        let changes = memory.differences(origin);
-        let registers = self.write_registers(hart)?;
-        for (address, bytes) in &changes {
-            self.handle.lock().connection()?.client.write_memory(*address, bytes)?;
-        }
-        self.begin_next_segment()?;
-        Ok((registers, changes.iter().map(|change| change.1.len()).sum()))
-    }
-
-    /// Writes those that the target does not have already, and counts them.
-    pub(crate) fn write_registers(&self, hart: &Hart) -> Result<usize, RemoteError> {
-        let mut shared = self.handle.lock();
-        let connection = shared.connection()?;
-        let mut written = 0;
-        for (register, present) in connection.state()? {
-            if let Some(value) =
-                register.get(&self.model, hart).filter(|value| register.differs(*value, present))
-            {
-                connection.set_register(register, value)?;
-                written += 1;
-            }
-        }
-        Ok(written)
-    }
-
     /// Does something to the target that may change its state, and then starts a new segment.
-    pub fn disturb<T>(
+    fn disturb<T>(
         &mut self,
-        action: impl FnOnce(&mut Connection) -> Result<T, strata_gdb::TargetError>,
+        action: impl FnOnce(&mut Connection) -> Result<T, RemoteError>,
     ) -> Result<T, RemoteError> {
         let outcome = action(self.handle.lock().connection()?);
         self.begin_next_segment()?;
-        Ok(outcome?)
+        outcome
+    }
+
+    /// Gives what the stub printed.
+    pub fn reset(&mut self) -> Result<String, RemoteError> {
+        self.disturb(|connection| Ok(connection.client.reset()?))
+    }
+
+    /// Writes a program's parts and the registers that start it. `areas` are where it lies.
+    pub fn load(
+        &mut self,
+        parts: &[(u64, &[u8])],
+        registers: &[(Register, u64)],
+        areas: Vec<Area>,
+    ) -> Result<(), RemoteError> {
+        self.board.set_program(areas);
+        self.disturb(|connection| {
+            connection.client.load(&connection.map, parts)?;
+            let present = registers.iter().filter(|(register, _)| connection.has(*register) || !matches!(register, Register::Csr(_)));
+            present.collect::<Vec<_>>().into_iter().try_for_each(|&(register, value)| connection.set_register(register, value))
+        })
     }
 
     /// Runs a command of the stub's own. History is kept unless the registers have changed.

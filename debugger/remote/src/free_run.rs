@@ -1,9 +1,9 @@
 //! Moving forwards until a trigger: step by step where ticks must be counted, else at full speed.
 
 use crate::observe::{SIGINT, SIGTRAP, signal_of};
-use crate::{End, Follower, Policy, RemoteError, Stepped, signal_name};
+use crate::{ASLEEP, End, Follower, Policy, RemoteError, Stepped};
 use strata_base::Control;
-use strata_gdb::{Point, PointKind, StopReply};
+use strata_gdb::{Point, PointKind, StopReply, signal};
 use strata_isa::Slot;
 use strata_machine::{
     Breakpoint, Halt, JournalError, Machine, Stop, Tick, Triggers, Use, Watch, WatchKind,
@@ -21,13 +21,15 @@ impl Follower {
         control: &Control,
     ) -> Result<Stop, RemoteError> {
         let mut may_run_freely = limit == Tick::MAX && triggers.registers.is_empty();
-        // The first step is always counted: it leaves any breakpoint, and shows any signal.
-        let mut has_stepped = false;
+        // A counted step leaves a breakpoint or a watchpoint, and delivers a signal.
+        let mut is_clear = self.announced_signal.is_none()
+            && triggers.watches.is_empty()
+            && triggers.breakpoints.iter().all(|breakpoint| breakpoint.address != self.machine.pc());
         while self.tick() < limit.0 {
             if control.check().is_err() {
                 return Ok(Stop::Cancelled);
             }
-            if may_run_freely && has_stepped && self.is_live() && self.tick() == self.last_tick() {
+            if may_run_freely && is_clear && self.is_live() && self.tick() == self.last_tick() {
                 match self.run_freely(triggers, hardware, control) {
                     Ok(Some(stop)) => return Ok(stop),
                     Ok(None) => {}
@@ -40,13 +42,26 @@ impl Follower {
                     Err(error) => return Err(error),
                 }
             }
+            if let Some(stop) = self.run_within_stride(limit, triggers, control) {
+                return Ok(stop);
+            }
             if let Some(stop) = self.step_watching(triggers, control)? {
                 return Ok(stop);
             }
-            has_stepped = true;
+            is_clear = true;
             control.report("stepping the target", self.tick(), None);
         }
         Ok(Stop::Limit)
+    }
+
+    /// Runs at full speed up to the last instruction of a recorded stride, short of `limit`.
+    fn run_within_stride(&mut self, limit: Tick, triggers: &Triggers, control: &Control) -> Option<Stop> {
+        let until = {
+            let trace = &self.handle.lock().trace;
+            trace.steps.get(trace.step_at(self.tick())).filter(|step| step.is_stride)?.until
+        };
+        let stop = self.machine.run_to(Tick(until.min(limit.0) - 1), triggers, control);
+        (stop != Stop::Limit).then_some(stop)
     }
 
     fn step_watching(
@@ -59,9 +74,10 @@ impl Follower {
         };
         let (old_registers, old_contents) = (registers(self), self.watched_contents(triggers));
         match self.step(Policy::default(), control)? {
-            Stepped::Agreed(_) | Stepped::Diverged(_) => {}
+            Stepped::Agreed(_) | Stepped::Diverged(_) | Stepped::Strayed(_) => {}
             Stepped::Signalled(number) => return Ok(Some(signalled(number))),
             Stepped::Ended(end) => return Ok(Some(ended(end))),
+            Stepped::Asleep => return Ok(Some(Stop::Halted(Halt::Unsupported { what: ASLEEP.into() }))),
             Stepped::Exhausted => {
                 return Ok(Some(Stop::Halted(
                     JournalError::Sealed { tick: Tick(self.tick()) }.into(),
@@ -194,7 +210,7 @@ impl Follower {
     }
 
     /// The points are in the target only while it runs, so none is ever left behind.
-    fn run_to_points(
+    pub(crate) fn run_to_points(
         &self,
         points: &[Point],
         control: &Control,
@@ -224,8 +240,8 @@ fn watchpoint(watch: &Watch) -> Point {
 
 fn signalled(number: u8) -> Stop {
     Stop::Halted(Halt::Signal {
-        number: number.into(),
-        name: signal_name(number),
+        number: signal::to_linux(number),
+        name: signal::name(number),
         detail: "the target reports it".into(),
     })
 }
@@ -234,6 +250,6 @@ fn ended(end: End) -> Stop {
     match end {
         End::Exited(status) => Stop::Halted(Halt::Exited { status: status.into() }),
         End::Killed(number) => signalled(number),
-        End::SwitchedOff => Stop::Halted(Halt::Unsupported { what: end.to_string() }),
+        End::SwitchedOff | End::Reported(_) => Stop::Halted(Halt::Unsupported { what: end.to_string() }),
     }
 }

@@ -10,6 +10,7 @@ use strata_gdb::{StopReply, TargetError};
 /// GDB's number for the stop after a step or at a breakpoint.
 pub(crate) const SIGTRAP: u8 = 5;
 pub(crate) const SIGINT: u8 = 2;
+pub(crate) const SIGSEGV: u8 = 11;
 
 pub(crate) struct Observer {
     pub handle: Handle,

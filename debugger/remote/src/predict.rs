@@ -31,7 +31,8 @@ pub(crate) struct Effects {
     pub reserves: bool,
     pub stores_conditionally: bool,
     pub reads_device: bool,
-    pub writes_device: bool,
+    /// By physical address, with their size and value.
+    pub device_stores: Vec<(u64, u32, u64)>,
     pub waits: bool,
     /// A byte that could not be had, and so counted as missing.
     pub unavailable: Option<u64>,
@@ -119,10 +120,11 @@ impl Host for Predictor<'_> {
     fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
         let address = address(request)?;
         self.effects.stores_conditionally |= request.kind == AccessKind::StoreConditional;
+        let value = value.as_u64().ok_or(HostStop)?;
         if self.is_device(request, address) {
-            self.effects.writes_device = true;
+            self.effects.device_stores.push((address, request.size, value));
         } else {
-            let bytes = value.as_u64().ok_or(HostStop)?.to_le_bytes();
+            let bytes = value.to_le_bytes();
             self.effects.stores.push((address, bytes[..request.size as usize].into()));
         }
         Ok(())

@@ -19,7 +19,6 @@ pub(crate) mod csr {
     pub const SATP: Register = Csr(0x180);
     pub const MSTATUS: Register = Csr(0x300);
     pub const MIE: Register = Csr(0x304);
-    pub const MIP: Register = Csr(0x344);
     pub const MENVCFG: Register = Csr(0x30a);
     pub const MENVCFGH: Register = Csr(0x31a);
 
@@ -124,7 +123,7 @@ impl Register {
             (0x141, _) => !3,
             (0x105, _) => !0xff,
             // The standard enables.
-            (0x104, _) => 0x888,
+            (0x104, _) => 0xaaa,
             // A trap value may always be zero.
             (0x143, _) if a != 0 && b != 0 => u64::MAX,
             // The part of satp's page number that Sv32 and Sv39 share, unless the mode was refused.
@@ -132,6 +131,10 @@ impl Register {
             _ => 0,
         };
         (a ^ b) & fixed != 0
+    }
+
+    pub(crate) fn is_pending_interrupts(self) -> bool {
+        matches!(self, Self::Csr(0x144 | 0x344))
     }
 
     pub(crate) fn is_counter(self) -> bool {

@@ -3,6 +3,7 @@
 use crate::register::Register;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use strata_machine::PAGE_SIZE;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trace {
@@ -26,6 +27,8 @@ pub struct Board {
     pub areas: Vec<Area>,
     /// Whether nothing exists outside the areas.
     pub is_complete: bool,
+    /// Where a bare program says that it is done.
+    pub(crate) tohost: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,7 +43,7 @@ pub enum AreaKind {
     Ram,
     Rom,
     Device,
-    /// Memory, going by the program's file alone. It is read only as far as it is asked for.
+    /// Memory, going by the program's file alone.
     Program {
         writable: bool,
         executable: bool,
@@ -53,6 +56,7 @@ pub(crate) struct Step {
     /// The tick after it.
     pub until: u64,
     pub is_stride: bool,
+    pub is_interrupt: bool,
     /// The general registers that changed, and any others that were read.
     pub registers: Vec<(Register, u64)>,
     pub memory: Vec<(u64, Vec<u8>)>,
@@ -82,24 +86,57 @@ pub(crate) struct Epoch {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Edit {
+pub(crate) enum Edit {
     Register(Register, u64),
     /// At a physical address.
     Memory(u64, Vec<u8>),
+    /// A write to what may be a device, after which this epoch begins.
+    Forget(u32),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum End {
     #[error("the program exited with status {0}")]
     Exited(u8),
-    #[error("the program was killed by signal {0}")]
+    #[error("the program was killed by {}", strata_gdb::signal::name(*.0))]
     Killed(u8),
     #[error("the target closed the connection, as it does when it is switched off")]
     SwitchedOff,
+    #[error("the program wrote status {0} to tohost")]
+    Reported(u64),
+}
+
+impl Area {
+    pub fn last(&self) -> u64 {
+        self.start.saturating_add(self.size.saturating_sub(1))
+    }
+}
+
+impl Epoch {
+    /// A fetched stretch that holds an address. None crosses a page.
+    pub fn stretch_at(&self, address: u64) -> Option<(u64, &[u8])> {
+        let mut nearby = self.fetched.range(address & !(PAGE_SIZE - 1)..=address).rev();
+        let found = nearby.find(|(start, bytes)| address - *start < bytes.len() as u64);
+        found.map(|(start, bytes)| (*start, &bytes[..]))
+    }
 }
 
 impl Board {
-    pub(crate) fn area(&self, address: u64) -> Option<&Area> {
+    /// Says where the program's file puts memory. Whatever else is known comes first.
+    pub fn set_program(&mut self, areas: Vec<Area>) {
+        self.areas.retain(|area| !matches!(area.kind, AreaKind::Program { .. }));
+        if !self.is_complete {
+            self.areas.splice(0..0, areas);
+        }
+    }
+
+    /// The word is taken for a device, so that a stride ends before each store to it.
+    pub fn set_tohost(&mut self, address: Option<u64>) {
+        self.tohost = address.filter(|_| !self.is_process);
+        self.areas.extend(self.tohost.map(|start| Area { kind: AreaKind::Device, start, size: 8 }));
+    }
+
+    pub fn area(&self, address: u64) -> Option<&Area> {
         self.areas.iter().rev().find(|area| address.wrapping_sub(area.start) < area.size)
     }
 
@@ -116,10 +153,33 @@ impl Trace {
         self.steps.last().map_or(0, |step| step.until)
     }
 
-    /// The step in which the instruction at `tick` ran, and the tick at which it began.
-    pub(crate) fn step_at(&self, tick: u64) -> Option<(usize, u64)> {
-        let index = self.steps.partition_point(|step| step.until <= tick);
-        (index < self.steps.len())
-            .then(|| (index, index.checked_sub(1).map_or(0, |earlier| self.steps[earlier].until)))
+    /// The position of the step in which the instruction at `tick` ran, or will run.
+    pub(crate) fn step_at(&self, tick: u64) -> usize {
+        self.steps.partition_point(|step| step.until <= tick)
+    }
+
+    pub(crate) fn epoch_at(&self, tick: u64) -> usize {
+        let earlier = &self.steps[..self.step_at(tick)];
+        let mut edits = self.edits.range(..=tick).flat_map(|(_, edits)| edits).rev();
+        let edited = edits.find_map(|edit| if let Edit::Forget(epoch) = edit { Some(*epoch) } else { None });
+        earlier.iter().rev().find_map(|step| step.epoch).max(edited).unwrap_or(0) as usize
+    }
+
+    /// Why a trace from a file cannot be followed, if it cannot.
+    pub fn check(&self) -> Result<(), String> {
+        let mut tick = 0;
+        for step in &self.steps {
+            if step.until <= tick || (!step.is_stride && step.until != tick + 1) {
+                return Err(format!("its steps are out of order after tick {tick}"));
+            }
+            tick = step.until;
+        }
+        let stretches = self.epochs.iter().flat_map(|epoch| &epoch.fetched);
+        match stretches.into_iter().find(|(start, bytes)| {
+            bytes.is_empty() || *start % PAGE_SIZE + bytes.len() as u64 > PAGE_SIZE
+        }) {
+            Some((start, _)) => Err(format!("its memory at {start:#x} is not part of one page")),
+            None => Ok(()),
+        }
     }
 }

@@ -158,7 +158,7 @@ Stratum::Source if let Some(place) = self.next_nodes_place(pc) => Some(place),
         };
         let (file, line) = place.unzip();
         Position {
-            branch: self.modes.concrete.present_branch().0,
+            branch: if self.modes.current() == crate::Mode::Remote { 0 } else { self.modes.concrete.present_branch().0 },
             segment: moment.segment.0,
             tick: moment.tick.0,
             substep: self.cursor.substep,

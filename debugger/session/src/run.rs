@@ -72,7 +72,9 @@ fn run_to(
     let subject = Subject::load(options)?;
 if stratum == RunStratum::Tril { return crate::tril::interpret(&subject, control); }
     let arguments = subject.arguments()?;
-    if subject.recording.is_some() {
+    if subject.is_trace() {
+        return Err(Error::refused("this is the recording of a target: `strata lockstep` checks it, and `strata debug` opens it"));
+    } else if subject.recording.is_some() {
         return replay(Session::start(subject, arguments)?, listener, control);
     }
     let tap = listener.map(Tap::to);

@@ -50,21 +50,15 @@ impl Session {
     pub fn open(options: &OpenOptions, control: &Control) -> Result<Self, Error> {
         control.report("loading", 0, None);
         let subject = Subject::load(options)?;
-        let arguments = match &subject.function {
-            Some(function) if subject.options.args.is_none() && function.signature.declared => {
-                let zero = |parameter: &strata_program::Parameter| Argument::Scalar {
-                    ty: parameter.ty.clone(),
-                    bits: 0,
-                };
-                function.signature.parameters.iter().map(zero).collect()
-            }
-            _ => subject.arguments()?,
-        };
+        let arguments = subject.arguments_or_zeros()?;
         Self::start(subject, arguments)
     }
 
     /// Stands before the first instruction of a subject, whose function gets these arguments.
     pub fn start(subject: Subject, arguments: Vec<Argument>) -> Result<Self, Error> {
+        if let Some(sections) = subject.recording.clone().filter(|_| subject.is_trace()) {
+            return Self::open_trace(subject, &sections);
+        }
         let tap = Tap::default();
         let Launched { machine, call, beginning } = subject.launch(arguments, Some(&tap))?;
         let timeline =
@@ -110,6 +104,11 @@ impl Session {
     /// Carries out one command. Cancelling `control` ends a move early, which is not an error.
     pub fn execute(&mut self, command: &Command, control: &Control) -> Result<Reply, Error> {
         self.admit_on_witness(command)?;
+        let reply = self.dispatch(command, control);
+        self.link_failure().map_or(reply, Err)
+    }
+
+    fn dispatch(&mut self, command: &Command, control: &Control) -> Result<Reply, Error> {
         Ok(match command {
             Command::Move { motion, direction, count } => {
                 self.travel(|s| s.make_moves(*motion, *direction, *count, control))?.into()
@@ -128,6 +127,7 @@ impl Session {
             Command::Descend => self.descend()?.into(),
             Command::Ascend => self.ascend()?.into(),
             Command::Stratum(stratum) => self.choose_stratum(*stratum)?.into(),
+            Command::Trace => self.sail_path()?.into(),
             Command::Why => self.why(control)?.into(),
             Command::Break { location, condition, temporary, hardware } => {
                 self.add_breakpoint(location, condition.as_deref(), *temporary, *hardware)?
@@ -158,7 +158,7 @@ impl Session {
                 self.enter_mode(mode.unwrap_or(self.modes.current()), control)?
             }
             Command::Reason(reasoning) => self.reason(reasoning, control)?,
-            Command::Target(_) => return Err(Error::NoTarget),
+            Command::Target(command) => self.command_target(command, control)?,
             Command::Help(topic) => help(topic.as_deref())?.into(),
             Command::Quit => Reply::Quit {},
         })

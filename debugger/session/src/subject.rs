@@ -1,7 +1,7 @@
 //! A file, told apart by content, with the model that will run it.
 
 use crate::recording::{self, Recording, Sections};
-use crate::timeline::{Output, Stream, Tap};
+use crate::timeline::Tap;
 use crate::{Engine, Error, OpenOptions, Platform};
 use serde::{Deserialize, Serialize};
 use std::os::unix::ffi::OsStringExt;
@@ -172,6 +172,17 @@ if let Some(compiled) = &self.tril { return Contents::Tril { texts: compiled.uni
         }
     }
 
+    /// A function that is given no arguments gets zeros, since a proof needs none.
+    pub(crate) fn arguments_or_zeros(&self) -> Result<Vec<Argument>, Error> {
+        let zero = |parameter: &strata_program::Parameter| Argument::Scalar { ty: parameter.ty.clone(), bits: 0 };
+        match &self.function {
+            Some(function) if self.options.args.is_none() && function.signature.declared => {
+                Ok(function.signature.parameters.iter().map(zero).collect())
+            }
+            _ => self.arguments(),
+        }
+    }
+
     /// Output goes to `tap`, or without one to the host. A recording begins as it was recorded.
     pub(crate) fn launch(
         &self,
@@ -181,18 +192,7 @@ if let Some(compiled) = &self.tril { return Contents::Tril { texts: compiled.uni
         let mut options = platform_options(&self.options)?;
         options.call =
             self.function.clone().map(|function| Call { function, arguments: arguments.clone() });
-        options.console = tap.cloned().map(|tap| -> strata_platform::Console {
-            Arc::new(move |tick, descriptor, bytes| {
-                let stream = if descriptor == 1 { Stream::Stdout } else { Stream::Stderr };
-                // The platform's own notices come as stream 0, each a line without its ending.
-                let bytes = if descriptor == 0 {
-                    [b"strata: ", bytes, b"\n"].concat()
-                } else {
-                    bytes.to_vec()
-                };
-                tap.write(Output { tick, stream, bytes });
-            })
-        });
+        options.console = tap.map(Tap::console);
         let mut journal = Journal::new();
         let (beginning, platform, call) = match &self.recording {
             Some(sections) => {

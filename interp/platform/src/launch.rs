@@ -79,6 +79,32 @@ pub fn launch(
     Ok(Launch { hart, memory, platform: state.into_platform(options), call, state: encoded })
 }
 
+/// A kernel or devices for a run whose hart and `memory` come from a real target.
+pub fn take_over(
+    program: &Program,
+    model: &Model,
+    options: &Options,
+    call: Option<&CallLayout>,
+    memory: &mut Memory,
+) -> Result<Box<dyn Platform>, LaunchError> {
+    // The target has loaded the program already, so only its names matter here.
+    let mut names = program.clone();
+    (names.segments, names.interpreter, names.entry) = (Vec::new(), None, 0x8000_0000);
+    let plain = Options { regions: Vec::new(), sysroot: None, ..options.clone() };
+    let (hart, scratch) = (&mut model.reset(0)?, &mut Memory::new());
+    call.iter().for_each(|layout| memory.unmap(layout.return_address, 4));
+    let state = if model.environment() == strata_isa::Environment::User {
+        // No stub lists a process's mappings. Real kernels leave these ranges empty.
+        let (start, size) = if program.xlen == 32 { (0x6000_0000, 1 << 28) } else { (1 << 37, 1 << 35) };
+        memory.unmap(0, strata_machine::PAGE_SIZE);
+        memory.unmap(start, size);
+        State::Linux(Box::new(linux::start(&names, model, &plain, call, hart, scratch)?))
+    } else {
+        State::Bare(bare::start(&names, model, &plain, call, hart, scratch)?)
+    };
+    Ok(state.into_platform(options))
+}
+
 /// The platform that [`Launch::state`] describes. It touches no file, and uses only the console and
 /// `no_stdin` of the options.
 pub fn resume(state: &[u8], options: &Options) -> Result<Box<dyn Platform>, LaunchError> {

@@ -22,7 +22,7 @@ pub use error::LaunchError;
 pub use frames::frame_rule;
 pub use host::Console;
 pub use image::images;
-pub use launch::{Launch, launch, resume};
+pub use launch::{Launch, launch, resume, take_over};
 pub use linux::perf_map_path;
 pub use options::{Call, Options, PlatformKind, Region, RegionKind};
 pub use traps::describe_trap;

@@ -4,7 +4,8 @@ use super::ServeError;
 use crate::Address;
 use std::io::{self, BufWriter, Read, Write};
 use std::net::TcpListener;
-use std::os::unix::net::UnixListener;
+use std::os::unix::fs::FileTypeExt;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use strata_base::Control;
 
@@ -22,10 +23,15 @@ enum Socket {
 impl Listener {
     pub fn bind(address: &Address) -> Result<Self, ServeError> {
         let bind = || match address {
-            Address::Unix(path) => Ok(Self {
-                socket: Socket::Unix(UnixListener::bind(path)?),
-                address: address.clone(),
-            }),
+            Address::Unix(path) => {
+                // A server that was killed leaves its socket behind.
+                let is_socket = path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket());
+                let is_refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
+                if is_socket && UnixStream::connect(path).is_err_and(is_refused) {
+                    std::fs::remove_file(path)?;
+                }
+                Ok(Self { socket: Socket::Unix(UnixListener::bind(path)?), address: address.clone() })
+            }
             Address::Tcp { host, port } => {
                 let socket = TcpListener::bind((host.as_str(), *port))?;
                 let address =

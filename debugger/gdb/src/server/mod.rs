@@ -33,6 +33,8 @@ pub struct ServedRegister {
 pub struct Resume {
     pub backwards: bool,
     pub single_step: bool,
+    /// Whether GDB lets the program have the signal that it stopped with.
+    pub passes_signal: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +48,7 @@ pub enum Stopped {
     StartOfHistory,
     EndOfHistory,
     Exited(u8),
+    Killed(u8),
 }
 
 /// Registers are named by their position in [`Debuggee::registers`]. `None` and `false` are failures.
@@ -60,6 +63,7 @@ pub trait Debuggee {
     fn monitor(&mut self, command: &str, control: &Control) -> String;
     /// How far the program is from the addresses in its file.
     fn load_bias(&self) -> u64;
+    fn is_linux_process(&self) -> bool;
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -74,13 +78,19 @@ pub enum ServeError {
 
 /// Waits for a client, and serves it until it leaves or the program exits.
 pub fn serve(listener: &Listener, debuggee: &mut dyn Debuggee) -> Result<(), ServeError> {
-    let control = Control::default();
-    let (connection, incoming) = Connection::accept(listener, &control)?;
+    // One that leaves without a word was only seeing whether the server is up.
+    let (control, connection, mut bytes) = loop {
+        let control = Control::default();
+        let (connection, incoming) = Connection::accept(listener, &control)?;
+        let mut bytes = incoming.into_iter().flatten().peekable();
+        if bytes.peek().is_some() {
+            break (control, connection, bytes);
+        }
+    };
     let mut stub = Stub::new(debuggee, control.clone());
     let protocol =
         |error: gdbstub::stub::GdbStubError<_, _>| ServeError::Protocol(error.to_string());
     let mut state = GdbStub::new(connection).run_state_machine(&mut stub).map_err(protocol)?;
-    let mut bytes = incoming.into_iter().flatten();
     loop {
         state = match state {
             State::Idle(idle) => match bytes.next() {

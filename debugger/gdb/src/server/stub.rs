@@ -83,9 +83,9 @@ pub(super) struct Stub<'a> {
 
 impl<'a> Stub<'a> {
     pub fn new(debuggee: &'a mut dyn Debuggee, control: Control) -> Self {
-        let next = Resume { backwards: false, single_step: true };
+        let next = Resume { backwards: false, single_step: true, passes_signal: false };
         Self {
-            description: describe(debuggee.registers()),
+            description: describe(debuggee.registers(), debuggee.is_linux_process()),
             debuggee,
             control,
             points: Vec::new(),
@@ -112,11 +112,12 @@ impl<'a> Stub<'a> {
             }
             Stopped::EndOfHistory => Reason::ReplayLog { tid: None, pos: ReplayLogPosition::End },
             Stopped::Exited(status) => Reason::Exited(status),
+            Stopped::Killed(number) => Reason::Terminated(Signal(number)),
         }
     }
 
-    fn prepare(&mut self, backwards: bool, single_step: bool) -> Result<(), Infallible> {
-        self.next = Resume { backwards, single_step };
+    fn prepare(&mut self, backwards: bool, single_step: bool, signal: Option<Signal>) -> Result<(), Infallible> {
+        self.next = Resume { backwards, single_step, passes_signal: signal.is_some() };
         Ok(())
     }
 
@@ -160,12 +161,15 @@ const WATCH_KINDS: [(WatchKind, PointKind); 3] = [
     (WatchKind::ReadWrite, PointKind::Access),
 ];
 
-fn describe(registers: &[ServedRegister]) -> String {
+fn describe(registers: &[ServedRegister], is_linux_process: bool) -> String {
     use RegisterClass::*;
     let mut xml = format!(
         "<?xml version=\"1.0\"?><target version=\"1.0\"><architecture>riscv:rv{}</architecture>",
         registers[0].bits
     );
+    if is_linux_process {
+        xml += "<osabi>GNU/Linux</osabi>";
+    }
     for (class, feature) in [(General, "cpu"), (Float, "fpu"), (Csr, "csr"), (Virtual, "virtual")] {
         let entry = |(number, ServedRegister { name, bits, .. }): (usize, &ServedRegister)| {
             let kind = match (class, bits, &**name) {
@@ -270,10 +274,9 @@ impl SingleRegisterAccess<()> for Stub<'_> {
     }
 }
 
-// A signal that GDB passes on is one that the guest is about to take anyway.
 impl SingleThreadResume for Stub<'_> {
-    fn resume(&mut self, _: Option<Signal>) -> Result<(), Infallible> {
-        self.prepare(false, false)
+    fn resume(&mut self, signal: Option<Signal>) -> Result<(), Infallible> {
+        self.prepare(false, false, signal)
     }
 
     supports! {
@@ -284,20 +287,20 @@ impl SingleThreadResume for Stub<'_> {
 }
 
 impl SingleThreadSingleStep for Stub<'_> {
-    fn step(&mut self, _: Option<Signal>) -> Result<(), Infallible> {
-        self.prepare(false, true)
+    fn step(&mut self, signal: Option<Signal>) -> Result<(), Infallible> {
+        self.prepare(false, true, signal)
     }
 }
 
 impl ReverseStep<()> for Stub<'_> {
     fn reverse_step(&mut self, (): ()) -> Result<(), Infallible> {
-        self.prepare(true, true)
+        self.prepare(true, true, None)
     }
 }
 
 impl ReverseCont<()> for Stub<'_> {
     fn reverse_cont(&mut self) -> Result<(), Infallible> {
-        self.prepare(true, false)
+        self.prepare(true, false, None)
     }
 }
 

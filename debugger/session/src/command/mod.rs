@@ -52,6 +52,8 @@ pub enum Command {
     Ascend,
     /// `stratum NAME`: descends or ascends to it.
     Stratum(Stratum),
+    /// `trace`.
+    Trace,
     /// `why`.
     Why,
     /// `break`, `tbreak` and `hbreak`.

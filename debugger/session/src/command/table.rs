@@ -106,6 +106,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| nothing(text, Command::Ascend);
         "stratum" [] "source|machine|sail" "Go to a stratum"
             => stratum;
+        "trace" [] "" "List the lines of Sail that the next instruction runs"
+            => |text| nothing(text, Command::Trace);
         "why" [] "" "Explain a trap, or why the compiler emitted this instruction"
             => |text| nothing(text, Command::Why);
     }

@@ -199,9 +199,14 @@ impl Session {
         })
     }
 
-    fn register_row(&self, register: Register, hart: &Hart) -> Option<RegisterRow> {
+    fn register_row(&mut self, register: Register, hart: &Hart) -> Option<RegisterRow> {
         let registers = &self.atlas.registers;
-        let bits = registers.read(register, hart).ok()?;
+        let own = registers.read(register, hart).ok()?;
+        let observed = match register {
+            Register::Csr(csr) if self.cursor.substep == 0 => self.modes.active().observed_csr(csr.number),
+            _ => None,
+        };
+        let bits = observed.map_or(own, |bits| own.like(bits.into()));
         let fields = fields(register, bits);
         let detail = match (register.group(), bits.as_u64()) {
             (_, None) => String::new(),
@@ -224,7 +229,7 @@ impl Session {
             },
         };
         let changed = self.cursor.previous.as_ref().is_some_and(|before| {
-            before != hart && registers.read(register, before).ok() != Some(bits)
+            before != hart && registers.read(register, before).ok() != Some(own)
         });
         Some(RegisterRow {
             name: register.name().to_owned(),
@@ -240,8 +245,8 @@ impl Session {
         &mut self,
         groups: &[RegisterGroup],
     ) -> Result<Vec<RegisterRow>, Error> {
-        let hart = self.visible_hart()?;
-        let registers = groups.iter().flat_map(|&group| self.atlas.registers.group(group));
+        let (hart, known) = (self.visible_hart()?, self.atlas.registers.clone());
+        let registers = groups.iter().flat_map(|&group| known.group(group));
         Ok(registers.filter_map(|register| self.register_row(register, &hart)).collect())
     }
 
@@ -261,7 +266,7 @@ impl Session {
                 "csr" => self.register_rows(&[Control])?,
                 "all" => self.register_rows(&[Integer, Float, Control])?,
                 _ => {
-                    let (hart, known) = (self.visible_hart()?, &self.atlas.registers);
+                    let (hart, known) = (self.visible_hart()?, self.atlas.registers.clone());
                     let missing = || {
                         Error::not_found("register", name, known.names().iter().map(String::as_str))
                     };

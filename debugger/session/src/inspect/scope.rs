@@ -147,6 +147,9 @@ impl Scope for Present<'_> {
                 Some(saved) => Term::constant(info.width, saved.into()),
                 None => self.slot_value(info.slot)?,
             },
+            Register::Csr(csr) if self.inside.is_none() && let Some(bits) = self.execution.observed_csr(csr.number) => {
+                Term::constant(self.xlen(), bits.into())
+            }
             Register::Csr(_) => {
                 let hart = self.inside.map_or_else(|| self.execution.hart(), |inside| &inside.hart);
                 self.atlas.registers.read(register, hart).map_err(|error| error.to_string())?

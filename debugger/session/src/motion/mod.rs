@@ -5,7 +5,7 @@ mod machine;
 mod search;
 mod source;
 
-pub(crate) use search::{Found, Sentry, last_hit};
+pub(crate) use search::{Found, Sentry, first_hit, last_hit};
 
 use crate::command::{Destination, Location};
 use crate::stops::{Explained, Guard, Waypoint};
@@ -39,6 +39,7 @@ impl Session {
         journey: impl FnOnce(&mut Self) -> Moved,
     ) -> Result<Stop, Error> {
         let before = self.modes.active().hart().clone();
+        self.prepare_target();
         let moved = journey(self);
         self.cursor.moved_from(before);
         self.learn_of_new_code();
@@ -169,7 +170,7 @@ _ if self.atlas.tril.is_some() => self.step_tree(motion == Motion::Next, directi
     /// Cuts the move short unless the machine simply reached its limit.
     pub(crate) fn check(&mut self, stop: strata_machine::Stop) -> Moved {
         use strata_machine::Stop::{Cancelled, Forked, Halted};
-        let is_recorded = self.modes.concrete.is_recorded();
+        let is_recorded = self.modes.concrete.is_recorded() || self.modes.current() == Mode::Remote;
         Err(Cut::Stopped(match stop {
             Cancelled | Halted(Halt::Interrupted) => StopReason::Interrupted,
             Forked => StopReason::Forked,

@@ -66,6 +66,11 @@ impl Sections {
         );
     }
 
+    /// Whether there is such a section.
+    pub fn has(&self, tag: Tag) -> bool {
+        self.0.contains_key(&tag)
+    }
+
     /// A section that may be absent.
     pub fn find<T: DeserializeOwned>(&self, tag: Tag) -> Result<Option<T>, RecordingError> {
         let decode = |bytes: &Vec<u8>| {

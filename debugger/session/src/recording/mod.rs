@@ -135,6 +135,13 @@ impl Session {
         bookmarks.retain(|_, mark| mark.branch.index() < branches.len());
         self.modes.concrete.bookmarks = bookmarks;
         self.modes.concrete.adopt(branches)?;
+        self.adopt_files()
+    }
+
+    /// Takes on a recording's sources and libraries, and notes which model made it.
+    pub(crate) fn adopt_files(&mut self) -> Result<(), Error> {
+        let Some(sections) = &self.subject.recording else { return Ok(()) };
+        let recording = Recording::new(sections, &self.subject);
         let texts: Vec<(String, Vec<String>)> = recording.read(SOURCES)?;
         self.atlas
             .texts
@@ -151,17 +158,15 @@ impl Session {
 
     /// The sections of a recording of this session. A feature may add its own before saving them.
     pub fn sections(&mut self, control: &Control) -> Result<Sections, Error> {
+ if self.modes.current() == crate::Mode::Remote {
+return self.trace_sections();
+}
         self.need_concrete("recordings")?;
-        let beginning = self.beginning.as_ref().filter(|_| self.modes.concrete.start() == Tick(0));
-        let beginning = beginning.ok_or_else(|| Error::refused("this run took its state from elsewhere, so it cannot be saved; `lockstep --record` records a target"))?;
-        // Those of an opened recording include any that this version does not know.
-        let mut sections = self.subject.recording.as_deref().cloned().unwrap_or_default();
+        let beginning = self.beginning.clone().filter(|_| self.modes.concrete.start() == Tick(0));
+        let beginning = beginning.ok_or_else(|| Error::refused("this run took its state from elsewhere, so it cannot be saved; in `mode remote`, what the target did can be"))?;
+        let mut sections = self.program_sections(&beginning.arguments);
         if self.subject.recording.is_none() {
-            sections.put(MADE_BY, &MadeBy::of(&self.subject));
-            sections.put(PROGRAM, &ProgramSection::of(&self.subject, &beginning.arguments));
-            sections.put(STATE, &StateSection::of(beginning, &self.atlas.model)?);
-            sections.put(SOURCES, &self.source_texts());
-            sections.put(FILES, self.loaded.files());
+            sections.put(STATE, &StateSection::of(&beginning, &self.atlas.model)?);
         }
         let timeline = &mut self.modes.concrete;
         let branches = timeline.branches().to_vec().into_iter().zip(0..);
@@ -171,6 +176,19 @@ impl Session {
         sections.put(HISTORY, &stored.collect::<Result<Vec<_>, Error>>()?);
         sections.put(BOOKMARKS, &timeline.bookmarks);
         Ok(sections)
+    }
+
+    /// What every recording holds. Those of an opened one include any that this version does not know.
+    pub(crate) fn program_sections(&mut self, arguments: &[Argument]) -> Sections {
+        if let Some(sections) = &self.subject.recording {
+            return Sections::clone(sections);
+        }
+        let mut sections = Sections::default();
+        sections.put(MADE_BY, &MadeBy::of(&self.subject));
+        sections.put(PROGRAM, &ProgramSection::of(&self.subject, arguments));
+        sections.put(SOURCES, &self.source_texts());
+        sections.put(FILES, self.loaded.files());
+        sections
     }
 
     fn source_texts(&mut self) -> Vec<(String, Vec<String>)> {
@@ -209,7 +227,7 @@ impl Session {
         })?;
         Ok(Reply::message(format!(
             "saved {} ticks to {} ({size} bytes)",
-            self.modes.concrete.end(),
+            self.modes.active().end(),
             path.display()
         )))
     }

@@ -40,6 +40,8 @@ pub enum Reply {
     },
     /// Anything that is lines and tables.
     Report(Report),
+    /// The reply to `lockstep`.
+    Lockstep(Box<crate::Lockstep>),
     /// The user asked to leave.
     Quit {},
 }
@@ -52,7 +54,12 @@ impl Reply {
 
     /// False if a proof failed or two sides differ.
     pub fn is_ok(&self) -> bool {
-        !matches!(self, Self::Report(Report { failed: true, .. }))
+        use crate::Agreement::{Diverged, Failed};
+        match self {
+            Self::Report(report) => !report.failed,
+            Self::Lockstep(lockstep) => !matches!(lockstep.outcome, Diverged | Failed),
+            _ => true,
+        }
     }
 }
 
@@ -240,6 +247,7 @@ impl fmt::Display for Reply {
                 Report::default().table(["", "", ""], rows).fmt(f)
             }
             Self::Report(report) => report.fmt(f),
+            Self::Lockstep(lockstep) => lockstep.fmt(f),
             Self::Quit {} => Ok(()),
         }
     }

@@ -72,6 +72,22 @@ impl Session {
         moved
     }
 
+    /// `trace`.
+    pub(crate) fn sail_path(&mut self) -> Result<crate::Report, Error> {
+        let (model, pc) = (self.atlas.model.clone(), self.modes.active().pc());
+        let title = self.instruction_at(pc).map(|instruction| self.instruction_line(instruction));
+        let (sources, steps) = (model.sources(), &self.trace()?.steps);
+        let least = steps.iter().map(|step| step.depth).min().unwrap_or(0);
+        let row = |step: &trace::Step| {
+            let (source, line) = (sources.get(step.span.file), sources.position(step.span).line);
+            let (indent, text) = ("  ".repeat(step.depth - least), source.line(line).unwrap_or_default());
+            [format!("{}:{line}", source.name()), indent + text.trim()]
+        };
+        let mut rows: Vec<_> = steps.iter().map(row).collect();
+        rows.dedup();
+        Ok(crate::Report::titled(title.unwrap_or_default()).table(["", ""], rows))
+    }
+
     /// A Sail span's file and line.
     pub(crate) fn sail_place(&self, span: Span) -> (String, u32) {
         let sources = self.atlas.model.sources();

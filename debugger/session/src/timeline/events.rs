@@ -119,6 +119,17 @@ impl Tap {
         self.lock().listener = Some(listener);
     }
 
+    /// Where a platform sends its program's output.
+    pub fn console(&self) -> strata_platform::Console {
+        let tap = self.clone();
+        Arc::new(move |tick, descriptor, bytes| {
+            let stream = if descriptor == 1 { Stream::Stdout } else { Stream::Stderr };
+            // The platform's own notices come as stream 0, each a line without its ending.
+            let bytes = if descriptor == 0 { [b"strata: ", bytes, b"\n"].concat() } else { bytes.to_vec() };
+            tap.write(Output { tick, stream, bytes });
+        })
+    }
+
     /// Takes output that is being written for the first time.
     pub fn write(&self, output: Output) {
         self.pass_on(&output);

@@ -10,6 +10,10 @@ const FRAMES: usize = 64;
 impl Session {
     /// Everything that a screen draws. What cannot be had at this point is left empty.
     pub fn view(&mut self, request: &ViewRequest) -> View {
+        self.drawing(|session| session.take_view(request))
+    }
+
+    fn take_view(&mut self, request: &ViewRequest) -> View {
         self.gauge_depth();
         let (locals, groups) = (
             self.variables(|_| true),

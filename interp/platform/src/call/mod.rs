@@ -3,6 +3,7 @@
 
 mod convention;
 mod link;
+mod within;
 
 use crate::image::{PROGRAM, map_segments, overlaps, page_ceiling};
 use crate::{Call, LaunchError, sysroot};

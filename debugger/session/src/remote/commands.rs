@@ -1,0 +1,136 @@
+//! The commands for a target, and the ways into and out of the remote mode.
+
+use super::{LockstepRequest, Remote, open, placement};
+use crate::atlas::Atlas;
+use crate::command::TargetCommand;
+use crate::{Error, Mode, OpenOptions, Reply, Session, StopReason, Subject};
+use std::path::Path;
+use strata_base::Control;
+use strata_remote::Fetching;
+
+impl Session {
+    pub(super) fn target(&mut self) -> Result<&mut Remote, Error> {
+        self.modes.remote.as_mut().ok_or(Error::NoTarget)
+    }
+
+    pub(crate) fn command_target(&mut self, command: &TargetCommand, control: &Control) -> Result<Reply, Error> {
+        self.target()?;
+        let reply = match command {
+            TargetCommand::Load(path) => self.load(path.as_deref()),
+            TargetCommand::Monitor(text) => self.monitor(text),
+            TargetCommand::Reset => self.move_target(|session| Ok(session.target()?.follower.reset()?)),
+            TargetCommand::Detach => self.detach(),
+            TargetCommand::WriteBack => self.write_back(),
+            &TargetCommand::Lockstep { steps, stride, adopt } => {
+                self.need_remote("lockstep")?;
+                let request = LockstepRequest { steps, stride, adopt, ..LockstepRequest::default() };
+                Ok(Reply::Lockstep(Box::new(self.run_in_lockstep(&request, None, control)?)))
+            }
+        };
+        self.target()?.relay_console();
+        reply
+    }
+
+    fn need_remote(&self, command: &str) -> Result<(), Error> {
+        match self.modes.current() {
+            Mode::Remote => Ok(()),
+            mode => Err(Error::refused(format!(
+                "`{command}` starts from the target's state, and this is the {mode} mode; `writeback` gives the target this state, and `mode remote` leaves it"
+            ))),
+        }
+    }
+
+    /// In the remote mode, starts the concrete mode afresh from the present state.
+    pub(crate) fn leave_target(&mut self) -> Result<(), Error> {
+        let Some(remote) = self.modes.remote.as_mut().filter(|remote| remote.is_active) else {
+            return Ok(());
+        };
+        remote.follower.prepare_to_run();
+        self.modes.concrete = remote.simulation(&self.subject, self.call.as_ref())?;
+        (remote.is_active, remote.origin) = (false, Some(remote.follower.origin()));
+        self.cursor.leave_instruction();
+        Ok(())
+    }
+
+    /// What the simulation has changed is kept for `writeback`.
+    pub(crate) fn return_to_target(&mut self) -> Result<(), Error> {
+        let remote = self.target()?;
+        remote.is_active = true;
+        remote.follower.set_fetching(Fetching::Exact);
+        self.cursor.leave_instruction();
+        Ok(())
+    }
+
+    /// Does something that leaves the target in a new segment, and says where. `act` gives a remark.
+    fn move_target(&mut self, act: impl FnOnce(&mut Self) -> Result<String, Error>) -> Result<Reply, Error> {
+        let before = self.modes.active().hart().clone();
+        self.cursor.leave_instruction();
+        let remark = act(self)?;
+        self.return_to_target()?;
+        let remote = self.target()?;
+        (remote.origin, remote.difference) = (None, None);
+        self.cursor.moved_from(before);
+        self.cursor.notes.extend(remark.lines().map(str::to_owned));
+        Ok(self.stop(StopReason::Arrived)?.into())
+    }
+
+    pub(super) fn load(&mut self, path: Option<&Path>) -> Result<Reply, Error> {
+        let (subject, call) = match path {
+            Some(path) => self.other_program(path)?,
+            None => (self.subject.clone(), self.call.clone()),
+        };
+        self.move_target(|session| {
+            let remote = session.target()?;
+            let bytes = placement::load(&mut remote.follower, &subject, call.as_ref())?;
+            remote.return_address = call.as_ref().map(|call| call.return_address);
+            let remark = format!("loaded {bytes} bytes of {}", subject.program.name);
+            (session.atlas, session.vocabulary) = (Atlas::new(&subject), None);
+            (session.subject, session.call) = (subject, call);
+            Ok(remark)
+        })
+    }
+
+    /// The function and its arguments carry over only to a new build of the same file.
+    fn other_program(&mut self, path: &Path) -> Result<(Subject, Option<strata_platform::CallLayout>), Error> {
+        let mut options = OpenOptions { file: path.to_owned(), ..self.subject.options.clone() };
+        if path != self.subject.options.file {
+            (options.function, options.args, options.load_address) = (None, None, None);
+            options.signature.clear();
+        }
+        let subject = Subject { model: self.subject.model.clone(), recording: None, ..Subject::load(&options)? };
+        let remote = self.target()?;
+        open::check_width(&subject, remote.follower.board().xlen)?;
+        remote.placement.apply(subject)
+    }
+
+    fn monitor(&mut self, command: &str) -> Result<Reply, Error> {
+        self.cursor.leave_instruction();
+        Ok(Reply::message(self.target()?.follower.monitor(command)?.trim_end()))
+    }
+
+    fn detach(&mut self) -> Result<Reply, Error> {
+        self.target()?.follower.detach()?;
+        Ok(Reply::message("detached; the target runs on, and its history can still be read"))
+    }
+
+    fn write_back(&mut self) -> Result<Reply, Error> {
+        if !matches!(self.modes.current(), Mode::Concrete | Mode::Remote) {
+            return Err(Error::refused("a target cannot hold symbols; `concretize` picks values for them"));
+        }
+        self.move_target(|session| {
+            let machine = session.modes.concrete.concrete();
+            let Some(Remote { follower, origin: Some(origin), .. }) = &mut session.modes.remote else {
+                return Err(Error::refused(
+                    "there is nothing to write back: in the remote mode, `set` changes the target at once",
+                ));
+            };
+            let (registers, bytes) = follower.write_back(machine.hart(), machine.memory(), origin)?;
+            let plural = |count| if count == 1 { "" } else { "s" };
+            Ok(format!(
+                "wrote {registers} register{} and {bytes} byte{} to the target",
+                plural(registers),
+                plural(bytes)
+            ))
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! Starting a session on a target, or on the recording of one, and making such a recording.
+
+use super::{Placement, Remote, placement};
+use crate::recording::{RecordingError, Sections, Tag};
+use crate::subject::Contents;
+use crate::timeline::{Tap, Timeline};
+use crate::{DEFAULT_BUDGET, Error, OpenOptions, Platform, Session, Subject, platform_options};
+use serde::{Deserialize, Serialize};
+use strata_base::Control;
+use strata_concrete::{ConcreteMachine, Engine};
+use strata_gdb::Address;
+use strata_isa::Environment;
+use strata_machine::{Journal, Machine, Reach};
+use strata_platform::{CallLayout, RegionKind};
+use strata_remote::{Area, AreaKind, Connection, Follower, Trace};
+
+const TRACE: Tag = *b"TRCE";
+
+#[derive(Serialize, Deserialize)]
+struct TraceSection {
+    placement: Placement,
+    trace: Trace,
+}
+
+impl Subject {
+    /// Whether it is the recording of a target, rather than of a simulated run.
+    pub(crate) fn is_trace(&self) -> bool {
+        self.recording.as_ref().is_some_and(|sections| sections.has(TRACE))
+    }
+}
+
+/// The areas of `--memory`.
+fn given_areas(options: &OpenOptions) -> Result<Vec<Area>, Error> {
+    let area = |region: &strata_platform::Region| {
+        let kind = match region.kind {
+            RegionKind::Ram => AreaKind::Ram,
+            RegionKind::Rom => AreaKind::Rom,
+            RegionKind::Device => AreaKind::Device,
+        };
+        Area { kind, start: region.base, size: region.size }
+    };
+    Ok(platform_options(options)?.regions.iter().map(area).collect())
+}
+
+pub(super) fn check_width(subject: &Subject, xlen: u32) -> Result<(), Error> {
+    let (name, own) = (&subject.program.name, subject.program.xlen);
+    if !subject.model.is_riscv() {
+        Err(Error::refused(format!("the model {} is not RISC-V, so it cannot follow a target", subject.model.name())))
+    } else if own != xlen {
+        Err(Error::refused(format!("{name} is for RV{own}, but the target is RV{xlen}")))
+    } else if subject.model.xlen() != xlen {
+        Err(Error::refused(format!("the target is RV{xlen} and the model is not; check --isa")))
+    } else {
+        Ok(())
+    }
+}
+
+impl Session {
+    /// Connects to the GDB stub at `HOST:PORT`, `:PORT` or the path of a Unix socket. The file of
+    /// the options, which may be empty, gives names and source. Nothing is written to the target.
+    pub fn attach(target: &str, options: &OpenOptions, control: &Control) -> Result<Self, Error> {
+        control.report("loading", 0, None);
+        let has_file = !options.file.as_os_str().is_empty();
+        Self::attach_with(target, has_file.then(|| Subject::load(options)).transpose()?, options, control)
+    }
+
+    /// The file has been read first, since a process runs on when its debugger leaves.
+    pub(super) fn attach_with(
+        target: &str,
+        subject: Option<Subject>,
+        options: &OpenOptions,
+        control: &Control,
+    ) -> Result<Self, Error> {
+        let (address, given) = (target.parse::<Address>().map_err(Error::refused)?, given_areas(options)?);
+        control.report("connecting", 0, None);
+        let mut connection = Connection::open(&address).map_err(Error::part)?;
+        let board = &mut connection.board;
+        board.is_process = options.platform.map_or(board.is_process, |platform| platform == Platform::Linux);
+        let (platform, environment, kind) = if board.is_process {
+            (Platform::Linux, Environment::User, "a Linux process")
+        } else {
+            (Platform::Bare, Environment::Bare, "a bare machine")
+        };
+        let options = OpenOptions { platform: Some(platform), ..options.clone() };
+        let subject = match subject {
+            Some(subject) if subject.model.environment() == environment => {
+                Subject { options: OpenOptions { platform: Some(platform), ..subject.options.clone() }, ..subject }
+            }
+            Some(subject) if subject.recording.is_some() => {
+                return Err(Error::refused(format!("the target is {kind}, and the recording is not of one")));
+            }
+            Some(_) => Subject::load(&options)?,
+            None => Subject::of(Contents::Nothing { xlen: board.xlen }, &OpenOptions { file: target.into(), ..options })?,
+        };
+        check_width(&subject, board.xlen)?;
+        let ram = Placement::choose_ram(board, &given);
+        let placement = Placement { entry: connection.process_entry().map_err(Error::part)?, ram };
+        let (subject, call) = placement.apply(Subject { recording: None, ..subject })?;
+        let board = &mut connection.board;
+        board.areas.extend(given);
+        board.set_program(placement::areas(&subject.program, call.as_ref()));
+        board.set_tohost(subject.program.symbols.address_of("tohost"));
+        let follower = Follower::attach(subject.model.clone(), connection)?;
+        Self::following(subject, call, follower, placement)
+    }
+
+    pub(crate) fn open_trace(subject: Subject, sections: &Sections) -> Result<Self, Error> {
+        let damaged = |cause| Error::Recording { path: subject.options.file.clone(), cause };
+        let TraceSection { placement, trace } = sections.get(TRACE).map_err(damaged)?;
+        trace.check().map_err(|why| damaged(RecordingError::Malformed(TRACE, why)))?;
+        check_width(&subject, trace.board.xlen)?;
+        let (subject, call) = placement.apply(subject)?;
+        let follower = Follower::replay(subject.model.clone(), trace)?;
+        let mut session = Self::following(subject, call, follower, placement)?;
+        session.adopt_files()?;
+        Ok(session)
+    }
+
+    fn following(subject: Subject, call: Option<CallLayout>, follower: Follower, placement: Placement) -> Result<Self, Error> {
+        let remote = Remote {
+            is_active: true,
+            follower,
+            placement,
+            return_address: call.as_ref().map(|call| call.return_address),
+            hardware: Vec::new(),
+            origin: None,
+            difference: None,
+            tap: Tap::default(),
+            console: Vec::new(),
+        };
+        let timeline = remote.simulation(&subject, call.as_ref())?;
+        let mut session = Self { call, ..Self::new(subject, timeline) };
+        session.modes.remote = Some(remote);
+        Ok(session)
+    }
+
+    /// The sections of a recording of the target's present segment.
+    pub(crate) fn trace_sections(&mut self) -> Result<Sections, Error> {
+        let mut sections = self.program_sections(&self.subject.arguments_or_zeros()?);
+        let remote = self.target()?;
+        sections.put(TRACE, &TraceSection { placement: remote.placement.clone(), trace: remote.follower.trace() });
+        Ok(sections)
+    }
+}
+
+impl Remote {
+    /// A concrete mode that starts in the present state, with strata's own kernel or devices.
+    pub(super) fn simulation(&self, subject: &Subject, call: Option<&CallLayout>) -> Result<Timeline, Error> {
+        let mut options = platform_options(&subject.options)?;
+        options.console = Some(self.tap.console());
+        let followed = self.follower.machine();
+        let (model, mut memory) = (subject.model.clone(), followed.memory().clone());
+        let platform = strata_platform::take_over(&subject.program, &model, &options, call, &mut memory);
+        let platform = self.tap.observe(platform.map_err(Error::part)?);
+        // The target will do it all again for real, and a recording must never reach the host.
+        let mut journal = Journal::new();
+        journal.set_reach(if subject.recording.is_some() { Reach::Sealed } else { Reach::ReadOnly });
+        let engine = if subject.options.engine == crate::Engine::Jit { Engine::Jit } else { Engine::Sail };
+        let mut machine = ConcreteMachine::new(model, followed.hart().clone(), memory, platform, journal, engine);
+        machine.set_moment(followed.moment());
+        self.tap.forget();
+        Ok(Timeline::new(machine, self.tap.clone(), subject.options.budget.unwrap_or(DEFAULT_BUDGET)))
+    }
+}

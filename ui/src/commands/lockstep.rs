@@ -1,0 +1,114 @@
+//! `strata lockstep`.
+
+use std::path::PathBuf;
+
+use strata_session::{Agreement, Command, LockstepRequest, Session};
+
+use crate::console::Console;
+use crate::frontend::{self, FrontendOptions};
+use crate::options::{CallOptions, ModelOptions, PlatformOptions, TimeLimit, parse_number};
+use crate::status::{Failure, Status};
+
+const EXAMPLES: &str = "\
+Examples:
+  strata lockstep ./program --target :1234 --stride --record run.strata
+  strata lockstep run.strata --spec ../sail-riscv     check it again, with no target
+  strata lockstep run.strata --target :1234           replay it on a target, which is written to
+
+Exit status: 0 they agree, 1 they differ, 2 bad input or a failed link, 3 stopped early";
+
+/// Run a target and the model together, and stop at the first instruction on which they differ
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The ELF that the target runs, a TRIL function to load into it, or a recording
+    file: PathBuf,
+
+    /// HOST:PORT, :PORT for loopback, or the path of a Unix socket
+    #[arg(long)]
+    target: Option<String>,
+
+    /// Stop after N instructions
+    #[arg(long, value_name = "N", value_parser = parse_number)]
+    steps: Option<u64>,
+
+    /// Compare only at breakpoints, which is much faster. It writes to the target, to mask interrupts
+    /// and to go back after a mismatch. It misses a wrong value that is overwritten before the next
+    /// comparison
+    #[arg(long)]
+    stride: bool,
+
+    /// Take from the target the effect of an instruction or CSR that the model lacks
+    #[arg(long)]
+    adopt: bool,
+
+    /// Keep what the target did in a recording
+    #[arg(long, value_name = "OUT")]
+    record: Option<PathBuf>,
+
+    /// Open the debugger where lockstep stops
+    #[arg(long)]
+    debug: bool,
+
+    #[command(flatten)]
+    limit: TimeLimit,
+
+    #[command(flatten)]
+    frontend: FrontendOptions,
+
+    #[command(flatten)]
+    call: CallOptions,
+
+    #[command(flatten)]
+    model: ModelOptions,
+
+    #[command(flatten)]
+    platform: PlatformOptions,
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    let Args { target, steps, stride, adopt, .. } = args;
+    let options = args.platform.apply(args.call.apply(args.model.open_options(&args.file)));
+    let options = args.frontend.apply(options);
+    if let Some(path) = &args.record {
+        check_destination(path, &args.file)?;
+    }
+    let request = LockstepRequest { target, steps, stride, adopt };
+    let (mut session, outcome) =
+        console.work(args.limit.timeout, |control| Session::lockstep(&options, &request, control))?;
+    console.control().reset();
+    let saved = args.record.map(|path| session.execute(&Command::Save(path), console.control()));
+    let (mut shown, reason) = (outcome.clone(), outcome.reason.clone().unwrap_or_default());
+    shown.reason.take_if(|_| outcome.outcome == Agreement::Failed);
+    console.emit(shown, serde_json::to_value(&outcome)?)?;
+    let status = match outcome.outcome {
+        Agreement::Agreed => Status::Success,
+        Agreement::Diverged => Status::Negative,
+        Agreement::Interrupted => Status::Unknown,
+        Agreement::Failed => {
+            console.error(reason);
+            Status::BadInput
+        }
+    };
+    saved.transpose()?;
+    if !args.debug && !args.frontend.has_commands() {
+        return Ok(status);
+    }
+    let of_session = frontend::run(session, &args.frontend, console)?;
+    Ok(if status == Status::Success { of_session } else { status })
+}
+
+/// Asked before the run, which cannot be had again.
+fn check_destination(path: &std::path::Path, input: &std::path::Path) -> Result<(), String> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let problem = if path.is_dir() {
+        "it is a folder"
+    } else if folder.is_some_and(|folder| !folder.is_dir()) {
+        "its folder does not exist"
+    } else if path.canonicalize().is_ok_and(|path| input.canonicalize().is_ok_and(|own| own == path)) {
+        "it is the file that is being run"
+    } else {
+        return Ok(());
+    };
+    Err(format!("cannot record to {}: {problem}", path.display()))
+}
