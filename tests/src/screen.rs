@@ -1,6 +1,7 @@
 //! Drives a program in a real terminal: a tmux server of its own, on a socket in a scratch folder.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use crate::process::{poll, send_signal};
 use crate::{Invocation, Scratch, tool};
@@ -124,9 +125,13 @@ impl Screen {
         assert_eq!(modes, "0 0 1", "alternate screen, mouse, cursor");
     }
 
+    /// The socket of this terminal's tmux server.
+    pub fn socket(&self) -> PathBuf {
+        self.scratch.path("tmux")
+    }
+
     fn tmux<const N: usize>(&self, arguments: [&str; N]) -> Invocation {
-        let socket = self.scratch.path("tmux");
-        tool!["tmux", "-u", "-f", "/dev/null", "-S", socket].args(arguments)
+        tool!["tmux", "-u", "-f", "/dev/null", "-S", self.socket()].args(arguments)
     }
 }
 

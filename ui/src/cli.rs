@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser};
 use signal_hook::consts::SIGPIPE;
@@ -18,9 +19,12 @@ Examples:
 
 Exit status: 0 done or SAFE, 1 UNSAFE or a failed command, 2 bad usage or input, 3 UNKNOWN";
 
+static VERSION: LazyLock<String> =
+    LazyLock::new(|| format!("{} ({})", env!("CARGO_PKG_VERSION"), strata_smt::version()));
+
 /// A time-travel debugger and prover for RISC-V, driven by one Sail semantics
 #[derive(Parser)]
-#[command(name = "strata", version, after_help = EXAMPLE, max_term_width = 110)]
+#[command(name = "strata", version = VERSION.as_str(), after_help = EXAMPLE, max_term_width = 110)]
 #[command(
     override_usage = "strata FILE [OPTIONS] [-- PROGRAM_ARG...]\n       strata COMMAND [OPTIONS]"
 )]

@@ -10,3 +10,7 @@ mod streams;
 mod tiny;
 mod litmus;
 mod races;
+mod batch;
+mod command_line;
+mod scenarios;
+mod screen;

@@ -4,6 +4,7 @@ mod batch;
 mod history;
 mod prompt;
 mod relay;
+mod screen;
 mod script;
 
 use std::io::{self, IsTerminal};
@@ -69,6 +70,9 @@ pub fn run(
 ) -> Result<Status, Failure> {
     let script = options.script.read()?;
     let has_person = !options.batch && !console.is_json() && io::stdin().is_terminal();
+    if has_person && !options.plain && can_draw() {
+        return screen::run(session, script, console);
+    }
     let mut batch = Batch::new(session, console, options.echo);
     batch.run_all(script)?;
     if has_person {
@@ -80,22 +84,30 @@ pub fn run(
     Ok(batch.status())
 }
 
+fn can_draw() -> bool {
+    io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
 /// Reads what a person types, for whom an empty line repeats the last step.
 #[derive(Default)]
 struct Typist {
-    repetition: Option<Command>,
+    repetition: Option<(String, Command)>,
 }
 
 impl Typist {
-    /// `None` if the line asks for nothing.
-    fn read(&mut self, line: &str) -> Option<Result<Command, strata_session::Error>> {
+    /// The command and its spelling, or `None` if the line asks for nothing.
+    fn read(&mut self, line: &str) -> Option<(String, Result<Command, strata_session::Error>)> {
         match line.trim() {
-            "" => self.repetition.clone().map(Ok),
+            "" => self.repetition.clone().map(|(text, command)| (text, Ok(command))),
             line if line.starts_with('#') => None,
             line => {
                 let command = line.parse::<Command>();
-                self.repetition = command.as_ref().ok().and_then(Command::repetition);
-                Some(command.map_err(Into::into))
+                self.repetition = command.as_ref().ok().and_then(|command| {
+                    let again = command.repetition()?;
+                    let text = if again == *command { line } else { line.split(' ').next()? };
+                    Some((text.to_owned(), again))
+                });
+                Some((line.to_owned(), command.map_err(Into::into)))
             }
         }
     }

@@ -39,8 +39,8 @@ pub fn run(mut batch: Batch) -> Result<Status, Failure> {
             history.add(line);
             editor.add_history_entry(line)?;
             batch.console.control().reset();
-            if let Some(command) = typist.read(line).filter(|_| !batch.has_quit()) {
-                batch.run(command, &typed(line))?;
+            if let Some((text, command)) = typist.read(line).filter(|_| !batch.has_quit()) {
+                batch.run(command, &typed(&text))?;
             }
         }
     }

@@ -1,0 +1,138 @@
+//! The full-screen debugger and the plain prompt, in a real terminal.
+
+use std::path::PathBuf;
+
+use strata_tests::{Guest, Invocation, Screen, strata};
+
+fn abs() -> Invocation {
+    strata!["examples/abs.tril", "--args", "-5"]
+}
+
+fn open(invocation: &Invocation, columns: u16, rows: u16) -> Screen {
+    let screen = Screen::start(invocation, columns, rows);
+    screen.wait_for("? help");
+    screen
+}
+
+#[track_caller]
+fn wait_for_header(screen: &Screen, parts: &[&str]) {
+    let has_parts = |text: &str| {
+        parts.iter().all(|part| text.lines().next().is_some_and(|header| header.contains(part)))
+    };
+    screen.wait_until(&parts.join(", "), has_parts);
+}
+
+fn assembled(code: &str) -> PathBuf {
+    Guest::linux(Guest::text("guest.S", &format!(".globl _start\n_start:\n{code}\n"))).build()
+}
+
+#[test]
+fn the_three_strata_are_side_by_side_at_any_size() {
+    let screen = open(&abs(), 80, 24);
+    for (columns, rows) in [(80, 24), (200, 55), (120, 35), (80, 24)] {
+        screen.resize(columns, rows).wait_until("the strata, each with its place marked", |text| {
+            let titles = text.lines().nth(1).unwrap_or_default();
+            ["TRIL", "Machine", "Sail"].iter().all(|title| titles.contains(title))
+                && text.matches('▷').count() == 2
+                && text
+                    .lines()
+                    .nth(usize::from(rows) - 1)
+                    .is_some_and(|keys| keys.starts_with("? help"))
+        });
+        wait_for_header(&screen, &["source", "concrete", "tick 0", "built-in"]);
+    }
+    screen.resize(30, 8).wait_for("Too small").resize(80, 24).wait_for("Timeline");
+}
+
+#[test]
+fn steps_go_both_ways_in_every_stratum() {
+    let screen = open(&abs(), 120, 35);
+    wait_for_header(screen.enter("step"), &["source", "tick 1 "]);
+    wait_for_header(screen.enter("descend"), &["machine", "tick 1 "]);
+    wait_for_header(screen.press("Left"), &["machine", "tick 0 "]);
+    wait_for_header(screen.press("Right F4"), &["sail", "tick 1"]);
+    screen.wait_for("▶ Sail").wait_for("Sail: ");
+    wait_for_header(screen.press("F3 F3").enter("rs"), &["source", "tick 0 "]);
+}
+
+#[test]
+fn one_key_opens_the_counterexample() {
+    let screen = open(&abs(), 120, 35);
+    screen.enter("prove output nonnegative").wait_for("UNSAFE").wait_for("F9 open counterexample");
+    screen.press("F9").wait_for("x = -9223372036854775808");
+}
+
+#[test]
+fn a_symbolic_register_shows_its_term() {
+    let screen = open(&strata![assembled("addi x1,x1,1\nebreak")], 80, 24);
+    screen.enter("symbolize $x1 a").enter("stepi").wait_for("*ra  a + 1");
+    wait_for_header(&screen, &["symbolic"]);
+}
+
+#[test]
+fn the_command_line_completes_suggests_recalls_and_repeats() {
+    let screen = open(&abs(), 120, 35);
+    screen.type_text("rev").press("Tab").wait_for("(strata) reverse-").wait_for("reverse-finish");
+    screen.press("C-c").enter("stpe").wait_for("`step`?");
+    wait_for_header(screen.enter("stepi").press("Enter"), &["tick 2 "]);
+    screen.press("Up Up").wait_for("(strata) stpe");
+    screen.press("C-u ?").wait_for("Anywhere").press("q").wait_for("Timeline");
+}
+
+#[test]
+fn a_pane_sets_a_breakpoint_and_the_mouse_scrubs() {
+    let screen = open(&abs(), 120, 35);
+    screen.press("Tab Tab Down Down b").wait_for("●").press("c").wait_for("breakpoint 1");
+    let text = screen
+        .press("b c")
+        .wait_until("the end", |text| text.contains("returned 5") && !text.contains('●'));
+    let timeline = text.lines().position(|line| line.contains("Timeline")).unwrap() as u16;
+    wait_for_header(screen.click(0, timeline + 1), &["tick 0 "]);
+    wait_for_header(screen.click(119, timeline + 1), &["tick 3 "]);
+}
+
+#[test]
+fn an_endless_run_leaves_the_screen_alive_and_can_be_stopped() {
+    let screen = open(&strata![assembled("1: addi a0,a0,1\nj 1b")], 80, 24);
+    screen.enter("continue").wait_for("Ctrl-C stops").type_text("print").wait_for("(strata) print");
+    screen.press("C-c").wait_for("interrupted");
+    screen.press("C-u").enter("continue").wait_for("Ctrl-C stops").press("C-d").wait_for_exit(0);
+}
+
+#[test]
+fn a_guest_cannot_steer_the_terminal() {
+    let code = "li a0,1\nlla a1,2f\nli a2,17\nli a7,64\necall\nli a7,93\necall\n2: .ascii \"\\033]2;stolen\\007\\033[2Jok\\n\"";
+    let screen = open(&strata![assembled(code)], 120, 35);
+    screen.enter("continue").wait_for(r"\u{1b}]2;stolen\u{7}\u{1b}[2Jok");
+    assert_ne!(screen.query("#{pane_title}"), "stolen");
+}
+
+#[test]
+fn no_color_leaves_no_colour() {
+    let has_colour = |screen: Screen| screen.styled().contains("[38;");
+    assert!(has_colour(open(&abs(), 80, 24)));
+    assert!(!has_colour(open(&abs().env("NO_COLOR", "1"), 80, 24)));
+}
+
+#[test]
+fn the_terminal_is_restored_on_every_exit() {
+    open(&abs(), 80, 24).enter("quit").wait_for_exit(0);
+    for (signal, status) in [("TERM", 143), ("HUP", 129), ("QUIT", 131), ("ABRT", 134)] {
+        open(&abs(), 80, 24).signal(signal).wait_for_exit(status);
+    }
+}
+
+#[test]
+fn the_plain_prompt_completes_and_repeats() {
+    let screen = Screen::start(&abs().arg("--plain"), 100, 30);
+    screen.wait_for("(strata)").type_text("desc").press("Tab").wait_for("(strata) descend");
+    let prompts =
+        |count| screen.wait_until("a prompt", |text| text.matches("(strata)").count() == count);
+    screen.press("Enter");
+    prompts(2);
+    screen.enter("step");
+    prompts(3);
+    screen.press("Enter");
+    assert!(prompts(4).contains("tick 2 [machine]"));
+    screen.press("C-d").wait_for_exit(0);
+}

@@ -1,0 +1,98 @@
+//! Decides which panes there are room for, and where.
+
+use ratatui::layout::{Constraint, Layout, Rect};
+use strata_session::{Mode, View};
+
+use super::pane::Pane;
+
+/// Below this nothing useful can be drawn. From 80 by 24 everything is.
+pub const SMALLEST: (u16, u16) = (50, 14);
+/// From this many columns the registers have a pane of their own, and from the next the variables.
+const ROOM_FOR_REGISTERS: u16 = 110;
+const ROOM_FOR_VARIABLES: u16 = 170;
+/// From this size the registers have a column from top to bottom.
+const ROOM_FOR_SIDEBAR: (u16, u16) = (160, 36);
+const REGISTERS_WIDTH: u16 = 32;
+
+#[derive(Default)]
+pub struct Plan {
+    pub header: Rect,
+    /// Each with its title row, in the order that Tab visits them.
+    pub panes: Vec<(Pane, Rect)>,
+    /// The panes that share one place, where `view` is now.
+    pub tabs: Vec<Pane>,
+    pub view: Option<Pane>,
+    /// Everything between the header and the command line.
+    pub body: Rect,
+    pub timeline: Rect,
+    pub line: Rect,
+    pub keys: Rect,
+}
+
+impl Plan {
+    pub fn new(area: Rect, view: &View, wanted: Pane, zoomed: Option<Pane>) -> Self {
+        use Constraint::{Fill, Length};
+        let [header, body, line, keys] = Layout::vertical([Length(1), Fill(1), Length(1), Length(1)]).areas(area);
+        let has_sidebar = area.width >= ROOM_FOR_SIDEBAR.0 && area.height >= ROOM_FOR_SIDEBAR.1;
+        let [main, sidebar] = match has_sidebar {
+            true => Layout::horizontal([Fill(1), Length(REGISTERS_WIDTH)]).spacing(1).areas(body),
+            false => [body, Rect::ZERO],
+        };
+        let timeline_rows = if area.height >= 30 { 3 } else { 2 };
+        let [upper, timeline, lower] = Layout::vertical([Fill(3), Length(timeline_rows), Fill(2)]).areas(main);
+
+        let mut panes = side_by_side(upper, &upper_panes(view));
+        let has_room = [(Pane::Variables, ROOM_FOR_VARIABLES), (Pane::Registers, ROOM_FOR_REGISTERS)];
+        let pinned = has_room.into_iter().filter(|&(_, room)| area.width >= room).map(|(pane, _)| pane);
+        let pinned: Vec<_> = pinned.collect();
+        let is_placed = |pane: &Pane| pinned.contains(pane) || panes.iter().any(|(placed, _)| placed == pane);
+        let tabs: Vec<_> = Pane::VIEWS.into_iter().filter(|pane| pane.exists_in(view) && !is_placed(pane)).collect();
+        let shown = if tabs.contains(&wanted) { wanted } else { tabs[0] };
+
+        let mut below = vec![(Pane::Commands, Fill(5)), (shown, Fill(4))];
+        for pane in pinned {
+            match pane {
+                Pane::Registers if has_sidebar => {}
+                Pane::Registers => below.push((pane, Length(REGISTERS_WIDTH))),
+                _ => below.push((pane, Fill(3))),
+            }
+        }
+        panes.extend(side_by_side(lower, &below));
+        panes.extend(has_sidebar.then_some((Pane::Registers, sidebar)));
+
+        let plan = Self { header, panes, tabs, view: Some(shown), body, timeline, line, keys };
+        match zoomed.filter(|&pane| plan.area_of(pane).is_some()) {
+            Some(pane) => Self { panes: vec![(pane, body)], timeline: Rect::ZERO, ..plan },
+            None => plan,
+        }
+    }
+
+    pub fn area_of(&self, pane: Pane) -> Option<Rect> {
+        self.panes.iter().find(|(placed, _)| *placed == pane).map(|&(_, area)| area)
+    }
+}
+
+/// The strata, of which the one that steps is wider. Harts and core ML take the place of the others.
+fn upper_panes(view: &View) -> Vec<(Pane, Constraint)> {
+    let stepping = Pane::of(view.position.stratum);
+    let panes = if !view.harts.is_empty() {
+        vec![Pane::Harts, stepping]
+    } else if view.position.mode == Mode::Algebraic && view.core_ml.is_some() {
+        vec![stepping, Pane::CoreMl]
+    } else {
+        vec![Pane::Source, Pane::Machine, Pane::Sail]
+    };
+    let share = |pane| match pane {
+        Pane::Harts | Pane::CoreMl => 11,
+        Pane::Machine => 5 + u16::from(pane == stepping),
+        _ => 5 + 3 * u16::from(pane == stepping),
+    };
+    let panes = panes.into_iter().filter(|pane| pane.exists_in(view));
+    panes.map(|pane| (pane, Constraint::Fill(share(pane)))).collect()
+}
+
+/// Leaves a column between neighbours, for a rule.
+fn side_by_side(area: Rect, panes: &[(Pane, Constraint)]) -> Vec<(Pane, Rect)> {
+    let areas = Layout::horizontal(panes.iter().map(|&(_, width)| width)).spacing(1).split(area);
+    panes.iter().map(|&(pane, _)| pane).zip(areas.iter().copied()).collect()
+}

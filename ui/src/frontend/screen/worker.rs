@@ -1,0 +1,87 @@
+//! The session's side of the screen, and the screen's link to it.
+
+use std::sync::{Arc, Mutex, mpsc};
+
+use strata_base::Control;
+use strata_session::{Command, Reply, Session, View, ViewRequest};
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::frontend::relay::Decoders;
+
+/// Output that comes faster than it is drawn is dropped, oldest first, beyond this many bytes.
+const BACKLOG_BYTES: usize = 64 << 10;
+
+/// What came of one command.
+pub struct Answer {
+    pub reply: Result<Reply, String>,
+    pub view: View,
+}
+
+/// Carries out commands until the screen has gone.
+pub fn serve(
+    session: &mut Session,
+    requests: &mpsc::Receiver<Command>,
+    answers: &UnboundedSender<Answer>,
+    control: &Control,
+) {
+    for command in requests {
+        let reply = session.execute(&command, control).map_err(|error| error.to_string());
+        if answers.is_closed() {
+            return;
+        }
+        answers.send(Answer { reply, view: session.view(&ViewRequest::default()) }).ok();
+    }
+}
+
+/// What the program has written since the screen last looked.
+#[derive(Default)]
+pub struct Output {
+    pub text: String,
+    pub dropped_bytes: usize,
+}
+
+impl Output {
+    fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+        if self.text.len() > 2 * BACKLOG_BYTES {
+            let excess = self.text.ceil_char_boundary(self.text.len() - BACKLOG_BYTES);
+            self.text.drain(..excess);
+            self.dropped_bytes += excess;
+        }
+    }
+}
+
+/// Dropping it stops the command that is running, and then the worker.
+pub struct Link {
+    commands: mpsc::Sender<Command>,
+    output: Arc<Mutex<Output>>,
+    pub control: Control,
+}
+
+impl Link {
+    pub fn new(session: &mut Session, commands: mpsc::Sender<Command>, control: Control) -> Self {
+        let output = Arc::<Mutex<Output>>::default();
+        let (written, mut decoders) = (output.clone(), Decoders::default());
+        session.on_output(move |stream, bytes| {
+            let text = decoders.text(stream, bytes);
+            written.lock().expect("a panic ends the process").push(&text);
+        });
+        Self { commands, output, control }
+    }
+
+    /// The last command must have been answered, so that no cancellation of it is forgotten.
+    pub fn send(&self, command: Command) {
+        self.control.reset();
+        self.commands.send(command).expect("the worker outlives the screen");
+    }
+
+    pub fn take_output(&self) -> Output {
+        std::mem::take(&mut self.output.lock().expect("a panic ends the process"))
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.control.cancel();
+    }
+}
