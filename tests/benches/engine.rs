@@ -52,7 +52,11 @@ fn speed(title: &str, workloads: &[Workload], spec: Option<&Path>) {
         let ours = with_history(workload, "continue").args(options);
         let both = Comparison::measure(&ours, &tool!["qemu-riscv64", workload.elf], RUNS);
         let checksum = both.peer.stdout.trim();
-        assert!(!checksum.is_empty() && both.ours.stdout.contains(checksum), "{}", both.ours.stdout);
+        assert!(
+            !checksum.is_empty() && both.ours.stdout.contains(checksum),
+            "{}",
+            both.ours.stdout
+        );
         both.print_row(workload.name);
         both.ratio()
     };
@@ -99,7 +103,8 @@ fn travel(workload: &Workload) {
     assert!((1..100_000).contains(&tick(found)), "{found}");
 
     let forward = replies[0].1;
-    let total = |from: usize, count| replies[from..][..count].iter().map(|it| it.1).sum::<Duration>();
+    let total =
+        |from: usize, count| replies[from..][..count].iter().map(|it| it.1).sum::<Duration>();
     let share = |time: Duration| format!("{:.2}%", 100.0 * time.div_duration_f64(forward));
     print_row(&[
         workload.name,
@@ -114,7 +119,8 @@ fn travel(workload: &Workload) {
 fn memory(workload: &Workload) {
     let run = |times: u64| {
         let scale = (times * workload.scale).to_string();
-        let outcome = with_history(workload, "continue").args(["--json", "--", &scale]).run().success();
+        let outcome =
+            with_history(workload, "continue").args(["--json", "--", &scale]).run().success();
         (tick(&outcome.replies()[0]), outcome)
     };
     let ((ticks, once), (more_ticks, tenfold)) = (run(1), run(10));
@@ -141,7 +147,13 @@ fn main() {
         workloads.iter().for_each(travel);
     }
     if selected("memory") {
-        print_header(&["Budget of 1 GiB", "Peak", "At 10 times the scale", "Ticks, times", "Time, times"]);
+        print_header(&[
+            "Budget of 1 GiB",
+            "Peak",
+            "At 10 times the scale",
+            "Ticks, times",
+            "Time, times",
+        ]);
         workloads.iter().for_each(memory);
     }
 }

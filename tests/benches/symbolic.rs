@@ -11,7 +11,8 @@ const RUNS: usize = 5;
 const PEER_RUNS: usize = 3;
 
 fn angr_python() -> Option<String> {
-    let has_angr = || installed("python3") && tool!["python3", "-c", "import angr"].run().status == 0;
+    let has_angr =
+        || installed("python3") && tool!["python3", "-c", "import angr"].run().status == 0;
     std::env::var("ANGR_PYTHON").ok().or_else(|| has_angr().then(|| "python3".to_owned()))
 }
 
@@ -32,19 +33,42 @@ fn main() {
         ("paths", "branches", session(&elf, "branches", "explore"), (0, "all 1024 paths"), "1024"),
         ("abs", "abs64", refute, (1, "x = 0x8000000000000000"), "0x8000000000000000"),
     ];
-    print_header(&["Case", "strata", "angr", "Times faster", "strata, past start-up", "angr, past start-up", "Times faster"]);
-    for (case, function, ours, (status, expected), peer_expected) in cases.iter().filter(|case| selected(case.0)) {
+    print_header(&[
+        "Case",
+        "strata",
+        "angr",
+        "Times faster",
+        "strata, past start-up",
+        "angr, past start-up",
+        "Times faster",
+    ]);
+    for (case, function, ours, (status, expected), peer_expected) in
+        cases.iter().filter(|case| selected(case.0))
+    {
         let whole = median_run(ours, *status, RUNS).prints(expected).elapsed;
         let work = whole.saturating_sub(start_up);
         let Some(python) = &python else {
             print_row(&[case, &seconds(whole), "", "", &seconds(work), "", ""]);
             continue;
         };
-        let peer = median_run(&tool![python, repository("tests/benches/angr_peer.py"), case, elf, function], 0, PEER_RUNS);
+        let peer = median_run(
+            &tool![python, repository("tests/benches/angr_peer.py"), case, elf, function],
+            0,
+            PEER_RUNS,
+        );
         let (answer, time) = peer.stdout.trim().split_once('\n').expect("angr prints two lines");
         assert_eq!(answer, *peer_expected, "{peer}");
         let peer_work = std::time::Duration::from_secs_f64(time.parse().expect("seconds"));
-        let [gain, work_gain] = [(peer.elapsed, whole), (peer_work, work)].map(|(peer, ours)| format!("{:.1}", peer.div_duration_f64(ours)));
-        print_row(&[case, &seconds(whole), &seconds(peer.elapsed), &gain, &seconds(work), &seconds(peer_work), &work_gain]);
+        let [gain, work_gain] = [(peer.elapsed, whole), (peer_work, work)]
+            .map(|(peer, ours)| format!("{:.1}", peer.div_duration_f64(ours)));
+        print_row(&[
+            case,
+            &seconds(whole),
+            &seconds(peer.elapsed),
+            &gain,
+            &seconds(work),
+            &seconds(peer_work),
+            &work_gain,
+        ]);
     }
 }

@@ -9,8 +9,14 @@ use strata_tests::target::{Qemu, Wire, kernel};
 use strata_tests::{Guest, strata};
 
 const STEPS: u64 = 30_000;
-const SMALL_SCALES: [(&str, &str); 6] =
-    [("hash", "75"), ("sort", "1"), ("chase", "10"), ("vm", "100"), ("recurse", "2"), ("nbody", "160")];
+const SMALL_SCALES: [(&str, &str); 6] = [
+    ("hash", "75"),
+    ("sort", "1"),
+    ("chase", "10"),
+    ("vm", "100"),
+    ("recurse", "2"),
+    ("nbody", "160"),
+];
 
 fn bare_rate(qemu: &Qemu) -> f64 {
     let (mut wire, started) = (Wire::connect(&qemu.socket), Instant::now());
@@ -23,12 +29,20 @@ fn bare_rate(qemu: &Qemu) -> f64 {
 
 /// Instructions a second, for the whole process.
 fn lockstep_rate(elf: &Path, qemu: &Qemu, options: &[&str]) -> f64 {
-    let outcome = strata!["lockstep", elf, "--target", qemu.socket, "--json"].args(options).run().success();
+    let outcome =
+        strata!["lockstep", elf, "--target", qemu.socket, "--json"].args(options).run().success();
     outcome.json()[0]["agreed"].as_f64().unwrap() / outcome.elapsed.as_secs_f64()
 }
 
 fn rates() {
-    print_header(&["Program", "Bare loop /s", "Lockstep /s", "Share", "Strides /s", "Over lockstep"]);
+    print_header(&[
+        "Program",
+        "Bare loop /s",
+        "Lockstep /s",
+        "Share",
+        "Strides /s",
+        "Over lockstep",
+    ]);
     for (name, scale) in SMALL_SCALES.into_iter().filter(|(name, _)| selected(name)) {
         let source = format!("tests/programs/bench/{name}.c");
         let elf = Guest::linux(source).flags("-O2 -march=rv64gc -ffp-contract=off -lm").build();
@@ -51,7 +65,12 @@ fn rates() {
 fn descent(elf: &Path, memory: &str) -> Duration {
     let qemu = Qemu::system(64, &[&"-kernel", &elf, &"-m", &memory]);
     strata!["attach", qemu.socket, elf].batch("break work; continue").output();
-    strata!["attach", qemu.socket, elf].batch("stratum sail").run().success().prints(".sail:").elapsed
+    strata!["attach", qemu.socket, elf]
+        .batch("stratum sail")
+        .run()
+        .success()
+        .prints(".sail:")
+        .elapsed
 }
 
 fn main() {

@@ -17,7 +17,8 @@ impl Qemu {
     /// `words` are QEMU's options, then the program and its arguments. The environment is empty.
     pub fn user(words: &[&dyn AsRef<Path>]) -> Self {
         Self::start(|socket| {
-            tool!["env", "-i", "qemu-riscv64", "-g", socket].args(words.iter().map(|word| word.as_ref()))
+            tool!["env", "-i", "qemu-riscv64", "-g", socket]
+                .args(words.iter().map(|word| word.as_ref()))
         })
     }
 
@@ -27,7 +28,10 @@ impl Qemu {
             let listen = format!("unix:{},server=on,wait=off", socket.display());
             let fixed = "-M virt -bios none -display none -monitor none -serial stdio -S -gdb";
             let options = options.iter().map(|word| word.as_ref());
-            tool![format!("qemu-system-riscv{xlen}")].args(fixed.split(' ')).arg(listen).args(options)
+            tool![format!("qemu-system-riscv{xlen}")]
+                .args(fixed.split(' '))
+                .arg(listen)
+                .args(options)
         })
     }
 
@@ -36,8 +40,11 @@ impl Qemu {
         let socket = folder.path("gdb");
         let process = command(&socket).spawn();
         // The file exists a moment before QEMU listens, and a trial connection would use it up.
-        let is_listening = |line: &str| line.contains(" 00010000 ") && line.ends_with(&*socket.to_string_lossy());
-        wait_until("QEMU listens", || std::fs::read_to_string("/proc/net/unix").is_ok_and(|all| all.lines().any(is_listening)));
+        let is_listening =
+            |line: &str| line.contains(" 00010000 ") && line.ends_with(&*socket.to_string_lossy());
+        wait_until("QEMU listens", || {
+            std::fs::read_to_string("/proc/net/unix").is_ok_and(|all| all.lines().any(is_listening))
+        });
         Self { socket, process, _folder: folder }
     }
 
@@ -111,6 +118,10 @@ pub fn counter() -> PathBuf {
 
 /// Prints `kernel ok` on the `virt` board, and switches it off.
 pub fn kernel(xlen: u32) -> PathBuf {
-    let flags = format!("-O1 -march=rv{xlen}gc -mabi={} -T", if xlen == 64 { "lp64d" } else { "ilp32d" });
-    Guest::bare("tests/programs/targets/kernel.c").flags(&flags).arg("tests/programs/targets/kernel.ld").build()
+    let flags =
+        format!("-O1 -march=rv{xlen}gc -mabi={} -T", if xlen == 64 { "lp64d" } else { "ilp32d" });
+    Guest::bare("tests/programs/targets/kernel.c")
+        .flags(&flags)
+        .arg("tests/programs/targets/kernel.ld")
+        .build()
 }

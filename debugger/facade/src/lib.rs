@@ -50,7 +50,10 @@ impl Options {
 
     /// The program's own arguments, after its name.
     pub fn program_args(self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-        Self(OpenOptions { program_args: arguments.into_iter().map(Into::into).collect(), ..self.0 })
+        Self(OpenOptions {
+            program_args: arguments.into_iter().map(Into::into).collect(),
+            ..self.0
+        })
     }
 
     /// Lets the program read this process's standard input.

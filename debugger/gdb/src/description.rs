@@ -71,7 +71,9 @@ impl Description {
                 ("architecture", ..) => {
                     self.architecture = node.text().map(|text| text.trim().into())
                 }
-                ("osabi", ..) => self.is_hosted = node.text().is_some_and(|name| name.contains("Linux")),
+                ("osabi", ..) => {
+                    self.is_hosted = node.text().is_some_and(|name| name.contains("Linux"))
+                }
                 ("feature", Some(feature), _) => self.is_riscv |= feature.contains("riscv"),
                 ("include", _, Some(href)) => {
                     let included = fetch(href)?.ok_or_else(|| {

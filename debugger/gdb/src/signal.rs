@@ -24,7 +24,10 @@ pub fn to_linux(number: u8) -> i32 {
 
 pub fn from_linux(number: i32) -> u8 {
     const UNKNOWN: u8 = 143;
-    (1..).zip(SIGNALS).find(|(_, entry)| i32::from(entry.1) == number).map_or(UNKNOWN, |found| found.0)
+    (1..)
+        .zip(SIGNALS)
+        .find(|(_, entry)| i32::from(entry.1) == number)
+        .map_or(UNKNOWN, |found| found.0)
 }
 
 #[test]

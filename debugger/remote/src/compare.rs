@@ -91,7 +91,10 @@ impl Follower {
             adoption: None,
             mismatches: Vec::new(),
         };
-        if is_live && let Some(stop) = self.step_target(&mut both.observer, &both.prediction, policy, control)? {
+        if is_live
+            && let Some(stop) =
+                self.step_target(&mut both.observer, &both.prediction, policy, control)?
+        {
             return Ok(stop);
         }
         if self.board.is_process {
@@ -108,7 +111,11 @@ impl Follower {
         self.conclude(both, policy, control)
     }
 
-    pub(crate) fn predict(&self, hart: &Hart, forbidden: Forbidden) -> Result<Prediction, RemoteError> {
+    pub(crate) fn predict(
+        &self,
+        hart: &Hart,
+        forbidden: Forbidden,
+    ) -> Result<Prediction, RemoteError> {
         let predictor = Predictor {
             model: &self.model,
             memory: self.machine.memory(),
@@ -175,9 +182,8 @@ impl Follower {
             }
             (None, None) => {}
             (model, signal) => {
-                let target = signal.map_or("none".into(), |signal| {
-                    strata_gdb::signal::name(signal.number)
-                });
+                let target =
+                    signal.map_or("none".into(), |signal| strata_gdb::signal::name(signal.number));
                 both.mismatches.push(Mismatch::Trap { model: cause_name(model), target });
             }
         }
@@ -358,7 +364,11 @@ impl Follower {
                 _ if is_result && effects.reads_device => {}
                 _ if is_result
                     && effects.uses_reservation
-                    && if effects.stores_conditionally { target != 0 } else { !self.has_reserved && !effects.reserves } =>
+                    && if effects.stores_conditionally {
+                        target != 0
+                    } else {
+                        !self.has_reserved && !effects.reserves
+                    } =>
                 {
                     open = Some(Adoption::StoreConditional)
                 }
@@ -416,7 +426,12 @@ impl Follower {
         if observer.is_live {
             observer.step.is_interrupt = adoption == Some(Adoption::Interrupt);
             // With no map, a store may be to memory that has been fetched for a look.
-            if prediction.effects.device_stores.iter().any(|store| self.board.area(store.0).is_none()) {
+            if prediction
+                .effects
+                .device_stores
+                .iter()
+                .any(|store| self.board.area(store.0).is_none())
+            {
                 observer.forget_memory();
             }
             if !mismatches.is_empty() {

@@ -119,8 +119,14 @@ impl Follower {
         }
     }
 
-    pub(crate) fn interval(&self, ticks: Range<u64>, mismatches: &[Mismatch], reason: &str) -> Interval {
-        let differences = mismatches.iter().map(|mismatch| mismatch.describe(&self.model)).collect();
+    pub(crate) fn interval(
+        &self,
+        ticks: Range<u64>,
+        mismatches: &[Mismatch],
+        reason: &str,
+    ) -> Interval {
+        let differences =
+            mismatches.iter().map(|mismatch| mismatch.describe(&self.model)).collect();
         Interval { ticks, differences, reason: reason.into() }
     }
 

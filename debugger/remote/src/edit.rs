@@ -22,7 +22,11 @@ impl Follower {
         }
     }
 
-    fn set_part(&mut self, whole: Register, change: impl FnOnce(&mut Hart)) -> Result<(), RemoteError> {
+    fn set_part(
+        &mut self,
+        whole: Register,
+        change: impl FnOnce(&mut Hart),
+    ) -> Result<(), RemoteError> {
         let mut hart = self.machine.hart().clone();
         change(&mut hart);
         self.edit(Edit::Register(whole, whole.get(&self.model, &hart).unwrap_or_default()))
@@ -31,10 +35,13 @@ impl Follower {
     /// At a virtual address.
     pub fn set_memory(&mut self, address: u64, bytes: &[u8]) -> Result<(), RemoteError> {
         self.refuse_virtual_addresses()?;
-        let (first, rest) = bytes.split_at(bytes.len().min((PAGE_SIZE - address % PAGE_SIZE) as usize));
-        for (address, part) in [(address, first), (address.wrapping_add(first.len() as u64), rest)] {
+        let (first, rest) =
+            bytes.split_at(bytes.len().min((PAGE_SIZE - address % PAGE_SIZE) as usize));
+        for (address, part) in [(address, first), (address.wrapping_add(first.len() as u64), rest)]
+        {
             if !part.is_empty() {
-                let physical = self.machine.physical(address).ok_or(MachineError::Untranslated { address })?;
+                let physical =
+                    self.machine.physical(address).ok_or(MachineError::Untranslated { address })?;
                 self.edit(Edit::Memory(physical, part.into()))?;
             }
         }
@@ -52,7 +59,9 @@ impl Follower {
                 let mut shared = self.handle.lock();
                 let connection = shared.connection()?;
                 if !connection.has(*register) {
-                    return Err(RemoteError::NoRegister(register.name(&self.model).unwrap_or_default().into()));
+                    return Err(RemoteError::NoRegister(
+                        register.name(&self.model).unwrap_or_default().into(),
+                    ));
                 }
                 connection.set_register(*register, *value)?;
                 // The target may keep only some of the bits.
@@ -83,7 +92,9 @@ impl Follower {
 
     pub(crate) fn apply(&mut self, edit: &Edit) -> Result<(), RemoteError> {
         match edit {
-            Edit::Register(register, value) => register.set(&self.model, self.machine.hart_mut(), *value),
+            Edit::Register(register, value) => {
+                register.set(&self.model, self.machine.hart_mut(), *value)
+            }
             Edit::Memory(address, bytes) => self.machine.memory_mut().poke(*address, bytes)?,
             Edit::Forget(epoch) => *self.machine.memory_mut() = self.handle.memory(*epoch),
         }
@@ -94,7 +105,9 @@ impl Follower {
     pub fn observed_csr(&self, number: u16) -> Option<u64> {
         const SEED: u16 = 0x015;
         let mut shared = self.handle.lock();
-        let is_wanted = shared.fetching != Fetching::Drawing && self.tick() == shared.trace.length() && number != SEED;
+        let is_wanted = shared.fetching != Fetching::Drawing
+            && self.tick() == shared.trace.length()
+            && number != SEED;
         shared.connection.as_mut().filter(|_| is_wanted)?.register(Register::Csr(number)).ok()?
     }
 }

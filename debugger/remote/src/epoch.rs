@@ -71,7 +71,8 @@ impl Handle {
                 AreaKind::Program { .. } => {}
             }
         }
-        let fetcher = Fetcher { handle: self.clone(), epoch: shared.earlier_epochs + epoch as usize };
+        let fetcher =
+            Fetcher { handle: self.clone(), epoch: shared.earlier_epochs + epoch as usize };
         memory.set_target(TargetMemory::new(Box::new(fetcher)));
         memory
     }
@@ -110,7 +111,8 @@ impl Shared {
         match (!was_refused).then(|| client.read_memory(start, length)) {
             Some(Ok(mut bytes)) => {
                 // Bytes that were fetched earlier may have been stored to since.
-                for (&from, earlier) in epoch.fetched.range(start.saturating_sub(PAGE_SIZE)..=last) {
+                for (&from, earlier) in epoch.fetched.range(start.saturating_sub(PAGE_SIZE)..=last)
+                {
                     for (at, &byte) in (from..=u64::MAX).zip(earlier) {
                         if let Some(place) = bytes.get_mut(at.wrapping_sub(start) as usize) {
                             *place = byte;

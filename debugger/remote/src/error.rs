@@ -30,11 +30,17 @@ pub enum RemoteError {
     NotRecorded { address: u64, tick: u64 },
     #[error("this stub reads memory only by virtual address, and the hart has paging on")]
     Paging,
-    #[error("the target has run on since this state was taken from it, so it cannot be written back")]
+    #[error(
+        "the target has run on since this state was taken from it, so it cannot be written back"
+    )]
     Moved,
-    #[error("the model has mapped memory at {0:#x} that the target lacks, so nothing was written back")]
+    #[error(
+        "the model has mapped memory at {0:#x} that the target lacks, so nothing was written back"
+    )]
     NotOnTarget(u64),
-    #[error("the target's read-only memory at {0:#x} is not the recording's; is it the same program?")]
+    #[error(
+        "the target's read-only memory at {0:#x} is not the recording's; is it the same program?"
+    )]
     OtherProgram(u64),
     #[error("the model cannot repeat the recorded stride that ends at tick {0}")]
     Stride(u64),

@@ -143,7 +143,9 @@ impl Follower {
             (trace.edits.get(&step.until).cloned(), trace.step_at(step.until))
         };
         edits.into_iter().flatten().try_for_each(|edit| self.apply(&edit))?;
-        if steps % CHECKPOINT_SPACING == 0 || self.tick() - self.checkpoint_before(self.tick()) >= LONGEST_REPLAY {
+        if steps % CHECKPOINT_SPACING == 0
+            || self.tick() - self.checkpoint_before(self.tick()) >= LONGEST_REPLAY
+        {
             self.keep_checkpoint();
         }
         Ok(())
@@ -288,7 +290,8 @@ impl Follower {
     ) -> Result<Stepped, RemoteError> {
         let before = policy.checks.then(|| self.machine.snapshot());
         self.last_effects = Effects::default();
-        let stop = self.machine.run_to(Tick(limit.min(stride.until)), &Triggers::default(), control);
+        let stop =
+            self.machine.run_to(Tick(limit.min(stride.until)), &Triggers::default(), control);
         if self.tick() < stride.until && !matches!(stop, Stop::Halted(_)) {
             return Ok(Stepped::Agreed(None));
         }
@@ -344,8 +347,13 @@ impl Follower {
         self.board.set_program(areas);
         self.disturb(|connection| {
             connection.client.load(&connection.map, parts)?;
-            let present = registers.iter().filter(|(register, _)| connection.has(*register) || !matches!(register, Register::Csr(_)));
-            present.collect::<Vec<_>>().into_iter().try_for_each(|&(register, value)| connection.set_register(register, value))
+            let present = registers.iter().filter(|(register, _)| {
+                connection.has(*register) || !matches!(register, Register::Csr(_))
+            });
+            present
+                .collect::<Vec<_>>()
+                .into_iter()
+                .try_for_each(|&(register, value)| connection.set_register(register, value))
         })
     }
 

@@ -24,7 +24,10 @@ impl Follower {
         // A counted step leaves a breakpoint or a watchpoint, and delivers a signal.
         let mut is_clear = self.announced_signal.is_none()
             && triggers.watches.is_empty()
-            && triggers.breakpoints.iter().all(|breakpoint| breakpoint.address != self.machine.pc());
+            && triggers
+                .breakpoints
+                .iter()
+                .all(|breakpoint| breakpoint.address != self.machine.pc());
         while self.tick() < limit.0 {
             if control.check().is_err() {
                 return Ok(Stop::Cancelled);
@@ -55,7 +58,12 @@ impl Follower {
     }
 
     /// Runs at full speed up to the last instruction of a recorded stride, short of `limit`.
-    fn run_within_stride(&mut self, limit: Tick, triggers: &Triggers, control: &Control) -> Option<Stop> {
+    fn run_within_stride(
+        &mut self,
+        limit: Tick,
+        triggers: &Triggers,
+        control: &Control,
+    ) -> Option<Stop> {
         let until = {
             let trace = &self.handle.lock().trace;
             trace.steps.get(trace.step_at(self.tick())).filter(|step| step.is_stride)?.until
@@ -77,7 +85,9 @@ impl Follower {
             Stepped::Agreed(_) | Stepped::Diverged(_) | Stepped::Strayed(_) => {}
             Stepped::Signalled(number) => return Ok(Some(signalled(number))),
             Stepped::Ended(end) => return Ok(Some(ended(end))),
-            Stepped::Asleep => return Ok(Some(Stop::Halted(Halt::Unsupported { what: ASLEEP.into() }))),
+            Stepped::Asleep => {
+                return Ok(Some(Stop::Halted(Halt::Unsupported { what: ASLEEP.into() })));
+            }
             Stepped::Exhausted => {
                 return Ok(Some(Stop::Halted(
                     JournalError::Sealed { tick: Tick(self.tick()) }.into(),
@@ -250,6 +260,8 @@ fn ended(end: End) -> Stop {
     match end {
         End::Exited(status) => Stop::Halted(Halt::Exited { status: status.into() }),
         End::Killed(number) => signalled(number),
-        End::SwitchedOff | End::Reported(_) => Stop::Halted(Halt::Unsupported { what: end.to_string() }),
+        End::SwitchedOff | End::Reported(_) => {
+            Stop::Halted(Halt::Unsupported { what: end.to_string() })
+        }
     }
 }

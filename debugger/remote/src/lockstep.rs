@@ -1,7 +1,9 @@
 //! Running model and target together until they differ.
 
 use crate::stride::Strider;
-use crate::{Adoption, Divergence, End, Fetching, Follower, Interval, Policy, RemoteError, Stepped};
+use crate::{
+    Adoption, Divergence, End, Fetching, Follower, Interval, Policy, RemoteError, Stepped,
+};
 use std::collections::BTreeMap;
 use strata_base::Control;
 

@@ -10,8 +10,7 @@ use crate::register::Register;
 use crate::stride::Strider;
 use crate::trace::Edit;
 use crate::{
-    Adoption, Divergence, Ending, Fetching, Follower, Plan, Policy, RemoteError, Stepped,
-    Summary,
+    Adoption, Divergence, Ending, Fetching, Follower, Plan, Policy, RemoteError, Stepped, Summary,
 };
 use strata_base::Control;
 use strata_concrete::ConcreteMachine;
@@ -54,7 +53,12 @@ impl Recorded for Follower {
         let own: Vec<_> = self.machine.memory().image().extents().collect();
         let trace = &self.handle.lock().trace;
         let fetched = trace.epochs.get(trace.epoch_at(self.tick())).map(|epoch| &epoch.fetched);
-        fetched.into_iter().flatten().map(|(start, bytes)| (*start, bytes.len())).chain(own).collect()
+        fetched
+            .into_iter()
+            .flatten()
+            .map(|(start, bytes)| (*start, bytes.len()))
+            .chain(own)
+            .collect()
     }
 
     fn step(&mut self, control: &Control) -> Result<Option<Event>, RemoteError> {
@@ -125,7 +129,9 @@ impl Follower {
                 if self.tick() >= quiet_until || has_adopted {
                     quiet_until = self.tick() + recorded.quiet_ticks();
                 }
-                if let Some(ending) = strider.stride(self, limit.min(quiet_until), has_adopted, control)? {
+                if let Some(ending) =
+                    strider.stride(self, limit.min(quiet_until), has_adopted, control)?
+                {
                     return Ok(ending);
                 }
                 recorded.skip(self.tick() - (tick + 1), control)?;
@@ -144,7 +150,8 @@ impl Follower {
     ) -> Result<Stepped, RemoteError> {
         let before = self.machine.snapshot();
         // The recording has the interrupt that ended a wait, so the target need not have one.
-        let waits = !self.board.is_process && self.predict(before.hart(), Forbidden::Nothing)?.effects.waits;
+        let waits = !self.board.is_process
+            && self.predict(before.hart(), Forbidden::Nothing)?.effects.waits;
         let stepped = if event == Event::Interrupt || waits {
             self.pass_interrupt()?
         } else {
@@ -179,7 +186,8 @@ impl Follower {
     fn impose(&mut self, recorded: &dyn Recorded, plan: &Plan) -> Result<(), RemoteError> {
         let machine = recorded.machine();
         if self.board.is_process {
-            let mapped = machine.memory().regions().filter(|region| region.backing == Backing::Zero);
+            let mapped =
+                machine.memory().regions().filter(|region| region.backing == Backing::Zero);
             for region in mapped {
                 self.provide(region.start, region.last(), region.permissions, plan)?;
             }
@@ -211,7 +219,9 @@ impl Follower {
         let registers = self.handle.lock().connection()?.state_registers();
         for register in registers {
             let wanted = register.get(machine.model(), machine.hart());
-            if let Some(value) = wanted.filter(|_| wanted != register.get(&self.model, self.machine.hart())) {
+            if let Some(value) =
+                wanted.filter(|_| wanted != register.get(&self.model, self.machine.hart()))
+            {
                 self.edit(Edit::Register(register, value))?;
             }
         }
@@ -244,11 +254,15 @@ impl Follower {
         let mut shared = self.handle.lock();
         let connection = shared.connection()?;
         let before = connection.general_registers()?;
-        for (register, value) in (10..).map(Register::Integer).zip(arguments).chain([(Register::Pc, call)]) {
+        for (register, value) in
+            (10..).map(Register::Integer).zip(arguments).chain([(Register::Pc, call)])
+        {
             connection.set_register(register, value)?;
         }
         connection.client.step(None, &Control::default())?;
-        before.into_iter().try_for_each(|(register, value)| connection.set_register(register, value))?;
+        before
+            .into_iter()
+            .try_for_each(|(register, value)| connection.set_register(register, value))?;
         // Those pages were refused, not fetched, so the epoch can go on.
         shared.trace.epochs.last_mut().into_iter().for_each(|epoch| epoch.refused.clear());
         Ok(())

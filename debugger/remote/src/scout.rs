@@ -39,8 +39,10 @@ impl Goal {
         if self.ticks <= LONGEST_SEARCH {
             return machine.run_to(limit, &Triggers::default(), control) == Stop::Limit;
         }
-        let triggers = Triggers { breakpoints: vec![Breakpoint::at(address)], ..Triggers::default() };
-        (0..self.hits).all(|_| machine.run_to(limit, &triggers, control) == Stop::Breakpoint { address })
+        let triggers =
+            Triggers { breakpoints: vec![Breakpoint::at(address)], ..Triggers::default() };
+        (0..self.hits)
+            .all(|_| machine.run_to(limit, &triggers, control) == Stop::Breakpoint { address })
     }
 }
 
@@ -57,7 +59,12 @@ impl Scout {
     }
 
     /// The best place for a breakpoint within `room` ticks. The model is left somewhere ahead.
-    pub fn search(&mut self, follower: &mut Follower, room: u64, control: &Control) -> Option<Goal> {
+    pub fn search(
+        &mut self,
+        follower: &mut Follower,
+        room: u64,
+        control: &Control,
+    ) -> Option<Goal> {
         let start = follower.tick();
         // Interrupts are masked in a stride, so a loop that waits for one must not be run to its end.
         let enabled = csr::MIE.get(&follower.model, follower.machine.hart());
@@ -76,7 +83,9 @@ impl Scout {
             {
                 best = Some(goal);
             }
-            if is_new && (has_leapt || self.return_address == Some(address) || follower.needs_target()) {
+            if is_new
+                && (has_leapt || self.return_address == Some(address) || follower.needs_target())
+            {
                 break;
             }
             if ticks >= horizon {

@@ -29,8 +29,10 @@ impl Follower {
         let (effects, is_process) = (&prediction.effects, self.board.is_process);
         let is_call = is_process && effects.trap.is_some_and(|trap| trap.cause == USER_CALL);
         // Only a call is worth interrupting: a step that is cancelled would be half known.
-        let patience = if is_call { control.clone() } else { Control::default().with_timeout(LONGEST_STEP) };
-        let sleeps = effects.waits && !is_process && self.handle.lock().connection()?.client.is_qemu();
+        let patience =
+            if is_call { control.clone() } else { Control::default().with_timeout(LONGEST_STEP) };
+        let sleeps =
+            effects.waits && !is_process && self.handle.lock().connection()?.client.is_qemu();
         let stopped = if !sleeps {
             observer.step(None, !effects.device_stores.is_empty(), &patience)?
         } else if self.before(csr::MIE) == Some(0) {
@@ -45,7 +47,10 @@ impl Follower {
         observer.read_general(|register| self.before(register))?;
         let (from, to) = (self.machine.pc(), self.target_pc(observer)?);
         let was_stopped = number == SIGINT && (sleeps || patience.check().is_err());
-        if was_stopped && !is_process && (to == from || (sleeps && to == prediction.hart.get(self.model.pc()))) {
+        if was_stopped
+            && !is_process
+            && (to == from || (sleeps && to == prediction.hart.get(self.model.pc())))
+        {
             self.handle.lock().connection()?.set_register(Register::Pc, from)?;
             return Ok(Some(Stepped::Asleep));
         }
@@ -62,13 +67,21 @@ impl Follower {
     }
 
     /// QEMU's step over a `wfi` takes the next instruction with it, so breakpoints stand in for one.
-    fn wait(&self, prediction: &Prediction, patience: &Control) -> Result<Result<u8, End>, RemoteError> {
+    fn wait(
+        &self,
+        prediction: &Prediction,
+        patience: &Control,
+    ) -> Result<Result<u8, End>, RemoteError> {
         let vectors = csr::TRAPS.iter().filter_map(|trap| self.before(trap.vector));
         let handlers = vectors.flat_map(|vector| {
-            (0..if vector & 1 == 1 { VECTORS } else { 1 }).map(move |code| (vector & !3).wrapping_add(4 * code))
+            (0..if vector & 1 == 1 { VECTORS } else { 1 })
+                .map(move |code| (vector & !3).wrapping_add(4 * code))
         });
-        let places = handlers.chain([prediction.hart.get(self.model.pc())]).filter(|&place| place != self.machine.pc());
-        let points: Vec<_> = places.map(|address| Point { kind: PointKind::Software, address, length: 4 }).collect();
+        let places = handlers
+            .chain([prediction.hart.get(self.model.pc())])
+            .filter(|&place| place != self.machine.pc());
+        let points: Vec<_> =
+            places.map(|address| Point { kind: PointKind::Software, address, length: 4 }).collect();
         Ok(signal_of(self.run_to_points(&points, patience)?, true)?)
     }
 
@@ -81,7 +94,10 @@ impl Follower {
             }
             let mut shared = self.handle.lock();
             let client = &mut shared.connection()?.client;
-            match client.read_memory(address, bytes.len()).and_then(|same| client.write_memory(address, &same)) {
+            match client
+                .read_memory(address, bytes.len())
+                .and_then(|same| client.write_memory(address, &same))
+            {
                 Err(error) if error.is_refusal() => return Ok(true),
                 rewritten => rewritten?,
             }
@@ -90,7 +106,12 @@ impl Follower {
     }
 
     /// Lets a process have the signal that it stopped with. Gives its end, if that was fatal.
-    pub(crate) fn deliver(&self, observer: &mut Observer, number: u8, control: &Control) -> Result<Option<End>, RemoteError> {
+    pub(crate) fn deliver(
+        &self,
+        observer: &mut Observer,
+        number: u8,
+        control: &Control,
+    ) -> Result<Option<End>, RemoteError> {
         if let Err(end) = observer.step(Some(number), false, control)? {
             return Ok(Some(end));
         }

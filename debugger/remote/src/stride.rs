@@ -71,7 +71,8 @@ impl Strider {
             return Ok(None);
         }
         let start = follower.machine.snapshot();
-        let room = self.suspect.as_ref().map_or(limit - now, |it| (it.interval.ticks.end - now) / 2);
+        let room =
+            self.suspect.as_ref().map_or(limit - now, |it| (it.interval.ticks.end - now) / 2);
         let goal = self.scout.search(follower, room, control);
         follower.machine.restore(&start);
         let is_worthwhile = |goal: &Goal| goal.ticks >= STRIDE_COST + HIT_COST * goal.hits;
@@ -98,7 +99,12 @@ impl Strider {
         let mismatches: Vec<_> = seen.flat_map(|step| follower.stride_mismatches(step)).collect();
         if let (Ok(Ok(step)), []) = (&outcome, &mismatches[..]) {
             // Memory is left out of the trace: the model can work it out, and there may be gigabytes.
-            let step = Step { memory: Vec::new(), registers: step.registers.clone(), signal: None, ..*step };
+            let step = Step {
+                memory: Vec::new(),
+                registers: step.registers.clone(),
+                signal: None,
+                ..*step
+            };
             follower.handle.lock().trace.steps.push(step.clone());
             return follower.arrive(&step).map(|()| None);
         }
@@ -164,7 +170,8 @@ impl Strider {
         start: &Snapshot,
     ) -> Result<Result<(), End>, RemoteError> {
         let others = self.fences.iter().copied().filter(|fence| fence.address != goal.address);
-        let points: Vec<_> = others.chain([follower.point_at(goal.address, PointKind::Software)]).collect();
+        let points: Vec<_> =
+            others.chain([follower.point_at(goal.address, PointKind::Software)]).collect();
         // The user cannot cancel this: a stride that is cut short would look like a mismatch.
         let allowance = LEAST_PATIENCE + Duration::from_millis(goal.ticks / SLOWEST_RATE);
         let mut shared = follower.handle.lock();
@@ -221,7 +228,11 @@ impl Follower {
         let registers = step.registers.iter().filter_map(|&(register, target)| {
             let model = register.get(&self.model, self.machine.hart())?;
             let target = self.as_held(register, target);
-            register.differs(model, target).then_some(Mismatch::Register { register, model, target })
+            register.differs(model, target).then_some(Mismatch::Register {
+                register,
+                model,
+                target,
+            })
         });
         let memory = step.memory.iter().filter_map(|(start, target)| {
             let mut model = vec![0; target.len()];

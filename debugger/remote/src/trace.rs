@@ -161,7 +161,8 @@ impl Trace {
     pub(crate) fn epoch_at(&self, tick: u64) -> usize {
         let earlier = &self.steps[..self.step_at(tick)];
         let mut edits = self.edits.range(..=tick).flat_map(|(_, edits)| edits).rev();
-        let edited = edits.find_map(|edit| if let Edit::Forget(epoch) = edit { Some(*epoch) } else { None });
+        let edited =
+            edits.find_map(|edit| if let Edit::Forget(epoch) = edit { Some(*epoch) } else { None });
         earlier.iter().rev().find_map(|step| step.epoch).max(edited).unwrap_or(0) as usize
     }
 

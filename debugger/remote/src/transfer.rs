@@ -39,7 +39,8 @@ impl Follower {
         let mut changes = Vec::new();
         for later in [memory, self.machine.memory()] {
             for (address, mut bytes) in later.differences(&origin.memory) {
-                if memory.region_at(address).is_none_or(|region| region.backing != Backing::Target) {
+                if memory.region_at(address).is_none_or(|region| region.backing != Backing::Target)
+                {
                     return Err(RemoteError::NotOnTarget(address));
                 }
                 memory.peek(address, &mut bytes)?;

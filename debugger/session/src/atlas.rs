@@ -64,8 +64,9 @@ impl Atlas {
             registers: Registers::of(&subject.model),
             images: vec![subject.program.clone()],
             tril: subject.tril.clone(),
-generated: None,
-            sail_texts: HashMap::new(), texts: texts.collect(),
+            generated: None,
+            sail_texts: HashMap::new(),
+            texts: texts.collect(),
         }
     }
 
@@ -108,7 +109,9 @@ generated: None,
     }
 
     pub fn statement_at(&self, pc: u64) -> Option<Statement> {
-if let Some(spot) = self.spot(pc) { return Some(spot.statement()); }
+        if let Some(spot) = self.spot(pc) {
+            return Some(spot.statement());
+        }
         let row = self.image_at(pc)?.line_at(pc)?;
         let begins = row.is_statement && row.addresses.start == pc;
         Some(Statement { place: Place { file: row.line.file, line: row.line.line }, begins })
@@ -131,7 +134,11 @@ if let Some(spot) = self.spot(pc) { return Some(spot.statement()); }
     }
 
     pub fn addresses_of_name(&self, name: &str) -> Result<Vec<u64>, Error> {
-if let Some(found) = self.tril.as_ref().and_then(|tril| places::addresses_of_name(tril, name)) { return Ok(found); }
+        if let Some(found) =
+            self.tril.as_ref().and_then(|tril| places::addresses_of_name(tril, name))
+        {
+            return Ok(found);
+        }
         let addresses: Vec<_> =
             self.images.iter().flat_map(|image| image.function_breakpoints(name)).collect();
         let generated = || self.generated.as_ref()?.address_of(name).map(|address| vec![address]);
@@ -143,7 +150,9 @@ if let Some(found) = self.tril.as_ref().and_then(|tril| places::addresses_of_nam
     }
 
     fn addresses_of_line(&self, file: &str, line: u32) -> Result<Vec<u64>, Error> {
-if let Some(compiled) = &self.tril { return places::addresses_of_line(compiled, file, line); }
+        if let Some(compiled) = &self.tril {
+            return places::addresses_of_line(compiled, file, line);
+        }
         let in_library =
             || self.images[1..].iter().find_map(|image| image.line_breakpoints(file, line).ok());
         let found =

@@ -15,8 +15,8 @@ pub(crate) struct Cursor {
     pub substep: usize,
     /// How many of the inlined calls that start at the pc count as not yet entered.
     pub unentered: usize,
-/// Set while a TRIL tree is being stepped by node.
-pub tree_run: Option<crate::tril::TreeRun>,
+    /// Set while a TRIL tree is being stepped by node.
+    pub tree_run: Option<crate::tril::TreeRun>,
     /// The present instruction's rehearsal, and its state at a sub-step and frame, once needed.
     pub trace: Option<Trace>,
     pub inside: Option<((usize, usize), Inside)>,
@@ -38,7 +38,7 @@ impl Cursor {
             sail_frame: 0,
             substep: 0,
             unentered: 0,
- tree_run: None,
+            tree_run: None,
             trace: None,
             inside: None,
             previous: None,
@@ -58,7 +58,7 @@ impl Cursor {
 
     /// Call this whenever the machine is about to move or change.
     pub fn leave_instruction(&mut self) {
- self.tree_run = None;
+        self.tree_run = None;
         (self.substep, self.unentered, self.trace, self.inside) = (0, 0, None, None);
     }
 
@@ -87,7 +87,7 @@ impl Session {
     /// The source line to mark for the pc: a TRIL tree's root, or below that stratum, the node.
     pub(crate) fn current_place(&mut self, pc: u64) -> Option<Place> {
         match self.cursor.chosen {
-Stratum::Source if let Some(place) = self.next_nodes_place(pc) => Some(place),
+            Stratum::Source if let Some(place) = self.next_nodes_place(pc) => Some(place),
             _ if self.cursor.unentered > 0 => {
                 Some(self.atlas.sight(pc)?.place(self.cursor.unentered))
             }
@@ -158,7 +158,11 @@ Stratum::Source if let Some(place) = self.next_nodes_place(pc) => Some(place),
         };
         let (file, line) = place.unzip();
         Position {
-            branch: if self.modes.current() == crate::Mode::Remote { 0 } else { self.modes.concrete.present_branch().0 },
+            branch: if self.modes.current() == crate::Mode::Remote {
+                0
+            } else {
+                self.modes.concrete.present_branch().0
+            },
             segment: moment.segment.0,
             tick: moment.tick.0,
             substep: self.cursor.substep,

@@ -29,7 +29,6 @@ mod session;
 mod sight;
 mod stops;
 mod subject;
-mod suggest;
 mod symbolic;
 mod timeline;
 pub mod tril;

@@ -4,8 +4,8 @@
 //! from [`Modes::active`], and enter it in [`Session::enter_mode`]. Stepping in every stratum,
 //! breakpoints, `print`, `backtrace`, `origin` and the view then work in it.
 
-use crate::symbolic::{Algebraic, Symbolic};
 use crate::remote::Remote;
+use crate::symbolic::{Algebraic, Symbolic};
 use crate::timeline::Timeline;
 use crate::{Error, Mode, Reply, Session, View};
 use strata_base::Control;
@@ -64,12 +64,11 @@ pub(crate) trait Execution {
     /// Reads memory at an address that is not known.
     fn load_anywhere(&mut self, address: Term, _size: u32) -> Result<Term, String> {
         Err(format!("the address {address} is symbolic"))
-}
+    }
 
     /// A CSR as a real target has it, which the model may not hold in full.
     fn observed_csr(&mut self, _number: u16) -> Option<u64> {
         None
-
     }
 
     /// Makes the user's change. Gives a remark if there is one, such as that a branch began.
@@ -105,25 +104,29 @@ pub(crate) struct Modes {
 
 impl Modes {
     pub fn new(concrete: Timeline) -> Self {
-Self { concrete, witness: None, symbolic: None, algebraic: None, remote: None }
-}
+        Self { concrete, witness: None, symbolic: None, algebraic: None, remote: None }
+    }
 
-pub fn current(&self) -> Mode {
-match self {
-Self { algebraic: Some(_), .. } => Mode::Algebraic,
-Self { symbolic: Some(_), .. } => Mode::Symbolic,
-Self { remote: Some(remote), .. } if remote.is_active => Mode::Remote,
-_ => Mode::Concrete,
-}
-}
+    pub fn current(&self) -> Mode {
+        match self {
+            Self { algebraic: Some(_), .. } => Mode::Algebraic,
+            Self { symbolic: Some(_), .. } => Mode::Symbolic,
+            Self { remote: Some(remote), .. } if remote.is_active => Mode::Remote,
+            _ => Mode::Concrete,
+        }
+    }
 
-pub fn active(&mut self) -> &mut dyn Execution {
-if let Some(witness) = &mut self.witness { return witness; }
-if let Some(symbolic) = &mut self.symbolic { return symbolic; }
-match &mut self.remote {
-Some(remote) if remote.is_active => remote,
-_ => &mut self.concrete,
-}
+    pub fn active(&mut self) -> &mut dyn Execution {
+        if let Some(witness) = &mut self.witness {
+            return witness;
+        }
+        if let Some(symbolic) = &mut self.symbolic {
+            return symbolic;
+        }
+        match &mut self.remote {
+            Some(remote) if remote.is_active => remote,
+            _ => &mut self.concrete,
+        }
     }
 }
 
@@ -132,20 +135,24 @@ impl Session {
     pub(crate) fn enter_mode(&mut self, mode: Mode, control: &Control) -> Result<Reply, Error> {
         match mode {
             _ if mode == self.modes.current() => Ok(Reply::message(format!("the mode is {mode}"))),
-Mode::Remote => {
-if self.modes.remote.is_none() { return Err(Error::NoTarget); }
-if self.modes.current() != Mode::Concrete { self.enter_simulated_mode(Mode::Concrete, control)?; }
-self.return_to_target()?;
-Ok(self.stop(crate::StopReason::Arrived)?.into())
-}
-_ if self.modes.current() == Mode::Remote => {
-self.leave_target()?;
-match mode {
-Mode::Concrete => Ok(self.stop(crate::StopReason::Arrived)?.into()),
-_ => self.enter_simulated_mode(mode, control),
-}
-}
-_ => self.enter_simulated_mode(mode, control),
+            Mode::Remote => {
+                if self.modes.remote.is_none() {
+                    return Err(Error::NoTarget);
+                }
+                if self.modes.current() != Mode::Concrete {
+                    self.enter_simulated_mode(Mode::Concrete, control)?;
+                }
+                self.return_to_target()?;
+                Ok(self.stop(crate::StopReason::Arrived)?.into())
+            }
+            _ if self.modes.current() == Mode::Remote => {
+                self.leave_target()?;
+                match mode {
+                    Mode::Concrete => Ok(self.stop(crate::StopReason::Arrived)?.into()),
+                    _ => self.enter_simulated_mode(mode, control),
+                }
+            }
+            _ => self.enter_simulated_mode(mode, control),
         }
     }
 }

@@ -50,7 +50,11 @@ pub struct Answer {
 }
 
 /// Decides a property of the function that the options name, for all its inputs.
-pub fn prove(options: &OpenOptions, question: &Question, control: &Control) -> Result<Answer, Error> {
+pub fn prove(
+    options: &OpenOptions,
+    question: &Question,
+    control: &Control,
+) -> Result<Answer, Error> {
     control.report("loading", 0, None);
     let subject = Subject::load(&in_user_mode(options))?;
     Answer::of(request(&subject, question)?, subject, control)
@@ -64,8 +68,10 @@ pub(crate) fn request(subject: &Subject, question: &Question) -> Result<Request,
     let unnamed = || Error::refused("a proof is about one function; name it with --function");
     let function = subject.function.clone().ok_or_else(unnamed)?;
     let goal = parse_goal("the property", &question.ensures)?;
-    let requires = question.requires.as_ref().map(|text| Expression::parse("the precondition", text));
-    let beside = Some(subject.options.file.with_added_extension("hints")).filter(|file| file.is_file());
+    let requires =
+        question.requires.as_ref().map(|text| Expression::parse("the precondition", text));
+    let beside =
+        Some(subject.options.file.with_added_extension("hints")).filter(|file| file.is_file());
     let engine = match question.mode {
         None => None,
         Some(Mode::Symbolic) => Some(Engine::Symbolic),
@@ -122,12 +128,17 @@ impl Answer {
     }
 
     fn counterexample(&self) -> Option<&Counterexample> {
-        if let strata_algebraic::Verdict::Unsafe(found) = &self.report.verdict { Some(found) } else { None }
+        if let strata_algebraic::Verdict::Unsafe(found) = &self.report.verdict {
+            Some(found)
+        } else {
+            None
+        }
     }
 
     fn subject_of(&self, found: &Counterexample) -> Subject {
         let function = Some(self.request.function.name.clone());
-        let options = OpenOptions { function, args: Some(found.args()), ..self.subject.options.clone() };
+        let options =
+            OpenOptions { function, args: Some(found.args()), ..self.subject.options.clone() };
         Subject { options, recording: None, ..self.subject.clone() }
     }
 
@@ -141,7 +152,8 @@ impl Answer {
     }
 
     pub(crate) fn is_about(&self, request: &Request) -> bool {
-        self.request.function.address == request.function.address && self.request.midway.is_some() == request.midway.is_some()
+        self.request.function.address == request.function.address
+            && self.request.midway.is_some() == request.midway.is_some()
     }
 
     pub(crate) fn view(&self) -> ProofView {
@@ -158,21 +170,41 @@ impl Session {
     /// The function that was called, or else the one that the pc is in, ready for a proof.
     pub(crate) fn subject_of_proof(&mut self) -> Result<Subject, Error> {
         let pc = self.modes.active().pc();
-        let nowhere = || Error::refused(format!("a proof is about one function, and none is known at {pc:#x}"));
-        let function = self.subject.function.clone().or_else(|| self.atlas.program().function_at(pc)).ok_or_else(nowhere)?;
+        let nowhere = || {
+            Error::refused(format!("a proof is about one function, and none is known at {pc:#x}"))
+        };
+        let function = self
+            .subject
+            .function
+            .clone()
+            .or_else(|| self.atlas.program().function_at(pc))
+            .ok_or_else(nowhere)?;
         let subject = match self.subject.model.environment() {
             Environment::User => self.subject.clone(),
-            Environment::Bare => Subject::of(self.subject.contents(), &in_user_mode(&self.subject.options))?,
+            Environment::Bare => {
+                Subject::of(self.subject.contents(), &in_user_mode(&self.subject.options))?
+            }
         };
         Ok(Subject { function: Some(function), ..subject })
     }
 
-    pub(crate) fn prove(&mut self, ensures: &str, requires: Option<&str>, control: &Control) -> Result<Reply, Error> {
-        let question = Question { ensures: ensures.to_owned(), requires: requires.map(str::to_owned), ..Question::default() };
+    pub(crate) fn prove(
+        &mut self,
+        ensures: &str,
+        requires: Option<&str>,
+        control: &Control,
+    ) -> Result<Reply, Error> {
+        let question = Question {
+            ensures: ensures.to_owned(),
+            requires: requires.map(str::to_owned),
+            ..Question::default()
+        };
         let subject = self.subject_of_proof()?;
         let request = Request { midway: self.midway(), ..request(&subject, &question)? };
         let mut answer = Answer::of(request, subject, control)?;
-        if let (Some(midway), Some(found), Some(symbolic)) = (&answer.request.midway, answer.counterexample(), &self.modes.symbolic) {
+        if let (Some(midway), Some(found), Some(symbolic)) =
+            (&answer.request.midway, answer.counterexample(), &self.modes.symbolic)
+        {
             let mut input = midway.path.witness().clone();
             for (&symbol, argument) in midway.symbols.iter().zip(&found.arguments) {
                 if let Argument::Scalar { bits, .. } = argument {
@@ -198,12 +230,22 @@ impl Session {
             return Ok(self.travel(|session| session.run_with(edits, *tick, control))?.into());
         }
         let (subject, tap) = (answer.subject_of(found), self.modes.concrete.tap.clone());
-        let Launched { machine, call, beginning } = subject.launch(found.arguments.clone(), Some(&tap))?;
+        let Launched { machine, call, beginning } =
+            subject.launch(found.arguments.clone(), Some(&tap))?;
         tap.forget();
-        let timeline = Timeline::new(machine, tap, subject.options.budget.unwrap_or(DEFAULT_BUDGET));
-        let (stops, displays) = (std::mem::take(&mut self.stops), std::mem::take(&mut self.displays));
+        let timeline =
+            Timeline::new(machine, tap, subject.options.budget.unwrap_or(DEFAULT_BUDGET));
+        let (stops, displays) =
+            (std::mem::take(&mut self.stops), std::mem::take(&mut self.displays));
         let note = format!("this run is {}({})", answer.request.function.name, found.args());
-        *self = Self { beginning: Some(beginning), call, stops, displays, proof: Some(answer), ..Self::new(subject, timeline) };
+        *self = Self {
+            beginning: Some(beginning),
+            call,
+            stops,
+            displays,
+            proof: Some(answer),
+            ..Self::new(subject, timeline)
+        };
         self.cursor.notes.push(note);
         Ok(self.travel(|_| Ok(()))?.into())
     }

@@ -70,10 +70,14 @@ fn run_to(
     control: &Control,
 ) -> Result<RunOutcome, Error> {
     let subject = Subject::load(options)?;
-if stratum == RunStratum::Tril { return crate::tril::interpret(&subject, control); }
+    if stratum == RunStratum::Tril {
+        return crate::tril::interpret(&subject, control);
+    }
     let arguments = subject.arguments()?;
     if subject.is_trace() {
-        return Err(Error::refused("this is the recording of a target: `strata lockstep` checks it, and `strata debug` opens it"));
+        return Err(Error::refused(
+            "this is the recording of a target: `strata lockstep` checks it, and `strata debug` opens it",
+        ));
     } else if subject.recording.is_some() {
         return replay(Session::start(subject, arguments)?, listener, control);
     }
@@ -117,7 +121,9 @@ fn replay(
     }
     let mut outcome = conclude(&stop, &session.subject, session.call.as_ref(), timeline.machine());
     if timeline.has_lost_output() {
-        outcome.messages.push("the recording holds only the end of the program's output".to_owned());
+        outcome
+            .messages
+            .push("the recording holds only the end of the program's output".to_owned());
     }
     Ok(outcome)
 }

@@ -24,8 +24,8 @@ pub struct Subject {
     pub model: Arc<Model>,
     /// The function to call: the one named, or a TRIL file's first.
     pub function: Option<Function>,
-/// The TRIL that the program was compiled from, with the compiler's map.
-pub tril: Option<Arc<strata_tril::Compiled>>,
+    /// The TRIL that the program was compiled from, with the compiler's map.
+    pub tril: Option<Arc<strata_tril::Compiled>>,
     /// The file's sections, if it was a recording.
     pub recording: Option<Arc<Sections>>,
     /// How it was opened. For a recording, these are the options that made it.
@@ -44,8 +44,11 @@ pub(crate) enum Contents {
     Nothing {
         xlen: u32,
     },
-/// Each file's path and text, and the instructions that were replaced.
-Tril { texts: Vec<(String, String)>, patches: Vec<String> },
+    /// Each file's path and text, and the instructions that were replaced.
+    Tril {
+        texts: Vec<(String, String)>,
+        patches: Vec<String>,
+    },
 }
 
 /// The state in which a run begins.
@@ -99,18 +102,21 @@ impl Subject {
             Some(address) => Self::of(Contents::Raw { bytes, address }, options),
             None if recording::is_recording(&bytes) => Recording::subject(&bytes, options),
             None if strata_program::is_elf(&bytes) => Self::of(Contents::Elf(bytes), options),
-            None if strata_tril::is_tril(&bytes) || crate::tril::has_extension(&options.file) => Self::load_tril(&bytes, options),
-None => Err(Error::UnknownFormat { path: options.file.clone() }),
+            None if strata_tril::is_tril(&bytes) || crate::tril::has_extension(&options.file) => {
+                Self::load_tril(&bytes, options)
+            }
+            None => Err(Error::UnknownFormat { path: options.file.clone() }),
         }
     }
 
     pub(crate) fn of(contents: Contents, options: &OpenOptions) -> Result<Self, Error> {
         let name = options.file.display().to_string();
         let (program, model) = match contents {
-Contents::Tril { texts, patches } => {
-let unit = strata_tril::Unit::from_texts(&texts, &crate::tril::load_options(options))?;
-return Self::of_tril(unit, &patches, options);
-}
+            Contents::Tril { texts, patches } => {
+                let unit =
+                    strata_tril::Unit::from_texts(&texts, &crate::tril::load_options(options))?;
+                return Self::of_tril(unit, &patches, options);
+            }
             Contents::Elf(bytes) => (Program::from_elf(&name, bytes).map_err(Error::part)?, None),
             Contents::Nothing { xlen } => {
                 (Program::from_parts(&name, xlen, Vec::new(), Vec::new()), None)
@@ -142,13 +148,19 @@ return Self::of_tril(unit, &patches, options);
             program: Arc::new(program),
             model,
             function,
-            tril: None, recording: None,
+            tril: None,
+            recording: None,
             options: options.clone(),
         })
     }
 
     pub(crate) fn contents(&self) -> Contents {
-if let Some(compiled) = &self.tril { return Contents::Tril { texts: compiled.unit.texts(), patches: compiled.patches.clone() }; }
+        if let Some(compiled) = &self.tril {
+            return Contents::Tril {
+                texts: compiled.unit.texts(),
+                patches: compiled.patches.clone(),
+            };
+        }
         let bytes = self.program.file().to_vec();
         match self.program.format {
             strata_program::Format::Elf => Contents::Elf(bytes),
@@ -174,7 +186,10 @@ if let Some(compiled) = &self.tril { return Contents::Tril { texts: compiled.uni
 
     /// A function that is given no arguments gets zeros, since a proof needs none.
     pub(crate) fn arguments_or_zeros(&self) -> Result<Vec<Argument>, Error> {
-        let zero = |parameter: &strata_program::Parameter| Argument::Scalar { ty: parameter.ty.clone(), bits: 0 };
+        let zero = |parameter: &strata_program::Parameter| Argument::Scalar {
+            ty: parameter.ty.clone(),
+            bits: 0,
+        };
         match &self.function {
             Some(function) if self.options.args.is_none() && function.signature.declared => {
                 Ok(function.signature.parameters.iter().map(zero).collect())

@@ -14,8 +14,10 @@ impl Session {
             return Ok(trap_report("the next instruction traps", &trap));
         }
 
-        if let Some(reasons) = self.compilers_reasons() { return Ok(reasons); }
-let nothing = || {
+        if let Some(reasons) = self.compilers_reasons() {
+            return Ok(reasons);
+        }
+        let nothing = || {
             Error::refused(
                 "there is nothing to explain: no trap has happened, and this is not compiled TRIL; `origin EXPR` explains a value",
             )

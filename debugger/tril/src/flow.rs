@@ -17,7 +17,11 @@ impl Function {
     pub fn edges_from(&self, from: BlockId) -> Vec<Edge> {
         let mut edges = Vec::new();
         for tree in self[from].tree_ids() {
-            edges.extend(self[self[tree].root].targets().into_iter().map(|to| Edge { from, jump: Some(tree), to }));
+            edges.extend(self[self[tree].root].targets().into_iter().map(|to| Edge {
+                from,
+                jump: Some(tree),
+                to,
+            }));
         }
         edges.extend(self[from].next.map(|to| Edge { from, jump: None, to }));
         edges
@@ -49,7 +53,9 @@ impl Function {
             let block = self[node.tree].block;
             if node.operation() == Operation::Store {
                 first_store.entry((block, symbol)).or_insert(node.tree);
-            } else if node.operation() == Operation::Load && !first_store.contains_key(&(block, symbol)) {
+            } else if node.operation() == Operation::Load
+                && !first_store.contains_key(&(block, symbol))
+            {
                 exposed[symbol.index()].push((block, NodeId(index as u32)));
             }
         }
@@ -62,9 +68,16 @@ impl Function {
                 }
                 visit(symbol, block, load);
                 let stored = |edge: &Edge| {
-                    first_store.get(&(edge.from, symbol)).is_some_and(|&store| edge.jump.is_none_or(|jump| store < jump))
+                    first_store
+                        .get(&(edge.from, symbol))
+                        .is_some_and(|&store| edge.jump.is_none_or(|jump| store < jump))
                 };
-                pending.extend(arrivals[block.index()].iter().filter(|edge| !stored(edge)).map(|edge| (edge.from, load)));
+                pending.extend(
+                    arrivals[block.index()]
+                        .iter()
+                        .filter(|edge| !stored(edge))
+                        .map(|edge| (edge.from, load)),
+                );
             }
         }
     }

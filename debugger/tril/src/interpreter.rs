@@ -82,12 +82,16 @@ enum Next {
 
 impl Next {
     fn start_of(function: &Function, block: BlockId) -> Self {
-        function[block].tree_ids().next().map_or(Self::EndOf(block), |tree| Self::Node(function[tree].first))
+        function[block]
+            .tree_ids()
+            .next()
+            .map_or(Self::EndOf(block), |tree| Self::Node(function[tree].first))
     }
 
     fn after(function: &Function, node: NodeId) -> Self {
         let tree = &function[function[node].tree];
-        let is_last = tree.root == node && function[node].tree.0 + 1 == function[tree.block].trees.end;
+        let is_last =
+            tree.root == node && function[node].tree.0 + 1 == function[tree.block].trees.end;
         if is_last { Self::EndOf(tree.block) } else { Self::Node(NodeId(node.0 + 1)) }
     }
 }
@@ -111,7 +115,11 @@ impl Activation {
         Self {
             function,
             symbols: body.symbols.iter().map(|symbol| symbol.ty.constant(0)).collect(),
-            values: body.nodes.iter().map(|node| node.ty.map_or(Term::FALSE, |ty| ty.constant(0))).collect(),
+            values: body
+                .nodes
+                .iter()
+                .map(|node| node.ty.map_or(Term::FALSE, |ty| ty.constant(0)))
+                .collect(),
             stack_pointer,
             next: Next::Node(node),
         }
@@ -146,17 +154,31 @@ impl<'a> Interpreter<'a> {
         arguments: &[Term],
         world: &mut dyn World,
     ) -> Result<Self, Fault> {
-        let holes = unit.holes().into_iter().map(|hole| (hole.name.clone(), hole.symbol())).collect();
-        let mut interpreter = Self { unit, addresses, stack, calls: Vec::new(), held_values: 0, holes };
+        let holes =
+            unit.holes().into_iter().map(|hole| (hole.name.clone(), hole.symbol())).collect();
+        let mut interpreter =
+            Self { unit, addresses, stack, calls: Vec::new(), held_values: 0, holes };
         interpreter.enter(unit.entry(), arguments, world)?;
         Ok(interpreter)
     }
 
     /// Goes on from a state that was taken from elsewhere. Callees' frames may reach down to `floor`.
-    pub fn resume(unit: &'a Unit, addresses: &'a Addresses, activation: Activation, floor: u64) -> Self {
+    pub fn resume(
+        unit: &'a Unit,
+        addresses: &'a Addresses,
+        activation: Activation,
+        floor: u64,
+    ) -> Self {
         let stack = floor..activation.stack_pointer;
         let held_values = activation.values.len();
-        Self { unit, addresses, stack, calls: vec![activation], held_values, holes: FxHashMap::default() }
+        Self {
+            unit,
+            addresses,
+            stack,
+            calls: vec![activation],
+            held_values,
+            holes: FxHashMap::default(),
+        }
     }
 
     /// The running call.
@@ -187,7 +209,12 @@ impl<'a> Interpreter<'a> {
         }
     }
 
-    fn assign(&mut self, symbol: SymbolId, value: Term, world: &mut dyn World) -> Result<(), Fault> {
+    fn assign(
+        &mut self,
+        symbol: SymbolId,
+        value: Term,
+        world: &mut dyn World,
+    ) -> Result<(), Fault> {
         self.top_mut().symbols[symbol.index()] = value;
         self.address_of(symbol).map_or(Ok(()), |address| world.store(address, value))
     }
@@ -211,7 +238,11 @@ impl<'a> Interpreter<'a> {
             }
             (Operation::Call { .. }, _) => match self.callee(id, &children, world)? {
                 Callee::Own(callee) => {
-                    self.enter(callee, &children[children.len() - node.arguments().len()..], world)?;
+                    self.enter(
+                        callee,
+                        &children[children.len() - node.arguments().len()..],
+                        world,
+                    )?;
                     return Ok(Event::Entered);
                 }
                 Callee::Outside(name) => Some(world.call(name)?),
@@ -219,7 +250,11 @@ impl<'a> Interpreter<'a> {
             (_, Operand::Target(_) | Operand::Cases { .. }) => {
                 let mut jumps = semantics::jumps(function, node, &children).into_iter();
                 if let Some((_, to)) = jumps.find(|&(when, _)| decide(when, world)) {
-                    return Ok(self.go(Edge { from: function[node.tree].block, jump: Some(node.tree), to }));
+                    return Ok(self.go(Edge {
+                        from: function[node.tree].block,
+                        jump: Some(node.tree),
+                        to,
+                    }));
                 }
                 None
             }
@@ -229,7 +264,12 @@ impl<'a> Interpreter<'a> {
         Ok(Event::Evaluated(id))
     }
 
-    fn evaluate(&mut self, node: &Node, children: &[Term], world: &mut dyn World) -> Result<Option<Term>, Fault> {
+    fn evaluate(
+        &mut self,
+        node: &Node,
+        children: &[Term],
+        world: &mut dyn World,
+    ) -> Result<Option<Term>, Fault> {
         Ok(match (node.operation(), &node.operand) {
             (Operation::Load, &Operand::Symbol(symbol)) => Some(self.symbol(symbol, world)?),
             (Operation::Store, &Operand::Symbol(symbol)) => {
@@ -237,7 +277,9 @@ impl<'a> Interpreter<'a> {
                 None
             }
             (Operation::LoadAddress, &Operand::Symbol(symbol)) => self.address_of(symbol),
-            (Operation::LoadAddress, Operand::Callee(name)) => self.addresses.of_function(name).map(Term::word),
+            (Operation::LoadAddress, Operand::Callee(name)) => {
+                self.addresses.of_function(name).map(Term::word)
+            }
             (Operation::LoadIndirect, _) => {
                 Some(world.load(self.target(node, children)?, node.opcode.ty.bytes())?)
             }
@@ -259,12 +301,18 @@ impl<'a> Interpreter<'a> {
         let owner = self.calls.get(self.calls.partition_point(|call| call.stack_pointer > first));
         let is_exposed = owner.is_some_and(|call| {
             let offset = first - call.stack_pointer;
-            self.addresses.is_exposed(call.function, offset..offset + u64::from(node.opcode.ty.bytes()))
+            self.addresses
+                .is_exposed(call.function, offset..offset + u64::from(node.opcode.ty.bytes()))
         });
         if is_exposed { Ok(address) } else { Err(Fault::Stray(first)) }
     }
 
-    fn callee(&self, call: NodeId, children: &[Term], world: &mut dyn World) -> Result<Callee<'a>, Fault> {
+    fn callee(
+        &self,
+        call: NodeId,
+        children: &[Term],
+        world: &mut dyn World,
+    ) -> Result<Callee<'a>, Fault> {
         let (unit, addresses) = (self.unit, self.addresses);
         let caller = &unit[self.top().function];
         let missing = || Fault::NoCallee(Type::Address.show(children[0]));
@@ -296,7 +344,12 @@ impl<'a> Interpreter<'a> {
         Event::Went(edge)
     }
 
-    fn enter(&mut self, id: FunctionId, arguments: &[Term], world: &mut dyn World) -> Result<(), Fault> {
+    fn enter(
+        &mut self,
+        id: FunctionId,
+        arguments: &[Term],
+        world: &mut dyn World,
+    ) -> Result<(), Fault> {
         let function = &self.unit[id];
         let top = self.calls.last().map_or(self.stack.end, |caller| caller.stack_pointer);
         let stack_pointer = top.saturating_sub(self.addresses.frame_size(id));
@@ -305,7 +358,10 @@ impl<'a> Interpreter<'a> {
         }
         self.held_values += function.nodes.len() + function.symbols.len();
         let next = Next::start_of(function, BlockId(0));
-        self.calls.push(Activation { next, ..Activation::before(self.unit, id, NodeId(0), stack_pointer) });
+        self.calls.push(Activation {
+            next,
+            ..Activation::before(self.unit, id, NodeId(0), stack_pointer)
+        });
         for address in function.symbol_ids().filter_map(|symbol| self.address_of(symbol)) {
             world.store(address, Term::word(0))?;
         }

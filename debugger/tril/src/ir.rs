@@ -104,7 +104,10 @@ pub enum Operand {
     Offset(i32),
     Callee(String),
     Target(BlockId),
-    Cases { default: BlockId, cases: Vec<(i32, BlockId)> },
+    Cases {
+        default: BlockId,
+        cases: Vec<(i32, BlockId)>,
+    },
 }
 
 impl Node {
@@ -116,7 +119,9 @@ impl Node {
     pub fn targets(&self) -> Vec<BlockId> {
         match &self.operand {
             Operand::Target(target) => vec![*target],
-            Operand::Cases { default, cases } => cases.iter().map(|case| case.1).chain([*default]).collect(),
+            Operand::Cases { default, cases } => {
+                cases.iter().map(|case| case.1).chain([*default]).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -164,7 +169,8 @@ impl Function {
 
     /// In the form that `--signature` reads.
     pub fn signature(&self) -> String {
-        let parameters = self.parameters.iter().map(|&id| format!("{} {}", self[id].ty, self[id].name));
+        let parameters =
+            self.parameters.iter().map(|&id| format!("{} {}", self[id].ty, self[id].name));
         let result = self.result.map_or("NoType".to_owned(), |ty| ty.to_string());
         format!("{result} {}({})", self.name, parameters.collect::<Vec<_>>().join(", "))
     }
@@ -190,7 +196,8 @@ impl Function {
 
     /// The nodes under evaluation while `node` is, from the root of its tree down to it.
     pub fn chain(&self, node: NodeId) -> Vec<NodeId> {
-        let mut chain: Vec<_> = std::iter::successors(Some(node), |&node| self[node].parent).collect();
+        let mut chain: Vec<_> =
+            std::iter::successors(Some(node), |&node| self[node].parent).collect();
         chain.reverse();
         chain
     }

@@ -18,12 +18,14 @@ mod unit;
 
 pub use addresses::Addresses;
 pub use back::{
-    Compiled, Frame, Home, INSTRUCTION_BYTES, Instruction, NodeCode, Origin, Phase, Place, Register,
-    Routine, compile,
+    Compiled, Frame, Home, INSTRUCTION_BYTES, Instruction, NodeCode, Origin, Phase, Place,
+    Register, Routine, compile,
 };
 pub use flow::Edge;
 pub use front::{MAX_DEPTH, is_tril};
 pub use interpreter::{Activation, Event, Fault, Interpreter, World};
-pub use ir::{Block, BlockId, Function, FunctionId, Node, NodeId, Operand, Symbol, SymbolId, Tree, TreeId};
+pub use ir::{
+    Block, BlockId, Function, FunctionId, Node, NodeId, Operand, Symbol, SymbolId, Tree, TreeId,
+};
 pub use opcode::{Opcode, Operation, Type};
 pub use unit::{Hole, LoadOptions, Unit};

@@ -169,8 +169,13 @@ pub enum Operation {
     /// An address plus a signed offset of the opcode's type.
     Offset,
     PassThrough,
-    Call { indirect: bool, void: bool },
-    Return { void: bool },
+    Call {
+        indirect: bool,
+        void: bool,
+    },
+    Return {
+        void: bool,
+    },
     If(Condition),
     Goto,
     Lookup,
@@ -214,7 +219,13 @@ impl Opcode {
         let ty = self.ty;
         Some(match self.operation {
             Constant | Load | LoadAddress | Goto | Return { void: true } => vec![],
-            Store | Unary(_) | Count(_) | Convert(..) | Reinterpret(_) | Lookup | Return { void: false } => vec![ty],
+            Store
+            | Unary(_)
+            | Count(_)
+            | Convert(..)
+            | Reinterpret(_)
+            | Lookup
+            | Return { void: false } => vec![ty],
             LoadIndirect => vec![Address],
             StoreIndirect | Offset => vec![Address, ty],
             Binary(_) | Compare(_) | Order(_) | If(_) => vec![ty, ty],
@@ -228,12 +239,22 @@ impl Opcode {
     pub fn result(&self) -> Option<Type> {
         use Operation::*;
         match self.operation {
-            Constant | Load | LoadIndirect | Unary(_) | Binary(_) | Shift(_) | Select => Some(self.ty),
+            Constant | Load | LoadIndirect | Unary(_) | Binary(_) | Shift(_) | Select => {
+                Some(self.ty)
+            }
             Call { void, .. } => (!void).then_some(self.ty),
             LoadAddress | Offset => Some(Address),
             Count(_) | Compare(_) | Order(_) => Some(Int32),
             Convert(to, _) | Reinterpret(to) => Some(to),
-            Store | StoreIndirect | Return { .. } | If(_) | Goto | Lookup | OverflowCheck | TreeTop | PassThrough => None,
+            Store
+            | StoreIndirect
+            | Return { .. }
+            | If(_)
+            | Goto
+            | Lookup
+            | OverflowCheck
+            | TreeTop
+            | PassThrough => None,
         }
     }
 
@@ -256,7 +277,11 @@ impl Table {
     /// A `?` in the pattern stands for each type's prefix.
     fn add(&mut self, pattern: &str, types: &[Type], operation: Operation) {
         for &ty in types {
-            self.0.push(Opcode { name: pattern.replace('?', &ty.prefix().to_string()), operation, ty });
+            self.0.push(Opcode {
+                name: pattern.replace('?', &ty.prefix().to_string()),
+                operation,
+                ty,
+            });
         }
     }
 
@@ -327,8 +352,14 @@ impl Table {
 
     fn comparisons(&mut self) {
         use Relation::*;
-        let relations =
-            [("eq", Equal), ("ne", NotEqual), ("lt", Less), ("le", LessOrEqual), ("gt", Greater), ("ge", GreaterOrEqual)];
+        let relations = [
+            ("eq", Equal),
+            ("ne", NotEqual),
+            ("lt", Less),
+            ("le", LessOrEqual),
+            ("gt", Greater),
+            ("ge", GreaterOrEqual),
+        ];
         for (name, relation) in relations {
             for (pattern, types, sign, if_unordered) in [
                 (format!("?cmp{name}"), NUMBERS, Sign::Signed, false),
@@ -356,9 +387,17 @@ impl Table {
                 let target = to.prefix();
                 self.add(&format!("?2{target}"), &[from], Operation::Convert(to, Sign::Signed));
                 if INTEGERS.contains(&from) && (to.is_float() || to.bits() >= from.bits()) {
-                    self.add(&format!("?u2{target}"), &[from], Operation::Convert(to, Sign::Unsigned));
+                    self.add(
+                        &format!("?u2{target}"),
+                        &[from],
+                        Operation::Convert(to, Sign::Unsigned),
+                    );
                 } else if from.is_float() && WORDS.contains(&to) {
-                    self.add(&format!("?2{target}u"), &[from], Operation::Convert(to, Sign::Unsigned));
+                    self.add(
+                        &format!("?2{target}u"),
+                        &[from],
+                        Operation::Convert(to, Sign::Unsigned),
+                    );
                 }
             }
         }

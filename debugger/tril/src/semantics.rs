@@ -122,7 +122,8 @@ fn binary(operation: Binary, a: Term, b: Term) -> Term {
 }
 
 fn shift(operation: Shift, a: Term, count: Term) -> Term {
-    let wide = at_least_word(a, if let Shift::Right(sign) = operation { sign } else { Sign::Signed });
+    let wide =
+        at_least_word(a, if let Shift::Right(sign) = operation { sign } else { Sign::Signed });
     let width = wide.like(wide.width().into());
     let count = count.zero_extend(wide.width()).and(width.sub(wide.like(1)));
     let shifted = match operation {

@@ -68,7 +68,9 @@ impl Folder<'_> {
     fn read(&self, path: &Path) -> Result<Source, Diagnostic> {
         let Self::Texts(texts) = self else { return Source::read(path) };
         let found = texts.iter().find(|(name, _)| Path::new(name) == path);
-        let (name, text) = found.ok_or_else(|| Diagnostic::unplaced(format!("there is no text for {}", path.display())))?;
+        let (name, text) = found.ok_or_else(|| {
+            Diagnostic::unplaced(format!("there is no text for {}", path.display()))
+        })?;
         Ok(Source::new(name, text))
     }
 }
@@ -95,11 +97,21 @@ impl Loader<'_> {
                 let renames = |other: &str| is_listing && self.file_of(other).is_none();
                 is_main && position == 0 && signature.name.as_deref().is_none_or(renames)
             };
-            let named = signatures.iter().position(|signature| signature.name.as_deref() == Some(name));
-            named.or_else(|| signatures.iter().position(for_main)).map(|index| signatures.remove(index))
+            let named =
+                signatures.iter().position(|signature| signature.name.as_deref() == Some(name));
+            named
+                .or_else(|| signatures.iter().position(for_main))
+                .map(|index| signatures.remove(index))
         };
         let stem = Path::new(source.name()).file_stem().unwrap_or_default().to_string_lossy();
-        front::parse(source, &Context { default_name: &stem, stated: &stated, is_function: &|name| self.file_of(name).is_some() })
+        front::parse(
+            source,
+            &Context {
+                default_name: &stem,
+                stated: &stated,
+                is_function: &|name| self.file_of(name).is_some(),
+            },
+        )
     }
 }
 
@@ -116,8 +128,12 @@ impl Unit {
     }
 
     /// Like [`Unit::load`], with (path, text) pairs in place of the disk. The first is the file itself.
-    pub fn from_texts(texts: &[(String, String)], options: &LoadOptions) -> Result<Unit, Diagnostic> {
-        let (name, text) = texts.first().ok_or_else(|| Diagnostic::unplaced("there is no TRIL text to load"))?;
+    pub fn from_texts(
+        texts: &[(String, String)],
+        options: &LoadOptions,
+    ) -> Result<Unit, Diagnostic> {
+        let (name, text) =
+            texts.first().ok_or_else(|| Diagnostic::unplaced("there is no TRIL text to load"))?;
         Self::read(Source::new(name, text), Folder::Texts(texts), options)
     }
 
@@ -126,8 +142,18 @@ impl Unit {
             let source = Source::new("--signature", text);
             Signature::parse(&source, 0..source.text().len())
         });
-        let loader = Loader { folder, main: source.name().into(), signatures: RefCell::new(signatures.collect::<Result<_, _>>()?) };
-        let mut unit = Unit { functions: Vec::new(), by_name: FxHashMap::default(), entry: FunctionId(0), own: 0, sources: Vec::new() };
+        let loader = Loader {
+            folder,
+            main: source.name().into(),
+            signatures: RefCell::new(signatures.collect::<Result<_, _>>()?),
+        };
+        let mut unit = Unit {
+            functions: Vec::new(),
+            by_name: FxHashMap::default(),
+            entry: FunctionId(0),
+            own: 0,
+            sources: Vec::new(),
+        };
         unit.add(loader.parse(&source, true)?, source);
         unit.own = unit.functions.len();
         let mut next = 0;
@@ -145,7 +171,9 @@ impl Unit {
             next += 1;
         }
         if let Some(unused) = loader.signatures.borrow().first() {
-            return Err(unused.error("this signature is for none of the functions that were loaded"));
+            return Err(
+                unused.error("this signature is for none of the functions that were loaded")
+            );
         }
         unit.check_calls()?;
         unit.check_holes()?;
@@ -166,20 +194,38 @@ impl Unit {
     }
 
     fn no_such_function(&self, name: &str) -> Diagnostic {
-        let names: Vec<_> = self.functions.iter().take(10).map(|function| function.name.as_str()).collect();
+        let names: Vec<_> =
+            self.functions.iter().take(10).map(|function| function.name.as_str()).collect();
         Diagnostic::unplaced(format!("{} has no function `{name}`", self.sources[0].name()))
             .with_help(format!("it has {}", names.join(", ")))
     }
 
     fn check_calls(&self) -> Result<(), Diagnostic> {
         for caller in &self.functions {
-            for (node, name) in callees(caller).filter(|(node, _)| caller[*node].operation() != Operation::LoadAddress) {
+            for (node, name) in callees(caller)
+                .filter(|(node, _)| caller[*node].operation() != Operation::LoadAddress)
+            {
                 let Some(callee) = self.named(name).map(|id| &self[id]) else { continue };
                 if !accepts(callee, caller, node) {
-                    let given: Vec<_> = caller[node].children.iter().map(|&child| caller.type_of(child).to_string()).collect();
-                    let message = format!("`{}` with ({}) does not fit `{}`", caller[node].opcode.name, given.join(", "), callee.signature());
+                    let given: Vec<_> = caller[node]
+                        .children
+                        .iter()
+                        .map(|&child| caller.type_of(child).to_string())
+                        .collect();
+                    let message = format!(
+                        "`{}` with ({}) does not fit `{}`",
+                        caller[node].opcode.name,
+                        given.join(", "),
+                        callee.signature()
+                    );
                     let error = caller.error(node, message);
-                    return Err(if callee.inferred { error.with_help("that signature was inferred: state another with --signature") } else { error });
+                    return Err(if callee.inferred {
+                        error.with_help(
+                            "that signature was inferred: state another with --signature",
+                        )
+                    } else {
+                        error
+                    });
                 }
             }
         }
@@ -201,7 +247,10 @@ impl Unit {
             let ty = function.type_of(node);
             let first = *types.entry(name).or_insert(ty);
             if first != ty && (first.is_float() || ty.is_float()) {
-                return Err(function.error(node, format!("one name is one value, but `?{name}` is both {first} and {ty}")));
+                return Err(function.error(
+                    node,
+                    format!("one name is one value, but `?{name}` is both {first} and {ty}"),
+                ));
             }
         }
         Ok(())
@@ -225,16 +274,24 @@ impl Unit {
 
     pub fn require_no_holes(&self) -> Result<(), Diagnostic> {
         self.hole_uses().next().map_or(Ok(()), |(function, node, name)| {
-            Err(function.error(node, format!("`?{name}` is a hole, which has no value yet")).with_help("`strata synth` finds one"))
+            Err(function
+                .error(node, format!("`?{name}` is a hole, which has no value yet"))
+                .with_help("`strata synth` finds one"))
         })
     }
 
     /// Only an object file can leave a callee to someone else.
     pub fn require_callees(&self) -> Result<(), Diagnostic> {
         for function in &self.functions {
-            if let Some((node, name)) = callees(function).find(|(_, name)| self.named(name).is_none()) {
-                let help = format!("define it in {name}.tril beside this file, or link it with the object from `strata compile -o`");
-                return Err(function.error(node, format!("there is no function `{name}`")).with_help(help));
+            if let Some((node, name)) =
+                callees(function).find(|(_, name)| self.named(name).is_none())
+            {
+                let help = format!(
+                    "define it in {name}.tril beside this file, or link it with the object from `strata compile -o`"
+                );
+                return Err(function
+                    .error(node, format!("there is no function `{name}`"))
+                    .with_help(help));
             }
         }
         Ok(())
@@ -251,10 +308,15 @@ impl Unit {
         self.sources[0].name()
     }
 
-    pub fn sources(&self) -> &[Source] { &self.sources }
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
 
-pub fn texts(&self) -> Vec<(String, String)> {
-        self.sources.iter().map(|source| (source.name().to_owned(), source.text().to_owned())).collect()
+    pub fn texts(&self) -> Vec<(String, String)> {
+        self.sources
+            .iter()
+            .map(|source| (source.name().to_owned(), source.text().to_owned()))
+            .collect()
     }
 
     pub fn entry(&self) -> FunctionId {
@@ -290,6 +352,8 @@ fn callees(function: &Function) -> impl Iterator<Item = (NodeId, &str)> {
 pub(crate) fn accepts(callee: &Function, caller: &Function, node: NodeId) -> bool {
     let call = &caller[node];
     let given = call.arguments().iter().map(|&child| caller.type_of(child));
-    let result = call.ty.is_none() || call.ty == callee.result || call.ty == callee.result.map(Type::widened);
+    let result = call.ty.is_none()
+        || call.ty == callee.result
+        || call.ty == callee.result.map(Type::widened);
     result && given.eq(callee.parameter_types())
 }

@@ -52,15 +52,20 @@ impl<'a> Clauses<'a> {
         let mut clauses = Self { task, ml, requires, flows: Vec::new() };
         for (id, block) in ml.blocks.iter().enumerate() {
             for (calls, call) in block.calls.iter().enumerate() {
-                let (from, to) = (Point { block: id, calls, when: call.when }, ml.procedures[call.callee].entry);
+                let (from, to) =
+                    (Point { block: id, calls, when: call.when }, ml.procedures[call.callee].entry);
                 clauses.flows.push(Flow { from, to, values: call.arguments.clone() });
             }
-            for exit in block.exits.iter().filter(|exit| exit.to.is_some() || block.procedure != MAIN) {
+            for exit in
+                block.exits.iter().filter(|exit| exit.to.is_some() || block.procedure != MAIN)
+            {
                 let from = Point { block: id, calls: block.calls.len(), when: exit.when };
                 clauses.flows.push(match exit.to {
                     Some(to) => Flow { from, to, values: exit.arguments.clone() },
                     None => {
-                        let values = [ml.entry_of(block.procedure).symbols(), exit.arguments.clone()].concat();
+                        let values =
+                            [ml.entry_of(block.procedure).symbols(), exit.arguments.clone()]
+                                .concat();
                         Flow { from, to: clauses.result_site(block.procedure), values }
                     }
                 });
@@ -80,7 +85,9 @@ impl<'a> Clauses<'a> {
     pub fn site_name(&self, site: Site) -> String {
         match self.ml.blocks.get(site) {
             Some(block) => format!("the parameters of {}", block.name),
-            None => format!("the result of {}", self.ml.procedures[site - self.ml.blocks.len()].name),
+            None => {
+                format!("the result of {}", self.ml.procedures[site - self.ml.blocks.len()].name)
+            }
         }
     }
 
@@ -88,7 +95,11 @@ impl<'a> Clauses<'a> {
     pub fn variables(&self, site: Site) -> Vec<Term> {
         match site.checked_sub(self.ml.blocks.len()) {
             None => self.ml.blocks[site].symbols(),
-            Some(procedure) => [self.ml.entry_of(procedure).symbols(), self.ml.procedures[procedure].results.clone()].concat(),
+            Some(procedure) => [
+                self.ml.entry_of(procedure).symbols(),
+                self.ml.procedures[procedure].results.clone(),
+            ]
+            .concat(),
         }
     }
 
@@ -100,8 +111,11 @@ impl<'a> Clauses<'a> {
     /// Whether what is known at a point rests on the type of this site.
     pub fn rests_on(&self, point: Point, site: Site) -> bool {
         let block = &self.ml.blocks[point.block];
-        let mut callees = block.calls[..point.calls].iter().map(|call| self.result_site(call.callee));
-        site == point.block || site == self.ml.procedures[block.procedure].entry || callees.any(|own| own == site)
+        let mut callees =
+            block.calls[..point.calls].iter().map(|call| self.result_site(call.callee));
+        site == point.block
+            || site == self.ml.procedures[block.procedure].entry
+            || callees.any(|own| own == site)
     }
 
     /// All that the types say when the point is reached, and `also` holds.
@@ -113,7 +127,11 @@ impl<'a> Clauses<'a> {
         known.extend((entry != point.block).then(|| all(&types[point.block])));
         for call in &block.calls[..point.calls] {
             let site = self.result_site(call.callee);
-            let result = instantiate(&types[site], &self.variables(site), &[&call.arguments[..], &call.results].concat());
+            let result = instantiate(
+                &types[site],
+                &self.variables(site),
+                &[&call.arguments[..], &call.results].concat(),
+            );
             known.push(call.when.implies(all(&result)));
         }
         known.extend([point.when, also]);
@@ -140,9 +158,12 @@ impl<'a> Clauses<'a> {
     /// The returns of the whole run, each on the condition that `is_bad` makes of its postcondition.
     pub fn returns(&self, shows: &str, is_bad: impl Fn(Term) -> Term) -> Vec<Violation> {
         let mut found = Vec::new();
-        for (id, block) in self.ml.blocks.iter().enumerate().filter(|(_, block)| block.procedure == MAIN) {
+        for (id, block) in
+            self.ml.blocks.iter().enumerate().filter(|(_, block)| block.procedure == MAIN)
+        {
             for exit in block.exits.iter().filter(|exit| exit.to.is_none()) {
-                let when = exit.when.and(exit.arguments.last().map_or(Term::TRUE, |&holds| is_bad(holds)));
+                let when =
+                    exit.when.and(exit.arguments.last().map_or(Term::TRUE, |&holds| is_bad(holds)));
                 let at = Point { block: id, calls: block.calls.len(), when };
                 found.push(Violation { at, shows: format!("{} {shows}", block.name), stray: None });
             }
@@ -154,7 +175,10 @@ impl<'a> Clauses<'a> {
         for flow in self.flows.iter().filter(|flow| !types[flow.to].is_empty()) {
             let (from, to) = (&self.ml.blocks[flow.from.block].name, self.site_name(flow.to));
             let invariant = crate::listing::conjunction(&types[flow.to]);
-            certificate.add(&format!("{from} keeps the type of {to}: {invariant}"), &self.keeps_type(types, flow));
+            certificate.add(
+                &format!("{from} keeps the type of {to}: {invariant}"),
+                &self.keeps_type(types, flow),
+            );
         }
         for violation in violations {
             certificate.add(&violation.shows, &self.question(types, violation.at, Term::TRUE));

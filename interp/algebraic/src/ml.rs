@@ -160,11 +160,17 @@ impl Block {
     /// The conditions of its calls, exits and checks.
     pub fn conditions(&self) -> impl Iterator<Item = Term> {
         let calls = self.calls.iter().map(|call| call.when);
-        calls.chain(self.exits.iter().map(|exit| exit.when)).chain(self.checks.iter().map(|check| check.fails))
+        calls
+            .chain(self.exits.iter().map(|exit| exit.when))
+            .chain(self.checks.iter().map(|check| check.fails))
     }
 
     pub fn terms(&self) -> impl Iterator<Item = Term> {
-        let passed = self.calls.iter().map(|call| &call.arguments).chain(self.exits.iter().map(|exit| &exit.arguments));
+        let passed = self
+            .calls
+            .iter()
+            .map(|call| &call.arguments)
+            .chain(self.exits.iter().map(|exit| &exit.arguments));
         self.conditions().chain(passed.flatten().copied())
     }
 }

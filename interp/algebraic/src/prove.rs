@@ -47,15 +47,37 @@ pub struct Request {
 impl Request {
     pub fn new(program: Arc<Program>, model: Arc<Model>, function: Function, goal: Goal) -> Self {
         let (sysroot, requires, engine, hints, midway) = Default::default();
-        Self { program, model, function, sysroot, requires, goal, engine, timeout: DEFAULT_TIMEOUT, hints, midway, wants_certificate: false }
+        Self {
+            program,
+            model,
+            function,
+            sysroot,
+            requires,
+            goal,
+            engine,
+            timeout: DEFAULT_TIMEOUT,
+            hints,
+            midway,
+            wants_certificate: false,
+        }
     }
 
     /// The same question, with one more condition on the inputs.
     pub fn also_requiring(&self, condition: &str) -> Result<Self, Diagnostic> {
-        let given = self.requires.iter().flat_map(Expression::conjuncts).map(|part| part.to_string()).filter(|part| part != "true");
-        let bracketed = |part: String| if part.contains("||") || part.contains('?') { format!("({part})") } else { part };
+        let given = self
+            .requires
+            .iter()
+            .flat_map(Expression::conjuncts)
+            .map(|part| part.to_string())
+            .filter(|part| part != "true");
+        let bracketed = |part: String| {
+            if part.contains("||") || part.contains('?') { format!("({part})") } else { part }
+        };
         let parts: Vec<_> = given.chain([condition.to_owned()]).map(bracketed).collect();
-        Ok(Self { requires: Some(Expression::parse("precondition", &parts.join(" && "))?), ..self.clone() })
+        Ok(Self {
+            requires: Some(Expression::parse("precondition", &parts.join(" && "))?),
+            ..self.clone()
+        })
     }
 
     fn property(&self) -> String {
@@ -63,8 +85,16 @@ impl Request {
             Goal::Ensures(ensures) => format!("ensures {ensures}"),
             Goal::Terminates => "terminates".to_owned(),
         };
-        let requires = self.requires.as_ref().map(|requires| format!("requires {requires} and ")).unwrap_or_default();
-        let from = self.midway.as_ref().map(|midway| format!(", from tick {} of this path,", midway.path.steps)).unwrap_or_default();
+        let requires = self
+            .requires
+            .as_ref()
+            .map(|requires| format!("requires {requires} and "))
+            .unwrap_or_default();
+        let from = self
+            .midway
+            .as_ref()
+            .map(|midway| format!(", from tick {} of this path,", midway.path.steps))
+            .unwrap_or_default();
         format!("{}{from} {requires}{goal}", self.function.name)
     }
 }
@@ -98,7 +128,11 @@ pub fn prove(request: &Request, control: &Control) -> Result<Report, ProveError>
     Ok(Report { verdict, property: request.property(), notes: findings.notes })
 }
 
-pub(crate) fn decide(request: &Request, control: &Control, findings: &mut Findings) -> Result<Verdict, ProveError> {
+pub(crate) fn decide(
+    request: &Request,
+    control: &Control,
+    findings: &mut Findings,
+) -> Result<Verdict, ProveError> {
     let verdict = match Task::new(request, control) {
         Ok(task) => take_turns(&task, request, control, findings),
         Err(error @ ProveError::Undecided(_)) => {
@@ -111,20 +145,36 @@ pub(crate) fn decide(request: &Request, control: &Control, findings: &mut Findin
         if let Err(reason) = control.check() {
             findings.doubt(reason);
         }
-        Verdict::Unknown(Undecided { reasons: findings.reasons.clone(), established: findings.established.clone() })
+        Verdict::Unknown(Undecided {
+            reasons: findings.reasons.clone(),
+            established: findings.established.clone(),
+        })
     }))
 }
 
-fn take_turns(task: &Task, request: &Request, control: &Control, findings: &mut Findings) -> Option<Verdict> {
-    let mut symbolic = (request.engine != Some(Engine::Algebraic)).then(|| Symbolic::new(task, control));
+fn take_turns(
+    task: &Task,
+    request: &Request,
+    control: &Control,
+    findings: &mut Findings,
+) -> Option<Verdict> {
+    let mut symbolic =
+        (request.engine != Some(Engine::Algebraic)).then(|| Symbolic::new(task, control));
     let verdict = rounds(task, request, control, findings, &mut symbolic).break_value();
     findings.established.extend(symbolic.and_then(|symbolic| symbolic.established()));
     verdict
 }
 
 /// Each round gives every engine longer, so a slow machine reaches the same verdict later.
-fn rounds(task: &Task, request: &Request, control: &Control, findings: &mut Findings, symbolic: &mut Option<Symbolic>) -> ControlFlow<Verdict> {
-    let decided = |verdict: Option<Verdict>| verdict.map_or(ControlFlow::Continue(()), ControlFlow::Break);
+fn rounds(
+    task: &Task,
+    request: &Request,
+    control: &Control,
+    findings: &mut Findings,
+    symbolic: &mut Option<Symbolic>,
+) -> ControlFlow<Verdict> {
+    let decided =
+        |verdict: Option<Verdict>| verdict.map_or(ControlFlow::Continue(()), ControlFlow::Break);
     let mut explore = |time: Duration, findings: &mut Findings| {
         decided(symbolic.as_mut().and_then(|symbolic| symbolic.run(time, findings)))?;
         ControlFlow::Continue(symbolic.as_ref().is_some_and(Symbolic::has_paths_left))
@@ -133,12 +183,16 @@ fn rounds(task: &Task, request: &Request, control: &Control, findings: &mut Find
     if !request.wants_certificate && task.hints.hints.is_empty() {
         explore(TURN / 20, findings)?;
     }
-    let mut algebraic = (request.engine != Some(Engine::Symbolic)).then(|| Algebraic::new(task, request, control, findings)).flatten();
+    let mut algebraic = (request.engine != Some(Engine::Symbolic))
+        .then(|| Algebraic::new(task, request, control, findings))
+        .flatten();
     let (mut turn, mut has_seeds_left) = (TURN, true);
     while control.check().is_ok() {
         let mut has_paths_left = false;
         for effort in [Effort::Plain, Effort::Cases, Effort::Nonlinear] {
-            decided(algebraic.as_mut().and_then(|algebraic| algebraic.run(effort, turn, findings)))?;
+            decided(
+                algebraic.as_mut().and_then(|algebraic| algebraic.run(effort, turn, findings)),
+            )?;
             has_paths_left = explore(turn / 4, findings)?;
         }
         if has_seeds_left {
@@ -146,7 +200,10 @@ fn rounds(task: &Task, request: &Request, control: &Control, findings: &mut Find
             decided(concolic(task, &hunt).map(Verdict::Unsafe))?;
             has_seeds_left = hunt.check().is_err();
         }
-        if !has_paths_left && !has_seeds_left && !algebraic.as_ref().is_some_and(Algebraic::was_hurried) {
+        if !has_paths_left
+            && !has_seeds_left
+            && !algebraic.as_ref().is_some_and(Algebraic::was_hurried)
+        {
             break;
         }
         turn = turn.saturating_mul(3);

@@ -34,7 +34,11 @@ fn machine_for(task: &Task, arguments: &[Argument], input: &Solution) -> Option<
     if task.midway.is_some() {
         let Path { mut hart, memory, .. } = task.start.with_witness(input.clone())?;
         hart.map_terms(|term| input.evaluate(term));
-        return Some(machine(hart, memory.concrete(|term| input.value(term) as u64).ok()?, Box::new(NoPlatform)));
+        return Some(machine(
+            hart,
+            memory.concrete(|term| input.value(term) as u64).ok()?,
+            Box::new(NoPlatform),
+        ));
     }
     let options = Options {
         platform: Some(PlatformKind::Linux),
@@ -75,19 +79,28 @@ fn try_replay(task: &Task, input: &Solution, limit: u64, control: &Control) -> O
     let is_out_of_stack = stack_pointer.abs_diff(task.layout.stack.start) < 1 << 16;
     let failure = match (stop, &task.goal) {
         (Stop::Limit, _) => return Some(Replayed::Unfinished(arguments, machine.tick().0)),
-        (Stop::Halted(Halt::Signal { .. }), _) if is_out_of_stack => return Some(Replayed::Unfinished(arguments, machine.tick().0)),
+        (Stop::Halted(Halt::Signal { .. }), _) if is_out_of_stack => {
+            return Some(Replayed::Unfinished(arguments, machine.tick().0));
+        }
         (Stop::Halted(halt @ (Halt::Signal { .. } | Halt::Trap(_))), Goal::Ensures(_)) => {
-            let is_missing_import = task.layout.missing.iter().any(|import| import.0 == machine.pc());
-            (!is_missing_import).then(|| Failure::Trap { place: task.describe(machine.pc()), what: halt.to_string() })?
+            let is_missing_import =
+                task.layout.missing.iter().any(|import| import.0 == machine.pc());
+            (!is_missing_import).then(|| Failure::Trap {
+                place: task.describe(machine.pc()),
+                what: halt.to_string(),
+            })?
         }
         (Stop::Halted(Halt::Returned), Goal::Ensures(ensures)) => {
-            let (mut now, mut entry) = (Known(machine.hart(), machine.memory()), Known(&hart, &memory));
+            let (mut now, mut entry) =
+                (Known(machine.hart(), machine.memory()), Known(&hart, &memory));
             let result = task.result(&mut now).and_then(Term::as_u64);
             bindings.splice(0..0, task.result_binding(&mut now));
             let mut names = Names::new(task, &bindings, &mut now);
             names.entry = Some(&mut entry);
             ensures.truth(&mut names).ok().filter(|&holds| holds == Term::FALSE)?;
-            Failure::Postcondition { result: result.map(|bits| format_scalar(&task.layout.signature.result, bits)) }
+            Failure::Postcondition {
+                result: result.map(|bits| format_scalar(&task.layout.signature.result, bits)),
+            }
         }
         _ => return None,
     };

@@ -32,10 +32,18 @@ pub struct Proof {
 
 #[derive(Clone, Debug)]
 pub enum Failure {
-    Postcondition { result: Option<String> },
-    Trap { place: String, what: String },
+    Postcondition {
+        result: Option<String>,
+    },
+    Trap {
+        place: String,
+        what: String,
+    },
     /// With the types of the states that the run never leaves.
-    Diverges { states: Vec<String>, certificate: Certificate },
+    Diverges {
+        states: Vec<String>,
+        certificate: Certificate,
+    },
 }
 
 /// It has been replayed on the concrete machine.
@@ -57,7 +65,12 @@ pub struct Undecided {
 }
 
 impl Counterexample {
-    pub(crate) fn new(task: &Task, arguments: Vec<Argument>, failure: Failure, instructions: u64) -> Self {
+    pub(crate) fn new(
+        task: &Task,
+        arguments: Vec<Argument>,
+        failure: Failure,
+        instructions: u64,
+    ) -> Self {
         let names = task.inputs.iter().map(|input| input.name.clone()).collect();
         Self { names, arguments, failure, instructions, suggestion: None }
     }
@@ -68,17 +81,30 @@ impl Counterexample {
     }
 
     fn lines(&self) -> Vec<String> {
-        let mut lines: Vec<_> = self.names.iter().zip(&self.arguments).map(|(name, value)| format!("{name} = {}", explained(value))).collect();
+        let mut lines: Vec<_> = self
+            .names
+            .iter()
+            .zip(&self.arguments)
+            .map(|(name, value)| format!("{name} = {}", explained(value)))
+            .collect();
         lines.push(format!("replayed: {}", self.outcome()));
         if let Failure::Diverges { states, .. } = &self.failure {
             lines.extend(states.iter().map(|state| format!("never leaves: {state}")));
         }
-        lines.extend(self.suggestion.iter().map(|suggestion| format!("proved if you also require: {suggestion}")));
+        lines.extend(
+            self.suggestion
+                .iter()
+                .map(|suggestion| format!("proved if you also require: {suggestion}")),
+        );
         lines
     }
 
     fn outcome(&self) -> String {
-        let after = format!("after {} instruction{}", self.instructions, if self.instructions == 1 { "" } else { "s" });
+        let after = format!(
+            "after {} instruction{}",
+            self.instructions,
+            if self.instructions == 1 { "" } else { "s" }
+        );
         match &self.failure {
             Failure::Postcondition { result: Some(result) } => format!("returns {result} {after}"),
             Failure::Postcondition { result: None } => format!("returns {after}"),
@@ -91,7 +117,10 @@ impl Counterexample {
 pub(crate) fn limit_name(ty: &Type, bits: u64) -> Option<&'static str> {
     let (width, true) = ty.integer()? else { return None };
     let least = 1 << (width - 1);
-    [(least, "MININT"), (least - 1, "MAXINT")].into_iter().find(|limit| limit.0 == bits).map(|limit| limit.1)
+    [(least, "MININT"), (least - 1, "MAXINT")]
+        .into_iter()
+        .find(|limit| limit.0 == bits)
+        .map(|limit| limit.1)
 }
 
 fn spelt(argument: &Argument) -> String {
@@ -127,7 +156,9 @@ impl Verdict {
     pub fn certificate(&self) -> Option<&Certificate> {
         match self {
             Self::Safe(Proof { certificate, .. }) => Some(certificate),
-            Self::Unsafe(Counterexample { failure: Failure::Diverges { certificate, .. }, .. }) => Some(certificate),
+            Self::Unsafe(Counterexample {
+                failure: Failure::Diverges { certificate, .. }, ..
+            }) => Some(certificate),
             _ => None,
         }
     }
@@ -144,14 +175,25 @@ impl Report {
         let body = match &self.verdict {
             Verdict::Safe(proof) => {
                 let method = vec![format!("proved by: {}", proof.method)];
-                [property, method, labelled("type", &proof.types), labelled("assumes", &proof.assumptions)].concat()
+                [
+                    property,
+                    method,
+                    labelled("type", &proof.types),
+                    labelled("assumes", &proof.assumptions),
+                ]
+                .concat()
             }
             Verdict::Unsafe(counterexample) => {
                 let mut lines = counterexample.lines();
                 lines.splice(counterexample.names.len()..counterexample.names.len(), property);
                 lines
             }
-            Verdict::Unknown(open) => [property, labelled("reason", &open.reasons), labelled("established", &open.established)].concat(),
+            Verdict::Unknown(open) => [
+                property,
+                labelled("reason", &open.reasons),
+                labelled("established", &open.established),
+            ]
+            .concat(),
         };
         [vec![self.verdict.word().to_owned()], body, labelled("note", &self.notes)].concat()
     }
@@ -159,10 +201,20 @@ impl Report {
     pub fn json(&self) -> Value {
         let mut object = json!({ "verdict": self.verdict.word(), "property": self.property });
         let details = match &self.verdict {
-            Verdict::Safe(proof) => json!({ "method": proof.method, "types": proof.types, "assumptions": proof.assumptions }),
+            Verdict::Safe(proof) => {
+                json!({ "method": proof.method, "types": proof.types, "assumptions": proof.assumptions })
+            }
             Verdict::Unsafe(found) => {
-                let inputs = found.names.iter().cloned().zip(found.arguments.iter().map(|value| spelt(value).into()));
-                let states = if let Failure::Diverges { states, .. } = &found.failure { Some(states) } else { None };
+                let inputs = found
+                    .names
+                    .iter()
+                    .cloned()
+                    .zip(found.arguments.iter().map(|value| spelt(value).into()));
+                let states = if let Failure::Diverges { states, .. } = &found.failure {
+                    Some(states)
+                } else {
+                    None
+                };
                 json!({
                     "counterexample": inputs.collect::<serde_json::Map<_, _>>(),
                     "args": found.args(),
@@ -171,7 +223,9 @@ impl Report {
                     "suggestion": found.suggestion,
                 })
             }
-            Verdict::Unknown(open) => json!({ "reasons": open.reasons, "established": open.established }),
+            Verdict::Unknown(open) => {
+                json!({ "reasons": open.reasons, "established": open.established })
+            }
         };
         for (key, value) in details.as_object().into_iter().flatten() {
             object[key] = value.clone();

@@ -39,10 +39,18 @@ struct Reading<'a> {
 impl Valuation for Reading<'_> {
     fn open(&mut self, term: Term, arguments: &[Term]) -> Datum {
         if arguments.is_empty() {
-            return self.scene.values.get(&term).cloned().unwrap_or_else(|| (&*self.scene.input).open(term, &[]));
+            return self
+                .scene
+                .values
+                .get(&term)
+                .cloned()
+                .unwrap_or_else(|| (&*self.scene.input).open(term, &[]));
         }
-        let is_small = arguments.iter().all(|argument| argument.as_signed().is_some_and(|value| value.abs() < 1 << 12));
-        let value = is_small.then(|| self.task.definitions.value(term.with_args(arguments))).flatten();
+        let is_small = arguments
+            .iter()
+            .all(|argument| argument.as_signed().is_some_and(|value| value.abs() < 1 << 12));
+        let value =
+            is_small.then(|| self.task.definitions.value(term.with_args(arguments))).flatten();
         self.is_complete &= value.is_some();
         value.map_or_else(|| Datum::blank(term), Datum::Bits)
     }
@@ -52,7 +60,7 @@ impl Valuation for Reading<'_> {
             Some(arena) => {
                 let byte = self.task.start.memory.load(arena.bytes.start.wrapping_add(index), 1);
                 byte.map_or(0, |byte| self.scene.input.value(byte) as u8)
-            },
+            }
             None => self.scene.input.get_byte(base, index).unwrap_or_default(),
         }
     }
@@ -101,11 +109,31 @@ pub struct Interpreter<'a> {
 impl<'a> Interpreter<'a> {
     pub fn new(task: &'a Task, ml: &'a Ml) -> Self {
         let tapes = ml.blocks.iter().map(|block| {
-            let calls = block.calls.iter().map(|call| Tape::new(&[&[call.when], &call.arguments[..]].concat())).collect();
-            let exits = block.exits.iter().flat_map(|exit| [exit.when].into_iter().chain(exit.arguments.iter().copied()));
-            Tapes { calls, rest: Tape::new(&block.checks.iter().map(|check| check.fails).chain(exits).collect::<Vec<_>>()) }
+            let calls = block
+                .calls
+                .iter()
+                .map(|call| Tape::new(&[&[call.when], &call.arguments[..]].concat()))
+                .collect();
+            let exits = block
+                .exits
+                .iter()
+                .flat_map(|exit| [exit.when].into_iter().chain(exit.arguments.iter().copied()));
+            Tapes {
+                calls,
+                rest: Tape::new(
+                    &block.checks.iter().map(|check| check.fails).chain(exits).collect::<Vec<_>>(),
+                ),
+            }
         });
-        Self { task, ml, tapes: tapes.collect(), stack: Vec::new(), work: 0, completed: None, returned: None }
+        Self {
+            task,
+            ml,
+            tapes: tapes.collect(),
+            stack: Vec::new(),
+            work: 0,
+            completed: None,
+            returned: None,
+        }
     }
 
     pub fn start(&mut self, input: &Solution) {
@@ -128,19 +156,29 @@ impl<'a> Interpreter<'a> {
             self.work += tape.cost() + 1;
             let mut values = frame.scene.evaluate(task, ml, tape)?;
             if values.remove(0).holds() {
-                let mut scene = Scene { input: frame.scene.input.clone(), values: TermMap::default() };
+                let mut scene =
+                    Scene { input: frame.scene.input.clone(), values: TermMap::default() };
                 scene.bind(ml.entry_of(call.callee).symbols(), values);
-                self.stack.push(Frame { block: ml.procedures[call.callee].entry, scene, next_call: 0 });
+                self.stack.push(Frame {
+                    block: ml.procedures[call.callee].entry,
+                    scene,
+                    next_call: 0,
+                });
                 return Some(Event::Entered);
             }
         }
         self.work += tapes.rest.cost() + 1;
         let mut values = frame.scene.evaluate(task, ml, &tapes.rest)?.into_iter();
-        if let Some(check) = values.by_ref().take(block.checks.len()).position(|fails| fails.holds()) {
+        if let Some(check) =
+            values.by_ref().take(block.checks.len()).position(|fails| fails.holds())
+        {
             return Some(Event::Failed(check));
         }
         let (exit, arguments) = block.exits.iter().find_map(|exit| {
-            let (taken, arguments) = (values.next()?.holds(), values.by_ref().take(exit.arguments.len()).collect::<Vec<_>>());
+            let (taken, arguments) = (
+                values.next()?.holds(),
+                values.by_ref().take(exit.arguments.len()).collect::<Vec<_>>(),
+            );
             taken.then_some((exit, arguments))
         })?;
         self.completed = Some((frame.block, frame.scene.clone()));
@@ -155,7 +193,10 @@ impl<'a> Interpreter<'a> {
         finished.bind(ml.procedures[block.procedure].results.iter().copied(), arguments.clone());
         self.returned = Some((block.procedure, finished));
         let caller = self.stack.last_mut()?;
-        caller.scene.bind(ml.blocks[caller.block].calls[caller.next_call - 1].results.iter().copied(), arguments);
+        caller.scene.bind(
+            ml.blocks[caller.block].calls[caller.next_call - 1].results.iter().copied(),
+            arguments,
+        );
         Some(Event::Resumed)
     }
 }

@@ -16,11 +16,15 @@ const WORK_PER_RUN: usize = 6000;
 
 /// The signed values of the constants that the terms compare with, and their neighbours.
 pub fn landmarks(terms: impl IntoIterator<Item = Term>) -> BTreeSet<i64> {
-    let comparisons = post_order(terms).into_iter().filter(|part| matches!(part.op(), Op::Equal | Op::ULess | Op::SLess));
+    let comparisons = post_order(terms)
+        .into_iter()
+        .filter(|part| matches!(part.op(), Op::Equal | Op::ULess | Op::SLess));
     let mut found = BTreeSet::from([-1, 0, 1]);
     for comparison in comparisons {
         let (a, b) = (comparison.args()[0], comparison.args()[1]);
-        for (limit, other) in [(a, b), (b, a)].into_iter().filter(|pair| pair.0.is_constant() && pair.0.width() <= 64) {
+        for (limit, other) in
+            [(a, b), (b, a)].into_iter().filter(|pair| pair.0.is_constant() && pair.0.width() <= 64)
+        {
             let shifted = limit.sub(limit.like(other.base_and_offset().1));
             for value in [limit, shifted].iter().filter_map(|term| term.as_signed()) {
                 found.extend([-1, 0, 1].map(|by| (value as i64).wrapping_add(by)));
@@ -38,15 +42,21 @@ pub fn magnitude(task: &Task, input: &Solution) -> u128 {
 
 /// Every number lies within `limit` of zero, and no buffer is much larger.
 pub fn within(task: &Task, limit: u64) -> Term {
-    let integers = task.scalars().filter(|scalar| scalar.ty.integer().is_some()).map(|scalar| scalar.value.resize(64, true));
-    let near = integers.map(|value| Term::word(limit).neg().sle(value).and(value.sle(Term::word(limit))));
+    let integers = task
+        .scalars()
+        .filter(|scalar| scalar.ty.integer().is_some())
+        .map(|scalar| scalar.value.resize(64, true));
+    let near =
+        integers.map(|value| Term::word(limit).neg().sle(value).and(value.sle(Term::word(limit))));
     Term::all(near).and(task.buffers_within(16 * limit))
 }
 
 /// An input in the thick of things: small and positive where that is allowed.
 pub fn typical(task: &Task, solver: &mut Solver) -> Solution {
     let (mut wishes, mut best) = (vec![task.requires], task.start.witness().clone());
-    for (scalar, least) in task.scalars().filter(|scalar| scalar.value.width() > 4).zip((2..6).cycle()) {
+    for (scalar, least) in
+        task.scalars().filter(|scalar| scalar.value.width() > 4).zip((2..6).cycle())
+    {
         let value = scalar.value;
         wishes.push(value.like(least).ule(value).and(value.ule(value.like(least + 4))));
         match solver.solve(&wishes) {
@@ -84,7 +94,8 @@ pub fn inputs(task: &Task, typical: &Solution, landmarks: &BTreeSet<i64>) -> Vec
         if attempt % 4 != 3 {
             fill_buffers(task, &mut input, &mut random);
         }
-        let is_small = task.inputs.iter().filter_map(|i| i.buffer).all(|size| input.value(size) <= 1 << 16);
+        let is_small =
+            task.inputs.iter().filter_map(|i| i.buffer).all(|size| input.value(size) <= 1 << 16);
         if is_small && requires.run(&mut &input)[0].holds() && !keys.contains(&key(&input)) {
             keys.push(key(&input));
             found.push(input);
@@ -129,7 +140,12 @@ pub struct Samples {
 pub fn observe(task: &Task, ml: &Ml, inputs: &[Solution]) -> Samples {
     let per_block = vec![Vec::new(); ml.blocks.len()];
     let returns = vec![Vec::new(); ml.procedures.len()];
-    let mut samples = Samples { arrivals: per_block.clone(), completions: per_block, returns, ..Samples::default() };
+    let mut samples = Samples {
+        arrivals: per_block.clone(),
+        completions: per_block,
+        returns,
+        ..Samples::default()
+    };
     let mut interpreter = Interpreter::new(task, ml);
     for input in inputs {
         samples.run(task, ml, &mut interpreter, input);
@@ -151,7 +167,9 @@ impl Samples {
         while interpreter.work < WORK_PER_RUN {
             let Some(frame) = interpreter.stack.last() else { return };
             match event {
-                Event::Entered => keep(&mut self.arrivals[frame.block], frame.block, 0, &frame.scene),
+                Event::Entered => {
+                    keep(&mut self.arrivals[frame.block], frame.block, 0, &frame.scene)
+                }
                 Event::Resumed => {}
                 Event::Finished(true) | Event::Stuck => return,
                 Event::Finished(false) => return self.suspects.push(input.clone()),
@@ -159,13 +177,19 @@ impl Samples {
                     let Some((address, size)) = ml.blocks[frame.block].checks[check].stray else {
                         return self.suspects.push(input.clone());
                     };
-                    let address = frame.scene.evaluate(task, ml, &Tape::new(&[address])).and_then(|value| value[0].term().as_u64());
-                    return self.shared.extend(address.map(|address| address..address.saturating_add(size.into())));
+                    let address = frame
+                        .scene
+                        .evaluate(task, ml, &Tape::new(&[address]))
+                        .and_then(|value| value[0].term().as_u64());
+                    return self.shared.extend(
+                        address.map(|address| address..address.saturating_add(size.into())),
+                    );
                 }
             }
             event = interpreter.step();
             if let Some((block, scene)) = &interpreter.completed {
-                let goes_on = event == Event::Entered && interpreter.stack.last().is_some_and(|frame| frame.block == *block);
+                let goes_on = event == Event::Entered
+                    && interpreter.stack.last().is_some_and(|frame| frame.block == *block);
                 keep(&mut self.completions[*block], *block, 1, scene);
                 // The last round of a loop is where its bounds are tight.
                 if !goes_on && self.arrivals[*block].len() < 16 * INPUTS {

@@ -38,7 +38,8 @@ impl State for Known<'_> {
 
     fn inspect(&mut self, address: Term, size: u32) -> Result<Term, String> {
         let value = address.as_u64().and_then(|address| self.1.peek_value(address, size).ok());
-        Ok(value.map_or_else(|| arbitrary(8 * size), |value| Term::constant(8 * size, value.into())))
+        Ok(value
+            .map_or_else(|| arbitrary(8 * size), |value| Term::constant(8 * size, value.into())))
     }
 }
 
@@ -73,7 +74,9 @@ impl<'a> Names<'a> {
         match (moment, &mut self.entry) {
             (Moment::Now, _) => read(self.now),
             (Moment::Entry, Some(entry)) => read(*entry),
-            (Moment::Entry, None) => read(&mut OnPath(&mut self.task.reader.borrow_mut(), &self.task.start)),
+            (Moment::Entry, None) => {
+                read(&mut OnPath(&mut self.task.reader.borrow_mut(), &self.task.start))
+            }
         }
     }
 }
@@ -89,9 +92,15 @@ impl Scope for Names<'_> {
 
     fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
         match self.bindings.iter().find(|binding| binding.name == name) {
-            Some(binding) => Ok(Some(if at == Moment::Now { &binding.now } else { &binding.entry }.clone())),
-            None if name == "result" && self.allows_valid => Err("a precondition cannot mention `result`".to_owned()),
-            None if name == "result" => Err(format!("`{}` has no result here", self.task.function.name)),
+            Some(binding) => {
+                Ok(Some(if at == Moment::Now { &binding.now } else { &binding.entry }.clone()))
+            }
+            None if name == "result" && self.allows_valid => {
+                Err("a precondition cannot mention `result`".to_owned())
+            }
+            None if name == "result" => {
+                Err(format!("`{}` has no result here", self.task.function.name))
+            }
             None => Ok(None),
         }
     }
@@ -99,7 +108,12 @@ impl Scope for Names<'_> {
     fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
         let model = self.task.model.clone();
         // The engines do not keep the pc or the counters as terms.
-        let is_kept = |slot: &Slot| !matches!(model.slot_info(*slot).kind, strata_isa::SlotKind::Pc | strata_isa::SlotKind::Counter);
+        let is_kept = |slot: &Slot| {
+            !matches!(
+                model.slot_info(*slot).kind,
+                strata_isa::SlotKind::Pc | strata_isa::SlotKind::Counter
+            )
+        };
         Ok(model.slot(name).filter(is_kept).map(|slot| {
             let bits = self.at(at, |state| state.slot(slot));
             let ty = match model.slot_info(slot).kind {
@@ -115,7 +129,8 @@ impl Scope for Names<'_> {
     }
 
     fn valid(&mut self, _: Term, _: Term) -> Result<Term, String> {
-        let misplaced = || "`valid` gives a parameter a buffer, so it belongs in --requires".to_owned();
+        let misplaced =
+            || "`valid` gives a parameter a buffer, so it belongs in --requires".to_owned();
         self.allows_valid.then_some(Term::TRUE).ok_or_else(misplaced)
     }
 

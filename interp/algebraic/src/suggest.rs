@@ -18,7 +18,11 @@ const BUDGET: Duration = Duration::from_millis(1500);
 const BUDGET_PER_CANDIDATE: Duration = Duration::from_millis(700);
 const MOST_ATTEMPTS: usize = 8;
 
-pub fn precondition(request: &Request, found: &Counterexample, control: &Control) -> Option<String> {
+pub fn precondition(
+    request: &Request,
+    found: &Counterexample,
+    control: &Control,
+) -> Option<String> {
     let control = control.with_timeout(BUDGET);
     let task = Task::new(request, &control).ok()?;
     let (mut failing, mut attempts) = (vec![found.arguments.clone()], 0);
@@ -31,8 +35,13 @@ pub fn precondition(request: &Request, found: &Counterexample, control: &Control
         if attempts > MOST_ATTEMPTS || control.check().is_err() {
             return None;
         }
-        let narrower = Request { wants_certificate: false, ..request.also_requiring(&candidate).ok()? };
-        match decide(&narrower, &control.with_timeout(BUDGET_PER_CANDIDATE), &mut Findings { is_hasty: true, ..Findings::default() }) {
+        let narrower =
+            Request { wants_certificate: false, ..request.also_requiring(&candidate).ok()? };
+        match decide(
+            &narrower,
+            &control.with_timeout(BUDGET_PER_CANDIDATE),
+            &mut Findings { is_hasty: true, ..Findings::default() },
+        ) {
             Ok(Verdict::Safe(_)) => return Some(candidate),
             Ok(Verdict::Unsafe(another)) => failing.push(another.arguments),
             _ => {}
@@ -43,27 +52,35 @@ pub fn precondition(request: &Request, found: &Counterexample, control: &Control
 
 fn admits(task: &Task, formula: &Expression, arguments: &[Argument]) -> bool {
     let bind = |(input, argument): (&Input, &Argument)| match argument {
-        Argument::Scalar { ty, bits } => Some(Binding::fixed(&input.name, Value::new(ty.clone(), Term::word(*bits)))),
+        Argument::Scalar { ty, bits } => {
+            Some(Binding::fixed(&input.name, Value::new(ty.clone(), Term::word(*bits))))
+        }
         Argument::Buffer { .. } => None,
     };
     let bindings: Vec<_> = task.inputs.iter().zip(arguments).filter_map(bind).collect();
     let mut state = Known(&task.start.hart, task.start.memory.base());
-    formula.truth(&mut Names::new(task, &bindings, &mut state)).is_ok_and(|holds| holds != Term::FALSE)
+    formula
+        .truth(&mut Names::new(task, &bindings, &mut state))
+        .is_ok_and(|holds| holds != Term::FALSE)
 }
 
 fn candidates(found: &Counterexample) -> Vec<String> {
-    let (mut exclusions, mut bounds, mut signs, mut names) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut exclusions, mut bounds, mut signs, mut names) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (name, argument) in found.names.iter().zip(&found.arguments) {
         let Argument::Scalar { ty, bits } = argument else { continue };
         let Some((width, is_signed)) = ty.integer() else { continue };
         let value = limit_name(ty, *bits).map_or_else(|| argument.to_string(), str::to_owned);
         let unsigned = if is_signed || width < 64 { "" } else { "u" };
         exclusions.push(format!("{name} != {value}"));
-        bounds.extend([format!("{name} <{unsigned} {value}"), format!("{name} >{unsigned} {value}")]);
+        bounds
+            .extend([format!("{name} <{unsigned} {value}"), format!("{name} >{unsigned} {value}")]);
         signs.extend([format!("{name} >= 0"), format!("{name} > 0"), format!("({name} & 1) == 0")]);
         names.push((name, width));
     }
-    let each = |fact: &dyn Fn(&str, u32) -> String| names.iter().map(|(name, width)| fact(name, *width)).join(" && ");
+    let each = |fact: &dyn Fn(&str, u32) -> String| {
+        names.iter().map(|(name, width)| fact(name, *width)).join(" && ")
+    };
     let together = [
         each(&|name, _| format!("{name} >= 0")),
         each(&|name, _| format!("{name} > 0")),

@@ -72,14 +72,25 @@ pub struct Task {
 
 impl Task {
     pub fn new(request: &Request, control: &Control) -> Result<Self, ProveError> {
-        let Request { program, model, function, sysroot, requires: precondition, goal, midway, .. } = request.clone();
+        let Request {
+            program, model, function, sysroot, requires: precondition, goal, midway, ..
+        } = request.clone();
         let layout = match &midway {
             Some(midway) => midway.layout.clone(),
-            None => CallLayout::new(&program, &function, sysroot.as_deref()).map_err(|e| ProveError::Call(e.to_string()))?,
+            None => CallLayout::new(&program, &function, sysroot.as_deref())
+                .map_err(|e| ProveError::Call(e.to_string()))?,
         };
-        let hints = request.hints.as_ref().map(|source| Hints::parse(source, &program, &function)).transpose()?.unwrap_or_default();
+        let hints = request
+            .hints
+            .as_ref()
+            .map(|source| Hints::parse(source, &program, &function))
+            .transpose()?
+            .unwrap_or_default();
         let (inputs, start) = match &midway {
-            Some(midway) => (midway.symbols.iter().copied().map(Input::of_symbol).collect(), midway.path.in_isolation()),
+            Some(midway) => (
+                midway.symbols.iter().copied().map(Input::of_symbol).collect(),
+                midway.path.in_isolation(),
+            ),
             None => {
                 let inputs = inputs_of(&function)?;
                 let values: Vec<Term> = inputs.iter().map(|input| input.value).collect();
@@ -88,12 +99,33 @@ impl Task {
         };
         let mut definitions = Definitions::new(&hints, &program, control)?;
         let ensures = if let Goal::Ensures(ensures) = &goal { Some(ensures) } else { None };
-        for name in precondition.iter().chain(ensures).chain(hints.hints.iter().map(|hint| &hint.expression)).flat_map(Expression::calls) {
+        for name in precondition
+            .iter()
+            .chain(ensures)
+            .chain(hints.hints.iter().map(|hint| &hint.expression))
+            .flat_map(Expression::calls)
+        {
             definitions.reflect_function(name, request, control)?;
         }
         let reader = RefCell::new(Explorer::new(model.clone(), control));
         let requires = Term::all(start.condition.iter().copied());
-        let mut task = Self { program, model, function, sysroot, layout, inputs, midway, keeps_result: false, precondition, requires, goal, hints, definitions, start, reader };
+        let mut task = Self {
+            program,
+            model,
+            function,
+            sysroot,
+            layout,
+            inputs,
+            midway,
+            keeps_result: false,
+            precondition,
+            requires,
+            goal,
+            hints,
+            definitions,
+            start,
+            reader,
+        };
         let mut explorer = Explorer::new(task.model.clone(), control);
         if let Some(precondition) = task.precondition.clone() {
             task.give_buffers(&precondition, &mut explorer)?;
@@ -104,7 +136,9 @@ impl Task {
         task.postcondition(&mut OnPath(&mut explorer, &task.start))?;
         let mut start = task.start.clone();
         if !explorer.assume(&mut start, task.requires).map_err(ProveError::Undecided)? {
-            return Err(ProveError::Unsatisfiable(task.precondition.map(|p| p.to_string()).unwrap_or_default()));
+            return Err(ProveError::Unsatisfiable(
+                task.precondition.map(|p| p.to_string()).unwrap_or_default(),
+            ));
         }
         Ok(Self { start, ..task })
     }
@@ -116,7 +150,11 @@ impl Task {
         read(&mut names)
     }
 
-    fn give_buffers(&mut self, precondition: &Expression, explorer: &mut Explorer) -> Result<(), ProveError> {
+    fn give_buffers(
+        &mut self,
+        precondition: &Expression,
+        explorer: &mut Explorer,
+    ) -> Result<(), ProveError> {
         let asked = self.with_names(explorer, |names| precondition.buffers(names))?;
         if asked.is_empty() {
             return Ok(());
@@ -124,18 +162,37 @@ impl Task {
             return Err(ProveError::Call("`valid` is for a proof from the function's entry; a symbolic path has its own memory".to_owned()));
         }
         for buffer in asked {
-            let takes_pointer = |input: &Input| input.name == buffer.parameter && input.ty.bits() == self.model.xlen() && input.ty.integer().is_some();
-            let index = self.inputs.iter().position(takes_pointer).ok_or_else(|| ProveError::NotAPointer(buffer.parameter.clone()))?;
+            let takes_pointer = |input: &Input| {
+                input.name == buffer.parameter
+                    && input.ty.bits() == self.model.xlen()
+                    && input.ty.integer().is_some()
+            };
+            let index = self
+                .inputs
+                .iter()
+                .position(takes_pointer)
+                .ok_or_else(|| ProveError::NotAPointer(buffer.parameter.clone()))?;
             let input = &mut self.inputs[index];
             input.value = input.value.like(self.layout.buffer_address(index).into());
-            input.buffer = Some(input.buffer.map_or(buffer.bytes, |other| other.ult(buffer.bytes).select(buffer.bytes, other)));
+            input.buffer =
+                Some(input.buffer.map_or(buffer.bytes, |other| {
+                    other.ult(buffer.bytes).select(buffer.bytes, other)
+                }));
         }
-        let buffers: Vec<_> = self.inputs.iter().enumerate().filter_map(|(index, input)| Some((index, input.buffer?))).collect();
+        let buffers: Vec<_> = self
+            .inputs
+            .iter()
+            .enumerate()
+            .filter_map(|(index, input)| Some((index, input.buffer?)))
+            .collect();
         let values: Vec<Term> = self.inputs.iter().map(|input| input.value).collect();
-        if let Some((index, _)) = buffers.iter().find(|(_, size)| !size.leaves().iter().all(|leaf| values.contains(leaf))) {
+        if let Some((index, _)) =
+            buffers.iter().find(|(_, size)| !size.leaves().iter().all(|leaf| values.contains(leaf)))
+        {
             return Err(ProveError::BufferSize(self.inputs[*index].name.clone()));
         }
-        self.start = enter(&self.model, &self.layout, &values, &buffers).map_err(ProveError::Call)?;
+        self.start =
+            enter(&self.model, &self.layout, &values, &buffers).map_err(ProveError::Call)?;
         self.requires = self.buffers_within(self.layout.buffer_limit());
         Ok(())
     }
@@ -144,13 +201,18 @@ impl Task {
     pub fn buffers_within(&self, bytes: u64) -> Term {
         let sizes = self.inputs.iter().filter_map(|input| input.buffer);
         let unwrapped = |part: Term| match (part.op(), part.args()) {
-            (strata_term::Op::Mul | strata_term::Op::Shl, &[count, by]) if by.is_constant() && count.width() == 64 => {
+            (strata_term::Op::Mul | strata_term::Op::Shl, &[count, by])
+                if by.is_constant() && count.width() == 64 =>
+            {
                 let limit = Term::word(self.layout.buffer_limit());
                 limit.neg().sle(count).and(count.sle(limit))
             }
             _ => Term::TRUE,
         };
-        Term::all(sizes.map(|size| Term::all(strata_term::post_order([size]).into_iter().map(unwrapped)).and(size.ule(Term::word(bytes)))))
+        Term::all(sizes.map(|size| {
+            Term::all(strata_term::post_order([size]).into_iter().map(unwrapped))
+                .and(size.ule(Term::word(bytes)))
+        }))
     }
 
     pub fn bindings(&self) -> Vec<Binding> {
@@ -158,28 +220,41 @@ impl Task {
     }
 
     pub fn bindings_for(&self, value_of: impl Fn(Term) -> Term) -> Vec<Binding> {
-        let bind = |input: &Input| Binding::fixed(&input.name, Value::new(input.ty.clone(), value_of(input.value)));
+        let bind = |input: &Input| {
+            Binding::fixed(&input.name, Value::new(input.ty.clone(), value_of(input.value)))
+        };
         let Some(midway) = &self.midway else { return self.inputs.iter().map(bind).collect() };
         let place = |place: &Place| match place {
             Place::Computed(bits) => Place::Computed(value_of(*bits)),
             Place::Terms(bytes) => Place::Terms(bytes.iter().map(|&byte| value_of(byte)).collect()),
             other => other.clone(),
         };
-        midway.names.iter().map(|(name, value)| Binding::fixed(name, Value { ty: value.ty.clone(), place: place(&value.place) })).collect()
+        midway
+            .names
+            .iter()
+            .map(|(name, value)| {
+                Binding::fixed(name, Value { ty: value.ty.clone(), place: place(&value.place) })
+            })
+            .collect()
     }
 
     pub fn result(&self, state: &mut dyn State) -> Option<Term> {
-        self.layout.result(|name| self.model.slot(name).map_or(Term::word(0), |slot| state.slot(slot)))
+        self.layout
+            .result(|name| self.model.slot(name).map_or(Term::word(0), |slot| state.slot(slot)))
     }
 
     pub fn result_binding(&self, state: &mut dyn State) -> Option<Binding> {
-        Some(Binding::fixed("result", Value::new(self.layout.signature.result.clone(), self.result(state)?)))
+        Some(Binding::fixed(
+            "result",
+            Value::new(self.layout.signature.result.clone(), self.result(state)?),
+        ))
     }
 
     /// Whether a run that returns in this state does what it should.
     pub fn postcondition(&self, state: &mut dyn State) -> Result<Term, Diagnostic> {
         let Goal::Ensures(ensures) = &self.goal else { return Ok(Term::TRUE) };
-        let bindings: Vec<_> = self.result_binding(state).into_iter().chain(self.bindings()).collect();
+        let bindings: Vec<_> =
+            self.result_binding(state).into_iter().chain(self.bindings()).collect();
         ensures.truth(&mut Names::new(self, &bindings, state))
     }
 
@@ -196,36 +271,57 @@ impl Task {
     pub fn arguments(&self, solution: &Solution) -> Option<Vec<Argument>> {
         let argument = |(index, input): (usize, &Input)| {
             let Some(size) = input.buffer.map(|size| solution.value(size)) else {
-                return Some(Argument::Scalar { ty: input.ty.clone(), bits: solution.value(input.value) as u64 });
+                return Some(Argument::Scalar {
+                    ty: input.ty.clone(),
+                    bits: solution.value(input.value) as u64,
+                });
             };
             let byte = |at| solution.get_byte(buffer_contents(index), at).unwrap_or_default();
-            let divides = |ty: &&Type| matches!(ty, Type::Int { .. } | Type::Float { .. }) && size.is_multiple_of(ty.size().into());
+            let divides = |ty: &&Type| {
+                matches!(ty, Type::Int { .. } | Type::Float { .. })
+                    && size.is_multiple_of(ty.size().into())
+            };
             let element = input.ty.pointee().filter(divides).cloned().unwrap_or(Type::unsigned(8));
-            (size <= LARGEST_BUFFER).then(|| Argument::Buffer { element, bytes: (0..size as u64).map(byte).collect() })
+            (size <= LARGEST_BUFFER)
+                .then(|| Argument::Buffer { element, bytes: (0..size as u64).map(byte).collect() })
         };
         self.inputs.iter().enumerate().map(argument).collect()
     }
 
     pub fn buffer_name(&self, address: u64) -> String {
-        let owner = self.inputs.iter().find(|input| input.buffer.is_some() && input.value.as_u64() == Some(address));
+        let owner = self
+            .inputs
+            .iter()
+            .find(|input| input.buffer.is_some() && input.value.as_u64() == Some(address));
         owner.map_or_else(|| "buffer".to_owned(), |input| format!("{}_bytes", input.name))
     }
 
     /// Such as `the instruction at gcd+12`.
     pub fn describe(&self, pc: u64) -> String {
-        format!("the instruction at {}", self.program.symbols.describe(pc).unwrap_or_else(|| format!("{pc:#x}")))
+        format!(
+            "the instruction at {}",
+            self.program.symbols.describe(pc).unwrap_or_else(|| format!("{pc:#x}"))
+        )
     }
 }
 
 fn inputs_of(function: &Function) -> Result<Vec<Input>, ProveError> {
     let mut inputs: Vec<Input> = Vec::new();
     for (index, parameter) in function.signature.parameters.iter().enumerate() {
-        let is_usable = !parameter.name.is_empty() && !parameter.name.contains(['$', '@']) && inputs.iter().all(|i| i.name != parameter.name);
+        let is_usable = !parameter.name.is_empty()
+            && !parameter.name.contains(['$', '@'])
+            && inputs.iter().all(|i| i.name != parameter.name);
         let name = if is_usable { parameter.name.clone() } else { format!("parameter#{index}") };
         let value = match parameter.ty.bits() {
-            _ if parameter.ty == Type::Bool => Term::symbol(&name, 1).zero_extend(parameter.ty.bits()),
+            _ if parameter.ty == Type::Bool => {
+                Term::symbol(&name, 1).zero_extend(parameter.ty.bits())
+            }
             bits @ 1..=64 => Term::symbol(&name, bits),
-            _ => return Err(ProveError::Call(format!("the parameter `{name}` has more than 64 bits"))),
+            _ => {
+                return Err(ProveError::Call(format!(
+                    "the parameter `{name}` has more than 64 bits"
+                )));
+            }
         };
         inputs.push(Input { name, ty: parameter.ty.clone(), value, buffer: None });
     }

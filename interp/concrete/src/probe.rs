@@ -78,7 +78,12 @@ pub fn physical(state: &State, address: u64, made: &mut dyn FnMut(Probe)) -> Opt
 
 /// A virtual range as stretches that are each contiguous: the virtual address, the physical one if
 /// there is any, and the length. `made` is given each probe that this took.
-pub fn stretches(state: &State, mut address: u64, mut length: u64, made: &mut dyn FnMut(Probe)) -> Vec<(u64, Option<u64>, u64)> {
+pub fn stretches(
+    state: &State,
+    mut address: u64,
+    mut length: u64,
+    made: &mut dyn FnMut(Probe),
+) -> Vec<(u64, Option<u64>, u64)> {
     if state.model.environment() == Environment::User {
         return vec![(address, Some(address), length)];
     }

@@ -6,7 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_isa::{Hart, Host, Model};
-use strata_machine::{Bus, Guest, Halt, Journal, MachineError, Memory, Platform, Segment, Tick, Trap, Use};
+use strata_machine::{
+    Bus, Guest, Halt, Journal, MachineError, Memory, Platform, Segment, Tick, Trap, Use,
+};
 
 /// What one tick did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,7 +44,11 @@ impl State {
     }
 
     /// The physical address of each part of a buffer that is at a virtual one.
-    pub fn parts(&self, address: u64, length: usize) -> Result<Vec<(u64, Range<usize>)>, MachineError> {
+    pub fn parts(
+        &self,
+        address: u64,
+        length: usize,
+    ) -> Result<Vec<(u64, Range<usize>)>, MachineError> {
         let stretches = probe::stretches(self, address, length as u64, &mut drop).into_iter();
         let part = |(start, physical, length): (u64, Option<u64>, u64)| {
             let offset = start.wrapping_sub(address) as usize;

@@ -54,7 +54,8 @@ impl Tripwires {
     /// One tick in the evaluator, and the first watch that it hit.
     pub fn step(&self, state: &mut State, control: &Control) -> Result<Option<Stop>, Halt> {
         let Triggers { watches, registers, csrs, .. } = &self.triggers;
-        let watched: Vec<_> = watches.iter().flat_map(|&watch| Watched::locate(state, watch, &mut drop)).collect();
+        let watched: Vec<_> =
+            watches.iter().flat_map(|&watch| Watched::locate(state, watch, &mut drop)).collect();
         let values: Vec<_> = registers.iter().map(|&slot| state.hart.get(slot)).collect();
         let csr = |state: &State, number| state.model.read_csr(&state.hart, number).ok();
         let csr_values: Vec<_> = csrs.iter().map(|&number| csr(state, number)).collect();

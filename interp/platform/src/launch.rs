@@ -95,7 +95,8 @@ pub fn take_over(
     call.iter().for_each(|layout| memory.unmap(layout.return_address, 4));
     let state = if model.environment() == strata_isa::Environment::User {
         // No stub lists a process's mappings. Real kernels leave these ranges empty.
-        let (start, size) = if program.xlen == 32 { (0x6000_0000, 1 << 28) } else { (1 << 37, 1 << 35) };
+        let (start, size) =
+            if program.xlen == 32 { (0x6000_0000, 1 << 28) } else { (1 << 37, 1 << 35) };
         memory.unmap(0, strata_machine::PAGE_SIZE);
         memory.unmap(start, size);
         State::Linux(Box::new(linux::start(&names, model, &plain, call, hart, scratch)?))

@@ -275,5 +275,7 @@ fn frames_of(activations: &Arc<[Activation]>, index: usize) -> Vec<Frame> {
 fn function_name(function: &Entry) -> Option<String> {
     let qualified =
         function.linkage_name().filter(|name| name.starts_with("_Z") || name.starts_with("_R"));
-    qualified.map(|name| without_parameters(&demangle(&name)).to_owned()).or_else(|| function.name())
+    qualified
+        .map(|name| without_parameters(&demangle(&name)).to_owned())
+        .or_else(|| function.name())
 }

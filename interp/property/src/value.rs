@@ -96,7 +96,9 @@ impl Value {
                         .ok_or(OPTIMISED_OUT)?,
                 )
             }
-            Place::Terms(bytes) => Term::from_bytes(bytes.get(..size as usize).ok_or(OPTIMISED_OUT)?),
+            Place::Terms(bytes) => {
+                Term::from_bytes(bytes.get(..size as usize).ok_or(OPTIMISED_OUT)?)
+            }
             Place::OptimisedOut => return Err(OPTIMISED_OUT.to_owned()),
         };
         Ok(whole.resize(width, self.ty.integer().is_some_and(|(_, signed)| signed)))

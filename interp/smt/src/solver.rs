@@ -79,7 +79,7 @@ impl Solver {
             bits: None,
             answers: FxHashMap::default(),
             refuted: None,
- timeouts: 0,
+            timeouts: 0,
         }
     }
 
@@ -146,7 +146,7 @@ impl Solver {
             refuted.push(conditions.clone());
         }
         self.timeouts += u64::from(matches!(answer, Answer::Unknown(GaveUp::Timeout)));
- if self.answers.len() == REMEMBERED_ANSWERS {
+        if self.answers.len() == REMEMBERED_ANSWERS {
             self.answers.clear();
         }
         if !matches!(answer, Answer::Unknown(_)) {

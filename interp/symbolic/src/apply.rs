@@ -34,7 +34,11 @@ impl Plan {
             index.insert(part, parts.len());
             parts.push((part, part.args().iter().map(|arg| index[arg]).collect()));
         }
-        Self { pc: model.slot_info(model.pc()).leaf, parts, roots: roots.iter().map(|root| index[root]).collect() }
+        Self {
+            pc: model.slot_info(model.pc()).leaf,
+            parts,
+            roots: roots.iter().map(|root| index[root]).collect(),
+        }
     }
 
     /// Every register is read before any is written.
@@ -45,12 +49,14 @@ impl Plan {
         let mut args = Vec::with_capacity(4);
         let mut next = |storage: &mut dyn Storage, loaded: &[Term]| {
             let root = *roots.next().expect("a plan has a root for each term of its summary");
-            while let Some((part, operands)) = self.parts.get(values.len()).filter(|_| values.len() <= root) {
+            while let Some((part, operands)) =
+                self.parts.get(values.len()).filter(|_| values.len() <= root)
+            {
                 args.clear();
                 args.extend(operands.iter().map(|&operand| values[operand]));
                 values.push(match part.op() {
                     Op::Register(_) if *part == self.pc => part.like(pc.into()),
- Op::Register(slot) => storage.register(Slot(slot)),
+                    Op::Register(slot) => storage.register(Slot(slot)),
                     Op::Loaded(access) => loaded[usize::from(access)],
                     _ => part.with_args(&args),
                 });
@@ -90,7 +96,9 @@ pub fn successors(next_pc: Term) -> Vec<(Term, Term)> {
     let mut open = vec![(Term::TRUE, next_pc)];
     while let Some((when, target)) = open.pop() {
         match (target.op(), target.args()) {
-            (Op::Select, &[choice, yes, no]) => open.extend([(when.and(choice.not()), no), (when.and(choice), yes)]),
+            (Op::Select, &[choice, yes, no]) => {
+                open.extend([(when.and(choice.not()), no), (when.and(choice), yes)])
+            }
             _ => found.push((when, target)),
         }
     }

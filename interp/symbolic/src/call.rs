@@ -14,12 +14,22 @@ pub fn buffer_contents(parameter: usize) -> Term {
 /// `arguments` has a term for each parameter, as wide as its type. `buffers` gives parameters a
 /// buffer of so many bytes, which the caller must keep within [`CallLayout::buffer_limit`]; their
 /// arguments are replaced. The stack, and the registers that the psABI leaves open, hold anything.
-pub fn enter(model: &Model, layout: &CallLayout, arguments: &[Term], buffers: &[(usize, Term)]) -> Result<Path, String> {
+pub fn enter(
+    model: &Model,
+    layout: &CallLayout,
+    arguments: &[Term],
+    buffers: &[(usize, Term)],
+) -> Result<Path, String> {
     let mut arguments = arguments.to_vec();
     let mut memory = Memory::new();
     layout.map_files(&mut memory).map_err(|error| error.to_string())?;
     let (start, capacity) = (layout.stack.start, layout.stack.end - layout.stack.start);
-    let mut unknown = vec![Unknown { start, capacity, size: Term::word(capacity), contents: Term::memory("$stack") }];
+    let mut unknown = vec![Unknown {
+        start,
+        capacity,
+        size: Term::word(capacity),
+        contents: Term::memory("$stack"),
+    }];
     for &(parameter, size) in buffers {
         let (start, contents) = (layout.buffer_address(parameter), buffer_contents(parameter));
         arguments[parameter] = arguments[parameter].like(start.into());
@@ -29,7 +39,11 @@ pub fn enter(model: &Model, layout: &CallLayout, arguments: &[Term], buffers: &[
         memory.map(Region::ram(area.start, area.capacity, Permissions::RW, "[unknown]"));
     }
     let mut hart = model.reset(layout.entry).map_err(|error| error.to_string())?;
-    for info in model.slots().iter().filter(|info| matches!(info.kind, SlotKind::Integer(_) | SlotKind::Float(_))) {
+    for info in model
+        .slots()
+        .iter()
+        .filter(|info| matches!(info.kind, SlotKind::Integer(_) | SlotKind::Float(_)))
+    {
         hart.set_term(info.slot, Term::symbol(&format!("${}", info.name), info.width));
     }
     let mut memory = SymbolicMemory::new(memory, unknown);

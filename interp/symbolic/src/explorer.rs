@@ -50,7 +50,14 @@ pub struct Explorer {
 
 impl Explorer {
     pub fn new(model: Arc<Model>, control: &Control) -> Self {
-        Self { solver: Solver::new(control), is_concolic: false, model, code: FxHashMap::default(), words: FxHashMap::default(), unknowns: TermMap::default() }
+        Self {
+            solver: Solver::new(control),
+            is_concolic: false,
+            model,
+            code: FxHashMap::default(),
+            words: FxHashMap::default(),
+            unknowns: TermMap::default(),
+        }
     }
 
     pub fn model(&self) -> &Arc<Model> {
@@ -66,13 +73,21 @@ impl Explorer {
     }
 
     /// Asks only about the conditions that share an unknown with `extra`; the witness has the rest.
-    pub(crate) fn solve_last(&mut self, path: &Path, extra: &[Term]) -> Result<Option<Solution>, GaveUp> {
-        let mut wanted: TermSet = extra.iter().flat_map(|&term| self.unknowns_of(term).to_vec()).collect();
-        let mut waiting: Vec<_> = path.condition.iter().map(|&term| Some(self.unknowns_of(term))).collect();
+    pub(crate) fn solve_last(
+        &mut self,
+        path: &Path,
+        extra: &[Term],
+    ) -> Result<Option<Solution>, GaveUp> {
+        let mut wanted: TermSet =
+            extra.iter().flat_map(|&term| self.unknowns_of(term).to_vec()).collect();
+        let mut waiting: Vec<_> =
+            path.condition.iter().map(|&term| Some(self.unknowns_of(term))).collect();
         let mut grew = true;
         while std::mem::take(&mut grew) {
             for entry in waiting.iter_mut().rev() {
-                if let Some(unknowns) = entry.take_if(|unknowns| unknowns.iter().any(|u| wanted.contains(u))) {
+                if let Some(unknowns) =
+                    entry.take_if(|unknowns| unknowns.iter().any(|u| wanted.contains(u)))
+                {
                     unknowns.iter().for_each(|&unknown| grew |= wanted.insert(unknown));
                 }
             }
@@ -95,7 +110,10 @@ impl Explorer {
             Op::Apply(function) => Some(Term::symbol(function, 1)),
             _ => None,
         };
-        self.unknowns.entry(term).or_insert_with(|| post_order([term]).into_iter().filter_map(unknown).collect()).clone()
+        self.unknowns
+            .entry(term)
+            .or_insert_with(|| post_order([term]).into_iter().filter_map(unknown).collect())
+            .clone()
     }
 
     /// Narrows the path. If no input is left, gives `false` and leaves the path as it was.
@@ -114,12 +132,18 @@ impl Explorer {
         if let Some(address) = address.as_u64() {
             return path.memory.load(address, size).map_err(|error| error.to_string());
         }
-        let guesses = [address.base_and_offset().1, path.witness.value(address)].map(|guess| guess as u64);
+        let guesses =
+            [address.base_and_offset().1, path.witness.value(address)].map(|guess| guess as u64);
         let address = address.zero_extend(64);
-        let inside = |guess: u64| match [guess, guess.wrapping_add(NEAR)].map(|at| path.memory.unknown_at(at)) {
+        let inside = |guess: u64| match [guess, guess.wrapping_add(NEAR)]
+            .map(|at| path.memory.unknown_at(at))
+        {
             [Some(unknown), _] | [_, Some(unknown)] => Some(unknown.holds(address, size)),
             _ => path.memory.base().region_at(guess).and_then(|region| {
-                Some(within(address, &(region.start..=region.start + region.size.checked_sub(size.into())?)))
+                Some(within(
+                    address,
+                    &(region.start..=region.start + region.size.checked_sub(size.into())?),
+                ))
             }),
         };
         let aligned = address.and(Term::word(u64::from(size) - 1)).nonzero().not();
@@ -149,7 +173,9 @@ impl Explorer {
         if Some(path.pc()) == path.return_address {
             return ended(End::Returned);
         } else if path.splits > MOST_SPLITS {
-            return ended(End::Unsupported(format!("the instruction can go more than {MOST_SPLITS} ways")));
+            return ended(End::Unsupported(format!(
+                "the instruction can go more than {MOST_SPLITS} ways"
+            )));
         }
         let mut decisions = Decisions::default();
         let mut stepped = Stepped::default();
@@ -157,7 +183,8 @@ impl Explorer {
             Err(NoSummary::UsesCounter) if path.system.is_none() => {
                 return ended(End::Unsupported("it reads a counter or the time".to_owned()));
             }
-            Ok(Some(instruction)) if self.summarised(path, &instruction, &mut decisions, &mut stepped)? => {}
+            Ok(Some(instruction))
+                if self.summarised(path, &instruction, &mut decisions, &mut stepped)? => {}
             _ => self.evaluated(path, &mut decisions, &mut stepped)?,
         }
         path.condition.append(&mut decisions.taken);
@@ -183,14 +210,18 @@ impl Explorer {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(place) => {
                 let summary = self.model.summarise(&path.hart, word)?;
-                let (plan, transfer) = (Plan::new(&self.model, &summary), transfer(&self.model, &summary));
+                let (plan, transfer) =
+                    (Plan::new(&self.model, &summary), transfer(&self.model, &summary));
                 place.insert(Rc::new(Instruction { summary, plan, transfer })).clone()
             }
         };
         if instruction.summary.length > 2 && high.is_none() {
             return Ok(None);
         }
-        if [pc, pc.wrapping_add(2)].iter().all(|&at| path.memory.base().check(at, 2, Use::Write).is_err()) {
+        if [pc, pc.wrapping_add(2)]
+            .iter()
+            .all(|&at| path.memory.base().check(at, 2, Use::Write).is_err())
+        {
             self.code.insert((path.epoch, pc), instruction.clone());
         }
         Ok(Some(instruction))
@@ -223,7 +254,12 @@ impl Explorer {
         Ok(true)
     }
 
-    fn evaluated(&mut self, path: &mut Path, decisions: &mut Decisions, stepped: &mut Stepped) -> Result<(), GaveUp> {
+    fn evaluated(
+        &mut self,
+        path: &mut Path,
+        decisions: &mut Decisions,
+        stepped: &mut Stepped,
+    ) -> Result<(), GaveUp> {
         let model = self.model.clone();
         let mut hart = path.hart.clone();
         let mut tick = Tick::new(self, path, true);
@@ -236,7 +272,9 @@ impl Explorer {
         });
         let next = match (outcome, tick.trap.take()) {
             (_, Some(trap)) => system::handle(&model, &mut tick, trap),
-            (Err(error), None) => Err(End::Unsupported(tick.problem.take().unwrap_or_else(|| error.to_string()))),
+            (Err(error), None) => {
+                Err(End::Unsupported(tick.problem.take().unwrap_or_else(|| error.to_string())))
+            }
             (Ok(()), None) => {
                 hart.set(path.pc_slot, tick.pin(hart.term(path.pc_slot)));
                 Ok(Path { hart, epoch: Epoch::fresh(), ..path.clone() })

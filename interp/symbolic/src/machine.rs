@@ -61,7 +61,8 @@ impl Line {
             if steps.is_multiple_of(CHECKPOINT_SPACING) {
                 self.checkpoints.push((Arc::new(self.path.clone()), false));
             }
-        } else if let Ok(index) = self.checkpoints.binary_search_by_key(&steps, |(saved, _)| saved.steps)
+        } else if let Ok(index) =
+            self.checkpoints.binary_search_by_key(&steps, |(saved, _)| saved.steps)
             && self.checkpoints[index].1
         {
             self.restore(index);
@@ -70,7 +71,8 @@ impl Line {
 
     fn restore(&mut self, checkpoint: usize) {
         let witness = self.path.witness.clone();
-        (self.path, self.end) = (Path { witness, ..Path::clone(&self.checkpoints[checkpoint].0) }, None);
+        (self.path, self.end) =
+            (Path { witness, ..Path::clone(&self.checkpoints[checkpoint].0) }, None);
     }
 }
 
@@ -171,7 +173,9 @@ impl SymbolicMachine {
         line.checkpoints.push((Arc::new(line.path.clone()), true));
         let mut new_places: Vec<Option<usize>> = Vec::new();
         for mut line in std::mem::take(&mut self.lines) {
-            let is_gone = line.parent.is_some_and(|(parent, tick)| new_places[parent].is_none() || parent == self.current && tick >= now);
+            let is_gone = line.parent.is_some_and(|(parent, tick)| {
+                new_places[parent].is_none() || parent == self.current && tick >= now
+            });
             new_places.push((!is_gone).then_some(self.lines.len()));
             line.parent = line.parent.and_then(|(parent, tick)| Some((new_places[parent]?, tick)));
             self.lines.extend((!is_gone).then_some(line));
@@ -196,7 +200,9 @@ impl SymbolicMachine {
                 path.epoch = Epoch::fresh();
             }
             Edit::Input(bytes) => {
-                path.system.iter_mut().for_each(|system| Arc::make_mut(system).input = Some(bytes.clone()));
+                path.system
+                    .iter_mut()
+                    .for_each(|system| Arc::make_mut(system).input = Some(bytes.clone()));
             }
         });
         let line = &mut self.lines[self.current];
@@ -210,7 +216,9 @@ impl SymbolicMachine {
         let known = |edit: &Edit| match edit {
             Edit::Register(slot, value) => Edit::Register(*slot, input.evaluate(*value)),
             Edit::Memory(address, value) => Edit::Memory(*address, input.evaluate(*value)),
-            Edit::Input(bytes) => Edit::Input(bytes.iter().map(|&byte| input.evaluate(byte)).collect()),
+            Edit::Input(bytes) => {
+                Edit::Input(bytes.iter().map(|&byte| input.evaluate(byte)).collect())
+            }
         };
         let past = line.edits.iter().filter(|(tick, _)| tick.0 <= line.path.steps);
         past.map(|(tick, edit)| (*tick, known(edit))).collect()
@@ -229,9 +237,16 @@ impl SymbolicMachine {
     /// run would have. With several values, or `as_bytes`, they are `name[0]` and so on.
     pub fn declare(&mut self, name: &str, values: &[Term], as_bytes: bool) -> Vec<Term> {
         let own = |index| if as_bytes { format!("{name}[{index}]") } else { name.to_owned() };
-        let symbols: Vec<_> = values.iter().enumerate().map(|(i, value)| Term::symbol(&own(i), value.width())).collect();
+        let symbols: Vec<_> = values
+            .iter()
+            .enumerate()
+            .map(|(i, value)| Term::symbol(&own(i), value.width()))
+            .collect();
         let mut witness = self.path().witness().clone();
-        symbols.iter().zip(values).for_each(|(&symbol, &value)| witness.set(symbol, self.path().witness.evaluate(value)));
+        symbols
+            .iter()
+            .zip(values)
+            .for_each(|(&symbol, &value)| witness.set(symbol, self.path().witness.evaluate(value)));
         self.rewrite(|path| path.witness = Arc::new(witness));
         self.symbols.push((name.to_owned(), symbols.clone()));
         symbols
@@ -253,7 +268,11 @@ impl SymbolicMachine {
     }
 
     pub fn paths(&self) -> impl ExactSizeIterator<Item = PathSummary<'_>> {
-        self.lines.iter().map(|line| PathSummary { path: &line.path, end: line.end.as_ref(), parent: line.parent.map(|(parent, _)| parent) })
+        self.lines.iter().map(|line| PathSummary {
+            path: &line.path,
+            end: line.end.as_ref(),
+            parent: line.parent.map(|(parent, _)| parent),
+        })
     }
 
     /// The current path's place in [`Self::paths`].
@@ -276,7 +295,8 @@ impl SymbolicMachine {
     /// Goes back or forth along the current path.
     pub fn seek(&mut self, tick: Tick, control: &Control) -> Result<Stop, MachineError> {
         let line = &mut self.lines[self.current];
-        let latest = line.checkpoints.iter().rposition(|(saved, _)| saved.steps <= tick.0).unwrap_or(0);
+        let latest =
+            line.checkpoints.iter().rposition(|(saved, _)| saved.steps <= tick.0).unwrap_or(0);
         if tick.0 < line.path.steps || line.checkpoints[latest].0.steps > line.path.steps {
             line.restore(latest);
         }
@@ -317,7 +337,9 @@ impl SymbolicMachine {
         let found = loop {
             match search.next(&mut self.explorer, Instant::now() + Duration::from_secs(1)) {
                 Ok(Progress::Arrived(path)) => break path,
-                Ok(Progress::Ended(_, End::Unsupported(what))) => otherwise = Reached::Undecided(what),
+                Ok(Progress::Ended(_, End::Unsupported(what))) => {
+                    otherwise = Reached::Undecided(what)
+                }
                 Ok(Progress::Ended(..) | Progress::Paused) => {}
                 Ok(Progress::Exhausted) => return Ok(otherwise),
                 Err(reason) => return Ok(Reached::Undecided(reason.to_string())),
@@ -328,14 +350,19 @@ impl SymbolicMachine {
             control.check().map_err(|reason| undecided(reason.into()))?;
             match self.advance().map_err(undecided)?.end {
                 _ if goals.contains(&self.pc()) => return Ok(Reached::Yes),
-                Some(end) => return Ok(Reached::Undecided(format!("the path that was found {end}"))),
+                Some(end) => {
+                    return Ok(Reached::Undecided(format!("the path that was found {end}")));
+                }
                 None => {}
             }
         }
     }
 
     /// Lets `work` run the next instruction on a copy of the hart. Nothing changes.
-    pub fn rehearse<R>(&mut self, work: impl FnOnce(&Arc<Model>, &mut Hart, &mut dyn Host) -> R) -> R {
+    pub fn rehearse<R>(
+        &mut self,
+        work: impl FnOnce(&Arc<Model>, &mut Hart, &mut dyn Host) -> R,
+    ) -> R {
         let (model, path) = (self.explorer.model().clone(), &self.lines[self.current].path);
         work(&model, &mut path.hart.clone(), &mut tick::Tick::new(&mut self.explorer, path, false))
     }
@@ -348,30 +375,52 @@ impl SymbolicMachine {
     /// What the registers and bytes that are watched for a change hold.
     fn watched(&self, triggers: &Triggers) -> Vec<(Stop, Option<Term>)> {
         let path = self.path();
-        let registers = triggers.registers.iter().map(|&slot| (Stop::Register { slot }, Some(path.hart.term(slot))));
+        let registers = triggers
+            .registers
+            .iter()
+            .map(|&slot| (Stop::Register { slot }, Some(path.hart.term(slot))));
         let changes = triggers.watches.iter().filter(|watch| watch.kind == WatchKind::Change);
-        let bytes = changes.flat_map(|&watch| (0..watch.length).map(move |i| (watch, watch.address.wrapping_add(i))));
-        bytes.map(|(watch, address)| (Stop::Watch { watch, address }, path.memory.load(address, 1).ok())).chain(registers).collect()
+        let bytes = changes.flat_map(|&watch| {
+            (0..watch.length).map(move |i| (watch, watch.address.wrapping_add(i)))
+        });
+        bytes
+            .map(|(watch, address)| {
+                (Stop::Watch { watch, address }, path.memory.load(address, 1).ok())
+            })
+            .chain(registers)
+            .collect()
     }
 
     fn hit(&self, triggers: &Triggers, accesses: &[(u64, u32, Use)]) -> Option<Stop> {
         for &watch in triggers.watches.iter().filter(|watch| watch.kind != WatchKind::Change) {
             let concerned = accesses.iter().filter(|access| watch.kind.concerns(access.2));
-            if let Some(address) = concerned.filter_map(|access| watch.overlap(access.0, access.1.into())).next() {
+            if let Some(address) =
+                concerned.filter_map(|access| watch.overlap(access.0, access.1.into())).next()
+            {
                 return Some(Stop::Watch { watch, address });
             }
         }
-        let present = |part: Term| if let Op::Register(slot) = part.op() { Some(self.hart().term(Slot(slot))) } else { None };
+        let present = |part: Term| {
+            if let Op::Register(slot) = part.op() {
+                Some(self.hart().term(Slot(slot)))
+            } else {
+                None
+            }
+        };
         let may_hold = |condition: Term| condition.substitute(present) != Term::FALSE;
-        let mut here = triggers.breakpoints.iter().filter(|breakpoint| breakpoint.address == self.pc());
-        here.any(|breakpoint| breakpoint.condition.is_none_or(may_hold)).then(|| Stop::Breakpoint { address: self.pc() })
+        let mut here =
+            triggers.breakpoints.iter().filter(|breakpoint| breakpoint.address == self.pc());
+        here.any(|breakpoint| breakpoint.condition.is_none_or(may_hold))
+            .then(|| Stop::Breakpoint { address: self.pc() })
     }
 
     fn halt(&self, end: End) -> Halt {
         match end {
             End::Returned => Halt::Returned,
-            End::Exited(status) => Halt::Exited { status: self.path().witness.value(status) as i32 },
-            
+            End::Exited(status) => {
+                Halt::Exited { status: self.path().witness.value(status) as i32 }
+            }
+
             End::Trap(what) => Halt::Unsupported { what: format!("this path traps: {what}") },
             End::Unsupported(what) => Halt::Unsupported { what },
         }
@@ -407,19 +456,31 @@ impl Machine for SymbolicMachine {
         self.edit(Edit::Memory(address, value.term()))
     }
 
-    fn run(&mut self, limit: Tick, triggers: &Triggers, control: &Control) -> Result<Stop, MachineError> {
+    fn run(
+        &mut self,
+        limit: Tick,
+        triggers: &Triggers,
+        control: &Control,
+    ) -> Result<Stop, MachineError> {
         self.explorer.solver.set_control(control);
         while self.path().steps < limit.0 {
             let before = self.watched(triggers);
-            let stepped = match control.check().map_err(GaveUp::from).and_then(|()| self.advance()) {
+            let stepped = match control.check().map_err(GaveUp::from).and_then(|()| self.advance())
+            {
                 Err(GaveUp::Cancelled) => return Ok(Stop::Cancelled),
                 other => other.map_err(undecided)?,
             };
             if let Some(end) = stepped.end {
                 return Ok(Stop::Halted(self.halt(end)));
             }
-            let changed = self.watched(triggers).into_iter().zip(before).find(|(now, before)| now.1 != before.1);
-            if let Some(stop) = changed.map(|(now, _)| now.0).or_else(|| self.hit(triggers, &stepped.accesses)) {
+            let changed = self
+                .watched(triggers)
+                .into_iter()
+                .zip(before)
+                .find(|(now, before)| now.1 != before.1);
+            if let Some(stop) =
+                changed.map(|(now, _)| now.0).or_else(|| self.hit(triggers, &stepped.accesses))
+            {
                 return Ok(stop);
             }
             if self.path().steps.is_multiple_of(CHECKPOINT_SPACING) {

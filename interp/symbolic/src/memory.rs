@@ -80,7 +80,9 @@ impl Place {
 pub fn choose_run(address: Term, runs: &[(u64, Term)]) -> Term {
     match runs.split_at(runs.len() / 2) {
         ([], only) => only[0].1,
-        (low, high) => address.ult(Term::word(high[0].0)).select(choose_run(address, low), choose_run(address, high)),
+        (low, high) => address
+            .ult(Term::word(high[0].0))
+            .select(choose_run(address, low), choose_run(address, high)),
     }
 }
 
@@ -114,7 +116,12 @@ pub struct SymbolicMemory {
 
 impl SymbolicMemory {
     pub fn new(base: Memory, unknown: Vec<Unknown>) -> Self {
-        Self { base: Arc::new(base), unknown: Arc::new(unknown), stored: Arc::default(), log: Arc::default() }
+        Self {
+            base: Arc::new(base),
+            unknown: Arc::new(unknown),
+            stored: Arc::default(),
+            log: Arc::default(),
+        }
     }
 
     /// The regions, and the contents before any store.
@@ -152,7 +159,9 @@ impl SymbolicMemory {
         }
         let byte = |index| match (piece(index), self.unknown_at(at(index))) {
             (Some(piece), _) => Ok(piece.byte()),
-            (None, Some(unknown)) => Ok(unknown.contents.read_byte(Term::word(at(index) - unknown.start))),
+            (None, Some(unknown)) => {
+                Ok(unknown.contents.read_byte(Term::word(at(index) - unknown.start)))
+            }
             (None, None) => Ok(Term::constant(8, self.base.peek_value(at(index), 1)?.into())),
         };
         Ok(Term::from_bytes(&(0..size).map(byte).collect::<Result<Vec<_>, MemoryError>>()?))
@@ -210,7 +219,8 @@ impl SymbolicMemory {
     }
 
     fn store_below_log(&mut self, address: u64, value: Term) {
-        let pieces = (0..value.width() / 8).map(|index| (address.wrapping_add(index.into()), Piece { value, index }));
+        let pieces = (0..value.width() / 8)
+            .map(|index| (address.wrapping_add(index.into()), Piece { value, index }));
         Arc::make_mut(&mut self.stored).extend(pieces);
     }
 
@@ -223,13 +233,15 @@ impl SymbolicMemory {
         if Arc::ptr_eq(&self.stored, &other.stored) {
             return Some(merged);
         }
-        let mut differing: Vec<u64> = self.stored.keys().chain(other.stored.keys()).copied().collect();
+        let mut differing: Vec<u64> =
+            self.stored.keys().chain(other.stored.keys()).copied().collect();
         differing.retain(|address| self.stored.get(address) != other.stored.get(address));
         differing.sort_unstable();
         let mut done = 0;
         for address in differing {
             if address >= done {
-                let pieces = [self, other].into_iter().filter_map(|memory| memory.stored.get(&address));
+                let pieces =
+                    [self, other].into_iter().filter_map(|memory| memory.stored.get(&address));
                 let size = pieces.map(|piece| piece.value.width() / 8 - piece.index).min()?;
                 let [a, b] = [self, other].map(|memory| memory.below_log(address, size).ok());
                 merged.store_below_log(address, here.select(a?, b?));
@@ -255,7 +267,8 @@ impl SymbolicMemory {
     pub(crate) fn known_part(&self) -> Result<Memory, MemoryError> {
         let mut memory = Memory::clone(&self.base);
         for (&address, piece) in self.stored.iter() {
-            if let Some(byte) = piece.value.as_u64().map(|value| value >> (8 * piece.index) & 0xff) {
+            if let Some(byte) = piece.value.as_u64().map(|value| value >> (8 * piece.index) & 0xff)
+            {
                 memory.poke_value(address, 1, byte)?;
             }
         }
@@ -265,8 +278,9 @@ impl SymbolicMemory {
     /// Takes over what a system call did to `before`, the [`Self::known_part`].
     pub(crate) fn adopt(&mut self, before: &Memory, after: Memory) {
         let changes = after.differences(before);
-        Arc::make_mut(&mut self.stored)
-            .retain(|&address, piece| !piece.value.is_constant() && after.region_at(address).is_some());
+        Arc::make_mut(&mut self.stored).retain(|&address, piece| {
+            !piece.value.is_constant() && after.region_at(address).is_some()
+        });
         self.base = Arc::new(after);
         for (start, bytes) in changes {
             for (address, byte) in (start..).zip(bytes) {

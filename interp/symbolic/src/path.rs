@@ -104,17 +104,23 @@ impl Path {
 
     /// One path for both, which stand at the same place, if their states can be combined.
     pub(crate) fn merged(&self, other: &Path, model: &Model) -> Option<Path> {
-        let same_stack = model.slot("sp").is_none_or(|sp| self.hart.term(sp) == other.hart.term(sp));
+        let same_stack =
+            model.slot("sp").is_none_or(|sp| self.hart.term(sp) == other.hart.term(sp));
         let [world, other_world] = [self, other].map(|path| path.system.as_ref().map(Arc::as_ptr));
         if self.epoch != other.epoch || world != other_world || !same_stack {
             return None;
         }
-        let shared = self.condition.iter().zip(&other.condition).take_while(|(a, b)| a == b).count();
-        let [here, there] = [self, other].map(|path| Term::all(path.condition[shared..].iter().copied()));
+        let shared =
+            self.condition.iter().zip(&other.condition).take_while(|(a, b)| a == b).count();
+        let [here, there] =
+            [self, other].map(|path| Term::all(path.condition[shared..].iter().copied()));
         let memory = self.memory.merged(here, &other.memory)?;
         let mut merged = Path { memory, steps: self.steps.min(other.steps), ..self.clone() };
         for info in model.slots().iter().filter(|info| info.kind != SlotKind::Counter) {
-            merged.hart.set_term(info.slot, here.select(self.hart.term(info.slot), other.hart.term(info.slot)));
+            merged.hart.set_term(
+                info.slot,
+                here.select(self.hart.term(info.slot), other.hart.term(info.slot)),
+            );
         }
         merged.condition.truncate(shared);
         merged.condition.extend(Some(here.or(there)).filter(|&either| either != Term::TRUE));

@@ -79,7 +79,12 @@ impl Search {
 
     /// Every run of at most this many instructions has been reported.
     pub fn bound(&self) -> u64 {
-        self.waiting.values().flatten().map(|path| path.steps.saturating_sub(1)).min().unwrap_or(u64::MAX)
+        self.waiting
+            .values()
+            .flatten()
+            .map(|path| path.steps.saturating_sub(1))
+            .min()
+            .unwrap_or(u64::MAX)
     }
 
     /// After an error the search can go on, and will ask the same question again.
@@ -96,7 +101,9 @@ impl Search {
                     }
                 };
                 let pauses = (forked || self.steps.is_multiple_of(16)) && Instant::now() >= until;
-                let yields = |first: &Turn| if self.merges { *first <= turn } else { first.laps < turn.laps };
+                let yields = |first: &Turn| {
+                    if self.merges { *first <= turn } else { first.laps < turn.laps }
+                };
                 if pauses || self.waiting.keys().next().is_some_and(yields) {
                     self.put(explorer, turn, path);
                     if pauses {
@@ -110,18 +117,26 @@ impl Search {
     }
 
     /// Gives the path's end, if it has come to one, and whether it forked.
-    fn advance(&mut self, explorer: &mut Explorer, turn: &mut Turn, path: &mut Path) -> Result<(Option<End>, bool), GaveUp> {
+    fn advance(
+        &mut self,
+        explorer: &mut Explorer,
+        turn: &mut Turn,
+        path: &mut Path,
+    ) -> Result<(Option<End>, bool), GaveUp> {
         self.steps += 1;
         if self.steps.is_multiple_of(STEPS_BETWEEN_CHECKS) {
             explorer.solver.time_left()?;
             explorer.solver.control().report("exploring paths", self.steps, None);
             check_memory()?;
- if self.waiting.len() > MOST_WAITING {
+            if self.waiting.len() > MOST_WAITING {
                 return Err(GaveUp::Memory);
             }
         }
         if turn.place.len() > DEEPEST_CALL {
-            return Ok((Some(End::Unsupported(format!("calls nest more than {DEEPEST_CALL} deep"))), false));
+            return Ok((
+                Some(End::Unsupported(format!("calls nest more than {DEEPEST_CALL} deep"))),
+                false,
+            ));
         }
         let pc = path.pc();
         let stepped = explorer.advance(path)?;
@@ -139,7 +154,10 @@ impl Search {
     fn take(&mut self) -> Option<(Turn, Path)> {
         let mut first = self.waiting.first_entry()?;
         let path = first.get_mut().pop()?;
-        Some((if first.get().is_empty() { first.remove_entry().0 } else { first.key().clone() }, path))
+        Some((
+            if first.get().is_empty() { first.remove_entry().0 } else { first.key().clone() },
+            path,
+        ))
     }
 
     fn put(&mut self, explorer: &Explorer, turn: Turn, path: Path) {

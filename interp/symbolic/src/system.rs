@@ -97,11 +97,15 @@ pub(crate) fn handle(model: &Arc<Model>, tick: &mut Tick, trap: Trap) -> Result<
     let transferred = match (number, file, &mut system.input) {
         (READ, 0, Some(input)) if permits(Use::Write) => {
             let count = input.len().min(count as usize);
-            (buffer..).zip(input.drain(..count)).for_each(|(address, byte)| path.memory.store(address, byte));
+            (buffer..)
+                .zip(input.drain(..count))
+                .for_each(|(address, byte)| path.memory.store(address, byte));
             Some(count as u64)
         }
         (WRITE, 1 | 2, _) if permits(Use::Read) => {
-            system.output.extend((buffer..buffer + count).filter_map(|address| path.memory.load(address, 1).ok()));
+            system.output.extend(
+                (buffer..buffer + count).filter_map(|address| path.memory.load(address, 1).ok()),
+            );
             Some(count)
         }
         _ => None,
@@ -116,8 +120,13 @@ pub(crate) fn handle(model: &Arc<Model>, tick: &mut Tick, trap: Trap) -> Result<
     Ok(path)
 }
 
-fn call_platform(model: &Arc<Model>, tick: &Tick, path: &mut Path, system: &mut System, trap: Trap) -> Result<(), End> {
-    
+fn call_platform(
+    model: &Arc<Model>,
+    tick: &Tick,
+    path: &mut Path,
+    system: &mut System,
+    trap: Trap,
+) -> Result<(), End> {
     let mut hart = path.hart.clone();
     hart.map_terms(|term| path.witness.evaluate(term));
     let shown = hart.clone();
@@ -148,4 +157,3 @@ fn call_platform(model: &Arc<Model>, tick: &Tick, path: &mut Path, system: &mut 
     path.epoch = Epoch::fresh();
     Ok(())
 }
-

@@ -55,7 +55,17 @@ pub(crate) struct Tick<'a> {
 impl<'a> Tick<'a> {
     pub fn new(explorer: &'a mut Explorer, path: &'a Path, forks: bool) -> Self {
         let (decisions, changes) = Default::default();
-        Self { explorer, path, decisions, plain: true, trap: None, problem: None, forks, changes, gave_up: None }
+        Self {
+            explorer,
+            path,
+            decisions,
+            plain: true,
+            trap: None,
+            problem: None,
+            forks,
+            changes,
+            gave_up: None,
+        }
     }
 
     pub fn finish(self, decisions: &mut Decisions) -> Result<Changes, GaveUp> {
@@ -80,10 +90,20 @@ impl<'a> Tick<'a> {
         }
         let holds = self.path.witness.holds(condition);
         let taken = if holds { condition } else { condition.not() };
-        let settled = self.path.condition.iter().rev().take(RECENT).chain(&self.decisions.taken).any(|&c| c == taken);
+        let settled = self
+            .path
+            .condition
+            .iter()
+            .rev()
+            .take(RECENT)
+            .chain(&self.decisions.taken)
+            .any(|&c| c == taken);
         if self.explorer.is_concolic {
             self.decisions.taken.extend(Some(taken).filter(|_| !settled));
-        } else if self.forks && !settled && let Some(witness) = self.solve(taken.not()) {
+        } else if self.forks
+            && !settled
+            && let Some(witness) = self.solve(taken.not())
+        {
             let mut other = Path { witness: Arc::new(witness), ..self.path.clone() };
             other.condition.extend(self.decisions.taken.iter().chain([&taken.not()]));
             other.splits += 1;
@@ -119,8 +139,10 @@ impl<'a> Tick<'a> {
         if address.is_constant() {
             return permitted(seen).then_some(seen..=seen);
         }
-        let known = memory.base().regions().filter(|region| memory.unknown_at(region.start).is_none());
-        let ranges: Vec<_> = known.filter(|r| permitted(r.start)).filter_map(|r| fitting(r.start, r.size)).collect();
+        let known =
+            memory.base().regions().filter(|region| memory.unknown_at(region.start).is_none());
+        let ranges: Vec<_> =
+            known.filter(|r| permitted(r.start)).filter_map(|r| fitting(r.start, r.size)).collect();
         if let Some(range) = ranges.iter().find(|range| range.contains(&seen)) {
             self.decide(within(address, range));
             return Some(range.clone());
@@ -141,10 +163,16 @@ impl<'a> Tick<'a> {
         if address.is_constant() {
             return Some(Place::at(seen, size));
         }
-        let aligned = size.is_power_of_two() && self.decide(address.and(Term::word(u64::from(size) - 1)).nonzero().not());
-        let is_buffer = self.path.memory.unknown_at(seen).is_some_and(|unknown| !unknown.size.is_constant());
+        let aligned = size.is_power_of_two()
+            && self.decide(address.and(Term::word(u64::from(size) - 1)).nonzero().not());
+        let is_buffer =
+            self.path.memory.unknown_at(seen).is_some_and(|unknown| !unknown.size.is_constant());
         let range = if is_buffer { region } else { self.narrow(address, region) };
-        Some(if range.start() == range.end() { Place::at(seen, size) } else { Place { address, size, range, aligned } })
+        Some(if range.start() == range.end() {
+            Place::at(seen, size)
+        } else {
+            Place { address, size, range, aligned }
+        })
     }
 
     fn narrow(&mut self, address: Term, region: RangeInclusive<u64>) -> RangeInclusive<u64> {
@@ -160,8 +188,12 @@ impl<'a> Tick<'a> {
         let seen = self.witnessed(address);
         // The first distance from the witness, among powers of four, that the address cannot exceed.
         let mut reach = |room: u64, beyond: &dyn Fn(u64) -> Term| {
-            let distances = (1..32).map(|power| (1 << (2 * power)) - 4).take_while(|&distance| distance < room);
-            distances.into_iter().find(|&distance| self.solve(beyond(distance)).is_none()).unwrap_or(room)
+            let distances =
+                (1..32).map(|power| (1 << (2 * power)) - 4).take_while(|&distance| distance < room);
+            distances
+                .into_iter()
+                .find(|&distance| self.solve(beyond(distance)).is_none())
+                .unwrap_or(room)
         };
         let below = reach(seen - least, &|distance| address.ult(Term::word(seen - distance)));
         let above = reach(greatest - seen, &|distance| address.ugt(Term::word(seen + distance)));
@@ -171,7 +203,10 @@ impl<'a> Tick<'a> {
     fn fetch(&mut self, address: Term, size: u32, wanted: Use) -> Option<Term> {
         let place = self.place(address, size, wanted)?;
         let mut memory = self.path.memory.clone();
-        self.changes.stores.iter().for_each(|(place, value)| memory.store_at(place.clone(), *value));
+        self.changes
+            .stores
+            .iter()
+            .for_each(|(place, value)| memory.store_at(place.clone(), *value));
         self.plain &= place.aligned;
         memory.load_at(&place).or_else(|| {
             let loaded = memory.load(self.pin(address), size);
@@ -235,7 +270,13 @@ fn use_of(kind: AccessKind) -> Use {
 impl Host for Tick<'_> {
     fn permits(&mut self, request: &Request) -> Result<Term, HostStop> {
         let seen = self.witnessed(request.address);
-        if self.path.memory.base().region_at(seen).is_some_and(|region| region.backing == Backing::Device) {
+        if self
+            .path
+            .memory
+            .base()
+            .region_at(seen)
+            .is_some_and(|region| region.backing == Backing::Device)
+        {
             self.problem = Some(format!("{:#x} belongs to a device", self.pin(request.address)));
             return Err(HostStop);
         }

@@ -6,13 +6,12 @@
 pub mod compile;
 pub mod completions;
 pub mod debug;
+pub mod explain;
 pub mod litmus;
 pub mod manual;
-pub mod race;
 pub mod prove;
+pub mod race;
 pub mod run;
-pub mod explain;
-pub mod manual;
 pub mod spec;
 
 use std::path::Path;
@@ -24,9 +23,12 @@ use crate::status::{Failure, Status};
 fn write_output(path: &Path, inputs: &[&Path], contents: &[u8]) -> Result<(), Failure> {
     let existing = path.canonicalize().ok();
     if existing.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == existing) {
-        return Err(format!("{} is an input of this command; choose another name", path.display()).into());
+        return Err(
+            format!("{} is an input of this command; choose another name", path.display()).into()
+        );
     }
-    std::fs::write(path, contents).map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+    std::fs::write(path, contents)
+        .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
 }
 
 /// Declares the commands, in the order that `--help` lists them.

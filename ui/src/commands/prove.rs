@@ -74,20 +74,39 @@ pub struct Args {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
-    let Args { file, function, requires, ensures, mode, hints, certificate, signature, sysroot, .. } = args;
+    let Args {
+        file,
+        function,
+        requires,
+        ensures,
+        mode,
+        hints,
+        certificate,
+        signature,
+        sysroot,
+        ..
+    } = args;
     let frontend = FrontendOptions::default();
     let options = frontend.apply(args.model.open_options(file));
-    let options = OpenOptions { function, signature, sysroot, timeout: args.limit.timeout, ..options };
+    let options =
+        OpenOptions { function, signature, sysroot, timeout: args.limit.timeout, ..options };
     let ensures = ensures.unwrap_or_else(|| "terminates".to_owned());
-    let question = Question { ensures, requires, mode, hints, wants_certificate: certificate.is_some() };
-    let answer = console.work(None, |control| strata_session::prove(&options, &question, control))?;
+    let question =
+        Question { ensures, requires, mode, hints, wants_certificate: certificate.is_some() };
+    let answer =
+        console.work(None, |control| strata_session::prove(&options, &question, control))?;
     console.emit(answer.lines().join("\n"), answer.json())?;
     match (certificate, answer.certificate()) {
-        (Some(file), Some(text)) => std::fs::write(&file, text).map_err(|error| format!("cannot write {}: {error}", file.display()))?,
-        (Some(file), None) => console.note(format_args!("nothing was proved, so {} is not written", file.display())),
+        (Some(file), Some(text)) => std::fs::write(&file, text)
+            .map_err(|error| format!("cannot write {}: {error}", file.display()))?,
+        (Some(file), None) => {
+            console.note(format_args!("nothing was proved, so {} is not written", file.display()))
+        }
         (None, _) => {}
     }
-    if args.open && let Some(session) = answer.open_counterexample()? {
+    if args.open
+        && let Some(session) = answer.open_counterexample()?
+    {
         frontend::run(session, &frontend, console)?;
     }
     Ok(match answer.verdict() {

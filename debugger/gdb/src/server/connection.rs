@@ -25,12 +25,17 @@ impl Listener {
         let bind = || match address {
             Address::Unix(path) => {
                 // A server that was killed leaves its socket behind.
-                let is_socket = path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket());
-                let is_refused = |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
+                let is_socket =
+                    path.symlink_metadata().is_ok_and(|file| file.file_type().is_socket());
+                let is_refused =
+                    |error: io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
                 if is_socket && UnixStream::connect(path).is_err_and(is_refused) {
                     std::fs::remove_file(path)?;
                 }
-                Ok(Self { socket: Socket::Unix(UnixListener::bind(path)?), address: address.clone() })
+                Ok(Self {
+                    socket: Socket::Unix(UnixListener::bind(path)?),
+                    address: address.clone(),
+                })
             }
             Address::Tcp { host, port } => {
                 let socket = TcpListener::bind((host.as_str(), *port))?;

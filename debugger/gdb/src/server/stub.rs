@@ -116,7 +116,12 @@ impl<'a> Stub<'a> {
         }
     }
 
-    fn prepare(&mut self, backwards: bool, single_step: bool, signal: Option<Signal>) -> Result<(), Infallible> {
+    fn prepare(
+        &mut self,
+        backwards: bool,
+        single_step: bool,
+        signal: Option<Signal>,
+    ) -> Result<(), Infallible> {
         self.next = Resume { backwards, single_step, passes_signal: signal.is_some() };
         Ok(())
     }

@@ -141,7 +141,8 @@ pub(super) fn stated_location(text: &str) -> Read<Location> {
 }
 
 pub(super) fn list(text: &str) -> Read {
-    let range = text.rsplit_once(',').and_then(|(first, last)| Some((first, number(last.trim()).ok()?)));
+    let range =
+        text.rsplit_once(',').and_then(|(first, last)| Some((first, number(last.trim()).ok()?)));
     let (first, last) = range.map_or((text, None), |(first, last)| (first, Some(last)));
     Ok(Command::List(location(first)?, last))
 }

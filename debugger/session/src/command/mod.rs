@@ -168,8 +168,8 @@ pub enum Motion {
     StepInstruction,
     /// One instruction, over calls.
     NextInstruction,
-/// One node of a TRIL tree.
-StepNode,
+    /// One node of a TRIL tree.
+    StepNode,
 }
 
 /// A place in the code.

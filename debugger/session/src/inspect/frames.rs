@@ -36,11 +36,17 @@ impl<'a> Stopped<'a> {
 
 impl Atlas {
     pub fn variables(&self, frame: &Frame, target: &mut dyn Target) -> Vec<Variable> {
-        match self.spot(frame.pc) { Some(spot) => spot.symbols(frame, target), None => frame.variables(target) }
+        match self.spot(frame.pc) {
+            Some(spot) => spot.symbols(frame, target),
+            None => frame.variables(target),
+        }
     }
 
     pub fn variable(&self, frame: &Frame, name: &str, target: &mut dyn Target) -> Option<Variable> {
-        match self.spot(frame.pc) { Some(spot) => spot.named(name, frame, target), None => frame.variable(name, target) }
+        match self.spot(frame.pc) {
+            Some(spot) => spot.named(name, frame, target),
+            None => frame.variable(name, target),
+        }
     }
 }
 
@@ -62,7 +68,9 @@ impl Target for Stopped<'_> {
     }
 
     fn frame_rule(&mut self, pc: u64, function: Option<Range<u64>>) -> Option<FrameRule> {
-if let Some(rule) = self.atlas.spot(pc).and_then(|spot| spot.frame_rule()) { return Some(rule); }
+        if let Some(rule) = self.atlas.spot(pc).and_then(|spot| spot.frame_rule()) {
+            return Some(rule);
+        }
         let (model, hart) = (&self.atlas.model, self.execution.hart().clone());
         strata_platform::frame_rule(model, &hart, pc, function, &mut |address, out| {
             self.read(address, out)
@@ -123,7 +131,8 @@ impl Session {
         let scope = &mut Present::new(&self.atlas, self.modes.active()).with_frame(level, frame);
         let parameters = scope.variables().into_iter().filter(|variable| variable.is_parameter);
         let argument = |parameter: Variable| {
-            let value = Value::of_variable(&parameter, scope).ok().filter(|value| value.ty.is_scalar());
+            let value =
+                Value::of_variable(&parameter, scope).ok().filter(|value| value.ty.is_scalar());
             let shown = value.and_then(|value| value.format(scope, Radix::Natural).ok());
             format!("{}={}", parameter.name, shown.as_deref().unwrap_or("..."))
         };

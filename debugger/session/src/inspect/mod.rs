@@ -68,7 +68,8 @@ impl Session {
     /// The value of an expression that is a known integer or address, extended by its type.
     pub fn integer(&mut self, text: &str) -> Result<i64, Error> {
         let value = Expression::parse("expression", text.trim())?.integer(&mut self.scope()?)?;
-        let symbolic = || Error::refused(format!("{value} is symbolic; `concretize` picks a value"));
+        let symbolic =
+            || Error::refused(format!("{value} is symbolic; `concretize` picks a value"));
         value.as_u64().map(|bits| bits as i64).ok_or_else(symbolic)
     }
 
@@ -116,8 +117,13 @@ impl Session {
         let report = Report::titled(format!("type = {ty}"));
         let Type::Record(record) = ty.pointee().unwrap_or(&ty) else { return Ok(report) };
         let row = |member: &Member| {
-            let width = member.bit_field.map(|field| format!(":{}", field.width)).unwrap_or_default();
-            [member.offset.to_string(), format!("{}{width}", member.ty), member.name.clone().unwrap_or_default()]
+            let width =
+                member.bit_field.map(|field| format!(":{}", field.width)).unwrap_or_default();
+            [
+                member.offset.to_string(),
+                format!("{}{width}", member.ty),
+                member.name.clone().unwrap_or_default(),
+            ]
         };
         Ok(report.table(["Offset", "Type", "Member"], record.members().iter().map(row)))
     }

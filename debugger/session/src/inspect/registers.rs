@@ -203,7 +203,9 @@ impl Session {
         let registers = &self.atlas.registers;
         let own = registers.read(register, hart).ok()?;
         let observed = match register {
-            Register::Csr(csr) if self.cursor.substep == 0 => self.modes.active().observed_csr(csr.number),
+            Register::Csr(csr) if self.cursor.substep == 0 => {
+                self.modes.active().observed_csr(csr.number)
+            }
             _ => None,
         };
         let bits = observed.map_or(own, |bits| own.like(bits.into()));

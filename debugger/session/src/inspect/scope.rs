@@ -147,7 +147,10 @@ impl Scope for Present<'_> {
                 Some(saved) => Term::constant(info.width, saved.into()),
                 None => self.slot_value(info.slot)?,
             },
-            Register::Csr(csr) if self.inside.is_none() && let Some(bits) = self.execution.observed_csr(csr.number) => {
+            Register::Csr(csr)
+                if self.inside.is_none()
+                    && let Some(bits) = self.execution.observed_csr(csr.number) =>
+            {
                 Term::constant(self.xlen(), bits.into())
             }
             Register::Csr(_) => {

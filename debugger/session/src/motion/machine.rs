@@ -92,7 +92,7 @@ impl Session {
     }
 
     /// Where the machine frame that holds frame number `level` returns to.
-pub(crate) fn way_out(&mut self, level: usize) -> Option<Waypoint> {
+    pub(crate) fn way_out(&mut self, level: usize) -> Option<Waypoint> {
         let frames = self.frames(level + MOST_INLINED);
         let outer = (level..frames.len()).find(|&level| !frames[level].inlined)?;
         let caller = frames.get(outer + 1).map(|caller| caller.pc);

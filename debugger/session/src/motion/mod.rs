@@ -64,9 +64,9 @@ impl Session {
         let stratum = self.stratum();
         let motion = match (motion, stratum) {
             (Motion::Step | Motion::Next, _) if self.steps_core_ml() => {
- return (0..count).try_for_each(|_| self.step_core_ml(direction, control));
-}
-(Motion::Step, Stratum::Machine) => Motion::StepInstruction,
+                return (0..count).try_for_each(|_| self.step_core_ml(direction, control));
+            }
+            (Motion::Step, Stratum::Machine) => Motion::StepInstruction,
             (Motion::Next, Stratum::Machine) => Motion::NextInstruction,
             _ => motion,
         };
@@ -77,13 +77,14 @@ impl Session {
             let moved = match (motion, stratum) {
                 (Motion::Continue, _) => self.run_on(direction, &[], control),
                 (Motion::StepNode, _) => self.step_node(direction, control),
-(Motion::NextInstruction, _) => self.step_over(direction, control),
+                (Motion::NextInstruction, _) => self.step_over(direction, control),
                 (_, Stratum::Sail) => self.step_sail(motion, direction, control),
                 (Motion::Finish, _) => self.finish(direction, control),
-_ if self.atlas.tril.is_some() => self.step_tree(motion == Motion::Next, direction, control),
+                _ if self.atlas.tril.is_some() => {
+                    self.step_tree(motion == Motion::Next, direction, control)
+                }
                 (Motion::Next, _) => self.step_source(Calls::Pass, direction, control),
                 _ => self.step_source(Calls::Enter, direction, control),
-
             };
             match moved {
                 Err(Cut::Stopped(

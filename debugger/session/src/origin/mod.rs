@@ -26,8 +26,15 @@ const GENERATOR_FRAMES: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Holder {
     /// A copy may move its neighbours with it, so only these bytes are followed.
-    Register { slot: Slot, offset: u64, length: u64 },
-    Memory { address: u64, length: u64 },
+    Register {
+        slot: Slot,
+        offset: u64,
+        length: u64,
+    },
+    Memory {
+        address: u64,
+        length: u64,
+    },
 }
 
 /// The last chain that was found, the latest link first.
@@ -71,7 +78,11 @@ impl Session {
         self.origins.links.clear();
         let ending = match holder {
             // The pc is not a value that was stored. What is asked for is the code that it points to.
-            Holder::Register { slot, .. } if slot == self.atlas.model.pc() && self.is_generated() => None,
+            Holder::Register { slot, .. }
+                if slot == self.atlas.model.pc() && self.is_generated() =>
+            {
+                None
+            }
             _ => self.follow_copies(holder, control)?,
         };
         let backtrace = if ending.is_none() && self.is_generated() {
@@ -116,7 +127,9 @@ impl Session {
             let Source::Copy(from) = source else { return Ok(None) };
             if self.origins.links.len() >= MOST_LINKS {
                 let name = self.holder_name(from);
-                return Ok(Some(format!("the chain goes on; `origin` of {name} follows it further")));
+                return Ok(Some(format!(
+                    "the chain goes on; `origin` of {name} follows it further"
+                )));
             }
             trail.push(std::mem::replace(&mut holder, from));
             // Twice in a row, the register went to memory and came back.

@@ -82,7 +82,8 @@ impl Session {
         };
         let execution = self.modes.active();
         let (began, value) = (execution.tick(), execution.hart().term(slot));
-        let set = execution.last_change(&|change| matches!(change, Change::Register(own, _) if *own == slot));
+        let set = execution
+            .last_change(&|change| matches!(change, Change::Register(own, _) if *own == slot));
         let writes = &mut Writes {
             triggers: Triggers { registers: vec![slot], ..Triggers::default() },
             wanted: |execution: &mut dyn Execution| {
@@ -137,14 +138,21 @@ impl Session {
         let model = &self.atlas.model;
         let (written, offset, length) = match holder {
             Holder::Register { slot, offset, length } => {
-                let write = summary.writes.iter().find(|write| write.0 == slot).map(|write| write.1);
+                let write =
+                    summary.writes.iter().find(|write| write.0 == slot).map(|write| write.1);
                 let kept = summary.written.contains(&slot).then(|| model.slot_info(slot).leaf);
-                (if slot == model.pc() { Some(summary.next_pc) } else { write.or(kept) }, offset, length)
+                (
+                    if slot == model.pc() { Some(summary.next_pc) } else { write.or(kept) },
+                    offset,
+                    length,
+                )
             }
             Holder::Memory { address, length } => {
                 let store = summary.accesses.iter().find(|access| access.value.is_some());
-                let start = store.and_then(|store| known(store.address)?.as_u64()).unwrap_or(address);
-                let (first, size) = (address.max(start), store.map_or(0, |store| store.size.into()));
+                let start =
+                    store.and_then(|store| known(store.address)?.as_u64()).unwrap_or(address);
+                let (first, size) =
+                    (address.max(start), store.map_or(0, |store| store.size.into()));
                 let end = address.saturating_add(length).min(start.saturating_add(size));
                 (store.and_then(|store| store.value), first - start, end.saturating_sub(first))
             }
@@ -169,7 +177,8 @@ impl Session {
             _ => {
                 let operand = |leaf: Term| {
                     let Op::Register(slot) = leaf.op() else { return None };
-                    let info = Some(model.slot_info(Slot(slot))).filter(|info| info.kind != SlotKind::Other)?;
+                    let info = Some(model.slot_info(Slot(slot)))
+                        .filter(|info| info.kind != SlotKind::Other)?;
                     Some(format!("${} = {}", info.name, hex(known(leaf)?)))
                 };
                 let operands = written.leaves().into_iter().filter_map(operand).collect();

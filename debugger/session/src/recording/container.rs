@@ -103,8 +103,7 @@ impl Sections {
         out.write_all(&VERSION.to_le_bytes())?;
         let mut checksum = crc32fast::Hasher::new();
         for (tag, contents) in self.0.iter().chain([(&END, &Vec::new())]) {
-            let packed =
-                if contents.is_empty() { Vec::new() } else { pack(contents, control)? };
+            let packed = if contents.is_empty() { Vec::new() } else { pack(contents, control)? };
             for part in [
                 &tag[..],
                 &(packed.len() as u64).to_le_bytes(),

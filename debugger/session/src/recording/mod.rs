@@ -158,9 +158,9 @@ impl Session {
 
     /// The sections of a recording of this session. A feature may add its own before saving them.
     pub fn sections(&mut self, control: &Control) -> Result<Sections, Error> {
- if self.modes.current() == crate::Mode::Remote {
-return self.trace_sections();
-}
+        if self.modes.current() == crate::Mode::Remote {
+            return self.trace_sections();
+        }
         self.need_concrete("recordings")?;
         let beginning = self.beginning.clone().filter(|_| self.modes.concrete.start() == Tick(0));
         let beginning = beginning.ok_or_else(|| Error::refused("this run took its state from elsewhere, so it cannot be saved; in `mode remote`, what the target did can be"))?;
@@ -171,7 +171,11 @@ return self.trace_sections();
         let timeline = &mut self.modes.concrete;
         let branches = timeline.branches().to_vec().into_iter().zip(0..);
         let stored = branches.map(|(branch, id)| {
-            Ok(StoredBranch::of(branch, timeline.digests(BranchId(id), control)?, &self.atlas.model))
+            Ok(StoredBranch::of(
+                branch,
+                timeline.digests(BranchId(id), control)?,
+                &self.atlas.model,
+            ))
         });
         sections.put(HISTORY, &stored.collect::<Result<Vec<_>, Error>>()?);
         sections.put(BOOKMARKS, &timeline.bookmarks);

@@ -13,17 +13,24 @@ impl Session {
         self.modes.remote.as_mut().ok_or(Error::NoTarget)
     }
 
-    pub(crate) fn command_target(&mut self, command: &TargetCommand, control: &Control) -> Result<Reply, Error> {
+    pub(crate) fn command_target(
+        &mut self,
+        command: &TargetCommand,
+        control: &Control,
+    ) -> Result<Reply, Error> {
         self.target()?;
         let reply = match command {
             TargetCommand::Load(path) => self.load(path.as_deref()),
             TargetCommand::Monitor(text) => self.monitor(text),
-            TargetCommand::Reset => self.move_target(|session| Ok(session.target()?.follower.reset()?)),
+            TargetCommand::Reset => {
+                self.move_target(|session| Ok(session.target()?.follower.reset()?))
+            }
             TargetCommand::Detach => self.detach(),
             TargetCommand::WriteBack => self.write_back(),
             &TargetCommand::Lockstep { steps, stride, adopt } => {
                 self.need_remote("lockstep")?;
-                let request = LockstepRequest { steps, stride, adopt, ..LockstepRequest::default() };
+                let request =
+                    LockstepRequest { steps, stride, adopt, ..LockstepRequest::default() };
                 Ok(Reply::Lockstep(Box::new(self.run_in_lockstep(&request, None, control)?)))
             }
         };
@@ -62,7 +69,10 @@ impl Session {
     }
 
     /// Does something that leaves the target in a new segment, and says where. `act` gives a remark.
-    fn move_target(&mut self, act: impl FnOnce(&mut Self) -> Result<String, Error>) -> Result<Reply, Error> {
+    fn move_target(
+        &mut self,
+        act: impl FnOnce(&mut Self) -> Result<String, Error>,
+    ) -> Result<Reply, Error> {
         let before = self.modes.active().hart().clone();
         self.cursor.leave_instruction();
         let remark = act(self)?;
@@ -91,13 +101,20 @@ impl Session {
     }
 
     /// The function and its arguments carry over only to a new build of the same file.
-    fn other_program(&mut self, path: &Path) -> Result<(Subject, Option<strata_platform::CallLayout>), Error> {
+    fn other_program(
+        &mut self,
+        path: &Path,
+    ) -> Result<(Subject, Option<strata_platform::CallLayout>), Error> {
         let mut options = OpenOptions { file: path.to_owned(), ..self.subject.options.clone() };
         if path != self.subject.options.file {
             (options.function, options.args, options.load_address) = (None, None, None);
             options.signature.clear();
         }
-        let subject = Subject { model: self.subject.model.clone(), recording: None, ..Subject::load(&options)? };
+        let subject = Subject {
+            model: self.subject.model.clone(),
+            recording: None,
+            ..Subject::load(&options)?
+        };
         let remote = self.target()?;
         open::check_width(&subject, remote.follower.board().xlen)?;
         remote.placement.apply(subject)
@@ -115,7 +132,9 @@ impl Session {
 
     fn write_back(&mut self) -> Result<Reply, Error> {
         if !matches!(self.modes.current(), Mode::Concrete | Mode::Remote) {
-            return Err(Error::refused("a target cannot hold symbols; `concretize` picks values for them"));
+            return Err(Error::refused(
+                "a target cannot hold symbols; `concretize` picks values for them",
+            ));
         }
         self.move_target(|session| {
             let machine = session.modes.concrete.concrete();

@@ -24,7 +24,11 @@ pub struct LockstepRequest {
 
 impl Session {
     /// Opens a file and runs it in lockstep. The session is left where that ended.
-    pub fn lockstep(options: &OpenOptions, request: &LockstepRequest, control: &Control) -> Result<(Self, Lockstep), Error> {
+    pub fn lockstep(
+        options: &OpenOptions,
+        request: &LockstepRequest,
+        control: &Control,
+    ) -> Result<(Self, Lockstep), Error> {
         control.report("loading", 0, None);
         let subject = Subject::load(options)?;
         let start = |subject: &Subject| Self::start(subject.clone(), subject.arguments_or_zeros()?);
@@ -42,7 +46,11 @@ impl Session {
             }
         };
         if request.target.is_some() && recording.is_none() {
-            if session.call.is_some() { session.load(None).map(drop) } else { session.check_program() }?;
+            if session.call.is_some() {
+                session.load(None).map(drop)
+            } else {
+                session.check_program()
+            }?;
         }
         let recorded = recording.as_mut().map(|recording| match &mut recording.modes.remote {
             Some(remote) => &mut remote.follower as &mut dyn Recorded,
@@ -55,13 +63,15 @@ impl Session {
     /// A target that runs something else would agree with the model just as well, and show nothing.
     fn check_program(&mut self) -> Result<(), Error> {
         let program = self.subject.program.clone();
-        let Some(segment) = program.segments.iter().find(|segment| segment.contains(program.entry)) else {
+        let Some(segment) = program.segments.iter().find(|segment| segment.contains(program.entry))
+        else {
             return Ok(());
         };
         let offset = program.entry - segment.address;
         let own: Vec<_> = segment.data.iter().skip(offset as usize).take(16).copied().collect();
         let (mut found, memory) = (own.clone(), self.target()?.follower.machine().memory());
-        let is_there = |address: u64| memory.peek(address + offset, &mut found).is_ok() && found == own;
+        let is_there =
+            |address: u64| memory.peek(address + offset, &mut found).is_ok() && found == own;
         if [segment.physical, segment.address].into_iter().any(is_there) {
             return Ok(());
         }
@@ -80,13 +90,18 @@ impl Session {
         control: &Control,
     ) -> Result<Lockstep, Error> {
         self.cursor.leave_instruction();
-        let (before, system_calls) = (self.modes.active().hart().clone(), placement::system_calls(&self.subject));
+        let (before, system_calls) =
+            (self.modes.active().hart().clone(), placement::system_calls(&self.subject));
         let remote = self.target()?;
         let plan = Plan {
             steps: request.steps,
             stride: request.stride,
             adopts_unknown: request.adopt,
-            system_calls: if remote.follower.board().is_process { system_calls } else { Vec::new() },
+            system_calls: if remote.follower.board().is_process {
+                system_calls
+            } else {
+                Vec::new()
+            },
             return_address: remote.return_address,
         };
         let summary = match recorded {
@@ -106,7 +121,9 @@ impl Session {
             Ending::StepsDone => (Agreement::Agreed, None),
             Ending::Exhausted => (Agreement::Agreed, Some("the recording ends here".to_owned())),
             Ending::Program(end) => (Agreement::Agreed, Some(end.to_string())),
-            Ending::Returned => (Agreement::Agreed, Some(format!("the function {}", self.returned()))),
+            Ending::Returned => {
+                (Agreement::Agreed, Some(format!("the function {}", self.returned())))
+            }
             Ending::Asleep => (Agreement::Agreed, Some(strata_remote::ASLEEP.to_owned())),
             Ending::Cancelled => (Agreement::Interrupted, Some("interrupted".to_owned())),
             Ending::Failed(error) => (Agreement::Failed, Some(error.to_string())),
@@ -119,17 +136,36 @@ impl Session {
                 // Narrowing may have gone on past the start of the interval.
                 self.modes.active().seek(Tick(interval.ticks.start), &Control::default()).ok();
                 (until, differences) = (Some(interval.ticks.end), interval.differences);
-                (Agreement::Diverged, Some(format!("it cannot be narrowed down: {}", interval.reason)))
+                (
+                    Agreement::Diverged,
+                    Some(format!("it cannot be narrowed down: {}", interval.reason)),
+                )
             }
         };
-        let difference = |strata_remote::Difference { subject, model, target, sail }| {
-            Difference { subject, target, model, sail: sail.map(|(place, text)| format!("{place}: {text}")) }
+        let difference = |strata_remote::Difference { subject, model, target, sail }| Difference {
+            subject,
+            target,
+            model,
+            sail: sail.map(|(place, text)| format!("{place}: {text}")),
         };
-        let adopted = adopted.into_iter().map(|(what, (count, ticks))| Adopted { what: what.to_string(), count, ticks });
+        let adopted = adopted.into_iter().map(|(what, (count, ticks))| Adopted {
+            what: what.to_string(),
+            count,
+            ticks,
+        });
         let mut position = self.position();
         position.function = self.atlas.describe(position.pc);
         let differences = differences.into_iter().map(difference).collect();
-        Lockstep { position, outcome, agreed, reason, instruction, until, differences, adopted: adopted.collect() }
+        Lockstep {
+            position,
+            outcome,
+            agreed,
+            reason,
+            instruction,
+            until,
+            differences,
+            adopted: adopted.collect(),
+        }
     }
 }
 
@@ -148,7 +184,9 @@ impl Recorded for Timeline {
         let stop = self.advance(now.next(), &Triggers::default(), control).map_err(unreplayable)?;
         let trap = self.concrete().last_trap().filter(|last| last.tick == now);
         Ok(match stop {
-            Stop::Limit if trap.is_some_and(|last| last.trap.cause >> 63 == 1) => Some(Event::Interrupt),
+            Stop::Limit if trap.is_some_and(|last| last.trap.cause >> 63 == 1) => {
+                Some(Event::Interrupt)
+            }
             Stop::Limit => Some(Event::Instruction),
             Stop::Halted(Halt::Exited { .. }) => Some(Event::Exit),
             _ => None,
@@ -157,7 +195,11 @@ impl Recorded for Timeline {
 
     fn quiet_ticks(&mut self) -> u64 {
         // Nothing interrupts the run before the platform is next due.
-        let due = self.concrete().platform().deadline().map_or(Tick::MAX, |due| Tick(due.0.saturating_sub(1)));
+        let due = self
+            .concrete()
+            .platform()
+            .deadline()
+            .map_or(Tick::MAX, |due| Tick(due.0.saturating_sub(1)));
         due.min(self.end()).0.saturating_sub(self.tick().0)
     }
 

@@ -84,7 +84,12 @@ impl Execution for Remote {
         Tick(self.follower.last_tick())
     }
 
-    fn advance(&mut self, limit: Tick, triggers: &Triggers, control: &Control) -> Result<Stop, Error> {
+    fn advance(
+        &mut self,
+        limit: Tick,
+        triggers: &Triggers,
+        control: &Control,
+    ) -> Result<Stop, Error> {
         if self.has_returned() && self.tick() < limit {
             return Ok(Stop::Halted(Halt::Returned));
         }

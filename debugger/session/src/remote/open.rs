@@ -45,7 +45,10 @@ fn given_areas(options: &OpenOptions) -> Result<Vec<Area>, Error> {
 pub(super) fn check_width(subject: &Subject, xlen: u32) -> Result<(), Error> {
     let (name, own) = (&subject.program.name, subject.program.xlen);
     if !subject.model.is_riscv() {
-        Err(Error::refused(format!("the model {} is not RISC-V, so it cannot follow a target", subject.model.name())))
+        Err(Error::refused(format!(
+            "the model {} is not RISC-V, so it cannot follow a target",
+            subject.model.name()
+        )))
     } else if own != xlen {
         Err(Error::refused(format!("{name} is for RV{own}, but the target is RV{xlen}")))
     } else if subject.model.xlen() != xlen {
@@ -61,7 +64,12 @@ impl Session {
     pub fn attach(target: &str, options: &OpenOptions, control: &Control) -> Result<Self, Error> {
         control.report("loading", 0, None);
         let has_file = !options.file.as_os_str().is_empty();
-        Self::attach_with(target, has_file.then(|| Subject::load(options)).transpose()?, options, control)
+        Self::attach_with(
+            target,
+            has_file.then(|| Subject::load(options)).transpose()?,
+            options,
+            control,
+        )
     }
 
     /// The file has been read first, since a process runs on when its debugger leaves.
@@ -71,11 +79,13 @@ impl Session {
         options: &OpenOptions,
         control: &Control,
     ) -> Result<Self, Error> {
-        let (address, given) = (target.parse::<Address>().map_err(Error::refused)?, given_areas(options)?);
+        let (address, given) =
+            (target.parse::<Address>().map_err(Error::refused)?, given_areas(options)?);
         control.report("connecting", 0, None);
         let mut connection = Connection::open(&address).map_err(Error::part)?;
         let board = &mut connection.board;
-        board.is_process = options.platform.map_or(board.is_process, |platform| platform == Platform::Linux);
+        board.is_process =
+            options.platform.map_or(board.is_process, |platform| platform == Platform::Linux);
         let (platform, environment, kind) = if board.is_process {
             (Platform::Linux, Environment::User, "a Linux process")
         } else {
@@ -83,14 +93,20 @@ impl Session {
         };
         let options = OpenOptions { platform: Some(platform), ..options.clone() };
         let subject = match subject {
-            Some(subject) if subject.model.environment() == environment => {
-                Subject { options: OpenOptions { platform: Some(platform), ..subject.options.clone() }, ..subject }
-            }
+            Some(subject) if subject.model.environment() == environment => Subject {
+                options: OpenOptions { platform: Some(platform), ..subject.options.clone() },
+                ..subject
+            },
             Some(subject) if subject.recording.is_some() => {
-                return Err(Error::refused(format!("the target is {kind}, and the recording is not of one")));
+                return Err(Error::refused(format!(
+                    "the target is {kind}, and the recording is not of one"
+                )));
             }
             Some(_) => Subject::load(&options)?,
-            None => Subject::of(Contents::Nothing { xlen: board.xlen }, &OpenOptions { file: target.into(), ..options })?,
+            None => Subject::of(
+                Contents::Nothing { xlen: board.xlen },
+                &OpenOptions { file: target.into(), ..options },
+            )?,
         };
         check_width(&subject, board.xlen)?;
         let ram = Placement::choose_ram(board, &given);
@@ -116,7 +132,12 @@ impl Session {
         Ok(session)
     }
 
-    fn following(subject: Subject, call: Option<CallLayout>, follower: Follower, placement: Placement) -> Result<Self, Error> {
+    fn following(
+        subject: Subject,
+        call: Option<CallLayout>,
+        follower: Follower,
+        placement: Placement,
+    ) -> Result<Self, Error> {
         let remote = Remote {
             is_active: true,
             follower,
@@ -138,27 +159,45 @@ impl Session {
     pub(crate) fn trace_sections(&mut self) -> Result<Sections, Error> {
         let mut sections = self.program_sections(&self.subject.arguments_or_zeros()?);
         let remote = self.target()?;
-        sections.put(TRACE, &TraceSection { placement: remote.placement.clone(), trace: remote.follower.trace() });
+        sections.put(
+            TRACE,
+            &TraceSection { placement: remote.placement.clone(), trace: remote.follower.trace() },
+        );
         Ok(sections)
     }
 }
 
 impl Remote {
     /// A concrete mode that starts in the present state, with strata's own kernel or devices.
-    pub(super) fn simulation(&self, subject: &Subject, call: Option<&CallLayout>) -> Result<Timeline, Error> {
+    pub(super) fn simulation(
+        &self,
+        subject: &Subject,
+        call: Option<&CallLayout>,
+    ) -> Result<Timeline, Error> {
         let mut options = platform_options(&subject.options)?;
         options.console = Some(self.tap.console());
         let followed = self.follower.machine();
         let (model, mut memory) = (subject.model.clone(), followed.memory().clone());
-        let platform = strata_platform::take_over(&subject.program, &model, &options, call, &mut memory);
+        let platform =
+            strata_platform::take_over(&subject.program, &model, &options, call, &mut memory);
         let platform = self.tap.observe(platform.map_err(Error::part)?);
         // The target will do it all again for real, and a recording must never reach the host.
         let mut journal = Journal::new();
-        journal.set_reach(if subject.recording.is_some() { Reach::Sealed } else { Reach::ReadOnly });
-        let engine = if subject.options.engine == crate::Engine::Jit { Engine::Jit } else { Engine::Sail };
-        let mut machine = ConcreteMachine::new(model, followed.hart().clone(), memory, platform, journal, engine);
+        journal.set_reach(if subject.recording.is_some() {
+            Reach::Sealed
+        } else {
+            Reach::ReadOnly
+        });
+        let engine =
+            if subject.options.engine == crate::Engine::Jit { Engine::Jit } else { Engine::Sail };
+        let mut machine =
+            ConcreteMachine::new(model, followed.hart().clone(), memory, platform, journal, engine);
         machine.set_moment(followed.moment());
         self.tap.forget();
-        Ok(Timeline::new(machine, self.tap.clone(), subject.options.budget.unwrap_or(DEFAULT_BUDGET)))
+        Ok(Timeline::new(
+            machine,
+            self.tap.clone(),
+            subject.options.budget.unwrap_or(DEFAULT_BUDGET),
+        ))
     }
 }

@@ -80,7 +80,12 @@ impl Lockstep {
     fn place(&self) -> String {
         let symbol = self.position.function.as_ref().map(|name| format!(" <{name}>"));
         let instruction = self.instruction.as_ref().map(|text| format!(":  {text}"));
-        format!("{:#x}{}{}", self.position.pc, symbol.unwrap_or_default(), instruction.unwrap_or_default())
+        format!(
+            "{:#x}{}{}",
+            self.position.pc,
+            symbol.unwrap_or_default(),
+            instruction.unwrap_or_default()
+        )
     }
 
     pub(super) fn view(&self) -> Option<DifferenceView> {
@@ -96,8 +101,17 @@ impl Lockstep {
 impl fmt::Display for Adopted {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ticks: Vec<_> = self.ticks.iter().take(TICKS_SHOWN).map(u64::to_string).collect();
-        let (plural, more) = (if self.count == 1 { "" } else { "s" }, if self.count > TICKS_SHOWN as u64 { ", ..." } else { "" });
-        write!(f, "adopted {} x {}, at tick{plural} {}{more}", self.count, self.what, ticks.join(", "))
+        let (plural, more) = (
+            if self.count == 1 { "" } else { "s" },
+            if self.count > TICKS_SHOWN as u64 { ", ..." } else { "" },
+        );
+        write!(
+            f,
+            "adopted {} x {}, at tick{plural} {}{more}",
+            self.count,
+            self.what,
+            ticks.join(", ")
+        )
     }
 }
 

@@ -45,7 +45,8 @@ impl Placement {
         let ram = self.ram.clone().ok_or_else(|| {
             Error::refused("a function needs RAM, and the target does not say where it has any; give --memory ram:BASE:SIZE")
         })?;
-        let segments = subject.program.segments.iter().filter(|segment| ram.contains(&segment.address));
+        let segments =
+            subject.program.segments.iter().filter(|segment| ram.contains(&segment.address));
         let free = segments.map(Segment::end).max().unwrap_or(ram.start)..ram.end;
         let arguments = subject.arguments_or_zeros()?;
         let call = subject.function.clone().map(|function| Call { function, arguments });
@@ -59,7 +60,11 @@ pub(super) fn areas(program: &Program, call: Option<&CallLayout>) -> Vec<Area> {
     let area = |segment: &Segment| {
         let Segment { writable, executable, .. } = *segment;
         let start = segment.address + header_bytes(program, segment);
-        Area { kind: AreaKind::Program { writable, executable }, start, size: segment.end() - start }
+        Area {
+            kind: AreaKind::Program { writable, executable },
+            start,
+            size: segment.end() - start,
+        }
     };
     let segments = call.map_or(&program.segments, |call| &call.image);
     segments.iter().map(area).filter(|area| area.size > 0).collect()
@@ -68,14 +73,19 @@ pub(super) fn areas(program: &Program, call: Option<&CallLayout>) -> Vec<Area> {
 /// A linker often starts the first segment with a page of ELF headers, below the memory.
 fn header_bytes(program: &Program, segment: &Segment) -> u64 {
     let table = program.headers;
-    let end = table.address.wrapping_add(table.count * table.entry_size).wrapping_sub(segment.address);
+    let end =
+        table.address.wrapping_add(table.count * table.entry_size).wrapping_sub(segment.address);
     let padding = segment.data.get(end as usize..PAGE_SIZE as usize);
     let is_only_headers = padding.is_some_and(|padding| padding.iter().all(|&byte| byte == 0));
     if strata_program::is_elf(&segment.data) && is_only_headers { PAGE_SIZE } else { 0 }
 }
 
 /// Writes a program to the target and points the pc at it. Gives the number of bytes.
-pub(super) fn load(follower: &mut Follower, subject: &Subject, call: Option<&CallLayout>) -> Result<usize, Error> {
+pub(super) fn load(
+    follower: &mut Follower,
+    subject: &Subject,
+    call: Option<&CallLayout>,
+) -> Result<usize, Error> {
     let (program, model) = (&subject.program, &subject.model);
     let mut parts = Vec::new();
     let mut registers = vec![(Register::Pc, call.map_or(program.entry, |call| call.entry))];
@@ -93,7 +103,10 @@ pub(super) fn load(follower: &mut Follower, subject: &Subject, call: Option<&Cal
         parts.extend(state.stack.into_iter().map(|(address, value)| (address, word(value))));
         for (name, value) in state.registers {
             let register = model.slot(name).and_then(|slot| Register::of_slot(model, slot));
-            registers.push((register.ok_or_else(|| Error::not_found("register", name, []))?, known(value)));
+            registers.push((
+                register.ok_or_else(|| Error::not_found("register", name, []))?,
+                known(value),
+            ));
         }
         registers.splice(0..0, float_switch(follower, model));
     } else {
@@ -113,7 +126,9 @@ pub(super) fn load(follower: &mut Follower, subject: &Subject, call: Option<&Cal
     };
     if let Some(address) = parts.iter().find_map(outside) {
         let name = &program.name;
-        return Err(Error::refused(format!("{name} has contents at {address:#x}, where the target has no memory")));
+        return Err(Error::refused(format!(
+            "{name} has contents at {address:#x}, where the target has no memory"
+        )));
     }
     let borrowed: Vec<_> = parts.iter().map(|(address, bytes)| (*address, &bytes[..])).collect();
     follower.load(&borrowed, &registers, areas(program, call))?;
@@ -132,7 +147,8 @@ pub(super) fn system_calls(subject: &Subject) -> Vec<u64> {
     let mut addresses = Vec::new();
     for segment in subject.program.segments.iter().filter(|segment| segment.executable) {
         let places = (segment.address..).zip(segment.data.windows(4)).step_by(2);
-        addresses.extend(places.filter(|(_, bytes)| *bytes == word.to_le_bytes()).map(|place| place.0));
+        addresses
+            .extend(places.filter(|(_, bytes)| *bytes == word.to_le_bytes()).map(|place| place.0));
     }
     addresses
 }

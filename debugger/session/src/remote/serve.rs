@@ -7,7 +7,9 @@ use strata_base::Control;
 use strata_gdb::server::{Debuggee, Listener, RegisterClass, Resume, ServedRegister, Stopped};
 use strata_gdb::{Point, PointKind, signal};
 use strata_isa::{Environment, Model, Slot, SlotKind};
-use strata_machine::{Breakpoint, Halt, JournalError, Stop, Tick, Triggers, Value, Watch, WatchKind};
+use strata_machine::{
+    Breakpoint, Halt, JournalError, Stop, Tick, Triggers, Value, Watch, WatchKind,
+};
 
 /// What GDB is told when the machine cannot go on for a reason that is no signal.
 const SIGSTOP: u8 = 17;
@@ -31,10 +33,14 @@ impl Server {
     pub fn serve(&self, session: &mut Session, remark: &dyn Fn(&str)) -> Result<(), Error> {
         let model = &session.atlas.model;
         if !model.is_riscv() {
-            return Err(Error::refused(format!("the model {} is not RISC-V, so GDB cannot debug it", model.name())));
+            return Err(Error::refused(format!(
+                "the model {} is not RISC-V, so GDB cannot debug it",
+                model.name()
+            )));
         }
         let (registers, homes) = served_registers(model).into_iter().unzip();
-        strata_gdb::server::serve(&self.0, &mut Served { session, registers, homes, remark }).map_err(Error::part)
+        strata_gdb::server::serve(&self.0, &mut Served { session, registers, homes, remark })
+            .map_err(Error::part)
     }
 }
 
@@ -46,7 +52,9 @@ enum Home {
 }
 
 fn served_registers(model: &Model) -> Vec<(ServedRegister, Home)> {
-    let entry = |name: &str, bits, class, home| (ServedRegister { name: name.to_owned(), bits, class }, home);
+    let entry = |name: &str, bits, class, home| {
+        (ServedRegister { name: name.to_owned(), bits, class }, home)
+    };
     let slot = |kind, class| {
         let info = model.slot_info(model.slot_of_kind(kind)?);
         Some(entry(&info.name, info.width, class, Home::Slot(info.slot)))
@@ -58,8 +66,14 @@ fn served_registers(model: &Model) -> Vec<(ServedRegister, Home)> {
     general
         .filter_map(|kind| slot(kind, RegisterClass::General))
         .chain(floats.filter_map(|kind| slot(kind, RegisterClass::Float)))
-        .chain(csrs.map(|csr| entry(&csr.name, model.xlen(), RegisterClass::Csr, Home::Csr(csr.number))))
-        .chain(is_bare.then(|| entry("priv", model.xlen(), RegisterClass::Virtual, Home::Privilege)))
+        .chain(
+            csrs.map(|csr| {
+                entry(&csr.name, model.xlen(), RegisterClass::Csr, Home::Csr(csr.number))
+            }),
+        )
+        .chain(
+            is_bare.then(|| entry("priv", model.xlen(), RegisterClass::Virtual, Home::Privilege)),
+        )
         .collect()
 }
 
@@ -106,9 +120,12 @@ impl Sentry for Points {
 
     fn judge(&mut self, execution: &mut dyn Execution, stop: &Stop) -> Option<(Tick, Stopped)> {
         let (now, pc) = (execution.tick(), execution.pc());
-        let is_at_breakpoint = now != self.origin && self.triggers.breakpoints.iter().any(|it| it.address == pc);
+        let is_at_breakpoint =
+            now != self.origin && self.triggers.breakpoints.iter().any(|it| it.address == pc);
         match *stop {
-            Stop::Watch { watch: Watch { address, length, kind }, .. } if !(self.backwards && is_at_breakpoint) => {
+            Stop::Watch { watch: Watch { address, length, kind }, .. }
+                if !(self.backwards && is_at_breakpoint) =>
+            {
                 let kind = WATCH_KINDS.into_iter().find(|pair| pair.1 == kind)?.0;
                 Some((now, Stopped::Watch(Point { kind, address, length })))
             }
@@ -118,7 +135,12 @@ impl Sentry for Points {
 }
 
 impl Served<'_> {
-    fn travel(&mut self, how: Resume, points: &[Point], control: &Control) -> Result<Stopped, Error> {
+    fn travel(
+        &mut self,
+        how: Resume,
+        points: &[Point],
+        control: &Control,
+    ) -> Result<Stopped, Error> {
         let execution = self.session.modes.active();
         let (now, start) = (execution.tick(), execution.start());
         let mut points = Points::new(points, how.backwards, now);
@@ -126,7 +148,12 @@ impl Served<'_> {
             let floor = if how.single_step { Tick(now.0.saturating_sub(1)) } else { start };
             last_hit(execution, floor, &mut points, control)?
         } else {
-            first_hit(execution, if how.single_step { now.next() } else { Tick::MAX }, &mut points, control)?
+            first_hit(
+                execution,
+                if how.single_step { now.next() } else { Tick::MAX },
+                &mut points,
+                control,
+            )?
         };
         let arrived = execution.tick();
         Ok(match found {
@@ -135,9 +162,13 @@ impl Served<'_> {
                 watch
             }
             Found::Hit(hit) => hit,
-            Found::Nothing if how.backwards && (!how.single_step || arrived == now) => Stopped::StartOfHistory,
+            Found::Nothing if how.backwards && (!how.single_step || arrived == now) => {
+                Stopped::StartOfHistory
+            }
             Found::Nothing => Stopped::Step,
-            Found::Stopped(Stop::Halted(halt)) => self.halted(halt, how.passes_signal && arrived == now),
+            Found::Stopped(Stop::Halted(halt)) => {
+                self.halted(halt, how.passes_signal && arrived == now)
+            }
             Found::Stopped(_) => Stopped::Interrupted,
         })
     }
@@ -145,7 +176,9 @@ impl Served<'_> {
     fn halted(&mut self, halt: Halt, is_delivered: bool) -> Stopped {
         match halt {
             Halt::Exited { status } => Stopped::Exited(status as u8),
-            Halt::Signal { number, .. } if is_delivered => Stopped::Killed(signal::from_linux(number)),
+            Halt::Signal { number, .. } if is_delivered => {
+                Stopped::Killed(signal::from_linux(number))
+            }
             Halt::Signal { number, .. } => Stopped::Signal(signal::from_linux(number)),
             Halt::Interrupted => Stopped::Interrupted,
             Halt::Journal(JournalError::Sealed { .. }) => Stopped::EndOfHistory,
@@ -184,9 +217,10 @@ impl Debuggee for Served<'_> {
 
     fn set_register(&mut self, index: usize, bits: u64) -> bool {
         match self.homes.get(index) {
-            Some(&Home::Slot(slot)) => {
-                self.change(Change::Register(slot, Value::Known { bits, width: self.registers[index].bits }))
-            }
+            Some(&Home::Slot(slot)) => self.change(Change::Register(
+                slot,
+                Value::Known { bits, width: self.registers[index].bits },
+            )),
             Some(&Home::Csr(number)) => self.change(Change::Csr(number, bits)),
             _ => false,
         }
@@ -197,7 +231,9 @@ impl Debuggee for Served<'_> {
         if machine.read_bytes(address, bytes).is_ok() {
             return bytes.len();
         }
-        let read = (0..).zip(bytes.chunks_mut(1)).map(|(offset, byte)| machine.read_bytes(address.wrapping_add(offset), byte));
+        let read = (0..)
+            .zip(bytes.chunks_mut(1))
+            .map(|(offset, byte)| machine.read_bytes(address.wrapping_add(offset), byte));
         read.take_while(Result::is_ok).count()
     }
 
@@ -222,7 +258,9 @@ impl Debuggee for Served<'_> {
         self.session.learn_of_new_code();
         let before = self.session.modes.active().hart().clone();
         let command = (if line.trim().is_empty() { "help" } else { line }).parse::<Command>();
-        let reply = command.map_err(Error::from).and_then(|command| self.session.execute(&command, control));
+        let reply = command
+            .map_err(Error::from)
+            .and_then(|command| self.session.execute(&command, control));
         let text = reply.map_or_else(|error| format!("error: {error}"), |reply| reply.to_string());
         if *self.session.modes.active().hart() == before {
             text

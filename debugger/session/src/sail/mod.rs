@@ -80,7 +80,8 @@ impl Session {
         let least = steps.iter().map(|step| step.depth).min().unwrap_or(0);
         let row = |step: &trace::Step| {
             let (source, line) = (sources.get(step.span.file), sources.position(step.span).line);
-            let (indent, text) = ("  ".repeat(step.depth - least), source.line(line).unwrap_or_default());
+            let (indent, text) =
+                ("  ".repeat(step.depth - least), source.line(line).unwrap_or_default());
             [format!("{}:{line}", source.name()), indent + text.trim()]
         };
         let mut rows: Vec<_> = steps.iter().map(row).collect();

@@ -27,12 +27,20 @@ impl Session {
     /// Compiles the function, with the types of the last contract that was proved of it.
     pub(crate) fn read_core_ml(&mut self, control: &Control) -> Result<Report, Error> {
         let requires = self.buffers_given();
-        let question = Question { ensures: "terminates".to_owned(), requires, ..Question::default() };
-        let mut request = Request { midway: self.midway(), ..crate::prove::request(&self.subject_of_proof()?, &question)? };
+        let question =
+            Question { ensures: "terminates".to_owned(), requires, ..Question::default() };
+        let mut request = Request {
+            midway: self.midway(),
+            ..crate::prove::request(&self.subject_of_proof()?, &question)?
+        };
         if request.midway.is_some() {
             request.requires = None;
         }
-        let contract: Option<(Option<Expression>, _)> = self.proof.as_ref().filter(|proof| proof.is_about(&request)).and_then(crate::Answer::contract);
+        let contract: Option<(Option<Expression>, _)> = self
+            .proof
+            .as_ref()
+            .filter(|proof| proof.is_about(&request))
+            .and_then(crate::Answer::contract);
         if let Some(contract) = contract {
             (request.requires, request.goal) = contract;
         }
@@ -47,17 +55,31 @@ impl Session {
             _ => (Vec::new(), self.modes.active().tick()),
         };
         let way_out = self.call.is_none().then(|| self.way_out(0)).flatten();
-        self.modes.algebraic = Some(Algebraic { reading, name: format!("{}.ml", request.function.name), arguments, begins, way_out });
+        self.modes.algebraic = Some(Algebraic {
+            reading,
+            name: format!("{}.ml", request.function.name),
+            arguments,
+            begins,
+            way_out,
+        });
         Ok(report)
     }
 
     /// A `valid` for each buffer that the function was called with.
     fn buffers_given(&self) -> Option<String> {
         let valid = |(parameter, argument): (&Parameter, &Argument)| match argument {
-            Argument::Buffer { bytes, .. } => Some(format!("valid({}, {})", parameter.name, bytes.len())),
+            Argument::Buffer { bytes, .. } => {
+                Some(format!("valid({}, {})", parameter.name, bytes.len()))
+            }
             Argument::Scalar { .. } => None,
         };
-        let given = self.call.as_ref()?.signature.parameters.iter().zip(&self.beginning.as_ref()?.arguments);
+        let given = self
+            .call
+            .as_ref()?
+            .signature
+            .parameters
+            .iter()
+            .zip(&self.beginning.as_ref()?.arguments);
         given.filter_map(valid).reduce(|all, next| format!("{all} && {next}"))
     }
 
@@ -77,7 +99,8 @@ impl Session {
         let algebraic = self.modes.algebraic.take()?;
         let execution = self.modes.active();
         let has_begun = execution.tick() != algebraic.begins;
-        let arrival = algebraic.reading.arrival(execution.machine(), &algebraic.arguments, has_begun);
+        let arrival =
+            algebraic.reading.arrival(execution.machine(), &algebraic.arguments, has_begun);
         self.modes.algebraic = Some(algebraic);
         arrival
     }
@@ -86,7 +109,11 @@ impl Session {
         let arrival = self.arrival();
         let Algebraic { reading, name, .. } = self.modes.algebraic.as_ref()?;
         let mut notes = reading.types.clone();
-        notes.extend(arrival.as_ref().and_then(|arrival| Some((arrival.line, format!("= {}", arrival.next.as_ref()?)))));
+        notes.extend(
+            arrival
+                .as_ref()
+                .and_then(|arrival| Some((arrival.line, format!("= {}", arrival.next.as_ref()?)))),
+        );
         Some(SourceView {
             file: name.clone(),
             language: Language::CoreMl,

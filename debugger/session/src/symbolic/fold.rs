@@ -55,20 +55,27 @@ fn patterns(trace: &[u64], flows: &HashMap<u64, Flow>) -> BTreeMap<(Kind, u64), 
     let (mut stack, mut active) = (Vec::<Activation>::new(), HashMap::<u64, Vec<usize>>::new());
     for (now, &pc) in trace.iter().enumerate() {
         let flow = now.checked_sub(1).and_then(|before| flows.get(&trace[before]));
-        if flow == Some(&Flow::Return) && let Some(left) = stack.pop() {
+        if flow == Some(&Flow::Return)
+            && let Some(left) = stack.pop()
+        {
             active.entry(left.entry).or_default().pop();
         }
         if stack.is_empty() || matches!(flow, Some(Flow::Call { .. })) {
             let calls = active.entry(pc).or_default();
             if let Some(caller) = calls.last().map(|&level| &stack[level]) {
                 let pattern = found.entry((Kind::Recursion, pc)).or_default();
-                pattern.shapes.entry(caller.path.iter().map(|step| step.0).collect()).or_default().push(caller.began..now);
+                pattern
+                    .shapes
+                    .entry(caller.path.iter().map(|step| step.0).collect())
+                    .or_default()
+                    .push(caller.began..now);
                 pattern.extent = pattern.extent.max(calls.len() + 1);
             }
             calls.push(stack.len());
             stack.push(Activation { entry: pc, began: now, ..Activation::default() });
         }
-        let Activation { path, places, .. } = stack.last_mut().expect("one has just been pushed if there was none");
+        let Activation { path, places, .. } =
+            stack.last_mut().expect("one has just been pushed if there was none");
         if let Some(&head) = places.get(&pc) {
             let (pattern, began) = (found.entry((Kind::Loop, pc)).or_default(), path[head].1);
             let shape: Vec<u64> = path.drain(head..).map(|step| step.0).collect();
@@ -94,7 +101,11 @@ impl Session {
             return Err(Error::refused("`fold` reads a concrete run; try `concretize`"));
         }
         let (start, now) = (self.modes.concrete.start(), self.modes.concrete.tick());
-        let ticks = if now == start { start..start.after(WINDOW) } else { Tick(now.0.saturating_sub(WINDOW)).max(start)..now };
+        let ticks = if now == start {
+            start..start.after(WINDOW)
+        } else {
+            Tick(now.0.saturating_sub(WINDOW)).max(start)..now
+        };
         let report = self.fold_between(ticks, control);
         self.modes.concrete.seek(now, &Control::default())?;
         report
@@ -116,24 +127,45 @@ impl Session {
         control.check().map_err(Error::part)?;
         let mut found: Vec<_> = patterns(&trace, &flows).into_iter().collect();
         let end = ticks.start.after(trace.len().saturating_sub(1) as u64);
-        let mut report = Report::titled(format!("ticks {} to {end} fold into {}", ticks.start, counted(found.len(), "pattern")));
+        let mut report = Report::titled(format!(
+            "ticks {} to {end} fold into {}",
+            ticks.start,
+            counted(found.len(), "pattern")
+        ));
         found.sort_by_cached_key(|(_, pattern)| std::cmp::Reverse(pattern.rounds().count()));
         let hidden = found.split_off(found.len().min(MOST_PATTERNS)).len();
         found.sort_by_cached_key(|(_, pattern)| pattern.rounds().map(|round| round.start).min());
         for (head, pattern) in found {
-            report = report.lines(self.describe_pattern(head, &pattern, &trace, ticks.start, control)?);
+            report = report.lines(self.describe_pattern(
+                head,
+                &pattern,
+                &trace,
+                ticks.start,
+                control,
+            )?);
         }
         Ok(report.lines((hidden > 0).then(|| format!("and {hidden} more, with fewer rounds"))))
     }
 
-    fn describe_pattern(&mut self, (kind, pc): (Kind, u64), pattern: &Pattern, trace: &[u64], first: Tick, control: &Control) -> Result<Vec<String>, Error> {
+    fn describe_pattern(
+        &mut self,
+        (kind, pc): (Kind, u64),
+        pattern: &Pattern,
+        trace: &[u64],
+        first: Tick,
+        control: &Control,
+    ) -> Result<Vec<String>, Error> {
         let name = self.atlas.describe(pc).unwrap_or_else(|| format!("{pc:#x}"));
         let place = self.atlas.place_at(pc).map(|place| format!(" ({place})")).unwrap_or_default();
         let count = pattern.rounds().count();
         let mut lines = vec![match (kind, pattern.extent) {
             (Kind::Loop, 1) => format!("loop at {name}{place}: {count} rounds"),
-            (Kind::Loop, entries) => format!("loop at {name}{place}: {count} rounds, over {entries} entries"),
-            (Kind::Recursion, depth) => format!("recursion of {name}{place}: {count} rounds, {depth} calls deep"),
+            (Kind::Loop, entries) => {
+                format!("loop at {name}{place}: {count} rounds, over {entries} entries")
+            }
+            (Kind::Recursion, depth) => {
+                format!("recursion of {name}{place}: {count} rounds, {depth} calls deep")
+            }
         }];
         let mut shapes: Vec<_> = pattern.shapes.iter().collect();
         shapes.sort_by_key(|(_, rounds)| (std::cmp::Reverse(rounds.len()), rounds[0].start));
@@ -141,16 +173,33 @@ impl Session {
             let mut agreed: Option<Vec<(String, Option<String>)>> = None;
             for round in rounds.iter().step_by(rounds.len().div_ceil(SAMPLED_ROUNDS)) {
                 self.modes.concrete.seek(first.after(round.start as u64), control)?;
-                let changes = round::relation(&self.atlas, &mut self.modes.concrete, &trace[round.clone()]);
+                let changes =
+                    round::relation(&self.atlas, &mut self.modes.concrete, &trace[round.clone()]);
                 let agreed = agreed.get_or_insert_with(|| changes.clone());
-                agreed.iter_mut().filter(|change| !changes.contains(change)).for_each(|change| change.1 = None);
+                agreed
+                    .iter_mut()
+                    .filter(|change| !changes.contains(change))
+                    .for_each(|change| change.1 = None);
             }
-            let said = |(name, value): (String, Option<String>)| value.map_or(format!("{name} varies"), |value| format!("{name}' = {value}"));
+            let said = |(name, value): (String, Option<String>)| {
+                value.map_or(format!("{name} varies"), |value| format!("{name}' = {value}"))
+            };
             let relation: Vec<_> = agreed.into_iter().flatten().map(said).collect();
-            let relation = if relation.is_empty() { String::new() } else { format!(": {}", relation.join(", ")) };
-            lines.push(format!("  {} × {}{relation}", rounds.len(), counted(shape.len(), "instruction")));
+            let relation = if relation.is_empty() {
+                String::new()
+            } else {
+                format!(": {}", relation.join(", "))
+            };
+            lines.push(format!(
+                "  {} × {}{relation}",
+                rounds.len(),
+                counted(shape.len(), "instruction")
+            ));
         }
-        lines.extend((shapes.len() > MOST_SHAPES).then(|| format!("  and {}", counted(shapes.len() - MOST_SHAPES, "rarer shape"))));
+        lines.extend(
+            (shapes.len() > MOST_SHAPES)
+                .then(|| format!("  and {}", counted(shapes.len() - MOST_SHAPES, "rarer shape"))),
+        );
         Ok(lines)
     }
 }

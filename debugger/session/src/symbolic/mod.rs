@@ -36,7 +36,10 @@ fn value_of(name: &str, symbols: &[Term]) -> Value {
             let ty = if bits == 8 { Type::unsigned(bits) } else { Type::signed(bits) };
             Value::new(ty, symbol.zero_extend(bits))
         }
-        bytes => Value { ty: Type::array(Type::unsigned(8), Some(bytes.len() as u64)), place: Place::Terms(bytes.to_vec()) },
+        bytes => Value {
+            ty: Type::array(Type::unsigned(8), Some(bytes.len() as u64)),
+            place: Place::Terms(bytes.to_vec()),
+        },
     }
 }
 
@@ -61,7 +64,12 @@ impl Execution for Symbolic {
         self.machine.end()
     }
 
-    fn advance(&mut self, limit: Tick, triggers: &Triggers, control: &Control) -> Result<strata_machine::Stop, Error> {
+    fn advance(
+        &mut self,
+        limit: Tick,
+        triggers: &Triggers,
+        control: &Control,
+    ) -> Result<strata_machine::Stop, Error> {
         Ok(self.machine.run(limit, triggers, control)?)
     }
 
@@ -83,7 +91,11 @@ impl Execution for Symbolic {
     }
 
     fn symbol(&self, name: &str) -> Option<Value> {
-        self.machine.symbols().iter().find(|(own, _)| own == name).map(|(name, symbols)| value_of(name, symbols))
+        self.machine
+            .symbols()
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(name, symbols)| value_of(name, symbols))
     }
 
     fn load_anywhere(&mut self, address: Term, size: u32) -> Result<Term, String> {
@@ -94,13 +106,21 @@ impl Execution for Symbolic {
         self.machine.edit(match change {
             Change::Register(slot, value) => Edit::Register(slot, value.term()),
             Change::Memory(address, value) => Edit::Memory(address, value.term()),
-            Change::Csr(..) => return Err(Error::refused("a control register is set in the concrete mode; try `concretize`")),
+            Change::Csr(..) => {
+                return Err(Error::refused(
+                    "a control register is set in the concrete mode; try `concretize`",
+                ));
+            }
         })?;
         Ok(None)
     }
 
     fn decorate(&mut self, view: &mut View) {
-        let mark = |tick: Tick| TimelineMark { tick: tick.0, kind: MarkKind::Branch, label: "fork".to_owned() };
+        let mark = |tick: Tick| TimelineMark {
+            tick: tick.0,
+            kind: MarkKind::Branch,
+            label: "fork".to_owned(),
+        };
         let marks = self.machine.forks().map(mark).collect();
         view.timeline = TimelineView { end: self.end().0, marks, ..TimelineView::default() };
         view.console = String::from_utf8_lossy(&self.machine.path().output()).into_owned();
@@ -109,7 +129,11 @@ impl Execution for Symbolic {
 
 impl Session {
     /// Carries the state between the concrete, symbolic and algebraic modes.
-    pub(crate) fn enter_simulated_mode(&mut self, mode: Mode, control: &Control) -> Result<Reply, Error> {
+    pub(crate) fn enter_simulated_mode(
+        &mut self,
+        mode: Mode,
+        control: &Control,
+    ) -> Result<Reply, Error> {
         match mode {
             Mode::Algebraic => {
                 let listing = self.read_core_ml(control)?;
@@ -131,7 +155,9 @@ impl Session {
             None => {
                 let concrete = self.modes.concrete.concrete();
                 if concrete.physical(concrete.pc()) != Some(concrete.pc()) {
-                    return Err(Error::refused("the symbolic mode does not follow page tables, and they are in use here"));
+                    return Err(Error::refused(
+                        "the symbolic mode does not follow page tables, and they are in use here",
+                    ));
                 }
                 let start = Start {
                     hart: concrete.hart().clone(),
@@ -141,7 +167,10 @@ impl Session {
                     moment: concrete.moment(),
                     return_address: self.call.as_ref().map(|call| call.return_address),
                 };
-                Symbolic { machine: SymbolicMachine::new(self.atlas.model.clone(), start), paths_told: 1 }
+                Symbolic {
+                    machine: SymbolicMachine::new(self.atlas.model.clone(), start),
+                    paths_told: 1,
+                }
             }
         };
         Ok(self.modes.symbolic.insert(symbolic))
@@ -150,39 +179,72 @@ impl Session {
     /// The present path as the start of a proof, if the run is one call and has symbols.
     pub(crate) fn midway(&self) -> Option<Midway> {
         let (machine, layout) = (&self.modes.symbolic.as_ref()?.machine, self.call.clone()?);
-        let symbols: Vec<Term> = machine.symbols().iter().flat_map(|(_, parts)| parts.clone()).collect();
-        let own = machine.symbols().iter().map(|(name, parts)| (name.clone(), value_of(name, parts)));
+        let symbols: Vec<Term> =
+            machine.symbols().iter().flat_map(|(_, parts)| parts.clone()).collect();
+        let own =
+            machine.symbols().iter().map(|(name, parts)| (name.clone(), value_of(name, parts)));
         let parameters = layout.signature.parameters.iter().zip(self.arguments_at_entry());
-        let names = own.chain(parameters.map(|(parameter, value)| (parameter.name.clone(), Value::new(parameter.ty.clone(), value)))).collect();
-        (!symbols.is_empty()).then(|| Midway { path: machine.path().clone(), layout, symbols, names })
+        let names = own
+            .chain(parameters.map(|(parameter, value)| {
+                (parameter.name.clone(), Value::new(parameter.ty.clone(), value))
+            }))
+            .collect();
+        (!symbols.is_empty()).then(|| Midway {
+            path: machine.path().clone(),
+            layout,
+            symbols,
+            names,
+        })
     }
 
     /// What the called function was given, with any symbol that was put in its place at the start.
     fn arguments_at_entry(&self) -> Vec<Term> {
-        let (Some(layout), Some(beginning)) = (&self.call, &self.beginning) else { return Vec::new() };
-        let first = self.modes.symbolic.as_ref().map(|symbolic| symbolic.machine.first_state()).filter(|path| path.steps == 0);
+        let (Some(layout), Some(beginning)) = (&self.call, &self.beginning) else {
+            return Vec::new();
+        };
+        let first = self
+            .modes
+            .symbolic
+            .as_ref()
+            .map(|symbolic| symbolic.machine.first_state())
+            .filter(|path| path.steps == 0);
         let hart = first.map_or(&beginning.hart, |path| &path.hart);
-        let register = |name: &str| self.atlas.model.slot(name).map_or(Term::word(0), |slot| hart.term(slot));
+        let register =
+            |name: &str| self.atlas.model.slot(name).map_or(Term::word(0), |slot| hart.term(slot));
         let load = |address, size| match first {
             Some(path) => path.memory.load(address, size).ok(),
-            None => Some(Term::constant(8 * size, beginning.memory.peek_value(address, size).ok()?.into())),
+            None => Some(Term::constant(
+                8 * size,
+                beginning.memory.peek_value(address, size).ok()?.into(),
+            )),
         };
         layout.arguments(register, load)
     }
 
     /// Leaves the symbolic mode for the concrete run in which these changes are made.
-    pub(crate) fn run_with(&mut self, edits: &[(Tick, Edit)], until: Tick, control: &Control) -> Moved {
+    pub(crate) fn run_with(
+        &mut self,
+        edits: &[(Tick, Edit)],
+        until: Tick,
+        control: &Control,
+    ) -> Moved {
         (self.modes.symbolic, self.modes.algebraic) = (None, None);
         self.modes.concrete.tap.forget();
         for (tick, edit) in edits {
             self.seek(*tick, control)?;
             let timeline = &mut self.modes.concrete;
             let remark = match *edit {
-                Edit::Register(slot, value) if timeline.hart().term(slot) != value => timeline.change(Change::Register(slot, value.into()))?,
-                Edit::Memory(address, value) if timeline.machine().load(address, value.width() / 8)?.term() != value => {
+                Edit::Register(slot, value) if timeline.hart().term(slot) != value => {
+                    timeline.change(Change::Register(slot, value.into()))?
+                }
+                Edit::Memory(address, value)
+                    if timeline.machine().load(address, value.width() / 8)?.term() != value =>
+                {
                     timeline.change(Change::Memory(address, value.into()))?
                 }
-                Edit::Input(ref bytes) => timeline.give_input(bytes.iter().filter_map(|byte| Some(byte.as_u64()? as u8)).collect())?,
+                Edit::Input(ref bytes) => timeline.give_input(
+                    bytes.iter().filter_map(|byte| Some(byte.as_u64()? as u8)).collect(),
+                )?,
                 _ => None,
             };
             self.cursor.notes.extend(remark);
@@ -197,13 +259,20 @@ impl Session {
             if paths > std::mem::replace(paths_told, paths) {
                 match stop.reason {
                     StopReason::Arrived => stop.reason = StopReason::Forked,
-                    _ => stop.notes.push(format!("the path forked on the way; `paths` lists all {paths}")),
+                    _ => stop
+                        .notes
+                        .push(format!("the path forked on the way; `paths` lists all {paths}")),
                 }
-                stop.notes.extend((paths >= MOST_PATHS).then(|| format!("no more than {MOST_PATHS} paths are kept")));
+                stop.notes.extend(
+                    (paths >= MOST_PATHS)
+                        .then(|| format!("no more than {MOST_PATHS} paths are kept")),
+                );
             }
         }
         if let Some(arrival) = self.arrival().filter(|_| self.steps_core_ml()) {
-            stop.text = arrival.next.map_or(arrival.call.clone(), |next| format!("{}\n= {next}", arrival.call));
+            stop.text = arrival
+                .next
+                .map_or(arrival.call.clone(), |next| format!("{}\n= {next}", arrival.call));
         }
     }
 

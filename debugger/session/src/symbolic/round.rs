@@ -38,7 +38,11 @@ struct Round<'a> {
 
 /// Each variable that the instructions at `pcs` compute from and change, with its new value if
 /// that is short. `execution` stands before the first of them.
-pub(super) fn relation(atlas: &Atlas, execution: &mut dyn Execution, pcs: &[u64]) -> Vec<(String, Option<String>)> {
+pub(super) fn relation(
+    atlas: &Atlas,
+    execution: &mut dyn Execution,
+    pcs: &[u64],
+) -> Vec<(String, Option<String>)> {
     let variables = Present::new(atlas, execution).variables();
     let (inputs, values, registers, bytes, used) = Default::default();
     let mut round = Round { atlas, execution, variables, inputs, values, registers, bytes, used };
@@ -59,7 +63,8 @@ pub(super) fn relation(atlas: &Atlas, execution: &mut dyn Execution, pcs: &[u64]
 
 impl Round<'_> {
     fn run(&mut self, pc: u64) -> Option<()> {
-        let summary = Instruction::fetch(self.atlas, self.execution, pc)?.summary(self.atlas, self.execution)?;
+        let summary = Instruction::fetch(self.atlas, self.execution, pc)?
+            .summary(self.atlas, self.execution)?;
         let next_pc = apply(&self.atlas.model.clone(), &summary, pc, self).next_pc;
         self.note_use(next_pc.args().first().copied().unwrap_or(next_pc));
         Some(())
@@ -83,13 +88,20 @@ impl Round<'_> {
 
     fn input(&mut self, home: Home, fallback: String, value: Term) -> Term {
         let lives_there = |variable: &&Variable| match (home, &variable.location) {
-            (Home::Register(slot), Location::Register(number)) => self.atlas.registers.dwarf_number(slot) == Some(*number),
-            (Home::Memory(address, size), Location::Memory(start)) => (address, u64::from(size)) == (*start, variable.ty.size()),
+            (Home::Register(slot), Location::Register(number)) => {
+                self.atlas.registers.dwarf_number(slot) == Some(*number)
+            }
+            (Home::Memory(address, size), Location::Memory(start)) => {
+                (address, u64::from(size)) == (*start, variable.ty.size())
+            }
             _ => false,
         };
-        let is_free = |variable: &&Variable| self.inputs.values().all(|(taken, _)| *taken != variable.name);
+        let is_free =
+            |variable: &&Variable| self.inputs.values().all(|(taken, _)| *taken != variable.name);
         let variable = self.variables.iter().filter(lives_there).find(is_free);
-        let is_word = variable.is_some_and(|variable| variable.ty.bits() == 32) && value.width() == 64 && value.truncate(32).sign_extend(64) == value;
+        let is_word = variable.is_some_and(|variable| variable.ty.bits() == 32)
+            && value.width() == 64
+            && value.truncate(32).sign_extend(64) == value;
         let name = variable.map_or(fallback, |variable| variable.name.clone());
         let symbol = Term::symbol(&name, if is_word { 32 } else { value.width() });
         self.values.insert(symbol, value.truncate(symbol.width()));
@@ -104,7 +116,11 @@ impl Storage for Round<'_> {
         }
         let (info, value) = (self.atlas.model.slot_info(slot), self.execution.hart().term(slot));
         let is_data = matches!(info.kind, SlotKind::Integer(_) | SlotKind::Float(_));
-        let first = if is_data { self.input(Home::Register(slot), info.name.clone(), value) } else { value };
+        let first = if is_data {
+            self.input(Home::Register(slot), info.name.clone(), value)
+        } else {
+            value
+        };
         *self.registers.entry(slot).or_insert(first)
     }
 
@@ -113,11 +129,22 @@ impl Storage for Round<'_> {
         let start = self.value(address).as_u64().unwrap_or_default();
         let addresses = (0..size.into()).map(|offset| start.wrapping_add(offset));
         if addresses.clone().any(|at| !self.bytes.contains_key(&at)) {
-            let value = self.execution.machine().load(start, size).map_or(Term::zero(8 * size), |value| value.term());
-            let global = self.atlas.symbol_at(start).filter(|(symbol, _)| symbol.size == u64::from(size));
-            let name = global.map_or_else(|| format!("[{}]", brief(address, start)), |(symbol, _)| symbol.display_name().into_owned());
+            let value = self
+                .execution
+                .machine()
+                .load(start, size)
+                .map_or(Term::zero(8 * size), |value| value.term());
+            let global =
+                self.atlas.symbol_at(start).filter(|(symbol, _)| symbol.size == u64::from(size));
+            let name = global.map_or_else(
+                || format!("[{}]", brief(address, start)),
+                |(symbol, _)| symbol.display_name().into_owned(),
+            );
             let symbol = self.input(Home::Memory(start, size), name, value);
-            addresses.clone().zip(symbol.to_bytes()).for_each(|(at, byte)| _ = self.bytes.entry(at).or_insert(byte));
+            addresses
+                .clone()
+                .zip(symbol.to_bytes())
+                .for_each(|(at, byte)| _ = self.bytes.entry(at).or_insert(byte));
         }
         Term::from_bytes(&addresses.map(|at| self.bytes[&at]).collect::<Vec<_>>())
     }
@@ -137,6 +164,16 @@ impl Storage for Round<'_> {
 }
 
 fn brief(address: Term, value: u64) -> String {
-    let is_shallow = address.args().iter().flat_map(|part| part.args()).flat_map(|part| part.args()).flat_map(|part| part.args()).all(|part| part.args().is_empty());
-    if is_shallow && post_order([address]).len() <= LARGEST_SHOWN { address.to_string() } else { format!("{value:#x}") }
+    let is_shallow = address
+        .args()
+        .iter()
+        .flat_map(|part| part.args())
+        .flat_map(|part| part.args())
+        .flat_map(|part| part.args())
+        .all(|part| part.args().is_empty());
+    if is_shallow && post_order([address]).len() <= LARGEST_SHOWN {
+        address.to_string()
+    } else {
+        format!("{value:#x}")
+    }
 }

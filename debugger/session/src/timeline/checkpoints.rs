@@ -66,7 +66,8 @@ impl Checkpoints {
     /// Takes in how much memory a checkpoint may have to copy.
     pub fn suit(&mut self, resident_bytes: u64) {
         let worthwhile = (resident_bytes / BYTES_PER_TICK).next_power_of_two();
-        self.least_spacing = worthwhile.clamp(self.least_spacing, MOST_STRETCH * self.finest_spacing);
+        self.least_spacing =
+            worthwhile.clamp(self.least_spacing, MOST_STRETCH * self.finest_spacing);
     }
 
     /// How often a checkpoint is taken in a run of this length.

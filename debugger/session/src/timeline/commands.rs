@@ -56,7 +56,8 @@ impl Timeline {
     /// From here on standard input holds just these bytes. Gives a remark if a branch began.
     pub fn give_input(&mut self, bytes: Vec<u8>) -> Result<Option<String>, Error> {
         let pc = self.machine.model().pc();
-        let remark = self.change(crate::modes::Change::Register(pc, self.machine.hart().term(pc).into()))?;
+        let remark =
+            self.change(crate::modes::Change::Register(pc, self.machine.hart().term(pc).into()))?;
         self.machine.journal_mut().give_input(bytes);
         Ok(remark)
     }

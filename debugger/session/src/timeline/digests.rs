@@ -17,7 +17,11 @@ const EARLY_DIGESTS: u64 = 256;
 
 impl Timeline {
     /// A branch's digests, for saving. The machine is left as it was.
-    pub fn digests(&mut self, id: BranchId, control: &Control) -> Result<BTreeMap<Tick, u32>, Error> {
+    pub fn digests(
+        &mut self,
+        id: BranchId,
+        control: &Control,
+    ) -> Result<BTreeMap<Tick, u32>, Error> {
         if let Some(recorded) = &self.branches[id.index()].recorded {
             return Ok(recorded.digests.clone());
         }
@@ -28,14 +32,19 @@ impl Timeline {
         digests
     }
 
-    fn collect_digests(&mut self, id: BranchId, control: &Control) -> Result<BTreeMap<Tick, u32>, Error> {
+    fn collect_digests(
+        &mut self,
+        id: BranchId,
+        control: &Control,
+    ) -> Result<BTreeMap<Tick, u32>, Error> {
         let (mut digests, mut before) = (BTreeMap::new(), Tick::MAX);
         while let Some(snapshot) = self.checkpoints.latest(id, Tick(0)..before) {
             before = snapshot.tick();
             digests.insert(before, self.hash_registers(snapshot.hart()).finalize());
         }
         let branch = &self.branches[id.index()];
-        let (first, end) = (branch.fork.map_or(self.checkpoints.start(), |(_, tick)| tick), branch.end);
+        let (first, end) =
+            (branch.fork.map_or(self.checkpoints.start(), |(_, tick)| tick), branch.end);
         let early = (end.0 - first.0).min(self.checkpoints.finest_spacing());
         let ticks = (first.0..first.0 + early).step_by((early / EARLY_DIGESTS + 1) as usize);
         for tick in ticks.map(Tick).chain([end]) {

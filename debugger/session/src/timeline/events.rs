@@ -125,7 +125,8 @@ impl Tap {
         Arc::new(move |tick, descriptor, bytes| {
             let stream = if descriptor == 1 { Stream::Stdout } else { Stream::Stderr };
             // The platform's own notices come as stream 0, each a line without its ending.
-            let bytes = if descriptor == 0 { [b"strata: ", bytes, b"\n"].concat() } else { bytes.to_vec() };
+            let bytes =
+                if descriptor == 0 { [b"strata: ", bytes, b"\n"].concat() } else { bytes.to_vec() };
             tap.write(Output { tick, stream, bytes });
         })
     }
@@ -162,7 +163,9 @@ impl Tap {
     /// Nothing in the journal can be dropped, so a run that has filled it can only stop.
     fn check_room(&self, journal: &Journal, tick: Tick) -> Result<(), Halt> {
         match self.lock().journal_limit {
-            Some((from, bytes)) if tick >= from && journal.bytes() > bytes && !journal.is_replaying() => {
+            Some((from, bytes))
+                if tick >= from && journal.bytes() > bytes && !journal.is_replaying() =>
+            {
                 Err(Halt::Unsupported {
                     what: format!(
                         "the log of the program's input and output has outgrown the budget, at {} MiB; \

@@ -55,7 +55,11 @@ impl Subject {
     }
 
     /// Compiles a unit, and then replaces the instructions that `patches` name.
-    pub(crate) fn of_tril(unit: Unit, patches: &[String], options: &OpenOptions) -> Result<Self, Error> {
+    pub(crate) fn of_tril(
+        unit: Unit,
+        patches: &[String],
+        options: &OpenOptions,
+    ) -> Result<Self, Error> {
         unit.require_no_holes()?;
         let [model, assembler] = models(options)?;
         let mut compiled = strata_tril::compile(unit, &assembler)?;
@@ -77,7 +81,9 @@ impl Subject {
     /// The same subject, with the code of TRIL starting at `base`. Any other stays where it is.
     pub fn placed_at(&self, base: u64) -> Self {
         match &self.tril {
-            Some(compiled) => Self::of_compiled(compiled.moved_to(base), self.model.clone(), &self.options),
+            Some(compiled) => {
+                Self::of_compiled(compiled.moved_to(base), self.model.clone(), &self.options)
+            }
             None => self.clone(),
         }
     }
@@ -95,19 +101,29 @@ pub fn compile(options: &OpenOptions) -> Result<Compiled, Error> {
 fn read_unit(options: &OpenOptions) -> Result<Unit, Error> {
     let source = Source::read(&options.file)?;
     if source.text().starts_with("\x7fELF") {
-        return Err(Error::refused(format!("{} is an ELF file, and this command takes TRIL", source.name())));
+        return Err(Error::refused(format!(
+            "{} is an ELF file, and this command takes TRIL",
+            source.name()
+        )));
     }
     Ok(Unit::from_source(source, &load_options(options))?)
 }
 
 /// Runs the subject's function in the interpreter, on the memory that its code would start with.
 pub(crate) fn interpret(subject: &Subject, control: &Control) -> Result<RunOutcome, Error> {
-    let only_tril = || Error::refused(format!("{} is not TRIL, so it runs only as machine code", subject.program.name));
+    let only_tril = || {
+        Error::refused(format!(
+            "{} is not TRIL, so it runs only as machine code",
+            subject.program.name
+        ))
+    };
     let compiled = subject.tril.as_ref().ok_or_else(only_tril)?;
     let launched = subject.launch(subject.arguments()?, None)?;
     let (call, mut memory) = (launched.call.ok_or_else(only_tril)?, launched.beginning.memory);
     let (stack, unit) = (call.stack.start..call.stack_pointer, &compiled.unit);
-    let mut interpreter = Interpreter::call(unit, &compiled.addresses, stack, &call.arguments, &mut memory).map_err(Error::part)?;
+    let mut interpreter =
+        Interpreter::call(unit, &compiled.addresses, stack, &call.arguments, &mut memory)
+            .map_err(Error::part)?;
     let mut outcome = RunOutcome::default();
     let (status, why) = loop {
         outcome.instructions += 1;
@@ -122,8 +138,14 @@ pub(crate) fn interpret(subject: &Subject, control: &Control) -> Result<RunOutco
                 }
                 return Ok(outcome);
             }
-            Ok(_) if outcome.instructions.is_multiple_of(NODES_BETWEEN_CHECKS) && control.check().is_err() => {
-                break (crate::run::GAVE_UP, "the time limit was reached, so the outcome is UNKNOWN".to_owned());
+            Ok(_)
+                if outcome.instructions.is_multiple_of(NODES_BETWEEN_CHECKS)
+                    && control.check().is_err() =>
+            {
+                break (
+                    crate::run::GAVE_UP,
+                    "the time limit was reached, so the outcome is UNKNOWN".to_owned(),
+                );
             }
             Ok(_) => {}
             Err(fault) => break (crate::run::SIGNALLED + SIGSEGV, fault.to_string()),
@@ -131,7 +153,14 @@ pub(crate) fn interpret(subject: &Subject, control: &Control) -> Result<RunOutco
     };
     let function = &unit[interpreter.top().function];
     let node = interpreter.top().next_node();
-    let place = node.map(|node| format!(" at {} ({}:{})", function.describe(node), function.source.name(), function[node].line));
+    let place = node.map(|node| {
+        format!(
+            " at {} ({}:{})",
+            function.describe(node),
+            function.source.name(),
+            function[node].line
+        )
+    });
     let message = format!("stopped in {}{}: {why}", function.name, place.unwrap_or_default());
     Ok(RunOutcome { status, messages: vec![message], ..outcome })
 }

@@ -4,7 +4,9 @@ use crate::atlas::{Place, Statement};
 use crate::view::{Language, SourceView};
 use crate::{Error, Report, Session};
 use strata_program::{Frame, FrameRule, Location, Target, Variable};
-use strata_tril::{Compiled, Function, FunctionId, NodeId, Origin, Phase, Register, Routine, TreeId, Type};
+use strata_tril::{
+    Compiled, Function, FunctionId, NodeId, Origin, Phase, Register, Routine, TreeId, Type,
+};
 
 /// An instruction of compiled TRIL.
 #[derive(Clone, Copy)]
@@ -36,52 +38,91 @@ impl<'a> Spot<'a> {
     }
 
     pub fn statement(self) -> Statement {
-        let place = self.tree().map_or_else(|| self.place(), |tree| self.line(*self.function[tree].lines.start()));
+        let place = self
+            .tree()
+            .map_or_else(|| self.place(), |tree| self.line(*self.function[tree].lines.start()));
         Statement { place, begins: self.routine.tree_starting_at(self.pc).is_some() }
     }
 
     /// Whether the frame is whole and the symbols are at home.
     fn is_in_body(self) -> bool {
-        self.pc >= self.routine.blocks[0] && (self.origin.phase != Phase::Epilogue || self.statement().begins)
+        self.pc >= self.routine.blocks[0]
+            && (self.origin.phase != Phase::Epilogue || self.statement().begins)
     }
 
     pub fn frame_rule(self) -> Option<FrameRule> {
         let size = self.routine.frame.size as i64;
-        let saved = self.routine.frame.saved.iter().map(|&(register, offset)| (register.0, offset as i64 - size));
-        self.is_in_body().then(|| FrameRule { offset: size, saved: saved.collect(), ..FrameRule::leaf() })
+        let saved = self
+            .routine
+            .frame
+            .saved
+            .iter()
+            .map(|&(register, offset)| (register.0, offset as i64 - size));
+        self.is_in_body().then(|| FrameRule {
+            offset: size,
+            saved: saved.collect(),
+            ..FrameRule::leaf()
+        })
     }
 
     /// Where a node's value is, if it has been evaluated and is still needed.
     pub fn place_of(self, node: NodeId) -> Option<strata_tril::Place> {
         let code = &self.routine.nodes[node.index()];
-        let until = code.last_use.map_or(code.end, |user| self.routine.start_of(self.function, user));
+        let until =
+            code.last_use.map_or(code.end, |user| self.routine.start_of(self.function, user));
         code.place_at(self.pc).filter(|_| (code.end..=until).contains(&self.pc))
     }
 
-    fn variable(self, name: &str, ty: Type, place: Option<strata_tril::Place>, frame: &Frame, target: &mut dyn Target) -> Variable {
+    fn variable(
+        self,
+        name: &str,
+        ty: Type,
+        place: Option<strata_tril::Place>,
+        frame: &Frame,
+        target: &mut dyn Target,
+    ) -> Variable {
         let stack_pointer = frame.register(Register::SP.0);
-        let is_running = frame.pc == target.pc() && stack_pointer == target.register(Register::SP.0);
+        let is_running =
+            frame.pc == target.pc() && stack_pointer == target.register(Register::SP.0);
         let bytes = |bits: u64| Location::Bytes(bits.to_le_bytes().map(Some).into());
         let location = place.and_then(|place| match place {
-            strata_tril::Place::Register(register) if is_running => Some(Location::Register(register.0)),
+            strata_tril::Place::Register(register) if is_running => {
+                Some(Location::Register(register.0))
+            }
             strata_tril::Place::Register(register) => frame.register(register.0).map(bytes),
-            strata_tril::Place::Frame(offset) => Some(Location::Memory(stack_pointer?.wrapping_add(offset))),
+            strata_tril::Place::Frame(offset) => {
+                Some(Location::Memory(stack_pointer?.wrapping_add(offset)))
+            }
             strata_tril::Place::Constant(bits) => Some(bytes(bits)),
         });
-        let is_parameter = self.function.parameters.iter().any(|&parameter| self.function[parameter].name == name);
-        Variable { name: name.to_owned(), ty: ty.as_c(), is_parameter, location: location.unwrap_or(Location::OptimisedOut) }
+        let is_parameter =
+            self.function.parameters.iter().any(|&parameter| self.function[parameter].name == name);
+        Variable {
+            name: name.to_owned(),
+            ty: ty.as_c(),
+            is_parameter,
+            location: location.unwrap_or(Location::OptimisedOut),
+        }
     }
 
     /// The function's symbols, as a frame that is at this instruction has them.
     pub fn symbols(self, frame: &Frame, target: &mut dyn Target) -> Vec<Variable> {
         let arrivals = self.function.arrivals();
-        let place = |symbol: strata_tril::SymbolId| match self.function.parameters.iter().position(|&own| own == symbol) {
+        let place = |symbol: strata_tril::SymbolId| match self
+            .function
+            .parameters
+            .iter()
+            .position(|&own| own == symbol)
+        {
             _ if self.is_in_body() => Some(self.routine.homes[symbol.index()].place),
             Some(index) if self.pc == self.routine.code.start => Some(arrivals[index]),
             _ => None,
         };
-        let symbols = self.function.symbol_ids().map(|symbol| (&self.function[symbol], place(symbol)));
-        symbols.map(|(symbol, place)| self.variable(&symbol.name, symbol.ty, place, frame, target)).collect()
+        let symbols =
+            self.function.symbol_ids().map(|symbol| (&self.function[symbol], place(symbol)));
+        symbols
+            .map(|(symbol, place)| self.variable(&symbol.name, symbol.ty, place, frame, target))
+            .collect()
     }
 
     /// A symbol by its name, or a node by its label.
@@ -94,7 +135,11 @@ impl<'a> Spot<'a> {
 }
 
 fn labelled(function: &Function, label: &str) -> Option<NodeId> {
-    function.nodes.iter().position(|node| node.label.eq_ignore_ascii_case(label)).map(|index| NodeId(index as u32))
+    function
+        .nodes
+        .iter()
+        .position(|node| node.label.eq_ignore_ascii_case(label))
+        .map(|index| NodeId(index as u32))
 }
 
 /// Where to stop for a function, a block or a node. A name that several functions have stands for
@@ -103,16 +148,25 @@ pub(crate) fn addresses_of_name(compiled: &Compiled, name: &str) -> Option<Vec<u
     let within = |id: FunctionId| {
         let (function, routine) = (&compiled.unit[id], compiled.routine(id));
         let block = function.blocks.iter().position(|block| block.name == name);
-        block.map(|block| routine.blocks[block]).or_else(|| Some(routine.start_of(function, labelled(function, name)?)))
+        block
+            .map(|block| routine.blocks[block])
+            .or_else(|| Some(routine.start_of(function, labelled(function, name)?)))
     };
     let function = compiled.unit.named(name).map(|id| compiled.routine(id).blocks[0]);
-    let found = function.or_else(|| within(compiled.unit.entry())).or_else(|| compiled.unit.function_ids().find_map(within));
+    let found = function
+        .or_else(|| within(compiled.unit.entry()))
+        .or_else(|| compiled.unit.function_ids().find_map(within));
     found.map(|address| vec![address])
 }
 
 /// The start of the first tree that reaches this line.
-pub(crate) fn addresses_of_line(compiled: &Compiled, file: &str, line: u32) -> Result<Vec<u64>, Error> {
-    let is_named = |id: &FunctionId| std::path::Path::new(compiled.unit[*id].source.name()).ends_with(file);
+pub(crate) fn addresses_of_line(
+    compiled: &Compiled,
+    file: &str,
+    line: u32,
+) -> Result<Vec<u64>, Error> {
+    let is_named =
+        |id: &FunctionId| std::path::Path::new(compiled.unit[*id].source.name()).ends_with(file);
     let mut functions = compiled.unit.function_ids().filter(is_named).peekable();
     if functions.peek().is_none() {
         return Err(Error::not_found("source file", file, []));
@@ -121,7 +175,9 @@ pub(crate) fn addresses_of_line(compiled: &Compiled, file: &str, line: u32) -> R
         let tree = compiled.unit[id].trees.iter().position(|tree| line <= *tree.lines.end())?;
         Some(vec![compiled.routine(id).trees[tree]])
     };
-    functions.find_map(first).ok_or_else(|| Error::refused(format!("{file} has no tree at or after line {line}")))
+    functions
+        .find_map(first)
+        .ok_or_else(|| Error::refused(format!("{file} has no tree at or after line {line}")))
 }
 
 impl Session {
@@ -130,8 +186,10 @@ impl Session {
         let (compiled, pc) = (self.atlas.tril.clone()?, self.focus().0);
         let topics = compiled.why(pc)?;
         let title = format!("{}: {}", self.atlas.address(pc), compiled.instruction(pc)?.text);
-        let report = Report::titled(title).lines(topics.iter().map(|(topic, text)| format!("{topic}: {text}")));
-        let single = topics.into_iter().filter(|(topic, _)| ["phase", "nodes", "rule"].contains(topic));
+        let report = Report::titled(title)
+            .lines(topics.iter().map(|(topic, text)| format!("{topic}: {text}")));
+        let single =
+            topics.into_iter().filter(|(topic, _)| ["phase", "nodes", "rule"].contains(topic));
         Some(single.fold(report, |report, (topic, text)| report.field(topic, text)))
     }
 
@@ -144,13 +202,19 @@ impl Session {
         view.notes.extend(function.inferred.then(|| (function.blocks[0].line, function.heading())));
         if let Some(tree) = spot.tree() {
             view.related = function[tree].lines.clone().collect();
-            let values = if self.cursor.frame == 0 { self.node_values(&compiled, spot) } else { Vec::new() };
+            let values =
+                if self.cursor.frame == 0 { self.node_values(&compiled, spot) } else { Vec::new() };
             for line in values.chunk_by(|a, b| function[a.0].line == function[b.0].line) {
                 let show = |&(node, value): &(NodeId, strata_term::Term)| {
                     let name = if line.len() > 1 { &function[node].opcode.name } else { "" };
-                    format!("{name} = {}", function.type_of(node).show(value)).trim_start().to_owned()
+                    format!("{name} = {}", function.type_of(node).show(value))
+                        .trim_start()
+                        .to_owned()
                 };
-                view.notes.push((function[line[0].0].line, line.iter().map(show).collect::<Vec<_>>().join(", ")));
+                view.notes.push((
+                    function[line[0].0].line,
+                    line.iter().map(show).collect::<Vec<_>>().join(", "),
+                ));
             }
         }
         view

@@ -5,7 +5,9 @@ use crate::Session;
 use crate::modes::Execution;
 use std::collections::HashMap;
 use strata_term::Term;
-use strata_tril::{Activation, Compiled, Event, Fault, Interpreter, NodeId, Place, Register, TreeId, Type, World};
+use strata_tril::{
+    Activation, Compiled, Event, Fault, Interpreter, NodeId, Place, Register, TreeId, Type, World,
+};
 
 /// How many nodes a tree's calls may take in the interpreter. After that, values are the machine's.
 pub(super) const NODES_FOR_A_STEP: usize = 1 << 21;
@@ -34,13 +36,16 @@ impl World for Scratch<'_> {
     fn load(&mut self, address: Term, bytes: u32) -> Result<Term, Fault> {
         let address = address.as_u64().ok_or_else(|| unavailable("the address is symbolic"))?;
         let old = self.execution.machine().load(address, bytes).map_err(unavailable)?.term();
-        let byte = |(old, offset)| self.written.get(&address.wrapping_add(offset)).copied().unwrap_or(old);
+        let byte =
+            |(old, offset)| self.written.get(&address.wrapping_add(offset)).copied().unwrap_or(old);
         Ok(Term::from_bytes(&old.to_bytes().zip(0..).map(byte).collect::<Vec<_>>()))
     }
 
     fn store(&mut self, address: Term, value: Term) -> Result<(), Fault> {
         let address = address.as_u64().ok_or_else(|| unavailable("the address is symbolic"))?;
-        self.written.extend(value.to_bytes().zip(0..).map(|(byte, offset)| (address.wrapping_add(offset), byte)));
+        self.written.extend(
+            value.to_bytes().zip(0..).map(|(byte, offset)| (address.wrapping_add(offset), byte)),
+        );
         Ok(())
     }
 
@@ -83,9 +88,12 @@ impl Session {
         let mut state = Activation::before(&compiled.unit, spot.id, first, stack_pointer);
         for node in function[tree].node_ids().map(|node| &function[node]) {
             if let strata_tril::Operand::Symbol(symbol) = node.operand {
-                state.symbols[symbol.index()] = self.value_in(spot.routine.homes[symbol.index()].place, function[symbol].ty)?;
+                state.symbols[symbol.index()] =
+                    self.value_in(spot.routine.homes[symbol.index()].place, function[symbol].ty)?;
             }
-            for &child in node.children.iter().filter(|&&child| child < first && function[child].ty.is_some()) {
+            for &child in
+                node.children.iter().filter(|&&child| child < first && function[child].ty.is_some())
+            {
                 state.values[child.index()] = self.live_value(spot, child)?;
             }
         }
@@ -93,19 +101,32 @@ impl Session {
     }
 
     /// Runs the tree that starts at the pc in the interpreter. The machine stays as it is.
-    pub(super) fn rehearse_tree(&mut self, compiled: &Compiled, spot: Spot, most_nodes: usize) -> Option<Vec<(NodeId, Term)>> {
+    pub(super) fn rehearse_tree(
+        &mut self,
+        compiled: &Compiled,
+        spot: Spot,
+        most_nodes: usize,
+    ) -> Option<Vec<(NodeId, Term)>> {
         let tree = spot.routine.tree_starting_at(spot.pc)?;
         let state = self.lift(compiled, spot, tree)?;
         let floor = self.call.as_ref().map_or(0, |call| call.stack.start);
-        let mut interpreter = Interpreter::resume(&compiled.unit, &compiled.addresses, state, floor);
+        let mut interpreter =
+            Interpreter::resume(&compiled.unit, &compiled.addresses, state, floor);
         let mut world = Scratch { execution: self.modes.active(), written: HashMap::new() };
         let (mut values, root) = (Vec::new(), spot.function[tree].root);
         for _ in 0..most_nodes {
-            let is_at_root = interpreter.depth() == 1 && interpreter.top().next_node() == Some(root);
+            let is_at_root =
+                interpreter.depth() == 1 && interpreter.top().next_node() == Some(root);
             match (!is_at_root).then(|| interpreter.step(&mut world)) {
                 None | Some(Err(_)) => break,
-                Some(Ok(Event::Evaluated(node) | Event::Resumed(node))) if interpreter.depth() == 1 => {
-                    values.extend(spot.function[node].ty.map(|_| (node, interpreter.top().values[node.index()])));
+                Some(Ok(Event::Evaluated(node) | Event::Resumed(node)))
+                    if interpreter.depth() == 1 =>
+                {
+                    values.extend(
+                        spot.function[node]
+                            .ty
+                            .map(|_| (node, interpreter.top().values[node.index()])),
+                    );
                 }
                 Some(Ok(_)) => {}
             }
@@ -115,12 +136,19 @@ impl Session {
 
     /// The values to show beside the nodes of the present tree, in the order of their lines.
     pub(super) fn node_values(&mut self, compiled: &Compiled, spot: Spot) -> Vec<(NodeId, Term)> {
-        let stepped = self.cursor.tree_run.as_ref().map(|run| run.values.iter().copied().filter(|(node, _)| *node < run.next).collect());
-        let mut values = stepped.or_else(|| self.rehearse_tree(compiled, spot, NODES_FOR_A_VIEW)).unwrap_or_else(|| {
-            let nodes = spot.tree().into_iter().flat_map(|tree| spot.function[tree].node_ids());
-            nodes.filter_map(|node| Some((node, self.live_value(spot, node)?))).collect()
+        let stepped =
+            self.cursor.tree_run.as_ref().map(|run| {
+                run.values.iter().copied().filter(|(node, _)| *node < run.next).collect()
+            });
+        let mut values = stepped
+            .or_else(|| self.rehearse_tree(compiled, spot, NODES_FOR_A_VIEW))
+            .unwrap_or_else(|| {
+                let nodes = spot.tree().into_iter().flat_map(|tree| spot.function[tree].node_ids());
+                nodes.filter_map(|node| Some((node, self.live_value(spot, node)?))).collect()
+            });
+        values.retain(|(node, _)| {
+            spot.function[*node].operation() != strata_tril::Operation::Constant
         });
-        values.retain(|(node, _)| spot.function[*node].operation() != strata_tril::Operation::Constant);
         values.sort_by_key(|(node, _)| spot.function[*node].span.start);
         values
     }

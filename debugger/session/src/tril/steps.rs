@@ -15,14 +15,23 @@ impl Session {
     }
 
     /// To the next or the previous moment at which a tree starts.
-    pub(crate) fn step_tree(&mut self, over_calls: bool, direction: Direction, control: &Control) -> Moved {
+    pub(crate) fn step_tree(
+        &mut self,
+        over_calls: bool,
+        direction: Direction,
+        control: &Control,
+    ) -> Moved {
         let is_past_start = self.cursor.tree_run.is_some() && self.is_at_tree();
         if is_past_start && direction == Direction::Backward {
             self.cursor.leave_instruction();
             return Ok(());
         }
         loop {
-            if over_calls { self.step_over(direction, control) } else { self.step_instructions(direction, 1, control) }?;
+            if over_calls {
+                self.step_over(direction, control)
+            } else {
+                self.step_instructions(direction, 1, control)
+            }?;
             if self.is_at_tree() || self.atlas.statement_at(self.modes.active().pc()).is_none() {
                 return Ok(());
             }
@@ -35,7 +44,8 @@ impl Session {
 
     /// The line of the node that runs next, while a tree is being stepped by node.
     pub(crate) fn next_nodes_place(&self, pc: u64) -> Option<Place> {
-        let (spot, run) = (Spot::at(self.atlas.tril.as_ref()?, pc)?, self.cursor.tree_run.as_ref()?);
+        let (spot, run) =
+            (Spot::at(self.atlas.tril.as_ref()?, pc)?, self.cursor.tree_run.as_ref()?);
         Some(spot.line(spot.function[run.next].line))
     }
 
@@ -64,7 +74,8 @@ impl Session {
     }
 
     fn evaluate_node(&mut self, compiled: &Compiled, control: &Control) -> Moved {
-        let Some(((tree, node), spot)) = self.present_node(compiled).zip(self.spot(compiled)) else {
+        let Some(((tree, node), spot)) = self.present_node(compiled).zip(self.spot(compiled))
+        else {
             return self.step_tree(true, Direction::Forward, control);
         };
         let (function, code) = (spot.function, &spot.routine.nodes[node.index()]);
@@ -86,12 +97,16 @@ impl Session {
         };
         let held = code.place.and_then(|(place, _)| Some((place, self.held_in(place, ty)?)));
         let value = interpreted.or(held.map(|(_, held)| held.resize(ty.bits(), false)));
-        self.cursor.notes.push(format!("{name} = {}", value.map_or("?".to_owned(), |value| ty.show(value))));
+        self.cursor
+            .notes
+            .push(format!("{name} = {}", value.map_or("?".to_owned(), |value| ty.show(value))));
         if let Some((value, (place, held))) = interpreted.zip(held)
             && let Some((wanted, held)) = ty.in_place(place, value).as_u64().zip(held.as_u64())
             && wanted != held
         {
-            self.cursor.notes.push(format!("warning: the code differs here: {place} holds {held:#x}, not {wanted:#x}"));
+            self.cursor.notes.push(format!(
+                "warning: the code differs here: {place} holds {held:#x}, not {wanted:#x}"
+            ));
         }
         Ok(())
     }
@@ -105,7 +120,9 @@ impl Session {
         let now = self.modes.active().tick();
         self.cursor.leave_instruction();
         self.step_tree(true, Direction::Backward, control)?;
-        let Some(((tree, _), spot)) = self.present_node(compiled).zip(self.spot(compiled)) else { return Ok(()) };
+        let Some(((tree, _), spot)) = self.present_node(compiled).zip(self.spot(compiled)) else {
+            return Ok(());
+        };
         let start = self.modes.active().tick();
         self.stand_before(spot.function[tree].root, control)?;
         // From a callee's first tree the step ends in the caller's, which is not yet done.
@@ -129,7 +146,9 @@ impl Session {
             self.step_over(Direction::Backward, control)?;
         }
         let compiled = self.atlas.tril.clone();
-        let Some((compiled, spot)) = compiled.as_ref().and_then(|compiled| Some((compiled, self.spot(compiled)?))) else {
+        let Some((compiled, spot)) =
+            compiled.as_ref().and_then(|compiled| Some((compiled, self.spot(compiled)?)))
+        else {
             return Ok(());
         };
         let values = self.rehearse_tree(compiled, spot, NODES_FOR_A_STEP).unwrap_or_default();

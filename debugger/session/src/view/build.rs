@@ -86,13 +86,15 @@ impl Session {
         let places = self.stops.addresses().filter_map(|(address, _)| self.atlas.place_at(address));
         let breakpoints =
             places.filter(|place| place.file == shown.file).map(|place| place.line).collect();
-        let view = SourceView { file: shown.file_name().to_owned(),
+        let view = SourceView {
+            file: shown.file_name().to_owned(),
             language: Language::C,
             lines: self.atlas.text(&shown.file)?,
             current: here.map(|place| place.line),
             breakpoints,
-            ..SourceView::default() };
-Some(self.annotate_tril(view))
+            ..SourceView::default()
+        };
+        Some(self.annotate_tril(view))
     }
 
     fn memory_view(&mut self, request: &ViewRequest) -> MemoryView {

@@ -46,11 +46,14 @@ impl Register {
     }
 
     fn numbered(ty: Type, numbers: impl IntoIterator<Item = u16>) -> impl Iterator<Item = Self> {
-        numbers.into_iter().map(move |number| Self(number + if ty.is_float() { FIRST_FLOAT } else { 0 }))
+        numbers
+            .into_iter()
+            .map(move |number| Self(number + if ty.is_float() { FIRST_FLOAT } else { 0 }))
     }
 
     pub(super) fn temporaries(ty: Type) -> impl Iterator<Item = Self> {
-        let numbers: &[u16] = if ty.is_float() { &[0, 1, 2, 3, 4, 5, 6, 7, 28, 29, 30] } else { &[5, 6, 7, 28] };
+        let numbers: &[u16] =
+            if ty.is_float() { &[0, 1, 2, 3, 4, 5, 6, 7, 28, 29, 30] } else { &[5, 6, 7, 28] };
         Self::numbered(ty, numbers.iter().copied())
     }
 
@@ -82,7 +85,8 @@ pub(super) enum Passed {
 
 /// Where each argument goes. Floats take integer registers once their own have run out.
 pub(super) fn passing(types: impl IntoIterator<Item = Type>) -> Vec<Passed> {
-    let (mut integers, mut floats) = (Register::arguments(Type::Int64), Register::arguments(Type::Double));
+    let (mut integers, mut floats) =
+        (Register::arguments(Type::Int64), Register::arguments(Type::Double));
     let mut slots = 0;
     let place = |ty: Type| {
         let register = ty.is_float().then(|| floats.next()).flatten().or_else(|| integers.next());

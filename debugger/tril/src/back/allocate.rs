@@ -23,14 +23,25 @@ pub(super) struct Pool {
 
 impl Pool {
     pub fn new(homes: &[Home], frame_bytes: u64, nodes: usize) -> Self {
-        let of_symbol = |home: &Home| if let Place::Register(register) = home.place { Some(register) } else { None };
+        let of_symbol = |home: &Home| {
+            if let Place::Register(register) = home.place { Some(register) } else { None }
+        };
         let touched: BTreeSet<_> = homes.iter().filter_map(of_symbol).collect();
         let registers = [Type::Int64, Type::Double].map(|ty| {
-            let all = Register::temporaries(ty).chain(Register::arguments(ty)).chain(Register::saved(ty));
+            let all =
+                Register::temporaries(ty).chain(Register::arguments(ty)).chain(Register::saved(ty));
             all.filter(|register| !touched.contains(register)).collect()
         });
         let (pinned, free_slots) = Default::default();
-        Self { registers, holders: [None; 64], locations: vec![None; nodes], pinned, free_slots, frame_bytes, touched }
+        Self {
+            registers,
+            holders: [None; 64],
+            locations: vec![None; nodes],
+            pinned,
+            free_slots,
+            frame_bytes,
+            touched,
+        }
     }
 
     fn for_type(&self, ty: Type) -> impl Iterator<Item = Register> {
@@ -64,7 +75,8 @@ impl Pool {
 impl Selector<'_> {
     /// The register that has a node's value now, if one has.
     pub fn location(&self, node: NodeId) -> Option<Register> {
-        let is_zero = self.function[node].operand == Operand::Constant(0) && !self.function.type_of(node).is_float();
+        let is_zero = self.function[node].operand == Operand::Constant(0)
+            && !self.function.type_of(node).is_float();
         self.pool.locations[node.index()].or(is_zero.then_some(Register::ZERO))
     }
 
@@ -88,14 +100,23 @@ impl Selector<'_> {
             (None, Some(Place::Constant(bits))) => {
                 let is_in_this_tree = self.function[node].tree == self.function[self.node].tree;
                 let reason = format!("{name} is needed in a register, and {to} can take it");
-                self.code.aside(Phase::Selection, "constant: built where it is used", reason, |code| {
-                    code.origin.node = if is_in_this_tree { Some(node) } else { code.origin.node };
-                    code.constant(to, ty, bits);
-                });
+                self.code.aside(
+                    Phase::Selection,
+                    "constant: built where it is used",
+                    reason,
+                    |code| {
+                        code.origin.node =
+                            if is_in_this_tree { Some(node) } else { code.origin.node };
+                        code.constant(to, ty, bits);
+                    },
+                );
             }
             (None, Some(Place::Frame(offset))) => {
-                let reason = format!("{name} was spilled to {offset}(sp), and is needed again in {to}");
-                self.code.aside(Phase::Allocation, "reload", reason, |code| code.load_slot(to, ty, offset));
+                let reason =
+                    format!("{name} was spilled to {offset}(sp), and is needed again in {to}");
+                self.code.aside(Phase::Allocation, "reload", reason, |code| {
+                    code.load_slot(to, ty, offset)
+                });
             }
             _ => unreachable!("{name} is used, so it has a place"),
         }
@@ -114,7 +135,9 @@ impl Selector<'_> {
             return register;
         }
         let (ty, crosses) = (self.function.type_of(self.node), self.uses.crosses_a_call(self.node));
-        let suits = |register: &Register| register.is_float() == ty.is_float() && (!crosses || register.survives_calls());
+        let suits = |register: &Register| {
+            register.is_float() == ty.is_float() && (!crosses || register.survives_calls())
+        };
         let found = preferred.into_iter().find(suits).map(|register| (register, why));
         let (register, why) = found.unwrap_or_else(|| self.find_register(ty, crosses));
         self.pool.give(register, self.node);
@@ -132,9 +155,10 @@ impl Selector<'_> {
     fn parents_wish(&self) -> Option<(Register, &'static str)> {
         let id = self.function[self.node].parent.filter(|parent| parent.0 == self.node.0 + 1)?;
         match (self.function[id].operation(), &self.function[id].operand) {
-            (Operation::Return { .. }, _) => {
-                Some((Register::result(self.function.type_of(self.node)), "the function returns it from there"))
-            }
+            (Operation::Return { .. }, _) => Some((
+                Register::result(self.function.type_of(self.node)),
+                "the function returns it from there",
+            )),
             (Operation::Store, Operand::Symbol(symbol))
                 if let Place::Register(home) = self.routine.homes[symbol.index()].place
                     && self.uses.outlasts(id, self.node) =>
@@ -146,34 +170,45 @@ impl Selector<'_> {
     }
 
     fn find_register(&mut self, ty: Type, crosses_a_call: bool) -> (Register, &'static str) {
-        let free = || self.pool.for_type(ty).filter(|&register| self.pool.holder(register).is_none());
+        let free =
+            || self.pool.for_type(ty).filter(|&register| self.pool.holder(register).is_none());
         if let Some(saved) = free().find(|register| crosses_a_call && register.survives_calls()) {
             return (saved, "it is needed after a call, and this saved register was free");
         } else if let Some(first) = free().next() {
             return (first, "it was the first free register");
         }
-        let candidates = self.pool.for_type(ty).filter(|register| !self.pool.pinned.contains(register));
+        let candidates =
+            self.pool.for_type(ty).filter(|register| !self.pool.pinned.contains(register));
         let held = candidates.filter_map(|register| Some((register, self.pool.holder(register)?)));
         let urgency = |node: NodeId| {
             let is_constant = self.function[node].operation() == Operation::Constant;
             (is_constant, self.uses.next(node, NodeId(self.node.0.saturating_sub(1))))
         };
-        let (register, victim) = held.max_by_key(|&(_, node)| urgency(node)).expect("no node has more operands than there are temporaries");
-        self.spill(register, victim, "no register is free, and of the values in them it is needed last");
+        let (register, victim) = held
+            .max_by_key(|&(_, node)| urgency(node))
+            .expect("no node has more operands than there are temporaries");
+        self.spill(
+            register,
+            victim,
+            "no register is free, and of the values in them it is needed last",
+        );
         self.pool.take_from(victim);
         (register, "no register was free, so the value that is needed last gave this one up")
     }
 
     /// Makes sure that a value can be had again once its register is gone.
     fn spill(&mut self, register: Register, node: NodeId, why: &str) {
-        if !matches!(self.routine.nodes[node.index()].place_at(u64::MAX), Some(Place::Register(_))) {
+        if !matches!(self.routine.nodes[node.index()].place_at(u64::MAX), Some(Place::Register(_)))
+        {
             return;
         }
         let (offset, ty) = (self.pool.slot(), self.function.type_of(node));
         let user = self.uses.next(node, self.node).unwrap_or(self.node);
         let (name, user) = (self.function.describe(node), self.function.describe(user));
         let reason = format!("{name} leaves {register} for {offset}(sp) until {user}: {why}");
-        self.code.aside(Phase::Allocation, "spill", reason, |code| code.store_slot(register, ty, offset));
+        self.code.aside(Phase::Allocation, "spill", reason, |code| {
+            code.store_slot(register, ty, offset)
+        });
         self.routine.nodes[node.index()].spill = Some((self.code.here(), offset));
     }
 
@@ -204,7 +239,9 @@ impl Selector<'_> {
         for operand in std::mem::take(&mut self.operands) {
             if self.uses.last(operand) == Some(self.node) {
                 freed.extend(self.pool.take_from(operand));
-                self.pool.free_slots.extend(self.routine.nodes[operand.index()].spill.map(|(_, slot)| slot));
+                self.pool
+                    .free_slots
+                    .extend(self.routine.nodes[operand.index()].spill.map(|(_, slot)| slot));
             }
         }
         freed

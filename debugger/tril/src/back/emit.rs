@@ -67,7 +67,13 @@ fn access(ty: Type, register: Register, direction: char) -> String {
 
 impl Code {
     pub fn new() -> Self {
-        let origin = Origin { phase: Phase::Prologue, block: BlockId(0), node: None, rule: "", reason: None };
+        let origin = Origin {
+            phase: Phase::Prologue,
+            block: BlockId(0),
+            node: None,
+            rule: "",
+            reason: None,
+        };
         Self { items: Vec::new(), origin }
     }
 
@@ -86,7 +92,13 @@ impl Code {
     }
 
     /// Emits something on behalf of another rule, and goes back to the present one.
-    pub fn aside(&mut self, phase: Phase, rule: &'static str, reason: String, emit: impl FnOnce(&mut Self)) {
+    pub fn aside(
+        &mut self,
+        phase: Phase,
+        rule: &'static str,
+        reason: String,
+        emit: impl FnOnce(&mut Self),
+    ) {
         let aside = Origin { phase, rule, reason: Some(reason), ..self.origin };
         let outer = std::mem::replace(&mut self.origin, aside);
         emit(self);

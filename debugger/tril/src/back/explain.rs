@@ -34,7 +34,11 @@ impl Compiled {
         let (function, code) = (&self.unit[id], &self.routine(id).code);
         let digits = format!("{:x}", code.end - code.start).len().max(2);
         let line = |(address, Instruction { text, origin, .. }): (u64, &Instruction)| {
-            format!("+{:0digits$x}  {text:<28}; {}", address - code.start, function.source_of(origin))
+            format!(
+                "+{:0digits$x}  {text:<28}; {}",
+                address - code.start,
+                function.source_of(origin)
+            )
         };
         self.instructions_of(id).map(line).collect()
     }
@@ -43,14 +47,24 @@ impl Compiled {
     pub fn why(&self, pc: u64) -> Option<Vec<(&'static str, String)>> {
         let (id, Instruction { origin, .. }) = (self.function_at(pc)?, self.instruction(pc)?);
         let (function, routine) = (&self.unit[id], self.routine(id));
-        let mut topics = vec![("phase", origin.phase.to_string()), ("block", function[origin.block].name.clone())];
+        let mut topics = vec![
+            ("phase", origin.phase.to_string()),
+            ("block", function[origin.block].name.clone()),
+        ];
         topics.extend(origin.node.map(|node| ("nodes", chain(function, node))));
         topics.push(("rule", origin.rule.to_owned()));
         topics.extend(origin.reason.clone().map(|reason| ("reason", reason)));
-        if let Some(node) = origin.node.filter(|_| matches!(origin.phase, Phase::Selection | Phase::Layout)) {
+        if let Some(node) =
+            origin.node.filter(|_| matches!(origin.phase, Phase::Selection | Phase::Layout))
+        {
             let mut involved = [&[node][..], &function[node].children].concat();
             involved.dedup();
-            topics.extend(involved.into_iter().filter_map(|node| whereabouts(function, routine, node, pc)).map(|text| ("register", text)));
+            topics.extend(
+                involved
+                    .into_iter()
+                    .filter_map(|node| whereabouts(function, routine, node, pc))
+                    .map(|text| ("register", text)),
+            );
         }
         Some(topics)
     }
@@ -58,10 +72,14 @@ impl Compiled {
 
 fn chain(function: &Function, node: NodeId) -> String {
     let chain = function.chain(node);
-    let names = |nodes: &[NodeId]| nodes.iter().map(|&node| function.describe(node)).collect::<Vec<_>>().join(" > ");
+    let names = |nodes: &[NodeId]| {
+        nodes.iter().map(|&node| function.describe(node)).collect::<Vec<_>>().join(" > ")
+    };
     match chain.len().checked_sub(LONGEST_CHAIN) {
         None | Some(0) => names(&chain),
-        Some(hidden) => format!("{} > ({hidden} more) > {}", names(&chain[..2]), names(&chain[2 + hidden..])),
+        Some(hidden) => {
+            format!("{} > ({hidden} more) > {}", names(&chain[..2]), names(&chain[2 + hidden..]))
+        }
     }
 }
 
@@ -72,12 +90,17 @@ fn whereabouts(function: &Function, routine: &Routine, node: NodeId, pc: u64) ->
         Operand::Symbol(symbol) => Some((&function[symbol].name, &routine.homes[symbol.index()])),
         _ => None,
     };
-    let home = symbol.map(|(name, home)| format!("`{name}` lives in {}: {}", home.place, home.reason));
+    let home =
+        symbol.map(|(name, home)| format!("`{name}` lives in {}: {}", home.place, home.reason));
     let own = match (code.place_at(pc), code.place) {
         (Some(place), _) if symbol.is_some_and(|(_, home)| home.place == place) => None,
-        (Some(Place::Constant(0)), _) if !function.type_of(node).is_float() => Some(format!("{name} needs no register but `zero`")),
+        (Some(Place::Constant(0)), _) if !function.type_of(node).is_float() => {
+            Some(format!("{name} needs no register but `zero`"))
+        }
         (Some(place @ Place::Frame(_)), _) => Some(format!("{name} was spilled to {place}")),
-        (Some(place @ Place::Register(_)), Some((_, why))) => Some(format!("{name} is in {place}: {why}")),
+        (Some(place @ Place::Register(_)), Some((_, why))) => {
+            Some(format!("{name} is in {place}: {why}"))
+        }
         _ => None,
     };
     own.into_iter().chain(home).reduce(|own, home| format!("{own}; {home}"))

@@ -15,14 +15,24 @@ impl Selector<'_> {
         let code = self.code.rule("float arithmetic: one instruction, rounding to nearest even");
         match (node.operation(), &operands[..]) {
             (Operation::Binary(Binary::Add), [a, b]) => emit!(code, "fadd.{f} {to},{a},{b},rne"),
-            (Operation::Binary(Binary::Subtract), [a, b]) => emit!(code, "fsub.{f} {to},{a},{b},rne"),
-            (Operation::Binary(Binary::Multiply), [a, b]) => emit!(code, "fmul.{f} {to},{a},{b},rne"),
-            (Operation::Binary(Binary::Divide(_)), [a, b]) => emit!(code, "fdiv.{f} {to},{a},{b},rne"),
+            (Operation::Binary(Binary::Subtract), [a, b]) => {
+                emit!(code, "fsub.{f} {to},{a},{b},rne")
+            }
+            (Operation::Binary(Binary::Multiply), [a, b]) => {
+                emit!(code, "fmul.{f} {to},{a},{b},rne")
+            }
+            (Operation::Binary(Binary::Divide(_)), [a, b]) => {
+                emit!(code, "fdiv.{f} {to},{a},{b},rne")
+            }
             (Operation::Binary(Binary::Maximum(_)), &[a, b]) => code.extreme("fmax", ty, to, a, b),
             (Operation::Binary(Binary::Minimum(_)), &[a, b]) => code.extreme("fmin", ty, to, a, b),
             (Operation::Unary(Unary::SquareRoot), [a]) => emit!(code, "fsqrt.{f} {to},{a},rne"),
-            (Operation::Unary(Unary::Negate), [a]) => emit!(code.rule("negate: flip the sign bit"), "fneg.{f} {to},{a}"),
-            (Operation::Unary(Unary::Absolute), [a]) => emit!(code.rule("absolute value: clear the sign bit"), "fabs.{f} {to},{a}"),
+            (Operation::Unary(Unary::Negate), [a]) => {
+                emit!(code.rule("negate: flip the sign bit"), "fneg.{f} {to},{a}")
+            }
+            (Operation::Unary(Unary::Absolute), [a]) => {
+                emit!(code.rule("absolute value: clear the sign bit"), "fabs.{f} {to},{a}")
+            }
             (Operation::Convert(target, sign), &[a]) => code.convert(ty, target, sign, to, a),
             (Operation::Compare(condition), &[a, b]) => {
                 if code.ordered_test(condition, ty, to, a, b) {
@@ -31,7 +41,10 @@ impl Selector<'_> {
             }
             (Operation::Order(if_unordered), &[a, b]) => {
                 let (low, high) = if if_unordered < 0 { (b, a) } else { (a, b) };
-                emit!(code.rule("three-way comparison: add two tests, which a NaN both fails"), "flt.{f} t4,{low},{high}");
+                emit!(
+                    code.rule("three-way comparison: add two tests, which a NaN both fails"),
+                    "flt.{f} t4,{low},{high}"
+                );
                 emit!(code, "fle.{f} t5,{low},{high}");
                 emit!(code, "add t4,t4,t5");
                 emit!(code, "addi {to},t4,-1");
@@ -40,7 +53,10 @@ impl Selector<'_> {
                 }
             }
             (Operation::Select, &[choice, a, b]) => {
-                emit!(code.rule("select: blend the bits by a mask, with no branch"), "snez t4,{choice}");
+                emit!(
+                    code.rule("select: blend the bits by a mask, with no branch"),
+                    "snez t4,{choice}"
+                );
                 code.copy(Register::T5, a, ty);
                 code.copy(Register::T6, b, ty);
                 code.choose(Register::T5, Register::T5, Register::T6);
@@ -53,13 +69,25 @@ impl Selector<'_> {
     pub fn float_branch(&mut self, node: &Node, condition: Condition, target: BlockId) {
         let [a, b] = self.children(node);
         let is_opposite = self.code.ordered_test(condition, node.opcode.ty, Register::T4, a, b);
-        self.code.push(Form::Branch(Test::EQUAL.negated_if(!is_opposite), Register::T4, Register::ZERO, target));
+        self.code.push(Form::Branch(
+            Test::EQUAL.negated_if(!is_opposite),
+            Register::T4,
+            Register::ZERO,
+            target,
+        ));
     }
 }
 
 impl Code {
     /// Sets `to` by a test that a NaN fails. Gives whether that is the opposite of the condition.
-    fn ordered_test(&mut self, condition: Condition, ty: Type, to: Register, a: Register, b: Register) -> bool {
+    fn ordered_test(
+        &mut self,
+        condition: Condition,
+        ty: Type,
+        to: Register,
+        a: Register,
+        b: Register,
+    ) -> bool {
         use Relation::*;
         let ((f, _), is_opposite) = (float_letters(ty), condition.if_unordered);
         self.rule(if is_opposite {
@@ -85,7 +113,10 @@ impl Code {
     fn extreme(&mut self, mnemonic: &str, ty: Type, to: Register, a: Register, b: Register) {
         let (f, _) = float_letters(ty);
         let format = if ty == Type::Float { Format::Single } else { Format::Double };
-        emit!(self.rule("minimum or maximum: RISC-V's ignores a NaN, so one is blended back in"), "feq.{f} t4,{a},{a}");
+        emit!(
+            self.rule("minimum or maximum: RISC-V's ignores a NaN, so one is blended back in"),
+            "feq.{f} t4,{a},{a}"
+        );
         emit!(self, "feq.{f} t5,{b},{b}");
         emit!(self, "and t4,t4,t5");
         emit!(self, "{mnemonic}.{f} ft11,{a},{b}");

@@ -18,7 +18,8 @@ pub(super) struct Homes {
 }
 
 pub(super) fn assign(function: &Function) -> Homes {
-    let calls = function.nodes.iter().filter(|node| matches!(node.operation(), Operation::Call { .. }));
+    let calls =
+        function.nodes.iter().filter(|node| matches!(node.operation(), Operation::Call { .. }));
     let outgoing = calls.map(|call| {
         let passed = passing(call.arguments().iter().map(|&child| function.type_of(child)));
         passed.iter().filter(|passed| matches!(passed, Passed::OnStack(_))).count() as u64
@@ -34,7 +35,8 @@ pub(super) fn assign(function: &Function) -> Homes {
         }
     }
     let mut free = [Type::Int64, Type::Double].map(|ty| {
-        let spare = Register::arguments(ty).filter(|&register| !makes_calls && !incoming.contains(&Passed::In(register)));
+        let spare = Register::arguments(ty)
+            .filter(|&register| !makes_calls && !incoming.contains(&Passed::In(register)));
         spare.chain(Register::saved(ty)).collect::<Vec<_>>().into_iter()
     });
 
@@ -44,13 +46,21 @@ pub(super) fn assign(function: &Function) -> Homes {
     let mut homes = Vec::new();
     for index in order {
         let (symbol, weight) = (&function.symbols[index], weights[index]);
-        let stays = arrivals[index].filter(|register| !makes_calls && register.is_float() == symbol.ty.is_float());
-        let register = (!symbol.address_taken).then(|| stays.or_else(|| free[usize::from(symbol.ty.is_float())].next()));
+        let stays = arrivals[index]
+            .filter(|register| !makes_calls && register.is_float() == symbol.ty.is_float());
+        let register = (!symbol.address_taken)
+            .then(|| stays.or_else(|| free[usize::from(symbol.ty.is_float())].next()));
         let reason = match register {
             None => "`loadaddr` names it, so it must be in memory".to_owned(),
-            Some(None) => format!("symbols that are used more took the registers (its weight is {weight})"),
-            Some(_) if stays.is_some() => "it arrives there, and the function makes no call".to_owned(),
-            Some(_) if makes_calls => format!("it must survive calls, and its weight of {weight} earns a saved register"),
+            Some(None) => {
+                format!("symbols that are used more took the registers (its weight is {weight})")
+            }
+            Some(_) if stays.is_some() => {
+                "it arrives there, and the function makes no call".to_owned()
+            }
+            Some(_) if makes_calls => {
+                format!("it must survive calls, and its weight of {weight} earns a saved register")
+            }
             Some(_) => format!("its weight of {weight} earns a register"),
         };
         let place = register.flatten().map(Place::Register).unwrap_or_else(|| {

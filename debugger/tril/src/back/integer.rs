@@ -50,11 +50,15 @@ impl Selector<'_> {
             Operation::Convert(target, sign) => {
                 let ([a], to) = (self.children(node), self.result());
                 if target.bits() < ty.bits() {
-                    self.code.rule("narrowing: extend the sign of the low bits").narrow(to, a, target);
+                    self.code
+                        .rule("narrowing: extend the sign of the low bits")
+                        .narrow(to, a, target);
                 } else if sign == Sign::Unsigned {
                     self.code.rule("unsigned widening: clear the high bits").zero_extend(to, a, ty);
                 } else {
-                    self.code.rule("signed widening: the register has that form already").copy(to, a, ty);
+                    self.code
+                        .rule("signed widening: the register has that form already")
+                        .copy(to, a, ty);
                 }
             }
             Operation::Order(_) => {
@@ -65,7 +69,10 @@ impl Selector<'_> {
             }
             Operation::Select => {
                 let ([choice, a, b], to) = (self.children(node), self.result());
-                emit!(self.code.rule("select: blend by a mask, with no branch"), "snez t4,{choice}");
+                emit!(
+                    self.code.rule("select: blend by a mask, with no branch"),
+                    "snez t4,{choice}"
+                );
                 self.code.choose(to, a, b);
             }
             other => unreachable!("{other:?} has a rule of its own"),
@@ -75,17 +82,27 @@ impl Selector<'_> {
     /// Gives whether one instruction with an immediate does the operation.
     fn with_immediate(&mut self, node: &Node, operation: Binary, ty: Type) -> bool {
         let commutes = operation != Binary::Subtract && node.operation() != Operation::Offset;
-        let constant = |index: usize| Some((node.children[1 - index], constant_of(&self.function[node.children[index]])?));
+        let constant = |index: usize| {
+            Some((node.children[1 - index], constant_of(&self.function[node.children[index]])?))
+        };
         let Some((other, value)) = constant(1).or_else(|| constant(0).filter(|_| commutes)) else {
             return false;
         };
         let w = word(ty);
         let (mnemonic, immediate, rule) = match operation {
             Binary::Add => (format!("addi{w}"), value, "add a small constant: immediate form"),
-            Binary::Subtract => (format!("addi{w}"), value.wrapping_neg(), "subtract a small constant: add its negation"),
-            Binary::And => ("andi".to_owned(), value, "logic with a small constant: immediate form"),
+            Binary::Subtract => (
+                format!("addi{w}"),
+                value.wrapping_neg(),
+                "subtract a small constant: add its negation",
+            ),
+            Binary::And => {
+                ("andi".to_owned(), value, "logic with a small constant: immediate form")
+            }
             Binary::Or => ("ori".to_owned(), value, "logic with a small constant: immediate form"),
-            Binary::Xor => ("xori".to_owned(), value, "logic with a small constant: immediate form"),
+            Binary::Xor => {
+                ("xori".to_owned(), value, "logic with a small constant: immediate form")
+            }
             Binary::Multiply if value > 0 && value.count_ones() == 1 => {
                 (format!("slli{w}"), value.ilog2().into(), "multiply by a power of two: shift")
             }
@@ -95,7 +112,11 @@ impl Selector<'_> {
             return false;
         }
         let (a, to) = (self.operand(other), self.result());
-        let immediate = if operation == Binary::Multiply { format!("{immediate:#x}") } else { immediate.to_string() };
+        let immediate = if operation == Binary::Multiply {
+            format!("{immediate:#x}")
+        } else {
+            immediate.to_string()
+        };
         emit!(self.code.rule(rule), "{mnemonic} {to},{a},{immediate}");
         if !matches!(operation, Binary::And | Binary::Or | Binary::Xor) {
             self.code.wrap(to, ty);
@@ -121,8 +142,13 @@ impl Selector<'_> {
             Binary::Xor => return emit!(code, "xor {to},{a},{b}"),
             Binary::MultiplyHigh(sign) => return code.high_word(sign, to, a, b),
             Binary::Maximum(sign) | Binary::Minimum(sign) => {
-                let (if_less, otherwise) = if operation == Binary::Minimum(sign) { (a, b) } else { (b, a) };
-                emit!(code.rule("minimum or maximum: compare, then blend by a mask"), "slt{} t4,{a},{b}", unsigned(sign));
+                let (if_less, otherwise) =
+                    if operation == Binary::Minimum(sign) { (a, b) } else { (b, a) };
+                emit!(
+                    code.rule("minimum or maximum: compare, then blend by a mask"),
+                    "slt{} t4,{a},{b}",
+                    unsigned(sign)
+                );
                 return code.choose(to, if_less, otherwise);
             }
         };
@@ -146,12 +172,22 @@ impl Selector<'_> {
         };
         let [mut a] = self.children(node);
         let (form, count, rule) = match constant_of(&self.function[node.children[1]]) {
-            Some(count) => ("i", format!("{:#x}", count as u32 % ty.widened().bits()), "shift by a constant: immediate form"),
-            None => ("", self.operand(node.children[1]).to_string(), "shift by a register, which the hardware masks"),
+            Some(count) => (
+                "i",
+                format!("{:#x}", count as u32 % ty.widened().bits()),
+                "shift by a constant: immediate form",
+            ),
+            None => (
+                "",
+                self.operand(node.children[1]).to_string(),
+                "shift by a register, which the hardware masks",
+            ),
         };
         let to = self.result();
         if ty.bits() < 32 && operation == Shift::Right(Sign::Unsigned) {
-            self.code.rule("logical shift of a narrow value: clear its high bits first").zero_extend(Register::T4, a, ty);
+            self.code
+                .rule("logical shift of a narrow value: clear its high bits first")
+                .zero_extend(Register::T4, a, ty);
             a = Register::T4;
         }
         emit!(self.code.rule(rule), "{mnemonic}{form}{w} {to},{a},{count}");
@@ -162,24 +198,41 @@ impl Selector<'_> {
 
     fn compare(&mut self, node: &Node, Condition { relation, sign, .. }: Condition) {
         let (swapped, negated) = reduce(relation);
-        let (left, right) = (node.children[usize::from(swapped)], node.children[usize::from(!swapped)]);
+        let (left, right) =
+            (node.children[usize::from(swapped)], node.children[usize::from(!swapped)]);
         let a = self.operand(left);
-        let (form, b) = match constant_of(&self.function[right]).filter(|&value| fits_immediate(value)) {
-            Some(value) => ("i", value.to_string()),
-            None => ("", self.operand(right).to_string()),
-        };
+        let (form, b) =
+            match constant_of(&self.function[right]).filter(|&value| fits_immediate(value)) {
+                Some(value) => ("i", value.to_string()),
+                None => ("", self.operand(right).to_string()),
+            };
         let to = self.result();
         if is_equality(relation) {
-            emit!(self.code.rule("equality: test the exclusive or for zero"), "xor{form} {to},{a},{b}");
+            emit!(
+                self.code.rule("equality: test the exclusive or for zero"),
+                "xor{form} {to},{a},{b}"
+            );
             return emit!(self.code, "{} {to},{to}", if negated { "snez" } else { "seqz" });
         }
-        emit!(self.code.rule("comparison: set if less, with the operands in that order"), "slt{form}{} {to},{a},{b}", unsigned(sign));
+        emit!(
+            self.code.rule("comparison: set if less, with the operands in that order"),
+            "slt{form}{} {to},{a},{b}",
+            unsigned(sign)
+        );
         if negated {
-            emit!(self.code.rule("comparison: this relation is the opposite of less"), "xori {to},{to},1");
+            emit!(
+                self.code.rule("comparison: this relation is the opposite of less"),
+                "xori {to},{to},1"
+            );
         }
     }
 
-    pub fn branch(&mut self, node: &Node, Condition { relation, sign, .. }: Condition, target: BlockId) {
+    pub fn branch(
+        &mut self,
+        node: &Node,
+        Condition { relation, sign, .. }: Condition,
+        target: BlockId,
+    ) {
         let ([a, b], (swapped, negated)) = (self.children(node), reduce(relation));
         let test = match sign {
             _ if is_equality(relation) => Test::EQUAL,
@@ -203,8 +256,12 @@ impl Selector<'_> {
             _ => "mul",
         };
         let code = self.code.rule(match (checked.ty, mnemonic) {
-            (Type::Int64, "mul") => "overflow check: the high half must be the sign of the low half",
-            (Type::Int64, _) => "overflow check: the result must move the way that the operand's sign says",
+            (Type::Int64, "mul") => {
+                "overflow check: the high half must be the sign of the low half"
+            }
+            (Type::Int64, _) => {
+                "overflow check: the result must move the way that the operand's sign says"
+            }
             _ => "overflow check: the exact result must survive narrowing",
         });
         emit!(code, "{mnemonic} t4,{a},{b}");
@@ -214,7 +271,8 @@ impl Selector<'_> {
                 emit!(code, "mulh t5,{a},{b}");
             }
             (Type::Int64, _) => {
-                let (low, high) = if mnemonic == "add" { (Register::T4, a) } else { (a, Register::T4) };
+                let (low, high) =
+                    if mnemonic == "add" { (Register::T4, a) } else { (a, Register::T4) };
                 emit!(code, "slt t4,{low},{high}");
                 emit!(code, "sltz t5,{b}");
             }
@@ -251,7 +309,10 @@ impl Code {
                 self.wrap(to, ty);
             }
             Unary::Absolute => {
-                emit!(self.rule("absolute value: flip by the sign and add it back"), "srai t4,{a},0x3f");
+                emit!(
+                    self.rule("absolute value: flip by the sign and add it back"),
+                    "srai t4,{a},0x3f"
+                );
                 emit!(self, "xor {to},{a},t4");
                 emit!(self, "sub{w} {to},{to},t4");
             }

@@ -36,7 +36,9 @@ pub(super) fn lay_out(items: &[(Form, Origin)], blocks: &[u64], start: u64) -> V
         let mut addresses = vec![start];
         for (index, (form, _)) in items.iter().enumerate() {
             let distance = match form {
-                Form::Branch(.., target) | Form::Jump(target) => distance(index, blocks[target.index()] as usize),
+                Form::Branch(.., target) | Form::Jump(target) => {
+                    distance(index, blocks[target.index()] as usize)
+                }
                 _ => 0,
             };
             addresses.push(addresses[index] + INSTRUCTION_BYTES * length(form, distance));
@@ -58,11 +60,24 @@ pub(super) struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     pub fn new(model: &'a Model, addresses: &'a Addresses) -> Self {
-        Self { model, addresses, words: FxHashMap::default(), instructions: Vec::new(), references: Vec::new() }
+        Self {
+            model,
+            addresses,
+            words: FxHashMap::default(),
+            instructions: Vec::new(),
+            references: Vec::new(),
+        }
     }
 
     /// Encodes a form that fills `at..end`. An error is the text that the model does not know.
-    pub fn encode(&mut self, form: Form, mut origin: Origin, at: u64, end: u64, blocks: &[u64]) -> Result<(), String> {
+    pub fn encode(
+        &mut self,
+        form: Form,
+        mut origin: Origin,
+        at: u64,
+        end: u64,
+        blocks: &[u64],
+    ) -> Result<(), String> {
         let count = (end - at) / INSTRUCTION_BYTES;
         let distance = |to: u64| to.wrapping_sub(at) as i64;
         let mut refer = |name: String, is_call| {
@@ -78,13 +93,16 @@ impl<'a> Encoder<'a> {
             Form::Branch(test, a, b, target) => {
                 let distance = distance(blocks[target.index()]);
                 origin.phase = Phase::Layout;
-                origin.reason = Some(format!("the target is {distance} bytes away, too far for a branch, so the opposite branch skips a jump"));
+                origin.reason = Some(format!(
+                    "the target is {distance} bytes away, too far for a branch, so the opposite branch skips a jump"
+                ));
                 let skip = format!("{} {a},{b},{:+}", test.opposite, end - at);
                 [vec![skip], jump(distance - INSTRUCTION_BYTES as i64, count - 1)].concat()
             }
             Form::Jump(target) => {
                 let distance = distance(blocks[target.index()]);
-                origin.reason = (count > 1).then(|| format!("the target is {distance} bytes away, too far for `jal`"));
+                origin.reason = (count > 1)
+                    .then(|| format!("the target is {distance} bytes away, too far for `jal`"));
                 jump(distance, count)
             }
             Form::Call(name) => {

@@ -137,7 +137,11 @@ impl Routine {
     /// Where a node's instructions start.
     pub fn start_of(&self, function: &Function, node: NodeId) -> u64 {
         let tree = function[node].tree;
-        if node == function[tree].first { self.trees[tree.index()] } else { self.nodes[node.index() - 1].end }
+        if node == function[tree].first {
+            self.trees[tree.index()]
+        } else {
+            self.nodes[node.index() - 1].end
+        }
     }
 
     /// Rewrites every address.

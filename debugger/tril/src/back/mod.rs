@@ -59,7 +59,10 @@ pub struct Compiled {
 pub fn compile(unit: Unit, assembler: &Model) -> Result<Compiled, Diagnostic> {
     unit.require_no_holes()?;
     if assembler.xlen() != 64 {
-        let message = format!("TRIL compiles to RV64, but the model is configured for {} bits", assembler.xlen());
+        let message = format!(
+            "TRIL compiles to RV64, but the model is configured for {} bits",
+            assembler.xlen()
+        );
         return Err(Diagnostic::unplaced(message));
     }
     let (mut addresses, mut routines, mut bodies) = (Addresses::default(), Vec::new(), Vec::new());
@@ -79,12 +82,19 @@ pub fn compile(unit: Unit, assembler: &Model) -> Result<Compiled, Diagnostic> {
         addresses.functions.insert(name.to_owned(), unmapped);
     }
     let mut encoder = link::Encoder::new(assembler, &addresses);
-    for ((function, routine), (items, places)) in unit.functions().iter().zip(&routines).zip(bodies) {
+    for ((function, routine), (items, places)) in unit.functions().iter().zip(&routines).zip(bodies)
+    {
         for ((form, origin), span) in items.into_iter().zip(places.windows(2)) {
             let node = origin.node;
             encoder.encode(form, origin, span[0], span[1], &routine.blocks).map_err(|text| {
-                let message = format!("`{}` needs `{text}`, which the model as configured does not have", function.name);
-                node.map_or_else(|| Diagnostic::unplaced(&message), |node| function.error(node, &message))
+                let message = format!(
+                    "`{}` needs `{text}`, which the model as configured does not have",
+                    function.name
+                );
+                node.map_or_else(
+                    || Diagnostic::unplaced(&message),
+                    |node| function.error(node, &message),
+                )
             })?;
         }
     }
@@ -94,7 +104,8 @@ pub fn compile(unit: Unit, assembler: &Model) -> Result<Compiled, Diagnostic> {
 
 fn visible_frame(function: &Function, routine: &Routine) -> VisibleFrame {
     let exposed = function.symbol_ids().filter(|&symbol| function[symbol].address_taken);
-    let offsets = exposed.map(|symbol| (symbol, select::frame_offset(routine.homes[symbol.index()].place)));
+    let offsets =
+        exposed.map(|symbol| (symbol, select::frame_offset(routine.homes[symbol.index()].place)));
     VisibleFrame { size: routine.frame.size, exposed: offsets.collect() }
 }
 
@@ -128,15 +139,23 @@ impl Compiled {
     /// The same code at another address, which changes no instruction.
     pub fn moved_to(&self, start: u64) -> Self {
         let (mut moved, by) = (self.clone(), start.wrapping_sub(self.start()));
-        moved.routines.iter_mut().for_each(|routine| routine.relocate(|address| address.wrapping_add(by)));
+        moved
+            .routines
+            .iter_mut()
+            .for_each(|routine| routine.relocate(|address| address.wrapping_add(by)));
         let references = moved.references.iter_mut().map(|reference| &mut reference.address);
-        references.chain(moved.addresses.functions.values_mut()).for_each(|address| *address = address.wrapping_add(by));
+        references
+            .chain(moved.addresses.functions.values_mut())
+            .for_each(|address| *address = address.wrapping_add(by));
         moved
     }
 
     pub fn function_at(&self, pc: u64) -> Option<FunctionId> {
         let index = self.routines.partition_point(|routine| routine.code.end <= pc);
-        self.routines.get(index).filter(|routine| routine.code.contains(&pc)).map(|_| FunctionId(index as u32))
+        self.routines
+            .get(index)
+            .filter(|routine| routine.code.contains(&pc))
+            .map(|_| FunctionId(index as u32))
     }
 
     pub fn routine(&self, function: FunctionId) -> &Routine {
@@ -149,7 +168,10 @@ impl Compiled {
     }
 
     /// A function's instructions, with their addresses.
-    pub fn instructions_of(&self, function: FunctionId) -> impl Iterator<Item = (u64, &Instruction)> {
+    pub fn instructions_of(
+        &self,
+        function: FunctionId,
+    ) -> impl Iterator<Item = (u64, &Instruction)> {
         let addresses = self.routine(function).code.clone().step_by(INSTRUCTION_BYTES as usize);
         addresses.filter_map(|address| Some((address, self.instruction(address)?)))
     }
@@ -170,13 +192,23 @@ impl Compiled {
             result: function.result.map_or(program::Type::Void, Type::as_c),
             declared: true,
         };
-        program::Function { name: function.name.clone(), address: code.start, size: code.end - code.start, signature }
+        program::Function {
+            name: function.name.clone(),
+            address: code.start,
+            size: code.end - code.start,
+            signature,
+        }
     }
 
     /// The code as a program that can be run and proved.
     pub fn program(&self) -> Program {
         let functions = self.unit.function_ids().map(|id| self.declaration(id)).collect();
-        Program::from_parts(self.unit.name(), 64, vec![Segment::code(self.start(), self.bytes())], functions)
+        Program::from_parts(
+            self.unit.name(),
+            64,
+            vec![Segment::code(self.start(), self.bytes())],
+            functions,
+        )
     }
 
     /// Replaces one instruction, as `[FUNCTION]+OFFSET=INSTRUCTION` says, and leaves the map as it is.
@@ -185,16 +217,28 @@ impl Compiled {
             Diagnostic::unplaced(format!("cannot apply the patch `{patch}`: {why}"))
                 .with_help("a patch looks like `+08=add a0,zero,a0` or `f+1c=nop`, with an offset from `strata compile`")
         };
-        let (place, text) = patch.split_once('=').ok_or_else(|| refuse("it has no `=`".to_owned()))?;
+        let (place, text) =
+            patch.split_once('=').ok_or_else(|| refuse("it has no `=`".to_owned()))?;
         let (name, offset) = place.trim().rsplit_once('+').unwrap_or(("", place.trim()));
-        let function = if name.is_empty() { Some(self.unit.entry()) } else { self.unit.named(name) };
-        let code = &self.routine(function.ok_or_else(|| refuse(format!("there is no function `{name}`")))?).code;
+        let function =
+            if name.is_empty() { Some(self.unit.entry()) } else { self.unit.named(name) };
+        let code = &self
+            .routine(function.ok_or_else(|| refuse(format!("there is no function `{name}`")))?)
+            .code;
         let offset = u64::from_str_radix(offset.trim_start_matches("0x"), 16).ok();
-        let offset = offset.filter(|offset| offset.is_multiple_of(INSTRUCTION_BYTES) && *offset < code.end - code.start);
-        let address = code.start + offset.ok_or_else(|| refuse("no instruction has that offset".to_owned()))?;
-        let word = assembler.read_instruction(&text.replace('+', "")).map_err(|error| Diagnostic::unplaced(error.to_string()))?;
-        if assembler.instruction_length(word as u16).ok().map(u64::from) != Some(INSTRUCTION_BYTES) {
-            return Err(refuse("the new instruction must have four bytes, like the old one".to_owned()));
+        let offset = offset.filter(|offset| {
+            offset.is_multiple_of(INSTRUCTION_BYTES) && *offset < code.end - code.start
+        });
+        let address = code.start
+            + offset.ok_or_else(|| refuse("no instruction has that offset".to_owned()))?;
+        let word = assembler
+            .read_instruction(&text.replace('+', ""))
+            .map_err(|error| Diagnostic::unplaced(error.to_string()))?;
+        if assembler.instruction_length(word as u16).ok().map(u64::from) != Some(INSTRUCTION_BYTES)
+        {
+            return Err(refuse(
+                "the new instruction must have four bytes, like the old one".to_owned(),
+            ));
         }
         self.patches.push(patch.to_owned());
         let index = (address - self.start()) / INSTRUCTION_BYTES;

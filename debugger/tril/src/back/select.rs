@@ -27,9 +27,12 @@ pub(super) fn select(function: &Function) -> (Code, Routine) {
     let (homes, uses) = (homes::assign(function), Uses::new(function));
     let pool = Selector::run(function, &homes, &uses, Frame::default()).pool;
     let changed = pool.touched.into_iter().filter(|register| register.survives_calls());
-    let kept: Vec<_> = homes.makes_calls.then_some(Register::RA).into_iter().chain(changed).collect();
-    let size = (pool.frame_bytes + kept.len() as u64 * SLOT_BYTES).next_multiple_of(STACK_ALIGNMENT);
-    let saved = kept.into_iter().zip(1..).map(|(register, index)| (register, size - index * SLOT_BYTES));
+    let kept: Vec<_> =
+        homes.makes_calls.then_some(Register::RA).into_iter().chain(changed).collect();
+    let size =
+        (pool.frame_bytes + kept.len() as u64 * SLOT_BYTES).next_multiple_of(STACK_ALIGNMENT);
+    let saved =
+        kept.into_iter().zip(1..).map(|(register, index)| (register, size - index * SLOT_BYTES));
     let selector = Selector::run(function, &homes, &uses, Frame { size, saved: saved.collect() });
     (selector.code, selector.routine)
 }
@@ -57,7 +60,8 @@ impl<'a> Selector<'a> {
         self.function[block].tree_ids().for_each(|tree| self.tree(tree));
         if let Some(next) = self.function[block].next.filter(|next| next.0 != block.0 + 1) {
             let rule = "pass through: the next block in memory is another one, so jump";
-            self.code.origin = Origin { phase: Phase::Layout, block, node: None, rule, reason: None };
+            self.code.origin =
+                Origin { phase: Phase::Layout, block, node: None, rule, reason: None };
             self.code.push(Form::Jump(next));
         }
     }
@@ -67,7 +71,13 @@ impl<'a> Selector<'a> {
         self.routine.trees.push(start);
         for node in tree.node_ids() {
             self.node = node;
-            self.code.origin = Origin { phase: Phase::Selection, block: tree.block, node: Some(node), rule: "", reason: None };
+            self.code.origin = Origin {
+                phase: Phase::Selection,
+                block: tree.block,
+                node: Some(node),
+                rule: "",
+                reason: None,
+            };
             if !self.uses.is_folded(node) {
                 self.operands = self.uses.operands(self.function, node);
                 self.operands.sort_unstable();
@@ -76,7 +86,12 @@ impl<'a> Selector<'a> {
                 self.release_operands();
             }
             if node == tree.root && self.code.here() == start {
-                emit!(self.code.rule("a tree that needs no instruction gets one, for a debugger to stop at"), "nop");
+                emit!(
+                    self.code.rule(
+                        "a tree that needs no instruction gets one, for a debugger to stop at"
+                    ),
+                    "nop"
+                );
             }
             let record = &mut self.routine.nodes[node.index()];
             (record.end, record.last_use) = (self.code.here(), self.uses.last(node));
@@ -91,15 +106,25 @@ impl<'a> Selector<'a> {
                 self.routine.nodes[self.node.index()].place = Some(place);
             }
             (Operation::Load, &Operand::Symbol(symbol)) => self.load_symbol(symbol, ty),
-            (Operation::Store, &Operand::Symbol(symbol)) => self.store_symbol(symbol, node.children[0], ty),
+            (Operation::Store, &Operand::Symbol(symbol)) => {
+                self.store_symbol(symbol, node.children[0], ty)
+            }
             (Operation::LoadAddress, operand) => self.load_address(operand),
             (Operation::LoadIndirect | Operation::StoreIndirect, _) => self.access(node),
             (Operation::Call { .. }, _) => self.call(node),
             (Operation::Return { .. }, _) => self.leave(node),
-            (Operation::Goto, &Operand::Target(target)) => self.code.rule("goto: jump").push(Form::Jump(target)),
-            (Operation::If(condition), &Operand::Target(target)) if ty.is_float() => self.float_branch(node, condition, target),
-            (Operation::If(condition), &Operand::Target(target)) => self.branch(node, condition, target),
-            (Operation::OverflowCheck, &Operand::Target(target)) => self.overflow_check(node, target),
+            (Operation::Goto, &Operand::Target(target)) => {
+                self.code.rule("goto: jump").push(Form::Jump(target))
+            }
+            (Operation::If(condition), &Operand::Target(target)) if ty.is_float() => {
+                self.float_branch(node, condition, target)
+            }
+            (Operation::If(condition), &Operand::Target(target)) => {
+                self.branch(node, condition, target)
+            }
+            (Operation::OverflowCheck, &Operand::Target(target)) => {
+                self.overflow_check(node, target)
+            }
             (_, Operand::Cases { default, cases }) => self.lookup(node, *default, cases),
             (Operation::TreeTop, _) => {}
             (Operation::PassThrough | Operation::Reinterpret(_), _) => self.same_bits(node),
@@ -116,7 +141,10 @@ impl<'a> Selector<'a> {
     fn load_symbol(&mut self, symbol: SymbolId, ty: Type) {
         match self.routine.homes[symbol.index()].place {
             Place::Register(home) if self.uses.outlasts(self.node, self.node) => {
-                self.share(home, "the symbol lives there, and is not stored to while this value is needed");
+                self.share(
+                    home,
+                    "the symbol lives there, and is not stored to while this value is needed",
+                );
             }
             Place::Register(home) => {
                 let to = self.result();
@@ -124,7 +152,11 @@ impl<'a> Selector<'a> {
             }
             place => {
                 let to = self.result();
-                self.code.rule("load: read the symbol from the frame").load_slot(to, ty, frame_offset(place));
+                self.code.rule("load: read the symbol from the frame").load_slot(
+                    to,
+                    ty,
+                    frame_offset(place),
+                );
             }
         }
     }
@@ -137,7 +169,11 @@ impl<'a> Selector<'a> {
             }
             place => {
                 let from = self.operand(value);
-                self.code.rule("store: write the symbol to the frame").store_slot(from, ty, frame_offset(place));
+                self.code.rule("store: write the symbol to the frame").store_slot(
+                    from,
+                    ty,
+                    frame_offset(place),
+                );
             }
         }
     }
@@ -147,10 +183,16 @@ impl<'a> Selector<'a> {
         match operand {
             Operand::Symbol(symbol) => {
                 let offset = frame_offset(self.routine.homes[symbol.index()].place);
-                self.code.rule("address of a symbol: an offset from sp").add(to, Register::SP, offset as i64);
+                self.code.rule("address of a symbol: an offset from sp").add(
+                    to,
+                    Register::SP,
+                    offset as i64,
+                );
             }
             Operand::Callee(name) => {
-                self.code.rule("address of a function: an offset from pc").push(Form::Address(to, name.clone()));
+                self.code
+                    .rule("address of a function: an offset from pc")
+                    .push(Form::Address(to, name.clone()));
             }
             _ => unreachable!("`loadaddr` names a symbol or a function"),
         }
@@ -176,7 +218,11 @@ impl<'a> Selector<'a> {
     fn same_bits(&mut self, node: &Node) {
         let ([from], to) = (self.children(node), self.result());
         let types = [self.function.type_of(node.children[0]), self.function.type_of(self.node)];
-        self.code.rule("the bits stay as they are: move").copy(to, from, types[usize::from(to.is_float())]);
+        self.code.rule("the bits stay as they are: move").copy(
+            to,
+            from,
+            types[usize::from(to.is_float())],
+        );
     }
 
     fn lookup(&mut self, node: &Node, default: BlockId, cases: &[(i32, BlockId)]) {
@@ -194,6 +240,8 @@ impl<'a> Selector<'a> {
 }
 
 pub(super) fn frame_offset(home: Place) -> u64 {
-    let Place::Frame(offset) = home else { unreachable!("a symbol outside the registers is in the frame") };
+    let Place::Frame(offset) = home else {
+        unreachable!("a symbol outside the registers is in the frame")
+    };
     offset
 }

@@ -16,14 +16,22 @@ pub(super) struct Uses {
 }
 
 pub(super) fn constant_of(node: &Node) -> Option<i64> {
-    if let Operand::Constant(bits) = node.operand { Some(node.opcode.ty.sign_extend(bits)) } else { None }
+    if let Operand::Constant(bits) = node.operand {
+        Some(node.opcode.ty.sign_extend(bits))
+    } else {
+        None
+    }
 }
 
 impl Uses {
     pub fn new(function: &Function) -> Self {
         let count = function.nodes.len();
         let mut references = vec![0u32; count];
-        function.nodes.iter().flat_map(|node| &node.children).for_each(|child| references[child.index()] += 1);
+        function
+            .nodes
+            .iter()
+            .flat_map(|node| &node.children)
+            .for_each(|child| references[child.index()] += 1);
         let mut uses = Self {
             users: vec![Vec::new(); count],
             folded: vec![None; count],
@@ -36,8 +44,10 @@ impl Uses {
                 && function[sum].operation() == Operation::Offset
                 && references[sum.index()] == 1
             {
-                let fits = |added: &i64| added.checked_add(node.offset()).is_some_and(fits_immediate);
-                uses.folded[sum.index()] = constant_of(&function[function[sum].children[1]]).filter(fits);
+                let fits =
+                    |added: &i64| added.checked_add(node.offset()).is_some_and(fits_immediate);
+                uses.folded[sum.index()] =
+                    constant_of(&function[function[sum].children[1]]).filter(fits);
             }
             for operand in uses.operands(function, id) {
                 uses.users[operand.index()].push(id);
@@ -50,7 +60,9 @@ impl Uses {
                 uses.next_store[index] = stores[symbol.index()];
             }
             match (node.operation(), &node.operand) {
-                (Operation::Store, Operand::Symbol(symbol)) => stores[symbol.index()] = NodeId(index as u32),
+                (Operation::Store, Operand::Symbol(symbol)) => {
+                    stores[symbol.index()] = NodeId(index as u32)
+                }
                 (Operation::Call { .. }, _) => call = NodeId(index as u32),
                 _ => {}
             }

@@ -100,7 +100,11 @@ impl<'a> Builder<'a> {
 
     /// Adds a symbol that no name finds.
     pub fn add_symbol(&mut self, name: &str, ty: Option<Type>) -> SymbolId {
-        self.function.symbols.push(Symbol { name: name.to_owned(), ty: ty.unwrap_or(Type::Int64), address_taken: false });
+        self.function.symbols.push(Symbol {
+            name: name.to_owned(),
+            ty: ty.unwrap_or(Type::Int64),
+            address_taken: false,
+        });
         self.untyped.push(ty.is_none());
         SymbolId(self.function.symbols.len() as u32 - 1)
     }
@@ -116,7 +120,8 @@ impl<'a> Builder<'a> {
 
     /// Notes a further use of a node.
     pub fn common(&mut self, node: NodeId, span: Span) {
-        let defined_in = self.function.trees.get(self.function[node].tree.index()).map(|tree| tree.block);
+        let defined_in =
+            self.function.trees.get(self.function[node].tree.index()).map(|tree| tree.block);
         if defined_in.is_some_and(|block| block != self.current_block()) {
             self.distant_uses.push((node, self.current_block(), span));
         }
@@ -157,9 +162,15 @@ impl<'a> Builder<'a> {
     /// Ends a tree, whose text is `span`. A value at the top is put under a `treetop`.
     pub fn tree(&mut self, mut root: NodeId, span: Span) -> Result<(), Diagnostic> {
         let block = self.current_block();
-        let previous = self.function[block].tree_ids().next_back().map(|tree| &self.function[self.function[tree].root]);
+        let previous = self.function[block]
+            .tree_ids()
+            .next_back()
+            .map(|tree| &self.function[self.function[tree].root]);
         if let Some(previous) = previous.filter(|previous| previous.opcode.ends_block()) {
-            let message = format!("this tree can never run: the `{}` before it ends the block", previous.opcode.name);
+            let message = format!(
+                "this tree can never run: the `{}` before it ends the block",
+                previous.opcode.name
+            );
             return Err(self.error(&span, message));
         }
         let first = NodeId(self.function.trees.last().map_or(0, |tree| tree.root.0 + 1));
@@ -182,7 +193,10 @@ impl<'a> Builder<'a> {
         } else if std::mem::take(&mut self.untyped[id.index()]) {
             symbol.ty = node.opcode.ty;
         } else if symbol.ty != node.opcode.ty {
-            let message = format!("`{}` is {}, but `{}` is for {}", symbol.name, symbol.ty, node.opcode.name, node.opcode.ty);
+            let message = format!(
+                "`{}` is {}, but `{}` is for {}",
+                symbol.name, symbol.ty, node.opcode.name, node.opcode.ty
+            );
             return Err(self.error(&node.span, message));
         }
         Ok(())
@@ -191,9 +205,13 @@ impl<'a> Builder<'a> {
     fn check_children(&self, node: &Node) -> Result<(), Diagnostic> {
         for &child in &node.children {
             let child = &self.function[child];
-            let anchored_call = node.operation() == Operation::TreeTop && matches!(child.operation(), Operation::Call { .. });
+            let anchored_call = node.operation() == Operation::TreeTop
+                && matches!(child.operation(), Operation::Call { .. });
             if child.ty.is_none() && !anchored_call {
-                let message = format!("`{}` has no value, so it cannot be a child of `{}`", child.opcode.name, node.opcode.name);
+                let message = format!(
+                    "`{}` has no value, so it cannot be a child of `{}`",
+                    child.opcode.name, node.opcode.name
+                );
                 return Err(self.error(&child.span, message));
             }
         }
@@ -201,11 +219,19 @@ impl<'a> Builder<'a> {
         match node.operation() {
             Operation::TreeTop | Operation::PassThrough => self.check_count(node, 1),
             Operation::OverflowCheck => self.check_overflow(node),
-            Operation::Call { indirect: true, .. } if first != Some(Type::Address) => {
-                Err(self.error(&node.span, format!("the first child of `{}` must be the Address to call", node.opcode.name)))
-            }
+            Operation::Call { indirect: true, .. } if first != Some(Type::Address) => Err(self
+                .error(
+                    &node.span,
+                    format!(
+                        "the first child of `{}` must be the Address to call",
+                        node.opcode.name
+                    ),
+                )),
             Operation::Call { .. } => Ok(()),
-            Operation::Return { void: false } if first == self.function.result && first.map(Type::widened) == Some(node.opcode.ty) => {
+            Operation::Return { void: false }
+                if first == self.function.result
+                    && first.map(Type::widened) == Some(node.opcode.ty) =>
+            {
                 self.check_count(node, 1)
             }
             _ => self.check_types(node, &node.opcode.children().unwrap_or_default()),
@@ -217,7 +243,14 @@ impl<'a> Builder<'a> {
             return Ok(());
         }
         let noun = if wanted == 1 { "child" } else { "children" };
-        Err(self.error(&node.span, format!("`{}` takes {wanted} {noun}, but has {}", node.opcode.name, node.children.len())))
+        Err(self.error(
+            &node.span,
+            format!(
+                "`{}` takes {wanted} {noun}, but has {}",
+                node.opcode.name,
+                node.children.len()
+            ),
+        ))
     }
 
     fn check_types(&self, node: &Node, wanted: &[Type]) -> Result<(), Diagnostic> {
@@ -225,12 +258,19 @@ impl<'a> Builder<'a> {
         for (position, (&child, &wanted)) in (1..).zip(node.children.iter().zip(wanted)) {
             let (name, found) = (&self.function[child].opcode.name, self.function.type_of(child));
             if found != wanted {
-                let message = format!("child {position} of `{}` must be {wanted}, but `{name}` gives {found}", node.opcode.name);
+                let message = format!(
+                    "child {position} of `{}` must be {wanted}, but `{name}` gives {found}",
+                    node.opcode.name
+                );
                 let error = self.error(&node.span, message);
-                return Err(match Opcode::named(&format!("{}2{}", found.prefix(), wanted.prefix())) {
-                    Some(conversion) => error.with_help(format!("`{}` converts it", conversion.name)),
-                    None => error,
-                });
+                return Err(
+                    match Opcode::named(&format!("{}2{}", found.prefix(), wanted.prefix())) {
+                        Some(conversion) => {
+                            error.with_help(format!("`{}` converts it", conversion.name))
+                        }
+                        None => error,
+                    },
+                );
             }
         }
         Ok(())
@@ -239,9 +279,15 @@ impl<'a> Builder<'a> {
     fn check_overflow(&self, node: &Node) -> Result<(), Diagnostic> {
         self.check_count(node, 3)?;
         let checked = &self.function[node.children[0]];
-        let arithmetic = matches!(checked.operation(), Operation::Binary(Binary::Add | Binary::Subtract | Binary::Multiply));
+        let arithmetic = matches!(
+            checked.operation(),
+            Operation::Binary(Binary::Add | Binary::Subtract | Binary::Multiply)
+        );
         if !arithmetic || checked.opcode.ty.is_float() {
-            return Err(self.error(&node.span, "the first child of `overflowchk` must be an integer add, sub or mul"));
+            return Err(self.error(
+                &node.span,
+                "the first child of `overflowchk` must be an integer add, sub or mul",
+            ));
         }
         self.check_types(node, &[checked.opcode.ty; 3])
     }

@@ -9,8 +9,11 @@ use strata_base::{Diagnostic, Source};
 
 pub(super) fn starts_with_label(line: &str) -> bool {
     let word = line.split_whitespace().next().unwrap_or_default();
-    let digits = word.strip_prefix(['N', 'n']).map(|rest| rest.strip_suffix(['N', 'n']).unwrap_or(rest));
-    digits.is_some_and(|digits| !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit()))
+    let digits =
+        word.strip_prefix(['N', 'n']).map(|rest| rest.strip_suffix(['N', 'n']).unwrap_or(rest));
+    digits.is_some_and(|digits| {
+        !digits.is_empty() && digits.bytes().all(|digit| digit.is_ascii_digit())
+    })
 }
 
 /// Each text is a slice of the source, which gives its place.
@@ -52,7 +55,8 @@ pub(super) fn parse(source: &Source, context: &Context) -> Result<Function, Diag
         Some(stated) => Some(stated),
         None => signature_comment(source)?,
     };
-    let name = stated.as_ref().and_then(|stated| stated.name.as_deref()).unwrap_or(context.default_name);
+    let name =
+        stated.as_ref().and_then(|stated| stated.name.as_deref()).unwrap_or(context.default_name);
     let lines = Lines::new(source);
     let mut builder = Builder::new(source, &lines, name);
     builder.function.result = stated.as_ref().and_then(|stated| stated.result).flatten();
@@ -61,14 +65,28 @@ pub(super) fn parse(source: &Source, context: &Context) -> Result<Function, Diag
         builder.symbols.insert(name.clone(), symbol);
         builder.function.parameters.push(symbol);
     }
-    let mut reader = Reader { source, builder, open: Vec::new(), labels: FxHashMap::default(), block: None, previous: None };
-    for text in source.text().lines().map(str::trim).filter(|text| !text.is_empty() && !text.starts_with(';')) {
+    let mut reader = Reader {
+        source,
+        builder,
+        open: Vec::new(),
+        labels: FxHashMap::default(),
+        block: None,
+        previous: None,
+    };
+    for text in source
+        .text()
+        .lines()
+        .map(str::trim)
+        .filter(|text| !text.is_empty() && !text.starts_with(';'))
+    {
         let line = reader.split(text)?;
         reader.read(line)?;
         reader.previous = Some(line);
     }
     if let Some(start) = reader.block {
-        return Err(reader.error(start.opcode, "this block has no `bbend`: the listing is cut short"));
+        return Err(
+            reader.error(start.opcode, "this block has no `bbend`: the listing is cut short")
+        );
     }
     let mut builder = reader.builder;
     resolve_function_addresses(&mut builder, context);
@@ -78,7 +96,8 @@ pub(super) fn parse(source: &Source, context: &Context) -> Result<Function, Diag
 }
 
 fn signature_comment(source: &Source) -> Result<Option<Signature>, Diagnostic> {
-    let mut comments = source.text().lines().filter_map(|line| line.trim().strip_prefix(';')?.split_once(':'));
+    let mut comments =
+        source.text().lines().filter_map(|line| line.trim().strip_prefix(';')?.split_once(':'));
     let found = comments.find(|(key, _)| key.trim().eq_ignore_ascii_case("signature"));
     found.map(|(_, text)| Signature::parse(source, span_of(source, text.trim()))).transpose()
 }
@@ -89,7 +108,9 @@ fn resolve_function_addresses(builder: &mut Builder, context: &Context) {
     for node in &mut function.nodes {
         let Operand::Symbol(id) = node.operand else { continue };
         let symbol = &mut function.symbols[id.index()];
-        if builder.untyped[id.index()] && (symbol.name == function.name || (context.is_function)(&symbol.name)) {
+        if builder.untyped[id.index()]
+            && (symbol.name == function.name || (context.is_function)(&symbol.name))
+        {
             node.operand = Operand::Callee(symbol.name.clone());
         }
     }
@@ -105,11 +126,14 @@ impl<'a> Reader<'a> {
     }
 
     fn split(&self, text: &'a str) -> Result<Line<'a>, Diagnostic> {
-        let word = |text: &'a str| text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
+        let word =
+            |text: &'a str| text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
         let (label, rest) = word(text);
         if !starts_with_label(label) {
             let help = "a TRIL file is a listing, whose lines look like `N004    lload x`, or starts with `(method`";
-            return Err(self.error(label, "expected a node's label, such as `N004`").with_help(help));
+            return Err(self
+                .error(label, "expected a node's label, such as `N004`")
+                .with_help(help));
         }
         let (gap, rest) = rest.split_at(rest.len() - rest.trim_start().len());
         // Only the order of indents matters. These widths keep it for tab stops of 2, 4 and 8.
@@ -118,13 +142,21 @@ impl<'a> Reader<'a> {
             '\t' => width + 8,
             _ => width + 1,
         });
-        let (rest, note) = rest.split_at(rest.find("<!--").or_else(|| rest.find(';')).unwrap_or(rest.len()));
+        let (rest, note) =
+            rest.split_at(rest.find("<!--").or_else(|| rest.find(';')).unwrap_or(rest.len()));
         let after_arrow = rest.strip_prefix("==>");
         let (opcode, operand) = word(after_arrow.unwrap_or(rest).trim_start());
         if opcode.is_empty() {
             return Err(self.error(label, "expected an opcode after the label"));
         }
-        Ok(Line { label, indent, commoned: after_arrow.is_some(), opcode, operand: operand.trim(), note })
+        Ok(Line {
+            label,
+            indent,
+            commoned: after_arrow.is_some(),
+            opcode,
+            operand: operand.trim(),
+            note,
+        })
     }
 
     fn read(&mut self, line: Line<'a>) -> Result<(), Diagnostic> {
@@ -132,13 +164,16 @@ impl<'a> Reader<'a> {
             return self.begin_block(line);
         }
         let Some(start) = self.block else {
-            return Err(self.error(line.opcode, "expected `bbstart`: this line is outside every block"));
+            return Err(
+                self.error(line.opcode, "expected `bbstart`: this line is outside every block")
+            );
         };
         if line.opcode.eq_ignore_ascii_case("bbend") {
             self.close(0)?;
             return self.end_block(start, line);
         }
-        if self.previous.is_some_and(|previous| previous.commoned && previous.indent < line.indent) {
+        if self.previous.is_some_and(|previous| previous.commoned && previous.indent < line.indent)
+        {
             return Err(self.error(line.opcode, "a commoned node has no children of its own"));
         }
         self.close(line.indent)?;
@@ -161,7 +196,9 @@ impl<'a> Reader<'a> {
         }
         let name = block_name(line.operand);
         if name.is_empty() || name.contains(char::is_whitespace) {
-            return Err(self.error(line.opcode, "`bbstart` needs one name, as in `bbstart <entry>`"));
+            return Err(
+                self.error(line.opcode, "`bbstart` needs one name, as in `bbstart <entry>`")
+            );
         }
         self.builder.begin_block(Some(name), self.span(name))
     }
@@ -169,7 +206,10 @@ impl<'a> Reader<'a> {
     fn end_block(&mut self, start: Line, line: Line) -> Result<(), Diagnostic> {
         let (name, ended) = (block_name(start.operand), block_name(line.operand));
         if !ended.is_empty() && ended != name {
-            return Err(self.error(line.operand, format!("this ends `{ended}`, but the open block is `{name}`")));
+            return Err(self.error(
+                line.operand,
+                format!("this ends `{ended}`, but the open block is `{name}`"),
+            ));
         }
         self.block = None;
         let Some(note) = line.note.strip_prefix("<!--") else { return Ok(()) };
@@ -188,11 +228,22 @@ impl<'a> Reader<'a> {
 
     /// Ends the open nodes that cannot be the parent of a line with this indent.
     fn close(&mut self, indent: usize) -> Result<(), Diagnostic> {
-        while let Some(Open { line, opcode, operand, children }) = self.open.pop_if(|open| open.line.indent >= indent) {
-            let node = self.builder.node(Some(line.label), opcode, operand, children, self.span(line.opcode))?;
+        while let Some(Open { line, opcode, operand, children }) =
+            self.open.pop_if(|open| open.line.indent >= indent)
+        {
+            let node = self.builder.node(
+                Some(line.label),
+                opcode,
+                operand,
+                children,
+                self.span(line.opcode),
+            )?;
             if self.labels.insert(line.label.to_ascii_uppercase(), (node, line.operand)).is_some() {
-                let error = self.error(line.label, format!("there is already a node `{}`", line.label));
-                return Err(error.with_help("write `==>` before the opcode to use that node's value again"));
+                let error =
+                    self.error(line.label, format!("there is already a node `{}`", line.label));
+                return Err(
+                    error.with_help("write `==>` before the opcode to use that node's value again")
+                );
             }
             self.attach(node, line, self.previous.unwrap_or(line))?;
         }
@@ -202,18 +253,27 @@ impl<'a> Reader<'a> {
     fn attach(&mut self, node: NodeId, first: Line, last: Line) -> Result<(), Diagnostic> {
         match self.open.last_mut() {
             Some(parent) => parent.children.push(node),
-            None => self.builder.tree(node, self.span(first.opcode).start..self.span(last.opcode).end)?,
+            None => self
+                .builder
+                .tree(node, self.span(first.opcode).start..self.span(last.opcode).end)?,
         }
         Ok(())
     }
 
     fn commoned(&mut self, line: Line, opcode: &Opcode) -> Result<NodeId, Diagnostic> {
         let Some(&(node, operand)) = self.labels.get(&line.label.to_ascii_uppercase()) else {
-            return Err(self.error(line.label, format!("`{}` is used before its definition", line.label)));
+            return Err(
+                self.error(line.label, format!("`{}` is used before its definition", line.label))
+            );
         };
-        if self.builder.function[node].opcode != opcode || !(line.operand.is_empty() || line.operand == operand) {
+        if self.builder.function[node].opcode != opcode
+            || !(line.operand.is_empty() || line.operand == operand)
+        {
             let first = format!("{} {operand}", self.builder.function[node].opcode.name);
-            return Err(self.error(line.opcode, format!("`{}` was first given as `{}`", line.label, first.trim())));
+            return Err(self.error(
+                line.opcode,
+                format!("`{}` was first given as `{}`", line.label, first.trim()),
+            ));
         }
         self.builder.common(node, self.span(line.label));
         Ok(node)
@@ -223,18 +283,32 @@ impl<'a> Reader<'a> {
         use Operation::*;
         let (text, name) = (line.operand, &opcode.name);
         let wanted = match opcode.operation {
-            Constant if text.is_empty() => return Err(self.error(line.opcode, format!("`{name}` needs a value"))),
+            Constant if text.is_empty() => {
+                return Err(self.error(line.opcode, format!("`{name}` needs a value")));
+            }
             Constant => return constant(text, opcode.ty).map_err(|cause| self.error(text, cause)),
             Load | Store | LoadAddress => "a symbol",
             If(_) | Goto | OverflowCheck => "a block",
             Call { indirect: false, .. } => "a function",
             Call { indirect: true, .. } => return Ok(Operand::None),
-            Lookup => return Err(self.error(line.opcode, "a listing cannot express `lookup`: use S-expressions")),
+            Lookup => {
+                return Err(
+                    self.error(line.opcode, "a listing cannot express `lookup`: use S-expressions")
+                );
+            }
             _ if text.is_empty() => return Ok(Operand::None),
-            _ => return Err(self.error(text, format!("`{name}` takes no operand; children go on lines of their own"))),
+            _ => {
+                return Err(self.error(
+                    text,
+                    format!("`{name}` takes no operand; children go on lines of their own"),
+                ));
+            }
         };
         if text.is_empty() || text.contains(char::is_whitespace) {
-            return Err(self.error(line.opcode, format!("`{name}` needs the name of {wanted}, and nothing more")));
+            return Err(self.error(
+                line.opcode,
+                format!("`{name}` needs the name of {wanted}, and nothing more"),
+            ));
         }
         Ok(match opcode.operation {
             Load | Store | LoadAddress => Operand::Symbol(self.builder.symbol(text)),
@@ -250,8 +324,13 @@ fn block_name(operand: &str) -> &str {
 
 fn constant(text: &str, ty: Type) -> Result<Operand, String> {
     if let Some(name) = text.strip_prefix('?') {
-        let valid = !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        return if valid { Ok(Operand::Hole(name.to_owned())) } else { Err("a hole looks like `?h1`".to_owned()) };
+        let valid = !name.is_empty()
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        return if valid {
+            Ok(Operand::Hole(name.to_owned()))
+        } else {
+            Err("a hole looks like `?h1`".to_owned())
+        };
     }
     let lower = text.to_ascii_lowercase();
     if ty.is_float() {
@@ -259,12 +338,17 @@ fn constant(text: &str, ty: Type) -> Result<Operand, String> {
         return Ok(Operand::Constant(float_bits(ty, value)));
     }
     let (sign, digits) = lower.strip_prefix('-').map_or((1, lower.as_str()), |digits| (-1, digits));
-    let (radix, digits) = digits.strip_prefix("0x").or(digits.strip_prefix("16r")).map_or((10, digits), |hex| (16, hex));
+    let (radix, digits) = digits
+        .strip_prefix("0x")
+        .or(digits.strip_prefix("16r"))
+        .map_or((10, digits), |hex| (16, hex));
     if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
         return Err(format!("`{text}` is not an integer"));
     }
     match i128::from_str_radix(digits, radix).map(|magnitude| sign * magnitude) {
-        Ok(value) if (-1 << (ty.bits() - 1)..1 << ty.bits()).contains(&value) => Ok(Operand::Constant(ty.truncate(value as u64))),
+        Ok(value) if (-1 << (ty.bits() - 1)..1 << ty.bits()).contains(&value) => {
+            Ok(Operand::Constant(ty.truncate(value as u64)))
+        }
         _ => Err(format!("{text} does not fit in {ty}")),
     }
 }

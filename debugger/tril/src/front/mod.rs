@@ -31,7 +31,8 @@ pub(crate) struct Context<'a> {
 /// Whether these bytes begin as a listing or as S-expressions.
 pub fn is_tril(bytes: &[u8]) -> bool {
     let source = Source::from_bytes("", &bytes[..bytes.len().min(1 << 16)]);
-    first_line(&source).is_some_and(|line| line.starts_with('(') || listing::starts_with_label(line))
+    first_line(&source)
+        .is_some_and(|line| line.starts_with('(') || listing::starts_with_label(line))
 }
 
 fn first_line(source: &Source) -> Option<&str> {
@@ -50,7 +51,11 @@ fn opcode(source: &Source, span: Span) -> Result<&'static Opcode, Diagnostic> {
     let name = &source.text()[span.clone()];
     Opcode::named(name).ok_or_else(|| {
         let error = source.error(span, format!("unsupported opcode `{name}`"));
-        suggest(error, &name.to_ascii_lowercase(), Opcode::all().iter().map(|opcode| opcode.name.as_str()))
+        suggest(
+            error,
+            &name.to_ascii_lowercase(),
+            Opcode::all().iter().map(|opcode| opcode.name.as_str()),
+        )
     })
 }
 

@@ -52,16 +52,24 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn ty(&self, value: &Value) -> Result<Option<Type>, Diagnostic> {
-        Type::named(value.text).ok_or_else(|| self.error(value, format!("unsupported type `{}`", value.text)).with_help(TYPES))
+        Type::named(value.text).ok_or_else(|| {
+            self.error(value, format!("unsupported type `{}`", value.text)).with_help(TYPES)
+        })
     }
 
     fn argument_types(&self, head: &mut Head) -> Result<Option<Vec<Type>>, Diagnostic> {
-        let ty = |value| self.ty(value)?.ok_or_else(|| self.error(value, "an argument cannot be NoType"));
+        let ty = |value| {
+            self.ty(value)?.ok_or_else(|| self.error(value, "an argument cannot be NoType"))
+        };
         let Some(list) = head.list("args") else { return Ok(None) };
         list.values.iter().map(ty).collect::<Result<_, _>>().map(Some)
     }
 
-    fn method(mut self, mut head: Head<'a>, stated: Option<Signature>) -> Result<Function, Diagnostic> {
+    fn method(
+        mut self,
+        mut head: Head<'a>,
+        stated: Option<Signature>,
+    ) -> Result<Function, Diagnostic> {
         self.builder.function.result = self.ty(&head.require("return")?)?;
         for (index, ty) in self.argument_types(&mut head)?.into_iter().flatten().enumerate() {
             let parameter = self.builder.add_symbol(&format!("a{index}"), Some(ty));
@@ -83,9 +91,13 @@ impl<'a> Reader<'a, '_> {
 
     fn block(&mut self, mut head: Head<'a>) -> Result<(), Diagnostic> {
         if !head.is("block") {
-            return Err(head.error(format!("expected `block`, not `{}`: every tree is in a block", head.name.text)));
+            return Err(head.error(format!(
+                "expected `block`, not `{}`: every tree is in a block",
+                head.name.text
+            )));
         }
-        self.builder.begin_block(head.take("name")?.map(|name| name.text), head.name.span.clone())?;
+        self.builder
+            .begin_block(head.take("name")?.map(|name| name.text), head.name.span.clone())?;
         if let Some(Value { text, span }) = head.take("fallthrough")? {
             self.builder.set_exit(Exit::Claimed(Mention { name: text.to_owned(), span }));
         }
@@ -105,9 +117,13 @@ impl<'a> Reader<'a, '_> {
             let finished = match next {
                 Some(head) if head.is("@id") || head.is("@common") => Some(self.commoned(head)?),
                 Some(head) if head.is("case") => self.case(head, open.last_mut()).map(|()| None)?,
-                Some(head) if open.len() == MAX_DEPTH => return Err(too_deep(self.source, head.name.span)),
+                Some(head) if open.len() == MAX_DEPTH => {
+                    return Err(too_deep(self.source, head.name.span));
+                }
                 Some(head) if head.is("block") || head.is("method") => {
-                    return Err(head.error(format!("a `)` is missing before this `{}`", head.name.text)));
+                    return Err(
+                        head.error(format!("a `)` is missing before this `{}`", head.name.text))
+                    );
                 }
                 Some(head) => {
                     let opcode = opcode(self.source, head.name.span.clone())?;
@@ -116,7 +132,9 @@ impl<'a> Reader<'a, '_> {
                 }
                 None => open.pop().map(|node| self.node(node)).transpose()?,
             };
-            let Some(parent) = open.last_mut() else { return Ok(finished.expect("only a finished root leaves nothing open")) };
+            let Some(parent) = open.last_mut() else {
+                return Ok(finished.expect("only a finished root leaves nothing open"));
+            };
             parent.children.extend(finished);
             next = self.tokens.child(&parent.head.name.span)?;
         }
@@ -133,7 +151,9 @@ impl<'a> Reader<'a, '_> {
     fn commoned(&mut self, mut head: Head<'a>) -> Result<NodeId, Diagnostic> {
         let id = head.positional().map_or_else(|| head.require("id"), Ok)?;
         self.leaf(&head)?;
-        let node = *self.ids.get(id.text).ok_or_else(|| self.error(&id, format!("`{}` is used before its definition", id.text)))?;
+        let node = *self.ids.get(id.text).ok_or_else(|| {
+            self.error(&id, format!("`{}` is used before its definition", id.text))
+        })?;
         self.builder.common(node, id.span);
         Ok(node)
     }
@@ -141,15 +161,26 @@ impl<'a> Reader<'a, '_> {
     fn case(&mut self, mut head: Head<'a>, parent: Option<&mut Open>) -> Result<(), Diagnostic> {
         let parent = parent.filter(|parent| parent.opcode.operation == Operation::Lookup);
         let parent = parent.ok_or_else(|| head.error("a `case` must be a child of `lookup`"))?;
-        let value = head.take("value")?.map(|value| self.word(&value, i32::MIN.into()..=u32::MAX.into())).transpose()?;
+        let value = head
+            .take("value")?
+            .map(|value| self.word(&value, i32::MIN.into()..=u32::MAX.into()))
+            .transpose()?;
         let target = head.require("target")?;
-        parent.cases.push((value, self.builder.target(target.text, target.span), head.name.span.clone()));
+        parent.cases.push((
+            value,
+            self.builder.target(target.text, target.span),
+            head.name.span.clone(),
+        ));
         self.leaf(&head)
     }
 
     fn word(&self, value: &Value, range: std::ops::RangeInclusive<i64>) -> Result<i32, Diagnostic> {
         let number = value.integer(self.source)? as i64;
-        if range.contains(&number) { Ok(number as i32) } else { Err(self.error(value, "this does not fit in Int32")) }
+        if range.contains(&number) {
+            Ok(number as i32)
+        } else {
+            Err(self.error(value, "this does not fit in Int32"))
+        }
     }
 
     fn node(&mut self, mut node: Open<'a>) -> Result<NodeId, Diagnostic> {
@@ -158,9 +189,12 @@ impl<'a> Reader<'a, '_> {
         // Flags are hints to OMR's optimiser, and change no result.
         node.head.list("flags");
         node.head.finish()?;
-        let added = self.builder.node(None, node.opcode, operand, node.children, node.head.name.span)?;
+        let added =
+            self.builder.node(None, node.opcode, operand, node.children, node.head.name.span)?;
         match id {
-            Some(id) if self.ids.insert(id.text, added).is_some() => Err(self.error(&id, format!("there is already a node `{}`", id.text))),
+            Some(id) if self.ids.insert(id.text, added).is_some() => {
+                Err(self.error(&id, format!("there is already a node `{}`", id.text)))
+            }
             _ => Ok(added),
         }
     }
@@ -170,10 +204,14 @@ impl<'a> Reader<'a, '_> {
         let head = &mut node.head;
         Ok(match node.opcode.operation {
             Constant => self.constant(head, node.opcode.ty)?,
-            LoadAddress if let Some(function) = head.take("name")? => Operand::Callee(function.text.to_owned()),
+            LoadAddress if let Some(function) = head.take("name")? => {
+                Operand::Callee(function.text.to_owned())
+            }
             Load | Store | LoadAddress => self.symbol(head, node.opcode.operation)?,
             LoadIndirect | StoreIndirect => match head.take("offset")? {
-                Some(offset) => Operand::Offset(self.word(&offset, i32::MIN.into()..=i32::MAX.into())?),
+                Some(offset) => {
+                    Operand::Offset(self.word(&offset, i32::MIN.into()..=i32::MAX.into())?)
+                }
                 None => Operand::None,
             },
             If(_) | Goto | OverflowCheck => {
@@ -187,7 +225,9 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn constant(&self, head: &mut Head, ty: Type) -> Result<Operand, Diagnostic> {
-        let value = head.positional().ok_or_else(|| head.error(format!("`{}` needs a value", head.name.text)))?;
+        let value = head
+            .positional()
+            .ok_or_else(|| head.error(format!("`{}` needs a value", head.name.text)))?;
         Ok(match value.text.strip_prefix('?') {
             Some("") => return Err(self.error(&value, "a hole looks like `?h1`")),
             Some(name) => Operand::Hole(name.to_owned()),
@@ -199,12 +239,22 @@ impl<'a> Reader<'a, '_> {
     fn symbol(&mut self, head: &mut Head, operation: Operation) -> Result<Operand, Diagnostic> {
         if let Some(index) = head.take("parm")? {
             if operation == Operation::Store {
-                return Err(self.error(&index, "a parameter cannot be stored to").with_help("copy it to a `temp`"));
+                return Err(self
+                    .error(&index, "a parameter cannot be stored to")
+                    .with_help("copy it to a `temp`"));
             }
             let parameters = &self.builder.function.parameters;
-            let parameter = parameters.get(index.integer(self.source)? as usize).ok_or_else(|| {
-                self.error(&index, format!("there is no parameter {}: the method has {}, counted from 0", index.text, parameters.len()))
-            })?;
+            let parameter =
+                parameters.get(index.integer(self.source)? as usize).ok_or_else(|| {
+                    self.error(
+                        &index,
+                        format!(
+                            "there is no parameter {}: the method has {}, counted from 0",
+                            index.text,
+                            parameters.len()
+                        ),
+                    )
+                })?;
             return Ok(Operand::Symbol(*parameter));
         }
         let Some(name) = head.take("temp")? else {
@@ -212,20 +262,28 @@ impl<'a> Reader<'a, '_> {
             return Err(head.error(format!("`{}` needs `parm=` or `temp=`", head.name.text)));
         };
         if operation == Operation::Load && !self.builder.symbols.contains_key(name.text) {
-            return Err(self.error(&name, format!("`{}` is loaded before any store defines it", name.text)));
+            return Err(
+                self.error(&name, format!("`{}` is loaded before any store defines it", name.text))
+            );
         }
         Ok(Operand::Symbol(self.builder.symbol(name.text)))
     }
 
     fn cases(&self, node: &Open) -> Result<Operand, Diagnostic> {
         let Some(((None, default, _), rest)) = node.cases.split_first() else {
-            return Err(node.head.error("the first `case` of a `lookup` is the default, and has no `value`"));
+            return Err(node
+                .head
+                .error("the first `case` of a `lookup` is the default, and has no `value`"));
         };
         let mut seen = FxHashSet::default();
         let cases = rest.iter().map(|(value, target, span)| match value {
             Some(value) if seen.insert(*value) => Ok((*value, *target)),
-            Some(value) => Err(self.source.error(span.clone(), format!("there is already a case for {value}"))),
-            None => Err(self.source.error(span.clone(), "every `case` but the first needs `value=`")),
+            Some(value) => {
+                Err(self.source.error(span.clone(), format!("there is already a case for {value}")))
+            }
+            None => {
+                Err(self.source.error(span.clone(), "every `case` but the first needs `value=`"))
+            }
         });
         Ok(Operand::Cases { default: *default, cases: cases.collect::<Result<_, _>>()? })
     }
@@ -233,19 +291,32 @@ impl<'a> Reader<'a, '_> {
     fn callee(&self, node: &mut Open, indirect: bool) -> Result<Operand, Diagnostic> {
         let head = &mut node.head;
         if let Some(address) = head.take("address")? {
-            return Err(self.error(&address, "an address in OMR's own process cannot be called").with_help("call by name: `name=f`"));
+            return Err(self
+                .error(&address, "an address in OMR's own process cannot be called")
+                .with_help("call by name: `name=f`"));
         }
-        if let Some(linkage) = head.take("linkage")?.filter(|linkage| !linkage.text.eq_ignore_ascii_case("system")) {
+        if let Some(linkage) =
+            head.take("linkage")?.filter(|linkage| !linkage.text.eq_ignore_ascii_case("system"))
+        {
             return Err(self.error(&linkage, "the only linkage is `system`"));
         }
-        let given: Vec<_> = node.children.iter().skip(indirect.into()).filter_map(|&child| self.builder.function[child].ty).collect();
+        let given: Vec<_> = node
+            .children
+            .iter()
+            .skip(indirect.into())
+            .filter_map(|&child| self.builder.function[child].ty)
+            .collect();
         if let Some(declared) = self.argument_types(head)?.filter(|declared| *declared != given) {
-            return Err(head.error(format!("`args` says {declared:?}, but the children are {given:?}")));
+            return Err(
+                head.error(format!("`args` says {declared:?}, but the children are {given:?}"))
+            );
         }
         if indirect {
             return Ok(Operand::None);
         }
-        Ok(Operand::Callee(head.positional().map_or_else(|| head.require("name"), Ok)?.text.to_owned()))
+        Ok(Operand::Callee(
+            head.positional().map_or_else(|| head.require("name"), Ok)?.text.to_owned(),
+        ))
     }
 }
 
@@ -254,9 +325,16 @@ fn name_parameters(function: &mut Function, stated: &Signature) -> Result<(), Di
     let types = function.parameter_types();
     let agrees = stated.result.is_none_or(|result| result == function.result)
         && stated.parameters.len() == types.len()
-        && stated.parameters.iter().zip(types).all(|((_, stated), ty)| stated.is_none_or(|stated| stated == ty));
+        && stated
+            .parameters
+            .iter()
+            .zip(types)
+            .all(|((_, stated), ty)| stated.is_none_or(|stated| stated == ty));
     if !agrees {
-        return Err(stated.error(format!("the method declares `{}`; a signature can only name its parameters", function.signature())));
+        return Err(stated.error(format!(
+            "the method declares `{}`; a signature can only name its parameters",
+            function.signature()
+        )));
     }
     for (symbol, (name, _)) in function.symbols.iter_mut().zip(&stated.parameters) {
         symbol.name.clone_from(name);

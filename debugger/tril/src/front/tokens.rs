@@ -86,7 +86,9 @@ impl<'a> Tokens<'a> {
         match self.peek() {
             Some(Token::Open) => self.head().map(Some),
             Some(_) if self.eat(Token::Close) => Ok(None),
-            Some(_) => Err(self.source.error(self.span(), "expected `(` or `)`: arguments come before children")),
+            Some(_) => Err(self
+                .source
+                .error(self.span(), "expected `(` or `)`: arguments come before children")),
             None => Err(self.source.error(parent.clone(), "the file ends before this form's `)`")),
         }
     }
@@ -98,7 +100,10 @@ impl<'a> Tokens<'a> {
 
     pub fn head(&mut self) -> Result<Head<'a>, Diagnostic> {
         if !self.eat(Token::Open) {
-            return Err(self.source.error(self.span(), "stray text outside every method, where OMR would stop reading"));
+            return Err(self.source.error(
+                self.span(),
+                "stray text outside every method, where OMR would stop reading",
+            ));
         }
         let name = self.value("a name")?;
         let mut arguments = Vec::new();
@@ -145,13 +150,18 @@ impl<'a> Head<'a> {
     }
 
     pub fn list(&mut self, key: &str) -> Option<Argument<'a>> {
-        let index = self.arguments.iter().position(|argument| argument.key.is_some_and(|own| own.eq_ignore_ascii_case(key)))?;
+        let index = self
+            .arguments
+            .iter()
+            .position(|argument| argument.key.is_some_and(|own| own.eq_ignore_ascii_case(key)))?;
         Some(self.arguments.remove(index))
     }
 
     pub fn take(&mut self, key: &str) -> Result<Option<Value<'a>>, Diagnostic> {
         match self.list(key) {
-            Some(argument) if argument.is_list => Err(self.source.error(argument.span, format!("`{key}` takes one value"))),
+            Some(argument) if argument.is_list => {
+                Err(self.source.error(argument.span, format!("`{key}` takes one value")))
+            }
             found => Ok(found.and_then(|mut argument| argument.values.pop())),
         }
     }
@@ -184,31 +194,45 @@ impl Value<'_> {
     /// Modulo 2^64, as in OMR.
     pub fn integer(&self, source: &Source) -> Result<u64, Diagnostic> {
         let magnitude = self.text.strip_prefix('-').unwrap_or(self.text);
-        let (radix, digits) = magnitude.strip_prefix("0x").map_or((10, magnitude), |digits| (16, digits));
+        let (radix, digits) =
+            magnitude.strip_prefix("0x").map_or((10, magnitude), |digits| (16, digits));
         if magnitude.starts_with("0X") {
             let error = source.error(self.span.clone(), format!("OMR reads `{}` as 0", self.text));
             return Err(error.with_help("write `0x`, in lower case"));
         }
         if !all_digits(digits, radix) {
-            return Err(source.error(self.span.clone(), format!("`{}` is not an integer", self.text)));
+            return Err(
+                source.error(self.span.clone(), format!("`{}` is not an integer", self.text))
+            );
         }
         let digits = digits.chars().filter_map(|digit| digit.to_digit(radix));
-        let value = digits.fold(0u64, |value, digit| value.wrapping_mul(radix.into()).wrapping_add(digit.into()));
+        let value = digits
+            .fold(0u64, |value, digit| value.wrapping_mul(radix.into()).wrapping_add(digit.into()));
         Ok(if self.text.starts_with('-') { value.wrapping_neg() } else { value })
     }
 
     pub fn float(&self, source: &Source) -> Result<f64, Diagnostic> {
         let magnitude = self.text.strip_prefix('-').unwrap_or(self.text).to_ascii_lowercase();
-        let plain = magnitude.split_once('.').is_some_and(|(whole, part)| all_digits(whole, 10) && all_digits(part, 10));
+        let plain = magnitude
+            .split_once('.')
+            .is_some_and(|(whole, part)| all_digits(whole, 10) && all_digits(part, 10));
         let error = |message: String| Err(source.error(self.span.clone(), message));
         let value = match magnitude.parse::<f64>() {
             _ if magnitude == "nan" || magnitude == "nanq" => f64::NAN,
             Ok(value) if plain || magnitude == "inf" => value,
             Ok(_) if magnitude.contains('e') => {
                 let read = self.text.split(['e', 'E']).next().unwrap_or_default();
-                return error(format!("OMR has no exponents, and reads `{}` as {read}: write the digits out", self.text));
+                return error(format!(
+                    "OMR has no exponents, and reads `{}` as {read}: write the digits out",
+                    self.text
+                ));
             }
-            _ => return error(format!("`{}` is not a float, which needs digits on both sides of a point: `1.0`", self.text)),
+            _ => {
+                return error(format!(
+                    "`{}` is not a float, which needs digits on both sides of a point: `1.0`",
+                    self.text
+                ));
+            }
         };
         Ok(if self.text.starts_with('-') { -value } else { value })
     }

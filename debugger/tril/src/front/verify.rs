@@ -9,7 +9,11 @@ use strata_base::Diagnostic;
 impl Builder<'_> {
     /// Joins the blocks. The signature can be inferred after this.
     pub fn connect(&mut self) -> Result<(), Diagnostic> {
-        let targets: Vec<_> = self.mentions.iter().map(|mention| self.block_named(mention)).collect::<Result<_, _>>()?;
+        let targets: Vec<_> = self
+            .mentions
+            .iter()
+            .map(|mention| self.block_named(mention))
+            .collect::<Result<_, _>>()?;
         for node in &mut self.function.nodes {
             match &mut node.operand {
                 Operand::Target(target) => *target = targets[target.index()],
@@ -39,33 +43,51 @@ impl Builder<'_> {
 
     fn block_named(&self, mention: &Mention) -> Result<BlockId, Diagnostic> {
         self.blocks.get(&mention.name).copied().ok_or_else(|| {
-            let error = self.error(&mention.span, format!("unknown target: there is no block named `{}`", mention.name));
-            suggest(error, &mention.name, self.function.blocks.iter().map(|block| block.name.as_str()))
+            let error = self.error(
+                &mention.span,
+                format!("unknown target: there is no block named `{}`", mention.name),
+            );
+            suggest(
+                error,
+                &mention.name,
+                self.function.blocks.iter().map(|block| block.name.as_str()),
+            )
         })
     }
 
     fn successor(&self, block: BlockId) -> Result<Option<BlockId>, Diagnostic> {
         let function = &self.function;
-        let leaves = function[block].tree_ids().next_back().is_some_and(|tree| function[function[tree].root].opcode.ends_block());
-        let following = Some(BlockId(block.0 + 1)).filter(|next| next.index() < function.blocks.len());
+        let leaves = function[block]
+            .tree_ids()
+            .next_back()
+            .is_some_and(|tree| function[function[tree].root].opcode.ends_block());
+        let following =
+            Some(BlockId(block.0 + 1)).filter(|next| next.index() < function.blocks.len());
         let (span, exit) = &self.exits[block.index()];
         let next = match exit {
             Exit::Unstated => following,
             Exit::PassThrough(mention) => Some(self.block_named(mention)?),
             Exit::Claimed(mention) => {
-                let claimed = if mention.name.starts_with('@') { None } else { Some(self.block_named(mention)?) };
+                let claimed = if mention.name.starts_with('@') {
+                    None
+                } else {
+                    Some(self.block_named(mention)?)
+                };
                 if let Some(following) = following.filter(|_| !leaves && claimed != following) {
                     let message = format!(
                         "`fallthrough` emits no jump: control falls into `{}`, not `{}`",
                         function[following].name, mention.name
                     );
-                    return Err(self.error(&mention.span, message).with_help("end the block with a `goto` or a return"));
+                    return Err(self
+                        .error(&mention.span, message)
+                        .with_help("end the block with a `goto` or a return"));
                 }
                 following
             }
         };
         if !leaves && next.is_none() {
-            let message = format!("control runs off the end of the last block, `{}`", function[block].name);
+            let message =
+                format!("control runs off the end of the last block, `{}`", function[block].name);
             return Err(self.error(span, message).with_help("end it with a return or a `goto`"));
         }
         Ok(next.filter(|_| !leaves))
@@ -80,7 +102,9 @@ impl Builder<'_> {
             let defined_in = self.function[self.function[*node].tree].block;
             if heads[defined_in.index()] != heads[used_in.index()] {
                 let (from, to) = (&self.function[defined_in].name, &self.function[*used_in].name);
-                let message = format!("this node is evaluated in `{from}`, and `{to}` is not entered only by falling from there");
+                let message = format!(
+                    "this node is evaluated in `{from}`, and `{to}` is not entered only by falling from there"
+                );
                 return Err(self.error(span, message).with_help("store the value in a temporary"));
             }
         }
@@ -96,13 +120,16 @@ impl Builder<'_> {
         self.function.result = stated.and_then(|stated| stated.result).or(returned).flatten();
         let Some(stated) = stated else {
             self.function.inferred = true;
-            self.function.parameters = self.read_before_written().into_iter().map(|(symbol, _)| symbol).collect();
+            self.function.parameters =
+                self.read_before_written().into_iter().map(|(symbol, _)| symbol).collect();
             return Ok(());
         };
         for &symbol in &self.function.parameters {
             if self.untyped[symbol.index()] {
                 let name = &self.function[symbol].name;
-                return Err(stated.error(format!("the listing never loads or stores `{name}`, so its type must be stated")));
+                return Err(stated.error(format!(
+                    "the listing never loads or stores `{name}`, so its type must be stated"
+                )));
             }
         }
         Ok(())
@@ -126,16 +153,25 @@ impl Builder<'_> {
                 && (!void).then_some(node.opcode.ty) != function.result.map(Type::widened)
             {
                 let result = function.result.map_or("nothing".to_owned(), |ty| ty.to_string());
-                let message = format!("`{}` returns {result}, so it cannot use `{}`", function.name, node.opcode.name);
+                let message = format!(
+                    "`{}` returns {result}, so it cannot use `{}`",
+                    function.name, node.opcode.name
+                );
                 return Err(self.error(&node.span, message));
             }
         }
-        let mut defined: Vec<_> = function.symbols.iter().map(|symbol| symbol.address_taken).collect();
+        let mut defined: Vec<_> =
+            function.symbols.iter().map(|symbol| symbol.address_taken).collect();
         function.parameters.iter().for_each(|parameter| defined[parameter.index()] = true);
         match self.read_before_written().into_iter().find(|(symbol, _)| !defined[symbol.index()]) {
             Some((symbol, load)) => {
                 let name = &function[symbol].name;
-                Err(function.error(load, format!("`{name}` is not a parameter, and some path loads it here before any store")))
+                Err(function.error(
+                    load,
+                    format!(
+                        "`{name}` is not a parameter, and some path loads it here before any store"
+                    ),
+                ))
             }
             None => Ok(self.function),
         }

@@ -55,13 +55,39 @@ enum Outcome {
 }
 
 impl<'a> Algebraic<'a> {
-    pub fn new(task: &'a Task, request: &Request, control: &Control, findings: &mut Findings) -> Option<Self> {
+    pub fn new(
+        task: &'a Task,
+        request: &Request,
+        control: &Control,
+        findings: &mut Findings,
+    ) -> Option<Self> {
         let mut solver = Solver::new(control);
         solver.set_query_limit(TURN);
- let (typical, mut shared) = (sample::typical(task, &mut solver), Vec::new());
-        let (ml, samples) = compile(task, &typical, &mut shared, control).map_err(|reason| findings.doubt(reason)).ok()?;
-        let polish = Duration::from_millis(if findings.is_hasty { 0 } else if request.wants_certificate { 8000 } else { 1000 });
-        Some(Self { task, control: control.clone(), solver, typical, shared, ml, samples, typing: Typing::default(), polish, turn: TURN, spent: Vec::new(), tried: Vec::new() })
+        let (typical, mut shared) = (sample::typical(task, &mut solver), Vec::new());
+        let (ml, samples) = compile(task, &typical, &mut shared, control)
+            .map_err(|reason| findings.doubt(reason))
+            .ok()?;
+        let polish = Duration::from_millis(if findings.is_hasty {
+            0
+        } else if request.wants_certificate {
+            8000
+        } else {
+            1000
+        });
+        Some(Self {
+            task,
+            control: control.clone(),
+            solver,
+            typical,
+            shared,
+            ml,
+            samples,
+            typing: Typing::default(),
+            polish,
+            turn: TURN,
+            spent: Vec::new(),
+            tried: Vec::new(),
+        })
     }
 
     /// Whether longer turns might bring a verdict.
@@ -69,7 +95,12 @@ impl<'a> Algebraic<'a> {
         !self.ml.is_loop_free() && self.spent.len() < 3 || self.spent.is_empty()
     }
 
-    pub fn run(&mut self, effort: Effort, turn: Duration, findings: &mut Findings) -> Option<Verdict> {
+    pub fn run(
+        &mut self,
+        effort: Effort,
+        turn: Duration,
+        findings: &mut Findings,
+    ) -> Option<Verdict> {
         if self.spent.contains(&effort) || self.ml.is_loop_free() && effort > Effort::Plain {
             return None;
         }
@@ -87,8 +118,9 @@ impl<'a> Algebraic<'a> {
                 Ok(Outcome::Share(bytes)) => {
                     self.shared.push(bytes);
                     self.typing = Typing::default();
- self.spent.clear();
- (self.ml, self.samples) = compile(self.task, &self.typical, &mut self.shared, &self.control).ok()?;
+                    self.spent.clear();
+                    (self.ml, self.samples) =
+                        compile(self.task, &self.typical, &mut self.shared, &self.control).ok()?;
                     continue;
                 }
                 Ok(Outcome::Open(reason)) => findings.doubt(reason),
@@ -98,12 +130,23 @@ impl<'a> Algebraic<'a> {
             if self.solver.timeouts() == timeouts && self.solver.time_left().is_ok() {
                 self.spent.push(effort);
             }
-            findings.established = self.typing.lines(&self.ml).into_iter().filter(|line| line.contains('{') && line.len() < 400).take(4).collect();
+            findings.established = self
+                .typing
+                .lines(&self.ml)
+                .into_iter()
+                .filter(|line| line.contains('{') && line.len() < 400)
+                .take(4)
+                .collect();
             return None;
         }
     }
 
-    fn attempt(&mut self, ml: &Ml, effort: Effort, findings: &mut Findings) -> Result<Outcome, GaveUp> {
+    fn attempt(
+        &mut self,
+        ml: &Ml,
+        effort: Effort,
+        findings: &mut Findings,
+    ) -> Result<Outcome, GaveUp> {
         let clauses = Clauses::new(self.task, ml, self.task.requires);
         self.solver.set_query_limit(self.turn);
         let types = infer(&clauses, &self.samples, effort, &mut self.solver)?;
@@ -128,8 +171,17 @@ impl<'a> Algebraic<'a> {
         let mut certificate = empty_certificate(self.task);
         self.typing.types = self.polished(&clauses, types, &violations);
         clauses.certify(&self.typing.types, &violations, &mut certificate);
-        let method = if self.task.wants_termination() { "refinement types and ranking functions" } else { "refinement types" };
-        Ok(Outcome::Decided(Verdict::Safe(proof(self.task, method, self.typing.lines(ml), certificate))))
+        let method = if self.task.wants_termination() {
+            "refinement types and ranking functions"
+        } else {
+            "refinement types"
+        };
+        Ok(Outcome::Decided(Verdict::Safe(proof(
+            self.task,
+            method,
+            self.typing.lines(ml),
+            certificate,
+        ))))
     }
 
     fn polished(&mut self, clauses: &Clauses, mut types: Types, violations: &[Violation]) -> Types {
@@ -144,10 +196,20 @@ impl<'a> Algebraic<'a> {
         let mut suspects = Vec::new();
         for Gap { violation, state } in gaps {
             let Ok(state) = state else { continue };
-            suspects.extend(small_solutions(self.task, &clauses.question(types, violation.at, Term::TRUE), &mut self.solver));
-            suspects.extend(Some(state.clone()).filter(|state| clauses.ml.is_loop_free() || sample::magnitude(self.task, state) <= LARGEST_TRIED));
+            suspects.extend(small_solutions(
+                self.task,
+                &clauses.question(types, violation.at, Term::TRUE),
+                &mut self.solver,
+            ));
+            suspects.extend(Some(state.clone()).filter(|state| {
+                clauses.ml.is_loop_free() || sample::magnitude(self.task, state) <= LARGEST_TRIED
+            }));
         }
-        let long_runs = self.samples.unfinished.iter().filter(|input| sample::magnitude(self.task, input) <= LARGEST_TRIED);
+        let long_runs = self
+            .samples
+            .unfinished
+            .iter()
+            .filter(|input| sample::magnitude(self.task, input) <= LARGEST_TRIED);
         suspects.extend(long_runs.rev().take(MOST_TRIALS).cloned());
         if let Some(found) = self.try_inputs(suspects) {
             return Outcome::Decided(Verdict::Unsafe(found));
@@ -156,34 +218,62 @@ impl<'a> Algebraic<'a> {
             let address = gap.state.as_ref().ok()?.value(gap.violation.stray?.0) as u64;
             let arena = clauses.ml.arenas.iter().find(|arena| arena.bytes.contains(&address))?;
             // Sharing the whole stack would put every loop counter out of sight.
-            let bytes = if self.task.layout.stack.contains(&address) { address..address + 1 } else { arena.bytes.clone() };
+            let bytes = if self.task.layout.stack.contains(&address) {
+                address..address + 1
+            } else {
+                arena.bytes.clone()
+            };
             (self.shared.len() < MOST_RELIFTS && !self.shared.contains(&bytes)).then_some(bytes)
         });
         let are_all_strays = gaps.iter().all(|gap| gap.violation.stray.is_some());
         match strayed.filter(|_| are_all_strays) {
             Some(bytes) => Outcome::Share(bytes),
-            None => Outcome::Open(format!("the inferred types do not show that {}", gaps[0].violation.shows)),
+            None => Outcome::Open(format!(
+                "the inferred types do not show that {}",
+                gaps[0].violation.shows
+            )),
         }
     }
 
     fn try_inputs(&mut self, inputs: Vec<Solution>) -> Option<Counterexample> {
-        inputs.iter().filter(|_| !self.task.wants_termination()).take(3 * MOST_TRIALS).find_map(|input| {
-            let arguments = self.task.arguments(input).filter(|arguments| !self.tried.contains(arguments))?;
-            self.tried.push(arguments);
-            trial(self.task, input, &self.control)
-        })
+        inputs.iter().filter(|_| !self.task.wants_termination()).take(3 * MOST_TRIALS).find_map(
+            |input| {
+                let arguments = self
+                    .task
+                    .arguments(input)
+                    .filter(|arguments| !self.tried.contains(arguments))?;
+                self.tried.push(arguments);
+                trial(self.task, input, &self.control)
+            },
+        )
     }
 
     fn refute_termination(&mut self, ml: &Ml, unranked: Unranked, effort: Effort) -> Outcome {
         let (task, unfinished) = (self.task, &self.samples.unfinished);
-        let mut inputs: Vec<Solution> = itertools::interleave(unfinished.iter().take(3), unfinished.iter().rev().take(3)).cloned().collect();
+        let mut inputs: Vec<Solution> =
+            itertools::interleave(unfinished.iter().take(3), unfinished.iter().rev().take(3))
+                .cloned()
+                .collect();
         inputs.extend(unranked.states.into_iter().rev().take(4));
         let mut seen = Vec::new();
-        inputs.retain(|input| task.arguments(input).is_some_and(|arguments| !seen.contains(&arguments) && { seen.push(arguments); true }));
-        let found = inputs.iter().take(MOST_DIVERGENCE_TRIALS).find_map(|input| self.diverges(ml, input, effort));
+        inputs.retain(|input| {
+            task.arguments(input).is_some_and(|arguments| {
+                !seen.contains(&arguments) && {
+                    seen.push(arguments);
+                    true
+                }
+            })
+        });
+        let found = inputs
+            .iter()
+            .take(MOST_DIVERGENCE_TRIALS)
+            .find_map(|input| self.diverges(ml, input, effort));
         match found {
             Some(found) => Outcome::Decided(Verdict::Unsafe(found)),
-            None => Outcome::Open(format!("no ranking function was found for {}", ml.blocks[unranked.block].name)),
+            None => Outcome::Open(format!(
+                "no ranking function was found for {}",
+                ml.blocks[unranked.block].name
+            )),
         }
     }
 
@@ -193,38 +283,85 @@ impl<'a> Algebraic<'a> {
         let samples = sample::observe(task, ml, std::slice::from_ref(input));
         samples.unfinished.first()?;
         let mut fixed: Vec<Term> = task.scalars().map(|scalar| scalar.value).collect();
-        for (index, size) in task.inputs.iter().enumerate().filter_map(|(index, parameter)| Some((index, parameter.buffer?))) {
-            fixed.extend((0..input.value(size).min(256) as u64).map(|at| buffer_contents(index).read_byte(Term::word(at))));
+        for (index, size) in task
+            .inputs
+            .iter()
+            .enumerate()
+            .filter_map(|(index, parameter)| Some((index, parameter.buffer?)))
+        {
+            fixed.extend(
+                (0..input.value(size).min(256) as u64)
+                    .map(|at| buffer_contents(index).read_byte(Term::word(at))),
+            );
         }
         let is_input = Term::all(fixed.into_iter().map(|term| term.equal(input.evaluate(term))));
         let clauses = Clauses::new(task, ml, is_input);
         let types = infer(&clauses, &samples, effort, &mut self.solver).ok()?;
-        let violations = [clauses.returns("never returns", |_| Term::TRUE), clauses.faults()].concat();
+        let violations =
+            [clauses.returns("never returns", |_| Term::TRUE), clauses.faults()].concat();
         gaps(&clauses, &types, &violations, &mut self.solver).is_empty().then_some(())?;
-        let Replayed::Unfinished(arguments, ran) = replay(task, input, DIVERGING_INSTRUCTIONS, &self.control) else { return None };
-        let typing = Typing { types: self.polished(&clauses, types, &violations), ..Typing::default() };
-        let mut certificate = strata_smt::Certificate::new(&format!("{} never returns when {is_input}", task.function.name));
+        let Replayed::Unfinished(arguments, ran) =
+            replay(task, input, DIVERGING_INSTRUCTIONS, &self.control)
+        else {
+            return None;
+        };
+        let typing =
+            Typing { types: self.polished(&clauses, types, &violations), ..Typing::default() };
+        let mut certificate = strata_smt::Certificate::new(&format!(
+            "{} never returns when {is_input}",
+            task.function.name
+        ));
         clauses.certify(&typing.types, &violations, &mut certificate);
-        Some(Counterexample::new(task, arguments, Failure::Diverges { states: typing.lines(ml), certificate }, ran))
+        Some(Counterexample::new(
+            task,
+            arguments,
+            Failure::Diverges { states: typing.lines(ml), certificate },
+            ran,
+        ))
     }
 
     /// A note for each hint that is claimed to hold and was not shown to, anywhere.
     fn review_hints(&mut self, clauses: &Clauses, types: &Types) -> Vec<String> {
         let ml = clauses.ml;
-        let sites = ml.blocks.iter().map(|block| &block.hints).chain(ml.procedures.iter().map(|procedure| &procedure.hints));
-        let placed: Vec<_> = sites.enumerate().flat_map(|(site, hints)| hints.iter().map(move |hint| (site, hint))).collect();
-        let functions: Vec<_> = ml.blocks.iter().filter_map(|block| self.task.program.function_at(block.address)).collect();
-        let is_compiled = |address| address == self.task.layout.entry || functions.iter().any(|function| function.address == address);
-        let claims = self.task.hints.hints.iter().filter(|hint| hint.kind != crate::hints::HintKind::Qualifier && is_compiled(hint.function));
+        let sites = ml
+            .blocks
+            .iter()
+            .map(|block| &block.hints)
+            .chain(ml.procedures.iter().map(|procedure| &procedure.hints));
+        let placed: Vec<_> = sites
+            .enumerate()
+            .flat_map(|(site, hints)| hints.iter().map(move |hint| (site, hint)))
+            .collect();
+        let functions: Vec<_> = ml
+            .blocks
+            .iter()
+            .filter_map(|block| self.task.program.function_at(block.address))
+            .collect();
+        let is_compiled = |address| {
+            address == self.task.layout.entry
+                || functions.iter().any(|function| function.address == address)
+        };
+        let claims = self.task.hints.hints.iter().filter(|hint| {
+            hint.kind != crate::hints::HintKind::Qualifier && is_compiled(hint.function)
+        });
         let mut follows = |site: usize, term: Term| {
             let known = [clauses.requires, Term::all(types[site].iter().copied()), term.not()];
             matches!(self.solver.check(&known), Answer::Unsat)
         };
         let note = |hint: &crate::hints::Hint| {
-            let mut uses = placed.iter().filter(|(_, placed)| placed.claim.as_ref() == Some(&hint.text)).peekable();
+            let mut uses = placed
+                .iter()
+                .filter(|(_, placed)| placed.claim.as_ref() == Some(&hint.text))
+                .peekable();
             let problem = match uses.peek() {
                 None => "its names mean nothing at any loop or call",
-                Some(_) if uses.any(|(site, placed)| placed.term.width() > 1 || follows(*site, placed.term)) => return None,
+                Some(_)
+                    if uses.any(|(site, placed)| {
+                        placed.term.width() > 1 || follows(*site, placed.term)
+                    }) =>
+                {
+                    return None;
+                }
                 Some(_) => "it could not be proved, and is not used",
             };
             Some(format!("{}: {problem}", hint.text))
@@ -234,10 +371,17 @@ impl<'a> Algebraic<'a> {
 }
 
 /// Lifts and runs the program, until no run finds a computed access that reaches a cell.
-fn compile(task: &Task, typical: &Solution, shared: &mut Vec<Range<u64>>, control: &Control) -> Result<(Ml, Samples), String> {
+fn compile(
+    task: &Task,
+    typical: &Solution,
+    shared: &mut Vec<Range<u64>>,
+    control: &Control,
+) -> Result<(Ml, Samples), String> {
     loop {
         let ml = lift(task, typical, shared, control).map_err(|error| error.to_string())?;
-        let landmarks = sample::landmarks(ml.blocks.iter().flat_map(|block| block.terms()).chain([task.requires]));
+        let landmarks = sample::landmarks(
+            ml.blocks.iter().flat_map(|block| block.terms()).chain([task.requires]),
+        );
         let samples = sample::observe(task, &ml, &sample::inputs(task, typical, &landmarks));
         let known = shared.len();
         for bytes in &samples.shared {

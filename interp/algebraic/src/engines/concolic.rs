@@ -37,17 +37,32 @@ pub fn concolic(task: &Task, control: &Control) -> Option<Counterexample> {
     let mut explorer = Explorer::new(task.model.clone(), control);
     explorer.is_concolic = true;
     explorer.solver.set_query_limit(Duration::from_millis(500));
-    let mut hunt = Hunt { task, control, explorer, covered: FxHashSet::default(), seeds: VecDeque::new() };
+    let mut hunt =
+        Hunt { task, control, explorer, covered: FxHashSet::default(), seeds: VecDeque::new() };
     for size in [1 << 9, 1 << 14, 1 << 20] {
-        let integers = task.scalars().filter(|scalar| scalar.ty.integer().is_some()).map(|scalar| scalar.value.resize(64, true));
+        let integers = task
+            .scalars()
+            .filter(|scalar| scalar.ty.integer().is_some())
+            .map(|scalar| scalar.value.resize(64, true));
         let large: Vec<Term> = integers.map(|value| value.sge(Term::word(size))).collect();
-        for wish in [Term::all(large.iter().copied())].into_iter().chain(large.iter().copied().filter(|_| large.len() > 1)) {
-            hunt.seeds.extend(hunt.explorer.solver.solve(&[task.requires, wish, sample::within(task, 2 * size)]).ok().flatten());
+        for wish in [Term::all(large.iter().copied())]
+            .into_iter()
+            .chain(large.iter().copied().filter(|_| large.len() > 1))
+        {
+            hunt.seeds.extend(
+                hunt.explorer
+                    .solver
+                    .solve(&[task.requires, wish, sample::within(task, 2 * size)])
+                    .ok()
+                    .flatten(),
+            );
         }
     }
     hunt.seeds.push_back(task.start.witness().clone());
     while let Some(seed) = hunt.seeds.pop_front().filter(|_| control.check().is_ok()) {
-        if let Some(found) = trial(task, &seed, control).or_else(|| hunt.follow(task.start.with_witness(seed)?)) {
+        if let Some(found) =
+            trial(task, &seed, control).or_else(|| hunt.follow(task.start.with_witness(seed)?))
+        {
             return Some(found);
         }
     }
@@ -64,7 +79,8 @@ impl Hunt<'_> {
             let decided = path.condition.len();
             match self.explorer.advance(&mut path).ok()?.end {
                 Some(End::Returned) => {
-                    let holds = self.task.postcondition(&mut OnPath(&mut self.explorer, &path)).ok()?;
+                    let holds =
+                        self.task.postcondition(&mut OnPath(&mut self.explorer, &path)).ok()?;
                     return self.try_input(&path, path.condition.len(), holds.not(), false);
                 }
                 Some(_) => return None,
@@ -72,7 +88,8 @@ impl Hunt<'_> {
             }
             for index in (decided..path.condition.len()).take(reversals as usize) {
                 reversals -= 1;
-                if let Some(found) = self.try_input(&path, index, path.condition[index].not(), true) {
+                if let Some(found) = self.try_input(&path, index, path.condition[index].not(), true)
+                {
                     return Some(found);
                 }
             }
@@ -81,12 +98,26 @@ impl Hunt<'_> {
     }
 
     /// Tries an input that makes the decisions before `end` as the path did, and meets `wanted`.
-    fn try_input(&mut self, path: &Path, end: usize, wanted: Term, is_seed: bool) -> Option<Counterexample> {
+    fn try_input(
+        &mut self,
+        path: &Path,
+        end: usize,
+        wanted: Term,
+        is_seed: bool,
+    ) -> Option<Counterexample> {
         let recent = &path.condition[end.saturating_sub(REMEMBERED)..end];
         let mut input = path.witness().clone();
-        input.update(&self.explorer.solver.solve(&[&[self.task.requires], recent, &[wanted]].concat()).ok()??);
+        input.update(
+            &self
+                .explorer
+                .solver
+                .solve(&[&[self.task.requires], recent, &[wanted]].concat())
+                .ok()??,
+        );
         let found = trial(self.task, &input, self.control);
-        self.seeds.extend(Some(input).filter(|input| is_seed && sample::magnitude(self.task, input) < 1 << 21));
+        self.seeds.extend(
+            Some(input).filter(|input| is_seed && sample::magnitude(self.task, input) < 1 << 21),
+        );
         found
     }
 }

@@ -38,28 +38,45 @@ impl Findings {
 }
 
 fn trial(task: &Task, input: &Solution, control: &Control) -> Option<Counterexample> {
-    if let Replayed::Fails(found) = replay(task, input, TRIAL_INSTRUCTIONS, control) { Some(found) } else { None }
+    if let Replayed::Fails(found) = replay(task, input, TRIAL_INSTRUCTIONS, control) {
+        Some(found)
+    } else {
+        None
+    }
 }
 
 /// Solutions with small inputs, which run briefly and read well, smallest first.
 fn small_solutions(task: &Task, question: &[Term], solver: &mut Solver) -> Vec<Solution> {
     let limits = [1 << 3, 1 << 8, 1 << 14, 1 << 21].into_iter();
-    limits.filter_map(|limit| solver.solve(&[question, &[sample::within(task, limit)]].concat()).ok()?).collect()
+    limits
+        .filter_map(|limit| {
+            solver.solve(&[question, &[sample::within(task, limit)]].concat()).ok()?
+        })
+        .collect()
 }
 
 fn empty_certificate(task: &Task) -> Certificate {
     Certificate::new(&format!("Proof obligations for {}", listing::signature(task)))
 }
 
-fn proof(task: &Task, method: &'static str, inner_types: Vec<String>, certificate: Certificate) -> Proof {
-    let mut assumptions: Vec<String> = task.precondition.iter().map(ToString::to_string).filter(|text| text != "true").collect();
+fn proof(
+    task: &Task,
+    method: &'static str,
+    inner_types: Vec<String>,
+    certificate: Certificate,
+) -> Proof {
+    let mut assumptions: Vec<String> =
+        task.precondition.iter().map(ToString::to_string).filter(|text| text != "true").collect();
     for input in task.inputs.iter().filter(|input| input.buffer.is_some()) {
         let (name, limit) = (&input.name, task.layout.buffer_limit());
         assumptions.push(format!("{name} points to a page-aligned buffer of its own, whose size is at most {limit:#x} without wrapping"));
     }
     match &task.midway {
         Some(Midway { path, .. }) => {
-            assumptions.push(format!("registers and memory are as this path has them at tick {}", path.steps));
+            assumptions.push(format!(
+                "registers and memory are as this path has them at tick {}",
+                path.steps
+            ));
             assumptions.extend(path.condition.iter().map(Term::to_string));
         }
         None => assumptions.extend([
@@ -68,8 +85,20 @@ fn proof(task: &Task, method: &'static str, inner_types: Vec<String>, certificat
         ]),
     }
     assumptions.extend([
-        format!("the stack, which starts at {:#x}, is large enough and apart from other memory", task.layout.stack_pointer),
-        format!("instructions do what the model {} {} says, in user mode, on one hart", task.model.name(), task.model.version()),
+        format!(
+            "the stack, which starts at {:#x}, is large enough and apart from other memory",
+            task.layout.stack_pointer
+        ),
+        format!(
+            "instructions do what the model {} {} says, in user mode, on one hart",
+            task.model.name(),
+            task.model.version()
+        ),
     ]);
-    Proof { method, types: [vec![listing::signature(task)], inner_types].concat(), assumptions, certificate }
+    Proof {
+        method,
+        types: [vec![listing::signature(task)], inner_types].concat(),
+        assumptions,
+        certificate,
+    }
 }

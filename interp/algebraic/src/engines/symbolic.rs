@@ -31,7 +31,14 @@ impl<'a> Symbolic<'a> {
     pub fn new(task: &'a Task, control: &Control) -> Self {
         let mut explorer = Explorer::new(task.model.clone(), control);
         explorer.solver.keep_refuted();
-        Self { task, explorer, search: Search::new(task.start.clone()), pending: None, first_gap: None, is_exhausted: false }
+        Self {
+            task,
+            explorer,
+            search: Search::new(task.start.clone()),
+            pending: None,
+            first_gap: None,
+            is_exhausted: false,
+        }
     }
 
     pub fn run(&mut self, time: Duration, findings: &mut Findings) -> Option<Verdict> {
@@ -55,7 +62,11 @@ impl<'a> Symbolic<'a> {
         !self.is_exhausted
     }
 
-    fn explore(&mut self, until: Instant, findings: &mut Findings) -> Result<Option<Verdict>, GaveUp> {
+    fn explore(
+        &mut self,
+        until: Instant,
+        findings: &mut Findings,
+    ) -> Result<Option<Verdict>, GaveUp> {
         loop {
             if let Some((path, end)) = self.pending.clone() {
                 if let Some(counterexample) = self.judge(&path, &end, findings)? {
@@ -75,16 +86,28 @@ impl<'a> Symbolic<'a> {
         self.is_exhausted = true;
         let mut certificate = empty_certificate(self.task);
         for question in self.explorer.solver.refuted() {
-            certificate.add("no run takes this branch, or returns here without the postcondition", question);
+            certificate.add(
+                "no run takes this branch, or returns here without the postcondition",
+                question,
+            );
         }
-        Ok(self.first_gap.is_none().then(|| Verdict::Safe(proof(self.task, "following every path", Vec::new(), certificate))))
+        Ok(self.first_gap.is_none().then(|| {
+            Verdict::Safe(proof(self.task, "following every path", Vec::new(), certificate))
+        }))
     }
 
-    fn judge(&mut self, path: &Path, end: &End, findings: &mut Findings) -> Result<Option<Counterexample>, GaveUp> {
+    fn judge(
+        &mut self,
+        path: &Path,
+        end: &End,
+        findings: &mut Findings,
+    ) -> Result<Option<Counterexample>, GaveUp> {
         let (task, place) = (self.task, self.task.describe(path.pc()));
         let (broken, doubt) = match end {
             End::Exited(_) => return Ok(None),
-            End::Trap(_) if task.wants_termination() && !self.may_be_artefact(path) => return Ok(None),
+            End::Trap(_) if task.wants_termination() && !self.may_be_artefact(path) => {
+                return Ok(None);
+            }
             End::Returned => match task.postcondition(&mut OnPath(&mut self.explorer, path)) {
                 Ok(holds) => (holds.not(), "the postcondition can fail".to_owned()),
                 Err(error) => {
@@ -98,7 +121,8 @@ impl<'a> Symbolic<'a> {
         let mut question = vec![broken];
         let mut input = None;
         for depth in UNFOLDINGS {
-            question = [vec![broken], task.definitions.lemmas(&[broken, task.requires], depth)].concat();
+            question =
+                [vec![broken], task.definitions.lemmas(&[broken, task.requires], depth)].concat();
             input = self.explorer.solve(path, &question)?;
             if input.is_none() || question.len() == 1 {
                 break;
@@ -110,33 +134,52 @@ impl<'a> Symbolic<'a> {
         }
         self.explorer.solver.control().check()?;
         self.first_gap = Some(self.first_gap.map_or(path.steps, |first| first.min(path.steps)));
-        let unconfirmed = ", but not in a replay; it may take a register or memory that nothing initialises";
-        findings.doubt(if matches!(end, End::Unsupported(_)) { doubt } else { doubt + unconfirmed });
+        let unconfirmed =
+            ", but not in a replay; it may take a register or memory that nothing initialises";
+        findings.doubt(if matches!(end, End::Unsupported(_)) {
+            doubt
+        } else {
+            doubt + unconfirmed
+        });
         Ok(None)
     }
 
     /// Running out of stack, or into a missing library, does not show that the real run ends.
     fn may_be_artefact(&self, path: &Path) -> bool {
         let layout = &self.task.layout;
-        let stack_pointer = self.task.model.slot("sp").and_then(|slot| path.hart.term(slot).as_u64());
-        stack_pointer.is_none_or(|at| at < layout.stack.start + (1 << 16)) || layout.missing.iter().any(|import| import.0 == path.pc())
+        let stack_pointer =
+            self.task.model.slot("sp").and_then(|slot| path.hart.term(slot).as_u64());
+        stack_pointer.is_none_or(|at| at < layout.stack.start + (1 << 16))
+            || layout.missing.iter().any(|import| import.0 == path.pc())
     }
 
-    fn confirm(&mut self, path: &Path, question: &[Term], input: Solution) -> Option<Counterexample> {
+    fn confirm(
+        &mut self,
+        path: &Path,
+        question: &[Term],
+        input: Solution,
+    ) -> Option<Counterexample> {
         let (task, control) = (self.task, self.explorer.solver.control().clone());
         let fails = |input: &Solution| match replay(task, input, REPLAYED_INSTRUCTIONS, &control) {
             Replayed::Fails(found) => Some(found),
             _ => None,
         };
         let has_buffers = task.inputs.iter().any(|input| input.buffer.is_some());
-        let smaller = [32, 1 << 10, 1 << 20].into_iter().filter(|_| has_buffers).map(|bytes| task.buffers_within(bytes));
-        let mut wishes = smaller.chain([sample::within(task, 16)].into_iter().filter(|_| sample::magnitude(task, &input) > 16));
-        let nicer = wishes.find_map(|wish| self.explorer.solve(path, &[question, &[wish]].concat()).ok()?);
+        let smaller = [32, 1 << 10, 1 << 20]
+            .into_iter()
+            .filter(|_| has_buffers)
+            .map(|bytes| task.buffers_within(bytes));
+        let mut wishes = smaller.chain(
+            [sample::within(task, 16)].into_iter().filter(|_| sample::magnitude(task, &input) > 16),
+        );
+        let nicer = wishes
+            .find_map(|wish| self.explorer.solve(path, &[question, &[wish]].concat()).ok()?);
         nicer.as_ref().and_then(fails).or_else(|| fails(&input))
     }
 
     pub fn established(&self) -> Option<String> {
-        let gaps = self.first_gap.into_iter().chain(self.pending.as_ref().map(|pending| pending.0.steps));
+        let gaps =
+            self.first_gap.into_iter().chain(self.pending.as_ref().map(|pending| pending.0.steps));
         let bound = gaps.map(|steps| steps.saturating_sub(1)).fold(self.search.bound(), u64::min);
         let is_worth_saying = (1..u64::MAX).contains(&bound) && !self.task.wants_termination();
         is_worth_saying.then(|| format!("no run of up to {bound} instructions breaks the property"))

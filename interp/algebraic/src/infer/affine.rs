@@ -25,7 +25,8 @@ impl Equality {
     /// The last of the 64-bit `terms` that it mentions, and what that equals.
     pub fn sides(&self, terms: &[Term]) -> (Term, Term) {
         let scaled = |term: Term, by: i64| term.mul(Term::word(by.unsigned_abs()));
-        let mut parts = terms.iter().copied().zip(self.coefficients.iter().copied()).filter(|part| part.1 != 0);
+        let mut parts =
+            terms.iter().copied().zip(self.coefficients.iter().copied()).filter(|part| part.1 != 0);
         let (last, by) = parts.next_back().unwrap_or((Term::word(0), 1));
         let (added, taken): (Vec<_>, Vec<_>) = parts.partition(|part| (part.1 < 0) != (by < 0));
         let constant = Term::word((-self.constant * by.signum()) as u64);

@@ -20,10 +20,19 @@ pub struct Row {
 
 impl Row {
     pub fn new(vocabulary: &Vocabulary, values: &[Datum]) -> Self {
-        let (numbers, truths) = values.split_at(vocabulary.numbers.len() + vocabulary.derived.len());
+        let (numbers, truths) =
+            values.split_at(vocabulary.numbers.len() + vocabulary.derived.len());
         let (atoms, guards) = truths.split_at(vocabulary.atoms.len());
-        let [atoms, guards] = [atoms, guards].map(|truths| truths.iter().map(Datum::holds).collect());
-        Self { numbers: numbers.iter().map(|value| value.term().as_u64().unwrap_or_default() as i64).collect(), atoms, guards }
+        let [atoms, guards] =
+            [atoms, guards].map(|truths| truths.iter().map(Datum::holds).collect());
+        Self {
+            numbers: numbers
+                .iter()
+                .map(|value| value.term().as_u64().unwrap_or_default() as i64)
+                .collect(),
+            atoms,
+            guards,
+        }
     }
 }
 
@@ -33,9 +42,15 @@ pub fn strongest(vocabulary: &Vocabulary, rows: &[Row]) -> Vec<Term> {
     let everywhere = guesses.len();
     for (index, &guard) in vocabulary.guards.iter().enumerate() {
         for (side, condition) in [(true, guard), (false, guard.not())] {
-            let table = Table { vocabulary, rows: rows.iter().filter(|row| row.guards[index] == side).collect() };
+            let table = Table {
+                vocabulary,
+                rows: rows.iter().filter(|row| row.guards[index] == side).collect(),
+            };
             if table.rows.len() < rows.len() {
-                let here = table.guesses(false).into_iter().filter(|guess| *guess != condition && !guesses[..everywhere].contains(guess));
+                let here = table
+                    .guesses(false)
+                    .into_iter()
+                    .filter(|guess| *guess != condition && !guesses[..everywhere].contains(guess));
                 guesses.extend(here.map(|guess| condition.implies(guess)).collect_vec());
             }
         }
@@ -59,20 +74,37 @@ impl Table<'_> {
         }
         let Vocabulary { numbers, steady, atoms, effort, .. } = self.vocabulary;
         let mut found = self.equalities();
-        let varying = (0..numbers.len()).filter(|&column| !self.rows.iter().map(|row| row.numbers[column]).all_equal()).collect_vec();
-        let pairs = varying.iter().copied().tuple_combinations().filter(|&(_, b)| is_whole || b >= *steady).collect_vec();
+        let varying = (0..numbers.len())
+            .filter(|&column| !self.rows.iter().map(|row| row.numbers[column]).all_equal())
+            .collect_vec();
+        let pairs = varying
+            .iter()
+            .copied()
+            .tuple_combinations()
+            .filter(|&(_, b)| is_whole || b >= *steady)
+            .collect_vec();
         found.extend(varying.iter().flat_map(|&column| self.bounds(column)));
         found.extend(pairs.iter().flat_map(|&(a, b)| self.order(a, b)));
         if is_whole {
             found.extend(varying.iter().filter_map(|&a| self.congruence(numbers[a], |row| row[a])));
-            let differences = pairs.iter().filter(|&&(a, _)| self.congruence(numbers[a], |row| row[a]).is_none());
-            found.extend(differences.filter_map(|&(a, b)| self.congruence(numbers[b].sub(numbers[a]), |row| row[b].wrapping_sub(row[a]))));
+            let differences =
+                pairs.iter().filter(|&&(a, _)| self.congruence(numbers[a], |row| row[a]).is_none());
+            found.extend(differences.filter_map(|&(a, b)| {
+                self.congruence(numbers[b].sub(numbers[a]), |row| row[b].wrapping_sub(row[a]))
+            }));
         }
         if is_whole && *effort >= Effort::Cases {
-            let both_ways = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]).filter(|&(a, b)| a.min(b) >= *steady);
+            let both_ways = pairs
+                .iter()
+                .flat_map(|&(a, b)| [(a, b), (b, a)])
+                .filter(|&(a, b)| a.min(b) >= *steady);
             found.extend(both_ways.flat_map(|(a, b)| self.multiple_bounds(a, b)));
         }
-        found.extend((0..atoms.len()).filter(|&index| self.rows.iter().all(|row| row.atoms[index])).map(|index| atoms[index]));
+        found.extend(
+            (0..atoms.len())
+                .filter(|&index| self.rows.iter().all(|row| row.atoms[index]))
+                .map(|index| atoms[index]),
+        );
         found
     }
 
@@ -84,34 +116,66 @@ impl Table<'_> {
         let terms = [&self.vocabulary.numbers[..], &self.vocabulary.derived].concat();
         let plain = self.vocabulary.numbers.len();
         let samples = self.rows.iter().map(|row| row.numbers.clone()).collect_vec();
-        let linear = equalities(&self.rows.iter().map(|row| row.numbers[..plain].to_vec()).collect_vec());
-        let is_new = |equality: &Equality| equality.coefficients[plain..].iter().any(|&c| c != 0) && equality.coefficients.iter().filter(|&&c| c != 0).count() <= 4;
+        let linear =
+            equalities(&self.rows.iter().map(|row| row.numbers[..plain].to_vec()).collect_vec());
+        let is_new = |equality: &Equality| {
+            equality.coefficients[plain..].iter().any(|&c| c != 0)
+                && equality.coefficients.iter().filter(|&&c| c != 0).count() <= 4
+        };
         let others = if terms.len() > plain { equalities(&samples) } else { Vec::new() };
-        let stated = linear.into_iter().chain(others.into_iter().filter(is_new)).filter_map(|equality| {
-            let (left, right) = equality.sides(&terms);
-            if self.all(|row| equality.residual(row) == 0) {
-                Some(left.equal(right))
-            } else {
-                self.all(|row| equality.residual(row) as i32 == 0).then(|| left.truncate(32).equal(right.truncate(32)))
-            }
-        });
+        let stated =
+            linear.into_iter().chain(others.into_iter().filter(is_new)).filter_map(|equality| {
+                let (left, right) = equality.sides(&terms);
+                if self.all(|row| equality.residual(row) == 0) {
+                    Some(left.equal(right))
+                } else {
+                    self.all(|row| equality.residual(row) as i32 == 0)
+                        .then(|| left.truncate(32).equal(right.truncate(32)))
+                }
+            });
         // A constant too large for an equality's coefficients.
-        let constant = |column: usize| self.rows.iter().map(|row| row.numbers[column]).all_equal_value().ok();
-        (0..plain).filter_map(|column| Some(terms[column].equal(word(constant(column)?)))).chain(stated).collect()
+        let constant =
+            |column: usize| self.rows.iter().map(|row| row.numbers[column]).all_equal_value().ok();
+        (0..plain)
+            .filter_map(|column| Some(terms[column].equal(word(constant(column)?))))
+            .chain(stated)
+            .collect()
     }
 
     fn range(&self, column: usize) -> (Option<i64>, Option<i64>) {
-        let (least, greatest) = self.rows.iter().map(|row| row.numbers[column]).minmax().into_option().unwrap_or_default();
+        let (least, greatest) = self
+            .rows
+            .iter()
+            .map(|row| row.numbers[column])
+            .minmax()
+            .into_option()
+            .unwrap_or_default();
         let thresholds = &self.vocabulary.thresholds;
-        let below = thresholds.iter().copied().rfind(|&limit| limit <= least).filter(|&limit| limit > i64::MIN);
-        (below, thresholds.iter().copied().find(|&limit| limit >= greatest).filter(|&limit| limit < i64::MAX))
+        let below = thresholds
+            .iter()
+            .copied()
+            .rfind(|&limit| limit <= least)
+            .filter(|&limit| limit > i64::MIN);
+        (
+            below,
+            thresholds
+                .iter()
+                .copied()
+                .find(|&limit| limit >= greatest)
+                .filter(|&limit| limit < i64::MAX),
+        )
     }
 
     fn bounds(&self, column: usize) -> Vec<Term> {
         let (number, (least, greatest)) = (self.vocabulary.numbers[column], self.range(column));
-        let may_be_zero = least.is_none_or(|least| least <= 0) && greatest.is_none_or(|greatest| greatest >= 0);
+        let may_be_zero =
+            least.is_none_or(|least| least <= 0) && greatest.is_none_or(|greatest| greatest >= 0);
         let nonzero = (may_be_zero && self.all(|row| row[column] != 0)).then(|| number.nonzero());
-        let bounds = [least.map(|least| word(least).sle(number)), greatest.map(|greatest| number.sle(word(greatest))), nonzero];
+        let bounds = [
+            least.map(|least| word(least).sle(number)),
+            greatest.map(|greatest| number.sle(word(greatest))),
+            nonzero,
+        ];
         bounds.into_iter().flatten().collect()
     }
 
@@ -120,20 +184,33 @@ impl Table<'_> {
         let (mut found, mut is_strict) = (Vec::new(), false);
         for (low, high) in [(a, b), (b, a)] {
             let (x, y) = (self.vocabulary.numbers[low], self.vocabulary.numbers[high]);
-            if self.range(low).1.zip(self.range(high).0).is_some_and(|(below, above)| below < above) {
+            if self.range(low).1.zip(self.range(high).0).is_some_and(|(below, above)| below < above)
+            {
                 return Vec::new();
             }
-            let slack = [-1, 0, 1, 2].into_iter().find(|&by| self.all(|row| i128::from(row[low]) <= i128::from(row[high]) + by && (by < 1 || row[low] >= i64::MIN + 2)));
-            found.extend(slack.map(|by| if by < 0 { x.slt(y) } else { x.sub(word(by as i64)).sle(y) }));
+            let slack = [-1, 0, 1, 2].into_iter().find(|&by| {
+                self.all(|row| {
+                    i128::from(row[low]) <= i128::from(row[high]) + by
+                        && (by < 1 || row[low] >= i64::MIN + 2)
+                })
+            });
+            found.extend(
+                slack.map(|by| if by < 0 { x.slt(y) } else { x.sub(word(by as i64)).sle(y) }),
+            );
             is_strict |= slack == Some(-1);
             if !self.all(|row| row[low] >= 0 && row[high] >= 0) {
                 let strictly = self.all(|row| (row[low] as u64) < row[high] as u64);
-                found.extend(self.all(|row| row[low] as u64 <= row[high] as u64).then(|| if strictly { x.ult(y) } else { x.ule(y) }));
+                found.extend(
+                    self.all(|row| row[low] as u64 <= row[high] as u64)
+                        .then(|| if strictly { x.ult(y) } else { x.ule(y) }),
+                );
                 is_strict |= strictly;
             }
         }
         let differ = !is_strict && self.all(|row| row[a] != row[b]);
-        found.extend(differ.then(|| self.vocabulary.numbers[a].not_equal(self.vocabulary.numbers[b])));
+        found.extend(
+            differ.then(|| self.vocabulary.numbers[a].not_equal(self.vocabulary.numbers[b])),
+        );
         found
     }
 
@@ -148,11 +225,31 @@ impl Table<'_> {
     fn multiple_bounds(&self, total: usize, count: usize) -> Vec<Term> {
         let (x, y) = (self.vocabulary.numbers[total], self.vocabulary.numbers[count]);
         let fits = |factor: i64, is_upper: bool| {
-            self.all(|row| row[count] >= 0 && row[count].checked_mul(factor).is_some_and(|limit| if is_upper { row[total] <= limit } else { limit <= row[total] }))
+            self.all(|row| {
+                row[count] >= 0
+                    && row[count].checked_mul(factor).is_some_and(|limit| {
+                        if is_upper { row[total] <= limit } else { limit <= row[total] }
+                    })
+            })
         };
-        let factors = || self.vocabulary.thresholds.iter().copied().filter(|factor| (2..=1 << 32).contains(&factor.unsigned_abs()));
-        let upper = factors().find(|&factor| factor > 0 && fits(factor, true)).filter(|_| !fits(1, true));
-        let lower = factors().rfind(|&factor| factor < 0 && fits(factor, false)).filter(|_| !fits(0, false));
-        [upper.map(|factor| x.sle(y.mul(word(factor)))), lower.map(|factor| y.mul(word(factor)).sle(x))].into_iter().flatten().collect()
+        let factors = || {
+            self.vocabulary
+                .thresholds
+                .iter()
+                .copied()
+                .filter(|factor| (2..=1 << 32).contains(&factor.unsigned_abs()))
+        };
+        let upper =
+            factors().find(|&factor| factor > 0 && fits(factor, true)).filter(|_| !fits(1, true));
+        let lower = factors()
+            .rfind(|&factor| factor < 0 && fits(factor, false))
+            .filter(|_| !fits(0, false));
+        [
+            upper.map(|factor| x.sle(y.mul(word(factor)))),
+            lower.map(|factor| y.mul(word(factor)).sle(x)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 }

@@ -52,11 +52,25 @@ struct Ranker<'a> {
 /// A candidate's index for each block.
 type Choice = BTreeMap<BlockId, usize>;
 
-pub fn rank(clauses: &Clauses, types: &Types, samples: &Samples, solver: &mut Solver) -> Result<Result<Ranking, Unranked>, GaveUp> {
+pub fn rank(
+    clauses: &Clauses,
+    types: &Types,
+    samples: &Samples,
+    solver: &mut Solver,
+) -> Result<Result<Ranking, Unranked>, GaveUp> {
     let candidates = (0..clauses.ml.blocks.len()).map(|block| candidates(clauses, block)).collect();
-    let mut ranker = Ranker { clauses, types, solver, candidates, ranking: Ranking::default(), states: Vec::new() };
+    let mut ranker = Ranker {
+        clauses,
+        types,
+        solver,
+        candidates,
+        ranking: Ranking::default(),
+        states: Vec::new(),
+    };
     let flows = clauses.flows.iter().filter(|flow| flow.to < clauses.ml.blocks.len());
-    let steps = flows.map(|flow| ranker.observed(flow, &samples.completions[flow.from.block])).collect_vec();
+    let steps = flows
+        .map(|flow| ranker.observed(flow, &samples.completions[flow.from.block]))
+        .collect_vec();
     let most_levels = steps.len() + MOST_EXTRA_LEVELS;
     let mut open = vec![(steps, 0)];
     while let Some((steps, level)) = open.pop() {
@@ -67,7 +81,9 @@ pub fn rank(clauses: &Clauses, types: &Types, samples: &Samples, solver: &mut So
             }
             match ranker.rank_once(&mut cycle)?.filter(|_| level < most_levels) {
                 Some(choice) => open.push((ranker.steps_that_keep(cycle, &choice), level + 1)),
-                None => return Ok(Err(Unranked { block: cycle[0].flow.to, states: ranker.states })),
+                None => {
+                    return Ok(Err(Unranked { block: cycle[0].flow.to, states: ranker.states }));
+                }
             }
         }
     }
@@ -75,9 +91,13 @@ pub fn rank(clauses: &Clauses, types: &Types, samples: &Samples, solver: &mut So
 }
 
 fn cycles(steps: Vec<Step>) -> Vec<Vec<Step>> {
-    let groups = cyclic_groups(&steps.iter().map(|step| (step.flow.from.block, step.flow.to)).collect_vec());
+    let groups =
+        cyclic_groups(&steps.iter().map(|step| (step.flow.from.block, step.flow.to)).collect_vec());
     let mut steps = steps.into_iter().map(Some).collect_vec();
-    groups.into_iter().map(|group| group.into_iter().filter_map(|index| steps[index].take()).collect()).collect()
+    groups
+        .into_iter()
+        .map(|group| group.into_iter().filter_map(|index| steps[index].take()).collect())
+        .collect()
 }
 
 /// The hints, each variable, and the distances between what is compared, read as unsigned or signed.
@@ -86,19 +106,49 @@ fn candidates(clauses: &Clauses, block: BlockId) -> Vec<Term> {
     let is_number = |term: &Term| (2..=64).contains(&term.width());
     let own = sight.own.iter().copied().filter(is_number).collect_vec();
     let all = own.iter().chain(&sight.outer).copied().filter(is_number).collect_vec();
-    let hinted = clauses.ml.blocks[block].hints.iter().map(|hint| hint.term).filter(|term| term.width() == 64 && sight.sees(*term));
-    let compared = comparisons(clauses, block, &sight).into_iter().map(|comparison| (comparison.args()[0], comparison.args()[1]));
+    let hinted = clauses.ml.blocks[block]
+        .hints
+        .iter()
+        .map(|hint| hint.term)
+        .filter(|term| term.width() == 64 && sight.sees(*term));
+    let compared = comparisons(clauses, block, &sight)
+        .into_iter()
+        .map(|comparison| (comparison.args()[0], comparison.args()[1]));
     let compared = compared.filter(|(a, b)| is_number(a) && !sight.is_steady(a.sub(*b))).take(6);
-    let paired = own.iter().cartesian_product(&all).filter(|(a, b)| a.width() == b.width()).map(|(a, b)| (*a, *b));
-    let distances = compared.chain(paired).flat_map(|(a, b)| [b.sub(a), a.sub(b)]).filter(|distance| !distance.is_constant()).unique().collect_vec();
+    let paired = own
+        .iter()
+        .cartesian_product(&all)
+        .filter(|(a, b)| a.width() == b.width())
+        .map(|(a, b)| (*a, *b));
+    let distances = compared
+        .chain(paired)
+        .flat_map(|(a, b)| [b.sub(a), a.sub(b)])
+        .filter(|distance| !distance.is_constant())
+        .unique()
+        .collect_vec();
     let signed = |value: Term| widen(value).add(Term::word(1 << 63));
     let unsigned = |value: Term| value.zero_extend(64);
     let sums = own.iter().take(4).tuple_combinations().map(|(a, b)| widen(*a).add(widen(*b)));
-    let plain = all.iter().map(|&value| unsigned(value)).chain(distances.iter().take(12).map(|&distance| unsigned(distance)));
-    let shifted = all.iter().flat_map(|&value| [signed(value), signed(value).not(), unsigned(value.not())]);
-    let neighbours = all.iter().flat_map(|&value| [value.add(value.like(1)), value.sub(value.like(1))]).map(unsigned);
-    let rest = distances.iter().flat_map(|&distance| [unsigned(distance), unsigned(distance.add(distance.like(1))), signed(distance)]);
-    let found = hinted.flat_map(|metric| [metric, signed(metric)]).chain(plain).chain(shifted).chain(sums).chain(neighbours).chain(rest);
+    let plain = all
+        .iter()
+        .map(|&value| unsigned(value))
+        .chain(distances.iter().take(12).map(|&distance| unsigned(distance)));
+    let shifted =
+        all.iter().flat_map(|&value| [signed(value), signed(value).not(), unsigned(value.not())]);
+    let neighbours = all
+        .iter()
+        .flat_map(|&value| [value.add(value.like(1)), value.sub(value.like(1))])
+        .map(unsigned);
+    let rest = distances.iter().flat_map(|&distance| {
+        [unsigned(distance), unsigned(distance.add(distance.like(1))), signed(distance)]
+    });
+    let found = hinted
+        .flat_map(|metric| [metric, signed(metric)])
+        .chain(plain)
+        .chain(shifted)
+        .chain(sums)
+        .chain(neighbours)
+        .chain(rest);
     found.unique().take(MOST_METRICS - 1).chain([Term::word(0)]).collect()
 }
 
@@ -108,30 +158,52 @@ impl Ranker<'_> {
         Tape::new(&[&[flow.from.when], &self.candidates[flow.from.block][..], &after].concat())
     }
 
-    fn observation(&self, flow: &Flow, values: &[strata_smt::Datum]) -> Option<(Vec<u64>, Vec<u64>)> {
+    fn observation(
+        &self,
+        flow: &Flow,
+        values: &[strata_smt::Datum],
+    ) -> Option<(Vec<u64>, Vec<u64>)> {
         let mut numbers = values[1..].iter().map(|value| value.term().as_u64().unwrap_or_default());
-        values[0].holds().then(|| (numbers.by_ref().take(self.candidates[flow.from.block].len()).collect(), numbers.collect()))
+        values[0].holds().then(|| {
+            (
+                numbers.by_ref().take(self.candidates[flow.from.block].len()).collect(),
+                numbers.collect(),
+            )
+        })
     }
 
     fn observed(&self, flow: &Flow, scenes: &[Scene]) -> Step {
         let tape = self.tape(flow);
         let spread = scenes.iter().step_by(scenes.len() / (4 * MOST_OBSERVATIONS) + 1);
-        let values = spread.filter_map(|scene| scene.evaluate(self.clauses.task, self.clauses.ml, &tape));
-        Step { flow: flow.clone(), seen: values.filter_map(|values| self.observation(flow, &values)).collect() }
+        let values =
+            spread.filter_map(|scene| scene.evaluate(self.clauses.task, self.clauses.ml, &tape));
+        Step {
+            flow: flow.clone(),
+            seen: values.filter_map(|values| self.observation(flow, &values)).collect(),
+        }
     }
 
     /// Looks for a state in which the step is taken and `also` holds, and adds it to those seen.
     fn find(&mut self, step: &mut Step, also: Term) -> Result<bool, GaveUp> {
-        let Some(state) = self.solver.solve(&self.clauses.question(self.types, step.flow.from, also))? else { return Ok(false) };
+        let Some(state) =
+            self.solver.solve(&self.clauses.question(self.types, step.flow.from, also))?
+        else {
+            return Ok(false);
+        };
         step.seen.extend(self.observation(&step.flow, &self.tape(&step.flow).run(&mut &state)));
         self.states.push(state);
         Ok(true)
     }
 
     fn rule_out(&mut self, flow: &Flow, also: Term, shows: &str) {
-        let [from, to] = [flow.from.block, flow.to].map(|block| &self.clauses.ml.blocks[block].name);
+        let [from, to] =
+            [flow.from.block, flow.to].map(|block| &self.clauses.ml.blocks[block].name);
         let at = Point { when: flow.from.when.and(also), ..flow.from };
-        self.ranking.violations.push(Violation { at, shows: format!("the step from {from} to {to} {shows}"), stray: None });
+        self.ranking.violations.push(Violation {
+            at,
+            shows: format!("the step from {from} to {to} {shows}"),
+            stray: None,
+        });
     }
 
     /// Gives whether any step could not be taken.
@@ -176,7 +248,9 @@ impl Ranker<'_> {
             let (before, after) = self.before_and_after(flow, choice);
             self.rule_out(flow, after.ugt(before), "does not raise the metric");
             flow.from.when = flow.from.when.and(after.equal(before));
-            seen.retain(|(before, after)| before[choice[&flow.from.block]] == after[choice[&flow.to]]);
+            seen.retain(|(before, after)| {
+                before[choice[&flow.from.block]] == after[choice[&flow.to]]
+            });
         }
         steps
     }
@@ -188,33 +262,48 @@ type Relation = Vec<u128>;
 fn relation(step: &Step, accepts: impl Fn(usize, usize) -> bool) -> Relation {
     let (before, after) = step.seen.first().map_or((0, 0), |seen| (seen.0.len(), seen.1.len()));
     let is_loop = step.flow.from.block == step.flow.to;
-    let row = |f| (0..after).filter(|&g| (!is_loop || f == g) && accepts(f, g)).fold(0, |set, g| set | 1 << g);
+    let row = |f| {
+        (0..after).filter(|&g| (!is_loop || f == g) && accepts(f, g)).fold(0, |set, g| set | 1 << g)
+    };
     (0..before).map(row).collect()
 }
 
 /// A choice that fits what has been seen, preferring one that some step always lowers.
 fn choose(steps: &[Step]) -> Option<Choice> {
-    let never_raises = steps.iter().map(|step| relation(step, |f, g| step.seen.iter().all(|(before, after)| after[g] <= before[f]))).collect_vec();
-    let everything: BTreeMap<BlockId, u128> = steps.iter().map(|step| (step.flow.to, u128::MAX)).collect();
+    let never_raises = steps
+        .iter()
+        .map(|step| {
+            relation(step, |f, g| step.seen.iter().all(|(before, after)| after[g] <= before[f]))
+        })
+        .collect_vec();
+    let everything: BTreeMap<BlockId, u128> =
+        steps.iter().map(|step| (step.flow.to, u128::MAX)).collect();
     let domains = narrow(steps, &never_raises, everything)?;
     [true, false].into_iter().cartesian_product(0..steps.len()).find_map(|(always, index)| {
         let mut relations = never_raises.clone();
         relations[index] = relation(&steps[index], |f, g| {
             let mut lowers = steps[index].seen.iter().map(|(before, after)| after[g] < before[f]);
-            never_raises[index][f] >> g & 1 == 1 && if always { lowers.all(|is| is) } else { lowers.any(|is| is) }
+            never_raises[index][f] >> g & 1 == 1
+                && if always { lowers.all(|is| is) } else { lowers.any(|is| is) }
         });
         search(steps, &relations, domains.clone(), &mut { SEARCH_STEPS / steps.len() })
     })
 }
 
 /// Drops each metric that has no partner across some step.
-fn narrow(steps: &[Step], relations: &[Relation], mut domains: BTreeMap<BlockId, u128>) -> Option<BTreeMap<BlockId, u128>> {
+fn narrow(
+    steps: &[Step],
+    relations: &[Relation],
+    mut domains: BTreeMap<BlockId, u128>,
+) -> Option<BTreeMap<BlockId, u128>> {
     loop {
         let earlier = domains.clone();
         for (step, relation) in steps.iter().zip(relations) {
             let (from, to) = (step.flow.from.block, step.flow.to);
             let (mut sources, mut targets) = (0, 0);
-            for (f, partners) in relation.iter().enumerate().filter(|(f, partners)| domains[&from] >> f & 1 == 1 && *partners & domains[&to] != 0) {
+            for (f, partners) in relation.iter().enumerate().filter(|(f, partners)| {
+                domains[&from] >> f & 1 == 1 && *partners & domains[&to] != 0
+            }) {
                 (sources, targets) = (sources | 1 << f, targets | partners & domains[&to]);
             }
             domains.insert(from, Some(sources).filter(|&left| left != 0)?);
@@ -226,11 +315,21 @@ fn narrow(steps: &[Step], relations: &[Relation], mut domains: BTreeMap<BlockId,
     }
 }
 
-fn search(steps: &[Step], relations: &[Relation], domains: BTreeMap<BlockId, u128>, budget: &mut usize) -> Option<Choice> {
+fn search(
+    steps: &[Step],
+    relations: &[Relation],
+    domains: BTreeMap<BlockId, u128>,
+    budget: &mut usize,
+) -> Option<Choice> {
     *budget = budget.checked_sub(1)?;
     let domains = narrow(steps, relations, domains)?;
     let Some((&block, &domain)) = domains.iter().find(|(_, domain)| domain.count_ones() > 1) else {
-        return Some(domains.into_iter().map(|(block, domain)| (block, domain.trailing_zeros() as usize)).collect());
+        return Some(
+            domains
+                .into_iter()
+                .map(|(block, domain)| (block, domain.trailing_zeros() as usize))
+                .collect(),
+        );
     };
     (0..MOST_METRICS).filter(|index| domain >> index & 1 == 1).find_map(|index| {
         let mut domains = domains.clone();

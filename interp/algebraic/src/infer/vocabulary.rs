@@ -57,17 +57,31 @@ pub struct Sight {
 impl Sight {
     pub fn new(clauses: &Clauses, site: Site) -> Self {
         let Clauses { task, ml, .. } = clauses;
-        let procedure = ml.blocks.get(site).map_or_else(|| site - ml.blocks.len(), |block| block.procedure);
-        let mentioned: TermSet = post_order(ml.blocks.iter().flat_map(Block::terms)).into_iter().collect();
-        let in_procedure: TermSet = post_order(ml.blocks.iter().filter(|b| b.procedure == procedure).flat_map(Block::terms)).into_iter().collect();
+        let procedure =
+            ml.blocks.get(site).map_or_else(|| site - ml.blocks.len(), |block| block.procedure);
+        let mentioned: TermSet =
+            post_order(ml.blocks.iter().flat_map(Block::terms)).into_iter().collect();
+        let in_procedure: TermSet = post_order(
+            ml.blocks.iter().filter(|b| b.procedure == procedure).flat_map(Block::terms),
+        )
+        .into_iter()
+        .collect();
         let inputs = task.scalars().flat_map(|scalar| scalar.value.leaves());
-        let mut outer: Vec<Term> = inputs.filter(|input| if procedure == MAIN { &mentioned } else { &in_procedure }.contains(input)).collect();
+        let mut outer: Vec<Term> = inputs
+            .filter(|input| {
+                if procedure == MAIN { &mentioned } else { &in_procedure }.contains(input)
+            })
+            .collect();
         let mut own = clauses.variables(site);
         if site != ml.procedures[procedure].entry {
             outer.extend(ml.entry_of(procedure).symbols());
             own.retain(|symbol| !outer.contains(symbol));
         }
-        let arrays = ml.arenas.iter().map(|arena| arena.contents).chain((0..task.inputs.len()).map(strata_symbolic::buffer_contents));
+        let arrays = ml
+            .arenas
+            .iter()
+            .map(|arena| arena.contents)
+            .chain((0..task.inputs.len()).map(strata_symbolic::buffer_contents));
         let all = own.iter().chain(&outer).copied().chain(arrays).collect();
         Self { own, outer, all }
     }
@@ -94,12 +108,34 @@ impl Vocabulary {
         let compared = comparisons(clauses, site, &sight);
         let block = clauses.ml.blocks.get(site);
         let is_number = |term: &Term| (8..=64).contains(&term.width()) && !term.is_constant();
-        let limits = compared.iter().flat_map(|comparison| comparison.args()).filter_map(|side| side.base_and_offset().0.map(|_| *side));
-        let limits = limits.filter(|side| block.is_some() && sight.is_steady(*side) && !is_offset_symbol(*side)).take(4);
-        let steady = sight.outer.iter().copied().chain(limits).filter(is_number).map(widen).unique().collect_vec();
+        let limits = compared
+            .iter()
+            .flat_map(|comparison| comparison.args())
+            .filter_map(|side| side.base_and_offset().0.map(|_| *side));
+        let limits = limits
+            .filter(|side| block.is_some() && sight.is_steady(*side) && !is_offset_symbol(*side))
+            .take(4);
+        let steady = sight
+            .outer
+            .iter()
+            .copied()
+            .chain(limits)
+            .filter(is_number)
+            .map(widen)
+            .unique()
+            .collect_vec();
         let elements = block.map(|block| elements(clauses, block)).unwrap_or_default();
-        let own = sight.own.iter().copied().chain(elements.iter().copied().filter(|element| sight.sees(*element)));
-        let own = own.filter(is_number).map(widen).filter(|number| !steady.contains(number)).unique().collect_vec();
+        let own = sight
+            .own
+            .iter()
+            .copied()
+            .chain(elements.iter().copied().filter(|element| sight.sees(*element)));
+        let own = own
+            .filter(is_number)
+            .map(widen)
+            .filter(|number| !steady.contains(number))
+            .unique()
+            .collect_vec();
         let steady = &steady[..steady.len().min(MOST_NUMBERS / 2)];
         let numbers = steady.iter().chain(&own).copied().take(MOST_NUMBERS).collect_vec();
         let mut vocabulary = Self {
@@ -113,13 +149,22 @@ impl Vocabulary {
         };
         if effort >= Effort::Cases {
             let splits = probe_guards(clauses, &sight).into_iter().filter(|_| !elements.is_empty());
-            let (fixed, moving): (Vec<_>, Vec<_>) = compared.iter().partition(|comparison| sight.is_steady(**comparison));
-            let started = clauses.flows.iter().filter(|flow| flow.to == site && flow.from.block == 0).flat_map(|flow| {
-                let pairs = sight.own.iter().zip(&flow.values).filter(|(own, first)| own.width() == first.width() && first.is_constant());
-                pairs.map(|(own, first)| own.equal(*first))
-            });
+            let (fixed, moving): (Vec<_>, Vec<_>) =
+                compared.iter().partition(|comparison| sight.is_steady(**comparison));
+            let started = clauses
+                .flows
+                .iter()
+                .filter(|flow| flow.to == site && flow.from.block == 0)
+                .flat_map(|flow| {
+                    let pairs =
+                        sight.own.iter().zip(&flow.values).filter(|(own, first)| {
+                            own.width() == first.width() && first.is_constant()
+                        });
+                    pairs.map(|(own, first)| own.equal(*first))
+                });
             let all = splits.chain(fixed.into_iter().interleave(moving).interleave(started));
-            vocabulary.guards = all.filter(|guard| !guard.is_constant()).unique().take(MOST_GUARDS).collect();
+            vocabulary.guards =
+                all.filter(|guard| !guard.is_constant()).unique().take(MOST_GUARDS).collect();
         }
         if effort == Effort::Nonlinear {
             vocabulary.atoms.extend(shifts(&vocabulary.numbers, vocabulary.steady));
@@ -141,7 +186,10 @@ fn is_offset_symbol(term: Term) -> bool {
 fn elements(clauses: &Clauses, block: &Block) -> Vec<Term> {
     let of_probe = |probe: &crate::ml::Probe| {
         let arena = &clauses.ml.arenas[probe.arena];
-        let varying = block.parameters.iter().find(|parameter| parameter.location == Location::Array(probe.arena));
+        let varying = block
+            .parameters
+            .iter()
+            .find(|parameter| parameter.location == Location::Array(probe.arena));
         let arrays = varying.map(|parameter| parameter.symbol).into_iter().chain([arena.contents]);
         arrays.map(|array| array.read(arena.index(probe.address), probe.size)).collect_vec()
     };
@@ -153,12 +201,31 @@ fn probe_guards(clauses: &Clauses, sight: &Sight) -> Vec<Term> {
     let mut guards = Vec::new();
     for probe in clauses.ml.probes.iter().take(2) {
         let arena = &clauses.ml.arenas[probe.arena];
-        let constant_index = probe.address.is_constant().then(|| arena.index(probe.address).udiv(Term::word(probe.size.into())));
-        let indices = probe.address.leaves().into_iter().filter(|leaf| !leaf.is_memory()).map(widen).chain(constant_index).collect_vec();
+        let constant_index = probe
+            .address
+            .is_constant()
+            .then(|| arena.index(probe.address).udiv(Term::word(probe.size.into())));
+        let indices = probe
+            .address
+            .leaves()
+            .into_iter()
+            .filter(|leaf| !leaf.is_memory())
+            .map(widen)
+            .chain(constant_index)
+            .collect_vec();
         for own in sight.own.iter().filter(|own| own.width() >= 32) {
             let is_pointer = clauses.flows.iter().any(|flow| {
-                let first = clauses.variables(flow.to).iter().position(|symbol| symbol == own).map(|index| flow.values[index]);
-                first.is_some_and(|first| (first.base_and_offset().1 as u64).wrapping_add(64).wrapping_sub(arena.bytes.start) < arena.bytes.end - arena.bytes.start)
+                let first = clauses
+                    .variables(flow.to)
+                    .iter()
+                    .position(|symbol| symbol == own)
+                    .map(|index| flow.values[index]);
+                first.is_some_and(|first| {
+                    (first.base_and_offset().1 as u64)
+                        .wrapping_add(64)
+                        .wrapping_sub(arena.bytes.start)
+                        < arena.bytes.end - arena.bytes.start
+                })
             });
             match is_pointer {
                 true => guards.push(probe.address.ult(own.resize(64, false))),
@@ -172,13 +239,23 @@ fn probe_guards(clauses: &Clauses, sight: &Sight) -> Vec<Term> {
 
 fn derived(clauses: &Clauses, numbers: &[Term], effort: Effort) -> Vec<Term> {
     let mut found = Vec::new();
-    for (name, count) in clauses.task.definitions.signatures().filter(|signature| signature.1 <= 3) {
+    for (name, count) in clauses.task.definitions.signatures().filter(|signature| signature.1 <= 3)
+    {
         let shifts: &[u64] = if count == 1 { &[0, u64::MAX, 1] } else { &[0] };
-        let arguments = shifts.iter().flat_map(|&by| numbers.iter().map(move |number| number.add(Term::word(by))));
-        found.extend(arguments.permutations(count).take(24).filter_map(|arguments| clauses.task.definitions.call(name, &arguments).ok()));
+        let arguments = shifts
+            .iter()
+            .flat_map(|&by| numbers.iter().map(move |number| number.add(Term::word(by))));
+        found.extend(
+            arguments
+                .permutations(count)
+                .take(24)
+                .filter_map(|arguments| clauses.task.definitions.call(name, &arguments).ok()),
+        );
     }
     if effort == Effort::Nonlinear && numbers.len() <= 7 {
-        found.extend(numbers.iter().combinations_with_replacement(2).map(|pair| pair[0].mul(*pair[1])));
+        found.extend(
+            numbers.iter().combinations_with_replacement(2).map(|pair| pair[0].mul(*pair[1])),
+        );
     }
     found
 }
@@ -188,19 +265,30 @@ fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec
     let ml = clauses.ml;
     let (hints, needs) = match ml.blocks.get(site) {
         Some(block) => {
-            let returns = block.exits.iter().filter(|exit| exit.to.is_none() && block.procedure == MAIN);
+            let returns =
+                block.exits.iter().filter(|exit| exit.to.is_none() && block.procedure == MAIN);
             let promises = returns.filter_map(|exit| Some((exit.when, *exit.arguments.last()?)));
-            let promises = promises.flat_map(|(when, holds)| conjuncts(holds).into_iter().flat_map(move |part| [part, when.implies(part)]));
-            (&block.hints, promises.chain(block.checks.iter().map(|check| check.fails.not())).collect_vec())
+            let promises = promises.flat_map(|(when, holds)| {
+                conjuncts(holds).into_iter().flat_map(move |part| [part, when.implies(part)])
+            });
+            (
+                &block.hints,
+                promises.chain(block.checks.iter().map(|check| check.fails.not())).collect_vec(),
+            )
         }
         None => (&ml.procedures[site - ml.blocks.len()].hints, contract_as_summary(clauses, site)),
     };
-    let hinted = hints.iter().filter(|hint| hint.term.width() == 1).flat_map(|hint| conjuncts(hint.term));
-    let inferred = needs.into_iter().chain(compared.iter().flat_map(|&comparison| [comparison, comparison.not()]));
+    let hinted =
+        hints.iter().filter(|hint| hint.term.width() == 1).flat_map(|hint| conjuncts(hint.term));
+    let inferred = needs
+        .into_iter()
+        .chain(compared.iter().flat_map(|&comparison| [comparison, comparison.not()]));
     let inferred = inferred.filter(|atom| atom.size() < LARGEST_ATOM).take(MOST_ATOMS);
     // A hint is sound wherever it is checked, as long as it names nothing from inside a block.
-    let inputs: TermSet = clauses.task.inputs.iter().flat_map(|input| input.value.leaves()).collect();
-    let is_stated = |atom: &Term| atom.leaves().iter().all(|leaf| inputs.contains(leaf) || sight.sees(*leaf));
+    let inputs: TermSet =
+        clauses.task.inputs.iter().flat_map(|input| input.value.leaves()).collect();
+    let is_stated =
+        |atom: &Term| atom.leaves().iter().all(|leaf| inputs.contains(leaf) || sight.sees(*leaf));
     hinted.chain(inferred).filter(|atom| !atom.is_constant() && is_stated(atom)).unique().collect()
 }
 
@@ -208,18 +296,38 @@ fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec
 fn contract_as_summary(clauses: &Clauses, site: Site) -> Vec<Term> {
     let main = &clauses.ml.blocks[0];
     let ([call], [exit]) = (&main.calls[..], &main.exits[..]) else { return Vec::new() };
-    let (Some(&holds), true) = (exit.arguments.last(), clauses.result_site(call.callee) == site) else { return Vec::new() };
-    let narrowest = |term: Term| if matches!(term.op(), Op::SignExtend | Op::ZeroExtend) { term.args()[0] } else { term };
-    let passed = call.arguments.iter().chain(&call.results).map(|&term| narrowest(term)).zip(clauses.variables(site));
-    let (from, to): (Vec<_>, Vec<_>) = passed.filter(|(term, _)| matches!(term.op(), Op::Symbol(_)) && !term.is_memory()).map(|(term, own)| (term, own.truncate(term.width()))).unzip();
-    let promises = conjuncts(holds).into_iter().flat_map(|part| [part, clauses.task.requires.implies(part)]).collect_vec();
+    let (Some(&holds), true) = (exit.arguments.last(), clauses.result_site(call.callee) == site)
+    else {
+        return Vec::new();
+    };
+    let narrowest = |term: Term| {
+        if matches!(term.op(), Op::SignExtend | Op::ZeroExtend) { term.args()[0] } else { term }
+    };
+    let passed = call
+        .arguments
+        .iter()
+        .chain(&call.results)
+        .map(|&term| narrowest(term))
+        .zip(clauses.variables(site));
+    let (from, to): (Vec<_>, Vec<_>) = passed
+        .filter(|(term, _)| matches!(term.op(), Op::Symbol(_)) && !term.is_memory())
+        .map(|(term, own)| (term, own.truncate(term.width())))
+        .unzip();
+    let promises = conjuncts(holds)
+        .into_iter()
+        .flat_map(|part| [part, clauses.task.requires.implies(part)])
+        .collect_vec();
     crate::ml::instantiate(&promises, &from, &to)
 }
 
 pub fn conjuncts(condition: Term) -> Vec<Term> {
     let (mut open, mut found) = (vec![condition], Vec::new());
     while let Some(part) = open.pop() {
-        if part.op() == Op::And && found.len() + open.len() < MOST_ATOMS { open.extend(part.args().iter().rev()) } else { found.push(part) }
+        if part.op() == Op::And && found.len() + open.len() < MOST_ATOMS {
+            open.extend(part.args().iter().rev())
+        } else {
+            found.push(part)
+        }
     }
     found
 }
@@ -237,11 +345,21 @@ fn thresholds(clauses: &Clauses) -> Vec<i64> {
 /// What a loop that moves or clears one bit a round keeps.
 fn shifts(numbers: &[Term], steady: usize) -> Vec<Term> {
     let mut found = Vec::new();
-    for (&value, &count) in numbers[steady..].iter().take(5).tuple_combinations().flat_map(|(a, b)| [(a, b), (b, a)]) {
+    for (&value, &count) in
+        numbers[steady..].iter().take(5).tuple_combinations().flat_map(|(a, b)| [(a, b), (b, a)])
+    {
         let (ones, low) = (Term::ones(64), value.truncate(32).zero_extend(64));
-        found.extend([value.and(ones.shl(count).not()).nonzero().not(), value.ule(ones.lshr(count))]);
-        found.extend([low.ule(Term::word(u32::MAX.into()).lshr(count)), value.equal(Term::word(1).shl(count))]);
-        found.extend(numbers[..steady].iter().take(3).flat_map(|first| [first.lshr(count), first.shl(count)].map(|moved| value.equal(moved))));
+        found.extend([
+            value.and(ones.shl(count).not()).nonzero().not(),
+            value.ule(ones.lshr(count)),
+        ]);
+        found.extend([
+            low.ule(Term::word(u32::MAX.into()).lshr(count)),
+            value.equal(Term::word(1).shl(count)),
+        ]);
+        found.extend(numbers[..steady].iter().take(3).flat_map(|first| {
+            [first.lshr(count), first.shl(count)].map(|moved| value.equal(moved))
+        }));
     }
     found
 }

@@ -40,12 +40,17 @@ impl Lifter<'_> {
     /// The cells that make up these bytes, which are made or split as needed.
     pub(super) fn cells_of(&mut self, frame: Option<ProcedureId>, bytes: Range<u64>) -> Vec<Cell> {
         let cell = |from: u64, to: u64| Cell { frame, address: from, size: (to - from) as u32 };
-        let near = cell(bytes.start.saturating_sub(8), bytes.start.saturating_sub(8))..cell(bytes.end, bytes.end);
+        let near = cell(bytes.start.saturating_sub(8), bytes.start.saturating_sub(8))
+            ..cell(bytes.end, bytes.end);
         for edge in [bytes.start, bytes.end] {
             let crosses = |whole: &&Cell| whole.address < edge && edge < whole.bytes().end;
-            if let Some(&whole) = self.cells.range(near.clone()).map(|entry| entry.0).find(crosses) {
+            if let Some(&whole) = self.cells.range(near.clone()).map(|entry| entry.0).find(crosses)
+            {
                 self.cells.remove(&whole);
-                self.cells.extend([(cell(whole.address, edge), false), (cell(edge, whole.bytes().end), false)]);
+                self.cells.extend([
+                    (cell(whole.address, edge), false),
+                    (cell(edge, whole.bytes().end), false),
+                ]);
                 self.start_over();
             }
         }
@@ -66,19 +71,35 @@ impl Lifter<'_> {
 
     fn arena_at(&mut self, address: u64) -> Option<ArenaId> {
         let (memory, layout) = (&self.task.start.memory, &self.task.layout);
-        let near = |unknown: &&strata_symbolic::Unknown| unknown.contains(address) || unknown.contains(address.wrapping_add(NEAR));
+        let near = |unknown: &&strata_symbolic::Unknown| {
+            unknown.contains(address) || unknown.contains(address.wrapping_add(NEAR))
+        };
         let arena = if let Some(unknown) = memory.unknown().iter().find(near) {
             let is_stack = layout.stack.contains(&unknown.start);
-            let end = if is_stack { layout.stack_pointer } else { unknown.start + unknown.capacity };
+            let end =
+                if is_stack { layout.stack_pointer } else { unknown.start + unknown.capacity };
             let size = if is_stack { Term::word(end - unknown.start) } else { unknown.size };
-            let name = if is_stack { "stack".to_owned() } else { self.task.buffer_name(unknown.start) };
-            Arena { name, bytes: unknown.start..end, size, contents: unknown.contents, is_known: false, is_writable: true }
+            let name =
+                if is_stack { "stack".to_owned() } else { self.task.buffer_name(unknown.start) };
+            Arena {
+                name,
+                bytes: unknown.start..end,
+                size,
+                contents: unknown.contents,
+                is_known: false,
+                is_writable: true,
+            }
         } else {
             self.object_at(address)?
         };
-        let overlaps = |other: &Arena| other.bytes.start < arena.bytes.end && arena.bytes.start < other.bytes.end;
+        let overlaps = |other: &Arena| {
+            other.bytes.start < arena.bytes.end && arena.bytes.start < other.bytes.end
+        };
         // Two arrays may never stand for one byte that can change.
-        let known = self.arenas.iter().position(|other| other.bytes == arena.bytes || other.is_writable && overlaps(other));
+        let known = self
+            .arenas
+            .iter()
+            .position(|other| other.bytes == arena.bytes || other.is_writable && overlaps(other));
         Some(known.unwrap_or_else(|| {
             self.arenas.push(arena);
             self.arenas.len() - 1
@@ -86,29 +107,58 @@ impl Lifter<'_> {
     }
 
     fn object_at(&self, address: u64) -> Option<Arena> {
-        let region = self.task.start.memory.base().region_at(address).filter(|region| region.permissions.read)?;
+        let region = self
+            .task
+            .start
+            .memory
+            .base()
+            .region_at(address)
+            .filter(|region| region.permissions.read)?;
         let whole = region.start..region.start.checked_add(region.size)?;
         let object = self.task.program.symbols.at(address).filter(|(symbol, offset)| {
-            let fits = whole.start <= symbol.address && symbol.address.saturating_add(symbol.size) <= whole.end;
+            let fits = whole.start <= symbol.address
+                && symbol.address.saturating_add(symbol.size) <= whole.end;
             symbol.kind == SymbolKind::Object && *offset < symbol.size && fits
         });
         let (name, bytes) = match object {
-            Some((symbol, _)) => (symbol.name.clone(), symbol.address..symbol.address + symbol.size),
+            Some((symbol, _)) => {
+                (symbol.name.clone(), symbol.address..symbol.address + symbol.size)
+            }
             None if region.permissions.write => ("data".to_owned(), whole),
             None => ("table".to_owned(), address.max(whole.start)..whole.end.min(address + 1024)),
         };
-        let (size, contents) = (Term::word(bytes.end - bytes.start), Term::memory(&format!("{name}@{:x}", bytes.start)));
-        Some(Arena { name, bytes, size, contents, is_known: true, is_writable: region.permissions.write })
+        let (size, contents) = (
+            Term::word(bytes.end - bytes.start),
+            Term::memory(&format!("{name}@{:x}", bytes.start)),
+        );
+        Some(Arena {
+            name,
+            bytes,
+            size,
+            contents,
+            is_known: true,
+            is_writable: region.permissions.write,
+        })
     }
 
     fn guess_arena(&mut self, address: Term) -> Option<ArenaId> {
         let narrow = address.truncate(self.task.model.xlen());
-        let (example, base) = (self.examples.value(address) as u64, narrow.base_and_offset().1 as u64);
+        let (example, base) =
+            (self.examples.value(address) as u64, narrow.base_and_offset().1 as u64);
         let memory = &self.task.start.memory;
         let is_data = |at| memory.base().check(at, 1, Use::Write).is_ok();
-        let is_object = |at| self.task.program.symbols.at(at).is_some_and(|(s, offset)| s.kind == SymbolKind::Object && offset < s.size);
+        let is_object = |at| {
+            self.task
+                .program
+                .symbols
+                .at(at)
+                .is_some_and(|(s, offset)| s.kind == SymbolKind::Object && offset < s.size)
+        };
         // Code often reaches several objects from one base, so a nearby example is better evidence.
-        let prefers_example = example.abs_diff(base) < 1 << 20 && is_data(example) && is_object(example) && !is_object(base);
+        let prefers_example = example.abs_diff(base) < 1 << 20
+            && is_data(example)
+            && is_object(example)
+            && !is_object(base);
         let order = if prefers_example || base < NEAR { [example, base] } else { [base, example] };
         order.into_iter().find_map(|guess| self.arena_at(guess))
     }
@@ -117,19 +167,24 @@ impl Lifter<'_> {
     pub(super) fn table(&self, arena: ArenaId, address: Term, size: u32) -> Option<Term> {
         let Arena { bytes, is_known: true, .. } = &self.arenas[arena] else { return None };
         let memory = &self.task.start.memory;
- if let Some(address) = address.as_u64() {
+        if let Some(address) = address.as_u64() {
             return memory.load(address, size).ok();
         } else if bytes.end - bytes.start > LARGEST_TABLE {
             return None;
         }
         let mut runs: Vec<(u64, Term)> = Vec::new();
-        for at in (bytes.start.next_multiple_of(size.into())..=bytes.end.checked_sub(size.into())?).step_by(size as usize) {
+        for at in (bytes.start.next_multiple_of(size.into())
+            ..=bytes.end.checked_sub(size.into())?)
+            .step_by(size as usize)
+        {
             let value = memory.load(at, size).ok()?;
             if runs.last().is_none_or(|run| run.1 != value) {
                 runs.push((at, value));
             }
         }
-        (1..=MOST_DISTINCT_VALUES).contains(&runs.len()).then(|| strata_symbolic::choose_run(address, &runs))
+        (1..=MOST_DISTINCT_VALUES)
+            .contains(&runs.len())
+            .then(|| strata_symbolic::choose_run(address, &runs))
     }
 }
 
@@ -151,16 +206,28 @@ impl Walker<'_, '_> {
         let (task, length) = (self.lifter.task, u64::from(size));
         if let Some(at) = self.lifter.in_frame(self.id, address) {
             let is_own = at + length <= FRAME_TOP && at.is_multiple_of(length);
-            return if is_own { Target::Cells(self.lifter.cells_of(Some(self.id), at..at + length)) } else { Target::Nowhere };
+            return if is_own {
+                Target::Cells(self.lifter.cells_of(Some(self.id), at..at + length))
+            } else {
+                Target::Nowhere
+            };
         }
         let Some(at) = address.as_u64() else { return self.array(address, wanted, None) };
         let memory = &task.start.memory;
         let in_another_frame = self.id != MAIN && task.layout.stack.contains(&at);
-        if memory.base().check(at, length, wanted).is_err() || !at.is_multiple_of(length) || in_another_frame {
+        if memory.base().check(at, length, wanted).is_err()
+            || !at.is_multiple_of(length)
+            || in_another_frame
+        {
             Target::Nowhere
         } else if memory.base().check(at, 1, Use::Write).is_err() {
             memory.load(at, size).map_or(Target::Nowhere, Target::Constant)
-        } else if self.lifter.shared.iter().any(|shared| shared.start < at + length && at < shared.end) {
+        } else if self
+            .lifter
+            .shared
+            .iter()
+            .any(|shared| shared.start < at + length && at < shared.end)
+        {
             self.array(address, wanted, Some(at))
         } else {
             Target::Cells(self.lifter.cells_of(None, at..at + length))
@@ -175,7 +242,8 @@ impl Walker<'_, '_> {
         let usable = |&arena: &ArenaId| {
             let Arena { bytes, is_writable, .. } = &self.lifter.arenas[arena];
             // Procedures' frames are not in the stack's array.
-            let has_frames = self.lifter.units.len() > 1 && self.lifter.task.layout.stack.contains(&bytes.start);
+            let has_frames =
+                self.lifter.units.len() > 1 && self.lifter.task.layout.stack.contains(&bytes.start);
             !has_frames && (*is_writable || wanted == Use::Read)
         };
         arena.filter(usable).map_or(Target::Nowhere, Target::Array)
@@ -192,19 +260,42 @@ impl Walker<'_, '_> {
 
     fn check(&mut self, target: &Target, address: Term, size: u32, when: Term) {
         let shows = match target {
-            Target::Array(arena) => format!("stays aligned and inside {}", self.lifter.arenas[*arena].name),
+            Target::Array(arena) => {
+                format!("stays aligned and inside {}", self.lifter.arenas[*arena].name)
+            }
             _ => "accesses only memory that the proof can account for".to_owned(),
         };
         self.require(when.implies(self.permitted(target, address, size)), &shows);
     }
 
-    fn note_computed(&mut self, arena: ArenaId, address: Term, size: u32, when: Term, is_store: bool) {
+    fn note_computed(
+        &mut self,
+        arena: ArenaId,
+        address: Term,
+        size: u32,
+        when: Term,
+        is_store: bool,
+    ) {
         let (when, calls) = (self.when().and(when), self.draft.calls.len());
-        self.draft.computed.push(Computed { when, calls, pc: self.pc, arena, address, size, is_store });
+        self.draft.computed.push(Computed {
+            when,
+            calls,
+            pc: self.pc,
+            arena,
+            address,
+            size,
+            is_store,
+        });
     }
 
     /// What a permitted access reads.
-    pub(super) fn read(&mut self, address: Term, size: u32, when: Term, checked: bool) -> (Term, Term) {
+    pub(super) fn read(
+        &mut self,
+        address: Term,
+        size: u32,
+        when: Term,
+        checked: bool,
+    ) -> (Term, Term) {
         let target = self.target(address, size, Use::Read);
         if checked {
             self.check(&target, address, size, when);
@@ -214,11 +305,18 @@ impl Walker<'_, '_> {
             Target::Constant(value) => value,
             Target::Nowhere => Term::zero(8 * size),
             Target::Cells(cells) => {
-                let parts: Vec<Term> = cells.into_iter().map(|cell| self.get(Location::Cell(cell))).collect();
+                let parts: Vec<Term> =
+                    cells.into_iter().map(|cell| self.get(Location::Cell(cell))).collect();
                 parts[1..].iter().fold(parts[0], |low, high| high.concat(low))
             }
             Target::Array(arena) => {
-                self.note_computed(arena, address, size, when.and(if checked { when } else { permitted }), false);
+                self.note_computed(
+                    arena,
+                    address,
+                    size,
+                    when.and(if checked { when } else { permitted }),
+                    false,
+                );
                 self.read_array(arena, address, size, permitted)
             }
         };
@@ -227,14 +325,18 @@ impl Walker<'_, '_> {
 
     fn read_array(&mut self, arena: ArenaId, address: Term, size: u32, permitted: Term) -> Term {
         let array = self.get(Location::Array(arena));
-        let (index, contents) = (self.lifter.arenas[arena].index(address), self.lifter.arenas[arena].contents);
+        let (index, contents) =
+            (self.lifter.arenas[arena].index(address), self.lifter.arenas[arena].contents);
         match self.lifter.table(arena, address, size) {
             Some(value) if array == contents => return value,
-            Some(value) => self.draft.facts.push(permitted.implies(contents.read(index, size).equal(value))),
+            Some(value) => {
+                self.draft.facts.push(permitted.implies(contents.read(index, size).equal(value)))
+            }
             None => {}
         }
         let probe = Probe { arena, address, size };
-        if self.id == MAIN && self.lifter.is_steady(address) && !self.lifter.probes.contains(&probe) {
+        if self.id == MAIN && self.lifter.is_steady(address) && !self.lifter.probes.contains(&probe)
+        {
             self.lifter.probes.push(probe);
         }
         array.read(index, size)
@@ -259,13 +361,15 @@ impl Storage for Walker<'_, '_> {
             Target::Cells(cells) => {
                 for &cell in &cells {
                     let low = 8 * (cell.address - cells[0].address) as u32;
-                    changes.push((Location::Cell(cell), value.extract(low + 8 * cell.size - 1, low)));
+                    changes
+                        .push((Location::Cell(cell), value.extract(low + 8 * cell.size - 1, low)));
                     self.lifter.cells.insert(cell, true);
                 }
             }
             Target::Array(arena) => {
                 self.note_computed(arena, address, size, when, true);
-                let (array, index) = (Location::Array(arena), self.lifter.arenas[arena].index(address));
+                let (array, index) =
+                    (Location::Array(arena), self.lifter.arenas[arena].index(address));
                 changes.push((array, self.get(array).write(index, value)));
             }
             Target::Constant(_) | Target::Nowhere => {}

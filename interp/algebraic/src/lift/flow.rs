@@ -36,7 +36,8 @@ pub(super) fn run(lifter: &mut Lifter, id: ProcedureId, node: usize) -> Result<D
     let pc = lifter.units[id].nodes[node].pc;
     let draft = Draft { node, start: state.clone(), ..Draft::default() };
     let flow = Flow { condition: Vec::new(), state };
-    let mut walker = Walker { lifter, id, draft, flow, pc, waiting: BTreeMap::new(), done: BTreeSet::new() };
+    let mut walker =
+        Walker { lifter, id, draft, flow, pc, waiting: BTreeMap::new(), done: BTreeSet::new() };
     walker.read_hints(node);
     if node == 0 { walker.enter() } else { walker.execute(node) }?;
     while let Some(((_, node), flow)) = walker.waiting.pop_first() {
@@ -72,9 +73,14 @@ impl Walker<'_, '_> {
 
     fn enter(&mut self) -> Result<(), LiftError> {
         let link = self.get(Location::Register(self.lifter.link));
-        let is_whole_call = self.id == MAIN && link.as_u64() == Some(self.lifter.task.layout.return_address);
+        let is_whole_call =
+            self.id == MAIN && link.as_u64() == Some(self.lifter.task.layout.return_address);
         match self.lifter.procedure_at(self.pc, false).filter(|_| is_whole_call) {
-            Some(callee) => self.call(0, callee, Node { inlined: Vec::new(), pc: self.lifter.task.layout.return_address }),
+            Some(callee) => self.call(
+                0,
+                callee,
+                Node { inlined: Vec::new(), pc: self.lifter.task.layout.return_address },
+            ),
             None => self.go(0, Node { inlined: Vec::new(), pc: self.pc }),
         }
     }
@@ -88,11 +94,14 @@ impl Walker<'_, '_> {
         };
         let (low, high) = (half(pc), half(pc.wrapping_add(2)));
         let word = high.unwrap_or(0) << 16 | low.ok_or("there is no code there")?;
-        let summary = task.model.summarise(&task.start.hart, word as u32).map_err(|why| why.to_string())?;
+        let summary =
+            task.model.summarise(&task.start.hart, word as u32).map_err(|why| why.to_string())?;
         if summary.length > 2 && high.is_none() {
             return Err("it is cut short".to_owned());
         }
-        for at in (pc..pc + u64::from(summary.length)).filter(|&at| memory.base().check(at, 1, Use::Write).is_ok()) {
+        for at in (pc..pc + u64::from(summary.length))
+            .filter(|&at| memory.base().check(at, 1, Use::Write).is_ok())
+        {
             self.lifter.writable_code.insert(at);
             self.lifter.cells_of(None, at..at + 1);
         }
@@ -103,7 +112,12 @@ impl Walker<'_, '_> {
         let Node { inlined, pc } = self.lifter.units[self.id].nodes[node].clone();
         self.pc = pc;
         let task = self.lifter.task;
-        if task.program.symbols.at(pc).is_some_and(|(symbol, at)| at == 0 && FAILURES.contains(&&*symbol.name)) {
+        if task
+            .program
+            .symbols
+            .at(pc)
+            .is_some_and(|(symbol, at)| at == 0 && FAILURES.contains(&&*symbol.name))
+        {
             return self.give_up("it ends the program");
         }
         let summary = match self.summary() {
@@ -112,7 +126,8 @@ impl Walker<'_, '_> {
         };
         let effect = apply(&task.model, &summary, pc, self);
         self.require(effect.guard, "does not trap");
-        let link = (transfer(&task.model, &summary) == Transfer::Call).then(|| pc + u64::from(summary.length));
+        let link = (transfer(&task.model, &summary) == Transfer::Call)
+            .then(|| pc + u64::from(summary.length));
         let before = self.flow.clone();
         for (when, target) in successors(effect.next_pc) {
             self.flow = before.clone();
@@ -124,7 +139,13 @@ impl Walker<'_, '_> {
         Ok(())
     }
 
-    fn jump(&mut self, from: usize, mut inlined: Vec<(u64, u64)>, target: Term, link: Option<u64>) -> Result<(), LiftError> {
+    fn jump(
+        &mut self,
+        from: usize,
+        mut inlined: Vec<(u64, u64)>,
+        target: Term,
+        link: Option<u64>,
+    ) -> Result<(), LiftError> {
         let Some(pc) = target.as_u64() else {
             let caller = self.lifter.initial(self.id, Location::Register(self.lifter.link));
             if self.id != MAIN && [caller, caller.and(caller.like(!1))].contains(&target) {
@@ -133,7 +154,8 @@ impl Walker<'_, '_> {
             return self.jump_through_table(from, &inlined, target, link);
         };
         if let Some(link) = link {
-            let is_recursive = pc == self.lifter.units[self.id].entry || inlined.iter().any(|call| call.1 == pc);
+            let is_recursive =
+                pc == self.lifter.units[self.id].entry || inlined.iter().any(|call| call.1 == pc);
             if let Some(callee) = self.lifter.procedure_at(pc, is_recursive) {
                 return self.call(from, callee, Node { inlined, pc: link });
             }
@@ -145,9 +167,18 @@ impl Walker<'_, '_> {
     }
 
     /// Guesses the targets from the constants that the term chooses among, and checks the guess.
-    fn jump_through_table(&mut self, from: usize, inlined: &[(u64, u64)], target: Term, link: Option<u64>) -> Result<(), LiftError> {
+    fn jump_through_table(
+        &mut self,
+        from: usize,
+        inlined: &[(u64, u64)],
+        target: Term,
+        link: Option<u64>,
+    ) -> Result<(), LiftError> {
         let (before, targets) = (self.flow.clone(), self.table_targets(target));
-        self.require(Term::any(targets.iter().map(|&known| target.equal(known))), "jumps to a known address");
+        self.require(
+            Term::any(targets.iter().map(|&known| target.equal(known))),
+            "jumps to a known address",
+        );
         for known in targets {
             self.flow = before.clone();
             self.flow.condition.push(target.equal(known));
@@ -158,15 +189,24 @@ impl Walker<'_, '_> {
 
     fn table_targets(&self, target: Term) -> Vec<Term> {
         let parts = strata_term::post_order([target]);
-        let Some(&choice) = parts.iter().rfind(|part| part.op() == strata_term::Op::Select) else { return Vec::new() };
+        let Some(&choice) = parts.iter().rfind(|part| part.op() == strata_term::Op::Select) else {
+            return Vec::new();
+        };
         let program = &self.lifter.task.program;
-        let function = |address| program.symbols.at(address).map(|(symbol, offset)| (symbol.address, offset));
+        let function =
+            |address| program.symbols.at(address).map(|(symbol, offset)| (symbol.address, offset));
         let here = function(self.pc).map(|found| found.0);
-        let plausible = |address| function(address).is_some_and(|(start, offset)| offset == 0 || Some(start) == here);
-        let is_code = |address| self.lifter.task.start.memory.base().check(address, 2, Use::Execute).is_ok();
+        let plausible = |address| {
+            function(address).is_some_and(|(start, offset)| offset == 0 || Some(start) == here)
+        };
+        let is_code =
+            |address| self.lifter.task.start.memory.base().check(address, 2, Use::Execute).is_ok();
         let entries = successors(choice).into_iter().map(|(_, entry)| entry);
-        let targets = entries.filter_map(|entry| target.substitute(|part| (part == choice).then_some(entry)).as_u64());
-        let distinct: BTreeSet<u64> = targets.filter(|&address| is_code(address) && plausible(address)).collect();
+        let targets = entries.filter_map(|entry| {
+            target.substitute(|part| (part == choice).then_some(entry)).as_u64()
+        });
+        let distinct: BTreeSet<u64> =
+            targets.filter(|&address| is_code(address) && plausible(address)).collect();
         distinct.into_iter().map(|address| target.like(address.into())).collect()
     }
 
@@ -193,11 +233,15 @@ impl Walker<'_, '_> {
     }
 
     fn merge(&mut self, other: &Flow) {
-        let shared = self.flow.condition.iter().zip(&other.condition).take_while(|(a, b)| a == b).count();
-        let [here, there] = [&self.flow, other].map(|flow| Term::all(flow.condition[shared..].iter().copied()));
-        let touched: BTreeSet<_> = self.flow.state.keys().chain(other.state.keys()).copied().collect();
+        let shared =
+            self.flow.condition.iter().zip(&other.condition).take_while(|(a, b)| a == b).count();
+        let [here, there] =
+            [&self.flow, other].map(|flow| Term::all(flow.condition[shared..].iter().copied()));
+        let touched: BTreeSet<_> =
+            self.flow.state.keys().chain(other.state.keys()).copied().collect();
         for location in touched {
-            let value = here.select(self.get(location), self.lifter.value(self.id, &other.state, location));
+            let value =
+                here.select(self.get(location), self.lifter.value(self.id, &other.state, location));
             self.flow.state.insert(location, value);
         }
         self.flow.condition.truncate(shared);
@@ -238,7 +282,8 @@ impl Walker<'_, '_> {
             self.require(is_kept, "calls with gp and tp as they were at entry");
         }
         let (state, number) = (self.flow.state.clone(), self.draft.calls.len());
-        let registers = self.lifter.task.model.slots().iter().map(|info| Location::Register(info.slot));
+        let registers =
+            self.lifter.task.model.slots().iter().map(|info| Location::Register(info.slot));
         for location in registers {
             let (input, value) = (self.lifter.initial(callee, location), self.get(location));
             self.lifter.take_example(input, value);
@@ -246,13 +291,18 @@ impl Walker<'_, '_> {
         // The callee's frames overwrite whatever lies below the stack pointer.
         let stack = self.lifter.task.layout.stack.start;
         let frame = (self.id != MAIN).then_some(self.id);
-        let below = self.lifter.cells.keys().filter(|cell| cell.frame == frame && cell.address < top);
-        let overwritten = below.filter(|cell| frame.is_some() || cell.address >= stack).map(|&cell| Location::Cell(cell));
-        let changed: Vec<_> = self.lifter.units[callee].modified.iter().copied().chain(overwritten).collect();
+        let below =
+            self.lifter.cells.keys().filter(|cell| cell.frame == frame && cell.address < top);
+        let overwritten = below
+            .filter(|cell| frame.is_some() || cell.address >= stack)
+            .map(|&cell| Location::Cell(cell));
+        let changed: Vec<_> =
+            self.lifter.units[callee].modified.iter().copied().chain(overwritten).collect();
         let mut results = State::new();
         for location in changed {
             let (name, old) = (self.lifter.location_name(location), self.get(location));
-            let name = format!("{name}_{}@{location:?}@{}.{}.call", number + 1, self.id, self.draft.node);
+            let name =
+                format!("{name}_{}@{location:?}@{}.{}.call", number + 1, self.id, self.draft.node);
             results.insert(location, self.lifter.transient_symbol(&name, old));
         }
         self.flow.state.extend(&results);

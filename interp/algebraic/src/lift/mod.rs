@@ -72,7 +72,17 @@ impl Unit {
     fn new(entry: u64) -> Self {
         let (numbers, rank, heads, shapes, modified, drafts) = Default::default();
         let nodes = vec![Node { inlined: Vec::new(), pc: entry }];
-        Self { entry, nodes, numbers, successors: vec![Vec::new()], rank, heads, shapes, modified, drafts }
+        Self {
+            entry,
+            nodes,
+            numbers,
+            successors: vec![Vec::new()],
+            rank,
+            heads,
+            shapes,
+            modified,
+            drafts,
+        }
     }
 }
 
@@ -127,14 +137,19 @@ struct Lifter<'a> {
     stale: bool,
 }
 
-pub fn lift(task: &Task, example: &Solution, shared: &[Range<u64>], control: &Control) -> Result<Ml, LiftError> {
+pub fn lift(
+    task: &Task,
+    example: &Solution,
+    shared: &[Range<u64>],
+    control: &Control,
+) -> Result<Ml, LiftError> {
     let slot = |name| task.model.slot(name).ok_or(LiftError::NoRegister(name));
     let mut lifter = Lifter {
         task,
         stack_pointer: slot("sp")?,
         link: slot("ra")?,
- fixed: vec![slot("zero")?, slot("gp")?, slot("tp")?],
- writable_code: BTreeSet::new(),
+        fixed: vec![slot("zero")?, slot("gp")?, slot("tp")?],
+        writable_code: BTreeSet::new(),
         units: vec![Unit::new(task.start.pc())],
         cells: BTreeMap::new(),
         shared,
@@ -199,7 +214,8 @@ impl Lifter<'_> {
         if id == MAIN || is_fixed {
             return at_start;
         }
-        let symbol = Term::symbol(&format!("{}@{id}", self.input_name(id, location)), at_start.width());
+        let symbol =
+            Term::symbol(&format!("{}@{id}", self.input_name(id, location)), at_start.width());
         self.inputs.insert(symbol, (id, location));
         symbol
     }
@@ -229,7 +245,9 @@ impl Lifter<'_> {
 
     /// The state in which the block at a head starts.
     fn head_state(&mut self, id: ProcedureId, node: usize) -> State {
-        let Some(Shape { first, varying }) = self.units[id].shapes.get(&node) else { return State::new() };
+        let Some(Shape { first, varying }) = self.units[id].shapes.get(&node) else {
+            return State::new();
+        };
         let (mut state, varying) = (first.clone(), varying.clone());
         self.label(id, node, &state);
         for location in varying {
@@ -294,7 +312,8 @@ impl Lifter<'_> {
         let narrow = address.truncate(self.task.model.xlen());
         let (base, offset) = narrow.base_and_offset();
         let offset = i32::try_from(narrow.like(offset).as_signed()?).ok()?;
-        let is_based = id != MAIN && base? == self.initial(id, Location::Register(self.stack_pointer));
+        let is_based =
+            id != MAIN && base? == self.initial(id, Location::Register(self.stack_pointer));
         is_based.then(|| FRAME_TOP.wrapping_add_signed(offset.into()))
     }
 }

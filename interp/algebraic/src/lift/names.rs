@@ -41,20 +41,32 @@ impl Target for Registers {
 impl Lifter<'_> {
     pub(super) fn function_of(&self, id: ProcedureId) -> Option<Function> {
         let entry = self.units[id].entry;
-        if id == MAIN || entry == self.task.layout.entry { Some(self.task.function.clone()) } else { self.task.program.function_at(entry) }
+        if id == MAIN || entry == self.task.layout.entry {
+            Some(self.task.function.clone())
+        } else {
+            self.task.program.function_at(entry)
+        }
     }
 
     pub(super) fn location_name(&self, location: Location) -> String {
         match location {
             Location::Register(slot) => self.task.model.slot_info(slot).name.clone(),
             Location::Array(arena) => self.arenas[arena].name.clone(),
-            Location::Cell(Cell { frame: Some(_), address, .. }) => format!("slot{}", FRAME_TOP - address),
+            Location::Cell(Cell { frame: Some(_), address, .. }) => {
+                format!("slot{}", FRAME_TOP - address)
+            }
             Location::Cell(Cell { address, .. }) => match self.task.program.symbols.at(address) {
-                _ if (self.task.layout.stack.start..self.task.layout.stack_pointer).contains(&address) => {
+                _ if (self.task.layout.stack.start..self.task.layout.stack_pointer)
+                    .contains(&address) =>
+                {
                     format!("slot{}", self.task.layout.stack_pointer - address)
                 }
-                Some((symbol, 0)) if self.task.program.contains(address) => format!("{}'", symbol.name),
-                Some((symbol, offset)) if offset < symbol.size => format!("{}_{offset}", symbol.name),
+                Some((symbol, 0)) if self.task.program.contains(address) => {
+                    format!("{}'", symbol.name)
+                }
+                Some((symbol, offset)) if offset < symbol.size => {
+                    format!("{}_{offset}", symbol.name)
+                }
                 _ => format!("at_{address:x}"),
             },
         }
@@ -62,8 +74,10 @@ impl Lifter<'_> {
 
     /// The register of each parameter, for a function whose parameters are all plain integers.
     fn parameter_labels(&self, id: ProcedureId) -> Vec<Label> {
-        let parameters = self.function_of(id).map(|function| function.signature.parameters).unwrap_or_default();
-        let is_plain = |ty: &Type| ty.integer().is_some_and(|(bits, _)| bits <= self.task.model.xlen());
+        let parameters =
+            self.function_of(id).map(|function| function.signature.parameters).unwrap_or_default();
+        let is_plain =
+            |ty: &Type| ty.integer().is_some_and(|(bits, _)| bits <= self.task.model.xlen());
         let plain = parameters.into_iter().take_while(|parameter| is_plain(&parameter.ty)).take(8);
         let label = |(index, parameter): (usize, strata_program::Parameter)| {
             let location = Location::Register(self.task.model.slot(&format!("a{index}"))?);
@@ -91,7 +105,9 @@ impl Lifter<'_> {
         let label = self.labels[&(id, node)].iter().find(|label| label.location == location);
         let name = label.map_or_else(|| self.location_name(location), |label| label.name.clone());
         let parameters = self.labels.get(&(id, 0)).into_iter().flatten().map(|label| &label.name);
-        let is_taken = parameters.chain(self.task.inputs.iter().map(|input| &input.name)).any(|taken| *taken == name);
+        let is_taken = parameters
+            .chain(self.task.inputs.iter().map(|input| &input.name))
+            .any(|taken| *taken == name);
         self.unique(Some(if is_taken { name + "'" } else { name }), location)
     }
 
@@ -100,7 +116,13 @@ impl Lifter<'_> {
             return;
         }
         let model = self.task.model.clone();
-        let slot = |number: u16| model.slot_of_kind(if number < 32 { SlotKind::Integer(number as u8) } else { SlotKind::Float(number as u8 - 32) });
+        let slot = |number: u16| {
+            model.slot_of_kind(if number < 32 {
+                SlotKind::Integer(number as u8)
+            } else {
+                SlotKind::Float(number as u8 - 32)
+            })
+        };
         let mut value = |slot: Slot| {
             let term = self.value(id, state, Location::Register(slot));
             self.in_frame(id, term).or(term.as_u64())
@@ -108,12 +130,17 @@ impl Lifter<'_> {
         let values = (0..32).map(|number| slot(number).and_then(&mut value)).collect();
         let mut registers = Registers { pc: self.units[id].nodes[node].pc, values };
         let frames = unwind(std::slice::from_ref(&self.task.program), &mut registers, 1);
-        let variables = frames.first().map(|frame| frame.variables(&mut registers)).unwrap_or_default();
+        let variables =
+            frames.first().map(|frame| frame.variables(&mut registers)).unwrap_or_default();
         let label = |variable: strata_program::Variable| {
             let location = match variable.location {
                 strata_program::Location::Register(number) => Location::Register(slot(number)?),
                 strata_program::Location::Memory(address) if variable.ty.is_scalar() => {
-                    Location::Cell(Cell { frame: (id != MAIN).then_some(id), address, size: variable.ty.size() as u32 })
+                    Location::Cell(Cell {
+                        frame: (id != MAIN).then_some(id),
+                        address,
+                        size: variable.ty.size() as u32,
+                    })
                 }
                 _ => return None,
             };
@@ -125,7 +152,10 @@ impl Lifter<'_> {
     pub(super) fn result_symbol(&mut self, id: ProcedureId, location: Location) -> Term {
         let is_result = self.task.model.slot("a0").map(Location::Register) == Some(location);
         let name = if is_result { "v".to_owned() } else { self.location_name(location) + "'" };
-        Term::symbol(&format!("{}@{id}.out", self.unique(Some(name), location)), self.initial(id, location).width())
+        Term::symbol(
+            &format!("{}@{id}.out", self.unique(Some(name), location)),
+            self.initial(id, location).width(),
+        )
     }
 }
 
@@ -153,7 +183,9 @@ impl scope::State for Boundary<'_, '_> {
     fn inspect(&mut self, address: Term, size: u32) -> Result<Term, String> {
         let cell = address.as_u64().map(|address| Cell { frame: None, address, size });
         let cell = cell.filter(|cell| self.lifter.cells.contains_key(cell));
-        Ok(self.get(Location::Cell(cell.ok_or("a contract can read only the globals that the code uses")?)))
+        Ok(self.get(Location::Cell(
+            cell.ok_or("a contract can read only the globals that the code uses")?,
+        )))
     }
 }
 
@@ -162,10 +194,21 @@ impl Walker<'_, '_> {
         let value = |label: &Label, bits| Value::new(label.ty.clone(), bits);
         let mut bindings = if self.id == MAIN { self.lifter.task.bindings() } else { Vec::new() };
         for label in self.lifter.parameter_labels(self.id).iter().filter(|_| self.id != MAIN) {
-            bindings.push(Binding::fixed(&label.name, value(label, self.lifter.initial(self.id, label.location))));
+            bindings.push(Binding::fixed(
+                &label.name,
+                value(label, self.lifter.initial(self.id, label.location)),
+            ));
         }
-        for label in self.lifter.labels.get(&(self.id, node)).filter(|_| node != 0).cloned().unwrap_or_default() {
-            if matches!(label.location, Location::Cell(cell) if !self.lifter.cells.contains_key(&cell)) {
+        for label in self
+            .lifter
+            .labels
+            .get(&(self.id, node))
+            .filter(|_| node != 0)
+            .cloned()
+            .unwrap_or_default()
+        {
+            if matches!(label.location, Location::Cell(cell) if !self.lifter.cells.contains_key(&cell))
+            {
                 continue;
             }
             let now = value(&label, self.get(label.location));
@@ -175,7 +218,10 @@ impl Walker<'_, '_> {
             }
         }
         for (&location, &term) in self.flow.state.iter().filter(|entry| !entry.1.is_memory()) {
-            bindings.push(Binding::fixed(&self.lifter.location_name(location), Value::new(Type::signed(term.width()), term)));
+            bindings.push(Binding::fixed(
+                &self.lifter.location_name(location),
+                Value::new(Type::signed(term.width()), term),
+            ));
         }
         bindings
     }
@@ -196,14 +242,22 @@ impl Walker<'_, '_> {
             let computed = self.draft.computed.len();
             let read = |state: &mut dyn scope::State, bindings: &[Binding]| {
                 let mut names = Names::new(task, bindings, state);
-                if hint.kind == HintKind::Metric { hint.expression.integer(&mut names) } else { hint.expression.truth(&mut names) }
+                if hint.kind == HintKind::Metric {
+                    hint.expression.integer(&mut names)
+                } else {
+                    hint.expression.truth(&mut names)
+                }
             };
             match (hint.kind, node) {
                 (HintKind::Ensures, 0) => {
-                    let result = self.lifter.function_of(id).map(|function| function.signature.result);
+                    let result =
+                        self.lifter.function_of(id).map(|function| function.signature.result);
                     let mut exit = Boundary { lifter: self.lifter, id, has_returned: true };
                     if let Some((ty, slot)) = result.zip(task.model.slot("a0")) {
-                        bindings.push(Binding::fixed("result", Value::new(ty, exit.get(Location::Register(slot)))));
+                        bindings.push(Binding::fixed(
+                            "result",
+                            Value::new(ty, exit.get(Location::Register(slot))),
+                        ));
                     }
                     let term = read(&mut exit, &bindings).map(|term| requires.implies(term));
                     self.draft.contract.extend(term.map(|term| Hint { term, claim }));
@@ -211,7 +265,8 @@ impl Walker<'_, '_> {
                 (HintKind::Ensures | HintKind::Requires, 1..) | (HintKind::Invariant, 0) => {}
                 _ => {
                     let Ok(term) = read(self, &bindings) else { continue };
-                    requires = if hint.kind == HintKind::Requires { requires.and(term) } else { requires };
+                    requires =
+                        if hint.kind == HintKind::Requires { requires.and(term) } else { requires };
                     self.draft.hints.push(Hint { term, claim });
                 }
             }

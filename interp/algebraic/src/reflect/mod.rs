@@ -55,15 +55,35 @@ impl Definitions {
             if definitions.all.iter().any(|earlier| earlier.name == *name) {
                 return Err(source.error(at.clone(), format!("`{name}` is defined twice")));
             }
-            let parameters: Vec<_> = reflection.parameters.iter().map(|p| Term::symbol(&format!("{p}@{name}"), 64)).collect();
+            let parameters: Vec<_> = reflection
+                .parameters
+                .iter()
+                .map(|p| Term::symbol(&format!("{p}@{name}"), 64))
+                .collect();
             let meaning = Term::apply(name, 64, &parameters);
-            definitions.callables.push(Callable { name: name.clone(), parameters: parameters.clone(), meaning });
-            let body = reflection.body.integer(&mut Body { definitions: &definitions, reflection, parameters: &parameters, program })?;
+            definitions.callables.push(Callable {
+                name: name.clone(),
+                parameters: parameters.clone(),
+                meaning,
+            });
+            let body = reflection.body.integer(&mut Body {
+                definitions: &definitions,
+                reflection,
+                parameters: &parameters,
+                program,
+            })?;
             if !terminates(name, &parameters, body, control) {
                 let help = "guard each recursive call with `?:`, and let a parameter or a difference of two shrink";
-                return Err(source.error(at.clone(), format!("cannot show that `{name}` terminates")).with_help(help));
+                return Err(source
+                    .error(at.clone(), format!("cannot show that `{name}` terminates"))
+                    .with_help(help));
             }
-            definitions.all.push(Definition { name: name.clone(), parameters, body, domain: Term::TRUE });
+            definitions.all.push(Definition {
+                name: name.clone(),
+                parameters,
+                body,
+                domain: Term::TRUE,
+            });
         }
         Ok(definitions)
     }
@@ -75,16 +95,28 @@ impl Definitions {
 
     pub fn call(&self, name: &str, arguments: &[Term]) -> Result<Term, String> {
         match self.callables.iter().find(|callable| callable.name == name) {
-            Some(Callable { parameters, meaning, .. }) if parameters.len() == arguments.len() => Ok(instantiate(&[*meaning], parameters, arguments)[0]),
-            Some(Callable { parameters, .. }) => Err(format!("`{name}` takes {} arguments, not {}", parameters.len(), arguments.len())),
-            None => Err(format!("the program has no function `{name}`; a hints file can say `reflect {name}(n) = ...`")),
+            Some(Callable { parameters, meaning, .. }) if parameters.len() == arguments.len() => {
+                Ok(instantiate(&[*meaning], parameters, arguments)[0])
+            }
+            Some(Callable { parameters, .. }) => Err(format!(
+                "`{name}` takes {} arguments, not {}",
+                parameters.len(),
+                arguments.len()
+            )),
+            None => Err(format!(
+                "the program has no function `{name}`; a hints file can say `reflect {name}(n) = ...`"
+            )),
         }
     }
 
     /// The call's body, and the condition on which that is its value.
     fn unfold(&self, call: Term) -> Option<(Term, Term)> {
-        let definition = self.all.iter().find(|definition| matches!(call.op(), Op::Apply(name) if name == definition.name))?;
-        let unfolded = instantiate(&[definition.body, definition.domain], &definition.parameters, call.args());
+        let definition = self
+            .all
+            .iter()
+            .find(|definition| matches!(call.op(), Op::Apply(name) if name == definition.name))?;
+        let unfolded =
+            instantiate(&[definition.body, definition.domain], &definition.parameters, call.args());
         Some((unfolded[0], unfolded[1]))
     }
 
@@ -119,10 +151,13 @@ impl Definitions {
     pub fn lemmas(&self, terms: &[Term], depth: usize) -> Vec<Term> {
         let (mut lemmas, mut unfolded) = (Vec::new(), Vec::new());
         for _ in (0..depth).take_while(|_| !self.all.is_empty()) {
-            for call in post_order(terms.iter().chain(&lemmas).copied()).into_iter().filter(is_call) {
+            for call in post_order(terms.iter().chain(&lemmas).copied()).into_iter().filter(is_call)
+            {
                 if !unfolded.contains(&call) && unfolded.len() < MOST_LEMMAS {
                     unfolded.push(call);
-                    lemmas.extend(self.unfold(call).map(|(body, domain)| domain.implies(call.equal(body))));
+                    lemmas.extend(
+                        self.unfold(call).map(|(body, domain)| domain.implies(call.equal(body))),
+                    );
                 }
             }
         }
@@ -153,12 +188,21 @@ fn terminates(name: &str, parameters: &[Term], body: Term, control: &Control) ->
     let differences = parameters.iter().flat_map(|&a| parameters.iter().map(move |&b| a.sub(b)));
     let plain = parameters.iter().copied().chain(differences);
     let mut solver = Solver::new(control);
-    plain.flat_map(|metric| [metric, metric.not(), metric.add(Term::word(1 << 63)), metric.not().add(Term::word(1 << 63))]).any(|metric| {
-        calls.iter().all(|&(when, call)| {
-            let next = instantiate(&[metric], parameters, call.args())[0];
-            matches!(solver.check(&[when, next.uge(metric)]), Answer::Unsat)
+    plain
+        .flat_map(|metric| {
+            [
+                metric,
+                metric.not(),
+                metric.add(Term::word(1 << 63)),
+                metric.not().add(Term::word(1 << 63)),
+            ]
         })
-    })
+        .any(|metric| {
+            calls.iter().all(|&(when, call)| {
+                let next = instantiate(&[metric], parameters, call.args())[0];
+                matches!(solver.check(&[when, next.uge(metric)]), Answer::Unsat)
+            })
+        })
 }
 
 struct Body<'a> {

@@ -103,7 +103,12 @@ impl Backend {
     }
 
     /// Calls `target`, or else its own last argument, in another convention.
-    fn adapter(&mut self, outer: Signature, inner: Signature, target: Option<u64>) -> Option<Vec<u8>> {
+    fn adapter(
+        &mut self,
+        outer: Signature,
+        inner: Signature,
+        target: Option<u64>,
+    ) -> Option<Vec<u8>> {
         self.compile(outer, |builder| {
             let entry = builder.create_block();
             builder.append_block_params_for_function_params(entry);

@@ -170,7 +170,8 @@ impl Frame {
         host: NonNull<u8>,
         hole: Range<u64>,
     ) -> bool {
-        let (index, host) = (tlb_index(page, self.spread), host.as_ptr().expose_provenance() as u64);
+        let (index, host) =
+            (tlb_index(page, self.spread), host.as_ptr().expose_provenance() as u64);
         let owner = self.cells[cell::OWNER + index];
         let displaces = owner != 0 && owner & !(USED | WRITABLE) != page;
         if owner == 0 {

@@ -47,7 +47,8 @@ impl Mmu {
                 Action::Require => continue,
                 Action::Float => {
                     let (operation, cells) = routine.floats[step.constant as usize];
-                    let [rounding, operands @ ..] = cells.map(|cell| frame.cells[usize::from(cell)]);
+                    let [rounding, operands @ ..] =
+                        cells.map(|cell| frame.cells[usize::from(cell)]);
                     let (flags, result) = operation.apply(rounding as u8, &operands);
                     frame.cells[usize::from(step.b)] = flags.into();
                     result

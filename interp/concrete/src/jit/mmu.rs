@@ -180,7 +180,12 @@ impl Mmu {
     }
 
     /// Reads as much code as can be had from this page. Gives its physical address and its length.
-    pub fn read_code(&mut self, state: &State, address: u64, bytes: &mut [u8]) -> Option<(u64, usize)> {
+    pub fn read_code(
+        &mut self,
+        state: &State,
+        address: u64,
+        bytes: &mut [u8],
+    ) -> Option<(u64, usize)> {
         let physical = self.translate(state, address, AccessKind::Fetch)?;
         let mut length = bytes.len().min((PAGE_SIZE - address % PAGE_SIZE) as usize);
         if let Err(error) = state.memory.check(physical, length as u64, Use::Execute) {
@@ -263,7 +268,14 @@ impl Mmu {
         Some(())
     }
 
-    fn install(&mut self, page: u64, physical: u64, class: Class, host: NonNull<u8>, hole: Range<u64>) {
+    fn install(
+        &mut self,
+        page: u64,
+        physical: u64,
+        class: Class,
+        host: NonNull<u8>,
+        hole: Range<u64>,
+    ) {
         self.conflicts += u64::from(self.views.present.frame.install(page, class, host, hole));
         self.fills += 1;
         if page != physical {

@@ -315,13 +315,19 @@ impl Jit {
             Exit::OutOfFuel if fuel == allowed => Gait::Finishing,
             Exit::OutOfFuel => {
                 self.next_sample = self.statistics.compiled + SLICE;
-                self.sample(head).map_or(Gait::Free, |head| Gait::Profiling { head, edges: Vec::new() })
+                self.sample(head)
+                    .map_or(Gait::Free, |head| Gait::Profiling { head, edges: Vec::new() })
             }
         }
     }
 
     #[inline]
-    fn run_interpreted(&mut self, state: &mut State, id: BlockId, gait: &mut Gait) -> Option<Pause> {
+    fn run_interpreted(
+        &mut self,
+        state: &mut State,
+        id: BlockId,
+        gait: &mut Gait,
+    ) -> Option<Pause> {
         let (pc, fills, block) = (self.pc(), self.mmu.fills, &mut self.blocks[id]);
         block.runs += 1;
         if matches!(gait, Gait::Free) && !block.is_pending {

@@ -33,7 +33,10 @@ impl Arena {
         let (chunk, start) = match self.chunks.pop_if(|last| start + code.len() <= last.len()) {
             Some(last) => {
                 let rewritten = last.make_mut().and_then(|pages| Self::write(pages, start, code));
-                (rewritten.expect("memory that was once writable and executable still can be"), start)
+                (
+                    rewritten.expect("memory that was once writable and executable still can be"),
+                    start,
+                )
             }
             None => (Self::write(MmapMut::map_anon(code.len().max(CHUNK)).ok()?, 0, code).ok()?, 0),
         };

@@ -74,12 +74,19 @@ pub struct Region {
 impl Jit {
     fn checks_for(&self, plan: &Plan) -> Checks {
         let (mut checks, careful) = (Checks::default(), &self.mmu.careful);
-        if self.breakpoints.len() + self.watched_registers.len() + careful.len() + self.solitary.len() == 0 {
+        if self.breakpoints.len()
+            + self.watched_registers.len()
+            + careful.len()
+            + self.solitary.len()
+            == 0
+        {
             return checks;
         }
         for instruction in plan.blocks.iter().flat_map(|block| &block.code.instructions) {
             let (pc, writes) = (instruction.pc, instruction.template.writes.iter());
-            checks.breakpoints.extend(self.breakpoints.get(&pc).map(|it| (pc, it.template.clone())));
+            checks
+                .breakpoints
+                .extend(self.breakpoints.get(&pc).map(|it| (pc, it.template.clone())));
             checks.careful.extend(careful.get(&pc));
             checks.solitary.extend(self.solitary.get(&pc));
             let watched =

@@ -60,7 +60,8 @@ impl ReliedOn {
             let now = &mut [0; PAGE_BYTES][start..end];
             let length = memory.peek_held(address + page.hull.start, now);
             let before = page.bytes[start..].iter().zip(&page.mask[start..]);
-            let changed = before.zip(&*now).fold(0, |all, ((old, mask), new)| all | (old ^ new) & mask);
+            let changed =
+                before.zip(&*now).fold(0, |all, ((old, mask), new)| all | (old ^ new) & mask);
             length < now.len() || changed != 0
         })
     }

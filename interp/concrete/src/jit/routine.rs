@@ -156,7 +156,8 @@ impl Writer<'_> {
     }
 
     fn operand(&mut self, id: Id) -> Operand {
-        let operand = self.operands[id.index()].unwrap_or_else(|| self.node(self.template.node(id)));
+        let operand =
+            self.operands[id.index()].unwrap_or_else(|| self.node(self.template.node(id)));
         *self.operands[id.index()].insert(operand)
     }
 
@@ -175,7 +176,9 @@ impl Writer<'_> {
             }
             Node::Binary(op, a, b) => match (op, self.operand(a), self.operand(b)) {
                 (_, Operand(ZERO, a), Operand(ZERO, b)) => Operand(ZERO, op.apply(a, b)),
-                (Binary::Add, Operand(base, a), Operand(ZERO, b)) => Operand(base, a.wrapping_add(b)),
+                (Binary::Add, Operand(base, a), Operand(ZERO, b)) => {
+                    Operand(base, a.wrapping_add(b))
+                }
                 (_, _, Operand(b, constant)) => {
                     let a = self.cell(a);
                     self.step(Action::Binary(op), a, b, constant)

@@ -21,11 +21,27 @@ fn term(random: &mut Rng, bits: u32, depth: u32) -> Term {
     use Op::*;
     let part = |random: &mut Rng, bits| term(random, bits, depth - 1);
     let narrow = [
-        MulHighSigned, MulHighUnsigned, UDiv, SDiv, URem, SRem, Shl, LShr, AShr, Add, Sub, Mul, And, Or, Xor,
+        MulHighSigned,
+        MulHighUnsigned,
+        UDiv,
+        SDiv,
+        URem,
+        SRem,
+        Shl,
+        LShr,
+        AShr,
+        Add,
+        Sub,
+        Mul,
+        And,
+        Or,
+        Xor,
     ];
     match random.u8(..12) {
         0 if depth == 0 => Term::constant(bits, edge_value(random).into()),
-        _ if depth == 0 => Term::register(random.choice(INPUTS).unwrap(), 64).resize(bits, random.bool()),
+        _ if depth == 0 => {
+            Term::register(random.choice(INPUTS).unwrap(), 64).resize(bits, random.bool())
+        }
         0 | 1 => {
             let from = width(random);
             part(random, from).resize(bits, random.bool())
@@ -41,7 +57,8 @@ fn term(random: &mut Rng, bits: u32, depth: u32) -> Term {
         4 => {
             let compared = width(random);
             let operands = [(); 2].map(|()| part(random, compared));
-            let condition = Term::build(random.choice([Equal, ULess, SLess]).unwrap(), 1, &operands);
+            let condition =
+                Term::build(random.choice([Equal, ULess, SLess]).unwrap(), 1, &operands);
             condition.select(part(random, bits), part(random, bits))
         }
         5 => {

@@ -20,7 +20,11 @@ fn words_by_mnemonic(model: &Model, random: &mut Rng) -> BTreeMap<String, Vec<u3
         let mut barren = 0;
         while barren < 6 {
             let word = (random.u64(..) & !mask | value) as u32;
-            let word = if model.instruction_length(word as u16).unwrap() == 2 { word & 0xffff } else { word };
+            let word = if model.instruction_length(word as u16).unwrap() == 2 {
+                word & 0xffff
+            } else {
+                word
+            };
             let text = model.disassemble(word).unwrap();
             let mnemonic = text.split(' ').next().unwrap();
             let ordered = [".aqrl", ".aq", ".rl"].iter().find_map(|it| mnemonic.strip_suffix(it));
@@ -48,7 +52,9 @@ fn random_state(model: &Model, random: &mut Rng, accesses: bool) -> Vec<(Slot, u
     let values = model.slots().iter().filter_map(|info| {
         let value = match (info.kind, &*info.name) {
             (SlotKind::Pc, _) => CODE,
-            (SlotKind::Integer(_), _) if accesses && random.u8(..4) > 0 => pointer + random.u64(..16) / 12,
+            (SlotKind::Integer(_), _) if accesses && random.u8(..4) > 0 => {
+                pointer + random.u64(..16) / 12
+            }
             (SlotKind::Integer(_), _) if random.u8(..4) == 0 => common,
             (SlotKind::Integer(_), _) => edge_value(random),
             (SlotKind::Float(_), _) => edge_float(random, double),
@@ -77,7 +83,8 @@ fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
         words.extend(with_host_roundings(model, words[0]));
         // A random offset is seldom aligned. These bits are its lowest in a load, then in a store.
         let aligned = [words[0] & !0x70_0000, words[0] & !0x380];
-        let same = |word: &u32| model.disassemble(*word).unwrap().starts_with(&format!("{mnemonic} "));
+        let same =
+            |word: &u32| model.disassemble(*word).unwrap().starts_with(&format!("{mnemonic} "));
         let accesses = model.disassemble(words[0]).unwrap().contains('(');
         words.extend(aligned.into_iter().filter(|word| accesses && same(word)));
         let before = twins.fast.statistics().compiled;
@@ -103,7 +110,8 @@ fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
 
 /// Only what traps, waits or changes the context is left to the evaluator.
 fn check_built_in(xlen: u32) {
-    let privileged = ["csr", "ebreak", "c.ebreak", "ecall", "illegal", "unimp", "mret", "sret", "sfence", "wfi"];
+    let privileged =
+        ["csr", "ebreak", "c.ebreak", "ecall", "illegal", "unimp", "mret", "sret", "sfence", "wfi"];
     let mut left = check_every_encoding(&model(xlen, None));
     left.retain(|mnemonic| !privileged.iter().any(|prefix| mnemonic.starts_with(prefix)));
     assert_eq!(left, Vec::<String>::new());
@@ -124,7 +132,9 @@ fn every_rv32_encoding_is_compiled_as_it_is_evaluated() {
 fn normative_encodings_are_compiled_as_they_are_evaluated() {
     for xlen in [64, 32] {
         let left = check_every_encoding(&model(xlen, normative()));
-        for common in ["add", "lw", "sw", "beq", "jalr", "mulh", "div", "fadd.d", "amoadd.w", "c.addi"] {
+        for common in
+            ["add", "lw", "sw", "beq", "jalr", "mulh", "div", "fadd.d", "amoadd.w", "c.addi"]
+        {
             assert!(!left.iter().any(|mnemonic| mnemonic == common), "{common} is not compiled");
         }
     }

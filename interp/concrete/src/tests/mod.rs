@@ -54,8 +54,10 @@ pub fn edge_value(random: &mut Rng) -> u64 {
 fn edge_float(random: &mut Rng, double: bool) -> u64 {
     let (fraction_bits, top) = if double { (52, 0x7ff) } else { (23, 0xff) };
     let (bias, full) = (top / 2, (1 << fraction_bits) - 1);
-    let edges = [0, 0, 1, 2, bias / 2, bias - 1, bias + 30, bias + 31, bias + 32, bias + 63, top - 1, top];
-    let exponent = if random.bool() { random.u64(bias - 3..bias + 9) } else { random.choice(edges).unwrap() };
+    let edges =
+        [0, 0, 1, 2, bias / 2, bias - 1, bias + 30, bias + 31, bias + 32, bias + 63, top - 1, top];
+    let exponent =
+        if random.bool() { random.u64(bias - 3..bias + 9) } else { random.choice(edges).unwrap() };
     let any = random.u64(..=full);
     let fraction = random.choice([0, 0, 1, full, any, any, any]).unwrap();
     let sign = u64::from(random.bool()) * (top + 1);
@@ -65,7 +67,8 @@ fn edge_float(random: &mut Rng, double: bool) -> u64 {
 /// The bytes of some lines of assembly.
 fn assemble<'a>(model: &Model, lines: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
     let encode = |line: &str| {
-        let word = model.assemble(line).unwrap().unwrap_or_else(|| panic!("cannot assemble {line}"));
+        let word =
+            model.assemble(line).unwrap().unwrap_or_else(|| panic!("cannot assemble {line}"));
         word.to_le_bytes().into_iter().take(model.instruction_length(word as u16).unwrap().into())
     };
     lines.into_iter().flat_map(encode).collect()
@@ -79,7 +82,13 @@ struct Twins {
 }
 
 impl Twins {
-    fn new(model: &Arc<Model>, hart: &Hart, memory: &Memory, platform: &dyn Platform, hot: u32) -> Self {
+    fn new(
+        model: &Arc<Model>,
+        hart: &Hart,
+        memory: &Memory,
+        platform: &dyn Platform,
+        hot: u32,
+    ) -> Self {
         let [reference, mut fast] = [Engine::Sail, Engine::Jit].map(|engine| {
             let (hart, memory, platform) = (hart.clone(), memory.clone(), platform.snapshot());
             ConcreteMachine::new(model.clone(), hart, memory, platform, Journal::new(), engine)
@@ -101,8 +110,14 @@ impl Twins {
             .map(|machine| (machine.run_to(limit, triggers, &Control::default()), machine.tick()));
         assert_eq!(found, expected, "{}", what());
         for info in self.model.slots() {
-            let [expected, found] = [&self.reference, &self.fast].map(|it| it.hart().get(info.slot));
-            assert!(found == expected, "{} is {found:#x}, not {expected:#x}: {}", info.name, what());
+            let [expected, found] =
+                [&self.reference, &self.fast].map(|it| it.hart().get(info.slot));
+            assert!(
+                found == expected,
+                "{} is {found:#x}, not {expected:#x}: {}",
+                info.name,
+                what()
+            );
         }
         assert!(self.fast.hart() == self.reference.hart(), "the contexts differ: {}", what());
         let [memory, reference] = [&self.fast, &self.reference].map(ConcreteMachine::memory);

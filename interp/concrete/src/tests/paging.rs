@@ -81,7 +81,9 @@ fn twins(model: &Arc<Model>) -> Twins {
     }
     let mut hart = model.reset(RAM).unwrap();
     // The last pointer is mapped, but beyond what PMP lets the supervisor reach.
-    for (name, value) in [("s0", 0x1000), ("s1", 0x2000), ("s2", TABLES + 0x2000), ("s3", RAM + 0x7000)] {
+    for (name, value) in
+        [("s0", 0x1000), ("s1", 0x2000), ("s2", TABLES + 0x2000), ("s3", RAM + 0x7000)]
+    {
         hart.set(model.slot(name).unwrap(), value);
     }
     let csrs = [

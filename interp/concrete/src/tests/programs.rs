@@ -16,12 +16,36 @@ const FAR: u64 = NEAR + (1 << 28);
 /// `X`, `F`, `B`, `O` and `J` stand for an integer register, a float one, a base, an offset and a
 /// jump's distance. `s2` points at the code, and `s3` and `s4` hold instructions.
 const FORMS: [&str; 30] = [
-    "add X, X, X", "sub X, X, X", "xor X, X, X", "mul X, X, X", "div X, X, X", "sltu X, X, X",
-    "addi X, X, O", "addi X, X, J", "andi X, X, 3", "srli X, X, 3", "lui X, 0x12345",
-    "lw X, O(B)", "lbu X, O(B)", "sw X, O(B)", "sh X, O(B)", "amoadd.w X, X, (B)",
-    "fld F, O(B)", "fsd F, O(B)", "fadd.d F, F, F", "fmul.d F, F, F", "fmadd.s F, F, F, F",
-    "fcvt.d.w F, X", "flt.d X, F, F", "csrrw X, fflags, zero",
-    "beq X, X, J", "blt X, X, J", "bgeu X, X, J", "bne X, zero, J", "jal ra, J", "jalr zero, 0(ra)",
+    "add X, X, X",
+    "sub X, X, X",
+    "xor X, X, X",
+    "mul X, X, X",
+    "div X, X, X",
+    "sltu X, X, X",
+    "addi X, X, O",
+    "addi X, X, J",
+    "andi X, X, 3",
+    "srli X, X, 3",
+    "lui X, 0x12345",
+    "lw X, O(B)",
+    "lbu X, O(B)",
+    "sw X, O(B)",
+    "sh X, O(B)",
+    "amoadd.w X, X, (B)",
+    "fld F, O(B)",
+    "fsd F, O(B)",
+    "fadd.d F, F, F",
+    "fmul.d F, F, F",
+    "fmadd.s F, F, F, F",
+    "fcvt.d.w F, X",
+    "flt.d X, F, F",
+    "csrrw X, fflags, zero",
+    "beq X, X, J",
+    "blt X, X, J",
+    "bgeu X, X, J",
+    "bne X, zero, J",
+    "jal ra, J",
+    "jalr zero, 0(ra)",
 ];
 const RARE_FORMS: [&str; 5] =
     ["ecall", "sw s3, O(s2)", "sw s4, O(s2)", "csrrs X, instret, zero", "lw X, 2(B)"];
@@ -92,7 +116,9 @@ fn twins(model: &Arc<Model>, random: &mut Rng) -> Twins {
     }
     let word = |line| u64::from(model.assemble(line).unwrap().unwrap());
     let (first, second) = (word("addi a0, a0, 1"), word("xori a1, a1, 5"));
-    for (name, value) in [("s0", NEAR), ("s1", FAR), ("s2", CODE + 96), ("s3", first), ("s4", second)] {
+    for (name, value) in
+        [("s0", NEAR), ("s1", FAR), ("s2", CODE + 96), ("s3", first), ("s4", second)]
+    {
         hart.set(model.slot(name).unwrap(), value);
     }
     let platform = Capricious { random: random.fork(), deadline: Tick(100) };
@@ -108,7 +134,8 @@ fn triggers(model: &Model, random: &mut Rng) -> Triggers {
         match random.u8(..5) {
             0 => triggers.breakpoints.push(Breakpoint::at(address)),
             1 => {
-                let condition = Some(model.slot_info(slot).leaf.truncate(2).equal(Term::constant(2, 1)));
+                let condition =
+                    Some(model.slot_info(slot).leaf.truncate(2).equal(Term::constant(2, 1)));
                 triggers.breakpoints.push(Breakpoint { address, condition });
             }
             2 => triggers.registers.push(slot),
@@ -179,7 +206,8 @@ fn an_endless_loop_is_cancelled() {
 
 #[test]
 fn a_guest_that_touches_too_much_halts_before_the_store() {
-    let mut machine = fast_machine(&["lui a1, 0x100", "add a0, a0, a1", "sw a1, 0(a0)", "jal zero, -8"]);
+    let mut machine =
+        fast_machine(&["lui a1, 0x100", "add a0, a0, a1", "sw a1, 0(a0)", "jal zero, -8"]);
     machine.compile_after(1);
     for _ in 0..2 {
         let stop = machine.run_to(Tick::MAX, &Triggers::default(), &Control::default());
@@ -198,7 +226,8 @@ fn pages_that_fight_over_one_tlb_entry_are_spread_out() {
 
 #[test]
 fn the_last_hit_of_an_interval_is_found() {
-    let mut machine = fast_machine(&["addi a0, a0, 1", "srli a1, a0, 12", "sw a1, 0(zero)", "jal zero, -12"]);
+    let mut machine =
+        fast_machine(&["addi a0, a0, 1", "srli a1, a0, 12", "sw a1, 0(zero)", "jal zero, -12"]);
     let watch = Watch { address: 0, length: 4, kind: WatchKind::Change };
     let triggers = Triggers { watches: vec![watch], ..Triggers::default() };
     let last = machine.last_hit(Tick(100_000), &triggers, &Control::default(), &mut |_, _| true);

@@ -7,8 +7,8 @@
 use super::pages::ZEROS;
 use super::{Backing, Memory, PAGE_BYTES, PAGE_SIZE};
 use std::ops::{Range, RangeInclusive};
-use std::sync::Arc;
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 /// Past this many changes it is cheaper to start afresh than to go through them.

@@ -107,12 +107,15 @@ impl Pages {
         self.chunks.get(&(number / CHUNK_PAGES))?.pages[(number % CHUNK_PAGES) as usize].as_ref()
     }
 
-    fn entry<'a>(chunks: &'a mut Arc<Chunks>, ledger: &Arc<AtomicU64>, number: u64) -> &'a mut Option<Arc<Page>> {
-        let chunk =
-            Arc::make_mut(chunks).entry(number / CHUNK_PAGES).or_insert_with(|| {
-                let pages = [const { None }; CHUNK_PAGES as usize];
-                Arc::new(Chunk { pages, _charge: Charge::against(ledger) })
-            });
+    fn entry<'a>(
+        chunks: &'a mut Arc<Chunks>,
+        ledger: &Arc<AtomicU64>,
+        number: u64,
+    ) -> &'a mut Option<Arc<Page>> {
+        let chunk = Arc::make_mut(chunks).entry(number / CHUNK_PAGES).or_insert_with(|| {
+            let pages = [const { None }; CHUNK_PAGES as usize];
+            Arc::new(Chunk { pages, _charge: Charge::against(ledger) })
+        });
         &mut Arc::make_mut(chunk).pages[(number % CHUNK_PAGES) as usize]
     }
 
@@ -136,7 +139,9 @@ impl Pages {
         for index in self.chunks.keys().chain(only_other) {
             let chunks = [self, other].map(|pages| pages.chunks.get(index));
             if chunks[0].map(Arc::as_ptr) != chunks[1].map(Arc::as_ptr) {
-                let page = |side: usize, at: u64| chunks[side]?.pages[at as usize].as_ref().map(Arc::as_ptr);
+                let page = |side: usize, at: u64| {
+                    chunks[side]?.pages[at as usize].as_ref().map(Arc::as_ptr)
+                };
                 let differing = (0..CHUNK_PAGES).filter(|&at| page(0, at) != page(1, at));
                 differing.for_each(|at| found(index * CHUNK_PAGES + at));
             }

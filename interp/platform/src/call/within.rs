@@ -29,15 +29,20 @@ impl CallLayout {
             segment.address = claim(segment.size);
             segment.physical = segment.address;
         }
-        layout.thread_pointer = program.tls.map_or(0, |_| layout.image[storage].address + THREAD_CONTROL_BYTES);
+        layout.thread_pointer =
+            program.tls.map_or(0, |_| layout.image[storage].address + THREAD_CONTROL_BYTES);
         for (buffer, segment) in layout.buffers.iter_mut().zip(&layout.image[storage + 1..]) {
             buffer.address = segment.address;
-            layout.arguments[buffer.parameter] = Term::word(segment.address).truncate(layout.arguments[buffer.parameter].width());
+            layout.arguments[buffer.parameter] =
+                Term::word(segment.address).truncate(layout.arguments[buffer.parameter].width());
         }
         let passed = layout.given_state().stack.len() as u64 * 8 + ALIGNMENT;
         let bottom = claim(0);
         if room.end.saturating_sub(bottom) < passed + LEAST_STACK {
-            return Err(LaunchError::NoRoom { file: program.name.clone(), what: "a stack in the target's RAM" });
+            return Err(LaunchError::NoRoom {
+                file: program.name.clone(),
+                what: "a stack in the target's RAM",
+            });
         }
         layout.stack = bottom.max(room.end.saturating_sub(STACK_BYTES))..room.end;
         layout.stack_pointer = (room.end - passed) & !15;

@@ -117,7 +117,9 @@ impl Kernel<'_, '_> {
                     Err(error) => Ok(Err(error.into())),
                 })
             }
-            Source::Stream(_) if let Some(bytes) = self.guest.journal.given_input(position, length) => {
+            Source::Stream(_)
+                if let Some(bytes) = self.guest.journal.given_input(position, length) =>
+            {
                 self.ask(|_, _| Ok(Blob(bytes)))
             }
             Source::Stream(_) => self.ask_patiently(|host, _, patience| {

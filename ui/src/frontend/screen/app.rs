@@ -124,7 +124,9 @@ impl App {
         };
         match (pane, &self.page) {
             (Pane::Commands, _) => self.transcript.sheet(),
-            (Pane::Page, Some(page)) => Sheet::new(page.rows.len(), None, |index| page.rows[index].clone()),
+            (Pane::Page, Some(page)) => {
+                Sheet::new(page.rows.len(), None, |index| page.rows[index].clone())
+            }
             _ => pane.sheet(scene).unwrap_or_else(|| Sheet::of(Vec::new(), None)),
         }
     }
@@ -148,7 +150,10 @@ impl App {
     pub fn submit(&mut self, line: &str) {
         self.page = None;
         if let Some((text, command)) = self.typist.read(line) {
-            self.waiting.push_back(Request { text: Some(text), command: command.map_err(|error| error.to_string()) });
+            self.waiting.push_back(Request {
+                text: Some(text),
+                command: command.map_err(|error| error.to_string()),
+            });
             self.start_next();
         }
     }
@@ -218,10 +223,15 @@ impl App {
         };
         let room = self.plan.area_of(Pane::Commands).unwrap_or_default();
         let columns = usize::from(room.width).max(1);
-        let needed: usize = text.lines().map(|line| text_width(line).div_ceil(columns).max(1)).sum();
-        let is_table = text.lines().count() > 1 && text.lines().any(|line| line.trim_start().contains("  ") && text_width(line) > columns);
+        let needed: usize =
+            text.lines().map(|line| text_width(line).div_ceil(columns).max(1)).sum();
+        let is_table = text.lines().count() > 1
+            && text
+                .lines()
+                .any(|line| line.trim_start().contains("  ") && text_width(line) > columns);
         // Watches come with every stop, and must not hide the code.
-        let is_routine = matches!(reply, Reply::Moved(stop) if stop.notes.len() <= self.view.watches.len() + 1);
+        let is_routine =
+            matches!(reply, Reply::Moved(stop) if stop.notes.len() <= self.view.watches.len() + 1);
         self.page = None;
         if !is_routine && (is_table || needed >= usize::from(room.height).max(2)) {
             self.open_page(command, text.lines().map(reply_row).collect());
@@ -246,7 +256,10 @@ impl App {
         let view = &self.view;
         let selected = |view: &View| view.backtrace.iter().position(|frame| frame.selected);
         let sail_line = |view: &View| view.sail.as_ref().map(|sail| sail.source.current);
-        if old.position != view.position || selected(&old) != selected(view) || sail_line(&old) != sail_line(view) {
+        if old.position != view.position
+            || selected(&old) != selected(view)
+            || sail_line(&old) != sail_line(view)
+        {
             for window in self.windows.values_mut() {
                 (window.chosen, window.is_adrift) = (None, false);
             }
@@ -265,10 +278,14 @@ impl App {
     /// The disassembly is a new stretch around each pc. The same address stays on the same line.
     fn hold_code_still(&mut self, old: &View) {
         let window = self.windows.entry(Pane::Machine).or_default();
-        let identity = |&(instruction, label): &(&strata_session::view::InstructionRow, Option<&str>)| (instruction.address, label.is_some());
+        let identity =
+            |&(instruction, label): &(&strata_session::view::InstructionRow, Option<&str>)| {
+                (instruction.address, label.is_some())
+            };
         let top = machine_rows(old).get(window.top).map(identity);
         let rows = machine_rows(&self.view);
-        window.top = rows.iter().position(|row| Some(identity(row)) == top).unwrap_or(rows.len() * 2);
+        window.top =
+            rows.iter().position(|row| Some(identity(row)) == top).unwrap_or(rows.len() * 2);
     }
 
     fn newsworthy_pane(&self, old: &View) -> Option<Pane> {

@@ -30,7 +30,9 @@ pub fn header(view: &View) -> Spans {
     if position.substep > 0 {
         moment += &format!(".{}", position.substep);
     }
-    for (name, number) in [("segment", position.segment), ("branch", position.branch), ("hart", position.hart)] {
+    for (name, number) in
+        [("segment", position.segment), ("branch", position.branch), ("hart", position.hart)]
+    {
         if number != 0 {
             moment += &format!(", {name} {number}");
         }
@@ -78,14 +80,23 @@ impl App {
 /// Progress, completions, the usage of what is being typed, or else the keys.
 pub fn key_bar(app: &App, width: u16) -> Spans {
     let typed = app.line.halves().0.split_whitespace().next().filter(|_| app.focus == Focus::Line);
-    let is_named = |spec: &&CommandSpec| typed.is_some_and(|word| spec.name == word || spec.aliases.contains(&word));
+    let is_named = |spec: &&CommandSpec| {
+        typed.is_some_and(|word| spec.name == word || spec.aliases.contains(&word))
+    };
     if let Some(offer) = &app.line.offer {
         candidates(offer, width)
     } else if let Some(running) = app.running.as_ref().filter(|_| app.has_run_long()) {
         let (elapsed, control) = (running.since.elapsed(), &app.link.control);
-        let doing = if control.is_cancelled() { "stopping".into() } else { describe_progress(control.progress()) };
+        let doing = if control.is_cancelled() {
+            "stopping".into()
+        } else {
+            describe_progress(control.progress())
+        };
         vec![
-            span(format!("{} ", SPINNER[(elapsed.as_millis() / 80) as usize % SPINNER.len()]), theme::ACCENT),
+            span(
+                format!("{} ", SPINNER[(elapsed.as_millis() / 80) as usize % SPINNER.len()]),
+                theme::ACCENT,
+            ),
             span("Ctrl-C", theme::ACCENT),
             span(" stops  ", theme::PLAIN),
             span(format!("{doing}  {:.1} s", elapsed.as_secs_f64()), theme::STRONG),
@@ -99,7 +110,9 @@ pub fn key_bar(app: &App, width: u16) -> Spans {
 
 fn candidates(Offer { candidates, taken, .. }: &Offer, width: u16) -> Spans {
     let up_to_taken = &candidates[..=taken.unwrap_or(0)];
-    let is_too_long = |first: &usize| up_to_taken[*first..].iter().map(|word| text_width(word) + 1).sum::<usize>() > width.into();
+    let is_too_long = |first: &usize| {
+        up_to_taken[*first..].iter().map(|word| text_width(word) + 1).sum::<usize>() > width.into()
+    };
     let skipped = (0..up_to_taken.len() - 1).take_while(is_too_long).count();
     let words = candidates.iter().enumerate().skip(skipped);
     let style = |index| if Some(index) == *taken { theme::CHOSEN } else { theme::PLAIN };
@@ -112,7 +125,8 @@ fn keys_that_apply(app: &App, width: u16) -> Spans {
     let (view, row, scopes) = (&app.view, app.chosen_row().unwrap_or_default(), app.scopes());
     let stratum = view.position.stratum;
     let has_counterexample = view.proof.as_ref().is_some_and(|proof| proof.has_counterexample);
-    let has_stratum_above = stratum == Stratum::Sail || stratum == Stratum::Machine && view.source.is_some();
+    let has_stratum_above =
+        stratum == Stratum::Sail || stratum == Stratum::Machine && view.source.is_some();
     let has_page = scopes.contains(&Scope::Page);
     let wanted = [
         (Help, !has_page),
@@ -141,7 +155,10 @@ fn keys_that_apply(app: &App, width: u16) -> Spans {
     ];
     let (mut spans, mut room) = (Vec::new(), usize::from(width));
     for (action, _) in wanted.into_iter().filter(|&(_, applies)| applies) {
-        let Some(binding) = keys::applicable(&scopes).find(|binding| binding.action == action) else { continue };
+        let Some(binding) = keys::applicable(&scopes).find(|binding| binding.action == action)
+        else {
+            continue;
+        };
         let command = match action {
             Activate => row.enter.as_deref(),
             Toggle => row.toggle.as_deref(),
@@ -150,7 +167,11 @@ fn keys_that_apply(app: &App, width: u16) -> Spans {
         let (key, does) = (first_word(binding.keys), command.map_or(binding.does, first_word));
         let Some(left) = room.checked_sub(text_width(key) + 1 + text_width(does)) else { break };
         room = left.saturating_sub(2);
-        spans.extend([span(if spans.is_empty() { "" } else { "  " }, theme::PLAIN), span(key, theme::ACCENT), span(format!(" {does}"), theme::PLAIN)]);
+        spans.extend([
+            span(if spans.is_empty() { "" } else { "  " }, theme::PLAIN),
+            span(key, theme::ACCENT),
+            span(format!(" {does}"), theme::PLAIN),
+        ]);
     }
     spans
 }
@@ -161,10 +182,15 @@ fn first_word(text: &str) -> &str {
 
 /// Every key and every command.
 pub fn help(keys_first: bool) -> Vec<Row> {
-    let heading = |text: &str| [Row::default(), Row::new(Vec::new(), vec![span(text, theme::STRONG)])];
-    let entry = |name: String, does: &str| Row::wrapped(vec![span(name, theme::ACCENT)], vec![span(does, theme::PLAIN)]);
+    let heading =
+        |text: &str| [Row::default(), Row::new(Vec::new(), vec![span(text, theme::STRONG)])];
+    let entry = |name: String, does: &str| {
+        Row::wrapped(vec![span(name, theme::ACCENT)], vec![span(does, theme::PLAIN)])
+    };
     let mut keys = vec![Row::default(), Row::wrapped(Vec::new(), vec![span(LEGEND, theme::PLAIN)])];
-    for scope in [Scope::EmptyLine, Scope::Line, Scope::Anywhere, Scope::Away, Scope::Pane, Scope::Timeline] {
+    for scope in
+        [Scope::EmptyLine, Scope::Line, Scope::Anywhere, Scope::Away, Scope::Pane, Scope::Timeline]
+    {
         keys.extend(heading(scope.heading()));
         let bindings = BINDINGS.iter().filter(|binding| binding.scope == scope);
         keys.extend(bindings.map(|binding| entry(format!("  {:11}", binding.keys), binding.does)));

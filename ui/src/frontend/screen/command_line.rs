@@ -67,7 +67,8 @@ impl CommandLine {
         let next = after.ceil_char_boundary(1);
         let is_word = char::is_alphanumeric;
         let word_start = before.trim_end_matches(|c| !is_word(c)).trim_end_matches(is_word).len();
-        let word_end = after.len() - after.trim_start_matches(|c| !is_word(c)).trim_start_matches(is_word).len();
+        let word_end = after.len()
+            - after.trim_start_matches(|c| !is_word(c)).trim_start_matches(is_word).len();
         let argument_start = before.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len();
         match (key.modifiers - KeyModifiers::SHIFT, key.code) {
             (_, Up) | (CONTROL, Char('p')) => return self.recall(true),
@@ -103,7 +104,8 @@ impl CommandLine {
     fn recall(&mut self, older: bool) {
         let (recall, shown) = (self.recall.take(), self.clear());
         let lines = self.history.lines();
-        let Recall { typed, index } = recall.unwrap_or(Recall { typed: shown.clone(), index: lines.len() });
+        let Recall { typed, index } =
+            recall.unwrap_or(Recall { typed: shown.clone(), index: lines.len() });
         let fits = |at: &usize| lines[*at].starts_with(&typed) && lines[*at] != shown;
         let index = match older {
             true => (0..index).rfind(fits).unwrap_or(index),

@@ -40,7 +40,8 @@ fn arrange(app: &mut App, area: Rect) {
     let had_view = focused.is_some() && focused == app.plan.view;
     app.plan = Plan::new(area, &app.view, app.tab, focused.filter(|_| app.is_zoomed));
     if focused.is_some_and(|pane| app.plan.area_of(pane).is_none()) {
-        let heir = if had_view { app.plan.view } else { app.plan.panes.first().map(|&(pane, _)| pane) };
+        let heir =
+            if had_view { app.plan.view } else { app.plan.panes.first().map(|&(pane, _)| pane) };
         (app.focus, app.is_zoomed) = (heir.map_or(Focus::Line, Focus::Pane), false);
     }
     app.drawn.clear();
@@ -99,7 +100,8 @@ fn draw_tabs(app: &mut App, shown: Pane, area: Rect, buffer: &mut Buffer) {
     let mut free = draw_title(area, Vec::new(), buffer);
     for (pane, name) in tabs {
         let tab = match pane == shown {
-            true => name_span(&name, false, app.focus == Focus::Pane(pane)).patch_style(theme::PLAIN.underlined()),
+            true => name_span(&name, false, app.focus == Focus::Pane(pane))
+                .patch_style(theme::PLAIN.underlined()),
             false => span(format!(" {name} "), theme::FAINT),
         };
         let rest = paint::write(buffer, free, &[tab]);
@@ -123,7 +125,12 @@ fn draw_page(app: &mut App, buffer: &mut Buffer) {
     let (Some(page), body) = (&app.page, app.plan.body) else { return };
     let height = |row: &super::pane::Row| row.height(body.width);
     let needed: usize = page.rows.iter().take(body.height.into()).map(height).sum();
-    let tops = app.plan.area_of(Pane::Commands).into_iter().chain([app.plan.timeline, body]).map(|area| area.y);
+    let tops = app
+        .plan
+        .area_of(Pane::Commands)
+        .into_iter()
+        .chain([app.plan.timeline, body])
+        .map(|area| area.y);
     let fits = |&top: &u16| top >= body.y && usize::from(body.bottom() - top) > needed;
     let lowest = tops.filter(fits).max().filter(|&top| top > body.y);
     let top = lowest.unwrap_or(body.bottom() - (needed + 1).min(body.height.into()) as u16);
@@ -133,7 +140,9 @@ fn draw_page(app: &mut App, buffer: &mut Buffer) {
     paint::fill(buffer, area, ' ', theme::PLAIN);
     app.plan.panes.push((Pane::Page, area));
     draw_rows(app, Pane::Page, below_title(area), buffer);
-    let (first, last) = (app.window(Pane::Page).top + 1, app.drawn.last().map_or(0, |(_, line)| line.row + 1));
-    let extent = (first > 1 || last < length).then(|| span(format!("lines {first}-{last} of {length} "), theme::FAINT));
+    let (first, last) =
+        (app.window(Pane::Page).top + 1, app.drawn.last().map_or(0, |(_, line)| line.row + 1));
+    let extent = (first > 1 || last < length)
+        .then(|| span(format!("lines {first}-{last} of {length} "), theme::FAINT));
     draw_title(area, [title].into_iter().chain(extent).collect(), buffer);
 }

@@ -59,7 +59,8 @@ impl Highlighter {
             let from = marked.start.clamp(start, end);
             let to = marked.end.clamp(from, end);
             let style = base.patch(style);
-            let parts = [(start..from, style), (from..to, base.patch(theme::CHOSEN)), (to..end, style)];
+            let parts =
+                [(start..from, style), (from..to, base.patch(theme::CHOSEN)), (to..end, style)];
             let parts = parts.into_iter().filter(|(part, _)| !part.is_empty());
             spans.extend(parts.map(|(part, style)| span(&line[part], style)));
             start = end;
@@ -76,7 +77,9 @@ impl Highlighter {
             let end = text.find(close);
             self.in_comment = end.is_none();
             (end.map_or(text.len(), |end| end + close.len()), theme::COMMENT)
-        } else if text.starts_with("//") || is_tril && (text.starts_with(';') || starts_line && text.starts_with('#')) {
+        } else if text.starts_with("//")
+            || is_tril && (text.starts_with(';') || starts_line && text.starts_with('#'))
+        {
             (text.len(), theme::COMMENT)
         } else if let Some(quoted) = text.strip_prefix('"') {
             let mut is_escaped = false;

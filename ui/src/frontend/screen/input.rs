@@ -1,6 +1,8 @@
 //! What keys, the mouse and pastes do.
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind,
+};
 use ratatui::layout::Position;
 
 use super::app::{App, Focus, Wish};
@@ -65,7 +67,8 @@ impl App {
             Action::Command(text) => self.submit(text),
             Action::Submit => {
                 let line = self.line.accept();
-                if matches!(line.parse(), Ok(strata_session::Command::Quit)) && self.has_run_long() {
+                if matches!(line.parse(), Ok(strata_session::Command::Quit)) && self.has_run_long()
+                {
                     self.interrupt();
                 }
                 self.submit(&line);
@@ -186,7 +189,8 @@ impl App {
 
     fn point(&mut self, MouseEvent { kind, column, row, .. }: MouseEvent) {
         let at = Position::new(column, row);
-        let pane = self.plan.panes.iter().rfind(|(_, area)| area.contains(at)).map(|&(pane, _)| pane);
+        let pane =
+            self.plan.panes.iter().rfind(|(_, area)| area.contains(at)).map(|&(pane, _)| pane);
         let is_on_timeline = pane.is_none() && self.plan.timeline.contains(at);
         let wheel = if kind == MouseEventKind::ScrollUp { -1 } else { 1 };
         match (kind, pane) {
@@ -204,7 +208,9 @@ impl App {
                     None => self.focus_on(Focus::Line),
                 }
             }
-            (MouseEventKind::Drag(MouseButton::Left), _) if self.is_dragging => self.scrub_to(column),
+            (MouseEventKind::Drag(MouseButton::Left), _) if self.is_dragging => {
+                self.scrub_to(column)
+            }
             _ => {}
         }
     }
@@ -227,7 +233,8 @@ impl App {
         if pane == Pane::Commands {
             return self.focus_on(Focus::Line);
         }
-        let line = self.drawn.iter().find(|(owner, drawn)| *owner == pane && drawn.area.contains(at));
+        let line =
+            self.drawn.iter().find(|(owner, drawn)| *owner == pane && drawn.area.contains(at));
         let line = line.map(|(_, drawn)| (drawn.row, at.x < drawn.area.x + 2));
         if let Some((row, true)) = line.filter(|_| matches!(pane, Pane::Source | Pane::Machine)) {
             let toggle = self.sheet(pane).row(row).and_then(|row| row.toggle);

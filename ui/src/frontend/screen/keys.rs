@@ -168,7 +168,9 @@ pub fn action(key: KeyEvent, scopes: &[Scope]) -> Option<Action> {
 fn name(KeyEvent { code, modifiers, .. }: KeyEvent) -> Option<String> {
     Some(match code {
         _ if modifiers.contains(KeyModifiers::ALT) => return None,
-        KeyCode::Char(letter) if modifiers.contains(KeyModifiers::CONTROL) => format!("Ctrl-{}", letter.to_ascii_uppercase()),
+        KeyCode::Char(letter) if modifiers.contains(KeyModifiers::CONTROL) => {
+            format!("Ctrl-{}", letter.to_ascii_uppercase())
+        }
         KeyCode::Char(' ') => "Space".into(),
         KeyCode::Char(character) => character.into(),
         // Some terminals report a shifted function key as the twelfth after it.

@@ -32,21 +32,29 @@ pub struct Plan {
 impl Plan {
     pub fn new(area: Rect, view: &View, wanted: Pane, zoomed: Option<Pane>) -> Self {
         use Constraint::{Fill, Length};
-        let [header, body, line, keys] = Layout::vertical([Length(1), Fill(1), Length(1), Length(1)]).areas(area);
+        let [header, body, line, keys] =
+            Layout::vertical([Length(1), Fill(1), Length(1), Length(1)]).areas(area);
         let has_sidebar = area.width >= ROOM_FOR_SIDEBAR.0 && area.height >= ROOM_FOR_SIDEBAR.1;
         let [main, sidebar] = match has_sidebar {
             true => Layout::horizontal([Fill(1), Length(REGISTERS_WIDTH)]).spacing(1).areas(body),
             false => [body, Rect::ZERO],
         };
         let timeline_rows = if area.height >= 30 { 3 } else { 2 };
-        let [upper, timeline, lower] = Layout::vertical([Fill(3), Length(timeline_rows), Fill(2)]).areas(main);
+        let [upper, timeline, lower] =
+            Layout::vertical([Fill(3), Length(timeline_rows), Fill(2)]).areas(main);
 
         let mut panes = side_by_side(upper, &upper_panes(view));
-        let has_room = [(Pane::Variables, ROOM_FOR_VARIABLES), (Pane::Registers, ROOM_FOR_REGISTERS)];
-        let pinned = has_room.into_iter().filter(|&(_, room)| area.width >= room).map(|(pane, _)| pane);
+        let has_room =
+            [(Pane::Variables, ROOM_FOR_VARIABLES), (Pane::Registers, ROOM_FOR_REGISTERS)];
+        let pinned =
+            has_room.into_iter().filter(|&(_, room)| area.width >= room).map(|(pane, _)| pane);
         let pinned: Vec<_> = pinned.collect();
-        let is_placed = |pane: &Pane| pinned.contains(pane) || panes.iter().any(|(placed, _)| placed == pane);
-        let tabs: Vec<_> = Pane::VIEWS.into_iter().filter(|pane| pane.exists_in(view) && !is_placed(pane)).collect();
+        let is_placed =
+            |pane: &Pane| pinned.contains(pane) || panes.iter().any(|(placed, _)| placed == pane);
+        let tabs: Vec<_> = Pane::VIEWS
+            .into_iter()
+            .filter(|pane| pane.exists_in(view) && !is_placed(pane))
+            .collect();
         let shown = if tabs.contains(&wanted) { wanted } else { tabs[0] };
 
         let mut below = vec![(Pane::Commands, Fill(5)), (shown, Fill(4))];

@@ -43,7 +43,8 @@ pub fn glyphs(spans: &[Span]) -> Vec<Glyph> {
             };
             // Terminals disagree on how marks of no width combine, so those are left out.
             if let Some(width @ 1..) = character.width() {
-                glyphs.extend(std::iter::repeat_n(Glyph { character, width, style: *style }, count));
+                glyphs
+                    .extend(std::iter::repeat_n(Glyph { character, width, style: *style }, count));
                 column += width * count;
             }
         }

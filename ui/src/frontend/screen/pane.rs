@@ -115,7 +115,11 @@ struct Shaped {
 
 impl Shaped {
     fn new(row: &Row) -> Self {
-        Self { margin: paint::glyphs(&row.margin), body: paint::glyphs(&row.body), wraps: row.wraps }
+        Self {
+            margin: paint::glyphs(&row.margin),
+            body: paint::glyphs(&row.body),
+            wraps: row.wraps,
+        }
     }
 
     fn hang(&self, columns: usize) -> usize {
@@ -124,7 +128,11 @@ impl Shaped {
 
     fn pieces(&self, width: u16) -> Vec<&[Glyph]> {
         let columns = usize::from(width).saturating_sub(paint::width(&self.margin));
-        if self.wraps { paint::wrap(&self.body, columns, self.hang(columns)) } else { vec![&self.body] }
+        if self.wraps {
+            paint::wrap(&self.body, columns, self.hang(columns))
+        } else {
+            vec![&self.body]
+        }
     }
 }
 
@@ -145,12 +153,20 @@ impl Window {
     }
 
     /// Draws the rows in sight, and the cursor if the pane has the keys.
-    pub fn draw(&mut self, sheet: &Sheet, area: Rect, has_cursor: bool, buffer: &mut Buffer) -> Vec<Drawn> {
+    pub fn draw(
+        &mut self,
+        sheet: &Sheet,
+        area: Rect,
+        has_cursor: bool,
+        buffer: &mut Buffer,
+    ) -> Vec<Drawn> {
         let height = usize::from(area.height);
-        let followed = self.chosen.or(sheet.current).filter(|&row| !self.is_adrift && row < sheet.length);
+        let followed =
+            self.chosen.or(sheet.current).filter(|&row| !self.is_adrift && row < sheet.length);
         self.bring_into_sight(followed, height);
         // Wrapped rows push the last ones out, so the window may have to go further than by count.
-        let needed = followed.or((self.top + height > sheet.length).then(|| sheet.length.saturating_sub(1)));
+        let needed =
+            followed.or((self.top + height > sheet.length).then(|| sheet.length.saturating_sub(1)));
         let furthest = self.top;
         self.top = self.top.min(sheet.length.saturating_sub(height));
         let rows = (sheet.rows)(self.top..sheet.length.min(self.top + 2 * height));
@@ -193,6 +209,7 @@ impl Window {
         if row + slack < self.top || row >= self.top + height + slack {
             self.top = row.saturating_sub(height / 3);
         }
-        self.top = self.top.max((row + slack + 1).saturating_sub(height)).min(row.saturating_sub(slack));
+        self.top =
+            self.top.max((row + slack + 1).saturating_sub(height)).min(row.saturating_sub(slack));
     }
 }

@@ -46,7 +46,10 @@ fn proportion(part: u64, whole: u64, scale: u64) -> u64 {
 /// What follows the name in the title.
 pub fn caption(timeline: &TimelineView, now: u64) -> Spans {
     let so_far = if timeline.finished { "" } else { " so far" };
-    let mut spans = vec![span(format!("{} of {}{so_far} ", HumanCount(now), HumanCount(timeline.end.max(now))), theme::PLAIN)];
+    let mut spans = vec![span(
+        format!("{} of {}{so_far} ", HumanCount(now), HumanCount(timeline.end.max(now))),
+        theme::PLAIN,
+    )];
     let marks = timeline.marks.iter().filter(|mark| mark.tick == now);
     spans.extend(marks.map(|mark| {
         let (symbol, style) = look(mark.kind);
@@ -66,7 +69,8 @@ fn look(kind: MarkKind) -> (char, ratatui::style::Style) {
 /// Bars on the first row and marks on the last, which may be the same.
 pub fn draw(timeline: &TimelineView, now: u64, area: Rect, buffer: &mut Buffer) {
     let scale = Scale::new(timeline, area);
-    let cell = |column: u16, row: u16| Rect { x: area.x + column, width: 1, ..paint::row(area, row) };
+    let cell =
+        |column: u16, row: u16| Rect { x: area.x + column, width: 1, ..paint::row(area, row) };
     let depths = timeline.depth.iter().map(|&(_, depth)| depth);
     let shallowest = depths.clone().min().unwrap_or(0);
     let span = (depths.max().unwrap_or(0) - shallowest).max(BARS.len() as u32 - 1);
@@ -82,8 +86,11 @@ pub fn draw(timeline: &TimelineView, now: u64, area: Rect, buffer: &mut Buffer) 
     }
     let marks = timeline.marks.iter().map(|mark| (mark.tick, look(mark.kind)));
     // A bookmark was put there on purpose, so a trap in the same column does not hide it.
-    let (bookmarks, others): (Vec<_>, Vec<_>) = marks.partition(|(_, mark)| *mark == look(MarkKind::Bookmark));
-    for (tick, (symbol, style)) in others.into_iter().chain(bookmarks).chain([(now, ('▲', theme::STRONG))]) {
+    let (bookmarks, others): (Vec<_>, Vec<_>) =
+        marks.partition(|(_, mark)| *mark == look(MarkKind::Bookmark));
+    for (tick, (symbol, style)) in
+        others.into_iter().chain(bookmarks).chain([(now, ('▲', theme::STRONG))])
+    {
         paint::fill(buffer, cell(scale.column(tick), area.height.saturating_sub(1)), symbol, style);
     }
 }

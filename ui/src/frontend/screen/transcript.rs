@@ -67,8 +67,10 @@ impl Transcript {
             self.remark(&format!("({dropped_bytes} bytes of output are not shown)"));
         }
         for line in kept {
-            let start = self.lines.pop_back_if(|_| self.is_open).map_or(String::new(), |(_, text)| text);
-            let text = start + line.strip_suffix('\n').map_or(*line, |line| line.trim_end_matches('\r'));
+            let start =
+                self.lines.pop_back_if(|_| self.is_open).map_or(String::new(), |(_, text)| text);
+            let text =
+                start + line.strip_suffix('\n').map_or(*line, |line| line.trim_end_matches('\r'));
             self.push(Kind::Output, &text);
             self.is_open = !line.ends_with('\n');
         }

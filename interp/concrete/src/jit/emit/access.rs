@@ -86,7 +86,13 @@ impl Emitter<'_, '_> {
     }
 
     /// The address less a tag, and whether that leaves the access within the page.
-    fn offset_under(&mut self, entry: Entry, tags: usize, address: Word, length: u64) -> (Value, Word) {
+    fn offset_under(
+        &mut self,
+        entry: Entry,
+        tags: usize,
+        address: Word,
+        length: u64,
+    ) -> (Value, Word) {
         let (address, tag) = (self.integer(address), self.field(entry, tags));
         let offset = self.builder.ins().isub(address, tag);
         let last = self.constant(PAGE_SIZE - length);

@@ -191,7 +191,13 @@ impl Emitter<'_, '_> {
     }
 
     /// Usable for a magnitude that fits the signed type, and for an unsigned one no minus sign.
-    fn whole(&mut self, from: Format, to: Integer, rounding: Rounding, operand: Word) -> Option<Attempt> {
+    fn whole(
+        &mut self,
+        from: Format,
+        to: Integer,
+        rounding: Rounding,
+        operand: Word,
+    ) -> Option<Attempt> {
         let value = self.operand(from, operand)?;
         let value = match rounding {
             Rounding::TowardZero => value,
@@ -201,7 +207,8 @@ impl Emitter<'_, '_> {
             Rounding::Up => self.builder.ins().ceil(value),
             _ => return None,
         };
-        let operand = if from == Format::Double { Word::Double(value) } else { Word::Single(value, 0) };
+        let operand =
+            if from == Format::Double { Word::Double(value) } else { Word::Single(value, 0) };
         let whole = Word::Integer(self.builder.ins().fcvt_to_sint_sat(I64, value));
         let result = self.binary(Binary::And, whole, Word::Known(u64::MAX >> (64 - to.width())));
         let bias = (1 << (from.exponent_bits() - 1)) - 1;

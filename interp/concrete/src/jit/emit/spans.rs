@@ -25,7 +25,10 @@ pub struct Span {
 impl Span {
     /// How far into the span the instruction's access is, if it is a member.
     pub fn place_of(&self, pc: u64) -> Option<i64> {
-        self.members.iter().find(|member| member.0 == pc).map(|member| member.1 - self.offsets.start)
+        self.members
+            .iter()
+            .find(|member| member.0 == pc)
+            .map(|member| member.1 - self.offsets.start)
     }
 }
 
@@ -37,7 +40,9 @@ pub fn of_block(code: &Code, checks: &Checks) -> Vec<Span> {
         let (pc, template) = (instruction.pc, &instruction.template);
         let resolve = |Relative { slot, offset }| {
             let known = values.iter().rfind(|value| value.0 == slot);
-            known.map_or(((slot, 0), offset.into()), |&(_, base, own)| (base, own + i64::from(offset)))
+            known.map_or(((slot, 0), offset.into()), |&(_, base, own)| {
+                (base, own + i64::from(offset))
+            })
         };
         if let Some(place) = template.only_access().filter(|_| !checks.careful.contains(&pc))
             && let Some((base, start)) = place.relative.map(resolve)

@@ -62,9 +62,10 @@ impl Template {
             summary.writes.iter().map(|&(slot, it)| Some((slot.0, lowering.unsigned(it)?)));
         let template = Self {
             writes: writes.collect::<Option<_>>()?,
-            displacement: summary.writes.iter().find_map(|&(slot, value)| {
-                Some((slot.0, lowering.relative(value)?))
-            }),
+            displacement: summary
+                .writes
+                .iter()
+                .find_map(|&(slot, value)| Some((slot.0, lowering.relative(value)?))),
             guard: lowering.unsigned(guard)?,
             next_pc: lowering.next_pc(summary.next_pc)?,
             accrual: lowering.accrual(summary, &parts),
@@ -111,7 +112,8 @@ impl<'a> Lowering<'a> {
 
     fn place(&mut self, address: Term, size: u32, class: Class) -> Option<Place> {
         let narrow = if address.op() == Op::ZeroExtend { address.args()[0] } else { address };
-        let (relative, size) = (self.relative(narrow), [1, 2, 4, 8].into_iter().find(|&it| u32::from(it) == size)?);
+        let (relative, size) =
+            (self.relative(narrow), [1, 2, 4, 8].into_iter().find(|&it| u32::from(it) == size)?);
         Some(Place { address: self.unsigned(address)?, relative, size, class })
     }
 

@@ -56,7 +56,13 @@ pub fn source<'a>(source: &'a SourceView, steps: bool, scene: Scene<'a>) -> Shee
     Sheet { length: source.lines.len(), current: followed, rows: Box::new(rows) }
 }
 
-fn source_row(source: &SourceView, index: usize, steps: bool, scene: Scene, highlighter: &mut Highlighter) -> Row {
+fn source_row(
+    source: &SourceView,
+    index: usize,
+    steps: bool,
+    scene: Scene,
+    highlighter: &mut Highlighter,
+) -> Row {
     let (line, text) = (index as u32 + 1, clipped(&source.lines[index]));
     let is_program = matches!(source.language, Language::C | Language::Tril);
     let marks = Marks {
@@ -68,8 +74,11 @@ fn source_row(source: &SourceView, index: usize, steps: bool, scene: Scene, high
     };
     // Of an expression that goes on for lines, only the first is marked, or it would fill the pane.
     let expression = source.span.as_ref().filter(|span| steps && span.start.0 == line);
-    let marked = expression.map_or(0..0, |span| span.start.1..if span.end.0 == line { span.end.1 } else { text.len() });
-    let mut body = highlighter.line(text, if marks.current { theme::STRONG } else { theme::PLAIN }, marked);
+    let marked = expression.map_or(0..0, |span| {
+        span.start.1..if span.end.0 == line { span.end.1 } else { text.len() }
+    });
+    let mut body =
+        highlighter.line(text, if marks.current { theme::STRONG } else { theme::PLAIN }, marked);
     let notes = source.notes.iter().filter(|(at, _)| *at == line);
     body.extend(notes.map(|(_, note)| span(format!("  {note}"), theme::NOTE)));
 
@@ -96,14 +105,25 @@ pub fn machine_rows(view: &View) -> Vec<(&InstructionRow, Option<&str>)> {
 
 pub fn machine(steps: bool, scene: Scene<'_>) -> Sheet<'_> {
     let rows = machine_rows(scene.view);
-    let current = rows.iter().position(|(instruction, label)| instruction.current && label.is_none());
+    let current =
+        rows.iter().position(|(instruction, label)| instruction.current && label.is_none());
     Sheet::new(rows.len(), current, move |index| match rows[index] {
-        (_, Some(label)) => Row::new(vec![span(" ", theme::PLAIN)], vec![span(format!("{label}:"), theme::CALL.bold())]),
-        (instruction, None) => instruction_row(instruction, steps, scene.chosen == Some(index), scene),
+        (_, Some(label)) => Row::new(
+            vec![span(" ", theme::PLAIN)],
+            vec![span(format!("{label}:"), theme::CALL.bold())],
+        ),
+        (instruction, None) => {
+            instruction_row(instruction, steps, scene.chosen == Some(index), scene)
+        }
     })
 }
 
-fn instruction_row(instruction: &InstructionRow, steps: bool, is_chosen: bool, scene: Scene) -> Row {
+fn instruction_row(
+    instruction: &InstructionRow,
+    steps: bool,
+    is_chosen: bool,
+    scene: Scene,
+) -> Row {
     let InstructionRow { address, encoding, text, note, taken, current, .. } = instruction;
     let marks = Marks {
         breakpoint: instruction.breakpoint,

@@ -12,9 +12,15 @@ use super::pointer;
 pub fn origins(view: &View) -> Sheet<'_> {
     let row = |OriginRow { tick, text, current }: &OriginRow| Row {
         enter: Some(format!("goto {tick}")),
-        ..Row::wrapped(vec![pointer(*current)], vec![span(format!("{tick} "), theme::LITERAL), span(text, theme::PLAIN)])
+        ..Row::wrapped(
+            vec![pointer(*current)],
+            vec![span(format!("{tick} "), theme::LITERAL), span(text, theme::PLAIN)],
+        )
     };
-    Sheet::of(view.origins.iter().map(row).collect(), view.origins.iter().position(|link| link.current))
+    Sheet::of(
+        view.origins.iter().map(row).collect(),
+        view.origins.iter().position(|link| link.current),
+    )
 }
 
 /// How a line looks if it begins with a verdict.
@@ -42,7 +48,10 @@ pub fn paths(view: &View) -> Sheet<'_> {
     Sheet::new(paths.len(), paths.iter().position(|path| path.current), move |index| {
         let PathRow { id, depth, condition, state, current } = &paths[index];
         let goes_on = |level: usize| {
-            paths[index + 1..].iter().find(|later| later.depth <= level).is_some_and(|later| later.depth == level)
+            paths[index + 1..]
+                .iter()
+                .find(|later| later.depth <= level)
+                .is_some_and(|later| later.depth == level)
         };
         let limb = |level: usize| match (level == *depth, goes_on(level)) {
             (true, true) => "├ ",
@@ -56,21 +65,36 @@ pub fn paths(view: &View) -> Sheet<'_> {
             span(condition, if *current { theme::STRONG } else { theme::PLAIN }),
             span(format!("  {state}"), theme::NOTE),
         ];
-        Row { enter: Some(format!("path {id}")), ..Row::wrapped(vec![pointer(*current), span(tree, theme::FAINT)], body) }
+        Row {
+            enter: Some(format!("path {id}")),
+            ..Row::wrapped(vec![pointer(*current), span(tree, theme::FAINT)], body)
+        }
     })
 }
 
 pub fn difference(difference: &DifferenceView) -> Sheet<'_> {
     let line = |text: String, style| Row::wrapped(Vec::new(), vec![span(text, style)]);
-    let side = |name: &str, value: &str, style| Row::wrapped(vec![span(format!("  {name:7}"), theme::FAINT)], vec![span(value, style)]);
+    let side = |name: &str, value: &str, style| {
+        Row::wrapped(vec![span(format!("  {name:7}"), theme::FAINT)], vec![span(value, style)])
+    };
     let mut rows = vec![
         line(format!("diverged at tick {}", difference.tick), theme::BAD),
         line(difference.instruction.clone(), theme::PLAIN),
     ];
     for [what, target, model] in &difference.rows {
-        rows.extend([line(what.clone(), theme::STRONG), side("target", target, theme::CHANGED), side("model", model, theme::LITERAL)]);
+        rows.extend([
+            line(what.clone(), theme::STRONG),
+            side("target", target, theme::CHANGED),
+            side("model", model, theme::LITERAL),
+        ]);
     }
-    rows.extend(difference.sail.iter().flat_map(|sail| sail.lines()).map(|text| line(text.into(), theme::NOTE)));
+    rows.extend(
+        difference
+            .sail
+            .iter()
+            .flat_map(|sail| sail.lines())
+            .map(|text| line(text.into(), theme::NOTE)),
+    );
     Sheet::of(rows, None)
 }
 
@@ -80,23 +104,32 @@ pub fn harts(harts: &[HartColumn], width: u16) -> Sheet<'_> {
     let cell = move |column: usize, text: &str, is_current: bool, style: Style| {
         let room = share - 3;
         let text = match text.char_indices().nth(room).filter(|_| column + 1 < harts.len()) {
-            Some((cut, _)) => format!("{}…", &text[..text.floor_char_boundary(cut.saturating_sub(1))]),
+            Some((cut, _)) => {
+                format!("{}…", &text[..text.floor_char_boundary(cut.saturating_sub(1))])
+            }
             None if column + 1 == harts.len() => text.to_owned(),
             None => format!("{text}{}", " ".repeat(room.saturating_sub(text_width(text)))),
         };
         let rule = span(if column == 0 { "" } else { "│" }, theme::FAINT);
         [rule, pointer(is_current), span(text, if is_current { theme::STRONG } else { style })]
     };
-    let events = harts.iter().flat_map(|hart| &hart.events).map(|(row, _)| row + 1).max().unwrap_or(0);
+    let events =
+        harts.iter().flat_map(|hart| &hart.events).map(|(row, _)| row + 1).max().unwrap_or(0);
     let current = harts.iter().find_map(|hart| hart.current).map(|row| row + 1);
     Sheet::new(events + 1, current, move |index| {
-        let cells = harts.iter().enumerate().flat_map(|(column, hart)| match index.checked_sub(1) {
-            None => cell(column, &hart.title, false, theme::ACCENT),
-            Some(row) => {
-                let event = hart.events.iter().find(|(at, _)| *at == row);
-                cell(column, event.map_or("", |(_, text)| text), hart.current == Some(row), theme::PLAIN)
-            }
-        });
+        let cells =
+            harts.iter().enumerate().flat_map(|(column, hart)| match index.checked_sub(1) {
+                None => cell(column, &hart.title, false, theme::ACCENT),
+                Some(row) => {
+                    let event = hart.events.iter().find(|(at, _)| *at == row);
+                    cell(
+                        column,
+                        event.map_or("", |(_, text)| text),
+                        hart.current == Some(row),
+                        theme::PLAIN,
+                    )
+                }
+            });
         Row::new(Vec::new(), cells.collect())
     })
 }

@@ -30,7 +30,23 @@ impl Pane {
     /// The panes that draw from a view, in the order of their tabs.
     pub const VIEWS: [Self; 15] = {
         use Pane::*;
-        [Registers, Variables, Backtrace, Memory, Breakpoints, Console, Origins, Proof, Paths, CoreMl, Difference, Harts, Source, Machine, Sail]
+        [
+            Registers,
+            Variables,
+            Backtrace,
+            Memory,
+            Breakpoints,
+            Console,
+            Origins,
+            Proof,
+            Paths,
+            CoreMl,
+            Difference,
+            Harts,
+            Source,
+            Machine,
+            Sail,
+        ]
     };
 
     pub fn of(stratum: Stratum) -> Self {
@@ -68,7 +84,10 @@ impl Pane {
         let source = match self {
             Self::Source => view.source.as_ref()?,
             Self::Sail => &view.sail.as_ref()?.source,
-            Self::Machine => return Some(view.backtrace.iter().find(|frame| frame.selected)?.function.clone()).filter(|name| name != "??"),
+            Self::Machine => {
+                return Some(view.backtrace.iter().find(|frame| frame.selected)?.function.clone())
+                    .filter(|name| name != "??");
+            }
             _ => return None,
         };
         let file = source.file.rsplit('/').next()?;
@@ -81,18 +100,25 @@ impl Pane {
         let steps = self == Self::of(view.position.stratum);
         Some(match self {
             Self::Source => code::source(view.source.as_ref()?, steps, scene),
-            Self::Machine => code::machine(steps, scene).or_advice("No code can be read at the pc."),
+            Self::Machine => {
+                code::machine(steps, scene).or_advice("No code can be read at the pc.")
+            }
             Self::Sail => match &view.sail {
                 Some(sail) => code::source(&sail.source, steps, scene),
                 None => Sheet::of(Vec::new(), None).or_advice("No instruction runs next."),
             },
             Self::CoreMl => code::source(view.core_ml.as_ref()?, false, scene),
             Self::Registers => state::registers(scene),
-            Self::Variables => state::variables(view).or_advice("No variables here. `display EXPR` adds a watch."),
+            Self::Variables => {
+                state::variables(view).or_advice("No variables here. `display EXPR` adds a watch.")
+            }
             Self::Backtrace => state::backtrace(view).or_advice("No frames."),
             Self::Memory => state::memory(scene),
-            Self::Breakpoints => state::breakpoints(view).or_advice("None. `break LOCATION` and `watch EXPR` set them."),
-            Self::Console => state::console(view).or_advice("The program has written nothing up to this tick."),
+            Self::Breakpoints => state::breakpoints(view)
+                .or_advice("None. `break LOCATION` and `watch EXPR` set them."),
+            Self::Console => {
+                state::console(view).or_advice("The program has written nothing up to this tick.")
+            }
             Self::Origins => findings::origins(view),
             Self::Proof => findings::proof(view.proof.as_ref()?),
             Self::Paths => findings::paths(view),

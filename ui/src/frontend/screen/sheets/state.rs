@@ -11,29 +11,40 @@ use super::{Scene, pointer};
 pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
     let view = scene.view;
     let instruction = view.disassembly.iter().find(|row| row.current);
-    let operands: Vec<_> = instruction.iter().flat_map(|row| row.text.split([' ', ',', '(', ')'])).collect();
+    let operands: Vec<_> =
+        instruction.iter().flat_map(|row| row.text.split([' ', ',', '(', ')'])).collect();
     let is_operand = move |register: &RegisterRow| operands.contains(&register.name.as_str());
-    let mut registers: Vec<_> = view.registers.iter().filter(|register| register.name != "zero").collect();
+    let mut registers: Vec<_> =
+        view.registers.iter().filter(|register| register.name != "zero").collect();
     let general = registers.iter().filter(|register| register.group == RegisterGroup::Integer);
     if general.count() > usize::from(scene.height) {
         // The pc and the counters change at every step, so that is no news.
-        let counts = |name: &str| ["pc", "instret", "cycle", "time"].iter().any(|counter| name.ends_with(counter)) && !name.ends_with("epc");
+        let counts = |name: &str| {
+            ["pc", "instret", "cycle", "time"].iter().any(|counter| name.ends_with(counter))
+                && !name.ends_with("epc")
+        };
         let is_news = |register: &RegisterRow| register.changed && !counts(&register.name);
-        registers.sort_by_key(|register| (!is_news(register), !is_operand(register), register.value == "0x0"));
+        registers.sort_by_key(|register| {
+            (!is_news(register), !is_operand(register), register.value == "0x0")
+        });
     }
     Sheet::new(registers.len(), None, move |index| {
         let register = registers[index];
         let RegisterRow { name, value, changed, fields, .. } = register;
         let is_chosen = scene.chosen == Some(index);
         let detail = if is_chosen && !fields.is_empty() {
-            let fields: Vec<_> = fields.iter().map(|field| format!("{}={}", field.name, field.value)).collect();
+            let fields: Vec<_> =
+                fields.iter().map(|field| format!("{}={}", field.name, field.value)).collect();
             fields.join(" ")
         } else {
             register.detail.clone()
         };
         let style = if *changed { theme::CHANGED } else { theme::PLAIN };
         let name_style = if is_operand(register) { theme::ACCENT } else { theme::FAINT };
-        let margin = vec![span(if *changed { "*" } else { " " }, style), span(format!("{name:3} "), name_style)];
+        let margin = vec![
+            span(if *changed { "*" } else { " " }, style),
+            span(format!("{name:3} "), name_style),
+        ];
         let mut body = vec![span(value, style)];
         if !detail.is_empty() && value.strip_prefix("0x") != Some(&detail) {
             body.push(span(format!(" {detail}"), theme::NOTE));
@@ -53,7 +64,11 @@ fn heading(text: String) -> Row {
 }
 
 fn variable(variable: &Variable) -> Row {
-    let body = vec![span(&variable.name, theme::CALL), span(" = ", theme::FAINT), span(&variable.value, theme::PLAIN)];
+    let body = vec![
+        span(&variable.name, theme::CALL),
+        span(" = ", theme::FAINT),
+        span(&variable.value, theme::PLAIN),
+    ];
     Row::wrapped(vec![span(" ", theme::PLAIN)], body)
 }
 
@@ -81,13 +96,15 @@ pub fn variables(view: &View) -> Sheet<'_> {
 /// In Sail, the model's calls stand on top of the program's, and are the ones that can be selected.
 pub fn backtrace(view: &View) -> Sheet<'_> {
     let row = |(level, frame): (usize, &FrameRow), selects: bool| {
-        let place = frame.place.clone().or(frame.pc.map(|pc| format!("{pc:#x}"))).unwrap_or_default();
+        let place =
+            frame.place.clone().or(frame.pc.map(|pc| format!("{pc:#x}"))).unwrap_or_default();
         let body = vec![
             span(&frame.function, theme::CALL),
             span(if frame.inlined { " (inlined) " } else { " " }, theme::FAINT),
             span(place, theme::PLAIN),
         ];
-        let margin = vec![pointer(selects && frame.selected), span(format!("#{level} "), theme::FAINT)];
+        let margin =
+            vec![pointer(selects && frame.selected), span(format!("#{level} "), theme::FAINT)];
         Row { enter: selects.then(|| format!("frame {level}")), ..Row::wrapped(margin, body) }
     };
     let sail = view.sail.as_ref().filter(|_| view.position.stratum == Stratum::Sail);
@@ -103,7 +120,8 @@ pub fn backtrace(view: &View) -> Sheet<'_> {
 pub fn memory(scene: Scene<'_>) -> Sheet<'_> {
     let (memory, earlier) = (&scene.view.memory, scene.earlier_memory);
     let digits = format!("{:x}", memory.start.saturating_add(memory.bytes.len() as u64)).len();
-    let fits = |&(count, columns): &(usize, usize)| digits + 1 + count * columns <= scene.width.into();
+    let fits =
+        |&(count, columns): &(usize, usize)| digits + 1 + count * columns <= scene.width.into();
     let (count, columns) = [(16, 4), (8, 4), (8, 3)].into_iter().find(fits).unwrap_or((4, 4));
     Sheet::new(memory.bytes.len().div_ceil(count), None, move |index| {
         let address = memory.start.wrapping_add((index * count) as u64);
@@ -113,15 +131,21 @@ pub fn memory(scene: Scene<'_>) -> Sheet<'_> {
             let before = earlier.bytes.get(at as usize);
             match byte {
                 None => span(" ??", theme::FAINT),
-                Some(value) if before.is_some_and(|before| before != byte) => span(format!("*{value:02x}"), theme::CHANGED),
+                Some(value) if before.is_some_and(|before| before != byte) => {
+                    span(format!("*{value:02x}"), theme::CHANGED)
+                }
                 Some(0) => span(" 00", theme::FAINT),
                 Some(value) => span(format!(" {value:02x}"), theme::PLAIN),
             }
         };
         let mut body: Vec<_> = bytes.iter().enumerate().map(cell).collect();
         if columns == 4 {
-            let letter = |byte: &Option<u8>| byte.filter(u8::is_ascii_graphic).map_or('.', char::from);
-            body.push(span(format!(" {}", bytes.iter().map(letter).collect::<String>()), theme::NOTE));
+            let letter =
+                |byte: &Option<u8>| byte.filter(u8::is_ascii_graphic).map_or('.', char::from);
+            body.push(span(
+                format!(" {}", bytes.iter().map(letter).collect::<String>()),
+                theme::NOTE,
+            ));
         }
         let word = format!("*(u{}*){address:#x}", 8 * count.min(8));
         Row {
@@ -136,7 +160,9 @@ pub fn breakpoints(view: &View) -> Sheet<'_> {
     let row = |BreakpointRow { id, kind, what, condition, enabled, hits }: &BreakpointRow| {
         let mark = if *enabled { span("● ", theme::BAD) } else { span("○ ", theme::FAINT) };
         let mut body = vec![span(format!("{kind} "), theme::FAINT), span(what, theme::PLAIN)];
-        body.extend(condition.iter().map(|condition| span(format!(" if {condition}"), theme::KEYWORD)));
+        body.extend(
+            condition.iter().map(|condition| span(format!(" if {condition}"), theme::KEYWORD)),
+        );
         body.extend((*hits > 0).then(|| span(format!(" hit {hits}×"), theme::NOTE)));
         Row {
             enter: Some(format!("{} {id}", if *enabled { "disable" } else { "enable" })),
