@@ -53,6 +53,7 @@ impl Session {
             model: model.clone(),
             function: None,
             recording: None,
+            tril: None,
             options,
         };
         let mut session = Self::new(subject, Timeline::new(idle, Tap::default(), DEFAULT_BUDGET));

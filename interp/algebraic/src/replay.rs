@@ -44,7 +44,7 @@ fn machine_for(task: &Task, arguments: &[Argument], input: &Solution) -> Option<
         platform: Some(PlatformKind::Linux),
         sysroot: task.sysroot.clone(),
         call: Some(Call { function: task.function.clone(), arguments: arguments.to_vec() }),
-        console: Some(Arc::new(|_, _| {})),
+        console: Some(Arc::new(|_, _, _| {})),
         no_stdin: true,
         ..Options::default()
     };
@@ -64,7 +64,8 @@ fn try_replay(task: &Task, input: &Solution, limit: u64, control: &Control) -> O
     if let Some(precondition) = &task.precondition {
         let (mut now, mut entry) = (Known(&hart, &memory), Known(&hart, &memory));
         let mut names = Names::new(task, &bindings, &mut now);
-        (names.entry, names.allows_valid) = (Some(&mut entry), true);
+        names.entry = Some(&mut entry);
+        names.allows_valid = true;
         precondition.truth(&mut names).ok().filter(|&holds| holds == Term::TRUE)?;
     }
     let mut stop = machine.run_to(Tick(INTERPRETED), &Triggers::default(), control);

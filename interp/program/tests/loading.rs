@@ -189,7 +189,7 @@ fn damaged_arguments_and_perf_maps_never_panic() {
             text.chars()
                 .map(|own| {
                     random
-                        .choice("[],-x. é\n".chars())
+                        .choice(['[', ']', ',', '-', 'x', '.', ' ', 'é', '\n'])
                         .filter(|_| random.u8(..) < 24)
                         .unwrap_or(own)
                 })

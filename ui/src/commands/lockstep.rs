@@ -74,8 +74,8 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         check_destination(path, &args.file)?;
     }
     let request = LockstepRequest { target, steps, stride, adopt };
-    let (mut session, outcome) =
-        console.work(args.limit.timeout, |control| Session::lockstep(&options, &request, control))?;
+    let (mut session, outcome) = console
+        .work(args.limit.timeout, |control| Session::lockstep(&options, &request, control))?;
     console.control().reset();
     let saved = args.record.map(|path| session.execute(&Command::Save(path), console.control()));
     let (mut shown, reason) = (outcome.clone(), outcome.reason.clone().unwrap_or_default());
@@ -91,7 +91,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         }
     };
     saved.transpose()?;
-    if !args.debug && !args.frontend.has_commands() {
+    if !args.debug && !args.frontend.is_asked_for() {
         return Ok(status);
     }
     let of_session = frontend::run(session, &args.frontend, console)?;
@@ -105,7 +105,10 @@ fn check_destination(path: &std::path::Path, input: &std::path::Path) -> Result<
         "it is a folder"
     } else if folder.is_some_and(|folder| !folder.is_dir()) {
         "its folder does not exist"
-    } else if path.canonicalize().is_ok_and(|path| input.canonicalize().is_ok_and(|own| own == path)) {
+    } else if path
+        .canonicalize()
+        .is_ok_and(|path| input.canonicalize().is_ok_and(|own| own == path))
+    {
         "it is the file that is being run"
     } else {
         return Ok(());

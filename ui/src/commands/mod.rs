@@ -3,15 +3,18 @@
 //! A module has `pub struct Args`, whose doc comment is the summary and whose `after_help` has an
 //! example, and `pub fn run(args: Args, console: &Console) -> Result<Status, Failure>`.
 
+pub mod attach;
 pub mod compile;
 pub mod completions;
 pub mod debug;
 pub mod explain;
 pub mod litmus;
+pub mod lockstep;
 pub mod manual;
 pub mod prove;
 pub mod race;
 pub mod run;
+pub mod serve;
 pub mod spec;
 
 use std::path::Path;
@@ -52,12 +55,15 @@ macro_rules! commands {
 commands! {
     Debug => debug,
     Run => run,
+    Prove => prove,
+    Attach => attach,
+    Lockstep => lockstep,
+    Serve => serve,
+    Compile => compile,
     Explain => explain,
     Spec => spec,
     Litmus => litmus,
     Race => race,
-    Compile => compile,
-    Prove => prove,
     Completions => completions,
     Manual => manual,
 }

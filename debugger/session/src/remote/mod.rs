@@ -53,7 +53,8 @@ impl Remote {
         if !bytes.is_empty() {
             self.console.extend(&bytes);
             self.console.drain(..self.console.len().saturating_sub(CONSOLE_BYTES));
-            self.tap.write(Output { tick: self.tick(), stream: Stream::Stdout, bytes });
+            let tick = self.tick();
+            self.tap.write(Output { tick, stream: Stream::Stdout, bytes });
             self.tap.forget();
         }
     }

@@ -5,7 +5,7 @@ use crate::modes::Execution;
 use crate::view::{MarkKind, TimelineMark, TimelineView};
 use crate::{Error, Reply, Report};
 use serde::{Deserialize, Serialize};
-use strata_machine::{Reach, Tick};
+use strata_machine::{Machine, Reach, Tick};
 
 /// How much of the program's output a view holds.
 const CONSOLE_BYTES: usize = 16 << 10;

@@ -19,7 +19,6 @@ mod select;
 mod uses;
 
 pub use abi::Register;
-pub(crate) use abi::STACK_ALIGNMENT;
 pub use map::{Frame, Home, Instruction, NodeCode, Origin, Phase, Place, Routine};
 
 use crate::addresses::VisibleFrame;

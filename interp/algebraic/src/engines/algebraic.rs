@@ -353,16 +353,15 @@ impl<'a> Algebraic<'a> {
                 .iter()
                 .filter(|(_, placed)| placed.claim.as_ref() == Some(&hint.text))
                 .peekable();
-            let problem = match uses.peek() {
-                None => "its names mean nothing at any loop or call",
-                Some(_)
-                    if uses.any(|(site, placed)| {
-                        placed.term.width() > 1 || follows(*site, placed.term)
-                    }) =>
+            let problem = match uses.peek().is_some() {
+                false => "its names mean nothing at any loop or call",
+                true if uses.any(|(site, placed)| {
+                    placed.term.width() > 1 || follows(*site, placed.term)
+                }) =>
                 {
                     return None;
                 }
-                Some(_) => "it could not be proved, and is not used",
+                true => "it could not be proved, and is not used",
             };
             Some(format!("{}: {problem}", hint.text))
         };

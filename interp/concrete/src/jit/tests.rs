@@ -80,7 +80,18 @@ fn term(random: &mut Rng, bits: u32, depth: u32) -> Term {
 fn summary(value: Term) -> Summary {
     let (accesses, fences, counters, reads, written) = Default::default();
     let (guard, writes, next_pc) = (Term::TRUE, vec![(Slot(OUTPUT), value)], Term::word(0x100));
-    Summary { length: 4, guard, accesses, fences, writes, next_pc, counters, reads, written }
+    Summary {
+        length: 4,
+        guard,
+        accesses,
+        fences,
+        writes,
+        next_pc,
+        may_jump: false,
+        counters,
+        reads,
+        written,
+    }
 }
 
 #[test]
