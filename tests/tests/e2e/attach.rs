@@ -39,7 +39,11 @@ fn source_steps_conditions_and_watches_work_on_a_process() {
 #[test]
 fn sail_has_the_targets_values() {
     let elf = counter();
-    let replies = replies(&Qemu::user(&[&elf]), &elf, "break *half; continue; stratum sail; print $fa0; trace");
+    let replies = replies(
+        &Qemu::user(&[&elf]),
+        &elf,
+        "break *half; continue; stratum sail; print $fa0; trace",
+    );
     assert_eq!(replies[2]["stratum"], "sail");
     assert!(values(&replies)[0].starts_with("20"), "{replies:?}");
     assert!(replies[4].to_string().contains(".sail:"), "{replies:?}");
@@ -51,7 +55,13 @@ fn the_concrete_mode_carries_on_and_leaves_the_target_alone() {
     let qemu = Qemu::user(&[&elf]);
     let script = "break add; continue; delete; mode concrete; set total = 5; continue; mode remote; print total; detach";
     // The file says that `setting` is 1, and the target that it is 2.
-    strata!["attach", qemu.socket, elf].batch(script).run().success().prints("15 15.0\n").prints("status 15").prints("total = 0");
+    strata!["attach", qemu.socket, elf]
+        .batch(script)
+        .run()
+        .success()
+        .prints("15 15.0\n")
+        .prints("status 15")
+        .prints("total = 0");
     qemu.wait().exits(10).prints("10 10.0");
 }
 
@@ -67,7 +77,10 @@ fn a_simulated_state_is_written_back() {
 #[test]
 fn a_state_that_the_target_has_left_is_not_written_back() {
     let elf = counter();
-    let (qemu, script) = (Qemu::user(&[&elf]), "break add; continue; mode concrete; mode remote; continue; writeback");
+    let (qemu, script) = (
+        Qemu::user(&[&elf]),
+        "break add; continue; mode concrete; mode remote; continue; writeback",
+    );
     strata!["attach", qemu.socket, elf].batch(script).run().exits(1).complains("has run on");
 }
 
@@ -84,7 +97,8 @@ fn an_input_that_is_found_symbolically_steers_the_target() {
 fn memory_that_was_not_fetched_in_time_is_unavailable() {
     let elf = suspects();
     let qemu = Qemu::user(&[&elf]);
-    let outcome = strata!["attach", qemu.socket, elf].batch("stepi 8; x/1xg $sp; goto 2; x/1xg $sp").run();
+    let outcome =
+        strata!["attach", qemu.socket, elf].batch("stepi 8; x/1xg $sp; goto 2; x/1xg $sp").run();
     outcome.exits(1).prints("0x0000000000000001").complains("unavailable");
 }
 
@@ -106,12 +120,16 @@ fn a_position_independent_program_is_found_where_the_target_put_it() {
 fn a_machine_is_loaded_run_and_reset() {
     for xlen in [32, 64] {
         let (qemu, elf) = (Qemu::system(xlen, &[]), kernel(xlen));
-        let script = "load; hbreak work; continue; print *(i32*)0x40000000; print/x $medeleg; delete
+        let script =
+            "load; hbreak work; continue; print *(i32*)0x40000000; print/x $medeleg; delete
             watch total; continue; print $misa >> 7 & 1; monitor info status; reset";
         let replies = replies(&qemu, &elf, script);
         // The model has no hypervisor extension, so the last value can only be the target's.
         assert_eq!(values(&replies), ["1", "0xa000", "1"]);
-        assert_eq!((&replies[7]["reason"], &replies[7]["old"]), (&"watchpoint".into(), &"0".into()));
+        assert_eq!(
+            (&replies[7]["reason"], &replies[7]["old"]),
+            (&"watchpoint".into(), &"0".into())
+        );
         assert!(replies[9]["message"].as_str().unwrap().contains("paused"));
         assert_eq!(replies[10]["pc"], "0x1000");
     }
@@ -137,7 +155,10 @@ fn a_tril_function_runs_in_a_targets_ram_in_every_stratum() {
     let qemu = Qemu::system(64, &[]);
     let invocation = strata!["attach", qemu.socket, "tests/tril/gcd.tril", "--args", "84,-1764"];
     let replies = invocation.batch("load; step; descend; step; descend; step; continue").json();
-    assert_eq!([1, 3, 5].map(|index| replies[index]["stratum"].as_str().unwrap()), ["source", "machine", "sail"]);
+    assert_eq!(
+        [1, 3, 5].map(|index| replies[index]["stratum"].as_str().unwrap()),
+        ["source", "machine", "sail"]
+    );
     assert!(replies[0]["pc"].as_str().unwrap().starts_with("0x8000"));
     let simulated = strata!["run", "tests/tril/gcd.tril", "--args", "84,-1764"].output();
     assert_eq!(replies[6]["result"], simulated.trim());
@@ -145,9 +166,22 @@ fn a_tril_function_runs_in_a_targets_ram_in_every_stratum() {
 
 #[test]
 fn a_function_with_a_buffer_and_a_float_is_called_in_lockstep() {
-    let source = Guest::text("scale.c", "int scale(int *v, double by) { return v[1] = v[0] * by; }");
-    let elf = Guest::bare(source).flags("-O1 -march=rv64gc -mabi=lp64d -e scale -Ttext=0x80000000").build();
+    let source =
+        Guest::text("scale.c", "int scale(int *v, double by) { return v[1] = v[0] * by; }");
+    let elf = Guest::bare(source)
+        .flags("-O1 -march=rv64gc -mabi=lp64d -e scale -Ttext=0x80000000")
+        .build();
     let qemu = Qemu::system(64, &[]);
-    let outcome = strata!["lockstep", elf, "--function", "scale", "--args", "i32[4,0],2.5", "--target", qemu.socket].run();
+    let outcome = strata![
+        "lockstep",
+        elf,
+        "--function",
+        "scale",
+        "--args",
+        "i32[4,0],2.5",
+        "--target",
+        qemu.socket
+    ]
+    .run();
     outcome.success().prints("returned 10, i32[4,10]").prints("agreed for");
 }

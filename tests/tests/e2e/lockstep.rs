@@ -15,7 +15,11 @@ fn lockstep(file: &Path, qemu: &Qemu) -> Invocation {
 #[track_caller]
 fn agreed(outcome: Outcome) -> u64 {
     let outcome = outcome.success();
-    let count = outcome.stdout.lines().last().and_then(|line| line.strip_prefix("agreed for ")?.strip_suffix(" instructions"));
+    let count = outcome
+        .stdout
+        .lines()
+        .last()
+        .and_then(|line| line.strip_prefix("agreed for ")?.strip_suffix(" instructions"));
     count.unwrap_or_else(|| panic!("{outcome}")).parse().unwrap()
 }
 
@@ -24,7 +28,9 @@ fn normative() -> [String; 2] {
 }
 
 fn check_edges(model: &[String]) {
-    let files = fs::read_dir(repository("tests/programs/edges")).unwrap().map(|entry| entry.unwrap().path());
+    let files = fs::read_dir(repository("tests/programs/edges"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let sources: Vec<_> = files.filter(|path| path.extension().unwrap() == "S").collect();
     assert!(!sources.is_empty());
     for elf in sources.into_iter().map(|source| Guest::linux(source).build()) {
@@ -48,7 +54,9 @@ fn check_kernels(model: &[String]) {
 
 fn check_benchmarks(programs: &[(&str, &str, &str)], model: &[String]) {
     for (name, scale, checksum) in programs {
-        let elf = Guest::linux(format!("tests/programs/bench/{name}.c")).flags("-O2 -march=rv64gc -ffp-contract=off -lm").build();
+        let elf = Guest::linux(format!("tests/programs/bench/{name}.c"))
+            .flags("-O2 -march=rv64gc -ffp-contract=off -lm")
+            .build();
         let qemu = Qemu::user(&[&elf, scale]);
         assert!(agreed(lockstep(&elf, &qemu).arg("--stride").args(model).run()) > 800_000);
         qemu.wait().success().prints(checksum);
@@ -91,8 +99,13 @@ fn normative_model_agrees_with_qemu() {
 fn what_is_open_is_adopted_and_counted() {
     let elf = suspects();
     let result = &lockstep(&elf, &Qemu::user(&[&elf])).json()[0];
-    let adopted = result["adopted"].as_array().unwrap().iter().map(|it| format!("{} {}", it["what"], it["ticks"]));
-    let expected = [r#""counter read" [816]"#, r#""system call" [6]"#, r#""signal delivery" [817]"#];
+    let adopted = result["adopted"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| format!("{} {}", it["what"], it["ticks"]));
+    let expected =
+        [r#""counter read" [816]"#, r#""system call" [6]"#, r#""signal delivery" [817]"#];
     assert_eq!(adopted.collect::<Vec<_>>(), expected);
     assert_eq!(result["outcome"], "agreed");
 }
@@ -101,7 +114,10 @@ fn what_is_open_is_adopted_and_counted() {
 fn steps_are_exact() {
     let elf = suspects();
     for way in WAYS {
-        assert_eq!(agreed(lockstep(&elf, &Qemu::user(&[&elf])).args(["--steps", "333"]).args(way).run()), 333);
+        assert_eq!(
+            agreed(lockstep(&elf, &Qemu::user(&[&elf])).args(["--steps", "333"]).args(way).run()),
+            333
+        );
     }
 }
 
@@ -109,25 +125,39 @@ fn steps_are_exact() {
 fn an_instruction_that_the_target_lacks_is_a_divergence() {
     let elf = suspects();
     for way in WAYS {
-        let outcome = lockstep(&elf, &Qemu::user(&[&"-cpu", &"rv64,zba=false", &elf])).args(way).run();
-        outcome.exits(1).prints("diverged at tick 514\n").prints("sh1add s4, s1, s2").prints("SIGILL");
+        let outcome =
+            lockstep(&elf, &Qemu::user(&[&"-cpu", &"rv64,zba=false", &elf])).args(way).run();
+        outcome
+            .exits(1)
+            .prints("diverged at tick 514\n")
+            .prints("sh1add s4, s1, s2")
+            .prints("SIGILL");
     }
 }
 
 #[test]
 fn an_instruction_that_the_model_lacks_can_be_adopted() {
     let elf = suspects();
-    let run = |options: &[&str]| lockstep(&elf, &Qemu::user(&[&elf])).args(["--isa", "rv64gc"]).args(options).run();
+    let run = |options: &[&str]| {
+        lockstep(&elf, &Qemu::user(&[&elf])).args(["--isa", "rv64gc"]).args(options).run()
+    };
     run(&[]).exits(1).prints("diverged at tick 514\n");
-    agreed(run(&["--adopt", "--stride"]).prints("1 x instruction or CSR that the model lacks, at tick 514"));
+    agreed(
+        run(&["--adopt", "--stride"])
+            .prints("1 x instruction or CSR that the model lacks, at tick 514"),
+    );
 }
 
 /// A copy of the built-in model in which the first `right` after `place` is `wrong`.
 fn seeded(scratch: &Scratch, (place, right, wrong): (&str, &str, &str)) -> PathBuf {
     let copy = scratch.path("model");
     strata_tests::tool!["cp", "-r", repository("specs/riscv"), copy].output();
-    let files = [copy.clone(), copy.join("instructions")].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
-    let mut texts = files.map(|entry| entry.unwrap().path()).filter_map(|path| Some((fs::read_to_string(&path).ok()?, path)));
+    let files = [copy.clone(), copy.join("instructions")]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(folder).unwrap());
+    let mut texts = files
+        .map(|entry| entry.unwrap().path())
+        .filter_map(|path| Some((fs::read_to_string(&path).ok()?, path)));
     let (text, path) = texts.find(|(text, _)| text.contains(place)).expect(place);
     let (before, after) = text.split_at(text.find(place).unwrap());
     assert!(after.contains(right));
@@ -141,14 +171,18 @@ fn check_seeded(fault: (&str, &str, &str), expected: &[&str]) {
     let (elf, scratch) = (suspects(), Scratch::new());
     let model = seeded(&scratch, fault);
     for way in WAYS {
-        let outcome = lockstep(&elf, &Qemu::user(&[&elf])).arg("--spec").arg(&model).args(way).run();
+        let outcome =
+            lockstep(&elf, &Qemu::user(&[&elf])).arg("--spec").arg(&model).args(way).run();
         expected.iter().fold(outcome.exits(1), |outcome, text| outcome.prints(text));
     }
 }
 
 #[test]
 fn a_wrong_result_is_found_with_its_line() {
-    check_seeded(WRONG_RESULT, &["diverged at tick 510\n", "s3  0x12c   0x12d", "X(rs1) - X(rs2) + 1"]);
+    check_seeded(
+        WRONG_RESULT,
+        &["diverged at tick 510\n", "s3  0x12c   0x12d", "X(rs1) - X(rs2) + 1"],
+    );
 }
 
 #[test]
@@ -174,7 +208,12 @@ fn a_destination_written_despite_a_fault_is_found() {
 fn the_debugger_opens_at_a_divergence() {
     let elf = suspects();
     let qemu = Qemu::user(&[&"-cpu", &"rv64,zba=false", &elf]);
-    let replies = lockstep(&elf, &qemu).arg("--json").batch("stratum sail; reverse-stepi 4").run().exits(1).replies();
+    let replies = lockstep(&elf, &qemu)
+        .arg("--json")
+        .batch("stratum sail; reverse-stepi 4")
+        .run()
+        .exits(1)
+        .replies();
     assert_eq!([&replies[0]["tick"], &replies[1]["tick"]], [514, 510]);
     assert!(replies[0]["text"].as_str().unwrap().contains("X(rs1)"), "{replies:?}");
 }
@@ -191,8 +230,11 @@ fn a_target_with_another_program_is_refused() {
 fn a_recording_is_checked_again_against_any_model() {
     let (elf, scratch) = (suspects(), Scratch::new());
     let (recording, model) = (scratch.path("run"), seeded(&scratch, WRONG_RESULT));
-    for (way, verdict) in WAYS.into_iter().zip(["diverged at tick 510\n", "diverged between ticks"]) {
-        let count = agreed(lockstep(&elf, &Qemu::user(&[&elf])).args(way).arg("--record").arg(&recording).run());
+    for (way, verdict) in WAYS.into_iter().zip(["diverged at tick 510\n", "diverged between ticks"])
+    {
+        let count = agreed(
+            lockstep(&elf, &Qemu::user(&[&elf])).args(way).arg("--record").arg(&recording).run(),
+        );
         assert_eq!(agreed(strata!["lockstep", recording].run()), count);
         strata!["lockstep", recording, "--spec", model].run().exits(1).prints(verdict);
     }
@@ -202,8 +244,11 @@ fn a_recording_is_checked_again_against_any_model() {
 fn a_recording_can_be_travelled_through_and_replayed_on_a_target() {
     let (elf, scratch) = (counter(), Scratch::new());
     let recording = scratch.path("run");
-    let count = agreed(lockstep(&elf, &Qemu::user(&[&elf])).args(["--stride", "--record"]).arg(&recording).run());
-    let replies = debug(&recording, "continue; watch total; reverse-continue; print total; backtrace").json();
+    let count = agreed(
+        lockstep(&elf, &Qemu::user(&[&elf])).args(["--stride", "--record"]).arg(&recording).run(),
+    );
+    let replies =
+        debug(&recording, "continue; watch total; reverse-continue; print total; backtrace").json();
     assert_eq!((&replies[0]["tick"], &replies[0]["status"]), (&count.into(), &10.into()));
     assert_eq!(replies[3]["value"], "6");
     // The recording has no argument, so the target must not spin.
@@ -216,7 +261,11 @@ fn a_recording_can_be_travelled_through_and_replayed_on_a_target() {
 fn a_simulated_run_is_replayed_on_a_target() {
     let (elf, scratch) = (counter(), Scratch::new());
     let recording = scratch.path("run");
-    let end = debug(&elf, &format!("continue; save {}", recording.display())).arg("--json").run().success().replies();
+    let end = debug(&elf, &format!("continue; save {}", recording.display()))
+        .arg("--json")
+        .run()
+        .success()
+        .replies();
     let qemu = Qemu::user(&[&elf]);
     assert_eq!(end[0]["tick"], agreed(lockstep(&recording, &qemu).arg("--stride").run()));
     qemu.wait().exits(10).prints("10 10.0");
@@ -226,7 +275,8 @@ fn a_simulated_run_is_replayed_on_a_target() {
 fn a_kernel_is_replayed_with_its_interrupts_where_they_were() {
     let (elf, scratch) = (kernel(64), Scratch::new());
     let (recording, start) = (scratch.path("run"), || Qemu::system(64, &[&"-kernel", &elf]));
-    let count = agreed(lockstep(&elf, &start()).args(["--stride", "--record"]).arg(&recording).run());
+    let count =
+        agreed(lockstep(&elf, &start()).args(["--stride", "--record"]).arg(&recording).run());
     assert_eq!(agreed(strata!["lockstep", recording].run()), count);
     let qemu = start();
     assert_eq!(agreed(lockstep(&recording, &qemu).run()), count);

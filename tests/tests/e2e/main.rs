@@ -1,15 +1,19 @@
 //! End-to-end tests of the `strata` binary: one module for each area, linked as one program.
 
+mod attach;
 mod batch;
 mod calls;
 mod command_line;
 mod conformance;
 mod explain;
 mod litmus;
+mod lockstep;
 mod platforms;
+mod probes;
 mod races;
 mod scenarios;
 mod screen;
+mod serve;
 mod spec_diff;
 mod streams;
 mod tiny;

@@ -58,19 +58,27 @@ fn number(text: &str) -> u64 {
 
 fn unescaped(data: &[u8]) -> Vec<u8> {
     let mut bytes = data.iter();
-    std::iter::from_fn(|| bytes.next().map(|&byte| if byte == b'}' { bytes.next().unwrap() ^ 0x20 } else { byte })).collect()
+    std::iter::from_fn(|| {
+        bytes.next().map(|&byte| if byte == b'}' { bytes.next().unwrap() ^ 0x20 } else { byte })
+    })
+    .collect()
 }
 
 fn run_length_encoded(text: &str) -> Vec<u8> {
     let runs = text.as_bytes().chunk_by(|a, b| a == b).flat_map(|run| run.chunks(90));
-    runs.flat_map(|run| if run.len() > 8 { vec![run[0], b'*', run.len() as u8 + 28] } else { run.to_vec() }).collect()
+    runs.flat_map(|run| {
+        if run.len() > 8 { vec![run[0], b'*', run.len() as u8 + 28] } else { run.to_vec() }
+    })
+    .collect()
 }
 
 impl Probe {
     fn start(kind: Kind, qemu: &Qemu) -> Stub {
         let mut hart = Wire::connect(&qemu.socket);
         hart.request("qXfer:features:read:target.xml:0,400");
-        Stub::start(move |client| Self { kind, client, hart, reports_aborts: false, points: BTreeSet::new() }.serve())
+        Stub::start(move |client| {
+            Self { kind, client, hart, reports_aborts: false, points: BTreeSet::new() }.serve()
+        })
     }
 
     fn serve(mut self) -> Vec<String> {
@@ -84,11 +92,20 @@ impl Probe {
             if self.client.acknowledges {
                 self.client.write(b"+");
             }
-            assert!(self.kind == Kind::OpenOcd || packet.len() <= 0x100, "a packet is over the limit");
+            assert!(
+                self.kind == Kind::OpenOcd || packet.len() <= 0x100,
+                "a packet is over the limit"
+            );
             requests.push(String::from_utf8_lossy(&packet).into_owned());
             let Some(reply) = self.answer(&packet) else { break };
-            let reply = Wire::frame(&if self.kind == Kind::OpenOcd { reply.into() } else { run_length_encoded(&reply) });
-            if self.kind == Kind::Cut && requests.iter().filter(|request| *request == "vCont;s").count() == 4 {
+            let reply = Wire::frame(&if self.kind == Kind::OpenOcd {
+                reply.into()
+            } else {
+                run_length_encoded(&reply)
+            });
+            if self.kind == Kind::Cut
+                && requests.iter().filter(|request| *request == "vCont;s").count() == 4
+            {
                 self.client.write(&reply[..3]);
                 return requests;
             } else if is_noisy {
@@ -108,11 +125,19 @@ impl Probe {
             let csrs = [("fcsr", 3), ("mstatus", 0x300), ("mtvec", 0x305), ("mscratch", 0x340)];
             let others = csrs.map(|(name, number)| (name.into(), 65 + number));
             let all = general.zip(0..).chain(floats).chain(others).chain([("priv".into(), 4161)]);
-            all.map(|(name, number)| format!(r#"<reg name="{name}" bitsize="64" regnum="{number}"/>"#)).collect()
+            all.map(|(name, number)| {
+                format!(r#"<reg name="{name}" bitsize="64" regnum="{number}"/>"#)
+            })
+            .collect()
         } else {
-            general.chain(["pc".into()]).map(|name| format!("<reg name='{name}' bitsize='64'/>")).collect()
+            general
+                .chain(["pc".into()])
+                .map(|name| format!("<reg name='{name}' bitsize='64'/>"))
+                .collect()
         };
-        format!("<target><architecture>riscv:rv64</architecture><feature name='org.gnu.gdb.riscv.cpu'>{registers}</feature></target>")
+        format!(
+            "<target><architecture>riscv:rv64</architecture><feature name='org.gnu.gdb.riscv.cpu'>{registers}</feature></target>"
+        )
     }
 
     fn memory_map(&self) -> String {
@@ -141,13 +166,18 @@ impl Probe {
         let data = |fields| unescaped(packet.splitn(fields, |&byte| byte == b':').last().unwrap());
         let write = |address, bytes: Vec<u8>| -> Vec<_> {
             let pieces = (address..).step_by(512).zip(bytes.chunks(512));
-            pieces.map(|(at, piece): (u64, _)| format!("M{at:x},{:x}:{}", piece.len(), hex(piece))).collect()
+            pieces
+                .map(|(at, piece): (u64, _)| format!("M{at:x},{:x}:{}", piece.len(), hex(piece)))
+                .collect()
         };
         let (name, rest) = text.split_at(1);
         Some(match (name, rest) {
             ("q", _) if rest.starts_with("Supported") => {
-                let own = if is_openocd { "4000;QStartNoAckMode+;qXfer:threads:read+" } else { "100" };
-                format!("PacketSize={own};qXfer:features:read+;qXfer:memory-map:read+;vContSupported+")
+                let own =
+                    if is_openocd { "4000;QStartNoAckMode+;qXfer:threads:read+" } else { "100" };
+                format!(
+                    "PacketSize={own};qXfer:features:read+;qXfer:memory-map:read+;vContSupported+"
+                )
             }
             ("Q", "StartNoAckMode") => {
                 self.client.acknowledges = false;
@@ -172,7 +202,10 @@ impl Probe {
             ("v", _) if rest.starts_with("FlashErase") || rest == "FlashDone" => "OK".into(),
             ("X", _) if is_openocd && FLASH.contains(&number(rest)) => "E0e".into(),
             ("X" | "v", _) if name == "X" || rest.starts_with("FlashWrite") => {
-                let writes = write(number(rest.trim_start_matches("FlashWrite:")), data(if name == "X" { 2 } else { 3 }));
+                let writes = write(
+                    number(rest.trim_start_matches("FlashWrite:")),
+                    data(if name == "X" { 2 } else { 3 }),
+                );
                 writes.iter().map(|request| self.hart.request(request)).last()??
             }
             ("m", _) => {
@@ -182,7 +215,9 @@ impl Probe {
                 let (address, length) = (number(rest), number(rest.split_once(',')?.1));
                 assert!(is_openocd || length <= 0x80, "a reply would be over the limit");
                 match self.hart.request(&format!("m{address:x},{:x}", length.min(0x800)))? {
-                    reply if reply.starts_with('E') && is_openocd && !self.reports_aborts => "00".repeat(length as usize),
+                    reply if reply.starts_with('E') && is_openocd && !self.reports_aborts => {
+                        "00".repeat(length as usize)
+                    }
                     reply => reply,
                 }
             }
@@ -192,12 +227,19 @@ impl Probe {
                     csr @ 65.. => csr + 1,
                     other => other,
                 };
-                self.hart.request(&format!("{name}{on_qemu:x}{}", rest.find('=').map_or("", |at| &rest[at..])))?
+                self.hart.request(&format!(
+                    "{name}{on_qemu:x}{}",
+                    rest.find('=').map_or("", |at| &rest[at..])
+                ))?
             }
             ("Z", _) if rest.starts_with('0') && is_openocd => "E0e".into(),
             ("Z", _) if !rest.starts_with('1') => String::new(),
             ("Z" | "z", _) => {
-                assert!(if name == "Z" { self.points.insert(rest.into()) } else { self.points.remove(rest) });
+                assert!(if name == "Z" {
+                    self.points.insert(rest.into())
+                } else {
+                    self.points.remove(rest)
+                });
                 self.hart.request(&text)?
             }
             ("?" | "g" | "D" | "v", _) => self.hart.request(&text)?,
@@ -216,11 +258,15 @@ fn openocd_flashes_a_program_and_runs_it_to_a_breakpoint() {
     let stub = Probe::start(Kind::OpenOcd, &qemu);
     let script = "load; set $mscratch = 0x1234; p/x $mscratch; break work; continue; p rounds; reset; monitor version; detach";
     let outcome = strata!["attach", stub.socket, elf].batch(script).run().success();
-    let outcome = outcome.prints("$mscratch = 0x1234").prints("hart 0 resumed").prints("rounds = 100");
+    let outcome =
+        outcome.prints("$mscratch = 0x1234").prints("hart 0 resumed").prints("rounds = 100");
     outcome.prints("] 0x1000").prints("Open On-Chip Debugger");
     let requests = stub.requests();
     assert!(requests.iter().any(|request| request.starts_with("vFlashErase:80000000,400")));
-    assert!(requests.iter().any(|request| request.starts_with("P381=3412")), "mscratch is 65 + 0x340");
+    assert!(
+        requests.iter().any(|request| request.starts_with("P381=3412")),
+        "mscratch is 65 + 0x340"
+    );
     assert_eq!(requests.last().unwrap(), "D");
 }
 
@@ -237,10 +283,15 @@ fn probe_rs_is_followed_over_a_noisy_link() {
     let (qemu, elf) = (Qemu::system(64, &[]), kernel(64));
     let stub = Probe::start(Kind::ProbeRs, &qemu);
     let script = "load; break *boot; continue; lockstep 10; x/2xw 0x87000000; detach";
-    strata!["attach", stub.socket, elf].batch(script).run().success().prints("agreed for 10 instructions");
+    strata!["attach", stub.socket, elf]
+        .batch(script)
+        .run()
+        .success()
+        .prints("agreed for 10 instructions");
     let requests = stub.requests();
     assert!(requests.iter().any(|request| request.starts_with("Z1,")));
-    let outside: Vec<_> = reads(&requests).into_iter().filter(|read| read.starts_with("87")).collect();
+    let outside: Vec<_> =
+        reads(&requests).into_iter().filter(|read| read.starts_with("87")).collect();
     assert_eq!(outside, ["87000000,4", "87000004,4"]);
 }
 
@@ -265,7 +316,10 @@ fn a_link_cut_in_a_packet_keeps_the_history() {
     let stub = Probe::start(Kind::Cut, &qemu);
     let script = "stepi 9; when; reverse-stepi 2";
     let replies = strata!["attach", stub.socket, "--json"].batch(script).run().exits(1).replies();
-    assert!(replies[0]["error"].as_str().unwrap().contains("in the middle of a packet"), "{replies:?}");
+    assert!(
+        replies[0]["error"].as_str().unwrap().contains("in the middle of a packet"),
+        "{replies:?}"
+    );
     assert_eq!([&replies[1]["tick"], &replies[2]["tick"]], [3, 1]);
 }
 
@@ -275,7 +329,9 @@ fn lockstep_over_a_cut_link_still_records() {
     let (qemu, recording) = (Qemu::system(64, &[&"-kernel", &elf]), scratch.path("cut"));
     let stub = Probe::start(Kind::Cut, &qemu);
     let rom = "rom:0x1000:0x100";
-    let outcome = strata!["lockstep", elf, "--target", stub.socket, "--memory", rom, "--record", recording].run();
+    let outcome =
+        strata!["lockstep", elf, "--target", stub.socket, "--memory", rom, "--record", recording]
+            .run();
     outcome.exits(2).complains("in the middle of a packet").prints("agreed for 3 instructions");
     strata!["lockstep", recording].run().success().prints("agreed for 3 instructions");
 }

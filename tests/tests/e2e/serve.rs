@@ -20,14 +20,21 @@ impl Server {
 
     fn gdb(&self, script: &str) -> Invocation {
         let connect = format!("target remote {}", self.address);
-        let commands = [&*connect].into_iter().chain(script.split([';', '\n'])).flat_map(|command| ["-ex", command.trim()]);
+        let commands = [&*connect]
+            .into_iter()
+            .chain(script.split([';', '\n']))
+            .flat_map(|command| ["-ex", command.trim()]);
         tool!["gdb-multiarch", "-nx", "-batch", self.file].args(commands)
     }
 }
 
 /// The values that GDB printed, such as `3` for `$1 = 3`.
 fn values(output: &str) -> Vec<&str> {
-    output.lines().filter(|line| line.starts_with('$')).filter_map(|line| Some(line.split_once(" = ")?.1)).collect()
+    output
+        .lines()
+        .filter(|line| line.starts_with('$'))
+        .filter_map(|line| Some(line.split_once(" = ")?.1))
+        .collect()
 }
 
 #[test]
@@ -48,10 +55,16 @@ fn gdb_runs_both_ways_with_breakpoints_watchpoints_and_floats() {
 #[test]
 fn gdb_sees_the_start_of_history_and_a_signal() {
     let scratch = Scratch::new();
-    let source = strata_tests::Guest::text("null.c", "int main(void) { return *(volatile int *)8; }");
-    let server = Server::start(&strata_tests::Guest::linux(source).build(), scratch.path("socket"), &[]);
+    let source =
+        strata_tests::Guest::text("null.c", "int main(void) { return *(volatile int *)8; }");
+    let server =
+        Server::start(&strata_tests::Guest::linux(source).build(), scratch.path("socket"), &[]);
     let output = server.gdb("continue; reverse-continue; continue; continue").output();
-    let expected = ["received signal SIGSEGV", "No more reverse-execution history", "terminated with signal SIGSEGV"];
+    let expected = [
+        "received signal SIGSEGV",
+        "No more reverse-execution history",
+        "terminated with signal SIGSEGV",
+    ];
     assert!(expected.iter().all(|text| output.contains(text)), "{output}");
 }
 
@@ -69,10 +82,12 @@ fn gdb_reads_and_writes_the_csrs_of_a_bare_machine() {
 #[test]
 fn ctrl_c_stops_a_run() {
     let source = r#"int main(void) { __builtin_printf("started\n"); extern int fflush(void *); fflush(0); for (;;) {} }"#;
-    let elf = strata_tests::Guest::linux(strata_tests::Guest::text("spin.c", source)).flags("-w").build();
+    let elf =
+        strata_tests::Guest::linux(strata_tests::Guest::text("spin.c", source)).flags("-w").build();
     let scratch = Scratch::new();
     let server = Server::start(&elf, scratch.path("socket"), &[]);
-    let gdb = server.gdb("continue; set $here = $pc; stepi; reverse-stepi; print $pc == $here").spawn();
+    let gdb =
+        server.gdb("continue; set $here = $pc; stepi; reverse-stepi; print $pc == $here").spawn();
     server.process.wait_for("started");
     gdb.signal("INT");
     gdb.wait().prints("received signal SIGINT").prints("$1 = 1");
@@ -82,5 +97,8 @@ fn ctrl_c_stops_a_run() {
 fn strata_can_be_its_own_target() {
     let (elf, scratch) = (suspects(), Scratch::new());
     let server = Server::start(&elf, scratch.path("socket"), &[]);
-    strata!["lockstep", elf, "--target", server.address, "--steps", "600"].run().success().prints("agreed for 600");
+    strata!["lockstep", elf, "--target", server.address, "--steps", "600"]
+        .run()
+        .success()
+        .prints("agreed for 600");
 }
