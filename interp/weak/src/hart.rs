@@ -24,9 +24,8 @@ pub(crate) struct Instruction {
 
 impl Instruction {
     pub fn new(model: &Model, hart: &Hart, word: u32) -> Result<Self, String> {
-        let refusal = |reason| {
-            format!("`{}` cannot run here: {reason}", model.disassemble(word).unwrap_or_default())
-        };
+        let text = || model.disassemble(word).unwrap_or_default();
+        let refusal = |reason| format!("`{}` cannot run here: {reason}", text());
         let (summary, unfolded) = (
             model.summarise(hart, word).map_err(refusal)?,
             model.summarise_dependencies(hart, word).map_err(refusal)?,
@@ -34,10 +33,12 @@ impl Instruction {
         let (reads, writes): (Vec<&Access>, Vec<&Access>) =
             summary.accesses.iter().partition(|access| access.value.is_none());
         if reads.len() > 1 || writes.len() > 1 {
-            return Err(format!(
-                "`{}` makes several accesses",
-                model.disassemble(word).unwrap_or_default()
-            ));
+            return Err(format!("`{}` makes several accesses", text()));
+        }
+        let stored = summary.accesses.iter().filter_map(|access| access.value);
+        let results = summary.writes.iter().map(|write| write.1).chain(stored);
+        if results.flat_map(Term::leaves).any(|leaf| matches!(leaf.op(), Op::Symbol(_))) {
+            return Err(format!("the model leaves the result of `{}` open", text()));
         }
         let feeding = |terms: &mut dyn Iterator<Item = Term>| -> Vec<Slot> {
             let slots = terms.flat_map(Term::leaves).filter_map(|leaf| {

@@ -32,6 +32,8 @@ pub enum RaceVerdict {
         /// The final value of each global that the condition names.
         values: Vec<(String, u64)>,
         repair: Result<Option<Vec<Suggestion>>, WeakError>,
+        /// Why the repaired program is still not known to be safe, if it is not.
+        doubt: Option<String>,
     },
     Unknown(String),
 }
@@ -118,14 +120,19 @@ impl Race {
             let mut hunt = Hunt { forbidden: &self.forbidden, found: None, cycle: None };
             search.ask(fences, &mut hunt).map(|_| hunt)
         };
+        let unfinished = |fences: &[ExtraFence]| {
+            let mut unfinished = Unfinished(None);
+            search.ask(fences, &mut unfinished).map(|_| unfinished.0)
+        };
         let Hunt { found, cycle, .. } = hunt(&[])?;
         if let Some((witness, values)) = found {
             let repair = repair::suggest(&search, |fences| Ok(hunt(fences)?.found.is_some()));
-            return Ok(RaceVerdict::Unsafe { witness: Box::new(witness), values, repair });
+            let doubt = repair.iter().flatten().find_map(|found| {
+                unfinished(&repair::fences(found)).unwrap_or_else(|error| Some(error.to_string()))
+            });
+            return Ok(RaceVerdict::Unsafe { witness: Box::new(witness), values, repair, doubt });
         }
-        let mut unfinished = Unfinished(None);
-        let _ = search.ask(&[], &mut unfinished)?;
-        Ok(unfinished.0.map_or(RaceVerdict::Safe(cycle), RaceVerdict::Unknown))
+        Ok(unfinished(&[])?.map_or(RaceVerdict::Safe(cycle), RaceVerdict::Unknown))
     }
 }
 
@@ -144,11 +151,12 @@ impl RaceVerdict {
             Self::Safe(Some(cycle)) => cycle.lines(),
             Self::Safe(None) => vec!["no choice of stores for the loads ends so".into()],
             Self::Unknown(reason) => vec![reason.clone()],
-            Self::Unsafe { witness, values, repair } => values
+            Self::Unsafe { witness, values, repair, doubt } => values
                 .iter()
                 .map(|(name, value)| format!("{name} = {value:#x}"))
                 .chain(witness.lines())
                 .chain(repair::lines(repair))
+                .chain(doubt.iter().map(|doubt| format!("with them, {doubt}")))
                 .collect(),
         };
         [self.name().to_owned()].into_iter().chain(details).collect()

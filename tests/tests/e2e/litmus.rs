@@ -12,19 +12,42 @@ fn message() -> PathBuf {
 }
 
 fn observation(command: Invocation) -> String {
-    command.arg("--json").json()[0]["observation"].as_str().unwrap().to_owned()
+    command.json()[0]["observation"].as_str().unwrap().to_owned()
 }
 
 #[test]
 fn the_log_is_in_herds_format() {
-    expect![[r#""#]].assert_eq(&strata!["litmus", message()].output());
+    expect![[r#"
+        Test message Allowed
+        States 4
+        1:x5=0; 1:x6=0;
+        1:x5=0; 1:x6=1;
+        1:x5=42; 1:x6=0;
+        1:x5=42; 1:x6=1;
+        Ok
+        Witnesses
+        Positive: 1 Negative: 3
+        Condition exists (1:t1=1 /\ 1:t0=0)
+        Observation message Sometimes 1 3
+
+    "#]]
+    .assert_eq(&strata!["litmus", message()].output());
 }
 
 #[test]
 fn stronger_models_forbid_the_outcome_and_show_the_cycle() {
     assert_eq!(observation(strata!["litmus", message(), "--cat", "sc"]), "Never");
     let explained = strata!["litmus", message(), "--cat", "tso", "--explain"].output();
-    expect![[r#""#]].assert_eq(explained.split_once("Never 0 3\n").unwrap().1);
+    expect![[r#"
+        an execution that ends so fails the check `global-memory-order`:
+          P0: store data = 42
+            --not-store-to-load--> P0: store flag = 1
+            --rfe--> P1: load flag = 1
+            --not-store-to-load--> P1: load data = 0
+            --fr--> P0: store data = 42
+
+    "#]]
+    .assert_eq(explained.split_once("Never 0 3\n").unwrap().1);
 }
 
 #[test]
@@ -32,7 +55,19 @@ fn a_witness_is_explained_repaired_and_drawn() {
     let scratch = Scratch::new();
     let graph = scratch.path("witness.dot");
     let explained = strata!["litmus", message(), "--graph", graph].output();
-    expect![[r#""#]].assert_eq(explained.split_once("Sometimes 1 3\n").unwrap().1);
+    expect![[r#"
+        in global memory order:
+          1. P1: load data = 0, the initial value [reordered before 5], at P1+4
+          2. P0: store data = 42, at P0+4
+          3. P0: fence w,w, at P0+8
+          4. P0: store flag = 1, at P0+16
+          5. P1: load flag = 1, from store 4, at P1
+        reordered: P1: load flag = 1, and the later load data = 0
+          no rule orders them: their addresses differ; no fence between them covers the pair; the first is no acquire and the second no release; the second does not depend on the first
+        the fewest fences that remove this outcome, verified by searching again with them:
+          fence r,r before the load of data, at P1+4
+
+    "#]].assert_eq(explained.split_once("Sometimes 1 3\n").unwrap().1);
     let graph = fs::read_to_string(graph).unwrap();
     assert!(["label=rf", "label=fr", "label=reordered"].iter().all(|edge| graph.contains(edge)));
 }
@@ -114,7 +149,7 @@ fn check_public_sample(options: &[&Path]) {
         expected.push((file, lines.map(state).collect::<BTreeSet<_>>()));
     }
     let files = expected.iter().map(|(file, _)| folder.join(file));
-    let logs = strata!["litmus", "--json"].args(options).args(files).json();
+    let logs = strata!["litmus"].args(options).args(files).json();
     assert_eq!((logs.len(), expected.len()), (397, 397));
     let differing = logs.iter().zip(&expected).filter(|(log, (_, states))| {
         let state = |state: &serde_json::Value| -> BTreeSet<_> {

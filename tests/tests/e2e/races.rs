@@ -9,9 +9,20 @@ const FREESTANDING: &str = "-ffreestanding -nostdlib -fno-pie -no-pie -mcmodel=m
 
 /// Each program, what must not happen, and the smallest repair.
 const RACES: [(&str, &str, &[&str]); 3] = [
-    ("publish", "seen_object == 1 && (seen_class != 42 || seen_length != 3)", &["fence w,w"]),
-    ("safepoint", "mutator_ran == 1 && collector_ran == 1", &["fence w,r", "fence w,r"]),
-    ("spinlock", "block0 == block1", &["fence w,w"]),
+    (
+        "publish",
+        "seen_object == 1 && (seen_class != 42 || seen_length != 3)",
+        &["fence w,w before the store to root"],
+    ),
+    (
+        "safepoint",
+        "mutator_ran == 1 && collector_ran == 1",
+        &[
+            "fence w,r before the load of safepoint_requested",
+            "fence w,r before the load of mutator_state",
+        ],
+    ),
+    ("spinlock", "block0 == block1", &["fence w,w before the store to heap_lock"]),
 ];
 
 fn build(name: &str, flags: &str) -> PathBuf {
@@ -29,8 +40,14 @@ fn check_races(level: &str, options: &[&Path]) {
             race(&file, ["thread0", "thread1"], forbidden).args(options).arg("--json").run()
         };
         let found = ask("").exits(1).json().remove(0);
-        let fences = found["fences"].as_array().unwrap().iter().map(|fence| &fence["fence"]);
-        assert_eq!(fences.collect::<Vec<_>>(), repair, "{name} {level}");
+        let describe = |fence: &serde_json::Value| {
+            let [fence, access] = ["fence", "access"].map(|key| fence[key].as_str().unwrap());
+            format!("{fence} before {access}")
+        };
+        let mut fences: Vec<_> = found["fences"].as_array().unwrap().iter().map(describe).collect();
+        // Each thread has its own copy of an inlined function.
+        fences.dedup();
+        assert_eq!(fences, repair, "{name} {level}");
         assert_eq!(ask("-DFIXED").success().json()[0]["verdict"], "SAFE", "{name} {level}");
     }
 }
@@ -85,7 +102,7 @@ fn overlapping_sizes_and_mistakes_are_refused() {
     let file = build("threads", "-O2");
     race(&file, ["add_plainly", "write_one_byte"], "data").run().exits(2).complains("overlap");
     race(&file, ["writer", "raeder"], "data").run().exits(2).complains("raeder");
-    race(&file, ["writer", "reader"], "0 && dat").run().exits(2).complains("`dat`");
+    race(&file, ["writer", "reader"], "data && dat").run().exits(2).complains("`dat`");
 }
 
 #[test]
@@ -94,5 +111,46 @@ fn a_witness_is_stepped_both_ways_and_down_into_sail() {
     let script = "watch collector_ran; continue; reverse-stepi 3; print mutator_state; \
         descend; descend; step; ascend; delete; continue; reverse-continue; set $a0 = 1";
     let asked = race(&build(name, "-O2"), ["thread0", "thread1"], forbidden);
-    expect![[r#""#]].assert_eq(&asked.batch(script).run().exits(1).stdout);
+    expect![[r#"
+        UNSAFE
+        mutator_ran = 0x1
+        collector_ran = 0x1
+        in global memory order:
+          1. thread0: load safepoint_requested = 0, the initial value [reordered before 4], at thread0+10 (safepoint.c:32)
+          2. thread1: store safepoint_requested = 1, at thread1+6 (safepoint.c:38)
+          3. thread1: load mutator_state = 0, the initial value, at thread1+10 (safepoint.c:40)
+          4. thread0: store mutator_state = 1, at thread0+2 (safepoint.c:30)
+        reordered: thread0: store mutator_state = 1, and the later load safepoint_requested = 0
+          no rule orders them: their addresses differ; no fence between them covers the pair; the first is no acquire and the second no release; the second does not depend on the first
+        the fewest fences that remove this outcome, verified by searching again with them:
+          fence w,r before the load of safepoint_requested, at thread0+10 (safepoint.c:32)
+          fence w,r before the load of mutator_state, at thread1+10 (safepoint.c:40)
+        watchpoint 1: collector_ran
+        tick 15 [source] 0x101ae in thread1+24 at safepoint.c:42: watchpoint 1: collector_ran was 0, is 1
+            }
+        hart 1 (thread1)
+        tick 14 [source] 0x101aa in thread1+20 at safepoint.c:41: watchpoint 1: collector_ran was 1, is 0
+            collector_ran = 1;
+        hart 1 (thread1)
+        mutator_state = 1
+        tick 14 [machine] 0x101aa in thread1+20 at safepoint.c:41
+            sw a5,10(a4)
+        hart 1 (thread1)
+        tick 14 [sail] 0x101aa in execute at riscv/instructions/load_store.sail:68
+            store(X(rs1) + sign_extend(offset), 4, X(rs2)[31..0])
+                  ^^^^^^
+        hart 1 (thread1)
+        tick 14.1 [sail] 0x101aa in read_x at riscv/state.sail:17
+            function read_x(r : reg) -> xbits = if r == zero then zeros() else xs[unsigned(r)]
+                                                   ^^^^^^^^^
+        hart 1 (thread1)
+        tick 14.1 [machine] 0x101aa in thread1+20 at safepoint.c:41
+            sw a5,10(a4)
+        hart 1 (thread1)
+        deleted 1 breakpoint
+        tick 16 [machine] 0x3ffe7ff000: returned
+        tick 0 [machine] 0x1017c in thread0 at safepoint.c:30: start of history
+            li a5,1
+        hart 0 (thread0)
+    "#]].assert_eq(&asked.batch(script).run().exits(1).stdout);
 }

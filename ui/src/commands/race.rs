@@ -65,15 +65,16 @@ fn describe(verdict: &RaceVerdict) -> Value {
             object["cycle"] = json!(cycle.as_ref().map(|cycle| &cycle.edges));
         }
         RaceVerdict::Unknown(reason) => object["reason"] = json!(reason),
-        RaceVerdict::Unsafe { witness, values, repair } => {
+        RaceVerdict::Unsafe { witness, values, repair, doubt } => {
             let values =
                 values.iter().map(|(name, value)| (name.clone(), json!(format!("{value:#x}"))));
             object["values"] = values.collect::<Map<_, _>>().into();
             object["witness"] = json!(witness.lines());
             let fences = repair.iter().flatten().flatten().map(|fence| {
-                json!({ "fence": fence.fence, "before": format!("{:#x}", fence.pc), "place": fence.place })
+                json!({ "fence": fence.fence, "before": format!("{:#x}", fence.pc), "place": fence.place, "access": fence.access })
             });
             object["fences"] = fences.collect();
+            object["doubt"] = json!(doubt);
         }
     }
     object

@@ -190,6 +190,7 @@ impl fmt::Display for StopReason {
             Self::StartOfHistory => f.write_str("start of history"),
             Self::EndOfHistory => f.write_str("end of history"),
             Self::Exited { status } => write!(f, "exited with status {status}"),
+            Self::Returned { result } if result.is_empty() => f.write_str("returned"),
             Self::Returned { result } => write!(f, "returned {result}"),
             Self::Signal { description, .. } | Self::Stuck { description } => {
                 f.write_str(description)
