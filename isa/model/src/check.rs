@@ -1,24 +1,20 @@
-//! Whether a model fits its binding, and what it holds.
+//! What `strata spec check` reports: what a model holds, and whether its own tests pass.
 
-use crate::binding::Binding;
 use crate::thread::Target;
-use crate::{Model, SailError};
+use crate::{Model, ModelError, ModelRequest, SailError};
 use std::collections::BTreeSet;
+use std::fmt;
 use strata_base::{Diagnostic, FileId};
 use strata_sail::ir::{Function, FunctionId, Instruction};
 
-/// The types of the adapter's functions, as parameters and then the result.
-const REQUIRED: [(&str, &[&str]); 5] = [
-    ("strata_reset", &["bits(64)", "unit"]),
-    ("strata_step", &["unit"]),
-    ("strata_length", &["bits(16)", "int"]),
-    ("strata_disassemble", &["bits(32)", "string"]),
-    ("strata_assemble", &["string", "option(bits(32))"]),
-];
-
+/// One configuration of a model that has loaded.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Inventory {
-    /// These two count the model's own text, and neither the library nor the adapter.
+    pub model: String,
+    pub version: String,
+    /// The width of pc.
+    pub xlen: u32,
+    /// These three count the model's own text, and neither the library nor the adapter.
     pub files: usize,
     pub lines: usize,
     pub functions: usize,
@@ -32,44 +28,59 @@ pub struct Inventory {
 }
 
 impl Model {
-    /// Also runs the model's own tests, and looks for calls of functions that have no body.
-    pub fn inventory(&self) -> Inventory {
+    /// Loads a model under each XLEN that the request leaves open. Also runs the model's own tests,
+    /// and looks for calls of functions that have no body.
+    pub fn check(request: &ModelRequest) -> Result<Vec<Inventory>, ModelError> {
+        let first = Model::load(request)?;
+        let mut inventories = vec![first.inventory()];
+        let is_open = request.xlen.is_none() && request.isa.is_none() && request.config.is_none();
+        if is_open && first.is_riscv() && first.binding.config.template.is_some() {
+            let second = Model::load(&ModelRequest { xlen: Some(32), ..request.clone() })?;
+            inventories.push(second.inventory());
+        }
+        Ok(inventories)
+    }
+
+    fn inventory(&self) -> Inventory {
         let all = (0..).map(FileId).zip(self.sources().iter());
         let own: Vec<_> =
             all.filter(|(file, _)| !self.is_plumbing(*file)).map(|(_, source)| source).collect();
-        let functions =
-            self.program.functions.iter().filter(|function| !function.signature.is_empty());
+        let functions = self.program.functions.iter().filter(|function| {
+            !function.signature.is_empty() && !self.is_plumbing(function.span.file)
+        });
+        let is_test = |function: &&Function| function.attributes.iter().any(|name| name == "test");
         let (mut tests, mut problems) = (Vec::new(), self.missing_bodies());
-        for test in functions
-            .clone()
-            .filter(|function| function.attributes.iter().any(|name| name == "test"))
-        {
-            match self.call(&test.name, &[]) {
-                Ok(_) => tests.push(test.name.clone()),
-                Err(SailError::Failed(mut problem) | SailError::Symbolic(mut problem)) => {
-                    problem.message =
-                        format!("the test `{}` fails: {}", test.name, problem.message);
-                    problems.push(problem);
-                }
-                Err(SailError::Host) => {
-                    problems.push(
-                        self.sources()
-                            .error(test.span, format!("the test `{}` needs memory", test.name)),
-                    );
-                }
+        for test in functions.clone().filter(is_test) {
+            match self.run_test(test) {
+                Ok(()) => tests.push(test.name.clone()),
+                Err(problem) => problems.push(problem),
             }
         }
+        let execute = self.definition(&self.binding.execute);
         Inventory {
+            model: self.name().into(),
+            version: self.version().into(),
+            xlen: self.xlen(),
             files: own.len(),
             lines: own.iter().map(|source| source.text().lines().count()).sum(),
-            functions: functions.filter(|function| !self.is_plumbing(function.span.file)).count(),
+            functions: functions.count(),
             registers: self.registers().count(),
-            instructions: self
-                .definition(&self.binding.execute)
-                .map_or(0, |execute| execute.clauses.len()),
+            instructions: execute.map_or(0, |execute| execute.clauses.len()),
             tests,
             problems,
         }
+    }
+
+    fn run_test(&self, test: &Function) -> Result<(), Diagnostic> {
+        let mut problem = match self.call(&test.name, &[]) {
+            Ok(crate::Value::Bool(false)) => self.sources().error(test.span, "it returns false"),
+            Ok(_) => return Ok(()),
+            Err(SailError::Failed(problem) | SailError::Symbolic(problem)) => problem,
+            Err(SailError::Host) => self.sources().error(test.span, "it needs memory"),
+        };
+        let (name, xlen) = (&test.name, self.xlen());
+        problem.message = format!("the test `{name}` fails with XLEN {xlen}: {}", problem.message);
+        Err(problem)
     }
 
     fn missing_bodies(&self) -> Vec<Diagnostic> {
@@ -96,60 +107,6 @@ impl Model {
         }
         problems
     }
-
-    fn definition(&self, name: &str) -> Option<&Function> {
-        self.functions.get(name).map(|id| &self.program.functions[id.index()])
-    }
-
-    /// The functions that the binding names and the model lacks, or has with another type.
-    pub(crate) fn cut_point_problems(&self) -> Vec<Diagnostic> {
-        let Binding { execute, decode, replace, .. } = &self.binding;
-        let replacements = || {
-            [&replace.always, &replace.user, &replace.bare, &replace.summary].into_iter().flatten()
-        };
-        let named = replacements().flat_map(|(name, replacement)| [name, replacement]);
-        let named = named
-            .chain(&replace.ignore)
-            .chain(decode.values())
-            .chain([execute])
-            .map(String::as_str);
-        let missing: BTreeSet<_> = named
-            .chain(REQUIRED.map(|required| required.0))
-            .filter(|name| self.definition(name).is_none())
-            .collect();
-        let lacks = |name| {
-            Diagnostic::unplaced(format!(
-                "the binding needs a function `{name}`, which the model lacks"
-            ))
-        };
-        let mut problems: Vec<_> = missing.into_iter().map(lacks).collect();
-
-        let mut require = |name: &str, wanted: &[&str], who: String| {
-            let Some(Function { signature, span, .. }) = self.definition(name) else { return };
-            let own: Vec<&str> = signature.iter().map(String::as_str).collect();
-            if own.len() != wanted.len()
-                || own.iter().zip(wanted).any(|(a, b)| a != b && ![a, b].contains(&&"_"))
-            {
-                let message =
-                    format!("`{name}` has the type {}, but {who} {}", arrow(&own), arrow(wanted));
-                problems.push(self.sources().error(*span, message));
-            }
-        };
-        for (name, wanted) in REQUIRED {
-            require(name, wanted, "strata needs".into());
-        }
-        for (name, replacement) in
-            replacements().filter_map(|(name, new)| Some((name, self.definition(new)?)))
-        {
-            let wanted: Vec<&str> = replacement.signature.iter().map(String::as_str).collect();
-            require(
-                name,
-                &wanted,
-                format!("the binding replaces it with `{}`, of type", replacement.name),
-            );
-        }
-        problems
-    }
 }
 
 fn calls(function: &Function) -> impl Iterator<Item = FunctionId> {
@@ -161,7 +118,16 @@ fn calls(function: &Function) -> impl Iterator<Item = FunctionId> {
     })
 }
 
-fn arrow(signature: &[&str]) -> String {
-    let (result, parameters) = signature.split_last().unwrap_or((&"unit", &[]));
-    format!("({}) -> {result}", parameters.join(", "))
+impl fmt::Display for Inventory {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { model, version, xlen, files, lines, functions, registers, instructions, .. } =
+            self;
+        let state = if self.problems.is_empty() { "ok" } else { "loaded, but with problems" };
+        writeln!(out, "{model} {version}, XLEN {xlen}: {state}")?;
+        writeln!(out, "  files: {files}, of {lines} lines")?;
+        writeln!(out, "  functions: {functions}\n  registers: {registers}")?;
+        writeln!(out, "  instruction clauses: {instructions}")?;
+        write!(out, "  tests passed: {}", self.tests.len())?;
+        self.tests.iter().try_for_each(|test| write!(out, "\n    {test}"))
+    }
 }

@@ -9,6 +9,7 @@
 pub mod binding;
 mod check;
 mod configure;
+mod cut_points;
 mod error;
 mod evaluation;
 mod explain;

@@ -89,9 +89,14 @@ pub(crate) fn run(
     host: &mut impl MergingHost,
 ) -> Result<Path, SailError> {
     let mut explorer = Explorer { model, waiting: Vec::new(), failure: None, branches: 0 };
+    let given = thread.facts.clone();
     explorer.waiting.push(Path { thread, hart, result: Value::Unit });
-    while let Some(path) = explorer.waiting.pop() {
+    while let Some(mut path) = explorer.waiting.pop() {
         if path.thread.stack.is_empty() {
+            // If no path was dropped, what joining left of their facts is a tautology.
+            if explorer.failure.is_none() && explorer.branches <= MOST_BRANCHES {
+                path.thread.facts = given;
+            }
             return Ok(path);
         }
         if explorer.branches > MOST_BRANCHES {
