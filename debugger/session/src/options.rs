@@ -32,7 +32,7 @@ pub struct OpenOptions {
     pub program_args: Vec<OsString>,
     /// What runs instructions.
     pub engine: Engine,
-    /// Bytes that checkpoints may hold. Default: [`DEFAULT_BUDGET`].
+    /// Bytes that checkpoints may hold. Default: [`DEFAULT_BUDGET`], or less on a small host.
     pub budget: Option<u64>,
     /// How long a proof may take before it gives up.
     pub timeout: Option<Duration>,
@@ -44,6 +44,10 @@ impl OpenOptions {
     /// Opens `file` with every default.
     pub fn new(file: impl Into<PathBuf>) -> Self {
         Self { file: file.into(), ..Self::default() }
+    }
+
+    pub(crate) fn history_budget(&self) -> u64 {
+        self.budget.unwrap_or_else(|| DEFAULT_BUDGET.min(strata_machine::spare_host_bytes() / 4))
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::subject::Launched;
 use crate::timeline::Timeline;
 use crate::view::ProofView;
-use crate::{DEFAULT_BUDGET, Error, Mode, OpenOptions, Platform, Reply, Report, Session, Subject};
+use crate::{Error, Mode, OpenOptions, Platform, Reply, Report, Session, Subject};
 use std::path::PathBuf;
 use strata_algebraic::{Counterexample, DEFAULT_TIMEOUT, Engine, Request};
 use strata_base::{Control, Source};
@@ -233,8 +233,7 @@ impl Session {
         let Launched { machine, call, beginning } =
             subject.launch(found.arguments.clone(), Some(&tap))?;
         tap.forget();
-        let timeline =
-            Timeline::new(machine, tap, subject.options.budget.unwrap_or(DEFAULT_BUDGET));
+        let timeline = Timeline::new(machine, tap, subject.options.history_budget());
         let (stops, displays) =
             (std::mem::take(&mut self.stops), std::mem::take(&mut self.displays));
         let note = format!("this run is {}({})", answer.request.function.name, found.args());

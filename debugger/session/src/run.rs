@@ -7,7 +7,7 @@ use crate::{Error, OpenOptions, Session, Subject};
 use std::io::Write;
 use std::time::Instant;
 use strata_base::Control;
-use strata_machine::{Halt, Machine, Stop, Tick, Triggers};
+use strata_machine::{Halt, Journal, Machine, Stop, Tick, Triggers};
 use strata_platform::CallLayout;
 
 /// The status of a run that could not be taken to its end, as for bad input.
@@ -16,7 +16,7 @@ const STUCK: i32 = 2;
 pub(crate) const GAVE_UP: i32 = 3;
 /// A shell adds this to the number of the signal that ended a process.
 pub(crate) const SIGNALLED: i32 = 128;
-/// A run keeps no history, so what its journal holds is dropped this often.
+/// A run keeps no history, so what its tap holds is dropped this often.
 const SLICE: u64 = 1 << 20;
 
 /// What `run` executes.
@@ -83,13 +83,13 @@ fn run_to(
     }
     let tap = listener.map(Tap::to);
     let Launched { mut machine, call, .. } = subject.launch(arguments, tap.as_ref())?;
+    *machine.journal_mut() = Journal::forgetful();
     let started = Instant::now();
     let stop = loop {
         match machine.run_to(machine.tick().after(SLICE), &Triggers::default(), control) {
-            Stop::Limit => *machine.journal_mut() = strata_machine::Journal::new(),
+            Stop::Limit => tap.iter().for_each(Tap::forget),
             stop => break stop,
         }
-        tap.iter().for_each(Tap::forget);
     };
     let seconds = started.elapsed().as_secs_f64();
     let mut stats = vec![

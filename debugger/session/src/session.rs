@@ -11,7 +11,7 @@ use crate::origin::Chain;
 use crate::stops::Stops;
 use crate::subject::{Beginning, Launched};
 use crate::timeline::{Stream, Tap, Timeline};
-use crate::{Command, DEFAULT_BUDGET, Error, OpenOptions, Reply, StopReason, Subject};
+use crate::{Command, Error, OpenOptions, Reply, StopReason, Subject};
 use std::ops::Range;
 use std::time::Duration;
 use strata_base::Control;
@@ -61,8 +61,7 @@ impl Session {
         }
         let tap = Tap::default();
         let Launched { machine, call, beginning } = subject.launch(arguments, Some(&tap))?;
-        let timeline =
-            Timeline::new(machine, tap, subject.options.budget.unwrap_or(DEFAULT_BUDGET));
+        let timeline = Timeline::new(machine, tap, subject.options.history_budget());
         let mut session = Self { beginning: Some(beginning), call, ..Self::new(subject, timeline) };
         session.adopt_recording()?;
         session.learn_of_new_code();

@@ -202,11 +202,24 @@ impl ConcreteMachine {
 
     /// Runs until a trigger is hit or the tick is `limit`. Calling again with equal triggers is cheap.
     pub fn run_to(&mut self, limit: Tick, triggers: &Triggers, control: &Control) -> Stop {
+        self.run_sparingly(limit, u64::MAX, triggers, control)
+    }
+
+    /// The same, but it also gives [`Stop::Limit`] soon after it has copied `pages` pages that
+    /// snapshots shared.
+    pub fn run_sparingly(
+        &mut self,
+        limit: Tick,
+        pages: u64,
+        triggers: &Triggers,
+        control: &Control,
+    ) -> Stop {
+        let most_copied = self.state.memory.pages_copied().saturating_add(pages);
         if *triggers != self.tripwires.triggers {
             self.tripwires = Tripwires::new(triggers, &self.state);
             self.jit.iter_mut().for_each(|jit| jit.disarm());
         }
-        while self.state.tick < limit {
+        while self.state.tick < limit && self.state.memory.pages_copied() < most_copied {
             if control.check().is_err() {
                 return Stop::Cancelled;
             }
@@ -241,26 +254,6 @@ impl ConcreteMachine {
             Ok(hit) => hit.or_else(|| self.tripwires.breakpoint(&self.state)),
             Err(Halt::Interrupted) => Some(Stop::Cancelled),
             Err(halt) => Some(Stop::Halted(halt)),
-        }
-    }
-
-    /// Runs to `limit`, and gives the last hit on the way that `accept` agrees to. It fails with
-    /// whatever kept the run from getting there.
-    pub fn last_hit(
-        &mut self,
-        limit: Tick,
-        triggers: &Triggers,
-        control: &Control,
-        accept: &mut dyn FnMut(&mut Self, &Stop) -> bool,
-    ) -> Result<Option<(Tick, Stop)>, Stop> {
-        let mut last = None;
-        loop {
-            match self.run_to(limit, triggers, control) {
-                Stop::Limit => return Ok(last),
-                stop @ (Stop::Cancelled | Stop::Halted(_)) => return Err(stop),
-                hit if accept(self, &hit) => last = Some((self.tick(), hit)),
-                _ => {}
-            }
         }
     }
 

@@ -6,8 +6,8 @@ use crate::state::State;
 use rustc_hash::FxHashMap;
 use strata_base::Control;
 use strata_isa::{AccessKind, Slot};
-use strata_machine::{Breakpoint, Halt, Memory, PAGE_SIZE, Stop, Triggers, Watch, WatchKind};
-use strata_term::{Op, Term};
+use strata_machine::{Breakpoint, Halt, Leaf, Memory, PAGE_SIZE, Stop, Triggers, Watch, WatchKind};
+use strata_term::Term;
 
 #[derive(Default)]
 pub struct Tripwires {
@@ -47,7 +47,8 @@ impl Tripwires {
 
     pub fn breakpoint(&self, state: &State) -> Option<Stop> {
         let address = state.pc();
-        let value = value_of(*self.conditions.get(&address)?, state);
+        let condition = *self.conditions.get(&address)?;
+        let value = Breakpoint::value_of(condition, &mut |leaf| read(leaf, state));
         (!value.is_zero()).then_some(Stop::Breakpoint { address })
     }
 
@@ -81,19 +82,15 @@ impl Tripwires {
     }
 }
 
-/// What a breakpoint's condition comes to. It stays a term if some memory cannot be read.
-fn value_of(term: Term, state: &State) -> Term {
-    term.substitute(|part| match (part.op(), Breakpoint::loaded(part)) {
-        (Op::Register(slot), _) if usize::from(slot) < state.model.slots().len() => {
-            Some(part.like(state.hart.get(Slot(slot)).into()))
-        }
-        (_, Some((address, size))) => {
-            let (address, mut bytes) = (value_of(address, state).as_u64()?, [0; 8]);
+fn read(leaf: Leaf, state: &State) -> Option<u64> {
+    match leaf {
+        Leaf::Register(slot) => Some(state.hart.get(slot)),
+        Leaf::Memory { address, size } => {
+            let mut bytes = [0; 8];
             state.read_bytes(address, &mut bytes[..size as usize]).ok()?;
-            Some(part.like(u64::from_le_bytes(bytes).into()))
+            Some(u64::from_le_bytes(bytes))
         }
-        _ => None,
-    })
+    }
 }
 
 fn first_difference(before: &[u8], after: &[u8]) -> Option<u64> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// How far new exchanges may reach into the host.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Reach {
     #[default]
     Full,
@@ -32,54 +32,65 @@ pub enum JournalError {
     Corrupt { tick: Tick },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Entry {
+/// A chunk takes no more entries once it is this long. A clone copies at most one.
+const CHUNK_BYTES: usize = 1 << 18;
+
+#[derive(Serialize, Deserialize)]
+struct Entry<'a> {
     tick: Tick,
     request: u64,
-    answer: Arc<[u8]>,
+    answer: &'a [u8],
 }
 
-impl Entry {
-    fn bytes(&self) -> u64 {
-        (size_of::<Self>() + self.answer.len()) as u64
-    }
+/// Whole entries, encoded one after another, so that a system call costs about ten bytes.
+#[derive(Clone, Debug)]
+struct Chunk {
+    /// The length of all the chunks before it.
+    start: usize,
+    entries: Arc<Vec<u8>>,
 }
 
-/// Clones share their entries until one of them records.
+/// Clones share their entries. One that is read from a file is [`Reach::Sealed`].
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
 pub struct Journal {
-    entries: Arc<Vec<Entry>>,
+    chunks: Arc<Vec<Chunk>>,
     position: usize,
     reach: Reach,
-    bytes: u64,
+    forgets: bool,
     /// What stands in for the host's standard input, with the position of its first byte once read.
     input: Option<(Arc<[u8]>, Option<u64>)>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    entries: Arc<Vec<Entry>>,
-    position: usize,
-    reach: Reach,
-}
+struct Stored(Vec<Arc<Vec<u8>>>);
 
 impl From<Stored> for Journal {
-    fn from(Stored { entries, position, reach }: Stored) -> Self {
-        let bytes = entries.iter().map(Entry::bytes).sum();
-        Self { position: position.min(entries.len()), entries, reach, bytes, input: None }
+    fn from(Stored(stored): Stored) -> Self {
+        let mut end = 0;
+        let chunk = |entries: Arc<Vec<u8>>| {
+            end += entries.len();
+            Chunk { start: end - entries.len(), entries }
+        };
+        let chunks = Arc::new(stored.into_iter().map(chunk).collect());
+        Self { chunks, reach: Reach::Sealed, ..Self::default() }
     }
 }
 
 impl From<Journal> for Stored {
-    fn from(Journal { entries, position, reach, .. }: Journal) -> Self {
-        Self { entries, position, reach }
+    fn from(journal: Journal) -> Self {
+        Self(journal.chunks.iter().map(|chunk| chunk.entries.clone()).collect())
     }
 }
 
 impl Journal {
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// One that keeps nothing, for a run that never goes back.
+    pub fn forgetful() -> Self {
+        Self { forgets: true, ..Self::default() }
     }
 
     /// The recorded answer if there is one; else asks the host and records its answer. `request`
@@ -102,7 +113,10 @@ impl Journal {
         ask_host: impl FnOnce(Reach) -> Option<T>,
     ) -> Result<Option<T>, JournalError> {
         let corrupt = |_| JournalError::Corrupt { tick };
-        if let Some(entry) = self.entries.get(self.position) {
+        if self.is_replaying() {
+            let chunk = &self.chunks[self.chunks_begun(self.position + 1) - 1];
+            let ahead = &chunk.entries[self.position - chunk.start..];
+            let (entry, rest): (Entry, _) = postcard::take_from_bytes(ahead).map_err(corrupt)?;
             if (entry.tick, entry.request) != (tick, request) {
                 let (recorded_tick, recorded_request) = (entry.tick, entry.request);
                 return Err(JournalError::Departed {
@@ -112,20 +126,41 @@ impl Journal {
                     recorded_request,
                 });
             }
-            let answer = postcard::from_bytes(&entry.answer).map_err(corrupt)?;
-            self.position += 1;
+            let answer = postcard::from_bytes(entry.answer).map_err(corrupt)?;
+            self.position += ahead.len() - rest.len();
             return Ok(Some(answer));
         }
         if self.reach == Reach::Sealed {
             return Err(JournalError::Sealed { tick });
         }
         let Some(answer) = ask_host(self.reach) else { return Ok(None) };
-        let encoded = postcard::to_stdvec(&answer).map_err(corrupt)?;
-        let entry = Entry { tick, request, answer: encoded.into() };
-        self.bytes += entry.bytes();
-        Arc::make_mut(&mut self.entries).push(entry);
-        self.position += 1;
+        if !self.forgets {
+            let answer = &postcard::to_stdvec(&answer).map_err(corrupt)?;
+            self.append(postcard::to_stdvec(&Entry { tick, request, answer }).map_err(corrupt)?);
+        }
         Ok(Some(answer))
+    }
+
+    fn append(&mut self, mut entry: Vec<u8>) {
+        let (start, chunks) = (self.position, Arc::make_mut(&mut self.chunks));
+        self.position += entry.len();
+        match chunks.last_mut() {
+            Some(last) if last.entries.len() + entry.len() <= CHUNK_BYTES => {
+                Arc::make_mut(&mut last.entries).extend(entry)
+            }
+            last => {
+                if let Some(full) = last.and_then(|last| Arc::get_mut(&mut last.entries)) {
+                    full.shrink_to_fit();
+                }
+                entry.shrink_to_fit();
+                chunks.push(Chunk { start, entries: entry.into() });
+            }
+        }
+    }
+
+    /// How many chunks start before a position.
+    fn chunks_begun(&self, position: usize) -> usize {
+        self.chunks.partition_point(|chunk| chunk.start < position)
     }
 
     /// New reads of standard input get these bytes, and then its end.
@@ -151,37 +186,37 @@ impl Journal {
 
     /// Whether the next exchange is answered from the record.
     pub fn is_replaying(&self) -> bool {
-        self.position < self.entries.len()
+        self.position < self.end()
     }
 
-    /// How many entries lie in the past.
+    /// How much of the record lies in the past.
     pub fn position(&self) -> usize {
         self.position
     }
 
+    /// To a position that this journal, or one that it was cloned from, has had.
     pub fn seek(&mut self, position: usize) {
-        self.position = position.min(self.entries.len());
+        self.position = position.min(self.end());
     }
 
     /// Forgets the future, as the start of a branch does.
     pub fn truncate(&mut self) {
         if self.is_replaying() {
-            self.entries = Arc::new(self.entries[..self.position].to_vec());
-            self.bytes = self.entries.iter().map(Entry::bytes).sum();
+            let mut chunks = self.chunks[..self.chunks_begun(self.position)].to_vec();
+            if let Some(last) = chunks.last_mut() {
+                last.entries = last.entries[..self.position - last.start].to_vec().into();
+            }
+            self.chunks = chunks.into();
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.entries.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+    fn end(&self) -> usize {
+        self.chunks.last().map_or(0, |last| last.start + last.entries.len())
     }
 
     /// The memory that the entries take.
     pub fn bytes(&self) -> u64 {
-        self.bytes
+        self.end() as u64
     }
 }
 
@@ -210,13 +245,33 @@ mod tests {
     }
 
     #[test]
-    fn a_sealed_journal_replays_and_then_refuses() {
+    fn a_stored_journal_replays_and_then_refuses() {
         let stored = postcard::to_stdvec(&with_one_entry()).unwrap();
         let mut journal: Journal = postcard::from_bytes(&stored).unwrap();
-        journal.set_reach(Reach::Sealed);
         assert_eq!(journal.exchange(Tick(5), 63, |_| 8u8), Ok(7));
         let refused = journal.exchange(Tick(9), 63, |_| 8u8);
         assert_eq!(refused, Err(JournalError::Sealed { tick: Tick(9) }));
+    }
+
+    #[test]
+    fn a_long_journal_can_be_cut_at_any_entry() {
+        let answer = |tick: u64| vec![tick as u8; tick as usize % 4 * CHUNK_BYTES / 3];
+        let mut journal = Journal::new();
+        let record = |tick| {
+            let position = journal.position();
+            journal.exchange(Tick(tick), 0, |_| answer(tick)).map(|_| position).unwrap()
+        };
+        let positions: Vec<_> = (0..10).map(record).collect();
+        for (cut, &position) in (0..).zip(&positions) {
+            let mut branch = journal.clone();
+            branch.seek(position);
+            branch.truncate();
+            branch.seek(0);
+            for tick in 0..10 {
+                let expected = if tick < cut { answer(tick) } else { vec![99] };
+                assert!(branch.exchange(Tick(tick), 0, |_| vec![99]) == Ok(expected));
+            }
+        }
     }
 
     #[test]

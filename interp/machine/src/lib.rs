@@ -14,8 +14,8 @@ pub use journal::{Journal, JournalError, Reach};
 pub use machine::{Machine, MachineError, Mode, Value};
 pub use memory::{
     Backing, Changes, Memory, MemoryError, MemoryImage, Observer, PAGE_SIZE, Pager, Permissions,
-    Region, TargetMemory, Use,
+    Region, TargetMemory, Use, spare_host_bytes,
 };
 pub use platform::{Bus, Guest, NoPlatform, Platform};
-pub use stop::{Breakpoint, Halt, Stop, Trap, Triggers, Watch, WatchKind};
+pub use stop::{Breakpoint, Halt, Leaf, Stop, Trap, Triggers, Watch, WatchKind};
 pub use time::{HartId, Moment, Segment, Tick};

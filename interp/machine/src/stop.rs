@@ -92,6 +92,27 @@ impl Breakpoint {
     pub fn loaded(term: Term) -> Option<(Term, u32)> {
         (term.op() == Op::Apply(LOAD)).then(|| (term.args()[0], term.width() / 8))
     }
+
+    /// What a condition comes to. It stays a term if it depends on a leaf that `read` cannot give.
+    pub fn value_of(condition: Term, read: &mut dyn FnMut(Leaf) -> Option<u64>) -> Term {
+        condition.substitute(|part| {
+            let leaf = match (part.op(), Self::loaded(part)) {
+                (Op::Register(slot), _) => Leaf::Register(Slot(slot)),
+                (_, Some((address, size))) => {
+                    Leaf::Memory { address: Self::value_of(address, read).as_u64()?, size }
+                }
+                _ => return None,
+            };
+            Some(part.like(read(leaf)?.into()))
+        })
+    }
+}
+
+/// What a breakpoint's condition reads.
+#[derive(Clone, Copy, Debug)]
+pub enum Leaf {
+    Register(Slot),
+    Memory { address: u64, size: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

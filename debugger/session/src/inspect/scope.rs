@@ -24,6 +24,7 @@ pub(crate) struct Present<'a> {
     bound: &'a [(String, Value)],
     /// What has been read, so that an expression can be watched.
     pub registers_read: Vec<Slot>,
+    pub csrs_read: Vec<u16>,
     pub memory_read: Vec<Watch>,
 }
 
@@ -37,6 +38,7 @@ impl<'a> Present<'a> {
             inside: None,
             bound: &[],
             registers_read: Vec::new(),
+            csrs_read: Vec::new(),
             memory_read: Vec::new(),
         }
     }
@@ -153,7 +155,8 @@ impl Scope for Present<'_> {
             {
                 Term::constant(self.xlen(), bits.into())
             }
-            Register::Csr(_) => {
+            Register::Csr(csr) => {
+                self.csrs_read.push(csr.number);
                 let hart = self.inside.map_or_else(|| self.execution.hart(), |inside| &inside.hart);
                 self.atlas.registers.read(register, hart).map_err(|error| error.to_string())?
             }

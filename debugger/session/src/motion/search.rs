@@ -50,7 +50,10 @@ fn next_hit<S: Sentry>(
     while execution.tick() < limit {
         match execution.advance(limit, sentry.triggers(), control)? {
             Stop::Limit => break,
-            stop @ (Stop::Breakpoint { .. } | Stop::Watch { .. } | Stop::Register { .. }) => {
+            stop @ (Stop::Breakpoint { .. }
+            | Stop::Watch { .. }
+            | Stop::Register { .. }
+            | Stop::Csr { .. }) => {
                 if let Some(hit) = sentry.judge(execution, &stop) {
                     return Ok(Found::Hit(hit));
                 }

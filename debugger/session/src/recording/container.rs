@@ -120,6 +120,8 @@ impl Sections {
 
     /// Replaces `path` all at once, or leaves it as it was. Gives the file's size.
     pub fn save(&self, path: &Path, control: &Control) -> io::Result<u64> {
+        // A link stays a link.
+        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
         if path.metadata().is_ok_and(|existing| !existing.is_file()) {
             return Err(io::Error::other("it exists and is not a regular file"));
         }

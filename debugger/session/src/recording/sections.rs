@@ -8,7 +8,7 @@ use crate::{Error, Subject};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use strata_isa::{Environment, Model};
-use strata_machine::{Journal, Memory, MemoryImage, Reach, Tick, Value};
+use strata_machine::{Journal, Memory, MemoryImage, Tick, Value};
 use strata_program::Argument;
 
 pub const MADE_BY: Tag = *b"MADE";
@@ -161,7 +161,7 @@ impl StoredBranch {
     }
 
     pub fn restore(self, model: &Model) -> Result<Branch, String> {
-        let Self { fork, end, finished, mut journal, digests, events, .. } = self;
+        let Self { fork, end, finished, journal, digests, events, .. } = self;
         let mut changes = BTreeMap::<_, Vec<_>>::new();
         for (tick, change) in self.changes {
             changes.entry(tick).or_default().push(match change {
@@ -182,8 +182,6 @@ impl StoredBranch {
                 }
             });
         }
-        // Whatever the file says: opening one must never reach the host.
-        journal.set_reach(Reach::Sealed);
         Ok(Branch {
             fork,
             journal,

@@ -4,7 +4,7 @@ use super::{Placement, Remote, placement};
 use crate::recording::{RecordingError, Sections, Tag};
 use crate::subject::Contents;
 use crate::timeline::{Tap, Timeline};
-use crate::{DEFAULT_BUDGET, Error, OpenOptions, Platform, Session, Subject, platform_options};
+use crate::{Error, OpenOptions, Platform, Session, Subject, platform_options};
 use serde::{Deserialize, Serialize};
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine};
@@ -194,10 +194,6 @@ impl Remote {
             ConcreteMachine::new(model, followed.hart().clone(), memory, platform, journal, engine);
         machine.set_moment(followed.moment());
         self.tap.forget();
-        Ok(Timeline::new(
-            machine,
-            self.tap.clone(),
-            subject.options.budget.unwrap_or(DEFAULT_BUDGET),
-        ))
+        Ok(Timeline::new(machine, self.tap.clone(), subject.options.history_budget()))
     }
 }

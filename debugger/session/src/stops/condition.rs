@@ -1,37 +1,26 @@
 //! A breakpoint's condition, prepared once for one address.
 //!
 //! Reading names through debug information costs microseconds, and a breakpoint in a hot loop is hit
-//! millions of times. So the condition is turned into a term over registers and loads. If it has no
-//! loads, the engine compiles it into the code and a false one costs no stop at all.
+//! millions of times. So the condition is turned into a term over registers and loads, which the
+//! engine compiles into the code. A false one then costs no stop at all.
 
 use crate::Error;
 use crate::atlas::Atlas;
 use crate::inspect::Present;
 use crate::inspect::registers::Register;
 use crate::modes::Execution;
-use strata_isa::{Slot, SlotKind};
+use strata_isa::SlotKind;
+use strata_machine::{Breakpoint, Leaf, Machine};
 use strata_program::{Frame, Location, Program, Target, Variable, unwind};
 use strata_property::{Expression, Moment, Scope, Value};
-use strata_term::{Op, Term, post_order};
+use strata_term::Term;
 
 pub(super) struct Condition {
     expression: Expression,
     /// The frame whose names it uses: an inlined call may start at the address.
     level: usize,
-    /// None if a variable is somewhere that a term cannot say.
-    compiled: Option<Compiled>,
-}
-
-struct Compiled {
-    truth: Term,
-    /// In an order in which each can be worked out from earlier ones; the last is the truth.
-    steps: Vec<Step>,
-}
-
-struct Step {
-    term: Term,
-    /// Positions of its arguments among the steps; for a load, of its address.
-    arguments: Vec<usize>,
+    /// For the engine. None if a variable is somewhere that a term cannot say.
+    pub term: Option<Term>,
 }
 
 impl Condition {
@@ -42,69 +31,30 @@ impl Condition {
         expression: &Expression,
         atlas: &Atlas,
     ) -> Result<Self, Error> {
-        let mut scope = Abstract { atlas, pc: address, level, loads: Vec::new(), gave_up: false };
-        let compiled = match expression.truth(&mut scope) {
+        let mut scope = Abstract { atlas, pc: address, level, gave_up: false };
+        let term = match expression.truth(&mut scope) {
             _ if scope.gave_up => None,
-            truth => Some(Compiled::new(truth?, &scope.loads)),
+            truth => Some(truth?),
         };
-        Ok(Self { expression: expression.clone(), level, compiled })
-    }
-
-    pub fn over_registers(&self) -> Option<Term> {
-        let compiled = self.compiled.as_ref()?;
-        compiled
-            .steps
-            .iter()
-            .all(|step| !matches!(step.term.op(), Op::Loaded(_)))
-            .then_some(compiled.truth)
+        Ok(Self { expression: expression.clone(), level, term })
     }
 
     /// A symbolic condition counts as true, since it may be.
     pub fn holds(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Result<bool, String> {
-        // The compiled form loads eagerly, so only the expression knows whether a failed load matters.
-        let truth = match self.compiled.as_ref().and_then(|compiled| compiled.evaluate(execution)) {
-            Some(truth) => truth,
-            None => self
-                .expression
-                .truth(&mut Present::new(atlas, execution).in_frame(self.level, None))
-                .map_err(|error| error.message)?,
-        };
-        Ok(truth.as_bool() != Some(false))
+        let known = self.term.and_then(|term| value_of(term, execution.machine()).as_bool());
+        if let Some(known) = known {
+            return Ok(known);
+        }
+        let scope = &mut Present::new(atlas, execution).in_frame(self.level, None);
+        Ok(self.expression.truth(scope).map_err(|error| error.message)?.as_bool() != Some(false))
     }
 }
 
-impl Compiled {
-    fn new(truth: Term, loads: &[Term]) -> Self {
-        // A load's address mentions only earlier loads.
-        let order = post_order(loads.iter().copied().chain([truth]));
-        let position =
-            |wanted: &Term| order.iter().position(|term| term == wanted).unwrap_or_default();
-        let step = |&term: &Term| match term.op() {
-            Op::Loaded(index) => {
-                Step { term, arguments: vec![position(&loads[usize::from(index)])] }
-            }
-            _ => Step { term, arguments: term.args().iter().map(position).collect() },
-        };
-        Self { truth, steps: order.iter().map(step).collect() }
-    }
-
-    fn evaluate(&self, execution: &mut dyn Execution) -> Option<Term> {
-        let (mut values, mut truth) = (Vec::<Term>::with_capacity(self.steps.len()), None);
-        let mut arguments = Vec::new();
-        for Step { term, arguments: positions } in &self.steps {
-            arguments.clear();
-            arguments.extend(positions.iter().map(|&position| values[position]));
-            values.push(match term.op() {
-                Op::Register(slot) => execution.machine().register(Slot(slot)).ok()?.term(),
-                Op::Loaded(_) => {
-                    execution.machine().load(arguments[0].as_u64()?, term.width() / 8).ok()?.term()
-                }
-                _ => term.with_args(&arguments),
-            });
-            truth = if *term == self.truth { values.last().copied() } else { truth };
-        }
-        truth
-    }
+fn value_of(term: Term, machine: &mut dyn Machine) -> Term {
+    Breakpoint::value_of(term, &mut |leaf| match leaf {
+        Leaf::Register(slot) => machine.register(slot).ok()?.known(),
+        Leaf::Memory { address, size } => machine.load(address, size).ok()?.known(),
+    })
 }
 
 /// Gives every register and load as a leaf.
@@ -112,8 +62,6 @@ struct Abstract<'a> {
     atlas: &'a Atlas,
     pc: u64,
     level: usize,
-    /// The address of each load.
-    loads: Vec<Term>,
     gave_up: bool,
 }
 
@@ -231,8 +179,9 @@ impl Scope for Abstract<'_> {
     }
 
     fn load(&mut self, address: Term, bytes: u32, _at: Moment) -> Result<Term, String> {
-        let Ok(index) = u16::try_from(self.loads.len()) else { return self.give_up() };
-        self.loads.push(address);
-        Ok(Term::loaded(index, bytes * 8))
+        if !bytes.is_power_of_two() || bytes > 8 {
+            return self.give_up();
+        }
+        Ok(Breakpoint::load(address.zero_extend(64), bytes))
     }
 }

@@ -70,11 +70,12 @@ impl<'a> Guard<'a> {
         for point in stops.points.iter().filter(|point| point.enabled) {
             triggers.breakpoints.extend(point.sites().iter().map(|site| Breakpoint {
                 address: site.address,
-                condition: site.condition.as_ref().and_then(|condition| condition.over_registers()),
+                condition: site.condition.as_ref().and_then(|condition| condition.term),
             }));
             if let Kind::Data(watched) = &point.kind {
                 triggers.watches.extend(&watched.memory);
                 triggers.registers.extend(&watched.registers);
+                triggers.csrs.extend(&watched.csrs);
             }
         }
         triggers.breakpoints.extend(waypoints.iter().map(|waypoint| waypoint.breakpoint(atlas)));

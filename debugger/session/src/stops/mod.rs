@@ -10,7 +10,7 @@ use crate::atlas::Atlas;
 use crate::command::{Location, WatchAccess};
 use crate::inspect::Present;
 use crate::view::BreakpointRow;
-use crate::{Error, Reply, Report, Session};
+use crate::{Error, Mode, Reply, Report, Session};
 use condition::Condition;
 use strata_property::Expression;
 use watched::Watched;
@@ -275,10 +275,13 @@ impl Session {
         condition: Option<&str>,
     ) -> Result<Reply, Error> {
         let condition = parse_condition(condition)?;
-        let atlas = &self.atlas;
+        let (atlas, mode) = (&self.atlas, self.modes.current());
         let mut scope =
             Present::new(atlas, self.modes.active()).in_frame(self.cursor.level(), None);
         let mut watched = Watched::new(text, access, atlas, &mut scope)?;
+        if !watched.csrs.is_empty() && mode != Mode::Concrete {
+            return Err(Error::refused("a CSR can be watched only in the concrete mode"));
+        }
         watched.set_condition(condition.as_ref().map(|(_, expression)| expression), &mut scope)?;
         Ok(announce(&self.stops.add(Kind::Data(watched), condition)))
     }

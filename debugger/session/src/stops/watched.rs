@@ -23,6 +23,7 @@ pub(super) struct Watched {
     pub access: WatchAccess,
     pub memory: Vec<Watch>,
     pub registers: Vec<Slot>,
+    pub csrs: Vec<u16>,
     ty: Type,
     subject: Subject,
     condition: Option<Bound>,
@@ -91,15 +92,15 @@ impl Watched {
             _ if access != WatchAccess::Change => {
                 return Err(refuse("only memory can be watched for reads"));
             }
-            Place::Register { name, .. } => {
-                let slot = atlas.registers.named(name).and_then(|register| register.slot());
-                let slot = slot.ok_or_else(|| {
-                    refuse("only the pc and the integer and float registers can be watched")
-                })?;
+            Place::Register { name, .. }
+                if let Some(slot) = atlas.registers.named(name).and_then(|it| it.slot()) =>
+            {
                 (Subject::Register(slot), Vec::new(), vec![slot])
             }
             Place::OptimisedOut => return Err(refuse("it is optimised out here")),
-            _ if scope.memory_read.is_empty() && scope.registers_read.is_empty() => {
+            _ if scope.memory_read.len() + scope.registers_read.len() + scope.csrs_read.len()
+                == 0 =>
+            {
                 return Err(refuse(
                     "it is a constant; to watch an address, write `*(u64*)ADDRESS`",
                 ));
@@ -109,7 +110,9 @@ impl Watched {
                 (Subject::Computed(Bound::new(&expression, scope)), memory, registers)
             }
         };
+        let is_computed = matches!(subject, Subject::Computed(_));
         Ok(Self {
+            csrs: if is_computed { scope.csrs_read.clone() } else { Vec::new() },
             text: text.to_owned(),
             access,
             memory,

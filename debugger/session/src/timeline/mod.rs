@@ -25,6 +25,8 @@ use strata_machine::{Halt, JournalError, Machine, MachineError, Reach, Stop, Tic
 
 /// The budget is checked, and progress reported, this often.
 const SLICE: u64 = 1 << 19;
+/// The budget is also checked when this many pages have been copied.
+const COPIES_PER_SLICE: u64 = 4096;
 const DEPTH_SAMPLES: u64 = 128;
 /// How far the journal may outgrow the budget, so that a small budget never stops a run.
 const JOURNAL_GRACE: u64 = 64 << 20;
@@ -179,10 +181,14 @@ impl Timeline {
         self.checkpoints.keep(owner, tick, || self.machine.snapshot());
     }
 
+    /// What checkpoints may hold. The journal cannot be dropped, and a long one must not leave a
+    /// run with no checkpoints.
+    fn allowance(&self) -> u64 {
+        self.budget.saturating_sub(self.machine.journal().bytes()).max(self.budget / 4)
+    }
+
     fn prune(&mut self) {
-        // The journal cannot be dropped, and a long one must not leave a run with no checkpoints.
-        let allowance =
-            self.budget.saturating_sub(self.machine.journal().bytes()).max(self.budget / 4);
+        let allowance = self.allowance();
         self.checkpoints.suit(self.machine.memory().resident_bytes());
         let (present, end) = ((self.present, self.machine.tick()), self.longest());
         self.checkpoints.prune(present, end, allowance, || self.machine.memory().history_bytes());
@@ -232,8 +238,10 @@ impl Timeline {
         if is_checkpoint {
             self.keep_checkpoint();
         }
-        if is_checkpoint || now.0.is_multiple_of(SLICE) {
+        if is_checkpoint || self.machine.memory().history_bytes() > self.allowance() {
             self.prune();
+        }
+        if is_checkpoint || now.0.is_multiple_of(SLICE) {
             let end = self.branch().end;
             control.report(
                 if now < end { "replaying" } else { "running" },
@@ -349,7 +357,8 @@ impl Execution for Timeline {
                 return Ok(Stop::Cancelled);
             }
             self.tap.limit_journal(known, self.budget.saturating_add(JOURNAL_GRACE));
-            let stop = self.machine.run_to(limit.min(self.next_pause()), triggers, control);
+            let pause = limit.min(self.next_pause());
+            let stop = self.machine.run_sparingly(pause, COPIES_PER_SLICE, triggers, control);
             self.tap.drain_into(&mut self.branches[self.present.index()].events, known);
             if self.machine.tick() > from {
                 self.arrive(control)?;

@@ -126,6 +126,8 @@ pub struct Frame {
 }
 
 impl Frame {
+    pub const BYTES: u64 = size_of::<[u64; cell::END]>() as u64;
+
     /// Takes many megabytes of zeros, which the host provides only when they are touched.
     pub fn new(spread: bool) -> Self {
         let cells = vec![0; cell::END].try_into().expect("the lengths are equal");

@@ -52,6 +52,8 @@ const SLICE: u64 = 1 << 18;
 const LEAST_FUEL: u64 = 1024;
 /// Ticks between two looks at the control. Every one of them could copy a page.
 const LOOK_PERIOD: u64 = 1024;
+/// A run pauses after copying this many pages, so that its caller can mind a budget.
+const COPIES_PER_RUN: u64 = 1024;
 /// How long a fresh profile is, in blocks.
 const PROFILE_BLOCKS: usize = 4096;
 /// A guest that keeps making code has it all dropped at these counts.
@@ -273,9 +275,11 @@ impl Jit {
 
     fn dispatch(&mut self, state: &mut State, control: &Control) -> Pause {
         let (mut gait, mut next_look) = (Gait::Free, 0);
+        let most_copied = state.memory.pages_copied() + COPIES_PER_RUN;
         while self.done < self.ticks {
             if self.done >= next_look {
-                if control.check().is_err() || self.is_overgrown() {
+                let has_copied_enough = state.memory.pages_copied() >= most_copied;
+                if control.check().is_err() || has_copied_enough || self.is_overgrown() {
                     break;
                 }
                 self.collect_regions();

@@ -12,8 +12,12 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use strata_isa::{AccessKind, Context, Slot};
+use strata_machine::spare_host_bytes;
 
-const MOST_PARKED: usize = 15;
+/// Fewer where the host is short of address space.
+fn most_parked() -> usize {
+    (spare_host_bytes() / 8 / Frame::BYTES).clamp(1, 15) as usize
+}
 
 /// Names a view between two changes to its code or to the triggers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,7 +98,7 @@ impl Views {
         let fitting = self.parked.iter().enumerate().filter(|(_, view)| holds(view));
         let next = match fitting.max_by_key(|(_, view)| view.blocks.len()) {
             Some((place, _)) => self.parked.remove(place),
-            None if self.parked.len() < MOST_PARKED => {
+            None if self.parked.len() < most_parked() => {
                 View::on(Frame::new(self.present.frame.is_spread()))
             }
             None => {

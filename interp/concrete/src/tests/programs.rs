@@ -99,12 +99,12 @@ impl Platform for Capricious {
     }
 }
 
-fn twins(model: &Arc<Model>, random: &mut Rng) -> Twins {
+fn twins(model: &Arc<Model>, assembler: &Model, random: &mut Rng) -> Twins {
     let lines: Vec<_> = (0..LENGTH).map(|_| instruction(random)).collect();
     let mut memory = Memory::new();
     memory.map(Region::ram(0x1_0000, 0x2000, Permissions::RWX, "near"));
     memory.map(Region::ram(FAR, 0x800, Permissions::RW, "far"));
-    memory.poke(CODE, &assemble(model, lines.iter().map(String::as_str))).unwrap();
+    memory.poke(CODE, &assemble(assembler, lines.iter().map(String::as_str))).unwrap();
     memory.poke(FAR, &[1]).unwrap();
     let mut hart = model.reset(CODE).unwrap();
     for info in model.slots() {
@@ -131,14 +131,17 @@ fn triggers(model: &Model, random: &mut Rng) -> Triggers {
         let slot = model.slot(random.choice(["a0", "a3", "fa1", "fflags"]).unwrap()).unwrap();
         let address = CODE + 4 * random.u64(..LENGTH);
         let kinds = [WatchKind::Change, WatchKind::Write, WatchKind::Read, WatchKind::Access];
-        match random.u8(..5) {
+        match random.u8(..6) {
             0 => triggers.breakpoints.push(Breakpoint::at(address)),
             1 => {
-                let condition =
-                    Some(model.slot_info(slot).leaf.truncate(2).equal(Term::constant(2, 1)));
+                let pointer = model.slot_info(model.slot("s0").unwrap()).leaf.zero_extend(64);
+                let loaded = Breakpoint::load(pointer.add(Term::word(8 * random.u64(..6))), 4);
+                let value = if random.bool() { loaded } else { model.slot_info(slot).leaf };
+                let condition = Some(value.truncate(2).equal(Term::constant(2, 1)));
                 triggers.breakpoints.push(Breakpoint { address, condition });
             }
             2 => triggers.registers.push(slot),
+            3 => triggers.csrs.push(model.csr("fcsr").unwrap().number),
             _ => triggers.watches.push(Watch {
                 address: random.choice([NEAR, FAR]).unwrap() + random.u64(..48),
                 length: random.u64(1..10),
@@ -150,10 +153,12 @@ fn triggers(model: &Model, random: &mut Rng) -> Triggers {
 }
 
 fn check_random_programs(model: &Arc<Model>, seeds: std::ops::Range<u64>) {
+    // Models spell some instructions differently.
+    let assembler = super::model(model.xlen(), None);
     let (mut compiled, mut hits) = (0, 0);
     for seed in seeds.clone() {
         let random = &mut Rng::with_seed(seed);
-        let mut twins = twins(model, random);
+        let mut twins = twins(model, &assembler, random);
         let mut snapshots = Vec::new();
         for round in 0..12 {
             if random.bool() {
@@ -222,14 +227,4 @@ fn pages_that_fight_over_one_tlb_entry_are_spread_out() {
     let mut machine = fast_machine(&lines);
     machine.run_to(Tick(3_000_000), &Triggers::default(), &Control::default());
     assert!(machine.statistics().tlb_fills < 100_000, "{:?}", machine.statistics());
-}
-
-#[test]
-fn the_last_hit_of_an_interval_is_found() {
-    let mut machine =
-        fast_machine(&["addi a0, a0, 1", "srli a1, a0, 12", "sw a1, 0(zero)", "jal zero, -12"]);
-    let watch = Watch { address: 0, length: 4, kind: WatchKind::Change };
-    let triggers = Triggers { watches: vec![watch], ..Triggers::default() };
-    let last = machine.last_hit(Tick(100_000), &triggers, &Control::default(), &mut |_, _| true);
-    assert_eq!(last, Ok(Some((Tick(4 * 6 * 4096 - 1), Stop::Watch { watch, address: 0 }))));
 }

@@ -1,6 +1,7 @@
 //! A guest's memory: sparse, so a mapping costs nothing until it is touched, and copy-on-write, so
 //! a clone is a snapshot that costs nothing until one side writes.
 
+mod capacity;
 mod direct;
 mod frame;
 mod image;
@@ -10,6 +11,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 
+pub use capacity::spare_host_bytes;
 pub use direct::{Changes, Observer};
 pub use image::MemoryImage;
 pub use regions::{Backing, Permissions, Region, Use};
@@ -63,7 +65,8 @@ pub struct Memory {
 impl Default for Memory {
     fn default() -> Self {
         let (regions, pages, log) = Default::default();
-        Self { regions, pages, target: None, limit: DEFAULT_LIMIT, log }
+        let limit = DEFAULT_LIMIT.min(spare_host_bytes() / 2);
+        Self { regions, pages, target: None, limit, log }
     }
 }
 
