@@ -21,6 +21,9 @@ impl FromStr for Address {
                     if host.is_empty() { "127.0.0.1" } else { host.trim_matches(['[', ']']) };
                 Ok(Self::Tcp { host: host.into(), port })
             }
+            None if let Ok(port) = text.parse::<u16>() => {
+                Err(format!("write :{port} for that port, or ./{port} for a socket of that name"))
+            }
             None if text.is_empty() => {
                 Err("give HOST:PORT, :PORT or the path of a Unix socket".into())
             }
@@ -42,5 +45,6 @@ impl fmt::Display for Address {
 fn a_bare_port_is_on_loopback() {
     assert_eq!(":1234".parse(), Ok(Address::Tcp { host: "127.0.0.1".into(), port: 1234 }));
     assert_eq!("./a:b".parse(), Ok(Address::Unix("./a:b".into())));
+    assert!("1234".parse::<Address>().unwrap_err().contains(":1234"));
     assert!("localhost:gdb".parse::<Address>().is_err());
 }

@@ -18,5 +18,6 @@ pub use address::Address;
 pub use client::{Client, Point, PointKind, StopReply};
 pub use description::{Description, Register};
 pub use error::TargetError;
+pub use link::Listener;
 pub use memory_map::{Range, RangeKind};
 pub use packet::read_packets;

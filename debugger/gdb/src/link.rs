@@ -5,20 +5,55 @@
 use crate::Address;
 use crate::error::{TargetError, sample};
 use crate::packet::{Decoder, Item, READ_SIZE, frame};
+use std::io::{self, ErrorKind};
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream};
 use tokio::runtime::Runtime;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 /// How long a stub may say nothing at all.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
 /// How long keep-alives and console output may put off a reply.
 const LONGEST_REQUEST: Duration = Duration::from_secs(120);
 const MOST_TRIES: u32 = 5;
+/// How long a stub that has only just been started may take to listen.
+const START_UP: Duration = Duration::from_secs(1);
+const BETWEEN_CONNECTS: Duration = Duration::from_millis(20);
+/// A monitor command's output is cut off after this.
+const MOST_CAPTURED_BYTES: usize = 16 << 20;
+
+/// Is given what a target prints.
+pub type Listener = Box<dyn FnMut(&[u8]) + Send>;
 
 trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
+
+async fn open(address: &Address) -> io::Result<Box<dyn Stream>> {
+    Ok(match address {
+        Address::Unix(path) => Box::new(UnixStream::connect(path).await?),
+        Address::Tcp { host, port } => {
+            let stream = TcpStream::connect((host.as_str(), *port)).await?;
+            stream.set_nodelay(true)?;
+            Box::new(stream)
+        }
+    })
+}
+
+async fn open_when_ready(address: &Address) -> io::Result<Box<dyn Stream>> {
+    let started = Instant::now();
+    loop {
+        match open(address).await {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::ConnectionRefused | ErrorKind::NotFound)
+                    && started.elapsed() < START_UP =>
+            {
+                sleep(BETWEEN_CONNECTS).await
+            }
+            opened => return opened,
+        }
+    }
+}
 
 pub(crate) struct Link {
     stream: Box<dyn Stream>,
@@ -31,8 +66,11 @@ pub(crate) struct Link {
     owes_acknowledgement: bool,
     last_sent: Vec<u8>,
     tries: u32,
-    /// What the target has printed and nobody has taken.
-    pub console: Vec<u8>,
+    /// When the last request was sent, until the stub shows that it has come.
+    unconfirmed_since: Option<Instant>,
+    pub listener: Option<Listener>,
+    /// While this is set, it takes what the target prints instead of the listener.
+    pub captured: Option<Vec<u8>>,
     /// The error that made the link useless.
     pub broken: Option<TargetError>,
 }
@@ -44,21 +82,11 @@ impl Link {
             .enable_all()
             .build()
             .map_err(|error| failure(error.to_string()))?;
-        let open = async {
-            std::io::Result::<Box<dyn Stream>>::Ok(match address {
-                Address::Unix(path) => Box::new(UnixStream::connect(path).await?),
-                Address::Tcp { host, port } => {
-                    let stream = TcpStream::connect((host.as_str(), *port)).await?;
-                    stream.set_nodelay(true)?;
-                    Box::new(stream)
-                }
-            })
-        };
         let opened = runtime
-            .block_on(async { timeout(PATIENCE, open).await })
+            .block_on(async { timeout(PATIENCE, open_when_ready(address)).await })
             .map_err(|_| failure("no answer".into()))?;
         let stream = opened.map_err(|error| failure(error.to_string()))?;
-        let (decoder, last_sent, console) = Default::default();
+        let (decoder, last_sent) = Default::default();
         Ok(Self {
             stream,
             runtime,
@@ -68,7 +96,9 @@ impl Link {
             owes_acknowledgement: false,
             last_sent,
             tries: 0,
-            console,
+            unconfirmed_since: None,
+            listener: None,
+            captured: None,
             broken: None,
         })
     }
@@ -80,18 +110,26 @@ impl Link {
             match self.receive(PATIENCE)? {
                 Heard::Reply(reply) => return Ok(reply),
                 Heard::SignOfLife if started.elapsed() < LONGEST_REQUEST => {}
-                _ => {
-                    let silent = TargetError::Silent {
-                        request: sample(payload),
-                        seconds: started.elapsed().as_secs(),
-                    };
-                    return Err(self.fail(self.decoder.garbage().unwrap_or(silent)));
-                }
+                _ => return Err(self.silent(started)),
             }
         }
     }
 
+    fn silent(&mut self, since: Instant) -> TargetError {
+        let (request, seconds) = (sample(&self.last_sent), since.elapsed().as_secs());
+        self.fail(self.decoder.garbage().unwrap_or(TargetError::Silent { request, seconds }))
+    }
+
+    /// A run may take any time, but its request is acknowledged at once.
+    pub fn check_confirmed(&mut self) -> Result<(), TargetError> {
+        match self.unconfirmed_since {
+            Some(since) if since.elapsed() > PATIENCE => Err(self.silent(since)),
+            _ => Ok(()),
+        }
+    }
+
     pub fn send(&mut self, payload: &[u8]) -> Result<(), TargetError> {
+        self.unconfirmed_since = self.acknowledges.then(Instant::now);
         (self.last_sent, self.tries) = (payload.into(), 0);
         let owed: &[u8] = if std::mem::take(&mut self.owes_acknowledgement) { b"+" } else { b"" };
         self.write(&[owed, &frame(payload)].concat())
@@ -130,7 +168,7 @@ impl Link {
             match self.decoder.next().map_err(|error| self.fail(error))? {
                 Some(Item::Packet(payload)) => return Ok(self.accept(payload)),
                 Some(Item::Notification) => return Ok(Heard::SignOfLife),
-                Some(Item::Acknowledged) => {}
+                Some(Item::Acknowledged) => self.unconfirmed_since = None,
                 Some(Item::Resend) => self.retry(&frame(&self.last_sent))?,
                 Some(Item::Damaged) => self.retry(b"-")?,
                 None if self.fill(deadline)? => {}
@@ -140,6 +178,7 @@ impl Link {
     }
 
     fn accept(&mut self, payload: Vec<u8>) -> Heard {
+        self.unconfirmed_since = None;
         // A stub may close the link straight after its last packet, which still counts.
         let may_be_last = matches!(payload.first(), Some(b'O' | b'W' | b'X'));
         if self.acknowledges && self.acknowledges_late && !may_be_last {
@@ -149,7 +188,13 @@ impl Link {
         }
         match payload.strip_prefix(b"O").map(hex::decode) {
             Some(Ok(text)) => {
-                self.console.extend(text);
+                match (&mut self.captured, &mut self.listener) {
+                    (Some(captured), _) if captured.len() < MOST_CAPTURED_BYTES => {
+                        captured.extend(text)
+                    }
+                    (None, Some(listener)) if !text.is_empty() => listener(&text),
+                    _ => {}
+                }
                 Heard::SignOfLife
             }
             _ => Heard::Reply(payload),

@@ -1,18 +1,17 @@
 //! One instruction on both sides: what must agree, and what is taken from the target.
 
 use crate::divergence::{Divergence, Interval, Mismatch};
-use crate::observe::{Observer, SIGSEGV};
+use crate::epoch::overlay;
+use crate::observe::Observer;
 use crate::predict::{Effects, Forbidden, Prediction, Predictor};
 use crate::register::{Register, csr};
-use crate::trace::{AreaKind, End, Signal, Step};
+use crate::trace::{AreaKind, End, Step};
 use crate::{Follower, RemoteError};
 use strata_base::Control;
 use strata_isa::Hart;
 
-const INTERRUPT: u64 = 1 << 63;
-const ILLEGAL_INSTRUCTION: u64 = 2;
-pub(crate) const USER_CALL: u64 = 8;
-const PAGE_FAULTS: [u64; 3] = [12, 13, 15];
+/// As much as the target may have stored where the model stored less.
+const WIDEST_STORE: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Policy {
@@ -64,12 +63,20 @@ pub enum Stepped {
 }
 
 /// What the two sides did with one instruction.
-struct Comparison {
-    observer: Observer,
-    prediction: Prediction,
-    forbidden: Forbidden,
-    adoption: Option<Adoption>,
-    mismatches: Vec<Mismatch>,
+pub(crate) struct Comparison {
+    pub observer: Observer,
+    pub prediction: Prediction,
+    pub forbidden: Forbidden,
+    pub adoption: Option<Adoption>,
+    pub mismatches: Vec<Mismatch>,
+}
+
+/// The registers beyond the general ones that an instruction names, in the model's disassembly.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Operands {
+    pub csr: Option<Register>,
+    /// The first operand, which is the destination unless the instruction stores it.
+    float: Option<Register>,
 }
 
 impl Follower {
@@ -106,7 +113,8 @@ impl Follower {
             .adoption
             .is_none_or(|adoption| matches!(adoption, Adoption::PageBits | Adoption::Signal))
         {
-            self.compare(&mut both)?;
+            self.compare_registers(&mut both)?;
+            self.compare_memory(&mut both, policy)?;
         }
         self.conclude(both, policy, control)
     }
@@ -124,13 +132,9 @@ impl Follower {
             effects: Effects::default(),
         };
         let prediction = predictor.predict(hart);
-        let mut shared = self.handle.lock();
-        shared.failure.take().map_or(Ok(()), Err)?;
+        self.take_failure().map_or(Ok(()), Err)?;
         let prediction = prediction?;
-        let was_refused = |address: &u64| {
-            shared.trace.epochs.iter().rev().any(|epoch| epoch.refused.contains(address))
-        };
-        match prediction.effects.unavailable.filter(|address| !was_refused(address)) {
+        match prediction.effects.unavailable {
             Some(address) => Err(RemoteError::NotRecorded { address, tick: self.tick() }),
             None => Ok(prediction),
         }
@@ -144,159 +148,12 @@ impl Follower {
         Ok(observer.register(Register::Pc)?.unwrap_or(self.machine.pc()))
     }
 
-    fn reconcile_process(&self, both: &mut Comparison, policy: Policy) -> Result<(), RemoteError> {
-        let signal = both.observer.step.signal.clone();
-        let in_code = self
-            .board
-            .area(self.machine.pc())
-            .is_some_and(|area| matches!(area.kind, AreaKind::Program { executable: true, .. }));
-        both.forbidden = match &signal {
-            Some(Signal { read_only: true, .. }) => Forbidden::Stores,
-            Some(Signal { number: SIGSEGV, .. })
-                if !in_code && both.prediction.effects.loads.is_empty() =>
-            {
-                Forbidden::Fetches
-            }
-            _ => Forbidden::Nothing,
-        };
-        if both.forbidden != Forbidden::Nothing {
-            both.prediction = self.predict(self.machine.hart(), both.forbidden)?;
-        }
-        match (both.prediction.effects.trap.map(|trap| trap.cause), signal) {
-            (Some(USER_CALL), signal) => {
-                let returned =
-                    self.target_pc(&mut both.observer)? == self.machine.pc().wrapping_add(4);
-                self.adopt(
-                    both,
-                    Adoption::SystemCall,
-                    Register::floats().filter(|_| !returned && signal.is_none()),
-                )?;
-                both.observer.forget_memory();
-            }
-            (Some(_), Some(_)) => both.adoption = Some(Adoption::Signal),
-            (None, Some(Signal { number, .. })) if is_asynchronous(number) => {
-                self.adopt(both, Adoption::Interrupt, Register::floats())?
-            }
-            (Some(ILLEGAL_INSTRUCTION), None) if policy.adopts_unknown => {
-                self.adopt_unknown(both)?
-            }
-            (None, None) => {}
-            (model, signal) => {
-                let target =
-                    signal.map_or("none".into(), |signal| strata_gdb::signal::name(signal.number));
-                both.mismatches.push(Mismatch::Trap { model: cause_name(model), target });
-            }
-        }
-        Ok(())
-    }
-
-    fn reconcile_machine(&self, both: &mut Comparison, policy: Policy) -> Result<(), RemoteError> {
-        let (pc, predicted) =
-            (self.target_pc(&mut both.observer)?, both.prediction.hart.get(self.model.pc()));
-        let ours = both.prediction.effects.trap.map(|trap| trap.cause);
-        if pc == predicted && ours.is_none() {
-            return Ok(());
-        }
-        let theirs = self.target_trap(
-            &mut both.observer,
-            pc,
-            both.prediction.effects.waits.then_some(predicted),
-        )?;
-        match (ours, theirs) {
-            (_, Some(cause)) if cause & INTERRUPT != 0 => {
-                let state = csr::TRAPS
-                    .iter()
-                    .flat_map(|trap| [trap.pc, trap.cause, trap.value])
-                    .chain([csr::MSTATUS, Register::Privilege]);
-                self.adopt(both, Adoption::Interrupt, state)?;
-            }
-            (Some(ILLEGAL_INSTRUCTION), None) if policy.adopts_unknown => {
-                self.adopt_unknown(both)?
-            }
-            (Some(cause), None)
-                if PAGE_FAULTS.contains(&cause)
-                    && let Some(updating) = self.predict_with_page_updates()? =>
-            {
-                (both.prediction, both.adoption) = (updating, Some(Adoption::PageBits));
-            }
-            // A stub with no CSRs cannot confirm a trap, so the pc has to.
-            (Some(_), None) if pc == predicted => {}
-            _ if ours != theirs => {
-                both.mismatches
-                    .push(Mismatch::Trap { model: cause_name(ours), target: cause_name(theirs) });
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// The cause, if the target is at a handler for this instruction. A `wfi` retires, and the interrupt
-    /// that ends it comes in the same step.
-    fn target_trap(
-        &self,
-        observer: &mut Observer,
-        pc: u64,
-        after_wait: Option<u64>,
-    ) -> Result<Option<u64>, RemoteError> {
-        let privilege = observer.register(Register::Privilege)?;
-        for (trap, _) in csr::TRAPS
-            .into_iter()
-            .zip([3, 1])
-            .filter(|(_, level)| privilege.is_none_or(|privilege| privilege == *level))
-        {
-            let (Some(vector), Some(from)) =
-                (self.before(trap.vector), observer.register(trap.pc)?)
-            else {
-                continue;
-            };
-            let cause = observer.register(trap.cause)?.unwrap_or_default();
-            let (is_interrupt, code) = (cause >> (self.board.xlen - 1) == 1, cause & 0xfff);
-            let handler = (vector & !3).wrapping_add(if is_interrupt && vector & 1 == 1 {
-                4 * code
-            } else {
-                0
-            });
-            if pc == handler
-                && (from == self.machine.pc() || (is_interrupt && Some(from) == after_wait))
-            {
-                return Ok(Some(if is_interrupt { INTERRUPT | code } else { cause }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Whether a hart sets a page's A and D bits or faults is its own choice. This tries the first.
-    fn predict_with_page_updates(&self) -> Result<Option<Prediction>, RemoteError> {
-        let (register, bit) =
-            if self.board.xlen == 64 { (csr::MENVCFG, 61) } else { (csr::MENVCFGH, 29) };
-        let mut hart = self.machine.hart().clone();
-        register.set(&self.model, &mut hart, self.before(register).unwrap_or_default() | 1 << bit);
-        Ok(Some(self.predict(&hart, Forbidden::Nothing)?)
-            .filter(|prediction| prediction.effects.trap.is_none()))
-    }
-
-    /// Drops the prediction. The target's general registers, and these, are taken instead.
-    fn adopt(
-        &self,
-        both: &mut Comparison,
-        adoption: Adoption,
-        others: impl Iterator<Item = Register>,
-    ) -> Result<(), RemoteError> {
-        (both.prediction.hart, both.adoption) = (self.machine.hart().clone(), Some(adoption));
-        both.prediction.effects.stores.clear();
-        both.prediction.effects.device_stores.clear();
-        others.into_iter().try_for_each(|register| both.observer.register(register).map(drop))
-    }
-
-    fn adopt_unknown(&self, both: &mut Comparison) -> Result<(), RemoteError> {
-        both.observer.forget_memory();
-        self.adopt(both, Adoption::Unknown, Register::floats())
-    }
-
     /// The registers beyond the general ones that the instruction can have changed.
-    fn others_to_read(&self, prediction: &Prediction, named: Option<Register>) -> Vec<Register> {
+    fn others_to_read(&self, prediction: &Prediction, named: Operands) -> Vec<Register> {
         let (model, effects) = (&*self.model, &prediction.effects);
-        let mut others: Vec<_> = named.filter(|named| !named.is_counter()).into_iter().collect();
+        let csr = named.csr.filter(|csr| !csr.is_counter()).map(Register::whole);
+        let is_store = !effects.stores.is_empty() || !effects.device_stores.is_empty();
+        let mut others: Vec<_> = csr.into_iter().chain(named.float.filter(|_| !is_store)).collect();
         for &(register, element) in &effects.written {
             if let Some(slot) = model.slot_at(register, element) {
                 others.extend(
@@ -332,10 +189,14 @@ impl Follower {
         others
     }
 
-    fn compare(&mut self, both: &mut Comparison) -> Result<(), RemoteError> {
-        let named = self
-            .named_csr(both.prediction.effects.word)
-            .filter(|_| both.prediction.effects.trap.is_none());
+    fn compare_registers(&mut self, both: &mut Comparison) -> Result<(), RemoteError> {
+        let mut operands = self.operands(both.prediction.effects.word);
+        operands.csr.take_if(|_| both.prediction.effects.trap.is_some());
+        let (named, mut others) = (operands.csr, self.others_to_read(&both.prediction, operands));
+        // A recording holds what another model wrote, and this one may have left it out.
+        for &(register, _) in &both.observer.step.registers {
+            others.extend((register.is_float() && !others.contains(&register)).then_some(register));
+        }
         let Comparison { observer, prediction, adoption, mismatches, .. } = both;
         let effects = &prediction.effects;
         let is_destination = |register| {
@@ -347,7 +208,7 @@ impl Follower {
             })
         };
         let mut open = None;
-        for register in Register::general().chain(self.others_to_read(prediction, named)) {
+        for register in Register::general().chain(others) {
             let target = observer
                 .register(register)?
                 .or_else(|| self.before(register).filter(|_| register.is_general()));
@@ -390,26 +251,54 @@ impl Follower {
             prediction.effects.stores.clear();
             observer.forget_memory();
         }
-        for (address, model) in &prediction.effects.stores {
-            let target = observer.memory(*address, model.len())?.filter(|target| target != model);
-            let is_rom = self.board.area(*address).is_some_and(|area| area.kind == AreaKind::Rom);
-            mismatches.extend(target.filter(|_| !is_rom).map(|target| Mismatch::Memory {
-                address: *address,
-                model: model.clone(),
-                target,
-            }));
+        Ok(())
+    }
+
+    /// Each side's stores are laid over the memory as it was, so one that a side lacks shows too.
+    fn compare_memory(&self, both: &mut Comparison, policy: Policy) -> Result<(), RemoteError> {
+        let (observer, stores) = (&mut both.observer, &both.prediction.effects.stores);
+        if observer.is_live {
+            for &(address, ref bytes) in stores {
+                let block = self.handle.lock().block(address).filter(|_| policy.checks);
+                let room = block.map_or(0, |(start, length)| length - (address - start) as usize);
+                observer.read_memory(address, room.min(WIDEST_STORE).max(bytes.len()))?;
+            }
+        }
+        // Within an epoch, a recording has every store that the target made.
+        let is_complete = !observer.is_live && observer.step.epoch.is_none();
+        let seen = &observer.step.memory;
+        for &(address, ref bytes) in seen.iter().chain(stores.iter().filter(|_| is_complete)) {
+            let mut old = vec![0; bytes.len()];
+            let is_rom = self.board.area(address).is_some_and(|area| area.kind == AreaKind::Rom);
+            if is_rom || self.machine.memory().peek(address, &mut old).is_err() {
+                continue;
+            }
+            let [mut model, mut target] = [stores, seen].map(|it| overlaid(address, &old, it));
+            if let Some(last) = (0..old.len()).rfind(|&at| model[at] != target[at]) {
+                let stored = stores.iter().find(|store| store.0 == address);
+                let shown =
+                    stored.map_or(0, |store| store.1.len()).max(last + 1).next_power_of_two();
+                model.truncate(shown);
+                target.truncate(shown);
+                both.mismatches.push(Mismatch::Memory { address, model, target });
+                break;
+            }
         }
         Ok(())
     }
 
-    /// The CSR that an instruction names, found in the model's own disassembly of it.
-    pub(crate) fn named_csr(&mut self, word: u32) -> Option<Register> {
-        *self.named_csrs.entry(word).or_insert_with(|| {
-            let text = self.model.disassemble(word).ok()?;
-            text.split([' ', ','])
-                .skip(1)
-                .find_map(|operand| self.model.csr(operand))
-                .map(|csr| Register::Csr(csr.number))
+    pub(crate) fn operands(&mut self, word: u32) -> Operands {
+        let model = &self.model;
+        *self.operands.entry(word).or_insert_with(|| {
+            let text = model.disassemble(word).unwrap_or_default();
+            let mut names = text.split([' ', '\t', ',']).filter(|name| !name.is_empty()).skip(1);
+            let first = names.clone().next().and_then(|name| model.slot(name));
+            Operands {
+                csr: names.find_map(|name| model.csr(name)).map(|csr| Register::Csr(csr.number)),
+                float: first
+                    .and_then(|slot| Register::of_slot(model, slot))
+                    .filter(|register| matches!(register, Register::Float(_))),
+            }
         })
     }
 
@@ -452,7 +341,14 @@ impl Follower {
         if let Some(divergence) = divergence {
             return Ok(Stepped::Diverged(divergence));
         }
-        let Prediction { hart, effects } = prediction;
+        let Prediction { mut hart, effects } = prediction;
+        // The step names only the general registers that changed on the target.
+        for &(register, element) in &effects.written {
+            let slot = self.model.slot_at(register, element).filter(|&slot| {
+                Register::of_slot(&self.model, slot).is_some_and(Register::is_general)
+            });
+            slot.into_iter().for_each(|slot| hart.set(slot, self.machine.hart().get(slot)));
+        }
         *self.machine.hart_mut() = hart;
         for (address, bytes) in &effects.stores {
             self.machine.memory_mut().poke(*address, bytes)?;
@@ -463,11 +359,9 @@ impl Follower {
     }
 }
 
-/// Whether a signal comes from outside, rather than from the instruction.
-fn is_asynchronous(number: u8) -> bool {
-    !matches!(number, 4 | 5 | 8 | 10 | 11)
-}
-
-fn cause_name(cause: Option<u64>) -> String {
-    cause.map_or("none".into(), |cause| format!("cause {cause:#x}"))
+/// The bytes at an address after some stores.
+fn overlaid(address: u64, old: &[u8], stores: &[(u64, Vec<u8>)]) -> Vec<u8> {
+    let mut bytes = old.to_vec();
+    stores.iter().for_each(|(start, stored)| overlay(&mut bytes, address, stored, *start));
+    bytes
 }

@@ -43,7 +43,7 @@ impl Connection {
             is_process: client.is_process(),
             areas: map.iter().map(area).collect(),
             is_complete,
-            tohost: None,
+            ..Board::default()
         };
         let is_physical = client.use_physical_addresses(true)?;
         Ok(Self { client, board, map, is_physical, numbers: BTreeMap::new(), general: Vec::new() })

@@ -1,6 +1,6 @@
 //! The user's changes, which are made to the target and the model together.
 
-use crate::register::{Register, csr};
+use crate::register::Register;
 use crate::trace::{AreaKind, Edit};
 use crate::{Fetching, Follower, RemoteError};
 use strata_isa::{Hart, Slot};
@@ -15,10 +15,10 @@ impl Follower {
 
     pub fn set_csr(&mut self, number: u16, value: u64) -> Result<(), RemoteError> {
         let (register, model) = (Register::Csr(number), self.model.clone());
-        match number {
-            // Not every stub lists the two halves of fcsr.
-            1 | 2 => self.set_part(csr::FCSR, |hart| register.set(&model, hart, value)),
-            _ => self.edit(Edit::Register(register, value)),
+        if register.whole() == register {
+            self.edit(Edit::Register(register, value))
+        } else {
+            self.set_part(register.whole(), |hart| register.set(&model, hart, value))
         }
     }
 

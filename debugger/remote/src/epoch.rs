@@ -9,6 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use strata_gdb::TargetError;
 use strata_machine::{Memory, PAGE_SIZE, Pager, Permissions, Region, TargetMemory};
 
+/// The name of the regions about which neither the target nor the program's file says anything.
+pub(crate) const UNKNOWN: &str = "target";
+
 /// How much is read where the target's memory map says nothing. Its RAM is always read by the page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fetching {
@@ -59,7 +62,7 @@ impl Handle {
         let (mut memory, board) = (Memory::new(), &shared.trace.board);
         if !board.is_complete {
             for half in [0, 1 << 63] {
-                memory.map(Region::target(half, 1 << 63, Permissions::RWX, "target"));
+                memory.map(Region::target(half, 1 << 63, Permissions::RWX, UNKNOWN));
             }
         }
         for area in &board.areas {
@@ -68,7 +71,9 @@ impl Handle {
                 AreaKind::Ram => memory.map(Region::target(start, size, Permissions::RWX, "ram")),
                 AreaKind::Rom => memory.map(Region::target(start, size, Permissions::RX, "rom")),
                 AreaKind::Device => memory.map(Region::device(start, size, "device")),
-                AreaKind::Program { .. } => {}
+                AreaKind::Program { .. } => {
+                    memory.map(Region::target(start, size, Permissions::RWX, "program"))
+                }
             }
         }
         let fetcher =
@@ -113,11 +118,7 @@ impl Shared {
                 // Bytes that were fetched earlier may have been stored to since.
                 for (&from, earlier) in epoch.fetched.range(start.saturating_sub(PAGE_SIZE)..=last)
                 {
-                    for (at, &byte) in (from..=u64::MAX).zip(earlier) {
-                        if let Some(place) = bytes.get_mut(at.wrapping_sub(start) as usize) {
-                            *place = byte;
-                        }
-                    }
+                    overlay(&mut bytes, start, earlier, from);
                 }
                 epoch.fetched.insert(start, bytes.clone());
                 return Some((start, bytes));
@@ -126,6 +127,15 @@ impl Shared {
             _ => drop(epoch.refused.insert(address)),
         }
         None
+    }
+}
+
+/// Copies into `bytes`, which lie at `address`, the part of `other` that lies there too.
+pub(crate) fn overlay(bytes: &mut [u8], address: u64, other: &[u8], other_address: u64) {
+    for (at, &byte) in (other_address..=u64::MAX).zip(other) {
+        if let Some(place) = bytes.get_mut(at.wrapping_sub(address) as usize) {
+            *place = byte;
+        }
     }
 }
 
@@ -143,5 +153,16 @@ impl Pager for Fetcher {
         let known = shared.trace.epochs.get(index)?.stretch_at(address);
         let known = known.map(|(start, bytes)| (start, bytes.to_vec()));
         known.or_else(|| is_present.then(|| shared.fetch(address, length))?)
+    }
+
+    fn lacks(&self, address: u64) -> bool {
+        let shared = self.handle.lock();
+        let index = self.epoch.checked_sub(shared.earlier_epochs);
+        let epoch = index.and_then(|index| shared.trace.epochs.get(index));
+        // A process has all of a page or none of it.
+        let within = if shared.trace.board.is_process { PAGE_SIZE - 1 } else { 0 };
+        epoch.is_some_and(|it| {
+            it.refused.range(address & !within..=address | within).next().is_some()
+        })
     }
 }

@@ -1,7 +1,9 @@
 //! A simulated machine that is kept in the state of a target, at any tick of the present segment.
 
+use crate::compare::Operands;
 use crate::epoch::{Fetching, Handle};
-use crate::predict::Effects;
+use crate::observe::SIGSEGV;
+use crate::predict::{Effects, Forbidden};
 use crate::register::{Register, csr};
 use crate::trace::{Area, Board, End, Step, Trace};
 use crate::{Adoption, Connection, Policy, RemoteError, Stepped};
@@ -10,15 +12,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
-use strata_isa::{Model, SlotKind, ir::GlobalId};
+use strata_isa::{Hart, Host, Model, SlotKind, ir::GlobalId};
 use strata_machine::{
-    Guest, Halt, Journal, Machine, Memory, Moment, Platform, Segment, Stop, Tick, Trap, Triggers,
+    Guest, Halt, Journal, Machine, Memory, Moment, PAGE_SIZE, Permissions, Platform, Segment, Stop,
+    Tick, Trap, Triggers,
 };
 
 /// Steps between checkpoints: going back repeats at most this many in the model.
 const CHECKPOINT_SPACING: usize = 1024;
 /// Strides are checkpointed sooner, once they add up to this many ticks.
 const LONGEST_REPLAY: u64 = 1 << 27;
+/// How many pages of each kind a recording fetches unasked after a system call.
+const MOST_PAGES_KEPT: usize = 64;
 
 pub struct Follower {
     pub(crate) model: Arc<Model>,
@@ -29,11 +34,13 @@ pub struct Follower {
     /// The registers that are neither slots nor scratch.
     pub(crate) context: FxHashSet<GlobalId>,
     float_mask: u64,
-    pub(crate) named_csrs: FxHashMap<u32, Option<Register>>,
+    pub(crate) operands: FxHashMap<u32, Operands>,
     /// Whether the model has seen a load-reserved, and so knows of any reservation.
     pub(crate) has_reserved: bool,
     /// A signal that the target has stopped with, and takes when it next moves.
     pub(crate) announced_signal: Option<u8>,
+    /// Signals that came during a stride, and are delivered at the steps after it.
+    pub(crate) deferred_signals: Vec<u8>,
     pub(crate) last_effects: Effects,
 }
 
@@ -90,9 +97,10 @@ impl Follower {
             checkpoints: BTreeMap::new(),
             context: model.registers().map(|(register, _)| register).collect(),
             float_mask: strata_term::mask(float_width) as u64,
-            named_csrs: FxHashMap::default(),
+            operands: FxHashMap::default(),
             has_reserved: false,
             announced_signal: None,
+            deferred_signals: Vec::new(),
             last_effects: Effects::default(),
             model,
         })
@@ -191,7 +199,7 @@ impl Follower {
         &self.machine
     }
 
-    /// For reading and rehearsing. A change goes through the `set_` methods.
+    /// For reading. A change goes through the `set_` methods.
     pub fn machine_mut(&mut self) -> &mut ConcreteMachine {
         &mut self.machine
     }
@@ -235,19 +243,58 @@ impl Follower {
         }
     }
 
+    /// Fetches the pages that the last epoch used, and the program's variables, so that a recording
+    /// can show them at ticks when no instruction touches them.
+    pub(crate) fn fetch_for_recording(&self) {
+        let shared = self.handle.lock();
+        let earlier = shared.trace.epochs.iter().rev().nth(1);
+        let used = earlier.into_iter().flat_map(|epoch| epoch.fetched.keys().rev().copied());
+        let variables = self
+            .board
+            .variables
+            .iter()
+            .flat_map(|range| range.clone().step_by(PAGE_SIZE as usize).chain([*range.end()]));
+        let places = used.take(MOST_PAGES_KEPT).chain(variables.take(MOST_PAGES_KEPT));
+        let blocks: Vec<_> = places.filter_map(|address| shared.block(address)).collect();
+        drop(shared);
+        for (start, _) in blocks {
+            self.machine.memory().peek(start, &mut [0]).ok();
+        }
+    }
+
     /// The failure, if there was one, behind memory that was unavailable.
     pub fn take_failure(&self) -> Option<strata_gdb::TargetError> {
         self.handle.lock().failure.take()
     }
 
-    /// What the target has printed through the stub since the last call.
-    pub fn take_console(&self) -> Vec<u8> {
-        self.handle
-            .lock()
-            .connection
-            .as_mut()
-            .map(|connection| connection.client.take_console())
-            .unwrap_or_default()
+    /// Has `listener` told of what the target prints through the stub.
+    pub fn on_output(&self, listener: strata_gdb::Listener) {
+        if let Some(connection) = &mut self.handle.lock().connection {
+            connection.client.on_output(listener);
+        }
+    }
+
+    /// Lends a copy of the state, on which the next instruction can be tried. No stub lists a
+    /// process's permissions, so a store that the target faulted on is made to fault here too.
+    pub fn rehearse(&mut self, trial: impl FnOnce(&mut Hart, &mut dyn Host)) {
+        let is_read_only = {
+            let trace = &self.handle.lock().trace;
+            match trace.steps.get(trace.step_at(self.tick())) {
+                Some(step) => step.signal.as_ref().is_some_and(|signal| signal.read_only),
+                None => self.announced_signal == Some(SIGSEGV),
+            }
+        };
+        let before = self.machine.snapshot();
+        if is_read_only && let Ok(prediction) = self.predict(before.hart(), Forbidden::Nothing) {
+            for (address, bytes) in prediction.effects.stores {
+                self.machine
+                    .memory_mut()
+                    .protect(address, bytes.len() as u64, Permissions::RX)
+                    .ok();
+            }
+        }
+        self.machine.rehearse(|_, hart, host| trial(hart, host));
+        self.machine.restore(&before);
     }
 
     /// One instruction, on the target if the trace does not have it yet.

@@ -25,6 +25,7 @@ mod step;
 mod stride;
 mod trace;
 mod transfer;
+mod traps;
 
 pub use compare::{Adoption, Policy, Stepped};
 pub use connection::Connection;

@@ -15,6 +15,8 @@ pub struct Plan {
     pub steps: Option<u64>,
     pub stride: bool,
     pub adopts_unknown: bool,
+    /// Whether the trace is going to be saved.
+    pub is_recorded: bool,
     /// The addresses of a process's system-call instructions.
     pub system_calls: Vec<u64>,
     /// Where a function that was called on the target returns to.
@@ -100,11 +102,15 @@ impl Follower {
         let limit = plan.steps.map_or(u64::MAX, |steps| self.tick().saturating_add(steps));
         let policy = Policy { checks: true, adopts_unknown: plan.adopts_unknown };
         let mut strider = plan.stride.then(|| Strider::new(self, plan));
-        let mut tohost = [0; 8];
+        let (mut tohost, mut epochs) = ([0; 8], 0);
         while self.tick() < limit {
             if control.check().is_err() {
                 let mismatch = strider.as_mut().and_then(|it| it.unresolved("it was interrupted"));
                 return Ok(mismatch.unwrap_or(Ending::Cancelled));
+            }
+            let begun = self.handle.lock().trace.epochs.len();
+            if plan.is_recorded && std::mem::replace(&mut epochs, begun) != begun {
+                self.fetch_for_recording();
             }
             let (tick, pc) = (self.tick(), self.machine.pc());
             if plan.return_address == Some(pc) {

@@ -12,6 +12,12 @@ pub(crate) const SIGTRAP: u8 = 5;
 pub(crate) const SIGINT: u8 = 2;
 pub(crate) const SIGSEGV: u8 = 11;
 
+/// Whether a signal comes from outside, rather than from the instruction: it is none of SIGILL,
+/// SIGTRAP, SIGFPE, SIGBUS and SIGSEGV.
+pub(crate) fn is_asynchronous(number: u8) -> bool {
+    !matches!(number, 4 | SIGTRAP | 8 | 10 | SIGSEGV)
+}
+
 pub(crate) struct Observer {
     pub handle: Handle,
     pub step: Step,
@@ -72,21 +78,14 @@ impl Observer {
         Ok(value)
     }
 
-    /// `None` if it is not known.
-    pub fn memory(&mut self, address: u64, length: usize) -> Result<Option<Vec<u8>>, RemoteError> {
-        let within = |(start, bytes): &(u64, Vec<u8>)| {
-            Some(bytes.get(address.checked_sub(*start)? as usize..)?.get(..length)?.to_vec())
-        };
-        let known = self.step.memory.iter().find_map(within);
-        if known.is_some() || !self.is_live {
-            return Ok(known);
-        }
+    /// Adds a live target's memory to the step, if it can be read.
+    pub fn read_memory(&mut self, address: u64, length: usize) -> Result<(), RemoteError> {
         match self.handle.lock().connection()?.client.read_memory(address, length) {
             Ok(bytes) => self.step.memory.push((address, bytes)),
-            Err(error) if error.is_refusal() => return Ok(None),
+            Err(error) if error.is_refusal() => {}
             Err(error) => return Err(error.into()),
         }
-        Ok(self.step.memory.last().map(|read| read.1.clone()))
+        Ok(())
     }
 
     /// Something other than the model may have changed memory.

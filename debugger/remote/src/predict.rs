@@ -34,7 +34,7 @@ pub(crate) struct Effects {
     /// By physical address, with their size and value.
     pub device_stores: Vec<(u64, u32, u64)>,
     pub waits: bool,
-    /// A byte that could not be had, and so counted as missing.
+    /// A byte that the target may have had, but that was not fetched in time.
     pub unavailable: Option<u64>,
 }
 

@@ -57,6 +57,15 @@ impl Register {
         matches!(self, Self::Pc | Self::Integer(_))
     }
 
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self.whole(), Self::Float(_) | csr::FCSR)
+    }
+
+    /// `fcsr` for its two halves, which not every stub lists.
+    pub(crate) fn whole(self) -> Self {
+        if matches!(self, Self::Csr(1 | 2)) { csr::FCSR } else { self }
+    }
+
     pub fn of_slot(model: &Model, slot: Slot) -> Option<Self> {
         let info = model.slot_info(slot);
         match info.kind {

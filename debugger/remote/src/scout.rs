@@ -4,7 +4,8 @@
 //! address that it reaches late and seldom.
 
 use crate::Follower;
-use crate::register::{Register, csr};
+use crate::epoch::UNKNOWN;
+use crate::register::csr;
 use rustc_hash::FxHashMap;
 use strata_base::Control;
 use strata_machine::{Breakpoint, Machine, Stop, Tick, Triggers};
@@ -66,6 +67,7 @@ impl Scout {
         control: &Control,
     ) -> Option<Goal> {
         let start = follower.tick();
+        follower.unmap_possible_devices();
         // Interrupts are masked in a stride, so a loop that waits for one must not be run to its end.
         let enabled = csr::MIE.get(&follower.model, follower.machine.hart());
         let may_leap = start >= self.looping_until && enabled.is_none_or(|enabled| enabled == 0);
@@ -134,14 +136,22 @@ fn leap(follower: &mut Follower, known: &FxHashMap<u64, u64>, end: u64, control:
 }
 
 impl Follower {
+    /// Makes the model trap at an address of which nothing is known, so that it is left to a step.
+    fn unmap_possible_devices(&mut self) {
+        let memory = self.machine.memory_mut();
+        let unknown = memory.regions().filter(|it| !self.board.is_process && &*it.name == UNKNOWN);
+        for (start, size) in unknown.map(|it| (it.start, it.size)).collect::<Vec<_>>() {
+            memory.unmap(start, size);
+        }
+    }
+
     /// Whether the next instruction is more than computation. A trap or a device stops the model itself.
     fn needs_target(&mut self) -> bool {
         let pc = self.machine.pc();
         let mut load = |size: u8| self.machine.load(pc, size.into()).ok()?.known();
         let length = load(2).and_then(|first| self.model.instruction_length(first as u16).ok());
         let Some(word) = length.and_then(load).map(|word| word as u32) else { return true };
-        let is_float_csr = |csr| matches!(csr, Register::Csr(1..=3));
-        self.named_csr(word).is_some_and(|csr| !is_float_csr(csr))
+        self.operands(word).csr.is_some_and(|csr| !csr.is_float())
             || (!self.board.is_process && self.model.summarise(self.machine.hart(), word).is_err())
     }
 }

@@ -1,10 +1,10 @@
 //! Making a live target execute exactly one instruction.
 
-use crate::compare::USER_CALL;
 use crate::observe::{Observer, SIGINT, SIGSEGV, SIGTRAP, signal_of};
 use crate::predict::Prediction;
 use crate::register::{Register, csr};
 use crate::trace::{AreaKind, End, Signal};
+use crate::traps::USER_CALL;
 use crate::{Follower, Policy, RemoteError, Stepped};
 use std::time::Duration;
 use strata_base::Control;
@@ -26,6 +26,10 @@ impl Follower {
         control: &Control,
     ) -> Result<Option<Stepped>, RemoteError> {
         self.refuse_virtual_addresses()?;
+        if let Some(number) = self.deferred_signals.pop() {
+            observer.step.signal = Some(Signal { number, ..Signal::default() });
+            return Ok(None);
+        }
         let (effects, is_process) = (&prediction.effects, self.board.is_process);
         let is_call = is_process && effects.trap.is_some_and(|trap| trap.cause == USER_CALL);
         // Only a call is worth interrupting: a step that is cancelled would be half known.

@@ -4,7 +4,7 @@
 //! at last step by step.
 
 use crate::divergence::Mismatch;
-use crate::observe::{Observer, signal_of};
+use crate::observe::{Observer, is_asynchronous, signal_of};
 use crate::register::{Register, csr};
 use crate::scout::{Goal, Scout};
 use crate::trace::Step;
@@ -12,7 +12,7 @@ use crate::{End, Ending, Follower, Interval, Plan, RemoteError};
 use std::time::Duration;
 use strata_base::Control;
 use strata_concrete::Snapshot;
-use strata_gdb::{Point, PointKind, TargetError};
+use strata_gdb::{Client, Point, PointKind, StopReply, TargetError};
 use strata_machine::{Memory, PAGE_SIZE};
 
 /// A stride costs about as much as stepping this many instructions, and each hit `HIT_COST` more.
@@ -21,6 +21,9 @@ const HIT_COST: u64 = 2;
 /// The slowest target runs this many instructions a millisecond; one that is later has strayed.
 const SLOWEST_RATE: u64 = 200;
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
+
+/// A step or a run.
+type Proceed = fn(&mut Client, Option<u8>, &Control) -> Result<StopReply, TargetError>;
 
 /// A stride that ended in a mismatch.
 struct Suspect {
@@ -174,22 +177,36 @@ impl Strider {
             others.chain([follower.point_at(goal.address, PointKind::Software)]).collect();
         // The user cannot cancel this: a stride that is cut short would look like a mismatch.
         let allowance = LEAST_PATIENCE + Duration::from_millis(goal.ticks / SLOWEST_RATE);
+        let (is_process, deferred) = (follower.board.is_process, &mut follower.deferred_signals);
         let mut shared = follower.handle.lock();
         let connection = shared.connection()?;
         let enabled = connection.register(csr::MIE)?.filter(|&enabled| enabled != 0);
         enabled.map_or(Ok(()), |_| connection.set_register(csr::MIE, 0))?;
+        // A process cannot have its signals masked, so they are held back.
+        let mut proceed = |client: &mut Client, how: Proceed| loop {
+            let patience = Control::default().with_timeout(allowance);
+            match signal_of(how(client, None, &patience), true) {
+                Ok(Ok(number))
+                    if is_process && is_asynchronous(number) && patience.check().is_ok() =>
+                {
+                    deferred.extend((!deferred.contains(&number)).then_some(number))
+                }
+                stopped => break stopped,
+            }
+        };
         let mut pc = start.hart().get(follower.model.pc());
         for _ in 0..goal.hits {
-            let patience = Control::default().with_timeout(allowance);
             if pc == goal.address {
                 // QEMU steps off a breakpoint, but a stub that patches memory does not.
                 if !connection.client.is_qemu() {
                     connection.client.set_points(&[])?;
                 }
-                connection.client.step(None, &patience)?;
+                if let Err(end) = proceed(&mut connection.client, Client::step)? {
+                    return Ok(Err(end));
+                }
             }
             connection.client.set_points(&points)?;
-            if let Err(end) = signal_of(connection.client.resume(None, &patience), true)? {
+            if let Err(end) = proceed(&mut connection.client, Client::resume)? {
                 return Ok(Err(end));
             }
             pc = connection.register(Register::Pc)?.unwrap_or(goal.address);

@@ -3,6 +3,7 @@
 use crate::register::Register;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use strata_machine::PAGE_SIZE;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -27,6 +28,8 @@ pub struct Board {
     pub areas: Vec<Area>,
     /// Whether nothing exists outside the areas.
     pub is_complete: bool,
+    /// The program's writable segments.
+    pub(crate) variables: Vec<RangeInclusive<u64>>,
     /// Where a bare program says that it is done.
     pub(crate) tohost: Option<u64>,
 }
@@ -125,6 +128,10 @@ impl Board {
     /// Says where the program's file puts memory. Whatever else is known comes first.
     pub fn set_program(&mut self, areas: Vec<Area>) {
         self.areas.retain(|area| !matches!(area.kind, AreaKind::Program { .. }));
+        let is_writable =
+            |area: &&Area| matches!(area.kind, AreaKind::Program { writable: true, .. });
+        self.variables =
+            areas.iter().filter(is_writable).map(|area| area.start..=area.last()).collect();
         if !self.is_complete {
             self.areas.splice(0..0, areas);
         }

@@ -7,7 +7,7 @@
 use crate::remote::Remote;
 use crate::symbolic::{Algebraic, Symbolic};
 use crate::timeline::Timeline;
-use crate::{Error, Mode, Reply, Session, View};
+use crate::{Error, Mode, Reply, Session, StopReason, View};
 use strata_base::Control;
 use strata_isa::{Hart, Host, Slot};
 use strata_machine::{Machine, Stop, Tick, Triggers, Value};
@@ -135,24 +135,11 @@ impl Session {
     pub(crate) fn enter_mode(&mut self, mode: Mode, control: &Control) -> Result<Reply, Error> {
         match mode {
             _ if mode == self.modes.current() => Ok(Reply::message(format!("the mode is {mode}"))),
-            Mode::Remote => {
-                if self.modes.remote.is_none() {
-                    return Err(Error::NoTarget);
-                }
-                if self.modes.current() != Mode::Concrete {
-                    self.enter_simulated_mode(Mode::Concrete, control)?;
-                }
-                self.return_to_target()?;
-                Ok(self.stop(crate::StopReason::Arrived)?.into())
+            Mode::Remote => self.enter_remote_mode(control),
+            Mode::Concrete if self.modes.current() == Mode::Remote => {
+                self.off_target(|session| Ok(session.stop(StopReason::Arrived)?.into()))
             }
-            _ if self.modes.current() == Mode::Remote => {
-                self.leave_target()?;
-                match mode {
-                    Mode::Concrete => Ok(self.stop(crate::StopReason::Arrived)?.into()),
-                    _ => self.enter_simulated_mode(mode, control),
-                }
-            }
-            _ => self.enter_simulated_mode(mode, control),
+            _ => self.off_target(|session| session.enter_simulated_mode(mode, control)),
         }
     }
 }

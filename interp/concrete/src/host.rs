@@ -58,7 +58,8 @@ impl ConcreteHost<'_> {
 
     fn allows(&mut self, address: u64, size: u32, wanted: Use) -> Result<bool, HostStop> {
         match self.bus.memory.check(address, size.into(), wanted) {
-            Ok(()) | Err(MemoryError::Device { .. }) => Ok(true),
+            Ok(()) => Ok(!self.bus.memory.is_missing_on_target(address, size)),
+            Err(MemoryError::Device { .. }) => Ok(true),
             Err(MemoryError::Unmapped { address }) => {
                 self.or_halt(self.platform.unmapped(address).map_or(Ok(false), Err))
             }

@@ -28,7 +28,7 @@ fn a_free_run_starts_a_segment_and_steps_can_be_reversed() {
 #[test]
 fn source_steps_conditions_and_watches_work_on_a_process() {
     let elf = counter();
-    let script = "break add if amount == 3; continue; finish; watch total; continue; delete; until half; print value; continue";
+    let script = "break add if amount == 3; continue; finish; watch total; continue; delete; tbreak half; continue; print value; continue";
     let qemu = Qemu::user(&[&elf]);
     let replies = replies(&qemu, &elf, script);
     assert_eq!(replies[2]["notes"][0], "returned 6");

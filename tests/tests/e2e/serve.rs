@@ -45,10 +45,10 @@ fn gdb_runs_both_ways_with_breakpoints_watchpoints_and_floats() {
         watch total; reverse-continue; print total; x/i $pc; reverse-continue; print total; continue; print total
         delete; set $here = $pc; stepi; reverse-stepi; print $pc == $here; monitor trace
         break add; reverse-continue; print amount; delete; set var total = 100; continue";
-    let output = server.gdb(script).output();
+    let output = server.gdb(script).run().success().complains(".sail:").stdout;
     assert_eq!(values(&output), ["20", "20", "0", "6", "3", "6", "1", "3"], "{output}");
     assert!(output.lines().any(|line| line.starts_with("=>") && line.contains("sd")), "{output}");
-    assert!(output.contains(".sail:") && output.contains("exited with code 0153"), "{output}");
+    assert!(output.contains("exited with code 0153"), "{output}");
     server.process.wait().success().prints("107 107.0");
 }
 

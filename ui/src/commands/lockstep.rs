@@ -73,7 +73,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     if let Some(path) = &args.record {
         check_destination(path, &args.file)?;
     }
-    let request = LockstepRequest { target, steps, stride, adopt };
+    let request = LockstepRequest { target, steps, stride, adopt, record: args.record.is_some() };
     let (mut session, outcome) = console
         .work(args.limit.timeout, |control| Session::lockstep(&options, &request, control))?;
     console.control().reset();

@@ -19,7 +19,7 @@ impl Session {
         control: &Control,
     ) -> Result<Reply, Error> {
         self.target()?;
-        let reply = match command {
+        match command {
             TargetCommand::Load(path) => self.load(path.as_deref()),
             TargetCommand::Monitor(text) => self.monitor(text),
             TargetCommand::Reset => {
@@ -33,9 +33,7 @@ impl Session {
                     LockstepRequest { steps, stride, adopt, ..LockstepRequest::default() };
                 Ok(Reply::Lockstep(Box::new(self.run_in_lockstep(&request, None, control)?)))
             }
-        };
-        self.target()?.relay_console();
-        reply
+        }
     }
 
     fn need_remote(&self, command: &str) -> Result<(), Error> {
@@ -47,11 +45,25 @@ impl Session {
         }
     }
 
-    /// In the remote mode, starts the concrete mode afresh from the present state.
-    pub(crate) fn leave_target(&mut self) -> Result<(), Error> {
-        let Some(remote) = self.modes.remote.as_mut().filter(|remote| remote.is_active) else {
-            return Ok(());
-        };
+    /// In the remote mode, starts the concrete mode afresh from the present state, for `act` to go
+    /// on from. If that fails, the session stays on the target.
+    pub(crate) fn off_target<T>(
+        &mut self,
+        act: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if self.modes.current() != Mode::Remote {
+            return act(self);
+        }
+        let outcome = self.leave_target().and_then(|()| act(self));
+        if outcome.is_err() {
+            (self.modes.symbolic, self.modes.algebraic) = (None, None);
+            self.return_to_target()?;
+        }
+        outcome
+    }
+
+    fn leave_target(&mut self) -> Result<(), Error> {
+        let remote = self.modes.remote.as_mut().ok_or(Error::NoTarget)?;
         remote.follower.prepare_to_run();
         self.modes.concrete = remote.simulation(&self.subject, self.call.as_ref())?;
         (remote.is_active, remote.origin) = (false, Some(remote.follower.origin()));
@@ -60,12 +72,28 @@ impl Session {
     }
 
     /// What the simulation has changed is kept for `writeback`.
-    pub(crate) fn return_to_target(&mut self) -> Result<(), Error> {
+    fn return_to_target(&mut self) -> Result<(), Error> {
         let remote = self.target()?;
         remote.is_active = true;
         remote.follower.set_fetching(Fetching::Exact);
         self.cursor.leave_instruction();
         Ok(())
+    }
+
+    /// `mode remote`, from a simulation.
+    pub(crate) fn enter_remote_mode(&mut self, control: &Control) -> Result<Reply, Error> {
+        self.target()?;
+        if self.modes.current() != Mode::Concrete {
+            self.enter_simulated_mode(Mode::Concrete, control)?;
+        }
+        let simulated = self.modes.concrete.concrete().hart().clone();
+        self.return_to_target()?;
+        let follower = &self.target()?.follower;
+        if follower.is_live() && *follower.machine().hart() != simulated {
+            let note = "the target is as it was; `writeback` gives it the simulation's state";
+            self.cursor.notes.push(note.to_owned());
+        }
+        Ok(self.stop(StopReason::Arrived)?.into())
     }
 
     /// Does something that leaves the target in a new segment, and says where. `act` gives a remark.
@@ -77,6 +105,7 @@ impl Session {
         self.cursor.leave_instruction();
         let remark = act(self)?;
         self.return_to_target()?;
+        (self.modes.symbolic, self.modes.algebraic) = (None, None);
         let remote = self.target()?;
         (remote.origin, remote.difference) = (None, None);
         self.cursor.moved_from(before);

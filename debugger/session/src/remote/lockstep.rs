@@ -20,6 +20,8 @@ pub struct LockstepRequest {
     pub stride: bool,
     /// Takes from the target an instruction or CSR that the model lacks.
     pub adopt: bool,
+    /// Fetches more memory than the comparison needs, because the run will be saved.
+    pub record: bool,
 }
 
 impl Session {
@@ -97,6 +99,7 @@ impl Session {
             steps: request.steps,
             stride: request.stride,
             adopts_unknown: request.adopt,
+            is_recorded: request.record,
             system_calls: if remote.follower.board().is_process {
                 system_calls
             } else {

@@ -16,6 +16,7 @@ use crate::timeline::{Output, Stream, Tap};
 use crate::view::{DifferenceView, TimelineView};
 use crate::{Error, Session, View};
 use placement::Placement;
+use std::sync::{Arc, Mutex, PoisonError};
 use strata_base::Control;
 use strata_isa::{Hart, Host};
 use strata_machine::{Breakpoint, Halt, Machine, MachineError, Stop, Tick, Triggers};
@@ -37,7 +38,7 @@ pub(crate) struct Remote {
     origin: Option<Origin>,
     difference: Option<DifferenceView>,
     tap: Tap,
-    console: Vec<u8>,
+    console: Arc<Mutex<Vec<u8>>>,
 }
 
 impl From<RemoteError> for Error {
@@ -47,16 +48,17 @@ impl From<RemoteError> for Error {
 }
 
 impl Remote {
-    /// Passes on what the target has printed through the stub.
-    fn relay_console(&mut self) {
-        let bytes = self.follower.take_console();
-        if !bytes.is_empty() {
-            self.console.extend(&bytes);
-            self.console.drain(..self.console.len().saturating_sub(CONSOLE_BYTES));
-            let tick = self.tick();
-            self.tap.write(Output { tick, stream: Stream::Stdout, bytes });
-            self.tap.forget();
-        }
+    /// Passes on what the target prints through the stub, and keeps the end of it for the view.
+    fn relay_console(&self) {
+        let (tap, console) = (self.tap.clone(), self.console.clone());
+        self.follower.on_output(Box::new(move |bytes| {
+            let mut console = console.lock().unwrap_or_else(PoisonError::into_inner);
+            console.extend(bytes);
+            let excess = console.len().saturating_sub(CONSOLE_BYTES);
+            console.drain(..excess);
+            tap.write(Output { tick: Tick(0), stream: Stream::Stdout, bytes: bytes.to_vec() });
+            tap.forget();
+        }));
     }
 
     fn has_returned(&self) -> bool {
@@ -96,9 +98,7 @@ impl Execution for Remote {
         }
         let mut triggers = triggers.clone();
         triggers.breakpoints.extend(self.return_address.map(Breakpoint::at));
-        let stop = self.follower.advance(limit, &triggers, &self.hardware, control);
-        self.relay_console();
-        Ok(stop?)
+        Ok(self.follower.advance(limit, &triggers, &self.hardware, control)?)
     }
 
     fn seek(&mut self, tick: Tick, control: &Control) -> Result<Stop, Error> {
@@ -116,7 +116,7 @@ impl Execution for Remote {
     }
 
     fn rehearse(&mut self, trial: &mut dyn FnMut(&mut Hart, &mut dyn Host)) -> Result<(), Error> {
-        self.follower.machine_mut().rehearse(|_, hart, host| trial(hart, host));
+        self.follower.rehearse(trial);
         Ok(())
     }
 
@@ -142,7 +142,8 @@ impl Execution for Remote {
     fn decorate(&mut self, view: &mut View) {
         let (end, finished) = (self.follower.last_tick(), !self.follower.is_live());
         view.timeline = TimelineView { end, finished, ..TimelineView::default() };
-        view.console = String::from_utf8_lossy(&self.console).into_owned();
+        let console = self.console.lock().unwrap_or_else(PoisonError::into_inner);
+        view.console = String::from_utf8_lossy(&console).into_owned();
         view.difference = self.difference.clone();
     }
 }

@@ -147,8 +147,9 @@ impl Session {
             origin: None,
             difference: None,
             tap: Tap::default(),
-            console: Vec::new(),
+            console: Default::default(),
         };
+        remote.relay_console();
         let timeline = remote.simulation(&subject, call.as_ref())?;
         let mut session = Self { call, ..Self::new(subject, timeline) };
         session.modes.remote = Some(remote);

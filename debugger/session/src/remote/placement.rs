@@ -45,9 +45,9 @@ impl Placement {
         let ram = self.ram.clone().ok_or_else(|| {
             Error::refused("a function needs RAM, and the target does not say where it has any; give --memory ram:BASE:SIZE")
         })?;
-        let segments =
-            subject.program.segments.iter().filter(|segment| ram.contains(&segment.address));
-        let free = segments.map(Segment::end).max().unwrap_or(ram.start)..ram.end;
+        let subject = subject.placed_at(ram.start);
+        let ends = subject.program.segments.iter().map(Segment::end);
+        let free = ends.filter(|end| ram.contains(end)).max().unwrap_or(ram.start)..ram.end;
         let arguments = subject.arguments_or_zeros()?;
         let call = subject.function.clone().map(|function| Call { function, arguments });
         let layout = call.map(|call| CallLayout::within(&subject.program, &call, free));

@@ -31,7 +31,7 @@ impl Session {
         let timed = control.with_timeout(self.subject.options.timeout.unwrap_or(DEFAULT_TIMEOUT));
         Ok(match command {
             Reasoning::Symbolize { place, name, bytes } => {
-                self.symbolize(place, name.as_deref(), *bytes)?
+                self.off_target(|session| session.symbolize(place, name.as_deref(), *bytes))?
             }
             Reasoning::Assume(condition) => self.assume(condition, &timed)?,
             Reasoning::Paths => self.list_paths()?.into(),

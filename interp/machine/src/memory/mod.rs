@@ -213,6 +213,12 @@ impl Memory {
         self.reach(address, length, Some(wanted))
     }
 
+    /// Whether a target has turned out to have no memory for an access of up to eight bytes.
+    pub fn is_missing_on_target(&self, address: u64, size: u32) -> bool {
+        self.target.is_some()
+            && matches!(self.peek_value(address, size.min(8)), Err(MemoryError::Unmapped { .. }))
+    }
+
     fn reach(&self, address: u64, length: u64, wanted: Option<Use>) -> Result<(), MemoryError> {
         self.visit_regions(address, length, |address, region| match wanted {
             Some(wanted) if !region.permissions.allow(wanted) => {
@@ -313,8 +319,7 @@ impl Memory {
             next = (first..offsets.end).find(|offset| !missing(offset)).unwrap_or(offsets.end);
             let address = base + first as u64;
             let gap = &mut out[first - offsets.start..next - offsets.start];
-            let fetched = self.target.as_ref().map_or(Err(address), |t| t.read(address, gap));
-            fetched.map_err(|address| MemoryError::Unavailable { address })?;
+            self.target.as_ref().ok_or(MemoryError::Unavailable { address })?.read(address, gap)?;
         }
         Ok(())
     }

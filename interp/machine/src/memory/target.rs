@@ -1,14 +1,19 @@
 //! A remote target's memory as it was at one moment, fetched on first touch.
 
-use super::PAGE_SIZE;
 use super::pages::{Page, Pages};
 use super::pieces;
+use super::{MemoryError, PAGE_SIZE};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub trait Pager: Send {
     /// The address and contents of a stretch of the target's memory that starts at or before
     /// `address`. It may be longer than was asked for, unless that could touch a device.
     fn fetch(&mut self, address: u64, length: usize) -> Option<(u64, Vec<u8>)>;
+
+    /// Whether a byte could not be fetched because the target has no memory there.
+    fn lacks(&self, _address: u64) -> bool {
+        false
+    }
 }
 
 /// All snapshots share it, so a byte that one of them fetched is there for the others.
@@ -39,7 +44,7 @@ impl TargetMemory {
     }
 
     /// Within one page. Fails with the first address that cannot be had.
-    pub(super) fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), u64> {
+    pub(super) fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryError> {
         let mut state = self.state();
         let length = bytes.len();
         for (index, byte) in bytes.iter_mut().enumerate() {
@@ -50,7 +55,10 @@ impl TargetMemory {
             {
                 state.remember(start, &fetched);
             }
-            *byte = state.byte(address).ok_or(address)?;
+            *byte = state.byte(address).ok_or_else(|| match &state.pager {
+                Some(pager) if pager.lacks(address) => MemoryError::Unmapped { address },
+                _ => MemoryError::Unavailable { address },
+            })?;
         }
         Ok(())
     }

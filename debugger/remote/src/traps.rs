@@ -1,0 +1,194 @@
+//! Whether the two sides trapped alike, and which traps came from outside and are adopted.
+
+use crate::compare::Comparison;
+use crate::divergence::Mismatch;
+use crate::observe::{Observer, SIGSEGV, is_asynchronous};
+use crate::predict::{Forbidden, Prediction};
+use crate::register::{Register, csr};
+use crate::trace::{AreaKind, Signal};
+use crate::{Adoption, Follower, Policy, RemoteError};
+
+const INTERRUPT: u64 = 1 << 63;
+const ILLEGAL_INSTRUCTION: u64 = 2;
+pub(crate) const USER_CALL: u64 = 8;
+const PAGE_FAULTS: [u64; 3] = [12, 13, 15];
+
+impl Follower {
+    pub(crate) fn reconcile_process(
+        &self,
+        both: &mut Comparison,
+        policy: Policy,
+    ) -> Result<(), RemoteError> {
+        let signal = both.observer.step.signal.clone();
+        let in_code = self
+            .board
+            .area(self.machine.pc())
+            .is_some_and(|area| matches!(area.kind, AreaKind::Program { executable: true, .. }));
+        both.forbidden = match &signal {
+            Some(Signal { read_only: true, .. }) => Forbidden::Stores,
+            Some(Signal { number: SIGSEGV, .. })
+                if !in_code && both.prediction.effects.loads.is_empty() =>
+            {
+                Forbidden::Fetches
+            }
+            _ => Forbidden::Nothing,
+        };
+        if both.forbidden != Forbidden::Nothing {
+            both.prediction = self.predict(self.machine.hart(), both.forbidden)?;
+        }
+        match (both.prediction.effects.trap.map(|trap| trap.cause), signal) {
+            (Some(USER_CALL), signal) => {
+                let returned =
+                    self.target_pc(&mut both.observer)? == self.machine.pc().wrapping_add(4);
+                self.adopt(
+                    both,
+                    Adoption::SystemCall,
+                    Register::floats().filter(|_| !returned && signal.is_none()),
+                )?;
+                both.observer.forget_memory();
+            }
+            (Some(_), Some(_)) => both.adoption = Some(Adoption::Signal),
+            (None, Some(Signal { number, .. })) if is_asynchronous(number) => {
+                self.adopt(both, Adoption::Interrupt, Register::floats())?
+            }
+            (Some(ILLEGAL_INSTRUCTION), None) if policy.adopts_unknown => {
+                self.adopt_unknown(both)?
+            }
+            (None, None) => {}
+            (model, signal) => {
+                let target =
+                    signal.map_or("none".into(), |signal| strata_gdb::signal::name(signal.number));
+                both.mismatches.push(Mismatch::Trap { model: cause_name(model), target });
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn reconcile_machine(
+        &self,
+        both: &mut Comparison,
+        policy: Policy,
+    ) -> Result<(), RemoteError> {
+        let (pc, predicted) =
+            (self.target_pc(&mut both.observer)?, both.prediction.hart.get(self.model.pc()));
+        let ours = both.prediction.effects.trap.map(|trap| trap.cause);
+        if pc == predicted && ours.is_none() {
+            return Ok(());
+        }
+        let theirs = self.target_trap(
+            &mut both.observer,
+            pc,
+            both.prediction.effects.waits.then_some(predicted),
+        )?;
+        match (ours, theirs) {
+            (_, Some(cause)) if cause & INTERRUPT != 0 => {
+                let state = csr::TRAPS
+                    .iter()
+                    .flat_map(|trap| [trap.pc, trap.cause, trap.value])
+                    .chain([csr::MSTATUS, Register::Privilege]);
+                self.adopt(both, Adoption::Interrupt, state)?;
+            }
+            (Some(ILLEGAL_INSTRUCTION), None) if policy.adopts_unknown => {
+                self.adopt_unknown(both)?
+            }
+            (Some(cause), None)
+                if PAGE_FAULTS.contains(&cause)
+                    && let Some(updating) = self.predict_with_page_updates()? =>
+            {
+                (both.prediction, both.adoption) = (updating, Some(Adoption::PageBits));
+            }
+            // A stub with no CSRs cannot confirm a trap, so the pc has to.
+            (Some(_), None) if pc == predicted => {}
+            _ if ours != theirs => {
+                both.mismatches
+                    .push(Mismatch::Trap { model: cause_name(ours), target: cause_name(theirs) });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The cause, if the target is at a handler for this instruction. A `wfi` retires, and the interrupt
+    /// that ends it comes in the same step.
+    fn target_trap(
+        &self,
+        observer: &mut Observer,
+        pc: u64,
+        after_wait: Option<u64>,
+    ) -> Result<Option<u64>, RemoteError> {
+        let privilege = observer.register(Register::Privilege)?;
+        for (trap, _) in csr::TRAPS
+            .into_iter()
+            .zip([3, 1])
+            .filter(|(_, level)| privilege.is_none_or(|privilege| privilege == *level))
+        {
+            let (Some(vector), Some(from)) =
+                (self.before(trap.vector), observer.register(trap.pc)?)
+            else {
+                continue;
+            };
+            let cause = observer.register(trap.cause)?.unwrap_or_default();
+            let (is_interrupt, code) = (cause >> (self.board.xlen - 1) == 1, cause & 0xfff);
+            let handler = (vector & !3).wrapping_add(if is_interrupt && vector & 1 == 1 {
+                4 * code
+            } else {
+                0
+            });
+            if pc == handler
+                && (from == self.machine.pc() || (is_interrupt && Some(from) == after_wait))
+            {
+                return Ok(Some(if is_interrupt { INTERRUPT | code } else { cause }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether a hart sets a page's A and D bits or faults is its own choice. This tries the first.
+    fn predict_with_page_updates(&self) -> Result<Option<Prediction>, RemoteError> {
+        let (register, bit) =
+            if self.board.xlen == 64 { (csr::MENVCFG, 61) } else { (csr::MENVCFGH, 29) };
+        let mut hart = self.machine.hart().clone();
+        register.set(&self.model, &mut hart, self.before(register).unwrap_or_default() | 1 << bit);
+        Ok(Some(self.predict(&hart, Forbidden::Nothing)?)
+            .filter(|prediction| prediction.effects.trap.is_none()))
+    }
+
+    /// Drops the prediction. The target's general registers, and these, are taken instead.
+    fn adopt(
+        &self,
+        both: &mut Comparison,
+        adoption: Adoption,
+        others: impl Iterator<Item = Register>,
+    ) -> Result<(), RemoteError> {
+        (both.prediction.hart, both.adoption) = (self.machine.hart().clone(), Some(adoption));
+        both.prediction.effects.stores.clear();
+        both.prediction.effects.device_stores.clear();
+        others.into_iter().try_for_each(|register| both.observer.register(register).map(drop))
+    }
+
+    fn adopt_unknown(&self, both: &mut Comparison) -> Result<(), RemoteError> {
+        both.observer.forget_memory();
+        self.adopt(both, Adoption::Unknown, Register::floats())
+    }
+}
+
+/// With its name in the privileged manual's table of `mcause`.
+fn cause_name(cause: Option<u64>) -> String {
+    let Some(cause) = cause else { return "none".into() };
+    let name = match cause {
+        0 => "instruction address misaligned",
+        1 => "instruction access fault",
+        2 => "illegal instruction",
+        3 => "breakpoint",
+        4 => "load address misaligned",
+        5 => "load access fault",
+        6 => "store address misaligned",
+        7 => "store access fault",
+        8..=11 => "environment call",
+        12 => "instruction page fault",
+        13 => "load page fault",
+        15 => "store page fault",
+        _ => return format!("cause {cause}"),
+    };
+    format!("{name} (cause {cause})")
+}
