@@ -53,6 +53,8 @@ mapping csr_name : csr <-> string = {
   0xf15 <-> "mconfigptr",
   0x3a @ n : bits(4) <-> "pmpcfg" ^ dec_bits_4(n),
   0x3b @ n : bits(4) <-> "pmpaddr" ^ dec_bits_4(n),
+  0b1100100 @ n : bits(5) <-> "hpmcounter" ^ dec_bits_5(n) ^ "h" when unsigned(n) >= 3,
+  0b1100000 @ n : bits(5) <-> "hpmcounter" ^ dec_bits_5(n) when unsigned(n) >= 3,
   0b0011001 @ n : bits(5) <-> "mhpmevent" ^ dec_bits_5(n) when unsigned(n) >= 3,
   0b1011100 @ n : bits(5) <-> "mhpmcounter" ^ dec_bits_5(n) ^ "h" when unsigned(n) >= 3,
   0b1011000 @ n : bits(5) <-> "mhpmcounter" ^ dec_bits_5(n) when unsigned(n) >= 3,

@@ -55,13 +55,15 @@ struct Side {
 
 impl Side {
     fn load(spec: Option<&Path>, isa: &str) -> Result<Self, DiffError> {
-        let (spec, isa) = (spec.map(Into::into), Some(isa.into()));
-        let model = Model::load(&ModelRequest {
-            spec,
-            isa,
+        let plain = ModelRequest {
+            spec: spec.map(Into::into),
             environment: Environment::User,
             ..ModelRequest::default()
-        })?;
+        };
+        // A model of another architecture refuses every ISA string, which is not the point.
+        let model = Model::load(&ModelRequest { isa: Some(isa.into()), ..plain.clone() }).or_else(
+            |error| Model::load(&plain).ok().filter(|model| !model.is_riscv()).ok_or(error),
+        )?;
         if !model.is_riscv() {
             return Err(DiffError::Architecture(model.name().into()));
         }

@@ -52,7 +52,7 @@ fn compare_word(pair: &Pair, word: Term, length: u8, solver: &mut Solver) -> Out
     let [ours, theirs] = match pair.each_ref().map(|side| Behaviour::of(side, word, length)) {
         [Ok(ours), Ok(theirs)] => [ours, theirs],
         [Err(reason), _] | [_, Err(reason)] => {
-            return Outcome::Unknown(format!("it has no summary, as {reason}"));
+            return Outcome::Unknown(format!("there is no summary: {reason}"));
         }
     };
     let outputs = outputs(&pair[0], &ours, &theirs);

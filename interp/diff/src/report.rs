@@ -1,8 +1,11 @@
 //! What a comparison found.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Serialize;
+
+const DECODING: &str = "decoding";
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -66,6 +69,10 @@ impl Difference {
 }
 
 impl Outcome {
+    fn reason(&self) -> Option<&str> {
+        if let Self::Unknown(reason) = self { Some(reason) } else { None }
+    }
+
     pub fn verdict(&self) -> Verdict {
         match self {
             Self::Proved | Self::Tested => Verdict::Same,
@@ -79,18 +86,20 @@ impl Comparison {
     fn outcomes(&self) -> impl Iterator<Item = (&str, &Outcome)> {
         let instructions =
             self.instructions.iter().map(|finding| (&*finding.subject, &finding.outcome));
-        [("decoding", &self.decoding)].into_iter().chain(instructions)
+        [(DECODING, &self.decoding)].into_iter().chain(instructions)
     }
 
     fn list(
         &self,
         out: &mut fmt::Formatter<'_>,
         title: &str,
-        wanted: fn(&Outcome) -> bool,
+        wanted: impl Fn(&Outcome) -> bool,
     ) -> fmt::Result {
         const NAMES_IN_A_LINE: usize = 10;
-        let findings = self.instructions.iter().filter(|finding| wanted(&finding.outcome));
-        let names: Vec<_> = findings.map(|finding| &*finding.subject).collect();
+        let is_listed = |(subject, outcome): &(&str, &Outcome)| {
+            wanted(outcome) && (*subject != DECODING || outcome.verdict() != Verdict::Same)
+        };
+        let names: Vec<_> = self.outcomes().filter(is_listed).map(|found| found.0).collect();
         if !names.is_empty() {
             writeln!(out, "  {title} ({}):", names.len())?;
         }
@@ -111,8 +120,7 @@ impl Report {
         outcome: &Outcome,
     ) -> fmt::Result {
         match outcome {
-            Outcome::Proved | Outcome::Tested => Ok(()),
-            Outcome::Unknown(reason) => writeln!(out, "  {subject} is undecided: {reason}"),
+            Outcome::Proved | Outcome::Tested | Outcome::Unknown(_) => Ok(()),
             Outcome::Differs(difference) => {
                 writeln!(
                     out,
@@ -148,6 +156,11 @@ impl fmt::Display for Report {
             comparison
                 .outcomes()
                 .try_for_each(|(subject, outcome)| self.exception(out, subject, outcome))?;
+            let reasons = comparison.outcomes().filter_map(|(_, outcome)| outcome.reason());
+            for reason in reasons.collect::<BTreeSet<_>>() {
+                let title = format!("undecided, as {reason}");
+                comparison.list(out, &title, |outcome| outcome.reason() == Some(reason))?;
+            }
             if matches!(comparison.decoding, Outcome::Proved) {
                 writeln!(out, "  proved to decode the same words")?;
             }

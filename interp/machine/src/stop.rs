@@ -26,7 +26,7 @@ pub enum Halt {
     Returned,
     #[error("the program received {name}: {detail}")]
     Signal { number: i32, name: String, detail: String },
-    #[error("a trap with cause {:#x} and value {:#x} has no handler", .0.cause, .0.value)]
+    #[error("{}, with value {:#x}, has no handler", strata_isa::trap_name(.0.cause), .0.value)]
     Trap(Trap),
     #[error("{what}")]
     Unsupported { what: String },

@@ -80,6 +80,9 @@ pub struct State {
     /// Other registers that ordinary instructions change: `fflags`, `reserved`, `reservation`.
     #[serde(default)]
     pub dynamic: BTreeMap<String, Dynamic>,
+    /// Registers that `explain` leaves unknown even where the instruction's clause does not name them.
+    #[serde(default)]
+    pub named_in_formulas: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -29,6 +29,23 @@ fn width_for(low: &BigInt, high: &BigInt, least: u32) -> Result<u32, Fault> {
     fitting.ok_or(Fault::Symbolic("an integer of over 128 bits"))
 }
 
+/// A sum, in which a loop over the bits of a word becomes one population count. The JIT has an
+/// instruction for that, and no solver could prove two differently shaped chains of 64 sums equal.
+fn add_counting_bits(count: Term, next: Term) -> Term {
+    let ones_below = |word: Term, end: u32| {
+        let low = word.truncate(end);
+        if end == 1 { low } else { low.count_ones() }.resize(count.width(), false)
+    };
+    if let (Op::ZeroExtend, &[bit]) = (next.op(), next.args())
+        && let (Op::Extract { low: position @ 1.. }, &[word], 1) =
+            (bit.op(), bit.args(), bit.width())
+        && count == ones_below(word, position)
+    {
+        return ones_below(word, position + 1);
+    }
+    count.add(next)
+}
+
 impl Integer {
     pub(crate) fn of(value: &Value) -> Option<Self> {
         if let Value::SymbolicInt(integer) = value {
@@ -112,7 +129,7 @@ impl Integer {
     }
 
     pub(crate) fn add(&self, other: &Self) -> Result<Value, Fault> {
-        self.combine(other, &self.low + &other.low, &self.high + &other.high, Term::add)
+        self.combine(other, &self.low + &other.low, &self.high + &other.high, add_counting_bits)
     }
 
     pub(crate) fn subtract(&self, other: &Self) -> Result<Value, Fault> {
@@ -133,7 +150,16 @@ impl Integer {
 
     pub(crate) fn select(&self, condition: Term, other: &Self) -> Result<Value, Fault> {
         let (low, high) = ((&self.low).min(&other.low), (&self.high).max(&other.high));
-        self.combine(other, low.clone(), high.clone(), |a, b| condition.select(a, b))
+        let select = |a: Term, b: Term| {
+            let adds_bit = |(bit, more, less): &(Term, Term, Term)| {
+                matches!(bit.op(), Op::Extract { .. }) && *more == less.add(less.like(1))
+            };
+            match [(condition, a, b), (condition.not(), b, a)].into_iter().find(adds_bit) {
+                Some((bit, _, less)) => add_counting_bits(less, bit.zero_extend(less.width())),
+                None => condition.select(a, b),
+            }
+        };
+        self.combine(other, low.clone(), high.clone(), select)
     }
 
     /// Truncates. Sail's types rule out a zero divisor, so the result for one is arbitrary.

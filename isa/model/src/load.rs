@@ -45,6 +45,12 @@ impl Model {
         let (name, expected) = (binding.name.clone(), binding.version.clone());
         binding.version = stated_version(&binding, &folder).unwrap_or(binding.version);
         let version = binding.version.clone();
+        let is_foreign = folder != binding_folder;
+        let adapters: Vec<_> =
+            binding.adapter.iter().map(|path| binding_folder.join(path).to_string()).collect();
+        let is_ours = |problem: &Diagnostic| {
+            problem.location().is_some_and(|(file, _)| adapters.iter().any(|own| own == file))
+        };
         match Model::load_bound(binding, &folder, &binding_folder, request) {
             Err(ModelError::Problems(problems)) if version != expected => {
                 let refusal = format!(
@@ -54,6 +60,15 @@ impl Model {
                     .with_help(format!("check out the tag {expected}"));
                 let first = problems.into_iter().take(PROBLEMS_OF_ANOTHER_VERSION);
                 Err(ModelError::Problems([refusal].into_iter().chain(first).collect()))
+            }
+            Err(ModelError::Problems(mut problems))
+                if is_foreign && problems.iter().all(is_ours) =>
+            {
+                let refusal = format!(
+                    "{folder} says that it is {name} {version}, but differs at strata's cut points"
+                );
+                problems.insert(0, Diagnostic::unplaced(refusal));
+                Err(ModelError::Problems(problems))
             }
             loaded => loaded,
         }
@@ -219,13 +234,24 @@ impl Model {
 /// The folders of the model and of its binding.
 fn locate(spec: Option<&Path>) -> Result<(Location, Location), Diagnostic> {
     let embedded = |folder: &str| Location::Embedded(folder.into());
-    match spec {
-        None => Ok((embedded("riscv"), embedded("riscv"))),
-        Some(folder) if folder.join("binding.toml").is_file() => Ok((Location::Disk(folder.into()), Location::Disk(folder.into()))),
-        Some(folder) if folder.join("model/riscv.sail_project").is_file() => Ok((Location::Disk(folder.into()), embedded("sail-riscv"))),
-        Some(folder) if !folder.is_dir() => Err(Diagnostic::unplaced(format!("{} is not a folder", folder.display()))),
-        Some(folder) => Err(Diagnostic::unplaced(format!("{} holds no Sail model", folder.display()))
-            .with_help("name a checkout of sail-riscv 0.13, with model/riscv.sail_project, or a folder with a binding.toml")),
+    let disk = |folder: &Path| Location::Disk(folder.into());
+    let Some(folder) = spec else { return Ok((embedded("riscv"), embedded("riscv"))) };
+    let has = |file: &str| folder.join(file).is_file();
+    let refusal = |what: &str| Diagnostic::unplaced(format!("{} {what}", folder.display()));
+    if has("binding.toml") {
+        Ok((disk(folder), disk(folder)))
+    } else if has("model/riscv.sail_project") {
+        Ok((disk(folder), embedded("sail-riscv")))
+    } else if has("riscv.sail_project") && has("../model/riscv.sail_project") {
+        Ok((disk(&folder.join("..")), embedded("sail-riscv")))
+    } else if has("model/riscv_types.sail") {
+        Err(refusal("is a version of sail-riscv before 0.8").with_help("check out the tag 0.13"))
+    } else if folder.is_dir() {
+        Err(refusal("holds no Sail model").with_help(
+            "name a checkout of sail-riscv 0.13, with model/riscv.sail_project, or a folder with a binding.toml",
+        ))
+    } else {
+        Err(refusal("is not a folder"))
     }
 }
 

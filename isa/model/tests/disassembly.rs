@@ -72,9 +72,35 @@ fn expected(xlen: u32, address: i64, text: &str) -> Vec<String> {
 }
 
 /// Where objdump 2.40 departs from the manual, or knows more than the model's extensions.
-fn is_excused(word: u32, ours: &[String], theirs: &[String]) -> bool {
-    let _ = (word, ours, theirs);
-    false
+fn is_excused(model: &Model, word: u32, ours: &[String], theirs: &[String]) -> bool {
+    let last = theirs.last().map_or("", String::as_str);
+    match (&*ours[0], &*theirs[0]) {
+        // It prints reserved encodings.
+        ("illegal", "c.unimp") => word == 0,
+        ("illegal", "c.addi16sp") => last == "0",
+        ("illegal", name) if name.starts_with('f') => last == "unknown",
+        ("illegal", "slli" | "srli" | "srai" | "rori" | "c.slli" | "c.srli" | "c.srai")
+        | ("illegal", "bclri" | "bexti" | "binvi" | "bseti") => {
+            model.xlen() == 32 && last.parse::<u32>().is_ok_and(|amount| amount >= 32)
+        }
+        // It refuses fields that a hart must ignore, and a rounding mode on an exact conversion.
+        ("fence", "illegal") => word & 0xf00f_8f80 != 0,
+        ("fence.i", "illegal") => word != 0x100f,
+        ("fcvt.d.s" | "fcvt.d.w" | "fcvt.d.wu", "illegal") => word & 0x7000 != 0,
+        // It spells an empty set and RV128's shifts in its own way.
+        ("fence", "fence") => {
+            ours.iter().zip(theirs).all(|(a, b)| a == b || (a == "0" && b == "unknown"))
+        }
+        ("c.slli", "c.slli64") | ("c.srli", "c.srli64") | ("c.srai", "c.srai64") => {
+            ours[1..] == [last, "0"]
+        }
+        // It names the CSRs of other extensions.
+        (name, other) if name == other && name.starts_with("csr") => {
+            let is_absent = model.csrs().iter().all(|csr| u32::from(csr.number) != word >> 20);
+            is_absent && ours[1] == theirs[1] && ours[3] == theirs[3]
+        }
+        _ => false,
+    }
 }
 
 fn check(xlen: u32) {
@@ -88,7 +114,7 @@ fn check(xlen: u32) {
         let (ours, theirs) = (tokens(&text), expected(xlen, address, &theirs));
         if ours == theirs {
             examples.insert(ours[0].clone(), text);
-        } else if !is_excused(word, &ours, &theirs) {
+        } else if !is_excused(&model, word, &ours, &theirs) {
             let difference = format!("{word:#x}: {ours:?}, but objdump has {theirs:?}\n");
             differences.insert([ours[0].clone(), theirs[0].clone()], difference);
         }

@@ -15,9 +15,9 @@ function rotate_word_left(value : bits(32), count : bits(5)) -> bits(32) =
 
 val population : forall 'n, 'n in {32, 64}. bits('n) -> xbits
 function population(value) = {
-  var count : bits(7) = 0b0000000;
-  foreach (i from 0 to ('n - 1)) count = count + sail_zero_extend(value[i], 7);
-  zero_extend(count)
+  var count : int = 0;
+  foreach (i from 0 to ('n - 1)) count = count + unsigned(value[i]);
+  wrap(count)
 }
 
 function fill_nonzero_bytes(value : xbits) -> xbits = {

@@ -23,6 +23,7 @@ _start:
     mret
 
 supervisor:
+    nop                         // so that the trap changes mepc
 #if defined PMP
     sd a0, 8(a1)
 #elif defined UNMAPPED

@@ -42,6 +42,9 @@ fn effects_read_as_formulas() {
         "divu a0,a1,a2",
         "fadd.d fa0,fa1,fa2,rtz",
         "csrrw a0,mscratch,a1",
+        "cpopw a0,a1",
+        "mret",
+        "wfi",
         "ecall",
     ];
     let lines =
@@ -66,6 +69,15 @@ fn normative_explanations_quote_its_own_source() {
         let explain = strata!["explain", instruction, "--spec", outside("SAIL_RISCV")];
         let outcome = explain.run().success().prints("base_insts.sail:").prints(clause);
         outcome.prints(effects(instruction).split(';').next().unwrap());
+    }
+}
+
+#[test]
+#[ignore = "needs SAIL_RISCV"]
+fn normative_formulas_have_no_needless_condition() {
+    for instruction in ["fmin.d fa0,fa1,fa2", "beq a0,a1,-8", "cpop a0,a1"] {
+        let text = strata!["explain", instruction, "--spec", outside("SAIL_RISCV")].output();
+        assert!(!text.contains("traps unless"), "{text}");
     }
 }
 

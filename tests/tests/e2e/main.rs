@@ -14,6 +14,7 @@ mod races;
 mod scenarios;
 mod screen;
 mod serve;
+mod spec_check;
 mod spec_diff;
 mod streams;
 mod tiny;

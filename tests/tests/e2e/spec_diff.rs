@@ -7,7 +7,7 @@ use std::time::Duration;
 use strata_tests::{Outcome, Scratch, outside, repository, strata, tool};
 
 /// A copy of a model in which the first `right` in `file` has become `wrong`.
-fn with_fault(scratch: &Scratch, parts: &[PathBuf], [file, right, wrong]: [&str; 3]) {
+pub fn with_fault(scratch: &Scratch, parts: &[PathBuf], [file, right, wrong]: [&str; 3]) {
     tool!["cp", "-r"].args(parts).arg(scratch.folder()).output();
     let text = fs::read_to_string(scratch.path(file)).unwrap();
     assert!(text.contains(right), "{file} lacks {right}");
@@ -56,6 +56,12 @@ fn a_fault_in_decoding_is_found() {
 fn a_fault_in_a_float_instruction_is_found() {
     let fault = ["instructions/double.sail", "f64Add(rounding(rm)", "f64Add(0b000"];
     finds("fadd.d", fault).prints("fadd.d differs");
+}
+
+#[test]
+fn a_time_limit_leaves_the_rest_undecided() {
+    let hurried = strata!["spec", "diff", "specs/riscv", "--timeout", "0.001"].run().exits(3);
+    hurried.prints("UNKNOWN").prints("undecided, as the time limit was reached");
 }
 
 #[test]

@@ -1,15 +1,14 @@
 //! One instruction explained: its fields, its Sail clause, and its effect as formulas.
 
+use super::hosts::{Fetcher, Narrator};
 use crate::merge::{self, MergingHost, Path};
 use crate::thread::{Progress, Thread, World};
-use crate::{
-    AccessKind, Excerpt, Hart, Host, HostStop, Model, Request, SailError, SlotKind, Value,
-};
+use crate::{Excerpt, Hart, Model, SailError, SlotKind, Value};
 use std::collections::BTreeSet;
 use std::fmt;
 use strata_base::Span;
 use strata_sail::ir::GlobalId;
-use strata_term::Term;
+use strata_term::{Op, Term};
 
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Explanation {
@@ -39,6 +38,8 @@ pub struct BitRun {
     pub name: String,
     /// The whole operand's value.
     pub value: Option<String>,
+    /// How the assembly spells that.
+    pub spelling: Option<String>,
 }
 
 impl Model {
@@ -59,14 +60,16 @@ impl Model {
         let (clauses, notes): (Vec<_>, Vec<_>) =
             spans.iter().map(|&span| Excerpt::with_comments(self, span)).unzip();
         let mentions = clauses.iter().map(|clause| &*clause.text).chain([&*assembly]);
+        let mentions =
+            mentions.chain(self.binding.state.named_in_formulas.iter().map(String::as_str));
         let mentions: BTreeSet<_> = mentions
             .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'))
             .collect();
-        let effects = self
-            .effects(&hart, word, width, &mentions)
-            .or_else(|_| self.effects(&hart, word, width, &BTreeSet::new()));
+        let effects = self.effects(&hart, word, width, &BTreeSet::new());
+        let effects =
+            effects.map(|plain| self.effects(&hart, word, width, &mentions).unwrap_or(plain));
         let effects = effects.unwrap_or_else(|error| match error {
-            SailError::Host => vec!["it traps or waits".into()],
+            SailError::Host => vec![self.interruption(&hart, word)],
             other => vec![format!("it has no formula: {other}")],
         });
         Ok(Explanation {
@@ -91,8 +94,39 @@ impl Model {
             bits: bits.iter().map(|bit| if word >> bit & 1 == 1 { '1' } else { '0' }).collect(),
             name: owner(&bits[0]).map_or("fixed", |field| &field.name).into(),
             value: owner(&bits[0]).map(|field| self.show(&field.value)),
+            spelling: owner(&bits[0]).and_then(|field| self.spelling_of(word, field.mask)),
         };
         Ok(downwards.chunk_by(|a, b| owner(a) == owner(b)).map(run).collect())
+    }
+
+    /// The one operand of the assembly that changes along with some of these bits.
+    fn spelling_of(&self, word: u32, mask: u32) -> Option<String> {
+        let operands = |word| {
+            let text = self.disassemble(word).unwrap_or_default();
+            let parts = text.split([' ', ',', '(', ')']).filter(|part| !part.is_empty());
+            parts.map(str::to_owned).collect::<Vec<_>>()
+        };
+        let own = operands(word);
+        let flips = (0..32).map(|bit| 1 << bit).filter(|bit| mask & bit != 0);
+        flips.map(|bit| operands(word ^ bit)).find_map(|other| {
+            let mut changed = (0..own.len()).filter(|&at| other.get(at) != own.get(at));
+            let at = changed.next().filter(|&at| at > 0 && changed.next().is_none())?;
+            Some(own[at].clone())
+        })
+    }
+
+    /// For an instruction that completes on no path.
+    fn interruption(&self, hart: &Hart, word: u32) -> String {
+        let mut host = Fetcher { word, cause: None, waits: false };
+        // What the host saw stands, however the tick ends.
+        self.step(&mut hart.clone(), &mut host).ok();
+        match host.cause {
+            Some(cause) => {
+                format!("on a hart just out of reset, it traps: {}", crate::trap_name(cause))
+            }
+            None if host.waits => "it waits for an interrupt".into(),
+            None => "it has no formula".into(),
+        }
     }
 
     fn tick_of(&self, word: u32) -> Result<Thread, SailError> {
@@ -145,12 +179,21 @@ impl Model {
         if width > 8 {
             thread.assume(before.term(self.pc()).bit(0).not());
         }
-        let mut narrator = Narrator { assumed: thread.facts.clone(), ..Narrator::default() };
+        let mut narrator = Narrator::assuming(&thread.facts);
         let after = merge::run(self, thread, before.clone(), &mut narrator)?;
 
         narrator.follow(&after.thread.facts);
-        let guard = narrator.condition();
-        let mut lines = narrator.lines(guard);
+        let mut lines = narrator.lines(narrator.condition());
+        let is_even = |term: Term| {
+            let (base, offset) = term.base_and_offset();
+            width > 8 && base == Some(before.term(self.pc())) && offset % 2 == 0
+        };
+        let guard = narrator.condition().substitute(|part| match (part.op(), part.args()) {
+            (Op::Extract { low: 0 }, &[whole]) if part.width() == 1 && is_even(whole) => {
+                Some(Term::FALSE)
+            }
+            _ => None,
+        });
         lines.extend(self.slot_effects(&before, &after, width));
         lines.extend(context.iter().flat_map(|&(register, name)| {
             self.context_effects(register, name, &before, &after.hart)
@@ -162,9 +205,7 @@ impl Model {
         );
         let uses_default_rounding =
             lines.iter().any(|line| line.contains("_flags")) && self.rounds_dynamically(word);
-        lines.extend(
-            uses_default_rounding.then(|| "the rounding mode is frm, shown here as rne".into()),
-        );
+        lines.extend(uses_default_rounding.then(|| "it rounds as frm says".into()));
         Ok(lines)
     }
 
@@ -207,11 +248,12 @@ impl Model {
             Some((old, new)) if !fields.is_empty() => {
                 let fields =
                     fields.iter().filter(|(_, high, low)| low <= high && *high < old.width());
-                let changed = fields
-                    .filter(|(_, high, low)| old.extract(*high, *low) != new.extract(*high, *low));
+                let changed = fields.filter(|(_, high, low)| {
+                    old.extract(*high, *low) != field_of(new, *high, *low)
+                });
                 changed
                     .map(|(field, high, low)| {
-                        format!("{name}.{field} = {}", new.extract(*high, *low))
+                        format!("{name}.{field} = {}", field_of(new, *high, *low))
                     })
                     .collect()
             }
@@ -220,89 +262,20 @@ impl Model {
     }
 }
 
-/// A host that puts what it is asked into words.
-#[derive(Default)]
-struct Narrator {
-    assumed: Vec<Term>,
-    facts: Vec<Term>,
-    /// Each with the condition under which it happens.
-    events: Vec<(String, Term)>,
-}
-
-impl Narrator {
-    fn condition(&self) -> Term {
-        Term::all(self.facts.iter().copied().filter(|fact| !self.assumed.contains(fact)))
-    }
-
-    fn note(&mut self, event: String) {
-        self.events.push((event, self.condition()));
-    }
-
-    fn lines(&self, guard: Term) -> Vec<String> {
-        let line = |(event, condition): &(String, Term)| match condition
-            .substitute(|part| (part == guard).then_some(Term::TRUE))
-        {
-            Term::TRUE => event.clone(),
-            condition => format!("if {condition}: {event}"),
-        };
-        self.events.iter().map(line).collect()
-    }
-}
-
-/// As the property language spells a place in memory.
-fn place(request: &Request) -> String {
-    format!("*(u{}*)({})", 8 * request.size, request.address)
-}
-
-fn manner(request: &Request) -> String {
-    let marks = [
-        (request.kind == AccessKind::Atomic, "atomic"),
-        (request.acquire, "acquire"),
-        (request.release, "release"),
-    ];
-    let marks: Vec<_> = marks.into_iter().filter(|mark| mark.0).map(|mark| mark.1).collect();
-    if marks.is_empty() { String::new() } else { format!("  ({})", marks.join(", ")) }
-}
-
-impl MergingHost for Narrator {
-    fn follow(&mut self, facts: &[Term]) {
-        facts.clone_into(&mut self.facts);
-    }
-}
-
-impl Host for Narrator {
-    fn permits(&mut self, _: &Request) -> Result<Term, HostStop> {
-        Ok(Term::TRUE)
-    }
-
-    fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
-        let name = if self.events.is_empty() {
-            "loaded".into()
-        } else {
-            format!("loaded{}", self.events.len() + 1)
-        };
-        self.note(format!("{name} = {}{}", place(request), manner(request)));
-        Ok(Term::symbol(&name, 8 * request.size))
-    }
-
-    fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
-        self.note(format!("{} = {value}{}", place(request), manner(request)));
-        Ok(())
-    }
-
-    fn trap(&mut self, _: Term, _: Term) -> Result<(), HostStop> {
-        Err(HostStop)
-    }
-
-    fn fence(&mut self, before: u8, after: u8) {
-        let kinds = |set: u8| {
-            let kinds =
-                ["device input", "device output", "reads", "writes"].into_iter().zip([8, 4, 2, 1]);
-            kinds.filter(|kind| set & kind.1 != 0).map(|kind| kind.0).collect::<Vec<_>>().join(", ")
-        };
-        if before != 0 && after != 0 {
-            self.note(format!("earlier {} come before later {}", kinds(before), kinds(after)));
+/// Looks inside selections, since most fields are the same on both sides.
+fn field_of(term: Term, high: u32, low: u32) -> Term {
+    match (term.op(), term.args()) {
+        (Op::Select, &[condition, a, b]) => {
+            condition.select(field_of(a, high, low), field_of(b, high, low))
         }
+        (Op::Extract { low: base }, &[whole]) => field_of(whole, base + high, base + low),
+        (Op::ZeroExtend, &[part]) | (Op::Concat, &[_, part]) if high < part.width() => {
+            field_of(part, high, low)
+        }
+        (Op::Concat, &[top, rest]) if low >= rest.width() => {
+            field_of(top, high - rest.width(), low - rest.width())
+        }
+        _ => term.extract(high, low),
     }
 }
 
@@ -321,7 +294,9 @@ impl fmt::Display for Explanation {
                 format!("{}..{}", run.high, run.low)
             };
             let value = run.value.as_ref().map(|value| format!(" = {value}")).unwrap_or_default();
-            writeln!(out, "  {range:>6}  {:widest$}  {}{value}", run.bits, run.name)?;
+            let spelling =
+                run.spelling.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
+            writeln!(out, "  {range:>6}  {:widest$}  {}{value}{spelling}", run.bits, run.name)?;
         }
         self.clauses.iter().try_for_each(|clause| writeln!(out, "\nSail: {clause}"))?;
         self.notes.iter().try_for_each(|note| writeln!(out, "  {note}"))?;

@@ -2,6 +2,7 @@
 
 mod excerpt;
 mod fields;
+mod hosts;
 mod instruction;
 mod spelling;
 mod trap;
