@@ -39,6 +39,9 @@ pub struct Binding {
     /// Sail files loaded after the model, relative to the binding.
     #[serde(default)]
     pub adapter: Vec<String>,
+    /// Files of general helpers, relative to the model's folder, that stepping does not enter.
+    #[serde(default)]
+    pub plumbing: Vec<String>,
     /// The function with one clause for each instruction, where `descend` lands.
     pub execute: String,
     /// The function from an instruction word to the argument of `execute`, for each length in bytes.

@@ -1,5 +1,6 @@
 //! What `strata spec check` reports: what a model holds, and whether its own tests pass.
 
+use crate::model::FileRole;
 use crate::thread::Target;
 use crate::{Model, ModelError, ModelRequest, SailError};
 use std::collections::BTreeSet;
@@ -42,12 +43,16 @@ impl Model {
     }
 
     fn inventory(&self) -> Inventory {
+        let is_own = |file: FileId| {
+            matches!(self.file_roles[file.0 as usize], FileRole::Model | FileRole::Helpers)
+        };
         let all = (0..).map(FileId).zip(self.sources().iter());
-        let own: Vec<_> =
-            all.filter(|(file, _)| !self.is_plumbing(*file)).map(|(_, source)| source).collect();
-        let functions = self.program.functions.iter().filter(|function| {
-            !function.signature.is_empty() && !self.is_plumbing(function.span.file)
-        });
+        let own: Vec<_> = all.filter(|(file, _)| is_own(*file)).map(|(_, source)| source).collect();
+        let functions = self
+            .program
+            .functions
+            .iter()
+            .filter(|function| !function.signature.is_empty() && is_own(function.span.file));
         let is_test = |function: &&Function| function.attributes.iter().any(|name| name == "test");
         let (mut tests, mut problems) = (Vec::new(), self.missing_bodies());
         for test in functions.clone().filter(is_test) {

@@ -270,10 +270,14 @@ fn role(binding: &Binding, source: &Source) -> FileRole {
     let is_embedded = |path: &str| {
         source.name().ends_with(path) && strata_specs::file(path) == Some(source.text())
     };
+    let is_among =
+        |paths: &[String]| paths.iter().any(|path| Path::new(source.name()).ends_with(path));
     if strata_specs::paths().filter(|path| path.starts_with("lib/")).any(is_embedded) {
         FileRole::Library
-    } else if binding.adapter.iter().any(|adapter| Path::new(source.name()).ends_with(adapter)) {
+    } else if is_among(&binding.adapter) {
         FileRole::Adapter
+    } else if is_among(&binding.plumbing) {
+        FileRole::Helpers
     } else {
         FileRole::Model
     }

@@ -50,6 +50,7 @@ pub struct Model {
 pub(crate) enum FileRole {
     Library,
     Adapter,
+    Helpers,
     Model,
 }
 
@@ -105,7 +106,7 @@ impl Model {
         self.file_roles[file.0 as usize] == FileRole::Library
     }
 
-    /// Whether the file is the library's or the adapter's, and so says nothing about instructions.
+    /// Whether the file is the library's, the adapter's or one of helpers, and so says nothing about instructions.
     pub fn is_plumbing(&self, file: FileId) -> bool {
         self.file_roles[file.0 as usize] != FileRole::Model
     }

@@ -18,7 +18,25 @@ fn shows_the_fields_the_clause_and_the_effect() {
         Some((_, sail)) => sail,
         None => line.split(".sail:").next().unwrap(),
     });
-    expect![[r#""#]].assert_eq(&without_line_numbers.collect::<Vec<_>>().join("\n"));
+    expect![[r#"
+        0x4035d51b  sraiw a0, a1, 0x3  (built-in 0.1.0, XLEN 64)
+
+        Fields: SRAIW(0b01010, 0b01011, 0b00011)
+          31..25  0100000  fixed
+          24..20  00011    shamt = 0b00011 (0x3)
+          19..15  01011    rs1 = 0b01011 (a1)
+          14..12  101      fixed
+           11..7  01010    rd = 0b01010 (a0)
+            6..0  0011011  fixed
+
+        Sail: riscv/instructions/integer
+        function clause execute SRAIW(rd, rs1, shamt) =
+          W(rd) = W(rs1) >>_s shamt
+
+        Effect:
+          a0 = (i32)(a1[31:0] >> 3)
+          pc = pc + 4"#]]
+    .assert_eq(&without_line_numbers.collect::<Vec<_>>().join("\n"));
 }
 
 #[test]
@@ -49,7 +67,20 @@ fn effects_read_as_formulas() {
     ];
     let lines =
         instructions.map(|instruction| format!("{instruction}: {}\n", effects(instruction)));
-    expect![[r#""#]].assert_eq(&lines.concat());
+    expect![[r#"
+        c.addi sp,-16: sp = sp - 16; pc = pc + 2
+        bltu a0,a1,-8: pc = a0 <u a1 ? pc - 8 : pc + 4
+        jalr ra,4(ra): ra = pc + 4; pc = (ra + 4)[63:1] @ false
+        lh a0,6(sp): loaded = *(u16*)(sp + 6); a0 = (i16)loaded; pc = pc + 4
+        amoadd.d.aq a0,a1,(a2): loaded = *(u64*)(a2)  (atomic, acquire); *(u64*)(a2) = loaded + a1  (atomic, acquire); a0 = loaded; pc = pc + 4; it traps unless (a2 & 7) == 0
+        divu a0,a1,a2: a0 = a2 == 0 ? -1 : a1 /u a2; pc = pc + 4
+        fadd.d fa0,fa1,fa2,rtz: fa0 = f64_add(fa1, fa2); fflags = fflags | f64_add_flags(fa1, fa2); pc = pc + 4
+        csrrw a0,mscratch,a1: a0 = mscratch; pc = pc + 4; mscratch = a1
+        cpopw a0,a1: a0 = (u32)popcount(a1[31:0]); pc = pc + 4
+        mret: reserved = false; pc = mepc; privilege = mstatus[12:11]; mstatus.MPRV = mstatus[12:11] == 3 && mstatus[17]; mstatus.MPP = 0; mstatus.MPIE = true; mstatus.MIE = mstatus[7]; it traps unless privilege == 3
+        wfi: it waits for an interrupt
+        ecall: on a hart just out of reset, it traps: environment call from machine mode
+    "#]].assert_eq(&lines.concat());
 }
 
 #[test]
