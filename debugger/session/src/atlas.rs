@@ -120,7 +120,18 @@ impl Atlas {
     /// The addresses that a name or a line stands for. `here` is the file that a bare line is in.
     pub fn resolve(&self, location: &Location, here: Option<&Place>) -> Result<Vec<u64>, Error> {
         match location {
-            Location::Name(name) => self.addresses_of_name(name),
+            Location::Name(name) => self.addresses_of_name(name).or_else(|error| {
+                let (Some(file), function) = in_file(name) else { return Err(error) };
+                let mut found = self.addresses_of_name(function)?;
+                let is_meant = |place: Place| Path::new(&*place.file).ends_with(file);
+                found.retain(|&address| self.place_at(address).is_some_and(is_meant));
+                if found.is_empty() { Err(error) } else { Ok(found) }
+            }),
+            Location::Offset(lines) => {
+                let here =
+                    here.ok_or_else(|| Error::refused("there is no line here to count from"))?;
+                self.addresses_of_line(&here.file, here.line.saturating_add_signed(*lines))
+            }
             Location::Line(file, line) => {
                 let main =
                     self.program().symbols.address_of("main").and_then(|main| self.place_at(main));
@@ -178,6 +189,14 @@ impl Atlas {
 
     pub fn line_text(&mut self, place: &Place) -> Option<String> {
         self.text(&place.file)?.get((place.line as usize).checked_sub(1)?).cloned()
+    }
+}
+
+/// Splits `FILE:FUNCTION`. The `::` of a qualified name is no such colon.
+pub(crate) fn in_file(name: &str) -> (Option<&str>, &str) {
+    match name.split_once(':') {
+        Some((file, function)) if !function.starts_with(':') => (Some(file), function),
+        _ => (None, name),
     }
 }
 

@@ -26,8 +26,8 @@ pub(crate) struct Cursor {
     pub reason: StopReason,
     /// What the move under way has to tell the user.
     pub notes: Vec<String>,
-    /// Where a bare `list` goes on.
-    pub listed: Option<Place>,
+    /// The first line that `list` showed, and how many.
+    pub listed: Option<(Place, u32)>,
 }
 
 impl Cursor {

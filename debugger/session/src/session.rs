@@ -4,7 +4,7 @@ use crate::atlas::Atlas;
 use crate::code::Listing;
 use crate::command::{Setting, Vocabulary, help};
 use crate::cursor::Cursor;
-use crate::inspect::Display;
+use crate::inspect::{Display, Examined};
 use crate::loaded::Loaded;
 use crate::modes::Modes;
 use crate::origin::Chain;
@@ -12,7 +12,6 @@ use crate::stops::Stops;
 use crate::subject::{Beginning, Launched};
 use crate::timeline::{Stream, Tap, Timeline};
 use crate::{Command, Error, OpenOptions, Reply, StopReason, Subject};
-use std::ops::Range;
 use std::time::Duration;
 use strata_base::Control;
 use strata_platform::CallLayout;
@@ -34,8 +33,7 @@ pub struct Session {
     pub(crate) origins: Chain,
     pub(crate) listing: Listing,
     pub(crate) vocabulary: Option<Vocabulary>,
-    /// What the last `x` covered.
-    pub(crate) examined: Option<Range<u64>>,
+    pub(crate) examined: Option<Examined>,
     /// Whether Sail steps enter the library, the adapter, and fetch and decode.
     pub(crate) plumbing: bool,
     /// The model that made the recording that was opened.
@@ -143,10 +141,11 @@ impl Session {
             Command::Undisplay(ids) => self.remove_displays(ids)?,
             Command::Examine(request) => self.examine(request)?.into(),
             Command::Info(topic) => self.info(topic)?,
-            Command::Backtrace(limit) => self.backtrace(*limit)?.into(),
+            Command::Backtrace { limit, full } => self.backtrace(*limit, *full)?.into(),
             Command::Frame(choice) => self.select_frame(*choice)?,
             Command::Disassemble(text) => self.disassemble(text.as_deref())?.into(),
             Command::List(location, last) => self.list(location, *last)?.into(),
+            Command::ListBefore => self.list_before()?.into(),
             Command::Type(text) => self.describe_type(text)?.into(),
             Command::Origin(text) => self.travel(|s| s.find_origin(text, control))?.into(),
             Command::NextOrigin => self.travel(|s| s.next_origin(control))?.into(),
@@ -158,6 +157,7 @@ impl Session {
             }
             Command::Reason(reasoning) => self.reason(reasoning, control)?,
             Command::Target(command) => self.command_target(command, control)?,
+            Command::Say(text) => Reply::message(text),
             Command::Help(topic) => help(topic.as_deref())?.into(),
             Command::Quit => Reply::Quit {},
         })
@@ -188,7 +188,6 @@ impl Session {
                     if shown { "enter" } else { "pass over" }
                 )
             }
-            Setting::Prompting => "strata never pages or asks for confirmation".to_owned(),
             Setting::Timeout(seconds) => {
                 self.subject.options.timeout = Some(Duration::from_secs(seconds));
                 format!("a proof may take {seconds} s")

@@ -4,7 +4,7 @@
 //! function. As in GDB, a step stops there with the call *unentered*, and the next one enters it
 //! without running anything.
 
-use crate::atlas::{Atlas, Place, Statement};
+use crate::atlas::{Atlas, Place, Statement, in_file};
 use crate::command::Location;
 use strata_program::InlinedCall;
 
@@ -52,8 +52,8 @@ impl Sight {
             Location::Name(name) => self
                 .entered(unentered)
                 .last()
-                .is_some_and(|call| call.function.as_ref() == Some(name)),
-            Location::Here | Location::Address(_) => true,
+                .is_some_and(|call| call.function.as_deref() == Some(in_file(name).1)),
+            Location::Here | Location::Address(_) | Location::Offset(_) => true,
         };
         (0..self.starting()).find(is_meant).unwrap_or(self.starting())
     }

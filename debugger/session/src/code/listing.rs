@@ -133,6 +133,10 @@ impl Session {
             centre..u64::MAX,
             count - instructions.len(),
         ));
+        // The zeros that fill the rest of a page are not code.
+        instructions.retain(|Instruction { address, word, .. }| {
+            *word != 0 || *address == pc || self.atlas.symbol_at(*address).is_some()
+        });
         let statement = self
             .atlas
             .statement_at(if self.cursor.frame == 0 { pc } else { pc.wrapping_sub(1) })
@@ -144,9 +148,7 @@ impl Session {
                 .then(|| self.forecast(instruction))
                 .flatten();
             let (effects, taken) = forecast.unwrap_or_default();
-            let target = target
-                .and_then(|target| self.atlas.describe(target))
-                .map(|name| format!("<{name}>"));
+            let target = target.and_then(|target| self.atlas.describe(target));
             let in_pane = |own: &crate::atlas::Place| {
                 place.as_ref().is_some_and(|shown| shown.file == own.file)
             };
@@ -159,7 +161,8 @@ impl Session {
                     .map(|(symbol, _)| symbol.display_name().into_owned()),
                 encoding: format!("{:01$x}", instruction.word, 2 * instruction.length as usize),
                 text,
-                note: target.unwrap_or(effects),
+                target,
+                note: effects,
                 taken,
                 current: address == pc,
                 related: statement.is_some()

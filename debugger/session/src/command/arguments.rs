@@ -127,6 +127,8 @@ pub(super) fn location(text: &str) -> Read<Location> {
         Location::Address(required(expression, "the address")?)
     } else if text.to_lowercase().starts_with("0x") {
         Location::Address(text.to_owned())
+    } else if let Some(offset) = text.parse().ok().filter(|_| text.starts_with(['+', '-'])) {
+        Location::Offset(offset)
     } else if is_line(text) {
         Location::Line(None, number(text)?)
     } else if let Some((file, line)) = text.rsplit_once(':').filter(|(_, line)| is_line(line)) {
@@ -141,6 +143,9 @@ pub(super) fn stated_location(text: &str) -> Read<Location> {
 }
 
 pub(super) fn list(text: &str) -> Read {
+    if text == "-" {
+        return Ok(Command::ListBefore);
+    }
     let range =
         text.rsplit_once(',').and_then(|(first, last)| Some((first, number(last.trim()).ok()?)));
     let (first, last) = range.map_or((text, None), |(first, last)| (first, Some(last)));
@@ -244,6 +249,29 @@ pub(super) fn formatted(text: &str, command: fn(Format, String) -> Command) -> R
     Ok(command(format, required(expression, "the expression")?))
 }
 
+/// As in GDB, `print PLACE = EXPR` assigns.
+pub(super) fn print(text: &str) -> Read {
+    let is_assignment = text.split_once('=').is_some_and(|(place, value)| {
+        !text.starts_with('/') && !place.ends_with(['!', '<', '>', '\'']) && !value.starts_with('=')
+    });
+    if is_assignment { set(text) } else { formatted(text, Command::Print) }
+}
+
+pub(super) fn backtrace(text: &str) -> Read {
+    let is_full = |word: &&str| word.trim_start_matches('-').eq_ignore_ascii_case("full");
+    let (full, rest): (Vec<_>, Vec<_>) = text.split_whitespace().partition(is_full);
+    Ok(Command::Backtrace { limit: maybe_number(&rest.join(" "))?, full: !full.is_empty() })
+}
+
+pub(super) fn echo(text: &str) -> Read {
+    Ok(Command::Say(unquoted(text).replace("\\n", "\n").trim_end_matches('\n').to_owned()))
+}
+
+pub(super) fn record(text: &str) -> Read {
+    let always = Command::Say("every run is recorded; `save FILE` keeps it".to_owned());
+    nothing(text.trim_start_matches("full"), always)
+}
+
 pub(super) fn examine(text: &str) -> Read {
     let (letters, address) = slash(text);
     let (digits, letters) =
@@ -252,12 +280,11 @@ pub(super) fn examine(text: &str) -> Read {
     if count > MAX_EXAMINED {
         return Err(format!("{count} units are more than the limit of {MAX_EXAMINED}"));
     }
-    let mut examine =
-        Examine { count, format: Format::Hex, unit: None, address: optional(address) };
+    let mut examine = Examine { count, format: None, unit: None, address: optional(address) };
     for letter in letters.chars() {
         match "bhwg".find(letter.to_ascii_lowercase()) {
             Some(log) => examine.unit = Some(1 << log),
-            None => examine.format = format_letter(letter)?,
+            None => examine.format = Some(format_letter(letter)?),
         }
     }
     Ok(Command::Examine(examine))
@@ -291,7 +318,7 @@ pub(super) fn info(text: &str) -> Read {
         "symbol" => Ok(Command::Info(Info::Symbol(required(rest, "the address")?))),
         "line" => Ok(Command::Info(Info::Line(location(rest)?))),
         "frame" => nothing(rest, Command::Frame(FrameChoice::Current)),
-        "stack" => nothing(rest, Command::Backtrace(None)),
+        "stack" => backtrace(rest),
         _ => plain(Info::Model),
     }
 }
@@ -314,7 +341,7 @@ pub(super) fn set(text: &str) -> Read {
         return Err("`=` is missing".to_owned());
     }
     if matches!((word.as_str(), rest), ("pagination" | "confirm", "off")) {
-        return Ok(Command::Set(Setting::Prompting));
+        return Ok(Command::Say("strata never pages or asks for confirmation".to_owned()));
     }
     let switch = || one_of("value", rest, &["off", "on"]).map(|index| index == 1);
     Ok(Command::Set(match SETTINGS[one_of("setting", &word, SETTINGS)?] {

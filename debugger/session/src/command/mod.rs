@@ -30,7 +30,7 @@ pub enum Command {
         /// How many moves to make.
         count: u64,
     },
-    /// `until` or `advance`: runs to a location, or until the function returns.
+    /// `until` or `advance`: runs to a location, or until the function returns. Alone, it leaves a loop.
     Until(Location),
     /// `run`: goes back to the start and continues.
     Run,
@@ -94,14 +94,21 @@ pub enum Command {
     Examine(Examine),
     /// `info TOPIC`.
     Info(Info),
-    /// `backtrace [N]`.
-    Backtrace(Option<usize>),
+    /// `backtrace [full] [N]`.
+    Backtrace {
+        /// The most frames to show.
+        limit: Option<usize>,
+        /// Shows each frame's locals too.
+        full: bool,
+    },
     /// `frame`, `up` and `down`.
     Frame(FrameChoice),
     /// `disassemble [LOCATION | START,END]`.
     Disassemble(Option<String>),
     /// `list [LOCATION[,LAST]]`.
     List(Location, Option<u32>),
+    /// `list -`: the lines before those last listed.
+    ListBefore,
     /// `ptype EXPR`.
     Type(String),
     /// `origin EXPR`.
@@ -125,6 +132,8 @@ pub enum Command {
     Reason(Reasoning),
     /// A command for a target behind a GDB stub.
     Target(TargetCommand),
+    /// `echo TEXT`, and those commands of GDB's for which strata has only a word to say.
+    Say(String),
     /// `help [COMMAND]`.
     Help(Option<String>),
     /// `quit`.
@@ -142,6 +151,8 @@ impl Command {
         match self {
             Self::Move { .. }
             | Self::NextOrigin
+            | Self::ListBefore
+            | Self::Until(Location::Here)
             | Self::Frame(FrameChoice::Up(_) | FrameChoice::Down(_)) => Some(self.clone()),
             Self::Origin(_) => Some(Self::NextOrigin),
             Self::List(..) => Some(Self::List(Location::Here, None)),
@@ -179,10 +190,12 @@ pub enum Location {
     Here,
     /// `*EXPR`, or a bare `0x` number.
     Address(String),
-    /// A function, a symbol, or a TRIL block or node.
+    /// A function, `FILE:FUNCTION`, a symbol, or a TRIL block or node.
     Name(String),
     /// `FILE:LINE`, or `LINE` in the present file.
     Line(Option<String>, u32),
+    /// `+N` or `-N`: so many lines from the present one.
+    Offset(i32),
 }
 
 /// A moment to go to.
@@ -244,9 +257,9 @@ pub enum Format {
 pub struct Examine {
     /// How many units to show.
     pub count: usize,
-    /// How to show each.
-    pub format: Format,
-    /// Bytes in a unit, if stated.
+    /// How to show each. Default: as the last `x` did.
+    pub format: Option<Format>,
+    /// Bytes in a unit. Default: as in the last `x`.
     pub unit: Option<u8>,
     /// Where to start. Default: where the last `x` ended.
     pub address: Option<String>,
@@ -307,8 +320,6 @@ pub enum Setting {
     Plumbing(bool),
     /// Seconds that a proof may take.
     Timeout(u64),
-    /// GDB's `pagination` or `confirm`, which scripts turn off and strata never does.
-    Prompting,
 }
 
 /// Commands of the symbolic and algebraic modes.

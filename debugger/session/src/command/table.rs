@@ -84,8 +84,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| movement(text, Motion::NextInstruction, Backward);
         "reverse-stepn" ["rsn"] "[N]" "Undo a TRIL node"
             => |text| movement(text, Motion::StepNode, Backward);
-        "until" ["u", "advance"] "LOCATION" "Run to a location, or until the function returns"
-            => |text| stated_location(text).map(Command::Until);
+        "until" ["u", "advance", "adv"] "[LOCATION]" "Run to a location or the function's return; alone, out of a loop"
+            => |text| location(text).map(Command::Until);
         "run" ["r"] "" "Go back to the start and continue"
             => |text| nothing(text, Command::Run);
         "start" [] "" "Go back to the start and run to main"
@@ -137,7 +137,7 @@ pub static COMMANDS: &[CommandSpec] = commands! {
     }
     "Looking" {
         "print" ["p", "inspect", "output"] "[/F] EXPR" "Show a value; F is one of x z d u o t c a f s"
-            => |text| formatted(text, Command::Print);
+            => print;
         "x" [] "[/NFU] [EXPR]" "Show N units of memory; U is one of b h w g, and F may be i"
             => examine;
         "display" [] "[/F] EXPR" "Show a value at every stop"
@@ -146,8 +146,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| numbers(text).map(Command::Undisplay);
         "info" ["i"] "TOPIC" "Show registers, locals, args, breakpoints, bookmarks, branches, ..."
             => info;
-        "backtrace" ["bt", "where"] "[N]" "Show the call stack"
-            => |text| maybe_number(text).map(Command::Backtrace);
+        "backtrace" ["bt", "where"] "[full] [N]" "Show the call stack, in full with its locals"
+            => backtrace;
         "frame" ["f"] "[N]" "Select a frame"
             => |text| Ok(Command::Frame(maybe_number(text)?.map_or(FrameChoice::Current, FrameChoice::Number)));
         "up" [] "[N]" "Select a caller"
@@ -156,7 +156,7 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| Ok(Command::Frame(FrameChoice::Down(maybe_number(text)?.unwrap_or(1))));
         "disassemble" ["disas"] "[FUNCTION | START,END]" "Show machine code"
             => |text| Ok(Command::Disassemble(optional(text)));
-        "list" ["l"] "[LOCATION[,LAST]]" "Show TRIL, C or Sail source"
+        "list" ["l"] "[LOCATION[,LAST] | -]" "Show TRIL, C or Sail source"
             => list;
         "ptype" ["whatis"] "EXPR" "Show the type of a value, or a named type"
             => |text| required(text, "the expression").map(Command::Type);
@@ -210,6 +210,10 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| nothing(text, Command::Target(TargetCommand::Detach));
     }
     "Session" {
+        "echo" [] "TEXT" "Print text"
+            => echo;
+        "record" [] "" "Nothing: every run is recorded already"
+            => record;
         "help" ["h", "?"] "[COMMAND]" "List the commands, or describe one"
             => |text| Ok(Command::Help(optional(text)));
         "quit" ["q", "exit"] "" "Leave"

@@ -20,6 +20,11 @@ fn gdb_abbreviations_mean_what_they_do_in_gdb() {
         ("p/x$a0", "print /x $a0"),
         ("b*0x10", "break 0x10"),
         ("disas", "disassemble"),
+        ("bt 2 full", "backtrace -full 2"),
+        ("p x = 1", "set x = 1"),
+        ("p x <= 1", "print/ x <= 1"),
+        ("p x <=u 1", "print/ x <=u 1"),
+        ("p x == '='", "print/ x == '='"),
         ("set var x = 1", "set x=1"),
         ("\u{feff}  STEP\t2\r", "step 2"),
     ] {
@@ -61,7 +66,7 @@ fn completion_knows_commands_topics_registers_and_symbols() {
         ..Vocabulary::default()
     };
     let offered = |line| complete(line, &vocabulary).candidates;
-    assert_eq!(offered("reverse-s"), ["reverse-step", "reverse-stepi"]);
+    assert_eq!(offered("reverse-s"), ["reverse-step", "reverse-stepi", "reverse-stepn"]);
     assert_eq!(offered("info all-"), ["all-registers"]);
     assert_eq!(offered("p 1+$s"), ["sp"]);
     assert_eq!(offered("b ma"), ["main", "malloc"]);

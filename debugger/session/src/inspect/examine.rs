@@ -3,27 +3,51 @@
 use super::show;
 use crate::command::{Examine, Format};
 use crate::{Error, Report, Session};
+use std::ops::Range;
 use strata_program::Type;
 use strata_property::Value;
 
 /// The longest string that `x/s` shows.
 const LONGEST_STRING: usize = 1024;
 
+/// What the last `x` covered and how, which is where and how the next goes on.
+#[derive(Clone)]
+pub(crate) struct Examined {
+    pub range: Range<u64>,
+    style: Style,
+}
+
+#[derive(Clone, Copy)]
+struct Style {
+    format: Format,
+    unit: Option<u8>,
+}
+
+impl Style {
+    /// As in GDB, only a number's size is carried on to the next `x`.
+    fn of(request: &Examine, last: Option<Self>) -> Self {
+        let format = request.format.or(last.map(|last| last.format)).unwrap_or(Format::Hex);
+        let carried = last.and_then(|last| last.unit).filter(|_| format != Format::Char);
+        Self { format, unit: request.unit.or(carried) }
+    }
+}
+
 impl Session {
     /// Shows what can be read. It fails only if that is nothing.
     pub(crate) fn examine(&mut self, request: &Examine) -> Result<Report, Error> {
         let start = match (&request.address, &self.examined) {
             (Some(text), _) => self.address_of(text)?,
-            (None, Some(last)) => last.end,
+            (None, Some(last)) => last.range.end,
             (None, None) => {
                 return Err(Error::refused(
                     "`x` needs an address the first time, as in `x/8gx $sp`",
                 ));
             }
         };
+        let style = Style::of(request, self.examined.as_ref().map(|last| last.style));
         let (mut address, mut remaining, mut lines) = (start, request.count, Vec::new());
         while remaining > 0 {
-            match self.examine_line(request, address, remaining) {
+            match self.examine_line(style, address, remaining) {
                 Ok((line, units, bytes)) => {
                     lines.push(line);
                     (address, remaining) = (address.wrapping_add(bytes), remaining - units);
@@ -35,19 +59,19 @@ impl Session {
                 }
             }
         }
-        self.examined = Some(start..address);
+        self.examined = Some(Examined { range: start..address, style });
         Ok(Report::default().lines(lines))
     }
 
     /// One line, with how many units and bytes it covers: at least one of each.
     fn examine_line(
         &mut self,
-        request: &Examine,
+        style: Style,
         address: u64,
         most: usize,
     ) -> Result<(String, usize, u64), Error> {
         let heading = self.atlas.address(address);
-        match request.format {
+        match style.format {
             Format::Instruction => {
                 self.modes.active().machine().load(address, 1)?;
                 let instruction = self.instruction_at(address).ok_or_else(|| {
@@ -75,7 +99,7 @@ impl Session {
                 ))
             }
             format => {
-                let (xlen, ty) = (self.atlas.program().xlen, self.unit_type(request));
+                let (xlen, ty) = (self.atlas.program().xlen, self.unit_type(style));
                 let (size, scope) = (ty.size(), &mut self.scope()?);
                 let format = if format == Format::Hex { Format::PaddedHex } else { format };
                 let mut cell = |index: u64| {
@@ -99,8 +123,8 @@ impl Session {
         }
     }
 
-    fn unit_type(&self, request: &Examine) -> Type {
-        match (request.format, request.unit.map(|bytes| 8 * u32::from(bytes))) {
+    fn unit_type(&self, style: Style) -> Type {
+        match (style.format, style.unit.map(|bytes| 8 * u32::from(bytes))) {
             (Format::Float, Some(32)) => Type::Float { bits: 32 },
             (Format::Float, _) => Type::Float { bits: 64 },
             (Format::Char, bits) => Type::signed(bits.unwrap_or(8)),

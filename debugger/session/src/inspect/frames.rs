@@ -12,6 +12,8 @@ use strata_property::{Radix, Value};
 
 /// The most frames that `backtrace` shows unless it is given a number.
 const MOST_FRAMES: usize = 1000;
+/// More inlined calls than one address is ever inside.
+pub(crate) const MOST_INLINED: usize = 64;
 
 /// A machine as the unwinder sees it.
 pub(crate) struct Stopped<'a> {
@@ -100,6 +102,13 @@ impl Session {
         stopped.frames(limit.saturating_add(unentered)).into_iter().skip(unentered).collect()
     }
 
+    /// The frames that share the machine's registers: the inlined calls at the pc, and their function.
+    pub(crate) fn frames_at_pc(&mut self) -> Vec<Frame> {
+        let inlined =
+            self.atlas.sight(self.modes.active().pc()).map_or(0, |sight| sight.calls.len());
+        self.frames(inlined.saturating_sub(self.cursor.unentered) + 1)
+    }
+
     /// The selected frame's pc, and its source line if it has one.
     pub(crate) fn focus(&mut self) -> (u64, Option<Place>) {
         let level = self.cursor.frame;
@@ -150,16 +159,24 @@ impl Session {
         Ok(self.inside()?.stack.iter().take(limit).cloned().collect())
     }
 
-    pub(crate) fn backtrace(&mut self, limit: Option<usize>) -> Result<Report, Error> {
+    pub(crate) fn backtrace(&mut self, limit: Option<usize>, full: bool) -> Result<Report, Error> {
         let limit = limit.unwrap_or(MOST_FRAMES);
-        let rows = self.stack(limit.saturating_add(1))?;
-        let report = Report::default()
-            .lines(rows.iter().take(limit).enumerate().map(|(level, row)| frame_line(level, row)));
-        Ok(if rows.len() > limit {
-            report.line("more frames follow; `backtrace N` shows N of them")
-        } else {
-            report
-        })
+        let (rows, selected) = (self.stack(limit.saturating_add(1))?, self.cursor.frame);
+        let mut report = Report::default();
+        for (level, row) in rows.iter().take(limit).enumerate() {
+            report = report.line(frame_line(level, row));
+            if full && self.stratum() != Stratum::Sail {
+                self.cursor.frame = level;
+                let locals = self.variables(|variable| !variable.is_parameter);
+                report = report.lines(
+                    locals.iter().map(|local| format!("      {} = {}", local.name, local.value)),
+                );
+            }
+        }
+        self.cursor.frame = selected;
+        let more =
+            (rows.len() > limit).then_some("more frames follow; `backtrace N` shows N of them");
+        Ok(report.lines(more))
     }
 
     pub(crate) fn select_frame(&mut self, choice: FrameChoice) -> Result<Reply, Error> {

@@ -34,7 +34,9 @@ impl Session {
             ..place
         };
         let first = match (location, self.cursor.listed.clone(), &here) {
-            (Location::Here, Some(next), _) => next,
+            (Location::Here, Some((first, count)), _) => {
+                Place { line: first.line.saturating_add(count), ..first }
+            }
             (Location::Here, None, Some(here)) => around(here.clone()),
             (Location::Here, None, None) => around(self.first_place()?),
             (Location::Line(file, line), ..) => {
@@ -43,6 +45,23 @@ impl Session {
             }
             _ => around(self.place_of_location(location)?),
         };
+        let count = last.map_or(LINES, |last| last.saturating_sub(first.line) + 1);
+        self.list_from(first, count)
+    }
+
+    pub(crate) fn list_before(&mut self) -> Result<Report, Error> {
+        let Some((last, _)) = self.cursor.listed.clone() else {
+            return self.list(&Location::Here, None);
+        };
+        let first = Place { line: last.line.saturating_sub(LINES).max(1), file: last.file.clone() };
+        match last.line - first.line {
+            0 => Err(Error::refused(format!("that was the start of {}", last.file_name()))),
+            count => self.list_from(first, count),
+        }
+    }
+
+    fn list_from(&mut self, first: Place, count: u32) -> Result<Report, Error> {
+        let here = self.focus().1;
         let lines = self
             .atlas
             .text(&first.file)
@@ -54,14 +73,13 @@ impl Session {
                 lines.len()
             )));
         }
-        let count = last.map_or(LINES, |last| last.saturating_sub(first.line) + 1);
         let report = excerpt(
             &lines,
             first.line,
             count,
             here.filter(|here| here.file == first.file).map(|here| here.line),
         );
-        self.cursor.listed = Some(Place { line: first.line.saturating_add(count), ..first });
+        self.cursor.listed = Some((first, count));
         Ok(report)
     }
 

@@ -6,6 +6,7 @@ mod list;
 pub(crate) mod registers;
 mod scope;
 
+pub(crate) use examine::Examined;
 pub(crate) use scope::Present;
 
 use crate::command::{Format, Info};
@@ -107,7 +108,13 @@ impl Session {
     }
 
     pub(crate) fn print(&mut self, format: Format, text: &str) -> Result<Reply, Error> {
-        Ok(Reply::Value { expression: text.to_owned(), value: self.formatted(format, text)? })
+        let value = self.formatted(format, text)?;
+        let address = value.strip_prefix("0x").filter(|_| format == Format::Natural);
+        let symbol = address
+            .and_then(|digits| u64::from_str_radix(digits, 16).ok())
+            .filter(|&address| address != 0 && self.stratum() != Stratum::Sail)
+            .and_then(|address| self.atlas.describe(address));
+        Ok(Reply::Value { expression: text.to_owned(), value, symbol })
     }
 
     /// A record that the type is, or points to, is shown with its members.

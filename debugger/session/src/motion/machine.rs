@@ -3,13 +3,11 @@
 use super::{Cut, Moved, PATIENCE};
 use crate::atlas::Atlas;
 use crate::code::{self, Flow};
+use crate::inspect::frames::MOST_INLINED;
 use crate::stops::Waypoint;
 use crate::{Direction, Session, StopReason};
 use strata_base::Control;
 use strata_machine::Tick;
-
-/// More inlined calls than one address is ever inside.
-const MOST_INLINED: usize = 64;
 
 /// What a step does at a call of a function that has source.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,7 +119,7 @@ impl Session {
     }
 
     /// Runs to where the function of frame number `level` returns, or back to its call.
-    pub(super) fn leave_frame(
+    pub(crate) fn leave_frame(
         &mut self,
         level: usize,
         direction: Direction,

@@ -38,10 +38,13 @@ impl Session {
         &mut self,
         journey: impl FnOnce(&mut Self) -> Moved,
     ) -> Result<Stop, Error> {
-        let before = self.modes.active().hart().clone();
+        let (before, began) = (self.modes.active().hart().clone(), self.modes.active().tick());
         self.prepare_target();
         let moved = journey(self);
-        self.cursor.moved_from(before);
+        // A move that is refused leaves the selected frame and the marks of change as they were.
+        if !matches!(moved, Err(Cut::Failed(_))) || self.modes.active().tick() != began {
+            self.cursor.moved_from(before);
+        }
         self.learn_of_new_code();
         match moved {
             Ok(()) => {
@@ -221,9 +224,33 @@ impl Session {
     }
 
     pub(crate) fn run_until(&mut self, location: &Location, control: &Control) -> Moved {
+        if *location == Location::Here {
+            return self.step_onwards(control);
+        }
         let mut waypoints: Vec<_> = self.locate(location)?.into_iter().map(Waypoint::at).collect();
         waypoints.extend(self.way_out(0));
         self.run_to_location(location, &waypoints, control)
+    }
+
+    /// `until` alone: `next`, again and again while a loop takes the pc back to earlier code.
+    fn step_onwards(&mut self, control: &Control) -> Moved {
+        let (began, function) = (self.modes.active().pc(), self.function_start());
+        let depth = self.frames_at_pc().last().and_then(|frame| frame.cfa);
+        loop {
+            self.make_moves(Motion::Next, Direction::Forward, 1, control)?;
+            let has_left = self.function_start() != function
+                || self.frames_at_pc().last().and_then(|frame| frame.cfa) != depth;
+            if has_left || self.modes.active().pc() > began || self.stratum() == Stratum::Sail {
+                return Ok(());
+            }
+            if control.is_cancelled() {
+                return Err(Cut::Stopped(StopReason::Interrupted));
+            }
+        }
+    }
+
+    fn function_start(&mut self) -> Option<u64> {
+        self.atlas.symbol_at(self.modes.active().pc()).map(|(symbol, _)| symbol.address)
     }
 
     fn run_to_location(

@@ -24,7 +24,8 @@ enum Arrival {
 #[derive(Clone)]
 struct Stepping {
     calls: Calls,
-    line: Place,
+    /// None after a return to code that is not the middle of any line.
+    line: Option<Place>,
     frame: Vec<usize>,
 }
 
@@ -34,20 +35,22 @@ impl Stepping {
         let (starting, enters) = (sight.starting(), self.calls == Calls::Enter);
         match sight.depth_in(&self.frame).filter(|_| arrival != Arrival::Return) {
             Some(depth) if depth > starting => return enters.then_some(starting),
-            Some(depth @ 1..) if sight.place(depth) != self.line => return Some(depth),
+            Some(depth @ 1..) if Some(sight.place(depth)) != self.line => return Some(depth),
             Some(depth @ 1..) => return enters.then_some(depth - 1),
             _ => {}
         }
-        if sight.statement.begins && sight.statement.place != self.line {
+        if sight.statement.begins && Some(&sight.statement.place) != self.line.as_ref() {
             return Some(starting);
         }
         // A step that lands in the middle of a line takes in the rest of that line.
         let frame = sight.frame(starting);
-        if arrival == Arrival::Return
+        if arrival == Arrival::Return && sight.starts_row && !sight.statement.begins {
+            (self.line, self.frame) = (None, frame);
+        } else if arrival == Arrival::Return
             || frame != self.frame
             || (arrival == Arrival::Jump && !sight.starts_row)
         {
-            (self.line, self.frame) = (sight.statement.place.clone(), frame);
+            (self.line, self.frame) = (Some(sight.statement.place.clone()), frame);
         }
         None
     }
@@ -69,7 +72,7 @@ impl Session {
     ) -> Moved {
         let Some(sight) = self.sight() else { return self.step_over(direction, control) };
         let unentered = self.cursor.unentered;
-        let (line, frame) = (sight.place(unentered), sight.frame(unentered));
+        let (line, frame) = (Some(sight.place(unentered)), sight.frame(unentered));
         self.cursor.unentered = match direction {
             Direction::Forward if calls == Calls::Enter && unentered > 0 => unentered - 1,
             Direction::Forward => self.step_line(Stepping { calls, line, frame }, control)?,

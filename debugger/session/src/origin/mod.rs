@@ -5,6 +5,7 @@
 //! for, or computed it, which ends the chain. If that instruction was itself written at run time,
 //! the chain goes on to the store that emitted it.
 
+mod home;
 mod writer;
 
 use crate::inspect::frames::frame_line;
@@ -15,12 +16,12 @@ use crate::{Error, Report, Session};
 use strata_base::Control;
 use strata_isa::Slot;
 use strata_machine::{Tick, Watch, WatchKind};
-use strata_property::Place;
 use writer::Source;
 
 /// A value that is copied round a loop can have a chain as long as the run.
 const MOST_LINKS: usize = 200;
-const GENERATOR_FRAMES: usize = 16;
+/// How much of a call stack is searched for source, and shown of a generator's.
+const MOST_FRAMES: usize = 16;
 
 /// Where a value is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +75,7 @@ impl Holder {
 
 impl Session {
     pub(crate) fn find_origin(&mut self, text: &str, control: &Control) -> Moved {
-        let holder = self.holder_of(text)?;
+        let holder = self.go_to_holder(text, control)?;
         self.origins.links.clear();
         let ending = match holder {
             // The pc is not a value that was stored. What is asked for is the code that it points to.
@@ -167,25 +168,6 @@ impl Session {
         self.origins.links.iter().map(row).collect()
     }
 
-    fn holder_of(&mut self, text: &str) -> Result<Holder, Error> {
-        let value = self.evaluate(text)?;
-        let holder = match &value.place {
-            Place::Register { name, .. } => self
-                .atlas
-                .registers
-                .named(name)
-                .and_then(|register| register.slot())
-                .map(|slot| Holder::Register { slot, offset: 0, length: value.ty.size() }),
-            Place::Memory { address, .. } => address
-                .as_u64()
-                .map(|address| Holder::Memory { address, length: value.ty.size().max(1) }),
-            _ => None,
-        };
-        let is_live =
-            |holder: &Holder| self.cursor.frame == 0 || matches!(holder, Holder::Memory { .. });
-        holder.filter(is_live).ok_or_else(|| Error::refused(format!("`{text}` is not in a register or in memory now; name one, as in `origin $a0` or `origin *(u64*)ADDRESS`")))
-    }
-
     fn holder_name(&self, holder: Holder) -> String {
         match holder {
             Holder::Register { slot, .. } => format!("${}", self.atlas.model.slot_info(slot).name),
@@ -223,20 +205,29 @@ impl Session {
 
     fn push_link(&mut self, effect: String) {
         let (tick, pc) = (self.modes.active().tick(), self.modes.active().pc());
-        let name = self
-            .frames(1)
-            .pop()
-            .and_then(|frame| self.atlas.function_of(&frame))
-            .unwrap_or_else(|| format!("{pc:#x}"));
-        let place = self
-            .atlas
-            .place_at(pc)
-            .map_or_else(|| name.clone(), |place| format!("{name} at {place}"));
+        let place = self.whereabouts().unwrap_or_else(|| format!("{pc:#x}"));
         let instruction = self
             .instruction_at(pc)
             .map(|instruction| self.instruction_text(instruction))
             .unwrap_or_default();
         self.origins.links.push(Link { tick, place, instruction, effect });
+    }
+
+    /// The function and its line. Code with no source, such as `memcpy`, is placed by its caller.
+    fn whereabouts(&mut self) -> Option<String> {
+        let frames = self.frames(MOST_FRAMES);
+        let name = |level: usize| {
+            let frame = frames.get(level)?;
+            Some(self.atlas.function_of(frame).unwrap_or_else(|| format!("{:#x}", frame.pc)))
+        };
+        let placed = |(level, frame)| Some((level, self.atlas.place_of(frame, level)?));
+        match frames.iter().enumerate().find_map(placed) {
+            Some((0, place)) => Some(format!("{} at {place}", name(0)?)),
+            Some((level, place)) => {
+                Some(format!("{} under {} at {place}", name(level - 1)?, name(level)?))
+            }
+            None => name(0),
+        }
     }
 
     /// Whether the next instruction is not one that a file put there.
@@ -282,7 +273,7 @@ impl Session {
         }
         self.seek(stored, control)?;
         self.cursor.frame = 0;
-        let frames = self.frame_rows(GENERATOR_FRAMES);
+        let frames = self.frame_rows(MOST_FRAMES);
         let lines = frames.iter().enumerate().map(|(level, row)| frame_line(level, row));
         Ok(std::iter::once("the generator's backtrace:".to_owned()).chain(lines).collect())
     }

@@ -31,6 +31,9 @@ pub enum Reply {
         expression: String,
         /// Its value, formatted.
         value: String,
+        /// What a pointer points into.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        symbol: Option<String>,
     },
     /// The reply to `info registers`.
     Registers {
@@ -104,6 +107,16 @@ pub struct Position {
     /// The line of that file, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
+}
+
+impl Position {
+    /// Such as `tick 7`, or four Sail steps later, `tick 7.4`.
+    pub fn moment(&self) -> String {
+        match self.substep {
+            0 => format!("tick {}", self.tick),
+            substep => format!("tick {}.{substep}", self.tick),
+        }
+    }
 }
 
 /// A position, and why the session is there.
@@ -209,11 +222,7 @@ impl fmt::Display for Position {
         if self.segment != 0 {
             write!(f, "segment {}, ", self.segment)?;
         }
-        write!(f, "tick {}", self.tick)?;
-        if self.substep != 0 {
-            write!(f, ".{}", self.substep)?;
-        }
-        write!(f, " [{}] {:#x}", self.stratum, self.pc)?;
+        write!(f, "{} [{}] {:#x}", self.moment(), self.stratum, self.pc)?;
         if let Some(function) = &self.function {
             write!(f, " in {function}")?;
         }
@@ -240,7 +249,10 @@ impl fmt::Display for Reply {
         match self {
             Self::Message { message } => f.write_str(message),
             Self::Moved(stop) => stop.fmt(f),
-            Self::Value { expression, value } => write!(f, "{expression} = {value}"),
+            Self::Value { expression, value, symbol } => {
+                write!(f, "{expression} = {value}")?;
+                symbol.iter().try_for_each(|symbol| write!(f, " <{symbol}>"))
+            }
             Self::Registers { registers } => {
                 let rows = registers
                     .iter()

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::Session;
+use crate::atlas::Place;
 use crate::inspect::frames::Stopped;
 
 /// The most frames that a view holds, and that the timeline counts.
@@ -24,7 +25,7 @@ impl Session {
             model: self.model_name(),
             position: self.position(),
             status: self.cursor.reason.to_string(),
-            source: self.source_view(),
+            source: self.source_view(&locals),
             disassembly: self.instruction_rows(request.instructions),
             sail: (!self.has_returned() || self.stratum() == crate::Stratum::Sail)
                 .then(|| self.sail_view().ok())
@@ -78,29 +79,40 @@ impl Session {
         });
     }
 
-    fn source_view(&mut self) -> Option<SourceView> {
+    /// Where there is no source it shows the line that led there, so that the pane does not come and go.
+    fn source_view(&mut self, locals: &[Variable]) -> Option<SourceView> {
         let here = self.focus().1;
-        let shown = here
-            .clone()
-            .or_else(|| self.call.is_some().then(|| self.first_place().ok()).flatten())?;
+        let shown =
+            here.clone().or_else(|| self.calling_place()).or_else(|| self.first_place().ok())?;
         let places = self.stops.addresses().filter_map(|(address, _)| self.atlas.place_at(address));
         let breakpoints =
             places.filter(|place| place.file == shown.file).map(|place| place.line).collect();
+        let text = here.as_ref().and_then(|place| self.atlas.line_text(place));
+        let values =
+            text.filter(|_| self.atlas.tril.is_none()).and_then(|text| values_in(&text, locals));
         let view = SourceView {
             file: shown.file_name().to_owned(),
             language: Language::C,
             lines: self.atlas.text(&shown.file)?,
+            related: here.is_none().then_some(shown.line).into_iter().collect(),
             current: here.map(|place| place.line),
+            notes: values.map(|values| (shown.line, values)).into_iter().collect(),
             breakpoints,
             ..SourceView::default()
         };
         Some(self.annotate_tril(view))
     }
 
+    fn calling_place(&mut self) -> Option<Place> {
+        let frames = self.frames(FRAMES);
+        let mut callers = frames.iter().enumerate().skip(self.cursor.frame);
+        callers.find_map(|(level, frame)| self.atlas.place_of(frame, level))
+    }
+
     fn memory_view(&mut self, request: &ViewRequest) -> MemoryView {
         const ROW: usize = 16;
         let execution = self.modes.active();
-        let chosen = request.memory_at.or(self.examined.as_ref().map(|range| range.start));
+        let chosen = request.memory_at.or(self.examined.as_ref().map(|last| last.range.start));
         let start = chosen.or_else(|| self.atlas.registers.stack_pointer(execution)).unwrap_or(0);
         let mut bytes = Vec::new();
         for offset in (0..request.memory_bytes).step_by(ROW) {
@@ -116,4 +128,18 @@ impl Session {
         bytes.truncate(request.memory_bytes);
         MemoryView { start, bytes }
     }
+}
+
+/// The short values of the variables that a line names.
+fn values_in(line: &str, locals: &[Variable]) -> Option<String> {
+    const LONGEST: usize = 24;
+    let words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let mut shown: Vec<String> = Vec::new();
+    for local in words.filter_map(|word| locals.iter().find(|local| local.name == word)) {
+        let text = format!("{}={}", local.name, local.value);
+        if local.value.len() <= LONGEST && !local.value.starts_with('<') && !shown.contains(&text) {
+            shown.push(text);
+        }
+    }
+    (!shown.is_empty()).then(|| format!("‹{}›", shown.join(" ")))
 }

@@ -123,7 +123,9 @@ pub struct InstructionRow {
     pub encoding: String,
     /// Mnemonic and operands, as the usual pseudo-instruction where there is one.
     pub text: String,
-    /// A branch's target by name, or what the current instruction will write.
+    /// The name of the address that ends the text, if it is a jump's or a branch's target.
+    pub target: Option<String>,
+    /// What the current instruction will write.
     pub note: String,
     /// For the current instruction, if it is a conditional branch: whether it will be taken.
     pub taken: Option<bool>,

@@ -33,7 +33,12 @@ impl<'a> Context<'a> {
         name: DwAt,
         target: &mut dyn Target,
     ) -> Option<Vec<Piece<Reader>>> {
-        let expression = self.expression(entry, entry.attribute(name)?)?;
+        let mut expression = self.expression(entry, entry.attribute(name)?)?;
+        // These give a value. Taken for an address, one that is a float would be refused.
+        if [gimli::DW_AT_call_value, gimli::DW_AT_GNU_call_site_value].contains(&name) {
+            let bytes = [expression.0.bytes(), &[gimli::DW_OP_stack_value.0]].concat();
+            expression = Expression(Reader::new(bytes.into(), gimli::LittleEndian));
+        }
         let mut evaluation = expression.evaluation(entry.parsed_unit().encoding());
         let deeper =
             Self { depth: self.depth.checked_add(1).filter(|&depth| depth <= MAX_DEPTH)?, ..*self };

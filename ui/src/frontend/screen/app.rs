@@ -4,8 +4,8 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Instant;
 
 use ratatui::layout::Rect;
-use strata_session::view::MemoryView;
-use strata_session::{Command, Reply, Stratum, View};
+use strata_session::view::{Language, MemoryView};
+use strata_session::{Command, Mode, Reply, Stratum, View};
 
 use super::bars;
 use super::command_line::CommandLine;
@@ -98,7 +98,11 @@ impl App {
             waiting: VecDeque::new(),
             wish: None,
         };
-        app.transcript.remark("Try `step`, `descend` or `help`.");
+        let is_before_source = view.source.as_ref().is_some_and(|source| source.current.is_none());
+        app.transcript.remark(match is_before_source && view.position.mode != Mode::Remote {
+            true => "`start` runs to main. `help` lists the commands.",
+            false => "Try `step`, `descend` or `help`.",
+        });
         app.adopt(view);
         app
     }
@@ -205,7 +209,8 @@ impl App {
         match (&reply, &request.text) {
             (Err(error), _) => self.transcript.error(error),
             (Ok(reply), Some(text)) => {
-                self.transcript.reply(reply);
+                let shows_watches = self.plan.area_of(Pane::Variables).is_some();
+                self.transcript.reply(reply, if shows_watches { &self.view.watches } else { &[] });
                 self.page_if_long(text, reply);
             }
             (Ok(_), None) => {}
@@ -290,14 +295,20 @@ impl App {
 
     fn newsworthy_pane(&self, old: &View) -> Option<Pane> {
         let view = &self.view;
-        let is_in_sail = |view: &View| view.position.stratum == Stratum::Sail;
+        let has_variables = |view: &View| match view.position.stratum {
+            Stratum::Source => view.source.as_ref().is_some_and(|it| it.language == Language::C),
+            Stratum::Machine => false,
+            Stratum::Sail => true,
+        };
         let difference = |view: &View| view.difference.as_ref().map(|difference| difference.tick);
         if difference(view).is_some() && difference(view) != difference(old) {
             Some(Pane::Difference)
         } else if view.paths.len() > old.paths.len().max(1) {
             Some(Pane::Paths)
-        } else if is_in_sail(view) != is_in_sail(old) {
-            Some(if is_in_sail(view) { Pane::Variables } else { Pane::Registers })
+        } else if has_variables(view) != has_variables(old)
+            && [Pane::Registers, Pane::Variables, Pane::Proof].contains(&self.tab)
+        {
+            Some(if has_variables(view) { Pane::Variables } else { Pane::Registers })
         } else {
             None
         }

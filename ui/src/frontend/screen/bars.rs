@@ -26,10 +26,7 @@ const LEGEND: &str = "▶ runs next in the stratum that steps, ▷ in the others
 
 pub fn header(view: &View) -> Spans {
     let position = &view.position;
-    let mut moment = format!("tick {}", position.tick);
-    if position.substep > 0 {
-        moment += &format!(".{}", position.substep);
-    }
+    let mut moment = position.moment();
     for (name, number) in
         [("segment", position.segment), ("branch", position.branch), ("hart", position.hart)]
     {
@@ -125,8 +122,9 @@ fn keys_that_apply(app: &App, width: u16) -> Spans {
     let (view, row, scopes) = (&app.view, app.chosen_row().unwrap_or_default(), app.scopes());
     let stratum = view.position.stratum;
     let has_counterexample = view.proof.as_ref().is_some_and(|proof| proof.has_counterexample);
-    let has_stratum_above =
-        stratum == Stratum::Sail || stratum == Stratum::Machine && view.source.is_some();
+    let has_stratum_above = stratum == Stratum::Sail
+        || stratum == Stratum::Machine
+            && view.source.as_ref().is_some_and(|it| it.current.is_some());
     let has_page = scopes.contains(&Scope::Page);
     let wanted = [
         (Help, !has_page),

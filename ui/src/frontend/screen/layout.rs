@@ -1,12 +1,15 @@
 //! Decides which panes there are room for, and where.
 
 use ratatui::layout::{Constraint, Layout, Rect};
+use strata_session::view::Language;
 use strata_session::{Mode, View};
 
 use super::pane::Pane;
 
 /// Below this nothing useful can be drawn. From 80 by 24 everything is.
 pub const SMALLEST: (u16, u16) = (50, 14);
+/// Lines of C are long, so below this many columns one stratum gives up its place for a tab.
+const ROOM_FOR_THREE_STRATA: u16 = 100;
 /// From this many columns the registers have a pane of their own, and from the next the variables.
 const ROOM_FOR_REGISTERS: u16 = 110;
 const ROOM_FOR_VARIABLES: u16 = 170;
@@ -43,7 +46,7 @@ impl Plan {
         let [upper, timeline, lower] =
             Layout::vertical([Fill(3), Length(timeline_rows), Fill(2)]).areas(main);
 
-        let mut panes = side_by_side(upper, &upper_panes(view));
+        let mut panes = side_by_side(upper, &upper_panes(view, area.width));
         let has_room =
             [(Pane::Variables, ROOM_FOR_VARIABLES), (Pane::Registers, ROOM_FOR_REGISTERS)];
         let pinned =
@@ -81,18 +84,24 @@ impl Plan {
 }
 
 /// The strata, of which the one that steps is wider. Harts and core ML take the place of the others.
-fn upper_panes(view: &View) -> Vec<(Pane, Constraint)> {
+fn upper_panes(view: &View, width: u16) -> Vec<(Pane, Constraint)> {
+    let shows_c = view.source.as_ref().is_some_and(|source| source.language == Language::C);
     let stepping = Pane::of(view.position.stratum);
     let panes = if !view.harts.is_empty() {
         vec![Pane::Harts, stepping]
     } else if view.position.mode == Mode::Algebraic && view.core_ml.is_some() {
         vec![stepping, Pane::CoreMl]
+    } else if shows_c && width < ROOM_FOR_THREE_STRATA {
+        let other = if stepping == Pane::Sail { Pane::Sail } else { Pane::Source };
+        let strata = [Pane::Source, Pane::Machine, Pane::Sail].into_iter();
+        strata.filter(|&pane| pane == Pane::Machine || pane == other).collect()
     } else {
         vec![Pane::Source, Pane::Machine, Pane::Sail]
     };
     let share = |pane| match pane {
         Pane::Harts | Pane::CoreMl => 11,
         Pane::Machine => 5 + u16::from(pane == stepping),
+        Pane::Source if !shows_c => 5 + u16::from(pane == stepping),
         _ => 5 + 3 * u16::from(pane == stepping),
     };
     let panes = panes.into_iter().filter(|pane| pane.exists_in(view));

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use strata_session::{Reply, Stop, StopReason};
+use strata_session::view::Variable;
+use strata_session::{Position, Reply, Stop, StopReason};
 
 use super::paint::{clipped, span};
 use super::pane::{Row, Sheet};
@@ -43,20 +44,25 @@ impl Transcript {
         self.add(Kind::Remark, text);
     }
 
-    pub fn reply(&mut self, reply: &Reply) {
+    /// `in_sight` are the displayed expressions that a pane shows already.
+    pub fn reply(&mut self, reply: &Reply, in_sight: &[Variable]) {
         match reply {
-            Reply::Moved(stop) => self.stop(stop),
+            Reply::Moved(stop) => self.stop(stop, in_sight),
             _ => self.add(Kind::Reply, &reply.to_string()),
         }
     }
 
-    /// The panes show the code, so the text of the stop is left out.
-    fn stop(&mut self, stop: &Stop) {
-        self.add(Kind::Remark, &stop.position.to_string());
+    /// The panes show the code, so only enough is kept to find the moment again.
+    fn stop(&mut self, stop: &Stop, in_sight: &[Variable]) {
+        self.add(Kind::Remark, &whereabouts(&stop.position));
         if stop.reason != StopReason::Arrived {
             self.add(Kind::News, &stop.reason.to_string());
         }
-        stop.notes.iter().for_each(|note| self.add(Kind::Reply, note));
+        let is_in_sight = |note: &&String| {
+            in_sight.iter().any(|shown| **note == format!("{} = {}", shown.name, shown.value))
+        };
+        let notes = stop.notes.iter().filter(|note| !is_in_sight(note));
+        notes.for_each(|note| self.add(Kind::Reply, note));
     }
 
     pub fn output(&mut self, Output { text, dropped_bytes }: &Output) {
@@ -102,6 +108,14 @@ impl Transcript {
             Row::wrapped(vec![span(margin, theme::ACCENT)], vec![span(text, style)])
         })
     }
+}
+
+fn whereabouts(position: &Position) -> String {
+    let Position { function, file, line, pc, .. } = position;
+    let function = function.clone().unwrap_or_else(|| format!("{pc:#x}"));
+    let file = file.as_ref().and_then(|file| file.rsplit('/').next());
+    let place = file.zip(*line).map(|(file, line)| format!(" at {file}:{line}"));
+    format!("{} {function}{}", position.moment(), place.unwrap_or_default())
 }
 
 pub fn reply_row(text: &str) -> Row {

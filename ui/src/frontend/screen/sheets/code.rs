@@ -13,7 +13,7 @@ use super::Scene;
 
 /// In a pane narrower than this, addresses lose their high digits and source its line numbers.
 const NARROW: u16 = 30;
-/// In one at least this wide, instructions show their bits.
+/// In one at least this wide, instructions show their bits, and targets their addresses.
 const WIDE: u16 = 60;
 
 #[derive(Clone, Copy)]
@@ -52,7 +52,8 @@ pub fn source<'a>(source: &'a SourceView, steps: bool, scene: Scene<'a>) -> Shee
         let mut highlighter = Highlighter::after(source.language, &source.lines[..range.start]);
         range.map(|index| source_row(source, index, steps, scene, &mut highlighter)).collect()
     };
-    let followed = source.current.and_then(|line| (line as usize).checked_sub(1));
+    let followed = source.current.or(source.related.first().copied());
+    let followed = followed.and_then(|line| (line as usize).checked_sub(1));
     Sheet { length: source.lines.len(), current: followed, rows: Box::new(rows) }
 }
 
@@ -124,7 +125,7 @@ fn instruction_row(
     is_chosen: bool,
     scene: Scene,
 ) -> Row {
-    let InstructionRow { address, encoding, text, note, taken, current, .. } = instruction;
+    let InstructionRow { address, encoding, text, target, note, taken, current, .. } = instruction;
     let marks = Marks {
         breakpoint: instruction.breakpoint,
         current: *current,
@@ -140,11 +141,19 @@ fn instruction_row(
     let base = if *current { theme::STRONG } else { theme::PLAIN };
     let (mnemonic, operands) = text.split_once(' ').unwrap_or((text, ""));
     let column = if scene.width < NARROW { 0 } else { 5 };
+    let operands = operands.trim_start();
+    let before_target = operands.rfind("0x").filter(|_| target.is_some() && scene.width < WIDE);
     let mut body = vec![
         span(format!("{mnemonic:column$} "), base.patch(theme::KEYWORD)),
-        span(operands.trim_start(), base),
+        span(&operands[..before_target.unwrap_or(operands.len())], base),
     ];
-    body.extend((!note.is_empty()).then(|| span(format!(" {note}"), theme::NOTE)));
+    body.extend(target.iter().map(|name| match before_target {
+        Some(_) => span(name, base.patch(theme::CALL)),
+        None => span(format!(" <{name}>"), theme::CALL),
+    }));
+    body.extend(
+        (!note.is_empty()).then(|| span(format!("  {}", note.replace(" = ", "=")), theme::NOTE)),
+    );
     body.extend(taken.map(|taken| match taken {
         true => span(" ✓\u{a0}taken", theme::GOOD),
         false => span(" ✗\u{a0}not\u{a0}taken", theme::BAD),

@@ -46,7 +46,12 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
             span(format!("{name:3} "), name_style),
         ];
         let mut body = vec![span(value, style)];
-        if !detail.is_empty() && value.strip_prefix("0x") != Some(&detail) {
+        // Nobody reads an address in decimal.
+        let is_long_number = detail.parse::<i64>().is_ok() && detail.parse::<i32>().is_err();
+        if !detail.is_empty()
+            && value.strip_prefix("0x") != Some(&detail)
+            && (is_chosen || !is_long_number)
+        {
             body.push(span(format!(" {detail}"), theme::NOTE));
         }
         Row {
