@@ -1,6 +1,6 @@
 //! Deciding a property, by giving the engines turns of growing length.
 
-use crate::engines::{Algebraic, Findings, Symbolic, concolic};
+use crate::engines::{Algebraic, Exhaustive, Findings, Symbolic, concolic};
 use crate::infer::Effort;
 use crate::task::{Midway, Task};
 use crate::{Report, Undecided, Verdict, suggest};
@@ -186,27 +186,34 @@ fn rounds(
     let mut algebraic = (request.engine != Some(Engine::Symbolic))
         .then(|| Algebraic::new(task, request, control, findings))
         .flatten();
-    let (mut turn, mut has_seeds_left) = (TURN, true);
+    let may_enumerate = request.engine.is_none() && !request.wants_certificate;
+    let (mut turn, mut has_seeds_left, mut exhaustive) = (TURN, true, None);
     while control.check().is_ok() {
-        let mut has_paths_left = false;
-        for effort in [Effort::Plain, Effort::Cases, Effort::Nonlinear] {
-            decided(
-                algebraic.as_mut().and_then(|algebraic| algebraic.run(effort, turn, findings)),
-            )?;
-            has_paths_left = explore(turn / 4, findings)?;
+        let infer = |algebraic: &mut Option<Algebraic>, effort, findings: &mut Findings| {
+            decided(algebraic.as_mut().and_then(|algebraic| algebraic.run(effort, turn, findings)))
+        };
+        infer(&mut algebraic, Effort::Plain, findings)?;
+        infer(&mut algebraic, Effort::Nonlinear, findings)?;
+        explore(turn / 4, findings)?;
+        if may_enumerate && turn == TURN {
+            exhaustive = algebraic.as_ref().and_then(|a| Exhaustive::new(task, &a.ml, control));
         }
+        decided(exhaustive.as_mut().and_then(|all| all.run(&control.with_timeout(turn))))?;
+        infer(&mut algebraic, Effort::Cases, findings)?;
         if has_seeds_left {
-            let hunt = control.with_timeout(turn * 2);
+            let hunt = control.with_timeout(turn);
             decided(concolic(task, &hunt).map(Verdict::Unsafe))?;
             has_seeds_left = hunt.check().is_err();
         }
-        if !has_paths_left
-            && !has_seeds_left
-            && !algebraic.as_ref().is_some_and(Algebraic::was_hurried)
-        {
+        infer(&mut algebraic, Effort::Everything, findings)?;
+        let has_more = explore(turn / 2, findings)?
+            || has_seeds_left
+            || exhaustive.as_ref().is_some_and(Exhaustive::has_inputs_left)
+            || algebraic.as_ref().is_some_and(Algebraic::was_hurried);
+        if !has_more {
             break;
         }
-        turn = turn.saturating_mul(3);
+        turn = turn.saturating_mul(2);
     }
     ControlFlow::Continue(())
 }

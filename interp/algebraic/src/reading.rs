@@ -47,7 +47,7 @@ impl Reading {
             .ok_or_else(|| ProveError::Call(findings.reasons.join("; ")))?;
         let efforts = match task.wants_termination() {
             true => &[Effort::Plain][..],
-            false => &[Effort::Plain, Effort::Cases, Effort::Nonlinear],
+            false => &Effort::ALL,
         };
         if task.wants_termination() {
             engine.polish = Duration::ZERO;

@@ -21,7 +21,10 @@ pub enum Replayed {
     Fails(Counterexample),
     /// It was still running, or out of stack, after so many instructions.
     Unfinished(Vec<Argument>, u64),
+    /// It returned, with the postcondition.
     Passes,
+    /// It could not be run or judged, or its input breaks the precondition.
+    Inconclusive,
 }
 
 fn machine_for(task: &Task, arguments: &[Argument], input: &Solution) -> Option<ConcreteMachine> {
@@ -53,7 +56,7 @@ fn machine_for(task: &Task, arguments: &[Argument], input: &Solution) -> Option<
 }
 
 pub fn replay(task: &Task, input: &Solution, limit: u64, control: &Control) -> Replayed {
-    try_replay(task, input, limit, control).unwrap_or(Replayed::Passes)
+    try_replay(task, input, limit, control).unwrap_or(Replayed::Inconclusive)
 }
 
 fn try_replay(task: &Task, input: &Solution, limit: u64, control: &Control) -> Option<Replayed> {
@@ -98,11 +101,14 @@ fn try_replay(task: &Task, input: &Solution, limit: u64, control: &Control) -> O
             bindings.splice(0..0, task.result_binding(&mut now));
             let mut names = Names::new(task, &bindings, &mut now);
             names.entry = Some(&mut entry);
-            ensures.truth(&mut names).ok().filter(|&holds| holds == Term::FALSE)?;
+            if ensures.truth(&mut names).ok()?.as_bool()? {
+                return Some(Replayed::Passes);
+            }
             Failure::Postcondition {
                 result: result.map(|bits| format_scalar(&task.layout.signature.result, bits)),
             }
         }
+        (Stop::Halted(Halt::Returned), Goal::Terminates) => return Some(Replayed::Passes),
         _ => return None,
     };
     Some(Replayed::Fails(Counterexample::new(task, arguments, failure, machine.tick().0)))

@@ -27,7 +27,8 @@ pub struct Proof {
     /// The function's refinement type, then those of its loops and recursive callees.
     pub types: Vec<String>,
     pub assumptions: Vec<String>,
-    pub certificate: Certificate,
+    /// `None` for a proof that asked no solver.
+    pub certificate: Option<Certificate>,
 }
 
 #[derive(Clone, Debug)]
@@ -155,7 +156,7 @@ impl Verdict {
     /// The obligations of a proof of the property, or of a run that never ends.
     pub fn certificate(&self) -> Option<&Certificate> {
         match self {
-            Self::Safe(Proof { certificate, .. }) => Some(certificate),
+            Self::Safe(Proof { certificate, .. }) => certificate.as_ref(),
             Self::Unsafe(Counterexample {
                 failure: Failure::Diverges { certificate, .. }, ..
             }) => Some(certificate),

@@ -18,7 +18,7 @@ impl Scene {
         Self { input: Rc::new(input), values: TermMap::default() }
     }
 
-    fn bind(&mut self, symbols: impl IntoIterator<Item = Term>, values: Vec<Datum>) {
+    pub fn bind(&mut self, symbols: impl IntoIterator<Item = Term>, values: Vec<Datum>) {
         self.values.extend(symbols.into_iter().zip(values));
     }
 
@@ -136,8 +136,21 @@ impl<'a> Interpreter<'a> {
         }
     }
 
+    /// The operations in the whole program.
+    pub fn size(&self) -> usize {
+        self.tapes
+            .iter()
+            .flat_map(|block| block.calls.iter().chain([&block.rest]))
+            .map(Tape::cost)
+            .sum()
+    }
+
     pub fn start(&mut self, input: &Solution) {
-        self.stack = vec![Frame { block: 0, scene: Scene::new(input.clone()), next_call: 0 }];
+        self.start_at(0, Scene::new(input.clone()));
+    }
+
+    pub fn start_at(&mut self, block: BlockId, scene: Scene) {
+        self.stack = vec![Frame { block, scene, next_call: 0 }];
         self.work = 0;
     }
 

@@ -1,6 +1,6 @@
 //! Inputs that meet the precondition, and the states that short runs on them pass through.
 
-use crate::ml::Ml;
+use crate::ml::{BlockId, Ml};
 use crate::run::{Event, Interpreter, Scene};
 use crate::task::Task;
 use std::collections::BTreeSet;
@@ -12,7 +12,9 @@ use strata_term::{Op, Term, post_order};
 const INPUTS: usize = 48;
 const ATTEMPTS: usize = 1500;
 const FILLED_BYTES: u64 = 256;
-const WORK_PER_RUN: usize = 6000;
+/// A run may evaluate this many operations, and so many more for each one in the program.
+const WORK_PER_RUN: usize = 4000;
+const WORK_PER_OPERATION: usize = 30;
 
 /// The signed values of the constants that the terms compare with, and their neighbours.
 pub fn landmarks(terms: impl IntoIterator<Item = Term>) -> BTreeSet<i64> {
@@ -138,23 +140,35 @@ pub struct Samples {
 }
 
 pub fn observe(task: &Task, ml: &Ml, inputs: &[Solution]) -> Samples {
-    let per_block = vec![Vec::new(); ml.blocks.len()];
-    let returns = vec![Vec::new(); ml.procedures.len()];
-    let mut samples = Samples {
-        arrivals: per_block.clone(),
-        completions: per_block,
-        returns,
-        ..Samples::default()
-    };
-    let mut interpreter = Interpreter::new(task, ml);
+    let (mut samples, mut interpreter) = (Samples::new(ml), Interpreter::new(task, ml));
     for input in inputs {
-        samples.run(task, ml, &mut interpreter, input);
+        samples.run(task, ml, &mut interpreter, 0, Scene::new(input.clone()));
     }
     samples
 }
 
 impl Samples {
-    fn run(&mut self, task: &Task, ml: &Ml, interpreter: &mut Interpreter, input: &Solution) {
+    pub fn new(ml: &Ml) -> Self {
+        let per_block = vec![Vec::new(); ml.blocks.len()];
+        let returns = vec![Vec::new(); ml.procedures.len()];
+        Self { arrivals: per_block.clone(), completions: per_block, returns, ..Self::default() }
+    }
+
+    /// The states seen at each site.
+    pub fn by_site(&self) -> impl Iterator<Item = &Vec<Scene>> {
+        self.arrivals.iter().chain(&self.returns)
+    }
+
+    /// Adds the states of a short run from the start of a block.
+    pub fn run(
+        &mut self,
+        task: &Task,
+        ml: &Ml,
+        interpreter: &mut Interpreter,
+        from: BlockId,
+        scene: Scene,
+    ) {
+        let input = &*scene.input.clone();
         let mut visits = vec![[0u32; 3]; ml.blocks.len()];
         let mut keep = |into: &mut Vec<Scene>, index: usize, kind: usize, scene: &Scene| {
             visits[index][kind] += 1;
@@ -162,9 +176,10 @@ impl Samples {
                 into.push(scene.clone());
             }
         };
-        interpreter.start(input);
+        interpreter.start_at(from, scene);
         let mut event = Event::Entered;
-        while interpreter.work < WORK_PER_RUN {
+        let allowed = WORK_PER_RUN + WORK_PER_OPERATION * interpreter.size().min(WORK_PER_RUN);
+        while interpreter.work < allowed {
             let Some(frame) = interpreter.stack.last() else { return };
             match event {
                 Event::Entered => {

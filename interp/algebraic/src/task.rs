@@ -132,15 +132,19 @@ impl Task {
             let asked = task.with_names(&mut explorer, |names| precondition.truth(names))?;
             task.requires = task.requires.and(asked);
         }
-        // A mistake in the postcondition is reported even if no run returns.
-        task.postcondition(&mut OnPath(&mut explorer, &task.start))?;
         let mut start = task.start.clone();
         if !explorer.assume(&mut start, task.requires).map_err(ProveError::Undecided)? {
             return Err(ProveError::Unsatisfiable(
                 task.precondition.map(|p| p.to_string()).unwrap_or_default(),
             ));
         }
-        Ok(Self { start, ..task })
+        task.start = start;
+        // A mistake in the postcondition is reported even if no run returns.
+        if let Err(mistake) = task.postcondition(&mut OnPath(&mut explorer, &task.start)) {
+            explorer.solver.time_left().map_err(ProveError::Undecided)?;
+            return Err(mistake.into());
+        }
+        Ok(task)
     }
 
     fn with_names<T>(&self, explorer: &mut Explorer, read: impl FnOnce(&mut Names) -> T) -> T {

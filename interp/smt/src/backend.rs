@@ -18,15 +18,18 @@ pub struct Backend<E> {
     asserted: Vec<Term>,
     /// Z3 simplifies much harder when it is asked only once.
     incremental: bool,
+    /// The last answer's values, if they solve the encoding and not the question.
+    pub near_miss: Option<Solution>,
 }
 
 impl<E: Encoding> Backend<E> {
     pub fn new(solver: z3::Solver, incremental: bool) -> Self {
-        Self { solver, encoding: E::default(), asserted: Vec::new(), incremental }
+        Self { solver, encoding: E::default(), asserted: Vec::new(), incremental, near_miss: None }
     }
 
-    /// After `Unknown`, the backend must not be asked again.
+    /// After `Unknown` with no near miss, the backend must not be asked again.
     pub fn check(&mut self, conditions: &[Term], limit: Duration, control: &Control) -> Answer {
+        self.near_miss = None;
         self.assert(conditions);
         // The bindings drop Z3's errors, so this is how to tell that it holds just the question.
         if self.solver.get_assertions().len() != conditions.len() {
@@ -93,12 +96,13 @@ impl<E: Encoding> Backend<E> {
         }
     }
 
-    fn solution(&self, conditions: &[Term]) -> Answer {
+    fn solution(&mut self, conditions: &[Term]) -> Answer {
         let Some(model) = self.solver.get_model() else { return Answer::Unknown(GaveUp::Timeout) };
         let mut reader = Reader { encoding: &self.encoding, model, solution: Solution::default() };
         if Tape::new(conditions).run(&mut reader).iter().all(Datum::holds) {
             Answer::Sat(reader.solution)
         } else {
+            self.near_miss = Some(reader.solution);
             let reason = "its only solution rests on something that it does not model";
             Answer::Unknown(GaveUp::Incomplete(reason.to_owned()))
         }

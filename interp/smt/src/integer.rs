@@ -2,9 +2,10 @@
 //!
 //! A chain of 64-bit inequalities costs a bit-blaster seconds and linear arithmetic a millisecond.
 //! Each term becomes an integer congruent to it, and is brought into range only where it is
-//! compared. What is not linear becomes an unknown, so the encoding allows more than the terms do:
-//! "unsatisfiable" carries over, and a solution has to be checked.
+//! compared. What arithmetic cannot say becomes an unknown, so the encoding allows more than the
+//! terms do: "unsatisfiable" carries over, and a solution has to be checked.
 
+use crate::number::{Number, numeral};
 use crate::script::{Encoding, Script};
 use rustc_hash::FxHashMap;
 use strata_term::{Op, Term, TermMap, mask};
@@ -12,79 +13,15 @@ use z3::ast::{Bool, Int};
 
 const WIDEST: u32 = 64;
 
-/// An integer expression, with its least and greatest values if they fit.
-#[derive(Clone)]
-struct Number {
-    text: String,
-    range: Option<(i128, i128)>,
-}
+const MOST_FACTORS: usize = 6;
+const ARRAY: &str = "(Array Int Int)";
 
-fn numeral(value: i128) -> String {
-    if value < 0 { format!("(- {})", value.unsigned_abs()) } else { value.to_string() }
-}
-
-impl Number {
-    fn within(text: String, least: i128, greatest: i128) -> Self {
-        Self { text, range: Some((least, greatest)) }
-    }
-
-    fn constant(value: i128) -> Self {
-        Self::within(numeral(value), value, value)
-    }
-
-    fn plus(&self, other: &Self) -> Self {
-        let ranges = self.range.zip(other.range);
-        let range = ranges.and_then(|(a, b)| a.0.checked_add(b.0).zip(a.1.checked_add(b.1)));
-        Self { text: format!("(+ {} {})", self.text, other.text), range }
-    }
-
-    fn times(&self, factor: i128) -> Self {
-        let ends = self.range.and_then(|(a, b)| a.checked_mul(factor).zip(b.checked_mul(factor)));
-        let range = ends.map(|(a, b)| (a.min(b), a.max(b)));
-        Self { text: format!("(* {} {})", numeral(factor), self.text), range }
-    }
-
-    /// Rounds down; `by` is positive, here and in `modulo`.
-    fn over(&self, by: i128) -> Self {
-        let range = self.range.map(|(a, b)| (a.div_euclid(by), b.div_euclid(by)));
-        Self { text: format!("(div {} {by})", self.text), range }
-    }
-
-    fn modulo(&self, by: i128) -> Self {
-        Self::within(format!("(mod {} {by})", self.text), 0, by - 1)
-    }
-
-    fn choose(condition: &str, a: &Self, b: &Self) -> Self {
-        let range = a.range.zip(b.range).map(|(a, b)| (a.0.min(b.0), a.1.max(b.1)));
-        Self { text: format!("(ite {condition} {} {})", a.text, b.text), range }
-    }
-
-    /// The congruent number in `least..least + size`.
-    fn wrapped(&self, least: i128, size: i128) -> Self {
-        let (x, greatest) = (&self.text, least + size - 1);
-        let text = match self.range {
-            Some((a, b)) if least <= a && b <= greatest => return self.clone(),
-            Some((a, b)) if least - 2 * size <= a && b <= greatest + 2 * size => {
-                let mut text = x.clone();
-                for shift in [0, size] {
-                    let (low, high, by) = (least - shift, greatest + shift, shift + size);
-                    if a < low {
-                        text = format!("(ite (< {x} {}) (+ {x} {by}) {text})", numeral(low));
-                    }
-                    if b > high {
-                        text = format!("(ite (> {x} {high}) (- {x} {by}) {text})");
-                    }
-                }
-                text
-            }
-            _ => format!("(+ (mod (- {x} {0}) {size}) {0})", numeral(least)),
-        };
-        Self::within(text, least, greatest)
-    }
-}
-
+/// Products and quotients of two variables are unknowns, unless it is `NONLINEAR`.
 #[derive(Default)]
-pub struct Integers {
+pub struct Integers<const NONLINEAR: bool> {
+    arrays: TermMap<String>,
+    /// The distinct factors of the products so far.
+    factors: Vec<String>,
     script: Script,
     truths: TermMap<String>,
     congruent: TermMap<Number>,
@@ -98,16 +35,18 @@ pub fn awkwardness(term: Term) -> u32 {
     match term.op() {
         Op::Not | Op::And | Op::Or | Op::Xor if term.width() == 1 => 0,
         Op::Mul | Op::Shl if by_constant => 0,
+        Op::MulHighSigned | Op::MulHighUnsigned if by_constant => 1,
         Op::LShr | Op::AShr | Op::UDiv | Op::URem | Op::SDiv | Op::SRem | Op::And
             if by_constant =>
         {
             1
         }
         Op::Extract { low: 1.. } => 1,
-        Op::Constant(_) | Op::Symbol(_) | Op::Register(_) | Op::Loaded(_) | Op::Read => 0,
+        Op::Constant(_) | Op::Symbol(_) | Op::Register(_) | Op::Loaded(_) => 0,
+        Op::Read | Op::Write => 0,
         Op::Not | Op::Negate | Op::Add | Op::Sub | Op::Equal | Op::ULess | Op::SLess => 0,
         Op::Select | Op::Extract { .. } | Op::ZeroExtend | Op::SignExtend | Op::Concat => 0,
-        _ => 4,
+        _ => 2,
     }
 }
 
@@ -116,11 +55,18 @@ pub fn is_linear(term: Term) -> bool {
     strata_term::post_order([term]).into_iter().all(|part| awkwardness(part) <= 1)
 }
 
+/// Whether this part is one that only the nonlinear encoding has.
+pub fn is_nonlinear(part: Term) -> bool {
+    let is_product = matches!(part.op(), Op::Mul | Op::MulHighSigned | Op::MulHighUnsigned);
+    let is_quotient = matches!(part.op(), Op::UDiv | Op::URem | Op::SDiv | Op::SRem);
+    (is_product || is_quotient) && !part.args()[1].is_constant()
+}
+
 fn fits(term: Term) -> bool {
     (1..=WIDEST).contains(&term.width())
 }
 
-impl Integers {
+impl<const NONLINEAR: bool> Integers<NONLINEAR> {
     fn named(&mut self, number: Number) -> Number {
         match number.text.starts_with('(') {
             true => Number { text: self.script.define("Int", &number.text), ..number },
@@ -151,6 +97,10 @@ impl Integers {
             Op::Xor => ("xor", None),
             Op::Select => ("ite", None),
             Op::Equal if on_truths => ("=", None),
+            Op::Equal if NONLINEAR && args.iter().any(|&arg| self.wraps_often(arg)) => {
+                let [a, b] = [0, 1].map(|index| &self.congruent[&args[index]].text);
+                return Some(format!("(= (mod (- {a} {b}) {}) 0)", 1u128 << args[0].width()));
+            }
             Op::Equal => ("=", Some(true)),
             Op::SLess => ("<", Some(true)),
             Op::ULess => ("<", Some(false)),
@@ -171,6 +121,15 @@ impl Integers {
         let power = constant.filter(|by| (0..width.into()).contains(by)).map(|by| 1 << by);
         let divisor = constant.filter(|&by| by > 0);
         Some(match term.op() {
+            _ if is_nonlinear(term) && !NONLINEAR => return None,
+            Op::Mul if constant.is_none() => self.product(term, &a, &b?),
+            Op::MulHighSigned | Op::MulHighUnsigned => {
+                let [x, y] = [0, 1].map(|i| self.exact(args[i], term.op() == Op::MulHighSigned));
+                let size = 1 << width;
+                let high = x.product(&y).over(size);
+                Number { range: high.range.or(Some((0, size - 1))), ..high }
+            }
+            _ if is_nonlinear(term) => self.division(term),
             Op::Add => a.plus(&b?),
             Op::Sub => a.plus(&b?.times(-1)),
             Op::Negate => a.times(-1),
@@ -205,6 +164,103 @@ impl Integers {
         Number::choose(&format!("(< {} 0)", x.text), &x.times(-1).over(by).times(-1), &x.over(by))
     }
 
+    fn wraps_often(&self, term: Term) -> bool {
+        let span = self.congruent[&term].range.map(|(least, greatest)| greatest.abs_diff(least));
+        span.is_none_or(|span| span >> term.width() > 4)
+    }
+
+    /// Z3 is slow to see that equal factors make equal products, as when a counter has reached its
+    /// limit, so it is told.
+    fn product(&mut self, term: Term, a: &Number, b: &Number) -> Number {
+        let (product, factors) = (a.product(b), [&a.text, &b.text]);
+        let mut lemmas = String::new();
+        for (own, other) in
+            factors.iter().flat_map(|&own| self.factors.iter().map(move |f| (own, f)))
+        {
+            for offset in (-1..=1).filter(|_| !factors.contains(&other)) {
+                let equal = format!("(+ {other} {})", numeral(offset));
+                let [x, y] = factors.map(|factor| if factor == own { &equal } else { factor });
+                lemmas += &format!(" (=> (= {own} {equal}) (= {} (* {x} {y})))", product.text);
+            }
+        }
+        self.script.add_fact(term, lemmas);
+        for factor in factors {
+            if !self.factors.contains(factor) && self.factors.len() < MOST_FACTORS {
+                self.factors.push(factor.clone());
+            }
+        }
+        product
+    }
+
+    /// A quotient or remainder by a variable.
+    fn division(&mut self, term: Term) -> Number {
+        let signed = matches!(term.op(), Op::SDiv | Op::SRem);
+        let [a, b] = [0, 1].map(|index| self.exact(term.args()[index], signed).text);
+        let size = 1 << term.width();
+        let (operator, by_zero) = match term.op() {
+            Op::UDiv | Op::SDiv => ("div", format!("(ite (< {a} 0) 1 (- 1))")),
+            _ => ("mod", a.clone()),
+        };
+        // SMT-LIB's remainder is never negative, which is C's rounding for a dividend that is not.
+        let exact = format!("(ite (< {a} 0) (- ({operator} (- {a}) {b})) ({operator} {a} {b}))");
+        let text = format!("(ite (= {b} 0) {by_zero} {exact})");
+        Number::within(
+            text,
+            if signed { -size / 2 } else { -1 },
+            if signed { size / 2 } else { size - 1 },
+        )
+    }
+
+    /// The bytes of one access share their base, which is wrapped once.
+    fn address(&mut self, address: Term) -> String {
+        let (base, offset) = address.base_and_offset();
+        let base = base.map_or(Number::constant(0), |base| self.exact(base, false));
+        let sum = base.plus(&Number::constant((offset as i64).into()));
+        self.named(sum.wrapped(0, 1 << 64)).text
+    }
+
+    fn array(&mut self, term: Term) -> String {
+        let body = match (term.op(), term.args()) {
+            (Op::Write, &[earlier, address, byte]) => {
+                let (address, byte) = (self.address(address), self.exact(byte, false).text);
+                format!("(store {} {address} {byte})", self.arrays[&earlier])
+            }
+            (Op::Select, [choice, a, b]) => {
+                format!("(ite {} {} {})", self.truths[choice], self.arrays[a], self.arrays[b])
+            }
+            _ => return self.script.declare(term, ARRAY),
+        };
+        self.script.define(ARRAY, &body)
+    }
+
+    /// What is linear about an operation that is not. `value` is its result, read as unsigned.
+    fn bounds(&mut self, term: Term, value: &str, signed_value: &str) -> String {
+        let &[first, second] = term.args() else { return String::new() };
+        if term.op() == Op::Read {
+            let address = self.address(second);
+            return format!("(= {value} (select {} {address}))", self.arrays[&first]);
+        } else if !fits(first) || !fits(second) {
+            return String::new();
+        }
+        let signed = matches!(term.op(), Op::SDiv | Op::SRem | Op::AShr);
+        let [a, b] = [first, second].map(|operand| self.exact(operand, signed).text);
+        let v = if signed { signed_value } else { value };
+        match term.op() {
+            Op::And => format!("(<= {v} {a}) (<= {v} {b})"),
+            Op::Or => format!("(<= {a} {v}) (<= {b} {v}) (<= {v} (+ {a} {b}))"),
+            Op::Xor => format!("(<= {v} (+ {a} {b})) (= (= {v} 0) (= {a} {b}))"),
+            Op::LShr => format!("(<= {v} {a})"),
+            Op::AShr => format!("(ite (< {a} 0) (<= {a} {v} (- 1)) (<= 0 {v} {a}))"),
+            Op::UDiv => format!("(or (= {b} 0) (<= {v} {a}))"),
+            Op::SDiv => format!("(or (< {a} 0) (<= {b} 0) (<= 0 {v} {a}))"),
+            Op::URem => format!("(<= {v} {a}) (or (= {b} 0) (< {v} {b}))"),
+            Op::SRem => format!(
+                "(ite (< {a} 0) (<= {a} {v} 0) (<= 0 {v} {a})) (or (= {b} 0) (< (abs {v}) (abs {b})))"
+            ),
+            _ => String::new(),
+        }
+    }
+
     fn unknown(&mut self, term: Term) -> Number {
         let half = 1 << (term.width() - 1);
         let (least, greatest) = match term.is_nonnegative() || term.op() == Op::Read {
@@ -214,17 +270,9 @@ impl Integers {
         let name = self.script.declare(term, "Int");
         let number = Number::within(name.clone(), least, greatest);
         let value = number.wrapped(0, 2 * half).text;
-        let mut operand = |index: usize| self.exact(term.args()[index], false).text;
-        let bounds = match term.op() {
-            Op::And => format!(" (<= {value} {}) (<= {value} {})", operand(0), operand(1)),
-            Op::LShr => format!(" (<= {value} {})", operand(0)),
-            Op::URem => {
-                format!(" (<= {value} {}) (or (= {1} 0) (< {value} {1}))", operand(0), operand(1))
-            }
-            _ => String::new(),
-        };
+        let bounds = self.bounds(term, &value, &name);
         let least = numeral(least);
-        self.script.add_fact(term, format!("(<= {least} {name}) (<= {name} {greatest}){bounds}"));
+        self.script.add_fact(term, format!("(<= {least} {name}) (<= {name} {greatest}) {bounds}"));
         number
     }
 }
@@ -240,12 +288,16 @@ fn field(number: &Number, bits: u128, width: u32) -> Option<Number> {
     Some(if low == 0 { kept } else { kept.over(1 << low).times(1 << low) })
 }
 
-impl Encoding for Integers {
+impl<const NONLINEAR: bool> Encoding for Integers<NONLINEAR> {
     fn script(&mut self) -> &mut Script {
         &mut self.script
     }
 
     fn introduce(&mut self, term: Term) {
+        if term.is_memory() && !self.arrays.contains_key(&term) {
+            let name = self.array(term);
+            self.arrays.insert(term, name);
+        }
         if !fits(term) || self.congruent.contains_key(&term) {
             return;
         }

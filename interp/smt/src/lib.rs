@@ -8,9 +8,11 @@
 mod backend;
 mod bitvector;
 mod certificate;
+mod climb;
 mod evaluate;
 mod float;
 mod integer;
+mod number;
 mod script;
 mod solution;
 mod solver;
@@ -18,6 +20,7 @@ mod solver;
 mod tests;
 
 pub use certificate::Certificate;
+pub use climb::conjuncts;
 pub use evaluate::{Datum, Tape, Valuation};
 pub use integer::is_linear;
 pub use solution::Solution;

@@ -3,6 +3,7 @@
 use crate::Solution;
 use crate::backend::Backend;
 use crate::bitvector::{BitVectors, needs_another_theory};
+use crate::climb::climb;
 use crate::integer::{self, Integers};
 use crate::script::Encoding;
 use rustc_hash::FxHashMap;
@@ -15,7 +16,7 @@ const DEFAULT_MEGABYTES: u32 = 4096;
 const FIRST_TURN: Duration = Duration::from_millis(200);
 const REMEMBERED_ANSWERS: usize = 1 << 14;
 /// Past this much that is not linear, the integer encoding is not worth a turn.
-const TOO_AWKWARD: u32 = 24;
+const TOO_AWKWARD: u32 = 40;
 
 #[derive(Clone, Debug)]
 pub enum Answer {
@@ -52,7 +53,9 @@ pub fn version() -> String {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
-    Integers,
+    Linear,
+    Climbing,
+    Nonlinear,
     IncrementalBits,
     Bits,
 }
@@ -62,7 +65,9 @@ pub struct Solver {
     control: Control,
     deadline: Option<Instant>,
     query_limit: Duration,
-    integers: Option<Backend<Integers>>,
+    linear: Option<Backend<Integers<false>>>,
+    /// Where a local search starts: the latest solution, or a near miss since.
+    foothold: Solution,
     bits: Option<Backend<BitVectors>>,
     answers: FxHashMap<Vec<Term>, Answer>,
     refuted: Option<Vec<Vec<Term>>>,
@@ -75,7 +80,8 @@ impl Solver {
             control: control.clone(),
             deadline: None,
             query_limit: Duration::MAX,
-            integers: None,
+            linear: None,
+            foothold: Solution::default(),
             bits: None,
             answers: FxHashMap::default(),
             refuted: None,
@@ -130,6 +136,15 @@ impl Solver {
 
     /// Conditions that the last question also began with cost less, so put the lasting ones first.
     pub fn check(&mut self, conditions: &[Term]) -> Answer {
+        self.answer(conditions, false)
+    }
+
+    /// Like [`Self::check`], but gives up where only the slow methods would be left.
+    pub fn check_quickly(&mut self, conditions: &[Term]) -> Answer {
+        self.answer(conditions, true)
+    }
+
+    fn answer(&mut self, conditions: &[Term], is_quick: bool) -> Answer {
         if conditions.contains(&Term::FALSE) {
             return Answer::Unsat;
         }
@@ -141,11 +156,15 @@ impl Solver {
         if let Some(answer) = self.answers.get(&conditions) {
             return answer.clone();
         }
-        let answer = self.take_turns(&conditions).unwrap_or_else(Answer::Unknown);
+        let answer = self.take_turns(&conditions, is_quick).unwrap_or_else(Answer::Unknown);
         if let (Answer::Unsat, Some(refuted)) = (&answer, &mut self.refuted) {
             refuted.push(conditions.clone());
         }
-        self.timeouts += u64::from(matches!(answer, Answer::Unknown(GaveUp::Timeout)));
+        match &answer {
+            Answer::Sat(solution) => self.foothold.clone_from(solution),
+            Answer::Unknown(GaveUp::Timeout) if !is_quick => self.timeouts += 1,
+            _ => {}
+        }
         if self.answers.len() == REMEMBERED_ANSWERS {
             self.answers.clear();
         }
@@ -163,26 +182,22 @@ impl Solver {
         }
     }
 
-    fn take_turns(&mut self, conditions: &[Term]) -> Result<Answer, GaveUp> {
+    fn take_turns(&mut self, conditions: &[Term], is_quick: bool) -> Result<Answer, GaveUp> {
         limit_memory_by_default();
         let parts = post_order(conditions.iter().copied());
-        let mut methods = match parts.iter().map(|&part| integer::awkwardness(part)).sum() {
-            ..=TOO_AWKWARD => vec![Method::Integers, Method::IncrementalBits, Method::Bits],
-            _ => vec![Method::IncrementalBits, Method::Bits],
-        };
-        if parts.iter().any(|part| matches!(part.op(), Op::Float(_))) {
-            methods = vec![Method::Bits];
-        }
+        let mut methods = methods_for(&parts);
+        methods.retain(|method| !is_quick || matches!(method, Method::Linear | Method::Climbing));
         let (started, mut turn) = (Instant::now(), FIRST_TURN);
-        loop {
+        while !methods.is_empty() {
             let method = methods.remove(0);
             let left = self.time_left()?.min(self.query_limit.saturating_sub(started.elapsed()));
             if left.is_zero() {
                 return Err(GaveUp::Timeout);
             }
-            let limit = if methods.is_empty() { left } else { left.min(turn) };
+            let limit = if methods.is_empty() && !is_quick { left } else { left.min(turn) };
             match self.ask(method, conditions, limit, &parts) {
-                Answer::Unknown(GaveUp::Timeout) if method == Method::IncrementalBits => {}
+                Answer::Unknown(GaveUp::Timeout)
+                    if is_quick || method == Method::IncrementalBits => {}
                 Answer::Unknown(GaveUp::Timeout) => methods.push(method),
                 Answer::Unknown(reason) if method == Method::Bits => return Err(reason),
                 Answer::Unknown(_) => continue,
@@ -190,6 +205,7 @@ impl Solver {
             }
             turn = turn.saturating_mul(2);
         }
+        Err(GaveUp::Timeout)
     }
 
     fn ask(
@@ -204,16 +220,24 @@ impl Solver {
             ask: impl FnOnce(&mut Backend<E>) -> Answer,
         ) -> Answer {
             let answer = ask(kept.get_or_insert_with(|| Backend::new(z3::Solver::new(), true)));
-            if matches!(answer, Answer::Unknown(_)) {
-                *kept = None;
-            }
+            kept.take_if(|z3| matches!(answer, Answer::Unknown(_)) && z3.near_miss.is_none());
             answer
         }
         let control = &self.control;
         match method {
-            Method::Integers => {
-                reusing(&mut self.integers, |z3| z3.check(conditions, limit, control))
+            Method::Linear => {
+                let answer = reusing(&mut self.linear, |z3| z3.check(conditions, limit, control));
+                if let Some(near_miss) = self.linear.as_mut().and_then(|z3| z3.near_miss.take()) {
+                    self.foothold = near_miss;
+                }
+                answer
             }
+            Method::Climbing => {
+                let not_found = || Answer::Unknown(GaveUp::Incomplete("no guess fits".to_owned()));
+                climb(&self.foothold, conditions).map_or_else(not_found, Answer::Sat)
+            }
+            Method::Nonlinear => Backend::<Integers<true>>::new(z3::Solver::new(), true)
+                .check(conditions, limit, control),
             Method::IncrementalBits => {
                 reusing(&mut self.bits, |z3| z3.check(conditions, limit, control))
             }
@@ -225,6 +249,22 @@ impl Solver {
             }
         }
     }
+}
+
+/// The methods that suit a question with these parts, cheapest first.
+fn methods_for(parts: &[Term]) -> Vec<Method> {
+    let has = |kind: fn(Term) -> bool| parts.iter().copied().any(kind);
+    let has_floats = has(|part| matches!(part.op(), Op::Float(_)));
+    let awkwardness: u32 = parts.iter().map(|&part| integer::awkwardness(part)).sum();
+    let is_arithmetic = !has_floats && awkwardness <= TOO_AWKWARD;
+    let methods = [
+        (Method::Linear, is_arithmetic),
+        (Method::Climbing, !has(|part| part.is_memory() || matches!(part.op(), Op::Apply(_)))),
+        (Method::Nonlinear, is_arithmetic && has(integer::is_nonlinear)),
+        (Method::IncrementalBits, !has_floats),
+        (Method::Bits, true),
+    ];
+    methods.into_iter().filter_map(|(method, suits)| suits.then_some(method)).collect()
 }
 
 fn limit_memory_by_default() {

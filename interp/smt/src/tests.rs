@@ -22,14 +22,22 @@ fn random_term(random: &mut fastrand::Rng, leaves: &[Term], depth: u32) -> Term 
     let right_depth = random.u32(..depth);
     let (a, b) = (random_term(random, leaves, depth - 1), random_term(random, leaves, right_depth));
     let binary = [Add, Sub, Add, Mul, UDiv, SDiv, URem, SRem, And, Or, Xor, Shl, LShr, AShr];
-    match random.u8(..16) {
+    match random.u8(..20) {
         0 => a.slt(b).select(a.not(), b),
         1 => a.ult(b).select(a, b.neg()),
         2 => a.extract(random.u32(8..64), random.u32(..8)).resize(64, random.bool()),
         3 => a.truncate(32).concat(b.extract(40, 9)),
         4 => a.bit(random.u32(..64)).sign_extend(64).add(a.equal(b).zero_extend(64)),
-        5 => [a.leading_zeros(), a.trailing_zeros(), a.count_ones(), a.mul_high_signed(b)]
-            [random.usize(..4)],
+        5 => [a.leading_zeros(), a.trailing_zeros(), a.count_ones()][random.usize(..3)],
+        6 => [a.mul_high_signed(b), a.mul_high_unsigned(b)][random.usize(..2)],
+        7 => {
+            let near = b.add(Term::word(random.u64(..3)));
+            Term::memory("m").write(b, a.truncate(16)).read(near, 2).zero_extend(64)
+        }
+        8 => {
+            let narrow = [a, b].map(|operand| operand.truncate(32));
+            Term::build(*random.choice(&binary).unwrap(), 32, &narrow).resize(64, random.bool())
+        }
         _ => Term::build(*random.choice(&binary).unwrap(), 64, &[a, b]),
     }
 }
@@ -59,7 +67,12 @@ fn bit_vectors_agree_with_folding() {
 
 #[test]
 fn integers_agree_with_folding() {
-    allows_the_true_value::<Integers>();
+    allows_the_true_value::<Integers<false>>();
+}
+
+#[test]
+fn nonlinear_integers_agree_with_folding() {
+    allows_the_true_value::<Integers<true>>();
 }
 
 #[test]

@@ -15,7 +15,7 @@ use strata_smt::{GaveUp, Solution, Solver};
 use strata_term::{Op, Term, TermMap, TermSet, post_order};
 
 /// The most ways that one instruction may go, as through a jump table.
-const MOST_SPLITS: u32 = 512;
+pub(crate) const MOST_SPLITS: u32 = 512;
 /// An index may start a little outside its buffer, as in `a[i - 1]`.
 const NEAR: u64 = 4096;
 
@@ -138,7 +138,10 @@ impl Explorer {
         let inside = |guess: u64| match [guess, guess.wrapping_add(NEAR)]
             .map(|at| path.memory.unknown_at(at))
         {
-            [Some(unknown), _] | [_, Some(unknown)] => Some(unknown.holds(address, size)),
+            [Some(unknown), _] | [_, Some(unknown)] => {
+                let room = unknown.start..=unknown.start + unknown.capacity - u64::from(size);
+                Some(unknown.holds(address, size).and(within(address, &room)))
+            }
             _ => path.memory.base().region_at(guess).and_then(|region| {
                 Some(within(
                     address,
@@ -173,9 +176,9 @@ impl Explorer {
         if Some(path.pc()) == path.return_address {
             return ended(End::Returned);
         } else if path.splits > MOST_SPLITS {
-            return ended(End::Unsupported(format!(
-                "the instruction can go more than {MOST_SPLITS} ways"
-            )));
+            return ended(End::Unsupported(
+                "an address or a target has too many values".to_owned(),
+            ));
         }
         let mut decisions = Decisions::default();
         let mut stepped = Stepped::default();

@@ -199,10 +199,10 @@ impl SymbolicMemory {
         for address in (first..=last).step_by(stride as usize) {
             let value = self.below_log(address, place.size).ok()?;
             if runs.last().is_none_or(|run| run.1 != value) {
-                runs.push((address, value));
+                (runs.len() < MOST_DISTINCT_VALUES).then(|| runs.push((address, value)))?;
             }
         }
-        (runs.len() <= MOST_DISTINCT_VALUES).then(|| choose_run(place.address, &runs))
+        Some(choose_run(place.address, &runs))
     }
 
     pub(crate) fn store_at(&mut self, place: Place, value: Term) {

@@ -1,6 +1,7 @@
 //! One instruction in progress on a path. Decisions follow the witness, and the effects wait here
 //! until the instruction is known to complete.
 
+use crate::explorer::MOST_SPLITS;
 use crate::memory::Place;
 use crate::{Explorer, Path, Storage};
 use std::ops::RangeInclusive;
@@ -12,6 +13,9 @@ use strata_term::{Op, Term};
 
 /// An address that can move by less than this is not worth the solver's time to narrow.
 const NARROW_ENOUGH: u64 = 2048;
+const SMALL_TABLE: u64 = 256;
+/// How many addresses a load is followed at, if it can read too much to be one term.
+const MOST_WILD_LOADS: u32 = 4;
 /// How many of the latest conditions are searched for a decision before the solver is asked.
 const RECENT: usize = 64;
 
@@ -167,7 +171,7 @@ impl<'a> Tick<'a> {
             && self.decide(address.and(Term::word(u64::from(size) - 1)).nonzero().not());
         let is_buffer =
             self.path.memory.unknown_at(seen).is_some_and(|unknown| !unknown.size.is_constant());
-        let range = if is_buffer { region } else { self.narrow(address, region) };
+        let range = if is_buffer { region } else { self.narrow(address, region, wanted) };
         Some(if range.start() == range.end() {
             Place::at(seen, size)
         } else {
@@ -175,7 +179,12 @@ impl<'a> Tick<'a> {
         })
     }
 
-    fn narrow(&mut self, address: Term, region: RangeInclusive<u64>) -> RangeInclusive<u64> {
+    fn narrow(
+        &mut self,
+        address: Term,
+        region: RangeInclusive<u64>,
+        wanted: Use,
+    ) -> RangeInclusive<u64> {
         let (mut least, mut greatest) = region.into_inner();
         if let (Some(index), offset) = address.base_and_offset()
             && let Ok(most) = u64::try_from(offset + index.maximum())
@@ -187,13 +196,18 @@ impl<'a> Tick<'a> {
         }
         let seen = self.witnessed(address);
         // The first distance from the witness, among powers of four, that the address cannot exceed.
+        // A small table is measured exactly, because all that is in range shows in the loaded term.
         let mut reach = |room: u64, beyond: &dyn Fn(u64) -> Term| {
-            let distances =
+            let mut is_bound = |distance: u64| self.solve(beyond(distance)).is_none();
+            let mut distances =
                 (1..32).map(|power| (1 << (2 * power)) - 4).take_while(|&distance| distance < room);
-            distances
-                .into_iter()
-                .find(|&distance| self.solve(beyond(distance)).is_none())
-                .unwrap_or(room)
+            let mut bound = distances.find(|&distance| is_bound(distance)).unwrap_or(room);
+            let mut exceeded = (bound / 4).saturating_sub(3);
+            while wanted == Use::Read && bound <= SMALL_TABLE && bound - exceeded > 1 {
+                let middle = exceeded.midpoint(bound);
+                if is_bound(middle) { bound = middle } else { exceeded = middle }
+            }
+            bound
         };
         let below = reach(seen - least, &|distance| address.ult(Term::word(seen - distance)));
         let above = reach(greatest - seen, &|distance| address.ugt(Term::word(seen + distance)));
@@ -209,7 +223,11 @@ impl<'a> Tick<'a> {
             .for_each(|(place, value)| memory.store_at(place.clone(), *value));
         self.plain &= place.aligned;
         memory.load_at(&place).or_else(|| {
+            let forked = self.decisions.others.len();
             let loaded = memory.load(self.pin(address), size);
+            for other in &mut self.decisions.others[forked..] {
+                other.splits += MOST_SPLITS / MOST_WILD_LOADS;
+            }
             loaded.map_err(|error| self.problem = Some(error.to_string())).ok()
         })
     }

@@ -1,9 +1,9 @@
 //! Deciding by types: a proof if they can be inferred, and otherwise inputs worth trying.
 
-use super::{Findings, empty_certificate, proof, small_solutions, trial};
+use super::{Findings, LARGEST_TRIED, empty_certificate, proof, small_solutions, trial};
 use crate::horn::{Clauses, Types, Violation};
 use crate::infer::rank::{Unranked, rank};
-use crate::infer::{Effort, Gap, gaps, infer, minimise};
+use crate::infer::{Effort, Gap, Inference, gaps, minimise};
 use crate::lift::lift;
 use crate::listing::Typing;
 use crate::ml::Ml;
@@ -12,6 +12,7 @@ use crate::replay::{Replayed, replay};
 use crate::sample::{self, Samples};
 use crate::task::Task;
 use crate::{Counterexample, Failure, Request, Verdict};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 use strata_base::Control;
@@ -20,13 +21,11 @@ use strata_symbolic::buffer_contents;
 use strata_term::Term;
 
 /// How many turns one effort may take. A guess that takes more than one to check is dropped.
-const TURNS_PER_EFFORT: u32 = 5;
+const TURNS_PER_EFFORT: u32 = 3;
 const MOST_RELIFTS: usize = 12;
 const MOST_TRIALS: usize = 12;
 const MOST_DIVERGENCE_TRIALS: usize = 8;
 const DIVERGING_INSTRUCTIONS: u64 = 1_000_000;
-/// An input that keeps a loop going for longer than this is not tried.
-const LARGEST_TRIED: u128 = 1 << 22;
 
 pub struct Algebraic<'a> {
     task: &'a Task,
@@ -43,6 +42,8 @@ pub struct Algebraic<'a> {
     turn: Duration,
     /// The efforts that have failed with time to spare, and so would fail again.
     spent: Vec<Effort>,
+    /// Those that ran out of time, as far as they got.
+    unfinished: BTreeMap<Effort, Inference>,
     tried: Vec<Vec<strata_program::Argument>>,
 }
 
@@ -52,6 +53,8 @@ enum Outcome {
     /// Computed accesses may reach these cells, so they belong in their array.
     Share(Range<u64>),
     Open(String),
+    /// This effort has nothing to add.
+    Futile,
 }
 
 impl<'a> Algebraic<'a> {
@@ -72,7 +75,7 @@ impl<'a> Algebraic<'a> {
         } else if request.wants_certificate {
             8000
         } else {
-            1000
+            500
         });
         Some(Self {
             task,
@@ -86,13 +89,14 @@ impl<'a> Algebraic<'a> {
             polish,
             turn: TURN,
             spent: Vec::new(),
+            unfinished: BTreeMap::new(),
             tried: Vec::new(),
         })
     }
 
     /// Whether longer turns might bring a verdict.
     pub fn was_hurried(&self) -> bool {
-        !self.ml.is_loop_free() && self.spent.len() < 3 || self.spent.is_empty()
+        !self.ml.is_loop_free() && self.spent.len() < Effort::ALL.len() || self.spent.is_empty()
     }
 
     pub fn run(
@@ -101,7 +105,9 @@ impl<'a> Algebraic<'a> {
         turn: Duration,
         findings: &mut Findings,
     ) -> Option<Verdict> {
-        if self.spent.contains(&effort) || self.ml.is_loop_free() && effort > Effort::Plain {
+        // What the plainest effort has no time for, a richer one has less.
+        let waits = self.ml.is_loop_free() || self.typing.types.is_empty();
+        if self.spent.contains(&effort) || waits && effort > Effort::Plain {
             return None;
         }
         self.turn = turn;
@@ -119,12 +125,13 @@ impl<'a> Algebraic<'a> {
                     self.shared.push(bytes);
                     self.typing = Typing::default();
                     self.spent.clear();
+                    self.unfinished.clear();
                     (self.ml, self.samples) =
                         compile(self.task, &self.typical, &mut self.shared, &self.control).ok()?;
                     continue;
                 }
                 Ok(Outcome::Open(reason)) => findings.doubt(reason),
-                Err(GaveUp::Timeout | GaveUp::Cancelled) => {}
+                Ok(Outcome::Futile) | Err(GaveUp::Timeout | GaveUp::Cancelled) => {}
                 Err(reason) => findings.doubt(reason),
             }
             if self.solver.timeouts() == timeouts && self.solver.time_left().is_ok() {
@@ -149,12 +156,14 @@ impl<'a> Algebraic<'a> {
     ) -> Result<Outcome, GaveUp> {
         let clauses = Clauses::new(self.task, ml, self.task.requires);
         self.solver.set_query_limit(self.turn);
-        let types = infer(&clauses, &self.samples, effort, &mut self.solver)?;
+        let mut violations = clauses.faults();
+        violations.extend(clauses.returns("returns only with the postcondition", Term::not));
+        let Some(types) = self.infer(&clauses, &violations, effort)? else {
+            return Ok(Outcome::Futile);
+        };
         self.solver.set_query_limit(4 * self.turn);
         self.typing = Typing { types: types.clone(), ..Typing::default() };
         findings.notes = self.review_hints(&clauses, &types);
-        let mut violations = clauses.faults();
-        violations.extend(clauses.returns("returns only with the postcondition", Term::not));
         let open = gaps(&clauses, &types, &violations, &mut self.solver);
         if !open.is_empty() {
             return Ok(self.learn_from(&clauses, &types, &open));
@@ -180,8 +189,29 @@ impl<'a> Algebraic<'a> {
             self.task,
             method,
             self.typing.lines(ml),
-            certificate,
+            Some(certificate),
         ))))
+    }
+
+    /// The plainest types are wanted even if they prove too little: they say what does hold.
+    fn infer(
+        &mut self,
+        clauses: &Clauses,
+        violations: &[Violation],
+        effort: Effort,
+    ) -> Result<Option<Types>, GaveUp> {
+        let resumed = self.unfinished.remove(&effort);
+        let Some(mut inference) =
+            resumed.or_else(|| Inference::new(clauses, &self.samples, effort))
+        else {
+            return Ok(None);
+        };
+        let is_needed =
+            |violation: &&Violation| effort > Effort::Plain && violation.stray.is_none();
+        let needs: Vec<_> = violations.iter().filter(is_needed).cloned().collect();
+        let types = inference.run(clauses, &needs, &mut self.solver);
+        self.unfinished.extend(types.is_err().then_some((effort, inference)));
+        types
     }
 
     fn polished(&mut self, clauses: &Clauses, mut types: Types, violations: &[Violation]) -> Types {
@@ -296,9 +326,10 @@ impl<'a> Algebraic<'a> {
         }
         let is_input = Term::all(fixed.into_iter().map(|term| term.equal(input.evaluate(term))));
         let clauses = Clauses::new(task, ml, is_input);
-        let types = infer(&clauses, &samples, effort, &mut self.solver).ok()?;
         let violations =
             [clauses.returns("never returns", |_| Term::TRUE), clauses.faults()].concat();
+        let mut inference = Inference::new(&clauses, &samples, effort)?;
+        let types = inference.run(&clauses, &violations, &mut self.solver).ok()??;
         gaps(&clauses, &types, &violations, &mut self.solver).is_empty().then_some(())?;
         let Replayed::Unfinished(arguments, ran) =
             replay(task, input, DIVERGING_INSTRUCTIONS, &self.control)

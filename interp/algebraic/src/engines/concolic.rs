@@ -12,11 +12,13 @@ use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 use std::time::Duration;
 use strata_base::Control;
-use strata_smt::Solution;
+use strata_smt::{Answer, Solution};
 use strata_symbolic::{End, Explorer, Path};
 use strata_term::Term;
 
 const LONGEST_RUN: u64 = 2_000_000;
+/// Inputs of these sizes are followed on terms. Those of other sizes are only run.
+const FOLLOWED_SIZES: [u64; 3] = [1 << 9, 1 << 14, 1 << 20];
 /// How many of the latest decisions a question keeps.
 const REMEMBERED: usize = 12;
 /// How many decisions are reversed after each new instruction.
@@ -27,6 +29,8 @@ struct Hunt<'a> {
     control: &'a Control,
     explorer: Explorer,
     covered: FxHashSet<u64>,
+    /// The inputs that each branch has depended on.
+    influences: FxHashSet<(u64, Term)>,
     seeds: VecDeque<Solution>,
 }
 
@@ -37,25 +41,25 @@ pub fn concolic(task: &Task, control: &Control) -> Option<Counterexample> {
     let mut explorer = Explorer::new(task.model.clone(), control);
     explorer.is_concolic = true;
     explorer.solver.set_query_limit(Duration::from_millis(500));
-    let mut hunt =
-        Hunt { task, control, explorer, covered: FxHashSet::default(), seeds: VecDeque::new() };
-    for size in [1 << 9, 1 << 14, 1 << 20] {
+    let (covered, influences, seeds) = Default::default();
+    let mut hunt = Hunt { task, control, explorer, covered, influences, seeds };
+    for size in (4..=22).map(|power| 1 << power) {
         let integers = task
             .scalars()
             .filter(|scalar| scalar.ty.integer().is_some())
             .map(|scalar| scalar.value.resize(64, true));
-        let large: Vec<Term> = integers.map(|value| value.sge(Term::word(size))).collect();
+        let large: Vec<Term> = integers.map(|value| value.sgt(Term::word(size))).collect();
         for wish in [Term::all(large.iter().copied())]
             .into_iter()
             .chain(large.iter().copied().filter(|_| large.len() > 1))
         {
-            hunt.seeds.extend(
-                hunt.explorer
-                    .solver
-                    .solve(&[task.requires, wish, sample::within(task, 2 * size)])
-                    .ok()
-                    .flatten(),
-            );
+            let question = [task.requires, wish, sample::within(task, 2 * size)];
+            let Answer::Sat(seed) = hunt.explorer.solver.check(&question) else { continue };
+            if FOLLOWED_SIZES.contains(&size) {
+                hunt.seeds.push_back(seed);
+            } else if let Some(found) = trial(task, &seed, control) {
+                return Some(found);
+            }
         }
     }
     hunt.seeds.push_back(task.start.witness().clone());
@@ -76,7 +80,7 @@ impl Hunt<'_> {
             if self.covered.insert(path.pc()) {
                 reversals = REVERSED;
             }
-            let decided = path.condition.len();
+            let (decided, pc) = (path.condition.len(), path.pc());
             match self.explorer.advance(&mut path).ok()?.end {
                 Some(End::Returned) => {
                     let holds =
@@ -85,6 +89,11 @@ impl Hunt<'_> {
                 }
                 Some(_) => return None,
                 None => {}
+            }
+            // A branch may come to depend on an input only after many rounds.
+            let latest = path.condition[decided..].iter();
+            for input in latest.flat_map(|condition| condition.leaves()) {
+                reversals = reversals.max(u32::from(self.influences.insert((pc, input))));
             }
             for index in (decided..path.condition.len()).take(reversals as usize) {
                 reversals -= 1;

@@ -2,10 +2,12 @@
 
 mod algebraic;
 mod concolic;
+mod exhaustive;
 mod symbolic;
 
 pub use algebraic::Algebraic;
 pub use concolic::concolic;
+pub use exhaustive::Exhaustive;
 pub use symbolic::Symbolic;
 
 use crate::replay::{Replayed, replay};
@@ -16,8 +18,11 @@ use strata_smt::{Certificate, Solution, Solver};
 use strata_term::Term;
 
 const MOST_REASONS: usize = 6;
-/// How long an input that is only suspected may run.
-const TRIAL_INSTRUCTIONS: u64 = 30_000_000;
+/// How long an input that is only suspected may run, and how much longer for each unit of its size.
+const TRIAL_INSTRUCTIONS: u64 = 20_000_000;
+const INSTRUCTIONS_PER_UNIT: u64 = 40;
+/// An input with a larger number would keep a loop going for too long to be worth trying.
+const LARGEST_TRIED: u128 = 1 << 24;
 
 #[derive(Default)]
 pub struct Findings {
@@ -38,7 +43,9 @@ impl Findings {
 }
 
 fn trial(task: &Task, input: &Solution, control: &Control) -> Option<Counterexample> {
-    if let Replayed::Fails(found) = replay(task, input, TRIAL_INSTRUCTIONS, control) {
+    let size = Some(sample::magnitude(task, input)).filter(|&size| size <= LARGEST_TRIED);
+    let limit = TRIAL_INSTRUCTIONS + INSTRUCTIONS_PER_UNIT * size.unwrap_or(0) as u64;
+    if let Replayed::Fails(found) = replay(task, input, limit, control) {
         Some(found)
     } else {
         None
@@ -47,7 +54,7 @@ fn trial(task: &Task, input: &Solution, control: &Control) -> Option<Counterexam
 
 /// Solutions with small inputs, which run briefly and read well, smallest first.
 fn small_solutions(task: &Task, question: &[Term], solver: &mut Solver) -> Vec<Solution> {
-    let limits = [1 << 3, 1 << 8, 1 << 14, 1 << 21].into_iter();
+    let limits = [1 << 3, 1 << 8, 1 << 14, 1 << 21, LARGEST_TRIED as u64].into_iter();
     limits
         .filter_map(|limit| {
             solver.solve(&[question, &[sample::within(task, limit)]].concat()).ok()?
@@ -63,7 +70,7 @@ fn proof(
     task: &Task,
     method: &'static str,
     inner_types: Vec<String>,
-    certificate: Certificate,
+    certificate: Option<Certificate>,
 ) -> Proof {
     let mut assumptions: Vec<String> =
         task.precondition.iter().map(ToString::to_string).filter(|text| text != "true").collect();

@@ -91,8 +91,11 @@ impl<'a> Symbolic<'a> {
                 question,
             );
         }
+        if certificate.is_empty() {
+            certificate.add("the terms of every path simplify to the property", &[Term::FALSE]);
+        }
         Ok(self.first_gap.is_none().then(|| {
-            Verdict::Safe(proof(self.task, "following every path", Vec::new(), certificate))
+            Verdict::Safe(proof(self.task, "following every path", Vec::new(), Some(certificate)))
         }))
     }
 

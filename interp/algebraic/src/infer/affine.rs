@@ -22,6 +22,11 @@ impl Equality {
         products.fold(self.constant, i64::wrapping_add)
     }
 
+    /// The column that it gives in terms of earlier ones.
+    pub fn subject(&self) -> Option<usize> {
+        self.coefficients.iter().rposition(|&coefficient| coefficient != 0)
+    }
+
     /// The last of the 64-bit `terms` that it mentions, and what that equals.
     pub fn sides(&self, terms: &[Term]) -> (Term, Term) {
         let scaled = |term: Term, by: i64| term.mul(Term::word(by.unsigned_abs()));
@@ -88,7 +93,9 @@ fn reduce(value: i64) -> u64 {
 }
 
 fn multiply(a: u64, b: u64) -> u64 {
-    (u128::from(a) * u128::from(b) % u128::from(PRIME)) as u64
+    // 2⁶¹ is 1 in this field, which saves a 128-bit division.
+    let product = u128::from(a) * u128::from(b);
+    ((product >> 61) as u64 + (product as u64 & PRIME)) % PRIME
 }
 
 /// By Fermat's little theorem.

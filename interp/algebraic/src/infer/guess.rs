@@ -8,6 +8,11 @@ use strata_term::Term;
 
 /// The most low bits that a congruence speaks of.
 const CONGRUENCE_BITS: u32 = 4;
+const GREATEST_MODULUS: u64 = 1 << 12;
+/// Products and sums are guessed only among this many numbers that no equality ties together.
+const MOST_FREE_NUMBERS: usize = 7;
+/// The most terms in an equality that is not linear.
+const LONGEST_POLYNOMIAL: usize = 5;
 
 /// A state, as the values of a vocabulary's terms.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,9 +63,22 @@ pub fn strongest(vocabulary: &Vocabulary, rows: &[Row]) -> Vec<Term> {
     guesses.into_iter().filter(|&guess| guess != Term::TRUE).unique().collect()
 }
 
+/// Whether the states satisfy anything that a linear vocabulary could not say.
+pub fn has_nonlinear(vocabulary: &Vocabulary, rows: &[Row]) -> bool {
+    let table = Table { vocabulary, rows: rows.iter().collect() };
+    let holds = |atom: usize| rows.iter().all(|row| row.atoms[atom]);
+    !rows.is_empty()
+        && ((vocabulary.shifts..vocabulary.atoms.len()).any(holds)
+            || !table.nonlinear(&table.free_columns(&table.linear())).is_empty())
+}
+
 struct Table<'a> {
     vocabulary: &'a Vocabulary,
     rows: Vec<&'a Row>,
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 fn word(value: i64) -> Term {
@@ -73,9 +91,11 @@ impl Table<'_> {
             return vec![Term::FALSE];
         }
         let Vocabulary { numbers, steady, atoms, effort, .. } = self.vocabulary;
-        let mut found = self.equalities();
+        let linear = self.linear();
+        let (mut found, free) = (self.equalities(&linear), self.free_columns(&linear));
         let varying = (0..numbers.len())
             .filter(|&column| !self.rows.iter().map(|row| row.numbers[column]).all_equal())
+            .filter(|&column| !(0..column).any(|twin| self.all(|row| row[twin] == row[column])))
             .collect_vec();
         let pairs = varying
             .iter()
@@ -85,8 +105,9 @@ impl Table<'_> {
             .collect_vec();
         found.extend(varying.iter().flat_map(|&column| self.bounds(column)));
         found.extend(pairs.iter().flat_map(|&(a, b)| self.order(a, b)));
+        let congruent = varying.iter().filter(|&&column| is_whole || column >= *steady);
+        found.extend(congruent.filter_map(|&a| self.congruence(numbers[a], |row| row[a])));
         if is_whole {
-            found.extend(varying.iter().filter_map(|&a| self.congruence(numbers[a], |row| row[a])));
             let differences =
                 pairs.iter().filter(|&&(a, _)| self.congruence(numbers[a], |row| row[a]).is_none());
             found.extend(differences.filter_map(|&(a, b)| {
@@ -99,6 +120,10 @@ impl Table<'_> {
                 .flat_map(|&(a, b)| [(a, b), (b, a)])
                 .filter(|&(a, b)| a.min(b) >= *steady);
             found.extend(both_ways.flat_map(|(a, b)| self.multiple_bounds(a, b)));
+            found.extend(self.sum_bounds(&free));
+        }
+        if is_whole && effort.is_nonlinear() {
+            found.extend(self.nonlinear(&free));
         }
         found.extend(
             (0..atoms.len())
@@ -112,34 +137,107 @@ impl Table<'_> {
         self.rows.iter().all(|row| holds(&row.numbers))
     }
 
-    fn equalities(&self) -> Vec<Term> {
-        let terms = [&self.vocabulary.numbers[..], &self.vocabulary.derived].concat();
-        let plain = self.vocabulary.numbers.len();
-        let samples = self.rows.iter().map(|row| row.numbers.clone()).collect_vec();
-        let linear =
-            equalities(&self.rows.iter().map(|row| row.numbers[..plain].to_vec()).collect_vec());
-        let is_new = |equality: &Equality| {
-            equality.coefficients[plain..].iter().any(|&c| c != 0)
-                && equality.coefficients.iter().filter(|&&c| c != 0).count() <= 4
+    fn linear(&self) -> Vec<Equality> {
+        let count = self.vocabulary.numbers.len();
+        equalities(&self.rows.iter().map(|row| row.numbers[..count].to_vec()).collect_vec())
+    }
+
+    /// The columns that are not a linear function of earlier ones.
+    fn free_columns(&self, linear: &[Equality]) -> Vec<usize> {
+        let is_free = |&column: &usize| linear.iter().all(|tie| tie.subject() != Some(column));
+        (0..self.vocabulary.numbers.len()).filter(is_free).take(MOST_FREE_NUMBERS).collect()
+    }
+
+    /// The equality as a term, in 32 bits if that is all that the samples keep.
+    fn stated(equality: &Equality, terms: &[Term], samples: &[Vec<i64>]) -> Option<Term> {
+        let (left, right) = equality.sides(terms);
+        let residuals = samples.iter().fold(0, |bits, sample| bits | equality.residual(sample));
+        match residuals {
+            0 => Some(left.equal(right)),
+            _ => (residuals as i32 == 0).then(|| left.truncate(32).equal(right.truncate(32))),
+        }
+    }
+
+    /// The short equalities that mention a column from `first` on.
+    fn equalities_from(first: usize, terms: &[Term], samples: &[Vec<i64>]) -> Vec<Term> {
+        let is_wanted = |equality: &&Equality| {
+            equality.subject() >= Some(first)
+                && equality.coefficients.iter().filter(|&&c| c != 0).count() <= LONGEST_POLYNOMIAL
         };
-        let others = if terms.len() > plain { equalities(&samples) } else { Vec::new() };
-        let stated =
-            linear.into_iter().chain(others.into_iter().filter(is_new)).filter_map(|equality| {
-                let (left, right) = equality.sides(&terms);
-                if self.all(|row| equality.residual(row) == 0) {
-                    Some(left.equal(right))
-                } else {
-                    self.all(|row| equality.residual(row) as i32 == 0)
-                        .then(|| left.truncate(32).equal(right.truncate(32)))
-                }
-            });
-        // A constant too large for an equality's coefficients.
-        let constant =
-            |column: usize| self.rows.iter().map(|row| row.numbers[column]).all_equal_value().ok();
-        (0..plain)
-            .filter_map(|column| Some(terms[column].equal(word(constant(column)?))))
-            .chain(stated)
+        let found = if terms.len() > first { equalities(samples) } else { Vec::new() };
+        found.iter().filter(is_wanted).filter_map(|e| Self::stated(e, terms, samples)).collect()
+    }
+
+    fn equalities(&self, linear: &[Equality]) -> Vec<Term> {
+        let Vocabulary { numbers, derived, .. } = self.vocabulary;
+        let terms = [&numbers[..], derived].concat();
+        let samples = self.rows.iter().map(|row| row.numbers.clone()).collect_vec();
+        // A constant may be too large for an equality's coefficients.
+        let constant = |column: usize| {
+            let value = samples.iter().map(|sample| sample[column]).all_equal_value().ok()?;
+            Some(terms[column].equal(word(value)))
+        };
+        (0..numbers.len())
+            .filter_map(constant)
+            .chain(linear.iter().filter_map(|equality| Self::stated(equality, &terms, &samples)))
+            .chain(Self::equalities_from(numbers.len(), &terms, &samples))
             .collect()
+    }
+
+    /// Equalities of degree two, and remainders by numbers that are not powers of two.
+    fn nonlinear(&self, free: &[usize]) -> Vec<Term> {
+        let numbers = &self.vocabulary.numbers;
+        let pairs = free
+            .iter()
+            .copied()
+            .combinations_with_replacement(2)
+            .map(|pair| [pair[0], pair[1]])
+            .collect_vec();
+        let products = pairs.iter().map(|&[a, b]| numbers[a].mul(numbers[b]));
+        let terms = free.iter().map(|&column| numbers[column]).chain(products).collect_vec();
+        let sample = |Row { numbers: row, .. }: &Row| {
+            let products = pairs.iter().map(|&[a, b]| row[a].wrapping_mul(row[b]));
+            free.iter().map(|&column| row[column]).chain(products).collect_vec()
+        };
+        let samples = self.rows.iter().map(|row| sample(row)).collect_vec();
+        let mut found = Self::equalities_from(free.len(), &terms, &samples);
+        found.extend(pairs.iter().filter(|pair| pair[1] >= self.vocabulary.steady).filter_map(
+            |&[a, b]| match a == b {
+                true => self.remainder(numbers[a], |row| row[a]),
+                false => {
+                    self.remainder(numbers[b].sub(numbers[a]), |row| row[b].wrapping_sub(row[a]))
+                }
+            },
+        ));
+        found
+    }
+
+    fn remainder(&self, term: Term, value: impl Fn(&[i64]) -> i64) -> Option<Term> {
+        let first = value(&self.rows[0].numbers);
+        let modulus = self.rows.iter().map(|row| value(&row.numbers).abs_diff(first)).fold(0, gcd);
+        ((3..=GREATEST_MODULUS).contains(&modulus) && !modulus.is_power_of_two()).then(|| {
+            let multiple = term.sub(word(first.rem_euclid(modulus as i64)));
+            multiple.srem(Term::word(modulus)).nonzero().not()
+        })
+    }
+
+    /// What one number gains another loses, so their sum stays on one side of a third.
+    fn sum_bounds(&self, free: &[usize]) -> Vec<Term> {
+        let Vocabulary { numbers, steady, .. } = self.vocabulary;
+        let natural = free.iter().copied().filter(|&column| self.all(|row| row[column] >= 0));
+        let natural = natural.collect_vec();
+        let triples = natural.iter().tuple_combinations().cartesian_product(&natural);
+        let bound = |((&a, &b), &sum): ((&usize, &usize), &usize)| {
+            (sum != a && sum != b && sum.max(b) >= *steady).then_some(())?;
+            let (part, rest) = (numbers[a], numbers[sum].sub(numbers[b]));
+            let is_trivial = [a, b].iter().any(|&part| self.all(|row| row[sum] <= row[part]));
+            if self.all(|row| row[a] <= row[sum] - row[b]) {
+                Some(part.sle(rest))
+            } else {
+                (!is_trivial && self.all(|row| row[sum] - row[b] <= row[a])).then(|| rest.sle(part))
+            }
+        };
+        triples.filter_map(bound).collect()
     }
 
     fn range(&self, column: usize) -> (Option<i64>, Option<i64>) {

@@ -13,13 +13,18 @@ pub use vocabulary::Effort;
 
 use crate::horn::{Clauses, Flow, Site, Types, Violation};
 use crate::ml::MAIN;
-use crate::run::Scene;
+use crate::run::{Interpreter, Scene};
 use crate::sample::Samples;
 use guess::Row;
-use std::collections::BTreeSet;
+use itertools::Itertools;
+use std::collections::{BTreeSet, VecDeque};
 use strata_smt::{Answer, GaveUp, Solution, Solver, Tape};
 use strata_term::{Term, TermSet};
 use vocabulary::Vocabulary;
+
+const WEAKENINGS_BETWEEN_LOOKS: u64 = 4;
+/// Into how many parts a group of guesses is split when it cannot be settled as one.
+const SPLIT: usize = 6;
 
 struct Learner {
     vocabulary: Vocabulary,
@@ -29,6 +34,36 @@ struct Learner {
 }
 
 impl Learner {
+    fn new(clauses: &Clauses, samples: &Samples, site: Site, effort: Effort) -> Self {
+        let vocabulary = Vocabulary::new(clauses, site, effort);
+        let scenes = samples.by_site().nth(site);
+        let tape = Tape::new(&vocabulary.terms());
+        let row = |scene: &Scene| {
+            Some(Row::new(&vocabulary, &scene.evaluate(clauses.task, clauses.ml, &tape)?))
+        };
+        let rows: BTreeSet<Row> = scenes.into_iter().flatten().filter_map(row).collect();
+        Self { vocabulary, rows: rows.into_iter().collect(), abandoned: TermSet::default() }
+    }
+
+    /// Takes in a few of the states that break `guesses`, and gives whether there were any.
+    fn learn(&mut self, clauses: &Clauses, guesses: &[Term], scenes: &[Scene]) -> bool {
+        if guesses.is_empty() || scenes.is_empty() {
+            return false;
+        }
+        let (tape, known) =
+            (Tape::new(&[guesses, &self.vocabulary.terms()].concat()), self.rows.len());
+        let mut unbroken = vec![true; guesses.len()];
+        for values in
+            scenes.iter().rev().filter_map(|s| s.evaluate(clauses.task, clauses.ml, &tape))
+        {
+            let (kept, row) = values.split_at(guesses.len());
+            let broken = (0..kept.len()).filter(|&i| unbroken[i] && !kept[i].holds()).collect_vec();
+            broken.iter().for_each(|&index| unbroken[index] = false);
+            self.rows.extend((!broken.is_empty()).then(|| Row::new(&self.vocabulary, row)));
+        }
+        self.rows.len() > known
+    }
+
     fn guess(&self) -> Vec<Term> {
         let mut guesses = guess::strongest(&self.vocabulary, &self.rows);
         guesses.retain(|guess| !self.abandoned.contains(guess));
@@ -36,97 +71,143 @@ impl Learner {
     }
 }
 
-/// Types that every flow keeps.
-pub fn infer(
-    clauses: &Clauses,
-    samples: &Samples,
-    effort: Effort,
-    solver: &mut Solver,
-) -> Result<Types, GaveUp> {
-    let learner = |site: Site| {
-        let vocabulary = Vocabulary::new(clauses, site, effort);
-        let scenes = samples
-            .arrivals
-            .iter()
-            .chain(&samples.returns)
-            .nth(site)
-            .map_or(&[][..], Vec::as_slice);
-        let tape = Tape::new(&vocabulary.terms());
-        let row = |scene: &Scene| {
-            Some(Row::new(&vocabulary, &scene.evaluate(clauses.task, clauses.ml, &tape)?))
-        };
-        let rows: BTreeSet<Row> = scenes.iter().filter_map(row).collect();
-        Learner { vocabulary, rows: rows.into_iter().collect(), abandoned: TermSet::default() }
-    };
-    let mut learners: Vec<Learner> = (0..clauses.sites()).map(learner).collect();
-    let mut types: Types = learners.iter().map(Learner::guess).collect();
-    for given in [0, clauses.result_site(MAIN)] {
-        types[given].clear();
-    }
-    let mut doubted: BTreeSet<usize> = (0..clauses.flows.len()).collect();
-    while let Some(index) = doubted.pop_first() {
-        let flow = &clauses.flows[index];
-        solver.control().report(
-            "inferring invariants",
-            learners.iter().map(|l| l.rows.len() as u64).sum(),
-            None,
-        );
-        if weaken(clauses, &types, flow, &mut learners[flow.to], solver)? {
-            types[flow.to] = learners[flow.to].guess();
-            let affected =
-                clauses.flows.iter().enumerate().filter(|(_, other)| {
-                    other.to == flow.to || clauses.rests_on(other.from, flow.to)
-                });
-            doubted.extend(affected.map(|(index, _)| index));
-        }
-    }
-    Ok(types)
+/// One effort's search for types. It can go on after it has run out of time.
+pub struct Inference {
+    learners: Vec<Learner>,
 }
 
-/// Gives whether the flow may break its target's type, and so the learner has changed.
+impl Inference {
+    /// `None` if the effort could guess nothing that a lesser one cannot.
+    pub fn new(clauses: &Clauses, samples: &Samples, effort: Effort) -> Option<Self> {
+        let learners: Vec<_> =
+            (0..clauses.sites()).map(|site| Learner::new(clauses, samples, site, effort)).collect();
+        let has_nonlinear = |l: &Learner| guess::has_nonlinear(&l.vocabulary, &l.rows);
+        (!effort.is_nonlinear() || learners[1..].iter().any(has_nonlinear))
+            .then_some(Self { learners })
+    }
+
+    /// Types that every flow keeps. Guesses only weaken, so it stops with `None` once they allow
+    /// one of `needs`.
+    pub fn run(
+        &mut self,
+        clauses: &Clauses,
+        needs: &[Violation],
+        solver: &mut Solver,
+    ) -> Result<Option<Types>, GaveUp> {
+        self.learners.iter_mut().for_each(|learner| learner.abandoned.clear());
+        let mut types: Types = self.learners.iter().map(Learner::guess).collect();
+        for given in [0, clauses.result_site(MAIN)] {
+            types[given].clear();
+        }
+        let mut interpreter = Interpreter::new(clauses.task, clauses.ml);
+        // The types are inductive once every flow in a row has left them as they are.
+        let (mut index, mut unchanged, mut weakenings) = (0, 0, 0);
+        while unchanged < clauses.flows.len() {
+            let flow = &clauses.flows[index];
+            let Some((weaker, state)) =
+                weaken(clauses, &types, flow, &mut self.learners[flow.to], solver)?
+            else {
+                (index, unchanged) = ((index + 1) % clauses.flows.len(), unchanged + 1);
+                continue;
+            };
+            (types[flow.to], unchanged, weakenings) = (weaker, 0, weakenings + 1);
+            if let Some(state) = state {
+                self.run_on(clauses, flow, state, &mut interpreter, &mut types);
+            }
+            solver.control().report("inferring invariants", weakenings, None);
+            let is_allowed = |need: &Violation| {
+                let question = clauses.question(&types, need.at, Term::TRUE);
+                matches!(solver.check_quickly(&question), Answer::Sat(_))
+            };
+            if weakenings.is_multiple_of(WEAKENINGS_BETWEEN_LOOKS) && needs.iter().any(is_allowed) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(types))
+    }
+
+    /// Types that admit a state must admit those that follow it, which running finds more cheaply
+    /// than the solver does.
+    fn run_on(
+        &mut self,
+        clauses: &Clauses,
+        flow: &Flow,
+        state: Solution,
+        interpreter: &mut Interpreter,
+        types: &mut Types,
+    ) {
+        let Some(block) = clauses.ml.blocks.get(flow.to) else { return };
+        let (values, mut scene) = (Tape::new(&flow.values).run(&mut &state), Scene::new(state));
+        scene.bind(block.symbols(), values);
+        let mut later = Samples::new(clauses.ml);
+        later.run(clauses.task, clauses.ml, interpreter, flow.to, scene);
+        for ((learner, guesses), scenes) in self.learners.iter_mut().zip(types).zip(later.by_site())
+        {
+            if learner.learn(clauses, guesses, scenes) {
+                *guesses = learner.guess();
+            }
+        }
+    }
+}
+
+/// A type that replaces one, with the state that broke it if the solver found one.
+type Weakening = (Vec<Term>, Option<Solution>);
+
+/// `None` if the flow keeps its target's type.
 fn weaken(
     clauses: &Clauses,
     types: &Types,
     flow: &Flow,
     learner: &mut Learner,
     solver: &mut Solver,
-) -> Result<bool, GaveUp> {
+) -> Result<Option<Weakening>, GaveUp> {
     solver.time_left()?;
     let guesses = &types[flow.to];
     let passed = clauses.after(flow, guesses);
-    // Asked together, guesses that are not linear would take the others out of linear arithmetic.
-    let (easy, hard): (Vec<usize>, Vec<usize>) =
-        (0..guesses.len()).partition(|&index| strata_smt::is_linear(guesses[index]));
-    let mut groups: Vec<Vec<usize>> =
-        hard.into_iter().map(|index| vec![index]).chain([easy]).collect();
-    while let Some(group) = groups.pop() {
-        let broken = Term::all(group.iter().map(|&index| passed[index])).not();
-        match solver.check(&clauses.question(types, flow.from, broken)) {
+    let question = |group: &[usize]| {
+        clauses.question(
+            types,
+            flow.from,
+            Term::all(group.iter().map(|&index| passed[index])).not(),
+        )
+    };
+    // Every guess is asked about cheaply before any is asked about at length, and one that is hard
+    // to check is split off from the rest.
+    let mut groups = VecDeque::from([((0..guesses.len()).collect_vec(), true)]);
+    while let Some((group, is_quick)) = groups.pop_front() {
+        let ask = if is_quick { Solver::check_quickly } else { Solver::check };
+        match ask(solver, &question(&group)) {
             Answer::Unsat => {}
             Answer::Sat(state) => {
                 let values =
                     Tape::new(&clauses.after(flow, &learner.vocabulary.terms())).run(&mut &state);
                 learner.rows.push(Row::new(&learner.vocabulary, &values));
                 // A guess that outlives the state that refutes it would be refuted for ever.
-                let remaining = learner.guess();
-                let refuted = group.iter().filter(|&&index| {
-                    remaining.contains(&guesses[index]) && !state.holds(passed[index])
-                });
-                learner.abandoned.extend(refuted.map(|&index| guesses[index]));
-                return Ok(true);
-            }
-            Answer::Unknown(_) if group.len() == 1 => {
-                solver.time_left()?;
-                learner.abandoned.insert(guesses[group[0]]);
-                return Ok(true);
+                let mut weaker = learner.guess();
+                let kept = Tape::new(&passed).run(&mut &state);
+                let refuted = guesses.iter().zip(kept).filter(|(_, is_kept)| !is_kept.holds());
+                learner
+                    .abandoned
+                    .extend(refuted.map(|pair| *pair.0).filter(|g| weaker.contains(g)));
+                weaker.retain(|guess| !learner.abandoned.contains(guess));
+                return Ok(Some((weaker, Some(state))));
             }
             Answer::Unknown(_) => {
                 solver.time_left()?;
-                groups.extend(group.iter().map(|&index| vec![index]));
+                if group.len() > 1 {
+                    for part in group.chunks(group.len().div_ceil(SPLIT)) {
+                        groups.push_front((part.to_vec(), true));
+                    }
+                } else if is_quick {
+                    groups.push_back((group, false));
+                } else {
+                    learner.abandoned.insert(guesses[group[0]]);
+                    return Ok(Some((learner.guess(), None)));
+                }
             }
         }
     }
-    Ok(false)
+    Ok(None)
 }
 
 /// A violation that the types allow.

@@ -4,6 +4,7 @@ use crate::horn::{Clauses, Site};
 use crate::ml::{Block, Location, MAIN};
 use crate::sample::landmarks;
 use itertools::Itertools;
+use strata_smt::{conjuncts, is_linear};
 use strata_term::{Op, Term, TermSet, post_order};
 
 const MOST_NUMBERS: usize = 18;
@@ -16,10 +17,19 @@ const LARGEST_ATOM: usize = 120;
 pub enum Effort {
     /// Conjunctions of linear facts.
     Plain,
-    /// Also facts that hold on one side of a comparison, and bounds by a multiple of a variable.
-    Cases,
-    /// Also products and shifts by a variable.
+    /// Also products, remainders and shifts by a variable.
     Nonlinear,
+    /// Linear facts that hold on one side of a comparison, and bounds by a sum or a multiple.
+    Cases,
+    Everything,
+}
+
+impl Effort {
+    pub const ALL: [Self; 4] = [Self::Plain, Self::Nonlinear, Self::Cases, Self::Everything];
+
+    pub fn is_nonlinear(self) -> bool {
+        matches!(self, Self::Nonlinear | Self::Everything)
+    }
 }
 
 pub struct Vocabulary {
@@ -31,6 +41,8 @@ pub struct Vocabulary {
     pub derived: Vec<Term>,
     /// Whole guesses.
     pub atoms: Vec<Term>,
+    /// Where the atoms about shifts begin.
+    pub shifts: usize,
     /// Conditions to split on.
     pub guards: Vec<Term>,
     /// The constants that bounds are rounded out to, in order.
@@ -114,6 +126,7 @@ impl Vocabulary {
             .filter_map(|side| side.base_and_offset().0.map(|_| *side));
         let limits = limits
             .filter(|side| block.is_some() && sight.is_steady(*side) && !is_offset_symbol(*side))
+            .filter(|side| is_linear(*side))
             .take(4);
         let steady = sight
             .outer
@@ -138,12 +151,14 @@ impl Vocabulary {
             .collect_vec();
         let steady = &steady[..steady.len().min(MOST_NUMBERS / 2)];
         let numbers = steady.iter().chain(&own).copied().take(MOST_NUMBERS).collect_vec();
+        let atoms = atoms(clauses, site, &sight, &compared);
         let mut vocabulary = Self {
             effort,
-            derived: derived(clauses, &numbers, effort),
-            atoms: atoms(clauses, site, &sight, &compared),
+            derived: derived(clauses, &numbers),
+            shifts: atoms.len(),
+            atoms,
             guards: Vec::new(),
-            thresholds: thresholds(clauses),
+            thresholds: thresholds(clauses, effort),
             steady: steady.len(),
             numbers,
         };
@@ -163,11 +178,14 @@ impl Vocabulary {
                     pairs.map(|(own, first)| own.equal(*first))
                 });
             let all = splits.chain(fixed.into_iter().interleave(moving).interleave(started));
-            vocabulary.guards =
-                all.filter(|guard| !guard.is_constant()).unique().take(MOST_GUARDS).collect();
+            vocabulary.guards = all
+                .filter(|guard| !guard.is_constant() && is_linear(*guard))
+                .unique()
+                .take(MOST_GUARDS)
+                .collect();
         }
-        if effort == Effort::Nonlinear {
-            vocabulary.atoms.extend(shifts(&vocabulary.numbers, vocabulary.steady));
+        if effort.is_nonlinear() {
+            vocabulary.atoms.extend(shifts(clauses, site, &vocabulary));
         }
         vocabulary
     }
@@ -237,7 +255,7 @@ fn probe_guards(clauses: &Clauses, sight: &Sight) -> Vec<Term> {
     guards
 }
 
-fn derived(clauses: &Clauses, numbers: &[Term], effort: Effort) -> Vec<Term> {
+fn derived(clauses: &Clauses, numbers: &[Term]) -> Vec<Term> {
     let mut found = Vec::new();
     for (name, count) in clauses.task.definitions.signatures().filter(|signature| signature.1 <= 3)
     {
@@ -250,11 +268,6 @@ fn derived(clauses: &Clauses, numbers: &[Term], effort: Effort) -> Vec<Term> {
                 .permutations(count)
                 .take(24)
                 .filter_map(|arguments| clauses.task.definitions.call(name, &arguments).ok()),
-        );
-    }
-    if effort == Effort::Nonlinear && numbers.len() <= 7 {
-        found.extend(
-            numbers.iter().combinations_with_replacement(2).map(|pair| pair[0].mul(*pair[1])),
         );
     }
     found
@@ -320,46 +333,52 @@ fn contract_as_summary(clauses: &Clauses, site: Site) -> Vec<Term> {
     crate::ml::instantiate(&promises, &from, &to)
 }
 
-pub fn conjuncts(condition: Term) -> Vec<Term> {
-    let (mut open, mut found) = (vec![condition], Vec::new());
-    while let Some(part) = open.pop() {
-        if part.op() == Op::And && found.len() + open.len() < MOST_ATOMS {
-            open.extend(part.args().iter().rev())
-        } else {
-            found.push(part)
-        }
-    }
-    found
-}
-
-fn thresholds(clauses: &Clauses) -> Vec<i64> {
-    let terms = clauses.ml.blocks.iter().flat_map(Block::terms).chain([clauses.requires]);
-    let mut found = landmarks(terms);
+fn thresholds(clauses: &Clauses, effort: Effort) -> Vec<i64> {
+    let terms = || clauses.ml.blocks.iter().flat_map(Block::terms).chain([clauses.requires]);
+    let mut found = landmarks(terms());
     let passed = clauses.flows.iter().flat_map(|flow| &flow.values);
     found.extend(passed.filter_map(|value| value.as_signed()).map(|value| value as i64));
-    let word = [i32::MIN.into(), i32::MAX.into(), i64::from(i32::MAX) - 1, u32::MAX.into()];
-    found.extend(word.into_iter().chain([i64::MIN + 1, i64::MAX - 1, 255, 65535, 32, 64]));
+    // Each threshold that a bound passes costs a question, so only the widths in use add theirs.
+    let widths = post_order(terms()).into_iter().map(Term::width).unique();
+    for width in widths.filter(|width| [8, 16, 32, 64].contains(width)) {
+        let greatest = i64::MAX >> (64 - width);
+        found.extend(match width {
+            64 => vec![-greatest, greatest - 1],
+            32 => vec![!greatest, greatest - 1, greatest, 2 * greatest + 1],
+            _ => vec![!greatest, greatest, 2 * greatest + 1],
+        });
+        found.extend(effort.is_nonlinear().then_some(i64::from(width)));
+    }
     found.into_iter().collect()
 }
 
-/// What a loop that moves or clears one bit a round keeps.
-fn shifts(numbers: &[Term], steady: usize) -> Vec<Term> {
-    let mut found = Vec::new();
-    for (&value, &count) in
-        numbers[steady..].iter().take(5).tuple_combinations().flat_map(|(a, b)| [(a, b), (b, a)])
-    {
-        let (ones, low) = (Term::ones(64), value.truncate(32).zero_extend(64));
-        found.extend([
-            value.and(ones.shl(count).not()).nonzero().not(),
-            value.ule(ones.lshr(count)),
-        ]);
-        found.extend([
-            low.ule(Term::word(u32::MAX.into()).lshr(count)),
-            value.equal(Term::word(1).shl(count)),
-        ]);
-        found.extend(numbers[..steady].iter().take(3).flat_map(|first| {
-            [first.lshr(count), first.shl(count)].map(|moved| value.equal(moved))
-        }));
+/// What a loop or a recursion that moves or clears one bit a round keeps.
+fn shifts(clauses: &Clauses, site: Site, vocabulary: &Vocabulary) -> Vec<Term> {
+    let moves_bits = |part: &Term| match part.op() {
+        Op::Add => part.args()[0] == part.args()[1],
+        Op::Shl | Op::LShr | Op::AShr | Op::And | Op::Mul | Op::UDiv | Op::SDiv => part.width() > 1,
+        _ => false,
+    };
+    let (steady, own) = vocabulary.numbers.split_at(vocabulary.steady);
+    let is_moved = |value: &&Term| {
+        let flows = clauses.flows.iter().filter(|flow| flow.to == site);
+        post_order(flows.map(|flow| clauses.after(flow, &[**value])[0])).iter().any(moves_bits)
+    };
+    let (mut found, ones) = (Vec::new(), Term::ones(64));
+    for &value in own.iter().filter(is_moved).take(4) {
+        let low = value.truncate(32).zero_extend(64);
+        for &count in own.iter().filter(|&&count| count != value).take(4) {
+            found.extend([
+                value.and(ones.shl(count).not()).nonzero().not(),
+                value.ule(ones.lshr(count)),
+                value.ule(Term::word(u64::MAX >> 1).lshr(count)),
+                low.ule(Term::word(u32::MAX.into()).lshr(count)),
+                value.equal(Term::word(1).shl(count)),
+            ]);
+            found.extend(steady.iter().take(3).flat_map(|first| {
+                [first.lshr(count), first.shl(count)].map(|moved| value.equal(moved))
+            }));
+        }
     }
     found
 }

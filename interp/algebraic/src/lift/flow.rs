@@ -148,7 +148,10 @@ impl Walker<'_, '_> {
     ) -> Result<(), LiftError> {
         let Some(pc) = target.as_u64() else {
             let caller = self.lifter.initial(self.id, Location::Register(self.lifter.link));
-            if self.id != MAIN && [caller, caller.and(caller.like(!1))].contains(&target) {
+            // A caller's link is even, and each model has its own way to clear the low bit.
+            let halved = caller.extract(caller.width() - 1, 1);
+            let returns = [caller, caller.and(caller.like(!1)), halved.concat(Term::FALSE)];
+            if self.id != MAIN && returns.contains(&target) {
                 return self.leave();
             }
             return self.jump_through_table(from, &inlined, target, link);

@@ -1,0 +1,127 @@
+//! Deciding by running every input, when the precondition leaves few.
+//!
+//! One run stands for its input only if nothing else can change its course. The core ML shows
+//! that, by mentioning no register or memory that nothing initialises.
+
+use super::{proof, trial};
+use crate::Verdict;
+use crate::ml::{Block, Ml};
+use crate::replay::{Replayed, replay};
+use crate::run::{Event, Interpreter};
+use crate::task::Task;
+use std::ops::RangeInclusive;
+use strata_base::Control;
+use strata_smt::{Answer, Solution, Solver, Tape};
+use strata_term::{Op, Term, TermSet, post_order};
+
+const MOST_INPUTS: u64 = 1 << 16;
+/// A run that evaluates more operations than this is left to the compiling machine.
+const INTERPRETED_WORK: usize = 200_000;
+
+pub struct Exhaustive<'a> {
+    task: &'a Task,
+    ml: Ml,
+    ranges: Vec<(Term, RangeInclusive<i64>)>,
+    count: u64,
+    done: u64,
+    is_stuck: bool,
+}
+
+impl<'a> Exhaustive<'a> {
+    pub fn new(task: &'a Task, ml: &Ml, control: &Control) -> Option<Self> {
+        let mut solver = Solver::new(control);
+        let range = |symbol| Some((symbol, range_of(symbol, task.requires, &mut solver)?));
+        let ranges: Vec<_> =
+            deciding_inputs(task, ml)?.into_iter().map(range).collect::<Option<_>>()?;
+        let count = ranges.iter().try_fold(1, |count, (_, range)| {
+            Some(count * length(range)).filter(|&count| count <= MOST_INPUTS)
+        })?;
+        Some(Self { task, ml: ml.clone(), ranges, count, done: 0, is_stuck: false })
+    }
+
+    pub fn has_inputs_left(&self) -> bool {
+        !self.is_stuck
+    }
+
+    pub fn run(&mut self, control: &Control) -> Option<Verdict> {
+        let (task, requires) = (self.task, Tape::new(&[self.task.requires]));
+        let mut interpreter = Interpreter::new(task, &self.ml);
+        while self.done < self.count && !self.is_stuck {
+            control.check().ok()?;
+            control.report("running every input", self.done, Some(self.count));
+            let input = self.input(self.done);
+            if requires.run(&mut &input)[0].holds()
+                && !self.passes(&mut interpreter, &input, control)
+            {
+                let found = trial(task, &input, control);
+                self.is_stuck = control.check().is_ok();
+                return found.map(Verdict::Unsafe);
+            }
+            self.done += 1;
+        }
+        (!self.is_stuck)
+            .then(|| Verdict::Safe(proof(task, "running every input", Vec::new(), None)))
+    }
+
+    fn input(&self, mut index: u64) -> Solution {
+        let mut input = Solution::default();
+        for (symbol, range) in &self.ranges {
+            let value = range.start() + (index % length(range)) as i64;
+            input.set(*symbol, symbol.like(value as u128));
+            index /= length(range);
+        }
+        input
+    }
+
+    fn passes(&self, interpreter: &mut Interpreter, input: &Solution, control: &Control) -> bool {
+        interpreter.start(input);
+        while interpreter.work < INTERPRETED_WORK {
+            match interpreter.step() {
+                Event::Entered | Event::Resumed => {}
+                end => return end == Event::Finished(true),
+            }
+        }
+        // The machine does not evaluate the checks on which the ML's word rests.
+        self.ml.blocks.iter().all(|block| block.checks.is_empty())
+            && matches!(replay(self.task, input, u64::MAX, control), Replayed::Passes)
+    }
+}
+
+fn length(range: &RangeInclusive<i64>) -> u64 {
+    range.end().abs_diff(*range.start()) + 1
+}
+
+/// The inputs that the program and the precondition mention, if they mention nothing else unknown.
+fn deciding_inputs(task: &Task, ml: &Ml) -> Option<Vec<Term>> {
+    let results = ml.blocks.iter().flat_map(|block| &block.calls).flat_map(|call| &call.results);
+    let images = ml.arenas.iter().filter(|arena| arena.is_known && task.midway.is_none());
+    let determined: TermSet = (ml.blocks.iter().flat_map(Block::symbols))
+        .chain(results.copied())
+        .chain(images.map(|arena| arena.contents))
+        .collect();
+    let inputs: TermSet = task.scalars().flat_map(|input| input.value.leaves()).collect();
+    let has_calls =
+        post_order([task.requires]).iter().any(|part| matches!(part.op(), Op::Apply(_)));
+    let mut open = post_order(ml.blocks.iter().flat_map(Block::terms).chain([task.requires]));
+    open.retain(|part| matches!(part.op(), Op::Symbol(_)) && !determined.contains(part));
+    (!has_calls && open.iter().all(|symbol| inputs.contains(symbol))).then_some(open)
+}
+
+/// Signed bounds that the precondition implies, if they are near zero.
+fn range_of(symbol: Term, requires: Term, solver: &mut Solver) -> Option<RangeInclusive<i64>> {
+    let mut greatest = |value: Term| {
+        let mut is_bound = |bound: i64| {
+            let exceeds = value.sgt(Term::word(bound as u64));
+            matches!(solver.check_quickly(&[requires, exceeds]), Answer::Unsat)
+        };
+        let (mut below, mut bound) = (-(MOST_INPUTS as i64), MOST_INPUTS as i64);
+        is_bound(bound).then_some(())?;
+        while bound - below > 1 {
+            let middle = below.midpoint(bound);
+            if is_bound(middle) { bound = middle } else { below = middle }
+        }
+        Some(bound)
+    };
+    let value = symbol.resize(64, true);
+    Some(!greatest(value.not())?..=greatest(value)?)
+}
