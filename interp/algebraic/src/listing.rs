@@ -18,13 +18,8 @@ pub fn text(term: Term) -> String {
 }
 
 fn element(term: Term) -> Option<String> {
-    let mut lowest = term;
-    while lowest.op() == Op::Concat {
-        lowest = lowest.args()[1];
-    }
-    let (Op::Read, &[array, index]) = (lowest.op(), lowest.args()) else { return None };
-    let is_whole = array.args().is_empty() && array.read(index, term.width() / 8) == term;
-    is_whole.then(|| format!("load{}({}, {})", term.width(), text(array), text(index)))
+    let (array, index) = term.as_load()?;
+    Some(format!("load{}({}, {})", term.width(), text(array), text(index)))
 }
 
 pub fn conjunction(conjuncts: &[Term]) -> String {

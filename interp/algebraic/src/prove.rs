@@ -2,6 +2,7 @@
 
 use crate::engines::{Algebraic, Exhaustive, Findings, Symbolic, concolic};
 use crate::infer::Effort;
+use crate::sample::landmarks_of;
 use crate::task::{Midway, Task};
 use crate::{Report, Undecided, Verdict, suggest};
 use std::ops::ControlFlow;
@@ -186,6 +187,7 @@ fn rounds(
     let mut algebraic = (request.engine != Some(Engine::Symbolic))
         .then(|| Algebraic::new(task, request, control, findings))
         .flatten();
+    let landmarks = algebraic.as_ref().map(|a| landmarks_of(task, &a.ml)).unwrap_or_default();
     let may_enumerate = request.engine.is_none() && !request.wants_certificate;
     let (mut turn, mut has_seeds_left, mut exhaustive) = (TURN, true, None);
     while control.check().is_ok() {
@@ -202,7 +204,7 @@ fn rounds(
         infer(&mut algebraic, Effort::Cases, findings)?;
         if has_seeds_left {
             let hunt = control.with_timeout(turn);
-            decided(concolic(task, &hunt).map(Verdict::Unsafe))?;
+            decided(concolic(task, &landmarks, &hunt).map(Verdict::Unsafe))?;
             has_seeds_left = hunt.check().is_err();
         }
         infer(&mut algebraic, Effort::Everything, findings)?;

@@ -55,7 +55,7 @@ impl Valuation for Reading<'_> {
         value.map_or_else(|| Datum::blank(term), Datum::Bits)
     }
 
-    fn byte(&mut self, _: Term, base: Term, index: u64) -> u8 {
+    fn byte(&mut self, base: Term, index: u64) -> u8 {
         match self.ml.arenas.iter().find(|arena| arena.is_known && arena.contents == base) {
             Some(arena) => {
                 let byte = self.task.start.memory.load(arena.bytes.start.wrapping_add(index), 1);

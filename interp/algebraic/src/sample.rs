@@ -1,6 +1,6 @@
 //! Inputs that meet the precondition, and the states that short runs on them pass through.
 
-use crate::ml::{BlockId, Ml};
+use crate::ml::{Block, BlockId, Ml};
 use crate::run::{Event, Interpreter, Scene};
 use crate::task::Task;
 use std::collections::BTreeSet;
@@ -34,6 +34,10 @@ pub fn landmarks(terms: impl IntoIterator<Item = Term>) -> BTreeSet<i64> {
         }
     }
     found
+}
+
+pub fn landmarks_of(task: &Task, ml: &Ml) -> BTreeSet<i64> {
+    landmarks(ml.blocks.iter().flat_map(Block::terms).chain([task.requires]))
 }
 
 /// The greatest magnitude among an input's numbers.

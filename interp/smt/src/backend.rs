@@ -126,9 +126,9 @@ impl<E: Encoding> Valuation for Reader<'_, E> {
         (&self.solution).open(term, arguments)
     }
 
-    fn byte(&mut self, read: Term, base: Term, address: u64) -> u8 {
+    fn byte(&mut self, base: Term, address: u64) -> u8 {
         self.solution.get_byte(base, address).unwrap_or_else(|| {
-            let byte = self.encoding.byte(&self.model, read, base, address).unwrap_or_default();
+            let byte = self.encoding.byte(&self.model, base, address).unwrap_or_default();
             self.solution.set_byte(base, address, byte as u8);
             byte as u8
         })

@@ -182,7 +182,7 @@ impl Encoding for BitVectors {
         number(model, &applied)
     }
 
-    fn byte(&self, model: &z3::Model, _: Term, base: Term, address: u64) -> Option<u128> {
+    fn byte(&self, model: &z3::Model, base: Term, address: u64) -> Option<u128> {
         let [domain, range] = [64, 8].map(z3::Sort::bitvector);
         let array = Array::new_const(&**self.names.get(&base)?, &domain, &range);
         number(model, &array.select(&BV::from_u64(address, 64)))

@@ -63,8 +63,8 @@ pub trait Valuation {
     /// A symbol, or an uninterpreted function on these arguments.
     fn open(&mut self, term: Term, arguments: &[Term]) -> Datum;
 
-    /// The byte at `address` of the memory symbol `base`, which the term `read` asks for.
-    fn byte(&mut self, read: Term, base: Term, address: u64) -> u8;
+    /// The byte at `address` of the memory symbol `base`.
+    fn byte(&mut self, base: Term, address: u64) -> u8;
 }
 
 /// Terms laid out in the order of evaluation.
@@ -111,7 +111,7 @@ impl Tape {
                 }
                 (Op::Read, Some(Datum::Memory(base, writes))) => {
                     let written = writes.get(number(1), number(1));
-                    let byte = written.unwrap_or_else(|| valuation.byte(term, *base, number(1)));
+                    let byte = written.unwrap_or_else(|| valuation.byte(*base, number(1)));
                     Datum::Bits(Term::constant(8, byte.into()))
                 }
                 (Op::Write, Some(Datum::Memory(base, writes))) => {

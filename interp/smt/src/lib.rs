@@ -12,7 +12,6 @@ mod climb;
 mod evaluate;
 mod float;
 mod integer;
-mod number;
 mod script;
 mod solution;
 mod solver;

@@ -49,8 +49,8 @@ pub trait Encoding: Default {
     /// What Z3's model has for a symbol or a function's result, on these arguments.
     fn value(&self, model: &z3::Model, term: Term, arguments: &[Term]) -> Option<u128>;
 
-    /// What it has for the byte that `read` finds in the memory symbol `base`.
-    fn byte(&self, model: &z3::Model, read: Term, base: Term, address: u64) -> Option<u128>;
+    /// What it has for a byte of the memory symbol `base`.
+    fn byte(&self, model: &z3::Model, base: Term, address: u64) -> Option<u128>;
 
     /// Writes exactly one `assert`, after the definitions that it needs.
     fn assert(&mut self, condition: Term) {

@@ -67,7 +67,7 @@ impl Valuation for &Solution {
         self.get(key).map_or_else(|| Datum::blank(key), Datum::Bits)
     }
 
-    fn byte(&mut self, _: Term, base: Term, address: u64) -> u8 {
+    fn byte(&mut self, base: Term, address: u64) -> u8 {
         self.get_byte(base, address).unwrap_or_default()
     }
 }

@@ -17,6 +17,8 @@ const FIRST_TURN: Duration = Duration::from_millis(200);
 const REMEMBERED_ANSWERS: usize = 1 << 14;
 /// Past this much that is not linear, the integer encoding is not worth a turn.
 const TOO_AWKWARD: u32 = 40;
+/// While it takes in a larger question, the incremental solver does not look at its clock.
+const LARGEST_INCREMENTAL: usize = 800;
 
 #[derive(Clone, Debug)]
 pub enum Answer {
@@ -261,7 +263,7 @@ fn methods_for(parts: &[Term]) -> Vec<Method> {
         (Method::Linear, is_arithmetic),
         (Method::Climbing, !has(|part| part.is_memory() || matches!(part.op(), Op::Apply(_)))),
         (Method::Nonlinear, is_arithmetic && has(integer::is_nonlinear)),
-        (Method::IncrementalBits, !has_floats),
+        (Method::IncrementalBits, !has_floats && parts.len() <= LARGEST_INCREMENTAL),
         (Method::Bits, true),
     ];
     methods.into_iter().filter_map(|(method, suits)| suits.then_some(method)).collect()

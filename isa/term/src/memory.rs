@@ -46,6 +46,16 @@ impl Term {
         Term::from_bytes(&(0..bytes).map(byte).collect::<SmallVec<[Term; 16]>>())
     }
 
+    /// The memory and the address, if this term is what [`Term::read`] makes of them.
+    pub fn as_load(self) -> Option<(Term, Term)> {
+        let mut lowest = self;
+        while lowest.op() == Op::Concat {
+            lowest = lowest.args()[1];
+        }
+        let (Op::Read, &[memory, address]) = (lowest.op(), lowest.args()) else { return None };
+        (memory.read(address, self.width() / 8) == self).then_some((memory, address))
+    }
+
     pub fn write(self, address: Term, value: Term) -> Term {
         (0..).zip(value.to_bytes()).fold(self, |memory, (index, byte)| {
             memory.write_byte(address.add(Term::word(index)), byte)

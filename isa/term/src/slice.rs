@@ -123,6 +123,11 @@ impl Term {
         {
             return self.args()[0].extract(start + self.width() - 1, from);
         }
+        if let (Op::Select, &[choice, a, b]) = (self.op(), self.args())
+            && [a, b, low].iter().all(|part| part.is_constant())
+        {
+            return choice.select(a.concat(low), b.concat(low));
+        }
         Term::node(Op::Concat, width, &[self, low])
     }
 

@@ -409,9 +409,7 @@ fn compile(
 ) -> Result<(Ml, Samples), String> {
     loop {
         let ml = lift(task, typical, shared, control).map_err(|error| error.to_string())?;
-        let landmarks = sample::landmarks(
-            ml.blocks.iter().flat_map(|block| block.terms()).chain([task.requires]),
-        );
+        let landmarks = sample::landmarks_of(task, &ml);
         let samples = sample::observe(task, &ml, &sample::inputs(task, typical, &landmarks));
         let known = shared.len();
         for bytes in &samples.shared {

@@ -4,21 +4,24 @@
 //! the solver is asked for inputs that would turn off there. The questions leave out the distant
 //! past, so their answers are only suspects, which the concrete machine tries.
 
-use super::trial;
+use super::{LARGEST_TRIED, trial};
 use crate::scope::OnPath;
 use crate::task::Task;
 use crate::{Counterexample, sample};
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 use strata_base::Control;
 use strata_smt::{Answer, Solution};
 use strata_symbolic::{End, Explorer, Path};
-use strata_term::Term;
+use strata_term::{Term, post_order};
 
 const LONGEST_RUN: u64 = 2_000_000;
 /// Inputs of these sizes are followed on terms. Those of other sizes are only run.
 const FOLLOWED_SIZES: [u64; 3] = [1 << 9, 1 << 14, 1 << 20];
+const MOST_LANDMARKS: usize = 24;
+const LARGEST_QUESTION: usize = 1000;
 /// How many of the latest decisions a question keeps.
 const REMEMBERED: usize = 12;
 /// How many decisions are reversed after each new instruction.
@@ -34,7 +37,12 @@ struct Hunt<'a> {
     seeds: VecDeque<Solution>,
 }
 
-pub fn concolic(task: &Task, control: &Control) -> Option<Counterexample> {
+/// `landmarks` are numbers that the program compares with.
+pub fn concolic(
+    task: &Task,
+    landmarks: &BTreeSet<i64>,
+    control: &Control,
+) -> Option<Counterexample> {
     if task.wants_termination() {
         return None;
     }
@@ -43,6 +51,19 @@ pub fn concolic(task: &Task, control: &Control) -> Option<Counterexample> {
     explorer.solver.set_query_limit(Duration::from_millis(500));
     let (covered, influences, seeds) = Default::default();
     let mut hunt = Hunt { task, control, explorer, covered, influences, seeds };
+    let distant =
+        landmarks.iter().filter(|mark| (16..=LARGEST_TRIED).contains(&mark.unsigned_abs().into()));
+    for (&mark, scalar) in
+        distant.cartesian_product(task.scalars().collect_vec()).take(MOST_LANDMARKS)
+    {
+        let is_there = scalar.value.resize(64, true).equal(Term::word(mark as u64));
+        let question = [task.requires, is_there, sample::within(task, mark.unsigned_abs())];
+        if let Answer::Sat(input) = hunt.explorer.solver.check(&question)
+            && let Some(found) = trial(task, &input, control)
+        {
+            return Some(found);
+        }
+    }
     for size in (4..=22).map(|power| 1 << power) {
         let integers = task
             .scalars()
@@ -115,14 +136,15 @@ impl Hunt<'_> {
         is_seed: bool,
     ) -> Option<Counterexample> {
         let recent = &path.condition[end.saturating_sub(REMEMBERED)..end];
-        let mut input = path.witness().clone();
-        input.update(
-            &self
-                .explorer
-                .solver
-                .solve(&[&[self.task.requires], recent, &[wanted]].concat())
-                .ok()??,
-        );
+        let question = [&[self.task.requires], recent, &[wanted]].concat();
+        (post_order(question.iter().copied()).len() <= LARGEST_QUESTION).then_some(())?;
+        // The inputs that the turn does not depend on are what brought the run this far.
+        let (mut input, turning) = (path.witness().clone(), wanted.leaves());
+        let others = self.task.scalars().flat_map(|scalar| scalar.value.leaves());
+        let kept =
+            Term::all(others.filter(|s| !turning.contains(s)).map(|s| s.equal(input.evaluate(s))));
+        let solve = |also| self.explorer.solver.solve(&[&question[..], &[also]].concat()).ok()?;
+        input.update(&[kept, Term::TRUE].into_iter().find_map(solve)?);
         let found = trial(self.task, &input, self.control);
         self.seeds.extend(
             Some(input).filter(|input| is_seed && sample::magnitude(self.task, input) < 1 << 21),

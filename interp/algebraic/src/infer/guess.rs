@@ -8,6 +8,7 @@ use strata_term::Term;
 
 /// The most low bits that a congruence speaks of.
 const CONGRUENCE_BITS: u32 = 4;
+const LOWEST_POINTER: i64 = 1 << 16;
 const GREATEST_MODULUS: u64 = 1 << 12;
 /// Products and sums are guessed only among this many numbers that no equality ties together.
 const MOST_FREE_NUMBERS: usize = 7;
@@ -97,13 +98,15 @@ impl Table<'_> {
             .filter(|&column| !self.rows.iter().map(|row| row.numbers[column]).all_equal())
             .filter(|&column| !(0..column).any(|twin| self.all(|row| row[twin] == row[column])))
             .collect_vec();
+        let is_free = |column| linear.iter().all(|tie| tie.subject() != Some(column));
         let pairs = varying
             .iter()
             .copied()
             .tuple_combinations()
-            .filter(|&(_, b)| is_whole || b >= *steady)
+            .filter(|&(a, b)| b >= *steady || is_whole && is_free(a) && is_free(b))
             .collect_vec();
-        found.extend(varying.iter().flat_map(|&column| self.bounds(column)));
+        let bounded = varying.iter().filter(|&&column| column >= *steady || is_free(column));
+        found.extend(bounded.flat_map(|&column| self.bounds(column)));
         found.extend(pairs.iter().flat_map(|&(a, b)| self.order(a, b)));
         let congruent = varying.iter().filter(|&&column| is_whole || column >= *steady);
         found.extend(congruent.filter_map(|&a| self.congruence(numbers[a], |row| row[a])));
@@ -119,7 +122,7 @@ impl Table<'_> {
                 .iter()
                 .flat_map(|&(a, b)| [(a, b), (b, a)])
                 .filter(|&(a, b)| a.min(b) >= *steady);
-            found.extend(both_ways.flat_map(|(a, b)| self.multiple_bounds(a, b)));
+            found.extend(both_ways.flat_map(|(total, count)| self.multiples(total, count)));
             found.extend(self.sum_bounds(&free));
         }
         if is_whole && effort.is_nonlinear() {
@@ -319,13 +322,29 @@ impl Table<'_> {
         (mask != 0 && differing != 0).then(|| term.and(word(mask)).equal(word(first & mask)))
     }
 
-    /// A total that grows by a bounded amount each round stays within a multiple of the count.
-    fn multiple_bounds(&self, total: usize, count: usize) -> Vec<Term> {
-        let (x, y) = (self.vocabulary.numbers[total], self.vocabulary.numbers[count]);
+    /// A total that grows by a bounded amount each round stays within a multiple of the rounds. They
+    /// are counted from zero, from where a pointer starts, or down from a parameter.
+    fn multiples(&self, total: usize, count: usize) -> Vec<Term> {
+        let Vocabulary { numbers, steady, .. } = self.vocabulary;
+        let least = self.rows.iter().map(|row| row.numbers[count]).min().unwrap_or(0);
+        let start = if least < LOWEST_POINTER { 0 } else { least };
+        let up = numbers[count].sub(word(start));
+        let mut found = self.multiple_bounds(total, up, |row| row[count].wrapping_sub(start));
+        for first in 0..*steady {
+            let (down, rounds) = (numbers[first].sub(numbers[count]), |row: &[i64]| {
+                row[first].wrapping_sub(row[count])
+            });
+            found.extend(self.multiple_bounds(total, down, rounds));
+        }
+        found
+    }
+
+    fn multiple_bounds(&self, total: usize, y: Term, rounds: impl Fn(&[i64]) -> i64) -> Vec<Term> {
+        let x = self.vocabulary.numbers[total];
         let fits = |factor: i64, is_upper: bool| {
             self.all(|row| {
-                row[count] >= 0
-                    && row[count].checked_mul(factor).is_some_and(|limit| {
+                rounds(row) >= 0
+                    && rounds(row).checked_mul(factor).is_some_and(|limit| {
                         if is_upper { row[total] <= limit } else { limit <= row[total] }
                     })
             })
@@ -337,8 +356,10 @@ impl Table<'_> {
                 .copied()
                 .filter(|factor| (2..=1 << 32).contains(&factor.unsigned_abs()))
         };
+        let is_order = self.vocabulary.numbers.contains(&y);
         let upper =
-            factors().find(|&factor| factor > 0 && fits(factor, true)).filter(|_| !fits(1, true));
+            [1].into_iter().chain(factors()).find(|&factor| factor > 0 && fits(factor, true));
+        let upper = upper.filter(|&factor| factor > 1 || !is_order);
         let lower = factors()
             .rfind(|&factor| factor < 0 && fits(factor, false))
             .filter(|_| !fits(0, false));

@@ -5,8 +5,11 @@
 //! compared. What arithmetic cannot say becomes an unknown, so the encoding allows more than the
 //! terms do: "unsatisfiable" carries over, and a solution has to be checked.
 
-use crate::number::{Number, numeral};
+mod loads;
+mod number;
+
 use crate::script::{Encoding, Script};
+use number::{Number, numeral};
 use rustc_hash::FxHashMap;
 use strata_term::{Op, Term, TermMap, mask};
 use z3::ast::{Bool, Int};
@@ -14,12 +17,14 @@ use z3::ast::{Bool, Int};
 const WIDEST: u32 = 64;
 
 const MOST_FACTORS: usize = 6;
-const ARRAY: &str = "(Array Int Int)";
 
 /// Products and quotients of two variables are unknowns, unless it is `NONLINEAR`.
 #[derive(Default)]
 pub struct Integers<const NONLINEAR: bool> {
-    arrays: TermMap<String>,
+    /// By memory and size.
+    functions: FxHashMap<(Term, u32), String>,
+    /// By memory, address and size.
+    loads: FxHashMap<(Term, String, u32), String>,
     /// The distinct factors of the products so far.
     factors: Vec<String>,
     script: Script,
@@ -211,35 +216,10 @@ impl<const NONLINEAR: bool> Integers<NONLINEAR> {
         )
     }
 
-    /// The bytes of one access share their base, which is wrapped once.
-    fn address(&mut self, address: Term) -> String {
-        let (base, offset) = address.base_and_offset();
-        let base = base.map_or(Number::constant(0), |base| self.exact(base, false));
-        let sum = base.plus(&Number::constant((offset as i64).into()));
-        self.named(sum.wrapped(0, 1 << 64)).text
-    }
-
-    fn array(&mut self, term: Term) -> String {
-        let body = match (term.op(), term.args()) {
-            (Op::Write, &[earlier, address, byte]) => {
-                let (address, byte) = (self.address(address), self.exact(byte, false).text);
-                format!("(store {} {address} {byte})", self.arrays[&earlier])
-            }
-            (Op::Select, [choice, a, b]) => {
-                format!("(ite {} {} {})", self.truths[choice], self.arrays[a], self.arrays[b])
-            }
-            _ => return self.script.declare(term, ARRAY),
-        };
-        self.script.define(ARRAY, &body)
-    }
-
     /// What is linear about an operation that is not. `value` is its result, read as unsigned.
     fn bounds(&mut self, term: Term, value: &str, signed_value: &str) -> String {
         let &[first, second] = term.args() else { return String::new() };
-        if term.op() == Op::Read {
-            let address = self.address(second);
-            return format!("(= {value} (select {} {address}))", self.arrays[&first]);
-        } else if !fits(first) || !fits(second) {
+        if !fits(first) || !fits(second) {
             return String::new();
         }
         let signed = matches!(term.op(), Op::SDiv | Op::SRem | Op::AShr);
@@ -263,7 +243,7 @@ impl<const NONLINEAR: bool> Integers<NONLINEAR> {
 
     fn unknown(&mut self, term: Term) -> Number {
         let half = 1 << (term.width() - 1);
-        let (least, greatest) = match term.is_nonnegative() || term.op() == Op::Read {
+        let (least, greatest) = match term.is_nonnegative() {
             true => (0, term.maximum() as i128),
             false => (-half, half - 1),
         };
@@ -294,10 +274,6 @@ impl<const NONLINEAR: bool> Encoding for Integers<NONLINEAR> {
     }
 
     fn introduce(&mut self, term: Term) {
-        if term.is_memory() && !self.arrays.contains_key(&term) {
-            let name = self.array(term);
-            self.arrays.insert(term, name);
-        }
         if !fits(term) || self.congruent.contains_key(&term) {
             return;
         }
@@ -315,6 +291,8 @@ impl<const NONLINEAR: bool> Encoding for Integers<NONLINEAR> {
             number
         } else if let Some(value) = term.as_signed() {
             Number::constant(value)
+        } else if let Some(load) = self.whole_load(term) {
+            load
         } else {
             match understood.then(|| self.linear(term)).flatten() {
                 Some(number) => self.named(number),
@@ -336,7 +314,7 @@ impl<const NONLINEAR: bool> Encoding for Integers<NONLINEAR> {
         model.eval(&number, true)?.as_i64().map(|value| value as u128)
     }
 
-    fn byte(&self, model: &z3::Model, read: Term, _: Term, _: u64) -> Option<u128> {
-        self.value(model, read, &[])
+    fn byte(&self, model: &z3::Model, base: Term, address: u64) -> Option<u128> {
+        self.modelled_byte(model, base, address)
     }
 }
