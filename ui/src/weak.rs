@@ -18,9 +18,9 @@ pub struct WeakOptions {
     #[arg(long, value_name = "MODEL.cat", default_value = "rvwmo")]
     pub cat: PathBuf,
 
-    /// How often a loop may jump back
-    #[arg(long, value_name = "N", default_value_t = 2)]
-    pub unroll: u32,
+    /// How often a loop may jump back [default: 2; for a race, up to 16 while that is cheap]
+    #[arg(long, value_name = "N")]
+    pub unroll: Option<u32>,
 
     /// Write the witness's graph in Graphviz's language or, through `dot`, to a .svg file
     #[arg(long, value_name = "OUT")]

@@ -6,6 +6,7 @@
 use crate::Scenario;
 use crate::event::{Barrier, Event, Location, Sources};
 use crate::relation::{MOST_EVENTS, Set};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use strata_isa::{Access, AccessKind, Hart, Model, Slot, SlotKind, Summary};
@@ -15,6 +16,8 @@ use strata_term::{Op, Substitution, Term};
 /// A summary, with the registers that feed each of its parts.
 pub(crate) struct Instruction {
     pub summary: Arc<Summary>,
+    /// Every register that can affect it.
+    pub inputs: Vec<Slot>,
     address: Vec<Slot>,
     data: Vec<Slot>,
     steering: Vec<Slot>,
@@ -35,22 +38,31 @@ impl Instruction {
         if reads.len() > 1 || writes.len() > 1 {
             return Err(format!("`{}` makes several accesses", text()));
         }
-        let stored = summary.accesses.iter().filter_map(|access| access.value);
-        let results = summary.writes.iter().map(|write| write.1).chain(stored);
-        if results.flat_map(Term::leaves).any(|leaf| matches!(leaf.op(), Op::Symbol(_))) {
+        let parts = summary
+            .accesses
+            .iter()
+            .flat_map(|access| [access.address, access.condition].into_iter().chain(access.value));
+        let results = summary.writes.iter().map(|write| write.1);
+        let terms = parts.chain(results).chain([summary.guard, summary.next_pc]).collect_vec();
+        if terms
+            .iter()
+            .flat_map(|term| term.leaves())
+            .any(|leaf| matches!(leaf.op(), Op::Symbol(_)))
+        {
             return Err(format!("the model leaves the result of `{}` open", text()));
         }
         let feeding = |terms: &mut dyn Iterator<Item = Term>| -> Vec<Slot> {
-            let slots = terms.flat_map(Term::leaves).filter_map(|leaf| {
-                if let Op::Register(slot) = leaf.op() { Some(Slot(slot)) } else { None }
-            });
-            slots.filter(|&slot| carries_dependencies(model, slot)).collect()
+            registers_in(terms).filter(|&slot| carries_dependencies(model, slot)).collect()
         };
         // A branch to the next instruction leaves no mark on the next pc, so its sources are taken as read.
         let sources =
             unfolded.reads.iter().copied().filter(|&slot| carries_dependencies(model, slot));
         let steering: Vec<_> = sources.filter(|_| unfolded.may_jump).collect();
         Ok(Self {
+            inputs: registers_in(terms.into_iter())
+                .chain(unfolded.reads.iter().copied())
+                .unique()
+                .collect(),
             address: feeding(&mut unfolded.accesses.iter().map(|access| access.address)),
             data: feeding(&mut unfolded.accesses.iter().filter_map(|access| access.value)),
             may_close_loop: summary.written.is_empty()
@@ -63,6 +75,13 @@ impl Instruction {
     pub fn stores_conditionally(&self) -> bool {
         self.summary.accesses.iter().any(|access| access.kind == AccessKind::StoreConditional)
     }
+}
+
+fn registers_in(terms: impl Iterator<Item = Term>) -> impl Iterator<Item = Slot> {
+    terms.flat_map(Term::leaves).filter_map(|leaf| match leaf.op() {
+        Op::Register(slot) => Some(Slot(slot)),
+        _ => None,
+    })
 }
 
 fn carries_dependencies(model: &Model, slot: Slot) -> bool {
@@ -103,7 +122,7 @@ pub(crate) struct State {
     pub registers: Vec<u64>,
     origins: Vec<Origin>,
     control: Origin,
-    reservation: Set,
+    pub reservation: Set,
     /// The hart's own latest store to each byte.
     pub stored: FxHashMap<u64, (u8, Origin)>,
     pub events: Vec<Event>,
@@ -133,6 +152,10 @@ impl State {
 
     pub fn pc(&self) -> u64 {
         self.registers[0]
+    }
+
+    pub fn register(&self, slot: Slot) -> (u64, Origin) {
+        (self.registers[slot.index()], self.origins[slot.index()])
     }
 
     /// Evaluates a summary's terms in this state.

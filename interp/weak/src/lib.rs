@@ -10,6 +10,7 @@
 //! Internal to strata: use the `strata` crate instead.
 
 mod cat;
+mod coherence;
 mod error;
 mod event;
 mod execution;
@@ -17,6 +18,7 @@ mod explain;
 mod graph;
 mod hart;
 pub mod litmus;
+mod loops;
 mod race;
 mod relation;
 mod repair;

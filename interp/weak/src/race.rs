@@ -18,10 +18,15 @@ use strata_property::{Expression, Moment, Scope, Value};
 use strata_term::Term;
 
 const MOST_HARTS: usize = 16;
+/// The bounds on loops to try when the user sets none.
+const BOUNDS: [u32; 4] = [2, 4, 8, 16];
+/// A higher bound is tried only after a search of at most this many combinations of traces.
+const CHEAP_SEARCH: usize = 2_000;
 
 pub struct Race {
     scenario: Scenario,
     forbidden: Expression,
+    bounds: Vec<u32>,
 }
 
 pub enum RaceVerdict {
@@ -45,7 +50,7 @@ impl Race {
         program: Arc<Program>,
         threads: &[String],
         forbidden: &str,
-        unroll: u32,
+        unroll: Option<u32>,
     ) -> Result<Self, WeakError> {
         if threads.is_empty() || threads.len() > MOST_HARTS {
             return Err(unplaced(format!("a race has from 1 to {MOST_HARTS} threads")));
@@ -85,13 +90,15 @@ impl Race {
                 .and_then(|()| memory.poke(own_storage, &storage))
                 .map_err(unplaced)?;
             hart.set(tp, own_storage);
-            hart.set(sp, own_storage.saturating_sub(0x1000));
+            let top = own_storage.saturating_sub(0x1000);
+            hart.set(sp, top);
+            let stack = layout.stack_pointer - (number + 1) * share..top;
             let name = if threads.iter().filter(|other| *other == name).count() > 1 {
                 format!("{name}#{number}")
             } else {
                 name.clone()
             };
-            harts.push(Start { name, hart, end: layout.return_address });
+            harts.push(Start { name, hart, end: layout.return_address, stack });
         }
         let scenario = Scenario {
             model,
@@ -99,40 +106,61 @@ impl Race {
             memory: shared.unwrap_or_default(),
             harts,
             annotations: Default::default(),
-            unroll,
+            unroll: 0,
             is_litmus: false,
         };
         // A mistake in the condition is reported even if no execution gets as far as needing it.
         forbidden.truth(&mut Final { scenario: &scenario, outcome: None })?;
-        Ok(Self { scenario, forbidden })
+        Ok(Self { scenario, forbidden, bounds: unroll.map_or(BOUNDS.into(), |bound| vec![bound]) })
     }
 
     pub fn decide(&self, cat: &CatModel, control: &Control) -> Result<RaceVerdict, WeakError> {
-        match crate::in_parallel(&[()], |()| self.search(cat, control))?.remove(0) {
-            Err(error) if error.is_unknown() => Ok(RaceVerdict::Unknown(error.to_string())),
-            verdict => verdict,
-        }
+        crate::in_parallel(&[()], |()| self.deepen(cat, control))?.remove(0)
     }
 
-    fn search(&self, cat: &CatModel, control: &Control) -> Result<RaceVerdict, WeakError> {
-        let search = Search::new(&self.scenario, cat, control)?;
-        let hunt = |fences: &[ExtraFence]| {
-            let mut hunt = Hunt { forbidden: &self.forbidden, found: None, cycle: None };
-            search.ask(fences, &mut hunt).map(|_| hunt)
-        };
+    fn deepen(&self, cat: &CatModel, control: &Control) -> Result<RaceVerdict, WeakError> {
+        let mut doubt = None;
+        for &unroll in &self.bounds {
+            let scenario = Scenario { unroll, ..self.scenario.clone() };
+            let tried = Search::new(&scenario, cat, control).and_then(|search| {
+                let sizes = search.traces.iter().map(Vec::len);
+                Ok((self.judge(&search)?, sizes.fold(1, usize::saturating_mul)))
+            });
+            match tried {
+                Ok((RaceVerdict::Unknown(reason), size)) if size <= CHEAP_SEARCH => {
+                    doubt = Some(reason)
+                }
+                Ok((verdict, _)) => return Ok(verdict),
+                Err(error) if error.is_unknown() => {
+                    return Ok(RaceVerdict::Unknown(doubt.unwrap_or_else(|| error.to_string())));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(RaceVerdict::Unknown(doubt.unwrap_or_default()))
+    }
+
+    fn judge(&self, search: &Search) -> Result<RaceVerdict, WeakError> {
         let unfinished = |fences: &[ExtraFence]| {
             let mut unfinished = Unfinished(None);
             search.ask(fences, &mut unfinished).map(|_| unfinished.0)
         };
-        let Hunt { found, cycle, .. } = hunt(&[])?;
+        let mut hunt = Hunt::new(&self.forbidden);
+        let _ = search.ask(&[], &mut hunt)?;
+        let Hunt { found, cycle, .. } = hunt;
         if let Some((witness, values)) = found {
-            let repair = repair::suggest(&search, |fences| Ok(hunt(fences)?.found.is_some()));
+            let repair = repair::suggest(search, &mut Hunt::new(&self.forbidden));
             let doubt = repair.iter().flatten().find_map(|found| {
                 unfinished(&repair::fences(found)).unwrap_or_else(|error| Some(error.to_string()))
             });
             return Ok(RaceVerdict::Unsafe { witness: Box::new(witness), values, repair, doubt });
         }
-        Ok(unfinished(&[])?.map_or(RaceVerdict::Safe(cycle), RaceVerdict::Unknown))
+        let any_cycle = || {
+            let mut hunt = Hunt { takes_any_cycle: true, ..Hunt::new(&self.forbidden) };
+            search.ask(&[], &mut hunt).ok().and(hunt.cycle)
+        };
+        let safe = || RaceVerdict::Safe(cycle.or_else(any_cycle));
+        Ok(unfinished(&[])?.map_or_else(safe, RaceVerdict::Unknown))
     }
 }
 
@@ -149,7 +177,7 @@ impl RaceVerdict {
     pub fn lines(&self) -> Vec<String> {
         let details = match self {
             Self::Safe(Some(cycle)) => cycle.lines(),
-            Self::Safe(None) => vec!["no choice of stores for the loads ends so".into()],
+            Self::Safe(None) => vec!["no run of the threads ends so, in any order".into()],
             Self::Unknown(reason) => vec![reason.clone()],
             Self::Unsafe { witness, values, repair, doubt } => values
                 .iter()
@@ -205,9 +233,21 @@ struct Hunt<'a> {
     forbidden: &'a Expression,
     found: Option<(Witness, Vec<(String, u64)>)>,
     cycle: Option<Cycle>,
+    /// Set once the outcome is known to be forbidden, and only a reason is missing.
+    takes_any_cycle: bool,
+}
+
+impl<'a> Hunt<'a> {
+    fn new(forbidden: &'a Expression) -> Self {
+        Self { forbidden, found: None, cycle: None, takes_any_cycle: false }
+    }
 }
 
 impl Question for Hunt<'_> {
+    fn wants_incoherent(&self) -> bool {
+        self.takes_any_cycle
+    }
+
     fn wants(&self, traces: &[&Trace]) -> bool {
         traces.iter().all(|trace| trace.ending == Ending::Done)
     }
@@ -231,7 +271,8 @@ impl Question for Hunt<'_> {
     ) -> ControlFlow<()> {
         if judgement.failed.is_some() {
             Cycle::keep_best(&mut self.cycle, outcome, judgement);
-            return ControlFlow::Continue(());
+            let is_done = self.takes_any_cycle && self.cycle.is_some();
+            return if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
         }
         let value = |name: &str| {
             let global =

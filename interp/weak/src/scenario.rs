@@ -2,6 +2,7 @@
 
 use crate::event::Location;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use std::sync::Arc;
 use strata_isa::{Hart, Model};
 use strata_machine::Memory;
@@ -28,6 +29,7 @@ pub(crate) struct Start {
     pub hart: Hart,
     /// The hart is done when it gets here.
     pub end: u64,
+    pub stack: Range<u64>,
 }
 
 impl Scenario {

@@ -5,7 +5,7 @@ use crate::event::Location;
 use crate::execution::{Events, ExtraFence, Graph};
 use crate::relation::{Relation, members, set_of};
 use crate::traces::{Trace, Tracer};
-use crate::{CatModel, Scenario, WeakError};
+use crate::{CatModel, Scenario, WeakError, coherence};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -57,6 +57,10 @@ impl Outcome<'_> {
 /// What a search is for.
 pub(crate) trait Question {
     fn wants(&self, traces: &[&Trace]) -> bool;
+    /// Whether it must see even the candidates that are plainly incoherent.
+    fn wants_incoherent(&self) -> bool {
+        false
+    }
     /// Whether the final value at this address matters.
     fn observes(&self, address: u64) -> bool;
     /// Whether executions that end like this are worth judging.
@@ -75,6 +79,11 @@ impl<'a> Search<'a> {
     }
 
     pub fn ask(&self, extra: &[ExtraFence], question: &mut dyn Question) -> Flow {
+        self.combinations(&mut |traces| self.complete(traces, extra, question))
+    }
+
+    /// Visits each choice of one trace a hart in which every load has a store that it can read.
+    pub fn combinations<'t>(&'t self, visit: &mut dyn FnMut(&[&'t Trace]) -> Flow) -> Flow {
         let stores = |traces: &Vec<Trace>| {
             traces
                 .iter()
@@ -83,7 +92,7 @@ impl<'a> Search<'a> {
                 .collect()
         };
         let possible: Vec<FxHashSet<(Location, u64)>> = self.traces.iter().map(stores).collect();
-        self.combine(&mut Vec::new(), &possible, extra, question)
+        self.combine(&mut Vec::new(), &possible, visit)
     }
 
     /// Picks a trace for the next hart, as long as every value read so far can still be supplied.
@@ -91,8 +100,7 @@ impl<'a> Search<'a> {
         &'t self,
         chosen: &mut Vec<&'t Trace>,
         possible: &[FxHashSet<(Location, u64)>],
-        extra: &[ExtraFence],
-        question: &mut dyn Question,
+        visit: &mut dyn FnMut(&[&'t Trace]) -> Flow,
     ) -> Flow {
         let events = || chosen.iter().flat_map(|trace| trace.events());
         let is_supplied = |read: (Location, u64)| {
@@ -105,18 +113,14 @@ impl<'a> Search<'a> {
         }
         self.control.check()?;
         let Some(traces) = self.traces.get(chosen.len()) else {
-            return if question.wants(chosen) {
-                self.complete(chosen, extra, question)
-            } else {
-                Ok(Continue(()))
-            };
+            return visit(chosen);
         };
         for (index, trace) in traces.iter().enumerate() {
             if chosen.is_empty() && !self.scenario.is_litmus {
                 self.control.report("checking executions", index as u64, Some(traces.len() as u64));
             }
             chosen.push(trace);
-            if self.combine(chosen, possible, extra, question)?.is_break() {
+            if self.combine(chosen, possible, visit)?.is_break() {
                 return Ok(Break(()));
             }
             chosen.pop();
@@ -124,12 +128,18 @@ impl<'a> Search<'a> {
         Ok(Continue(()))
     }
 
-    fn complete(
+    /// Has the question see each execution that is made of these traces.
+    pub fn complete(
         &self,
         traces: &[&Trace],
         extra: &[ExtraFence],
         question: &mut dyn Question,
     ) -> Flow {
+        let must_cohere = self.cat.is_coherent && !question.wants_incoherent();
+        if !question.wants(traces) || must_cohere && !coherence::is_possible(self.scenario, traces)
+        {
+            return Ok(Continue(()));
+        }
         let events = &Events::new(self.scenario, traces, extra)?;
         let loads: Vec<_> = members(events.select(|event| event.read.is_some())).collect();
         let sources: Vec<_> = loads.iter().map(|&load| events.sources_of(load)).collect();

@@ -6,6 +6,7 @@
 
 use crate::event::{Event, Location};
 use crate::hart::{Choice, Instruction, Origin, State, Touch};
+use crate::loops::{Liveness, Loops};
 use crate::{Scenario, WeakError};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -14,8 +15,6 @@ use strata_base::Control;
 
 const MOST_TRACES: usize = 200_000;
 const MOST_INSTRUCTIONS: usize = 200_000;
-/// A loop that stores nothing gets this many more rounds, in which to show that it only spins.
-const ROUNDS_TO_SETTLE: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Ending {
@@ -53,10 +52,7 @@ impl Trace {
 struct Run {
     state: State,
     decisions: Vec<Decision>,
-    /// By the pc of a backward jump: its counted rounds, and the number of events at the last.
-    rounds: FxHashMap<u64, (u32, usize)>,
-    /// The registers at each backward jump since the last store that changed something.
-    settled: Vec<Vec<u64>>,
+    loops: Loops,
 }
 
 /// Which harts, as bits, have read and written one byte.
@@ -73,6 +69,7 @@ struct Knowledge {
     values: BTreeMap<Location, BTreeMap<(u64, usize), u32>>,
     /// The most shared stores that each hart makes.
     stores: Vec<u32>,
+    live: Vec<Liveness>,
 }
 
 pub(crate) struct Tracer<'a> {
@@ -86,7 +83,11 @@ impl<'a> Tracer<'a> {
         Self {
             scenario,
             instructions: FxHashMap::default(),
-            known: Knowledge { stores: vec![0; scenario.harts.len()], ..Knowledge::default() },
+            known: Knowledge {
+                stores: vec![0; scenario.harts.len()],
+                live: vec![Liveness::default(); scenario.harts.len()],
+                ..Knowledge::default()
+            },
         }
     }
 
@@ -111,6 +112,10 @@ impl<'a> Tracer<'a> {
             || location
                 .bytes()
                 .any(|address| self.known.users.get(&address).is_some_and(is_contended))
+    }
+
+    fn is_private_stack(&self, hart: usize, location: Location) -> bool {
+        self.scenario.harts[hart].stack.contains(&location.address) && !self.is_shared(location)
     }
 
     fn check_sizes(&self) -> Result<(), WeakError> {
@@ -146,14 +151,10 @@ impl<'a> Tracer<'a> {
         learnt: &mut Knowledge,
         control: &Control,
     ) -> Result<Vec<Trace>, WeakError> {
-        let (decisions, rounds, settled) = Default::default();
-        let (mut open, mut traces) = (
-            vec![(
-                Run { state: State::new(self.scenario, hart), decisions, rounds, settled },
-                None,
-            )],
-            Vec::new(),
-        );
+        let (state, mut loops) = (State::new(self.scenario, hart), Loops::default());
+        loops.spins(self.scenario, &state, &self.known.live[hart], &mut learnt.live[hart]);
+        let mut open = vec![(Run { state, decisions: Vec::new(), loops }, None)];
+        let mut traces = Vec::new();
         while let Some((mut run, decision)) = open.pop() {
             control.check()?;
             if traces.len() >= MOST_TRACES {
@@ -180,7 +181,8 @@ impl<'a> Tracer<'a> {
         open: &mut Vec<(Run, Option<Decision>)>,
         learnt: &mut Knowledge,
     ) -> Result<Ending, String> {
-        while run.state.pc() != self.scenario.harts[run.state.number].end {
+        let hart = run.state.number;
+        while run.state.pc() != self.scenario.harts[hart].end {
             let pc = run.state.pc();
             let instruction = self.instruction(pc)?;
             let decision = made.take().unwrap_or_else(|| {
@@ -192,21 +194,37 @@ impl<'a> Tracer<'a> {
                 .state
                 .writes_at(&instruction)
                 .map(|location| run.state.own_view(self.scenario, location).value);
-            if let Some(touch) = self.perform(&mut run.state, &instruction, decision)? {
-                self.learn(learnt, run.state.number, touch);
-                if self.changes_memory(touch, overwritten) {
-                    run.settled.clear();
+            let touch = self.perform(&mut run.state, &instruction, decision)?;
+            let Run { state, decisions, loops } = run;
+            decisions.extend((!instruction.summary.accesses.is_empty()).then_some(decision));
+            let stack = touch.filter(|touch| self.is_private_stack(hart, touch.location));
+            if let Some(touch) = touch {
+                self.learn(learnt, hart, touch);
+                if stack.is_none() && self.changes_memory(touch, overwritten) {
+                    loops.memory_changed(state);
                 }
             }
-            run.decisions.extend((!instruction.summary.accesses.is_empty()).then_some(decision));
-            if run.state.instructions >= MOST_INSTRUCTIONS {
+            let shared_load =
+                touch.filter(|touch| touch.read.is_some() && self.is_shared(touch.location));
+            if shared_load.is_some() || instruction.stores_conditionally() {
+                loops.had_choice(state);
+            }
+            let live = &mut learnt.live[hart];
+            loops.follow(state, &instruction, stack, live);
+            let closes_loop = instruction.may_close_loop && state.pc() <= pc;
+            let is_new_loop = closes_loop && !self.known.live[hart].contains_key(&state.pc());
+            if is_new_loop && !self.scenario.is_litmus {
+                // Every run is made again, now that this head is known.
+                live.entry(state.pc()).or_default();
                 return Ok(Ending::Cut(pc));
             }
-            if instruction.may_close_loop
-                && run.state.pc() <= pc
-                && let Some(ending) = self.go_round(run, pc)
+            if loops.spins(self.scenario, state, &self.known.live[hart], live) {
+                return Ok(Ending::Spins);
+            }
+            if state.instructions >= MOST_INSTRUCTIONS
+                || closes_loop && loops.is_past_bound(self.scenario, state, pc)
             {
-                return Ok(ending);
+                return Ok(Ending::Cut(pc));
             }
         }
         Ok(Ending::Done)
@@ -284,25 +302,5 @@ impl<'a> Tracer<'a> {
     fn changes_memory(&self, touch: Touch, overwritten: Option<u64>) -> bool {
         let old = touch.read.or(overwritten.filter(|_| !self.is_shared(touch.location)));
         touch.written.is_some_and(|new| Some(new.value) != old)
-    }
-
-    /// Counts a round of the loop that the jump at `pc` closes.
-    fn go_round(&self, run: &mut Run, pc: u64) -> Option<Ending> {
-        let is_litmus = self.scenario.is_litmus;
-        if !is_litmus && run.settled.contains(&run.state.registers) {
-            return Some(Ending::Spins);
-        }
-        let (rounds, events) = run.rounds.entry(pc).or_default();
-        // A round with no shared access has only one way to go, so it needs no bound.
-        if std::mem::replace(events, run.state.events.len()) < run.state.events.len() || is_litmus {
-            *rounds += 1;
-            let allowance = if is_litmus { 0 } else { ROUNDS_TO_SETTLE };
-            let is_quiet = !run.settled.is_empty() || *rounds == 1;
-            run.settled.push(run.state.registers.clone());
-            return (*rounds
-                > self.scenario.unroll.saturating_add(if is_quiet { allowance } else { 0 }))
-            .then_some(Ending::Cut(pc));
-        }
-        None
     }
 }

@@ -16,6 +16,8 @@ pub struct CatModel {
     name: String,
     sources: Sources,
     steps: Vec<Step>,
+    /// Whether it is known to demand coherence and atomicity, as ours do.
+    pub(crate) is_coherent: bool,
 }
 
 impl CatModel {
@@ -26,7 +28,7 @@ impl CatModel {
             .into_iter()
             .find(|own| name.trim_end_matches(".cat") == *own && !path.is_file());
         match own.and_then(|own| find(None, &format!("{own}.cat"))) {
-            Some(source) => Self::new(source?, None),
+            Some(source) => Ok(Self { is_coherent: true, ..Self::new(source?, None)? }),
             None => Self::new(Source::read(path)?, path.parent()),
         }
     }
@@ -46,7 +48,12 @@ impl CatModel {
         let chooses = |resolver: &Resolver| resolver.steps.iter().any(|step| step.name == "co");
         let mut resolver = resolve(true).ok().filter(chooses).map_or_else(|| resolve(false), Ok)?;
         resolver.mark_used();
-        Ok(Self { name: source.name().into(), sources: resolver.sources, steps: resolver.steps })
+        Ok(Self {
+            name: source.name().into(),
+            sources: resolver.sources,
+            steps: resolver.steps,
+            is_coherent: false,
+        })
     }
 
     pub fn name(&self) -> &str {

@@ -7,7 +7,7 @@ mod syntax;
 use crate::cat::Judgement;
 use crate::error::unplaced;
 use crate::event::Location;
-use crate::execution::{ExtraFence, Graph};
+use crate::execution::Graph;
 use crate::search::{Outcome, Question, Search};
 use crate::traces::{Ending, Trace};
 use crate::{CatModel, Cycle, WeakError, Witness, repair};
@@ -19,6 +19,8 @@ use std::sync::Arc;
 use strata_base::{Control, Source};
 use strata_isa::{Model, ModelRequest};
 use syntax::{Proposition, Quantifier, Test};
+
+const HERDS_UNROLL: u32 = 2;
 
 pub struct Runner {
     model: Arc<Model>,
@@ -45,13 +47,18 @@ pub struct Log {
 
 impl Runner {
     /// Tests run on `model`. Their text is assembled by the built-in one, whose spellings are known.
-    pub fn new(model: Arc<Model>, cat: CatModel, unroll: u32) -> Result<Self, WeakError> {
+    pub fn new(model: Arc<Model>, cat: CatModel, unroll: Option<u32>) -> Result<Self, WeakError> {
         let built_in = if model.name() == "built-in" {
             model.clone()
         } else {
             Model::load(&ModelRequest::default()).map_err(unplaced)?
         };
-        Ok(Self { model, assembler: Assembler::new(built_in), cat, unroll })
+        Ok(Self {
+            model,
+            assembler: Assembler::new(built_in),
+            cat,
+            unroll: unroll.unwrap_or(HERDS_UNROLL),
+        })
     }
 
     /// Call it through [`crate::in_parallel`], which provides the stack.
@@ -65,10 +72,8 @@ impl Runner {
         let setup = Setup::new(source, &self.model, &test);
         let scenario = setup.scenario(&test, &self.assembler, self.unroll)?;
         let search = Search::new(&scenario, &self.cat, control)?;
-        let survey = |fences: &[ExtraFence]| {
-            let mut survey = Survey::new(&test, &setup, explains)?;
-            search.ask(fences, &mut survey).map(|_| survey)
-        };
+        let mut survey = Survey::new(&test, &setup, explains)?;
+        let _ = search.ask(&[], &mut survey)?;
         let Survey {
             shown,
             states,
@@ -78,19 +83,16 @@ impl Runner {
             stuck,
             was_cut,
             ..
-        } = survey(&[])?;
+        } = survey;
         if let Some(reason) = stuck {
             return Err(source.error(0..0, reason).into());
         }
         let explanation = match (&witness, cycle) {
-            (Some(witness), _) => [
-                witness.lines(),
-                repair::lines(&repair::suggest(
-                    &search,
-                    |fences| Ok(survey(fences)?.counts[1] > 0),
-                )),
-            ]
-            .concat(),
+            (Some(witness), _) => {
+                let mut hunt =
+                    Survey { stops_at_witness: true, ..Survey::new(&test, &setup, false)? };
+                [witness.lines(), repair::lines(&repair::suggest(&search, &mut hunt))].concat()
+            }
             (None, cycle) => cycle.map(|cycle| cycle.lines()).unwrap_or_default(),
         };
         let entry = |(key, &value): (&Key, &i128)| {
@@ -162,6 +164,7 @@ struct Survey<'a> {
     test: &'a Test,
     setup: &'a Setup<'a>,
     explains: bool,
+    stops_at_witness: bool,
     shown: BTreeSet<Key>,
     observed: BTreeSet<Key>,
     unsigned: BTreeSet<Key>,
@@ -196,6 +199,7 @@ impl<'a> Survey<'a> {
             test,
             setup,
             explains,
+            stops_at_witness: false,
             shown,
             observed,
             unsigned,
@@ -250,6 +254,10 @@ impl Question for Survey<'_> {
         !self.was_cut || !traces.iter().any(|trace| matches!(trace.ending, Ending::Cut(_)))
     }
 
+    fn wants_incoherent(&self) -> bool {
+        self.explains
+    }
+
     fn observes(&self, address: u64) -> bool {
         self.observed.contains(&Key::Memory(address))
     }
@@ -279,6 +287,9 @@ impl Question for Survey<'_> {
             }
         } else if is_allowed {
             let holds = self.holds(&self.test.condition, outcome);
+            if holds && self.stops_at_witness {
+                return ControlFlow::Break(());
+            }
             self.counts[usize::from(holds)] += 1;
             self.states.insert(self.shown.iter().map(|&key| self.value(outcome, key)).collect());
             if holds && self.explains && self.witness.is_none() {

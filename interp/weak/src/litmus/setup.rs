@@ -120,7 +120,12 @@ impl<'a> Setup<'a> {
                 size: end - address,
                 signature,
             });
-            harts.push(Start { name, hart: self.model.reset(address).map_err(unplaced)?, end });
+            harts.push(Start {
+                name,
+                hart: self.model.reset(address).map_err(unplaced)?,
+                end,
+                stack: 0..0,
+            });
             // So that one hart's end is not the next one's start.
             code.extend([0; 4]);
         }
