@@ -6,6 +6,7 @@
 //!
 //! Internal to strata: use the `strata` crate instead.
 
+mod alone;
 pub mod binding;
 mod check;
 mod configure;
@@ -27,6 +28,7 @@ mod summary;
 mod thread;
 mod value;
 
+pub use alone::Ending;
 pub use check::Inventory;
 pub use error::{ModelError, SailError};
 pub use evaluation::{Evaluation, Frame};

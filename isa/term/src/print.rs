@@ -171,6 +171,9 @@ impl Printer<'_> {
             }
             (Op::And, &[a, b]) if width == 1 => self.infix(a, "&&", b, Level::And),
             (Op::Or, &[a, b]) if width == 1 => self.infix(a, "||", b, Level::Or),
+            (Op::Concat, &[top, low]) if let Some(whole) = with_low_bits_cleared(top, low) => {
+                self.infix(whole, "&", whole.like(u128::MAX << low.width()), Level::Bitwise)
+            }
             (op, &[a, b]) if let Some((sign, level)) = operator(op) => {
                 self.infix(a, sign, b, level)
             }
@@ -203,6 +206,12 @@ impl Printer<'_> {
             (op, _) => self.call(function(op), args),
         }
     }
+}
+
+/// The `x` of `x[63:k] @ 0`.
+fn with_low_bits_cleared(top: Term, low: Term) -> Option<Term> {
+    let is_top = top.op() == Op::Extract { low: low.width() } && low.as_constant() == Some(0);
+    top.args().first().copied().filter(|whole| is_top && whole.width() == top.width() + low.width())
 }
 
 fn operator(op: Op) -> Option<(&'static str, Level)> {

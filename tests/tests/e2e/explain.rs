@@ -70,7 +70,7 @@ fn effects_read_as_formulas() {
     expect![[r#"
         c.addi sp,-16: sp = sp - 16; pc = pc + 2
         bltu a0,a1,-8: pc = a0 <u a1 ? pc - 8 : pc + 4
-        jalr ra,4(ra): ra = pc + 4; pc = (ra + 4)[63:1] @ false
+        jalr ra,4(ra): ra = pc + 4; pc = (ra + 4) & -2
         lh a0,6(sp): loaded = *(u16*)(sp + 6); a0 = (i16)loaded; pc = pc + 4
         amoadd.d.aq a0,a1,(a2): loaded = *(u64*)(a2)  (atomic, acquire); *(u64*)(a2) = loaded + a1  (atomic, acquire); a0 = loaded; pc = pc + 4; it traps unless (a2 & 7) == 0
         divu a0,a1,a2: a0 = a2 == 0 ? -1 : a1 /u a2; pc = pc + 4

@@ -8,7 +8,7 @@ pub(crate) use files::{FileHandle, OpenRequest};
 
 use crate::Options;
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::AsFd;
@@ -26,6 +26,8 @@ pub type Console = Arc<dyn Fn(Tick, u32, &[u8]) + Send + Sync>;
 const WAIT_SLICE: Duration = Duration::from_millis(20);
 /// The most that one read of a pipe or terminal takes.
 const STREAM_CHUNK: u64 = 1 << 16;
+/// How much of a piped standard input is kept for branches.
+const INPUT_KEPT: usize = 63 << 20;
 
 /// Bytes that the journal stores in one piece.
 #[derive(Clone, Debug, Default)]
@@ -72,8 +74,16 @@ pub(crate) struct Host {
 struct Input {
     /// Where a standard input that is a regular file stood at first.
     origin: Option<u64>,
-    /// All that was read from any other kind, so that a branch in the past can read it again.
-    seen: Vec<u8>,
+    /// The latest that was read from any other kind, so that a branch in the past can read it again.
+    seen: VecDeque<u8>,
+    /// How many bytes came before those.
+    forgotten: u64,
+}
+
+impl Input {
+    fn end(&self) -> u64 {
+        self.forgotten + self.seen.len() as u64
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -155,7 +165,7 @@ impl Host {
 
     /// Whether standard input has something at `position`, or has ended. It waits at most `patience`.
     pub fn input_is_ready(&self, position: u64, patience: Duration) -> bool {
-        position < lock(&self.input).seen.len() as u64
+        position < lock(&self.input).end()
             || self
                 .stream(0)
                 .ok()
@@ -173,11 +183,17 @@ impl Host {
                 .seek(io::SeekFrom::Start(origin.saturating_add(position + bytes.len() as u64)))?;
             return Ok(bytes);
         }
-        let start = (position as usize).min(input.seen.len());
-        if start == input.seen.len() {
-            input.seen.extend(read_stream(&stream, length)?);
+        if position < input.end() {
+            let start = position.checked_sub(input.forgotten);
+            let start = start.ok_or(io::Error::from_raw_os_error(libc::EIO))?;
+            return Ok(input.seen.range(start as usize..).copied().take(length as usize).collect());
         }
-        Ok(input.seen[start..].iter().copied().take(length as usize).collect())
+        let bytes = read_stream(&stream, length)?;
+        input.seen.extend(&bytes);
+        let excess = input.seen.len().saturating_sub(INPUT_KEPT);
+        input.seen.drain(..excess);
+        input.forgotten += excess as u64;
+        Ok(bytes)
     }
 }
 

@@ -3,9 +3,8 @@
 use super::kernel::{Kernel, pack};
 use super::signals::{SIGBUS, SIGILL, SIGSEGV, SIGTRAP, Signal};
 use crate::traps::{self, describe_trap};
-use strata_isa::{AccessKind, Host, HostStop, Request};
+use strata_isa::Ending;
 use strata_machine::{Halt, Trap};
-use strata_term::Term;
 
 const SEGV_MAPERR: i32 = 1;
 const SEGV_ACCERR: i32 = 2;
@@ -92,41 +91,7 @@ impl Kernel<'_, '_> {
     /// Asks the model, so that no list of privileged instructions is needed.
     fn is_legal_in_machine_mode(&self, word: u32) -> bool {
         let mut hart = self.guest.hart.clone();
-        let mut probe = Probe { word, pc: self.pc(), is_illegal: false };
         self.guest.model.set_privilege(&mut hart, 3).is_ok()
-            && self.guest.model.step(&mut hart, &mut probe).is_ok()
-            && !probe.is_illegal
-    }
-}
-
-/// A world that holds one instruction, and notes whether it is refused.
-struct Probe {
-    word: u32,
-    pc: u64,
-    is_illegal: bool,
-}
-
-impl Host for Probe {
-    fn permits(&mut self, request: &Request) -> Result<Term, HostStop> {
-        Ok(Term::bool(request.kind == AccessKind::Fetch))
-    }
-
-    fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
-        let offset = request
-            .address
-            .as_u64()
-            .map(|address| address.wrapping_sub(self.pc))
-            .filter(|&offset| offset < 4)
-            .ok_or(HostStop)?;
-        Ok(Term::constant(8 * request.size, (self.word >> (8 * offset)).into()))
-    }
-
-    fn write(&mut self, _: &Request, _: Term) -> Result<(), HostStop> {
-        Err(HostStop)
-    }
-
-    fn trap(&mut self, cause: Term, _: Term) -> Result<(), HostStop> {
-        self.is_illegal = cause.as_u64() == Some(traps::ILLEGAL_INSTRUCTION);
-        Ok(())
+            && self.guest.model.try_alone(&hart, word) != Ending::Traps(traps::ILLEGAL_INSTRUCTION)
     }
 }

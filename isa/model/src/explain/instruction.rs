@@ -1,9 +1,9 @@
 //! One instruction explained: its fields, its Sail clause, and its effect as formulas.
 
-use super::hosts::{Fetcher, Narrator};
+use super::narrator::Narrator;
 use crate::merge::{self, MergingHost, Path};
 use crate::thread::{Progress, Thread, World};
-use crate::{Excerpt, Hart, Model, SailError, SlotKind, Value};
+use crate::{Ending, Excerpt, Hart, Model, SailError, SlotKind, Value};
 use std::collections::BTreeSet;
 use std::fmt;
 use strata_base::Span;
@@ -117,15 +117,12 @@ impl Model {
 
     /// For an instruction that completes on no path.
     fn interruption(&self, hart: &Hart, word: u32) -> String {
-        let mut host = Fetcher { word, cause: None, waits: false };
-        // What the host saw stands, however the tick ends.
-        self.step(&mut hart.clone(), &mut host).ok();
-        match host.cause {
-            Some(cause) => {
+        match self.try_alone(hart, word) {
+            Ending::Traps(cause) => {
                 format!("on a hart just out of reset, it traps: {}", crate::trap_name(cause))
             }
-            None if host.waits => "it waits for an interrupt".into(),
-            None => "it has no formula".into(),
+            Ending::Waits => "it waits for an interrupt".into(),
+            Ending::Other => "it has no formula".into(),
         }
     }
 

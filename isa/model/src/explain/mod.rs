@@ -2,8 +2,8 @@
 
 mod excerpt;
 mod fields;
-mod hosts;
 mod instruction;
+mod narrator;
 mod spelling;
 mod trap;
 

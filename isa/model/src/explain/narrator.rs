@@ -1,10 +1,9 @@
-//! Stand-ins for the world outside a hart, while one instruction is explained.
+//! A host that puts an instruction's accesses and fences into words.
 
 use crate::merge::MergingHost;
 use crate::{AccessKind, Host, HostStop, Request};
 use strata_term::Term;
 
-/// A host that puts what it is asked into words.
 #[derive(Default)]
 pub(super) struct Narrator {
     assumed: Vec<Term>,
@@ -91,37 +90,5 @@ impl Host for Narrator {
         if before != 0 && after != 0 {
             self.note(format!("earlier {} come before later {}", kinds(before), kinds(after)));
         }
-    }
-}
-
-/// Serves one instruction at address 0, and sees whether it traps or waits.
-pub(super) struct Fetcher {
-    pub word: u32,
-    pub cause: Option<u64>,
-    pub waits: bool,
-}
-
-impl Host for Fetcher {
-    fn permits(&mut self, _: &Request) -> Result<Term, HostStop> {
-        Ok(Term::TRUE)
-    }
-
-    fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
-        let address = request.address.as_u64().filter(|_| request.kind == AccessKind::Fetch);
-        let offset = address.filter(|&address| address < 4).ok_or(HostStop)?;
-        Ok(Term::constant(8 * request.size, (self.word >> (8 * offset)).into()))
-    }
-
-    fn write(&mut self, _: &Request, _: Term) -> Result<(), HostStop> {
-        Err(HostStop)
-    }
-
-    fn trap(&mut self, cause: Term, _: Term) -> Result<(), HostStop> {
-        self.cause = cause.as_u64();
-        Err(HostStop)
-    }
-
-    fn wait(&mut self) {
-        self.waits = true;
     }
 }
