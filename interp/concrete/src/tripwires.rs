@@ -36,8 +36,7 @@ impl Tripwires {
         }
         let (model, mut unknown) = (&state.model, None);
         let leaves = triggers.csrs.iter().flat_map(|&number| {
-            let hart = unknown.get_or_insert_with(|| state.hart.clone());
-            model.slots().iter().for_each(|info| hart.set_term(info.slot, info.leaf));
+            let hart = unknown.get_or_insert_with(|| model.with_unknown_slots(&state.hart));
             model.read_csr(hart, number).map_or(vec![model.slots()[0].leaf], Term::leaves)
         });
         let slot_of = |leaf| model.slots().iter().find(|info| info.leaf == leaf);

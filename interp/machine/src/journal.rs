@@ -26,7 +26,7 @@ pub enum JournalError {
          where the record has request {recorded_request} at tick {recorded_tick}"
     )]
     Departed { tick: Tick, request: u64, recorded_tick: Tick, recorded_request: u64 },
-    #[error("the recording ends at tick {tick}, where the program needs the outside world")]
+    #[error("the recording ends at tick {tick}, and a replay never asks the outside world")]
     Sealed { tick: Tick },
     #[error("the recorded input at tick {tick} cannot be decoded")]
     Corrupt { tick: Tick },

@@ -12,6 +12,7 @@ use strata_term::Term;
 pub struct Slot(pub u16);
 
 impl Slot {
+    #[inline]
     pub fn index(self) -> usize {
         self.0.into()
     }

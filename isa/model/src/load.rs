@@ -144,6 +144,7 @@ impl Model {
             partly_dynamic: Vec::new(),
             initial: hart.clone(),
             idle: hart,
+            leaves: Default::default(),
             summaries: Default::default(),
             lengths: (0..=u16::MAX).map(|_| 0.into()).collect(),
             csrs: Default::default(),

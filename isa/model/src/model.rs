@@ -40,6 +40,8 @@ pub struct Model {
     /// With registers initialised, and then reset at address 0.
     pub(crate) initial: Hart,
     pub(crate) idle: Hart,
+    /// What a summary starts from in each register that is all slots.
+    pub(crate) leaves: OnceLock<Vec<(GlobalId, Value)>>,
     pub(crate) summaries: Mutex<SummaryCache>,
     /// The length of the instruction that starts with each 16 bits, or 0 if not yet asked.
     pub(crate) lengths: Vec<AtomicU8>,

@@ -10,6 +10,7 @@ use crate::{
     AccessKind, Hart, Host, HostStop, Model, Request, SailError, Slot, SlotKind, Value, primitive,
 };
 use rustc_hash::FxHashMap;
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::{Arc, PoisonError};
 use strata_sail::ir::GlobalId;
@@ -147,25 +148,46 @@ impl Model {
         Recorder::new(self, true).summarise(hart, Term::constant(32, word.into()), length)
     }
 
+    /// The same hart, with each dynamic register holding its leaf.
+    pub fn with_unknown_slots(&self, hart: &Hart) -> Hart {
+        let is_part = |register| self.partly_dynamic.iter().any(|part| part.0 == register);
+        let leaves = self.leaves.get_or_init(|| {
+            let mut unknown = self.initial.clone();
+            self.slots().iter().for_each(|info| unknown.set_term(info.slot, info.leaf));
+            let whole = (0..).map(GlobalId).zip(&self.holds_slots);
+            let whole = whole.filter(|&(register, &holds)| holds && !is_part(register));
+            whole.map(|(register, _)| (register, unknown.register(register).clone())).collect()
+        });
+        let mut unknown = hart.clone();
+        for (register, leaf) in leaves {
+            unknown.register_mut(*register).assign(leaf.clone());
+        }
+        for &(register, _) in &self.partly_dynamic {
+            let slot = self.slots_by_home.get(&Home { register, element: None });
+            slot.inspect(|&&slot| unknown.set_term(slot, self.slot_info(slot).leaf));
+        }
+        unknown
+    }
+
     pub fn is_in(&self, hart: &Hart, context: &Context) -> bool {
-        context.0.iter().all(|(register, value)| self.context_value(hart, *register) == *value)
+        context.0.iter().all(|(register, value)| *self.context_value(hart, *register) == *value)
     }
 
     /// Adds a register, as it now is, to a context that the hart is in.
     pub fn assume(&self, hart: &Hart, register: GlobalId, context: &mut Context) {
         if !context.0.iter().any(|known| known.0 == register) {
-            context.0.push((register, self.context_value(hart, register)));
+            context.0.push((register, self.context_value(hart, register).into_owned()));
         }
     }
 
     /// A register without its dynamic low bits.
-    fn context_value(&self, hart: &Hart, register: GlobalId) -> Value {
+    fn context_value<'a>(&self, hart: &'a Hart, register: GlobalId) -> Cow<'a, Value> {
         let value = hart.register(register);
         match self.partly_dynamic.iter().find(|part| part.0 == register).zip(value.width()) {
             Some((&(_, dynamic), width)) if let Some(term) = value.as_term() => {
-                Value::from_term(term.extract(width - 1, dynamic))
+                Cow::Owned(Value::from_term(term.extract(width - 1, dynamic)))
             }
-            _ => value.clone(),
+            _ => Cow::Borrowed(value),
         }
     }
 }
@@ -202,8 +224,7 @@ impl<'a> Recorder<'a> {
 
     fn summarise(&mut self, hart: &Hart, word: Term, length: u8) -> Result<Summary, NoSummary> {
         let model = self.model;
-        let mut unknown = hart.clone();
-        model.slots().iter().for_each(|info| unknown.set_term(info.slot, info.leaf));
+        let unknown = model.with_unknown_slots(hart);
         let mut thread =
             Thread::start(model, model.step_function, &[]).map_err(NoSummary::Model)?;
         thread.instruction = Some(word);
@@ -312,7 +333,8 @@ impl<'a> Recorder<'a> {
 }
 
 fn check_leaves(model: &Model, summary: &Summary) -> Result<(), NoSummary> {
-    if post_order([summary.guard]).iter().any(|part| matches!(part.op(), Op::Loaded(_))) {
+    let is_loaded = |part: &Term| matches!(part.op(), Op::Loaded(_));
+    if summary.guard != Term::TRUE && post_order([summary.guard]).iter().any(is_loaded) {
         return Err(NoSummary::GuardedByLoad);
     }
     let is_counter = |part: &Term| matches!(part.op(), Op::Register(slot) if model.slot_info(Slot(slot)).kind == SlotKind::Counter);

@@ -187,7 +187,7 @@ impl Thread {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand<'a>(&'a self, model: &'a Model, base: usize, operand: Operand) -> &'a Value {
         match operand {
             Operand::Local(local) => &self.locals[base + local.index()],
@@ -224,10 +224,15 @@ impl Thread {
         let model = world.model;
         let operand = |operand: &Operand| self.operand(model, base, *operand);
         let (to, value): (&Local, Value) = match instruction {
-            Instruction::Move { to, from } => (to, operand(from).clone()),
+            Instruction::Move { to, from } => {
+                (to, self.operand(model, base, *from).clone_quickly())
+            }
             Instruction::Primitive { to, primitive, arguments } => {
-                let argument = |index: usize| arguments.get(index).map_or(&Value::Unit, operand);
-                match primitive::apply_quickly(*primitive, argument(0), argument(1), argument(2)) {
+                let mut first = [&Value::Unit; 3];
+                for (value, &argument) in first.iter_mut().zip(arguments) {
+                    *value = self.operand(model, base, argument);
+                }
+                match primitive::apply_quickly(*primitive, first[0], first[1], first[2]) {
                     Some(value) => (to, value),
                     None => (to, self.apply(world, *primitive, arguments, base)?),
                 }
@@ -273,7 +278,9 @@ impl Thread {
                 self.write(world, *register, index.as_ref().map(operand), operand(from))?;
                 return Ok(Flow::Next);
             }
-            Instruction::Return(result) => return Ok(self.finish(model, operand(result).clone())),
+            Instruction::Return(result) => {
+                return Ok(self.finish(model, operand(result).clone_quickly()));
+            }
             Instruction::NextClause => return self.next_clause(model),
             Instruction::Fail(Failure::Throw, thrown) => {
                 return self.throw(model, operand(thrown).clone());
@@ -282,7 +289,7 @@ impl Thread {
                 return Err(failed(model, *failure, operand(detail)));
             }
         };
-        self.locals[base + to.index()] = value;
+        self.locals[base + to.index()].assign(value);
         Ok(Flow::Next)
     }
 
@@ -357,7 +364,7 @@ impl Thread {
         }
         let element = index.map(Value::size).transpose()?;
         let mut value =
-            world.hart.at(Home { register, element }).ok_or_else(no_such_element)?.clone();
+            world.hart.at(Home { register, element }).ok_or_else(no_such_element)?.clone_quickly();
         world.host.register_read(register, element, &mut value);
         Ok(value)
     }
@@ -420,7 +427,7 @@ impl Thread {
         }
         let callee_base = self.locals.len();
         for &argument in arguments {
-            let value = self.operand(model, base, argument).clone();
+            let value = self.operand(model, base, argument).clone_quickly();
             self.locals.push(value);
         }
         if self.enter(model, callee, 0, callee_base) {
@@ -448,10 +455,8 @@ impl Thread {
         let Some(offset) = found else { return false };
         let activation =
             Activation { function, clause: first + offset as u32, next: 0, base: base as u32 };
-        self.locals.resize(
-            self.locals.len().max(base + activation.clause(model).locals as usize),
-            Value::Unit,
-        );
+        let length = self.locals.len().max(base + activation.clause(model).locals as usize);
+        self.locals.resize_with(length, Value::default);
         self.stack.push(activation);
         true
     }
@@ -518,10 +523,10 @@ impl Thread {
 
     fn finish(&mut self, model: &Model, result: Value) -> Flow {
         let base = self.stack.pop().map_or(0, |callee| callee.base);
-        self.locals.truncate(base as usize);
+        Value::drop_from(&mut self.locals, base as usize);
         let Some(caller) = self.stack.last_mut() else { return Flow::Done(result) };
         if let Instruction::Call { to, .. } = caller.clause(model).code[caller.next as usize] {
-            self.locals[(caller.base + to.0) as usize] = result;
+            self.locals[(caller.base + to.0) as usize].assign(result);
         }
         caller.next += 1;
         Flow::Switched

@@ -55,6 +55,46 @@ impl Value {
         Self::Bits { width, value: value & low_mask(width) }
     }
 
+    /// Whether there is nothing to free. Most values are such, and the evaluator's speed depends on
+    /// not calling the general `clone` and `drop` for them.
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        matches!(
+            self,
+            Self::Unit | Self::Bool(_) | Self::Int(_) | Self::Bits { .. } | Self::Enum(_)
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn clone_quickly(&self) -> Self {
+        match *self {
+            Self::Bits { width, value } => Self::Bits { width, value },
+            Self::Int(value) => Self::Int(value),
+            Self::Bool(value) => Self::Bool(value),
+            _ => self.clone(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn assign(&mut self, new: Self) {
+        if self.is_plain() {
+            std::mem::forget(std::mem::replace(self, new));
+        } else {
+            *self = new;
+        }
+    }
+
+    /// As `Vec::truncate`.
+    #[inline(always)]
+    pub(crate) fn drop_from(values: &mut Vec<Self>, length: usize) {
+        while values.len() > length {
+            match values.last() {
+                Some(last) if last.is_plain() => std::mem::forget(values.pop()),
+                _ => drop(values.pop()),
+            }
+        }
+    }
+
     pub fn string(text: &str) -> Self {
         Self::String(text.into())
     }

@@ -10,8 +10,9 @@ pub type TermSet = FxHashSet<Term>;
 
 /// Every distinct part of the roots, each after its arguments.
 pub fn post_order(roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
-    let (mut order, mut seen) = (Vec::new(), TermSet::default());
-    let mut stack = Vec::new();
+    // Room for an instruction's summary, of which a run makes thousands.
+    let (mut order, mut stack) = (Vec::with_capacity(16), Vec::with_capacity(16));
+    let mut seen = TermSet::with_capacity_and_hasher(16, Default::default());
     for root in roots {
         stack.push((root, false));
         while let Some((term, expanded)) = stack.pop() {

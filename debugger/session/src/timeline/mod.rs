@@ -27,6 +27,7 @@ use strata_machine::{Halt, JournalError, Machine, MachineError, Reach, Stop, Tic
 const SLICE: u64 = 1 << 19;
 /// The budget is also checked when this many pages have been copied.
 const COPIES_PER_SLICE: u64 = 4096;
+const FIRST_ALLOWANCE: u64 = 64 << 20;
 const DEPTH_SAMPLES: u64 = 128;
 /// How far the journal may outgrow the budget, so that a small budget never stops a run.
 const JOURNAL_GRACE: u64 = 64 << 20;
@@ -182,9 +183,12 @@ impl Timeline {
     }
 
     /// What checkpoints may hold. The journal cannot be dropped, and a long one must not leave a
-    /// run with no checkpoints.
+    /// run with no checkpoints. A byte of fresh memory can cost the host as much time as a tick, so
+    /// beyond a few copies of the guest, the budget is spent no faster than that.
     fn allowance(&self) -> u64 {
-        self.budget.saturating_sub(self.machine.journal().bytes()).max(self.budget / 4)
+        let left = self.budget.saturating_sub(self.machine.journal().bytes()).max(self.budget / 4);
+        let outright = FIRST_ALLOWANCE + 3 * self.machine.memory().resident_bytes();
+        left.min(outright.saturating_add(self.longest().0))
     }
 
     fn prune(&mut self) {

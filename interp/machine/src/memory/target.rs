@@ -20,23 +20,13 @@ pub trait Pager: Send {
 pub struct TargetMemory(Mutex<State>);
 
 struct State {
-    pager: Option<Box<dyn Pager>>,
+    pager: Box<dyn Pager>,
     fetched: Pages,
 }
 
 impl TargetMemory {
     pub fn new(pager: Box<dyn Pager>) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(State { pager: Some(pager), fetched: Pages::default() })))
-    }
-
-    /// The target is about to move. What has not been fetched is unavailable from now on.
-    pub fn disconnect(&self) {
-        self.state().pager = None;
-    }
-
-    /// Keeps bytes that were read from the target some other way.
-    pub fn remember(&self, address: u64, bytes: &[u8]) {
-        self.state().remember(address, bytes);
+        Arc::new(Self(Mutex::new(State { pager, fetched: Pages::default() })))
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -50,14 +40,13 @@ impl TargetMemory {
         for (index, byte) in bytes.iter_mut().enumerate() {
             let address = address + index as u64;
             if state.byte(address).is_none()
-                && let Some(pager) = &mut state.pager
-                && let Some((start, fetched)) = pager.fetch(address, length - index)
+                && let Some((start, fetched)) = state.pager.fetch(address, length - index)
             {
                 state.remember(start, &fetched);
             }
-            *byte = state.byte(address).ok_or_else(|| match &state.pager {
-                Some(pager) if pager.lacks(address) => MemoryError::Unmapped { address },
-                _ => MemoryError::Unavailable { address },
+            *byte = state.byte(address).ok_or_else(|| match state.pager.lacks(address) {
+                true => MemoryError::Unmapped { address },
+                false => MemoryError::Unavailable { address },
             })?;
         }
         Ok(())

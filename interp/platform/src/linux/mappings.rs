@@ -24,6 +24,8 @@ const MREMAP_MAYMOVE: u64 = 1;
 const MREMAP_FIXED: u64 = 2;
 const MADV_DONTNEED: u64 = 4;
 const LOWEST_MAPPING: u64 = 0x1_0000;
+/// Room that Sv48 has, for what does not fit below the stack.
+const VAST_MAPPINGS: Range<u64> = 1 << 44..1 << 47;
 const HEAP: &str = "[heap]";
 const ANONYMOUS: &str = "";
 /// The most of a file that one mapping copies in.
@@ -75,11 +77,9 @@ impl Kernel<'_, '_> {
     }
 
     fn find_room(&self, size: u64) -> Outcome {
-        Ok(self
-            .guest
-            .memory
-            .find_free(size, LOWEST_MAPPING..mapping_top(self.xlen()))
-            .ok_or(ENOMEM)?)
+        let within = |range| self.guest.memory.find_free(size, range);
+        let vast = || within(VAST_MAPPINGS).filter(|_| self.xlen() == 64);
+        Ok(within(LOWEST_MAPPING..mapping_top(self.xlen())).or_else(vast).ok_or(ENOMEM)?)
     }
 
     pub fn set_break(&mut self, wanted: u64) -> u64 {

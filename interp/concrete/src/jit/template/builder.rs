@@ -10,12 +10,19 @@ pub fn ones(bits: u32) -> u64 {
     u64::MAX.checked_shr(64 - bits).unwrap_or(0)
 }
 
-#[derive(Default)]
 pub struct Builder {
     pub nodes: Vec<Node>,
     /// For each node, the bits that can be 1.
     possible: Vec<u64>,
     ids: FxHashMap<Node, Id>,
+}
+
+impl Default for Builder {
+    /// With room for most instructions.
+    fn default() -> Self {
+        let ids = FxHashMap::with_capacity_and_hasher(24, Default::default());
+        Self { nodes: Vec::with_capacity(24), possible: Vec::with_capacity(24), ids }
+    }
 }
 
 impl Builder {
