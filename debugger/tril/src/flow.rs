@@ -27,18 +27,6 @@ impl Function {
         edges
     }
 
-    /// For each block, whether some chain of edges leads to it from the entry.
-    pub fn connected_blocks(&self) -> Vec<bool> {
-        let mut seen = vec![false; self.blocks.len()];
-        let mut pending = vec![BlockId(0)];
-        while let Some(block) = pending.pop() {
-            if !std::mem::replace(&mut seen[block.index()], true) {
-                pending.extend(self.edges_from(block).iter().map(|edge| edge.to));
-            }
-        }
-        seen
-    }
-
     /// Calls `visit` for each symbol and each block at whose start it is live, with a load that may
     /// see the value. The cost is the total size of the live ranges.
     pub(crate) fn for_each_live(&self, mut visit: impl FnMut(SymbolId, BlockId, NodeId)) {

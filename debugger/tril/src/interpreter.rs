@@ -3,9 +3,8 @@
 use crate::flow::Edge;
 use crate::ir::{BlockId, Function, FunctionId, Node, NodeId, Operand, SymbolId};
 use crate::opcode::{Operation, Type};
-use crate::unit::{Unit, accepts};
+use crate::unit::{Hole, Unit, accepts};
 use crate::{Addresses, semantics};
-use rustc_hash::FxHashMap;
 use std::ops::Range;
 use strata_machine::{Memory, MemoryError, Use};
 use strata_term::Term;
@@ -142,24 +141,12 @@ pub struct Interpreter<'a> {
     stack: Range<u64>,
     calls: Vec<Activation>,
     held_values: usize,
-    holes: FxHashMap<String, Term>,
 }
 
 impl<'a> Interpreter<'a> {
-    /// Calls the unit's entry function. Its frame ends where `stack` does.
-    pub fn call(
-        unit: &'a Unit,
-        addresses: &'a Addresses,
-        stack: Range<u64>,
-        arguments: &[Term],
-        world: &mut dyn World,
-    ) -> Result<Self, Fault> {
-        let holes =
-            unit.holes().into_iter().map(|hole| (hole.name.clone(), hole.symbol())).collect();
-        let mut interpreter =
-            Self { unit, addresses, stack, calls: Vec::new(), held_values: 0, holes };
-        interpreter.enter(unit.entry(), arguments, world)?;
-        Ok(interpreter)
+    /// No call is in progress until [`Interpreter::enter`]. The first frame ends where `stack` does.
+    pub fn new(unit: &'a Unit, addresses: &'a Addresses, stack: Range<u64>) -> Self {
+        Self { unit, addresses, stack, calls: Vec::new(), held_values: 0 }
     }
 
     /// Goes on from a state that was taken from elsewhere. Callees' frames may reach down to `floor`.
@@ -177,7 +164,6 @@ impl<'a> Interpreter<'a> {
             stack,
             calls: vec![activation],
             held_values,
-            holes: FxHashMap::default(),
         }
     }
 
@@ -287,7 +273,7 @@ impl<'a> Interpreter<'a> {
                 world.store(self.target(node, children)?, children[1])?;
                 None
             }
-            (_, Operand::Hole(name)) => self.holes.get(name).copied(),
+            (_, Operand::Hole(name)) => self.unit.hole(name).map(Hole::symbol),
             _ => semantics::value(node, children),
         })
     }
@@ -344,7 +330,8 @@ impl<'a> Interpreter<'a> {
         Event::Went(edge)
     }
 
-    fn enter(
+    /// Calls a function.
+    pub fn enter(
         &mut self,
         id: FunctionId,
         arguments: &[Term],

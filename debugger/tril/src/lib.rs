@@ -8,6 +8,7 @@
 
 mod addresses;
 mod back;
+mod check;
 mod flow;
 mod front;
 mod interpreter;
@@ -15,12 +16,14 @@ mod ir;
 mod opcode;
 mod semantics;
 mod unit;
+mod validate;
 
 pub use addresses::Addresses;
 pub use back::{
     Compiled, Frame, Home, INSTRUCTION_BYTES, Instruction, NodeCode, Origin, Phase, Place,
     Register, Routine, compile,
 };
+pub use check::{Finding, Input, Verdict};
 pub use flow::Edge;
 pub use front::{MAX_DEPTH, is_tril};
 pub use interpreter::{Activation, Event, Fault, Interpreter, World};
@@ -29,3 +32,4 @@ pub use ir::{
 };
 pub use opcode::{Opcode, Operation, Type};
 pub use unit::{Hole, LoadOptions, Unit};
+pub use validate::{Divergence, Validation, validate};

@@ -95,6 +95,8 @@ fn at_least_word(a: Term, sign: Sign) -> Term {
 }
 
 fn binary(operation: Binary, a: Term, b: Term) -> Term {
+    // MIN / -1 is spelt out, so that a proof about it need not look inside a divider.
+    let overflows = || a.equal(sign_bit(a)).and(b.equal(Term::ones(b.width())));
     let divided = |sign, divide: fn(Term, Term) -> Term, by_zero: Term| {
         let result = divide(at_least_word(a, sign), at_least_word(b, sign));
         b.nonzero().select(result.truncate(a.width()), by_zero)
@@ -112,7 +114,7 @@ fn binary(operation: Binary, a: Term, b: Term) -> Term {
         }
         Binary::MultiplyHigh(Sign::Signed) => a.mul_high_signed(b),
         Binary::MultiplyHigh(Sign::Unsigned) => a.mul_high_unsigned(b),
-        Binary::Divide(sign @ Sign::Signed) => divided(sign, Term::sdiv, Term::ones(a.width())),
+        Binary::Divide(sign @ Sign::Signed) => overflows().select(a, divided(sign, Term::sdiv, Term::ones(a.width()))),
         Binary::Divide(sign @ Sign::Unsigned) => divided(sign, Term::udiv, Term::ones(a.width())),
         Binary::Remainder(sign @ Sign::Signed) => divided(sign, Term::srem, a),
         Binary::Remainder(sign @ Sign::Unsigned) => divided(sign, Term::urem, a),

@@ -27,6 +27,7 @@ pub struct Unit {
     /// How many functions are in the file itself. They come first.
     own: usize,
     sources: Vec<Source>,
+    holes: Vec<Hole>,
 }
 
 /// A constant that synthesis is to find. Its type is the narrowest at which its name is used.
@@ -153,6 +154,7 @@ impl Unit {
             entry: FunctionId(0),
             own: 0,
             sources: Vec::new(),
+            holes: Vec::new(),
         };
         unit.add(loader.parse(&source, true)?, source);
         unit.own = unit.functions.len();
@@ -177,6 +179,7 @@ impl Unit {
         }
         unit.check_calls()?;
         unit.check_holes()?;
+        unit.holes = unit.find_holes();
         if let Some(name) = &options.function {
             unit.entry = unit.named(name).ok_or_else(|| unit.no_such_function(name))?;
         }
@@ -257,7 +260,15 @@ impl Unit {
     }
 
     /// In order of first appearance.
-    pub fn holes(&self) -> Vec<Hole> {
+    pub fn holes(&self) -> &[Hole] {
+        &self.holes
+    }
+
+    pub(crate) fn hole(&self, name: &str) -> Option<&Hole> {
+        self.holes.iter().find(|hole| hole.name == name)
+    }
+
+    fn find_holes(&self) -> Vec<Hole> {
         let mut holes: Vec<Hole> = Vec::new();
         let mut positions = FxHashMap::default();
         for (function, node, name) in self.hole_uses() {
@@ -301,6 +312,17 @@ impl Unit {
     pub fn outside_callees(&self) -> BTreeSet<&str> {
         let names = self.functions.iter().flat_map(callees).map(|(_, name)| name);
         names.filter(|name| self.named(name).is_none()).collect()
+    }
+
+    /// These functions, and all that they name or that those name in turn.
+    pub(crate) fn called_from(&self, entries: &[FunctionId]) -> Vec<FunctionId> {
+        let (mut found, mut pending) = (BTreeSet::new(), entries.to_vec());
+        while let Some(id) = pending.pop() {
+            if found.insert(id) {
+                pending.extend(callees(&self[id]).filter_map(|(_, name)| self.named(name)));
+            }
+        }
+        found.into_iter().collect()
     }
 
     /// The path of the file itself.

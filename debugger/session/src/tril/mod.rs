@@ -121,9 +121,8 @@ pub(crate) fn interpret(subject: &Subject, control: &Control) -> Result<RunOutco
     let launched = subject.launch(subject.arguments()?, None)?;
     let (call, mut memory) = (launched.call.ok_or_else(only_tril)?, launched.beginning.memory);
     let (stack, unit) = (call.stack.start..call.stack_pointer, &compiled.unit);
-    let mut interpreter =
-        Interpreter::call(unit, &compiled.addresses, stack, &call.arguments, &mut memory)
-            .map_err(Error::part)?;
+    let mut interpreter = Interpreter::new(unit, &compiled.addresses, stack);
+    interpreter.enter(unit.entry(), &call.arguments, &mut memory).map_err(Error::part)?;
     let mut outcome = RunOutcome::default();
     let (status, why) = loop {
         outcome.instructions += 1;

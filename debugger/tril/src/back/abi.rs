@@ -22,6 +22,8 @@ impl Register {
     pub const ZERO: Self = Self(0);
     pub const RA: Self = Self(1);
     pub const SP: Self = Self(2);
+    /// The last of the registers that hold no values of a function's own.
+    pub const TP: Self = Self(4);
     /// No node is ever given `t4`, `t5`, `t6` or `ft11`: a rule may use them as it likes.
     pub(super) const T4: Self = Self(29);
     pub(super) const T5: Self = Self(30);
@@ -77,14 +79,14 @@ impl fmt::Display for Register {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Passed {
+pub(crate) enum Passed {
     In(Register),
     /// At this offset from the caller's stack pointer.
     OnStack(u64),
 }
 
 /// Where each argument goes. Floats take integer registers once their own have run out.
-pub(super) fn passing(types: impl IntoIterator<Item = Type>) -> Vec<Passed> {
+pub(crate) fn passing(types: impl IntoIterator<Item = Type>) -> Vec<Passed> {
     let (mut integers, mut floats) =
         (Register::arguments(Type::Int64), Register::arguments(Type::Double));
     let mut slots = 0;

@@ -19,6 +19,7 @@ mod select;
 mod uses;
 
 pub use abi::Register;
+pub(crate) use abi::{Passed, SLOT_BYTES, STACK_ALIGNMENT, passing};
 pub use map::{Frame, Home, Instruction, NodeCode, Origin, Phase, Place, Routine};
 
 use crate::addresses::VisibleFrame;

@@ -1,0 +1,109 @@
+//! A verdict with its evidence, as lines and as JSON.
+
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+use strata_program::{Argument, Type, format_buffer};
+use strata_smt::Certificate;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// Proved for every input, under the assumptions that the finding lists.
+    Safe,
+    /// Both sides were run on an input, and differed.
+    Unsafe,
+    Unknown,
+}
+
+impl Verdict {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Safe => "SAFE",
+            Self::Unsafe => "UNSAFE",
+            Self::Unknown => "UNKNOWN",
+        }
+    }
+}
+
+/// What a function is run on.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Input {
+    pub names: Vec<String>,
+    pub arguments: Vec<Argument>,
+    /// The bytes outside the arguments' own buffers that matter.
+    pub memory: BTreeMap<u64, u8>,
+}
+
+impl Input {
+    /// As `--args` takes them.
+    pub fn args(&self) -> String {
+        self.arguments.iter().map(Argument::to_string).collect::<Vec<_>>().join(",")
+    }
+
+    /// Each run of adjacent bytes of memory, with its name.
+    fn stretches(&self) -> Vec<(String, String)> {
+        let bytes: Vec<_> = self.memory.iter().collect();
+        let show = |run: &[(&u64, &u8)]| {
+            let contents: Vec<u8> = run.iter().map(|(_, byte)| **byte).collect();
+            (format!("memory at {:#x}", run[0].0), format_buffer(&Type::unsigned(8), &contents))
+        };
+        bytes.chunk_by(|a, b| a.0 + 1 == *b.0).map(show).collect()
+    }
+
+    fn named(&self, spell: fn(&Argument) -> String) -> impl Iterator<Item = (String, String)> {
+        self.names.iter().cloned().zip(self.arguments.iter().map(spell)).chain(self.stretches())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub verdict: Verdict,
+    /// The input on which the two sides differ.
+    pub input: Option<Input>,
+    /// Set with [`Verdict::Safe`].
+    pub certificate: Option<Certificate>,
+    /// By topic: a text, or a list of texts.
+    evidence: Vec<(&'static str, Value)>,
+}
+
+impl Finding {
+    pub(crate) fn new(verdict: Verdict) -> Self {
+        Self { verdict, input: None, certificate: None, evidence: Vec::new() }
+    }
+
+    pub(crate) fn say(&mut self, topic: &'static str, text: impl Into<String>) {
+        self.evidence.push((topic, Value::String(text.into())));
+    }
+
+    pub(crate) fn list(&mut self, topic: &'static str, texts: impl IntoIterator<Item = String>) {
+        self.evidence.push((topic, texts.into_iter().collect()));
+    }
+
+    /// Each piece of evidence with its topic.
+    pub(crate) fn topics(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.evidence.iter().flat_map(|(topic, value)| {
+            let texts = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            texts.iter().filter_map(|text| Some((*topic, text.as_str()?)))
+        })
+    }
+
+    /// The verdict, then a line for each input of a counterexample, then the evidence.
+    pub fn lines(&self) -> Vec<String> {
+        let inputs = self.input.iter().flat_map(|input| input.named(strata_algebraic::explained));
+        std::iter::once(self.verdict.word().to_owned())
+            .chain(inputs.map(|(name, value)| format!("{name} = {value}")))
+            .chain(self.topics().map(|(topic, text)| format!("{topic}: {text}")))
+            .collect()
+    }
+
+    pub fn json(&self) -> Value {
+        let mut object = json!({ "verdict": self.verdict.word() });
+        if let Some(input) = &self.input {
+            object["counterexample"] = input.named(strata_algebraic::spelt).collect();
+            object["args"] = input.args().into();
+        }
+        for (topic, value) in &self.evidence {
+            object[topic] = value.clone();
+        }
+        object
+    }
+}

@@ -1,0 +1,240 @@
+//! Translation validation: four checks of TRIL against the code that was compiled from it.
+//!
+//! `trace` runs both, `structure` and `simulate` state `claims` whose truth is the proof, and `reach`
+//! explores paths. Only a proof gives SAFE, and only a run gives UNSAFE: a claim that fails is
+//! handed to the exploration, to find an input that gets there.
+
+mod claims;
+mod reach;
+mod simulate;
+mod structure;
+mod trace;
+
+pub use trace::Divergence;
+
+use crate::check::concrete::refusal;
+use crate::check::inputs::Values;
+use crate::check::walk::Walker;
+use crate::check::{counted, paths};
+use crate::{Compiled, Finding, FunctionId, Operand, Type, Verdict};
+use claims::{Aspect, Claim, Doubt};
+use reach::{Coverage, Exploration};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use strata_base::{Control, Diagnostic};
+use strata_isa::Model;
+use strata_program::Program;
+use strata_smt::Solver;
+use strata_term::Term;
+use trace::{Traced, Tracer, Trial};
+
+const RANDOM_INPUTS: usize = 128;
+/// The nodes that one function's runs get between them, and the least that each run gets.
+const NODES_FOR_TRACES: usize = 1 << 17;
+const NODES_FOR_A_TRACE: usize = 1 << 9;
+const MOST_DOUBTS: usize = 8;
+/// Exploration only informs when there is a proof, so it gets little time unless there is none.
+const TIME_TO_EXPLORE: Duration = Duration::from_secs(3);
+const TIME_TO_HUNT: Duration = Duration::from_secs(15);
+
+pub struct Validation {
+    pub finding: Finding,
+    pub divergence: Option<Divergence>,
+}
+
+/// The claims of every function, or why they cannot be stated.
+fn state_claims(compiled: &Compiled, program: &Program, model: &Model, control: &Control) -> Result<Vec<Claim>, String> {
+    let hart = model.reset(compiled.routines[0].code.start).map_err(|error| error.to_string())?;
+    let (mut walker, mut all) = (Walker::new(model, program, hart), Vec::new());
+    for id in compiled.unit.function_ids() {
+        structure::flaw(compiled, id).map_or(Ok(()), Err)?;
+        all.extend(simulate::claims(compiled, id, &mut walker, control).map_err(|why| why.to_string())?);
+    }
+    Ok(all)
+}
+
+fn explain(doubt: &Doubt, compiled: &Compiled) -> String {
+    let why = doubt.gave_up.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+    format!("at {}, it cannot be shown that {}{why}", doubt.claim.place(&compiled.unit), doubt.pair.what)
+}
+
+/// The proof alone. An error says what stands in its way.
+pub(crate) fn prove(compiled: &Compiled, model: &Model, control: &Control) -> Result<(), String> {
+    let claims = state_claims(compiled, &compiled.program(), model, control)?;
+    let doubts = claims::doubts(&claims, &mut Solver::new(control), 1);
+    doubts.first().map_or(Ok(()), |doubt| Err(explain(doubt, compiled)))
+}
+
+/// What the runs have shown so far.
+#[derive(Default)]
+struct Runs {
+    inputs: usize,
+    unfinished: usize,
+    nodes: usize,
+    divergence: Option<Divergence>,
+}
+
+impl Runs {
+    fn add(&mut self, tracer: &mut Tracer, trial: &Trial, most_nodes: usize, coverage: &mut Coverage) {
+        if self.divergence.is_some() {
+            return;
+        }
+        match tracer.run(trial, most_nodes, coverage) {
+            Traced::Agreed(nodes, is_finished) => {
+                self.inputs += 1;
+                self.unfinished += usize::from(!is_finished);
+                self.nodes += nodes;
+            }
+            Traced::Diverged(divergence) => self.divergence = Some(divergence),
+        }
+    }
+
+    fn summary(&self, compiled: &Compiled) -> String {
+        let Some(found) = &self.divergence else {
+            let cut = match self.unfinished {
+                0 => String::new(),
+                count => format!("; {count} of them ran too long or faulted, and agreed until then"),
+            };
+            return format!("values, memory and calls agree on {}{cut}", counted(self.inputs, "input"));
+        };
+        let function = &compiled.unit[found.function];
+        let place = found.node.map_or_else(
+            || format!("between the trees of {}", function.name),
+            |node| format!("at {} ({}:{})", function.describe(node), function.source.name(), function[node].line),
+        );
+        format!("the first difference is {place}: {}", found.what)
+    }
+}
+
+/// Pointers mostly have buffers of their own, but may also overlap or be any number.
+fn trials(compiled: &Compiled, id: FunctionId, tracer: &Tracer) -> Vec<Trial> {
+    let function = &compiled.unit[id];
+    let constants = function.nodes.iter().flat_map(|node| match &node.operand {
+        Operand::Constant(bits) => vec![node.opcode.ty.sign_extend(*bits) as u64],
+        Operand::Cases { cases, .. } => cases.iter().map(|case| case.0 as u64).collect(),
+        _ => Vec::new(),
+    });
+    let mut values = Values::new(constants.collect());
+    let types: Vec<_> = function.parameter_types().into_iter().map(Type::as_c).collect();
+    let mut cases = Values::edge_cases(&types);
+    let edges = cases.len();
+    cases.extend((0..RANDOM_INPUTS).map(|_| types.iter().map(|ty| values.any(ty)).collect()));
+    let layout = &tracer.caller.layout;
+    let trial = |(seed, mut arguments): (usize, Vec<u64>)| {
+        for (index, _) in types.iter().enumerate().filter(|(_, ty)| ty.pointee().is_some()) {
+            match seed % 4 {
+                2 if seed >= edges => arguments[index] = layout.buffer_address(0) + 8 * values.random.u64(..3),
+                3 if seed >= edges => {}
+                _ => arguments[index] = layout.buffer_address(index),
+            }
+        }
+        Trial { arguments, seed: seed as u64, ..Trial::default() }
+    };
+    cases.into_iter().enumerate().map(trial).collect()
+}
+
+/// Runs and explores from each of `entries`. The proof is of every function in the unit.
+pub fn validate(
+    compiled: &Compiled,
+    entries: &[FunctionId],
+    model: &Arc<Model>,
+    wants_certificate: bool,
+    control: &Control,
+) -> Result<Validation, Diagnostic> {
+    let (unit, program) = (&compiled.unit, compiled.program());
+    if let Some(flaw) = unit.function_ids().find_map(|id| structure::flaw(compiled, id)) {
+        return Err(refusal(format!("the compiler's map is impossible: {flaw}")));
+    }
+    let (mut runs, mut coverage) = (Runs::default(), Coverage::new(unit));
+    let mut tracers = Vec::new();
+    for &entry in entries {
+        control.report("running both sides", runs.inputs as u64, None);
+        let mut tracer = Tracer::new(compiled, &program, entry, model, control)?;
+        let most = runs.nodes + (NODES_FOR_TRACES / entries.len()).max(8 * unit[entry].nodes.len());
+        for trial in trials(compiled, entry, &tracer).iter().take_while(|_| control.check().is_ok()) {
+            let share = (most.saturating_sub(runs.nodes) / 8).max(NODES_FOR_A_TRACE);
+            runs.add(&mut tracer, trial, share, &mut coverage);
+        }
+        tracers.push(tracer);
+    }
+
+    control.report("proving", 0, None);
+    let mut solver = Solver::new(control);
+    let stated = state_claims(compiled, &program, model, control);
+    let claims = stated.as_deref().unwrap_or_default();
+    let doubts = claims::doubts(claims, &mut solver, MOST_DOUBTS);
+    let is_proved = stated.is_ok() && doubts.is_empty() && runs.divergence.is_none();
+    let certificate = (is_proved && wants_certificate).then(|| claims::certify(claims, unit, &mut solver));
+
+    control.report("exploring", 0, None);
+    let suspects = if runs.divergence.is_none() { &doubts[..] } else { &[] };
+    let time = if suspects.is_empty() { TIME_TO_EXPLORE } else { TIME_TO_HUNT };
+    solver.set_deadline(Some(Instant::now() + time));
+    solver.set_query_limit(time / 3);
+    unit.function_ids().for_each(|id| coverage.find_dead(unit, id, &mut solver));
+    for (&function, tracer) in entries.iter().zip(&mut tracers) {
+        let symbol = |(index, ty): (usize, Type)| Term::symbol(&format!("parameter {index}"), ty.bits());
+        let call = paths::Call {
+            unit,
+            addresses: &compiled.addresses,
+            function,
+            stack: tracer.stack(),
+            arguments: unit[function].parameter_types().into_iter().enumerate().map(symbol).collect(),
+            memory: Term::memory("$memory"),
+            most_decisions: reach::MOST_DECISIONS,
+            most_nodes: reach::MOST_NODES,
+        };
+        let mut search = Exploration::new(call, |index| tracer.caller.layout.buffer_address(index), suspects);
+        while let Some(trials) = search.next(&mut coverage, &mut solver) {
+            trials.iter().for_each(|trial| runs.add(tracer, trial, reach::MOST_NODES, &mut coverage));
+            if !suspects.is_empty() && runs.divergence.is_some() {
+                break;
+            }
+        }
+        coverage.is_partial |= !search.is_exhaustive();
+    }
+
+    let mut finding = Finding::new(match runs.divergence {
+        Some(_) => Verdict::Unsafe,
+        None if is_proved => Verdict::Safe,
+        None => Verdict::Unknown,
+    });
+    finding.input = runs.divergence.as_ref().map(|found| found.input.clone());
+    finding.certificate = certificate.filter(|_| finding.verdict == Verdict::Safe);
+    let shown = runs.divergence.as_ref().map_or(entries, |found| std::slice::from_ref(&found.entry));
+    finding.list("function", shown.iter().map(|&id| unit[id].heading()));
+    finding.say("trace", runs.summary(compiled));
+    if let Some(results) = runs.divergence.as_ref().and_then(|found| found.results.clone()) {
+        finding.say("results", results);
+    }
+    let obstacle = |doubt: Option<&Doubt>| {
+        stated.as_ref().err().cloned().or_else(|| Some(explain(doubt?, compiled)))
+    };
+    let structural = obstacle(doubts.iter().find(|doubt| doubt.pair.aspect == Aspect::Structure))
+        .or_else(|| (doubts.len() == MOST_DOUBTS).then(|| "not checked to the end".to_owned()));
+    finding.say("structure", structural.unwrap_or_else(|| structure::summary(compiled)));
+    let (summary, dead, unreached) = coverage.report(unit, &unit.called_from(entries));
+    finding.say("exploration", summary);
+    finding.list("dead", dead);
+    finding.list("unreached", unreached);
+    let proved = format!(
+        "the code simulates the TRIL for all inputs and any number of iterations ({})",
+        counted(claims.len(), "obligation")
+    );
+    let refuted = || runs.divergence.as_ref().map(|_| "a run differs".to_owned());
+    finding.say("proof", obstacle(doubts.first()).or_else(refuted).map_or(proved, |why| format!("none: {why}")));
+    if finding.verdict == Verdict::Safe {
+        finding.list("assumes", assumptions(compiled, model));
+    }
+    Ok(Validation { finding, divergence: runs.divergence })
+}
+
+fn assumptions(compiled: &Compiled, model: &Model) -> Vec<String> {
+    let outside = compiled.unit.outside_callees().into_iter();
+    let mut all = vec![
+        "the stack is large enough, and pointers reach neither code nor any of a frame but the symbols that `loadaddr` names".to_owned(),
+        format!("instructions do what the model {} {} says, and misaligned accesses work", model.name(), model.version()),
+    ];
+    all.extend(outside.map(|name| format!("`{name}`, which is not defined here, keeps to the psABI")));
+    all
+}
