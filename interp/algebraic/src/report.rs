@@ -124,14 +124,16 @@ pub(crate) fn limit_name(ty: &Type, bits: u64) -> Option<&'static str> {
         .map(|limit| limit.1)
 }
 
-fn spelt(argument: &Argument) -> String {
+/// An input in hexadecimal, or as `--args` takes a buffer.
+pub fn spelt(argument: &Argument) -> String {
     match argument {
         Argument::Scalar { bits, .. } => format!("{bits:#x}"),
         Argument::Buffer { .. } => argument.to_string(),
     }
 }
 
-fn explained(argument: &Argument) -> String {
+/// The same, followed by its reading where that helps.
+pub fn explained(argument: &Argument) -> String {
     match argument {
         Argument::Scalar { ty, bits } if *bits > 9 || ty.integer().is_none() => {
             let reading = match ty.integer() {

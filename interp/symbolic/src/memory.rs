@@ -142,6 +142,17 @@ impl SymbolicMemory {
         Ok(self.apply_log(&Place::at(address, size), self.below_log(address, size)?))
     }
 
+    /// The byte at an address that lies somewhere in `area`.
+    pub fn byte_of(&self, area: &Unknown, address: Term) -> Option<Term> {
+        let range = area.start..=area.start + (area.capacity - 1);
+        self.load_at(&Place { address, size: 1, range, aligned: true })
+    }
+
+    /// Ranges of addresses that hold every byte which has been stored to.
+    pub fn written(&self) -> impl Iterator<Item = RangeInclusive<u64>> {
+        self.stored.keys().map(|&at| at..=at).chain(self.log.iter().map(|(place, _)| place.bytes()))
+    }
+
     pub fn store(&mut self, address: u64, value: Term) {
         self.store_at(Place::at(address, value.width() / 8), value);
     }

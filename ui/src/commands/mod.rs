@@ -16,6 +16,7 @@ pub mod race;
 pub mod run;
 pub mod serve;
 pub mod spec;
+pub mod validate;
 
 use std::path::Path;
 
@@ -60,6 +61,7 @@ commands! {
     Lockstep => lockstep,
     Serve => serve,
     Compile => compile,
+    Validate => validate,
     Explain => explain,
     Spec => spec,
     Litmus => litmus,

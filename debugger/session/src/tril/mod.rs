@@ -5,13 +5,15 @@
 //! carries the machine's state into the interpreter at the start of a tree (`rehearsal`), and then
 //! moves both along.
 
+mod checks;
 pub(crate) mod places;
 mod rehearsal;
 mod steps;
 
 pub(crate) use places::Spot;
 pub(crate) use rehearsal::TreeRun;
-pub use strata_tril::{Compiled, FunctionId};
+pub use checks::{Validation, validate};
+pub use strata_tril::{Compiled, Finding, FunctionId, Verdict};
 
 use crate::subject::load_model;
 use crate::{Error, ModelOptions, OpenOptions, RunOutcome, Subject};
@@ -54,16 +56,8 @@ impl Subject {
         Self::of_tril(unit, &[], options)
     }
 
-    /// Compiles a unit, and then replaces the instructions that `patches` name.
-    pub(crate) fn of_tril(
-        unit: Unit,
-        patches: &[String],
-        options: &OpenOptions,
-    ) -> Result<Self, Error> {
-        unit.require_no_holes()?;
-        let [model, assembler] = models(options)?;
-        let mut compiled = strata_tril::compile(unit, &assembler)?;
-        patches.iter().try_for_each(|patch| compiled.patch(patch, &assembler))?;
+    pub(crate) fn of_tril(unit: Unit, patches: &[String], options: &OpenOptions) -> Result<Self, Error> {
+        let (compiled, model) = compile_unit(unit, patches, options)?;
         Ok(Self::of_compiled(compiled, model, options))
     }
 
@@ -89,12 +83,18 @@ impl Subject {
     }
 }
 
+/// Compiles a unit, and then replaces the instructions that `patches` name. The model is to run it.
+fn compile_unit(unit: Unit, patches: &[String], options: &OpenOptions) -> Result<(Compiled, Arc<Model>), Error> {
+    unit.require_no_holes()?;
+    let [model, assembler] = models(options)?;
+    let mut compiled = strata_tril::compile(unit, &assembler)?;
+    patches.iter().try_for_each(|patch| compiled.patch(patch, &assembler))?;
+    Ok((compiled, model))
+}
+
 /// Reads TRIL and compiles it. A callee that no file defines is left for a linker.
 pub fn compile(options: &OpenOptions) -> Result<Compiled, Error> {
-    let unit = read_unit(options)?;
-    unit.require_no_holes()?;
-    let [_, assembler] = models(options)?;
-    Ok(strata_tril::compile(unit, &assembler)?)
+    Ok(compile_unit(read_unit(options)?, &[], options)?.0)
 }
 
 /// Reads a file that must be TRIL.

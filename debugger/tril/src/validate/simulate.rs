@@ -404,6 +404,7 @@ impl Simulation<'_> {
     fn branch(&mut self, node: &Node, children: &[Term], end: u64) -> Result<(), Stuck> {
         self.insist(self.pc < end, || "the jump has an instruction".to_owned())?;
         let (exits, blocks) = (self.run(end)?, &self.routine.blocks);
+        self.insist(exits.iter().all(|exit| exit.to.is_constant()), || "the code jumps to fixed places".to_owned())?;
         let jumps = semantics::jumps(self.function, node, children);
         let goes = exits.iter().fold(exits[0].to, |rest, exit| exit.when.select(exit.to, rest));
         let should = jumps.iter().rfold(Term::word(end), |rest, &(when, to)| {

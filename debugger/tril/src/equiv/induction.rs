@@ -1,0 +1,321 @@
+//! Proves two functions equal for any number of iterations, by an invariant that relates them.
+//!
+//! From the entry and from each cut, both sides must come to the same cut next with equal memory,
+//! and there the invariant must hold again; or both must return the same. The invariant is what is
+//! left of the guesses once none can be broken. With no loops there are no cuts and no guesses.
+//!
+//! Memory outside the frames is one array for both sides. That is right only for addresses that come
+//! from pointer parameters, so any other access, such as to a table or a global, ends the attempt.
+
+use super::guess::{Guess, guesses};
+use super::pair::Pair;
+use super::segments::{Cutter, Segment, Spot, Target, Trace, choose_cuts};
+use crate::Register;
+use crate::check::walk::State;
+use crate::check::{opaque, solve};
+use strata_smt::{GaveUp, Solution, Solver};
+use strata_term::{Op, Substitution, Term, TermMap, TermSet, post_order};
+
+#[derive(Clone, Copy)]
+enum Location {
+    Register(Register),
+    /// A distance from the entry's stack pointer, and a number of bytes.
+    Cell(i64, u32),
+}
+
+/// What a location holds at a cut.
+struct Variable {
+    side: usize,
+    location: Location,
+    term: Term,
+    /// If so, the term is a return address, a saved register or an address in the frame, the same
+    /// in every round. Otherwise it is a symbol.
+    is_steady: bool,
+}
+
+/// The entry or a cut.
+struct Start {
+    variables: Vec<Variable>,
+    /// The inputs and the variables, as each sample had them here.
+    rows: Vec<Solution>,
+    segments: [Segment; 2],
+    invariant: Vec<Guess>,
+}
+
+impl Start {
+    fn targets(&self) -> impl Iterator<Item = Target> {
+        self.segments[0].exits.keys().copied().filter(|target| self.segments[1].exits.contains_key(target))
+    }
+}
+
+pub(super) struct Induction<'a> {
+    pair: &'a Pair<'a>,
+    cutters: [Cutter<'a>; 2],
+    /// By cut, and last the entry.
+    starts: Vec<Start>,
+    /// The symbols that are pointers into the shared memory.
+    pointers: TermSet,
+}
+
+impl<'a> Induction<'a> {
+    /// `samples` are inputs on which both sides run briefly. `None` if the code does not suit.
+    pub fn new(pair: &'a Pair<'a>, samples: &[&Solution]) -> Option<Self> {
+        let pointers = pair.task.scalars().filter(|input| input.ty.pointee().is_some()).map(|input| input.value);
+        let cutters = [Cutter::new(pair, 0)?, Cutter::new(pair, 1)?];
+        let mut this = Self { pair, cutters, starts: Vec::new(), pointers: pointers.collect() };
+        if this.add_entry(&Default::default()).is_some() {
+            return Some(this);
+        }
+        let trace = |input: &&'_ Solution| Some((Solution::clone(input), [this.cutters[0].trace(input)?, this.cutters[1].trace(input)?]));
+        let (inputs, traces): (Vec<_>, Vec<_>) = samples.iter().filter_map(trace).unzip();
+        let cuts = choose_cuts(&traces);
+        for cut in 0..cuts[0].len() {
+            this.add_cut(cut, &cuts, &inputs, &traces)?;
+        }
+        this.add_entry(&cuts)?;
+        this.guess();
+        Some(this)
+    }
+
+    pub fn cuts(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    fn read(&self, side: usize, state: &State, location: Location) -> Term {
+        match location {
+            Location::Register(register) => self.cutters[side].walker.get(state, register),
+            Location::Cell(offset, bytes) => state.cells.load(offset, bytes),
+        }
+    }
+
+    fn add_entry(&mut self, cuts: &[Vec<Spot>; 2]) -> Option<()> {
+        let segment = |side: usize| {
+            let (cutter, pc) = (&self.cutters[side], self.pair.layouts[side].entry);
+            cutter.segment(pc, cutter.entry(&self.pair.arguments(side)), &cuts[side], true)
+        };
+        let (segments, (variables, rows, invariant)) = ([segment(0)?, segment(1)?], Default::default());
+        self.starts.push(Start { variables, rows, segments, invariant });
+        Some(())
+    }
+
+    fn add_cut(&mut self, cut: usize, cuts: &[Vec<Spot>; 2], inputs: &[Solution], traces: &[[Trace; 2]]) -> Option<()> {
+        let (mut rows, mut seen) = (Vec::new(), [Vec::new(), Vec::new()]);
+        for (input, traces) in inputs.iter().zip(traces) {
+            for side in 0..2 {
+                seen[side].extend(traces[side].iter().filter(|(spot, _)| *spot == cuts[side][cut]).map(|(_, state)| state));
+            }
+            let mut row = Solution::default();
+            self.inputs().into_iter().for_each(|symbol| row.set(symbol, input.evaluate(symbol)));
+            rows.resize(seen[0].len(), row);
+        }
+        let (areas, mut variables, mut segments) = (self.pair.areas(), Vec::new(), Vec::new());
+        for (side, seen) in seen.iter().enumerate() {
+            let (walker, mut state) = (&self.cutters[side].walker, self.cutters[side].walker.entry());
+            let fullest = seen.iter().max_by_key(|state| state.cells.iter().count())?;
+            let cells = fullest.cells.iter().map(|(offset, value)| Location::Cell(offset, value.width() / 8));
+            for location in walker.registers().map(Location::Register).chain(cells) {
+                let values: Vec<Term> = seen.iter().map(|state| self.read(side, state, location)).collect();
+                let is_steady = values.iter().all(|&value| value == values[0]) && self.stays(side, values[0]);
+                let symbol = Term::symbol(&format!("$cut {cut}.{}", variables.len()), values[0].width());
+                let term = if is_steady { values[0] } else { symbol };
+                let is_shared = |value: &Term| value.as_u64().is_some_and(|at| areas.iter().any(|area| area.contains(at.wrapping_add(64))));
+                if values.iter().all(is_shared) {
+                    self.pointers.insert(symbol);
+                }
+                for (row, value) in rows.iter_mut().zip(values).filter(|(_, value)| value.is_constant()) {
+                    row.set(symbol, value);
+                }
+                match location {
+                    Location::Register(register) => walker.set(&mut state, register, term),
+                    Location::Cell(offset, _) => state.cells.store(offset, term),
+                }
+                variables.push(Variable { side, location, term, is_steady });
+            }
+            segments.push(self.cutters[side].segment(cuts[side][cut].0, state, &cuts[side], false)?);
+        }
+        self.starts.push(Start { variables, rows, segments: segments.try_into().ok()?, invariant: Vec::new() });
+        Some(())
+    }
+
+    /// Whether a value is of a kind that the code only keeps, and does not compute with.
+    fn stays(&self, side: usize, value: Term) -> bool {
+        let (cutter, layout) = (&self.cutters[side], &self.pair.layouts[side]);
+        let entry = cutter.walker.entry();
+        let mut kept = cutter.walker.registers().filter(|register| *register == Register::RA || register.survives_calls());
+        let is_address = |at: u64| self.pair.sides[side].program.contains(at) || [layout.global_pointer, layout.thread_pointer].contains(&at) && at != 0;
+        cutter.walker.distance(value).is_some()
+            || value.as_u64().is_some_and(is_address)
+            || kept.any(|register| cutter.walker.get(&entry, register) == value)
+    }
+
+    fn inputs(&self) -> Vec<Term> {
+        self.pair.task.scalars().flat_map(|input| input.value.leaves()).collect()
+    }
+
+    /// What a variable of a cut is when the segments of `start` arrive there.
+    fn arriving(&self, start: &Start, cut: usize, variable: &Variable) -> Term {
+        start.segments[variable.side].value(Target::Cut(cut), |state| self.read(variable.side, state, variable.location))
+    }
+
+    fn cuts_after(start: &Start) -> impl Iterator<Item = usize> {
+        start.targets().filter_map(|target| if let Target::Cut(cut) = target { Some(cut) } else { None })
+    }
+
+    /// Guesses only about variables that some obligation depends on.
+    fn guess(&mut self) {
+        let mut live: TermSet = post_order(self.starts.iter().flat_map(|start| self.obligations(start))).into_iter().collect();
+        let mut size = 0;
+        while std::mem::replace(&mut size, live.len()) != live.len() {
+            for (start, cut) in self.starts.iter().flat_map(|start| Self::cuts_after(start).map(move |cut| (start, cut))) {
+                let needed = self.starts[cut].variables.iter().filter(|variable| live.contains(&variable.term));
+                live.extend(post_order(needed.map(|variable| self.arriving(start, cut, variable)).collect::<Vec<_>>()));
+            }
+        }
+        let inputs = self.inputs();
+        for start in self.starts.iter_mut().filter(|start| !start.rows.is_empty()) {
+            let own = start.variables.iter().filter(|variable| !variable.is_steady && live.contains(&variable.term));
+            let symbols: Vec<Term> = inputs.iter().copied().chain(own.map(|variable| variable.term)).collect();
+            start.invariant = guesses(&symbols, inputs.len(), &start.rows);
+        }
+    }
+
+    /// Whether a value is a pointer into the shared memory, plus or minus anything.
+    fn is_pointer(&self, value: Term) -> bool {
+        let (areas, mut known) = (self.pair.areas(), TermSet::default());
+        for part in post_order([value]) {
+            let is_pointer = match (part.op(), part.args()) {
+                (Op::Constant(at), _) => areas[1..].iter().any(|area| area.contains((at as u64).wrapping_add(64))),
+                (Op::Add | Op::ZeroExtend, parts) => parts.iter().any(|part| known.contains(part)),
+                (Op::Sub, [base, _]) => known.contains(base),
+                (Op::Select, [_, a, b]) => known.contains(a) && known.contains(b),
+                _ => self.pointers.contains(&part),
+            };
+            known.extend(is_pointer.then_some(part));
+        }
+        known.contains(&value)
+    }
+
+    /// All that must follow from the invariant at a start, but for the invariants that come next.
+    fn obligations(&self, start: &Start) -> Vec<Term> {
+        let ([left, right], mut all) = (&start.segments, Vec::new());
+        for (own, other) in [(left, right), (right, left)] {
+            all.extend(&own.guards);
+            all.extend(own.exits.keys().map(|&target| own.when(target).implies(other.when(target))));
+            // Where one side would fault, so must the other.
+            for (when, access) in &own.accesses {
+                let covers = |(when, wider): &(Term, crate::check::walk::Access)| {
+                    let room = wider.bytes.checked_sub(access.bytes).filter(|_| wider.stored.is_some() || access.stored.is_none())?;
+                    Some(when.and(access.address.sub(wider.address).ule(Term::word(room.into()))))
+                };
+                all.push(when.implies(Term::any(other.accesses.iter().filter_map(covers))));
+            }
+            for (when, arguments) in &own.calls {
+                let matches = |(when, others): &(Term, Vec<Term>)| when.and(Term::all(arguments.iter().zip(others).map(|(a, b)| a.equal(*b))));
+                all.push(when.implies(Term::any(other.calls.iter().map(matches))));
+            }
+        }
+        let probe = Term::symbol("$probe", 64);
+        for target in start.targets() {
+            let [a, b] = [left, right].map(|segment| segment.value(target, |state| state.memory.read_byte(probe)));
+            let mut equal = vec![a.equal(b)];
+            if let Target::Cut(cut) = target {
+                let steady = self.starts[cut].variables.iter().filter(|variable| variable.is_steady);
+                equal.extend(steady.map(|variable| self.arriving(start, cut, variable).equal(variable.term)));
+            } else {
+                let seen = |side: usize| self.pair.to_prove(side, |slot| start.segments[side].value(target, |state| state.registers[slot.index()]));
+                equal.extend(seen(0).into_iter().zip(seen(1)).map(|(a, b)| a.equal(b)));
+                // A call of the function to itself was taken to keep these.
+                let walker = &self.cutters[0].walker;
+                let kept = walker.registers().filter(|register| register.survives_calls() && self.is_recursive());
+                let entry = self.cutters[0].entry(&self.pair.arguments(0));
+                equal.extend(kept.map(|register| left.value(target, |state| walker.get(state, register)).equal(walker.get(&entry, register))));
+            }
+            all.extend(equal.into_iter().map(|equal| left.when(target).implies(equal)));
+        }
+        all.retain(|&obligation| obligation != Term::TRUE);
+        all
+    }
+
+    fn segments(&self) -> impl Iterator<Item = &Segment> {
+        self.starts.iter().flat_map(|start| &start.segments)
+    }
+
+    fn is_recursive(&self) -> bool {
+        self.segments().any(|segment| !segment.calls.is_empty())
+    }
+
+    /// What is known at a start, then the goals, with each defined variable replaced. Equal
+    /// computations on the two sides so become one term.
+    fn under_invariant(&self, start: &Start, goals: &[Term]) -> (Term, Vec<Term>) {
+        let mut defined = TermMap::default();
+        for (variable, value) in start.invariant.iter().filter_map(|guess| guess.defines) {
+            if !defined.contains_key(&variable) {
+                let value = value.substitute(|part| defined.get(&part).copied());
+                defined.values_mut().for_each(|old: &mut Term| *old = old.substitute(|part| (part == variable).then_some(value)));
+                defined.insert(variable, value);
+            }
+        }
+        let mut substitution = Substitution::new(|part| defined.get(&part).copied());
+        let known = Term::all(start.invariant.iter().map(|guess| substitution.apply(guess.claim)));
+        (self.pair.requires.and(known), goals.iter().map(|&goal| substitution.apply(goal)).collect())
+    }
+
+    /// Which guesses of a cut survive one more look at the way there from `start`, if not all.
+    fn survivors(&self, start: &Start, cut: usize, solver: &mut Solver) -> Result<Option<Vec<bool>>, GaveUp> {
+        let own = self.starts[cut].variables.iter().filter(|variable| !variable.is_steady);
+        let next: TermMap<Term> = own.map(|variable| (variable.term, self.arriving(start, cut, variable))).collect();
+        let mut substitution = Substitution::new(|part| next.get(&part).copied());
+        let when = Term::all(start.segments.iter().map(|segment| segment.when(Target::Cut(cut))));
+        let goals: Vec<_> = self.starts[cut].invariant.iter().map(|guess| when.implies(substitution.apply(guess.claim))).collect();
+        let (known, mut goals) = self.under_invariant(start, &goals);
+        let question = [known, Term::all(goals.iter().copied()).not()];
+        let broken = match solve(solver, &question) {
+            Ok(broken) => broken,
+            // Dropping a true guess is safe, so a state that may not exist will do.
+            Err(_) => {
+                goals = opaque(&goals);
+                solver.solve(&opaque(&question))?
+            }
+        };
+        Ok(broken.map(|state| goals.iter().map(|&goal| state.holds(goal)).collect()))
+    }
+
+    /// `false` if no invariant was found that is strong enough.
+    pub fn prove(&mut self, solver: &mut Solver) -> Result<bool, GaveUp> {
+        let arrives_as_pointer = |start: &Start, cut: usize| {
+            let mut pointers = self.starts[cut].variables.iter().filter(|variable| self.pointers.contains(&variable.term));
+            pointers.all(|variable| self.is_pointer(self.arriving(start, cut, variable)))
+        };
+        let mut accesses = self.segments().flat_map(|segment| &segment.accesses);
+        if !accesses.all(|(_, access)| !self.is_recursive() && self.is_pointer(access.address))
+            || !self.starts.iter().all(|start| Self::cuts_after(start).all(|cut| arrives_as_pointer(start, cut)))
+        {
+            return Ok(false);
+        }
+        let mut is_stable = false;
+        while !std::mem::replace(&mut is_stable, true) {
+            for index in (0..self.starts.len()).rev() {
+                for cut in Self::cuts_after(&self.starts[index]).collect::<Vec<_>>() {
+                    while let Some(survivors) = self.survivors(&self.starts[index], cut, solver)? {
+                        if !survivors.contains(&false) {
+                            return Ok(false);
+                        }
+                        let mut survivors = survivors.into_iter();
+                        self.starts[cut].invariant.retain(|_| survivors.next() == Some(true));
+                        is_stable = false;
+                    }
+                }
+            }
+        }
+        solver.set_query_limit(std::time::Duration::MAX);
+        for start in &self.starts {
+            let (known, goals) = self.under_invariant(start, &self.obligations(start));
+            for goal in goals {
+                if solve(solver, &[known, goal.not()])?.is_some() {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,78 @@
+//! `strata equiv`.
+
+use std::path::{Path, PathBuf};
+
+use strata_session::{OpenOptions, tril};
+
+use crate::console::Console;
+use crate::options::{ModelOptions, TimeLimit};
+use crate::status::{Failure, Status};
+
+const EXAMPLES: &str = "\
+Examples:
+  strata equiv examples/abs.tril ./program:my_abs
+  strata equiv slow.o:sum fast.o:sum --requires 'n >= 0 && valid(p, 8 * n)'
+
+Exit status: 0 SAFE (they are equal), 1 UNSAFE (they differ), 2 bad usage or input, 3 UNKNOWN";
+
+/// Prove that two functions do the same, or find an input on which they differ
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// TRIL, or an ELF with the name of a function
+    #[arg(value_name = "FILE[:FUNCTION]")]
+    left: PathBuf,
+
+    /// The function to compare it with
+    #[arg(value_name = "FILE[:FUNCTION]")]
+    right: PathBuf,
+
+    /// The function on each side that names none
+    #[arg(long, value_name = "NAME")]
+    function: Option<String>,
+
+    /// What may be assumed of the inputs, by either side's names for them or as a0, a1...
+    #[arg(long, value_name = "P", allow_hyphen_values = true)]
+    requires: Option<String>,
+
+    /// State the first side's signature, if it is a TRIL listing; repeatable
+    #[arg(long, value_name = "SIGNATURE")]
+    signature: Vec<String>,
+
+    /// The same for the second side
+    #[arg(long, value_name = "SIGNATURE")]
+    other_signature: Vec<String>,
+
+    /// Where a dynamically linked program's libraries are
+    #[arg(long, value_name = "DIR")]
+    sysroot: Option<PathBuf>,
+
+    #[command(flatten)]
+    limit: TimeLimit,
+
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+/// Reads `FILE[:FUNCTION]`. A file's own name may have a colon, and so may a C++ function's.
+pub(super) fn open_options(spelt: &Path, model: &ModelOptions) -> OpenOptions {
+    let text = spelt.to_str().filter(|_| !spelt.exists()).unwrap_or_default();
+    let mut splits = text.rmatch_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]));
+    match splits.find(|(file, _)| Path::new(file).exists()).or_else(|| text.rsplit_once(':')) {
+        Some((file, function)) => OpenOptions { function: Some(function.to_owned()), ..model.open_options(file) },
+        None => model.open_options(spelt),
+    }
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    let side = |spelt: &Path, signature: &[String]| {
+        let options = open_options(spelt, &args.model);
+        let function = options.function.clone().or(args.function.clone());
+        OpenOptions { function, signature: signature.to_vec(), sysroot: args.sysroot.clone(), ..options }
+    };
+    let sides = [side(&args.left, &args.signature), side(&args.right, &args.other_signature)];
+    let finding = console.work(args.limit.timeout.or(Some(tril::DEFAULT_TIMEOUT)), |control| {
+        tril::equiv(&sides, args.requires.as_deref(), control)
+    })?;
+    super::validate::report(&finding, console)
+}

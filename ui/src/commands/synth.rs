@@ -1,0 +1,80 @@
+//! `strata synth`.
+
+use std::path::PathBuf;
+
+use clap::ArgGroup;
+use serde_json::json;
+use strata_session::tril::{self, Aim, Round};
+
+use crate::console::Console;
+use crate::options::{ModelOptions, TimeLimit, TrilOptions};
+use crate::status::{Failure, Status};
+
+const EXAMPLES: &str = "\
+Examples:
+  strata synth examples/holes/abs.tril --like examples/abs.tril
+  strata synth examples/holes/divide.tril --ensures 'result == (u16)a0 / 10' -o divide.tril
+
+Exit status: 0 SOLVED, 1 NO SOLUTION, 2 bad usage or input, 3 UNKNOWN";
+
+/// Find values for the holes in TRIL, such as `lconst ?h1`, or prove that there are none
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, group(ArgGroup::new("aim").required(true)))]
+pub struct Args {
+    #[command(flatten)]
+    tril: TrilOptions,
+
+    /// Make the function equal to this one, in TRIL or in an ELF
+    #[arg(long, value_name = "FILE[:FUNCTION]", group = "aim")]
+    like: Option<PathBuf>,
+
+    /// Make P hold when the function returns: a formula or a phrase
+    #[arg(long, value_name = "P", allow_hyphen_values = true, group = "aim")]
+    ensures: Option<String>,
+
+    /// What may be assumed of the inputs
+    #[arg(long, value_name = "P", allow_hyphen_values = true)]
+    requires: Option<String>,
+
+    /// Write the file with the solution in place of its holes
+    #[arg(short, long, value_name = "OUT.tril")]
+    output: Option<PathBuf>,
+
+    #[command(flatten)]
+    limit: TimeLimit,
+
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+fn show(round: &Round, console: &Console) -> Result<(), Failure> {
+    let outcome = round.counterexample.map_or("no counterexample".to_owned(), |input| format!("wrong for {}", input.brief()));
+    let object = json!({
+        "round": round.number,
+        "holes": round.holes.json(),
+        "counterexample": round.counterexample.map(|input| input.json()),
+    });
+    console.emit(format_args!("round {}: try {}; {outcome}", round.number, round.holes.brief()), object)
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    let options = args.tril.open_options(&args.model);
+    let reference = args.like.as_ref().map(|spelt| super::equiv::open_options(spelt, &args.model));
+    let aim = reference.as_ref().map_or(Aim::Ensures(args.ensures.as_deref().unwrap_or_default()), Aim::Like);
+    let mut shown = Ok(());
+    let synthesis = console.work(args.limit.timeout.or(Some(tril::DEFAULT_TIMEOUT)), |control| {
+        tril::synth(&options, aim, args.requires.as_deref(), control, |round| {
+            if let Err(failure) = show(&round, console) {
+                control.cancel();
+                shown = Err(failure);
+            }
+        })
+    })?;
+    shown?;
+    let status = super::validate::report(&synthesis.finding, console)?;
+    if let Some((file, text)) = args.output.as_ref().zip(synthesis.text) {
+        let inputs: Vec<_> = std::iter::once(&options).chain(&reference).map(|own| own.file.as_path()).collect();
+        super::write_output(file, &inputs, text.as_bytes())?;
+    }
+    Ok(status)
+}

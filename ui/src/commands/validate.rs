@@ -1,0 +1,81 @@
+//! `strata validate`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use strata_session::tril::{self, Finding, Verdict};
+
+use crate::console::Console;
+use crate::frontend::{self, FrontendOptions};
+use crate::options::{ModelOptions, TimeLimit, TrilOptions};
+use crate::status::{Failure, Status};
+
+const EXAMPLES: &str = "\
+Examples:
+  strata validate examples/abs.tril --certificate abs.smt2
+  strata validate examples/abs.tril --patch '+08=subw a0,zero,a0' --open
+
+Exit status: 0 SAFE, 1 UNSAFE, 2 bad usage or input, 3 UNKNOWN";
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Check TRIL against its compiled code: by runs, by structure, by exploration and by proof
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    tril: TrilOptions,
+
+    /// Write the proof's obligations as SMT-LIB, for another solver to check
+    #[arg(long, value_name = "OUT.smt2")]
+    certificate: Option<PathBuf>,
+
+    /// First replace an instruction, at a hexadecimal offset from `strata compile`; repeatable
+    #[arg(long, value_name = "[FUNCTION]+OFFSET=INSTRUCTION")]
+    patch: Vec<String>,
+
+    /// Open a failing run in the debugger, at the first node whose value differs
+    #[arg(long)]
+    open: bool,
+
+    #[command(flatten)]
+    limit: TimeLimit,
+
+    #[command(flatten)]
+    frontend: FrontendOptions,
+
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    let options = args.frontend.apply(args.tril.open_options(&args.model));
+    let validation = console.work(args.limit.timeout.or(Some(DEFAULT_TIMEOUT)), |control| {
+        tril::validate(&options, &args.patch, args.certificate.is_some(), control)
+    })?;
+    let status = report(&validation.finding, console)?;
+    if let Some(file) = &args.certificate {
+        write_certificate(&validation.finding, file, &args.tril.file, console)?;
+    }
+    if args.open && let Some(session) = validation.open_divergence()? {
+        frontend::run(session, &args.frontend, console)?;
+    }
+    Ok(status)
+}
+
+pub(super) fn report(finding: &Finding, console: &Console) -> Result<Status, Failure> {
+    console.emit(finding.lines().join("\n"), finding.json())?;
+    Ok(match finding.verdict {
+        Verdict::Safe => Status::Success,
+        Verdict::Unsafe => Status::Negative,
+        Verdict::Unknown => Status::Unknown,
+    })
+}
+
+fn write_certificate(finding: &Finding, file: &Path, input: &Path, console: &Console) -> Result<(), Failure> {
+    let Some(certificate) = &finding.certificate else {
+        console.note(format_args!("nothing was proved, so {} is not written", file.display()));
+        return Ok(());
+    };
+    super::write_output(file, &[input], certificate.to_string().as_bytes())
+}
