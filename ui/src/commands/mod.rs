@@ -16,7 +16,6 @@ pub mod race;
 pub mod run;
 pub mod serve;
 pub mod spec;
-pub mod validate;
 
 use std::path::Path;
 
@@ -61,7 +60,6 @@ commands! {
     Lockstep => lockstep,
     Serve => serve,
     Compile => compile,
-    Validate => validate,
     Explain => explain,
     Spec => spec,
     Litmus => litmus,

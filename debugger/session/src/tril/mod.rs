@@ -5,15 +5,13 @@
 //! carries the machine's state into the interpreter at the start of a tree (`rehearsal`), and then
 //! moves both along.
 
-mod checks;
 pub(crate) mod places;
 mod rehearsal;
 mod steps;
 
 pub(crate) use places::Spot;
 pub(crate) use rehearsal::TreeRun;
-pub use checks::{Validation, validate};
-pub use strata_tril::{Compiled, Finding, FunctionId, Verdict};
+pub use strata_tril::{Compiled, FunctionId};
 
 use crate::subject::load_model;
 use crate::{Error, ModelOptions, OpenOptions, RunOutcome, Subject};
