@@ -13,6 +13,15 @@ pub struct Qemu {
     _folder: Scratch,
 }
 
+/// The file exists a moment before QEMU listens, and a trial connection would use it up.
+pub fn wait_for_listener(socket: &Path) {
+    let is_listening =
+        |line: &str| line.contains(" 00010000 ") && line.ends_with(&*socket.to_string_lossy());
+    wait_until("QEMU listens", || {
+        std::fs::read_to_string("/proc/net/unix").is_ok_and(|all| all.lines().any(is_listening))
+    });
+}
+
 impl Qemu {
     /// `words` are QEMU's options, then the program and its arguments. The environment is empty.
     pub fn user(words: &[&dyn AsRef<Path>]) -> Self {
@@ -39,12 +48,7 @@ impl Qemu {
         let folder = Scratch::new();
         let socket = folder.path("gdb");
         let process = command(&socket).spawn();
-        // The file exists a moment before QEMU listens, and a trial connection would use it up.
-        let is_listening =
-            |line: &str| line.contains(" 00010000 ") && line.ends_with(&*socket.to_string_lossy());
-        wait_until("QEMU listens", || {
-            std::fs::read_to_string("/proc/net/unix").is_ok_and(|all| all.lines().any(is_listening))
-        });
+        wait_for_listener(&socket);
         Self { socket, process, _folder: folder }
     }
 

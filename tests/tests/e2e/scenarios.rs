@@ -1,10 +1,11 @@
 //! Runs the `console` blocks of the pages in docs/scenarios, and compares what they show.
 //!
-//! `$` starts a shell command, and `&` leaves it running until `$ wait`. `(strata)` lines are typed
+//! `$` starts a shell command, and `&` leaves it running until `$ wait` or `$ kill %1`. `(strata)` lines are typed
 //! into the strata that the last command started. In output, `…` stands for anything, and the
-//! numbers that depend on the toolchain (large ticks, a Sail file's lines) may differ.
+//! numbers that depend on the toolchain (addresses, large ticks, a Sail file's lines) may differ.
 
-use strata_tests::{Background, Scratch, binary, repository, tool, wait_until};
+use strata_tests::target::wait_for_listener;
+use strata_tests::{Background, Scratch, binary, repository, tool};
 
 const PROMPT: &str = "(strata) ";
 
@@ -43,8 +44,13 @@ fn check(name: &str) {
     for Step { command, shown } in steps(&page) {
         let typed: Vec<_> = shown.lines().filter_map(|line| line.strip_prefix(PROMPT)).collect();
         let output = if let Some(command) = command.strip_suffix(" &") {
-            background.push(shell(command).spawn());
-            wait_until("the target listens", || scratch.path("target.sock").exists());
+            let socket = scratch.path("target.sock");
+            let command = command.replace("target.sock", &socket.to_string_lossy());
+            background.push(shell(&command).spawn());
+            wait_for_listener(&socket);
+            String::new()
+        } else if command == "kill %1" {
+            background.clear();
             String::new()
         } else if command == "wait" {
             background.drain(..).map(|job| job.wait().stdout).collect()
@@ -70,15 +76,21 @@ fn agrees(shown: &str, output: &str) -> bool {
 }
 
 fn without_incidental_numbers(text: &str) -> String {
-    let blank = |text: &str, before: &str, fewest_digits: usize| {
-        let mut pieces = text.split(before);
-        let first = pieces.next().unwrap().to_owned();
-        pieces.fold(first, |text, piece| {
-            let rest = piece.trim_start_matches(|digit: char| digit.is_ascii_digit());
-            text + before + if piece.len() - rest.len() >= fewest_digits { rest } else { piece }
-        })
-    };
-    blank(&blank(text, "tick ", 4), ".sail:", 1)
+    let mut kept = String::new();
+    for piece in text.split_inclusive(|c: char| !c.is_ascii_alphanumeric()) {
+        let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
+        let is_number = word.parse::<u64>().is_ok();
+        let is_tick =
+            is_number && word.len() > 3 && (kept.ends_with("tick ") || kept.ends_with('\n'));
+        let is_offset = is_number && (kept.ends_with('+') || kept.ends_with(".sail:"));
+        let is_address = word.starts_with("0x3ff") || word.starts_with("0x") && word.len() == 7;
+        if is_tick || is_offset || is_address {
+            kept += &piece[word.len()..];
+        } else if piece != " " || !kept.ends_with(' ') {
+            kept += piece;
+        }
+    }
+    kept
 }
 
 #[test]
