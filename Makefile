@@ -30,7 +30,7 @@ test-outside: $(Z3) test-tools
 
 lint: $(Z3)
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
 
 bench: build test-tools
 	$(CARGO) bench --locked -p strata-tests

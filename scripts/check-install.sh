@@ -81,6 +81,7 @@ route_crates() {
     local crate folder
     git clone --quiet "$root" "$work/clone"
     cargo package --manifest-path "$work/clone/Cargo.toml" --workspace --exclude strata-tests \
+        --exclude strata-fuzz \
         --no-verify --target-dir "$work/packed"
     mkdir "$work/unpacked"
     for crate in "$work"/packed/package/*.crate; do

@@ -85,8 +85,26 @@ fn threads_may_call_use_stacks_mix_sizes_and_spin() {
 #[test]
 fn a_cut_loop_that_counts_is_unknown_until_the_bound_reaches_the_race() {
     let asked = || race(&build("threads", "-O2"), ["writer", "counting_reader"], "rounds == 7");
-    asked().run().exits(3).prints("UNKNOWN").prints("was cut");
-    asked().args(["--unroll", "8"]).run().exits(1).prints("rounds = 0x7");
+    asked().args(["--unroll", "2"]).run().exits(3).prints("UNKNOWN").prints("was cut");
+    asked().run().exits(1).prints("rounds = 0x7");
+    race(&build("threads", "-O2"), ["writer", "counting_reader"], "rounds == 99").run().exits(3);
+}
+
+#[test]
+fn locks_and_sequence_locks_need_their_orderings() {
+    for level in ["-O0", "-O2"] {
+        let [relaxed, fixed] =
+            ["", "-DFIXED"].map(|fix| build("idioms", &format!("{level} {fix}")));
+        for (threads, forbidden) in [
+            (["peterson0", "peterson1"], "total != 2"),
+            (["ticket"; 2], "total != 2"),
+            (["test_then_swap"; 2], "total != 2"),
+            (["sequence_writer", "sequence_reader"], "torn"),
+        ] {
+            race(&relaxed, threads, forbidden).run().exits(1).prints("the fewest fences");
+            race(&fixed, threads, forbidden).run().success();
+        }
+    }
 }
 
 #[test]

@@ -54,7 +54,7 @@ pub fn is_recording(bytes: &[u8]) -> bool {
 }
 
 /// The sections of a recording, unpacked. A reader ignores the tags that it does not know.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, serde::Deserialize)]
 pub struct Sections(BTreeMap<Tag, Vec<u8>>);
 
 impl Sections {

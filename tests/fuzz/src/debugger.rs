@@ -1,0 +1,86 @@
+//! What a session reads: commands, expressions and recordings.
+
+use crate::{accepted, briefly, elf, in_project};
+use std::path::PathBuf;
+use std::sync::LazyLock;
+use strata_base::Control;
+use strata_session::recording::Sections;
+use strata_session::{Command, OpenOptions, Platform, Session, Subject};
+use tempfile::NamedTempFile;
+
+fn saved(contents: &[u8]) -> NamedTempFile {
+    let file = NamedTempFile::new().expect("a temporary file");
+    std::fs::write(file.path(), contents).expect("the temporary file is writable");
+    file
+}
+
+fn with_one_argument(file: impl Into<PathBuf>) -> OpenOptions {
+    OpenOptions { args: Some("-5".into()), ..OpenOptions::new(file) }
+}
+
+fn call_of_walk() -> Subject {
+    let file = saved(&elf::build("-static -O0 -g -mcmodel=medany -Wl,-Ttext=0x80000000"));
+    let (function, platform) = (Some("walk".into()), Some(Platform::Bare));
+    let options = OpenOptions { function, platform, ..with_one_argument(file.path()) };
+    Subject::load(&options).expect("the subject loads")
+}
+
+fn start(subject: Subject) -> Session {
+    let arguments = subject.arguments().expect("the subject has one parameter");
+    Session::start(subject, arguments).expect("the subject starts")
+}
+
+/// On a bare machine, which has no system call by which a command could reach the host.
+fn session() -> Session {
+    static SUBJECT: LazyLock<Subject> = LazyLock::new(call_of_walk);
+    start(SUBJECT.clone())
+}
+
+/// A command that would write a file or open a socket is only parsed.
+fn execute(session: &mut Session, line: &str) -> bool {
+    accepted(line.parse::<Command>()).is_some_and(|command| {
+        matches!(command, Command::Save(_) | Command::Target(_))
+            || accepted(session.execute(&command, &briefly()).map(|reply| reply.to_string()))
+                .is_some()
+    })
+}
+
+/// Says whether every line succeeded.
+fn execute_all(session: &mut Session, script: &str) -> bool {
+    script.lines().take(12).filter(|line| !execute(session, line)).count() == 0
+}
+
+pub fn commands(input: &[u8]) -> bool {
+    execute_all(&mut session(), &String::from_utf8_lossy(input))
+}
+
+pub fn property(input: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(input);
+    accepted(strata_property::parse_goal("input", &text)).is_some()
+        && execute_all(&mut session(), &format!("symbolize $a0 a\nprint {text}"))
+}
+
+/// Mutations would die on the checksums, so the input is also read as unpacked sections.
+pub fn recording(input: &[u8]) -> bool {
+    accepted(Sections::from_bytes(input));
+    let Ok(sections) = postcard::from_bytes::<Sections>(input) else { return false };
+    let mut packed = Vec::new();
+    sections.write_to(&mut packed, &Control::default()).expect("memory is writable");
+    let file = saved(&packed);
+    let session = accepted(Session::open(&OpenOptions::new(file.path()), &briefly()));
+    session.is_some_and(|mut session| {
+        execute_all(&mut session, "continue\nbacktrace\nlist\nreverse-stepi\ninfo branches")
+    })
+}
+
+pub fn recording_seeds() -> Vec<Vec<u8>> {
+    let abs = Subject::load(&with_one_argument(in_project("examples/abs.tril")));
+    let subjects = [abs.expect("abs loads"), call_of_walk()];
+    let record = |subject| {
+        let mut session = start(subject);
+        execute_all(&mut session, "stepi 2\nbookmark\nreverse-stepi\nset $a0 = 3\ncontinue");
+        let sections = session.sections(&Control::default()).expect("the run can be saved");
+        postcard::to_stdvec(&sections).expect("sections are plain data")
+    };
+    subjects.map(record).into()
+}
