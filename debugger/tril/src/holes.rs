@@ -33,9 +33,13 @@ pub(crate) fn find(functions: &[Function]) -> Result<Vec<Hole>, Diagnostic> {
     for function in functions {
         for (node, name) in uses(function) {
             let ty = function.type_of(node);
-            match holes.get_mut(*positions.entry(name).or_insert(positions_end(&holes))) {
+            let position = *positions.entry(name).or_insert(holes.len());
+            match holes.get_mut(position) {
                 Some(hole) if hole.ty != ty && (hole.ty.is_float() || ty.is_float()) => {
-                    let message = format!("one name is one value, but `?{name}` is both {} and {ty}", hole.ty);
+                    let message = format!(
+                        "one name is one value, but `?{name}` is both {} and {ty}",
+                        hole.ty
+                    );
                     return Err(function.error(node, message));
                 }
                 Some(hole) if ty.bits() < hole.ty.bits() => hole.ty = ty,
@@ -60,7 +64,11 @@ fn spell(ty: Type, bits: u64) -> String {
         Type::Double => f64::from_bits(bits),
         _ => return ty.format(bits),
     };
-    if number.is_finite() && number.fract() == 0.0 { format!("{number:.1}") } else { number.to_string() }
+    if number.is_finite() && number.fract() == 0.0 {
+        format!("{number:.1}")
+    } else {
+        number.to_string()
+    }
 }
 
 /// The text of these functions, which share a file, with values in place of their holes.
@@ -71,7 +79,9 @@ pub(crate) fn fill_text(functions: &[Function], holes: &[Hole], values: &[u64]) 
         for (node, name) in uses(function) {
             let (after, ty) = (function[node].span.end, function.type_of(node));
             let start = text[after..].find(&format!("?{name}")).map(|offset| after + offset);
-            places.extend(start.map(|start| (start..start + 1 + name.len(), spell(ty, value(holes, values, name, ty)))));
+            places.extend(start.map(|start| {
+                (start..start + 1 + name.len(), spell(ty, value(holes, values, name, ty)))
+            }));
         }
     }
     places.sort_by_key(|(place, _)| place.start);
@@ -80,12 +90,10 @@ pub(crate) fn fill_text(functions: &[Function], holes: &[Hole], values: &[u64]) 
         filled.extend([&text[done..place.start], &constant]);
         done = place.end;
     }
-    // A listing repeats a commoned node's operand, which may also be left out.
-    let lines = filled.lines().chain(text[done..].lines());
-    drop(lines);
     (filled + &text[done..]).split_inclusive('\n').map(without_repeated_hole).collect()
 }
 
+/// A listing repeats the operand of a commoned node, but need not.
 fn without_repeated_hole(line: &str) -> String {
     let code = line.split(';').next().unwrap_or(line);
     match code.find('?').filter(|_| code.contains("==>")) {

@@ -1,9 +1,10 @@
 //! Runs TRIL one node at a time, on known or symbolic values. This is the reference semantics.
 
 use crate::flow::Edge;
+use crate::holes::Hole;
 use crate::ir::{BlockId, Function, FunctionId, Node, NodeId, Operand, SymbolId};
 use crate::opcode::{Operation, Type};
-use crate::unit::{Hole, Unit, accepts};
+use crate::unit::{Unit, accepts};
 use crate::{Addresses, semantics};
 use std::ops::Range;
 use strata_machine::{Memory, MemoryError, Use};
@@ -158,13 +159,7 @@ impl<'a> Interpreter<'a> {
     ) -> Self {
         let stack = floor..activation.stack_pointer;
         let held_values = activation.values.len();
-        Self {
-            unit,
-            addresses,
-            stack,
-            calls: vec![activation],
-            held_values,
-        }
+        Self { unit, addresses, stack, calls: vec![activation], held_values }
     }
 
     /// The running call.

@@ -167,6 +167,16 @@ impl Function {
         self[node].ty.expect("the verifier gives every operand a type")
     }
 
+    /// The values of its constants and cases, extended by their sign.
+    pub(crate) fn constants(&self) -> Vec<u64> {
+        let of = |node: &Node| match &node.operand {
+            Operand::Constant(bits) => vec![node.opcode.ty.sign_extend(*bits) as u64],
+            Operand::Cases { cases, .. } => cases.iter().map(|case| case.0 as u64).collect(),
+            _ => Vec::new(),
+        };
+        self.nodes.iter().flat_map(of).collect()
+    }
+
     /// In the form that `--signature` reads.
     pub fn signature(&self) -> String {
         let parameters =

@@ -2,19 +2,22 @@
 //!
 //! `front` reads either syntax into a verified [`Unit`]. `semantics` says what each opcode computes,
 //! and the [`Interpreter`] runs a unit by it. `back` compiles a unit to RV64, with a map of its own
-//! reasons.
+//! reasons. `validate` checks that code, `equiv` compares two functions and `synth` fills holes.
 //!
 //! Internal to strata: use the `strata` crate instead.
 
 mod addresses;
 mod back;
 mod check;
+mod equiv;
 mod flow;
 mod front;
+mod holes;
 mod interpreter;
 mod ir;
 mod opcode;
 mod semantics;
+mod synth;
 mod unit;
 mod validate;
 
@@ -24,12 +27,15 @@ pub use back::{
     Register, Routine, compile,
 };
 pub use check::{Finding, Input, Verdict};
+pub use equiv::{Comparison, Side, equiv};
 pub use flow::Edge;
 pub use front::{MAX_DEPTH, is_tril};
+pub use holes::Hole;
 pub use interpreter::{Activation, Event, Fault, Interpreter, World};
 pub use ir::{
     Block, BlockId, Function, FunctionId, Node, NodeId, Operand, Symbol, SymbolId, Tree, TreeId,
 };
 pub use opcode::{Opcode, Operation, Type};
-pub use unit::{Hole, LoadOptions, Unit};
+pub use synth::{Round, Sketch, Synthesis, Wanted, synthesise};
+pub use unit::{LoadOptions, Unit};
 pub use validate::{Divergence, Validation, validate};

@@ -114,7 +114,9 @@ fn binary(operation: Binary, a: Term, b: Term) -> Term {
         }
         Binary::MultiplyHigh(Sign::Signed) => a.mul_high_signed(b),
         Binary::MultiplyHigh(Sign::Unsigned) => a.mul_high_unsigned(b),
-        Binary::Divide(sign @ Sign::Signed) => overflows().select(a, divided(sign, Term::sdiv, Term::ones(a.width()))),
+        Binary::Divide(sign @ Sign::Signed) => {
+            overflows().select(a, divided(sign, Term::sdiv, Term::ones(a.width())))
+        }
         Binary::Divide(sign @ Sign::Unsigned) => divided(sign, Term::udiv, Term::ones(a.width())),
         Binary::Remainder(sign @ Sign::Signed) => divided(sign, Term::srem, a),
         Binary::Remainder(sign @ Sign::Unsigned) => divided(sign, Term::urem, a),

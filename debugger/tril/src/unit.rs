@@ -1,6 +1,7 @@
 //! A TRIL file together with the functions that it calls.
 
 use crate::front::{self, Context, Signature};
+use crate::holes::{self, Hole};
 use crate::ir::{Function, FunctionId, NodeId, Operand};
 use crate::opcode::{Operation, Type};
 use rustc_hash::FxHashMap;
@@ -9,7 +10,6 @@ use std::collections::BTreeSet;
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 use strata_base::{Diagnostic, Source};
-use strata_term::Term;
 
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
@@ -28,20 +28,6 @@ pub struct Unit {
     own: usize,
     sources: Vec<Source>,
     holes: Vec<Hole>,
-}
-
-/// A constant that synthesis is to find. Its type is the narrowest at which its name is used.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Hole {
-    pub name: String,
-    pub ty: Type,
-}
-
-impl Hole {
-    /// What stands for its value in a symbolic run.
-    pub fn symbol(&self) -> Term {
-        Term::symbol(&format!("?{}", self.name), self.ty.bits())
-    }
 }
 
 impl Index<FunctionId> for Unit {
@@ -178,8 +164,7 @@ impl Unit {
             );
         }
         unit.check_calls()?;
-        unit.check_holes()?;
-        unit.holes = unit.find_holes();
+        unit.holes = holes::find(&unit.functions)?;
         if let Some(name) = &options.function {
             unit.entry = unit.named(name).ok_or_else(|| unit.no_such_function(name))?;
         }
@@ -235,30 +220,6 @@ impl Unit {
         Ok(())
     }
 
-    fn hole_uses(&self) -> impl Iterator<Item = (&Function, NodeId, &str)> {
-        self.functions.iter().flat_map(|function| {
-            (0..).zip(&function.nodes).filter_map(move |(id, node)| match &node.operand {
-                Operand::Hole(name) => Some((function, NodeId(id), name.as_str())),
-                _ => None,
-            })
-        })
-    }
-
-    fn check_holes(&self) -> Result<(), Diagnostic> {
-        let mut types = FxHashMap::default();
-        for (function, node, name) in self.hole_uses() {
-            let ty = function.type_of(node);
-            let first = *types.entry(name).or_insert(ty);
-            if first != ty && (first.is_float() || ty.is_float()) {
-                return Err(function.error(
-                    node,
-                    format!("one name is one value, but `?{name}` is both {first} and {ty}"),
-                ));
-            }
-        }
-        Ok(())
-    }
-
     /// In order of first appearance.
     pub fn holes(&self) -> &[Hole] {
         &self.holes
@@ -268,26 +229,29 @@ impl Unit {
         self.holes.iter().find(|hole| hole.name == name)
     }
 
-    fn find_holes(&self) -> Vec<Hole> {
-        let mut holes: Vec<Hole> = Vec::new();
-        let mut positions = FxHashMap::default();
-        for (function, node, name) in self.hole_uses() {
-            let ty = function.type_of(node);
-            let position = *positions.entry(name).or_insert(holes.len());
-            match holes.get_mut(position) {
-                Some(hole) if ty.bits() < hole.ty.bits() => hole.ty = ty,
-                Some(_) => {}
-                None => holes.push(Hole { name: name.to_owned(), ty }),
+    /// The same unit with a value for each of [`Unit::holes`].
+    pub(crate) fn filled(&self, values: &[u64]) -> Unit {
+        let mut unit = Unit { holes: Vec::new(), ..self.clone() };
+        for node in unit.functions.iter_mut().flat_map(|function| &mut function.nodes) {
+            if let Operand::Hole(name) = &node.operand {
+                node.operand =
+                    Operand::Constant(holes::value(&self.holes, values, name, node.opcode.ty));
             }
         }
-        holes
+        unit
+    }
+
+    /// The same for the text of the file itself.
+    pub(crate) fn text_with(&self, values: &[u64]) -> String {
+        holes::fill_text(&self.functions[..self.own], &self.holes, values)
     }
 
     pub fn require_no_holes(&self) -> Result<(), Diagnostic> {
-        self.hole_uses().next().map_or(Ok(()), |(function, node, name)| {
-            Err(function
-                .error(node, format!("`?{name}` is a hole, which has no value yet"))
-                .with_help("`strata synth` finds one"))
+        self.functions.iter().try_for_each(|function| {
+            let Some((node, name)) = holes::uses(function).next() else { return Ok(()) };
+            let error =
+                function.error(node, format!("`?{name}` is a hole, which has no value yet"));
+            Err(error.with_help("`strata synth` finds one"))
         })
     }
 

@@ -43,6 +43,8 @@ pub struct Request {
     pub midway: Option<Midway>,
     /// Spends longer on making a proof small, so that another solver can check it.
     pub wants_certificate: bool,
+    /// Looks for a precondition that would rule a counterexample out.
+    pub wants_suggestion: bool,
 }
 
 impl Request {
@@ -60,6 +62,7 @@ impl Request {
             hints,
             midway,
             wants_certificate: false,
+            wants_suggestion: true,
         }
     }
 
@@ -123,7 +126,7 @@ pub fn prove(request: &Request, control: &Control) -> Result<Report, ProveError>
     let control = control.with_timeout(request.timeout);
     let mut findings = Findings::default();
     let mut verdict = decide(request, &control, &mut findings)?;
-    if let Verdict::Unsafe(counterexample) = &mut verdict {
+    if let Verdict::Unsafe(counterexample) = &mut verdict && request.wants_suggestion {
         counterexample.suggestion = suggest::precondition(request, counterexample, &control);
     }
     Ok(Report { verdict, property: request.property(), notes: findings.notes })

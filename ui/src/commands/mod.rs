@@ -7,6 +7,7 @@ pub mod attach;
 pub mod compile;
 pub mod completions;
 pub mod debug;
+pub mod equiv;
 pub mod explain;
 pub mod litmus;
 pub mod lockstep;
@@ -16,6 +17,8 @@ pub mod race;
 pub mod run;
 pub mod serve;
 pub mod spec;
+pub mod synth;
+pub mod validate;
 
 use std::path::Path;
 
@@ -60,6 +63,9 @@ commands! {
     Lockstep => lockstep,
     Serve => serve,
     Compile => compile,
+    Validate => validate,
+    Equiv => equiv,
+    Synth => synth,
     Explain => explain,
     Spec => spec,
     Litmus => litmus,

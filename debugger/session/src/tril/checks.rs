@@ -1,9 +1,12 @@
-//! Validating compiled TRIL, and opening the run on which it goes wrong.
+//! Validation, equivalence and synthesis: loading what they work on, and opening a failing run.
 
-use super::{compile_unit, read_unit};
-use crate::{Error, OpenOptions, Session, Subject};
+use super::{compile_unit, models, read_unit};
+use crate::{Error, OpenOptions, Platform, Session, Subject};
+use std::sync::Arc;
 use strata_base::Control;
-use strata_tril::{Divergence, Finding};
+use strata_isa::Model;
+use strata_property::{Expression, parse_goal};
+use strata_tril::{Comparison, Divergence, Finding, Round, Side, Sketch, Synthesis, Wanted};
 
 /// What [`validate`] found.
 pub struct Validation {
@@ -22,7 +25,8 @@ pub fn validate(
 ) -> Result<Validation, Error> {
     let (compiled, model) = compile_unit(read_unit(options)?, patches, options)?;
     let unit = &compiled.unit;
-    let is_entry = |&id: &_| options.function.as_ref().map_or(unit.is_own(id), |_| id == unit.entry());
+    let is_entry =
+        |&id: &_| options.function.as_ref().map_or(unit.is_own(id), |_| id == unit.entry());
     let entries: Vec<_> = unit.function_ids().filter(is_entry).collect();
     let strata_tril::Validation { finding, divergence } =
         strata_tril::validate(&compiled, &entries, &model, wants_certificate, control)?;
@@ -32,12 +36,15 @@ pub fn validate(
 impl Validation {
     /// A session that stands before the first node whose value differs, if there is one.
     pub fn open_divergence(&self) -> Result<Option<Session>, Error> {
-        let Some((found, compiled)) = self.divergence.as_ref().zip(self.subject.tril.as_ref()) else {
+        let Some((found, compiled)) = self.divergence.as_ref().zip(self.subject.tril.as_ref())
+        else {
             return Ok(None);
         };
         compiled.unit.require_callees()?;
         if !found.input.memory.is_empty() {
-            return Err(Error::refused("this run cannot be opened, because it needs memory outside the buffers of its arguments"));
+            return Err(Error::refused(
+                "this run cannot be opened, because it needs memory outside the buffers of its arguments",
+            ));
         }
         let function = compiled.declaration(found.entry);
         let options = OpenOptions {
@@ -46,7 +53,8 @@ impl Validation {
             ..self.subject.options.clone()
         };
         let subject = Subject { function: Some(function), options, ..self.subject.clone() };
-        let (mut session, control) = (Session::start(subject, found.input.arguments.clone())?, Control::default());
+        let (mut session, control) =
+            (Session::start(subject, found.input.arguments.clone())?, Control::default());
         session.travel(|session| {
             session.seek(found.tick, &control)?;
             found.node.map_or(Ok(()), |node| session.stand_before(node, &control))
@@ -57,11 +65,15 @@ impl Validation {
 
 /// Loads one side of a comparison, as a user-mode function.
 fn side(options: &OpenOptions) -> Result<(Side, Arc<Model>), Error> {
-    let subject = Subject::load(&OpenOptions { platform: Some(Platform::Linux), ..options.clone() })?;
+    let subject =
+        Subject::load(&OpenOptions { platform: Some(Platform::Linux), ..options.clone() })?;
     let file = options.file.display();
-    let unnamed = || Error::refused(format!("{file} is an ELF file, so name a function in it: {file}:FUNCTION"));
+    let unnamed = || {
+        Error::refused(format!("{file} is an ELF file, so name a function in it: {file}:FUNCTION"))
+    };
     let function = subject.function.ok_or_else(unnamed)?;
-    let name = options.function.as_ref().map_or(file.to_string(), |function| format!("{file}:{function}"));
+    let name =
+        options.function.as_ref().map_or(file.to_string(), |function| format!("{file}:{function}"));
     Ok((Side { name, program: subject.program, function, tril: subject.tril }, subject.model))
 }
 
@@ -70,9 +82,18 @@ fn precondition(requires: Option<&str>) -> Result<Option<Expression>, Error> {
 }
 
 /// Decides whether two functions, each in TRIL or in an ELF file, do the same.
-pub fn equiv([left, right]: &[OpenOptions; 2], requires: Option<&str>, control: &Control) -> Result<Finding, Error> {
+pub fn equiv(
+    [left, right]: &[OpenOptions; 2],
+    requires: Option<&str>,
+    control: &Control,
+) -> Result<Finding, Error> {
     let ((first, model), (second, _)) = (side(left)?, side(right)?);
-    let comparison = Comparison { sides: [first, second], model, requires: precondition(requires)?, sysroot: left.sysroot.clone() };
+    let comparison = Comparison {
+        sides: [first, second],
+        model,
+        requires: precondition(requires)?,
+        sysroot: left.sysroot.clone(),
+    };
     Ok(strata_tril::equiv(&comparison, control)?)
 }
 
@@ -85,12 +106,25 @@ pub enum Aim<'a> {
 }
 
 /// Finds values for the holes of a TRIL file. `show` sees each round as it ends.
-pub fn synth(options: &OpenOptions, aim: Aim, requires: Option<&str>, control: &Control, show: impl FnMut(Round)) -> Result<Synthesis, Error> {
+pub fn synth(
+    options: &OpenOptions,
+    aim: Aim,
+    requires: Option<&str>,
+    control: &Control,
+    show: impl FnMut(Round),
+) -> Result<Synthesis, Error> {
     let (unit, [model, assembler]) = (read_unit(options)?, models(options)?);
     let wanted = match aim {
         Aim::Like(reference) => Wanted::Like(side(reference)?.0),
         Aim::Ensures(text) => Wanted::Ensures(parse_goal("the property", text)?),
     };
-    let sketch = Sketch { unit, wanted, requires: precondition(requires)?, model, assembler, sysroot: options.sysroot.clone() };
+    let sketch = Sketch {
+        unit,
+        wanted,
+        requires: precondition(requires)?,
+        model,
+        assembler,
+        sysroot: options.sysroot.clone(),
+    };
     Ok(strata_tril::synthesise(&sketch, control, show)?)
 }

@@ -5,13 +5,16 @@
 //! carries the machine's state into the interpreter at the start of a tree (`rehearsal`), and then
 //! moves both along.
 
+mod checks;
 pub(crate) mod places;
 mod rehearsal;
 mod steps;
 
+pub use checks::{Aim, Validation, equiv, synth, validate};
 pub(crate) use places::Spot;
 pub(crate) use rehearsal::TreeRun;
-pub use strata_tril::{Compiled, FunctionId};
+pub use strata_algebraic::DEFAULT_TIMEOUT;
+pub use strata_tril::{Compiled, Finding, FunctionId, Round, Verdict};
 
 use crate::subject::load_model;
 use crate::{Error, ModelOptions, OpenOptions, RunOutcome, Subject};
@@ -54,7 +57,11 @@ impl Subject {
         Self::of_tril(unit, &[], options)
     }
 
-    pub(crate) fn of_tril(unit: Unit, patches: &[String], options: &OpenOptions) -> Result<Self, Error> {
+    pub(crate) fn of_tril(
+        unit: Unit,
+        patches: &[String],
+        options: &OpenOptions,
+    ) -> Result<Self, Error> {
         let (compiled, model) = compile_unit(unit, patches, options)?;
         Ok(Self::of_compiled(compiled, model, options))
     }
@@ -82,7 +89,11 @@ impl Subject {
 }
 
 /// Compiles a unit, and then replaces the instructions that `patches` name. The model is to run it.
-fn compile_unit(unit: Unit, patches: &[String], options: &OpenOptions) -> Result<(Compiled, Arc<Model>), Error> {
+fn compile_unit(
+    unit: Unit,
+    patches: &[String],
+    options: &OpenOptions,
+) -> Result<(Compiled, Arc<Model>), Error> {
     unit.require_no_holes()?;
     let [model, assembler] = models(options)?;
     let mut compiled = strata_tril::compile(unit, &assembler)?;

@@ -1,11 +1,14 @@
 //! Calls one function again and again on the concrete machine, with no operating system behind it.
 
+use super::walk::slot_of;
+use crate::Register;
 use std::sync::Arc;
 use strata_base::Diagnostic;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
 use strata_isa::Model;
 use strata_machine::{Journal, Memory, NoPlatform, Permissions, Region};
 use strata_platform::CallLayout;
+use strata_program::low_bits;
 use strata_term::Term;
 
 pub(crate) fn refusal(error: impl ToString) -> Diagnostic {
@@ -25,7 +28,14 @@ impl Caller {
         layout.map_files(&mut memory).map_err(refusal)?;
         let stack = &layout.stack;
         memory.map(Region::ram(stack.start, stack.end - stack.start, Permissions::RW, "[stack]"));
-        let hart = model.reset(layout.entry).map_err(refusal)?;
+        let mut hart = model.reset(layout.entry).map_err(refusal)?;
+        // Each saved register gets a value of its own, so that losing one shows.
+        for register in Register::all().filter(|own| own.survives_calls() && *own > Register::TP) {
+            let mark = 0x5a5a_0000_5a5a_0100 + u64::from(register.0);
+            slot_of(model, register)
+                .into_iter()
+                .for_each(|slot| hart.set(slot, low_bits(mark, model.slot_info(slot).width)));
+        }
         let (platform, journal) = (Box::new(NoPlatform), Journal::default());
         let machine =
             ConcreteMachine::new(model.clone(), hart, memory, platform, journal, Engine::Jit);
@@ -43,7 +53,8 @@ impl Caller {
             }
         }
         for (address, value) in state.stack {
-            let stored = self.machine.memory_mut().poke_value(address, value.width() / 8, known(value));
+            let stored =
+                self.machine.memory_mut().poke_value(address, value.width() / 8, known(value));
             stored.expect("the layout has room on the stack for its arguments");
         }
     }

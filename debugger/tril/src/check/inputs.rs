@@ -39,7 +39,8 @@ impl Values {
         let strides = if types.len() > 1 { most } else { 1 };
         let case = |index: usize| {
             let (first, stride) = (index % most, index / most);
-            let pick = |(at, own): (usize, &Vec<u64>)| own[(first + at * stride) % most % own.len()];
+            let pick =
+                |(at, own): (usize, &Vec<u64>)| own[(first + at * stride) % most % own.len()];
             edges.iter().enumerate().map(pick).collect()
         };
         (0..most * strides).map(case).collect()

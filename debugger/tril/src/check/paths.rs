@@ -18,6 +18,8 @@ pub(crate) struct Call<'a> {
     pub stack: Range<u64>,
     pub arguments: Vec<Term>,
     pub memory: Term,
+    /// If set, an access anywhere else is a fault.
+    pub mapped: Option<Vec<Range<u64>>>,
     pub most_decisions: usize,
     pub most_nodes: usize,
 }
@@ -64,14 +66,32 @@ struct Following<'a> {
     memory: Term,
     conditions: Vec<Term>,
     calls: u32,
+    mapped: Option<&'a [Range<u64>]>,
+}
+
+impl Following<'_> {
+    fn check(&mut self, address: Term, bytes: u32) -> Result<(), Fault> {
+        let holds = |range: &Range<u64>| {
+            let room = (range.end - range.start).checked_sub(bytes.into())?;
+            Some(address.sub(Term::word(range.start)).ule(Term::word(room)))
+        };
+        let is_mapped =
+            self.mapped.map_or(Term::TRUE, |ranges| Term::any(ranges.iter().filter_map(holds)));
+        match is_mapped.as_bool().unwrap_or_else(|| self.decide(is_mapped)) {
+            true => Ok(()),
+            false => Err(Fault::Unavailable("there is no memory there".to_owned())),
+        }
+    }
 }
 
 impl World for Following<'_> {
     fn load(&mut self, address: Term, bytes: u32) -> Result<Term, Fault> {
+        self.check(address, bytes)?;
         Ok(self.memory.read(address, bytes))
     }
 
     fn store(&mut self, address: Term, value: Term) -> Result<(), Fault> {
+        self.check(address, value.width() / 8)?;
         self.memory = self.memory.write(address, value);
         Ok(())
     }
@@ -99,7 +119,13 @@ impl Call<'_> {
         witness: &Solution,
         mut observe: impl FnMut(&Interpreter, FunctionId, Event, &[Term]),
     ) -> Run {
-        let mut world = Following { witness, memory: self.memory, conditions: Vec::new(), calls: 0 };
+        let mut world = Following {
+            witness,
+            memory: self.memory,
+            conditions: Vec::new(),
+            calls: 0,
+            mapped: self.mapped.as_deref(),
+        };
         let (stack, mut places, mut end) = (self.stack.clone(), Vec::new(), End::Cut);
         let mut interpreter = Interpreter::new(self.unit, self.addresses, stack);
         let entered = interpreter.enter(self.function, &self.arguments, &mut world);

@@ -8,8 +8,8 @@ use crate::Register;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
-use strata_isa::{Hart, Model, Slot, SlotKind};
-use strata_program::Program;
+use strata_isa::{Hart, Model, Slot, SlotInfo, SlotKind};
+use strata_program::Segment;
 use strata_symbolic::{Storage, apply, arbitrary, successors};
 use strata_term::Term;
 
@@ -88,21 +88,32 @@ pub(crate) struct State {
 
 pub(crate) struct Walker<'a> {
     pub model: &'a Model,
-    program: &'a Program,
+    image: &'a [Segment],
     hart: Hart,
     /// By [`Register`].
     slots: Vec<Option<Slot>>,
     pub entry_stack_pointer: Term,
     /// The parts of the stack that pointers may reach, which are not cells.
     pub exposed: Vec<Range<i64>>,
+    /// Whether a load from a known address in the image gives what the file has there. Whoever sets
+    /// this must show that nothing stores to the image.
+    pub reads_image: bool,
 }
 
 impl<'a> Walker<'a> {
     /// `hart` gives the registers that have no slot, such as the privilege level.
-    pub fn new(model: &'a Model, program: &'a Program, hart: Hart) -> Self {
+    pub fn new(model: &'a Model, image: &'a [Segment], hart: Hart) -> Self {
         let slots = Register::all().map(|register| slot_of(model, register)).collect();
         let entry_stack_pointer = Term::symbol("$sp", model.xlen());
-        Self { model, program, hart, slots, entry_stack_pointer, exposed: Vec::new() }
+        Self {
+            model,
+            image,
+            hart,
+            slots,
+            entry_stack_pointer,
+            exposed: Vec::new(),
+            reads_image: false,
+        }
     }
 
     /// The integer and float registers that the model has, but for `zero`.
@@ -111,8 +122,13 @@ impl<'a> Walker<'a> {
     }
 
     /// The state at a function's entry, in which each register holds the symbol of its name.
+    /// Nothing is known of the float flags and the like, so the state may also stand for a later one.
     pub fn entry(&self) -> State {
-        let registers = self.model.slots().iter().map(|info| self.hart.term(info.slot)).collect();
+        let value = |info: &SlotInfo| match info.kind {
+            SlotKind::Counter | SlotKind::Other => arbitrary(info.width),
+            _ => self.hart.term(info.slot),
+        };
+        let registers = self.model.slots().iter().map(value).collect();
         let mut state = State {
             registers,
             cells: Cells::default(),
@@ -161,8 +177,8 @@ impl<'a> Walker<'a> {
     /// Runs one instruction, and gives each place that it can go to with its condition.
     /// An error says why it cannot be followed.
     pub fn step(&self, state: &mut State, pc: u64) -> Result<Vec<(Term, Term)>, String> {
-        let is_code = |segment: &&strata_program::Segment| segment.executable && !segment.writable;
-        let byte = |at| self.program.segments.iter().filter(is_code).find_map(|code| code.byte(at));
+        let is_code = |segment: &&Segment| segment.executable && !segment.writable;
+        let byte = |at| self.image.iter().filter(is_code).find_map(|code| code.byte(at));
         let bytes: Vec<u8> = (0..4).map_while(|index| byte(pc.wrapping_add(index))).collect();
         let word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
         let summary = self.model.summarise(&self.hart, word).map_err(|why| why.to_string())?;
@@ -174,6 +190,16 @@ impl<'a> Walker<'a> {
         let effect = apply(self.model, &summary, pc, &mut Stepping { walker: self, state });
         state.guard = state.guard.and(effect.guard);
         Ok(successors(effect.next_pc))
+    }
+
+    fn constant_at(&self, address: Term, bytes: u32) -> Option<Term> {
+        let start = address.as_u64().filter(|_| self.reads_image)?;
+        let byte = |index| {
+            let mut readable = self.image.iter().filter(|segment| segment.readable);
+            let byte = readable.find_map(|segment| segment.byte(start.wrapping_add(index)))?;
+            Some(Term::constant(8, byte.into()))
+        };
+        Some(Term::from_bytes(&(0..bytes.into()).map(byte).collect::<Option<Vec<_>>>()?))
     }
 
     fn cell(&self, address: Term, bytes: u32) -> Option<Range<i64>> {
@@ -200,6 +226,8 @@ impl Storage for Stepping<'_> {
     fn load(&mut self, address: Term, bytes: u32, _: Term) -> Term {
         if let Some(cell) = self.walker.cell(address, bytes) {
             return self.state.cells.load(cell.start, bytes);
+        } else if let Some(constant) = self.walker.constant_at(address, bytes) {
+            return constant;
         }
         self.state.accesses.push(Access { address, bytes, stored: None });
         self.state.memory.read(address, bytes)

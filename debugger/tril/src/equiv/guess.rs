@@ -36,7 +36,8 @@ pub(super) fn guesses(variables: &[Term], given: usize, rows: &[Solution]) -> Ve
         let (own, before) = (word(variable), found.len());
         found.extend(define(variable, rows[0].evaluate(own)));
         for earlier in variables[..index].iter().copied().map(word) {
-            let moved = earlier.add(rows[0].evaluate(own.sub(earlier).truncate(32).sign_extend(64)));
+            let moved =
+                earlier.add(rows[0].evaluate(own.sub(earlier).truncate(32).sign_extend(64)));
             found.extend(forms(moved).into_iter().filter_map(|value| define(variable, value)));
             found.extend(define(variable, earlier.add(rows[0].evaluate(own.sub(earlier)))));
         }
@@ -47,8 +48,14 @@ pub(super) fn guesses(variables: &[Term], given: usize, rows: &[Solution]) -> Ve
     for equality in equalities(&rows.iter().map(numbers).collect::<Vec<_>>()) {
         let (last, rest) = equality.sides(&columns);
         match distinct[given..].iter().find(|&&variable| word(variable) == last) {
-            Some(&variable) => found.extend(forms(rest).into_iter().filter_map(|value| define(variable, value))),
-            None => found.extend(Some(last.equal(rest)).filter(|&claim| holds(claim)).map(|claim| Guess { claim, defines: None })),
+            Some(&variable) => {
+                found.extend(forms(rest).into_iter().filter_map(|value| define(variable, value)))
+            }
+            None => found.extend(
+                Some(last.equal(rest))
+                    .filter(|&claim| holds(claim))
+                    .map(|claim| Guess { claim, defines: None }),
+            ),
         }
     }
     let mut claims = Vec::new();
@@ -56,11 +63,18 @@ pub(super) fn guesses(variables: &[Term], given: usize, rows: &[Solution]) -> Ve
         claims.extend(forms(own).map(|form| own.equal(form)));
         claims.extend([own.nonzero(), own.sge(own.like(0)), own.sgt(own.like(0))]);
     }
-    for (index, &a) in columns.iter().enumerate().skip(given).filter(|_| columns.len() <= MOST_ORDERED) {
+    for (index, &a) in
+        columns.iter().enumerate().skip(given).filter(|_| columns.len() <= MOST_ORDERED)
+    {
         for (a, b) in columns[..index].iter().flat_map(|&b| [(a, b), (b, a)]) {
             claims.extend([a.slt(b), a.sle(b), a.ult(b), a.ule(b)]);
         }
     }
-    found.extend(claims.into_iter().filter(|&claim| holds(claim)).map(|claim| Guess { claim, defines: None }));
+    found.extend(
+        claims
+            .into_iter()
+            .filter(|&claim| holds(claim))
+            .map(|claim| Guess { claim, defines: None }),
+    );
     found
 }

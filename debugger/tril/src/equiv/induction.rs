@@ -5,16 +5,17 @@
 //! left of the guesses once none can be broken. With no loops there are no cuts and no guesses.
 //!
 //! Memory outside the frames is one array for both sides. That is right only for addresses that come
-//! from pointer parameters, so any other access, such as to a table or a global, ends the attempt.
+//! from pointer parameters, so any other access ends the attempt, but for a load of a constant.
 
 use super::guess::{Guess, guesses};
+use super::origins::{LEAD, Origin, Origins};
 use super::pair::Pair;
 use super::segments::{Cutter, Segment, Spot, Target, Trace, choose_cuts};
 use crate::Register;
 use crate::check::walk::State;
 use crate::check::{opaque, solve};
 use strata_smt::{GaveUp, Solution, Solver};
-use strata_term::{Op, Substitution, Term, TermMap, TermSet, post_order};
+use strata_term::{Substitution, Term, TermMap, TermSet, post_order};
 
 #[derive(Clone, Copy)]
 enum Location {
@@ -44,7 +45,11 @@ struct Start {
 
 impl Start {
     fn targets(&self) -> impl Iterator<Item = Target> {
-        self.segments[0].exits.keys().copied().filter(|target| self.segments[1].exits.contains_key(target))
+        self.segments[0]
+            .exits
+            .keys()
+            .copied()
+            .filter(|target| self.segments[1].exits.contains_key(target))
     }
 }
 
@@ -53,20 +58,29 @@ pub(super) struct Induction<'a> {
     cutters: [Cutter<'a>; 2],
     /// By cut, and last the entry.
     starts: Vec<Start>,
-    /// The symbols that are pointers into the shared memory.
+    /// The symbols that are pointers into the shared memory in every sample.
     pointers: TermSet,
 }
 
 impl<'a> Induction<'a> {
     /// `samples` are inputs on which both sides run briefly. `None` if the code does not suit.
     pub fn new(pair: &'a Pair<'a>, samples: &[&Solution]) -> Option<Self> {
-        let pointers = pair.task.scalars().filter(|input| input.ty.pointee().is_some()).map(|input| input.value);
+        let pointers = pair
+            .task
+            .scalars()
+            .filter(|input| input.ty.pointee().is_some())
+            .map(|input| input.value);
         let cutters = [Cutter::new(pair, 0)?, Cutter::new(pair, 1)?];
         let mut this = Self { pair, cutters, starts: Vec::new(), pointers: pointers.collect() };
         if this.add_entry(&Default::default()).is_some() {
             return Some(this);
         }
-        let trace = |input: &&'_ Solution| Some((Solution::clone(input), [this.cutters[0].trace(input)?, this.cutters[1].trace(input)?]));
+        let trace = |input: &&'_ Solution| {
+            Some((
+                Solution::clone(input),
+                [this.cutters[0].trace(input)?, this.cutters[1].trace(input)?],
+            ))
+        };
         let (inputs, traces): (Vec<_>, Vec<_>) = samples.iter().filter_map(trace).unzip();
         let cuts = choose_cuts(&traces);
         for cut in 0..cuts[0].len() {
@@ -93,16 +107,28 @@ impl<'a> Induction<'a> {
             let (cutter, pc) = (&self.cutters[side], self.pair.layouts[side].entry);
             cutter.segment(pc, cutter.entry(&self.pair.arguments(side)), &cuts[side], true)
         };
-        let (segments, (variables, rows, invariant)) = ([segment(0)?, segment(1)?], Default::default());
+        let (segments, (variables, rows, invariant)) =
+            ([segment(0)?, segment(1)?], Default::default());
         self.starts.push(Start { variables, rows, segments, invariant });
         Some(())
     }
 
-    fn add_cut(&mut self, cut: usize, cuts: &[Vec<Spot>; 2], inputs: &[Solution], traces: &[[Trace; 2]]) -> Option<()> {
+    fn add_cut(
+        &mut self,
+        cut: usize,
+        cuts: &[Vec<Spot>; 2],
+        inputs: &[Solution],
+        traces: &[[Trace; 2]],
+    ) -> Option<()> {
         let (mut rows, mut seen) = (Vec::new(), [Vec::new(), Vec::new()]);
         for (input, traces) in inputs.iter().zip(traces) {
             for side in 0..2 {
-                seen[side].extend(traces[side].iter().filter(|(spot, _)| *spot == cuts[side][cut]).map(|(_, state)| state));
+                seen[side].extend(
+                    traces[side]
+                        .iter()
+                        .filter(|(spot, _)| *spot == cuts[side][cut])
+                        .map(|(_, state)| state),
+                );
             }
             let mut row = Solution::default();
             self.inputs().into_iter().for_each(|symbol| row.set(symbol, input.evaluate(symbol)));
@@ -110,19 +136,32 @@ impl<'a> Induction<'a> {
         }
         let (areas, mut variables, mut segments) = (self.pair.areas(), Vec::new(), Vec::new());
         for (side, seen) in seen.iter().enumerate() {
-            let (walker, mut state) = (&self.cutters[side].walker, self.cutters[side].walker.entry());
+            let (walker, mut state) =
+                (&self.cutters[side].walker, self.cutters[side].walker.entry());
             let fullest = seen.iter().max_by_key(|state| state.cells.iter().count())?;
-            let cells = fullest.cells.iter().map(|(offset, value)| Location::Cell(offset, value.width() / 8));
+            let cells = fullest
+                .cells
+                .iter()
+                .map(|(offset, value)| Location::Cell(offset, value.width() / 8));
             for location in walker.registers().map(Location::Register).chain(cells) {
-                let values: Vec<Term> = seen.iter().map(|state| self.read(side, state, location)).collect();
-                let is_steady = values.iter().all(|&value| value == values[0]) && self.stays(side, values[0]);
-                let symbol = Term::symbol(&format!("$cut {cut}.{}", variables.len()), values[0].width());
+                let values: Vec<Term> =
+                    seen.iter().map(|state| self.read(side, state, location)).collect();
+                let is_steady =
+                    values.iter().all(|&value| value == values[0]) && self.stays(side, values[0]);
+                let symbol =
+                    Term::symbol(&format!("$cut {cut}.{}", variables.len()), values[0].width());
                 let term = if is_steady { values[0] } else { symbol };
-                let is_shared = |value: &Term| value.as_u64().is_some_and(|at| areas.iter().any(|area| area.contains(at.wrapping_add(64))));
+                let is_shared = |value: &Term| {
+                    value.as_u64().is_some_and(|at| {
+                        areas.iter().any(|area| area.contains(at.wrapping_add(LEAD)))
+                    })
+                };
                 if values.iter().all(is_shared) {
                     self.pointers.insert(symbol);
                 }
-                for (row, value) in rows.iter_mut().zip(values).filter(|(_, value)| value.is_constant()) {
+                for (row, value) in
+                    rows.iter_mut().zip(values).filter(|(_, value)| value.is_constant())
+                {
                     row.set(symbol, value);
                 }
                 match location {
@@ -131,9 +170,19 @@ impl<'a> Induction<'a> {
                 }
                 variables.push(Variable { side, location, term, is_steady });
             }
-            segments.push(self.cutters[side].segment(cuts[side][cut].0, state, &cuts[side], false)?);
+            segments.push(self.cutters[side].segment(
+                cuts[side][cut].0,
+                state,
+                &cuts[side],
+                false,
+            )?);
         }
-        self.starts.push(Start { variables, rows, segments: segments.try_into().ok()?, invariant: Vec::new() });
+        self.starts.push(Start {
+            variables,
+            rows,
+            segments: segments.try_into().ok()?,
+            invariant: Vec::new(),
+        });
         Some(())
     }
 
@@ -141,8 +190,14 @@ impl<'a> Induction<'a> {
     fn stays(&self, side: usize, value: Term) -> bool {
         let (cutter, layout) = (&self.cutters[side], &self.pair.layouts[side]);
         let entry = cutter.walker.entry();
-        let mut kept = cutter.walker.registers().filter(|register| *register == Register::RA || register.survives_calls());
-        let is_address = |at: u64| self.pair.sides[side].program.contains(at) || [layout.global_pointer, layout.thread_pointer].contains(&at) && at != 0;
+        let mut kept = cutter
+            .walker
+            .registers()
+            .filter(|register| *register == Register::RA || register.survives_calls());
+        let is_address = |at: u64| {
+            self.pair.sides[side].program.contains(at)
+                || [layout.global_pointer, layout.thread_pointer].contains(&at) && at != 0
+        };
         cutter.walker.distance(value).is_some()
             || value.as_u64().is_some_and(is_address)
             || kept.any(|register| cutter.walker.get(&entry, register) == value)
@@ -154,45 +209,70 @@ impl<'a> Induction<'a> {
 
     /// What a variable of a cut is when the segments of `start` arrive there.
     fn arriving(&self, start: &Start, cut: usize, variable: &Variable) -> Term {
-        start.segments[variable.side].value(Target::Cut(cut), |state| self.read(variable.side, state, variable.location))
+        start.segments[variable.side]
+            .value(Target::Cut(cut), |state| self.read(variable.side, state, variable.location))
     }
 
     fn cuts_after(start: &Start) -> impl Iterator<Item = usize> {
-        start.targets().filter_map(|target| if let Target::Cut(cut) = target { Some(cut) } else { None })
+        start
+            .targets()
+            .filter_map(|target| if let Target::Cut(cut) = target { Some(cut) } else { None })
     }
 
     /// Guesses only about variables that some obligation depends on.
     fn guess(&mut self) {
-        let mut live: TermSet = post_order(self.starts.iter().flat_map(|start| self.obligations(start))).into_iter().collect();
+        let mut live: TermSet =
+            post_order(self.starts.iter().flat_map(|start| self.obligations(start)))
+                .into_iter()
+                .collect();
         let mut size = 0;
         while std::mem::replace(&mut size, live.len()) != live.len() {
-            for (start, cut) in self.starts.iter().flat_map(|start| Self::cuts_after(start).map(move |cut| (start, cut))) {
-                let needed = self.starts[cut].variables.iter().filter(|variable| live.contains(&variable.term));
-                live.extend(post_order(needed.map(|variable| self.arriving(start, cut, variable)).collect::<Vec<_>>()));
+            for (start, cut) in self
+                .starts
+                .iter()
+                .flat_map(|start| Self::cuts_after(start).map(move |cut| (start, cut)))
+            {
+                let needed = self.starts[cut]
+                    .variables
+                    .iter()
+                    .filter(|variable| live.contains(&variable.term));
+                live.extend(post_order(
+                    needed.map(|variable| self.arriving(start, cut, variable)).collect::<Vec<_>>(),
+                ));
             }
         }
         let inputs = self.inputs();
         for start in self.starts.iter_mut().filter(|start| !start.rows.is_empty()) {
-            let own = start.variables.iter().filter(|variable| !variable.is_steady && live.contains(&variable.term));
-            let symbols: Vec<Term> = inputs.iter().copied().chain(own.map(|variable| variable.term)).collect();
+            let own = start
+                .variables
+                .iter()
+                .filter(|variable| !variable.is_steady && live.contains(&variable.term));
+            let symbols: Vec<Term> =
+                inputs.iter().copied().chain(own.map(|variable| variable.term)).collect();
             start.invariant = guesses(&symbols, inputs.len(), &start.rows);
         }
     }
 
-    /// Whether a value is a pointer into the shared memory, plus or minus anything.
-    fn is_pointer(&self, value: Term) -> bool {
-        let (areas, mut known) = (self.pair.areas(), TermSet::default());
-        for part in post_order([value]) {
-            let is_pointer = match (part.op(), part.args()) {
-                (Op::Constant(at), _) => areas[1..].iter().any(|area| area.contains((at as u64).wrapping_add(64))),
-                (Op::Add | Op::ZeroExtend, parts) => parts.iter().any(|part| known.contains(part)),
-                (Op::Sub, [base, _]) => known.contains(base),
-                (Op::Select, [_, a, b]) => known.contains(a) && known.contains(b),
-                _ => self.pointers.contains(&part),
-            };
-            known.extend(is_pointer.then_some(part));
-        }
-        known.contains(&value)
+    /// Whether every access is through a pointer into the shared memory.
+    fn keeps_to_shared_memory(&self) -> bool {
+        let arrivals = |start| {
+            let variables = Self::cuts_after(start).flat_map(|cut| {
+                self.starts[cut].variables.iter().map(move |variable| (cut, variable))
+            });
+            let changing = variables.filter(|(_, variable)| !variable.is_steady);
+            changing
+                .map(move |(cut, variable)| (variable.term, self.arriving(start, cut, variable)))
+        };
+        let arrivals: Vec<_> = self.starts.iter().flat_map(arrivals).collect();
+        let origins = Origins::new(
+            self.pair,
+            self.cutters[0].walker.entry_stack_pointer,
+            self.pointers.clone(),
+            &arrivals,
+        );
+        let mut accesses = self.segments().flat_map(|segment| &segment.accesses);
+        accesses
+            .all(|(_, access)| !self.is_recursive() && origins.of(access.address) == Origin::Shared)
     }
 
     /// All that must follow from the invariant at a start, but for the invariants that come next.
@@ -200,35 +280,55 @@ impl<'a> Induction<'a> {
         let ([left, right], mut all) = (&start.segments, Vec::new());
         for (own, other) in [(left, right), (right, left)] {
             all.extend(&own.guards);
-            all.extend(own.exits.keys().map(|&target| own.when(target).implies(other.when(target))));
+            all.extend(
+                own.exits.keys().map(|&target| own.when(target).implies(other.when(target))),
+            );
             // Where one side would fault, so must the other.
             for (when, access) in &own.accesses {
                 let covers = |(when, wider): &(Term, crate::check::walk::Access)| {
-                    let room = wider.bytes.checked_sub(access.bytes).filter(|_| wider.stored.is_some() || access.stored.is_none())?;
+                    let room = wider
+                        .bytes
+                        .checked_sub(access.bytes)
+                        .filter(|_| wider.stored.is_some() || access.stored.is_none())?;
                     Some(when.and(access.address.sub(wider.address).ule(Term::word(room.into()))))
                 };
                 all.push(when.implies(Term::any(other.accesses.iter().filter_map(covers))));
             }
             for (when, arguments) in &own.calls {
-                let matches = |(when, others): &(Term, Vec<Term>)| when.and(Term::all(arguments.iter().zip(others).map(|(a, b)| a.equal(*b))));
+                let matches = |(when, others): &(Term, Vec<Term>)| {
+                    when.and(Term::all(arguments.iter().zip(others).map(|(a, b)| a.equal(*b))))
+                };
                 all.push(when.implies(Term::any(other.calls.iter().map(matches))));
             }
         }
         let probe = Term::symbol("$probe", 64);
         for target in start.targets() {
-            let [a, b] = [left, right].map(|segment| segment.value(target, |state| state.memory.read_byte(probe)));
+            let [a, b] = [left, right]
+                .map(|segment| segment.value(target, |state| state.memory.read_byte(probe)));
             let mut equal = vec![a.equal(b)];
             if let Target::Cut(cut) = target {
-                let steady = self.starts[cut].variables.iter().filter(|variable| variable.is_steady);
-                equal.extend(steady.map(|variable| self.arriving(start, cut, variable).equal(variable.term)));
+                let steady =
+                    self.starts[cut].variables.iter().filter(|variable| variable.is_steady);
+                equal.extend(
+                    steady.map(|variable| self.arriving(start, cut, variable).equal(variable.term)),
+                );
             } else {
-                let seen = |side: usize| self.pair.to_prove(side, |slot| start.segments[side].value(target, |state| state.registers[slot.index()]));
+                let seen = |side: usize| {
+                    self.pair.to_prove(side, |slot| {
+                        start.segments[side].value(target, |state| state.registers[slot.index()])
+                    })
+                };
                 equal.extend(seen(0).into_iter().zip(seen(1)).map(|(a, b)| a.equal(b)));
                 // A call of the function to itself was taken to keep these.
                 let walker = &self.cutters[0].walker;
-                let kept = walker.registers().filter(|register| register.survives_calls() && self.is_recursive());
+                let kept = walker
+                    .registers()
+                    .filter(|register| register.survives_calls() && self.is_recursive());
                 let entry = self.cutters[0].entry(&self.pair.arguments(0));
-                equal.extend(kept.map(|register| left.value(target, |state| walker.get(state, register)).equal(walker.get(&entry, register))));
+                equal.extend(kept.map(|register| {
+                    left.value(target, |state| walker.get(state, register))
+                        .equal(walker.get(&entry, register))
+                }));
             }
             all.extend(equal.into_iter().map(|equal| left.when(target).implies(equal)));
         }
@@ -251,22 +351,37 @@ impl<'a> Induction<'a> {
         for (variable, value) in start.invariant.iter().filter_map(|guess| guess.defines) {
             if !defined.contains_key(&variable) {
                 let value = value.substitute(|part| defined.get(&part).copied());
-                defined.values_mut().for_each(|old: &mut Term| *old = old.substitute(|part| (part == variable).then_some(value)));
+                defined.values_mut().for_each(|old: &mut Term| {
+                    *old = old.substitute(|part| (part == variable).then_some(value))
+                });
                 defined.insert(variable, value);
             }
         }
         let mut substitution = Substitution::new(|part| defined.get(&part).copied());
         let known = Term::all(start.invariant.iter().map(|guess| substitution.apply(guess.claim)));
-        (self.pair.requires.and(known), goals.iter().map(|&goal| substitution.apply(goal)).collect())
+        (
+            self.pair.requires.and(known),
+            goals.iter().map(|&goal| substitution.apply(goal)).collect(),
+        )
     }
 
     /// Which guesses of a cut survive one more look at the way there from `start`, if not all.
-    fn survivors(&self, start: &Start, cut: usize, solver: &mut Solver) -> Result<Option<Vec<bool>>, GaveUp> {
+    fn survivors(
+        &self,
+        start: &Start,
+        cut: usize,
+        solver: &mut Solver,
+    ) -> Result<Option<Vec<bool>>, GaveUp> {
         let own = self.starts[cut].variables.iter().filter(|variable| !variable.is_steady);
-        let next: TermMap<Term> = own.map(|variable| (variable.term, self.arriving(start, cut, variable))).collect();
+        let next: TermMap<Term> =
+            own.map(|variable| (variable.term, self.arriving(start, cut, variable))).collect();
         let mut substitution = Substitution::new(|part| next.get(&part).copied());
         let when = Term::all(start.segments.iter().map(|segment| segment.when(Target::Cut(cut))));
-        let goals: Vec<_> = self.starts[cut].invariant.iter().map(|guess| when.implies(substitution.apply(guess.claim))).collect();
+        let goals: Vec<_> = self.starts[cut]
+            .invariant
+            .iter()
+            .map(|guess| when.implies(substitution.apply(guess.claim)))
+            .collect();
         let (known, mut goals) = self.under_invariant(start, &goals);
         let question = [known, Term::all(goals.iter().copied()).not()];
         let broken = match solve(solver, &question) {
@@ -282,14 +397,7 @@ impl<'a> Induction<'a> {
 
     /// `false` if no invariant was found that is strong enough.
     pub fn prove(&mut self, solver: &mut Solver) -> Result<bool, GaveUp> {
-        let arrives_as_pointer = |start: &Start, cut: usize| {
-            let mut pointers = self.starts[cut].variables.iter().filter(|variable| self.pointers.contains(&variable.term));
-            pointers.all(|variable| self.is_pointer(self.arriving(start, cut, variable)))
-        };
-        let mut accesses = self.segments().flat_map(|segment| &segment.accesses);
-        if !accesses.all(|(_, access)| !self.is_recursive() && self.is_pointer(access.address))
-            || !self.starts.iter().all(|start| Self::cuts_after(start).all(|cut| arrives_as_pointer(start, cut)))
-        {
+        if !self.keeps_to_shared_memory() {
             return Ok(false);
         }
         let mut is_stable = false;

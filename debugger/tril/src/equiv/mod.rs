@@ -6,6 +6,7 @@
 
 mod guess;
 mod induction;
+mod origins;
 mod pair;
 mod runs;
 mod search;
@@ -49,8 +50,14 @@ pub struct Side {
 
 impl Side {
     pub(crate) fn of_tril(compiled: Compiled) -> Self {
-        let (function, program) = (compiled.declaration(compiled.unit.entry()), Arc::new(compiled.program()));
-        Self { name: compiled.unit.name().to_owned(), program, function, tril: Some(Arc::new(compiled)) }
+        let (function, program) =
+            (compiled.declaration(compiled.unit.entry()), Arc::new(compiled.program()));
+        Self {
+            name: compiled.unit.name().to_owned(),
+            program,
+            function,
+            tril: Some(Arc::new(compiled)),
+        }
     }
 }
 
@@ -65,7 +72,10 @@ pub(crate) enum Decided {
     /// With the method.
     Equal(String),
     Different(Box<Difference>),
-    Unknown { reasons: Vec<String>, established: Vec<String> },
+    Unknown {
+        reasons: Vec<String>,
+        established: Vec<String>,
+    },
 }
 
 /// Part of the time that is left.
@@ -74,23 +84,35 @@ fn share(control: &Control, parts: u32) -> Control {
 }
 
 pub(crate) fn decide(pair: &Pair, control: &Control) -> Result<Decided, Diagnostic> {
-    let unknown = |reason: String| Ok(Decided::Unknown { reasons: vec![reason], established: Vec::new() });
+    let unknown =
+        |reason: String| Ok(Decided::Unknown { reasons: vec![reason], established: Vec::new() });
     let known = match Solver::new(control).solve(&[pair.requires]) {
-        Ok(known) => known.ok_or_else(|| refusal("no input satisfies the precondition, outside the programs' own memory"))?,
+        Ok(known) => known.ok_or_else(|| {
+            refusal("no input satisfies the precondition, outside the programs' own memory")
+        })?,
         Err(why) => return unknown(why.to_string()),
     };
     let trils = || pair.sides.iter().filter_map(|side| side.tril.as_ref());
-    let landmarks = trils().flat_map(|compiled| compiled.unit[compiled.unit.entry()].constants()).collect();
+    let landmarks =
+        trils().flat_map(|compiled| compiled.unit[compiled.unit.entry()].constants()).collect();
     let decided = compare(pair, &known, &runs::inputs(pair, &known, landmarks), control)?;
     if !matches!(decided, Decided::Unknown { .. })
-        && let Some(why) = trils().find_map(|compiled| validate::prove(compiled, &pair.task.model, control).err())
+        && let Some(why) =
+            trils().find_map(|compiled| validate::prove(compiled, &pair.task.model, control).err())
     {
-        return unknown(format!("the code compiled from the TRIL is not proved to be right: {why}"));
+        return unknown(format!(
+            "the code compiled from the TRIL is not proved to be right: {why}"
+        ));
     }
     Ok(decided)
 }
 
-fn compare(pair: &Pair, known: &Solution, inputs: &[Solution], control: &Control) -> Result<Decided, Diagnostic> {
+fn compare(
+    pair: &Pair,
+    known: &Solution,
+    inputs: &[Solution],
+    control: &Control,
+) -> Result<Decided, Diagnostic> {
     control.report("running both sides", 0, None);
     let (mut runner, mut finished, mut unfinished) = (Runner::new(pair)?, Vec::new(), Vec::new());
     for input in inputs {
@@ -106,8 +128,11 @@ fn compare(pair: &Pair, known: &Solution, inputs: &[Solution], control: &Control
     finished.retain(|&(instructions, _)| instructions <= SAMPLE_RUN);
     finished.sort_by_key(|&(instructions, _)| std::cmp::Reverse(instructions));
     let alike = finished.chunk_by(|a, b| a.0 == b.0).count().max(1);
-    let varied = finished.chunk_by(|a, b| a.0 == b.0).flat_map(|runs| runs.iter().take(SAMPLES.div_ceil(alike)));
-    let samples: Vec<_> = varied.step_by(alike.div_ceil(SAMPLES)).map(|&(_, input)| input).collect();
+    let varied = finished
+        .chunk_by(|a, b| a.0 == b.0)
+        .flat_map(|runs| runs.iter().take(SAMPLES.div_ceil(alike)));
+    let samples: Vec<_> =
+        varied.step_by(alike.div_ceil(SAMPLES)).map(|&(_, input)| input).collect();
     let mut solver = Solver::new(&share(control, 2));
     solver.set_query_limit(TIME_FOR_A_GUESS);
     if let Some(mut induction) = Induction::new(pair, &samples)
@@ -115,7 +140,9 @@ fn compare(pair: &Pair, known: &Solution, inputs: &[Solution], control: &Control
     {
         return Ok(Decided::Equal(match induction.cuts() {
             0 => "comparing every path".to_owned(),
-            cuts => format!("an invariant that relates the two sides, at {}", counted(cuts, "loop")),
+            cuts => {
+                format!("an invariant that relates the two sides, at {}", counted(cuts, "loop"))
+            }
         }));
     }
 
@@ -134,19 +161,27 @@ fn compare(pair: &Pair, known: &Solution, inputs: &[Solution], control: &Control
     let mut paths = Paths::new(pair, known, control)?;
     let stopped = match paths.run(&mut runner) {
         Ok(Some(found)) => return Ok(Decided::Different(found)),
-        Ok(None) if paths.gaps.is_empty() => return Ok(Decided::Equal("following every path".to_owned())),
+        Ok(None) if paths.gaps.is_empty() => {
+            return Ok(Decided::Equal("following every path".to_owned()));
+        }
         Ok(None) => None,
-        Err(why) => Some(format!("{why}, with paths left and no invariant that relates the two sides")),
+        Err(why) => {
+            Some(format!("{why}, with paths left and no invariant that relates the two sides"))
+        }
     };
     let established = vec![
-        format!("they agree on every input on which each runs for at most {} instructions, the bound reached", paths.bound()),
+        format!(
+            "they agree on every input on which each runs for at most {} instructions, the bound reached",
+            paths.bound()
+        ),
         format!("they agree on {}", counted(agreed, "edge and random input")),
     ];
     Ok(Decided::Unknown { reasons: paths.gaps.into_iter().chain(stopped).collect(), established })
 }
 
 pub(crate) fn assumptions(pair: &Pair) -> Vec<String> {
-    let (model, precondition) = (&pair.task.model, pair.task.precondition.iter().map(ToString::to_string));
+    let (model, precondition) =
+        (&pair.task.model, pair.task.precondition.iter().map(ToString::to_string));
     let general = [
         "each is entered as the psABI says, with floats rounding to nearest and its globals as its file has them".to_owned(),
         "the stack is large enough and apart from other memory".to_owned(),
@@ -163,7 +198,10 @@ pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diag
     match decided {
         Decided::Equal(method) => {
             finding.verdict = Verdict::Safe;
-            finding.say("equivalent", format!("{left} and {right} return the same and leave the same memory"));
+            finding.say(
+                "equivalent",
+                format!("{left} and {right} return the same and leave the same memory"),
+            );
             finding.say("method", method);
             finding.list("assumes", assumptions(&pair));
         }
@@ -179,6 +217,9 @@ pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diag
     }
     let trils = comparison.sides.iter().filter_map(|side| side.tril.as_ref());
     let functions = trils.map(|compiled| &compiled.unit[compiled.unit.entry()]);
-    finding.list("function", functions.filter(|function| function.inferred).map(|function| function.heading()));
+    finding.list(
+        "function",
+        functions.filter(|function| function.inferred).map(|function| function.heading()),
+    );
     Ok(finding)
 }

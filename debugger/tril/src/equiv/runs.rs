@@ -60,7 +60,9 @@ impl<'a> Runner<'a> {
         let heap = &self.pair.heap;
         memory.map(Region::ram(heap.start, heap.capacity, Permissions::RW, "[heap]"));
         for (index, argument) in input.arguments.iter().enumerate() {
-            if let Argument::Buffer { bytes, .. } = argument && !bytes.is_empty() {
+            if let Argument::Buffer { bytes, .. } = argument
+                && !bytes.is_empty()
+            {
                 let start = self.pair.task.layout.buffer_address(index);
                 memory.map(Region::ram(start, bytes.len() as u64, Permissions::RW, "[buffer]"));
                 memory.poke(start, bytes).ok()?;
@@ -69,8 +71,16 @@ impl<'a> Runner<'a> {
         input.memory.iter().try_for_each(|(&address, &byte)| memory.poke(address, &[byte]).ok())
     }
 
-    fn run(&mut self, side: usize, solution: &Solution, input: &Input, limit: u64, control: &Control) -> Ending {
-        let arguments: Vec<_> = self.pair.arguments(side).iter().map(|&value| solution.evaluate(value)).collect();
+    fn run(
+        &mut self,
+        side: usize,
+        solution: &Solution,
+        input: &Input,
+        limit: u64,
+        control: &Control,
+    ) -> Ending {
+        let arguments: Vec<_> =
+            self.pair.arguments(side).iter().map(|&value| solution.evaluate(value)).collect();
         self.callers[side].enter(&arguments);
         let mut before = self.callers[side].machine.memory().clone();
         if self.fill(input, &mut before).is_none() {
@@ -84,7 +94,10 @@ impl<'a> Runner<'a> {
             let changes = machine.memory().differences(&before).into_iter();
             let changes = changes.filter(|(start, _)| !layout.stack.contains(start));
             let bytes = changes.flat_map(|(start, bytes)| (start..).zip(bytes));
-            return Ending::Returned(self.pair.observed(side, |slot| machine.hart().term(slot)), bytes.collect());
+            return Ending::Returned(
+                self.pair.observed(side, |slot| machine.hart().term(slot)),
+                bytes.collect(),
+            );
         }
         let stack_pointer = model.slot("sp").map_or(0, |slot| machine.hart().get(slot));
         let is_artefact = stack_pointer.abs_diff(layout.stack.start) < STACK_MARGIN
@@ -93,7 +106,10 @@ impl<'a> Runner<'a> {
             Stop::Halted(Halt::Trap(trap)) if trap.cause != ENVIRONMENT_CALL && !is_artefact => {
                 let place = self.pair.sides[side].program.symbols.describe(machine.pc());
                 let place = place.unwrap_or_else(|| format!("{:#x}", machine.pc()));
-                Ending::Trapped(format!("traps at {place}, with cause {} and value {:#x}", trap.cause, trap.value))
+                Ending::Trapped(format!(
+                    "traps at {place}, with cause {} and value {:#x}",
+                    trap.cause, trap.value
+                ))
             }
             _ => Ending::Open,
         }
@@ -122,15 +138,24 @@ impl<'a> Runner<'a> {
             })),
         };
         match outcomes {
-            Some(outcomes) => Compared::Different(Box::new(Difference { solution: solution.clone(), input, outcomes, endings })),
-            None => Compared::Same(self.callers.iter().map(|caller| caller.machine.tick().0).max().unwrap_or_default()),
+            Some(outcomes) => Compared::Different(Box::new(Difference {
+                solution: solution.clone(),
+                input,
+                outcomes,
+                endings,
+            })),
+            None => Compared::Same(
+                self.callers.iter().map(|caller| caller.machine.tick().0).max().unwrap_or_default(),
+            ),
         }
     }
 
     fn show(&self, side: usize, (name, value): (&str, Term)) -> String {
-        let (ty, bits) = (&self.pair.layouts[side].signature.result, value.as_constant().unwrap_or_default());
+        let (ty, bits) =
+            (&self.pair.layouts[side].signature.result, value.as_constant().unwrap_or_default());
         let is_extended = |(width, signed): (u32, bool)| {
-            width >= value.width() || value.truncate(width).resize(value.width(), signed || width == 32) == value
+            width >= value.width()
+                || value.truncate(width).resize(value.width(), signed || width == 32) == value
         };
         match ty.integer() {
             _ if name != "the result" => format!("leaves {bits:#x} in {name}"),
@@ -150,7 +175,11 @@ impl<'a> Runner<'a> {
                 false => self.pair.counterpart(side, address)?,
             };
             let byte = |own: usize| {
-                self.callers[own].machine.memory().peek_value(if own == side { address } else { other }, 1).ok()
+                self.callers[own]
+                    .machine
+                    .memory()
+                    .peek_value(if own == side { address } else { other }, 1)
+                    .ok()
             };
             let bytes = [byte(0)?, byte(1)?];
             (bytes[0] != bytes[1]).then(|| bytes.map(|byte| format!("leaves {byte:#x} in {name}")))
@@ -176,8 +205,11 @@ pub(super) fn inputs(pair: &Pair, known: &Solution, landmarks: Vec<u64>) -> Vec<
             if edge.is_none() && seed % 2 == 1 && values.random.bool() {
                 value = input.value(symbol) as u64;
             } else if ty.pointee().is_some() && seed % 8 != 7 {
-                let offset = pair.heap.capacity / 2 + 8 * values.random.u64(..4) + (values.random.u64(..2) << 12);
-                (offset..offset + FILLED_BYTES).for_each(|at| input.set_byte(pair.heap.contents, at, made_up_byte(seed, at)));
+                let offset = pair.heap.capacity / 2
+                    + 8 * values.random.u64(..4)
+                    + (values.random.u64(..2) << 12);
+                (offset..offset + FILLED_BYTES)
+                    .for_each(|at| input.set_byte(pair.heap.contents, at, made_up_byte(seed, at)));
                 (value, has_memory) = (pair.heap.start + offset, true);
             }
             input.set(symbol, symbol.like(value.into()));
@@ -189,7 +221,9 @@ pub(super) fn inputs(pair: &Pair, known: &Solution, landmarks: Vec<u64>) -> Vec<
             continue;
         }
         for (area, size) in areas[1..].iter().zip(sizes).filter(|_| seed % 4 != 3) {
-            (0..size as u64).for_each(|at| input.set_byte(area.contents, at, made_up_byte(seed, area.start + at)));
+            (0..size as u64).for_each(|at| {
+                input.set_byte(area.contents, at, made_up_byte(seed, area.start + at))
+            });
         }
         if requires.run(&mut &input)[0].holds() && seen.insert(key) {
             found.push(input);

@@ -39,11 +39,16 @@ pub(super) struct Paths<'a> {
 
 fn start(pair: &Pair, side: usize, witness: &Solution) -> Result<Path, Diagnostic> {
     let inputs = pair.task.inputs.iter().enumerate();
-    let buffers: Vec<_> = inputs.filter_map(|(index, input)| Some((index, input.buffer?))).collect();
-    let mut path = enter(&pair.task.model, &pair.layouts[side], &pair.arguments(side), &buffers).map_err(refusal)?;
+    let buffers: Vec<_> =
+        inputs.filter_map(|(index, input)| Some((index, input.buffer?))).collect();
+    let mut path = enter(&pair.task.model, &pair.layouts[side], &pair.arguments(side), &buffers)
+        .map_err(refusal)?;
     let mut base = path.memory.base().clone();
     base.map(Region::ram(pair.heap.start, pair.heap.capacity, Permissions::RW, "[heap]"));
-    path.memory = SymbolicMemory::new(base, [path.memory.unknown(), std::slice::from_ref(&pair.heap)].concat());
+    path.memory = SymbolicMemory::new(
+        base,
+        [path.memory.unknown(), std::slice::from_ref(&pair.heap)].concat(),
+    );
     for (address, value) in pair.layouts[side].entry_state(&pair.arguments(side)).stack {
         path.memory.store(address, value);
     }
@@ -52,7 +57,11 @@ fn start(pair: &Pair, side: usize, witness: &Solution) -> Result<Path, Diagnosti
 }
 
 impl<'a> Paths<'a> {
-    pub fn new(pair: &'a Pair<'a>, witness: &Solution, control: &Control) -> Result<Self, Diagnostic> {
+    pub fn new(
+        pair: &'a Pair<'a>,
+        witness: &Solution,
+        control: &Control,
+    ) -> Result<Self, Diagnostic> {
         Ok(Self {
             pair,
             explorer: Explorer::new(pair.task.model.clone(), control),
@@ -80,11 +89,15 @@ impl<'a> Paths<'a> {
     /// Whether the path returns or else traps, if that is what the real program would do.
     fn returns(&mut self, side: usize, path: &Path, end: End) -> Option<bool> {
         let (layout, own) = (&self.pair.layouts[side], &self.pair.sides[side]);
-        let stack_pointer = self.pair.task.model.slot("sp").and_then(|slot| path.hart.term(slot).as_u64());
+        let stack_pointer =
+            self.pair.task.model.slot("sp").and_then(|slot| path.hart.term(slot).as_u64());
         let why = match (end, layout.missing.iter().find(|(address, _)| *address == path.pc())) {
             (End::Returned, _) => return Some(true),
             (_, Some((_, name))) => format!("calls `{name}`, which it does not define"),
-            (End::Trap(_), _) if stack_pointer.is_some_and(|at| at.abs_diff(layout.stack.start) >= STACK_MARGIN) => {
+            (End::Trap(_), _)
+                if stack_pointer
+                    .is_some_and(|at| at.abs_diff(layout.stack.start) >= STACK_MARGIN) =>
+            {
                 return Some(false);
             }
             (end, _) => format!("has a path that {end}"),
@@ -119,7 +132,9 @@ impl<'a> Paths<'a> {
                     let Some(returns) = self.returns(0, &left, end) else { continue };
                     let mut right = self.right_start.clone();
                     right.condition.clone_from(&left.condition);
-                    let right = right.with_witness(left.witness().clone()).expect("a path's witness takes it");
+                    let right = right
+                        .with_witness(left.witness().clone())
+                        .expect("a path's witness takes it");
                     self.matchings.push_back(Matching { left, returns, right: Search::new(right) });
                 }
                 Progress::Exhausted if self.matchings.is_empty() => return Ok(None),
@@ -133,16 +148,24 @@ impl<'a> Paths<'a> {
         let (areas, probe) = (self.pair.areas(), Term::symbol("$probe", 64));
         let (mut touched, mut differs, mut globals) = (BTreeSet::new(), Term::FALSE, 0);
         for side in 0..2 {
-            for bytes in paths[side].memory.written().filter(|bytes| !self.pair.layouts[side].stack.contains(bytes.start())) {
+            for bytes in paths[side]
+                .memory
+                .written()
+                .filter(|bytes| !self.pair.layouts[side].stack.contains(bytes.start()))
+            {
                 if let Some(area) = areas.iter().position(|area| area.contains(*bytes.start())) {
                     touched.insert(area);
                     continue;
                 }
                 for address in bytes {
                     globals += 1;
-                    let (other, _) = self.pair.counterpart(side, address).filter(|_| globals <= MOST_GLOBAL_BYTES)?;
+                    let (other, _) = self
+                        .pair
+                        .counterpart(side, address)
+                        .filter(|_| globals <= MOST_GLOBAL_BYTES)?;
                     let own = paths[side].memory.load(address, 1).ok()?;
-                    differs = differs.or(own.not_equal(paths[1 - side].memory.load(other, 1).ok()?));
+                    differs =
+                        differs.or(own.not_equal(paths[1 - side].memory.load(other, 1).ok()?));
                 }
             }
         }
@@ -152,26 +175,44 @@ impl<'a> Paths<'a> {
         })
     }
 
-    fn judge(&mut self, paths: [&Path; 2], returns: [bool; 2], runner: &mut Runner) -> Result<Option<Box<Difference>>, GaveUp> {
+    fn judge(
+        &mut self,
+        paths: [&Path; 2],
+        returns: [bool; 2],
+        runner: &mut Runner,
+    ) -> Result<Option<Box<Difference>>, GaveUp> {
         let (pair, steps) = (self.pair, paths[0].steps.max(paths[1].steps));
         let mut differs = Term::bool(returns[0] != returns[1]);
         if returns == [true; 2] {
-            let [left, right] = [0, 1].map(|side| pair.to_prove(side, |slot| paths[side].hart.term(slot)));
-            differs = Term::any(left.into_iter().zip(right).map(|(left, right)| left.not_equal(right)));
+            let [left, right] =
+                [0, 1].map(|side| pair.to_prove(side, |slot| paths[side].hart.term(slot)));
+            differs =
+                Term::any(left.into_iter().zip(right).map(|(left, right)| left.not_equal(right)));
             match self.memory_differs(paths) {
                 Some(memory) => differs = differs.or(memory),
-                None => self.note_gap(steps, "one side writes to memory that the other has no name for".to_owned()),
+                None => self.note_gap(
+                    steps,
+                    "one side writes to memory that the other has no name for".to_owned(),
+                ),
             }
         }
-        let (question, solver) = ([&paths[1].condition[..], &[differs]].concat(), &mut self.explorer.solver);
+        let (question, solver) =
+            ([&paths[1].condition[..], &[differs]].concat(), &mut self.explorer.solver);
         let Some(any) = solve(solver, &question)? else { return Ok(None) };
-        let in_heap = |input: &strata_algebraic::Input| pair.heap.holds(input.value.zero_extend(64), 1);
+        let in_heap =
+            |input: &strata_algebraic::Input| pair.heap.holds(input.value.zero_extend(64), 1);
         let pointers = pair.task.scalars().filter(|input| input.ty.pointee().is_some());
         let wish = Term::all(pointers.map(in_heap)).and(pair.task.buffers_within(1 << 10));
-        let nicer = if any.holds(wish) { None } else { solver.solve(&[&question[..], &[wish]].concat())? };
+        let nicer = if any.holds(wish) {
+            None
+        } else {
+            solver.solve(&[&question[..], &[wish]].concat())?
+        };
         let control = solver.control().clone();
         for input in nicer.iter().chain([&any]) {
-            if let Compared::Different(found) = runner.compare(input, REPLAYED_INSTRUCTIONS, &control) {
+            if let Compared::Different(found) =
+                runner.compare(input, REPLAYED_INSTRUCTIONS, &control)
+            {
                 return Ok(Some(found));
             }
         }

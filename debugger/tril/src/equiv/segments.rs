@@ -50,7 +50,9 @@ impl Segment {
     /// Part of the state on arrival at a target that the segment has.
     pub fn value(&self, target: Target, read: impl Fn(&State) -> Term) -> Term {
         let exits = &self.exits[&target];
-        exits[1..].iter().fold(read(&exits[0].1), |rest, (when, state)| when.select(read(state), rest))
+        exits[1..]
+            .iter()
+            .fold(read(&exits[0].1), |rest, (when, state)| when.select(read(state), rest))
     }
 }
 
@@ -63,7 +65,9 @@ pub(super) struct Cutter<'a> {
 impl<'a> Cutter<'a> {
     pub fn new(pair: &'a Pair<'a>, side: usize) -> Option<Self> {
         let hart = pair.task.model.reset(pair.layouts[side].entry).ok()?;
-        Some(Self { pair, side, walker: Walker::new(&pair.task.model, &pair.sides[side].program, hart) })
+        let mut walker = Walker::new(&pair.task.model, &pair.layouts[side].image, hart);
+        walker.reads_image = true;
+        Some(Self { pair, side, walker })
     }
 
     pub fn entry(&self, arguments: &[Term]) -> State {
@@ -87,18 +91,25 @@ impl<'a> Cutter<'a> {
 
     /// `None` if the run is long, or uses memory that is neither its frame nor shared.
     pub fn trace(&self, input: &Solution) -> Option<Trace> {
-        let arguments: Vec<_> = self.pair.arguments(self.side).iter().map(|&value| input.evaluate(value)).collect();
+        let arguments: Vec<_> =
+            self.pair.arguments(self.side).iter().map(|&value| input.evaluate(value)).collect();
         let (mut state, mut pc) = (self.entry(&arguments), self.pair.layouts[self.side].entry);
-        let (areas, caller, mut trace) = (self.pair.areas(), self.walker.get(&state, Register::RA), Vec::new());
+        let (areas, caller, mut trace) =
+            (self.pair.areas(), self.walker.get(&state, Register::RA), Vec::new());
         let known = |part: Term| {
             let address = (part.op() == Op::Read).then(|| part.args()[1].as_u64())??;
             let area = areas.iter().find(|area| area.contains(address))?;
-            Some(Term::constant(8, input.get_byte(area.contents, address - area.start).unwrap_or_default().into()))
+            Some(Term::constant(
+                8,
+                input.get_byte(area.contents, address - area.start).unwrap_or_default().into(),
+            ))
         };
         while trace.len() < MOST_STEPS {
             trace.push((self.spot(pc, &state)?, state.clone()));
             let [(_, to)] = self.walker.step(&mut state, pc).ok()?[..] else { return None };
-            if !std::mem::take(&mut state.accesses).is_empty() {
+            for access in std::mem::take(&mut state.accesses) {
+                let address = access.address.as_u64()?;
+                areas.iter().find(|area| area.contains(address))?;
                 state.registers.iter_mut().for_each(|value| *value = value.substitute(known));
             }
             if to == caller {
@@ -111,21 +122,30 @@ impl<'a> Cutter<'a> {
 
     /// `None` if there is a loop with no cut, or a jump that cannot be followed.
     pub fn segment(&self, pc: u64, state: State, cuts: &[Spot], is_entry: bool) -> Option<Segment> {
-        let (entry, caller) = (self.pair.layouts[self.side].entry, self.walker.get(&self.walker.entry(), Register::RA));
+        let (entry, caller) = (
+            self.pair.layouts[self.side].entry,
+            self.walker.get(&self.walker.entry(), Register::RA),
+        );
         let (mut segment, mut steps) = (Segment::default(), 0);
         if let Some(cut) = cuts.iter().position(|&cut| is_entry && cut == (pc, 0)) {
             segment.exits.insert(Target::Cut(cut), vec![(Term::TRUE, state)]);
             return Some(segment);
         }
+        // Above its own arguments, the stack is the caller's.
+        let slots =
+            self.pair.layouts[self.side].entry_state(&self.pair.arguments(self.side)).stack.len();
+        let own_bytes = slots as i64 * i64::from(self.walker.model.xlen() / 8);
         let mut open = vec![(Term::TRUE, pc, state, 0)];
         while let Some((when, pc, mut state, laps)) = open.pop() {
             steps += 1;
-            let ways = self.walker.step(&mut state, pc).ok().filter(|_| steps <= MOST_STEPS && laps <= MOST_LAPS)?;
+            let ways = self
+                .walker
+                .step(&mut state, pc)
+                .ok()
+                .filter(|_| steps <= MOST_STEPS && laps <= MOST_LAPS)?;
             segment.accesses.extend(state.accesses.drain(..).map(|access| (when, access)));
             segment.guards.push(when.implies(std::mem::replace(&mut state.guard, Term::TRUE)));
-            // Above its own arguments, the stack is the caller's.
-            let own = self.pair.layouts[self.side].entry_state(&self.pair.arguments(self.side)).stack.len();
-            if state.written.take().is_some_and(|written| written.end > own as i64 * i64::from(self.walker.model.xlen() / 8)) {
+            if state.written.take().is_some_and(|written| written.end > own_bytes) {
                 return None;
             }
             for (taken, to) in ways {
@@ -139,7 +159,9 @@ impl<'a> Cutter<'a> {
                     spot.0 = self.recurse(when, spot.1, &mut state, &mut segment)?;
                 }
                 match cuts.iter().position(|&cut| cut == spot) {
-                    Some(cut) => segment.exits.entry(Target::Cut(cut)).or_default().push((when, state)),
+                    Some(cut) => {
+                        segment.exits.entry(Target::Cut(cut)).or_default().push((when, state))
+                    }
                     None => open.push((when, spot.0, state, laps + u32::from(spot.0 <= pc))),
                 }
             }
@@ -149,19 +171,46 @@ impl<'a> Cutter<'a> {
 
     /// Takes a call of the function to itself to give some function of its arguments, the same on
     /// both sides. That is the induction hypothesis. Gives the pc that the call returns to.
-    fn recurse(&self, when: Term, depth: i64, state: &mut State, segment: &mut Segment) -> Option<u64> {
+    fn recurse(
+        &self,
+        when: Term,
+        depth: i64,
+        state: &mut State,
+        segment: &mut Segment,
+    ) -> Option<u64> {
         let (layout, model) = (&self.pair.layouts[self.side], self.walker.model);
-        let named = |name: &str| model.slot(name).map_or(Term::word(0), |slot| state.registers[slot.index()]);
+        let named = |name: &str| {
+            model.slot(name).map_or(Term::word(0), |slot| state.registers[slot.index()])
+        };
         let arguments = layout.arguments(named, |_, _| None);
         let passed = layout.entry_state(&arguments).registers.into_iter();
         for (name, value) in passed.filter(|(name, _)| !["ra", "sp"].contains(name)) {
-            segment.guards.push(when.implies(named(name).equal(value.resize(named(name).width(), false))));
+            segment
+                .guards
+                .push(when.implies(named(name).equal(value.resize(named(name).width(), false))));
         }
-        let is_same_type = self.pair.layouts[0].signature.parameters.iter().zip(&self.pair.layouts[1].signature.parameters).all(|(a, b)| a.ty.bits() == b.ty.bits());
-        let is_whole = self.pair.result(self.side, named).is_some_and(|result| result.width() == model.xlen());
-        let is_simple = layout.signature.declared && is_same_type && is_whole && self.pair.requires == Term::TRUE;
-        let link = self.walker.get(state, Register::RA).as_u64().filter(|_| is_simple && arguments.len() == layout.signature.parameters.len())?;
-        let register = Register::result(if layout.signature.result.integer().is_some() { crate::Type::Int64 } else { crate::Type::Double });
+        let is_same_type = self.pair.layouts[0]
+            .signature
+            .parameters
+            .iter()
+            .zip(&self.pair.layouts[1].signature.parameters)
+            .all(|(a, b)| a.ty.bits() == b.ty.bits());
+        let is_whole =
+            self.pair.result(self.side, named).is_some_and(|result| result.width() == model.xlen());
+        let is_simple = layout.signature.declared
+            && is_same_type
+            && is_whole
+            && self.pair.requires == Term::TRUE;
+        let link = self
+            .walker
+            .get(state, Register::RA)
+            .as_u64()
+            .filter(|_| is_simple && arguments.len() == layout.signature.parameters.len())?;
+        let register = Register::result(if layout.signature.result.integer().is_some() {
+            crate::Type::Int64
+        } else {
+            crate::Type::Double
+        });
         self.walker.clobber(state);
         self.walker.set(state, register, Term::apply("$result", model.xlen(), &arguments));
         state.cells.forget(i64::MIN / 2..depth);
@@ -204,7 +253,8 @@ pub(super) fn choose_cuts(samples: &[[Trace; 2]]) -> [Vec<Spot>; 2] {
     for _ in 0..MOST_CUTS {
         let open = [0, 1].map(|side| uncut(&traces[side], &cuts[side]));
         let matching = |(spot, counts): &(Spot, Vec<u32>)| {
-            let (other, _) = right.iter().find(|(other, own)| own == counts && open[1].contains(other))?;
+            let (other, _) =
+                right.iter().find(|(other, own)| own == counts && open[1].contains(other))?;
             open[0].contains(spot).then_some([*spot, *other])
         };
         let Some(spots) = left.iter().find_map(matching) else { break };

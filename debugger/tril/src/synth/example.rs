@@ -46,7 +46,8 @@ impl Example {
                     known.push(start..start + bytes.len() as u64);
                 }
                 &Argument::Scalar { bits, .. } if heap.contains(&bits) => {
-                    (bits..bits + KNOWN_BYTES).for_each(|address| _ = memory.entry(address).or_default());
+                    (bits..bits + KNOWN_BYTES)
+                        .for_each(|address| _ = memory.entry(address).or_default());
                     known.push(bits..bits + KNOWN_BYTES);
                 }
                 Argument::Scalar { .. } => {}
@@ -63,14 +64,22 @@ impl Example {
         solver: &mut Solver,
         mut is_right: impl FnMut(Option<Term>, Term) -> Term,
     ) -> Result<Lesson, GaveUp> {
-        let write = |memory: Term, (&address, &byte): (&u64, &u8)| memory.write_byte(Term::word(address), Term::constant(8, byte.into()));
+        let write = |memory: Term, (&address, &byte): (&u64, &u8)| {
+            memory.write_byte(Term::word(address), Term::constant(8, byte.into()))
+        };
         let stack = layout.stack.start..layout.stack_pointer;
-        let uses_stack = sketch.functions().iter().flat_map(|function| &function.symbols).any(|symbol| symbol.address_taken);
+        let uses_stack = sketch
+            .functions()
+            .iter()
+            .flat_map(|function| &function.symbols)
+            .any(|symbol| symbol.address_taken);
         let call = Call {
             unit: sketch,
             addresses: &shape.addresses,
             function: sketch.entry(),
-            mapped: Some(self.known.iter().cloned().chain(uses_stack.then(|| stack.clone())).collect()),
+            mapped: Some(
+                self.known.iter().cloned().chain(uses_stack.then(|| stack.clone())).collect(),
+            ),
             stack,
             arguments: self.arguments.clone(),
             memory: self.memory.iter().fold(strata_symbolic::arbitrary(0), write),
@@ -87,7 +96,9 @@ impl Example {
                 let run = call.follow(&witness, |_, _, _, _| {});
                 let when = Term::all(run.conditions.iter().copied());
                 match run.end {
-                    End::Returned(result) => lesson.right = lesson.right.or(when.and(is_right(result, run.memory))),
+                    End::Returned(result) => {
+                        lesson.right = lesson.right.or(when.and(is_right(result, run.memory)))
+                    }
                     End::Faulted if !self.has_more => {}
                     End::Faulted | End::Cut => lesson.open = lesson.open.or(when),
                 }

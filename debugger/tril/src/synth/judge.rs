@@ -22,7 +22,12 @@ pub(super) enum Judged {
     Unknown(Vec<String>),
 }
 
-pub(super) fn judge(sketch: &Sketch, candidate: Compiled, solver: &mut Solver, control: &Control) -> Result<Judged, Diagnostic> {
+pub(super) fn judge(
+    sketch: &Sketch,
+    candidate: Compiled,
+    solver: &mut Solver,
+    control: &Control,
+) -> Result<Judged, Diagnostic> {
     match &sketch.wanted {
         Wanted::Like(reference) => compare(sketch, candidate, reference, solver, control),
         Wanted::Ensures(goal) => prove(sketch, &candidate, goal, solver, control),
@@ -39,7 +44,9 @@ struct Returned<'a> {
 impl State for Returned<'_> {
     fn slot(&mut self, slot: Slot) -> Term {
         match self.result {
-            Some((value, ty)) if self.model.slot(Register::result(ty).name()) == Some(slot) => ty.in_register(value),
+            Some((value, ty)) if self.model.slot(Register::result(ty).name()) == Some(slot) => {
+                ty.in_register(value)
+            }
             _ => arbitrary(self.model.slot_info(slot).width),
         }
     }
@@ -51,13 +58,24 @@ impl State for Returned<'_> {
 
 impl<'a> Returned<'a> {
     fn new(sketch: &'a Sketch, result: Option<Term>, memory: Term) -> Self {
-        Self { model: &sketch.model, result: result.zip(sketch.unit[sketch.unit.entry()].result), memory }
+        Self {
+            model: &sketch.model,
+            result: result.zip(sketch.unit[sketch.unit.entry()].result),
+            memory,
+        }
     }
 }
 
-fn compare(sketch: &Sketch, candidate: Compiled, reference: &Side, solver: &mut Solver, control: &Control) -> Result<Judged, Diagnostic> {
+fn compare(
+    sketch: &Sketch,
+    candidate: Compiled,
+    reference: &Side,
+    solver: &mut Solver,
+    control: &Control,
+) -> Result<Judged, Diagnostic> {
     let sides = [Side::of_tril(candidate), reference.clone()];
-    let (model, requires, sysroot) = (sketch.model.clone(), sketch.requires.clone(), sketch.sysroot.clone());
+    let (model, requires, sysroot) =
+        (sketch.model.clone(), sketch.requires.clone(), sketch.sysroot.clone());
     let comparison = Comparison { sides, model, requires, sysroot };
     let pair = Pair::new(&comparison, control)?;
     let found = match equiv::decide(&pair, control)? {
@@ -65,27 +83,39 @@ fn compare(sketch: &Sketch, candidate: Compiled, reference: &Side, solver: &mut 
         Decided::Unknown { reasons, .. } => return Ok(Judged::Unknown(reasons)),
         Decided::Different(found) => found,
     };
-    let (Ending::Returned(observed, changed), Some(shape)) = (&found.endings[1], &comparison.sides[0].tril) else {
+    let (Ending::Returned(observed, changed), Some(shape)) =
+        (&found.endings[1], &comparison.sides[0].tril)
+    else {
         return Ok(Judged::Wrong(found.input, Ok(Lesson { right: Term::FALSE, open: Term::TRUE })));
     };
-    let arguments = pair.arguments(0).into_iter().map(|value| found.solution.evaluate(value)).collect();
+    let arguments =
+        pair.arguments(0).into_iter().map(|value| found.solution.evaluate(value)).collect();
     let heap = pair.heap.start..pair.heap.start + pair.heap.capacity;
     let example = Example::new(&found.input, arguments, &pair.layouts[0], heap);
-    let lesson = example.lesson((&sketch.unit, shape, &pair.layouts[0]), solver, |result, memory| {
-        let mut state = Returned::new(sketch, result, memory);
-        let named = |name: &str| sketch.model.slot(name).map_or(Term::word(0), |slot| state.slot(slot));
-        let same_result = pair.result(0, named).map(|result| result.equal(observed[0].1));
-        let same_byte = |(&address, old): (&u64, &u8)| {
-            let wanted = *changed.get(&address).unwrap_or(old);
-            memory.read_byte(Term::word(address)).equal(Term::constant(8, wanted.into()))
-        };
-        Term::all(same_result.into_iter().chain(example.memory.iter().map(same_byte)))
-    });
+    let lesson =
+        example.lesson((&sketch.unit, shape, &pair.layouts[0]), solver, |result, memory| {
+            let mut state = Returned::new(sketch, result, memory);
+            let named =
+                |name: &str| sketch.model.slot(name).map_or(Term::word(0), |slot| state.slot(slot));
+            let same_result = pair.result(0, named).map(|result| result.equal(observed[0].1));
+            let same_byte = |(&address, old): (&u64, &u8)| {
+                let wanted = *changed.get(&address).unwrap_or(old);
+                memory.read_byte(Term::word(address)).equal(Term::constant(8, wanted.into()))
+            };
+            Term::all(same_result.into_iter().chain(example.memory.iter().map(same_byte)))
+        });
     Ok(Judged::Wrong(found.input, lesson))
 }
 
-fn prove(sketch: &Sketch, candidate: &Compiled, goal: &Goal, solver: &mut Solver, control: &Control) -> Result<Judged, Diagnostic> {
-    let (program, function) = (candidate.program().into(), candidate.declaration(candidate.unit.entry()));
+fn prove(
+    sketch: &Sketch,
+    candidate: &Compiled,
+    goal: &Goal,
+    solver: &mut Solver,
+    control: &Control,
+) -> Result<Judged, Diagnostic> {
+    let (program, function) =
+        (candidate.program().into(), candidate.declaration(candidate.unit.entry()));
     let request = Request {
         requires: sketch.requires.clone(),
         timeout: control.remaining().unwrap_or(strata_algebraic::DEFAULT_TIMEOUT),
@@ -106,7 +136,9 @@ fn prove(sketch: &Sketch, candidate: &Compiled, goal: &Goal, solver: &mut Solver
         Argument::Buffer { .. } => own.value,
     };
     let arguments: Vec<Term> = task.inputs.iter().zip(&input.arguments).map(value).collect();
-    let given = |part: Term| task.inputs.iter().position(|own| own.value == part).map(|index| arguments[index]);
+    let given = |part: Term| {
+        task.inputs.iter().position(|own| own.value == part).map(|index| arguments[index])
+    };
     let old_byte = |part: Term| {
         let (Op::Read, &[contents, at]) = (part.op(), part.args()) else { return None };
         let index = (0..arguments.len()).find(|&index| buffer_contents(index) == contents)?;
@@ -114,10 +146,13 @@ fn prove(sketch: &Sketch, candidate: &Compiled, goal: &Goal, solver: &mut Solver
         bytes.get(at.as_u64()? as usize).map(|&byte| Term::constant(8, byte.into()))
     };
     let example = Example::new(&input, arguments.clone(), &task.layout, 0..0);
-    let lesson = example.lesson((&sketch.unit, candidate, &task.layout), solver, |result, memory| {
-        // `prove` has read the same property, so it has no mistake; and true only says less.
-        let holds = task.postcondition(&mut Returned::new(sketch, result, memory)).unwrap_or(Term::TRUE);
-        holds.substitute(given).substitute(old_byte)
-    });
+    let lesson =
+        example.lesson((&sketch.unit, candidate, &task.layout), solver, |result, memory| {
+            // `prove` has read the same property, so it has no mistake; and true only says less.
+            let holds = task
+                .postcondition(&mut Returned::new(sketch, result, memory))
+                .unwrap_or(Term::TRUE);
+            holds.substitute(given).substitute(old_byte)
+        });
     Ok(Judged::Wrong(input, lesson))
 }

@@ -60,7 +60,9 @@ fn useful_range(unit: &Unit, hole: &Hole) -> Term {
             for (position, &child) in node.children.iter().enumerate() {
                 match &function[child].operand {
                     Operand::Hole(name) if *name != hole.name => {}
-                    Operand::Hole(_) if position == 1 && matches!(node.operation(), Operation::Shift(_)) => {
+                    Operand::Hole(_)
+                        if position == 1 && matches!(node.operation(), Operation::Shift(_)) =>
+                    {
                         limit = node.opcode.ty.widened().bits().max(limit)
                     }
                     Operand::Hole(_) => return Term::TRUE,
@@ -85,11 +87,20 @@ struct Knowledge<'a> {
 impl Knowledge<'_> {
     /// `None` if there are no values left. Those that are known to be right so far come first.
     fn candidate(&mut self, solver: &mut Solver) -> Result<Option<Solution>, GaveUp> {
-        let with = |part: fn(&Lesson) -> Term| self.limits.iter().copied().chain(self.lessons.iter().map(part)).collect::<Vec<_>>();
-        let (right, possible) = (with(|lesson| lesson.right), with(|lesson| lesson.right.or(lesson.open)));
+        let with = |part: fn(&Lesson) -> Term| {
+            self.limits.iter().copied().chain(self.lessons.iter().map(part)).collect::<Vec<_>>()
+        };
+        let (right, possible) =
+            (with(|lesson| lesson.right), with(|lesson| lesson.right.or(lesson.open)));
         while let Some((&bits, wider)) = self.widths.split_first() {
-            let wide = self.holes.iter().filter(|hole| !hole.ty.is_float() && hole.ty.bits() > bits).map(Hole::symbol);
-            let small = Term::all(wide.map(|hole| hole.equal(hole.truncate(bits).sign_extend(hole.width()))));
+            let wide = self
+                .holes
+                .iter()
+                .filter(|hole| !hole.ty.is_float() && hole.ty.bits() > bits)
+                .map(Hole::symbol);
+            let small = Term::all(
+                wide.map(|hole| hole.equal(hole.truncate(bits).sign_extend(hole.width()))),
+            );
             match solver.solve(&[&[small], &right[..]].concat())? {
                 None => self.widths = wider,
                 found => return Ok(found),
@@ -100,47 +111,70 @@ impl Knowledge<'_> {
 }
 
 /// `show` sees each round as it ends.
-pub fn synthesise(sketch: &Sketch, control: &Control, mut show: impl FnMut(Round)) -> Result<Synthesis, Diagnostic> {
+pub fn synthesise(
+    sketch: &Sketch,
+    control: &Control,
+    mut show: impl FnMut(Round),
+) -> Result<Synthesis, Diagnostic> {
     let (unit, holes) = (&sketch.unit, sketch.unit.holes());
     if holes.is_empty() {
         let error = Diagnostic::unplaced(format!("{} has no hole", unit.name()));
-        return Err(error.with_help("write a constant as `lconst ?h1`; `strata equiv` compares finished functions"));
+        return Err(error.with_help(
+            "write a constant as `lconst ?h1`; `strata equiv` compares finished functions",
+        ));
     }
     unit.require_callees()?;
     let limits = holes.iter().map(|hole| useful_range(unit, hole)).collect();
     let mut knowledge = Knowledge { holes, limits, lessons: Vec::new(), widths: &SMALL_BITS };
-    let (mut solver, mut finding, mut text) = (Solver::new(control), Finding::new(Verdict::Unknown), None);
+    let (mut solver, mut finding, mut text) =
+        (Solver::new(control), Finding::new(Verdict::Unknown), None);
     let reasons = loop {
         let number = knowledge.lessons.len() + 1;
-        let candidate = match control.check().map_err(GaveUp::from).and_then(|()| knowledge.candidate(&mut solver)) {
+        let candidate = match control
+            .check()
+            .map_err(GaveUp::from)
+            .and_then(|()| knowledge.candidate(&mut solver))
+        {
             Ok(Some(candidate)) => candidate,
             Ok(None) => {
                 (finding.verdict, finding.headline) = (Verdict::Unsafe, Some("NO SOLUTION"));
-                finding.say("proof", format!("no values are right on the {} above", counted(number - 1, "input")));
+                finding.say(
+                    "proof",
+                    format!("no values are right on the {} above", counted(number - 1, "input")),
+                );
                 break Vec::new();
             }
             Err(why) => break vec![why.to_string()],
         };
-        let values: Vec<u64> = holes.iter().map(|hole| candidate.value(hole.symbol()) as u64).collect();
+        let values: Vec<u64> =
+            holes.iter().map(|hole| candidate.value(hole.symbol()) as u64).collect();
         let scalar = |(hole, &bits): (&Hole, &u64)| Argument::Scalar { ty: hole.ty.as_c(), bits };
         let names = holes.iter().map(|hole| hole.name.clone()).collect();
-        let tried = Input { names, arguments: holes.iter().zip(&values).map(scalar).collect(), ..Input::default() };
-        let judged = judge(sketch, compile(unit.filled(&values), &sketch.assembler)?, &mut solver, control)?;
+        let tried = Input {
+            names,
+            arguments: holes.iter().zip(&values).map(scalar).collect(),
+            ..Input::default()
+        };
+        let judged =
+            judge(sketch, compile(unit.filled(&values), &sketch.assembler)?, &mut solver, control)?;
         let counterexample = if let Judged::Wrong(input, _) = &judged { Some(input) } else { None };
         show(Round { number, holes: &tried, counterexample });
         match judged {
             Judged::Wrong(_, Ok(lesson)) => {
                 knowledge.lessons.push(lesson);
-                let differs = |hole: &Hole| hole.symbol().not_equal(candidate.evaluate(hole.symbol()));
+                let differs =
+                    |hole: &Hole| hole.symbol().not_equal(candidate.evaluate(hole.symbol()));
                 knowledge.limits.push(Term::any(holes.iter().map(differs)));
             }
             Judged::Wrong(_, Err(why)) => break vec![why.to_string()],
             Judged::Unknown(reasons) => {
-                finding.say("established", "the last round's values were neither proved nor refuted");
+                finding
+                    .say("established", "the last round's values were neither proved nor refuted");
                 break reasons;
             }
             Judged::Right(assumptions) => {
-                (finding.verdict, finding.headline, finding.solution) = (Verdict::Safe, Some("SOLVED"), Some(tried));
+                (finding.verdict, finding.headline, finding.solution) =
+                    (Verdict::Safe, Some("SOLVED"), Some(tried));
                 finding.say("proof", "these values are right for all inputs");
                 finding.list("assumes", assumptions);
                 text = Some(unit.text_with(&values));

@@ -71,7 +71,8 @@ impl Claim {
 
 /// The same question with its symbols numbered, so that the solver meets each rule only once.
 fn renamed(question: Term) -> Term {
-    let symbols = post_order([question]).into_iter().filter(|part| matches!(part.op(), Op::Symbol(_)));
+    let symbols =
+        post_order([question]).into_iter().filter(|part| matches!(part.op(), Op::Symbol(_)));
     let number = |(index, symbol): (usize, Term)| {
         (symbol, Term::symbol(&format!("v{index}"), symbol.width()))
     };
@@ -91,7 +92,8 @@ pub(super) fn doubts<'a>(claims: &'a [Claim], solver: &mut Solver, most: usize) 
 
 /// Where it does not matter what a quotient or a float operation gives, it is left unknown.
 pub(super) fn certify(claims: &[Claim], unit: &Unit, solver: &mut Solver) -> Certificate {
-    let mut certificate = Certificate::new(&format!("The code of {} simulates its TRIL", unit.name()));
+    let mut certificate =
+        Certificate::new(&format!("The code of {} simulates its TRIL", unit.name()));
     for claim in claims {
         let exact = claim.obligation();
         let vague = opaque(&exact);

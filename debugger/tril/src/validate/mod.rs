@@ -16,7 +16,7 @@ use crate::check::concrete::refusal;
 use crate::check::inputs::Values;
 use crate::check::walk::Walker;
 use crate::check::{counted, paths};
-use crate::{Compiled, Finding, FunctionId, Operand, Type, Verdict};
+use crate::{Compiled, Finding, FunctionId, Type, Verdict};
 use claims::{Aspect, Claim, Doubt};
 use reach::{Coverage, Exploration};
 use std::sync::Arc;
@@ -43,19 +43,30 @@ pub struct Validation {
 }
 
 /// The claims of every function, or why they cannot be stated.
-fn state_claims(compiled: &Compiled, program: &Program, model: &Model, control: &Control) -> Result<Vec<Claim>, String> {
+fn state_claims(
+    compiled: &Compiled,
+    program: &Program,
+    model: &Model,
+    control: &Control,
+) -> Result<Vec<Claim>, String> {
     let hart = model.reset(compiled.routines[0].code.start).map_err(|error| error.to_string())?;
-    let (mut walker, mut all) = (Walker::new(model, program, hart), Vec::new());
+    let (mut walker, mut all) = (Walker::new(model, &program.segments, hart), Vec::new());
     for id in compiled.unit.function_ids() {
         structure::flaw(compiled, id).map_or(Ok(()), Err)?;
-        all.extend(simulate::claims(compiled, id, &mut walker, control).map_err(|why| why.to_string())?);
+        all.extend(
+            simulate::claims(compiled, id, &mut walker, control).map_err(|why| why.to_string())?,
+        );
     }
     Ok(all)
 }
 
 fn explain(doubt: &Doubt, compiled: &Compiled) -> String {
     let why = doubt.gave_up.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
-    format!("at {}, it cannot be shown that {}{why}", doubt.claim.place(&compiled.unit), doubt.pair.what)
+    format!(
+        "at {}, it cannot be shown that {}{why}",
+        doubt.claim.place(&compiled.unit),
+        doubt.pair.what
+    )
 }
 
 /// The proof alone. An error says what stands in its way.
@@ -75,7 +86,13 @@ struct Runs {
 }
 
 impl Runs {
-    fn add(&mut self, tracer: &mut Tracer, trial: &Trial, most_nodes: usize, coverage: &mut Coverage) {
+    fn add(
+        &mut self,
+        tracer: &mut Tracer,
+        trial: &Trial,
+        most_nodes: usize,
+        coverage: &mut Coverage,
+    ) {
         if self.divergence.is_some() {
             return;
         }
@@ -93,14 +110,26 @@ impl Runs {
         let Some(found) = &self.divergence else {
             let cut = match self.unfinished {
                 0 => String::new(),
-                count => format!("; {count} of them ran too long or faulted, and agreed until then"),
+                count => {
+                    format!("; {count} of them ran too long or faulted, and agreed until then")
+                }
             };
-            return format!("values, memory and calls agree on {}{cut}", counted(self.inputs, "input"));
+            return format!(
+                "values, memory and calls agree on {}{cut}",
+                counted(self.inputs, "input")
+            );
         };
         let function = &compiled.unit[found.function];
         let place = found.node.map_or_else(
             || format!("between the trees of {}", function.name),
-            |node| format!("at {} ({}:{})", function.describe(node), function.source.name(), function[node].line),
+            |node| {
+                format!(
+                    "at {} ({}:{})",
+                    function.describe(node),
+                    function.source.name(),
+                    function[node].line
+                )
+            },
         );
         format!("the first difference is {place}: {}", found.what)
     }
@@ -109,12 +138,7 @@ impl Runs {
 /// Pointers mostly have buffers of their own, but may also overlap or be any number.
 fn trials(compiled: &Compiled, id: FunctionId, tracer: &Tracer) -> Vec<Trial> {
     let function = &compiled.unit[id];
-    let constants = function.nodes.iter().flat_map(|node| match &node.operand {
-        Operand::Constant(bits) => vec![node.opcode.ty.sign_extend(*bits) as u64],
-        Operand::Cases { cases, .. } => cases.iter().map(|case| case.0 as u64).collect(),
-        _ => Vec::new(),
-    });
-    let mut values = Values::new(constants.collect());
+    let mut values = Values::new(function.constants());
     let types: Vec<_> = function.parameter_types().into_iter().map(Type::as_c).collect();
     let mut cases = Values::edge_cases(&types);
     let edges = cases.len();
@@ -123,7 +147,9 @@ fn trials(compiled: &Compiled, id: FunctionId, tracer: &Tracer) -> Vec<Trial> {
     let trial = |(seed, mut arguments): (usize, Vec<u64>)| {
         for (index, _) in types.iter().enumerate().filter(|(_, ty)| ty.pointee().is_some()) {
             match seed % 4 {
-                2 if seed >= edges => arguments[index] = layout.buffer_address(0) + 8 * values.random.u64(..3),
+                2 if seed >= edges => {
+                    arguments[index] = layout.buffer_address(0) + 8 * values.random.u64(..3)
+                }
                 3 if seed >= edges => {}
                 _ => arguments[index] = layout.buffer_address(index),
             }
@@ -151,7 +177,8 @@ pub fn validate(
         control.report("running both sides", runs.inputs as u64, None);
         let mut tracer = Tracer::new(compiled, &program, entry, model, control)?;
         let most = runs.nodes + (NODES_FOR_TRACES / entries.len()).max(8 * unit[entry].nodes.len());
-        for trial in trials(compiled, entry, &tracer).iter().take_while(|_| control.check().is_ok()) {
+        for trial in trials(compiled, entry, &tracer).iter().take_while(|_| control.check().is_ok())
+        {
             let share = (most.saturating_sub(runs.nodes) / 8).max(NODES_FOR_A_TRACE);
             runs.add(&mut tracer, trial, share, &mut coverage);
         }
@@ -164,7 +191,8 @@ pub fn validate(
     let claims = stated.as_deref().unwrap_or_default();
     let doubts = claims::doubts(claims, &mut solver, MOST_DOUBTS);
     let is_proved = stated.is_ok() && doubts.is_empty() && runs.divergence.is_none();
-    let certificate = (is_proved && wants_certificate).then(|| claims::certify(claims, unit, &mut solver));
+    let certificate =
+        (is_proved && wants_certificate).then(|| claims::certify(claims, unit, &mut solver));
 
     control.report("exploring", 0, None);
     let suspects = if runs.divergence.is_none() { &doubts[..] } else { &[] };
@@ -173,20 +201,30 @@ pub fn validate(
     solver.set_query_limit(time / 3);
     unit.function_ids().for_each(|id| coverage.find_dead(unit, id, &mut solver));
     for (&function, tracer) in entries.iter().zip(&mut tracers) {
-        let symbol = |(index, ty): (usize, Type)| Term::symbol(&format!("parameter {index}"), ty.bits());
+        let symbol =
+            |(index, ty): (usize, Type)| Term::symbol(&format!("parameter {index}"), ty.bits());
         let call = paths::Call {
             unit,
             addresses: &compiled.addresses,
             function,
             stack: tracer.stack(),
-            arguments: unit[function].parameter_types().into_iter().enumerate().map(symbol).collect(),
+            arguments: unit[function]
+                .parameter_types()
+                .into_iter()
+                .enumerate()
+                .map(symbol)
+                .collect(),
             memory: Term::memory("$memory"),
+            mapped: None,
             most_decisions: reach::MOST_DECISIONS,
             most_nodes: reach::MOST_NODES,
         };
-        let mut search = Exploration::new(call, |index| tracer.caller.layout.buffer_address(index), suspects);
+        let mut search =
+            Exploration::new(call, |index| tracer.caller.layout.buffer_address(index), suspects);
         while let Some(trials) = search.next(&mut coverage, &mut solver) {
-            trials.iter().for_each(|trial| runs.add(tracer, trial, reach::MOST_NODES, &mut coverage));
+            trials
+                .iter()
+                .for_each(|trial| runs.add(tracer, trial, reach::MOST_NODES, &mut coverage));
             if !suspects.is_empty() && runs.divergence.is_some() {
                 break;
             }
@@ -201,7 +239,8 @@ pub fn validate(
     });
     finding.input = runs.divergence.as_ref().map(|found| found.input.clone());
     finding.certificate = certificate.filter(|_| finding.verdict == Verdict::Safe);
-    let shown = runs.divergence.as_ref().map_or(entries, |found| std::slice::from_ref(&found.entry));
+    let shown =
+        runs.divergence.as_ref().map_or(entries, |found| std::slice::from_ref(&found.entry));
     finding.list("function", shown.iter().map(|&id| unit[id].heading()));
     finding.say("trace", runs.summary(compiled));
     if let Some(results) = runs.divergence.as_ref().and_then(|found| found.results.clone()) {
@@ -222,7 +261,10 @@ pub fn validate(
         counted(claims.len(), "obligation")
     );
     let refuted = || runs.divergence.as_ref().map(|_| "a run differs".to_owned());
-    finding.say("proof", obstacle(doubts.first()).or_else(refuted).map_or(proved, |why| format!("none: {why}")));
+    finding.say(
+        "proof",
+        obstacle(doubts.first()).or_else(refuted).map_or(proved, |why| format!("none: {why}")),
+    );
     if finding.verdict == Verdict::Safe {
         finding.list("assumes", assumptions(compiled, model));
     }
@@ -235,6 +277,8 @@ fn assumptions(compiled: &Compiled, model: &Model) -> Vec<String> {
         "the stack is large enough, and pointers reach neither code nor any of a frame but the symbols that `loadaddr` names".to_owned(),
         format!("instructions do what the model {} {} says, and misaligned accesses work", model.name(), model.version()),
     ];
-    all.extend(outside.map(|name| format!("`{name}`, which is not defined here, keeps to the psABI")));
+    all.extend(
+        outside.map(|name| format!("`{name}`, which is not defined here, keeps to the psABI")),
+    );
     all
 }

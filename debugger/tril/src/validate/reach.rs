@@ -4,7 +4,9 @@ use super::claims::Doubt;
 use super::trace::Trial;
 use crate::check::paths::{Call, End, Turn, unknown};
 use crate::check::{counted, solve};
-use crate::{BlockId, Edge, Event, Function, FunctionId, Interpreter, NodeId, Type, Unit, semantics};
+use crate::{
+    BlockId, Edge, Event, Function, FunctionId, Interpreter, NodeId, Type, Unit, semantics,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 use strata_smt::{Solution, Solver};
@@ -75,9 +77,12 @@ impl Coverage {
             Event::Entered => return self.enter(interpreter.top().function),
             Event::Went(Edge { jump, to, .. }) => {
                 self.blocks.insert((function, to));
-                jump.and_then(|tree| self.roots.get(&(function, tree))).map(|&node| (function, node, Some(to)))
+                jump.and_then(|tree| self.roots.get(&(function, tree)))
+                    .map(|&node| (function, node, Some(to)))
             }
-            Event::Evaluated(node) => self.open.contains_key(&(function, node)).then_some((function, node, None)),
+            Event::Evaluated(node) => {
+                self.open.contains_key(&(function, node)).then_some((function, node, None))
+            }
             Event::Resumed(_) | Event::Finished(_) => None,
         };
         if let Some(branch) = branch.filter(|&branch| self.branches.insert(branch)) {
@@ -98,7 +103,8 @@ impl Coverage {
             let mut goes_on = true;
             for index in function[block].tree_ids().flat_map(|tree| function[tree].node_ids()) {
                 let node = &function[index];
-                let children: Vec<_> = node.children.iter().map(|child| values[child.index()]).collect();
+                let children: Vec<_> =
+                    node.children.iter().map(|child| values[child.index()]).collect();
                 values[index.index()] = match node.operand {
                     crate::Operand::Symbol(symbol) if !function[symbol].address_taken => {
                         symbols.extend(children.first().map(|&stored| (symbol, stored)));
@@ -114,7 +120,10 @@ impl Coverage {
                 }
                 ways.insert(None, otherwise);
                 for way in branches_of(function, index) {
-                    let question = || [&known[known.len().saturating_sub(MOST_DECISIONS)..], &[ways[&way]]].concat();
+                    let question = || {
+                        [&known[known.len().saturating_sub(MOST_DECISIONS)..], &[ways[&way]]]
+                            .concat()
+                    };
                     let is_open = !self.branches.contains(&(id, index, way));
                     if is_open && (!goes_on || matches!(solve(solver, &question()), Ok(None))) {
                         self.dead_branches.insert((id, index, way));
@@ -122,7 +131,8 @@ impl Coverage {
                     }
                 }
                 let is_alive = |way| goes_on && !self.dead_branches.contains(&(id, index, way));
-                successors[block.index()].extend(node.targets().into_iter().filter(|&to| is_alive(Some(to))));
+                successors[block.index()]
+                    .extend(node.targets().into_iter().filter(|&to| is_alive(Some(to))));
                 goes_on = is_alive(None);
                 known.extend((otherwise != Term::TRUE).then_some(otherwise));
             }
@@ -131,15 +141,23 @@ impl Coverage {
         let mut dead: FxHashSet<BlockId> = function.block_ids().collect();
         let mut pending = vec![BlockId(0)];
         while let Some(block) = pending.pop() {
-            pending.extend(dead.remove(&block).then(|| &successors[block.index()]).into_iter().flatten());
+            pending.extend(
+                dead.remove(&block).then(|| &successors[block.index()]).into_iter().flatten(),
+            );
         }
-        self.open.retain(|&(own, node), _| own != id || !dead.contains(&function[function[node].tree].block));
+        self.open.retain(|&(own, node), _| {
+            own != id || !dead.contains(&function[function[node].tree].block)
+        });
         self.dead_blocks.extend(dead.into_iter().map(|block| (id, block)));
     }
 
     /// A summary, what is dead, and what is neither that nor reached. Branches are named only if
     /// their block is reached.
-    pub fn report(&self, unit: &Unit, functions: &[FunctionId]) -> (String, Vec<String>, Vec<String>) {
+    pub fn report(
+        &self,
+        unit: &Unit,
+        functions: &[FunctionId],
+    ) -> (String, Vec<String>, Vec<String>) {
         let (mut dead, mut unreached) = (Vec::new(), Vec::new());
         let (mut blocks, mut branches) = ([0, 0], [0, 0]);
         for &id in functions {
@@ -157,8 +175,13 @@ impl Coverage {
                         let is_taken = self.branches.contains(&(id, node, way));
                         branches[usize::from(is_taken)] += 1;
                         if is_reached && !is_taken {
-                            let to = way.map_or("not taken".to_owned(), |to| format!("to {}", function[to].name));
-                            let text = format!("the branch {} {} of {}, {to}", function[node].label, function[node].opcode.name, function.name);
+                            let to = way.map_or("not taken".to_owned(), |to| {
+                                format!("to {}", function[to].name)
+                            });
+                            let text = format!(
+                                "the branch {} {} of {}, {to}",
+                                function[node].label, function[node].opcode.name, function.name
+                            );
                             let is_dead = is_dead || self.dead_branches.contains(&(id, node, way));
                             if is_dead { &mut dead } else { &mut unreached }.push(text);
                         }
@@ -172,7 +195,15 @@ impl Coverage {
         } else {
             format!(", in a search of paths of up to {MOST_DECISIONS} decisions")
         };
-        (format!("{} and {} are reachable{bound}", part(blocks, "block"), part(branches, "branch")), dead, unreached)
+        (
+            format!(
+                "{} and {} are reachable{bound}",
+                part(blocks, "block"),
+                part(branches, "branch")
+            ),
+            dead,
+            unreached,
+        )
     }
 }
 
@@ -191,12 +222,25 @@ pub(super) struct Exploration<'a> {
 }
 
 impl<'a> Exploration<'a> {
-    pub fn new(call: Call<'a>, buffer_address: impl Fn(usize) -> u64, doubts: &'a [Doubt<'a>]) -> Self {
+    pub fn new(
+        call: Call<'a>,
+        buffer_address: impl Fn(usize) -> u64,
+        doubts: &'a [Doubt<'a>],
+    ) -> Self {
         let types = call.unit[call.function].parameter_types().into_iter().enumerate();
         let pointers = types.filter(|(_, ty)| *ty == Type::Address);
-        let pointers = pointers.map(|(index, _)| (call.arguments[index], buffer_address(index))).collect();
+        let pointers =
+            pointers.map(|(index, _)| (call.arguments[index], buffer_address(index))).collect();
         let doubts = doubts.iter().map(|doubt| (doubt, TRIES_PER_DOUBT)).collect();
-        Self { call, pointers, waiting: Default::default(), is_begun: false, questions: 0, doubts, has_gaps: false }
+        Self {
+            call,
+            pointers,
+            waiting: Default::default(),
+            is_begun: false,
+            questions: 0,
+            doubts,
+            has_gaps: false,
+        }
     }
 
     pub fn is_exhaustive(&self) -> bool {
@@ -205,7 +249,8 @@ impl<'a> Exploration<'a> {
 
     fn ask(&mut self, question: &[Term], solver: &mut Solver) -> Option<Solution> {
         self.questions += 1;
-        let wish = Term::all(self.pointers.iter().map(|&(pointer, at)| pointer.equal(Term::word(at))));
+        let wish =
+            Term::all(self.pointers.iter().map(|&(pointer, at)| pointer.equal(Term::word(at))));
         let answer = match solver.solve(&[&[wish], question].concat()) {
             Ok(None) if wish != Term::TRUE => solver.solve(question),
             answer => answer,
@@ -223,7 +268,8 @@ impl<'a> Exploration<'a> {
         let is_open = |coverage: &Coverage, (function, node): (FunctionId, Option<NodeId>)| {
             node.is_some_and(|node| coverage.open.contains_key(&(function, node)))
         };
-        let turn = match (std::mem::replace(&mut self.is_begun, true), self.waiting[0].pop_front()) {
+        let turn = match (std::mem::replace(&mut self.is_begun, true), self.waiting[0].pop_front())
+        {
             (false, _) => None,
             (_, Some((turn, place))) if !is_open(coverage, place) => {
                 self.waiting[1].push_back((turn, place));
@@ -242,7 +288,9 @@ impl<'a> Exploration<'a> {
                 if top.function == doubt.claim.function && top.next_node() == doubt.claim.node {
                     *tries -= 1;
                     let operands = doubt.claim.operands.iter();
-                    let values: TermMap<Term> = operands.map(|&(symbol, node)| (symbol, top.values[node.index()])).collect();
+                    let values: TermMap<Term> = operands
+                        .map(|&(symbol, node)| (symbol, top.values[node.index()]))
+                        .collect();
                     let broken = doubt.pair.broken().substitute(|part| values.get(&part).copied());
                     suspicions.push([conditions, &[broken]].concat());
                 }
@@ -257,7 +305,12 @@ impl<'a> Exploration<'a> {
         let mut inputs = vec![witness];
         inputs.extend(suspicions.iter().filter_map(|question| self.ask(question, solver)));
         let trial = |input: &Solution| Trial {
-            arguments: self.call.arguments.iter().map(|&argument| input.value(argument) as u64).collect(),
+            arguments: self
+                .call
+                .arguments
+                .iter()
+                .map(|&argument| input.value(argument) as u64)
+                .collect(),
             memory: input.bytes_of(self.call.memory).into_iter().collect(),
             seed: 0,
         };

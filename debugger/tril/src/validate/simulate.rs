@@ -57,7 +57,8 @@ pub(super) fn claims(
     control: &Control,
 ) -> Result<Vec<Claim>, Interruption> {
     let (function, routine) = (&compiled.unit[id], compiled.routine(id));
-    let offsets = function.symbol_ids().filter_map(|symbol| compiled.addresses.offset_of(id, symbol));
+    let offsets =
+        function.symbol_ids().filter_map(|symbol| compiled.addresses.offset_of(id, symbol));
     let starts = offsets.map(|offset| offset as i64 - routine.frame.size as i64);
     walker.exposed = starts.map(|start| start..start + EXPOSED_BYTES as i64).collect();
     let mut live = vec![Vec::new(); function.blocks.len()];
@@ -144,7 +145,8 @@ impl Simulation<'_> {
 
     /// The registers that the caller relies on, each with where the body keeps it.
     fn kept(&self) -> Vec<(Register, Place)> {
-        let is_kept = |own: &Register| *own == Register::RA || own.survives_calls() && *own != Register::SP;
+        let is_kept =
+            |own: &Register| *own == Register::RA || own.survives_calls() && *own != Register::SP;
         let place = |register| {
             let slot = self.routine.frame.saved.iter().find(|(saved, _)| *saved == register);
             (register, slot.map_or(Place::Register(register), |&(_, offset)| Place::Frame(offset)))
@@ -214,7 +216,10 @@ impl Simulation<'_> {
             let offset = pc - self.routine.code.start;
             let why = stepped.as_ref().err();
             self.insist(why.is_none(), || {
-                format!("the instruction at +{offset:02x} can be followed ({})", why.map_or("", |why| why))
+                format!(
+                    "the instruction at +{offset:02x} can be followed ({})",
+                    why.map_or("", |why| why)
+                )
             })?;
             for (taken, to) in stepped.unwrap_or_default() {
                 let stays = to.as_u64().is_some_and(|to| pc < to && to < end);
@@ -230,9 +235,12 @@ impl Simulation<'_> {
     fn require_effects(&mut self, exit: &mut Exit, wanted: &[Access]) -> Result<(), Stuck> {
         let guard = std::mem::replace(&mut exit.state.guard, Term::TRUE);
         if guard != Term::TRUE {
-            self.require(Value, exit.when.implies(guard), Term::TRUE, || "no instruction traps".to_owned());
+            self.require(Value, exit.when.implies(guard), Term::TRUE, || {
+                "no instruction traps".to_owned()
+            });
         }
-        let is_own = |bytes: std::ops::Range<i64>| self.distance(0) <= bytes.start && bytes.end <= 0;
+        let is_own =
+            |bytes: std::ops::Range<i64>| self.distance(0) <= bytes.start && bytes.end <= 0;
         let keeps_to_frame = exit.state.written.take().is_none_or(is_own);
         self.insist(keeps_to_frame, || "its stores to the stack stay in the frame".to_owned())?;
         let made = std::mem::take(&mut exit.state.accesses);
@@ -241,7 +249,9 @@ impl Simulation<'_> {
             "the code makes the loads and stores that the TRIL does, and no others".to_owned()
         })?;
         for (made, wanted) in made.iter().zip(wanted) {
-            self.require(Structure, made.address, wanted.address, || "the address is the same".to_owned());
+            self.require(Structure, made.address, wanted.address, || {
+                "the address is the same".to_owned()
+            });
             if let Some((made, wanted)) = made.stored.zip(wanted.stored) {
                 self.require(Structure, made, wanted, || "the stored value is the same".to_owned());
             }
@@ -286,9 +296,12 @@ impl Simulation<'_> {
                 stored: Some(Term::word(0)),
             }));
         }
-        for (&parameter, arrival) in function.parameters.iter().zip(passing(function.parameter_types())) {
+        for (&parameter, arrival) in
+            function.parameters.iter().zip(passing(function.parameter_types()))
+        {
             let ty = function[parameter].ty;
-            let value = Term::symbol(&format!("{} {}", function[parameter].name, parameter.0), ty.bits());
+            let value =
+                Term::symbol(&format!("{} {}", function[parameter].name, parameter.0), ty.bits());
             match arrival {
                 Passed::In(register) => {
                     self.put(Place::Register(register), Self::received(Some(register), ty, value))
@@ -328,7 +341,9 @@ impl Simulation<'_> {
         let (function, routine) = (self.function, self.routine);
         for tree in function[block].tree_ids() {
             self.begin(block, Some(function[tree].first));
-            self.insist(self.pc == routine.trees[tree.index()], || "its tree starts where the map says".to_owned())?;
+            self.insist(self.pc == routine.trees[tree.index()], || {
+                "its tree starts where the map says".to_owned()
+            })?;
             function[tree].node_ids().try_for_each(|node| self.node(block, node))?;
         }
         let Some(next) = function[block].next else { return Ok(()) };
@@ -356,14 +371,18 @@ impl Simulation<'_> {
     fn node(&mut self, block: BlockId, id: NodeId) -> Result<(), Stuck> {
         let (node, end) = (&self.function[id], self.routine.nodes[id.index()].end);
         self.begin(block, Some(id));
-        let children: Vec<Term> = node.children.iter().map(|child| self.values[child.index()]).collect();
-        self.claim().operands = children.iter().copied().zip(node.children.iter().copied()).collect();
+        let children: Vec<Term> =
+            node.children.iter().map(|child| self.values[child.index()]).collect();
+        self.claim().operands =
+            children.iter().copied().zip(node.children.iter().copied()).collect();
         for &child in &node.children {
             self.require_place(child);
         }
         let value = match (node.operation(), &node.operand) {
             (Operation::Return { .. }, _) => return self.leave(children.first().copied(), end),
-            (_, Operand::Target(_) | Operand::Cases { .. }) => return self.branch(node, &children, end),
+            (_, Operand::Target(_) | Operand::Cases { .. }) => {
+                return self.branch(node, &children, end);
+            }
             (Operation::Call { .. }, _) => self.call(node, &children, end)?,
             _ => self.evaluate(node, &children),
         };
@@ -404,7 +423,9 @@ impl Simulation<'_> {
     fn branch(&mut self, node: &Node, children: &[Term], end: u64) -> Result<(), Stuck> {
         self.insist(self.pc < end, || "the jump has an instruction".to_owned())?;
         let (exits, blocks) = (self.run(end)?, &self.routine.blocks);
-        self.insist(exits.iter().all(|exit| exit.to.is_constant()), || "the code jumps to fixed places".to_owned())?;
+        self.insist(exits.iter().all(|exit| exit.to.is_constant()), || {
+            "the code jumps to fixed places".to_owned()
+        })?;
         let jumps = semantics::jumps(self.function, node, children);
         let goes = exits.iter().fold(exits[0].to, |rest, exit| exit.when.select(exit.to, rest));
         let should = jumps.iter().rfold(Term::word(end), |rest, &(when, to)| {
@@ -417,7 +438,9 @@ impl Simulation<'_> {
         for exit in &exits {
             let address_of = |block: &BlockId| Some(blocks[block.index()]);
             let first = targets.partition_point(|block| address_of(block) < exit.to.as_u64());
-            for &target in targets[first..].iter().take_while(|block| address_of(block) == exit.to.as_u64()) {
+            for &target in
+                targets[first..].iter().take_while(|block| address_of(block) == exit.to.as_u64())
+            {
                 self.require_invariant(&exit.state, target);
             }
         }
@@ -425,9 +448,12 @@ impl Simulation<'_> {
             return Ok(());
         }
         // If the operands are constants that always jump, the TRIL's other side is never run.
-        let mut onwards = exits.iter().filter(|exit| exit.to == Term::word(end)).map(|exit| &exit.state);
+        let mut onwards =
+            exits.iter().filter(|exit| exit.to == Term::word(end)).map(|exit| &exit.state);
         let state = onwards.next().ok_or(Stuck)?;
-        self.insist(onwards.all(|other| other == state), || "the code goes on in one way".to_owned())?;
+        self.insist(onwards.all(|other| other == state), || {
+            "the code goes on in one way".to_owned()
+        })?;
         (self.pc, self.state) = (end, state.clone());
         Ok(())
     }
@@ -437,7 +463,9 @@ impl Simulation<'_> {
         let (function, start) = (self.function, self.pc);
         let goes = self.run_straight(end)?;
         let callee = match &node.operand {
-            Operand::Callee(name) => Term::word(self.compiled.addresses.of_function(name).unwrap_or_default()),
+            Operand::Callee(name) => {
+                Term::word(self.compiled.addresses.of_function(name).unwrap_or_default())
+            }
             _ => children[0].and(Term::word(!1)),
         };
         self.require(Structure, goes, callee, || "the code calls the same function".to_owned());
@@ -448,14 +476,18 @@ impl Simulation<'_> {
         for (position, (&child, passed)) in (1..).zip(node.arguments().iter().zip(passing(types))) {
             let (ty, value) = (function.type_of(child), self.values[child.index()]);
             let (place, value) = match passed {
-                Passed::In(register) => (Place::Register(register), Self::passed(Some(register), ty, value)),
+                Passed::In(register) => {
+                    (Place::Register(register), Self::passed(Some(register), ty, value))
+                }
                 Passed::OnStack(offset) => (Place::Frame(offset), Self::passed(None, ty, value)),
             };
             self.require(Structure, self.held(&self.state, place, Type::Int64), value, || {
                 format!("{place} holds argument {position}")
             });
             if let Place::Frame(offset) = place {
-                self.insist(offset + SLOT_BYTES <= self.routine.frame.size, || "the frame has room for the arguments".to_owned())?;
+                self.insist(offset + SLOT_BYTES <= self.routine.frame.size, || {
+                    "the frame has room for the arguments".to_owned()
+                })?;
                 self.put(place, arbitrary(64));
             }
         }
@@ -473,11 +505,13 @@ impl Simulation<'_> {
         let caller = self.walker.get(&self.entry, Register::RA);
         self.require(Structure, goes, caller, || "the code returns to its caller".to_owned());
         for register in self.walker.registers().filter(|register| register.survives_calls()) {
-            let [now, before] = [&self.state, &self.entry].map(|state| self.walker.get(state, register));
+            let [now, before] =
+                [&self.state, &self.entry].map(|state| self.walker.get(state, register));
             self.require(Structure, now, before, || format!("{register} is as the caller left it"));
         }
         if let Some((value, ty)) = result.zip(self.function.result) {
-            let (register, value) = (Register::result(ty), ty.in_register(value.truncate(ty.bits())));
+            let (register, value) =
+                (Register::result(ty), ty.in_register(value.truncate(ty.bits())));
             self.require(Value, self.walker.get(&self.state, register), value, || {
                 format!("{register} holds the result")
             });

@@ -16,7 +16,9 @@ pub(super) fn flaw(compiled: &Compiled, id: FunctionId) -> Option<String> {
         && routine.nodes.len() == function.nodes.len();
     if !is_whole {
         return Some(format!("the map of `{name}` leaves out a block, a symbol or a node"));
-    } else if !routine.blocks.is_sorted() || !routine.blocks.iter().all(|at| routine.code.contains(at)) {
+    } else if !routine.blocks.is_sorted()
+        || !routine.blocks.iter().all(|at| routine.code.contains(at))
+    {
         return Some(format!("the blocks of `{name}` do not lie in its code, in order"));
     } else if !frame.size.is_multiple_of(STACK_ALIGNMENT) {
         return Some(format!("the frame of `{name}` has {} bytes, which misaligns sp", frame.size));
@@ -24,7 +26,10 @@ pub(super) fn flaw(compiled: &Compiled, id: FunctionId) -> Option<String> {
     let is_saved = |register| frame.saved.iter().any(|(saved, _)| *saved == register);
     let homes = routine.homes.iter().zip(&function.symbols);
     let homes = homes.map(|(home, symbol)| (home.place, format!("`{}`", symbol.name)));
-    let slots = frame.saved.iter().map(|&(register, offset)| (Place::Frame(offset), format!("the saved {register}")));
+    let slots = frame
+        .saved
+        .iter()
+        .map(|&(register, offset)| (Place::Frame(offset), format!("the saved {register}")));
     let mut taken = FxHashSet::default();
     homes.chain(slots).find_map(|(place, owner)| {
         let is_free = match place {
@@ -43,13 +48,20 @@ pub(super) fn flaw(compiled: &Compiled, id: FunctionId) -> Option<String> {
 pub(super) fn summary(compiled: &Compiled) -> String {
     let functions = compiled.unit.functions();
     let count = |is_one: fn(Operation) -> bool| {
-        functions.iter().flat_map(|function| &function.nodes).filter(|node| is_one(node.operation())).count()
+        functions
+            .iter()
+            .flat_map(|function| &function.nodes)
+            .filter(|node| is_one(node.operation()))
+            .count()
     };
     format!(
         "{}, {}, {} and {} have their counterparts; the frame is balanced and saved registers are kept",
         counted(functions.iter().map(|function| function.blocks.len()).sum(), "block"),
         counted(functions.iter().map(|function| function.symbols.len()).sum(), "symbol"),
         counted(count(|operation| matches!(operation, Operation::Call { .. })), "call"),
-        counted(count(|operation| matches!(operation, Operation::Store | Operation::StoreIndirect)), "store"),
+        counted(
+            count(|operation| matches!(operation, Operation::Store | Operation::StoreIndirect)),
+            "store"
+        ),
     )
 }

@@ -6,8 +6,8 @@ use crate::check::concrete::{Caller, refusal};
 use crate::check::inputs::made_up_byte;
 use crate::check::walk::slot_of;
 use crate::{
-    Compiled, Event, Fault, FunctionId, Input, Interpreter, NodeId, Operand, Operation,
-    Place, Register, SymbolId, Type, World,
+    Compiled, Event, Fault, FunctionId, Input, Interpreter, NodeId, Operand, Operation, Place,
+    Register, SymbolId, Type, World,
 };
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -139,10 +139,20 @@ impl<'a> Tracer<'a> {
         model: &Arc<Model>,
         control: &'a Control,
     ) -> Result<Self, Diagnostic> {
-        let layout = CallLayout::new(program, &compiled.declaration(entry), None).map_err(refusal)?;
+        let layout =
+            CallLayout::new(program, &compiled.declaration(entry), None).map_err(refusal)?;
         let slots = Register::all().map(|register| slot_of(model, register)).collect();
         let (calls, first, bytes) = Default::default();
-        Ok(Self { compiled, entry, caller: Caller::new(model, layout)?, slots, calls, first, bytes, control })
+        Ok(Self {
+            compiled,
+            entry,
+            caller: Caller::new(model, layout)?,
+            slots,
+            calls,
+            first,
+            bytes,
+            control,
+        })
     }
 
     pub fn stack(&self) -> Range<u64> {
@@ -164,18 +174,17 @@ impl<'a> Tracer<'a> {
     pub fn run(&mut self, trial: &Trial, most_nodes: usize, coverage: &mut Coverage) -> Traced {
         let (compiled, entry) = (self.compiled, self.entry);
         let types = compiled.unit[entry].parameter_types();
-        let arguments: Vec<Term> = types.iter().zip(&trial.arguments).map(|(ty, &bits)| ty.constant(bits)).collect();
+        let arguments: Vec<Term> =
+            types.iter().zip(&trial.arguments).map(|(ty, &bits)| ty.constant(bits)).collect();
         self.caller.enter(&arguments);
         (self.calls, self.first, self.bytes) = Default::default();
-        for register in Register::all().filter(|own| own.survives_calls() && *own > Register::TP) {
-            self.set(register, 0x5a5a_0000_0000_0100 + u64::from(register.0));
-        }
         let mut interpreter = Interpreter::new(&compiled.unit, &compiled.addresses, self.stack());
         if interpreter.enter(entry, &arguments, &mut self.world(trial)).is_err() {
             return Traced::Agreed(0, false);
         }
         coverage.enter(entry);
-        let (mut place, mut compared) = ((entry, None, Tick(0)), self.prologue(&interpreter, Tick(0)));
+        let (mut place, mut compared) =
+            ((entry, None, Tick(0)), self.prologue(&interpreter, Tick(0)));
         let mut finished = None;
         for nodes in 0..=most_nodes {
             if let Err(what) = compared {
@@ -185,20 +194,30 @@ impl<'a> Tracer<'a> {
                 }
                 let (input, (function, node, tick)) = (self.input(trial), place);
                 let results = self.results(&mut interpreter, finished, trial);
-                return Traced::Diverged(Divergence { entry, input, function, node, tick, what, results });
+                return Traced::Diverged(Divergence {
+                    entry,
+                    input,
+                    function,
+                    node,
+                    tick,
+                    what,
+                    results,
+                });
             } else if finished.is_some() {
                 return Traced::Agreed(nodes, true);
             }
             let top = interpreter.top();
             place = (top.function, top.next_node(), self.caller.machine.tick());
             let mut world = self.world(trial);
-            let Ok(event) = interpreter.step(&mut world) else { return Traced::Agreed(nodes, false) };
+            let Ok(event) = interpreter.step(&mut world) else {
+                return Traced::Agreed(nodes, false);
+            };
             let Surroundings { stores, outside_call, .. } = world;
             coverage.note(&interpreter, place.0, event);
             finished = if let Event::Finished(result) = event { Some(result) } else { None };
-            compared = self
-                .follow(&interpreter, &mut place, event, outside_call)
-                .and_then(|()| stores.iter().try_for_each(|&(address, value)| self.stored(address, value, &stores)));
+            compared = self.follow(&interpreter, &mut place, event, outside_call).and_then(|()| {
+                stores.iter().try_for_each(|&(address, value)| self.stored(address, value, &stores))
+            });
         }
         Traced::Agreed(most_nodes, false)
     }
@@ -216,7 +235,13 @@ impl<'a> Tracer<'a> {
     fn address(&self, pc: u64) -> String {
         self.compiled.function_at(pc).map_or_else(
             || format!("{pc:#x}"),
-            |id| format!("{}+{:02x}", self.compiled.unit[id].name, pc - self.compiled.routine(id).code.start),
+            |id| {
+                format!(
+                    "{}+{:02x}",
+                    self.compiled.unit[id].name,
+                    pc - self.compiled.routine(id).code.start
+                )
+            },
         )
     }
 
@@ -228,7 +253,8 @@ impl<'a> Tracer<'a> {
             && pc < end
         {
             let machine = &mut self.caller.machine;
-            if let Stop::Halted(halt) = machine.run_to(machine.tick().next(), &Triggers::default(), self.control)
+            if let Stop::Halted(halt) =
+                machine.run_to(machine.tick().next(), &Triggers::default(), self.control)
                 && machine.pc() == pc
             {
                 return Err(format!("the instruction at {} traps: {halt}", self.address(pc)));
@@ -242,11 +268,21 @@ impl<'a> Tracer<'a> {
         self.advance(end)?;
         match self.caller.machine.pc() {
             pc if pc == target => Ok(()),
-            pc => Err(format!("the code goes to {}, and the TRIL to {}", self.address(pc), self.address(target))),
+            pc => Err(format!(
+                "the code goes to {}, and the TRIL to {}",
+                self.address(pc),
+                self.address(target)
+            )),
         }
     }
 
-    fn holds(&self, place: Place, ty: Type, value: Term, name: impl FnOnce() -> String) -> Compared {
+    fn holds(
+        &self,
+        place: Place,
+        ty: Type,
+        value: Term,
+        name: impl FnOnce() -> String,
+    ) -> Compared {
         let held = match place {
             Place::Register(register) => Some(self.get(register)),
             Place::Frame(offset) => {
@@ -259,8 +295,13 @@ impl<'a> Tracer<'a> {
         if held == wanted {
             return Ok(());
         }
-        let [held, wanted] = [held, wanted].map(|bits| bits.map_or("nothing".to_owned(), |bits| format!("{bits:#x}")));
-        Err(format!("{} is {}, so {place} should hold {wanted}, but it holds {held}", name(), ty.show(value)))
+        let [held, wanted] = [held, wanted]
+            .map(|bits| bits.map_or("nothing".to_owned(), |bits| format!("{bits:#x}")));
+        Err(format!(
+            "{} is {}, so {place} should hold {wanted}, but it holds {held}",
+            name(),
+            ty.show(value)
+        ))
     }
 
     fn symbol_is_home(&self, interpreter: &Interpreter, symbol: SymbolId) -> Compared {
@@ -275,9 +316,9 @@ impl<'a> Tracer<'a> {
         let is_last = all.iter().rfind(|store| store.0 == address) == Some(&(address, value));
         let held = self.caller.machine.memory().peek_value(address, value.width() / 8).ok();
         match held.zip(value.as_u64()) {
-            Some((held, value)) if is_last && held != value => {
-                Err(format!("the TRIL stores {value:#x} at {address:#x}, where the code leaves {held:#x}"))
-            }
+            Some((held, value)) if is_last && held != value => Err(format!(
+                "the TRIL stores {value:#x} at {address:#x}, where the code leaves {held:#x}"
+            )),
             _ => Ok(()),
         }
     }
@@ -288,7 +329,10 @@ impl<'a> Tracer<'a> {
         let id = interpreter.top().function;
         let body = self.compiled.routine(id).blocks[0];
         self.advance_to(body, body)?;
-        self.compiled.unit[id].parameters.iter().try_for_each(|&parameter| self.symbol_is_home(interpreter, parameter))
+        self.compiled.unit[id]
+            .parameters
+            .iter()
+            .try_for_each(|&parameter| self.symbol_is_home(interpreter, parameter))
     }
 
     /// Gives when the node of the call began.
@@ -296,9 +340,10 @@ impl<'a> Tracer<'a> {
         self.advance(end)?;
         let (since, kept) = self.calls.pop().unwrap_or_default();
         match kept.into_iter().find(|&(register, value)| self.get(register) != value) {
-            Some((register, value)) => {
-                Err(format!("the caller left {value:#x} in {register}, and gets {:#x} back", self.get(register)))
-            }
+            Some((register, value)) => Err(format!(
+                "the caller left {value:#x} in {register}, and gets {:#x} back",
+                self.get(register)
+            )),
             None => Ok(since),
         }
     }
@@ -337,7 +382,9 @@ impl<'a> Tracer<'a> {
         }
         self.advance_to(code.end, code.end)?;
         match (&function[node].operand, function[node].ty.zip(code.place)) {
-            (_, Some((ty, (place, _)))) => self.holds(place, ty, top.values[node.index()], || "its value".to_owned()),
+            (_, Some((ty, (place, _)))) => {
+                self.holds(place, ty, top.values[node.index()], || "its value".to_owned())
+            }
             (&Operand::Symbol(symbol), _) if function[node].operation() == Operation::Store => {
                 self.symbol_is_home(interpreter, symbol)
             }
@@ -346,14 +393,23 @@ impl<'a> Tracer<'a> {
     }
 
     /// Checks the arguments of a function that the unit does not define, and returns from it.
-    fn stand_in_for_callee(&mut self, interpreter: &Interpreter, call: NodeId, result: u64) -> Compared {
+    fn stand_in_for_callee(
+        &mut self,
+        interpreter: &Interpreter,
+        call: NodeId,
+        result: u64,
+    ) -> Compared {
         let top = interpreter.top();
         let function = &self.compiled.unit[top.function];
         let arguments = function[call].arguments();
-        for (&child, passed) in arguments.iter().zip(passing(arguments.iter().map(|&child| function.type_of(child)))) {
+        for (&child, passed) in
+            arguments.iter().zip(passing(arguments.iter().map(|&child| function.type_of(child))))
+        {
             let (ty, value) = (function.type_of(child), top.values[child.index()]);
             let (place, ty) = match passed {
-                Passed::In(register) if ty == Type::Float && !register.is_float() => (Place::Register(register), Type::Int32),
+                Passed::In(register) if ty == Type::Float && !register.is_float() => {
+                    (Place::Register(register), Type::Int32)
+                }
                 Passed::In(register) => (Place::Register(register), ty),
                 Passed::OnStack(offset) => (Place::Frame(offset), ty),
             };
@@ -365,7 +421,10 @@ impl<'a> Tracer<'a> {
             self.set(register, 0xdead_0000_0000_0000 + u64::from(register.0));
         }
         if let Some(ty) = function[call].ty {
-            self.set(Register::result(ty), ty.in_register(ty.constant(result)).as_u64().unwrap_or_default());
+            self.set(
+                Register::result(ty),
+                ty.in_register(ty.constant(result)).as_u64().unwrap_or_default(),
+            );
         }
         Ok(())
     }
@@ -374,10 +433,14 @@ impl<'a> Tracer<'a> {
         self.epilogue(end)?;
         self.advance_to(0, self.caller.layout.return_address)?;
         if let Some((value, ty)) = result.zip(self.compiled.unit[self.entry].result) {
-            self.holds(Place::Register(Register::result(ty)), ty, value, || "the result".to_owned())?;
+            self.holds(Place::Register(Register::result(ty)), ty, value, || {
+                "the result".to_owned()
+            })?;
         }
         let memory = self.caller.machine.memory();
-        for (start, page) in memory.pages().filter(|(start, _)| memory.region_at(*start).is_some_and(|region| &*region.name == "[made up]")) {
+        for (start, page) in memory.pages().filter(|(start, _)| {
+            memory.region_at(*start).is_some_and(|region| &*region.name == "[made up]")
+        }) {
             let mut wanted = [0; PAGE_SIZE as usize];
             for (address, &byte) in self.bytes.range(start..start + PAGE_SIZE) {
                 wanted[(address - start) as usize] = byte;
@@ -386,25 +449,41 @@ impl<'a> Tracer<'a> {
                 && let Some(index) = (0..wanted.len()).find(|&index| page[index] != wanted[index])
             {
                 let (address, wanted, held) = (start + index as u64, wanted[index], page[index]);
-                return Err(format!("the TRIL leaves {wanted:#x} at {address:#x}, and the code {held:#x}"));
+                return Err(format!(
+                    "the TRIL leaves {wanted:#x} at {address:#x}, and the code {held:#x}"
+                ));
             }
         }
         Ok(())
     }
 
     /// Lets each side go on alone.
-    fn results(&mut self, interpreter: &mut Interpreter, finished: Option<Option<Term>>, trial: &Trial) -> Option<String> {
+    fn results(
+        &mut self,
+        interpreter: &mut Interpreter,
+        finished: Option<Option<Term>>,
+        trial: &Trial,
+    ) -> Option<String> {
         let mut world = self.world(trial);
         let mut events = (0..STEPS_TO_A_RESULT).map_while(|_| interpreter.step(&mut world).ok());
         let result = finished.or_else(|| {
-            events.find_map(|event| if let Event::Finished(result) = event { Some(result) } else { None })
+            events.find_map(
+                |event| if let Event::Finished(result) = event { Some(result) } else { None },
+            )
         })??;
         let (ty, machine) = (self.compiled.unit[self.entry].result?, &mut self.caller.machine);
-        machine.run_to(machine.tick().after(8 * STEPS_TO_A_RESULT), &Triggers::default(), self.control);
+        machine.run_to(
+            machine.tick().after(8 * STEPS_TO_A_RESULT),
+            &Triggers::default(),
+            self.control,
+        );
         let held = self.get(Register::result(ty));
         let is_extended = ty.in_register(ty.constant(held)).as_u64() == Some(held);
-        let code = if is_extended { ty.format(held) } else { format!("{held:#x}, which is no {ty}") };
-        self.caller.has_returned().then(|| format!("the TRIL returns {}, and the code {code}", ty.show(result)))
+        let code =
+            if is_extended { ty.format(held) } else { format!("{held:#x}, which is no {ty}") };
+        self.caller
+            .has_returned()
+            .then(|| format!("the TRIL returns {}, and the code {code}", ty.show(result)))
     }
 
     /// The memory that was used behind a pointer to a buffer of its own becomes that buffer.
@@ -412,13 +491,24 @@ impl<'a> Tracer<'a> {
         let (function, mut memory) = (&self.compiled.unit[self.entry], self.first.clone());
         let argument = |(index, (ty, &bits)): (usize, (Type, &u64))| {
             let is_own = ty == Type::Address && bits == self.caller.layout.buffer_address(index);
-            let last = memory.range(bits..bits.saturating_add(LARGEST_BUFFER)).next_back().filter(|_| is_own);
+            let last = memory
+                .range(bits..bits.saturating_add(LARGEST_BUFFER))
+                .next_back()
+                .filter(|_| is_own);
             let Some((&last, _)) = last else { return Argument::Scalar { ty: ty.as_c(), bits } };
-            let bytes = (bits..=last).map(|address| memory.remove(&address).unwrap_or_default()).collect();
+            let bytes =
+                (bits..=last).map(|address| memory.remove(&address).unwrap_or_default()).collect();
             Argument::Buffer { element: strata_program::Type::unsigned(8), bytes }
         };
-        let arguments = function.parameter_types().into_iter().zip(&trial.arguments).enumerate().map(argument).collect();
-        let names = function.parameters.iter().map(|&parameter| function[parameter].name.clone()).collect();
+        let arguments = function
+            .parameter_types()
+            .into_iter()
+            .zip(&trial.arguments)
+            .enumerate()
+            .map(argument)
+            .collect();
+        let names =
+            function.parameters.iter().map(|&parameter| function[parameter].name.clone()).collect();
         Input { names, arguments, memory }
     }
 }
