@@ -11,8 +11,9 @@ CARGO := LD_LIBRARY_PATH="$(CURDIR)/.z3/lib:$$LD_LIBRARY_PATH" cargo
 build: $(Z3)
 	cargo build --release --locked -p strata-cli
 
+# The transcript refutes a property, which gives a batch the status 1.
 demo: build
-	@if [ -t 0 ] && [ -t 1 ]; then $(DEMO); else $(DEMO) --batch --echo -x examples/abs.strata; fi
+	@if [ -t 0 ] && [ -t 1 ]; then $(DEMO); else $(DEMO) --batch --echo -x examples/abs.strata; [ $$? -le 1 ]; fi
 
 test: $(Z3) test-tools
 	$(CARGO) build --workspace --locked
