@@ -21,6 +21,7 @@ if [[ $1 == test ]]; then
     need qemu-user qemu-riscv64 --version
     need qemu-system-misc qemu-system-riscv32 --version
     need gdb-multiarch gdb-multiarch --version
+    need clang clang --version
     need tmux tmux -V
     need cvc5 cvc5 --version
 fi

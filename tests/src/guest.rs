@@ -24,6 +24,12 @@ impl Guest {
         guest.flags(if is_assembly { "-nostdlib" } else { "" })
     }
 
+    /// As [`Guest::linux`], compiled by Clang with `flags`. GCC links it, since it knows where its library is.
+    pub fn clang(source: impl AsRef<Path>, flags: &str) -> Self {
+        let target = format!("--target=riscv64-linux-gnu -isystem {}/include", Self::SYSROOT);
+        Self::linux(Self::with("clang", source).flags(&target).flags("-g -c").flags(flags).build())
+    }
+
     /// A dynamically linked Linux program; its libraries are under [`Guest::SYSROOT`].
     pub fn dynamic(source: impl AsRef<Path>) -> Self {
         Self::with("riscv64-linux-gnu-gcc", source).flags("-g")

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser};
-use signal_hook::consts::SIGPIPE;
+use signal_hook::consts::{SIGPIPE, SIGXFSZ};
 
 use crate::commands::Command;
 use crate::console::Console;
@@ -40,6 +40,8 @@ pub struct Cli {
 pub fn run() -> Status {
     let cli = Cli::parse_from(with_default_command(std::env::args_os().collect()));
     let console = Console::new(cli.json);
+    // Caught, it makes a write past `ulimit -f` an error that can be reported.
+    signal_hook::flag::register(SIGXFSZ, Default::default()).expect("SIGXFSZ can be caught");
     match cli.command.run(&console) {
         Ok(status) => status,
         Err(Failure::ClosedPipe) => Status::signal(SIGPIPE),

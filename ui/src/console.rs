@@ -20,6 +20,7 @@ const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
 #[derive(Clone)]
 pub struct Console {
     json: bool,
+    shows_progress: bool,
     control: Control,
     catch_interrupt: Arc<Once>,
     progress: MultiProgress,
@@ -29,6 +30,7 @@ impl Console {
     pub fn new(json: bool) -> Self {
         Self {
             json,
+            shows_progress: io::stderr().is_terminal(),
             control: Control::default(),
             catch_interrupt: Arc::new(Once::new()),
             progress: MultiProgress::new(),
@@ -98,7 +100,7 @@ impl Console {
     pub fn work<T>(&self, timeout: Option<Duration>, job: impl FnOnce(&Control) -> T) -> T {
         let control = self.control();
         let control = timeout.map_or_else(|| control.clone(), |limit| control.with_timeout(limit));
-        if !io::stderr().is_terminal() {
+        if !self.shows_progress {
             return job(&control);
         }
         thread::scope(|scope| {
@@ -138,8 +140,11 @@ pub(crate) fn describe_progress(progress: Option<Progress>) -> String {
 
 /// JSON need only escape the first 32 characters, but a terminal obeys some later ones too.
 fn json_line(object: &Value) -> String {
-    let mut line = String::new();
-    for character in object.to_string().chars() {
+    let (plain, mut line) = (object.to_string(), String::new());
+    if printable(&plain) == plain {
+        return plain + "\n";
+    }
+    for character in plain.chars() {
         let mut buffer = [0; 4];
         let text = &*character.encode_utf8(&mut buffer);
         if printable(text) == text {

@@ -80,8 +80,12 @@ impl Session {
     }
 
     pub(crate) fn stratum(&mut self) -> Stratum {
-        let chosen = self.cursor.chosen;
-        if chosen == Stratum::Source && !self.has_source() { Stratum::Machine } else { chosen }
+        let exists = match self.cursor.chosen {
+            Stratum::Source => self.has_source(),
+            Stratum::Machine => true,
+            Stratum::Sail => !self.modes.witness.as_ref().is_some_and(|it| it.has_finished()),
+        };
+        if exists { self.cursor.chosen } else { Stratum::Machine }
     }
 
     /// The source line to mark for the pc: a TRIL tree's root, or below that stratum, the node.

@@ -1,9 +1,11 @@
 //! Code that arrives while the program runs: shared libraries, and what a JIT names in a perf map.
 
 use crate::Session;
+use crate::modes::Execution;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use strata_base::Source;
+use strata_machine::Tick;
 use strata_program::{Program, Symbols};
 
 const PERF_MAP: &str = "perf map";
@@ -13,6 +15,7 @@ const PERF_MAP: &str = "perf map";
 pub(crate) struct Loaded {
     files: BTreeMap<String, Vec<u8>>,
     is_recorded: bool,
+    refreshed_at: Tick,
     /// Each library by path and bias; `None` for a file that is no ELF.
     images: BTreeMap<(String, u64), Option<Arc<Program>>>,
 }
@@ -36,8 +39,11 @@ impl Loaded {
         self.images.entry((path, bias)).or_insert_with_key(load).clone()
     }
 
-    /// Reads the perf map again if it has grown. Says whether it had.
-    fn refresh_perf_map(&mut self) -> bool {
+    /// Reads the perf map again if it has grown, which takes a run to a new `end`. Says whether it had.
+    fn refresh_perf_map(&mut self, end: Tick) -> bool {
+        if std::mem::replace(&mut self.refreshed_at, end) == end {
+            return false;
+        }
         let path = strata_platform::perf_map_path();
         let known = self.files.get(PERF_MAP).map_or(0, Vec::len) as u64;
         let is_new = |file: std::fs::Metadata| {
@@ -63,7 +69,8 @@ impl Session {
             self.atlas.images = std::iter::once(program.clone()).chain(libraries).collect();
             self.cursor.notes.extend(self.stops.resolve_pending(&self.atlas));
         }
-        if self.loaded.refresh_perf_map() || self.atlas.generated.is_none() {
+        if self.loaded.refresh_perf_map(self.modes.concrete.end()) || self.atlas.generated.is_none()
+        {
             let map = self
                 .loaded
                 .files

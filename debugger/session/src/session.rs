@@ -143,7 +143,9 @@ impl Session {
             Command::Info(topic) => self.info(topic)?,
             Command::Backtrace { limit, full } => self.backtrace(*limit, *full)?.into(),
             Command::Frame(choice) => self.select_frame(*choice)?,
-            Command::Disassemble(text) => self.disassemble(text.as_deref())?.into(),
+            Command::Disassemble { place, bits, source } => {
+                self.disassemble(place.as_deref(), *bits, *source)?.into()
+            }
             Command::List(location, last) => self.list(location, *last)?.into(),
             Command::ListBefore => self.list_before()?.into(),
             Command::Type(text) => self.describe_type(text)?.into(),

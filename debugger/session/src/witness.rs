@@ -23,6 +23,8 @@ pub(crate) struct Interleaving {
     model: Arc<Model>,
     names: Vec<String>,
     turns: Vec<Turn>,
+    /// Each pair that is out of program order, and why no rule orders it.
+    reorderings: Vec<String>,
     /// As it is after the stores so far, in global memory order.
     memory: Memory,
     /// For each turn that has been taken, what its store overwrote.
@@ -58,8 +60,11 @@ impl Session {
         };
         let mut session = Self::new(subject, Timeline::new(idle, Tap::default(), DEFAULT_BUDGET));
         let names = scenario.hart_names().map(str::to_owned).collect();
+        let story = witness.lines().into_iter();
+        let reorderings = story.skip_while(|line| !line.starts_with("reordered")).collect();
+        let overwritten = Vec::new();
         session.modes.witness =
-            Some(Interleaving { model, names, turns, memory, overwritten: Vec::new() });
+            Some(Interleaving { model, names, turns, reorderings, memory, overwritten });
         Ok(session)
     }
 
@@ -86,6 +91,10 @@ fn fixed() -> MachineError {
 impl Interleaving {
     fn next_turn(&self) -> Option<&Turn> {
         self.turns.get(self.overwritten.len())
+    }
+
+    pub fn has_finished(&self) -> bool {
+        self.next_turn().is_none()
     }
 
     /// The next turn, or at the end the last.
@@ -250,14 +259,9 @@ impl Execution for Interleaving {
             ..HartColumn::default()
         };
         view.harts = self.names.iter().enumerate().map(column).collect();
-        let events = self.turns.iter().enumerate().filter(|(_, turn)| turn.note.is_some());
-        let mut is_past = true;
-        for (row, (tick, turn)) in events.enumerate() {
-            let column = &mut view.harts[turn.hart];
-            column.events.extend(turn.note.clone().map(|note| (row, note)));
-            if tick >= self.overwritten.len() && std::mem::take(&mut is_past) {
-                column.current = Some(row);
-            }
+        view.reorderings = self.reorderings.clone();
+        for (tick, turn) in (0..).zip(&self.turns) {
+            view.harts[turn.hart].events.extend(turn.note.clone().map(|note| (tick, note)));
         }
     }
 }

@@ -20,8 +20,7 @@ impl Program {
 
     /// The inlined calls that `pc` is inside, outermost first.
     pub fn inlined_calls_at(&self, pc: u64) -> Vec<InlinedCall> {
-        let scopes = self.debug.as_ref().map_or_else(Vec::new, |debug| debug.scopes_at(pc));
-        scopes.iter().skip(1).map(|blocks| blocks[0].inlined_call(pc)).collect()
+        self.debug.as_ref().map_or_else(Vec::new, |debug| debug.inlined_calls_at(pc))
     }
 
     /// Where to stop for `file:line`, and the line that this is: the first with code at or after `line`.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use strata_tests::{Guest, Invocation, Scratch, debug, strata};
+use strata_tests::{Guest, Invocation, Scratch, binary, debug, strata, tool};
 
 fn abs() -> Invocation {
     strata!["examples/abs.tril", "--args", "-5"]
@@ -80,6 +80,14 @@ fn run_prints_a_functions_result_alone() {
             "5\n"
         );
     }
+}
+
+#[test]
+fn with_no_terminal_make_demo_prints_a_transcript() {
+    let strata = format!("STRATA={}", binary().display());
+    let demo = tool!["make", "--silent", "--assume-old=build", "demo", strata].env("MAKEFLAGS", "");
+    let outcome = demo.run().success().prints("[sail]").prints("\nUNSAFE\n").prints("\nSAFE\n");
+    assert_eq!(outcome.prints("x = 0x8000000000000000 (MININT)").stderr, "");
 }
 
 #[test]

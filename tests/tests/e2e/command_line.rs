@@ -11,10 +11,23 @@ fn a_misspelt_command_gets_a_suggestion() {
 #[test]
 fn a_closed_pipe_is_quiet() {
     // The pipe's only reader is closed before strata starts.
-    let script = r#"mkfifo pipe; exec 3<>pipe 4>pipe 3<&-; "$0" manual >&4"#;
-    let scratch = Scratch::new();
-    let shell = tool!["sh", "-c", script, binary()].current_dir(scratch.folder());
-    assert_eq!(shell.run().exits(141).stderr, "");
+    let script = r#"mkfifo "$0"; exec 3<>"$0" 4>"$0" 3<&-; "$@" >&4"#;
+    for command in [
+        "manual",
+        "completions bash",
+        "explain ret",
+        "compile examples/abs.tril",
+        "validate examples/abs.tril",
+        "run examples/abs.tril --args 1",
+        "run examples/abs.tril --args 1 --json",
+        "prove examples/abs.tril --ensures true",
+        "litmus examples/message.litmus",
+        "debug examples/abs.tril --batch -e step -e help",
+    ] {
+        let scratch = Scratch::new();
+        let shell = tool!["sh", "-c", script, scratch.path("pipe"), binary()];
+        assert_eq!(shell.args(command.split(' ')).run().exits(141).stderr, "", "{command}");
+    }
 }
 
 #[test]

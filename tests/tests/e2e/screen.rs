@@ -59,14 +59,49 @@ fn steps_go_both_ways_in_every_stratum() {
 fn one_key_opens_the_counterexample() {
     let screen = open(&abs(), 120, 35);
     screen.enter("prove output nonnegative").wait_for("UNSAFE").wait_for("F9 open counterexample");
-    screen.press("F9").wait_for("x = -9223372036854775808");
+    screen.press("F9").wait_for("a0  0x8000000000000000");
 }
 
 #[test]
 fn a_symbolic_register_shows_its_term() {
     let screen = open(&strata![assembled("addi x1,x1,1\nebreak")], 80, 24);
     screen.enter("symbolize $x1 a").enter("stepi").wait_for("*ra  a + 1");
+    assert!(!screen.text().contains("illegal"), "the file's headers are not code");
     wait_for_header(&screen, &["symbolic"]);
+}
+
+#[test]
+fn paths_and_core_ml_have_their_views() {
+    let screen = open(&abs(), 120, 35);
+    screen.enter("symbolize $a0 x").enter("explore").wait_for("─ Paths").wait_for("x > 0");
+    screen.enter("goto start").enter("mode algebraic").wait_for("─ Core ML").wait_for("bv64");
+}
+
+#[test]
+fn c_has_its_variables_frames_origins_and_console() {
+    let screen = open(&strata![Guest::linux("tests/programs/debug/shapes.c").build()], 132, 40);
+    screen.enter("break clamp").enter("continue").wait_for("●▶21").wait_for(" hi = 20");
+    screen.press("F2").wait_for("#2 push").enter("up").wait_for("Source shapes.c:29");
+    screen.enter("origin v").wait_for("origin of v:").press("Escape").wait_for("Timeline");
+    screen.enter("delete").enter("continue").wait_for("┃ 42 2 18 201");
+    wait_for_header(&screen, &["exited with status 0"]);
+}
+
+#[test]
+fn a_race_opens_with_a_column_for_each_hart() {
+    let elf = Guest::linux("tests/programs/races/publish.c").flags("-O2 -nostdlib -Wl,-e,thread0");
+    let race = strata!["race", elf.flags("-Wl,--no-relax").build(), "--debug"]
+        .args(["--thread", "thread0", "--thread", "thread1"])
+        .args(["--forbid", "seen_object == 1 && seen_class != 42"]);
+    let screen = open(&race, 120, 50);
+    screen.wait_until("both harts in one row", |text| {
+        text.lines().any(|row| row.contains("hart 0: thread0") && row.contains("hart 1: thread1"))
+    });
+    screen.wait_for("▶ 1. store root").wait_for("[reordered").wait_for("no rule orders them");
+    screen.press("Tab Down Down Enter").wait_for("▶ 2. load root");
+    wait_for_header(screen.press("d d"), &["sail", "hart 1"]);
+    wait_for_header(screen.press("c"), &["machine", "returned"]);
+    wait_for_header(screen.press("C"), &["sail", "tick 0"]);
 }
 
 #[test]

@@ -19,6 +19,10 @@ const LISTED_WITHOUT_SYMBOL: usize = 16;
 #[derive(Default)]
 pub(crate) struct Listing(HashMap<u32, Spelling>);
 
+fn encoding(instruction: Instruction) -> String {
+    format!("{:01$x}", instruction.word, 2 * instruction.length as usize)
+}
+
 impl Session {
     pub(crate) fn instruction_at(&mut self, address: u64) -> Option<Instruction> {
         Instruction::fetch(&self.atlas, self.modes.active(), address)
@@ -117,6 +121,11 @@ impl Session {
         let mut before = sweeps
             .find(|found| found.last().is_some_and(|last| last.end() == pc))
             .unwrap_or_default();
+        // What comes before the first symbol of a segment is the file's headers.
+        if self.atlas.image_at(pc).is_some() && self.atlas.symbol_at(pc).is_some() {
+            let is_code = |it: &Instruction| self.atlas.symbol_at(it.address).is_some();
+            before.drain(..before.iter().position(is_code).unwrap_or(before.len()));
+        }
         before.split_off(before.len().saturating_sub(count))
     }
 
@@ -159,7 +168,7 @@ impl Session {
                     .symbol_at(address)
                     .filter(|(_, offset)| *offset == 0)
                     .map(|(symbol, _)| symbol.display_name().into_owned()),
-                encoding: format!("{:01$x}", instruction.word, 2 * instruction.length as usize),
+                encoding: encoding(instruction),
                 text,
                 target,
                 note: effects,
@@ -198,7 +207,12 @@ impl Session {
         })
     }
 
-    pub(crate) fn disassemble(&mut self, text: Option<&str>) -> Result<Report, Error> {
+    pub(crate) fn disassemble(
+        &mut self,
+        text: Option<&str>,
+        with_bits: bool,
+        with_source: bool,
+    ) -> Result<Report, Error> {
         let (range, most) = self.range_to_list(text)?;
         if range.is_empty() {
             return Err(Error::refused(format!(
@@ -211,8 +225,17 @@ impl Session {
         let more = instructions
             .get(MOST_LISTED - 1)
             .map(|last| format!("cut off; the rest starts at {:#x}", last.end()));
-        Ok(Report::default()
-            .lines(instructions.into_iter().map(|instruction| self.instruction_line(instruction)))
-            .lines(more))
+        let (mut report, mut last_place) = (Report::default(), None);
+        for instruction in instructions {
+            let place = self.atlas.place_at(instruction.address).filter(|_| with_source);
+            if let Some(place) = place.as_ref().filter(|_| place != last_place) {
+                let text = self.atlas.line_text(place).unwrap_or_default();
+                report = report.line(format!("{place}  {}", text.trim()));
+            }
+            last_place = place;
+            let bits = with_bits.then(|| format!("  # {}", encoding(instruction)));
+            report = report.line(self.instruction_line(instruction) + &bits.unwrap_or_default());
+        }
+        Ok(report.lines(more))
     }
 }

@@ -7,6 +7,8 @@ pub(super) type Read<T = Command> = Result<T, String>;
 
 /// The most units that one `x` shows.
 const MAX_EXAMINED: usize = 65_536;
+/// The most breakpoints that one range, such as `2-5`, names.
+const MAX_RANGE: usize = 10_000;
 
 pub(super) const MODES: &[&str] = &["concrete", "symbolic", "algebraic", "remote"];
 pub(super) const STRATA: &[&str] = &["source", "machine", "sail"];
@@ -23,7 +25,11 @@ pub(super) const TOPICS: &[&str] = &[
     "args",
     "display",
     "functions",
+    "variables",
     "symbol",
+    "address",
+    "source",
+    "sharedlibrary",
     "line",
     "model",
     "frame",
@@ -87,7 +93,17 @@ pub(super) fn maybe_number<T: TryFrom<u64>>(text: &str) -> Read<Option<T>> {
 }
 
 pub(super) fn numbers(text: &str) -> Read<Vec<u32>> {
-    text.split([' ', '\t', ',']).filter(|word| !word.is_empty()).map(number).collect()
+    let mut numbers = Vec::new();
+    for word in text.split([' ', '\t', ',']).filter(|word| !word.is_empty()) {
+        match word.split_once('-').filter(|(first, _)| !first.is_empty()) {
+            Some((first, last)) => match number(first)?..=number::<u32>(last)? {
+                range if (1..=MAX_RANGE).contains(&range.size_hint().0) => numbers.extend(range),
+                _ => return Err(format!("`{word}` is not a rising range of at most {MAX_RANGE}")),
+            },
+            None => numbers.push(number(word)?),
+        }
+    }
+    Ok(numbers)
 }
 
 /// Reads a size such as `4096`, `64M` or `1GiB`.
@@ -257,6 +273,15 @@ pub(super) fn print(text: &str) -> Read {
     if is_assignment { set(text) } else { formatted(text, Command::Print) }
 }
 
+pub(super) fn disassemble(text: &str) -> Read {
+    let (letters, place) = slash(text);
+    if let Some(letter) = letters.chars().find(|&letter| !"rsm".contains(letter)) {
+        return Err(format!("`{letter}` is neither r, for the bits, nor s, for the source"));
+    }
+    let (bits, source) = (letters.contains('r'), letters.contains(['s', 'm']));
+    Ok(Command::Disassemble { place: optional(place), bits, source })
+}
+
 pub(super) fn backtrace(text: &str) -> Read {
     let is_full = |word: &&str| word.trim_start_matches('-').eq_ignore_ascii_case("full");
     let (full, rest): (Vec<_>, Vec<_>) = text.split_whitespace().partition(is_full);
@@ -315,6 +340,12 @@ pub(super) fn info(text: &str) -> Read {
         "args" => plain(Info::Args),
         "display" => plain(Info::Display),
         "functions" => Ok(Command::Info(Info::Functions(rest.to_owned()))),
+        "variables" => Ok(Command::Info(Info::Variables(rest.to_owned()))),
+        "address" => {
+            Ok(Command::Print(Format::Address, format!("&{}", required(rest, "the name")?)))
+        }
+        "source" => plain(Info::Source),
+        "sharedlibrary" => plain(Info::Libraries),
         "symbol" => Ok(Command::Info(Info::Symbol(required(rest, "the address")?))),
         "line" => Ok(Command::Info(Info::Line(location(rest)?))),
         "frame" => nothing(rest, Command::Frame(FrameChoice::Current)),
@@ -332,16 +363,24 @@ pub(super) fn set(text: &str) -> Read {
         text
     };
     if let Some((place, value)) = assignment.split_once('=') {
-        return Ok(Command::Assign {
-            place: required(place, "the place")?,
-            value: required(value, "the value")?,
-        });
+        let value = required(value, "the value")?;
+        let compound = ["<<", ">>", "+", "-", "*", "/", "%", "&", "|", "^"]
+            .into_iter()
+            .find_map(|operator| Some((place.strip_suffix(operator)?, operator)));
+        let (place, value) = match compound {
+            Some((place, operator)) => (place, format!("({place}) {operator} ({value})")),
+            None => (place, value),
+        };
+        return Ok(Command::Assign { place: required(place, "the place")?, value });
     }
     if !word.starts_with(char::is_alphabetic) {
         return Err("`=` is missing".to_owned());
     }
-    if matches!((word.as_str(), rest), ("pagination" | "confirm", "off")) {
-        return Ok(Command::Say("strata never pages or asks for confirmation".to_owned()));
+    if matches!(
+        (word.as_str(), rest),
+        ("pagination" | "confirm", "off") | ("height" | "width", "0" | "unlimited")
+    ) {
+        return Ok(Command::Say("strata never pages, wraps or asks for confirmation".to_owned()));
     }
     let switch = || one_of("value", rest, &["off", "on"]).map(|index| index == 1);
     Ok(Command::Set(match SETTINGS[one_of("setting", &word, SETTINGS)?] {

@@ -104,7 +104,14 @@ pub enum Command {
     /// `frame`, `up` and `down`.
     Frame(FrameChoice),
     /// `disassemble [LOCATION | START,END]`.
-    Disassemble(Option<String>),
+    Disassemble {
+        /// A function, an address in one, or a range.
+        place: Option<String>,
+        /// Whether to show each instruction's encoding.
+        bits: bool,
+        /// Whether to show each source line before its code.
+        source: bool,
+    },
     /// `list [LOCATION[,LAST]]`.
     List(Location, Option<u32>),
     /// `list -`: the lines before those last listed.
@@ -288,6 +295,12 @@ pub enum Info {
     Display,
     /// Functions whose names contain the text.
     Functions(String),
+    /// Global variables whose names contain the text.
+    Variables(String),
+    /// The path of the present source file.
+    Source,
+    /// The shared libraries that are loaded.
+    Libraries,
     /// The symbol at an address.
     Symbol(String),
     /// The code of a line.

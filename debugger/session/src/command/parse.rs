@@ -21,6 +21,14 @@ pub enum ParseError {
         /// Every name, if there are few.
         choices: Vec<&'static str>,
     },
+    /// GDB has the command, and strata does the job another way.
+    #[error("strata has no `{word}`; {instead}")]
+    Absent {
+        /// GDB's name for it.
+        word: &'static str,
+        /// What to use.
+        instead: &'static str,
+    },
     /// The word begins several names.
     #[error("`{word}` is ambiguous: it could be {}", .candidates.join(", "))]
     Ambiguous {
@@ -38,6 +46,20 @@ pub enum ParseError {
         usage: String,
     },
 }
+
+/// Commands that someone who knows GDB will try.
+const ABSENT: &[(&str, &str)] = &[
+    ("call", "`strata run FILE --function NAME --args A,B` calls a function"),
+    ("commands", "`display EXPR` shows a value at every stop"),
+    ("file", "give the file on the command line"),
+    ("ignore", "`continue N` goes to the Nth stop"),
+    ("jump", "`set $pc = ADDRESS` moves the pc"),
+    ("kill", "`run` starts again, and `quit` leaves"),
+    ("printf", "`print/F EXPR` shows a value, and `echo` text"),
+    ("return", "`finish` runs to the return"),
+    ("source", "`-x SCRIPT` on the command line runs a file of commands"),
+    ("target", "`strata attach TARGET FILE` connects to one"),
+];
 
 fn advice(suggestion: &Option<&str>, kind: &str, choices: &[&str]) -> String {
     match suggestion {
@@ -84,6 +106,9 @@ pub(super) fn find(word: &str) -> Result<&'static CommandSpec, ParseError> {
     if let Some(spec) = exact(&lower) {
         return Ok(spec);
     }
+    if let Some(&(word, instead)) = ABSENT.iter().find(|(name, _)| *name == lower) {
+        return Err(ParseError::Absent { word, instead });
+    }
     let names: Vec<_> = COMMANDS.iter().map(|spec| spec.name).collect();
     Ok(&COMMANDS[choose("command", word, &names)?])
 }
@@ -94,7 +119,7 @@ pub(super) fn choose(
     word: &str,
     names: &[&'static str],
 ) -> Result<usize, ParseError> {
-    const LISTED_IN_FULL: usize = 16;
+    const LISTED_IN_FULL: usize = 24;
     let lower = word.to_lowercase();
     if let Some(index) = names.iter().position(|name| *name == lower) {
         return Ok(index);

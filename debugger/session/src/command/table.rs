@@ -90,6 +90,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| nothing(text, Command::Run);
         "start" [] "" "Go back to the start and run to main"
             => |text| nothing(text, Command::Start);
+        "starti" [] "" "Go back to the first instruction"
+            => |text| nothing(text, Command::Goto(super::Destination::Start));
         "goto" [] "TICK|BOOKMARK|start|end" "Go to a moment"
             => destination;
         "when" [] "" "Show the present moment"
@@ -154,8 +156,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| Ok(Command::Frame(FrameChoice::Up(maybe_number(text)?.unwrap_or(1))));
         "down" [] "[N]" "Select a callee"
             => |text| Ok(Command::Frame(FrameChoice::Down(maybe_number(text)?.unwrap_or(1))));
-        "disassemble" ["disas"] "[FUNCTION | START,END]" "Show machine code"
-            => |text| Ok(Command::Disassemble(optional(text)));
+        "disassemble" ["disas"] "[/rs] [FUNCTION | START,END]" "Show machine code; r adds its bits and s its source"
+            => disassemble;
         "list" ["l"] "[LOCATION[,LAST] | -]" "Show TRIL, C or Sail source"
             => list;
         "ptype" ["whatis"] "EXPR" "Show the type of a value, or a named type"

@@ -26,6 +26,9 @@ fn gdb_abbreviations_mean_what_they_do_in_gdb() {
         ("p x <=u 1", "print/ x <=u 1"),
         ("p x == '='", "print/ x == '='"),
         ("set var x = 1", "set x=1"),
+        ("p x*= 1 + 2", "set x = (x) * (1 + 2)"),
+        ("delete 2-4 7", "delete 2 3 4 7"),
+        ("disas /m f", "disassemble/s f"),
         ("\u{feff}  STEP\t2\r", "step 2"),
     ] {
         assert_eq!(parse(short), parse(long), "{short}");
@@ -55,6 +58,8 @@ fn a_precondition_may_be_spelt_as_on_the_command_line() {
 fn mistakes_say_what_to_try() {
     assert_eq!(refusal("contineu"), "unknown command `contineu`; did you mean `continue`?");
     assert_eq!(refusal("stepi many"), "`many` is not a whole number in range; usage: stepi [N]");
+    assert_eq!(refusal("jump 3"), "strata has no `jump`; `set $pc = ADDRESS` moves the pc");
+    assert!(refusal("delete 1-4000000000").contains("at most 10000"));
     assert_eq!(refusal("as"), "`as` is ambiguous: it could be ascend, assume");
 }
 

@@ -11,7 +11,7 @@ use strata_program::{Frame, FrameRule, Target, Variable, call_depth, unwind};
 use strata_property::{Radix, Value};
 
 /// The most frames that `backtrace` shows unless it is given a number.
-const MOST_FRAMES: usize = 1000;
+pub(super) const MOST_FRAMES: usize = 1000;
 /// More inlined calls than one address is ever inside.
 pub(crate) const MOST_INLINED: usize = 64;
 

@@ -18,8 +18,8 @@ use strata_program::{Function, Member, SymbolKind, Type};
 use strata_property::{Expression, Moment, Place, Radix, Scope, Value};
 use strata_term::Term;
 
-/// The most names that `info functions` lists.
-const MOST_FUNCTIONS: usize = 5000;
+/// The most names that `info functions` or `info variables` lists.
+const MOST_SYMBOLS: usize = 5000;
 
 /// An expression that is shown at every stop.
 pub(crate) struct Display {
@@ -122,6 +122,13 @@ impl Session {
         let named = self.atlas.program().named_type(text);
         let ty = self.evaluate(text).map(|value| value.ty).or_else(|error| named.ok_or(error))?;
         let report = Report::titled(format!("type = {ty}"));
+        if let Type::Enum(enumeration) = &ty {
+            let row = |(name, bits): &(String, u64)| {
+                let signed = strata_program::sign_extend(*bits, enumeration.bits).to_string();
+                [name.clone(), if enumeration.signed { signed } else { bits.to_string() }]
+            };
+            return Ok(report.table(["Name", "Value"], enumeration.enumerators.iter().map(row)));
+        }
         let Type::Record(record) = ty.pointee().unwrap_or(&ty) else { return Ok(report) };
         let row = |member: &Member| {
             let width =
@@ -293,7 +300,15 @@ impl Session {
                 )
             }
             Info::Line(location) => self.describe_line(location)?,
-            Info::Functions(part) => self.functions(part),
+            Info::Functions(part) => self.symbols(part, SymbolKind::Function),
+            Info::Variables(part) => self.symbols(part, SymbolKind::Object),
+            Info::Source => {
+                Report::titled(&*self.focus().1.map_or_else(|| self.first_place(), Ok)?.file)
+            }
+            Info::Libraries => match &self.atlas.images[1..] {
+                [] => Report::titled("no shared libraries are loaded"),
+                libraries => Report::default().lines(libraries.iter().map(|it| it.name.clone())),
+            },
             Info::Symbol(text) => {
                 let address = self.address_of(text)?;
                 Report::titled(
@@ -308,26 +323,21 @@ impl Session {
         Ok(report.into())
     }
 
-    fn functions(&self, part: &str) -> Report {
+    fn symbols(&self, part: &str, kind: SymbolKind) -> Report {
         let symbols = self
             .atlas
             .program()
             .symbols
             .iter()
             .chain(self.atlas.generated.iter().flat_map(|symbols| symbols.iter()));
-        let mut matching = symbols.filter(|symbol| {
-            symbol.kind == SymbolKind::Function && symbol.display_name().contains(part)
-        });
+        let mut matching =
+            symbols.filter(|symbol| symbol.kind == kind && symbol.display_name().contains(part));
         let rows = matching
             .by_ref()
-            .take(MOST_FUNCTIONS)
+            .take(MOST_SYMBOLS)
             .map(|symbol| [format!("{:#x}", symbol.address), symbol.display_name().into_owned()]);
-        let report = Report::default().table(["Address", "Function"], rows);
-        report.lines(
-            matching
-                .next()
-                .map(|_| "more follow; `info functions TEXT` lists those whose names hold TEXT"),
-        )
+        let report = Report::default().table(["Address", "Name"], rows);
+        report.lines(matching.next().map(|_| "more follow; add a part of the name to list fewer"))
     }
 }
 

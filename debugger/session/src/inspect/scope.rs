@@ -1,7 +1,7 @@
 //! What names mean in `print`, `watch` and conditions: the present values in one frame.
 
 use crate::atlas::Atlas;
-use crate::inspect::frames::Stopped;
+use crate::inspect::frames::{MOST_FRAMES, Stopped};
 use crate::inspect::registers::Register;
 use crate::modes::Execution;
 use crate::sail::Inside;
@@ -73,6 +73,18 @@ impl<'a> Present<'a> {
         })
     }
 
+    /// A variable of the selected frame or, as `FUNCTION::NAME`, of the innermost call of a function.
+    fn local(&mut self, name: &str) -> Option<Variable> {
+        let (frame, name) = match name.rsplit_once("::") {
+            Some((function, name)) => {
+                let frames = Stopped::new(self.atlas, self.execution).frames(MOST_FRAMES);
+                (frames.into_iter().find(|it| it.function.as_deref() == Some(function))?, name)
+            }
+            None => (self.frame()?, name),
+        };
+        self.atlas.variable(&frame, name, &mut Stopped::new(self.atlas, self.execution))
+    }
+
     fn slot_value(&mut self, slot: Slot) -> Result<Term, String> {
         self.registers_read.push(slot);
         match self.inside {
@@ -122,10 +134,7 @@ impl Scope for Present<'_> {
         if let Some(term) = self.inside.and_then(|inside| inside.term(name)) {
             return Ok(Some(Value::new(Type::unsigned(64), term.resize(64, false))));
         }
-        let variable = self.frame().and_then(|frame| {
-            self.atlas.variable(&frame, name, &mut Stopped::new(self.atlas, self.execution))
-        });
-        if let Some(variable) = variable {
+        if let Some(variable) = self.local(name) {
             return Value::of_variable(&variable, self).map(Some);
         }
         if let Some(symbol) = self.execution.symbol(name) {

@@ -71,6 +71,8 @@ pub struct View {
     pub difference: Option<DifferenceView>,
     /// One column a hart, for an execution of several.
     pub harts: Vec<HartColumn>,
+    /// The pairs of their accesses that are out of program order, and why that is allowed.
+    pub reorderings: Vec<String>,
     /// The last chain that `origin` found, the latest link first.
     pub origins: Vec<OriginRow>,
     /// Names for completion.
@@ -317,8 +319,6 @@ pub struct DifferenceView {
 pub struct HartColumn {
     /// The hart and its function.
     pub title: String,
-    /// Its events, each with its row in the order that all harts share.
-    pub events: Vec<(usize, String)>,
-    /// The row that runs next, if it is this hart's.
-    pub current: Option<usize>,
+    /// Its shared accesses and fences, each with its tick.
+    pub events: Vec<(u64, String)>,
 }

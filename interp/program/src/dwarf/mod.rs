@@ -18,9 +18,10 @@ pub use variables::{Location, Variable};
 
 use crate::Bytes;
 use crate::elf::Section;
+use rustc_hash::FxHashMap;
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) type Reader = gimli::EndianArcSlice<gimli::LittleEndian>;
 
@@ -34,6 +35,7 @@ pub(crate) struct DebugInfo {
     units: OnceLock<Vec<Unit>>,
     unit_ranges: OnceLock<RangeMap<usize>>,
     call_frames: OnceLock<call_frames::CallFrames>,
+    inlined_calls: Mutex<FxHashMap<u64, Vec<InlinedCall>>>,
 }
 
 struct Unit {
@@ -58,6 +60,7 @@ impl DebugInfo {
             units: OnceLock::new(),
             unit_ranges: OnceLock::new(),
             call_frames: OnceLock::new(),
+            inlined_calls: Mutex::default(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The functions, inlined calls and blocks around an address.
 
 use super::{DebugInfo, Entry, Line};
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 /// A copy of a function inside another, as one of its addresses sees it.
 #[derive(Clone, Debug)]
@@ -34,6 +34,13 @@ impl DebugInfo {
         functions
     }
 
+    /// Every step asks this, so the answers are kept.
+    pub fn inlined_calls_at(self: &Arc<Self>, pc: u64) -> Vec<InlinedCall> {
+        let find = || self.scopes_at(pc).iter().skip(1).map(|it| it[0].inlined_call(pc)).collect();
+        let mut known = self.inlined_calls.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(pc).or_insert_with(find).clone()
+    }
+
     /// Moves the first address of a function past its prologue, and leaves any other alone.
     pub fn skip_prologue(self: &Arc<Self>, address: u64) -> u64 {
         let code = self
@@ -58,7 +65,7 @@ impl Entry {
         })
     }
 
-    pub fn inlined_call(&self, pc: u64) -> InlinedCall {
+    fn inlined_call(&self, pc: u64) -> InlinedCall {
         InlinedCall {
             id: self.id().1,
             function: self.name(),

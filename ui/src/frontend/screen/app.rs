@@ -230,10 +230,10 @@ impl App {
         let columns = usize::from(room.width).max(1);
         let needed: usize =
             text.lines().map(|line| text_width(line).div_ceil(columns).max(1)).sum();
+        // A frame's number is padded, which does not make a backtrace a table.
+        let has_columns = |line: &str| line.trim_start().contains("  ") && !line.starts_with('#');
         let is_table = text.lines().count() > 1
-            && text
-                .lines()
-                .any(|line| line.trim_start().contains("  ") && text_width(line) > columns);
+            && text.lines().any(|line| has_columns(line) && text_width(line) > columns);
         // Watches come with every stop, and must not hide the code.
         let is_routine =
             matches!(reply, Reply::Moved(stop) if stop.notes.len() <= self.view.watches.len() + 1);
@@ -244,12 +244,13 @@ impl App {
     }
 
     fn show_result_of(&mut self, command: &Command) {
-        use strata_session::command::Reasoning::{Paths, Prove, Reach};
+        use strata_session::command::Reasoning::{Paths, Prove, Reach, Symbolize};
         self.tab = match command {
             Command::Examine(_) => Pane::Memory,
             Command::Display(..) => Pane::Variables,
             Command::Frame(_) if self.tab != Pane::Variables => Pane::Backtrace,
             Command::Origin(_) | Command::NextOrigin => Pane::Origins,
+            Command::Reason(Symbolize { place, .. }) if place.starts_with('$') => Pane::Registers,
             Command::Reason(Prove { .. }) => Pane::Proof,
             Command::Reason(Paths | Reach(_)) => Pane::Paths,
             _ => self.tab,
@@ -296,7 +297,9 @@ impl App {
     fn newsworthy_pane(&self, old: &View) -> Option<Pane> {
         let view = &self.view;
         let has_variables = |view: &View| match view.position.stratum {
-            Stratum::Source => view.source.as_ref().is_some_and(|it| it.language == Language::C),
+            Stratum::Source => view.source.as_ref().is_some_and(|source| {
+                source.language == Language::C && !source.file.to_lowercase().ends_with(".s")
+            }),
             Stratum::Machine => false,
             Stratum::Sail => true,
         };

@@ -91,6 +91,13 @@ pub fn wrap(mut rest: &[Glyph], columns: usize, hang: usize) -> Vec<&[Glyph]> {
     }
 }
 
+/// [`wrap`] for text of one style. There is always a first piece.
+pub fn wrapped(text: &str, columns: usize) -> Vec<String> {
+    let glyphs = glyphs(&[Span::raw(text)]);
+    let text = |piece: &[Glyph]| piece.iter().map(|glyph| glyph.character).collect();
+    wrap(&glyphs, columns, 0).into_iter().map(text).collect()
+}
+
 /// Draws on the first row of `area`, with `…` if it does not fit. Gives the part left free.
 pub fn put(buffer: &mut Buffer, area: Rect, glyphs: &[Glyph]) -> Rect {
     let area = area.intersection(buffer.area);
@@ -133,12 +140,6 @@ pub fn row(area: Rect, index: u16) -> Rect {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn wrapped(text: &str, columns: usize) -> Vec<String> {
-        let glyphs = glyphs(&[Span::raw(text)]);
-        let text = |piece: &[Glyph]| piece.iter().map(|glyph| glyph.character).collect();
-        wrap(&glyphs, columns, 0).into_iter().map(text).collect()
-    }
 
     #[test]
     fn lines_break_at_spaces_and_by_width() {

@@ -2,9 +2,9 @@
 
 use ratatui::style::Style;
 use strata_session::View;
-use strata_session::view::{DifferenceView, HartColumn, OriginRow, PathRow, ProofView};
+use strata_session::view::{DifferenceView, OriginRow, PathRow, ProofView};
 
-use super::super::paint::{span, text_width};
+use super::super::paint::{span, text_width, wrapped};
 use super::super::pane::{Row, Sheet};
 use super::super::theme;
 use super::pointer;
@@ -99,37 +99,39 @@ pub fn difference(difference: &DifferenceView) -> Sheet<'_> {
 }
 
 /// Time runs down the rows, and each event stands in the column of its hart.
-pub fn harts(harts: &[HartColumn], width: u16) -> Sheet<'_> {
-    let share = (usize::from(width) / harts.len().max(1)).max(6);
-    let cell = move |column: usize, text: &str, is_current: bool, style: Style| {
-        let room = share - 3;
-        let text = match text.char_indices().nth(room).filter(|_| column + 1 < harts.len()) {
-            Some((cut, _)) => {
-                format!("{}…", &text[..text.floor_char_boundary(cut.saturating_sub(1))])
-            }
-            None if column + 1 == harts.len() => text.to_owned(),
-            None => format!("{text}{}", " ".repeat(room.saturating_sub(text_width(text)))),
-        };
+pub fn harts(view: &View, width: u16) -> Sheet<'_> {
+    const NARROWEST: usize = 12;
+    const RULE_AND_POINTER: usize = 3;
+    let harts = &view.harts;
+    let room = (usize::from(width) / harts.len().max(1)).max(NARROWEST) - RULE_AND_POINTER;
+    let cell = |column: usize, text: &str, is_next: bool, style: Style| {
+        let padding = " ".repeat(room.saturating_sub(text_width(text)));
         let rule = span(if column == 0 { "" } else { "│" }, theme::FAINT);
-        [rule, pointer(is_current), span(text, if is_current { theme::STRONG } else { style })]
+        [rule, pointer(is_next), span(format!("{text}{padding}"), style)]
     };
-    let events =
-        harts.iter().flat_map(|hart| &hart.events).map(|(row, _)| row + 1).max().unwrap_or(0);
-    let current = harts.iter().find_map(|hart| hart.current).map(|row| row + 1);
-    Sheet::new(events + 1, current, move |index| {
-        let cells =
-            harts.iter().enumerate().flat_map(|(column, hart)| match index.checked_sub(1) {
-                None => cell(column, &hart.title, false, theme::ACCENT),
-                Some(row) => {
-                    let event = hart.events.iter().find(|(at, _)| *at == row);
-                    cell(
-                        column,
-                        event.map_or("", |(_, text)| text),
-                        hart.current == Some(row),
-                        theme::PLAIN,
-                    )
-                }
+    let titles = harts.iter().enumerate();
+    let titles = titles.flat_map(|(column, hart)| {
+        cell(column, &wrapped(&hart.title, room)[0], false, theme::ACCENT)
+    });
+    let (mut rows, mut current) = (vec![Row::new(Vec::new(), titles.collect())], None);
+
+    let of_column = |column: usize| harts[column].events.iter().map(move |event| (event, column));
+    let mut events: Vec<_> = (0..harts.len()).flat_map(of_column).collect();
+    events.sort();
+    for ((tick, text), owner) in events {
+        let is_next = current.is_none() && *tick >= view.position.tick;
+        current = current.or(is_next.then_some(rows.len()));
+        let style = if text.contains("[reordered") { theme::CHANGED } else { theme::PLAIN };
+        for (index, piece) in wrapped(text, room).iter().enumerate() {
+            let cells = (0..harts.len()).flat_map(|column| match column == owner {
+                true => cell(column, piece, is_next && index == 0, style),
+                false => cell(column, "", false, style),
             });
-        Row::new(Vec::new(), cells.collect())
-    })
+            let enter = Some(format!("goto {tick}"));
+            rows.push(Row { enter, ..Row::new(Vec::new(), cells.collect()) });
+        }
+    }
+    let remark = |line| Row::wrapped(Vec::new(), vec![span(line, theme::NOTE)]);
+    rows.extend(view.reorderings.iter().map(remark));
+    Sheet::of(rows, current)
 }

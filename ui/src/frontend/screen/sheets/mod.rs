@@ -123,7 +123,7 @@ impl Pane {
             Self::Proof => findings::proof(view.proof.as_ref()?),
             Self::Paths => findings::paths(view),
             Self::Difference => findings::difference(view.difference.as_ref()?),
-            Self::Harts => findings::harts(&view.harts, scene.width),
+            Self::Harts => findings::harts(view, scene.width),
             Self::Commands | Self::Page => return None,
         })
     }

@@ -57,7 +57,7 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
         Row {
             margin,
             body,
-            wraps: is_chosen || *changed || !fields.is_empty(),
+            wraps: is_chosen || (*changed && !value.starts_with("0x")) || !fields.is_empty(),
             enter: Some(format!("origin ${name}")),
             toggle: Some(format!("watch ${name}")),
         }
