@@ -35,6 +35,8 @@ ballast_\@:
 struct Watcher {
     client: Child,
     outputs: Receiver<(Instant, String)>,
+    /// Two that nothing else on the screen has.
+    letters: [&'static str; 2],
 }
 
 impl Watcher {
@@ -52,7 +54,7 @@ impl Watcher {
                 sender.send((Instant::now(), String::from_utf8_lossy(&line).into())).map_err(drop)
             })
         });
-        Self { client, outputs }
+        Self { client, outputs, letters: ["Q", "Z"] }
     }
 
     fn press(&mut self, key: &str) -> Instant {
@@ -68,14 +70,18 @@ impl Watcher {
         pressed
     }
 
+    fn next_output(&self) -> (Instant, String) {
+        self.outputs.recv_timeout(Duration::from_secs(10)).expect("the key is answered")
+    }
+
     /// Until a typed letter appears, however busy the screen is with other things.
     fn echo(&mut self) -> Duration {
-        let pressed = self.press("Q");
-        let echoed = self
-            .outputs
-            .iter()
-            .find(|(_, output)| output.contains('Q'))
-            .expect("the key is echoed");
+        // The same letter again could share a frame with the last one's removal, and change nothing.
+        self.letters.reverse();
+        let letter = self.letters[0];
+        let pressed = self.press(letter);
+        let mut outputs = std::iter::repeat_with(|| self.next_output());
+        let echoed = outputs.find(|(_, output)| output.contains(letter)).expect("it never ends");
         self.press("BSpace");
         std::thread::sleep(Duration::from_millis(10));
         echoed.0 - pressed
@@ -84,7 +90,7 @@ impl Watcher {
     /// Until the last frame that the key causes.
     fn settle(&mut self, key: &str) -> Duration {
         let pressed = self.press(key);
-        let first = self.outputs.recv().expect("the key is answered");
+        let first = self.next_output();
         std::iter::from_fn(|| self.outputs.recv_timeout(SILENCE).ok()).last().unwrap_or(first).0
             - pressed
     }

@@ -49,16 +49,11 @@ impl Pen {
 fn main() {
     let screen = Screen::start(&strata!["examples/abs.tril", "--args", "-5"], COLUMNS, ROWS);
     screen.wait_for("tick 0").enter("prove output nonnegative").wait_for("UNSAFE").press("F9");
-    screen
-        .enter("step")
-        .enter("descend")
-        .enter("descend")
-        .enter("next")
-        .enter("when")
-        .wait_for("> when");
-    screen.wait_until("the reply to when", |text| {
-        text.split("> when").last().is_some_and(|rest| rest.contains("[sail]"))
+    screen.enter("step").enter("descend").enter("descend").enter("next 2");
+    screen.wait_until("the subtraction", |text| {
+        text.split_once("> next 2").is_some_and(|(_, reply)| reply.contains("execute at"))
     });
+    screen.press("S-F2").wait_for("x = 0x8000000000000000 (MININT)");
     let path = repository("docs/screen.svg");
     std::fs::write(&path, svg(&screen.styled())).expect("docs is writable");
     println!("wrote {}", path.display());

@@ -74,7 +74,7 @@ fn fitting(glyphs: &[Glyph], columns: usize) -> usize {
     glyphs.iter().position(overflows).unwrap_or(glyphs.len())
 }
 
-/// Breaks a line, at a space if there is one in the later half. Later pieces get `hang` fewer columns.
+/// Breaks a line, at a space unless that is in the first third. Later pieces get `hang` fewer columns.
 pub fn wrap(mut rest: &[Glyph], columns: usize, hang: usize) -> Vec<&[Glyph]> {
     let mut pieces = Vec::new();
     loop {
@@ -85,7 +85,7 @@ pub fn wrap(mut rest: &[Glyph], columns: usize, hang: usize) -> Vec<&[Glyph]> {
             return pieces;
         }
         let space = rest[..=most].iter().rposition(|glyph| glyph.character == ' ');
-        let (end, next) = space.filter(|&at| at > most / 2).map_or((most, most), |at| (at, at + 1));
+        let (end, next) = space.filter(|&at| at > most / 3).map_or((most, most), |at| (at, at + 1));
         pieces.push(&rest[..end]);
         rest = &rest[next..];
     }

@@ -132,6 +132,6 @@ pub fn harts(view: &View, width: u16) -> Sheet<'_> {
         }
     }
     let remark = |line| Row::wrapped(Vec::new(), vec![span(line, theme::NOTE)]);
-    rows.extend(view.reorderings.iter().map(remark));
+    rows.extend(view.reorderings.iter().flat_map(|text| text.lines()).map(remark));
     Sheet::of(rows, current)
 }
