@@ -77,9 +77,10 @@ impl Loader<'_> {
     }
 
     fn parse(&self, source: &Source, is_main: bool) -> Result<Vec<Function>, Diagnostic> {
+        let is_listing = front::is_listing(source);
         let stated = |name: &str, position: usize| {
             let mut signatures = self.signatures.borrow_mut();
-            let is_listing = !source.text().contains("(method");
+
             let for_main = |signature: &Signature| {
                 let renames = |other: &str| is_listing && self.file_of(other).is_none();
                 is_main && position == 0 && signature.name.as_deref().is_none_or(renames)

@@ -22,3 +22,4 @@ mod spec_diff;
 mod streams;
 mod tiny;
 mod travel;
+mod tril;

@@ -101,7 +101,8 @@ pub(crate) struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    /// `hart` gives the registers that have no slot, such as the privilege level.
+    /// `hart` gives the registers that have no slot, such as the privilege level. Code is read from
+    /// `image`, whatever has been stored.
     pub fn new(model: &'a Model, image: &'a [Segment], hart: Hart) -> Self {
         let slots = Register::all().map(|register| slot_of(model, register)).collect();
         let entry_stack_pointer = Term::symbol("$sp", model.xlen());
@@ -177,7 +178,7 @@ impl<'a> Walker<'a> {
     /// Runs one instruction, and gives each place that it can go to with its condition.
     /// An error says why it cannot be followed.
     pub fn step(&self, state: &mut State, pc: u64) -> Result<Vec<(Term, Term)>, String> {
-        let is_code = |segment: &&Segment| segment.executable && !segment.writable;
+        let is_code = |segment: &&Segment| segment.executable;
         let byte = |at| self.image.iter().filter(is_code).find_map(|code| code.byte(at));
         let bytes: Vec<u8> = (0..4).map_while(|index| byte(pc.wrapping_add(index))).collect();
         let word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));

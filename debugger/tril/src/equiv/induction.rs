@@ -7,15 +7,29 @@
 //! Memory outside the frames is one array for both sides. That is right only for addresses that come
 //! from pointer parameters, so any other access ends the attempt, but for a load of a constant.
 
-use super::guess::{Guess, guesses};
+use super::accesses::{Foreseen, foresee, is_covered};
+use super::guess::{Guess, Vocabulary};
 use super::origins::{LEAD, Origin, Origins};
 use super::pair::Pair;
-use super::segments::{Cutter, Segment, Spot, Target, Trace, choose_cuts};
+use super::segments::{Cutter, Lean, Segment, Spot, Target, Trace, choose_cuts};
 use crate::Register;
-use crate::check::walk::State;
-use crate::check::{opaque, solve};
+use crate::check::walk::{Access, State};
+use crate::check::{counted, opaque, solve};
 use strata_smt::{GaveUp, Solution, Solver};
-use strata_term::{Substitution, Term, TermMap, TermSet, post_order};
+use strata_term::{Op, Substitution, Term, TermMap, TermSet, post_order};
+
+/// Why there is no proof. None of these says that the sides differ.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Obstacle {
+    #[error("their loops do not run in step, or a jump or an instruction cannot be followed")]
+    Shape,
+    #[error("one accesses memory that is neither a constant nor behind a pointer parameter")]
+    Memory,
+    #[error("none of the relations that were guessed is strong enough")]
+    Weak,
+    #[error("{0}")]
+    GaveUp(#[from] GaveUp),
+}
 
 #[derive(Clone, Copy)]
 enum Location {
@@ -37,6 +51,7 @@ struct Variable {
 /// The entry or a cut.
 struct Start {
     variables: Vec<Variable>,
+    foreseen: Vec<Foreseen>,
     /// The inputs and the variables, as each sample had them here.
     rows: Vec<Solution>,
     segments: [Segment; 2],
@@ -44,6 +59,10 @@ struct Start {
 }
 
 impl Start {
+    fn safe_loads(&self) -> impl Iterator<Item = (Term, Access)> {
+        self.foreseen.iter().map(|own| (own.is_safe, own.load))
+    }
+
     fn targets(&self) -> impl Iterator<Item = Target> {
         self.segments[0]
             .exits
@@ -63,8 +82,13 @@ pub(super) struct Induction<'a> {
 }
 
 impl<'a> Induction<'a> {
-    /// `samples` are inputs on which both sides run briefly. `None` if the code does not suit.
-    pub fn new(pair: &'a Pair<'a>, samples: &[&Solution]) -> Option<Self> {
+    /// `samples` are inputs on which both sides run briefly. Code with no loop needs none.
+    pub fn new(pair: &'a Pair<'a>, samples: &[&Solution], lean: Lean) -> Result<Self, Obstacle> {
+        let this = Self::cut_up(pair, samples, lean).ok_or(Obstacle::Shape)?;
+        if this.keeps_to_shared_memory() { Ok(this) } else { Err(Obstacle::Memory) }
+    }
+
+    fn cut_up(pair: &'a Pair<'a>, samples: &[&Solution], lean: Lean) -> Option<Self> {
         let pointers = pair
             .task
             .scalars()
@@ -72,8 +96,8 @@ impl<'a> Induction<'a> {
             .map(|input| input.value);
         let cutters = [Cutter::new(pair, 0)?, Cutter::new(pair, 1)?];
         let mut this = Self { pair, cutters, starts: Vec::new(), pointers: pointers.collect() };
-        if this.add_entry(&Default::default()).is_some() {
-            return Some(this);
+        if samples.is_empty() {
+            return this.add_entry(&Default::default()).map(|()| this);
         }
         let trace = |input: &&'_ Solution| {
             Some((
@@ -82,7 +106,8 @@ impl<'a> Induction<'a> {
             ))
         };
         let (inputs, traces): (Vec<_>, Vec<_>) = samples.iter().filter_map(trace).unzip();
-        let cuts = choose_cuts(&traces);
+        let needs_more = |cuts: &[Vec<Spot>; 2]| this.entry_segments(cuts).is_none();
+        let cuts = choose_cuts(&traces, lean, needs_more);
         for cut in 0..cuts[0].len() {
             this.add_cut(cut, &cuts, &inputs, &traces)?;
         }
@@ -91,8 +116,15 @@ impl<'a> Induction<'a> {
         Some(this)
     }
 
-    pub fn cuts(&self) -> usize {
-        self.starts.len() - 1
+    /// How the proof goes.
+    pub fn method(&self) -> String {
+        match self.starts.len() - 1 {
+            0 if self.is_recursive() => "induction on the depth of recursion".to_owned(),
+            0 => "comparing every path".to_owned(),
+            cuts => {
+                format!("an invariant that relates the two sides, at {}", counted(cuts, "loop"))
+            }
+        }
     }
 
     fn read(&self, side: usize, state: &State, location: Location) -> Term {
@@ -102,14 +134,18 @@ impl<'a> Induction<'a> {
         }
     }
 
-    fn add_entry(&mut self, cuts: &[Vec<Spot>; 2]) -> Option<()> {
+    fn entry_segments(&self, cuts: &[Vec<Spot>; 2]) -> Option<[Segment; 2]> {
         let segment = |side: usize| {
             let (cutter, pc) = (&self.cutters[side], self.pair.layouts[side].entry);
             cutter.segment(pc, cutter.entry(&self.pair.arguments(side)), &cuts[side], true)
         };
-        let (segments, (variables, rows, invariant)) =
-            ([segment(0)?, segment(1)?], Default::default());
-        self.starts.push(Start { variables, rows, segments, invariant });
+        Some([segment(0)?, segment(1)?])
+    }
+
+    fn add_entry(&mut self, cuts: &[Vec<Spot>; 2]) -> Option<()> {
+        let (segments, (variables, foreseen, rows, invariant)) =
+            (self.entry_segments(cuts)?, Default::default());
+        self.starts.push(Start { variables, foreseen, rows, segments, invariant });
         Some(())
     }
 
@@ -120,7 +156,7 @@ impl<'a> Induction<'a> {
         inputs: &[Solution],
         traces: &[[Trace; 2]],
     ) -> Option<()> {
-        let (mut rows, mut seen) = (Vec::new(), [Vec::new(), Vec::new()]);
+        let (mut rows, mut origins, mut seen) = (Vec::new(), Vec::new(), [Vec::new(), Vec::new()]);
         for (input, traces) in inputs.iter().zip(traces) {
             for side in 0..2 {
                 seen[side].extend(
@@ -133,6 +169,7 @@ impl<'a> Induction<'a> {
             let mut row = Solution::default();
             self.inputs().into_iter().for_each(|symbol| row.set(symbol, input.evaluate(symbol)));
             rows.resize(seen[0].len(), row);
+            origins.resize(seen[0].len(), input);
         }
         let (areas, mut variables, mut segments) = (self.pair.areas(), Vec::new(), Vec::new());
         for (side, seen) in seen.iter().enumerate() {
@@ -177,8 +214,16 @@ impl<'a> Induction<'a> {
                 false,
             )?);
         }
+        let foreseen = foresee(cut, &segments);
+        for (row, (input, state)) in rows.iter_mut().zip(origins.into_iter().zip(&seen[0])) {
+            for Foreseen { load, value, .. } in &foreseen {
+                let held = state.memory.read(row.evaluate(load.address), load.bytes);
+                row.set(*value, row.evaluate(self.cutters[0].with_memory_of(input, held)));
+            }
+        }
         self.starts.push(Start {
             variables,
+            foreseen,
             rows,
             segments: segments.try_into().ok()?,
             invariant: Vec::new(),
@@ -247,9 +292,22 @@ impl<'a> Induction<'a> {
                 .variables
                 .iter()
                 .filter(|variable| !variable.is_steady && live.contains(&variable.term));
-            let symbols: Vec<Term> =
-                inputs.iter().copied().chain(own.map(|variable| variable.term)).collect();
-            start.invariant = guesses(&symbols, inputs.len(), &start.rows);
+            let exits = start.segments.iter().flat_map(|segment| segment.exits.values().flatten());
+            let tests = post_order(exits.map(|(when, _)| *when))
+                .into_iter()
+                .filter(|part| matches!(part.op(), Op::Equal | Op::ULess | Op::SLess));
+            let vocabulary = Vocabulary {
+                inputs: &inputs,
+                variables: own.map(|variable| variable.term).collect(),
+                foreseen: &start.foreseen,
+                limits: tests
+                    .flat_map(|test| test.args())
+                    .copied()
+                    .filter(|part| part.is_constant())
+                    .collect(),
+                rows: &start.rows,
+            };
+            start.invariant = vocabulary.guesses();
         }
     }
 
@@ -283,16 +341,9 @@ impl<'a> Induction<'a> {
             all.extend(
                 own.exits.keys().map(|&target| own.when(target).implies(other.when(target))),
             );
-            // Where one side would fault, so must the other.
-            for (when, access) in &own.accesses {
-                let covers = |(when, wider): &(Term, crate::check::walk::Access)| {
-                    let room = wider
-                        .bytes
-                        .checked_sub(access.bytes)
-                        .filter(|_| wider.stored.is_some() || access.stored.is_none())?;
-                    Some(when.and(access.address.sub(wider.address).ule(Term::word(room.into()))))
-                };
-                all.push(when.implies(Term::any(other.accesses.iter().filter_map(covers))));
+            for &(when, access) in &own.accesses {
+                let made = other.accesses.iter().copied().chain(start.safe_loads());
+                all.push(when.implies(is_covered(access, made)));
             }
             for (when, arguments) in &own.calls {
                 let matches = |(when, others): &(Term, Vec<Term>)| {
@@ -347,7 +398,9 @@ impl<'a> Induction<'a> {
     /// What is known at a start, then the goals, with each defined variable replaced. Equal
     /// computations on the two sides so become one term.
     fn under_invariant(&self, start: &Start, goals: &[Term]) -> (Term, Vec<Term>) {
-        let mut defined = TermMap::default();
+        let memory = self.cutters[0].walker.entry().memory;
+        let held = |own: &Foreseen| (own.value, memory.read(own.load.address, own.load.bytes));
+        let mut defined: TermMap<Term> = start.foreseen.iter().map(held).collect();
         for (variable, value) in start.invariant.iter().filter_map(|guess| guess.defines) {
             if !defined.contains_key(&variable) {
                 let value = value.substitute(|part| defined.get(&part).copied());
@@ -373,8 +426,21 @@ impl<'a> Induction<'a> {
         solver: &mut Solver,
     ) -> Result<Option<Vec<bool>>, GaveUp> {
         let own = self.starts[cut].variables.iter().filter(|variable| !variable.is_steady);
-        let next: TermMap<Term> =
+        let mut next: TermMap<Term> =
             own.map(|variable| (variable.term, self.arriving(start, cut, variable))).collect();
+        for Foreseen { load, value, is_safe } in &self.starts[cut].foreseen {
+            let load = Access {
+                address: load.address.substitute(|part| next.get(&part).copied()),
+                ..*load
+            };
+            let made = start.segments.iter().flat_map(|segment| &segment.accesses).copied();
+            next.insert(*is_safe, is_covered(load, made.chain(start.safe_loads())));
+            next.insert(
+                *value,
+                start.segments[0]
+                    .value(Target::Cut(cut), |state| state.memory.read(load.address, load.bytes)),
+            );
+        }
         let mut substitution = Substitution::new(|part| next.get(&part).copied());
         let when = Term::all(start.segments.iter().map(|segment| segment.when(Target::Cut(cut))));
         let goals: Vec<_> = self.starts[cut]
@@ -395,18 +461,14 @@ impl<'a> Induction<'a> {
         Ok(broken.map(|state| goals.iter().map(|&goal| state.holds(goal)).collect()))
     }
 
-    /// `false` if no invariant was found that is strong enough.
-    pub fn prove(&mut self, solver: &mut Solver) -> Result<bool, GaveUp> {
-        if !self.keeps_to_shared_memory() {
-            return Ok(false);
-        }
+    pub fn prove(&mut self, solver: &mut Solver) -> Result<(), Obstacle> {
         let mut is_stable = false;
         while !std::mem::replace(&mut is_stable, true) {
             for index in (0..self.starts.len()).rev() {
                 for cut in Self::cuts_after(&self.starts[index]).collect::<Vec<_>>() {
                     while let Some(survivors) = self.survivors(&self.starts[index], cut, solver)? {
                         if !survivors.contains(&false) {
-                            return Ok(false);
+                            return Err(Obstacle::Weak);
                         }
                         let mut survivors = survivors.into_iter();
                         self.starts[cut].invariant.retain(|_| survivors.next() == Some(true));
@@ -420,10 +482,10 @@ impl<'a> Induction<'a> {
             let (known, goals) = self.under_invariant(start, &self.obligations(start));
             for goal in goals {
                 if solve(solver, &[known, goal.not()])?.is_some() {
-                    return Ok(false);
+                    return Err(Obstacle::Weak);
                 }
             }
         }
-        Ok(true)
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@
 //! simulate it. `runs` looks for a difference on edge and random inputs, `induction` for a proof that
 //! covers loops, and `search` follows paths for either, up to a bound.
 
+mod accesses;
 mod guess;
 mod induction;
 mod origins;
@@ -18,9 +19,10 @@ pub(crate) use runs::{Difference, Ending};
 use crate::check::concrete::refusal;
 use crate::check::counted;
 use crate::{Compiled, Finding, Verdict, validate};
-use induction::Induction;
+use induction::{Induction, Obstacle};
 use runs::{Compared, Runner};
 use search::Paths;
+use segments::Lean;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,7 +39,10 @@ const MOST_LONG_RUNS: [usize; 2] = [96, 12];
 /// Induction learns from runs of at most this many instructions.
 const SAMPLE_RUN: u64 = 800;
 const SAMPLES: usize = 24;
-const TIME_FOR_A_GUESS: Duration = Duration::from_secs(2);
+/// After this many inputs, code with no loop gets a short try at a proof.
+const FIRST_INPUTS: usize = 24;
+/// The parts into which the time is divided, to give one to that try or to a question about guesses.
+const SHORT_TURNS: u32 = 16;
 
 #[derive(Clone)]
 pub struct Side {
@@ -107,6 +112,30 @@ pub(crate) fn decide(pair: &Pair, control: &Control) -> Result<Decided, Diagnost
     Ok(decided)
 }
 
+/// Gives the method of the proof.
+fn induce(
+    pair: &Pair,
+    samples: &[&Solution],
+    lean: Lean,
+    control: &Control,
+) -> Result<String, Obstacle> {
+    let (mut induction, mut solver) = (Induction::new(pair, samples, lean)?, Solver::new(control));
+    solver
+        .set_query_limit(control.remaining().map_or(Duration::MAX, |left| 2 * left / SHORT_TURNS));
+    induction.prove(&mut solver)?;
+    Ok(induction.method())
+}
+
+/// Short runs of many different lengths, out of these with their numbers of instructions.
+fn samples(mut runs: Vec<(u64, &Solution)>) -> Vec<&Solution> {
+    runs.retain(|&(instructions, _)| instructions <= SAMPLE_RUN);
+    runs.sort_by_key(|&(instructions, _)| std::cmp::Reverse(instructions));
+    let alike = || runs.chunk_by(|a, b| a.0 == b.0);
+    let lengths = alike().count().max(1);
+    let varied = alike().flat_map(|runs| runs.iter().take(SAMPLES.div_ceil(lengths)));
+    varied.step_by(lengths.div_ceil(SAMPLES)).map(|&(_, input)| input).collect()
+}
+
 fn compare(
     pair: &Pair,
     known: &Solution,
@@ -114,37 +143,41 @@ fn compare(
     control: &Control,
 ) -> Result<Decided, Diagnostic> {
     control.report("running both sides", 0, None);
-    let (mut runner, mut finished, mut unfinished) = (Runner::new(pair)?, Vec::new(), Vec::new());
-    for input in inputs {
+    let (mut runner, mut returned, mut unfinished) = (Runner::new(pair)?, Vec::new(), Vec::new());
+    for (index, input) in inputs.iter().enumerate() {
+        if index == FIRST_INPUTS
+            && let Ok(method) = induce(pair, &[], Lean::Early, &share(control, SHORT_TURNS))
+        {
+            return Ok(Decided::Equal(method));
+        }
         match runner.compare(input, SHORT_RUN, control) {
             Compared::Different(found) => return Ok(Decided::Different(found)),
-            Compared::Same(instructions) => finished.push((instructions, input)),
+            Compared::Same(instructions) => {
+                returned.extend(instructions.map(|count| (count, input)))
+            }
             Compared::Open => unfinished.push(input),
         }
     }
-    let mut agreed = finished.len();
+    let mut agreed = inputs.len() - unfinished.len();
 
     control.report("looking for an invariant", 0, None);
-    finished.retain(|&(instructions, _)| instructions <= SAMPLE_RUN);
-    finished.sort_by_key(|&(instructions, _)| std::cmp::Reverse(instructions));
-    let alike = finished.chunk_by(|a, b| a.0 == b.0).count().max(1);
-    let varied = finished
-        .chunk_by(|a, b| a.0 == b.0)
-        .flat_map(|runs| runs.iter().take(SAMPLES.div_ceil(alike)));
-    let samples: Vec<_> =
-        varied.step_by(alike.div_ceil(SAMPLES)).map(|&(_, input)| input).collect();
-    let mut solver = Solver::new(&share(control, 2));
-    solver.set_query_limit(TIME_FOR_A_GUESS);
-    if let Some(mut induction) = Induction::new(pair, &samples)
-        && induction.prove(&mut solver) == Ok(true)
-    {
-        return Ok(Decided::Equal(match induction.cuts() {
-            0 => "comparing every path".to_owned(),
-            cuts => {
-                format!("an invariant that relates the two sides, at {}", counted(cuts, "loop"))
-            }
-        }));
-    }
+    let half = share(control, 2);
+    let samples = samples(returned);
+    let proof = match induce(pair, &[], Lean::Early, &half) {
+        Err(Obstacle::Shape) => {
+            induce(pair, &samples, Lean::Early, &half).or_else(|first| match first {
+                Obstacle::Shape | Obstacle::Weak => {
+                    induce(pair, &samples, Lean::Late, &half).map_err(|_| first)
+                }
+                _ => Err(first),
+            })
+        }
+        proof => proof,
+    };
+    let obstacle = match proof {
+        Ok(method) => return Ok(Decided::Equal(method)),
+        Err(obstacle) => format!("no invariant relates the two sides: {obstacle}"),
+    };
 
     control.report("running both sides for longer", 0, None);
     let hurried = share(control, 3);
@@ -165,9 +198,7 @@ fn compare(
             return Ok(Decided::Equal("following every path".to_owned()));
         }
         Ok(None) => None,
-        Err(why) => {
-            Some(format!("{why}, with paths left and no invariant that relates the two sides"))
-        }
+        Err(why) => Some(format!("{why}, with paths left")),
     };
     let established = vec![
         format!(
@@ -176,7 +207,8 @@ fn compare(
         ),
         format!("they agree on {}", counted(agreed, "edge and random input")),
     ];
-    Ok(Decided::Unknown { reasons: paths.gaps.into_iter().chain(stopped).collect(), established })
+    let reasons = paths.gaps.into_iter().chain(stopped).chain([obstacle]).collect();
+    Ok(Decided::Unknown { reasons, established })
 }
 
 pub(crate) fn assumptions(pair: &Pair) -> Vec<String> {
@@ -209,6 +241,9 @@ pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diag
             (finding.verdict, finding.input) = (Verdict::Unsafe, Some(found.input));
             finding.say("left", format!("{left} {}", found.outcomes[0]));
             finding.say("right", format!("{right} {}", found.outcomes[1]));
+            if !pair.layouts[0].signature.declared {
+                finding.say("note", pair::UNDECLARED);
+            }
         }
         Decided::Unknown { reasons, established } => {
             finding.list("reason", reasons);

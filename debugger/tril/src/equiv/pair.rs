@@ -16,6 +16,8 @@ use strata_term::Term;
 
 /// A pointer this near to a program's own memory is taken to point into it.
 const MARGIN: u64 = 1 << 12;
+pub(super) const UNDECLARED: &str =
+    "with no debug information, the arguments are a0 to a7 and the result is all of a0";
 
 pub(crate) struct Pair<'a> {
     pub sides: &'a [Side; 2],
@@ -168,10 +170,7 @@ impl<'a> Pair<'a> {
             }
         }
         if !signatures[0].declared {
-            self.assumptions.push(
-                "with no debug information, the arguments are a0 to a7 and the result is all of a0"
-                    .to_owned(),
-            );
+            self.assumptions.push(UNDECLARED.to_owned());
         }
     }
 

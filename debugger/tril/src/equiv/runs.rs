@@ -39,8 +39,8 @@ pub(crate) struct Difference {
 }
 
 pub(super) enum Compared {
-    /// After so many instructions on the slower side.
-    Same(u64),
+    /// If both return, with the number of instructions on the slower side.
+    Same(Option<u64>),
     Different(Box<Difference>),
     Open,
 }
@@ -118,6 +118,28 @@ impl<'a> Runner<'a> {
     /// Each side may run for `limit` instructions.
     pub fn compare(&mut self, solution: &Solution, limit: u64, control: &Control) -> Compared {
         let Some(input) = self.pair.input(solution) else { return Compared::Open };
+        let compared = self.compare_on(solution, input, limit, control);
+        // Made-up memory only clutters a counterexample that does not need it.
+        if let Compared::Different(found) = &compared
+            && !found.input.memory.is_empty()
+        {
+            let bare = Input { memory: BTreeMap::new(), ..found.input.clone() };
+            if let simpler @ Compared::Different(_) =
+                self.compare_on(solution, bare, limit, control)
+            {
+                return simpler;
+            }
+        }
+        compared
+    }
+
+    fn compare_on(
+        &mut self,
+        solution: &Solution,
+        input: Input,
+        limit: u64,
+        control: &Control,
+    ) -> Compared {
         let left = self.run(0, solution, &input, limit, control);
         if matches!(left, Ending::Open) {
             return Compared::Open;
@@ -144,9 +166,10 @@ impl<'a> Runner<'a> {
                 outcomes,
                 endings,
             })),
-            None => Compared::Same(
-                self.callers.iter().map(|caller| caller.machine.tick().0).max().unwrap_or_default(),
-            ),
+            None => {
+                let longer = self.callers.iter().map(|caller| caller.machine.tick().0).max();
+                Compared::Same(longer.filter(|_| self.callers[0].has_returned()))
+            }
         }
     }
 

@@ -75,7 +75,10 @@ impl<'a> Paths<'a> {
 
     /// No input on which each side runs for at most this many instructions makes them differ.
     pub fn bound(&self) -> u64 {
-        let open = self.matchings.iter().map(|matching| matching.right.bound());
+        let open = self
+            .matchings
+            .iter()
+            .map(|matching| matching.right.bound().max(matching.left.steps.saturating_sub(1)));
         open.chain([self.left.bound(), self.first_gap.saturating_sub(1)]).min().unwrap_or_default()
     }
 
@@ -123,7 +126,10 @@ impl<'a> Paths<'a> {
                             found => return Ok(found),
                         }
                     }
-                    Progress::Exhausted => drop(self.matchings.pop_front()),
+                    Progress::Exhausted => {
+                        self.matchings.pop_front();
+                        continue;
+                    }
                     Progress::Paused | Progress::Arrived(_) => self.matchings.rotate_left(1),
                 }
             }
@@ -199,8 +205,13 @@ impl<'a> Paths<'a> {
         let (question, solver) =
             ([&paths[1].condition[..], &[differs]].concat(), &mut self.explorer.solver);
         let Some(any) = solve(solver, &question)? else { return Ok(None) };
-        let in_heap =
-            |input: &strata_algebraic::Input| pair.heap.holds(input.value.zero_extend(64), 1);
+        let in_heap = |input: &strata_algebraic::Input| {
+            input
+                .value
+                .zero_extend(64)
+                .sub(Term::word(pair.heap.start))
+                .ule(Term::word(pair.heap.capacity / 2))
+        };
         let pointers = pair.task.scalars().filter(|input| input.ty.pointee().is_some());
         let wish = Term::all(pointers.map(in_heap)).and(pair.task.buffers_within(1 << 10));
         let nicer = if any.holds(wish) {

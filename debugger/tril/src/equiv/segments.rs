@@ -89,6 +89,16 @@ impl<'a> Cutter<'a> {
         Some((pc, self.walker.distance(self.walker.get(state, Register::SP))?))
     }
 
+    /// Puts in the bytes that the shared memory starts with.
+    pub fn with_memory_of(&self, input: &Solution, value: Term) -> Term {
+        value.substitute(|part| {
+            let address = (part.op() == Op::Read).then(|| part.args()[1].as_u64())??;
+            let area = self.pair.areas().into_iter().find(|area| area.contains(address))?;
+            let byte = input.get_byte(area.contents, address - area.start);
+            Some(Term::constant(8, byte.unwrap_or_default().into()))
+        })
+    }
+
     /// `None` if the run is long, or uses memory that is neither its frame nor shared.
     pub fn trace(&self, input: &Solution) -> Option<Trace> {
         let arguments: Vec<_> =
@@ -96,21 +106,14 @@ impl<'a> Cutter<'a> {
         let (mut state, mut pc) = (self.entry(&arguments), self.pair.layouts[self.side].entry);
         let (areas, caller, mut trace) =
             (self.pair.areas(), self.walker.get(&state, Register::RA), Vec::new());
-        let known = |part: Term| {
-            let address = (part.op() == Op::Read).then(|| part.args()[1].as_u64())??;
-            let area = areas.iter().find(|area| area.contains(address))?;
-            Some(Term::constant(
-                8,
-                input.get_byte(area.contents, address - area.start).unwrap_or_default().into(),
-            ))
-        };
         while trace.len() < MOST_STEPS {
             trace.push((self.spot(pc, &state)?, state.clone()));
             let [(_, to)] = self.walker.step(&mut state, pc).ok()?[..] else { return None };
             for access in std::mem::take(&mut state.accesses) {
                 let address = access.address.as_u64()?;
                 areas.iter().find(|area| area.contains(address))?;
-                state.registers.iter_mut().for_each(|value| *value = value.substitute(known));
+                let unknown = state.registers.iter_mut().filter(|value| !value.args().is_empty());
+                unknown.for_each(|value| *value = self.with_memory_of(input, *value));
             }
             if to == caller {
                 return Some(trace);
@@ -244,21 +247,54 @@ fn uncut(traces: &[&Trace], cuts: &[Spot]) -> FxHashSet<Spot> {
     repeated
 }
 
-/// For each side, one spot for each cut. Loops that are visited most are cut first.
-pub(super) fn choose_cuts(samples: &[[Trace; 2]]) -> [Vec<Spot>; 2] {
+/// Which to take of the spots that the samples visit equally often. They differ if there is a way
+/// out of the loop that no sample takes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Lean {
+    Early,
+    Late,
+}
+
+/// For each side, one spot for each cut. Loops that are visited most are cut first. Once the samples
+/// have no uncut loop, `needs_more` says whether the code still has one.
+pub(super) fn choose_cuts(
+    samples: &[[Trace; 2]],
+    lean: Lean,
+    needs_more: impl Fn(&[Vec<Spot>; 2]) -> bool,
+) -> [Vec<Spot>; 2] {
     let traces = [0, 1].map(|side| samples.iter().map(|sample| &sample[side]).collect::<Vec<_>>());
-    let [mut left, right] = traces.each_ref().map(|traces| visits(traces));
+    let [mut left, mut right] = traces.each_ref().map(|traces| visits(traces));
+    if lean == Lean::Late {
+        left.reverse();
+        right.reverse();
+    }
     left.sort_by_key(|(_, counts)| Reverse(counts.iter().sum::<u32>()));
     let mut cuts = [Vec::new(), Vec::new()];
-    for _ in 0..MOST_CUTS {
+    let mut cut_counts = Vec::new();
+    while cut_counts.len() < MOST_CUTS {
         let open = [0, 1].map(|side| uncut(&traces[side], &cuts[side]));
-        let matching = |(spot, counts): &(Spot, Vec<u32>)| {
-            let (other, _) =
-                right.iter().find(|(other, own)| own == counts && open[1].contains(other))?;
-            open[0].contains(spot).then_some([*spot, *other])
+        let partner = |counts: &Vec<u32>, must_be_open: bool| {
+            right
+                .iter()
+                .find(|(other, own)| own == counts && (!must_be_open || open[1].contains(other)))
         };
-        let Some(spots) = left.iter().find_map(matching) else { break };
-        (0..2).for_each(|side| cuts[side].push(spots[side]));
+        let mut repeating = left.iter().filter(|(spot, _)| open[0].contains(spot));
+        let inner = repeating.find_map(|(spot, counts)| Some((spot, partner(counts, true)?)));
+        // An outer loop needs a cut too if its inner loop has a test that could skip it.
+        let outer = || {
+            let repeats = |counts: &Vec<u32>| {
+                counts.iter().any(|&count| count > 1) && !cut_counts.contains(&counts)
+            };
+            left.iter()
+                .filter(|(_, counts)| repeats(counts))
+                .find_map(|(spot, counts)| Some((spot, partner(counts, false)?)))
+        };
+        let Some((spot, (other, counts))) = inner.or_else(|| needs_more(&cuts).then(outer)?) else {
+            break;
+        };
+        cuts[0].push(*spot);
+        cuts[1].push(*other);
+        cut_counts.push(counts);
     }
     cuts
 }

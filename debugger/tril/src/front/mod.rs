@@ -39,6 +39,10 @@ fn first_line(source: &Source) -> Option<&str> {
     source.text().lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(';'))
 }
 
+pub(crate) fn is_listing(source: &Source) -> bool {
+    first_line(source).is_some_and(|line| !line.starts_with('('))
+}
+
 pub(crate) fn parse(source: &Source, context: &Context) -> Result<Vec<Function>, Diagnostic> {
     match first_line(source) {
         None => Err(source.error(0..0, "the file holds no TRIL function")),

@@ -2,7 +2,8 @@
 
 use super::builder::{Builder, Exit, Mention};
 use super::{Signature, suggest};
-use crate::ir::{BlockId, Function, NodeId, Operand, SymbolId};
+use crate::flow::Liveness;
+use crate::ir::{BlockId, Function, Operand};
 use crate::opcode::{Operation, Type};
 use strata_base::Diagnostic;
 
@@ -120,8 +121,7 @@ impl Builder<'_> {
         self.function.result = stated.and_then(|stated| stated.result).or(returned).flatten();
         let Some(stated) = stated else {
             self.function.inferred = true;
-            self.function.parameters =
-                self.read_before_written().into_iter().map(|(symbol, _)| symbol).collect();
+            self.function.parameters = Liveness::new(&self.function).symbols(1).concat();
             return Ok(());
         };
         for &symbol in &self.function.parameters {
@@ -133,17 +133,6 @@ impl Builder<'_> {
             }
         }
         Ok(())
-    }
-
-    /// In order of first appearance, each with a load that shows it.
-    fn read_before_written(&self) -> Vec<(SymbolId, NodeId)> {
-        let mut found = Vec::new();
-        self.function.for_each_live(|symbol, block, load| {
-            if block == BlockId(0) {
-                found.push((symbol, load));
-            }
-        });
-        found
     }
 
     pub fn finish(self) -> Result<Function, Diagnostic> {
@@ -163,7 +152,10 @@ impl Builder<'_> {
         let mut defined: Vec<_> =
             function.symbols.iter().map(|symbol| symbol.address_taken).collect();
         function.parameters.iter().for_each(|parameter| defined[parameter.index()] = true);
-        match self.read_before_written().into_iter().find(|(symbol, _)| !defined[symbol.index()]) {
+        let liveness = Liveness::new(function);
+        let undefined =
+            liveness.symbols(1).concat().into_iter().find(|symbol| !defined[symbol.index()]);
+        match undefined.and_then(|symbol| Some((symbol, liveness.load_at_entry(symbol)?))) {
             Some((symbol, load)) => {
                 let name = &function[symbol].name;
                 Err(function.error(

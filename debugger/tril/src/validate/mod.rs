@@ -30,8 +30,8 @@ use trace::{Traced, Tracer, Trial};
 
 const RANDOM_INPUTS: usize = 128;
 /// The nodes that one function's runs get between them, and the least that each run gets.
-const NODES_FOR_TRACES: usize = 1 << 17;
-const NODES_FOR_A_TRACE: usize = 1 << 9;
+const NODES_FOR_TRACES: usize = 1 << 15;
+const NODES_FOR_A_TRACE: usize = 1 << 8;
 const MOST_DOUBTS: usize = 8;
 /// Exploration only informs when there is a proof, so it gets little time unless there is none.
 const TIME_TO_EXPLORE: Duration = Duration::from_secs(3);

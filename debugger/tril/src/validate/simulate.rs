@@ -12,6 +12,7 @@
 use super::claims::{Aspect, Claim, Pair};
 use crate::back::{Passed, SLOT_BYTES, passing};
 use crate::check::walk::{Access, State, Walker};
+use crate::flow::Liveness;
 use crate::interpreter::EXPOSED_BYTES;
 use crate::{
     BlockId, Compiled, Function, FunctionId, Node, NodeId, Operand, Operation, Place, Register,
@@ -61,10 +62,8 @@ pub(super) fn claims(
         function.symbol_ids().filter_map(|symbol| compiled.addresses.offset_of(id, symbol));
     let starts = offsets.map(|offset| offset as i64 - routine.frame.size as i64);
     walker.exposed = starts.map(|start| start..start + EXPOSED_BYTES as i64).collect();
-    let mut live = vec![Vec::new(); function.blocks.len()];
-    function.for_each_live(|symbol, block, _| {
-        live[block.index()].extend((!function[symbol].address_taken).then_some(symbol));
-    });
+    let mut live = Liveness::new(function).symbols(function.blocks.len());
+    live.iter_mut().for_each(|symbols| symbols.retain(|&symbol| !function[symbol].address_taken));
     let mut simulation = Simulation {
         compiled,
         function,

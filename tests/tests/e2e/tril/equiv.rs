@@ -1,0 +1,124 @@
+//! `strata equiv`: GCC's code against itself and against TRIL.
+
+use super::{PATIENT, cases, method};
+use std::path::{Path, PathBuf};
+use strata_tests::{Guest, Invocation, Scratch, strata};
+
+fn build(name: &str, flags: &str) -> PathBuf {
+    let guest = Guest::linux(format!("tests/programs/equiv/{name}.c"));
+    guest.flags("-nostdlib -fno-pie -no-pie -Wl,-e,0").flags(flags).build()
+}
+
+fn function(file: &Path, name: &str) -> String {
+    format!("{}:{name}", file.display())
+}
+
+fn levels(name: &str) -> Invocation {
+    let [slow, fast] = ["-O0", "-O2"].map(|level| function(&build("same", level), name));
+    strata!["equiv", slow, fast].args(PATIENT)
+}
+
+fn near_miss(name: &str) -> Invocation {
+    let [one, other] = ["-O1", "-O1 -DOTHER"].map(|flags| function(&build("near", flags), name));
+    strata!["equiv", one, other]
+}
+
+#[test]
+fn code_without_loops_is_equal_at_two_levels() {
+    let further = ["absolute", "clamp", "third", "times_ten", "narrow_sum", "checked_add", "calc"];
+    for name in cases(&["blend", "tenth_argument", "swap", "bump"], &further) {
+        levels(name).run().success();
+    }
+}
+
+#[test]
+fn loops_are_equal_at_two_levels_for_any_number_of_rounds() {
+    let further = ["gcd", "triangle", "ones", "power", "fibonacci", "grid", "largest"];
+    for name in cases(&["collatz", "hash"], &further) {
+        levels(name).run().success().prints("method: an invariant");
+    }
+    for (name, requires) in
+        cases(&[("sum", "n >= 0 && valid(p, 8 * n)")], &[("scale", "n <u 1000000")])
+    {
+        levels(name).args(["--requires", requires]).run().success();
+    }
+}
+
+#[test]
+fn tril_is_equal_to_its_twin_in_c() {
+    let twins = build("same", "-O2");
+    for name in cases(&["gcd", "calc"], &["collatz", "checked_add"]) {
+        strata!["equiv", format!("tests/tril/{name}.tril"), function(&twins, name)]
+            .args(PATIENT)
+            .run()
+            .success();
+    }
+    let recursive =
+        strata!["equiv", function(&build("same", "-O0"), "fact_rec"), "tests/tril/fact_rec.tril"];
+    recursive.args(PATIENT).run().success().prints("the depth of recursion");
+}
+
+#[test]
+fn near_misses_come_with_an_input() {
+    let always = [
+        ("one_input", "returns 2"),
+        ("aliased", "leaves 0x1 in"),
+        ("extra_store", "x = 0x123456789"),
+        ("table_at_a_distance", "returns 2"),
+        ("late", "n = 0x"),
+        ("float_flags", "returns 16"),
+    ];
+    let further = [
+        ("rounding", "x = 0xffffffff"),
+        ("not_a_number", "returns 1"),
+        ("negative_zero", "returns -0.0"),
+        ("only_one_faults", "traps at"),
+        ("global_store", "of `global`"),
+        ("table_by_distance", "returns 2"),
+        ("recursive", "n = 0x"),
+    ];
+    for (name, evidence) in cases(&always, &further) {
+        near_miss(name).args(PATIENT).run().exits(1).prints(evidence);
+    }
+}
+
+/// A slower machine reaches a lower bound, and the verdict is still not SAFE.
+#[test]
+fn differences_out_of_reach_are_not_called_equal() {
+    for name in
+        cases(&["very_late", "system_call"], &["narrow_counter", "stale_load", "never_returns"])
+    {
+        let outcome = near_miss(name)
+            .args(["--timeout", if super::is_thorough() { "20" } else { "1.5" }])
+            .run();
+        assert!([1, 3].contains(&outcome.status), "{outcome}");
+    }
+}
+
+#[test]
+fn a_precondition_can_rule_a_difference_out() {
+    near_miss("rounding")
+        .args(PATIENT)
+        .args(["--requires", "x >= 0"])
+        .run()
+        .success()
+        .prints("assumes: x >= 0");
+
+    near_miss("rounding").args(["--requires", "x < x"]).run().exits(2);
+}
+
+#[test]
+fn mistakes_in_a_comparison_are_explained() {
+    let (scratch, program) = (Scratch::new(), build("same", "-O1"));
+    let float =
+        scratch.write("f.tril", method("Double", "Double", "(block (dreturn (dload parm=0)))"));
+    strata!["equiv", float, "examples/abs.tril"].run().exits(2).complains("the signatures differ");
+    strata!["equiv", program, "examples/abs.tril"]
+        .run()
+        .exits(2)
+        .complains("name a function in it");
+    strata!["equiv", "examples/holes/abs.tril", "examples/abs.tril"]
+        .run()
+        .exits(2)
+        .complains("is a hole");
+}

@@ -1,0 +1,47 @@
+//! TRIL: reading it, running it in three ways, stepping it, and the three commands that prove.
+
+mod equiv;
+mod generate;
+mod reading;
+mod running;
+mod stepping;
+mod synth;
+mod validate;
+
+use std::path::{Path, PathBuf};
+use strata_tests::{Guest, repository, strata, tool};
+
+/// Far more than any proof here needs, so that no verdict depends on the machine's load.
+const PATIENT: [&str; 2] = ["--timeout", "110"];
+
+/// Whether `TRIL_THOROUGH` asks for the cases that take too long for every run of the tests.
+fn is_thorough() -> bool {
+    std::env::var_os("TRIL_THOROUGH").is_some()
+}
+
+/// The cases for every run, and in a thorough one the further ones too.
+fn cases<'a, T>(always: &'a [T], further: &'a [T]) -> impl Iterator<Item = &'a T> {
+    always.iter().chain(further.iter().filter(|_| is_thorough()))
+}
+
+/// A method named `f`, on one line.
+fn method(result: &str, parameters: &str, blocks: &str) -> String {
+    format!("(method name=f return={result} args=[{parameters}] {blocks})\n")
+}
+
+/// The project's own programs, in the order of their names.
+fn own_programs() -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(repository("tests/tril")).expect("the folder exists");
+    let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "tril"));
+    files.sort();
+    files
+}
+
+/// Compiles `file` to an object beside it, links that with a C program, and runs the result on QEMU.
+fn linked_output(file: &Path, main: &str) -> String {
+    let object = file.with_extension("o");
+    strata!["compile", file, "-o", object].output();
+    let program = Guest::dynamic(Guest::text("main.c", main)).arg(&object).build();
+    tool!["qemu-riscv64", "-L", Guest::SYSROOT, program].output()
+}
