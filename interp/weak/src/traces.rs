@@ -15,6 +15,8 @@ use strata_base::Control;
 
 const MOST_TRACES: usize = 200_000;
 const MOST_INSTRUCTIONS: usize = 200_000;
+/// Until a flag is known to be shared, a hart that waits for it never ends. So short runs come first.
+const INSTRUCTIONS_AT_FIRST: usize = 1_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Ending {
@@ -76,6 +78,7 @@ pub(crate) struct Tracer<'a> {
     scenario: &'a Scenario,
     instructions: FxHashMap<u64, Result<Rc<Instruction>, String>>,
     known: Knowledge,
+    most_instructions: usize,
 }
 
 impl<'a> Tracer<'a> {
@@ -88,6 +91,7 @@ impl<'a> Tracer<'a> {
                 live: vec![Liveness::default(); scenario.harts.len()],
                 ..Knowledge::default()
             },
+            most_instructions: INSTRUCTIONS_AT_FIRST,
         }
     }
 
@@ -95,11 +99,17 @@ impl<'a> Tracer<'a> {
     pub fn traces(&mut self, control: &Control) -> Result<Vec<Vec<Trace>>, WeakError> {
         loop {
             let mut learnt = self.known.clone();
-            let traces = (0..self.scenario.harts.len())
+            let traces: Vec<Vec<Trace>> = (0..self.scenario.harts.len())
                 .map(|hart| self.traces_of(hart, &mut learnt, control))
                 .collect::<Result<_, _>>()?;
             if learnt == self.known {
-                return self.check_sizes().map(|()| traces);
+                let is_long = |trace: &Trace| trace.state.instructions >= self.most_instructions;
+                if self.most_instructions == MOST_INSTRUCTIONS
+                    || !traces.iter().flatten().any(is_long)
+                {
+                    return self.check_sizes().map(|()| traces);
+                }
+                self.most_instructions = MOST_INSTRUCTIONS;
             }
             self.known = learnt;
         }
@@ -221,7 +231,7 @@ impl<'a> Tracer<'a> {
             if loops.spins(self.scenario, state, &self.known.live[hart], live) {
                 return Ok(Ending::Spins);
             }
-            if state.instructions >= MOST_INSTRUCTIONS
+            if state.instructions >= self.most_instructions
                 || closes_loop && loops.is_past_bound(self.scenario, state, pc)
             {
                 return Ok(Ending::Cut(pc));
