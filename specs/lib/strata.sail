@@ -22,6 +22,7 @@ val host_fence : (bits(4), bits(4)) -> unit
 
 // Announces a trap by cause (bit 63 marks an interrupt) and value, before the hart takes it.
 // In user mode the hart does not take it: nothing else changes, and pc stays on the instruction.
+// On an architecture other than RISC-V, the run stops before the instruction.
 val host_trap : (bits(64), bits(64)) -> unit
 
 // The hart waits for an interrupt. The instruction completes at once, and time may skip ahead.

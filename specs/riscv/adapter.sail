@@ -101,6 +101,11 @@ function process_trap(cause : cause, value : xbits) -> unit = {
 // A summary covers the runs of one given instruction that do not trap, on virtual addresses.
 
 function summary_fetch() -> bits(32) = host_instruction()
-function summary_locate(access : host_access, address : xbits, size : int) -> bits(64) = widen(address)
 function summary_crosses_page(address : xbits, size : int) -> bool = false
 function summary_raise(cause : cause, value : xbits, reason : string) -> unit = host_give_up()
+
+// A reservation needs the physical address, which only the evaluator finds under paging.
+function summary_locate(access : host_access, address : xbits, size : int) -> bits(64) = {
+  let is_exclusive = access == HOST_LOAD_RESERVED | access == HOST_STORE_CONDITIONAL;
+  if is_exclusive & is_paged(effective_mode(access)) then host_give_up() else widen(address)
+}

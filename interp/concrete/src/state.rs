@@ -67,7 +67,7 @@ impl State {
     pub fn step(&mut self, control: &Control) -> Result<StepRecord, Halt> {
         let (before, position, pc) = (self.hart.clone(), self.journal.position(), self.pc());
         let mut effects = Effects::default();
-        if let Err(halt) = self.attempt(&before, &mut effects, control) {
+        if let Err(halt) = self.attempt(&mut effects, control) {
             self.hart = before;
             self.undo(effects, position);
             return Err(halt);
@@ -79,12 +79,7 @@ impl State {
         Ok(StepRecord { pc, accesses: effects.accesses, trap: effects.trap })
     }
 
-    fn attempt(
-        &mut self,
-        before: &Hart,
-        effects: &mut Effects,
-        control: &Control,
-    ) -> Result<(), Halt> {
+    fn attempt(&mut self, effects: &mut Effects, control: &Control) -> Result<(), Halt> {
         let Self { model, hart, memory, platform, journal, tick, .. } = self;
         let bus = Bus { memory, journal, tick: *tick };
         if let Err(error) =
@@ -96,8 +91,8 @@ impl State {
         let mut guest = Guest { model, hart, memory, journal, tick: *tick, control };
         if let Some(trap) = effects.trap {
             platform.trap(&mut guest, trap)?;
-            // Neither the hart nor the platform took it, so it would come again for ever.
-            if !model.is_riscv() && guest.hart == before {
+            // Only RISC-V's platforms can tell a trap that is handled from one that recurs for ever.
+            if !model.is_riscv() {
                 return Err(Halt::Trap(trap));
             }
         }

@@ -112,7 +112,7 @@ fn compare_pair(
         control.report(&format!("comparing {isa}"), done, Some(forms.len() as u64));
         let outcome = match control.check() {
             Err(interruption) => Outcome::Unknown(interruption.to_string()),
-            Ok(()) if form.is_integer => proof::compare(pair, form, &mut solver),
+            Ok(()) if form.is_integer => prove_or_refute(pair, form, &mut solver),
             Ok(()) => trial::compare(pair, form),
         };
         // An instruction may have several encodings. The worst outcome stands for them all.
@@ -125,4 +125,11 @@ fn compare_pair(
         }
     }
     Ok(Comparison { isa, decoding, instructions })
+}
+
+/// Where there is no proof either way, as when one model has no summary, a test may still find a difference.
+fn prove_or_refute(pair: &Pair, form: &form::Form, solver: &mut Solver) -> Outcome {
+    let proof = proof::compare(pair, form, solver);
+    let test = matches!(proof, Outcome::Unknown(_)).then(|| trial::compare(pair, form));
+    test.filter(|test| matches!(test, Outcome::Differs(_))).unwrap_or(proof)
 }

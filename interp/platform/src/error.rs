@@ -20,6 +20,8 @@ pub enum LaunchError {
     NoEntry(String),
     #[error("the model `{0}` is not RISC-V, so it runs only raw images; give --load-address")]
     NeedsRawImage(String),
+    #[error("--load-address {address:#x} does not fit in this model's pc of {bits} bits")]
+    BeyondPc { address: u64, bits: u32 },
     #[error("{0} is dynamically linked, so it cannot run on bare metal")]
     NeedsLinux(String),
     #[error("--memory describes a bare machine, so it cannot go with --platform linux")]

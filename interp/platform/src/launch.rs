@@ -116,10 +116,13 @@ fn check(program: &Program, model: &Model, options: &Options) -> Result<(), Laun
     let file = program.name.clone();
     if !model.is_riscv() {
         let is_plain = program.format == Format::Raw && options.call.is_none();
-        return if is_plain {
-            Ok(())
-        } else {
+        let (address, bits) = (program.entry, model.xlen());
+        return if !is_plain {
             Err(LaunchError::NeedsRawImage(model.name().to_owned()))
+        } else if strata_program::low_bits(address, bits) != address {
+            Err(LaunchError::BeyondPc { address, bits })
+        } else {
+            Ok(())
         };
     }
     if program.xlen != model.xlen() {

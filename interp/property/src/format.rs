@@ -4,7 +4,7 @@ use crate::value::OPTIMISED_OUT;
 use crate::{Moment, Place, Scope, Value};
 use std::ascii::escape_default;
 use strata_program::{Record, Type, format_scalar};
-use strata_term::{Term, to_signed};
+use strata_term::{Op, Term, to_signed};
 
 /// How many elements or characters of one array or string are shown.
 const MAX_ELEMENTS: u64 = 200;
@@ -155,7 +155,12 @@ impl Printer<'_> {
     }
 
     fn scalar(&mut self, ty: &Type, term: Term) -> String {
-        let Some(bits) = term.as_constant() else { return term.to_string() };
+        let Some(bits) = term.as_constant() else {
+            // A register of an odd width is padded to fit its type, which is no part of its value.
+            let is_padded =
+                term.op() == Op::ZeroExtend && term.args()[0].width() < 8 && term.width() == 8;
+            return if is_padded { term.args()[0] } else { term }.to_string();
+        };
         let signed = if term.width() == 1 { bits as i128 } else { to_signed(term.width(), bits) };
         let decimal = if ty.integer().is_some_and(|(_, signed)| signed) {
             signed.to_string()

@@ -1,30 +1,10 @@
 //! `binding.toml`: all that Rust knows about one model's names.
 //!
-//! The binding's adapter, in Sail, defines these entry points. The first five are required.
-//!
-//! ```text
-//! strata_reset       : bits(64) -> unit       reset, with pc at this address
-//! strata_step        : unit -> unit           one tick
-//! strata_length      : bits(16) -> int        bytes in the instruction that starts with these bits
-//! strata_disassemble : bits(32) -> string     whatever the state of the hart
-//! strata_assemble    : string -> option(bits(32))
-//! strata_enter_user  : unit -> unit           after reset: user mode, floats and counters enabled
-//! strata_validate    : unit -> bool           whether the configuration is sound; prints why not
-//! strata_privilege   : unit -> bits(2)        and strata_set_privilege : bits(2) -> unit
-//! strata_csr_name    : bits(12) -> option(string)   none if this configuration lacks the CSR
-//! strata_read_csr    : bits(12) -> bits(64)         as a debugger would: no check, no effect
-//! strata_write_csr   : (bits(12), bits(64)) -> unit
-//! strata_set_interrupt_lines : (bool, bool, bool) -> unit   machine timer, software and external
-//! strata_probe_page  : (bits(64), host_access) -> option(bits(64))
-//! strata_allows_misaligned : unit -> bool     a misaligned load or store in a page acts as aligned
-//! ```
-//!
-//! `strata_probe_page` takes the virtual address of a 4 KiB page. It gives the physical page if
-//! every aligned access of that kind to it would succeed and change no state of the model. It must
-//! itself change none.
+//! docs/models.md describes it, and the entry points that the binding's adapter defines in Sail.
 
 use serde::Deserialize;
 use std::collections::BTreeMap;
+use strata_base::{Diagnostic, Source};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -42,6 +22,10 @@ pub struct Binding {
     /// Files of general helpers, relative to the model's folder, that stepping does not enter.
     #[serde(default)]
     pub plumbing: Vec<String>,
+    /// Whether sizes that differ are left to show at run time, as a model needs if it relies on
+    /// Sail's flow typing.
+    #[serde(default)]
+    pub lenient_sizes: bool,
     /// The function with one clause for each instruction, where `descend` lands.
     pub execute: String,
     /// The function from an instruction word to the argument of `execute`, for each length in bytes.
@@ -55,6 +39,26 @@ pub struct Binding {
     pub checks: Checks,
     #[serde(default)]
     pub config: crate::configure::Recipe,
+    #[serde(skip)]
+    source: Option<Source>,
+}
+
+impl Binding {
+    pub(crate) fn read(source: Source) -> Result<Self, Diagnostic> {
+        let binding: Self = toml::from_str(source.text())
+            .map_err(|error| source.error(error.span().unwrap_or_default(), error.message()))?;
+        Ok(Self { source: Some(source), ..binding })
+    }
+
+    /// An error at the string or key that spells `name`, if there is one.
+    pub(crate) fn error(&self, name: &str, message: String) -> Diagnostic {
+        let place = self.source.as_ref().and_then(|source| {
+            let spellings = [format!("\"{name}\""), format!("\n{name} ")];
+            let before = spellings.iter().find_map(|spelling| source.text().find(spelling))?;
+            Some(source.error(before + 1..before + 1 + name.len(), &message))
+        });
+        place.unwrap_or_else(|| Diagnostic::unplaced(message))
+    }
 }
 
 /// Where a model that is not ours states its version: the first quoted text after a word in a file.

@@ -37,9 +37,8 @@ impl Model {
             .filter(|name| self.definition(name).is_none())
             .collect();
         let lacks = |name| {
-            Diagnostic::unplaced(format!(
-                "the binding needs a function `{name}`, which the model lacks"
-            ))
+            let message = format!("the binding needs a function `{name}`, which the model lacks");
+            self.binding.error(name, message)
         };
         let mut problems: Vec<_> = missing.into_iter().map(lacks).collect();
 

@@ -70,9 +70,10 @@ fn add(
     let home = find(model, sail)?;
     let whole = model.initial.at(home).and_then(|value| value.as_term()).map_or(0, Term::width);
     if !(1..=64).contains(&whole) || low_bits.is_some_and(|low| low == 0 || low >= whole) {
-        return Err(Diagnostic::unplaced(format!(
-            "the binding names `{sail}`, which is not a bool or 1 to 64 bits that fit"
-        )));
+        return Err(model.binding.error(
+            sail,
+            format!("the binding names `{sail}`, which is not a bool or 1 to 64 bits that fit"),
+        ));
     }
     let (slot, width) = (Slot(slots.len() as u16), low_bits.unwrap_or(whole));
     slots.push(SlotInfo {
@@ -93,9 +94,8 @@ fn find(model: &Model, sail: &str) -> Result<Home, Diagnostic> {
     let element = indexed.and_then(|(name, element)| Some((name, element.parse().ok()?)));
     let register = model.register(element.map_or(sail, |found| found.0));
     let missing = || {
-        Diagnostic::unplaced(format!(
-            "the binding names the register `{sail}`, which the model does not have"
-        ))
+        let message = format!("the binding names the register `{sail}`, which the model lacks");
+        model.binding.error(sail, message)
     };
     Ok(Home { register: register.ok_or_else(missing)?, element: element.map(|found| found.1) })
 }

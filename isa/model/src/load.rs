@@ -35,21 +35,23 @@ pub struct ModelRequest {
     pub environment: Environment,
 }
 
+const BINDING_FILE: &str = "binding.toml";
 /// A model of another version may have hundreds of problems, all with that one cause.
 const PROBLEMS_OF_ANOTHER_VERSION: usize = 3;
 
 impl Model {
     pub fn load(request: &ModelRequest) -> Result<Arc<Model>, ModelError> {
         let (folder, binding_folder) = locate(request.spec.as_deref())?;
-        let mut binding = read_binding(&binding_folder.join("binding.toml").read()?)?;
+        let mut binding = Binding::read(binding_folder.join(BINDING_FILE).read()?)?;
         let (name, expected) = (binding.name.clone(), binding.version.clone());
         binding.version = stated_version(&binding, &folder).unwrap_or(binding.version);
         let version = binding.version.clone();
         let is_foreign = folder != binding_folder;
-        let adapters: Vec<_> =
-            binding.adapter.iter().map(|path| binding_folder.join(path).to_string()).collect();
+        let our_files = binding.adapter.iter().map(String::as_str).chain([BINDING_FILE]);
+        let our_files: Vec<_> =
+            our_files.map(|path| binding_folder.join(path).to_string()).collect();
         let is_ours = |problem: &Diagnostic| {
-            problem.location().is_some_and(|(file, _)| adapters.iter().any(|own| own == file))
+            problem.location().is_some_and(|(file, _)| our_files.iter().any(|own| own == file))
         };
         match Model::load_bound(binding, &folder, &binding_folder, request) {
             Err(ModelError::Problems(problems)) if version != expected => {
@@ -87,7 +89,7 @@ impl Model {
         let sources = Sources {
             entry: folder.join(&binding.sources),
             adapters,
-            strict_sizes: request.spec.is_none(),
+            strict_sizes: !binding.lenient_sizes,
         };
         let program = load(&sources, &config).map_err(ModelError::Problems)?;
 
@@ -239,7 +241,7 @@ fn locate(spec: Option<&Path>) -> Result<(Location, Location), Diagnostic> {
     let Some(folder) = spec else { return Ok((embedded("riscv"), embedded("riscv"))) };
     let has = |file: &str| folder.join(file).is_file();
     let refusal = |what: &str| Diagnostic::unplaced(format!("{} {what}", folder.display()));
-    if has("binding.toml") {
+    if has(BINDING_FILE) {
         Ok((disk(folder), disk(folder)))
     } else if has("model/riscv.sail_project") {
         Ok((disk(folder), embedded("sail-riscv")))
@@ -260,11 +262,6 @@ fn stated_version(binding: &Binding, folder: &Location) -> Option<String> {
     let VersionFrom { file, after } = binding.version_from.as_ref()?;
     let source = folder.join(file).read().ok()?;
     Some(source.text().split_once(after)?.1.lines().next()?.split('"').nth(1)?.to_owned())
-}
-
-fn read_binding(source: &Source) -> Result<Binding, Diagnostic> {
-    toml::from_str(source.text())
-        .map_err(|error| source.error(error.span().unwrap_or_default(), error.message()))
 }
 
 fn role(binding: &Binding, source: &Source) -> FileRole {

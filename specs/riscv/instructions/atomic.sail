@@ -1,13 +1,14 @@
 // The A extension.
 
-function reservation_set(address : xbits) -> bits(64) = widen(address)[63..3] @ 0b000
+// A reservation is of physical memory, so it does not follow an address that is mapped afresh.
+function reservation_set(place : bits(64)) -> bits(64) = place[63..3] @ 0b000
 
 val load_reserved : forall 'n, 'n in {4, 8}. (xbits, int('n), ordering) -> bits(8 * 'n)
 function load_reserved(address, size, order) = {
   let place = locate_aligned(HOST_LOAD_RESERVED, address, size);
   let value = host_read(HOST_LOAD_RESERVED, place, size, order[1] == 0b1, order[0] == 0b1);
   reserved = true;
-  reservation = reservation_set(address);
+  reservation = reservation_set(place);
   value
 }
 
@@ -15,7 +16,7 @@ function load_reserved(address, size, order) = {
 val store_conditional : forall 'n, 'n in {4, 8}. (xbits, int('n), bits(8 * 'n), ordering) -> xbits
 function store_conditional(address, size, value, order) = {
   let place = locate_aligned(HOST_STORE_CONDITIONAL, address, size);
-  let succeeds = reserved & reservation == reservation_set(address);
+  let succeeds = reserved & reservation == reservation_set(place);
   if succeeds then host_write(HOST_STORE_CONDITIONAL, place, size, value, order[1] == 0b1, order[0] == 0b1);
   reserved = false;
   one_if(~(succeeds))

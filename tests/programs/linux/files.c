@@ -7,10 +7,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/select.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define SHOW(call) (errno = 0, result = (long)(call), printf("%s = %ld, errno %d\n", #call, result, result < 0 ? errno : 0))
@@ -72,6 +75,43 @@ static void mappings(void) {
     SHOW(munmap(block, 4096) + mprotect(block, 8192, PROT_READ));
 }
 
+static void copies(void) {
+    char text[16] = {0};
+    int from = open("kept", O_RDONLY), to = open("copy", O_RDWR | O_CREAT, 0600);
+    off_t position = 6;
+    SHOW(sendfile(to, from, &position, 3));
+    SHOW(position + copy_file_range(from, NULL, to, NULL, 2, 0));
+    SHOW(posix_fallocate(to, 4, 6));
+    SHOW(pread(to, text, 15, 0));
+    puts(text);
+}
+
+static void controls(void) {
+    int fd = open("kept", O_RDWR), null = open("/dev/null", O_RDWR), count;
+    struct statfs by_name, by_number;
+    SHOW(lseek(fd, 2, SEEK_DATA) + ioctl(fd, FIONREAD, &count));
+    SHOW(count + lseek(fd, 2, SEEK_HOLE));
+    SHOW(lseek(fd, 99, SEEK_DATA));
+    SHOW(lseek(null, 5, SEEK_END) + pwrite(null, "gone", 4, 9));
+    SHOW(ioctl(fd, FIOCLEX) + ioctl(fd, FIONBIO, &(int){1}));
+    SHOW(fcntl(fd, F_GETFD) + (fcntl(fd, F_GETFL) & O_NONBLOCK));
+    SHOW(fchown(fd, -1, getgid()) + chown("kept", getuid(), -1));
+    SHOW(statfs(".", &by_name) + fstatfs(fd, &by_number));
+    printf("%lx %ld %ld\n", by_name.f_type, by_name.f_bsize, by_number.f_namelen);
+    SHOW(close_range(fd, null, 0));
+    SHOW(close(null));
+}
+
+static void terabyte(void) {
+    size_t size = 1ul << 40;
+    char *vast = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    SHOW(mprotect(vast + size / 2, 4096, PROT_READ | PROT_WRITE));
+    vast[size / 2 + 5] = 9;
+    SHOW(vast[size / 2 + 5]);
+    SHOW(madvise(vast, size, MADV_DONTNEED));
+    SHOW(munmap(vast, size));
+}
+
 static void pipes(void) {
     int ends[2];
     char text[8] = {0};
@@ -93,5 +133,8 @@ int main(void) {
     descriptors();
     names();
     mappings();
+    copies();
+    controls();
+    terabyte();
     pipes();
 }

@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fenv.h>
+#include <poll.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -70,6 +71,8 @@ int main(void) {
     sigprocmask(SIG_BLOCK, &only, NULL);
     raise(SIGUSR1), raise(SIGUSR1), puts("held");
     sigsuspend(&none);
+    raise(SIGUSR1), printf("ppoll %d\n", ppoll(NULL, 0, NULL, &none));
+    raise(SIGUSR1), printf("pselect %d\n", pselect(0, NULL, NULL, NULL, NULL, &none));
     raise(SIGUSR1), puts("held again");
     sigprocmask(SIG_UNBLOCK, &only, NULL);
 

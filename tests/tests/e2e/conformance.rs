@@ -78,6 +78,25 @@ fn normative_edge_programs_pass() {
     check_edges(run_on_sail_riscv);
 }
 
+fn check_reservations(run: fn(&str) -> Invocation) {
+    let guest = Guest::bare("tests/programs/bare/reservation.S");
+    let program = guest.flags("-march=rv64gc -mabi=lp64d -Wl,-Ttext=0x80000000").build();
+    for engine in ["jit", "sail"] {
+        run(engine).arg(&program).run().success();
+    }
+}
+
+#[test]
+fn a_reservation_is_of_physical_memory() {
+    check_reservations(run);
+}
+
+#[test]
+#[ignore = "needs SAIL_RISCV"]
+fn normative_reservation_is_of_physical_memory() {
+    check_reservations(run_on_sail_riscv);
+}
+
 /// The small scales and their checksums are those in the table of the programs' README.
 fn check_benchmarks(run: Invocation) {
     let readme = fs::read_to_string(repository("tests/programs/bench/README.md")).unwrap();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use expect_test::expect;
-use strata_tests::{Guest, Invocation, debug, outside, strata};
+use strata_tests::{Guest, Invocation, debug, outside, strata, tool};
 
 fn effects(instruction: &str) -> String {
     let text = strata!["explain", instruction].output();
@@ -47,6 +47,18 @@ fn any_spelling_gives_the_same_instruction() {
     }
     assert_eq!(strata!["explain", "sraiw", "a0,", "a1,", "3"].output(), expected);
     assert_eq!(strata!["explain", "ret"].json()[0]["word"], "0x00008067");
+}
+
+#[test]
+fn assembly_is_read_as_the_gnu_assembler_reads_it() {
+    let lines = ["add sp,sp,-16", "sraw a0,a1,3", "lw a0,(a1)", "lr.w a0,0(a1)", "fsflags a0 # x"];
+    let source = Guest::text("spellings.s", &(lines.join("\n") + "\n"));
+    let object = Guest::bare(source).flags("-c -march=rv64g -mabi=lp64d").build();
+    let listing = tool!["riscv64-unknown-elf-objdump", "-d", object].output();
+    let words =
+        listing.lines().filter_map(|row| Some(row.split_once(":\t")?.1.get(..8)?.to_owned()));
+    let ours = lines.map(|line| strata!["explain", line].output()[2..10].to_owned());
+    assert_eq!(words.collect::<Vec<_>>(), ours);
 }
 
 #[test]

@@ -45,11 +45,12 @@ fn each_mistake_has_its_place() {
     in_model("R2 + R1;", "R2 + ;").complains("tiny.sail:37:").complains("R2 = R2 + ;");
     in_model("R2 + R1;", "R2 + R3;").complains("tiny.sail:37:").complains("`R3`");
     in_model("R2 + R1;", "true;").complains("tiny.sail:37:").complains("bool");
+    in_model("R2 + R1;", "0x00;").complains("tiny.sail:37:").complains("bits(8)");
     in_model("<option.sail>", "\"absent.sail\"").complains("tiny.sail:5:").complains("absent.sail");
     let in_binding = |right, wrong| check_tiny_with(["binding.toml", right, wrong]).exits(2);
     in_binding("execute =", "exceute =").complains("binding.toml:6:").complains("exceute");
-    in_binding("\"R2\"", "\"R9\"").complains("`R9`");
-    in_binding("fetch = ", "fetched = ").complains("`fetched`");
+    in_binding("\"R2\"", "\"R9\"").complains("binding.toml:15:").complains("`R9`");
+    in_binding("fetch = ", "fetched = ").complains("binding.toml:18:").complains("`fetched`");
     in_binding("\"summary_fetch\"", "\"summary_illegal\"").complains("`fetch` has the type");
 }
 

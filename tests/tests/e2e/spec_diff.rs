@@ -47,6 +47,13 @@ fn a_fault_on_one_immediate_is_found() {
 }
 
 #[test]
+fn a_fault_that_prevents_a_proof_is_found_by_a_test() {
+    let wrong = "{ mepc = mepc + 4; X(rd) = X(rs1) - X(rs2) }";
+    let fault = ["instructions/integer.sail", "X(rd) = X(rs1) - X(rs2)", wrong];
+    finds("sub", fault).prints("sub differs").prints("mepc");
+}
+
+#[test]
 fn a_fault_in_decoding_is_found() {
     let fault = ["instructions/compressed.sail", "@ 0b10 when rd != zero", "@ 0b10"];
     finds("add", fault).prints("decoding differs").prints("c.lwsp zero");

@@ -1,4 +1,4 @@
-//! A second architecture, which is Sail and a binding and no Rust.
+//! Other architectures, each of which is Sail and a binding and no Rust.
 
 use strata_tests::{Invocation, Scratch, debug, strata};
 
@@ -50,4 +50,26 @@ fn any_other_word_is_illegal() {
 fn its_instructions_are_explained() {
     let explain = strata!["explain", "add R2, R1", "--spec", "examples/tiny"];
     explain.run().success().prints("R2 = R2 + R1");
+}
+
+#[test]
+fn an_image_must_be_where_the_pc_can_reach() {
+    let run = strata!["run", IMAGE, "--spec", "examples/tiny", "--load-address", "16"].run();
+    run.exits(2).complains("pc of 4 bits");
+}
+
+#[test]
+fn an_architecture_with_memory_and_branches_runs() {
+    // lda 1; bank; lda 3; tax; sta 0x10; again: add 0x10; loop again; spread; invalid
+    let code = [0x80, 1, 2, 0x80, 3, 1, 0x82, 0x10, 0x81, 0x10, 0x83, 8, 3, 0];
+    let scratch = Scratch::new();
+    let image = scratch.write("image", code);
+    let session = |script| {
+        let model = ["--spec", "tests/programs/accumulator", "--load-address", "0"];
+        debug(&image, script).args(model).run().success()
+    };
+    let ended = session("continue; x/1xb 0x110; reverse-stepi; print/x $A");
+    ended.prints("tick 12").prints("illegal instruction").prints("0x03").prints("$A = 0xc");
+    session("stepi 11; set $A = 6; stepi; print/x $A").prints("$A = 0xaa");
+    session("stepi 4; symbolize $A a; stepi 2; print $A").prints("$A = a + a");
 }

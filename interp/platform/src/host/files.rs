@@ -31,6 +31,12 @@ impl FileHandle {
     pub fn path(&self) -> &Path {
         Path::new(OsStr::from_bytes(&self.path.0))
     }
+
+    /// Whether it is a device on which any seek succeeds and changes nothing.
+    pub fn ignores_position(&self) -> bool {
+        let devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+        devices.map(Path::new).contains(&self.path())
+    }
 }
 
 #[derive(Clone, Copy, Default)]

@@ -37,6 +37,21 @@ pub(crate) fn set_times(path: &Path, times: Option<[(i64, i64); 2]>, flags: i32)
     succeeded(unsafe { libc::utimensat(libc::AT_FDCWD, path.as_ptr(), times.as_ptr(), flags) })
 }
 
+/// The words of RV64's `struct statfs`, without the identifier and the mount flags.
+pub(crate) fn file_system(path: &Path) -> io::Result<[u64; 15]> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: a `statfs` holds only integers, so zeros are one.
+    let mut about: libc::statfs = unsafe { std::mem::zeroed() };
+    // SAFETY: `path` is a C string, and the call writes one `statfs`.
+    succeeded(unsafe { libc::statfs(path.as_ptr(), &mut about) })?;
+    let mut words = [0; 15];
+    words[..2].copy_from_slice(&[about.f_type as u64, about.f_bsize as u64]);
+    let counts = [about.f_blocks, about.f_bfree, about.f_bavail, about.f_files, about.f_ffree];
+    words[2..7].copy_from_slice(&counts);
+    words[8..10].copy_from_slice(&[about.f_namelen as u64, about.f_frsize as u64]);
+    Ok(words)
+}
+
 fn succeeded(status: libc::c_int) -> io::Result<()> {
     if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }

@@ -7,6 +7,7 @@ use crate::host::{Blob, FileHandle, sys};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
 use std::io::IsTerminal;
+use std::ops::RangeInclusive;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 
@@ -17,6 +18,11 @@ pub(super) const O_APPEND: u64 = 0o2000;
 pub(super) const O_NONBLOCK: u64 = 0o4000;
 pub(super) const O_CLOEXEC: u64 = 0o2000000;
 const ACCESS_MODE: u64 = 3;
+const F_DUPFD: u64 = 0;
+const F_GETFD: u64 = 1;
+const F_SETFD: u64 = 2;
+const F_GETFL: u64 = 3;
+const F_SETFL: u64 = 4;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Source {
@@ -153,6 +159,13 @@ impl Kernel<'_, '_> {
         Ok(0)
     }
 
+    pub fn close_range(&mut self, range: RangeInclusive<u32>, flags: u64) -> Outcome {
+        require(!range.is_empty() && flags == 0, EINVAL)?;
+        let open = self.process.files.numbers.keys().copied();
+        let closing: Vec<_> = open.filter(|&fd| range.contains(&(fd as u32))).collect();
+        closing.into_iter().try_fold(0, |_, fd| self.close(fd))
+    }
+
     pub fn duplicate(&mut self, fd: i32, from: i32, close_on_exec: bool) -> Outcome {
         let file = self.process.files.descriptor(fd)?.file;
         require((0..MAX_DESCRIPTORS).contains(&from), EINVAL)?;
@@ -172,11 +185,6 @@ impl Kernel<'_, '_> {
 
     /// `fcntl`. With one process, every lock is granted.
     pub fn control(&mut self, fd: i32, command: u64, argument: u64) -> Outcome {
-        const F_DUPFD: u64 = 0;
-        const F_GETFD: u64 = 1;
-        const F_SETFD: u64 = 2;
-        const F_GETFL: u64 = 3;
-        const F_SETFL: u64 = 4;
         const F_GETLK: [u64; 3] = [5, 12, 36];
         const F_SETLK: [u64; 6] = [6, 7, 13, 14, 37, 38];
         const F_DUPFD_CLOEXEC: u64 = 1030;
@@ -216,10 +224,41 @@ impl Kernel<'_, '_> {
         files.install(OpenFile::new(Source::Pipe(pipe), flags | O_WRONLY), flags).map(|_| 0)
     }
 
-    /// `ioctl`. The guest learns that a stream is a terminal and how large, but cannot change its modes.
-    pub fn terminal_control(&mut self, fd: i32, request: u32, address: u64) -> Outcome {
+    /// `ioctl`.
+    pub fn device_control(&mut self, fd: i32, request: u32, address: u64) -> Outcome {
+        const FIONREAD: u32 = 0x541b;
+        const FIONBIO: u32 = 0x5421;
+        const FIONCLEX: u32 = 0x5450;
+        const FIOCLEX: u32 = 0x5451;
+        let OpenFile { source, flags, offset, .. } = self.process.files.get(fd)?.clone();
+        match request {
+            FIOCLEX | FIONCLEX => self.control(fd, F_SETFD, (request == FIOCLEX).into()),
+            FIONBIO => {
+                let blocks = self.read_fields(address, 4)? == [0];
+                let flags = if blocks { flags & !O_NONBLOCK } else { flags | O_NONBLOCK };
+                self.control(fd, F_SETFL, flags)
+            }
+            FIONREAD => {
+                let waiting = match source {
+                    Source::Pipe(pipe) => {
+                        self.process.files.pipes.get(&pipe).map_or(0, VecDeque::len) as u64
+                    }
+                    _ => {
+                        let status = self.status_of_descriptor(fd)?;
+                        require(status.is_regular(), ENOTTY)?;
+                        status.size.saturating_sub(offset)
+                    }
+                };
+                self.write_fields(address, 4, &[waiting]).map(|()| 0)
+            }
+            _ => self.terminal_control(fd, request, address),
+        }
+    }
+
+    /// The guest learns that a stream is a terminal and how large, but cannot change its modes.
+    fn terminal_control(&mut self, fd: i32, request: u32, address: u64) -> Outcome {
         const TCGETS: u32 = 0x5401;
-        const TCSETS: std::ops::RangeInclusive<u32> = 0x5402..=0x5404;
+        const TCSETS: RangeInclusive<u32> = 0x5402..=0x5404;
         const TIOCGWINSZ: u32 = 0x5413;
         let Source::Stream(number) = self.process.files.get(fd)?.source else {
             return Err(ENOTTY.into());

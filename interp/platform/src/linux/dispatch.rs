@@ -1,6 +1,6 @@
 //! From the number of a system call to what carries it out.
 
-use super::errno::{ECHILD, EINTR, ENOSYS, EOPNOTSUPP, Failure, Outcome};
+use super::errno::{ECHILD, EINTR, ENOSYS, Failure, Outcome};
 use super::kernel::{A0, A7, Kernel, T0};
 use super::names::name_of;
 use strata_machine::Halt;
@@ -37,7 +37,7 @@ impl Kernel<'_, '_> {
             .unwrap_or_else(|| self.unsupported(name))
     }
 
-    fn descriptor_call(&mut self, name: &str, [a, b, c, d, e, _]: [u64; 6]) -> Option<Outcome> {
+    fn descriptor_call(&mut self, name: &str, [a, b, c, d, e, f]: [u64; 6]) -> Option<Outcome> {
         let fd = a as i32;
         Some(match name {
             "read" => self.read(fd, &[(b, c)], None),
@@ -58,22 +58,30 @@ impl Kernel<'_, '_> {
                 .map(|()| 0),
             "lseek" => self.seek(fd, b as i64, c),
             "close" => self.close(fd),
+            "close_range" => self.close_range(a as u32..=b as u32, c),
             "dup" => self.duplicate(fd, 0, false),
             "dup3" => self.duplicate_onto(fd, b as i32, c),
             "fcntl" => self.control(fd, b, c),
             "pipe2" => self.pipe(a, b),
-            "ioctl" => self.terminal_control(fd, b as u32, c),
+            "ioctl" => self.device_control(fd, b as u32, c),
             "getdents64" => self.list_directory(fd, b, c),
             "fstat" => self.status_of_descriptor(fd).and_then(|status| self.write_stat(b, &status)),
             "ftruncate" => self.truncate(fd, self.wide(b, c)),
             "fsync" | "fdatasync" => self.synchronise(fd),
             "fchmod" => self.change_mode_of_descriptor(fd, b as u32),
+            "fchown" => self.change_owner_of_descriptor(fd, [b, c]),
+            "fstatfs" if self.xlen() == 64 => self.file_system_of_descriptor(fd, b),
             "flock" | "fadvise64" => self.process.files.get(fd).map(|_| 0),
-            "ppoll" => self.poll(a, b, c),
-            "pselect6" => self.select(fd, [b, c, d], e),
+            "ppoll" => self.poll(a, b, (c, d)),
+            "pselect6" => self.select(fd, [b, c, d], e, f),
             "memfd_create" => self.open_anonymous(b),
-            // The C library then writes the blocks itself.
-            "fallocate" => Err(EOPNOTSUPP.into()),
+            "fallocate" if self.xlen() == 32 => {
+                self.allocate(fd, b, self.wide(c, d), self.wide(e, f))
+            }
+            "fallocate" => self.allocate(fd, b, c as i64, d as i64),
+            "sendfile" => self.copy((b as i32, c), (fd, 0), d),
+            "copy_file_range" => self.copy((fd, b), (c as i32, d), e),
+            "sync" | "syncfs" => self.write_back_shared().map(|()| 0),
             _ => return None,
         })
     }
@@ -92,6 +100,8 @@ impl Kernel<'_, '_> {
             "linkat" => self.link((at, b), (c as i32, d)),
             "symlinkat" => self.symbolic_link(a, (b as i32, c)),
             "fchmodat" => self.change_mode(at, b, c as u32),
+            "fchownat" => self.change_owner((at, b), [c, d], e),
+            "statfs" if self.xlen() == 64 => self.file_system_at(a, b),
             "truncate" => self.truncate_path(a, self.wide(b, c)),
             "utimensat" => self.set_times(at, b, c, d),
             "getcwd" => self.working_directory(a, b),
@@ -172,9 +182,15 @@ impl Kernel<'_, '_> {
             "getpriority" => Ok(20),
             "getuid" | "geteuid" => Ok(identity.user.into()),
             "getgid" | "getegid" => Ok(identity.group.into()),
-            "set_robust_list" | "sched_yield" | "getgroups" => Ok(0),
+            "getresuid" | "getresgid" => {
+                let id = if name == "getresuid" { identity.user } else { identity.group };
+                let mut addresses = [a, b, c].into_iter();
+                addresses.try_for_each(|at| self.write_fields(at, 4, &[id.into()])).map(|()| 0)
+            }
+            "set_robust_list" | "sched_yield" | "sched_getscheduler" | "getgroups" => Ok(0),
             // A C library asks for these at start-up, and does without them.
             "rseq" | "riscv_hwprobe" => Err(ENOSYS.into()),
+            "sched_getparam" => self.write_fields(b, 4, &[0]).map(|()| 0),
             "futex" => self.futex(a, b, c, d),
             "getrandom" => self.random_bytes(a, b),
             "uname" => self.system_name(a),

@@ -12,6 +12,7 @@ pub(super) const ENOENT: Errno = Errno(2);
 pub(super) const ESRCH: Errno = Errno(3);
 pub(super) const EINTR: Errno = Errno(4);
 pub(super) const EIO: Errno = Errno(5);
+pub(super) const ENXIO: Errno = Errno(6);
 pub(super) const EBADF: Errno = Errno(9);
 pub(super) const ECHILD: Errno = Errno(10);
 pub(super) const EAGAIN: Errno = Errno(11);

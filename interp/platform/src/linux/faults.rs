@@ -84,7 +84,11 @@ impl Kernel<'_, '_> {
             Ok(text) if self.is_legal_in_machine_mode(word as u32) => format!(
                 "`{text}` is a privileged instruction; if this is firmware, run it with --platform bare"
             ),
-            _ => format!("illegal instruction {word:#x}"),
+            _ => format!(
+                "illegal instruction {word:#x}, says the model {} {}",
+                model.name(),
+                model.version()
+            ),
         }
     }
 

@@ -10,12 +10,13 @@ use crate::sysroot::redirect;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, chown, fchown, lchown};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use strata_machine::Reach;
 
 pub(super) const AT_FDCWD: i32 = -100;
+pub(super) const AT_SYMLINK_NOFOLLOW: u64 = 0x100;
 const AT_REMOVEDIR: u64 = 0x200;
 const RENAME_NOREPLACE: u64 = 1;
 const PATH_MAX: u64 = 4096;
@@ -35,6 +36,11 @@ pub(super) fn path_of(bytes: &Blob) -> &Path {
 
 pub(super) fn bytes_of(path: &Path) -> Blob {
     Blob(path.as_os_str().as_bytes().to_vec())
+}
+
+/// A user or group of -1 stays as it is.
+fn new_identifier(argument: u64) -> Option<u32> {
+    Some(argument as u32).filter(|&identifier| identifier != u32::MAX)
 }
 
 impl Kernel<'_, '_> {
@@ -201,6 +207,22 @@ impl Kernel<'_, '_> {
         let Source::Host(handle) = self.process.files.get(fd)?.source.clone() else { return Ok(0) };
         self.change_host(handle.path(), |host| {
             host.file(&handle, Reach::Full)?.set_permissions(fs::Permissions::from_mode(mode))
+        })
+    }
+
+    pub fn change_owner(&mut self, at: At, owner: [u64; 2], flags: u64) -> Outcome {
+        let (path, [user, group]) = (self.resolve(at)?, owner.map(new_identifier));
+        self.change_host(&path, |_| match flags & AT_SYMLINK_NOFOLLOW {
+            0 => chown(&path, user, group),
+            _ => lchown(&path, user, group),
+        })
+    }
+
+    pub fn change_owner_of_descriptor(&mut self, fd: i32, owner: [u64; 2]) -> Outcome {
+        let Source::Host(handle) = self.process.files.get(fd)?.source.clone() else { return Ok(0) };
+        let [user, group] = owner.map(new_identifier);
+        self.change_host(handle.path(), |host| {
+            fchown(host.file(&handle, Reach::Full)?, user, group)
         })
     }
 

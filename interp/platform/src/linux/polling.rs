@@ -15,14 +15,16 @@ const POLLNVAL: u64 = 0x20;
 
 /// A descriptor, and the events that are wanted of it.
 type Request = (i32, u64);
+/// The addresses of a time limit and of the signals to block meanwhile. Either may be zero.
+type Wait = (u64, u64);
 
 impl Kernel<'_, '_> {
-    pub fn poll(&mut self, address: u64, count: u64, timeout: u64) -> Outcome {
+    pub fn poll(&mut self, address: u64, count: u64, wait: Wait) -> Outcome {
         require(count <= MAX_DESCRIPTORS as u64, EINVAL)?;
         let mut table = self.read_bytes(address, 8 * count)?;
         let requests: Vec<Request> =
             table.chunks(8).map(|entry| (field(entry, 0, 4) as i32, field(entry, 4, 2))).collect();
-        let events = self.await_events(&requests, timeout)?;
+        let events = self.await_events(&requests, wait)?;
         for (entry, &events) in table.chunks_mut(8).zip(&events) {
             entry[6..].copy_from_slice(&(events as u16).to_le_bytes());
         }
@@ -31,8 +33,9 @@ impl Kernel<'_, '_> {
     }
 
     /// `sets` are the addresses of those for reading, writing and exceptions.
-    pub fn select(&mut self, count: i32, sets: [u64; 3], timeout: u64) -> Outcome {
+    pub fn select(&mut self, count: i32, sets: [u64; 3], timeout: u64, extra: u64) -> Outcome {
         require(count >= 0, EINVAL)?;
+        let [mask] = if extra == 0 { [0] } else { self.read_fields(extra, self.word())? };
         let count = count.min(MAX_DESCRIPTORS);
         let size = (count as u64).div_ceil(8);
         let sets = sets.into_iter().zip([POLLIN, POLLOUT, POLLPRI]).filter(|set| set.0 != 0);
@@ -43,7 +46,7 @@ impl Kernel<'_, '_> {
             requests.extend(members.map(|fd| (fd, event)));
         }
         require(requests.iter().all(|&(fd, _)| self.process.files.get(fd).is_ok()), EBADF)?;
-        let mut events = self.await_events(&requests, timeout)?.into_iter();
+        let mut events = self.await_events(&requests, (timeout, mask))?.into_iter();
         requests.retain(|&(_, wanted)| {
             let hang_up = if wanted == POLLIN { POLLHUP } else { 0 };
             events.next().is_some_and(|events| events & (wanted | hang_up) != 0)
@@ -59,10 +62,12 @@ impl Kernel<'_, '_> {
     }
 
     /// What has happened to each descriptor, once something has or the time is up.
-    fn await_events(&mut self, requests: &[Request], timeout: u64) -> Outcome<Vec<u64>> {
+    fn await_events(&mut self, requests: &[Request], (timeout, mask): Wait) -> Outcome<Vec<u64>> {
         let mut limit = (timeout != 0).then(|| self.read_duration(timeout)).transpose()?;
         if requests.iter().any(|&request| self.events(request, false) != 0) {
             limit = Some(Duration::ZERO);
+        } else if mask != 0 {
+            self.block_while_waiting(mask)?;
         }
         let input = requests.iter().find_map(|&(fd, events)| {
             let file = self.process.files.get(fd).ok()?;

@@ -74,7 +74,7 @@ impl Signal {
 pub(super) struct Signals {
     actions: Arc<BTreeMap<u8, Action>>,
     pub blocked: u64,
-    /// What `sigsuspend` replaced, to be put back when the handler returns.
+    /// The mask that a wait replaced, to be put back when the handler returns.
     suspended_mask: Option<u64>,
     pending: Vec<Signal>,
     /// Its address and size.
@@ -276,13 +276,19 @@ impl Kernel<'_, '_> {
         self.write_fields(address, 8, &[set]).map(|()| 0)
     }
 
-    pub fn suspend(&mut self, address: u64) -> Outcome {
+    pub fn suspend(&mut self, mask: u64) -> Outcome {
+        self.block_while_waiting(mask)?;
+        Err(self.wait_for_signal("waits for a signal"))
+    }
+
+    /// Blocks the set at `address` until this call is over. It fails if that lets a signal through.
+    pub fn block_while_waiting(&mut self, address: u64) -> Outcome<()> {
         let [mask] = self.read_fields(address, 8)?;
         let signals = &mut self.process.signals;
         signals.suspended_mask = Some(signals.blocked);
         signals.block(mask);
         let is_pending = signals.pending.iter().any(|signal| signals.interrupts(signal.number));
-        Err(if is_pending { EINTR.into() } else { self.wait_for_signal("waits for a signal") })
+        require(!is_pending, EINTR)
     }
 
     /// `rt_sigtimedwait`.

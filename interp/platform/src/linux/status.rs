@@ -1,10 +1,10 @@
-//! What `stat` and `getdents64` say about files.
+//! What `stat`, `statfs` and `getdents64` say about files.
 
 use super::descriptors::Source;
 use super::errno::{EINVAL, ENOTDIR, Outcome, require};
 use super::kernel::{Kernel, pack};
-use super::paths::{AT_FDCWD, path_of};
-use crate::host::Blob;
+use super::paths::{AT_FDCWD, AT_SYMLINK_NOFOLLOW, path_of};
+use crate::host::{Blob, sys};
 use serde::{Deserialize, Serialize};
 use std::fs::Metadata;
 use std::io;
@@ -13,7 +13,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
-const AT_SYMLINK_NOFOLLOW: u64 = 0x100;
 const AT_EMPTY_PATH: u64 = 0x1000;
 const FILE_TYPE: u64 = 0o170000;
 const REGULAR: u64 = 0o100000;
@@ -146,6 +145,20 @@ impl Kernel<'_, '_> {
             &pack(identity.into_iter().chain(sizes).chain(times).chain(devices).chain([(0, 112)])),
         )
         .map(|()| 0)
+    }
+
+    pub fn file_system_at(&mut self, path: u64, address: u64) -> Outcome {
+        let (path, locate) = (self.resolve((AT_FDCWD, path))?, self.in_sysroot());
+        let fields = self.ask(|_, _| Ok(sys::file_system(&locate(&path))?))?;
+        self.write_fields(address, 8, &fields).map(|()| 0)
+    }
+
+    pub fn file_system_of_descriptor(&mut self, fd: i32, address: u64) -> Outcome {
+        let Source::Host(handle) = self.process.files.get(fd)?.source.clone() else {
+            return Err(EINVAL.into());
+        };
+        let fields = self.ask(|_, _| Ok(sys::file_system(handle.path())?))?;
+        self.write_fields(address, 8, &fields).map(|()| 0)
     }
 
     pub fn list_directory(&mut self, fd: i32, buffer: u64, size: u64) -> Outcome {

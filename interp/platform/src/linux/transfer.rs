@@ -2,7 +2,8 @@
 
 use super::descriptors::{O_APPEND, O_NONBLOCK, OpenFile, Source};
 use super::errno::{
-    EAGAIN, EBADF, EINVAL, EISDIR, EPIPE, ESPIPE, Errno, Failure, Outcome, require,
+    EAGAIN, EBADF, EINVAL, EISDIR, ENXIO, EOPNOTSUPP, EPIPE, ESPIPE, Errno, Failure, Outcome,
+    require,
 };
 use super::kernel::Kernel;
 use super::signals::SIGPIPE;
@@ -17,6 +18,11 @@ use strata_machine::{Reach, Use};
 pub(super) const MAX_TRANSFER: u64 = 1 << 28;
 const MAX_VECTORS: u64 = 1024;
 pub(super) const PIPE_CAPACITY: usize = 1 << 16;
+const SEEK_SET: u64 = 0;
+const SEEK_CUR: u64 = 1;
+const SEEK_END: u64 = 2;
+const SEEK_DATA: u64 = 3;
+const SEEK_HOLE: u64 = 4;
 
 /// An address and a length.
 type Part = (u64, u64);
@@ -55,13 +61,11 @@ impl Kernel<'_, '_> {
     /// Where a transfer starts: at the given position, or else at the file's offset.
     fn position(file: &OpenFile, given: Option<i64>) -> Outcome {
         let Some(given) = given else { return Ok(file.offset) };
-        require(
-            matches!(
-                &file.source,
-                Source::Text(_) | Source::Host(FileHandle { is_seekable: true, .. })
-            ),
-            ESPIPE,
-        )?;
+        let has_positions = match &file.source {
+            Source::Host(handle) => handle.is_seekable || handle.ignores_position(),
+            other => matches!(other, Source::Text(_)),
+        };
+        require(has_positions, ESPIPE)?;
         Ok(u64::try_from(given).map_err(|_| EINVAL)?)
     }
 
@@ -224,6 +228,7 @@ impl Kernel<'_, '_> {
     pub fn seek(&mut self, fd: i32, distance: i64, whence: u64) -> Outcome {
         let file = self.process.files.get(fd)?.clone();
         let has_positions = match &file.source {
+            Source::Host(handle) if handle.ignores_position() => return Ok(0),
             Source::Host(handle) => handle.is_seekable || handle.is_directory,
             Source::Stream(0) => self.status_of_descriptor(fd)?.is_regular(),
             &Source::Stream(number) => return self.seek_output(number, distance, whence),
@@ -231,9 +236,16 @@ impl Kernel<'_, '_> {
         };
         require(has_positions, ESPIPE)?;
         let origin = match whence {
-            0 => 0,
-            1 => file.offset,
-            2 => self.status_of_descriptor(fd)?.size,
+            SEEK_SET => 0,
+            SEEK_CUR => file.offset,
+            SEEK_END => self.status_of_descriptor(fd)?.size,
+            // A file is all data, as it is on a file system that knows nothing of holes.
+            SEEK_DATA | SEEK_HOLE => {
+                let size = self.status_of_descriptor(fd)?.size;
+                let rest = size.checked_sub(distance as u64).filter(|&rest| rest > 0);
+                let rest = rest.ok_or(ENXIO)?;
+                if whence == SEEK_DATA { 0 } else { rest }
+            }
             _ => return Err(EINVAL.into()),
         };
         let offset = origin
@@ -276,6 +288,42 @@ impl Kernel<'_, '_> {
         self.change_host(handle.path(), |host| {
             host.file(&handle, Reach::Full)?.set_len(length as u64)
         })
+    }
+
+    /// `fallocate`. The file grows, but the host is not asked to set its blocks aside.
+    pub fn allocate(&mut self, fd: i32, mode: u64, offset: i64, length: i64) -> Outcome {
+        require(mode == 0, EOPNOTSUPP)?;
+        let end = offset.checked_add(length).filter(|_| offset >= 0 && length > 0).ok_or(EINVAL)?;
+        if end as u64 > self.status_of_descriptor(fd)?.size {
+            self.truncate(fd, end)
+        } else {
+            Ok(0)
+        }
+    }
+
+    /// `sendfile` and `copy_file_range`. Each side is a descriptor, and the address of a position
+    /// that stands in for its offset, or zero.
+    pub fn copy(&mut self, from: (i32, u64), to: (i32, u64), length: u64) -> Outcome {
+        let side = |(fd, address): (i32, u64)| -> Outcome<(OpenFile, u64)> {
+            let file = self.process.files.get(fd)?.clone();
+            let given = (address != 0).then(|| self.read_fields(address, 8)).transpose()?;
+            let position = Self::position(&file, given.map(|[given]| given as i64))?;
+            Ok((file, position))
+        };
+        let ((source, start), (target, end)) = (side(from)?, side(to)?);
+        require(source.reads() && target.writes(), EBADF)?;
+        // What a short write leaves over must still be there for the next call.
+        self.regular_file(from.0)?;
+        require(target.flags & O_APPEND == 0, EINVAL)?;
+        let bytes = self.fetch(&source, start, length.min(MAX_TRANSFER))?;
+        let count = self.store(&target, end, &bytes)?;
+        for ((fd, address), position) in [(from, start), (to, end)] {
+            match (address, position.saturating_add(count)) {
+                (0, after) => self.files().get_mut(fd)?.offset = after,
+                (_, after) => self.write_fields(address, 8, &[after])?,
+            }
+        }
+        Ok(count)
     }
 
     pub fn synchronise(&mut self, fd: i32) -> Outcome {

@@ -27,7 +27,8 @@ impl Model {
     /// Assembly wins over a word without `0x`, since `add` and `fadd` are also numbers.
     fn read_own_syntax(&self, text: &str) -> Result<u32, SailError> {
         let source = Source::new("instruction", text);
-        let tidy = source.text().split_whitespace().collect::<Vec<_>>().join(" ");
+        let uncommented = source.text().split('#').next().unwrap_or_default();
+        let tidy = uncommented.split_whitespace().collect::<Vec<_>>().join(" ");
         let tidy = tidy.replace(" (", "(").replace("( ", "(").replace(" )", ")");
         let refuse =
             |message| SailError::Failed(source.error(0..source.text().trim_end().len(), message));
@@ -35,7 +36,10 @@ impl Model {
             return Err(refuse(format!("an instruction has at most {LONGEST} characters")));
         }
         let lower = tidy.to_lowercase();
-        for spelling in [&tidy, &lower] {
+        // An offset of zero may be written or left out.
+        let offsets =
+            [lower.replace(",(", ",0("), lower.replace(", 0(", ",(").replace(",0(", ",(")];
+        for spelling in [&tidy, &lower].into_iter().chain(&offsets) {
             if let Some(word) = self.assemble(spelling)? {
                 return Ok(word);
             }
