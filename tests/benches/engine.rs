@@ -1,17 +1,18 @@
 //! Whole runs with history on, beside `qemu-riscv64`; then the cost of moving through that history,
-//! and its memory. Name tables to choose among them: `speed`, `normative`, `travel`, `memory`.
-//! The normative table needs SAIL_RISCV.
+//! and its memory. Name tables to choose among them: `speed`, `travel`, `memory`. Each figure is
+//! from one run, so the machine should be quiet. With SAIL_RISCV, `speed` has the normative model too.
 
 use serde_json::Value;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
-use strata_tests::bench::{Comparison, geometric_mean, print_header, print_row, seconds, selected};
+use strata_tests::bench::{geometric_mean, print_header, print_row, seconds, selected};
 use strata_tests::{Guest, Invocation, binary, debug, tool};
 
-const RUNS: usize = 3;
-const JUMPS: usize = 40;
+/// These write the most memory.
+const SCALED_UP: [&str; 2] = ["chase", "recurse"];
+const JUMPS: u32 = 40;
 const LIMIT: Duration = Duration::from_secs(600);
 const MIB: u64 = 1 << 20;
 
@@ -41,48 +42,71 @@ fn workloads() -> Vec<Workload> {
     scales.into_iter().map(build).collect()
 }
 
-fn with_history(workload: &Workload, script: &str) -> Invocation {
-    debug(&workload.elf, script).limit(LIMIT)
+fn to_the_end(workload: &Workload) -> Invocation {
+    debug(&workload.elf, "continue").arg("--json").limit(LIMIT)
 }
 
-fn speed(title: &str, workloads: &[Workload], spec: Option<&Path>) {
-    print_header(&[title, "strata", "qemu-riscv64", "Ratio"]);
-    let measure = |workload: &Workload| {
-        let options = spec.into_iter().flat_map(|spec| [Path::new("--spec"), spec]);
-        let ours = with_history(workload, "continue").args(options);
-        let both = Comparison::measure(&ours, &tool!["qemu-riscv64", workload.elf], RUNS);
-        let checksum = both.peer.stdout.trim();
-        assert!(
-            !checksum.is_empty() && both.ours.stdout.contains(checksum),
-            "{}",
-            both.ours.stdout
-        );
-        both.print_row(workload.name);
-        both.ratio()
-    };
-    let ratios: Vec<_> = workloads.iter().map(measure).collect();
-    print_row(&["geometric mean", "", "", &format!("{:.2}", geometric_mean(&ratios))]);
+fn speed(workloads: &[Workload], spec: Option<&Path>) {
+    let models: Vec<_> = [None].into_iter().chain(spec.map(Some)).collect();
+    let columns = ["Workload", "qemu-riscv64", "Built-in", "Ratio", "Normative", "Ratio"];
+    print_header(&columns[..2 + 2 * models.len()]);
+    let mut ratios = vec![Vec::new(); models.len()];
+    for workload in workloads {
+        let peer = tool!["qemu-riscv64", workload.elf].limit(LIMIT).run().success();
+        let mut row = vec![workload.name.to_owned(), seconds(peer.elapsed)];
+        for (model, ratios) in models.iter().zip(&mut ratios) {
+            let options = model.iter().flat_map(|spec| [Path::new("--spec"), spec]);
+            let ours = to_the_end(workload).args(options).run().success();
+            let printed = ours.json().into_iter().find_map(|object| object.get("output").cloned());
+            assert_eq!(printed, Some(peer.stdout.as_str().into()), "{ours}");
+            let ratio = ours.elapsed.div_duration_f64(peer.elapsed);
+            row.extend([seconds(ours.elapsed), format!("{ratio:.2}")]);
+            ratios.push(ratio);
+        }
+        print_row(&row.iter().map(String::as_str).collect::<Vec<_>>());
+    }
+    let means: Vec<_> = ratios.iter().map(|it| format!("{:.2}", geometric_mean(it))).collect();
+    let means = means.iter().flat_map(|mean| ["", mean]);
+    print_row(&["geometric mean", ""].into_iter().chain(means).collect::<Vec<_>>());
 }
 
-/// The reply to each command of one session, and the time from the reply before it.
-fn timed(elf: &Path, commands: &[String]) -> Vec<(Value, Duration)> {
-    let mut last = Instant::now();
-    let mut session = Command::new(binary())
-        .args(["debug", "--batch", "--json"])
-        .arg(elf)
-        .args(commands.iter().flat_map(|command| ["-e", command]))
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .spawn()
-        .expect("strata starts");
-    let lines = BufReader::new(session.stdout.take().expect("its output is piped")).lines();
-    let objects = lines.map(|line| serde_json::from_str(&line.expect("text")).expect("JSON"));
-    let replies: Vec<_> = objects
-        .filter(|object: &Value| object.get("command").is_some())
-        .map(|reply| (reply, std::mem::replace(&mut last, Instant::now()).elapsed()))
-        .collect();
-    assert!(session.wait().expect("strata ends").success(), "a command failed: {replies:?}");
-    replies
+/// A session that is given one command at a time.
+struct Conversation {
+    process: Child,
+    objects: Lines<BufReader<ChildStdout>>,
+}
+
+impl Conversation {
+    fn about(elf: &Path) -> Self {
+        let mut process = Command::new(binary())
+            .args(["debug", "--batch", "--json"])
+            .arg(elf)
+            .env_remove("STRATA_SPEC")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .expect("strata starts");
+        let objects = BufReader::new(process.stdout.take().expect("its output is piped")).lines();
+        Self { process, objects }
+    }
+
+    /// The tick after the last of the commands, and the time that they took together.
+    fn time(&mut self, commands: &[String]) -> (u64, Duration) {
+        let (started, input) = (Instant::now(), self.process.stdin.as_mut().expect("it is piped"));
+        writeln!(input, "{}", commands.join("\n")).expect("strata reads its commands");
+        let lines = self.objects.by_ref().map(|line| line.expect("text"));
+        let objects = lines.map(|line| serde_json::from_str::<Value>(&line).expect("JSON"));
+        let replies = objects.filter(|object| object.get("command").is_some()).take(commands.len());
+        let last = replies.inspect(|reply| assert_eq!(reply["ok"], true, "{reply}")).last();
+        (tick(&last.expect("strata replies")), started.elapsed())
+    }
+}
+
+impl Drop for Conversation {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends the session.
+        self.process.wait().ok();
+    }
 }
 
 fn tick(reply: &Value) -> u64 {
@@ -90,28 +114,26 @@ fn tick(reply: &Value) -> u64 {
 }
 
 fn travel(workload: &Workload) {
-    let end = tick(&timed(&workload.elf, &["continue".into()])[0].0);
+    let mut session = Conversation::about(&workload.elf);
+    let (end, forward) = session.time(&["continue".into()]);
+    let (_, first_step) = session.time(&["reverse-stepi".into()]);
+    let (reached, next_steps) = session.time(&vec!["reverse-stepi".to_owned(); 1000]);
+    assert_eq!(reached, end - 1001);
     let mut random = fastrand::Rng::with_seed(1);
-    let mut commands = vec!["continue".to_owned()];
-    commands.extend(vec!["reverse-stepi".to_owned(); 1001]);
-    commands.extend((0..JUMPS).map(|_| format!("goto {}", random.u64(..end))));
+    let jumps: Vec<_> = (0..JUMPS).map(|_| format!("goto {}", random.u64(..end))).collect();
+    let (_, jumping) = session.time(&jumps);
+    session.time(&["goto end".into()]);
     // The C library sets this variable once, as it starts.
-    commands.extend([format!("goto {end}"), "watch __environ".into(), "reverse-continue".into()]);
-    let replies = timed(&workload.elf, &commands);
-    let (found, searching) = replies.last().expect("there are replies");
-    assert_eq!(tick(&replies[1001].0), end - 1001);
-    assert!((1..100_000).contains(&tick(found)), "{found}");
+    let (found, searching) = session.time(&["watch __environ".into(), "reverse-continue".into()]);
+    assert!((1..100_000).contains(&found), "{found}");
 
-    let forward = replies[0].1;
-    let total =
-        |from: usize, count| replies[from..][..count].iter().map(|it| it.1).sum::<Duration>();
     let share = |time: Duration| format!("{:.2}%", 100.0 * time.div_duration_f64(forward));
     print_row(&[
         workload.name,
         &seconds(forward),
-        &share(total(1, 1)),
-        &share(total(2, 1000)),
-        &share(total(1002, JUMPS) / JUMPS as u32),
+        &share(first_step),
+        &share(next_steps),
+        &share(jumping / JUMPS),
         &format!("{:.2}", searching.div_duration_f64(forward)),
     ]);
 }
@@ -119,8 +141,7 @@ fn travel(workload: &Workload) {
 fn memory(workload: &Workload) {
     let run = |times: u64| {
         let scale = (times * workload.scale).to_string();
-        let outcome =
-            with_history(workload, "continue").args(["--json", "--", &scale]).run().success();
+        let outcome = to_the_end(workload).args(["--", &scale]).run().success();
         (tick(&outcome.replies()[0]), outcome)
     };
     let ((ticks, once), (more_ticks, tenfold)) = (run(1), run(10));
@@ -136,10 +157,7 @@ fn memory(workload: &Workload) {
 fn main() {
     let workloads = workloads();
     if selected("speed") {
-        speed("Built-in model", &workloads, None);
-    }
-    if let Some(spec) = std::env::var_os("SAIL_RISCV").filter(|_| selected("normative")) {
-        speed("Normative model", &workloads, Some(Path::new(&spec)));
+        speed(&workloads, std::env::var_os("SAIL_RISCV").as_deref().map(Path::new));
     }
     if selected("travel") {
         let moves = ["One reverse-stepi", "The next 1,000", "Mean goto", "reverse-continue, times"];
@@ -147,13 +165,8 @@ fn main() {
         workloads.iter().for_each(travel);
     }
     if selected("memory") {
-        print_header(&[
-            "Budget of 1 GiB",
-            "Peak",
-            "At 10 times the scale",
-            "Ticks, times",
-            "Time, times",
-        ]);
-        workloads.iter().for_each(memory);
+        let growth = ["Peak", "At 10 times the scale", "Ticks, times", "Time, times"];
+        print_header(&[&["Budget of 1 GiB"][..], &growth].concat());
+        workloads.iter().filter(|it| SCALED_UP.contains(&it.name)).for_each(memory);
     }
 }

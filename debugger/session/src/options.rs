@@ -46,8 +46,10 @@ impl OpenOptions {
         Self { file: file.into(), ..Self::default() }
     }
 
+    /// The guest may take half of what the host can spare, so history never gets more than the rest.
     pub(crate) fn history_budget(&self) -> u64 {
-        self.budget.unwrap_or_else(|| DEFAULT_BUDGET.min(strata_machine::spare_host_bytes() / 4))
+        let spare = strata_machine::spare_host_bytes();
+        self.budget.map_or(DEFAULT_BUDGET.min(spare / 4), |wanted| wanted.min(spare / 2))
     }
 }
 

@@ -173,10 +173,12 @@ impl Session {
 
     fn set(&mut self, setting: Setting) -> Result<Reply, Error> {
         Ok(Reply::message(match setting {
-            Setting::Budget(bytes) => {
-                self.subject.options.budget = Some(bytes);
+            Setting::Budget(wanted) => {
+                self.subject.options.budget = Some(wanted);
+                let bytes = self.subject.options.history_budget();
                 self.modes.concrete.set_budget(bytes);
-                format!("checkpoints may hold {bytes} bytes")
+                let why = if bytes < wanted { ", which is all that this host can spare" } else { "" };
+                format!("checkpoints may hold {bytes} bytes{why}")
             }
             Setting::BranchWrites(allowed) => {
                 self.modes.concrete.allow_branch_writes(allowed)?;

@@ -1,4 +1,5 @@
 // Misbehaves as the first letter of its argument says.
+#include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -24,6 +25,15 @@ int main(int argc, char **argv) {
             return 1;
         for (memory[terabyte - 1] = 1;; progress++)
             memory[progress << 12] = 1;
+    case 'd': // Divides a mapping into as many as it may.
+        for (memory = reserve(terabyte); !mprotect(memory + (progress << 13), 4096, PROT_READ);)
+            progress++;
+        return 2;
+    case 'g': // Gulps input without end.
+        memory = reserve(1 << 16);
+        for (int zeros = open("/dev/zero", O_RDONLY); read(zeros, memory, 1 << 16) > 0;)
+            progress++;
+        return 1;
     case 'r':
         return descend(0);
     case 'f': // Floods its output.

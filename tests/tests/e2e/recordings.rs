@@ -1,9 +1,10 @@
 //! Recordings: what they carry, what they refuse, and that a save is all or nothing.
 
 use crate::travel::{LONG, SHORT, printed, session, ticker, wanderer};
+use std::ffi::OsStr;
 use std::fs;
 use std::path::PathBuf;
-use strata_tests::{Guest, Scratch, binary, debug, outside, strata, tool};
+use strata_tests::{Guest, Outcome, Scratch, binary, debug, outside, repository, strata, tool};
 
 /// A folder that holds nothing but a recording of the wanderer, and what that run printed.
 fn recorded(script: &str) -> (Scratch, PathBuf, String) {
@@ -97,6 +98,50 @@ fn normative_and_built_in_models_replay_each_others_recordings() {
     debug(folder.path("run.strata"), "stepi").run().success().prints("recorded on sail-riscv");
     let (_folder, recording, output) = recorded("continue");
     assert_eq!(strata!["run", recording, "--spec", spec].run().exits(7).stdout, output);
+}
+
+/// All that the sample of a process holds, as `tests/recordings/make.sh` put it there.
+#[track_caller]
+fn check_process_sample(options: &[&OsStr]) -> Outcome {
+    let sample = repository("tests/recordings/process-v1.strata");
+    let output = fs::read_to_string(repository("tests/recordings/process-v1.txt")).unwrap();
+    assert_eq!(strata!["run", sample].args(options).run().exits(7).stdout, output);
+    let script = "goto third; backtrace; list; continue; goto other; print $tp == 77; info model";
+    let outcome = debug(sample, script).args(options).run().success();
+    assert!(!outcome.stdout.contains("departs"), "{outcome}");
+    let outcome = outcome.prints("one_round (round=3)").prints("SYSTEM(GETRANDOM");
+    let outcome = outcome.prints("exited with status 7").prints("branch 1, tick");
+    outcome.prints("77 = 1").prints("recorded on built-in 0.1.0")
+}
+
+#[test]
+fn the_samples_of_version_1_replay() {
+    check_process_sample(&[]);
+    let run = |name: &str| strata!["run", repository("tests/recordings").join(name)].output();
+    let expected = fs::read_to_string(repository("tests/recordings/board-v1.txt")).unwrap();
+    assert_eq!(run("board-v1.strata"), expected);
+    assert_eq!(run("gcd-v1.strata"), "6\n");
+}
+
+#[test]
+fn a_recording_opens_whole_on_a_model_whose_text_has_changed() {
+    let folder = Scratch::new();
+    let model = folder.path("model");
+    tool!["cp", "-r", repository("specs/riscv"), model].output();
+    let rename = r"find . -type f -exec sed -i 's/\bxs\b/integers/g; s/next_pc\b/successor/g' {} + &&
+        sed -i 's/^successor =/next_pc =/' binding.toml";
+    tool!["sh", "-c", rename].current_dir(&model).output();
+    check_process_sample(&["--spec".as_ref(), model.as_ref()]).prints("not exactly the model");
+}
+
+#[test]
+fn a_recording_of_another_architecture_names_its_model() {
+    let folder = Scratch::new();
+    let (recording, spec) = (folder.path("run.strata"), ["--spec", "examples/tiny"]);
+    let script = format!("stepi 5; save {}", recording.display());
+    debug("examples/tiny/triangle.bin", &script).args(spec).args(["--load-address", "0"]).output();
+    debug(&recording, "continue").run().exits(2).complains("recorded on the model tiny");
+    debug(&recording, "continue").args(spec).run().success().prints("tick 5 ");
 }
 
 #[test]

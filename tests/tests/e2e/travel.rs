@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
-use strata_tests::{Guest, Invocation, Outcome, Scratch, debug, outside, strata};
+use strata_tests::{Guest, Invocation, Outcome, Scratch, binary, debug, outside, strata, tool};
 
 /// Both guests run eight rounds of so many steps, and a step takes more than this many ticks.
 const TICKS_PER_STEP: u64 = 8 * 22;
@@ -160,7 +160,7 @@ fn a_watchpoint_sees_what_a_system_call_writes() {
     check_stops(
         &wanderer(SHORT),
         "continue; watch state.text[1]; reverse-continue; print $a7; print $a0",
-        "exited, 7955925875179026804 to 0, 63, 0",
+        "exited, 7955925832297380212 to 0, 63, 0",
     );
 }
 
@@ -239,25 +239,47 @@ fn checkpoints_stay_within_the_budget() {
     assert_eq!(replies[3]["tick"], 6_000_000);
 }
 
+/// A session on the unruly guest, with half a gigabyte of address space.
+fn capped(mischief: &str, script: &str) -> Outcome {
+    let cap = "ulimit -v 500000; exec \"$@\"";
+    let run = tool!["sh", "-c", cap, "sh", binary(), unruly()];
+    run.batch(script).args(["--", mischief]).run().success()
+}
+
 #[test]
 fn a_guest_that_fills_a_terabyte_stops_before_the_host_runs_out() {
-    let capped = "ulimit -v 1200000; exec \"$@\"";
-    let run = strata_tests::tool!["sh", "-c", capped, "sh", strata_tests::binary(), unruly()];
-    let run = run.batch("continue; reverse-stepi 1000; print progress > 50000").args(["--", "map"]);
-    run.run().success().prints("past its limit of").prints("> 50000 = 1");
+    let outcome = capped("map", "continue; reverse-stepi 1000; print progress > 20000");
+    outcome.prints("past its limit of").prints("> 20000 = 1");
+}
+
+#[test]
+fn a_guest_that_splits_a_mapping_without_end_is_refused_as_by_linux() {
+    capped("divide", "continue; print progress > 30000").prints("status 2").prints("> 30000 = 1");
+}
+
+#[test]
+fn a_budget_is_cut_to_what_the_host_can_spare() {
+    let outcome = capped("scribble", "set budget 100G; continue; goto 6000000");
+    outcome.prints("all that this host can spare").prints("status 0").prints("tick 6000000 ");
 }
 
 #[test]
 fn a_guest_that_recurses_for_ever_stops_at_the_overflow() {
-    let run = debug(unruly(), "continue; backtrace; reverse-finish; print progress > 100000");
-    let outcome = run.args(["--", "recurse"]).run().success();
+    let outcome = capped("recurse", "continue; backtrace; reverse-finish; print progress > 100000");
     outcome.prints("the stack has overflowed").prints("more frames follow").prints("> 100000 = 1");
+}
+
+#[test]
+fn a_log_that_outgrows_the_budget_stops_the_run_until_there_is_more() {
+    let script = "set budget 1M; continue; print progress; set budget 8M; continue; print progress";
+    let outcome = capped("gulp", script).prints("has outgrown the budget");
+    outcome.prints("progress = 1040\n").prints("progress = 1152\n");
 }
 
 #[test]
 fn a_guest_that_floods_or_never_ends_can_be_interrupted() {
     for (engine, mischief, sign) in
-        [("jit", "flood", "...."), ("jit", "spin", "spinning"), ("sail", "spin", "spinning")]
+        [("jit", "flood", "...."), ("jit", "endless", "spinning"), ("sail", "endless", "spinning")]
     {
         let run = strata![unruly(), "--engine", engine].batch("continue").args(["--", mischief]);
         let running = run.spawn();

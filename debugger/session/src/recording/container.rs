@@ -14,7 +14,11 @@ const VERSION: u32 = 1;
 const END: Tag = *b"END ";
 /// Tag, stored length and unpacked length.
 const SECTION_HEADER: usize = 4 + 8 + 8;
-const MOST_UNPACKED_BYTES: u64 = 16 << 30;
+
+/// A section is held unpacked and decoded at once, beside the guest and its checkpoints.
+fn most_unpacked_bytes() -> u64 {
+    (strata_machine::spare_host_bytes() / 3).min(16 << 30)
+}
 
 /// Four ASCII bytes that name a section.
 pub type Tag = [u8; 4];
@@ -38,7 +42,7 @@ pub enum RecordingError {
     #[error("it is corrupt: other data follows its end mark at byte {0}")]
     Trailing(usize),
     /// It unpacks to more than strata will hold.
-    #[error("it unpacks to more than the limit of {} GiB", MOST_UNPACKED_BYTES >> 30)]
+    #[error("it unpacks to more than the limit of {} MiB", most_unpacked_bytes() >> 20)]
     TooLarge,
     /// A section that is needed is not there.
     #[error("it has no {} section", .0.escape_ascii())]
@@ -173,7 +177,7 @@ impl<'a> Reader<'a> {
             match tag {
                 END if self.at == self.file.len() => return Ok(sections),
                 END => return Err(RecordingError::Trailing(self.at)),
-                _ if total > MOST_UNPACKED_BYTES => return Err(RecordingError::TooLarge),
+                _ if total > most_unpacked_bytes() => return Err(RecordingError::TooLarge),
                 _ => sections.0.insert(
                     tag,
                     unpack(packed, unpacked)

@@ -69,6 +69,17 @@ impl<'a> Recording<'a> {
         options.model.config =
             options.model.config.or(config.as_ref().map(|file| file.path().to_owned()));
         let subject = Subject::of(program.contents, &options)?;
+        let is_riscv = made_by.is_riscv && subject.model.is_riscv();
+        if !is_riscv && made_by.model != subject.model.name() {
+            return Err(Error::refused(format!(
+                "{} was recorded on the model {} {}, which is of another architecture than {}; \
+                 --spec chooses the model",
+                given.file.display(),
+                made_by.model,
+                made_by.model_version,
+                subject.model.name()
+            )));
+        }
         let options = OpenOptions {
             file: given.file.clone(),
             model: crate::ModelOptions { isa: options.model.isa.clone(), ..given.model.clone() },
@@ -134,8 +145,22 @@ impl Session {
         let mut bookmarks: BTreeMap<String, Bookmark> = recording.read(BOOKMARKS)?;
         bookmarks.retain(|_, mark| mark.branch.index() < branches.len());
         self.modes.concrete.bookmarks = bookmarks;
+        if self.subject.tril.is_some() && !self.holds_own_code() {
+            let warning = "warning: this strata compiles the recording's TRIL differently; \
+                the recorded code runs, and names and source lines may not match it";
+            self.cursor.notes.push(warning.to_owned());
+        }
         self.modes.concrete.adopt(branches)?;
         self.adopt_files()
+    }
+
+    /// Whether memory has the program's code as the subject does.
+    fn holds_own_code(&self) -> bool {
+        let memory = self.modes.concrete.concrete().memory();
+        self.subject.program.segments.iter().filter(|segment| segment.executable).all(|segment| {
+            let mut held = vec![0; segment.data.len()];
+            memory.peek(segment.address, &mut held).is_ok() && held[..] == segment.data[..]
+        })
     }
 
     /// Takes on a recording's sources and libraries, and notes which model made it.

@@ -26,6 +26,7 @@ pub struct MadeBy {
     pub model_version: String,
     pub fingerprint: u32,
     pub is_built_in: bool,
+    pub is_riscv: bool,
     pub isa: Option<String>,
     pub config: Option<Vec<u8>>,
 }
@@ -39,6 +40,7 @@ impl MadeBy {
             model_version: model.version().to_owned(),
             fingerprint: model.fingerprint(),
             is_built_in: options.spec.is_none(),
+            is_riscv: model.is_riscv(),
             isa: options.isa.clone(),
             config: options.config.as_ref().and_then(|path| std::fs::read(path).ok()),
         }

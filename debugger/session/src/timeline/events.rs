@@ -7,6 +7,8 @@ use strata_machine::{Bus, Guest, Halt, Journal, Platform, Tick, Trap};
 
 /// Older output is forgotten. It was passed on when it was written.
 const MOST_OUTPUT_BYTES: usize = 16 << 20;
+/// A vast write is passed on in pieces, so that no client needs a copy of all of it.
+const LONGEST_PIECE: usize = 1 << 16;
 const MOST_TRAPS: usize = 2048;
 /// `mcause` of an environment call from user mode.
 pub(super) const SYSTEM_CALL: u64 = 8;
@@ -125,9 +127,11 @@ impl Tap {
         Arc::new(move |tick, descriptor, bytes| {
             let stream = if descriptor == 1 { Stream::Stdout } else { Stream::Stderr };
             // The platform's own notices come as stream 0, each a line without its ending.
-            let bytes =
-                if descriptor == 0 { [b"strata: ", bytes, b"\n"].concat() } else { bytes.to_vec() };
-            tap.write(Output { tick, stream, bytes });
+            let notice = (descriptor == 0).then(|| [b"strata: ", bytes, b"\n"].concat());
+            let bytes = notice.as_deref().unwrap_or(bytes);
+            for piece in bytes.chunks(LONGEST_PIECE) {
+                tap.write(Output { tick, stream, bytes: piece.to_vec() });
+            }
         })
     }
 

@@ -34,6 +34,15 @@ const JOURNAL_GRACE: u64 = 64 << 20;
 
 type DepthGauge = Box<dyn FnMut(&mut dyn Execution) -> u32 + Send>;
 
+/// Which checkpoints a run takes. They differ once the budget has widened the grid.
+#[derive(Clone, Copy)]
+enum Keep {
+    /// The run may stop anywhere, so one is always close behind it.
+    Recent,
+    /// The run knows its target, and takes only those that will stay.
+    Lasting,
+}
+
 pub(crate) struct Timeline {
     machine: ConcreteMachine,
     checkpoints: Checkpoints,
@@ -222,8 +231,40 @@ impl Timeline {
         pauses.into_iter().flatten().fold(now.after(period - now.0 % period), Tick::min)
     }
 
+    fn run(
+        &mut self,
+        limit: Tick,
+        triggers: &Triggers,
+        keep: Keep,
+        control: &Control,
+    ) -> Result<Stop, Error> {
+        loop {
+            let (from, known) = (self.machine.tick(), self.branch().end);
+            if from >= limit {
+                return Ok(Stop::Limit);
+            } else if from >= self.branch().horizon() {
+                return Ok(Stop::Halted(Halt::Journal(JournalError::Sealed { tick: from })));
+            } else if control.check().is_err() {
+                return Ok(Stop::Cancelled);
+            }
+            self.tap.limit_journal(known, self.budget.saturating_add(JOURNAL_GRACE));
+            let pause = limit.min(self.next_pause());
+            let stop = self.machine.run_sparingly(pause, COPIES_PER_SLICE, triggers, control);
+            self.tap.drain_into(&mut self.branches[self.present.index()].events, known);
+            if self.machine.tick() > from {
+                self.arrive(keep, control)?;
+            }
+            if let Stop::Halted(halt) = &stop {
+                self.note_halt(halt);
+            }
+            if stop != Stop::Limit || self.machine.tick() == limit {
+                return Ok(stop);
+            }
+        }
+    }
+
     /// Keeps the books after the machine has run to a later tick.
-    fn arrive(&mut self, control: &Control) -> Result<(), Error> {
+    fn arrive(&mut self, keep: Keep, control: &Control) -> Result<(), Error> {
         let now = self.machine.tick();
         self.make_changes_due()?;
         let branch = &mut self.branches[self.present.index()];
@@ -238,7 +279,10 @@ impl Timeline {
         if now > branch.end {
             (branch.end, branch.finished) = (now, false);
         }
-        let is_checkpoint = now.0.is_multiple_of(self.checkpoints.spacing(self.longest()));
+        let is_checkpoint = now.0.is_multiple_of(match keep {
+            Keep::Recent => self.checkpoints.spacing(self.longest()),
+            Keep::Lasting => self.checkpoints.grid(self.longest()),
+        });
         if is_checkpoint {
             self.keep_checkpoint();
         }
@@ -351,29 +395,7 @@ impl Execution for Timeline {
         triggers: &Triggers,
         control: &Control,
     ) -> Result<Stop, Error> {
-        loop {
-            let (from, known) = (self.machine.tick(), self.branch().end);
-            if from >= limit {
-                return Ok(Stop::Limit);
-            } else if from >= self.branch().horizon() {
-                return Ok(Stop::Halted(Halt::Journal(JournalError::Sealed { tick: from })));
-            } else if control.check().is_err() {
-                return Ok(Stop::Cancelled);
-            }
-            self.tap.limit_journal(known, self.budget.saturating_add(JOURNAL_GRACE));
-            let pause = limit.min(self.next_pause());
-            let stop = self.machine.run_sparingly(pause, COPIES_PER_SLICE, triggers, control);
-            self.tap.drain_into(&mut self.branches[self.present.index()].events, known);
-            if self.machine.tick() > from {
-                self.arrive(control)?;
-            }
-            if let Stop::Halted(halt) = &stop {
-                self.note_halt(halt);
-            }
-            if stop != Stop::Limit || self.machine.tick() == limit {
-                return Ok(stop);
-            }
-        }
+        self.run(limit, triggers, Keep::Recent, control)
     }
 
     fn seek(&mut self, tick: Tick, control: &Control) -> Result<Stop, Error> {
@@ -384,7 +406,7 @@ impl Execution for Timeline {
         }
         let unwatched = Triggers::default();
         for rung in ladder(self.machine.tick(), tick) {
-            match self.advance(rung, &unwatched, control)? {
+            match self.run(rung, &unwatched, Keep::Lasting, control)? {
                 Stop::Limit => self.keep_checkpoint(),
                 stop => return Ok(stop),
             }

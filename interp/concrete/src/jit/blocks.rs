@@ -1,11 +1,12 @@
 //! Straight runs of summarised instructions, and the profile that the interpreter keeps of them.
 //!
-//! A view forgets its blocks whenever code or its translation may have changed. Each is then read
-//! again before it next runs, and is the same block as before if it holds the same instructions. So
-//! a change of page tables or of context costs no compiled code that is still right.
+//! A view forgets the blocks of a page whose code may have changed, and all its blocks if a
+//! translation may have. Each is then read again before it next runs, and is the same block as before
+//! if it holds the same instructions. So no change costs compiled code that is still right.
 
 use super::Jit;
 use super::regions::Region;
+use super::relied_on::Reader;
 use super::routine::Routine;
 use super::template::Template;
 use super::views::Stamp;
@@ -52,6 +53,8 @@ pub struct Block {
     pub is_compiled: bool,
     /// Those that start here. They differ in their checks, or in the code that they go on to.
     pub regions: Vec<Region>,
+    /// Where each region that it has been put in starts.
+    pub heads: SmallVec<[BlockId; 2]>,
     /// Interpreted runs: in all, and since it was last put in a region.
     pub runs: u64,
     pub heat: u32,
@@ -125,6 +128,7 @@ impl Blocks {
             has_breakpoint: false,
             is_compiled: false,
             regions: Vec::new(),
+            heads: SmallVec::new(),
             runs: 0,
             heat: 0,
             is_pending: false,
@@ -177,18 +181,27 @@ impl Jit {
         }
         instructions.first()?;
         let (head, tail) = bytes[..used].split_at(used.min(first.1));
-        self.mmu.rely_on(first.0, head);
+        self.mmu.rely_on(first.0, head, Reader::Block(start));
         if let Some((physical, _)) = second.filter(|_| !tail.is_empty()) {
-            self.mmu.rely_on(physical, tail);
+            self.mmu.rely_on(physical, tail, Reader::Block(start));
         }
         Some(Code { pc: start, instructions })
     }
 
     /// The block that is at `pc` now. `None` if its first instruction is the evaluator's.
-    #[inline]
     pub fn block(&mut self, state: &State, pc: u64) -> Option<BlockId> {
         let known = self.mmu.views.present.blocks.get(&pc).copied();
         known.or_else(|| self.read_block(state, pc))
+    }
+
+    /// The same for an instruction that is about to run, which is the evaluator's while it is cold.
+    #[inline]
+    pub fn block_to_run(&mut self, state: &State, pc: u64) -> Option<BlockId> {
+        let known = self.mmu.views.present.blocks.get(&pc).copied();
+        known.or_else(|| {
+            let is_left = self.hot > 1 && self.cold.leaves(pc, &self.templates);
+            if is_left { None } else { self.read_block(state, pc) }
+        })
     }
 
     #[cold]

@@ -5,8 +5,9 @@
 //! page's entry, as do watched bytes and any that are not plain memory. A store to a relied-on byte
 //! is left to the evaluator, and the memory then reports it as a change.
 
+use super::blocks::BlockId;
 use super::frame::Hit;
-use super::relied_on::ReliedOn;
+use super::relied_on::{Reader, ReliedOn};
 use super::template::Class;
 use super::views::{View, Views};
 use crate::probe;
@@ -85,15 +86,24 @@ impl Mmu {
         self.views.all().for_each(View::forget_memory);
     }
 
-    /// Catches up with what others have done to the guest.
-    pub fn synchronise(&mut self, state: &mut State) {
+    /// Catches up with what others have done to the guest. Gives the blocks that a view has
+    /// forgotten while it keeps the rest: compiled code that holds one must be unlinked.
+    pub fn synchronise(&mut self, state: &mut State) -> Vec<BlockId> {
         let changes = state.memory.changes(self.observer);
-        if changes.everything
-            || changes.ranges.iter().any(|range| self.relied_on.any_of(range))
-            || changes.swapped.iter().any(|&page| self.relied_on.differs(&state.memory, page))
-        {
+        let written = changes.ranges.iter().flat_map(|range| self.relied_on.pages_within(range));
+        let differs = |page: &u64| self.relied_on.differs(&state.memory, *page);
+        let pages: Vec<_> =
+            written.chain(changes.swapped.iter().copied().filter(differs)).collect();
+        let readers: Vec<_> = pages.iter().flat_map(|&page| self.relied_on.release(page)).collect();
+        let mut forgotten = Vec::new();
+        if changes.everything || readers.contains(&Reader::Translation) {
             self.forget_memory();
         } else {
+            for reader in readers {
+                if let Reader::Block(pc) = reader {
+                    forgotten.extend(self.views.all().filter_map(|view| view.blocks.remove(&pc)));
+                }
+            }
             if changes.cloned {
                 self.views.all().for_each(|view| view.frame.evict_writable());
             }
@@ -104,6 +114,7 @@ impl Mmu {
         if self.views.present.watched.is_none() {
             self.locate_watches(state);
         }
+        forgotten
     }
 
     /// A watch is on the physical bytes, whichever address an access uses for them.
@@ -134,8 +145,8 @@ impl Mmu {
     }
 
     /// Within one page.
-    pub fn rely_on(&mut self, address: u64, bytes: &[u8]) {
-        if self.relied_on.add(address, bytes) {
+    pub fn rely_on(&mut self, address: u64, bytes: &[u8], reader: Reader) {
+        if self.relied_on.add(address, bytes, reader) {
             self.evict(page_of(address));
         }
     }
@@ -146,7 +157,10 @@ impl Mmu {
             state.model.assume(&state.hart, register, &mut view.context);
         }
         view.walked |= !probe.walk.is_empty();
-        probe.walk.iter().for_each(|(entry, bytes)| self.rely_on(*entry, bytes));
+        probe
+            .walk
+            .iter()
+            .for_each(|(entry, bytes)| self.rely_on(*entry, bytes, Reader::Translation));
     }
 
     fn translate(&mut self, state: &State, address: u64, kind: AccessKind) -> Option<u64> {
@@ -219,7 +233,7 @@ impl Mmu {
             }
         }
         let bytes = physical..=physical + (length - 1);
-        if class != Class::Load && self.relied_on.any_of(&bytes)
+        if class != Class::Load && !self.relied_on.pages_within(&bytes).is_empty()
             || !is_plain(&state.memory, physical, length, class)
         {
             return None;

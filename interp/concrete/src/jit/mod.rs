@@ -9,6 +9,7 @@
 
 mod backend;
 mod blocks;
+mod cold;
 mod emit;
 mod frame;
 mod interpret;
@@ -28,6 +29,7 @@ use crate::machine::Statistics;
 use crate::state::State;
 use crate::tripwires::Tripwires;
 use blocks::{BlockId, Blocks, Instruction};
+use cold::ColdCode;
 use emit::Exit;
 use frame::{FLOAT_WINDOW, cell};
 use mmu::Mmu;
@@ -108,6 +110,7 @@ pub struct Jit {
     blocks: Blocks,
     /// Made at the first hot block. The inner `None` is a host without a compiler.
     compiler: Option<Option<Compiler>>,
+    cold: ColdCode,
     hot: u32,
     /// Whether a run stands still while a region is compiled.
     waits: bool,
@@ -147,6 +150,7 @@ impl Jit {
             templates: Templates::default(),
             blocks: Blocks::default(),
             compiler: None,
+            cold: ColdCode::default(),
             hot: HOT,
             waits: false,
             next_sample: SLICE,
@@ -203,12 +207,14 @@ impl Jit {
         code_bytes > MOST_CODE_BYTES
             || self.blocks.count() > MOST_BLOCKS
             || self.blocks.instructions > MOST_INSTRUCTIONS
+            || self.cold.addresses() > MOST_INSTRUCTIONS
             || self.templates.words() > MOST_WORDS
             || self.mmu.is_overgrown()
     }
 
     fn start_afresh(&mut self) {
         self.mmu.start_afresh();
+        self.cold = ColdCode::default();
         (self.blocks, self.templates, self.solitary, self.compiler) = Default::default();
     }
 
@@ -220,6 +226,7 @@ impl Jit {
         ticks: u64,
         control: &Control,
     ) -> Pause {
+        self.cold.resume();
         if !self.is_armed {
             self.arm(tripwires);
         }
@@ -233,9 +240,11 @@ impl Jit {
         if self.is_overgrown() {
             self.start_afresh();
         }
-        self.mmu.synchronise(state);
+        for forgotten in self.mmu.synchronise(state) {
+            self.unlink_regions_with(forgotten);
+        }
         let pc = state.pc();
-        if self.block(state, pc).is_none() {
+        if self.block_to_run(state, pc).is_none() {
             return Pause::Evaluate;
         }
         let cells = &mut self.mmu.views.present.frame.cells;
@@ -285,7 +294,7 @@ impl Jit {
                 self.collect_regions();
                 next_look = self.done + LOOK_PERIOD;
             }
-            let Some(id) = self.block(state, self.pc()) else { return Pause::Evaluate };
+            let Some(id) = self.block_to_run(state, self.pc()) else { return Pause::Evaluate };
             if self.blocks[id].stamp != Some(self.mmu.views.present.stamp) {
                 self.examine(state, id);
                 // Reading and summarising new code can take as long as many ticks.

@@ -121,6 +121,15 @@ impl Jit {
         (block.regions, block.stamp) = (regions, Some(self.mmu.views.present.stamp));
     }
 
+    /// Every region that holds the block must be examined again before it runs.
+    pub fn unlink_regions_with(&mut self, id: BlockId) {
+        for head in self.blocks[id].heads.clone() {
+            let head = &mut self.blocks[head];
+            head.stamp = None;
+            self.mmu.views.all().for_each(|view| view.frame.unlink(head.code.pc));
+        }
+    }
+
     fn can_compile(&mut self) -> bool {
         self.compiler.get_or_insert_with(Compiler::new).as_ref().is_some_and(Compiler::has_room)
     }
@@ -225,7 +234,11 @@ impl Jit {
             self.statistics.regions += 1;
             self.statistics.code_bytes += size as u64;
             for planned in &plan.blocks {
-                (self.blocks[planned.id].is_pending, self.blocks[planned.id].heat) = (false, 0);
+                let block = &mut self.blocks[planned.id];
+                (block.is_pending, block.heat) = (false, 0);
+                if !block.heads.contains(&plan.blocks[0].id) {
+                    block.heads.push(plan.blocks[0].id);
+                }
             }
             let head = &mut self.blocks[plan.blocks[0].id];
             self.mmu.views.all().for_each(|view| view.frame.unlink(head.code.pc));

@@ -1,17 +1,26 @@
 //! The bytes of physical memory that the fast tiers have read and expect to stay as they are.
 
 use super::mmu::{hull, page_of};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::{Range, RangeInclusive};
 use strata_machine::{Memory, PAGE_SIZE};
 
 const PAGE_BYTES: usize = PAGE_SIZE as usize;
+
+/// What was worked out from some bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reader {
+    Translation,
+    /// The block at this virtual address.
+    Block(u64),
+}
 
 struct Page {
     /// All ones for each byte that is relied on.
     mask: [u8; PAGE_BYTES],
     bytes: [u8; PAGE_BYTES],
     hull: Range<u64>,
+    readers: FxHashSet<Reader>,
 }
 
 #[derive(Default)]
@@ -23,9 +32,12 @@ impl ReliedOn {
     }
 
     /// Within one page. Says whether the page's hull has grown.
-    pub fn add(&mut self, address: u64, bytes: &[u8]) -> bool {
-        let blank = || Box::new(Page { mask: [0; _], bytes: [0; _], hull: 0..0 });
+    pub fn add(&mut self, address: u64, bytes: &[u8], reader: Reader) -> bool {
+        let blank = || {
+            Box::new(Page { mask: [0; _], bytes: [0; _], hull: 0..0, readers: Default::default() })
+        };
         let page = self.0.entry(page_of(address)).or_insert_with(blank);
+        page.readers.insert(reader);
         let start = (address % PAGE_SIZE) as usize;
         let end = (start + bytes.len()).min(PAGE_BYTES);
         page.mask[start..end].fill(u8::MAX);
@@ -39,17 +51,25 @@ impl ReliedOn {
         self.0.get(&page).map_or(0..0, |page| page.hull.clone())
     }
 
-    pub fn any_of(&self, range: &RangeInclusive<u64>) -> bool {
-        let touches = |(&start, page): (&u64, &Box<Page>)| {
+    /// Stops relying on a page, and gives all that did.
+    pub fn release(&mut self, page: u64) -> FxHashSet<Reader> {
+        self.0.remove(&page).map(|page| page.readers).unwrap_or_default()
+    }
+
+    /// The pages in which some byte of the range is relied on.
+    pub fn pages_within(&self, range: &RangeInclusive<u64>) -> Vec<u64> {
+        let touched = |(&start, page): (&u64, &Box<Page>)| {
             let last = (range.end() - start).min(PAGE_SIZE - 1) as usize;
-            page.mask[range.start().saturating_sub(start) as usize..=last].contains(&u8::MAX)
+            let bytes = &page.mask[range.start().saturating_sub(start) as usize..=last];
+            bytes.contains(&u8::MAX).then_some(start)
         };
         // Goes through whichever is smaller.
         let pages = page_of(*range.start())..=page_of(*range.end());
         if (pages.end() - pages.start()) / PAGE_SIZE < self.0.len() as u64 {
-            pages.step_by(PAGE_BYTES).filter_map(|page| self.0.get_key_value(&page)).any(touches)
+            let known = pages.step_by(PAGE_BYTES).filter_map(|page| self.0.get_key_value(&page));
+            known.filter_map(touched).collect()
         } else {
-            self.0.iter().filter(|(page, _)| pages.contains(page)).any(touches)
+            self.0.iter().filter(|(page, _)| pages.contains(page)).filter_map(touched).collect()
         }
     }
 

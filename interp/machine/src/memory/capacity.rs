@@ -7,6 +7,9 @@ use std::sync::LazyLock;
 
 /// For the model, compiled code, libraries and stacks.
 const RESERVE: u64 = 512 << 20;
+/// The address space that those take however little of it they touch.
+const RESERVED_ADDRESSES: u64 = 288 << 20;
+const LEAST_SPARE: u64 = 32 << 20;
 
 /// The bytes that a guest and its history can share. The least of the host's memory, this process's
 /// resource limits and its control groups' limits, less a reserve.
@@ -19,13 +22,13 @@ pub fn spare_host_bytes() -> u64 {
         let of_groups = Path::new(group).ancestors().map(|group| {
             number_after("", &text(&Path::new("/sys/fs/cgroup").join(group).join("memory.max")))
         });
-        let bounds = [
-            number_after("MemTotal:", &memory).map(|kib| kib << 10),
-            number_after("Max address space", &limits),
-            number_after("Max data size", &limits),
-        ];
-        let most = bounds.into_iter().chain(of_groups).flatten().min().unwrap_or(u64::MAX);
-        most - RESERVE.min(most / 2)
+        let total = number_after("MemTotal:", &memory).map(|kib| kib << 10);
+        let resident = of_groups.chain([total]).flatten().min().unwrap_or(u64::MAX);
+        let mapped = ["Max address space", "Max data size"].map(|it| number_after(it, &limits));
+        let mapped = mapped.into_iter().flatten().min().unwrap_or(u64::MAX);
+        let most = resident.min(mapped);
+        let spare = most - RESERVE.min(most / 2);
+        spare.min(mapped.saturating_sub(RESERVED_ADDRESSES)).max(LEAST_SPARE)
     });
     *SPARE
 }

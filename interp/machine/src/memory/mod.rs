@@ -194,6 +194,10 @@ impl Memory {
         self.regions.iter()
     }
 
+    pub fn region_count(&self) -> usize {
+        self.regions.count()
+    }
+
     pub fn region_at(&self, address: u64) -> Option<&Region> {
         self.regions.at(address)
     }

@@ -124,6 +124,10 @@ impl Regions {
         self.0.values()
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn at(&self, address: u64) -> Option<&Region> {
         self.overlapping(address, address).next()
     }

@@ -26,6 +26,8 @@ const MADV_DONTNEED: u64 = 4;
 const LOWEST_MAPPING: u64 = 0x1_0000;
 /// Room that Sv48 has, for what does not fit below the stack.
 const VAST_MAPPINGS: Range<u64> = 1 << 44..1 << 47;
+/// Linux's default `vm.max_map_count`.
+const MAX_MAPPINGS: usize = 65_530;
 const HEAP: &str = "[heap]";
 const ANONYMOUS: &str = "";
 /// The most of a file that one mapping copies in.
@@ -74,6 +76,10 @@ impl Kernel<'_, '_> {
         let end =
             length.checked_next_multiple_of(PAGE_SIZE).and_then(|size| address.checked_add(size));
         Ok(address..end.filter(|&end| self.xlen() == 64 || end <= 1 << 32).ok_or(ENOMEM)?)
+    }
+
+    fn require_spare_mapping(&self) -> Outcome<()> {
+        require(self.guest.memory.region_count() < MAX_MAPPINGS, ENOMEM)
     }
 
     fn find_room(&self, size: u64) -> Outcome {
@@ -147,6 +153,7 @@ impl Kernel<'_, '_> {
     }
 
     fn place(&self, hint: u64, size: u64, flags: u64) -> Outcome {
+        self.require_spare_mapping()?;
         let is_free = |start| self.guest.memory.is_free(start, size);
         if flags & (MAP_FIXED | MAP_FIXED_NOREPLACE) != 0 {
             self.pages(hint, size)?;
@@ -175,6 +182,10 @@ impl Kernel<'_, '_> {
     pub fn unmap(&mut self, address: u64, length: u64) -> Outcome {
         let pages =
             self.pages(address, length).ok().filter(|pages| !pages.is_empty()).ok_or(EINVAL)?;
+        let is_split = |region: &Region| region.start < pages.start && region.contains(pages.end);
+        if self.guest.memory.region_at(address).is_some_and(is_split) {
+            self.require_spare_mapping()?;
+        }
         self.forget_shared(pages.clone())?;
         self.guest.memory.unmap(pages.start, pages.end - pages.start);
         Ok(0)
@@ -185,6 +196,7 @@ impl Kernel<'_, '_> {
         if pages.is_empty() {
             return Ok(0);
         }
+        self.require_spare_mapping()?;
         match self.guest.memory.protect(
             pages.start,
             pages.end - pages.start,

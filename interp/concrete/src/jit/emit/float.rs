@@ -11,7 +11,7 @@ use super::values::Word;
 use crate::jit::frame::cell;
 use crate::jit::template::{Binary, FloatCall, Id, Node};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, F64, I32, I64};
+use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64};
 use cranelift_codegen::ir::{BlockArg, InstBuilder, Type, Value};
 use strata_float::{Comparison, Format, Integer, Operation, Rounding};
 
@@ -61,6 +61,11 @@ impl Emitter<'_, '_> {
         self.builder.ins().brif(usable, join, &fast, slow, &[]);
 
         self.builder.switch_to_block(slow);
+        if let Some(is_exact) = self.is_exact_zero(call.operation, operands, value) {
+            let slower = self.cold_block();
+            self.builder.ins().brif(is_exact, join, &fast, slower, &[]);
+            self.builder.switch_to_block(slower);
+        }
         let (flags, bits) = self.in_software(scope, id, rounding, operands);
         let (value, word) = match result {
             Word::Double(_) => (self.double(Word::Integer(bits)), Word::Double(joined)),
@@ -70,6 +75,29 @@ impl Emitter<'_, '_> {
         self.builder.ins().jump(join, &[value.into(), flags.into()][..fast.len()]);
         self.builder.switch_to_block(join);
         word
+    }
+
+    /// A product or quotient that is zero because a factor or the dividend is, which raises no flag.
+    fn is_exact_zero(
+        &mut self,
+        operation: Operation,
+        operands: [Word; 3],
+        result: Value,
+    ) -> Option<Value> {
+        let (format, factors) = match operation {
+            Operation::Mul(format) | Operation::MulAdd(format) => (format, &operands[..2]),
+            Operation::Div(format) => (format, &operands[..1]),
+            _ => return None,
+        };
+        let zero = self.operand(format, Word::Known(0))?;
+        let mut has_zero = self.builder.ins().iconst(I8, 0);
+        for &factor in factors {
+            let factor = self.operand(format, factor)?;
+            let is_zero = self.builder.ins().fcmp(FloatCC::Equal, factor, zero);
+            has_zero = self.builder.ins().bor(has_zero, is_zero);
+        }
+        let is_zero = self.builder.ins().fcmp(FloatCC::Equal, result, zero);
+        Some(self.builder.ins().band(has_zero, is_zero))
     }
 
     /// Gives the flags and the result, and accrues the flags if that is all that they are for.
