@@ -9,6 +9,7 @@
 pub mod bench;
 mod guest;
 mod process;
+pub mod proofs;
 mod screen;
 pub mod target;
 

@@ -26,6 +26,8 @@ pub struct Question {
     pub hints: Option<PathBuf>,
     /// Spends longer on making the proof easy for another solver to check.
     pub wants_certificate: bool,
+    /// Neither shortens the types of a proof nor looks for a precondition that would be enough.
+    pub quick: bool,
 }
 
 /// How a proof ended.
@@ -85,6 +87,8 @@ pub(crate) fn request(subject: &Subject, question: &Question) -> Result<Request,
         sysroot: subject.options.sysroot.clone(),
         timeout: subject.options.timeout.unwrap_or(DEFAULT_TIMEOUT),
         wants_certificate: question.wants_certificate,
+        wants_suggestion: !question.quick,
+        wants_short_types: !question.quick,
         ..Request::new(subject.program.clone(), subject.model.clone(), function, goal)
     })
 }

@@ -82,13 +82,17 @@ impl<'a> Clauses<'a> {
         self.ml.blocks.len() + procedure
     }
 
-    pub fn site_name(&self, site: Site) -> String {
-        match self.ml.blocks.get(site) {
-            Some(block) => format!("the parameters of {}", block.name),
-            None => {
-                format!("the result of {}", self.ml.procedures[site - self.ml.blocks.len()].name)
-            }
+    /// The name of the site's block or procedure.
+    fn owner(&self, site: Site) -> &str {
+        match site.checked_sub(self.ml.blocks.len()) {
+            None => &self.ml.blocks[site].name,
+            Some(procedure) => &self.ml.procedures[procedure].name,
         }
+    }
+
+    fn site_name(&self, site: Site) -> String {
+        let part = if site < self.ml.blocks.len() { "parameters" } else { "result" };
+        format!("the {part} of {}", self.owner(site))
     }
 
     /// The symbols that a flow to the site gives values to.
@@ -118,7 +122,8 @@ impl<'a> Clauses<'a> {
             || callees.any(|own| own == site)
     }
 
-    /// All that the types say when the point is reached, and `also` holds.
+    /// All that the types say when the point is reached, and `also` holds. The last condition
+    /// unfolds the reflected functions that the others call.
     pub fn question(&self, types: &Types, point: Point, also: Term) -> Vec<Term> {
         let block = &self.ml.blocks[point.block];
         let all = |terms: &[Term]| Term::all(terms.iter().copied());
@@ -172,16 +177,27 @@ impl<'a> Clauses<'a> {
     }
 
     pub fn certify(&self, types: &Types, violations: &[Violation], certificate: &mut Certificate) {
+        let name = |(site, conjuncts): (Site, &Vec<Term>)| {
+            let (owner, text) = (self.owner(site), crate::listing::conjunction(conjuncts));
+            let reads = format!("the type of {}: {text}", self.site_name(site));
+            let body = (!conjuncts.is_empty()).then(|| Term::all(conjuncts.iter().copied()));
+            body.map(|body| certificate.define(owner, &reads, body)).into_iter().collect()
+        };
+        let named: Types = types.iter().enumerate().map(name).collect();
+        // A name hides the calls of reflected functions, so their lemmas come from the types.
+        let mut add = |shows: &str, ask: &dyn Fn(&Types) -> Vec<Term>| {
+            let mut question = ask(&named);
+            question.pop();
+            question.extend(ask(types).pop());
+            question.retain(|&condition| condition != Term::TRUE);
+            certificate.add(shows, &question);
+        };
         for flow in self.flows.iter().filter(|flow| !types[flow.to].is_empty()) {
-            let (from, to) = (&self.ml.blocks[flow.from.block].name, self.site_name(flow.to));
-            let invariant = crate::listing::conjunction(&types[flow.to]);
-            certificate.add(
-                &format!("{from} keeps the type of {to}: {invariant}"),
-                &self.keeps_type(types, flow),
-            );
+            let (from, to) = (self.owner(flow.from.block), self.site_name(flow.to));
+            add(&format!("{from} keeps the type of {to}"), &|types| self.keeps_type(types, flow));
         }
         for violation in violations {
-            certificate.add(&violation.shows, &self.question(types, violation.at, Term::TRUE));
+            add(&violation.shows, &|types| self.question(types, violation.at, Term::TRUE));
         }
     }
 }

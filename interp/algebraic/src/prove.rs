@@ -45,6 +45,8 @@ pub struct Request {
     pub wants_certificate: bool,
     /// Looks for a precondition that would rule a counterexample out.
     pub wants_suggestion: bool,
+    /// Drops from the types what the proof does not need.
+    pub wants_short_types: bool,
 }
 
 impl Request {
@@ -63,6 +65,7 @@ impl Request {
             midway,
             wants_certificate: false,
             wants_suggestion: true,
+            wants_short_types: true,
         }
     }
 
@@ -203,7 +206,7 @@ fn rounds(
         if may_enumerate && turn == TURN {
             exhaustive = algebraic.as_ref().and_then(|a| Exhaustive::new(task, &a.ml, control));
         }
-        decided(exhaustive.as_mut().and_then(|all| all.run(&control.with_timeout(turn))))?;
+        decided(exhaustive.as_mut().and_then(|all| all.run(turn, control)))?;
         infer(&mut algebraic, Effort::Cases, findings)?;
         if has_seeds_left {
             let hunt = control.with_timeout(turn);

@@ -80,7 +80,7 @@ fn try_replay(task: &Task, input: &Solution, limit: u64, control: &Control) -> O
         stop = Stop::Halted(Halt::Returned);
     }
     let stack_pointer = machine.hart().get(task.model.slot("sp")?);
-    let is_out_of_stack = stack_pointer.abs_diff(task.layout.stack.start) < 1 << 16;
+    let is_out_of_stack = task.is_out_of_stack(stack_pointer);
     let failure = match (stop, &task.goal) {
         (Stop::Limit, _) => return Some(Replayed::Unfinished(arguments, machine.tick().0)),
         (Stop::Halted(Halt::Signal { .. }), _) if is_out_of_stack => {

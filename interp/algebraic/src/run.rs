@@ -2,6 +2,7 @@
 
 use crate::ml::{BlockId, MAIN, Ml, ProcedureId};
 use crate::task::Task;
+use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use strata_smt::{Datum, Solution, Tape, Valuation};
 use strata_term::{Term, TermMap};
@@ -85,7 +86,16 @@ pub struct Frame {
     pub block: BlockId,
     pub scene: Scene,
     next_call: usize,
+    /// Set if its results are to be remembered.
+    call: Option<KnownCall>,
 }
+
+type KnownCall = (ProcedureId, Vec<Term>);
+
+/// The results of finished calls. They hold for every input only if no procedure mentions one.
+pub type Remembered = FxHashMap<KnownCall, Vec<Datum>>;
+
+const MOST_REMEMBERED_CALLS: usize = 1 << 20;
 
 /// For each call its condition and arguments; then the checks, and each exit with its arguments.
 struct Tapes {
@@ -97,6 +107,8 @@ pub struct Interpreter<'a> {
     task: &'a Task,
     ml: &'a Ml,
     tapes: Vec<Tapes>,
+    /// Set if each call is to be run only once.
+    pub remembered: Option<Remembered>,
     pub stack: Vec<Frame>,
     /// The operations evaluated since the start.
     pub work: usize,
@@ -129,6 +141,7 @@ impl<'a> Interpreter<'a> {
             task,
             ml,
             tapes: tapes.collect(),
+            remembered: None,
             stack: Vec::new(),
             work: 0,
             completed: None,
@@ -150,7 +163,7 @@ impl<'a> Interpreter<'a> {
     }
 
     pub fn start_at(&mut self, block: BlockId, scene: Scene) {
-        self.stack = vec![Frame { block, scene, next_call: 0 }];
+        self.stack = vec![Frame { block, scene, next_call: 0, call: None }];
         self.work = 0;
     }
 
@@ -168,17 +181,20 @@ impl<'a> Interpreter<'a> {
             frame.next_call += 1;
             self.work += tape.cost() + 1;
             let mut values = frame.scene.evaluate(task, ml, tape)?;
-            if values.remove(0).holds() {
-                let mut scene =
-                    Scene { input: frame.scene.input.clone(), values: TermMap::default() };
-                scene.bind(ml.entry_of(call.callee).symbols(), values);
-                self.stack.push(Frame {
-                    block: ml.procedures[call.callee].entry,
-                    scene,
-                    next_call: 0,
-                });
-                return Some(Event::Entered);
+            if !values.remove(0).holds() {
+                continue;
             }
+            let known = (self.remembered.is_some() && values.iter().all(|v| v.term().is_constant()))
+                .then(|| (call.callee, values.iter().map(Datum::term).collect()));
+            if let Some(results) = known.as_ref().and_then(|key| self.remembered.as_ref()?.get(key)) {
+                frame.scene.bind(call.results.iter().copied(), results.clone());
+                continue;
+            }
+            let mut scene = Scene { input: frame.scene.input.clone(), values: TermMap::default() };
+            scene.bind(ml.entry_of(call.callee).symbols(), values);
+            let block = ml.procedures[call.callee].entry;
+            self.stack.push(Frame { block, scene, next_call: 0, call: known });
+            return Some(Event::Entered);
         }
         self.work += tapes.rest.cost() + 1;
         let mut values = frame.scene.evaluate(task, ml, &tapes.rest)?.into_iter();
@@ -202,7 +218,10 @@ impl<'a> Interpreter<'a> {
         } else if block.procedure == MAIN {
             return Some(Event::Finished(arguments.last()?.holds()));
         }
-        let mut finished = self.stack.pop()?.scene;
+        let Frame { scene: mut finished, call, .. } = self.stack.pop()?;
+        if let Some(remembered) = self.remembered.as_mut().filter(|r| r.len() < MOST_REMEMBERED_CALLS) {
+            remembered.extend(call.map(|call| (call, arguments.clone())));
+        }
         finished.bind(ml.procedures[block.procedure].results.iter().copied(), arguments.clone());
         self.returned = Some((block.procedure, finished));
         let caller = self.stack.last_mut()?;

@@ -36,11 +36,11 @@ pub fn precondition(
             return None;
         }
         let narrower =
-            Request { wants_certificate: false, ..request.also_requiring(&candidate).ok()? };
+            Request { wants_certificate: false, wants_short_types: false, ..request.also_requiring(&candidate).ok()? };
         match decide(
             &narrower,
             &control.with_timeout(BUDGET_PER_CANDIDATE),
-            &mut Findings { is_hasty: true, ..Findings::default() },
+            &mut Findings::default(),
         ) {
             Ok(Verdict::Safe(_)) => return Some(candidate),
             Ok(Verdict::Unsafe(another)) => failing.push(another.arguments),

@@ -18,6 +18,8 @@ use strata_term::Term;
 
 /// The largest buffer that a counterexample may have.
 const LARGEST_BUFFER: u128 = 1 << 24;
+const LARGEST_FRAME: u64 = 1 << 30;
+const STACK_MARGIN: u64 = 1 << 16;
 
 pub struct Input {
     pub name: String,
@@ -264,6 +266,12 @@ impl Task {
 
     pub fn wants_termination(&self) -> bool {
         matches!(self.goal, Goal::Terminates)
+    }
+
+    /// Whether the stack pointer is near the end of the stack, or a large frame has taken it past.
+    pub fn is_out_of_stack(&self, pointer: u64) -> bool {
+        let end = self.layout.stack.start;
+        (end.saturating_sub(LARGEST_FRAME)..end + STACK_MARGIN).contains(&pointer)
     }
 
     /// The inputs that are symbols.

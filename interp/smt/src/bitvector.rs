@@ -3,7 +3,7 @@
 use crate::float;
 use crate::script::{Encoding, Script};
 use rustc_hash::FxHashMap;
-use strata_term::{Op, Term, TermMap};
+use strata_term::{Op, Term, TermMap, post_order};
 use z3::ast::{Array, Ast, BV, Bool, Dynamic};
 
 #[derive(Default)]
@@ -30,6 +30,19 @@ fn function_key(term: Term) -> (Op, Vec<u32>) {
 }
 
 impl BitVectors {
+    /// Gives `call`, a function applied to distinct symbols, the meaning `body`, which has no float.
+    pub fn define_function(&mut self, name: String, call: Term, body: Term) {
+        let own = call.args().iter().copied().zip(self.script.begin_function(call.args()));
+        let outer = std::mem::replace(&mut self.names, own.collect());
+        let declared = |arg: &Term| format!("({} {})", self.names[arg], sort(arg.width()));
+        let parameters = call.args().iter().map(declared).collect::<Vec<_>>().join(" ");
+        post_order([body]).into_iter().for_each(|part| self.introduce(part));
+        let (body, sort) = (self.script.end_function(&self.names[&body]), sort(body.width()));
+        self.script.text += &format!("(define-fun {name} ({parameters}) {sort}\n  {body})\n");
+        self.names = outer;
+        self.functions.insert(function_key(call), name);
+    }
+
     fn bits(&self, term: Term) -> String {
         match term.width() {
             1 => format!("(ite {} #b1 #b0)", self.names[&term]),

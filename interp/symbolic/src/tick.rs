@@ -135,25 +135,28 @@ impl<'a> Tick<'a> {
     fn region(&mut self, address: Term, size: u32, wanted: Use) -> Option<RangeInclusive<u64>> {
         let (memory, seen) = (&self.path.memory, self.witnessed(address));
         let fitting = |start: u64, room: u64| Some(start..=start + room.checked_sub(size.into())?);
-        if let Some(unknown) = memory.unknown_at(seen) {
-            let inside = wanted != Use::Execute && self.decide(unknown.holds(address, size));
-            return fitting(unknown.start, unknown.capacity).filter(|_| inside);
+        let unknown = memory.unknown().iter().filter(|_| wanted != Use::Execute);
+        if let Some(area) = unknown.clone().find(|area| area.contains(seen))
+            && self.decide(area.holds(address, size))
+        {
+            return fitting(area.start, area.capacity);
         }
-        let permitted = |at| memory.base().check(at, size.into(), wanted).is_ok();
+        // An address that has left its buffer traps only if it has not come to other memory.
+        let permitted = |at| {
+            memory.unknown_at(at).is_none() && memory.base().check(at, size.into(), wanted).is_ok()
+        };
         if address.is_constant() {
             return permitted(seen).then_some(seen..=seen);
         }
-        let known =
-            memory.base().regions().filter(|region| memory.unknown_at(region.start).is_none());
-        let ranges: Vec<_> =
-            known.filter(|r| permitted(r.start)).filter_map(|r| fitting(r.start, r.size)).collect();
+        let known = memory.base().regions().filter(|region| permitted(region.start));
+        let ranges: Vec<_> = known.filter_map(|r| fitting(r.start, r.size)).collect();
         if let Some(range) = ranges.iter().find(|range| range.contains(&seen)) {
             self.decide(within(address, range));
             return Some(range.clone());
         } else if permitted(seen) {
             return Some(self.pin(address)).map(|straddling| straddling..=straddling);
         }
-        let unknown = memory.unknown().iter().map(|unknown| unknown.holds(address, size));
+        let unknown = unknown.map(|area| area.holds(address, size));
         self.decide(Term::any(ranges.iter().map(|range| within(address, range)).chain(unknown)));
         None
     }

@@ -54,6 +54,10 @@ pub struct Args {
     #[arg(long, value_name = "OUT.smt2")]
     certificate: Option<PathBuf>,
 
+    /// Skip shortening the inferred types, and looking for a precondition that would be enough
+    #[arg(long, conflicts_with = "certificate")]
+    quick: bool,
+
     /// Open a counterexample's run in the debugger
     #[arg(long)]
     open: bool,
@@ -91,8 +95,8 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let options =
         OpenOptions { function, signature, sysroot, timeout: args.limit.timeout, ..options };
     let ensures = ensures.unwrap_or_else(|| "terminates".to_owned());
-    let question =
-        Question { ensures, requires, mode, hints, wants_certificate: certificate.is_some() };
+    let wants_certificate = certificate.is_some();
+    let question = Question { ensures, requires, mode, hints, wants_certificate, quick: args.quick };
     let answer =
         console.work(None, |control| strata_session::prove(&options, &question, control))?;
     console.emit(answer.lines().join("\n"), answer.json())?;

@@ -70,7 +70,7 @@ impl<'a> Algebraic<'a> {
         let (ml, samples) = compile(task, &typical, &mut shared, control)
             .map_err(|reason| findings.doubt(reason))
             .ok()?;
-        let polish = Duration::from_millis(if findings.is_hasty {
+        let polish = Duration::from_millis(if !request.wants_short_types {
             0
         } else if request.wants_certificate {
             8000

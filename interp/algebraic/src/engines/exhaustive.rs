@@ -5,22 +5,28 @@
 
 use super::{proof, trial};
 use crate::Verdict;
-use crate::ml::{Block, Ml};
+use crate::ml::{Block, MAIN, Ml};
 use crate::replay::{Replayed, replay};
-use crate::run::{Event, Interpreter};
+use crate::run::{Event, Interpreter, Remembered};
 use crate::task::Task;
 use std::ops::RangeInclusive;
+use std::rc::Rc;
+use std::time::Duration;
 use strata_base::Control;
 use strata_smt::{Answer, Solution, Solver, Tape};
 use strata_term::{Op, Term, TermSet, post_order};
 
-const MOST_INPUTS: u64 = 1 << 16;
+const MOST_INPUTS: u64 = 1 << 18;
+const EXTRA_TURNS: u32 = 4;
 /// A run that evaluates more operations than this is left to the compiling machine.
 const INTERPRETED_WORK: usize = 200_000;
+/// The same for a recursion, in which the interpreter gains by remembering calls.
+const INTERPRETED_RECURSIVE_WORK: usize = 4_000_000;
 
 pub struct Exhaustive<'a> {
     task: &'a Task,
-    ml: Ml,
+    ml: Rc<Ml>,
+    remembered: Option<Remembered>,
     ranges: Vec<(Term, RangeInclusive<i64>)>,
     count: u64,
     done: u64,
@@ -36,23 +42,38 @@ impl<'a> Exhaustive<'a> {
         let count = ranges.iter().try_fold(1, |count, (_, range)| {
             Some(count * length(range)).filter(|&count| count <= MOST_INPUTS)
         })?;
-        Some(Self { task, ml: ml.clone(), ranges, count, done: 0, is_stuck: false })
+        let procedures = ml.blocks.iter().filter(|block| block.procedure != MAIN);
+        let parts = post_order(procedures.flat_map(Block::terms));
+        let remembered =
+            (!ranges.iter().any(|(input, _)| parts.contains(input))).then(Remembered::default);
+        Some(Self { task, ml: Rc::new(ml.clone()), remembered, ranges, count, done: 0, is_stuck: false })
     }
 
     pub fn has_inputs_left(&self) -> bool {
         !self.is_stuck
     }
 
-    pub fn run(&mut self, control: &Control) -> Option<Verdict> {
+    /// Takes more turns than one if its pace says that they will be enough.
+    pub fn run(&mut self, turn: Duration, control: &Control) -> Option<Verdict> {
+        let (ml, before) = (self.ml.clone(), self.done);
+        let mut interpreter = Interpreter::new(self.task, &ml);
+        interpreter.remembered = self.remembered.take();
+        let verdict = self.run_inputs(&mut interpreter, &control.with_timeout(turn)).or_else(|| {
+            let is_near = self.count - self.done <= (self.done - before) * u64::from(EXTRA_TURNS);
+            let longer = is_near.then(|| control.with_timeout(turn * EXTRA_TURNS))?;
+            self.run_inputs(&mut interpreter, &longer)
+        });
+        self.remembered = interpreter.remembered;
+        verdict
+    }
+
+    fn run_inputs(&mut self, interpreter: &mut Interpreter, control: &Control) -> Option<Verdict> {
         let (task, requires) = (self.task, Tape::new(&[self.task.requires]));
-        let mut interpreter = Interpreter::new(task, &self.ml);
         while self.done < self.count && !self.is_stuck {
             control.check().ok()?;
             control.report("running every input", self.done, Some(self.count));
             let input = self.input(self.done);
-            if requires.run(&mut &input)[0].holds()
-                && !self.passes(&mut interpreter, &input, control)
-            {
+            if requires.run(&mut &input)[0].holds() && !self.passes(interpreter, &input, control) {
                 let found = trial(task, &input, control);
                 self.is_stuck = control.check().is_ok();
                 return found.map(Verdict::Unsafe);
@@ -75,7 +96,9 @@ impl<'a> Exhaustive<'a> {
 
     fn passes(&self, interpreter: &mut Interpreter, input: &Solution, control: &Control) -> bool {
         interpreter.start(input);
-        while interpreter.work < INTERPRETED_WORK {
+        let is_recursive = self.ml.procedures.len() > 1;
+        let allowed = if is_recursive { INTERPRETED_RECURSIVE_WORK } else { INTERPRETED_WORK };
+        while interpreter.work < allowed {
             match interpreter.step() {
                 Event::Entered | Event::Resumed => {}
                 end => return end == Event::Finished(true),

@@ -29,8 +29,6 @@ pub struct Findings {
     pub reasons: Vec<String>,
     pub established: Vec<String>,
     pub notes: Vec<String>,
-    /// Skips the work that only makes a verdict nicer to read.
-    pub is_hasty: bool,
 }
 
 impl Findings {
@@ -76,7 +74,13 @@ fn proof(
         task.precondition.iter().map(ToString::to_string).filter(|text| text != "true").collect();
     for input in task.inputs.iter().filter(|input| input.buffer.is_some()) {
         let (name, limit) = (&input.name, task.layout.buffer_limit());
-        assumptions.push(format!("{name} points to a page-aligned buffer of its own, whose size is at most {limit:#x} without wrapping"));
+        assumptions.push(format!(
+            "{name} points to a buffer of its own at {:#x}, of at most {limit:#x} bytes",
+            input.value.as_u64().unwrap_or_default()
+        ));
+    }
+    if task.wants_termination() {
+        assumptions.push("a run that traps or exits has ended".to_owned());
     }
     match &task.midway {
         Some(Midway { path, .. }) => {

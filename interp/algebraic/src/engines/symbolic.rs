@@ -118,6 +118,11 @@ impl<'a> Symbolic<'a> {
                     (Term::TRUE, format!("the postcondition cannot be read ({})", error.message))
                 }
             },
+            End::Trap(_) if self.stack_pointer(path).is_some_and(|at| task.is_out_of_stack(at)) => {
+                findings.doubt("a run needs more stack than this search has");
+                self.note_gap(path);
+                return Ok(None);
+            }
             End::Trap(what) => (Term::TRUE, format!("{place} can trap ({what})")),
             End::Unsupported(what) => (Term::TRUE, format!("{place} cannot be followed ({what})")),
         };
@@ -136,7 +141,7 @@ impl<'a> Symbolic<'a> {
             return Ok(Some(found));
         }
         self.explorer.solver.control().check()?;
-        self.first_gap = Some(self.first_gap.map_or(path.steps, |first| first.min(path.steps)));
+        self.note_gap(path);
         let unconfirmed =
             ", but not in a replay; it may take a register or memory that nothing initialises";
         findings.doubt(if matches!(end, End::Unsupported(_)) {
@@ -147,12 +152,18 @@ impl<'a> Symbolic<'a> {
         Ok(None)
     }
 
+    fn note_gap(&mut self, path: &Path) {
+        self.first_gap = Some(self.first_gap.map_or(path.steps, |first| first.min(path.steps)));
+    }
+
+    fn stack_pointer(&self, path: &Path) -> Option<u64> {
+        path.hart.term(self.task.model.slot("sp")?).as_u64()
+    }
+
     /// Running out of stack, or into a missing library, does not show that the real run ends.
     fn may_be_artefact(&self, path: &Path) -> bool {
         let layout = &self.task.layout;
-        let stack_pointer =
-            self.task.model.slot("sp").and_then(|slot| path.hart.term(slot).as_u64());
-        stack_pointer.is_none_or(|at| at < layout.stack.start + (1 << 16))
+        self.stack_pointer(path).is_none_or(|at| at < layout.stack.start || self.task.is_out_of_stack(at))
             || layout.missing.iter().any(|import| import.0 == path.pc())
     }
 

@@ -4,11 +4,12 @@ use super::affine::{Equality, equalities};
 use super::vocabulary::{Effort, Vocabulary};
 use itertools::Itertools;
 use strata_smt::Datum;
-use strata_term::Term;
+use strata_term::{Op, Term};
 
 /// The most low bits that a congruence speaks of.
 const CONGRUENCE_BITS: u32 = 4;
 const LOWEST_POINTER: i64 = 1 << 16;
+const GREATEST_FACTOR: u64 = 1 << 48;
 const GREATEST_MODULUS: u64 = 1 << 12;
 /// Products and sums are guessed only among this many numbers that no equality ties together.
 const MOST_FREE_NUMBERS: usize = 7;
@@ -70,6 +71,7 @@ pub fn has_nonlinear(vocabulary: &Vocabulary, rows: &[Row]) -> bool {
     let holds = |atom: usize| rows.iter().all(|row| row.atoms[atom]);
     !rows.is_empty()
         && ((vocabulary.shifts..vocabulary.atoms.len()).any(holds)
+            || vocabulary.derived.iter().any(|number| !matches!(number.op(), Op::Apply(_)))
             || !table.nonlinear(&table.free_columns(&table.linear())).is_empty())
 }
 
@@ -172,7 +174,7 @@ impl Table<'_> {
     }
 
     fn equalities(&self, linear: &[Equality]) -> Vec<Term> {
-        let Vocabulary { numbers, derived, .. } = self.vocabulary;
+        let Vocabulary { numbers, derived, steady_derived, .. } = self.vocabulary;
         let terms = [&numbers[..], derived].concat();
         let samples = self.rows.iter().map(|row| row.numbers.clone()).collect_vec();
         // A constant may be too large for an equality's coefficients.
@@ -180,10 +182,19 @@ impl Table<'_> {
             let value = samples.iter().map(|sample| sample[column]).all_equal_value().ok()?;
             Some(terms[column].equal(word(value)))
         };
+        // Two derived numbers that both move are tied only by their definitions, which say nothing.
+        let fixed = numbers.len() + steady_derived;
+        let among = |first: usize, columns: Vec<usize>| {
+            let pick = |sample: &Vec<i64>| columns.iter().map(|&at| sample[at]).collect_vec();
+            let terms = columns.iter().map(|&at| terms[at]).collect_vec();
+            Self::equalities_from(first, &terms, &samples.iter().map(pick).collect_vec())
+        };
+        let with_one = |moving| among(fixed, (0..fixed).chain([moving]).collect());
         (0..numbers.len())
             .filter_map(constant)
             .chain(linear.iter().filter_map(|equality| Self::stated(equality, &terms, &samples)))
-            .chain(Self::equalities_from(numbers.len(), &terms, &samples))
+            .chain(among(numbers.len(), (0..fixed).collect()))
+            .chain((fixed..terms.len()).flat_map(with_one))
             .collect()
     }
 
@@ -354,7 +365,7 @@ impl Table<'_> {
                 .thresholds
                 .iter()
                 .copied()
-                .filter(|factor| (2..=1 << 32).contains(&factor.unsigned_abs()))
+                .filter(|factor| (2..=GREATEST_FACTOR).contains(&factor.unsigned_abs()))
         };
         let is_order = self.vocabulary.numbers.contains(&y);
         let upper =

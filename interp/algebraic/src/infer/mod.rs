@@ -136,7 +136,9 @@ impl Inference {
         interpreter: &mut Interpreter,
         types: &mut Types,
     ) {
-        let Some(block) = clauses.ml.blocks.get(flow.to) else { return };
+        // The solver's state may give a reflected function values that a run would contradict.
+        let is_faithful = clauses.task.definitions.signatures().next().is_none();
+        let Some(block) = clauses.ml.blocks.get(flow.to).filter(|_| is_faithful) else { return };
         let (values, mut scene) = (Tape::new(&flow.values).run(&mut &state), Scene::new(state));
         scene.bind(block.symbols(), values);
         let mut later = Samples::new(clauses.ml);
@@ -164,12 +166,11 @@ fn weaken(
     solver.time_left()?;
     let guesses = &types[flow.to];
     let passed = clauses.after(flow, guesses);
+    // A state that breaks one group is judged against every guess, so all their calls are unfolded.
+    let lemmas = Term::all(clauses.task.definitions.lemmas(&passed, 1));
     let question = |group: &[usize]| {
-        clauses.question(
-            types,
-            flow.from,
-            Term::all(group.iter().map(|&index| passed[index])).not(),
-        )
+        let breaks = Term::all(group.iter().map(|&index| passed[index])).not();
+        [clauses.question(types, flow.from, breaks), vec![lemmas]].concat()
     };
     // Every guess is asked about cheaply before any is asked about at length, and one that is hard
     // to check is split off from the rest.

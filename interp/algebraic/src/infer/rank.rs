@@ -114,13 +114,16 @@ fn candidates(clauses: &Clauses, block: BlockId) -> Vec<Term> {
     let compared = comparisons(clauses, block, &sight)
         .into_iter()
         .map(|comparison| (comparison.args()[0], comparison.args()[1]));
-    let compared = compared.filter(|(a, b)| is_number(a) && !sight.is_steady(a.sub(*b))).take(6);
+    let compared = compared.filter(|(a, b)| is_number(a) && !sight.is_steady(a.sub(*b)));
+    let compared = compared.take(6).collect_vec();
     let paired = own
         .iter()
         .cartesian_product(&all)
         .filter(|(a, b)| a.width() == b.width())
         .map(|(a, b)| (*a, *b));
     let distances = compared
+        .iter()
+        .copied()
         .chain(paired)
         .flat_map(|(a, b)| [b.sub(a), a.sub(b)])
         .filter(|distance| !distance.is_constant())
@@ -139,8 +142,16 @@ fn candidates(clauses: &Clauses, block: BlockId) -> Vec<Term> {
         .iter()
         .flat_map(|&value| [value.add(value.like(1)), value.sub(value.like(1))])
         .map(unsigned);
-    let rest = distances.iter().flat_map(|&distance| {
+    let mut rest = distances.iter().flat_map(|&distance| {
         [unsigned(distance), unsigned(distance.add(distance.like(1))), signed(distance)]
+    });
+    let magnitudes = compared.iter().flat_map(|&(a, b)| {
+        [a.slt(b), a.ult(b)].map(|is_less| unsigned(is_less.select(b.sub(a), a.sub(b))))
+    });
+    let sizes = own.iter().map(|&a| unsigned(a.slt(a.like(0)).select(a.neg(), a)));
+    let rounds = odd_strides(clauses, block).into_iter().cartesian_product(&compared);
+    let rounds = rounds.flat_map(|(stride, &(a, b))| {
+        [b.sub(a), a.sub(b)].map(|distance| unsigned(distance.mul(a.like(inverse(stride).into()))))
     });
     let found = hinted
         .flat_map(|metric| [metric, signed(metric)])
@@ -148,8 +159,29 @@ fn candidates(clauses: &Clauses, block: BlockId) -> Vec<Term> {
         .chain(shifted)
         .chain(sums)
         .chain(neighbours)
+        .chain(magnitudes.take(6))
+        .chain(sizes.take(4))
+        .chain(rest.by_ref().take(24).collect_vec())
+        .chain(rounds.take(8))
         .chain(rest);
     found.unique().take(MOST_METRICS - 1).chain([Term::word(0)]).collect()
+}
+
+/// The odd factors of the constants by which the block's variables move. A counter that wraps round
+/// is ranked by the rounds that it has left, which is its distance divided by one of these.
+fn odd_strides(clauses: &Clauses, block: BlockId) -> Vec<u64> {
+    let passed = clauses.flows.iter().filter(|flow| flow.to == block).flat_map(|flow| &flow.values);
+    let stride = |value: &Term| {
+        let (base, offset) = Some(value).filter(|value| !value.is_memory())?.base_and_offset();
+        let size = base?.like(offset).as_signed()?.unsigned_abs() as u64;
+        size.checked_shr(size.trailing_zeros()).filter(|&odd| odd > 1)
+    };
+    passed.filter_map(stride).unique().collect()
+}
+
+/// Modulo 2⁶⁴, by Newton's method.
+fn inverse(odd: u64) -> u64 {
+    (0..5).fold(odd, |x, _| x.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(x))))
 }
 
 impl Ranker<'_> {

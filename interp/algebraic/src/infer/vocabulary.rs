@@ -37,8 +37,9 @@ pub struct Vocabulary {
     /// Of 64 bits. The first `steady` do not change while the block's loop runs.
     pub numbers: Vec<Term>,
     pub steady: usize,
-    /// More numbers, which are used only in equalities.
+    /// More numbers, which are used only in equalities. The steady ones come first here too.
     pub derived: Vec<Term>,
+    pub steady_derived: usize,
     /// Whole guesses.
     pub atoms: Vec<Term>,
     /// Where the atoms about shifts begin.
@@ -152,9 +153,16 @@ impl Vocabulary {
         let steady = &steady[..steady.len().min(MOST_NUMBERS / 2)];
         let numbers = steady.iter().chain(&own).copied().take(MOST_NUMBERS).collect_vec();
         let atoms = atoms(clauses, site, &sight, &compared);
+        let mut derived = calls(clauses, &numbers, steady.len());
+        if effort.is_nonlinear() {
+            derived.extend(quotients(clauses, &sight));
+        }
+        let (steady_derived, moving_derived): (Vec<_>, Vec<_>) =
+            derived.into_iter().unique().partition(|number| sight.is_steady(*number));
         let mut vocabulary = Self {
             effort,
-            derived: derived(clauses, &numbers),
+            steady_derived: steady_derived.len(),
+            derived: [steady_derived, moving_derived].concat(),
             shifts: atoms.len(),
             atoms,
             guards: Vec::new(),
@@ -255,22 +263,33 @@ fn probe_guards(clauses: &Clauses, sight: &Sight) -> Vec<Term> {
     guards
 }
 
-fn derived(clauses: &Clauses, numbers: &[Term]) -> Vec<Term> {
-    let mut found = Vec::new();
-    for (name, count) in clauses.task.definitions.signatures().filter(|signature| signature.1 <= 3)
-    {
-        let shifts: &[u64] = if count == 1 { &[0, u64::MAX, 1] } else { &[0] };
-        let arguments = shifts
-            .iter()
-            .flat_map(|&by| numbers.iter().map(move |number| number.add(Term::word(by))));
-        found.extend(
-            arguments
-                .permutations(count)
-                .take(24)
-                .filter_map(|arguments| clauses.task.definitions.call(name, &arguments).ok()),
-        );
+/// The reflected functions on the numbers, and on a counter that is one round ahead or behind.
+fn calls(clauses: &Clauses, numbers: &[Term], steady: usize) -> Vec<Term> {
+    let (mut found, definitions) = (Vec::new(), &clauses.task.definitions);
+    for (name, count) in definitions.signatures().filter(|signature| signature.1 <= 3) {
+        let neighbours = numbers[steady..].iter().cartesian_product([u64::MAX, 1]);
+        let neighbours = neighbours.map(|(number, by)| number.add(Term::word(by)));
+        let arguments = numbers.iter().copied().chain(neighbours.filter(|_| count == 1));
+        let lists = arguments.permutations(count).take(24);
+        found.extend(lists.filter_map(|list| definitions.call(name, &list).ok()));
     }
     found
+}
+
+/// Each quotient or remainder of the inputs that the postcondition names, and the same of a variable
+/// in place of its dividend: what is still to be computed.
+fn quotients(clauses: &Clauses, sight: &Sight) -> Vec<Term> {
+    let returns = clauses.returns("", |holds| holds);
+    let named = post_order(returns.iter().map(|exit| exit.at.when)).into_iter().filter(|part| {
+        let divides = matches!(part.op(), Op::SDiv | Op::UDiv | Op::SRem | Op::URem);
+        divides && part.width() == 64 && !is_linear(*part) && sight.is_steady(*part)
+    });
+    let dividends = sight.own.iter().filter(|own| (8..=64).contains(&own.width())).take(4);
+    let with_variants = |whole: Term| {
+        let rest = dividends.clone().map(move |&own| whole.with_args(&[widen(own), whole.args()[1]]));
+        [whole].into_iter().chain(rest)
+    };
+    named.take(2).flat_map(with_variants).collect()
 }
 
 /// The hints, what the block itself needs, and either side of each comparison.
@@ -338,6 +357,12 @@ fn thresholds(clauses: &Clauses, effort: Effort) -> Vec<i64> {
     let mut found = landmarks(terms());
     let passed = clauses.flows.iter().flat_map(|flow| &flow.values);
     found.extend(passed.filter_map(|value| value.as_signed()).map(|value| value as i64));
+    // A sum of products grows each round by at most the square of a bound on their factors.
+    let multiplies = |part: &Term| part.op() == Op::Mul && !part.args()[1].is_constant();
+    if effort >= Effort::Cases && post_order(terms()).iter().any(multiplies) {
+        let greatest = landmarks([clauses.requires]).into_iter().max();
+        found.extend(greatest.and_then(|bound| bound.checked_mul(bound)));
+    }
     // Each threshold that a bound passes costs a question, so only the widths in use add theirs.
     let widths = post_order(terms()).into_iter().map(Term::width).unique();
     for width in widths.filter(|width| [8, 16, 32, 64].contains(width)) {
@@ -378,6 +403,15 @@ fn shifts(clauses: &Clauses, site: Site, vocabulary: &Vocabulary) -> Vec<Term> {
             found.extend(steady.iter().take(3).flat_map(|first| {
                 [first.lshr(count), first.shl(count)].map(|moved| value.equal(moved))
             }));
+        }
+    }
+    // A recursion counts bits on its way back, so its result is at most its argument's length.
+    if let Some(procedure) = site.checked_sub(clauses.ml.blocks.len()) {
+        let calls = clauses.ml.blocks.iter().flat_map(|block| &block.calls);
+        let passed = calls.filter(|call| call.callee == procedure).flat_map(|call| &call.arguments);
+        if post_order(passed.copied()).iter().any(moves_bits) {
+            let pairs = steady.iter().take(3).cartesian_product(own.iter().take(2));
+            found.extend(pairs.map(|(&argument, &count)| ones.shl(count).not().ule(argument)));
         }
     }
     found

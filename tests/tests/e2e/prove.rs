@@ -1,0 +1,234 @@
+//! `strata prove`: verdicts, their evidence, hints and certificates.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use strata_tests::proofs::{LEVELS, ProofTask, compiled, file};
+use strata_tests::{Guest, Invocation, Scratch, repository, strata, tool};
+
+/// No verdict in these tests should hang on the machine's load.
+const PATIENCE: &str = "100";
+
+/// With the work that makes a verdict nicer to read.
+fn prove_fully(program: &Path, function: &str, requires: &str, ensures: &str) -> Invocation {
+    let [function, requires, ensures, verdict] = [function, requires, ensures, ""].map(str::to_owned);
+    let task = ProofTask { function, requires, ensures, verdict };
+    task.invocation(program, PATIENCE).limit(Duration::from_secs(150))
+}
+
+fn prove(program: &Path, function: &str, requires: &str, ensures: &str) -> Invocation {
+    prove_fully(program, function, requires, ensures).arg("--quick")
+}
+
+fn abs() -> PathBuf {
+    repository("examples/abs.tril")
+}
+
+fn basic() -> PathBuf {
+    compiled("proofs.c", "-O1")
+}
+
+fn more() -> PathBuf {
+    compiled("more.c", "-O1")
+}
+
+/// The rows for these functions, each at one level in turn. The `proofs` benchmark runs them all.
+fn check_table(table: &str, source: &str, functions: &str) {
+    let programs = LEVELS.map(|level| compiled(source, level));
+    let mut tasks = ProofTask::all_in(table);
+    tasks.retain(|task| functions.split(' ').any(|function| function == task.function));
+    assert!(tasks.len() >= functions.split(' ').count());
+    for (task, program) in tasks.iter().zip(programs.iter().cycle()) {
+        let outcome = prove(program, &task.function, &task.requires, &task.ensures).run();
+        assert_eq!(outcome.stdout.lines().next(), Some(&*task.verdict), "{outcome}");
+    }
+}
+
+#[test]
+fn loops_recursion_and_memory_need_no_hints() {
+    check_table("tasks.tsv", "proofs.c", "lui_addi gcd ackermann triangle fill lower_bound");
+}
+
+#[test]
+fn aliases_stack_slots_callees_and_traps_are_not_overlooked() {
+    let functions = "poke_byte straddle local_overrun wrong_far_down write_constant next_port";
+    check_table("pitfalls.tsv", "pitfalls.c", functions);
+}
+
+#[test]
+fn distances_odd_strides_and_counted_bits_are_understood() {
+    check_table("kinds.tsv", "kinds.c", "toward_zero by_three bits_rec");
+}
+
+#[test]
+fn abs_is_refuted_with_a_precondition_that_proves_it() {
+    let refuted = prove_fully(&abs(), "abs", "true", "output nonnegative").run().exits(1);
+    assert!(refuted.stdout.starts_with("UNSAFE\nx = 0x8000000000000000 (MININT)\n"), "{refuted}");
+    refuted.prints("ensures result >= 0").prints("also require: x != MININT");
+    for mode in ["symbolic", "algebraic"] {
+        prove_fully(&abs(), "abs", "x != MININT", "result >= 0")
+            .args(["--mode", mode])
+            .run()
+            .success()
+            .prints("abs : x:bv64{x != MININT} -> {v:bv64 | v >= 0}")
+            .prints("assumes: x != MININT");
+    }
+}
+
+#[test]
+fn a_counterexamples_arguments_break_the_property_when_run() {
+    let reply = prove(&basic(), "late_bug", "0 <= n", "result >= 0").arg("--json").run().exits(1);
+    let args = reply.json()[0]["args"].as_str().unwrap().to_owned();
+    assert_eq!(strata!["run", basic(), "--function", "late_bug", "--args", args].output(), "-1\n");
+}
+
+#[test]
+fn a_run_that_never_ends_comes_with_the_states_that_it_stays_in() {
+    let refuted = prove(&basic(), "step_by_two", "true", "terminates").run().exits(1);
+    refuted.prints("never leaves: step_by_two_loop1").prints("& 1) == 0");
+}
+
+#[test]
+fn a_ranking_can_be_lexicographic() {
+    let proved = prove(&more(), "odometer", "true", "terminates").run().success();
+    assert!(proved.stdout.lines().any(|line| line.contains(" / [") && line.contains("], [")), "{proved}");
+}
+
+#[test]
+fn a_loop_that_is_unrolled_in_part_is_not_safe() {
+    let task = &ProofTask::all_in("tasks.tsv")[13];
+    assert_eq!((&*task.function, &*task.verdict), ("twice", "SAFE"));
+    let open = task.invocation(&basic(), "0.5").args(["--mode", "symbolic"]).run().exits(3);
+    open.prints("UNKNOWN").prints("reason: the time limit was reached");
+}
+
+#[test]
+fn what_cannot_be_followed_is_unknown_with_the_reason() {
+    let source = "#include <unistd.h>\n long own(void) { return getpid(); }\n\
+        long left_over(long x) { volatile long slot; return x == 3 ? slot : 0; }\n\
+        long vast(void) { volatile char frame[1 << 24]; return frame[0] = 1; }\n int main() {}";
+    let program = Guest::linux(Guest::text("unknown.c", source)).flags("-O1").build();
+    prove(&program, "own", "true", "result > 0").run().exits(3).prints("system call 172");
+    prove(&program, "left_over", "true", "result == 0").run().exits(3).prints("nothing initialises");
+    prove(&program, "vast", "true", "result == 1").run().exits(3).prints("more stack");
+}
+
+#[test]
+fn rv32_has_its_own_limits() {
+    let flags = "-march=rv32imac -mabi=ilp32 -O1 -fwrapv -e main -lgcc";
+    let program = Guest::bare(file("proofs.c")).flags(flags).build();
+    prove(&program, "abs64", "true", "result >= 0").run().exits(1).prints("x = 0x80000000 (MININT)");
+    prove(&program, "twice", "0 <= n && n < 1 << 30", "result == 2 * n").run().success();
+    prove(&program, "depth", "0 <= n", "result == n").run().success();
+}
+
+#[test]
+fn globals_and_buffers_are_read_before_and_after() {
+    prove(&more(), "bump", "n >= 0", "counter == old(counter) + n").run().success();
+    let buffer = "1 <= n && n <= 1000 && valid(a, 8 * n + 8)";
+    prove(&more(), "set_all", buffer, "a[n] == old(a[n])").run().success().prints("buffer of its own");
+    prove(&more(), "set_all", buffer, "a[n] == value").run().exits(1).prints("a = i64[");
+}
+
+#[test]
+fn products_and_division_by_a_constant_are_proved() {
+    prove(&more(), "product", "b >= 0", "result == a * b").run().success();
+    prove(&compiled("varied.c", "-O2"), "tenth", "true", "result == x /u 10").run().success();
+}
+
+#[test]
+fn a_small_domain_is_run_in_full() {
+    let program = compiled("kinds.c", "-O1");
+    prove(&program, "fib2", "0 <= n && n <= 80", "result >= 1").run().success();
+}
+
+#[test]
+fn mistakes_in_a_question_are_errors() {
+    let refused = |requires, ensures| prove(&abs(), "abs", requires, ensures).run().exits(2);
+    refused("x > 0 && x < 0", "result >= 0").complains("no input satisfies");
+    refused("true", "reslut >= 0").complains("did you mean `result`");
+    refused("true", "result >= (0").complains(":1:");
+    refused("result > 0", "true").complains("cannot mention `result`");
+    refused("x == 0 || valid(x, 8)", "true").complains("`&&`");
+}
+
+fn with_hints(question: Invocation, hints: &str) -> strata_tests::Outcome {
+    let scratch = Scratch::new();
+    question.arg("--hints").arg(scratch.write("given.hints", hints)).run()
+}
+
+#[test]
+fn a_loop_equals_a_recursive_definition() {
+    let equals = |property| prove(&more(), "gauss", "0 <= n && n < MAXINT", property);
+    with_hints(equals("result == tri(n)"), "reflect tri(n) = n <= 0 ? 0 : n + tri(n - 1)").success();
+    equals("result == gauss_rec(n)").run().success();
+    with_hints(equals("result == tri(n)"), "reflect tri(n) = n <= 1 ? 0 : n + tri(n - 1)").exits(1);
+    with_hints(equals("result == bad(n)"), "reflect bad(n) = bad(n) + 1")
+        .exits(2)
+        .complains("cannot show that `bad` terminates");
+}
+
+#[test]
+fn hints_prove_what_inference_cannot() {
+    let program = compiled("hinted.c", "-O0");
+    let hints = std::fs::read_to_string(file("hinted.hints")).unwrap();
+    let proved = |function, requires, ensures| {
+        let outcome = with_hints(prove(&program, function, requires, ensures), &hints).success();
+        assert!(!outcome.stdout.contains("note:"), "{outcome}");
+        outcome
+    };
+    proved("mix", "true", "result == (a ^ b)").prints("^");
+    proved("drain", "0 <= a && a <= 1 << 20 && 0 <= b && b <= 1 << 20", "terminates").prints("* 3");
+    proved("clamped_sum", "true", "result <=u 200").prints("type: clamp :");
+}
+
+#[test]
+fn a_false_hint_is_reported_and_proves_nothing() {
+    let question = || prove(&basic(), "late_bug", "0 <= n", "result >= 0");
+    with_hints(question(), "invariant level >= 0").exits(1);
+    let proved = with_hints(prove(&basic(), "twice", "0 <= n", "result == 2 * n"), "\ninvariant sum < 5");
+    proved.success().prints("given.hints:2: invariant sum < 5: it could not be proved");
+    let lie = "function clamp\nensures result == 0";
+    with_hints(prove(&compiled("hinted.c", "-O0"), "clamped_sum", "true", "result == 0"), lie).exits(1);
+    with_hints(question(), "invariant level >=").exits(2).complains("given.hints:1:");
+}
+
+fn cvc5(scratch: &Scratch, script: &str) -> Vec<String> {
+    let checker = tool!["cvc5", scratch.write("checked.smt2", script)];
+    checker.limit(Duration::from_secs(600)).output().lines().map(str::to_owned).collect()
+}
+
+fn certificate(scratch: &Scratch, question: Invocation) -> String {
+    question.arg("--certificate").arg(scratch.path("proof.smt2")).run();
+    std::fs::read_to_string(scratch.path("proof.smt2")).unwrap()
+}
+
+#[test]
+fn cvc5_accepts_certificates() {
+    let scratch = Scratch::new();
+    let questions = [
+        prove_fully(&abs(), "abs", "x != MININT", "result >= 0").args(["--mode", "symbolic"]),
+        prove_fully(&basic(), "remainder_of", "a >= 0 && b > 0", "terminates"),
+        prove_fully(&basic(), "depth", "0 <= n && n <= 100000", "result == n"),
+        prove_fully(&basic(), "fill", "n <= 4096", "result == 7"),
+        prove_fully(&basic(), "step_by_two", "true", "terminates"),
+    ];
+    for question in questions {
+        let script = certificate(&scratch, question);
+        let obligations = script.matches("(check-sat)").count();
+        assert!(obligations > 0);
+        assert_eq!(cvc5(&scratch, &script), vec!["unsat"; obligations], "{script}");
+    }
+}
+
+#[test]
+fn cvc5_catches_a_damaged_invariant() {
+    let scratch = Scratch::new();
+    let script = certificate(&scratch, prove_fully(&more(), "thrice", "n >= 0", "result == 3 * n"));
+    assert!(cvc5(&scratch, &script).iter().all(|answer| answer == "unsat"));
+    let mut lines = script.lines().skip_while(|line| !line.starts_with("(define-fun thrice_loop1!"));
+    let invariant = lines.nth(1).expect("the invariant is a definition");
+    for damaged in ["true)", "false)", &invariant.replace("bv3 ", "bv5 ")] {
+        let answers = cvc5(&scratch, &script.replace(invariant, damaged));
+        assert!(answers.iter().any(|answer| answer == "sat"), "{damaged}\n{script}");
+    }
+}
