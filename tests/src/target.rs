@@ -122,9 +122,14 @@ pub fn counter() -> PathBuf {
 
 /// Prints `kernel ok` on the `virt` board, and switches it off.
 pub fn kernel(xlen: u32) -> PathBuf {
+    for_virt("kernel.c", xlen)
+}
+
+/// A program of tests/programs/targets for the `virt` board.
+pub fn for_virt(source: &str, xlen: u32) -> PathBuf {
     let flags =
         format!("-O1 -march=rv{xlen}gc -mabi={} -T", if xlen == 64 { "lp64d" } else { "ilp32d" });
-    Guest::bare("tests/programs/targets/kernel.c")
+    Guest::bare(format!("tests/programs/targets/{source}"))
         .flags(&flags)
         .arg("tests/programs/targets/kernel.ld")
         .build()

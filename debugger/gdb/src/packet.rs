@@ -43,6 +43,9 @@ pub(crate) fn unescape(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn expand_runs(payload: &[u8]) -> Option<Vec<u8>> {
+    if !payload.contains(&b'*') {
+        return Some(payload.into());
+    }
     let (mut expanded, mut rest) = (Vec::with_capacity(payload.len()), payload.iter());
     while let Some(&byte) = rest.next() {
         let (repeated, count) = if byte == b'*' {

@@ -3,6 +3,7 @@
 use crate::divergence::{Divergence, Interval, Mismatch};
 use crate::epoch::overlay;
 use crate::observe::Observer;
+use crate::operands::Operands;
 use crate::predict::{Effects, Forbidden, Prediction, Predictor};
 use crate::register::{Register, csr};
 use crate::trace::{AreaKind, End, Step};
@@ -42,6 +43,8 @@ pub enum Adoption {
     CsrField,
     #[error("hardware update of a page's A and D bits")]
     PageBits,
+    #[error("kind of fault for a misaligned access")]
+    FaultKind,
     #[error("instruction or CSR that the model lacks")]
     Unknown,
 }
@@ -66,17 +69,11 @@ pub enum Stepped {
 pub(crate) struct Comparison {
     pub observer: Observer,
     pub prediction: Prediction,
+    /// Memory that the instruction names, and that the model does not store to.
+    idle_place: Option<(u64, usize)>,
     pub forbidden: Forbidden,
     pub adoption: Option<Adoption>,
     pub mismatches: Vec<Mismatch>,
-}
-
-/// The registers beyond the general ones that an instruction names, in the model's disassembly.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Operands {
-    pub csr: Option<Register>,
-    /// The first operand, which is the destination unless the instruction stores it.
-    float: Option<Register>,
 }
 
 impl Follower {
@@ -91,8 +88,10 @@ impl Follower {
         let is_live = recorded.is_none();
         let step = recorded.unwrap_or(Step { until: self.tick() + 1, ..Step::default() });
         let observer = Observer { handle: self.handle.clone(), step, is_live };
+        let idle_place = if is_live && policy.checks { self.idle_place(&prediction) } else { None };
         let mut both = Comparison {
             observer,
+            idle_place,
             prediction,
             forbidden: Forbidden::Nothing,
             adoption: None,
@@ -138,6 +137,31 @@ impl Follower {
             Some(address) => Err(RemoteError::NotRecorded { address, tick: self.tick() }),
             None => Ok(prediction),
         }
+    }
+
+    /// Also fetches it, while the target has not yet stored to it.
+    fn idle_place(&mut self, Prediction { hart, effects }: &Prediction) -> Option<(u64, usize)> {
+        if !effects.stores.is_empty() || effects.touches_device() || effects.trap.is_some() {
+            return None;
+        }
+        let place = self.operands(effects.word).place?;
+        let following = self.machine.pc().wrapping_add(effects.fetched_bytes.into());
+        let jumps = hart.get(self.model.pc()) != following;
+        if !place.may_be_stored_to(!effects.loads.is_empty(), jumps) {
+            return None;
+        }
+        let named =
+            self.machine.hart().get(place.base).wrapping_add_signed(place.offset.unwrap_or(0));
+        let address = self.machine.physical(named & u64::MAX >> (64 - self.board.xlen))?;
+        let length =
+            self.widest_store_at(address).filter(|_| !self.board.may_be_device(address))?;
+        self.machine.memory().peek(address, &mut vec![0; length]).ok().map(|()| (address, length))
+    }
+
+    /// As far as the bytes are known to be memory.
+    fn widest_store_at(&self, address: u64) -> Option<usize> {
+        let (start, length) = self.handle.lock().block(address)?;
+        Some(WIDEST_STORE.min(length - (address - start) as usize))
     }
 
     pub(crate) fn before(&self, register: Register) -> Option<u64> {
@@ -259,9 +283,11 @@ impl Follower {
         let (observer, stores) = (&mut both.observer, &both.prediction.effects.stores);
         if observer.is_live {
             for &(address, ref bytes) in stores {
-                let block = self.handle.lock().block(address).filter(|_| policy.checks);
-                let room = block.map_or(0, |(start, length)| length - (address - start) as usize);
-                observer.read_memory(address, room.min(WIDEST_STORE).max(bytes.len()))?;
+                let room = self.widest_store_at(address).filter(|_| policy.checks);
+                observer.read_memory(address, room.unwrap_or(0).max(bytes.len()))?;
+            }
+            if let Some((address, length)) = both.idle_place {
+                observer.read_memory(address, length)?;
             }
         }
         // Within an epoch, a recording has every store that the target made.
@@ -287,21 +313,6 @@ impl Follower {
         Ok(())
     }
 
-    pub(crate) fn operands(&mut self, word: u32) -> Operands {
-        let model = &self.model;
-        *self.operands.entry(word).or_insert_with(|| {
-            let text = model.disassemble(word).unwrap_or_default();
-            let mut names = text.split([' ', '\t', ',']).filter(|name| !name.is_empty()).skip(1);
-            let first = names.clone().next().and_then(|name| model.slot(name));
-            Operands {
-                csr: names.find_map(|name| model.csr(name)).map(|csr| Register::Csr(csr.number)),
-                float: first
-                    .and_then(|slot| Register::of_slot(model, slot))
-                    .filter(|register| matches!(register, Register::Float(_))),
-            }
-        })
-    }
-
     /// Files the step in the trace and, unless it is a divergence to report, moves the machine past it.
     fn conclude(
         &mut self,
@@ -309,7 +320,7 @@ impl Follower {
         policy: Policy,
         control: &Control,
     ) -> Result<Stepped, RemoteError> {
-        let Comparison { mut observer, prediction, forbidden, adoption, mismatches } = both;
+        let Comparison { mut observer, prediction, forbidden, adoption, mismatches, .. } = both;
         let divergence = (policy.checks && !mismatches.is_empty())
             .then(|| self.divergence(prediction.effects.word, forbidden, &mismatches));
         if observer.is_live {

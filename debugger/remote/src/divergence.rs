@@ -144,6 +144,8 @@ impl Follower {
         let (mut hart, mut evaluation) =
             (self.machine.hart().clone(), Evaluation::new(model).ok()?);
         let (mut blamed, mut last_in_clause) = (None, None);
+        let line = |span: Span| (span.file, model.sources().position(span).line);
+        let mut on_previous_line = None;
         loop {
             let in_clause = evaluation
                 .frames()
@@ -155,11 +157,18 @@ impl Follower {
                     .map(|frame| frame.span)
                     .find(|span| !model.is_plumbing(span.file))
             });
+            if in_clause.is_some_and(|span| last_in_clause.map(line) != Some(line(span))) {
+                on_previous_line = last_in_clause;
+            }
             last_in_clause = in_clause.or(last_in_clause);
             let earlier = host.effects.clone();
             let progress = evaluation.step(&mut hart, &mut host).ok()?;
             if mismatch.arises(model, &earlier, &host.effects) {
-                blamed = place;
+                // A write that comes back up from a later line, as from a `match`, got its value there.
+                let is_below = |value: &Span| {
+                    in_clause.is_some_and(|it| it.file == value.file && line(it).1 < line(*value).1)
+                };
+                blamed = on_previous_line.filter(is_below).or(place);
             }
             if progress != Progress::Running {
                 return blamed.or(last_in_clause);

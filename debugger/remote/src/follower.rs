@@ -1,11 +1,11 @@
 //! A simulated machine that is kept in the state of a target, at any tick of the present segment.
 
-use crate::compare::Operands;
 use crate::epoch::{Fetching, Handle};
 use crate::observe::SIGSEGV;
+use crate::operands::Operands;
 use crate::predict::{Effects, Forbidden};
 use crate::register::{Register, csr};
-use crate::trace::{Area, Board, End, Step, Trace};
+use crate::trace::{Board, End, Step, Trace};
 use crate::{Adoption, Connection, Policy, RemoteError, Stepped};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
@@ -14,16 +14,14 @@ use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
 use strata_isa::{Hart, Host, Model, SlotKind, ir::GlobalId};
 use strata_machine::{
-    Guest, Halt, Journal, Machine, Memory, Moment, PAGE_SIZE, Permissions, Platform, Segment, Stop,
-    Tick, Trap, Triggers,
+    Guest, Halt, Journal, Machine, Memory, Moment, Permissions, Platform, Segment, Stop, Tick,
+    Trap, Triggers,
 };
 
 /// Steps between checkpoints: going back repeats at most this many in the model.
 const CHECKPOINT_SPACING: usize = 1024;
 /// Strides are checkpointed sooner, once they add up to this many ticks.
 const LONGEST_REPLAY: u64 = 1 << 27;
-/// How many pages of each kind a recording fetches unasked after a system call.
-const MOST_PAGES_KEPT: usize = 64;
 
 pub struct Follower {
     pub(crate) model: Arc<Model>,
@@ -217,6 +215,11 @@ impl Follower {
         self.handle.lock().connection.is_some()
     }
 
+    /// Whether history reaches the end of the program.
+    pub fn has_ended(&self) -> bool {
+        self.handle.lock().trace.end.is_some()
+    }
+
     pub fn board(&self) -> &Board {
         &self.board
     }
@@ -228,38 +231,6 @@ impl Follower {
     /// Gives the earlier choice.
     pub fn set_fetching(&self, fetching: Fetching) -> Fetching {
         std::mem::replace(&mut self.handle.lock().fetching, fetching)
-    }
-
-    /// From now on memory comes by the page. Compiled code needs whole ones, so those that were only
-    /// looked at are completed.
-    pub fn prepare_to_run(&self) {
-        self.set_fetching(Fetching::Running);
-        let shared = self.handle.lock();
-        let fetched = shared.trace.epochs.last().into_iter().flat_map(|epoch| epoch.fetched.keys());
-        let blocks: Vec<_> = fetched.filter_map(|&address| shared.block(address)).collect();
-        drop(shared);
-        for (start, length) in blocks {
-            self.machine.memory().peek(start, &mut vec![0; length]).ok();
-        }
-    }
-
-    /// Fetches the pages that the last epoch used, and the program's variables, so that a recording
-    /// can show them at ticks when no instruction touches them.
-    pub(crate) fn fetch_for_recording(&self) {
-        let shared = self.handle.lock();
-        let earlier = shared.trace.epochs.iter().rev().nth(1);
-        let used = earlier.into_iter().flat_map(|epoch| epoch.fetched.keys().rev().copied());
-        let variables = self
-            .board
-            .variables
-            .iter()
-            .flat_map(|range| range.clone().step_by(PAGE_SIZE as usize).chain([*range.end()]));
-        let places = used.take(MOST_PAGES_KEPT).chain(variables.take(MOST_PAGES_KEPT));
-        let blocks: Vec<_> = places.filter_map(|address| shared.block(address)).collect();
-        drop(shared);
-        for (start, _) in blocks {
-            self.machine.memory().peek(start, &mut [0]).ok();
-        }
     }
 
     /// The failure, if there was one, behind memory that was unavailable.
@@ -367,61 +338,6 @@ impl Follower {
             self.follow(tick, Policy::default(), control)?;
         }
         Ok(())
-    }
-
-    /// Does something to the target that may change its state, and then starts a new segment.
-    fn disturb<T>(
-        &mut self,
-        action: impl FnOnce(&mut Connection) -> Result<T, RemoteError>,
-    ) -> Result<T, RemoteError> {
-        let outcome = action(self.handle.lock().connection()?);
-        self.begin_next_segment()?;
-        outcome
-    }
-
-    /// Gives what the stub printed.
-    pub fn reset(&mut self) -> Result<String, RemoteError> {
-        self.disturb(|connection| Ok(connection.client.reset()?))
-    }
-
-    /// Writes a program's parts and the registers that start it. `areas` are where it lies.
-    pub fn load(
-        &mut self,
-        parts: &[(u64, &[u8])],
-        registers: &[(Register, u64)],
-        areas: Vec<Area>,
-    ) -> Result<(), RemoteError> {
-        self.board.set_program(areas);
-        self.disturb(|connection| {
-            connection.client.load(&connection.map, parts)?;
-            let present = registers.iter().filter(|(register, _)| {
-                connection.has(*register) || !matches!(register, Register::Csr(_))
-            });
-            present
-                .collect::<Vec<_>>()
-                .into_iter()
-                .try_for_each(|&(register, value)| connection.set_register(register, value))
-        })
-    }
-
-    /// Runs a command of the stub's own. History is kept unless the registers have changed.
-    pub fn monitor(&mut self, command: &str) -> Result<String, RemoteError> {
-        let mut shared = self.handle.lock();
-        let connection = shared.connection()?;
-        let (before, output) =
-            (connection.general_registers()?, connection.client.monitor(command)?);
-        let has_moved = connection.general_registers()? != before;
-        drop(shared);
-        if has_moved {
-            self.begin_next_segment()?;
-        }
-        Ok(output)
-    }
-
-    /// Lets the target run on. History stays.
-    pub fn detach(&mut self) -> Result<(), RemoteError> {
-        let connection = self.handle.lock().connection.take();
-        Ok(connection.ok_or(RemoteError::Gone)?.client.detach()?)
     }
 }
 

@@ -192,7 +192,8 @@ impl Follower {
         let number = match signal_of(reply, true)? {
             Ok(number) => number,
             Err(end) => {
-                self.end(end);
+                // The trace gets no end, since its last step is not where the program ended.
+                self.handle.lock().connection = None;
                 return Ok(Some(ended(end)));
             }
         };

@@ -7,6 +7,7 @@
 //!
 //! Internal to strata: use the `strata` crate instead.
 
+mod commands;
 mod compare;
 mod connection;
 mod divergence;
@@ -17,7 +18,9 @@ mod follower;
 mod free_run;
 mod lockstep;
 mod observe;
+mod operands;
 mod predict;
+mod prefetch;
 mod register;
 mod replay;
 mod scout;

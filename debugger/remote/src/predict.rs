@@ -19,10 +19,10 @@ pub(crate) enum Forbidden {
 pub(crate) struct Effects {
     /// As far as it was fetched.
     pub word: u32,
-    fetched_bytes: u32,
+    pub fetched_bytes: u32,
     /// To memory, by physical address. They have not been made.
     pub stores: Vec<(u64, Vec<u8>)>,
-    /// By physical address and size.
+    /// By physical address and size. Page-table entries are not among them.
     pub loads: Vec<(u64, u32)>,
     pub written: Vec<(GlobalId, Option<u32>)>,
     pub trap: Option<Trap>,
@@ -36,6 +36,12 @@ pub(crate) struct Effects {
     pub waits: bool,
     /// A byte that the target may have had, but that was not fetched in time.
     pub unavailable: Option<u64>,
+}
+
+impl Effects {
+    pub fn touches_device(&self) -> bool {
+        self.reads_device || !self.device_stores.is_empty()
+    }
 }
 
 pub(crate) struct Prediction {
@@ -111,7 +117,7 @@ impl Host for Predictor<'_> {
         if request.kind == AccessKind::Fetch {
             effects.word |= (value as u32).checked_shl(8 * effects.fetched_bytes).unwrap_or(0);
             effects.fetched_bytes += request.size;
-        } else {
+        } else if request.kind != AccessKind::Walk {
             effects.loads.push((address, request.size));
         }
         Ok(Term::constant(8 * request.size, value.into()))

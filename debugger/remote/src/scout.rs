@@ -5,6 +5,7 @@
 
 use crate::Follower;
 use crate::epoch::UNKNOWN;
+use crate::operands::Operands;
 use crate::register::csr;
 use rustc_hash::FxHashMap;
 use strata_base::Control;
@@ -14,6 +15,8 @@ const FIRST_WINDOW: u64 = 1 << 10;
 const LONGEST_WINDOW: u64 = 1 << 18;
 /// A loop that offers no good breakpoint for this long is run to its end.
 const LONGEST_SEARCH: u64 = LONGEST_WINDOW / 4;
+/// A loop may be waiting for a signal, so the target gets a turn between ever longer leaps.
+const FIRST_LEAP: u64 = 1 << 24;
 const LONGEST_LEAP: u64 = 1 << 32;
 /// A breakpoint is good enough when the target runs this far between hits.
 const GOOD_RUN: u64 = 4096;
@@ -49,6 +52,7 @@ impl Goal {
 
 pub(crate) struct Scout {
     window: u64,
+    leap: u64,
     return_address: Option<u64>,
     /// Up to this tick the model is known to stay in one loop, so no leap is tried.
     looping_until: u64,
@@ -56,7 +60,7 @@ pub(crate) struct Scout {
 
 impl Scout {
     pub fn new(return_address: Option<u64>) -> Self {
-        Self { window: FIRST_WINDOW, return_address, looping_until: 0 }
+        Self { window: FIRST_WINDOW, leap: FIRST_LEAP, return_address, looping_until: 0 }
     }
 
     /// The best place for a breakpoint within `room` ticks. The model is left somewhere ahead.
@@ -92,7 +96,10 @@ impl Scout {
             }
             if ticks >= horizon {
                 let is_good = best.is_some_and(|best| best.ticks / best.hits >= GOOD_RUN);
-                if has_leapt {
+                if has_leapt && ticks >= self.leap && self.leap < LONGEST_LEAP {
+                    self.leap *= 16;
+                    break;
+                } else if has_leapt {
                     self.looping_until = follower.tick();
                     break;
                 } else if is_good || ticks >= room || (!may_leap && ticks >= 2 * GOOD_RUN) {
@@ -100,7 +107,7 @@ impl Scout {
                 } else if ticks < LONGEST_SEARCH {
                     horizon = (2 * ticks).min(room);
                 } else {
-                    leap(follower, &visits, start + room.min(LONGEST_LEAP), control);
+                    leap(follower, &visits, start + room.min(self.leap), control);
                     (has_leapt, horizon) = (true, room.min(follower.tick() - start + 2 * GOOD_RUN));
                     continue;
                 }
@@ -151,7 +158,17 @@ impl Follower {
         let mut load = |size: u8| self.machine.load(pc, size.into()).ok()?.known();
         let length = load(2).and_then(|first| self.model.instruction_length(first as u16).ok());
         let Some(word) = length.and_then(load).map(|word| word as u32) else { return true };
-        self.operands(word).csr.is_some_and(|csr| !csr.is_float())
-            || (!self.board.is_process && self.model.summarise(self.machine.hart(), word).is_err())
+        let Operands { csr, place, .. } = self.operands(word);
+        if csr.is_some_and(|csr| !csr.is_float()) {
+            return true;
+        }
+        let Ok(summary) = self.model.summarise(self.machine.hart(), word) else {
+            return !self.board.is_process;
+        };
+        // A stride compares only the memory that the model has changed.
+        summary.accesses.iter().all(|access| access.value.is_none())
+            && place.is_some_and(|place| {
+                place.may_be_stored_to(!summary.accesses.is_empty(), summary.may_jump)
+            })
     }
 }

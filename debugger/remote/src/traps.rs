@@ -12,6 +12,8 @@ const INTERRUPT: u64 = 1 << 63;
 const ILLEGAL_INSTRUCTION: u64 = 2;
 pub(crate) const USER_CALL: u64 = 8;
 const PAGE_FAULTS: [u64; 3] = [12, 13, 15];
+/// The manual lets a misaligned load or store raise its access fault or page fault instead.
+const MISALIGNED_OR_OTHER: [(u64, u64); 4] = [(4, 5), (4, 13), (6, 7), (6, 15)];
 
 impl Follower {
     pub(crate) fn reconcile_process(
@@ -82,11 +84,10 @@ impl Follower {
         )?;
         match (ours, theirs) {
             (_, Some(cause)) if cause & INTERRUPT != 0 => {
-                let state = csr::TRAPS
-                    .iter()
-                    .flat_map(|trap| [trap.pc, trap.cause, trap.value])
-                    .chain([csr::MSTATUS, Register::Privilege]);
-                self.adopt(both, Adoption::Interrupt, state)?;
+                self.adopt(both, Adoption::Interrupt, trap_state())?
+            }
+            (Some(_), Some(theirs)) if self.is_choice_of_fault(both, theirs) => {
+                self.adopt(both, Adoption::FaultKind, trap_state())?
             }
             (Some(ILLEGAL_INSTRUCTION), None) if policy.adopts_unknown => {
                 self.adopt_unknown(both)?
@@ -106,6 +107,19 @@ impl Follower {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Whether a misaligned access has faulted on both sides, with no register written, and only one
+    /// of them blames its alignment.
+    fn is_choice_of_fault(&self, both: &Comparison, theirs: u64) -> bool {
+        let Some(ours) = both.prediction.effects.trap else { return false };
+        let is_unwritten = |register: Register| {
+            register.get(&self.model, &both.prediction.hart) == self.before(register)
+                && both.observer.step.registers.iter().all(|seen| seen.0 != register)
+        };
+        MISALIGNED_OR_OTHER.contains(&(ours.cause.min(theirs), ours.cause.max(theirs)))
+            && ours.value % 8 != 0
+            && (1..32).map(Register::Integer).all(is_unwritten)
     }
 
     /// The cause, if the target is at a handler for this instruction. A `wfi` retires, and the interrupt
@@ -172,23 +186,12 @@ impl Follower {
     }
 }
 
-/// With its name in the privileged manual's table of `mcause`.
+/// What taking a trap can change, besides the pc.
+fn trap_state() -> impl Iterator<Item = Register> {
+    let of_each_level = csr::TRAPS.into_iter().flat_map(|trap| [trap.pc, trap.cause, trap.value]);
+    of_each_level.chain([csr::MSTATUS, Register::Privilege])
+}
+
 fn cause_name(cause: Option<u64>) -> String {
-    let Some(cause) = cause else { return "none".into() };
-    let name = match cause {
-        0 => "instruction address misaligned",
-        1 => "instruction access fault",
-        2 => "illegal instruction",
-        3 => "breakpoint",
-        4 => "load address misaligned",
-        5 => "load access fault",
-        6 => "store address misaligned",
-        7 => "store access fault",
-        8..=11 => "environment call",
-        12 => "instruction page fault",
-        13 => "load page fault",
-        15 => "store page fault",
-        _ => return format!("cause {cause}"),
-    };
-    format!("{name} (cause {cause})")
+    cause.map_or("none".into(), |cause| format!("{} (cause {cause})", strata_isa::trap_name(cause)))
 }

@@ -1,17 +1,8 @@
 /* A small kernel for QEMU's virt board, RV32 or RV64: paging with a fault that is repaired, traps
    at two levels, timer interrupts, counters, atomics, floats and the UART. It prints "kernel ok". */
 
-typedef unsigned long word;
+#include "virt.h"
 
-#define READ(csr) ({ word value; __asm__ volatile("csrr %0, " #csr : "=r"(value)); value; })
-#define WRITE(csr, value) __asm__ volatile("csrw " #csr ", %0" ::"r"((word)(value)) : "memory")
-#define SET(csr, bits) __asm__ volatile("csrs " #csr ", %0" ::"r"((word)(bits)) : "memory")
-#define CLEAR(csr, bits) __asm__ volatile("csrc " #csr ", %0" ::"r"((word)(bits)) : "memory")
-
-#define UART ((volatile unsigned char *)0x10000000)
-#define FINISHER ((volatile unsigned *)0x100000)
-#define MTIMECMP ((volatile unsigned *)0x2004000)
-#define MTIME ((volatile unsigned *)0x200bff8)
 #define LAZY ((volatile word *)0x40000000)
 
 enum { VALID = 1, DATA = 0x6, CODE = 0x8, USED = 0xc0, TIMER = 0x80, INTERRUPTS = 0x8 };
@@ -19,12 +10,9 @@ enum { ENTRIES = 4096 / sizeof(word), TOP_SHIFT = sizeof(word) == 8 ? 30 : 22 };
 
 static word tables[3][ENTRIES] __attribute__((aligned(4096)));
 static word frame[ENTRIES] __attribute__((aligned(4096)));
-char stack[4096] __attribute__((aligned(16)));
 volatile int alarms, faults, calls, illegals;
 int lock;
 word total;
-
-__asm__(".section .text.start, \"ax\"\n.globl _start\n_start: lla sp, stack + 4096\nj boot\n.text");
 
 static word entry(const void *address, word flags) { return (word)address >> 12 << 10 | flags; }
 

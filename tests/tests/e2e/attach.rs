@@ -33,7 +33,9 @@ fn source_steps_conditions_and_watches_work_on_a_process() {
     let replies = replies(&qemu, &elf, script);
     assert_eq!(replies[2]["notes"][0], "returned 6");
     assert_eq!([&replies[4]["old"], &replies[4]["new"]], ["6", "10"]);
-    assert_eq!(replies.last().unwrap()["status"], 10);
+    let end = replies.last().unwrap();
+    assert_eq!(end["status"], 10);
+    assert!(end["notes"][0].as_str().unwrap().contains("last state that was seen"));
 }
 
 #[test]
@@ -133,6 +135,16 @@ fn a_machine_is_loaded_run_and_reset() {
         assert!(replies[9]["message"].as_str().unwrap().contains("paused"));
         assert_eq!(replies[10]["pc"], "0x1000");
     }
+}
+
+#[test]
+fn a_refused_reset_keeps_the_history() {
+    let elf = suspects();
+    let qemu = Qemu::user(&[&elf]);
+    let invocation = strata!["attach", qemu.socket, elf, "--json"];
+    let replies = invocation.batch("stepi 3; reset; reverse-stepi").run().exits(1).replies();
+    assert!(replies[1]["error"].as_str().unwrap().contains("it is a process"));
+    assert_eq!(moment(&replies[2]), (0, 2));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use strata_tests::target::{Qemu, counter, kernel, suspects};
+use strata_tests::target::{Qemu, counter, for_virt, kernel, suspects};
 use strata_tests::{Guest, Invocation, Outcome, Scratch, debug, outside, repository, strata};
 
 const WAYS: [&[&str]; 2] = [&[], &["--stride"]];
@@ -52,6 +52,14 @@ fn check_kernels(model: &[String]) {
     }
 }
 
+fn check_faults(xlen: u32, options: &[String]) -> Outcome {
+    let elf = for_virt("faults.c", xlen);
+    let qemu = Qemu::system(xlen, &[&"-kernel", &elf]);
+    let outcome = lockstep(&elf, &qemu).args(options).run().success();
+    qemu.wait().prints("!");
+    outcome.prints("3 x interrupt").prints("implementation-defined CSR field")
+}
+
 fn check_benchmarks(programs: &[(&str, &str, &str)], model: &[String]) {
     for (name, scale, checksum) in programs {
         let elf = Guest::linux(format!("tests/programs/bench/{name}.c"))
@@ -67,9 +75,9 @@ const BENCHMARKS: [(&str, &str, &str); 6] = [
     ("nbody", "160", "7321dca7b02fae17"),
     ("hash", "75", "d615c762db59d00f"),
     ("sort", "1", "c53a9b69624acd67"),
-    ("chase", "10", "3e0d88d3931e306f"),
     ("vm", "100", "dcdffab6aad13c3c"),
     ("recurse", "2", "04f565a33267dc8a"),
+    ("chase", "10", "3e0d88d3931e306f"),
 ];
 
 #[test]
@@ -83,8 +91,15 @@ fn a_kernel_with_paging_traps_a_timer_and_a_uart_agrees() {
 }
 
 #[test]
-fn a_benchmark_agrees_in_strides() {
-    check_benchmarks(&BENCHMARKS[..1], &[]);
+fn every_kind_of_trap_agrees() {
+    check_faults(64, &[]);
+    check_faults(32, &["--stride".into()]);
+}
+
+/// The last one reads 64 MiB through the stub, and is left to `make bench`.
+#[test]
+fn the_benchmarks_agree_in_strides() {
+    check_benchmarks(&BENCHMARKS[..5], &[]);
 }
 
 #[test]
@@ -92,6 +107,9 @@ fn a_benchmark_agrees_in_strides() {
 fn normative_model_agrees_with_qemu() {
     check_edges(&normative());
     check_kernels(&normative());
+    for xlen in [32, 64] {
+        check_faults(xlen, &normative()).prints("kind of fault").prints("store-conditional");
+    }
     check_benchmarks(&BENCHMARKS, &normative());
 }
 
@@ -148,6 +166,18 @@ fn an_instruction_that_the_model_lacks_can_be_adopted() {
     );
 }
 
+#[test]
+fn a_csr_that_the_model_lacks_can_be_adopted() {
+    let text = "_start: li a0, 5\ncsrw 0x240, a0\ncsrr a1, 0x240\n1: j 1b\n";
+    let elf = Guest::bare(Guest::text("hypervisor.S", text)).flags("-Ttext=0x80000000").build();
+    let run = |options: &[&str]| {
+        let qemu = Qemu::system(64, &[&"-kernel", &elf]);
+        lockstep(&elf, &qemu).args(["--steps", "12"]).args(options).run()
+    };
+    run(&[]).exits(1).prints("diverged at tick 7\n").prints("illegal instruction");
+    agreed(run(&["--adopt"]).prints("2 x instruction or CSR that the model lacks"));
+}
+
 /// A copy of the built-in model in which the first `right` after `place` is `wrong`.
 fn seeded(scratch: &Scratch, (place, right, wrong): (&str, &str, &str)) -> PathBuf {
     let copy = scratch.path("model");
@@ -186,9 +216,21 @@ fn a_wrong_result_is_found_with_its_line() {
 }
 
 #[test]
+fn the_line_that_is_named_is_the_one_that_gave_the_value() {
+    let wrong = "match rs1 {\n0b00000 => zeros(),\n_ => X(rs1) + 1\n}";
+    check_seeded(("execute SUB(", "X(rs1) - X(rs2)", wrong), &[": _ => X(rs1) + 1"]);
+}
+
+#[test]
 fn a_wrong_store_is_found() {
     let fault = ("execute SH(", "X(rs2)[15..0]", "X(rs2)[16..1]");
     check_seeded(fault, &["diverged at tick 511\n", "0x012c  0x0096", "X(rs2)[16..1]"]);
+}
+
+#[test]
+fn a_store_that_the_model_leaves_out_is_found() {
+    let fault = ("execute SH(", "store(X(rs1) + sign_extend(offset), 2, X(rs2)[15..0])", "()");
+    check_seeded(fault, &["diverged at tick 511\n", "0x012c  0x0000"]);
 }
 
 #[test]

@@ -306,8 +306,9 @@ fn drawing_the_screen_takes_few_requests_and_reads_no_device() {
     screen.wait_for("0x10000000");
     drop(screen);
     let requests = stub.requests();
-    let reads = reads(&requests);
-    assert!(reads.len() < 16 && !reads.iter().any(|read| number(read) >> 28 == 1), "{reads:?}");
+    let run = requests.iter().rposition(|request| request == "vCont;c").unwrap();
+    let reads = reads(&requests[run..]);
+    assert!(reads.len() < 10 && !reads.iter().any(|read| number(read) >> 28 == 1), "{reads:?}");
 }
 
 #[test]

@@ -117,3 +117,8 @@ fn what_a_page_fault_rolls_back() {
 fn steering_a_target_into_its_error_branch() {
     check("attach");
 }
+
+#[test]
+fn the_manual_of_targets() {
+    check("../targets");
+}

@@ -73,8 +73,8 @@ fn gdb_reads_and_writes_the_csrs_of_a_bare_machine() {
     for xlen in [32, 64] {
         let scratch = Scratch::new();
         let server = Server::start(&kernel(xlen), scratch.path("socket"), &["--platform", "bare"]);
-        let script = "break work; continue; print/x $medeleg; print $priv; set $sscratch = 5; stepi; print $sscratch; print *(int*)0x40000000";
-        let output = server.gdb(script).output();
+        let script = "break work; continue; print/x $medeleg; print $priv; set $sscratch = 5; stepi; print $sscratch; print *(int*)0x40000000; kill";
+        let output = server.gdb(script).run().success().prints("killed").stdout;
         assert_eq!(values(&output), ["0xa000", "1", "5", "1"], "{output}");
     }
 }

@@ -230,6 +230,11 @@ impl Client {
 
     /// Resets the machine and leaves it stopped.
     pub fn reset(&mut self) -> Result<String> {
+        if self.is_process() {
+            return Err(TargetError::Unsupported {
+                action: "be reset, since it is a process".into(),
+            });
+        }
         self.monitor(if self.is_qemu { "system_reset" } else { "reset halt" })
     }
 

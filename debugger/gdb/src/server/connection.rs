@@ -81,6 +81,11 @@ impl Connection {
         std::thread::spawn(move || forward(reader, &sender, &control));
         Ok((Self(BufWriter::new(writer)), receiver))
     }
+
+    pub fn send(&mut self, payload: &[u8]) -> io::Result<()> {
+        self.0.write_all(&crate::packet::frame(payload))?;
+        self.0.flush()
+    }
 }
 
 fn forward(mut reader: Box<dyn Read + Send>, sender: &SyncSender<Vec<u8>>, control: &Control) {

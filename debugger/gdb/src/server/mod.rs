@@ -8,7 +8,7 @@ pub use connection::Listener;
 use crate::Point;
 use connection::Connection;
 use gdbstub::stub::state_machine::GdbStubStateMachine as State;
-use gdbstub::stub::{GdbStub, SingleThreadStopReason};
+use gdbstub::stub::{DisconnectReason, GdbStub, SingleThreadStopReason};
 use strata_base::Control;
 use stub::Stub;
 
@@ -106,7 +106,13 @@ pub fn serve(listener: &Listener, debuggee: &mut dyn Debuggee) -> Result<(), Ser
                 control.reset();
                 interrupt.interrupt_handled(&mut stub, None::<SingleThreadStopReason<u64>>)
             }
-            State::Disconnected(_) => return Ok(()),
+            State::Disconnected(mut end) => {
+                // GDB waits for an answer to `kill`, which gdbstub gives only in extended mode.
+                if end.get_reason() == DisconnectReason::Kill {
+                    end.borrow_conn().send(b"OK").ok();
+                }
+                return Ok(());
+            }
         }
         .map_err(protocol)?;
     }

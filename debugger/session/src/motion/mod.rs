@@ -41,10 +41,12 @@ impl Session {
         let (before, began) = (self.modes.active().hart().clone(), self.modes.active().tick());
         self.prepare_target();
         let moved = journey(self);
+        let remark = self.target_remark();
         // A move that is refused leaves the selected frame and the marks of change as they were.
         if !matches!(moved, Err(Cut::Failed(_))) || self.modes.active().tick() != began {
             self.cursor.moved_from(before);
         }
+        self.cursor.notes.extend(remark);
         self.learn_of_new_code();
         match moved {
             Ok(()) => {

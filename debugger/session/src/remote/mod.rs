@@ -37,6 +37,8 @@ pub(crate) struct Remote {
     /// Where the concrete mode took its state from, until that is written back.
     origin: Option<Origin>,
     difference: Option<DifferenceView>,
+    /// Whether the last move was a free run that the target did not come back from.
+    has_ended_unseen: bool,
     tap: Tap,
     console: Arc<Mutex<Vec<u8>>>,
 }
@@ -98,7 +100,10 @@ impl Execution for Remote {
         }
         let mut triggers = triggers.clone();
         triggers.breakpoints.extend(self.return_address.map(Breakpoint::at));
-        Ok(self.follower.advance(limit, &triggers, &self.hardware, control)?)
+        let was_live = self.follower.is_live();
+        let stop = self.follower.advance(limit, &triggers, &self.hardware, control)?;
+        self.has_ended_unseen = was_live && !self.follower.is_live() && !self.follower.has_ended();
+        Ok(stop)
     }
 
     fn seek(&mut self, tick: Tick, control: &Control) -> Result<Stop, Error> {
@@ -155,6 +160,12 @@ impl Session {
             let hardware = self.stops.addresses().filter(|(_, is_hardware)| *is_hardware);
             remote.hardware = hardware.map(|(address, _)| address).collect();
         }
+    }
+
+    /// What there is to say of a target after a move.
+    pub(crate) fn target_remark(&mut self) -> Option<String> {
+        std::mem::take(&mut self.modes.remote.as_mut()?.has_ended_unseen)
+            .then(|| "this is the last state that was seen before the target ran on".to_owned())
     }
 
     /// Lets `draw` read a target's memory in few requests, and nothing that could be a device.

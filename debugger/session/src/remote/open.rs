@@ -146,6 +146,7 @@ impl Session {
             hardware: Vec::new(),
             origin: None,
             difference: None,
+            has_ended_unseen: false,
             tap: Tap::default(),
             console: Default::default(),
         };

@@ -1,0 +1,63 @@
+//! `reset`, `load`, `monitor` and `detach`: what is done to a target other than running it.
+
+use crate::{Area, Follower, Register, RemoteError};
+
+impl Follower {
+    /// Gives what the stub printed. History is kept if it refuses.
+    pub fn reset(&mut self) -> Result<String, RemoteError> {
+        let printed = self.handle.lock().connection()?.client.reset()?;
+        self.begin_next_segment().map(|()| printed)
+    }
+
+    /// Writes a program's parts and the registers that start it. `areas` are where it lies.
+    pub fn load(
+        &mut self,
+        parts: &[(u64, &[u8])],
+        registers: &[(Register, u64)],
+        areas: Vec<Area>,
+    ) -> Result<(), RemoteError> {
+        let written = self.write_program(parts, registers);
+        if written.is_ok() {
+            self.board.set_program(areas);
+        }
+        // Even a write that fails half way has changed the target.
+        self.begin_next_segment()?;
+        written
+    }
+
+    fn write_program(
+        &self,
+        parts: &[(u64, &[u8])],
+        registers: &[(Register, u64)],
+    ) -> Result<(), RemoteError> {
+        let mut shared = self.handle.lock();
+        let connection = shared.connection()?;
+        connection.client.load(&connection.map, parts)?;
+        for &(register, value) in registers {
+            if connection.has(register) || !matches!(register, Register::Csr(_)) {
+                connection.set_register(register, value)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a command of the stub's own. History is kept unless the registers have changed.
+    pub fn monitor(&mut self, command: &str) -> Result<String, RemoteError> {
+        let mut shared = self.handle.lock();
+        let connection = shared.connection()?;
+        let (before, output) =
+            (connection.general_registers()?, connection.client.monitor(command)?);
+        let has_moved = connection.general_registers()? != before;
+        drop(shared);
+        if has_moved {
+            self.begin_next_segment()?;
+        }
+        Ok(output)
+    }
+
+    /// Lets the target run on. History stays.
+    pub fn detach(&mut self) -> Result<(), RemoteError> {
+        let connection = self.handle.lock().connection.take();
+        Ok(connection.ok_or(RemoteError::Gone)?.client.detach()?)
+    }
+}
