@@ -177,7 +177,8 @@ impl Session {
                 self.subject.options.budget = Some(wanted);
                 let bytes = self.subject.options.history_budget();
                 self.modes.concrete.set_budget(bytes);
-                let why = if bytes < wanted { ", which is all that this host can spare" } else { "" };
+                let why =
+                    if bytes < wanted { ", which is all that this host can spare" } else { "" };
                 format!("checkpoints may hold {bytes} bytes{why}")
             }
             Setting::BranchWrites(allowed) => {

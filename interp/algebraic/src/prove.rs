@@ -129,7 +129,9 @@ pub fn prove(request: &Request, control: &Control) -> Result<Report, ProveError>
     let control = control.with_timeout(request.timeout);
     let mut findings = Findings::default();
     let mut verdict = decide(request, &control, &mut findings)?;
-    if let Verdict::Unsafe(counterexample) = &mut verdict && request.wants_suggestion {
+    if let Verdict::Unsafe(counterexample) = &mut verdict
+        && request.wants_suggestion
+    {
         counterexample.suggestion = suggest::precondition(request, counterexample, &control);
     }
     Ok(Report { verdict, property: request.property(), notes: findings.notes })

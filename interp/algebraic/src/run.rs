@@ -184,9 +184,11 @@ impl<'a> Interpreter<'a> {
             if !values.remove(0).holds() {
                 continue;
             }
-            let known = (self.remembered.is_some() && values.iter().all(|v| v.term().is_constant()))
-                .then(|| (call.callee, values.iter().map(Datum::term).collect()));
-            if let Some(results) = known.as_ref().and_then(|key| self.remembered.as_ref()?.get(key)) {
+            let known = (self.remembered.is_some()
+                && values.iter().all(|v| v.term().is_constant()))
+            .then(|| (call.callee, values.iter().map(Datum::term).collect()));
+            if let Some(results) = known.as_ref().and_then(|key| self.remembered.as_ref()?.get(key))
+            {
                 frame.scene.bind(call.results.iter().copied(), results.clone());
                 continue;
             }
@@ -219,7 +221,9 @@ impl<'a> Interpreter<'a> {
             return Some(Event::Finished(arguments.last()?.holds()));
         }
         let Frame { scene: mut finished, call, .. } = self.stack.pop()?;
-        if let Some(remembered) = self.remembered.as_mut().filter(|r| r.len() < MOST_REMEMBERED_CALLS) {
+        if let Some(remembered) =
+            self.remembered.as_mut().filter(|r| r.len() < MOST_REMEMBERED_CALLS)
+        {
             remembered.extend(call.map(|call| (call, arguments.clone())));
         }
         finished.bind(ml.procedures[block.procedure].results.iter().copied(), arguments.clone());

@@ -35,8 +35,11 @@ pub fn precondition(
         if attempts > MOST_ATTEMPTS || control.check().is_err() {
             return None;
         }
-        let narrower =
-            Request { wants_certificate: false, wants_short_types: false, ..request.also_requiring(&candidate).ok()? };
+        let narrower = Request {
+            wants_certificate: false,
+            wants_short_types: false,
+            ..request.also_requiring(&candidate).ok()?
+        };
         match decide(
             &narrower,
             &control.with_timeout(BUDGET_PER_CANDIDATE),

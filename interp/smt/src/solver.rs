@@ -197,7 +197,24 @@ impl Solver {
                 return Err(GaveUp::Timeout);
             }
             let limit = if methods.is_empty() && !is_quick { left } else { left.min(turn) };
- let _pv = PvT(Instant::now(), method as u8, conditions.last().copied(), parts.len()); struct PvT(Instant,u8,Option<Term>,usize); impl Drop for PvT { fn drop(&mut self) { if let Ok(v)=std::env::var("PVTRACE") { let ms=self.0.elapsed().as_millis(); if ms>=v.parse().unwrap() { eprintln!("   q m{} {}ms parts {} {:.300}", self.1, ms, self.3, self.2.unwrap().to_string()); } } } }
+            let _pv = PvT(Instant::now(), method as u8, conditions.last().copied(), parts.len());
+            struct PvT(Instant, u8, Option<Term>, usize);
+            impl Drop for PvT {
+                fn drop(&mut self) {
+                    if let Ok(v) = std::env::var("PVTRACE") {
+                        let ms = self.0.elapsed().as_millis();
+                        if ms >= v.parse().unwrap() {
+                            eprintln!(
+                                "   q m{} {}ms parts {} {:.300}",
+                                self.1,
+                                ms,
+                                self.3,
+                                self.2.unwrap().to_string()
+                            );
+                        }
+                    }
+                }
+            }
             match self.ask(method, conditions, limit, &parts) {
                 Answer::Unknown(GaveUp::Timeout)
                     if is_quick || method == Method::IncrementalBits => {}

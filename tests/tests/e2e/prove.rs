@@ -10,7 +10,8 @@ const PATIENCE: &str = "100";
 
 /// With the work that makes a verdict nicer to read.
 fn prove_fully(program: &Path, function: &str, requires: &str, ensures: &str) -> Invocation {
-    let [function, requires, ensures, verdict] = [function, requires, ensures, ""].map(str::to_owned);
+    let [function, requires, ensures, verdict] =
+        [function, requires, ensures, ""].map(str::to_owned);
     let task = ProofTask { function, requires, ensures, verdict };
     task.invocation(program, PATIENCE).limit(Duration::from_secs(150))
 }
@@ -90,7 +91,10 @@ fn a_run_that_never_ends_comes_with_the_states_that_it_stays_in() {
 #[test]
 fn a_ranking_can_be_lexicographic() {
     let proved = prove(&more(), "odometer", "true", "terminates").run().success();
-    assert!(proved.stdout.lines().any(|line| line.contains(" / [") && line.contains("], [")), "{proved}");
+    assert!(
+        proved.stdout.lines().any(|line| line.contains(" / [") && line.contains("], [")),
+        "{proved}"
+    );
 }
 
 #[test]
@@ -108,7 +112,10 @@ fn what_cannot_be_followed_is_unknown_with_the_reason() {
         long vast(void) { volatile char frame[1 << 24]; return frame[0] = 1; }\n int main() {}";
     let program = Guest::linux(Guest::text("unknown.c", source)).flags("-O1").build();
     prove(&program, "own", "true", "result > 0").run().exits(3).prints("system call 172");
-    prove(&program, "left_over", "true", "result == 0").run().exits(3).prints("nothing initialises");
+    prove(&program, "left_over", "true", "result == 0")
+        .run()
+        .exits(3)
+        .prints("nothing initialises");
     prove(&program, "vast", "true", "result == 1").run().exits(3).prints("more stack");
 }
 
@@ -116,7 +123,10 @@ fn what_cannot_be_followed_is_unknown_with_the_reason() {
 fn rv32_has_its_own_limits() {
     let flags = "-march=rv32imac -mabi=ilp32 -O1 -fwrapv -e main -lgcc";
     let program = Guest::bare(file("proofs.c")).flags(flags).build();
-    prove(&program, "abs64", "true", "result >= 0").run().exits(1).prints("x = 0x80000000 (MININT)");
+    prove(&program, "abs64", "true", "result >= 0")
+        .run()
+        .exits(1)
+        .prints("x = 0x80000000 (MININT)");
     prove(&program, "twice", "0 <= n && n < 1 << 30", "result == 2 * n").run().success();
     prove(&program, "depth", "0 <= n", "result == n").run().success();
 }
@@ -125,7 +135,10 @@ fn rv32_has_its_own_limits() {
 fn globals_and_buffers_are_read_before_and_after() {
     prove(&more(), "bump", "n >= 0", "counter == old(counter) + n").run().success();
     let buffer = "1 <= n && n <= 1000 && valid(a, 8 * n + 8)";
-    prove(&more(), "set_all", buffer, "a[n] == old(a[n])").run().success().prints("buffer of its own");
+    prove(&more(), "set_all", buffer, "a[n] == old(a[n])")
+        .run()
+        .success()
+        .prints("buffer of its own");
     prove(&more(), "set_all", buffer, "a[n] == value").run().exits(1).prints("a = i64[");
 }
 
@@ -159,7 +172,8 @@ fn with_hints(question: Invocation, hints: &str) -> strata_tests::Outcome {
 #[test]
 fn a_loop_equals_a_recursive_definition() {
     let equals = |property| prove(&more(), "gauss", "0 <= n && n < MAXINT", property);
-    with_hints(equals("result == tri(n)"), "reflect tri(n) = n <= 0 ? 0 : n + tri(n - 1)").success();
+    with_hints(equals("result == tri(n)"), "reflect tri(n) = n <= 0 ? 0 : n + tri(n - 1)")
+        .success();
     equals("result == gauss_rec(n)").run().success();
     with_hints(equals("result == tri(n)"), "reflect tri(n) = n <= 1 ? 0 : n + tri(n - 1)").exits(1);
     with_hints(equals("result == bad(n)"), "reflect bad(n) = bad(n) + 1")
@@ -185,10 +199,12 @@ fn hints_prove_what_inference_cannot() {
 fn a_false_hint_is_reported_and_proves_nothing() {
     let question = || prove(&basic(), "late_bug", "0 <= n", "result >= 0");
     with_hints(question(), "invariant level >= 0").exits(1);
-    let proved = with_hints(prove(&basic(), "twice", "0 <= n", "result == 2 * n"), "\ninvariant sum < 5");
+    let proved =
+        with_hints(prove(&basic(), "twice", "0 <= n", "result == 2 * n"), "\ninvariant sum < 5");
     proved.success().prints("given.hints:2: invariant sum < 5: it could not be proved");
     let lie = "function clamp\nensures result == 0";
-    with_hints(prove(&compiled("hinted.c", "-O0"), "clamped_sum", "true", "result == 0"), lie).exits(1);
+    with_hints(prove(&compiled("hinted.c", "-O0"), "clamped_sum", "true", "result == 0"), lie)
+        .exits(1);
     with_hints(question(), "invariant level >=").exits(2).complains("given.hints:1:");
 }
 
@@ -225,7 +241,8 @@ fn cvc5_catches_a_damaged_invariant() {
     let scratch = Scratch::new();
     let script = certificate(&scratch, prove_fully(&more(), "thrice", "n >= 0", "result == 3 * n"));
     assert!(cvc5(&scratch, &script).iter().all(|answer| answer == "unsat"));
-    let mut lines = script.lines().skip_while(|line| !line.starts_with("(define-fun thrice_loop1!"));
+    let mut lines =
+        script.lines().skip_while(|line| !line.starts_with("(define-fun thrice_loop1!"));
     let invariant = lines.nth(1).expect("the invariant is a definition");
     for damaged in ["true)", "false)", &invariant.replace("bv3 ", "bv5 ")] {
         let answers = cvc5(&scratch, &script.replace(invariant, damaged));

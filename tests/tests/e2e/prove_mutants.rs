@@ -8,11 +8,31 @@ use strata_tests::{Guest, tool};
 /// The body of `long f(long a, long b)`, a precondition and a postcondition, with spaces between
 /// tokens. `ROUND` bounds a run under QEMU.
 const ORIGINALS: [[&str; 3]; 6] = [
-    ["long s = 0; for (long i= 0 ; (i) < a; i++) { ROUND s = s + 2 ; } return s;", "a >= 0", "result == 2 * a"],
-    ["while ( a >= b ) { ROUND a = a - b ; } return a ;", "a >= 0 && b > 0", "result >= 0 && result < b"],
-    ["while ( a != b ) { ROUND if ( a > b ) a = a - b ; else b = b - a ; } return 0;", "a > 0 && b > 0 && a < 99 && b < 99", "terminates"],
-    ["ROUND if ( a <= 0 ) return b ; return SELF( a - 1 , b + 1 ) + 0 ;", "a >= 0 && a < 9999", "result == a + b"],
-    ["for (long i= 0 ; (i) < a; i++) { ROUND cells[ i ] = b; } return cells[ 8 ];", "a <= 8", "result == 0"],
+    [
+        "long s = 0; for (long i= 0 ; (i) < a; i++) { ROUND s = s + 2 ; } return s;",
+        "a >= 0",
+        "result == 2 * a",
+    ],
+    [
+        "while ( a >= b ) { ROUND a = a - b ; } return a ;",
+        "a >= 0 && b > 0",
+        "result >= 0 && result < b",
+    ],
+    [
+        "while ( a != b ) { ROUND if ( a > b ) a = a - b ; else b = b - a ; } return 0;",
+        "a > 0 && b > 0 && a < 99 && b < 99",
+        "terminates",
+    ],
+    [
+        "ROUND if ( a <= 0 ) return b ; return SELF( a - 1 , b + 1 ) + 0 ;",
+        "a >= 0 && a < 9999",
+        "result == a + b",
+    ],
+    [
+        "for (long i= 0 ; (i) < a; i++) { ROUND cells[ i ] = b; } return cells[ 8 ];",
+        "a <= 8",
+        "result == 0",
+    ],
     ["int m = a < b ? a : b ; return ( m & 7 ) + ( b > 0 );", "1", "result >= 0 && result <= 8"],
 ];
 const ALTERNATIVES: [&[&str]; 5] = [
@@ -55,7 +75,9 @@ fn mutate(body: &str, random: &mut fastrand::Rng) -> String {
     let mut tokens: Vec<&str> = body.split(' ').collect();
     loop {
         let at = random.usize(..tokens.len());
-        let Some(kind) = ALTERNATIVES.iter().find(|kind| kind.contains(&tokens[at])) else { continue };
+        let Some(kind) = ALTERNATIVES.iter().find(|kind| kind.contains(&tokens[at])) else {
+            continue;
+        };
         let replacement = kind[random.usize(..kind.len())];
         // An index that ran on for ever would overwrite the checker.
         let frees_index = body.contains("cells") && tokens[at] == "<" && replacement != "<=";
@@ -71,10 +93,13 @@ fn no_safe_mutant_is_contradicted_by_a_run() {
     let seed = std::env::var("STRATA_MUTANTS").map_or(1, |seed| seed.parse().expect("a number"));
     let mut random = fastrand::Rng::with_seed(seed);
     let (mut source, mut checks, mut tasks) = (PRELUDE.to_owned(), String::new(), Vec::new());
-    for [body, requires, ensures] in ORIGINALS.into_iter().cycle().take(MUTANTS_EACH * ORIGINALS.len()) {
+    for [body, requires, ensures] in
+        ORIGINALS.into_iter().cycle().take(MUTANTS_EACH * ORIGINALS.len())
+    {
         let function = format!("mutant{}", tasks.len());
         let body = mutate(body, &mut random).replace("SELF", &function);
-        writeln!(source, "__attribute__((noipa)) long {function}(long a, long b) {{ {body} }}").unwrap();
+        writeln!(source, "__attribute__((noipa)) long {function}(long a, long b) {{ {body} }}")
+            .unwrap();
         let (holds, must_end) = if ensures == "terminates" { ("1", 1) } else { (ensures, 0) };
         writeln!(checks, "CHECK({function}, {requires}, {holds}, {must_end})").unwrap();
         let [requires, ensures] = [requires, ensures].map(str::to_owned);
@@ -87,7 +112,10 @@ fn no_safe_mutant_is_contradicted_by_a_run() {
     let (mut proved, mut contradictable) = (0, 0);
     for (task, body) in &tasks {
         let is_broken = broken.lines().any(|name| name == task.function);
-        let outcome = task.invocation(&programs[random.usize(..3)], if is_broken { "2" } else { "5" }).arg("--quick").run();
+        let outcome = task
+            .invocation(&programs[random.usize(..3)], if is_broken { "2" } else { "5" })
+            .arg("--quick")
+            .run();
         assert!([0, 1, 3].contains(&outcome.status), "{outcome}");
         assert!(outcome.status != 0 || !is_broken, "{body}\n{outcome}");
         proved += usize::from(outcome.status == 0);

@@ -20,17 +20,24 @@ fn call(program: &Path, function: &str, args: &str, script: &str) -> Outcome {
 
 #[test]
 fn an_instruction_computes_on_a_symbol_in_the_machine_and_in_sail() {
-    let source = Guest::text("increment.S", ".globl _start\n_start: addi x1,x1,1\n addi x1,x1,1\n ebreak\n");
-    let script = "symbolize $x1 a; stepi; print $x1; descend; step; step; step; finish; finish; print $x1";
+    let source =
+        Guest::text("increment.S", ".globl _start\n_start: addi x1,x1,1\n addi x1,x1,1\n ebreak\n");
+    let script =
+        "symbolize $x1 a; stepi; print $x1; descend; step; step; step; finish; finish; print $x1";
     let outcome = debug(Guest::linux(source).build(), script).run().success();
     outcome.prints("$x1 = a + 1\n").prints(".sail:").prints("$x1 = a + 2\n");
 }
 
 #[test]
 fn a_branch_forks_and_either_side_can_be_followed() {
-    let script = "symbolize $a0 x; continue; paths; fork; assume x > 5; continue; concretize; print $a0 > 5";
+    let script =
+        "symbolize $a0 x; continue; paths; fork; assume x > 5; continue; concretize; print $a0 > 5";
     let outcome = call(&abs(), "abs", "-5", script);
-    outcome.prints("returned -x  x <= 0").prints("x > 0").prints("returned x\n").prints("$a0 > 5 = 1");
+    outcome
+        .prints("returned -x  x <= 0")
+        .prints("x > 0")
+        .prints("returned x\n")
+        .prints("$a0 > 5 = 1");
     call(&abs(), "abs", "-5", "symbolize $a0 x; stepi; path 1; continue").prints("returned x\n");
 }
 
@@ -42,7 +49,12 @@ fn an_assumption_that_the_path_excludes_is_refused() {
 
 #[test]
 fn an_address_can_be_symbolic_and_a_trap_is_an_outcome() {
-    let table = call(&gate(), "digit", "1", "symbolize $a0 k; assume k <u 4; continue; assume $a0 == 5; concretize");
+    let table = call(
+        &gate(),
+        "digit",
+        "1",
+        "symbolize $a0 k; assume k <u 4; continue; assume $a0 == 5; concretize",
+    );
     table.prints("k = 0x3");
     call(&gate(), "digit", "1", "symbolize $a0 k; assume k == 1 || k == 1 << 50; explore; paths")
         .prints("returned 1")
@@ -57,7 +69,8 @@ fn a_jump_target_can_be_symbolic() {
 
 #[test]
 fn floats_are_solved_for() {
-    let script = "symbolize $fa0 v; continue; fork; assume $fa0 == 5.0; continue; concretize; print $fa0";
+    let script =
+        "symbolize $fa0 v; continue; fork; assume $fa0 == 5.0; continue; concretize; print $fa0";
     call(&gate(), "halve", "1.0", script).prints("f64_mul(v, ").prints("$fa0 = 2.5");
 }
 
@@ -69,13 +82,17 @@ fn a_buffer_can_be_symbolic() {
 
 #[test]
 fn an_input_that_reaches_a_place_is_found_and_run() {
-    let script = "break main; continue; symbolize stdin typed 4; reach open_gate; concretize; continue";
+    let script =
+        "break main; continue; symbolize stdin typed 4; reach open_gate; concretize; continue";
     debug(gate(), script).run().success().prints("typed = \"s").prints("open\n");
 }
 
 #[test]
 fn a_solved_value_is_carried_back_to_a_target() {
-    let (elf, script) = (gate(), "break *try_code; continue; symbolize $a0 c; assume c <u 999; reach open_gate; concretize; mode remote; detach");
+    let (elf, script) = (
+        gate(),
+        "break *try_code; continue; symbolize $a0 c; assume c <u 999; reach open_gate; concretize; mode remote; detach",
+    );
     let qemu = Qemu::user(&[&elf]);
     strata!["attach", qemu.socket, elf].batch(script).run().success().prints("c = 0x2a");
     qemu.wait().prints("open\n");
@@ -91,7 +108,10 @@ fn a_thousand_paths_are_told_apart() {
 fn a_counterexample_opens_in_every_stratum() {
     let script = "prove output nonnegative; counterexample; step; descend; descend; continue";
     let refuted = debug(abs(), script).args(["--args", "-5"]).run();
-    refuted.prints("sub a0,zero,a0").prints("X(rs1) - X(rs2)").prints("returned -9223372036854775808");
+    refuted
+        .prints("sub a0,zero,a0")
+        .prints("X(rs1) - X(rs2)")
+        .prints("returned -9223372036854775808");
 }
 
 #[test]
@@ -114,6 +134,9 @@ fn the_core_ml_is_shown_with_its_types_and_stepped_both_ways() {
 #[test]
 fn loops_and_recursion_fold_into_rounds() {
     let program = compiled("proofs.c", "-O0");
-    call(&program, "twice", "40", "fold").prints("40 rounds").prints("sum' = sum + 2").prints("i' = i + 1");
+    call(&program, "twice", "40", "fold")
+        .prints("40 rounds")
+        .prints("sum' = sum + 2")
+        .prints("i' = i + 1");
     call(&program, "depth", "7", "fold").prints("8 calls deep").prints("n' = n - 1");
 }

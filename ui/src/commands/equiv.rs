@@ -59,7 +59,9 @@ pub(super) fn open_options(spelt: &Path, model: &ModelOptions) -> OpenOptions {
     let text = spelt.to_str().filter(|_| !spelt.exists()).unwrap_or_default();
     let mut splits = text.rmatch_indices(':').map(|(at, _)| (&text[..at], &text[at + 1..]));
     match splits.find(|(file, _)| Path::new(file).exists()).or_else(|| text.rsplit_once(':')) {
-        Some((file, function)) => OpenOptions { function: Some(function.to_owned()), ..model.open_options(file) },
+        Some((file, function)) => {
+            OpenOptions { function: Some(function.to_owned()), ..model.open_options(file) }
+        }
         None => model.open_options(spelt),
     }
 }
@@ -68,7 +70,12 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let side = |spelt: &Path, signature: &[String]| {
         let options = open_options(spelt, &args.model);
         let function = options.function.clone().or(args.function.clone());
-        OpenOptions { function, signature: signature.to_vec(), sysroot: args.sysroot.clone(), ..options }
+        OpenOptions {
+            function,
+            signature: signature.to_vec(),
+            sysroot: args.sysroot.clone(),
+            ..options
+        }
     };
     let sides = [side(&args.left, &args.signature), side(&args.right, &args.other_signature)];
     let finding = console.work(args.limit.timeout.or(Some(tril::DEFAULT_TIMEOUT)), |control| {

@@ -96,7 +96,8 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         OpenOptions { function, signature, sysroot, timeout: args.limit.timeout, ..options };
     let ensures = ensures.unwrap_or_else(|| "terminates".to_owned());
     let wants_certificate = certificate.is_some();
-    let question = Question { ensures, requires, mode, hints, wants_certificate, quick: args.quick };
+    let question =
+        Question { ensures, requires, mode, hints, wants_certificate, quick: args.quick };
     let answer =
         console.work(None, |control| strata_session::prove(&options, &question, control))?;
     console.emit(answer.lines().join("\n"), answer.json())?;

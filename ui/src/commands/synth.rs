@@ -48,32 +48,41 @@ pub struct Args {
 }
 
 fn show(round: &Round, console: &Console) -> Result<(), Failure> {
-    let outcome = round.counterexample.map_or("no counterexample".to_owned(), |input| format!("wrong for {}", input.brief()));
+    let outcome = round
+        .counterexample
+        .map_or("no counterexample".to_owned(), |input| format!("wrong for {}", input.brief()));
     let object = json!({
         "round": round.number,
         "holes": round.holes.json(),
         "counterexample": round.counterexample.map(|input| input.json()),
     });
-    console.emit(format_args!("round {}: try {}; {outcome}", round.number, round.holes.brief()), object)
+    console.emit(
+        format_args!("round {}: try {}; {outcome}", round.number, round.holes.brief()),
+        object,
+    )
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let options = args.tril.open_options(&args.model);
     let reference = args.like.as_ref().map(|spelt| super::equiv::open_options(spelt, &args.model));
-    let aim = reference.as_ref().map_or(Aim::Ensures(args.ensures.as_deref().unwrap_or_default()), Aim::Like);
+    let aim = reference
+        .as_ref()
+        .map_or(Aim::Ensures(args.ensures.as_deref().unwrap_or_default()), Aim::Like);
     let mut shown = Ok(());
-    let synthesis = console.work(args.limit.timeout.or(Some(tril::DEFAULT_TIMEOUT)), |control| {
-        tril::synth(&options, aim, args.requires.as_deref(), control, |round| {
-            if let Err(failure) = show(&round, console) {
-                control.cancel();
-                shown = Err(failure);
-            }
-        })
-    })?;
+    let synthesis =
+        console.work(args.limit.timeout.or(Some(tril::DEFAULT_TIMEOUT)), |control| {
+            tril::synth(&options, aim, args.requires.as_deref(), control, |round| {
+                if let Err(failure) = show(&round, console) {
+                    control.cancel();
+                    shown = Err(failure);
+                }
+            })
+        })?;
     shown?;
     let status = super::validate::report(&synthesis.finding, console)?;
     if let Some((file, text)) = args.output.as_ref().zip(synthesis.text) {
-        let inputs: Vec<_> = std::iter::once(&options).chain(&reference).map(|own| own.file.as_path()).collect();
+        let inputs: Vec<_> =
+            std::iter::once(&options).chain(&reference).map(|own| own.file.as_path()).collect();
         super::write_output(file, &inputs, text.as_bytes())?;
     }
     Ok(status)

@@ -57,7 +57,9 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     if let Some(file) = &args.certificate {
         write_certificate(&validation.finding, file, &args.tril.file, console)?;
     }
-    if args.open && let Some(session) = validation.open_divergence()? {
+    if args.open
+        && let Some(session) = validation.open_divergence()?
+    {
         frontend::run(session, &args.frontend, console)?;
     }
     Ok(status)
@@ -72,7 +74,12 @@ pub(super) fn report(finding: &Finding, console: &Console) -> Result<Status, Fai
     })
 }
 
-fn write_certificate(finding: &Finding, file: &Path, input: &Path, console: &Console) -> Result<(), Failure> {
+fn write_certificate(
+    finding: &Finding,
+    file: &Path,
+    input: &Path,
+    console: &Console,
+) -> Result<(), Failure> {
     let Some(certificate) = &finding.certificate else {
         console.note(format_args!("nothing was proved, so {} is not written", file.display()));
         return Ok(());

@@ -46,7 +46,15 @@ impl<'a> Exhaustive<'a> {
         let parts = post_order(procedures.flat_map(Block::terms));
         let remembered =
             (!ranges.iter().any(|(input, _)| parts.contains(input))).then(Remembered::default);
-        Some(Self { task, ml: Rc::new(ml.clone()), remembered, ranges, count, done: 0, is_stuck: false })
+        Some(Self {
+            task,
+            ml: Rc::new(ml.clone()),
+            remembered,
+            ranges,
+            count,
+            done: 0,
+            is_stuck: false,
+        })
     }
 
     pub fn has_inputs_left(&self) -> bool {
@@ -58,11 +66,13 @@ impl<'a> Exhaustive<'a> {
         let (ml, before) = (self.ml.clone(), self.done);
         let mut interpreter = Interpreter::new(self.task, &ml);
         interpreter.remembered = self.remembered.take();
-        let verdict = self.run_inputs(&mut interpreter, &control.with_timeout(turn)).or_else(|| {
-            let is_near = self.count - self.done <= (self.done - before) * u64::from(EXTRA_TURNS);
-            let longer = is_near.then(|| control.with_timeout(turn * EXTRA_TURNS))?;
-            self.run_inputs(&mut interpreter, &longer)
-        });
+        let verdict =
+            self.run_inputs(&mut interpreter, &control.with_timeout(turn)).or_else(|| {
+                let is_near =
+                    self.count - self.done <= (self.done - before) * u64::from(EXTRA_TURNS);
+                let longer = is_near.then(|| control.with_timeout(turn * EXTRA_TURNS))?;
+                self.run_inputs(&mut interpreter, &longer)
+            });
         self.remembered = interpreter.remembered;
         verdict
     }

@@ -163,7 +163,8 @@ impl<'a> Symbolic<'a> {
     /// Running out of stack, or into a missing library, does not show that the real run ends.
     fn may_be_artefact(&self, path: &Path) -> bool {
         let layout = &self.task.layout;
-        self.stack_pointer(path).is_none_or(|at| at < layout.stack.start || self.task.is_out_of_stack(at))
+        self.stack_pointer(path)
+            .is_none_or(|at| at < layout.stack.start || self.task.is_out_of_stack(at))
             || layout.missing.iter().any(|import| import.0 == path.pc())
     }
 

@@ -286,7 +286,8 @@ fn quotients(clauses: &Clauses, sight: &Sight) -> Vec<Term> {
     });
     let dividends = sight.own.iter().filter(|own| (8..=64).contains(&own.width())).take(4);
     let with_variants = |whole: Term| {
-        let rest = dividends.clone().map(move |&own| whole.with_args(&[widen(own), whole.args()[1]]));
+        let rest =
+            dividends.clone().map(move |&own| whole.with_args(&[widen(own), whole.args()[1]]));
         [whole].into_iter().chain(rest)
     };
     named.take(2).flat_map(with_variants).collect()
