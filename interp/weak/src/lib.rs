@@ -35,8 +35,8 @@ pub use repair::Suggestion;
 pub use scenario::Scenario;
 pub use schedule::Turn;
 
-/// Cat's functions recurse once for each coherence order, which needs more than the usual stack.
-const STACK_BYTES: usize = 512 << 20;
+/// A search recurses once for each choice that it makes.
+const STACK_BYTES: usize = 32 << 20;
 
 /// Does the jobs on every core, and gives their results in order.
 pub fn in_parallel<J: Sync, R: Send>(
@@ -44,6 +44,9 @@ pub fn in_parallel<J: Sync, R: Send>(
     work: impl Fn(&J) -> R + Sync,
 ) -> Result<Vec<R>, WeakError> {
     use rayon::prelude::*;
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
+    // Rayon takes 0 as one thread for each core.
+    let threads = usize::from(jobs.len() == 1);
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
     Ok(pool.install(|| jobs.par_iter().with_max_len(1).map(&work).collect()))
 }

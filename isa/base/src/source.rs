@@ -44,13 +44,18 @@ impl Source {
         File::open(path)
             .and_then(|file| file.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes))
             .map_err(|error| Diagnostic::unplaced(format!("cannot read {name}: {error}")))?;
+        Self::from_file(name, &bytes)
+    }
+
+    /// As [`Self::from_bytes`], but refuses more than [`MAX_SOURCE_BYTES`].
+    pub fn from_file(name: String, bytes: &[u8]) -> Result<Self, Diagnostic> {
         if bytes.len() as u64 > MAX_SOURCE_BYTES {
             let limit = MAX_SOURCE_BYTES >> 20;
             return Err(Diagnostic::unplaced(format!(
                 "{name} is over the limit of {limit} MiB for a text file"
             )));
         }
-        Ok(Self::from_bytes(name, &bytes))
+        Ok(Self::from_bytes(name, bytes))
     }
 
     pub fn name(&self) -> &str {

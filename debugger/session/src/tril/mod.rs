@@ -51,7 +51,8 @@ pub(crate) fn has_extension(file: &std::path::Path) -> bool {
 
 impl Subject {
     pub(crate) fn load_tril(bytes: &[u8], options: &OpenOptions) -> Result<Self, Error> {
-        let source = Source::from_bytes(options.file.display().to_string(), bytes);
+        let source =
+            Source::from_file(options.file.display().to_string(), bytes).map_err(Error::part)?;
         let unit = Unit::from_source(source, &load_options(options))?;
         unit.require_callees()?;
         Self::of_tril(unit, &[], options)

@@ -11,7 +11,8 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 use strata_base::Control;
 
-const DEEPEST_CALL: usize = 50_000;
+/// Expressions under evaluation at once. A library function recurses once for each coherence order.
+const DEEPEST: usize = 200_000;
 /// How many evaluations pass between looks at the clock.
 const CHECK_PERIOD: u32 = 1 << 12;
 
@@ -108,6 +109,17 @@ impl<'m> Evaluator<'m> {
         if self.work.is_multiple_of(CHECK_PERIOD) {
             self.control.check()?;
         }
+        if self.depth >= DEEPEST {
+            let what = "the depth of recursion in the Cat model";
+            return Err(WeakError::TooLarge { what, limit: DEEPEST });
+        }
+        self.depth += 1;
+        let result = super::with_stack(|| self.reduce(node, scope));
+        self.depth -= 1;
+        result
+    }
+
+    fn reduce(&mut self, node: &'m Node, scope: &List<'m>) -> Outcome<Value<'m>> {
         let size = self.graph.size();
         let result = match &node.kind {
             Kind::Primitive(primitive) => Ok(match self.graph.primitive(*primitive) {
@@ -238,16 +250,7 @@ impl<'m> Evaluator<'m> {
                     .into());
             }
         };
-        if self.depth >= DEEPEST_CALL {
-            return Err(WeakError::TooLarge {
-                what: "the depth of recursion in the Cat model",
-                limit: DEEPEST_CALL,
-            });
-        }
-        self.depth += 1;
-        let result = self.evaluate(body, &scope);
-        self.depth -= 1;
-        result
+        self.evaluate(body, &scope)
     }
 }
 

@@ -71,6 +71,11 @@ impl CatModel {
     }
 }
 
+/// Runs one level of a recursion whose depth the model chooses, growing the stack if it is low.
+fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(1 << 20, 16 << 20, work)
+}
+
 #[test]
 fn damaged_models_are_refused_with_a_place() {
     let (mut random, text) =

@@ -31,6 +31,16 @@ pub(super) enum Value<'m> {
 #[derive(Clone, Default)]
 pub(super) struct List<'m>(pub Option<Rc<(Value<'m>, List<'m>)>>);
 
+/// The derived drop would recurse once for each member.
+impl Drop for List<'_> {
+    fn drop(&mut self) {
+        while let Some((first, mut rest)) = self.0.take().and_then(Rc::into_inner) {
+            super::with_stack(|| drop(first));
+            self.0 = rest.0.take();
+        }
+    }
+}
+
 impl<'m> List<'m> {
     pub fn with(&self, first: Value<'m>) -> Self {
         Self(Some(Rc::new((first, self.clone()))))
