@@ -66,12 +66,9 @@ fn every_form_of_debug_information_says_the_same() {
         assert_eq!(program.enumerator("BLUE").unwrap().1, 0xffff_fffe);
         assert_eq!(program.named_type("node_t"), program.named_type("struct node"));
         let (line, addresses) = program.line_breakpoints("list.c", 6).unwrap();
-        assert_eq!(
-            (line.to_string(), program.inlined_calls_at(addresses[0]).len()),
-            ("list.c:6".to_owned(), 1),
-            "{flags}"
-        );
-        assert_eq!(program.function_breakpoints("twice").len(), 1);
+        assert_eq!((line.to_string(), addresses.len()), ("list.c:6".to_owned(), 1), "{flags}");
+        let [entry] = program.function_breakpoints("twice")[..] else { panic!("{flags}") };
+        assert_eq!(program.inlined_calls_at(entry).len(), 1, "{flags}");
         assert!(
             program
                 .line_breakpoints("ist.c", 6)

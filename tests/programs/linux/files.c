@@ -102,8 +102,9 @@ static void controls(void) {
     SHOW(close(null));
 }
 
-static void terabyte(void) {
-    size_t size = 1ul << 40;
+static void sparse(void) {
+    /* No larger, because QEMU keeps a record of each page. */
+    size_t size = 1ul << 33;
     char *vast = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     SHOW(mprotect(vast + size / 2, 4096, PROT_READ | PROT_WRITE));
     vast[size / 2 + 5] = 9;
@@ -135,6 +136,6 @@ int main(void) {
     mappings();
     copies();
     controls();
-    terabyte();
+    sparse();
     pipes();
 }

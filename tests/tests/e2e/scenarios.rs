@@ -44,8 +44,9 @@ fn check(name: &str) {
     for Step { command, shown } in steps(&page) {
         let typed: Vec<_> = shown.lines().filter_map(|line| line.strip_prefix(PROMPT)).collect();
         let output = if let Some(command) = command.strip_suffix(" &") {
-            let socket = scratch.path("target.sock");
-            let command = command.replace("target.sock", &socket.to_string_lossy());
+            let name = command.split([' ', ':', ',']).find(|word| word.ends_with(".sock")).unwrap();
+            let socket = scratch.path(name);
+            let command = command.replace(name, &socket.to_string_lossy());
             background.push(shell(&command).spawn());
             wait_for_listener(&socket);
             String::new()

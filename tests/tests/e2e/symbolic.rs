@@ -22,8 +22,7 @@ fn call(program: &Path, function: &str, args: &str, script: &str) -> Outcome {
 fn an_instruction_computes_on_a_symbol_in_the_machine_and_in_sail() {
     let source =
         Guest::text("increment.S", ".globl _start\n_start: addi x1,x1,1\n addi x1,x1,1\n ebreak\n");
-    let script =
-        "symbolize $x1 a; stepi; print $x1; descend; step; step; step; finish; finish; print $x1";
+    let script = "symbolize $x1 a; stepi; print $x1; stratum sail; step; step; step; finish; finish; print $x1";
     let outcome = debug(Guest::linux(source).build(), script).run().success();
     outcome.prints("$x1 = a + 1\n").prints(".sail:").prints("$x1 = a + 2\n");
 }
@@ -91,7 +90,7 @@ fn an_input_that_reaches_a_place_is_found_and_run() {
 fn a_solved_value_is_carried_back_to_a_target() {
     let (elf, script) = (
         gate(),
-        "break *try_code; continue; symbolize $a0 c; assume c <u 999; reach open_gate; concretize; mode remote; detach",
+        "break *try_code; continue; symbolize $a0 c; assume c <u 999; reach open_gate; concretize; writeback; detach",
     );
     let qemu = Qemu::user(&[&elf]);
     strata!["attach", qemu.socket, elf].batch(script).run().success().prints("c = 0x2a");
@@ -138,5 +137,5 @@ fn loops_and_recursion_fold_into_rounds() {
         .prints("40 rounds")
         .prints("sum' = sum + 2")
         .prints("i' = i + 1");
-    call(&program, "depth", "7", "fold").prints("8 calls deep").prints("n' = n - 1");
+    call(&program, "depth", "7", "fold").prints("8 calls deep").prints("a0' = a0 - 1");
 }

@@ -1,6 +1,7 @@
 //! Guesses at how the two sides' variables are related at a cut. Each holds in every sample.
 
 use super::accesses::Foreseen;
+use itertools::Itertools;
 use strata_algebraic::equalities;
 use strata_smt::Solution;
 use strata_term::{Term, TermSet};
@@ -120,7 +121,7 @@ impl Vocabulary<'_> {
         }
         let limits =
             self.limits.iter().filter(|limit| limit.width() <= 64 && limit.as_u64() != Some(0));
-        let limits: Vec<Term> = limits.take(MOST_LIMITS).copied().map(word).collect();
+        let limits: Vec<Term> = limits.copied().map(word).unique().take(MOST_LIMITS).collect();
         let columns: Vec<Term> = distinct.iter().copied().map(word).collect();
         for (index, &a) in columns
             .iter()

@@ -8,7 +8,7 @@
 //! Invariant: each frame's address is either in the free list or owned by exactly one `Frame`.
 #![allow(unsafe_code)]
 
-use super::PAGE_BYTES;
+use super::{PAGE_BYTES, spare_host_bytes};
 use memmap2::MmapMut;
 use std::alloc::{Layout, handle_alloc_error};
 use std::ptr::NonNull;
@@ -21,6 +21,8 @@ pub type Bytes = [u8; PAGE_BYTES];
 const FIRST_SLAB: usize = 2 << 20;
 const SLAB: usize = 32 << 20;
 const SLABS_BEFORE_READYING: usize = 4;
+/// The thread and its slabs take memory that a small host cannot spare.
+const LEAST_FOR_READYING: u64 = 2 << 30;
 
 struct Pool {
     free: Vec<usize>,
@@ -42,7 +44,7 @@ impl Pool {
 
     fn grow(&mut self) {
         self.slabs += 1;
-        if self.slabs == SLABS_BEFORE_READYING {
+        if self.slabs == SLABS_BEFORE_READYING && spare_host_bytes() >= LEAST_FOR_READYING {
             self.ready = ready_slabs();
         }
         let ready = self.ready.as_ref().and_then(|ready| ready.try_recv().ok());
