@@ -67,7 +67,10 @@ impl Term {
             (Op::Mul, &[x, y]) if low == 64 && width == 64 => high_product(x, y)?,
             // Only operands that get simpler: the bytes of a stored value must join up again.
             (Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor, &[x, y])
-                if low == 0 && width > 8 && is_extension(x) && is_extension(y) =>
+                if low == 0
+                    && (width > 8 || !self.width().is_multiple_of(8))
+                    && is_extension(x)
+                    && is_extension(y) =>
             {
                 Term::build(self.op(), width, &[part(x), part(y)])
             }

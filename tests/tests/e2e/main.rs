@@ -6,6 +6,7 @@ mod calls;
 mod command_line;
 mod conformance;
 mod explain;
+mod limits;
 mod litmus;
 mod lockstep;
 mod origins;

@@ -239,9 +239,9 @@ fn checkpoints_stay_within_the_budget() {
     assert_eq!(replies[3]["tick"], 6_000_000);
 }
 
-/// A session on the unruly guest, with half a gigabyte of address space.
+/// A session on the unruly guest, with 600 MB of address space.
 fn capped(mischief: &str, script: &str) -> Outcome {
-    let cap = "ulimit -v 500000; exec \"$@\"";
+    let cap = "ulimit -v 600000; exec \"$@\"";
     let run = tool!["sh", "-c", cap, "sh", binary(), unruly()];
     run.batch(script).args(["--", mischief]).run().success()
 }

@@ -8,7 +8,7 @@ use strata_term::{Term, TermSet};
 
 /// With more variables than this, only equalities are guessed.
 const MOST_ORDERED: usize = 16;
-const MOST_LIMITS: usize = 4;
+const MOST_LIMITS: usize = 6;
 const NEARBY: u64 = 1 << 20;
 
 #[derive(Clone, Copy)]
@@ -119,9 +119,14 @@ impl Vocabulary<'_> {
             claims.extend(forms(own).map(|form| own.equal(form)));
             claims.extend([own.nonzero(), own.sge(own.like(0)), own.sgt(own.like(0))]);
         }
-        let limits =
-            self.limits.iter().filter(|limit| limit.width() <= 64 && limit.as_u64() != Some(0));
-        let limits: Vec<Term> = limits.copied().map(word).unique().take(MOST_LIMITS).collect();
+        // Optimised code keeps the limit of a loop in a register.
+        let kept = self.variables.iter().filter_map(|&variable| {
+            let first = self.rows[0].evaluate(variable);
+            self.rows.iter().all(|row| row.evaluate(variable) == first).then_some(first)
+        });
+        let limits = self.limits.iter().copied().chain(kept);
+        let limits = limits.filter(|limit| limit.width() <= 64 && limit.as_u64() != Some(0));
+        let limits: Vec<Term> = limits.map(word).unique().take(MOST_LIMITS).collect();
         let columns: Vec<Term> = distinct.iter().copied().map(word).collect();
         for (index, &a) in columns
             .iter()

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 /// For the model, compiled code, libraries and stacks.
 const RESERVE: u64 = 512 << 20;
 /// The address space that those take however little of it they touch.
-const RESERVED_ADDRESSES: u64 = 288 << 20;
+const RESERVED_ADDRESSES: u64 = 384 << 20;
 const LEAST_SPARE: u64 = 32 << 20;
 
 /// The bytes that a guest and its history can share. The least of the host's memory, this process's

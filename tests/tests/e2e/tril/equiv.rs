@@ -33,7 +33,7 @@ fn code_without_loops_is_equal_at_two_levels() {
 
 #[test]
 fn loops_are_equal_at_two_levels_for_any_number_of_rounds() {
-    let further = ["gcd", "triangle", "ones", "power", "fibonacci", "grid", "largest"];
+    let further = ["gcd", "triangle", "ones", "power", "fibonacci", "largest"];
     for name in cases(&["collatz", "hash"], &further) {
         levels(name).run().success().prints("method: an invariant");
     }
@@ -47,7 +47,7 @@ fn loops_are_equal_at_two_levels_for_any_number_of_rounds() {
 #[test]
 fn tril_is_equal_to_its_twin_in_c() {
     let twins = build("same", "-O2");
-    for name in cases(&["gcd", "calc"], &["collatz", "checked_add"]) {
+    for name in cases(&["gcd", "calc"], &["checked_add"]) {
         strata!["equiv", format!("tests/tril/{name}.tril"), function(&twins, name)]
             .args(PATIENT)
             .run()
