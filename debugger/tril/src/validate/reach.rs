@@ -207,13 +207,16 @@ impl Coverage {
     }
 }
 
+/// Where a turn is taken: a function, and the node if there is one.
+type Site = (FunctionId, Option<NodeId>);
+
 /// The search from one function's entry.
 pub(super) struct Exploration<'a> {
     call: Call<'a>,
     /// What each pointer is, unless a path needs it to be something else.
     pointers: Vec<(Term, u64)>,
     /// The turns at nodes that were open when they were found come first.
-    waiting: [VecDeque<(Turn, (FunctionId, Option<NodeId>))>; 2],
+    waiting: [VecDeque<(Turn, Site)>; 2],
     is_begun: bool,
     questions: usize,
     doubts: Vec<(&'a Doubt<'a>, usize)>,

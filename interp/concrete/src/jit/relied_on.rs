@@ -58,7 +58,7 @@ impl ReliedOn {
 
     /// The pages in which some byte of the range is relied on.
     pub fn pages_within(&self, range: &RangeInclusive<u64>) -> Vec<u64> {
-        let touched = |(&start, page): (&u64, &Box<Page>)| {
+        let touched = |start: u64, page: &Page| {
             let last = (range.end() - start).min(PAGE_SIZE - 1) as usize;
             let bytes = &page.mask[range.start().saturating_sub(start) as usize..=last];
             bytes.contains(&u8::MAX).then_some(start)
@@ -67,9 +67,9 @@ impl ReliedOn {
         let pages = page_of(*range.start())..=page_of(*range.end());
         if (pages.end() - pages.start()) / PAGE_SIZE < self.0.len() as u64 {
             let known = pages.step_by(PAGE_BYTES).filter_map(|page| self.0.get_key_value(&page));
-            known.filter_map(touched).collect()
+            known.filter_map(|(&start, page)| touched(start, page)).collect()
         } else {
-            self.0.iter().filter(|(page, _)| pages.contains(page)).filter_map(touched).collect()
+            self.0.iter().filter(|(page, _)| pages.contains(page)).filter_map(|(&start, page)| touched(start, page)).collect()
         }
     }
 
