@@ -2,7 +2,7 @@
 
 use crate::jit::{Jit, Pause};
 use crate::probe;
-use crate::state::{State, StepRecord, TrapRecord};
+use crate::state::{State, TrapRecord};
 use crate::tripwires::Tripwires;
 use std::sync::Arc;
 use std::time::Duration;
@@ -255,12 +255,6 @@ impl ConcreteMachine {
             Err(Halt::Interrupted) => Some(Stop::Cancelled),
             Err(halt) => Some(Stop::Halted(halt)),
         }
-    }
-
-    /// One tick in the evaluator, whatever the engine.
-    pub fn step_recorded(&mut self, control: &Control) -> Result<StepRecord, Halt> {
-        self.evaluated += 1;
-        self.state.step(control)
     }
 
     /// Lends a copy of the hart and its surroundings, on which to step through the next instruction.

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use strata_base::{Control, Interruption};
 use strata_term::{Op, Term, post_order};
 
-const DEFAULT_MEGABYTES: u32 = 4096;
+const MOST_MEGABYTES: u32 = 4096;
 const FIRST_TURN: Duration = Duration::from_millis(200);
 const REMEMBERED_ANSWERS: usize = 1 << 14;
 /// Past this much that is not linear, the integer encoding is not worth a turn.
@@ -122,12 +122,6 @@ impl Solver {
         self.query_limit = limit;
     }
 
-    /// Z3 counts memory for the whole process, so this holds for every solver.
-    pub fn set_memory_limit(&mut self, megabytes: u32) {
-        limit_memory_by_default();
-        limit_memory(megabytes);
-    }
-
     /// Fails once the work is cancelled or past a deadline.
     pub fn time_left(&self) -> Result<Duration, GaveUp> {
         self.control.check()?;
@@ -185,7 +179,7 @@ impl Solver {
     }
 
     fn take_turns(&mut self, conditions: &[Term], is_quick: bool) -> Result<Answer, GaveUp> {
-        limit_memory_by_default();
+        limit_memory();
         let parts = post_order(conditions.iter().copied());
         let mut methods = methods_for(&parts);
         methods.retain(|method| !is_quick || matches!(method, Method::Linear | Method::Climbing));
@@ -287,13 +281,12 @@ fn methods_for(parts: &[Term]) -> Vec<Method> {
     methods.into_iter().filter_map(|(method, suits)| suits.then_some(method)).collect()
 }
 
-fn limit_memory_by_default() {
+/// Z3 counts memory for the whole process, so this holds for every solver.
+fn limit_memory() {
     static ONCE: Once = Once::new();
-    ONCE.call_once(|| limit_memory(DEFAULT_MEGABYTES));
-}
-
-fn limit_memory(megabytes: u32) {
-    for parameter in ["memory_high_watermark_mb", "sat.max_memory"] {
-        z3::set_global_param(parameter, &megabytes.to_string());
-    }
+    ONCE.call_once(|| {
+        for parameter in ["memory_high_watermark_mb", "sat.max_memory"] {
+            z3::set_global_param(parameter, &MOST_MEGABYTES.to_string());
+        }
+    });
 }

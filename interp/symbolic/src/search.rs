@@ -52,7 +52,6 @@ impl Turn {
 pub struct Search {
     waiting: BTreeMap<Turn, Vec<Path>>,
     visited: FxHashSet<u64>,
-    merges: bool,
     goals: Vec<u64>,
     steps: u64,
 }
@@ -60,12 +59,7 @@ pub struct Search {
 impl Search {
     pub fn new(path: Path) -> Self {
         let waiting = [(Turn { laps: 0, place: vec![path.pc()] }, vec![path])].into();
-        Self { waiting, visited: FxHashSet::default(), merges: true, goals: Vec::new(), steps: 0 }
-    }
-
-    /// Reports every path on its own.
-    pub fn without_merging(self) -> Self {
-        Self { merges: false, ..self }
+        Self { waiting, visited: FxHashSet::default(), goals: Vec::new(), steps: 0 }
     }
 
     pub fn stop_at(self, goals: &[u64]) -> Self {
@@ -101,9 +95,7 @@ impl Search {
                     }
                 };
                 let pauses = (forked || self.steps.is_multiple_of(16)) && Instant::now() >= until;
-                let yields = |first: &Turn| {
-                    if self.merges { *first <= turn } else { first.laps < turn.laps }
-                };
+                let yields = |first: &Turn| *first <= turn;
                 if pauses || self.waiting.keys().next().is_some_and(yields) {
                     self.put(explorer, turn, path);
                     if pauses {
@@ -163,7 +155,7 @@ impl Search {
     fn put(&mut self, explorer: &Explorer, turn: Turn, path: Path) {
         let met = self.waiting.entry(turn).or_default();
         // A path that was split off at this instruction would only be split off again.
-        for other in met.iter_mut().filter(|other| self.merges && other.splits == 0) {
+        for other in met.iter_mut().filter(|other| other.splits == 0) {
             if let Some(merged) = other.merged(&path, explorer.model()) {
                 *other = merged;
                 return;

@@ -66,16 +66,6 @@ impl Format {
         }
     }
 
-    /// The IEEE 754 binary format of that many bits.
-    pub const fn of_width(width: u32) -> Option<Self> {
-        match width {
-            16 => Some(Self::Half),
-            32 => Some(Self::Single),
-            64 => Some(Self::Double),
-            _ => None,
-        }
-    }
-
     pub const fn canonical_nan(self) -> u64 {
         self.infinity() | self.quiet_bit()
     }

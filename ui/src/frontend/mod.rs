@@ -45,12 +45,6 @@ impl FrontendOptions {
         OpenOptions { detach_stdin: !self.ends_with_script(), ..options }
     }
 
-    /// The same, with `command` run before any of the user's.
-    pub fn starting_with(mut self, command: &str) -> Self {
-        self.script.prepend(command);
-        self
-    }
-
     /// Whether any of these options was given.
     pub fn is_asked_for(&self) -> bool {
         self.batch || self.plain || !self.script.is_empty()

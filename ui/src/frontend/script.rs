@@ -28,10 +28,6 @@ impl Script {
         self.0.is_empty()
     }
 
-    pub fn prepend(&mut self, command: &str) {
-        self.0.insert(0, Part::Command(command.to_owned()));
-    }
-
     pub fn read(&self) -> Result<Vec<Line>, Diagnostic> {
         let mut lines = Vec::new();
         for part in &self.0 {

@@ -69,7 +69,11 @@ impl ReliedOn {
             let known = pages.step_by(PAGE_BYTES).filter_map(|page| self.0.get_key_value(&page));
             known.filter_map(|(&start, page)| touched(start, page)).collect()
         } else {
-            self.0.iter().filter(|(page, _)| pages.contains(page)).filter_map(|(&start, page)| touched(start, page)).collect()
+            self.0
+                .iter()
+                .filter(|(page, _)| pages.contains(page))
+                .filter_map(|(&start, page)| touched(start, page))
+                .collect()
         }
     }
 
