@@ -38,13 +38,14 @@ impl Goal {
 
     /// Runs the model there. A leap may have passed the address unseen, and then it comes sooner.
     pub fn reach(&self, follower: &mut Follower, control: &Control) -> bool {
+        let fences = follower.trap_fences().into_iter().filter(|&fence| fence != self.address);
         let (machine, address) = (&mut follower.machine, self.address);
         let limit = machine.tick().after(self.ticks);
         if self.ticks <= LONGEST_SEARCH {
             return machine.run_to(limit, &Triggers::default(), control) == Stop::Limit;
         }
-        let triggers =
-            Triggers { breakpoints: vec![Breakpoint::at(address)], ..Triggers::default() };
+        let breakpoints = fences.chain([address]).map(Breakpoint::at).collect();
+        let triggers = Triggers { breakpoints, ..Triggers::default() };
         (0..self.hits)
             .all(|_| machine.run_to(limit, &triggers, control) == Stop::Breakpoint { address })
     }
@@ -77,6 +78,7 @@ impl Scout {
         let may_leap = start >= self.looping_until && enabled.is_none_or(|enabled| enabled == 0);
         let (mut visits, mut best) = (FxHashMap::<u64, u64>::default(), None::<Goal>);
         let (mut horizon, mut has_leapt) = (self.window.min(room), false);
+        let handlers = follower.trap_fences();
         loop {
             let (address, ticks) = (follower.machine.pc(), follower.tick() - start);
             let is_new = !visits.contains_key(&address);
@@ -90,7 +92,10 @@ impl Scout {
                 best = Some(goal);
             }
             if is_new
-                && (has_leapt || self.return_address == Some(address) || follower.needs_target())
+                && (has_leapt
+                    || self.return_address == Some(address)
+                    || handlers.contains(&address)
+                    || follower.needs_target())
             {
                 break;
             }
@@ -143,6 +148,17 @@ fn leap(follower: &mut Follower, known: &FxHashMap<u64, u64>, end: u64, control:
 }
 
 impl Follower {
+    /// A machine's trap handlers, if the stub has breakpoints to spare for them. No stride passes
+    /// one, so a target that stops there has trapped alone.
+    pub(crate) fn trap_fences(&self) -> Vec<u64> {
+        let is_qemu = self.handle.lock().connection().is_ok_and(|it| it.client.is_qemu());
+        if self.board.is_process || !is_qemu {
+            return Vec::new();
+        }
+        let vectors = csr::TRAPS.iter().filter_map(|trap| self.before(trap.vector));
+        vectors.map(|vector| vector & !3).collect()
+    }
+
     /// Makes the model trap at an address of which nothing is known, so that it is left to a step.
     fn unmap_possible_devices(&mut self) {
         let memory = self.machine.memory_mut();

@@ -45,8 +45,7 @@ impl Strider {
     pub fn new(follower: &Follower, plan: &Plan) -> Self {
         // QEMU's breakpoints leave memory alone, so it does not matter if one is in data.
         let is_qemu = follower.handle.lock().connection().is_ok_and(|it| it.client.is_qemu());
-        let fence = |&address| Point { kind: PointKind::Software, address, length: 4 };
-        let fences = plan.system_calls.iter().filter(|_| is_qemu).map(fence).collect();
+        let fences = plan.system_calls.iter().copied().filter(|_| is_qemu).map(fence_at).collect();
         Self { fences, scout: Scout::new(plan.return_address), suspect: None, stepping_until: 0 }
     }
 
@@ -172,7 +171,9 @@ impl Strider {
         follower: &mut Follower,
         start: &Snapshot,
     ) -> Result<Result<(), End>, RemoteError> {
-        let others = self.fences.iter().copied().filter(|fence| fence.address != goal.address);
+        let handlers = follower.trap_fences().into_iter().map(fence_at);
+        let fences = self.fences.iter().copied().chain(handlers);
+        let others = fences.filter(|fence| fence.address != goal.address);
         let points: Vec<_> =
             others.chain([follower.point_at(goal.address, PointKind::Software)]).collect();
         // The user cannot cancel this: a stride that is cut short would look like a mismatch.
@@ -217,6 +218,10 @@ impl Strider {
         connection.client.set_points(&self.fences)?;
         enabled.map_or(Ok(()), |enabled| connection.set_register(csr::MIE, enabled)).map(Ok)
     }
+}
+
+fn fence_at(address: u64) -> Point {
+    Point { kind: PointKind::Software, address, length: 4 }
 }
 
 /// The ranges in which memory has changed, joined within a page so that each takes few requests.

@@ -154,6 +154,17 @@ fn an_instruction_that_the_target_lacks_is_a_divergence() {
 }
 
 #[test]
+fn a_stride_stops_where_a_machine_traps_alone() {
+    let text = "_start: li a0, 40\n1: addi a0, a0, -1\nbnez a0, 1b\nmul a1, a0, a0\n\
+        .rept 200\naddi a2, a2, 1\n.endr\n2: j 2b\n";
+    let elf = Guest::bare(Guest::text("multiply.S", text)).flags("-Ttext=0x80000000").build();
+    let qemu = Qemu::system(64, &[&"-cpu", &"rv64,m=false", &"-kernel", &elf]);
+    let outcome =
+        lockstep(&elf, &qemu).args(["--stride", "--steps", "280", "--timeout", "9"]).run();
+    outcome.exits(1).prints("diverged at tick 87\n");
+}
+
+#[test]
 fn an_instruction_that_the_model_lacks_can_be_adopted() {
     let elf = suspects();
     let run = |options: &[&str]| {
