@@ -207,7 +207,7 @@ impl Strider {
                 }
             }
             connection.client.set_points(&points)?;
-            if let Err(end) = proceed(&mut connection.client, Client::resume)? {
+            if let Err(end) = proceed(&mut connection.client, Client::resume_alone)? {
                 return Ok(Err(end));
             }
             pc = connection.register(Register::Pc)?.unwrap_or(goal.address);

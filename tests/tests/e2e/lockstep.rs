@@ -129,6 +129,17 @@ fn what_is_open_is_adopted_and_counted() {
 }
 
 #[test]
+fn one_hart_of_several_agrees() {
+    let text =
+        "_start: li a0, 400\n1: addi a0, a0, -1\nbnez a0, 1b\n.rept 20\nnop\n.endr\nj _start\n";
+    let elf = Guest::bare(Guest::text("harts.S", text)).flags("-Ttext=0x80000000").build();
+    for way in WAYS {
+        let qemu = Qemu::system(64, &[&"-smp", &"2", &"-kernel", &elf]);
+        assert_eq!(agreed(lockstep(&elf, &qemu).args(["--steps", "900"]).args(way).run()), 900);
+    }
+}
+
+#[test]
 fn steps_are_exact() {
     let elf = suspects();
     for way in WAYS {

@@ -9,7 +9,7 @@ use crate::error::{TargetError, sample};
 use crate::link::{Heard, Link, Listener, PATIENCE};
 use crate::packet::{LONGEST_PACKET, escape, unescape};
 use crate::{Address, Description, Range, memory_map};
-use run::parse_stop;
+use run::{parse_stop, parse_thread};
 
 type Result<T> = std::result::Result<T, TargetError>;
 
@@ -28,6 +28,8 @@ pub struct Client {
     is_qemu: bool,
     has_binary_writes: bool,
     has_vcont: bool,
+    /// The one that stopped last, whose registers the stub gives.
+    thread: Option<String>,
     /// What was asked for, and the kind that the stub took.
     points: Vec<(Point, PointKind)>,
 }
@@ -58,6 +60,7 @@ impl Client {
             is_qemu: false,
             has_binary_writes: true,
             has_vcont: false,
+            thread: None,
             points,
         };
         client.negotiate()?;
@@ -68,7 +71,7 @@ impl Client {
         if self.offers("QStartNoAckMode") && self.link.request(b"QStartNoAckMode")? == b"OK" {
             self.link.acknowledges = false;
         }
-        self.link.request(b"?")?;
+        self.thread = parse_thread(&self.link.request(b"?")?);
         let described = self.offers("qXfer:features:read");
         let description = Description::read(&mut |name| {
             if described { self.document("features", name) } else { Ok(None) }

@@ -73,23 +73,36 @@ impl Client {
 
     /// One instruction, after delivering any signal. One that does not end is interrupted.
     pub fn step(&mut self, signal: Option<u8>, control: &Control) -> Result<StopReply> {
-        self.proceed('s', signal, control)
+        self.proceed('s', signal, true, control)
     }
 
     /// Runs until the target stops, or until `control` ends and the target has been interrupted.
     pub fn resume(&mut self, signal: Option<u8>, control: &Control) -> Result<StopReply> {
-        self.proceed('c', signal, control)
+        self.proceed('c', signal, false, control)
+    }
+
+    /// As [`Client::resume`], while QEMU's other harts stand still, as they do in a step.
+    pub fn resume_alone(&mut self, signal: Option<u8>, control: &Control) -> Result<StopReply> {
+        self.proceed('c', signal, true, control)
     }
 
     fn proceed(
         &mut self,
         action: char,
         signal: Option<u8>,
+        alone: bool,
         control: &Control,
     ) -> Result<StopReply> {
         let action = signal
             .map_or(action.into(), |signal| format!("{}{signal:02x}", action.to_ascii_uppercase()));
-        let request = if self.has_vcont { format!("vCont;{action}") } else { action };
+        // With no hart named, QEMU steps them all and stops as soon as any one has moved.
+        let request = match &self.thread {
+            _ if !self.has_vcont => action,
+            Some(hart) if alone && self.is_qemu && !self.is_process() => {
+                format!("vCont;{action}:{hart}")
+            }
+            _ => format!("vCont;{action}"),
+        };
         self.link.send(request.as_bytes())?;
         let mut since_interrupt: Option<Control> = None;
         loop {
@@ -109,11 +122,17 @@ impl Client {
 
     fn stopped(&mut self, request: &str, reply: &[u8]) -> Result<StopReply> {
         let stop = parse_stop(reply).ok_or_else(|| unexpected(request.as_bytes(), reply))?;
+        self.thread = parse_thread(reply);
         if !matches!(stop, StopReply::Signal { .. }) {
             self.points.clear();
         }
         Ok(stop)
     }
+}
+
+pub(super) fn parse_thread(reply: &[u8]) -> Option<String> {
+    let (_, rest) = str::from_utf8(reply).ok()?.split_once("thread:")?;
+    rest.split(';').next().map(str::to_owned)
 }
 
 pub(super) fn parse_stop(reply: &[u8]) -> Option<StopReply> {
