@@ -106,6 +106,18 @@ impl Interleaving {
         self.next_turn().map_or(&self.shown_turn().after, |turn| &turn.before)
     }
 
+    /// What the shown hart has run before this point in program order, the latest first: the tick of
+    /// each instruction, and whether it changed `slot`.
+    pub fn earlier_in_program_order(&self, slot: Slot) -> Vec<(Tick, bool)> {
+        let shown = self.shown_turn();
+        let end = shown.index + usize::from(self.has_finished());
+        let mut earlier: Vec<(u64, &Turn)> = (0..).zip(&self.turns).collect();
+        earlier.retain(|(_, turn)| turn.hart == shown.hart && turn.index < end);
+        earlier.sort_by_key(|(_, turn)| turn.index);
+        let has_changed = |turn: &Turn| turn.before.get(slot) != turn.after.get(slot);
+        earlier.into_iter().rev().map(|(tick, turn)| (Tick(tick), has_changed(turn))).collect()
+    }
+
     /// Which hart runs next, and what its instruction means to the others.
     pub fn remark(&self) -> Option<String> {
         let turn = self.next_turn()?;

@@ -10,6 +10,8 @@ use strata_isa::Hart;
 #[derive(Clone)]
 pub struct Turn {
     pub hart: usize,
+    /// Its place in the hart's program order.
+    pub index: usize,
     /// The hart's registers before the instruction, and after it, in its own program order.
     pub before: Hart,
     pub after: Hart,
@@ -80,7 +82,7 @@ impl Witness {
                 at(touch.and_then(|touch| touch.read)),
                 at(touch.and_then(|touch| Some(touch.written?.value))),
             );
-            Ok(Some(Turn { hart, before, after: registers(&state), load, store, note }))
+            Ok(Some(Turn { hart, index, before, after: registers(&state), load, store, note }))
         };
         (0..*length).map(turn).collect()
     }

@@ -124,6 +124,15 @@ fn overlapping_sizes_and_mistakes_are_refused() {
 }
 
 #[test]
+fn an_origin_in_a_witness_stays_with_its_hart() {
+    let (name, forbidden, _) = RACES[1];
+    let asked = race(&build(name, "-O2"), ["thread0", "thread1"], forbidden).arg("--json");
+    let replies = asked.batch("continue; origin mutator_state").run().exits(1).replies();
+    let last = replies.last().unwrap();
+    assert_eq!([&last["hart"], &last["tick"]], [0, 0], "{last}");
+}
+
+#[test]
 fn a_witness_is_stepped_both_ways_and_down_into_sail() {
     let (name, forbidden, _) = RACES[1];
     let script = "watch collector_ran; continue; reverse-stepi 3; print mutator_state; \

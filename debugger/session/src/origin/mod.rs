@@ -112,7 +112,7 @@ impl Session {
 
     /// Adds a link for each write on the way back. Says why it ended, unless the last link does.
     fn follow_copies(&mut self, mut holder: Holder, control: &Control) -> Moved<Option<String>> {
-        let (mut trail, mut may_skip) = (Vec::new(), true);
+        let (mut trail, mut may_skip) = (Vec::new(), self.modes.witness.is_none());
         loop {
             let (name, began) = (self.holder_name(holder), self.modes.active().tick());
             let set = self.modes.active().last_change(&|change| holder.is_set_by(change));

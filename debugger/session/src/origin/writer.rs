@@ -54,6 +54,10 @@ impl Session {
             [WatchKind::Write, WatchKind::Change].into_iter().filter_map(|kind| holder.watch(kind)),
         );
         if let Holder::Register { slot, .. } = holder {
+            let witness = self.modes.witness.as_ref();
+            if let Some(earlier) = witness.map(|witness| witness.earlier_in_program_order(slot)) {
+                return self.go_to_first_writer(slot, earlier, control);
+            }
             for window in STEPPED_WINDOWS {
                 if self.step_back_to_writer(slot, window, floor, control)? {
                     return Ok(true);
@@ -64,6 +68,22 @@ impl Session {
         let writes = &mut Writes { triggers, wanted: |_: &mut dyn Execution| true };
         let found = last_hit(self.modes.active(), floor, writes, control)?;
         self.is_hit(found)
+    }
+
+    /// Tries each tick in turn. It comes with whether its instruction changed the register.
+    fn go_to_first_writer(
+        &mut self,
+        slot: Slot,
+        ticks: Vec<(Tick, bool)>,
+        control: &Control,
+    ) -> Moved<bool> {
+        for (tick, has_changed) in ticks {
+            self.seek(tick, control)?;
+            if has_changed || self.next_summary().is_some_and(|it| it.written.contains(&slot)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn is_hit(&mut self, found: Found<()>) -> Moved<bool> {
