@@ -68,6 +68,12 @@ impl Session {
         Ok(session)
     }
 
+    /// Whether the next instruction is one of a witness's numbered accesses and fences.
+    pub(crate) fn is_at_shared_access(&self) -> bool {
+        let turn = self.modes.witness.as_ref().and_then(Interleaving::next_turn);
+        turn.is_some_and(|turn| turn.note.is_some())
+    }
+
     /// Refuses the commands that need the history of a single hart.
     pub(crate) fn admit_on_witness(&self, command: &Command) -> Result<(), Error> {
         use Command::{Bookmark, Branch, Mode, Reason, Save};

@@ -116,6 +116,16 @@ fn a_lost_update_needs_an_atomic_and_no_fence_helps() {
 }
 
 #[test]
+fn steps_by_line_stop_at_every_access_of_a_witness() {
+    let (name, forbidden, _) = RACES[2];
+    for (start, step) in [("goto 0", "; step"), ("continue", "; reverse-step")] {
+        let asked = race(&build(name, "-O2"), ["thread0", "thread1"], forbidden);
+        let outcome = asked.batch(&[start, step.repeat(40).as_str()].concat()).run().exits(1);
+        (1..=8).fold(outcome, |outcome, number| outcome.prints(&format!("): {number}. ")));
+    }
+}
+
+#[test]
 fn overlapping_sizes_and_mistakes_are_refused() {
     let file = build("threads", "-O2");
     race(&file, ["add_plainly", "write_one_byte"], "data").run().exits(2).complains("overlap");

@@ -131,6 +131,8 @@ impl Session {
                 self.sight().map_or(Some(0), |sight| stepping.ends_at(&sight, arrival))
             {
                 return Ok(unentered);
+            } else if self.is_at_shared_access() {
+                return Ok(0);
             }
         }
     }
@@ -193,6 +195,9 @@ impl Session {
                 if is_at_entry {
                     frame = self.sight().map(|sight| sight.frame(0)).unwrap_or_default();
                 }
+            }
+            if self.is_at_shared_access() {
+                return Ok(0);
             }
             let Some(sight) = self.sight() else { break };
             let (unentered, starting) = (passed(&sight, &frame), sight.starting());
