@@ -261,6 +261,10 @@ impl Follower {
                     open = Some(Adoption::CsrField)
                 }
                 _ if !register.differs(model, target) => open = Some(Adoption::CsrField),
+                // A hart may ignore a vector that it cannot hold, as QEMU does one with a reserved mode.
+                _ if register.is_trap_vector() && self.before(register) == Some(target) => {
+                    open = Some(Adoption::CsrField)
+                }
                 _ => mismatches.push(Mismatch::Register { register, model, target }),
             }
         }

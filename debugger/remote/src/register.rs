@@ -142,6 +142,10 @@ impl Register {
         (a ^ b) & fixed != 0
     }
 
+    pub(crate) fn is_trap_vector(self) -> bool {
+        csr::TRAPS.iter().any(|trap| trap.vector == self)
+    }
+
     pub(crate) fn is_pending_interrupts(self) -> bool {
         matches!(self, Self::Csr(0x144 | 0x344))
     }

@@ -200,6 +200,14 @@ fn a_csr_that_the_model_lacks_can_be_adopted() {
     agreed(run(&["--adopt"]).prints("2 x instruction or CSR that the model lacks"));
 }
 
+#[test]
+fn a_target_may_ignore_a_trap_vector_with_a_reserved_mode() {
+    let text = "_start: li a0, -1\ncsrw mtvec, a0\ncsrr a1, mtvec\n1: j 1b\n";
+    let elf = Guest::bare(Guest::text("vector.S", text)).flags("-Ttext=0x80000000").build();
+    let qemu = Qemu::system(64, &[&"-kernel", &elf]);
+    agreed(lockstep(&elf, &qemu).args(["--steps", "12"]).run().prints("CSR field"));
+}
+
 /// A copy of the built-in model in which the first `right` after `place` is `wrong`.
 fn seeded(scratch: &Scratch, (place, right, wrong): (&str, &str, &str)) -> PathBuf {
     let copy = scratch.path("model");
