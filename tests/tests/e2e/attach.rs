@@ -26,6 +26,14 @@ fn a_free_run_starts_a_segment_and_steps_can_be_reversed() {
 }
 
 #[test]
+fn a_breakpoint_on_a_library_function_is_hit() {
+    let text = "#include <stdio.h>\nint main(void) { return puts(\"hello\") < 0; }\n";
+    let elf = Guest::dynamic(Guest::text("hello.c", text)).build();
+    let qemu = Qemu::user(&[&"-L", &Guest::SYSROOT, &elf]);
+    assert_eq!(replies(&qemu, &elf, "break puts; continue")[1]["reason"], "breakpoint");
+}
+
+#[test]
 fn source_steps_conditions_and_watches_work_on_a_process() {
     let elf = counter();
     let script = "break add if amount == 3; continue; finish; watch total; continue; delete; tbreak half; continue; print value; continue";

@@ -253,7 +253,14 @@ impl Session {
         hardware: bool,
     ) -> Result<Reply, Error> {
         let condition = parse_condition(condition)?;
-        let (sites, description) = match (self.locate(location), location) {
+        // A target's libraries are never read, so a call into one is caught on its way there.
+        let found = match (self.locate(location), location) {
+            (Err(error), Location::Name(name)) if self.modes.remote.is_some() => {
+                self.atlas.addresses_of_name(&format!("{name}@plt")).map_err(|_| error)
+            }
+            (found, _) => found,
+        };
+        let (sites, description) = match (found, location) {
             (Err(_), Location::Name(name)) if self.atlas.program().imports(name) => {
                 (Vec::new(), format!("{name}, once its library is loaded"))
             }
