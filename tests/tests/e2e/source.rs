@@ -204,3 +204,16 @@ fn a_stripped_program_is_debugged_at_the_machine_stratum() {
         ["machine", back, entry]
     );
 }
+
+#[test]
+fn a_watchpoint_follows_a_pointer_that_is_null_at_first() {
+    let text = "struct node { long v; } one = {7}, two = {1}, *head;\n\
+                int main(void) { head = &one; head->v = 8; head = &two; head->v = 9; }\n";
+    let elf = Guest::linux(Guest::text("pointee.c", text)).build();
+    let replies = ask_strata(&elf, "watch head->v; continue; continue; continue; continue");
+    let values = [1, 2, 3, 4].map(|index| replies[index]["new"].as_str().unwrap());
+    assert_eq!(values, ["7", "8", "1", "9"]);
+
+    let replies = ask_strata(&elf, "watch head; continue; delete; watch head->v > 8; continue");
+    assert_eq!(replies[4]["new"], "1");
+}

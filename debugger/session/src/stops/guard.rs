@@ -100,6 +100,16 @@ impl<'a> Guard<'a> {
         }
     }
 
+    /// Moves the watches to wherever the pointers in the watched expressions now lead.
+    fn follow_pointers(&mut self, execution: &mut dyn Execution) {
+        self.triggers.watches.clear();
+        for point in self.stops.points.iter().filter(|point| point.enabled) {
+            if let Kind::Data(watched) = &point.kind {
+                self.triggers.watches.extend(watched.present_memory(self.atlas, execution));
+            }
+        }
+    }
+
     /// Every watchpoint is sampled, since one instruction may change several.
     fn watchpoint(&mut self, execution: &mut dyn Execution, stop: &Stop) -> Option<Hit> {
         let mut first = None;
@@ -121,6 +131,7 @@ impl<'a> Guard<'a> {
                 first = Some(Hit::Watchpoint { index, old, new });
             }
         }
+        self.follow_pointers(execution);
         first
     }
 
@@ -173,6 +184,7 @@ impl Sentry for Guard<'_> {
             _ => Sample::Unreadable,
         };
         self.samples = self.stops.points.iter().map(sample).collect();
+        self.follow_pointers(execution);
     }
 
     /// Going backwards, a breakpoint at a tick comes before undoing the instruction that led there.

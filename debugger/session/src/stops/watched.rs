@@ -1,8 +1,9 @@
 //! What a watchpoint watches.
 //!
 //! A variable, an element or a register is watched where it is when the watchpoint is set, whatever
-//! frame comes and goes. Any other expression is worked out again when something that it read
-//! changes. There and in a condition, each name keeps the place that it had at first.
+//! frame comes and goes. Any other expression, and one that goes through a pointer that is still
+//! null, is worked out again when something that it read changes. There and in a condition, each
+//! name keeps the place that it had at first.
 
 use crate::Error;
 use crate::atlas::Atlas;
@@ -10,9 +11,9 @@ use crate::command::WatchAccess;
 use crate::inspect::Present;
 use crate::modes::Execution;
 use strata_isa::Slot;
-use strata_machine::{Stop, Watch, WatchKind};
+use strata_machine::{PAGE_SIZE, Stop, Watch, WatchKind};
 use strata_program::Type;
-use strata_property::{Expression, Place, Radix, Value};
+use strata_property::{Expression, Moment, Place, Radix, Scope, Value};
 use strata_term::Term;
 
 /// The most bytes that one watchpoint covers.
@@ -49,11 +50,20 @@ impl Bound {
         let scope = &mut Present::new(atlas, execution).with_names(&self.names);
         self.expression.evaluate(scope).ok()?.bits(scope).ok()
     }
+
+    fn address(&self, scope: &mut Present) -> Option<u64> {
+        match self.expression.evaluate(scope).ok()?.place {
+            Place::Memory { address, .. } => address.as_u64(),
+            _ => None,
+        }
+    }
 }
 
 enum Subject {
     Memory(u64),
     Register(Slot),
+    /// Memory behind a pointer that was null when the watchpoint was set.
+    Pointee(Bound),
     Computed(Bound),
 }
 
@@ -80,14 +90,20 @@ impl Watched {
             WatchAccess::Any => WatchKind::Access,
         };
         let refuse = |why: &str| Error::refused(format!("cannot watch `{text}`: {why}"));
+        let (pointers, bases) = (scope.memory_read.clone(), scope.registers_read.clone());
+        let follows = access == WatchAccess::Change && pointers.len() + bases.len() > 0;
         let (subject, memory, registers) = match &value.place {
-            Place::Memory { address, .. } => {
-                let address = address.as_u64().ok_or_else(|| refuse("its address is symbolic"))?;
+            Place::Memory { address: term, .. } => {
+                let address = term.as_u64().ok_or_else(|| refuse("its address is symbolic"))?;
                 let length = Some(value.ty.size()).filter(|size| (1..=MOST_WATCHED).contains(size));
                 let length = length.ok_or_else(|| {
                     refuse("its size is unknown or over 1 MiB; cast it, as in `*(u64*)ADDRESS`")
                 })?;
-                (Subject::Memory(address), vec![Watch { address, length, kind }], Vec::new())
+                if follows && address < PAGE_SIZE && scope.load(*term, 1, Moment::Now).is_err() {
+                    (Subject::Pointee(Bound::new(&expression, scope)), pointers, bases)
+                } else {
+                    (Subject::Memory(address), vec![Watch { address, length, kind }], Vec::new())
+                }
             }
             _ if access != WatchAccess::Change => {
                 return Err(refuse("only memory can be watched for reads"));
@@ -139,18 +155,41 @@ impl Watched {
         bits.is_none_or(|bits| !bits.is_zero())
     }
 
+    /// The memory that it depends on at this moment, which moves with the pointers that it reads.
+    pub fn present_memory(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Vec<Watch> {
+        let (Subject::Pointee(bound) | Subject::Computed(bound)) = &self.subject else {
+            return self.memory.clone();
+        };
+        let scope = &mut Present::new(atlas, execution).with_names(&bound.names);
+        if matches!(self.subject, Subject::Pointee(_)) {
+            let (length, kind) = (self.ty.size(), WatchKind::Change);
+            let pointee = bound.address(scope).map(|address| Watch { address, length, kind });
+            scope.memory_read.extend(pointee);
+        } else if let Ok(value) = bound.expression.evaluate(scope) {
+            _ = value.bits(scope);
+        }
+        std::mem::take(&mut scope.memory_read)
+    }
+
+    fn sample_at(&self, address: u64, execution: &mut dyn Execution) -> Sample {
+        let (size, machine) = (self.ty.size(), execution.machine());
+        if size <= 8 && self.ty.is_scalar() {
+            let loaded = machine.load(address, size as u32);
+            return loaded.map_or(Sample::Unreadable, |value| Sample::Scalar(value.term()));
+        }
+        let mut bytes = vec![0; size as usize];
+        machine
+            .read_bytes(address, &mut bytes)
+            .map_or(Sample::Unreadable, |()| Sample::Bytes(bytes))
+    }
+
     pub fn sample(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Sample {
-        let size = self.ty.size();
         let scalar = match &self.subject {
-            Subject::Memory(address) if size > 8 || !self.ty.is_scalar() => {
-                let mut bytes = vec![0; size as usize];
-                return execution
-                    .machine()
-                    .read_bytes(*address, &mut bytes)
-                    .map_or(Sample::Unreadable, |()| Sample::Bytes(bytes));
-            }
-            Subject::Memory(address) => {
-                execution.machine().load(*address, size as u32).ok().map(|value| value.term())
+            Subject::Memory(address) => return self.sample_at(*address, execution),
+            Subject::Pointee(bound) => {
+                let address =
+                    bound.address(&mut Present::new(atlas, execution).with_names(&bound.names));
+                return address.map_or(Sample::Unreadable, |at| self.sample_at(at, execution));
             }
             Subject::Register(slot) => {
                 execution.machine().register(*slot).ok().map(|value| value.term())
