@@ -64,6 +64,7 @@ pub(crate) struct Activation {
     /// Whether its registers are the target's own.
     pub is_running: bool,
     is_signal: bool,
+    is_tail_call: bool,
     registers: [Option<u64>; COLUMNS],
     image: Option<Arc<Program>>,
 }
@@ -77,7 +78,16 @@ impl Activation {
     ) -> Self {
         let place = pc.wrapping_sub(made_call.into());
         let image = images.iter().find(|image| image.contains(place)).cloned();
-        Self { pc, place, cfa: None, is_running: false, is_signal: false, registers, image }
+        Self {
+            pc,
+            place,
+            cfa: None,
+            is_running: false,
+            is_signal: false,
+            is_tail_call: false,
+            registers,
+            image,
+        }
     }
 
     pub fn register(&self, dwarf: u16) -> Option<u64> {
@@ -99,6 +109,20 @@ impl Activation {
         described
             .or_else(|| target.frame_rule(self.pc, function))
             .or_else(|| (self.place == self.pc).then(FrameRule::leaf))
+    }
+
+    /// The functions between this activation and its caller that left by a tail call, innermost first.
+    fn tail_callers(&self, caller: &Self, images: &[Arc<Program>]) -> Option<Vec<Self>> {
+        let image = caller.image.as_ref().filter(|_| !self.is_signal)?;
+        let described = self.debug().and_then(|debug| debug.function_name_at(self.place));
+        let name = described.or_else(|| Some(self.symbol()?.name.clone()))?;
+        let sites = caller.debug()?.tail_calls(caller.pc, &name, &image.symbols)?;
+        let activation = |pc| Self {
+            cfa: self.cfa,
+            is_tail_call: true,
+            ..Self::new(images, pc, true, caller.registers)
+        };
+        Some(sites.into_iter().map(activation).collect())
     }
 
     /// Finds this activation's frame address, and from it the caller.
@@ -165,6 +189,11 @@ impl Frame {
         self.activations[self.index].register(dwarf)
     }
 
+    /// Whether it has left the stack by a tail call, so that nothing returns to its pc.
+    pub fn is_tail_call(&self) -> bool {
+        self.activations[self.index].is_tail_call
+    }
+
     /// The file that its code came from.
     pub fn image(&self) -> Option<&Arc<Program>> {
         self.activations[self.index].image.as_ref()
@@ -200,8 +229,16 @@ const EXTRA_CALLERS: usize = 4;
 
 /// At most `limit` frames, innermost first, ending at `main`. The first of `images` is the program.
 pub fn unwind(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) -> Vec<Frame> {
-    let activations: Arc<[Activation]> =
-        activations(images, target, limit.saturating_add(EXTRA_CALLERS)).into();
+    let mut stacked =
+        activations(images, target, limit.saturating_add(EXTRA_CALLERS)).into_iter().peekable();
+    let mut all = Vec::new();
+    while let Some(activation) = stacked.next() {
+        let caller = stacked.peek().filter(|_| all.len() + 1 < limit);
+        let gone = caller.and_then(|caller| activation.tail_callers(caller, images));
+        all.push(activation);
+        all.extend(gone.unwrap_or_default());
+    }
+    let activations: Arc<[Activation]> = all.into();
     (0..activations.len()).flat_map(|index| frames_of(&activations, index)).take(limit).collect()
 }
 

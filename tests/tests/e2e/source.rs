@@ -217,3 +217,18 @@ fn a_watchpoint_follows_a_pointer_that_is_null_at_first() {
     let replies = ask_strata(&elf, "watch head; continue; delete; watch head->v > 8; continue");
     assert_eq!(replies[4]["new"], "1");
 }
+
+#[test]
+fn a_function_that_left_by_a_tail_call_is_in_the_backtrace() {
+    let text = "volatile int sink;\n\
+                __attribute__((noipa)) void emit(int w) { sink = w; }\n\
+                __attribute__((noipa)) void load(int v) { emit(v * 3); }\n\
+                int main(int argc, char **argv) { load(argc);\n return 0; }\n";
+    for flags in ["-O2 -gdwarf-4", "-O2 -gdwarf-5"] {
+        let elf = Guest::linux(Guest::text("tail.c", text)).flags(flags).build();
+        let replies = ask_strata(&elf, "break emit; continue; backtrace; finish");
+        let frames: Vec<_> = lines(&replies[2]).into_iter().map(frame).collect();
+        assert_eq!(frames, ["emit tail.c:2", "load tail.c:3", "main tail.c:4"]);
+        assert_eq!(replies[3]["line"], 5);
+    }
+}

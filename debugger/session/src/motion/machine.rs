@@ -93,7 +93,7 @@ impl Session {
     pub(crate) fn way_out(&mut self, level: usize) -> Option<Waypoint> {
         let frames = self.frames(level + MOST_INLINED);
         let outer = (level..frames.len()).find(|&level| !frames[level].inlined)?;
-        let caller = frames.get(outer + 1).map(|caller| caller.pc);
+        let caller = frames[outer + 1..].iter().find(|it| !it.is_tail_call()).map(|it| it.pc);
         Some(Waypoint { address: caller?, least_stack: frames[outer].cfa? })
     }
 
@@ -102,7 +102,8 @@ impl Session {
         let frames = self.frames(level + MOST_INLINED);
         let (inner, outer) = frames.split_at(level.min(frames.len()));
         let depth = outer.iter().take_while(|frame| frame.inlined).count();
-        let function = outer.first().and_then(|frame| frame.image()?.function_at(frame.pc));
+        let selected = outer.first().filter(|frame| !frame.is_tail_call());
+        let function = selected.and_then(|frame| frame.image()?.function_at(frame.pc));
         if depth > 0 {
             let callee = inner.iter().rposition(|frame| !frame.inlined);
             self.leave_inlined(depth, callee, direction, control)?;

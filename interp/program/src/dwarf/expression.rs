@@ -137,21 +137,9 @@ impl<'a> Context<'a> {
             activations: self.activations.get(1..).filter(|rest| !rest.is_empty())?,
             ..*self
         };
-        let returns_here = |site: &Entry| match site.tag() {
-            gimli::DW_TAG_call_site => {
-                site.address(gimli::DW_AT_call_return_pc) == Some(caller.activation().pc)
-            }
-            gimli::DW_TAG_GNU_call_site => {
-                site.address(gimli::DW_AT_low_pc) == Some(caller.activation().pc)
-            }
-            _ => false,
-        };
-        let scopes = caller.activation().debug()?.scopes_at(caller.activation().place);
-        let site = scopes.iter().flatten().flat_map(Entry::children).find(returns_here)?;
+        let site = caller.activation().debug()?.call_site(caller.activation().pc)?;
         // After a tail call, the site's arguments are those of another function.
-        let callee = site
-            .reference(gimli::DW_AT_call_origin)
-            .or_else(|| site.reference(gimli::DW_AT_abstract_origin))?;
+        let callee = site.callee()?;
         (callee.name() == entry.info.function_at(self.activation().place)?.name()).then_some(())?;
         let passed_in = |parameter: &Entry| {
             Some(

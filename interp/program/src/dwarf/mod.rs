@@ -2,6 +2,7 @@
 //! read when a question first needs them.
 
 mod call_frames;
+mod call_sites;
 mod entry;
 mod expression;
 mod lines;
