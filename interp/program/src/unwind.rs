@@ -216,7 +216,10 @@ impl Frame {
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry> {
-        self.scopes.iter().rev().flat_map(Entry::declared_variables)
+        // GCC moves the locals of an inlined call into a block that the source does not have.
+        let mut seen = rustc_hash::FxHashSet::default();
+        let declared = self.scopes.iter().rev().flat_map(Entry::declared_variables);
+        declared.filter(move |entry| seen.insert(entry.origin_id()))
     }
 
     fn context(&self) -> Context<'_> {

@@ -51,6 +51,11 @@ impl Entry {
         variables
     }
 
+    /// The same for a variable and for each optimised copy of it.
+    pub fn origin_id(&self) -> (usize, usize) {
+        self.reference(gimli::DW_AT_abstract_origin).map_or(self.id(), |origin| origin.id())
+    }
+
     /// A variable outside any function in this entry's unit, which hides those of other units.
     pub fn unit_variable(&self, name: &str) -> Option<Entry> {
         let has_value = |entry: &Entry| {
