@@ -8,7 +8,7 @@ use crate::sail::Inside;
 use strata_isa::Slot;
 use strata_machine::{Watch, WatchKind};
 use strata_program::{Frame, Program, Type, Variable};
-use strata_property::{Moment, Place, Scope, Value};
+use strata_property::{Expression, Moment, Place, Scope, Value};
 use strata_term::Term;
 
 pub(crate) struct Present<'a> {
@@ -85,6 +85,12 @@ impl<'a> Present<'a> {
         self.atlas.variable(&frame, name, &mut Stopped::new(self.atlas, self.execution))
     }
 
+    /// A member of the object that a C++ method was called on.
+    fn member_of_this(&mut self, name: &str) -> Option<Value> {
+        self.local("this")?;
+        Expression::parse("expression", &format!("this->{name}")).ok()?.evaluate(self).ok()
+    }
+
     fn slot_value(&mut self, slot: Slot) -> Result<Term, String> {
         self.registers_read.push(slot);
         match self.inside {
@@ -136,6 +142,9 @@ impl Scope for Present<'_> {
         }
         if let Some(variable) = self.local(name) {
             return Value::of_variable(&variable, self).map(Some);
+        }
+        if let Some(member) = self.member_of_this(name) {
+            return Ok(Some(member));
         }
         if let Some(symbol) = self.execution.symbol(name) {
             return Ok(Some(symbol));
