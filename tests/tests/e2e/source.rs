@@ -232,3 +232,19 @@ fn a_function_that_left_by_a_tail_call_is_in_the_backtrace() {
         assert_eq!(replies[3]["line"], 5);
     }
 }
+
+#[test]
+fn finish_leaves_a_trap_handler_for_the_code_that_it_interrupted() {
+    let text = ".globl _start\n_start: la t0, handler\n csrw mtvec, t0\n jal idle\n\
+                trapping: ecall\nafter: nop\n ebreak\nidle: ret\n.balign 4\n\
+                .type handler, @function\nhandler: csrr t1, mepc\n addi t1, t1, 4\n\
+                csrw mepc, t1\n mret\n.size handler, . - handler\n";
+    let flags = "-nostdlib -march=rv64g -mabi=lp64d -Wl,-Ttext=0x80000000";
+    let elf =
+        Guest::with("riscv64-unknown-elf-gcc", Guest::text("handler.S", text)).flags(flags).build();
+    for (motion, place) in [("finish", "after"), ("reverse-finish", "trapping")] {
+        let script = format!("break handler; continue; stepi; delete; {motion}");
+        let replies = debug(&elf, &script).args(["--platform", "bare"]).json();
+        assert_eq!(replies[4]["function"], place);
+    }
+}

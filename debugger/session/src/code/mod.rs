@@ -20,6 +20,8 @@ pub(crate) const LENGTHS: [u64; 2] = [4, 2];
 const ALTERNATE_LINK: u16 = 5;
 /// A longer function is not analysed as a whole.
 const LONGEST_FUNCTION: u64 = 1 << 14;
+/// How many instructions of a function are searched for a return from a trap.
+const LONGEST_HANDLER: usize = 512;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Instruction {
@@ -118,6 +120,21 @@ pub(crate) fn sweep(
         Some(instruction)
     };
     std::iter::from_fn(&mut fetch).take(most).collect()
+}
+
+/// The instructions of a function that return from a trap, as `mret` and `sret` do.
+pub(crate) fn trap_returns(
+    atlas: &Atlas,
+    execution: &mut dyn Execution,
+    function: Range<u64>,
+) -> Vec<u64> {
+    let is_saved_pc = |leaf: &Term| matches!(leaf.op(), Op::Register(slot) if atlas.model.slot_info(Slot(slot)).name.ends_with("epc"));
+    let mut instructions = sweep(atlas, execution, function, LONGEST_HANDLER);
+    instructions.retain(|instruction| {
+        let summary = instruction.summary(atlas, execution);
+        summary.is_some_and(|summary| summary.next_pc.leaves().iter().any(is_saved_pc))
+    });
+    instructions.iter().map(|instruction| instruction.address).collect()
 }
 
 /// The addresses that a run in this direction must pass to leave the `dull` part of a function, to

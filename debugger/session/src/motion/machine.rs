@@ -126,6 +126,13 @@ impl Session {
         direction: Direction,
         control: &Control,
     ) -> Moved {
+        if let Some(doors) = self.handler_doors(level, direction) {
+            if !doors.contains(&self.modes.active().pc()) {
+                let waypoints: Vec<_> = doors.into_iter().map(Waypoint::at).collect();
+                self.run_on(direction, &waypoints, control)?;
+            }
+            return self.step_instructions(direction, 1, control);
+        }
         let site = self.way_out(level).and_then(|site| match direction {
             Direction::Forward => Some(site),
             Direction::Backward => self.call_returning_to(site),
@@ -137,6 +144,20 @@ impl Session {
             self.leave_frame(callee, direction, control)?;
         }
         self.walk_out(direction, control)
+    }
+
+    /// The instructions by which a run in this direction leaves frame number `level`, if that is a
+    /// trap handler. Nothing called it, so its return address register says nothing.
+    fn handler_doors(&mut self, level: usize, direction: Direction) -> Option<Vec<u64>> {
+        let pc = self.frames(level + 1).get(level)?.pc;
+        let (symbol, _) = self.atlas.symbol_at(pc)?;
+        let function = symbol.address..symbol.address.saturating_add(symbol.size);
+        let entry = function.start;
+        let returns = code::trap_returns(&self.atlas, self.modes.active(), function);
+        if returns.is_empty() {
+            return None;
+        }
+        Some(if direction == Direction::Forward { returns } else { vec![entry] })
     }
 
     /// Leaves the function with no help from the unwinder: to its return, or back to its call.
