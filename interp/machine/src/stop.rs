@@ -16,6 +16,12 @@ pub struct Trap {
     pub value: u64,
 }
 
+impl Trap {
+    pub fn is_interrupt(self) -> bool {
+        self.cause >> 63 == 1
+    }
+}
+
 /// Why a machine cannot go on. The instruction is rolled back and not counted, so running again
 /// halts again.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

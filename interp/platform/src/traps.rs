@@ -15,10 +15,6 @@ pub(crate) const FETCH_PAGE_FAULT: u64 = 12;
 pub(crate) const LOAD_PAGE_FAULT: u64 = 13;
 pub(crate) const STORE_PAGE_FAULT: u64 = 15;
 
-pub(crate) fn is_interrupt(trap: Trap) -> bool {
-    trap.cause >> 63 == 1
-}
-
 /// Such as `load access fault at 0x10`.
 pub fn describe_trap(trap: Trap) -> String {
     let name = strata_isa::trap_name(trap.cause);

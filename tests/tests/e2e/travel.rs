@@ -288,3 +288,14 @@ fn a_guest_that_floods_or_never_ends_can_be_interrupted() {
         running.wait().exits(130).prints(": interrupted");
     }
 }
+
+#[test]
+fn steps_by_line_pass_over_interrupts() {
+    let script = format!("until run; {}{}", "next; ".repeat(150), "reverse-next; ".repeat(140));
+    let replies = debug(ticker(20), &script).json();
+    let functions: Vec<_> = replies.iter().filter_map(|reply| reply["function"].as_str()).collect();
+    assert_eq!(functions, ["run"; 291]);
+
+    let script = format!("until run; {}print state.interrupts != 0", "next; ".repeat(150));
+    debug(ticker(20), &script).run().success().prints("!= 0 = 1");
+}

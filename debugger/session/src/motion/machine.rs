@@ -51,7 +51,7 @@ impl Session {
     pub(crate) fn step_over(&mut self, direction: Direction, control: &Control) -> Moved {
         if direction == Direction::Backward {
             let call = self.call_before_pc();
-            self.step_instructions(direction, 1, control)?;
+            self.undo_past_interrupts(control)?;
             return match call {
                 Some(call) if self.flow() == Flow::Return => {
                     self.run_on(direction, &[call], control)
@@ -64,7 +64,7 @@ impl Session {
                 let least_stack = if keeps_stack { self.stack_pointer() } else { 0 };
                 self.run_on(direction, &[Waypoint { address: returns_to, least_stack }], control)
             }
-            _ => self.step_instructions(direction, 1, control),
+            _ => self.step_past_interrupts(control),
         }
     }
 

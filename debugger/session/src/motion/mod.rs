@@ -1,6 +1,7 @@
 //! Moving through time. Each stratum's steps are made of those of the machine stratum, and those
 //! of two searches: to the next hit and to the previous one.
 
+mod interrupts;
 mod machine;
 mod search;
 mod source;

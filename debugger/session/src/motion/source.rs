@@ -223,10 +223,11 @@ impl Session {
     /// over. None if a step back would leave this function. It minds no breakpoint, and comes back.
     fn previous_in_function(&mut self, calls: Calls, control: &Control) -> Moved<Option<u64>> {
         let (now, call) = (self.modes.active().tick(), self.call_before_pc());
-        if now == self.modes.active().start() {
+        let undisturbed = self.before_interrupts(control)?;
+        if undisturbed == self.modes.active().start() {
             return Ok(None);
         }
-        self.seek(Tick(now.0 - 1), control)?;
+        self.seek(Tick(undisturbed.0 - 1), control)?;
         let previous = match self.flow() {
             Flow::Return if calls == Calls::Enter && self.sight().is_some() => None,
             Flow::Return => call.map(|call| call.address),
@@ -239,7 +240,7 @@ impl Session {
     /// Undoes an instruction, or a call that is not to be entered.
     fn undo_for_line(&mut self, calls: Calls, control: &Control) -> Moved {
         let call = self.call_before_pc();
-        self.step_instructions(Direction::Backward, 1, control)?;
+        self.undo_past_interrupts(control)?;
         let is_passed =
             self.flow() == Flow::Return && (calls == Calls::Pass || self.sight().is_none());
         match call.filter(|_| is_passed) {

@@ -187,7 +187,7 @@ impl Recorded for Timeline {
         let stop = self.advance(now.next(), &Triggers::default(), control).map_err(unreplayable)?;
         let trap = self.concrete().last_trap().filter(|last| last.tick == now);
         Ok(match stop {
-            Stop::Limit if trap.is_some_and(|last| last.trap.cause >> 63 == 1) => {
+            Stop::Limit if trap.is_some_and(|last| last.trap.is_interrupt()) => {
                 Some(Event::Interrupt)
             }
             Stop::Limit => Some(Event::Instruction),

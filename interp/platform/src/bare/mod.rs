@@ -151,7 +151,7 @@ fn dead_end(guest: &Guest, trap: Trap) -> Option<String> {
         Err(MemoryError::Unmapped { .. } | MemoryError::Denied { .. }) => {
             format!("there is no trap handler: mtvec points to {handler:#x}")
         }
-        _ if traps::is_interrupt(trap) => return None,
+        _ if trap.is_interrupt() => return None,
         _ if handler == from => "that is the first instruction of the trap handler".to_owned(),
         _ if spins(guest) => format!("the trap handler at {handler:#x} only jumps to itself"),
         _ => return None,

@@ -1,0 +1,61 @@
+//! Passing over the interrupts of a simulated machine, as over calls.
+
+use super::Moved;
+use crate::stops::Waypoint;
+use crate::{Direction, Mode, Session};
+use strata_base::Control;
+use strata_concrete::TrapRecord;
+use strata_machine::Tick;
+
+impl Session {
+    fn last_interrupt(&self) -> Option<TrapRecord> {
+        let is_simulated = self.modes.current() == Mode::Concrete && self.modes.witness.is_none();
+        let last = self.modes.concrete.concrete().last_trap();
+        last.filter(|last| is_simulated && last.trap.is_interrupt())
+    }
+
+    /// Runs the instruction at the pc, and the handler of each interrupt that comes before it.
+    pub(super) fn step_past_interrupts(&mut self, control: &Control) -> Moved {
+        loop {
+            let (now, least_stack) = (self.modes.active().tick(), self.stack_pointer());
+            self.step_instructions(Direction::Forward, 1, control)?;
+            let Some(taken) = self.last_interrupt().filter(|last| last.tick == now) else {
+                return Ok(());
+            };
+            self.run_on(
+                Direction::Forward,
+                &[Waypoint { address: taken.pc, least_stack }],
+                control,
+            )?;
+        }
+    }
+
+    /// Undoes the instruction before the pc, and the handlers that ran since.
+    pub(super) fn undo_past_interrupts(&mut self, control: &Control) -> Moved {
+        let handled = self.modes.active().tick().0 - self.before_interrupts(control)?.0;
+        self.step_instructions(Direction::Backward, handled + 1, control)
+    }
+
+    /// The first tick of the handlers that have just returned to the pc; the present if none has.
+    pub(super) fn before_interrupts(&mut self, control: &Control) -> Moved<Tick> {
+        let (now, pc) = (self.modes.active().tick(), self.modes.active().pc());
+        let mut first = now;
+        while let Some(taken) =
+            self.last_interrupt().filter(|last| last.pc == pc && last.tick < first)
+        {
+            self.seek(Tick(first.0 - 1), control)?;
+            let previous = self.modes.active().pc();
+            let execution = self.modes.active();
+            if crate::code::trap_returns(&self.atlas, execution, previous..previous + 1).is_empty()
+            {
+                break;
+            }
+            first = taken.tick;
+            self.seek(first, control)?;
+        }
+        if self.modes.active().tick() != now {
+            self.seek(now, control)?;
+        }
+        Ok(first)
+    }
+}
