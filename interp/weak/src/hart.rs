@@ -199,6 +199,15 @@ impl State {
         choice
     }
 
+    /// If the last event is a store-conditional, what its load-reserved got, unless the hart has
+    /// accessed the location between the two.
+    pub fn reserved_value(&self) -> Option<u64> {
+        let (store, earlier) = self.events.split_last()?;
+        let index = earlier.iter().rposition(|event| event.location == store.location)?;
+        let paired: Set = 1 << index;
+        earlier[index].read.filter(|_| store.sources.reservation == paired)
+    }
+
     fn origin_of(&self, slots: &[Slot]) -> Origin {
         slots.iter().fold(Origin::default(), |origin, slot| origin.join(self.origins[slot.index()]))
     }

@@ -210,7 +210,7 @@ impl<'a> Tracer<'a> {
             let stack = touch.filter(|touch| self.is_private_stack(hart, touch.location));
             if let Some(touch) = touch {
                 self.learn(learnt, hart, touch);
-                if stack.is_none() && self.changes_memory(touch, overwritten) {
+                if stack.is_none() && self.changes_memory(state, touch, overwritten) {
                     loops.memory_changed(state);
                 }
             }
@@ -308,9 +308,11 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    /// An AMO that stores what it read changes nothing, nor does a private store of what was there.
-    fn changes_memory(&self, touch: Touch, overwritten: Option<u64>) -> bool {
-        let old = touch.read.or(overwritten.filter(|_| !self.is_shared(touch.location)));
-        touch.written.is_some_and(|new| Some(new.value) != old)
+    /// An AMO or an LR/SC pair that stores what it read changes nothing, nor does a private store
+    /// of what was there. A plain shared store may always overwrite another hart's.
+    fn changes_memory(&self, state: &State, touch: Touch, overwritten: Option<u64>) -> bool {
+        let Some(new) = touch.written else { return false };
+        let old = if self.is_shared(touch.location) { state.reserved_value() } else { overwritten };
+        touch.read.or(old) != Some(new.value)
     }
 }

@@ -45,6 +45,20 @@ void test_then_swap(void)
     STORE(lock, 0, release);
 }
 
+/* The store-conditional writes a 1 even if the lock is held. */
+void reserve_then_set(void)
+{
+    int was_held, failed;
+    do
+        __asm__ volatile("lr.w %0, %2\n\tsc.w %1, %3, %2"
+                         : "=&r"(was_held), "=&r"(failed), "+A"(lock)
+                         : "r"(1));
+    while (was_held | failed);
+    atomic_thread_fence(ORDER(acquire));
+    total++;
+    STORE(lock, 0, release);
+}
+
 atomic_int sequence, left, right;
 int torn;
 void sequence_writer(void)

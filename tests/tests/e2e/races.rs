@@ -99,6 +99,7 @@ fn locks_and_sequence_locks_need_their_orderings() {
             (["peterson0", "peterson1"], "total != 2"),
             (["ticket"; 2], "total != 2"),
             (["test_then_swap"; 2], "total != 2"),
+            (["reserve_then_set"; 2], "total != 2"),
             (["sequence_writer", "sequence_reader"], "torn"),
         ] {
             race(&relaxed, threads, forbidden).run().exits(1).prints("the fewest fences");
