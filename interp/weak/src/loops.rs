@@ -20,8 +20,8 @@ const ROUNDS_TO_SETTLE: u32 = 2;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) enum Cell {
     Register(u16),
-    /// A byte of the hart's stack that no other hart uses.
-    Stack(u64),
+    /// A byte of the hart's stack or outputs, which no other hart uses.
+    Byte(u64),
 }
 
 /// What is live at each of one hart's loop heads.
@@ -53,25 +53,30 @@ pub(crate) struct Loops {
 }
 
 impl Loops {
-    /// Notes what an instruction that has just run read and wrote. `stack` is its access, if that
-    /// was to the private stack.
+    /// Notes what an instruction that has just run read and wrote. `private` is its access, if
+    /// that was to cells.
     pub fn follow(
         &mut self,
         state: &State,
         instruction: &Instruction,
-        stack: Option<Touch>,
+        private: Option<Touch>,
         learnt: &mut Liveness,
     ) {
         if self.visits.is_empty() {
             return;
         }
-        let bytes = |touch: Touch| touch.location.bytes().map(Cell::Stack);
+        let bytes = |touch: Touch| touch.location.bytes().map(Cell::Byte);
         let registers = instruction.inputs.iter().map(|slot| Cell::Register(slot.0));
-        let loaded = stack.filter(|touch| touch.read.is_some()).into_iter().flat_map(bytes);
+        let loaded = private.filter(|touch| touch.read.is_some()).into_iter().flat_map(bytes);
         self.read(registers.chain(loaded), learnt);
         let registers = instruction.summary.writes.iter().map(|write| Cell::Register(write.0.0));
-        let stored = stack.filter(|touch| touch.written.is_some()).into_iter().flat_map(bytes);
+        let stored = private.filter(|touch| touch.written.is_some()).into_iter().flat_map(bytes);
         self.written_at.extend(registers.chain(stored).map(|cell| (cell, state.instructions)));
+    }
+
+    /// Notes that the run has ended, so that the condition may read its outputs.
+    pub fn finish(&self, outputs: &BTreeSet<u64>, learnt: &mut Liveness) {
+        self.read(outputs.iter().copied().map(Cell::Byte), learnt);
     }
 
     fn read(&self, cells: impl Iterator<Item = Cell>, learnt: &mut Liveness) {
@@ -136,7 +141,7 @@ impl Arrival {
         let describe = |cell: &Cell| {
             let (value, origin) = match *cell {
                 Cell::Register(slot) => state.register(Slot(slot)),
-                Cell::Stack(address) => {
+                Cell::Byte(address) => {
                     let byte = state.own_view(scenario, Location { address, size: 1 });
                     (byte.value, byte.origin)
                 }

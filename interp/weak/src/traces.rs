@@ -9,7 +9,7 @@ use crate::hart::{Choice, Instruction, Origin, State, Touch};
 use crate::loops::{Liveness, Loops};
 use crate::{Scenario, WeakError};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use strata_base::Control;
 
@@ -17,6 +17,8 @@ const MOST_TRACES: usize = 200_000;
 const MOST_INSTRUCTIONS: usize = 200_000;
 /// Until a flag is known to be shared, a hart that waits for it never ends. So short runs come first.
 const INSTRUCTIONS_AT_FIRST: usize = 1_000;
+/// Each round of a loop compares a hart's outputs, so with more bytes than this it has none.
+const MOST_OUTPUTS: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Ending {
@@ -79,6 +81,8 @@ pub(crate) struct Tracer<'a> {
     instructions: FxHashMap<u64, Result<Rc<Instruction>, String>>,
     known: Knowledge,
     most_instructions: usize,
+    /// Of the hart that is being run: the bytes off its stack that it writes and no other touches.
+    outputs: BTreeSet<u64>,
 }
 
 impl<'a> Tracer<'a> {
@@ -92,6 +96,7 @@ impl<'a> Tracer<'a> {
                 ..Knowledge::default()
             },
             most_instructions: INSTRUCTIONS_AT_FIRST,
+            outputs: BTreeSet::new(),
         }
     }
 
@@ -124,8 +129,22 @@ impl<'a> Tracer<'a> {
                 .any(|address| self.known.users.get(&address).is_some_and(is_contended))
     }
 
-    fn is_private_stack(&self, hart: usize, location: Location) -> bool {
-        self.scenario.harts[hart].stack.contains(&location.address) && !self.is_shared(location)
+    fn outputs_of(&self, hart: usize) -> BTreeSet<u64> {
+        let (own, stack) = (1u64 << hart, &self.scenario.harts[hart].stack);
+        let mut outputs = BTreeSet::new();
+        for (&address, users) in &self.known.users {
+            if users.writers == own && users.readers & !own == 0 && !stack.contains(&address) {
+                outputs.insert(address);
+            }
+        }
+        if outputs.len() <= MOST_OUTPUTS { outputs } else { BTreeSet::new() }
+    }
+
+    /// Whether a location is part of the hart's own state, as its registers are.
+    fn is_private(&self, hart: usize, location: Location) -> bool {
+        let is_own = self.scenario.harts[hart].stack.contains(&location.address)
+            || location.bytes().any(|address| self.outputs.contains(&address));
+        is_own && !self.is_shared(location)
     }
 
     fn check_sizes(&self) -> Result<(), WeakError> {
@@ -161,6 +180,7 @@ impl<'a> Tracer<'a> {
         learnt: &mut Knowledge,
         control: &Control,
     ) -> Result<Vec<Trace>, WeakError> {
+        self.outputs = self.outputs_of(hart);
         let (state, mut loops) = (State::new(self.scenario, hart), Loops::default());
         loops.spins(self.scenario, &state, &self.known.live[hart], &mut learnt.live[hart]);
         let mut open = vec![(Run { state, decisions: Vec::new(), loops }, None)];
@@ -207,10 +227,10 @@ impl<'a> Tracer<'a> {
             let touch = self.perform(&mut run.state, &instruction, decision)?;
             let Run { state, decisions, loops } = run;
             decisions.extend((!instruction.summary.accesses.is_empty()).then_some(decision));
-            let stack = touch.filter(|touch| self.is_private_stack(hart, touch.location));
+            let private = touch.filter(|touch| self.is_private(hart, touch.location));
             if let Some(touch) = touch {
                 self.learn(learnt, hart, touch);
-                if stack.is_none() && self.changes_memory(state, touch, overwritten) {
+                if private.is_none() && self.changes_memory(state, touch, overwritten) {
                     loops.memory_changed(state);
                 }
             }
@@ -220,7 +240,7 @@ impl<'a> Tracer<'a> {
                 loops.had_choice(state);
             }
             let live = &mut learnt.live[hart];
-            loops.follow(state, &instruction, stack, live);
+            loops.follow(state, &instruction, private, live);
             let closes_loop = instruction.may_close_loop && state.pc() <= pc;
             let is_new_loop = closes_loop && !self.known.live[hart].contains_key(&state.pc());
             if is_new_loop && !self.scenario.is_litmus {
@@ -237,6 +257,7 @@ impl<'a> Tracer<'a> {
                 return Ok(Ending::Cut(pc));
             }
         }
+        run.loops.finish(&self.outputs, &mut learnt.live[hart]);
         Ok(Ending::Done)
     }
 

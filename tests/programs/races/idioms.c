@@ -79,3 +79,24 @@ void sequence_reader(void)
     } while (before & 1 || before != LOAD(sequence, relaxed));
     torn = difference;
 }
+
+/* Every round overwrites globals that no other thread touches. */
+volatile int seen_left, seen_right;
+void copying_reader(void)
+{
+    int before;
+    do {
+        before = LOAD(sequence, acquire);
+        seen_left = LOAD(left, relaxed);
+        seen_right = LOAD(right, relaxed);
+        atomic_thread_fence(ORDER(acquire));
+    } while (before & 1 || before != LOAD(sequence, relaxed));
+}
+
+/* Only a round that does not leave the loop writes the global. */
+volatile int has_waited;
+void noting_reader(void)
+{
+    while (!LOAD(sequence, acquire))
+        has_waited = 1;
+}

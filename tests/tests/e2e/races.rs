@@ -101,10 +101,12 @@ fn locks_and_sequence_locks_need_their_orderings() {
             (["test_then_swap"; 2], "total != 2"),
             (["reserve_then_set"; 2], "total != 2"),
             (["sequence_writer", "sequence_reader"], "torn"),
+            (["sequence_writer", "copying_reader"], "seen_left != seen_right"),
         ] {
             race(&relaxed, threads, forbidden).run().exits(1).prints("the fewest fences");
             race(&fixed, threads, forbidden).run().success();
         }
+        race(&fixed, ["sequence_writer", "noting_reader"], "has_waited").run().exits(1);
     }
 }
 
