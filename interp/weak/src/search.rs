@@ -3,7 +3,7 @@
 use crate::cat::Judgement;
 use crate::event::Location;
 use crate::execution::{Events, ExtraFence, Graph};
-use crate::relation::{Relation, members, set_of};
+use crate::relation::{Relation, Set, members, set_of};
 use crate::traces::{Trace, Tracer};
 use crate::{CatModel, Scenario, WeakError, coherence};
 use itertools::Itertools;
@@ -165,6 +165,9 @@ impl<'a> Search<'a> {
             graph.final_writes = set_of(last_stores.iter().copied());
             for stores in sources.iter().multi_cartesian_product() {
                 self.control.check()?;
+                if must_cohere && !updates_fit(events, &loads, &stores, graph.final_writes) {
+                    continue;
+                }
                 let mut reads_from = Relation::empty(graph.size());
                 stores
                     .into_iter()
@@ -184,4 +187,20 @@ impl<'a> Search<'a> {
         }
         Ok(Continue(()))
     }
+}
+
+/// In a coherent execution an AMO comes straight after the store that it reads. So no two read the
+/// same store, and none reads one of `last_stores`.
+fn updates_fit(events: &Events, loads: &[usize], stores: &[&usize], last_stores: Set) -> bool {
+    let mut taken = last_stores;
+    for (&load, &&store) in loads.iter().zip(stores) {
+        if events.0[load].written.is_some() {
+            let source: Set = 1 << store;
+            if taken & source != 0 {
+                return false;
+            }
+            taken |= source;
+        }
+    }
+    true
 }
