@@ -106,7 +106,12 @@ fn run(side: &Side, word: u32, start: &State) -> Result<State, SailError> {
         }
     }
     model.set_privilege(&mut hart, start["privilege"] as u8)?;
-    let mut world = World { word, pc: start["pc"], seen: State::new() };
+    let mut world = World {
+        word,
+        pc: start["pc"],
+        last_address: u64::MAX >> (64 - model.xlen()),
+        seen: State::new(),
+    };
     model.step(&mut hart, &mut world)?;
     observe(model, &hart, world.seen)
 }
@@ -156,13 +161,18 @@ fn counterexample(
 struct World {
     word: u32,
     pc: u64,
+    /// Memory is circular, as the manual has it. With paging off, sail-riscv leaves the wrap to memory.
+    last_address: u64,
     seen: State,
 }
 
 impl World {
-    fn addresses(request: &Request) -> Result<impl DoubleEndedIterator<Item = u64>, HostStop> {
-        let first = request.address.as_u64().ok_or(HostStop)?;
-        Ok((0..request.size).map(move |offset| first.wrapping_add(offset.into())))
+    fn addresses(
+        &self,
+        request: &Request,
+    ) -> Result<impl DoubleEndedIterator<Item = u64> + use<>, HostStop> {
+        let (first, last) = (request.address.as_u64().ok_or(HostStop)?, self.last_address);
+        Ok((0..request.size).map(move |offset| first.wrapping_add(offset.into()) & last))
     }
 }
 
@@ -178,14 +188,15 @@ impl Host for World {
             }
             _ => Rng::with_seed(address).u8(..),
         };
-        let value = Self::addresses(request)?
+        let value = self
+            .addresses(request)?
             .rev()
             .fold(0, |value, address| value << 8 | u128::from(byte(address)));
         Ok(Term::constant(8 * request.size, value))
     }
 
     fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
-        for (address, byte) in Self::addresses(request)?.zip(value.to_bytes()) {
+        for (address, byte) in self.addresses(request)?.zip(value.to_bytes()) {
             self.seen.insert(format!("byte at {address:#x}"), byte.as_u64().ok_or(HostStop)?);
         }
         Ok(())

@@ -89,6 +89,8 @@ fn check(spec: Option<PathBuf>, xlen: u32) -> usize {
             match run(&model, &mut random_hart(&model, &mut random), word, &mut random) {
                 Ok(false) => {}
                 Ok(true) => _ = outcomes.entry(mnemonic).or_insert(None),
+                // sail-riscv 0.13 asserts, where it could trap, on a reserved size of a register group.
+                Err(problem) if problem.contains("assert(-3 <= EMUL_pow") => {}
                 Err(problem) => _ = outcomes.insert(mnemonic, Some(problem)),
             }
         }

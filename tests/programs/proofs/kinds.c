@@ -558,4 +558,12 @@ long push(struct stack *s, long v) {
     return s->top;
 }
 
+int greatest(const int *a, int n) {
+    int best = a[0];
+    for (int i = 1; i < n; i++)
+        if (a[i] > best)
+            best = a[i];
+    return best;
+}
+
 int main(void) { return 0; }

@@ -57,7 +57,7 @@ fn aliases_stack_slots_callees_and_traps_are_not_overlooked() {
 
 #[test]
 fn distances_odd_strides_and_counted_bits_are_understood() {
-    check_table("kinds.tsv", "kinds.c", "toward_zero by_three bits_rec");
+    check_table("kinds.tsv", "kinds.c", "toward_zero by_three bits_rec greatest");
 }
 
 #[test]

@@ -302,7 +302,9 @@ fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec
                 block.exits.iter().filter(|exit| exit.to.is_none() && block.procedure == MAIN);
             let promises = returns.filter_map(|exit| Some((exit.when, *exit.arguments.last()?)));
             let promises = promises.flat_map(|(when, holds)| {
-                conjuncts(holds).into_iter().flat_map(move |part| [part, when.implies(part)])
+                conjuncts(as_if_readable(holds, sight))
+                    .into_iter()
+                    .flat_map(move |part| [part, when.implies(part)])
             });
             (
                 &block.hints,
@@ -323,6 +325,16 @@ fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec
     let is_stated =
         |atom: &Term| atom.leaves().iter().all(|leaf| inputs.contains(leaf) || sight.sees(*leaf));
     hinted.chain(inferred).filter(|atom| !atom.is_constant() && is_stated(atom)).unique().collect()
+}
+
+/// A property reads an arbitrary value where memory cannot be read, and no guess can name that.
+fn as_if_readable(property: Term, sight: &Sight) -> Term {
+    property.substitute(|part| match (part.op(), part.args()) {
+        (Op::Select, &[_, value, other]) if other.args().is_empty() && !sight.sees(other) => {
+            Some(value)
+        }
+        _ => None,
+    })
 }
 
 /// When the whole run is one call, its contract said of any call.
