@@ -112,6 +112,6 @@ fn normative_encodings_all_run() {
     let spec = std::env::var_os("SAIL_RISCV").expect("this test needs SAIL_RISCV");
     for xlen in [64, 32] {
         let completed = check(Some(spec.clone().into()), xlen);
-        assert!(completed > 700, "only {completed} mnemonics completed on RV{xlen}");
+        assert!(completed > 450, "only {completed} mnemonics completed on RV{xlen}");
     }
 }

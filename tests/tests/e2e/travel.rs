@@ -293,7 +293,8 @@ fn a_guest_that_floods_or_never_ends_can_be_interrupted() {
 fn steps_by_line_pass_over_interrupts() {
     let script = format!("until run; {}{}", "next; ".repeat(150), "reverse-next; ".repeat(140));
     let replies = debug(ticker(20), &script).json();
-    let functions: Vec<_> = replies.iter().filter_map(|reply| reply["function"].as_str()).collect();
+    let functions: Vec<_> =
+        replies.iter().filter_map(|reply| reply["function"].as_str()?.split('+').next()).collect();
     assert_eq!(functions, ["run"; 291]);
 
     let script = format!("until run; {}print state.interrupts != 0", "next; ".repeat(150));

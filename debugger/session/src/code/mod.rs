@@ -128,11 +128,13 @@ pub(crate) fn trap_returns(
     execution: &mut dyn Execution,
     function: Range<u64>,
 ) -> Vec<u64> {
-    let is_saved_pc = |leaf: &Term| matches!(leaf.op(), Op::Register(slot) if atlas.model.slot_info(Slot(slot)).name.ends_with("epc"));
     let mut instructions = sweep(atlas, execution, function, LONGEST_HANDLER);
+    // They change the privilege, so they have no summary to be known by.
     instructions.retain(|instruction| {
-        let summary = instruction.summary(atlas, execution);
-        summary.is_some_and(|summary| summary.next_pc.leaves().iter().any(is_saved_pc))
+        atlas
+            .model
+            .disassemble(instruction.word)
+            .is_ok_and(|text| matches!(&*text, "mret" | "sret"))
     });
     instructions.iter().map(|instruction| instruction.address).collect()
 }

@@ -14,20 +14,16 @@ impl Session {
         last.filter(|last| is_simulated && last.trap.is_interrupt())
     }
 
-    /// Runs the instruction at the pc, and the handler of each interrupt that comes before it.
-    pub(super) fn step_past_interrupts(&mut self, control: &Control) -> Moved {
-        loop {
-            let (now, least_stack) = (self.modes.active().tick(), self.stack_pointer());
-            self.step_instructions(Direction::Forward, 1, control)?;
-            let Some(taken) = self.last_interrupt().filter(|last| last.tick == now) else {
-                return Ok(());
-            };
-            self.run_on(
-                Direction::Forward,
-                &[Waypoint { address: taken.pc, least_stack }],
-                control,
-            )?;
-        }
+    /// Runs the instruction at the pc, or else the whole handler of an interrupt that comes first.
+    /// Says whether the instruction ran.
+    pub(super) fn step_or_handle(&mut self, control: &Control) -> Moved<bool> {
+        let (now, least_stack) = (self.modes.active().tick(), self.stack_pointer());
+        self.step_instructions(Direction::Forward, 1, control)?;
+        let Some(taken) = self.last_interrupt().filter(|last| last.tick == now) else {
+            return Ok(true);
+        };
+        let back = Waypoint { address: taken.pc, least_stack };
+        self.run_on(Direction::Forward, &[back], control).map(|()| false)
     }
 
     /// Undoes the instruction before the pc, and the handlers that ran since.

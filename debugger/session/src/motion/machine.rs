@@ -59,12 +59,14 @@ impl Session {
                 _ => Ok(()),
             };
         }
-        match self.flow() {
-            Flow::Call { returns_to, keeps_stack } => {
+        loop {
+            if let Flow::Call { returns_to, keeps_stack } = self.flow() {
                 let least_stack = if keeps_stack { self.stack_pointer() } else { 0 };
-                self.run_on(direction, &[Waypoint { address: returns_to, least_stack }], control)
+                let back = Waypoint { address: returns_to, least_stack };
+                return self.run_on(direction, &[back], control);
+            } else if self.step_or_handle(control)? {
+                return Ok(());
             }
-            _ => self.step_past_interrupts(control),
         }
     }
 
@@ -149,6 +151,9 @@ impl Session {
     /// The instructions by which a run in this direction leaves frame number `level`, if that is a
     /// trap handler. Nothing called it, so its return address register says nothing.
     fn handler_doors(&mut self, level: usize, direction: Direction) -> Option<Vec<u64>> {
+        if self.atlas.model.environment() != strata_isa::Environment::Bare {
+            return None;
+        }
         let pc = self.frames(level + 1).get(level)?.pc;
         let (symbol, _) = self.atlas.symbol_at(pc)?;
         let function = symbol.address..symbol.address.saturating_add(symbol.size);

@@ -117,10 +117,9 @@ impl Session {
                         return Ok(self.sight().map_or(0, |sight| sight.starting()));
                     }
                 }
-                _ => {
-                    self.step_over(forward, control)?;
-                    has_returned = flow == Flow::Return;
-                }
+                Flow::Call { .. } => self.step_over(forward, control)?,
+                _ if self.step_or_handle(control)? => has_returned = flow == Flow::Return,
+                _ => continue,
             }
             let arrival = match following == Some(self.modes.active().pc()) {
                 _ if has_returned => Arrival::Return,
