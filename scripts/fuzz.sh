@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs one fuzz target under libFuzzer, and keeps going after a failure.
+# Runs one fuzz target under libFuzzer until it fails or the time is up.
 # The corpus and the inputs that fail go to target/fuzz/TARGET.
 #
 # Usage: scripts/fuzz.sh TARGET [SECONDS]      tests/fuzz/src/lib.rs lists the targets.
@@ -25,5 +25,9 @@ STRATA_FUZZ_CORPUS=$folder/corpus target/release/strata-fuzz -runs=0 2>/dev/null
 
 # As large as the stack of the binary's threads.
 ulimit -s 65536
-target/release/strata-fuzz "$folder/corpus" -artifact_prefix="$folder/" -max_total_time="$seconds" \
-    -fork=1 -ignore_crashes=1 -max_len=16384 -timeout=30 -rss_limit_mb=2048
+# Terms are never freed, so each round is a new process.
+declare -i left
+for ((left = seconds; left > 0; left -= 200)); do
+    target/release/strata-fuzz "$folder/corpus" -artifact_prefix="$folder/" -max_len=32768 \
+        -max_total_time=$((left < 200 ? left : 200)) -timeout=30 -rss_limit_mb=2048
+done
