@@ -101,6 +101,9 @@ impl Session {
     /// Carries out one command. Cancelling `control` ends a move early, which is not an error.
     pub fn execute(&mut self, command: &Command, control: &Control) -> Result<Reply, Error> {
         self.admit_on_witness(command)?;
+        if let Some(symbolic) = &mut self.modes.symbolic {
+            symbolic.machine.heed(control);
+        }
         let reply = self.dispatch(command, control);
         self.link_failure().map_or(reply, Err)
     }

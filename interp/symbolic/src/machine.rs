@@ -18,6 +18,7 @@ use strata_term::{Op, Term};
 const CHECKPOINT_SPACING: u64 = 4096;
 /// Once there are this many paths, a branch follows the witness and its other side is not kept.
 pub const MOST_PATHS: usize = 1 << 13;
+const LONGEST_LOOK: Duration = Duration::from_secs(3);
 
 /// What the user did to a path.
 #[derive(Clone, Debug)]
@@ -263,8 +264,17 @@ impl SymbolicMachine {
         Ok(possible)
     }
 
+    /// Has the solver heed `control` in the questions that take none of their own.
+    pub fn heed(&mut self, control: &Control) {
+        self.explorer.solver.set_control(control);
+    }
+
+    /// For showing a value, so a hard question about the address is soon given up.
     pub fn load_term(&mut self, address: Term, size: u32) -> Result<Term, String> {
-        self.explorer.load(&self.lines[self.current].path, address, size)
+        self.explorer.solver.set_deadline(Some(Instant::now() + LONGEST_LOOK));
+        let loaded = self.explorer.load(&self.lines[self.current].path, address, size);
+        self.explorer.solver.set_deadline(None);
+        loaded
     }
 
     pub fn paths(&self) -> impl ExactSizeIterator<Item = PathSummary<'_>> {

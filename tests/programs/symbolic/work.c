@@ -2,10 +2,10 @@
 
 #define OPAQUE(v) __asm__ volatile("" : "+r"(v))
 
-/* 100,000 instructions with no branch. */
+/* 20,000 instructions with no branch. angr takes minutes over five times as many. */
 unsigned long hash(unsigned long x) {
     unsigned long h = 0xcbf29ce484222325, t;
-    __asm__(".rept 20000\n xor %0,%0,%2\n mul %0,%0,%3\n srli %1,%0,29\n xor %0,%0,%1\n add %2,%2,%1\n .endr"
+    __asm__(".rept 4000\n xor %0,%0,%2\n mul %0,%0,%3\n srli %1,%0,29\n xor %0,%0,%1\n add %2,%2,%1\n .endr"
             : "+&r"(h), "=&r"(t), "+&r"(x)
             : "r"(0x100000001b3));
     return h;
