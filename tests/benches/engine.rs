@@ -117,8 +117,9 @@ fn travel(workload: &Workload) {
     let mut session = Conversation::about(&workload.elf);
     let (end, forward) = session.time(&["continue".into()]);
     let (_, first_step) = session.time(&["reverse-stepi".into()]);
+    let (_, counted_steps) = session.time(&["reverse-stepi 1000".into()]);
     let (reached, next_steps) = session.time(&vec!["reverse-stepi".to_owned(); 1000]);
-    assert_eq!(reached, end - 1001);
+    assert_eq!(reached, end - 2001);
     let mut random = fastrand::Rng::with_seed(1);
     let jumps: Vec<_> = (0..JUMPS).map(|_| format!("goto {}", random.u64(..end))).collect();
     let (_, jumping) = session.time(&jumps);
@@ -132,6 +133,7 @@ fn travel(workload: &Workload) {
         workload.name,
         &seconds(forward),
         &share(first_step),
+        &share(counted_steps),
         &share(next_steps),
         &share(jumping / JUMPS),
         &format!("{:.2}", searching.div_duration_f64(forward)),
@@ -160,7 +162,13 @@ fn main() {
         speed(&workloads, std::env::var_os("SAIL_RISCV").as_deref().map(Path::new));
     }
     if selected("travel") {
-        let moves = ["One reverse-stepi", "The next 1,000", "Mean goto", "reverse-continue, times"];
+        let moves = [
+            "One reverse-stepi",
+            "reverse-stepi 1000",
+            "1,000 more, a command each",
+            "Mean goto",
+            "reverse-continue, times",
+        ];
         print_header(&[&["Against the forward run", "Forward"][..], &moves].concat());
         workloads.iter().for_each(travel);
     }
