@@ -2,6 +2,7 @@
 
 use crate::script::Encoding;
 use crate::{Answer, Datum, GaveUp, Solution, Tape, Valuation, solution};
+use std::sync::LazyLock;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 use strata_base::Control;
@@ -12,10 +13,20 @@ use z3::SatResult;
 const UNWATCHED: Duration = Duration::from_millis(250);
 const POLL: Duration = Duration::from_millis(20);
 
+/// An old Z3, such as Debian 12's 4.8.12, reads each piece of text on its own.
+static REMEMBERS_DEFINITIONS: LazyLock<bool> = LazyLock::new(|| {
+    let solver = z3::Solver::new();
+    solver.from_string("(declare-const remembered Bool)");
+    solver.from_string("(assert remembered)");
+    !solver.get_assertions().is_empty()
+});
+
 pub struct Backend<E> {
     solver: z3::Solver,
     encoding: E,
     asserted: Vec<Term>,
+    /// All that has been defined so far, for a Z3 that must be told again with each assertion.
+    definitions: Option<String>,
     /// Z3 simplifies much harder when it is asked only once.
     incremental: bool,
     /// The last answer's values, if they solve the encoding and not the question.
@@ -24,7 +35,15 @@ pub struct Backend<E> {
 
 impl<E: Encoding> Backend<E> {
     pub fn new(solver: z3::Solver, incremental: bool) -> Self {
-        Self { solver, encoding: E::default(), asserted: Vec::new(), incremental, near_miss: None }
+        let definitions = (!*REMEMBERS_DEFINITIONS).then(String::new);
+        Self {
+            solver,
+            encoding: E::default(),
+            asserted: Vec::new(),
+            definitions,
+            incremental,
+            near_miss: None,
+        }
     }
 
     /// After `Unknown` with no near miss, the backend must not be asked again.
@@ -57,7 +76,12 @@ impl<E: Encoding> Backend<E> {
                 self.solver.push();
             }
             self.encoding.assert(condition);
-            self.solver.from_string(std::mem::take(&mut self.encoding.script().text));
+            let mut text = std::mem::take(&mut self.encoding.script().text);
+            if let Some(definitions) = &mut self.definitions {
+                text.insert_str(0, definitions);
+                *definitions = text[..text.rfind("(assert ").unwrap_or(0)].to_owned();
+            }
+            self.solver.from_string(text);
             self.asserted.push(condition);
         }
     }

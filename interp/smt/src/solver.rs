@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use strata_base::{Control, Interruption};
 use strata_term::{Op, Term, post_order};
 
-const MOST_MEGABYTES: u32 = 4096;
+const MOST_MEGABYTES: u32 = 4000;
 const FIRST_TURN: Duration = Duration::from_millis(200);
 const REMEMBERED_ANSWERS: usize = 1 << 14;
 /// Past this much that is not linear, the integer encoding is not worth a turn.
@@ -191,24 +191,6 @@ impl Solver {
                 return Err(GaveUp::Timeout);
             }
             let limit = if methods.is_empty() && !is_quick { left } else { left.min(turn) };
-            let _pv = PvT(Instant::now(), method as u8, conditions.last().copied(), parts.len());
-            struct PvT(Instant, u8, Option<Term>, usize);
-            impl Drop for PvT {
-                fn drop(&mut self) {
-                    if let Ok(v) = std::env::var("PVTRACE") {
-                        let ms = self.0.elapsed().as_millis();
-                        if ms >= v.parse().unwrap() {
-                            eprintln!(
-                                "   q m{} {}ms parts {} {:.300}",
-                                self.1,
-                                ms,
-                                self.3,
-                                self.2.unwrap().to_string()
-                            );
-                        }
-                    }
-                }
-            }
             match self.ask(method, conditions, limit, &parts) {
                 Answer::Unknown(GaveUp::Timeout)
                     if is_quick || method == Method::IncrementalBits => {}
@@ -285,8 +267,8 @@ fn methods_for(parts: &[Term]) -> Vec<Method> {
 fn limit_memory() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        for parameter in ["memory_high_watermark_mb", "sat.max_memory"] {
-            z3::set_global_param(parameter, &MOST_MEGABYTES.to_string());
-        }
+        z3::set_global_param("sat.max_memory", &MOST_MEGABYTES.to_string());
+        // Every Z3 has this parameter, which counts bytes in 32 bits.
+        z3::set_global_param("memory_high_watermark", &(MOST_MEGABYTES << 20).to_string());
     });
 }
