@@ -71,7 +71,7 @@ route_dist() {
 }
 
 route_git() {
-    cargo install --locked --git "file://$root" --root "$work/git" --target-dir "$work/target" strata-cli
+    cargo install --locked --git "file://$root" --root "$work/git" --target-dir "$work/target"
     check "$work/git/bin/strata" "$root/examples/abs.tril"
 }
 
