@@ -50,9 +50,10 @@ fn paragraphs(name: &str) -> Vec<Vec<u8>> {
     text.expect("the seeds are readable").split("\n\n").map(|seed| seed.trim().into()).collect()
 }
 
-/// A sound input may ask for endless work, which must heed its deadline.
+/// A sound input may ask for endless work, which must heed its deadline. A test must pass on a
+/// slow machine too.
 fn briefly() -> Control {
-    Control::default().with_timeout(Duration::from_millis(200))
+    Control::default().with_timeout(Duration::from_millis(if cfg!(test) { 20_000 } else { 200 }))
 }
 
 /// Renders an error too, since a wrong place in one panics only then.

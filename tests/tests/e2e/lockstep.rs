@@ -170,8 +170,7 @@ fn a_stride_stops_where_a_machine_traps_alone() {
         .rept 200\naddi a2, a2, 1\n.endr\n2: j 2b\n";
     let elf = Guest::bare(Guest::text("multiply.S", text)).flags("-Ttext=0x80000000").build();
     let qemu = Qemu::system(64, &[&"-cpu", &"rv64,m=false", &"-kernel", &elf]);
-    let outcome =
-        lockstep(&elf, &qemu).args(["--stride", "--steps", "280", "--timeout", "9"]).run();
+    let outcome = lockstep(&elf, &qemu).args(["--stride", "--steps", "280"]).run();
     outcome.exits(1).prints("diverged at tick 87\n");
 }
 

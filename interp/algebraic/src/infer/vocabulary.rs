@@ -329,10 +329,9 @@ fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec
 
 /// A property reads an arbitrary value where memory cannot be read, and no guess can name that.
 fn as_if_readable(property: Term, sight: &Sight) -> Term {
+    let is_arbitrary = |value: Term| value.args().is_empty() && !sight.sees(value);
     property.substitute(|part| match (part.op(), part.args()) {
-        (Op::Select, &[_, value, other]) if other.args().is_empty() && !sight.sees(other) => {
-            Some(value)
-        }
+        (Op::Select, &[_, value, other] | &[_, other, value]) if is_arbitrary(other) => Some(value),
         _ => None,
     })
 }
