@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use strata_tests::{Invocation, Outcome, Scratch, binary, repository, tool};
+use strata_tests::{Guest, Invocation, Outcome, Scratch, binary, repository, tool};
 
 const ABS: &str = "examples/abs.tril";
 const MESSAGE: &str = "examples/message.litmus";
@@ -112,4 +112,12 @@ fn ordinary_work_fits() {
     capped(&[&"prove", &ABS, &"--ensures", &"result >= 0"]).exits(1).prints("MININT");
     capped(&[&"validate", &ABS]).success();
     capped(&[&"litmus", &MESSAGE, &MESSAGE]).success().prints("Observation");
+}
+
+#[test]
+fn the_zeros_of_an_object_file_take_no_memory() {
+    let source = "char vast[1500 << 20]; int seven = 7;\n\
+        int last(void) { return ++vast[sizeof vast - 1] + seven; }";
+    let object = Guest::linux(Guest::text("vast.c", source)).flags("-c -fPIC").build();
+    capped(&[&"run", &object, &"--function", &"last"]).success().prints("8\n");
 }

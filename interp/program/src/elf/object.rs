@@ -28,20 +28,32 @@ pub(super) fn link(
 ) -> Result<Bytes, ProgramError> {
     let too_large = || malformed(&program.name, "its sections are too large");
     let mut layout = Layout { next: FIRST_ADDRESS };
-    let mut spans = Vec::new();
+    let is_stored = |section: &SectionHeader| section.sh_type != SHT_NOBITS;
+    let stored = elf.section_headers.iter().filter(|it| class_of(it).is_some() && is_stored(it));
+    if stored.map(|section| section.sh_size).fold(0, u64::saturating_add) > file.len() as u64 {
+        return Err(too_large());
+    }
+    let word = u64::from(program.xlen / 8);
+    let (mut spans, mut offset_table) = (Vec::new(), 0);
     for class in [(true, false), (false, false), (false, true)] {
         let start = layout.allocate(0, PAGE).ok_or_else(too_large)?;
-        for section in
-            elf.section_headers.iter_mut().filter(|section| class_of(section) == Some(class))
-        {
-            section.sh_addr =
-                layout.allocate(section.sh_size, section.sh_addralign).ok_or_else(too_large)?;
+        // Zeros come last, where they take no memory until they are written.
+        for has_bytes in [true, false] {
+            let is_next =
+                |it: &&mut SectionHeader| class_of(it) == Some(class) && is_stored(it) == has_bytes;
+            for section in elf.section_headers.iter_mut().filter(is_next) {
+                section.sh_addr =
+                    layout.allocate(section.sh_size, section.sh_addralign).ok_or_else(too_large)?;
+            }
+            if class == (false, true) && has_bytes {
+                // It has a slot for each symbol.
+                offset_table =
+                    layout.allocate(elf.syms.len() as u64 * word, word).ok_or_else(too_large)?;
+            }
         }
         spans.push((class, start..layout.next));
     }
-    // The offset table has a slot for each symbol, and common symbols follow it.
-    let word = u64::from(program.xlen / 8);
-    let offset_table = layout.allocate(elf.syms.len() as u64 * word, word).ok_or_else(too_large)?;
+    // Common symbols follow the other zeros.
     let mut addresses: Vec<u64> = elf
         .syms
         .iter()
