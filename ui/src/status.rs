@@ -18,6 +18,16 @@ pub enum Status {
 }
 
 impl Status {
+    pub fn of<Proof, Counterexample>(verdict: &Verdict<Proof, Counterexample>) -> Self {
+        match verdict {
+            Verdict::Safe(_) => Self::Success,
+            Verdict::Unsafe(_) => Self::Negative,
+            Verdict::Unknown(_) => Self::Unknown,
+        }
+    }
+}
+
+impl Status {
     pub fn signal(number: i32) -> Self {
         Self::Other(128u8.wrapping_add(number as u8))
     }

@@ -6,7 +6,7 @@ use crate::view::ProofView;
 use crate::{Error, Mode, OpenOptions, Platform, Reply, Report, Session, Subject};
 use std::path::PathBuf;
 use strata_algebraic::{Counterexample, DEFAULT_TIMEOUT, Engine, Request};
-use strata_base::{Control, Source};
+use strata_base::{Control, Source, Verdict};
 use strata_isa::Environment;
 use strata_machine::Tick;
 use strata_program::Argument;
@@ -28,17 +28,6 @@ pub struct Question {
     pub wants_certificate: bool,
     /// Neither shortens the types of a proof nor looks for a precondition that would be enough.
     pub quick: bool,
-}
-
-/// How a proof ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// Proved for every input, under the assumptions that the answer lists.
-    Safe,
-    /// Refuted by a run that was replayed.
-    Unsafe,
-    /// Neither.
-    Unknown,
 }
 
 /// A verdict with its evidence.
@@ -101,11 +90,7 @@ impl Answer {
 
     /// Whether the property holds.
     pub fn verdict(&self) -> Verdict {
-        match self.report.verdict {
-            strata_algebraic::Verdict::Safe(_) => Verdict::Safe,
-            strata_algebraic::Verdict::Unsafe(_) => Verdict::Unsafe,
-            strata_algebraic::Verdict::Unknown(_) => Verdict::Unknown,
-        }
+        self.report.verdict.bare()
     }
 
     /// The verdict, then one line for each input of a counterexample, then the evidence.
@@ -120,7 +105,7 @@ impl Answer {
 
     /// The obligations in SMT-LIB, for a proof of the property or of a run that never ends.
     pub fn certificate(&self) -> Option<String> {
-        self.report.verdict.certificate().map(ToString::to_string)
+        self.report.certificate().map(ToString::to_string)
     }
 
     /// A session that stands at the start of the refuting run, if there is one.
@@ -132,11 +117,7 @@ impl Answer {
     }
 
     fn counterexample(&self) -> Option<&Counterexample> {
-        if let strata_algebraic::Verdict::Unsafe(found) = &self.report.verdict {
-            Some(found)
-        } else {
-            None
-        }
+        self.report.verdict.counterexample()
     }
 
     fn subject_of(&self, found: &Counterexample) -> Subject {
@@ -149,7 +130,7 @@ impl Answer {
     /// The contract that is known to hold: the one asked about, with any suggested precondition.
     pub(crate) fn contract(&self) -> Option<(Option<Expression>, Goal)> {
         let proved = match self.verdict() {
-            Verdict::Safe => self.request.clone(),
+            Verdict::Safe(()) => self.request.clone(),
             _ => self.request.also_requiring(self.counterexample()?.suggestion.as_ref()?).ok()?,
         };
         Some((proved.requires, proved.goal))
@@ -164,7 +145,7 @@ impl Answer {
         let mut lines = self.lines().into_iter();
         let verdict = lines.next().unwrap_or_default();
         let mut report = Report::titled(&verdict).lines(lines).field("verdict", verdict);
-        report.failed = self.verdict() != Verdict::Safe;
+        report.failed = !self.verdict().is_safe();
         report.fields.extend(self.counterexample().map(|found| ("args", found.args())));
         ProofView { report, has_counterexample: self.counterexample().is_some() }
     }

@@ -26,7 +26,7 @@ pub use back::{
     Compiled, Frame, Home, INSTRUCTION_BYTES, Instruction, NodeCode, Origin, Phase, Place,
     Register, Routine, compile,
 };
-pub use check::{Finding, Input, Verdict};
+pub use check::{Finding, Input};
 pub use equiv::{Comparison, Side, equiv};
 pub use flow::Edge;
 pub use front::{MAX_DEPTH, is_tril};

@@ -29,6 +29,6 @@ pub use infer::affine::{Equality, equalities};
 pub use listing::conjunction;
 pub use prove::{DEFAULT_TIMEOUT, Engine, ProveError, Request, prove};
 pub use reading::{Arrival, Reading};
-pub use report::{Counterexample, Failure, Proof, Report, Undecided, Verdict, explained, spelt};
+pub use report::{Counterexample, Failure, Proof, Report, Verdict, explained, spelt};
 pub use scope::State;
 pub use task::{Input, Midway, Task};

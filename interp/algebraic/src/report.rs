@@ -14,12 +14,7 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Debug)]
-pub enum Verdict {
-    Safe(Proof),
-    Unsafe(Counterexample),
-    Unknown(Undecided),
-}
+pub type Verdict = strata_base::Verdict<Proof, Counterexample>;
 
 #[derive(Clone, Debug)]
 pub struct Proof {
@@ -57,12 +52,6 @@ pub struct Counterexample {
     pub instructions: u64,
     /// With this added to the precondition, the property has been proved.
     pub suggestion: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Undecided {
-    pub reasons: Vec<String>,
-    pub established: Vec<String>,
 }
 
 impl Counterexample {
@@ -146,32 +135,22 @@ pub fn explained(argument: &Argument) -> String {
     }
 }
 
-impl Verdict {
-    pub fn word(&self) -> &'static str {
-        match self {
-            Self::Safe(_) => "SAFE",
-            Self::Unsafe(_) => "UNSAFE",
-            Self::Unknown(_) => "UNKNOWN",
-        }
-    }
-
-    /// The obligations of a proof of the property, or of a run that never ends.
-    pub fn certificate(&self) -> Option<&Certificate> {
-        match self {
-            Self::Safe(Proof { certificate, .. }) => certificate.as_ref(),
-            Self::Unsafe(Counterexample {
-                failure: Failure::Diverges { certificate, .. }, ..
-            }) => Some(certificate),
-            _ => None,
-        }
-    }
-}
-
 fn labelled(label: &str, items: &[String]) -> Vec<String> {
     items.iter().map(|item| format!("{label}: {item}")).collect()
 }
 
 impl Report {
+    /// The obligations of a proof of the property, or of a run that never ends.
+    pub fn certificate(&self) -> Option<&Certificate> {
+        match &self.verdict {
+            Verdict::Safe(Proof { certificate, .. }) => certificate.as_ref(),
+            Verdict::Unsafe(Counterexample {
+                failure: Failure::Diverges { certificate, .. }, ..
+            }) => Some(certificate),
+            _ => None,
+        }
+    }
+
     /// The verdict comes first, then any counterexample's inputs.
     pub fn lines(&self) -> Vec<String> {
         let property = vec![format!("property: {}", self.property)];

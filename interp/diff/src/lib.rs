@@ -19,7 +19,7 @@ use strata_base::Control;
 use strata_isa::{Environment, Hart, Model, ModelError, ModelRequest, SailError};
 use strata_smt::Solver;
 
-pub use report::{Comparison, Difference, Finding, Outcome, Report, Verdict};
+pub use report::{Comparison, Difference, Finding, Outcome, Report};
 
 /// Everything that the built-in model has, after `rv32` or `rv64`.
 const EXTENSIONS: &str = "gc_zicntr_zba_zbb_zbs";
@@ -117,7 +117,7 @@ fn compare_pair(
         };
         // An instruction may have several encodings. The worst outcome stands for them all.
         match instructions.iter_mut().find(|finding| finding.subject == form.mnemonic) {
-            Some(finding) if outcome.verdict() > finding.outcome.verdict() => {
+            Some(finding) if outcome.verdict().severity() > finding.outcome.verdict().severity() => {
                 finding.outcome = outcome
             }
             Some(_) => {}

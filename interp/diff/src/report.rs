@@ -4,17 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Serialize;
+use strata_base::Verdict;
 
 const DECODING: &str = "decoding";
-
-/// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Same,
-    Unknown,
-    Different,
-}
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
@@ -75,9 +67,9 @@ impl Outcome {
 
     pub fn verdict(&self) -> Verdict {
         match self {
-            Self::Proved | Self::Tested => Verdict::Same,
-            Self::Unknown(_) => Verdict::Unknown,
-            Self::Differs(_) => Verdict::Different,
+            Self::Proved | Self::Tested => Verdict::Safe(()),
+            Self::Unknown(reason) => Verdict::unknown(reason),
+            Self::Differs(_) => Verdict::Unsafe(()),
         }
     }
 }
@@ -97,7 +89,7 @@ impl Comparison {
     ) -> fmt::Result {
         const NAMES_IN_A_LINE: usize = 10;
         let is_listed = |(subject, outcome): &(&str, &Outcome)| {
-            wanted(outcome) && (*subject != DECODING || outcome.verdict() != Verdict::Same)
+            wanted(outcome) && (*subject != DECODING || !outcome.verdict().is_safe())
         };
         let names: Vec<_> = self.outcomes().filter(is_listed).map(|found| found.0).collect();
         if !names.is_empty() {
@@ -110,7 +102,17 @@ impl Comparison {
 impl Report {
     pub fn verdict(&self) -> Verdict {
         let outcomes = self.comparisons.iter().flat_map(Comparison::outcomes);
-        outcomes.map(|(_, outcome)| outcome.verdict()).max().unwrap_or(Verdict::Unknown)
+        let worst = outcomes.map(|(_, outcome)| outcome.verdict()).max_by_key(Verdict::severity);
+        worst.unwrap_or_else(|| Verdict::unknown("nothing was compared"))
+    }
+
+    /// The verdict as JSON has it. Some instructions are only tested, so it is never `SAFE`.
+    pub fn word(&self) -> &'static str {
+        match self.verdict() {
+            Verdict::Safe(()) => "same",
+            Verdict::Unsafe(()) => "different",
+            Verdict::Unknown(_) => "unknown",
+        }
     }
 
     fn exception(
@@ -146,9 +148,9 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verdict = match self.verdict() {
-            Verdict::Same => "no difference",
-            Verdict::Unknown => "UNKNOWN: no difference yet",
-            Verdict::Different => "DIFFERENT: a difference",
+            Verdict::Safe(()) => "no difference",
+            Verdict::Unknown(_) => "UNKNOWN: no difference yet",
+            Verdict::Unsafe(()) => "DIFFERENT: a difference",
         };
         writeln!(out, "{verdict} found between the built-in model and {}", self.other)?;
         for comparison in &self.comparisons {

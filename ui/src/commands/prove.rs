@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ArgGroup;
-use strata_session::{Mode, OpenOptions, Question, Verdict};
+use strata_session::{Mode, OpenOptions, Question};
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
@@ -114,9 +114,5 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     {
         frontend::run(session, &frontend, console)?;
     }
-    Ok(match answer.verdict() {
-        Verdict::Safe => Status::Success,
-        Verdict::Unsafe => Status::Negative,
-        Verdict::Unknown => Status::Unknown,
-    })
+    Ok(Status::of(&answer.verdict()))
 }

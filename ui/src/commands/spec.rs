@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use strata_diff::{Request, Verdict};
+use strata_diff::Request;
 use strata_isa::{Environment, Model, ModelRequest};
 
 use crate::console::Console;
@@ -96,11 +96,7 @@ fn diff(args: Diff, console: &Console) -> Result<Status, Failure> {
     let report =
         console.work(args.limit.timeout, |control| strata_diff::compare(&request, control))?;
     let mut object = serde_json::to_value(&report)?;
-    object["verdict"] = serde_json::to_value(report.verdict())?;
+    object["verdict"] = report.word().into();
     console.emit(&report, object)?;
-    Ok(match report.verdict() {
-        Verdict::Same => Status::Success,
-        Verdict::Different => Status::Negative,
-        Verdict::Unknown => Status::Unknown,
-    })
+    Ok(Status::of(&report.verdict()))
 }

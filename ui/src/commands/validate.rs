@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use strata_session::tril::{self, Finding, Verdict};
+use strata_session::tril::{self, Finding};
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
@@ -67,11 +67,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
 
 pub(super) fn report(finding: &Finding, console: &Console) -> Result<Status, Failure> {
     console.emit(finding.lines().join("\n"), finding.json())?;
-    Ok(match finding.verdict {
-        Verdict::Safe => Status::Success,
-        Verdict::Unsafe => Status::Negative,
-        Verdict::Unknown => Status::Unknown,
-    })
+    Ok(Status::of(&finding.verdict))
 }
 
 fn write_certificate(

@@ -14,7 +14,7 @@ pub use checks::{Aim, Validation, equiv, synth, validate};
 pub(crate) use places::Spot;
 pub(crate) use rehearsal::TreeRun;
 pub use strata_algebraic::DEFAULT_TIMEOUT;
-pub use strata_tril::{Compiled, Finding, FunctionId, Round, Verdict};
+pub use strata_tril::{Compiled, Finding, FunctionId, Round};
 
 use crate::subject::load_model;
 use crate::{Error, ModelOptions, OpenOptions, RunOutcome, Subject};

@@ -2,27 +2,9 @@
 
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+use strata_base::Verdict;
 use strata_program::{Argument, Type, format_buffer};
 use strata_smt::Certificate;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// Proved for every input, under the assumptions that the finding lists.
-    Safe,
-    /// Both sides were run on an input, and differed.
-    Unsafe,
-    Unknown,
-}
-
-impl Verdict {
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Safe => "SAFE",
-            Self::Unsafe => "UNSAFE",
-            Self::Unknown => "UNKNOWN",
-        }
-    }
-}
 
 /// What a function is run on.
 #[derive(Clone, Debug, Default, PartialEq)]

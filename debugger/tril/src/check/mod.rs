@@ -6,7 +6,7 @@ pub(crate) mod inputs;
 pub(crate) mod paths;
 pub(crate) mod walk;
 
-pub use finding::{Finding, Input, Verdict};
+pub use finding::{Finding, Input};
 
 use strata_float::Operation as Float;
 use strata_smt::{Answer, GaveUp, Solution, Solver};

@@ -18,7 +18,7 @@ pub(crate) use runs::{Difference, Ending};
 
 use crate::check::concrete::refusal;
 use crate::check::counted;
-use crate::{Compiled, Finding, Verdict, validate};
+use crate::{Compiled, Finding, validate};
 use induction::{Induction, Obstacle};
 use runs::{Compared, Runner};
 use search::Paths;
@@ -26,7 +26,7 @@ use segments::Lean;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
-use strata_base::{Control, Diagnostic};
+use strata_base::{Control, Diagnostic, Undecided, Verdict};
 use strata_isa::Model;
 use strata_program::{Function, Program};
 use strata_property::Expression;
@@ -226,10 +226,10 @@ pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diag
     let pair = Pair::new(comparison, control)?;
     let [left, right] = comparison.sides.each_ref().map(|side| &side.name);
     let decided = decide(&pair, control)?;
-    let mut finding = Finding::new(Verdict::Unknown);
+    let mut finding = Finding::new(Verdict::Unknown(Undecided::default()));
     match decided {
         Decided::Equal(method) => {
-            finding.verdict = Verdict::Safe;
+            finding.verdict = Verdict::Safe(());
             finding.say(
                 "equivalent",
                 format!("{left} and {right} return the same and leave the same memory"),
@@ -238,7 +238,7 @@ pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diag
             finding.list("assumes", assumptions(&pair));
         }
         Decided::Different(found) => {
-            (finding.verdict, finding.input) = (Verdict::Unsafe, Some(found.input));
+            (finding.verdict, finding.input) = (Verdict::Unsafe(()), Some(found.input));
             finding.say("left", format!("{left} {}", found.outcomes[0]));
             finding.say("right", format!("{right} {}", found.outcomes[1]));
             if !pair.layouts[0].signature.declared {

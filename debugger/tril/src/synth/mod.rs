@@ -8,12 +8,12 @@ mod example;
 mod judge;
 
 use crate::check::counted;
-use crate::{Finding, Hole, Input, Operand, Operation, Side, Unit, Verdict, compile};
+use crate::{Finding, Hole, Input, Operand, Operation, Side, Unit, compile};
 use example::Lesson;
 use judge::{Judged, judge};
 use std::path::PathBuf;
 use std::sync::Arc;
-use strata_base::{Control, Diagnostic};
+use strata_base::{Control, Diagnostic, Undecided, Verdict};
 use strata_isa::Model;
 use strata_program::Argument;
 use strata_property::{Expression, Goal};
@@ -127,7 +127,7 @@ pub fn synthesise(
     let limits = holes.iter().map(|hole| useful_range(unit, hole)).collect();
     let mut knowledge = Knowledge { holes, limits, lessons: Vec::new(), widths: &SMALL_BITS };
     let (mut solver, mut finding, mut text) =
-        (Solver::new(control), Finding::new(Verdict::Unknown), None);
+        (Solver::new(control), Finding::new(Verdict::Unknown(Undecided::default())), None);
     let reasons = loop {
         let number = knowledge.lessons.len() + 1;
         let candidate = match control
@@ -137,7 +137,7 @@ pub fn synthesise(
         {
             Ok(Some(candidate)) => candidate,
             Ok(None) => {
-                (finding.verdict, finding.headline) = (Verdict::Unsafe, Some("NO SOLUTION"));
+                (finding.verdict, finding.headline) = (Verdict::Unsafe(()), Some("NO SOLUTION"));
                 finding.say(
                     "proof",
                     format!("no values are right on the {} above", counted(number - 1, "input")),
@@ -174,7 +174,7 @@ pub fn synthesise(
             }
             Judged::Right(assumptions) => {
                 (finding.verdict, finding.headline, finding.solution) =
-                    (Verdict::Safe, Some("SOLVED"), Some(tried));
+                    (Verdict::Safe(()), Some("SOLVED"), Some(tried));
                 finding.say("proof", "these values are right for all inputs");
                 finding.list("assumes", assumptions);
                 text = Some(unit.text_with(&values));

@@ -16,12 +16,12 @@ use crate::check::concrete::refusal;
 use crate::check::inputs::Values;
 use crate::check::walk::Walker;
 use crate::check::{counted, paths};
-use crate::{Compiled, Finding, FunctionId, Type, Verdict};
+use crate::{Compiled, Finding, FunctionId, Type};
 use claims::{Aspect, Claim, Doubt};
 use reach::{Coverage, Exploration};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use strata_base::{Control, Diagnostic};
+use strata_base::{Control, Diagnostic, Undecided, Verdict};
 use strata_isa::Model;
 use strata_program::Program;
 use strata_smt::Solver;
@@ -233,12 +233,12 @@ pub fn validate(
     }
 
     let mut finding = Finding::new(match runs.divergence {
-        Some(_) => Verdict::Unsafe,
-        None if is_proved => Verdict::Safe,
-        None => Verdict::Unknown,
+        Some(_) => Verdict::Unsafe(()),
+        None if is_proved => Verdict::Safe(()),
+        None => Verdict::Unknown(Undecided::default()),
     });
     finding.input = runs.divergence.as_ref().map(|found| found.input.clone());
-    finding.certificate = certificate.filter(|_| finding.verdict == Verdict::Safe);
+    finding.certificate = certificate.filter(|_| finding.verdict.is_safe());
     let shown =
         runs.divergence.as_ref().map_or(entries, |found| std::slice::from_ref(&found.entry));
     finding.list("function", shown.iter().map(|&id| unit[id].heading()));
@@ -265,7 +265,7 @@ pub fn validate(
         "proof",
         obstacle(doubts.first()).or_else(refuted).map_or(proved, |why| format!("none: {why}")),
     );
-    if finding.verdict == Verdict::Safe {
+    if finding.verdict.is_safe() {
         finding.list("assumes", assumptions(compiled, model));
     }
     Ok(Validation { finding, divergence: runs.divergence })
