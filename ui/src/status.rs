@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use strata_base::Verdict;
+
 /// The exit statuses that scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {

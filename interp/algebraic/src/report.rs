@@ -145,7 +145,8 @@ impl Report {
         match &self.verdict {
             Verdict::Safe(Proof { certificate, .. }) => certificate.as_ref(),
             Verdict::Unsafe(Counterexample {
-                failure: Failure::Diverges { certificate, .. }, ..
+                failure: Failure::Diverges { certificate, .. },
+                ..
             }) => Some(certificate),
             _ => None,
         }

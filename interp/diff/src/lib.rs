@@ -117,7 +117,9 @@ fn compare_pair(
         };
         // An instruction may have several encodings. The worst outcome stands for them all.
         match instructions.iter_mut().find(|finding| finding.subject == form.mnemonic) {
-            Some(finding) if outcome.verdict().severity() > finding.outcome.verdict().severity() => {
+            Some(finding)
+                if outcome.verdict().severity() > finding.outcome.verdict().severity() =>
+            {
                 finding.outcome = outcome
             }
             Some(_) => {}

@@ -1,10 +1,10 @@
 //! Precedence climbing over C's expression grammar.
 
-use crate::lexer::{Kind, Token, tokens};
+use crate::lexer::Kind;
 use crate::syntax::{Binary, Form, Node, Signedness, TypeName, Unary};
 use crate::type_names;
-use std::ops::Range;
-use strata_base::{Diagnostic, Source};
+use logos::Logos;
+use strata_base::{Cursor, Diagnostic, Parse, Source, Token};
 use strata_program::{parse_float, parse_unsigned};
 
 /// How deep operators and parentheses may nest. It bounds the recursion of everything that walks a tree.
@@ -13,93 +13,47 @@ pub(crate) const MAX_NESTING: usize = 128;
 type Parsed = Result<Node, Diagnostic>;
 
 pub(crate) fn parse(source: &Source) -> Parsed {
-    let mut parser = Parser { source, tokens: tokens(source)?, next: 0, nesting: 0 };
+    let lexed = Kind::lexer(source.text()).spanned();
+    let tokens = Cursor::new(source, source.text(), lexed, MAX_NESTING)?;
+    let mut parser = Parser { tokens: tokens.ending_with("the end of the expression") };
     let node = parser.expression()?;
-    match parser.peek(0) {
-        Token { kind: Kind::End, .. } => Ok(node),
-        Token { text: "=", .. } => {
-            Err(parser.expected("an operator").with_help("to compare, write `==`"))
-        }
-        _ => Err(parser.expected("an operator")),
+    match parser.tokens.peek().text {
+        "" => Ok(node),
+        "=" => Err(parser.tokens.expected("an operator").with_help("to compare, write `==`")),
+        _ => Err(parser.tokens.expected("an operator")),
     }
 }
 
 struct Parser<'a> {
-    source: &'a Source,
-    tokens: Vec<Token<'a>>,
-    next: usize,
-    nesting: usize,
+    tokens: Cursor<'a, Kind>,
 }
 
-impl<'a> Parser<'a> {
-    fn peek(&self, ahead: usize) -> &Token<'a> {
-        &self.tokens[(self.next + ahead).min(self.tokens.len() - 1)]
+impl<'a> Parse<'a, Kind> for Parser<'a> {
+    fn cursor(&mut self) -> &mut Cursor<'a, Kind> {
+        &mut self.tokens
     }
+}
 
-    fn take(&mut self) -> Token<'a> {
-        let token = self.peek(0).clone();
-        self.next += 1;
-        token
-    }
-
-    fn accept(&mut self, text: &str) -> bool {
-        let found = self.peek(0).text == text;
-        self.next += usize::from(found);
-        found
-    }
-
-    fn expect(&mut self, text: &str) -> Result<(), Diagnostic> {
-        if self.accept(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
-    }
-
-    fn expected(&self, what: &str) -> Diagnostic {
-        let token = self.peek(0);
-        let found = if token.kind == Kind::End {
-            "the text ends".to_owned()
-        } else {
-            format!("found `{}`", token.text)
-        };
-        self.source.error(token.at.clone(), format!("expected {what}, but {found}"))
-    }
-
-    /// From `start` to the end of the last token taken.
-    fn since(&self, start: usize) -> Range<usize> {
-        start..self.tokens[self.next - 1].at.end
-    }
-
-    fn too_deep(&self) -> Diagnostic {
-        self.source.error(
-            self.peek(0).at.clone(),
-            format!("the expression nests more than {MAX_NESTING} deep"),
-        )
-    }
-
+impl Parser<'_> {
     /// A node that reaches from `start` to here.
     fn node(&self, form: Form, start: usize) -> Parsed {
-        Some(Node::new(form, self.since(start)))
-            .filter(|node| node.height <= MAX_NESTING)
-            .ok_or_else(|| self.too_deep())
-    }
-
-    fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Parsed) -> Parsed {
-        if self.nesting == MAX_NESTING {
-            return Err(self.too_deep());
+        let node = Node::new(form, self.tokens.since(start));
+        if node.height > MAX_NESTING {
+            let message = format!("this is nested more than {MAX_NESTING} levels deep");
+            return Err(self.tokens.error(self.tokens.peek().at(), message));
         }
-        self.nesting += 1;
-        let node = parse(self);
-        self.nesting -= 1;
-        node
+        Ok(node)
     }
 
     fn expression(&mut self) -> Parsed {
         let first = self.binary(1)?;
         let start = first.at.start;
-        if self.accept("?") {
+        if self.tokens.eat("?") {
             let chosen = self.nested(Self::expression)?;
-            self.expect(":")?;
+            self.tokens.expect(":")?;
             let otherwise = self.nested(Self::expression)?;
             self.node(Form::Conditional(Box::new([first, chosen, otherwise])), start)
-        } else if self.accept("==>") {
+        } else if self.tokens.eat("==>") {
             let at = first.at.clone();
             let operands = vec![
                 Node::new(Form::Unary(Unary::Not, Box::new(first)), at),
@@ -115,22 +69,22 @@ impl<'a> Parser<'a> {
     ///
     /// A `u` right after an operator makes it unsigned if an operand follows; otherwise it is a name.
     fn operator(&self) -> Option<(Binary, u8, usize)> {
-        let (symbol, suffix) = (self.peek(0), self.peek(1));
+        let (symbol, suffix) = (self.tokens.peek(), self.tokens.peek_at(1));
         let (signed, precedence) = Binary::spelt(symbol.text, Signedness::Signed)?;
         let (unsigned, _) = Binary::spelt(symbol.text, Signedness::Unsigned)?;
         let operand_follows =
-            self.starts_operand(2) || matches!(self.peek(2).text, "-" | "*" | "&");
+            self.starts_operand(2) || matches!(self.tokens.peek_at(2).text, "-" | "*" | "&");
         let is_unsigned = signed != unsigned
             && suffix.text == "u"
-            && suffix.at.start == symbol.at.end
+            && suffix.start == symbol.at().end
             && operand_follows;
         Some(if is_unsigned { (unsigned, precedence, 2) } else { (signed, precedence, 1) })
     }
 
     /// Whether a token can only be the start of an operand.
     fn starts_operand(&self, ahead: usize) -> bool {
-        let token = self.peek(ahead);
-        !matches!(token.kind, Kind::Punctuation | Kind::End)
+        let token = self.tokens.peek_at(ahead);
+        !matches!(token.kind, Some(Kind::Punctuation) | None)
             || matches!(token.text, "(" | "~" | "!")
     }
 
@@ -142,7 +96,7 @@ impl<'a> Parser<'a> {
             while let Some((operator, _, length)) =
                 self.operator().filter(|&(_, next, _)| next == level)
             {
-                self.next += length;
+                self.tokens.skip(length);
                 operators.push(operator);
                 operands.push(self.nested(|parser| parser.binary(level + 1))?);
             }
@@ -152,12 +106,12 @@ impl<'a> Parser<'a> {
     }
 
     fn unary(&mut self) -> Parsed {
-        let start = self.peek(0).at.start;
+        let start = self.tokens.peek().start;
         if let Some(name) = self.parenthesised_type(true) {
             let operand = self.nested(Self::unary)?;
             return self.node(Form::Cast(name, Box::new(operand)), start);
         }
-        let operator = match self.peek(0).text {
+        let operator = match self.tokens.peek().text {
             "-" => Unary::Negate,
             "+" => Unary::Plus,
             "~" => Unary::Complement,
@@ -167,7 +121,7 @@ impl<'a> Parser<'a> {
             "sizeof" => Unary::SizeOf,
             _ => return self.postfix(),
         };
-        self.next += 1;
+        self.tokens.advance();
         let form =
             match (operator == Unary::SizeOf).then(|| self.parenthesised_type(false)).flatten() {
                 Some(name) => Form::SizeOfType(name),
@@ -179,18 +133,21 @@ impl<'a> Parser<'a> {
     /// Takes `(TYPE)` if it comes next. The program's typedefs are not known here, so a lone name that
     /// is not built in counts as a type only where it could not be a value.
     fn parenthesised_type(&mut self, is_cast: bool) -> Option<TypeName> {
-        (self.peek(0).text == "(").then_some(())?;
-        let words = (1..).take_while(|&ahead| self.peek(ahead).kind == Kind::Name).count();
-        let stars = (1 + words..).take_while(|&ahead| self.peek(ahead).text == "*").count();
+        (self.tokens.peek().text == "(").then_some(())?;
+        let words =
+            (1..).take_while(|&ahead| self.tokens.peek_at(ahead).kind == Some(Kind::Name)).count();
+        let stars =
+            (1 + words..).take_while(|&ahead| self.tokens.peek_at(ahead).text == "*").count();
         let length = words + stars + 2;
-        (words > 0 && stars <= MAX_NESTING && self.peek(length - 1).text == ")").then_some(())?;
+        (words > 0 && stars <= MAX_NESTING && self.tokens.peek_at(length - 1).text == ")")
+            .then_some(())?;
         (stars > 0
-            || type_names::starts_type(self.peek(1).text)
+            || type_names::starts_type(self.tokens.peek_at(1).text)
             || (is_cast && self.starts_operand(length)))
         .then_some(())?;
-        let at = self.peek(1).at.start..self.peek(length - 2).at.end;
-        let words = (1..=words).map(|ahead| self.peek(ahead).text.to_owned()).collect();
-        self.next += length;
+        let at = self.tokens.peek_at(1).start..self.tokens.peek_at(length - 2).at().end;
+        let words = (1..=words).map(|ahead| self.tokens.peek_at(ahead).text.to_owned()).collect();
+        self.tokens.skip(length);
         Some(TypeName { words, stars, at })
     }
 
@@ -198,15 +155,13 @@ impl<'a> Parser<'a> {
         let mut node = self.primary()?;
         let start = node.at.start;
         loop {
-            let form = if self.accept("[") {
+            let form = if self.tokens.eat("[") {
                 let index = self.nested(Self::expression)?;
-                self.expect("]")?;
+                self.tokens.expect("]")?;
                 Form::Index(Box::new([node, index]))
-            } else if self.accept(".") || self.accept("->") {
-                if self.peek(0).kind != Kind::Name {
-                    return Err(self.expected("the name of a member"));
-                }
-                Form::Member(Box::new(node), self.take().text.to_owned())
+            } else if self.tokens.eat(".") || self.tokens.eat("->") {
+                let member = self.tokens.expect_kind(Kind::Name, "the name of a member")?;
+                Form::Member(Box::new(node), member.text.to_owned())
             } else {
                 return Ok(node);
             };
@@ -215,58 +170,53 @@ impl<'a> Parser<'a> {
     }
 
     fn primary(&mut self) -> Parsed {
-        let start = self.peek(0).at.start;
-        if self.accept("(") {
+        let start = self.tokens.peek().start;
+        if self.tokens.eat("(") {
             let inner = self.nested(Self::expression)?;
-            self.expect(")")?;
-            return Ok(Node { at: self.since(start), ..inner });
+            self.tokens.expect(")")?;
+            return Ok(Node { at: self.tokens.since(start), ..inner });
         }
-        if matches!(self.peek(0).kind, Kind::Punctuation | Kind::End) {
-            return Err(self.expected("a value"));
+        if matches!(self.tokens.peek().kind, Some(Kind::Punctuation) | None) {
+            return Err(self.tokens.expected("a value"));
         }
-        let token = self.take();
+        let token = self.tokens.advance();
         let form = match token.kind {
-            Kind::Name if self.accept("(") => self.call(&token)?,
-            _ => leaf(&token).map_err(|cause| self.source.error(token.at.clone(), cause))?,
+            Some(Kind::Name) if self.tokens.eat("(") => self.call(&token)?,
+            _ => leaf(&token).map_err(|cause| self.tokens.error(token.at(), cause))?,
         };
         self.node(form, start)
     }
 
-    fn call(&mut self, name: &Token) -> Result<Form, Diagnostic> {
-        let mut arguments = Vec::new();
-        while !self.accept(")") {
-            if !arguments.is_empty() && !self.accept(",") {
-                return Err(self.expected("`,` or `)`"));
-            }
-            arguments.push(self.nested(Self::expression)?);
-        }
+    fn call(&mut self, name: &Token<Kind>) -> Result<Form, Diagnostic> {
+        let mut arguments = self.list(")", |parser| parser.nested(Self::expression))?;
         match (name.text, arguments.len()) {
             ("old", 1) => Ok(Form::Unary(Unary::Old, Box::new(arguments.remove(0)))),
             ("old", _) => {
-                Err(self.source.error(self.since(name.at.start), "`old` takes one expression"))
+                Err(self.tokens.error(self.tokens.since(name.start), "`old` takes one expression"))
             }
-            ("valid", count) if count != 2 => Err(self
-                .source
-                .error(self.since(name.at.start), "`valid` takes a pointer and a number of bytes")),
+            ("valid", count) if count != 2 => Err(self.tokens.error(
+                self.tokens.since(name.start),
+                "`valid` takes a pointer and a number of bytes",
+            )),
             _ => Ok(Form::Call(name.text.to_owned(), arguments)),
         }
     }
 }
 
-fn leaf(token: &Token) -> Result<Form, String> {
+fn leaf(token: &Token<Kind>) -> Result<Form, String> {
     let text = token.text;
     Ok(match (token.kind, text) {
-        (Kind::Name, "MININT") => Form::MinInt,
-        (Kind::Name, "MAXINT") => Form::MaxInt,
-        (Kind::Name, "true") => Form::Integer(1),
-        (Kind::Name, "false" | "NULL") => Form::Integer(0),
-        (Kind::Register, _) => Form::Register(text[1..].to_ascii_lowercase()),
-        (Kind::Integer, _) => Form::Integer(integer(text)?),
-        (Kind::Character, _) => Form::Integer(
+        (Some(Kind::Name), "MININT") => Form::MinInt,
+        (Some(Kind::Name), "MAXINT") => Form::MaxInt,
+        (Some(Kind::Name), "true") => Form::Integer(1),
+        (Some(Kind::Name), "false" | "NULL") => Form::Integer(0),
+        (Some(Kind::Register), _) => Form::Register(text[1..].to_ascii_lowercase()),
+        (Some(Kind::Integer), _) => Form::Integer(integer(text)?),
+        (Some(Kind::Character), _) => Form::Integer(
             character(&text[1..text.len() - 1])
                 .ok_or_else(|| format!("{text} is not a character"))?,
         ),
-        (Kind::Float, _) => {
+        (Some(Kind::Float), _) => {
             let (digits, width) =
                 text.strip_suffix(['f', 'F']).map_or((text, 64), |digits| (digits, 32));
             Form::Float {

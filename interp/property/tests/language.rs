@@ -226,7 +226,7 @@ fn length_is_free_and_depth_is_limited() {
         ("old(", ")"),
     ] {
         let nest = |depth| print_on(64, &format!("{}1{}", open.repeat(depth), close.repeat(depth)));
-        assert!(nest(10_000).contains("nests more than"), "{open} {close}");
+        assert!(nest(10_000).contains("nested more than"), "{open} {close}");
         (1..130).for_each(|depth| assert!(!nest(depth).is_empty()));
     }
 }

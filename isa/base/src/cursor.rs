@@ -6,6 +6,10 @@ use std::ops::Range;
 /// The most of a token that a message quotes.
 const LONGEST_QUOTE: usize = 40;
 
+/// A lexer that fails at one of these has looked for its end in vain.
+const OPENERS: [(&str, &str); 4] =
+    [("\"", "string"), ("/*", "comment"), ("(*", "comment"), ("$[", "attribute")];
+
 /// The file under a [`Cursor`], which makes errors of its parser's own type.
 pub trait Blame {
     type Error;
@@ -61,9 +65,10 @@ impl<'a, K: Copy + PartialEq, B: Blame> Cursor<'a, K, B> {
             let Ok(kind) = kind else {
                 let start = text.floor_char_boundary(at.start);
                 let found = text[start..].chars().next().unwrap_or_default();
-                let message = match found {
-                    '"' => "this string is never closed".to_owned(),
-                    _ => format!("unexpected character `{}`", found.escape_debug()),
+                let unclosed = OPENERS.iter().find(|(opener, _)| text[start..].starts_with(opener));
+                let message = match unclosed {
+                    Some((_, what)) => format!("this {what} is never closed"),
+                    None => format!("unexpected character `{}`", found.escape_debug()),
                 };
                 return Err(file.blame(start..start + found.len_utf8(), message));
             };
@@ -106,6 +111,11 @@ impl<'a, K: Copy + PartialEq, B: Blame> Cursor<'a, K, B> {
         let token = self.peek();
         self.next += usize::from(token.kind.is_some());
         token
+    }
+
+    /// Takes `count` tokens that have been looked at.
+    pub fn skip(&mut self, count: usize) {
+        self.next = (self.next + count).min(self.tokens.len() - 1);
     }
 
     pub fn at(&self, text: &str) -> bool {

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use logos::Logos;
-use strata_base::{Diagnostic, Source};
+use strata_base::{Cursor, Diagnostic, Parse, Source};
 
 use crate::limits::MAX_NESTING;
 
@@ -40,14 +40,10 @@ struct Module {
 
 /// The files of every module, in load order.
 pub fn files(source: &Source) -> Result<Vec<Word>> {
-    let mut tokens = Vec::new();
-    for (kind, range) in Kind::lexer(source.text()).spanned() {
-        let kind = kind.map_err(|()| source.error(range.clone(), "unexpected character"))?;
-        tokens.push((kind, range));
-    }
-    tokens.reverse();
-    let mut reader = Reader { source, tokens, variables: HashMap::new(), modules: Vec::new() };
-    while !reader.tokens.is_empty() {
+    let lexed = Kind::lexer(source.text()).spanned();
+    let tokens = Cursor::new(source, source.text(), lexed, MAX_NESTING)?;
+    let mut reader = Reader { tokens, variables: HashMap::new(), modules: Vec::new() };
+    while !reader.tokens.is_done() {
         reader.top_level()?;
     }
     let order = order(&reader.modules, &dependencies(source, &reader.modules)?, source)?;
@@ -55,121 +51,99 @@ pub fn files(source: &Source) -> Result<Vec<Word>> {
 }
 
 struct Reader<'a> {
-    source: &'a Source,
-    /// The next token is the last.
-    tokens: Vec<(Kind, Range<usize>)>,
+    tokens: Cursor<'a, Kind>,
     variables: HashMap<String, Vec<Word>>,
     modules: Vec<Module>,
 }
 
+impl<'a> Parse<'a, Kind> for Reader<'a> {
+    fn cursor(&mut self) -> &mut Cursor<'a, Kind> {
+        &mut self.tokens
+    }
+}
+
 impl Reader<'_> {
-    fn peek(&self, ahead: usize) -> &str {
-        let token = self.tokens.iter().rev().nth(ahead);
-        token.map_or("", |(_, range)| &self.source.text()[range.clone()])
-    }
-
-    fn eat(&mut self, text: &str) -> bool {
-        self.peek(0) == text && self.tokens.pop().is_some()
-    }
-
-    fn error(&self, message: String) -> Diagnostic {
-        let end = self.source.text().trim_end().len();
-        self.source.error(self.tokens.last().map_or(end..end, |(_, range)| range.clone()), message)
-    }
-
-    fn expect(&mut self, text: &str) -> Result<()> {
-        if self.eat(text) { Ok(()) } else { Err(self.error(format!("expected `{text}`"))) }
-    }
-
     fn word(&mut self) -> Result<Word> {
-        match self.tokens.pop_if(|(kind, _)| *kind == Kind::Word) {
-            Some((_, at)) => Ok((self.source.text()[at.clone()].trim_matches('"').to_owned(), at)),
-            None => Err(self.error("expected a name".to_owned())),
-        }
-    }
-
-    fn deeper(&self, depth: usize) -> Result<usize> {
-        if depth >= MAX_NESTING {
-            return Err(self.error(format!("this is nested more than {MAX_NESTING} levels deep")));
-        }
-        Ok(depth + 1)
+        let word = self.tokens.expect_kind(Kind::Word, "a name")?;
+        Ok((word.text.trim_matches('"').to_owned(), word.at()))
     }
 
     fn top_level(&mut self) -> Result<()> {
-        if !self.eat("variable") {
-            return self.module(None, 0);
+        if !self.tokens.eat("variable") {
+            return self.module(None);
         }
         let (name, _) = self.word()?;
-        self.expect("=")?;
-        let value = self.value(0)?;
+        self.tokens.expect("=")?;
+        let value = self.value()?;
         self.variables.insert(name, value);
         Ok(())
     }
 
-    fn module(&mut self, parent: Option<usize>, depth: usize) -> Result<()> {
-        let (index, depth) = (self.modules.len(), self.deeper(depth)?);
+    fn module(&mut self, parent: Option<usize>) -> Result<()> {
+        let index = self.modules.len();
         let name = self.word()?;
         self.modules.push(Module { name, parent, ..Module::default() });
-        self.expect("{")?;
-        while !self.eat("}") {
-            let list: fn(&mut Module) -> &mut Vec<Word> = match self.peek(0) {
+        self.tokens.expect("{")?;
+        while !self.tokens.eat("}") {
+            let list: fn(&mut Module) -> &mut Vec<Word> = match self.tokens.peek().text {
                 "requires" | "after" => |module| &mut module.after,
                 "before" => |module| &mut module.before,
                 "files" => |module| &mut module.files,
                 _ => {
-                    self.module(Some(index), depth)?;
+                    self.nested(|reader| reader.module(Some(index)))?;
                     continue;
                 }
             };
-            self.tokens.pop();
-            let words = self.values(depth)?;
+            self.tokens.advance();
+            let words = self.values()?;
             list(&mut self.modules[index]).extend(words);
         }
         self.modules[index].end = self.modules.len();
         Ok(())
     }
 
-    fn values(&mut self, depth: usize) -> Result<Vec<Word>> {
+    fn values(&mut self) -> Result<Vec<Word>> {
         let mut words = Vec::new();
-        while !matches!(self.peek(0), "}" | "]" | "requires" | "after" | "before" | "files")
-            && self.peek(1) != "{"
+        while !matches!(
+            self.tokens.peek().text,
+            "}" | "]" | "requires" | "after" | "before" | "files"
+        ) && self.tokens.peek_at(1).text != "{"
         {
-            words.extend(self.value(depth)?);
-            if !self.eat(",") {
+            words.extend(self.nested(Self::value)?);
+            if !self.tokens.eat(",") {
                 break;
             }
         }
         Ok(words)
     }
 
-    fn value(&mut self, depth: usize) -> Result<Vec<Word>> {
-        let depth = self.deeper(depth)?;
-        if self.eat("[") {
-            let words = self.values(depth)?;
-            return self.expect("]").map(|()| words);
+    fn value(&mut self) -> Result<Vec<Word>> {
+        if self.tokens.eat("[") {
+            let words = self.values()?;
+            return self.tokens.expect("]").map(|()| words);
         }
-        if self.eat("if") {
-            let condition = self.condition(depth)?;
-            self.expect("then")?;
-            let then = self.value(depth)?;
-            self.expect("else")?;
-            let otherwise = self.value(depth)?;
+        if self.tokens.eat("if") {
+            let condition = self.condition()?;
+            self.tokens.expect("then")?;
+            let then = self.nested(Self::value)?;
+            self.tokens.expect("else")?;
+            let otherwise = self.nested(Self::value)?;
             return Ok(if condition { then } else { otherwise });
         }
         let (text, at) = self.word()?;
         match text.strip_prefix('$') {
             None => Ok(vec![(text, at)]),
             Some(name) => (self.variables.get(name).cloned())
-                .ok_or_else(|| self.source.error(at, format!("there is no variable `{name}`"))),
+                .ok_or_else(|| self.tokens.error(at, format!("there is no variable `{name}`"))),
         }
     }
 
-    fn condition(&mut self, depth: usize) -> Result<bool> {
+    fn condition(&mut self) -> Result<bool> {
         let texts = |words: Vec<Word>| words.into_iter().map(|(text, _)| text).collect::<Vec<_>>();
-        let left = texts(self.value(depth)?);
-        let equal = self.eat("==");
-        if equal || self.eat("!=") {
-            return Ok((left == texts(self.value(depth)?)) == equal);
+        let left = texts(self.nested(Self::value)?);
+        let equal = self.tokens.eat("==");
+        if equal || self.tokens.eat("!=") {
+            return Ok((left == texts(self.nested(Self::value)?)) == equal);
         }
         Ok(left == ["true"])
     }

@@ -43,7 +43,7 @@ fn deep_text_is_refused() {
     capped(&[&"compile", &tril]).exits(2).complains("4096");
 
     let cat = folder.write("deep.cat", format!("let a = {}", nested("(", "po")));
-    capped(&[&"litmus", &MESSAGE, &"--cat", &cat]).exits(2).complains("over 200 deep");
+    capped(&[&"litmus", &MESSAGE, &"--cat", &cat]).exits(2).complains("200 levels deep");
 
     let test = format!("RISCV T\n{{}}\nP0;\nli x5,1;\nexists {}\n", nested("(", "0:x5=1"));
     capped(&[&"litmus", &folder.write("deep.litmus", test)]).exits(2).complains("200");
@@ -86,7 +86,7 @@ fn a_litmus_test_that_is_too_large_is_refused() {
 #[test]
 fn a_command_past_its_limit_is_refused_and_the_session_goes_on() {
     let refused = [
-        (format!("print {}", nested("(", "1")), "128 deep"),
+        (format!("print {}", nested("(", "1")), "128 levels deep"),
         (format!("print {}1", "1+".repeat(600_000)), "1 MiB for an expression"),
         ("x/100000000g $sp".into(), "limit of 65536"),
         ("watch *(u8*)$sp@2000000".into(), "over 1 MiB"),

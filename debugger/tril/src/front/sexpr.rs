@@ -14,7 +14,7 @@ pub(super) fn parse(source: &Source, context: &Context) -> Result<Vec<Function>,
     let lines = Lines::new(source);
     let mut functions = Vec::new();
     let mut names = FxHashSet::default();
-    while tokens.peek().is_some() {
+    while !tokens.is_done() {
         let mut head = tokens.head()?;
         if !head.is("method") {
             return Err(head.error(format!("expected `method`, not `{}`", head.name.text)));

@@ -5,7 +5,7 @@
 
 use super::Span;
 use logos::Logos;
-use strata_base::{Diagnostic, Source};
+use strata_base::{Cursor, Diagnostic, Source};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"\s+")]
@@ -15,14 +15,8 @@ pub(super) enum Token {
     Open,
     #[token(")")]
     Close,
-    #[token("[")]
-    OpenList,
-    #[token("]")]
-    CloseList,
-    #[token("=")]
-    Equals,
-    #[token(",")]
-    Comma,
+    #[regex(r"[\[\]=,]")]
+    Punctuation,
     #[regex(r#""[^"\n]*""#)]
     Quoted,
     #[regex(r#"[^\s()\[\]=,;"]+"#)]
@@ -52,73 +46,59 @@ pub(super) struct Head<'a> {
 
 pub(super) struct Tokens<'a> {
     source: &'a Source,
-    tokens: Vec<(Token, Span)>,
-    position: usize,
+    cursor: Cursor<'a, Token>,
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(source: &'a Source) -> Result<Self, Diagnostic> {
-        let tokens = Token::lexer(source.text()).spanned().map(|(token, span)| match token {
-            Ok(token) => Ok((token, span)),
-            Err(()) => Err(source.error(span, "this string has no closing quote")),
-        });
-        Ok(Self { source, tokens: tokens.collect::<Result<_, _>>()?, position: 0 })
+        let lexed = Token::lexer(source.text()).spanned();
+        // The reader of trees keeps its own stack, so the cursor never nests.
+        Ok(Self { source, cursor: Cursor::new(source, source.text(), lexed, 0)? })
     }
 
-    pub fn peek(&self) -> Option<Token> {
-        self.tokens.get(self.position).map(|token| token.0)
-    }
-
-    /// Of the next token, or else the end of the last.
-    pub fn span(&self) -> Span {
-        let end = self.tokens.last().map_or(0, |token| token.1.end);
-        self.tokens.get(self.position).map_or(end..end, |token| token.1.clone())
-    }
-
-    fn eat(&mut self, token: Token) -> bool {
-        let found = self.peek() == Some(token);
-        self.position += usize::from(found);
-        found
+    pub fn is_done(&self) -> bool {
+        self.cursor.is_done()
     }
 
     /// Reads the head of the next child of the form named at `parent`, or else that form's `)`.
     pub fn child(&mut self, parent: &Span) -> Result<Option<Head<'a>>, Diagnostic> {
-        match self.peek() {
+        match self.cursor.peek().kind {
             Some(Token::Open) => self.head().map(Some),
-            Some(_) if self.eat(Token::Close) => Ok(None),
-            Some(_) => Err(self
-                .source
-                .error(self.span(), "expected `(` or `)`: arguments come before children")),
+            Some(_) if self.cursor.eat(")") => Ok(None),
+            Some(_) => Err(self.source.error(
+                self.cursor.peek().at(),
+                "expected `(` or `)`: arguments come before children",
+            )),
             None => Err(self.source.error(parent.clone(), "the file ends before this form's `)`")),
         }
     }
 
     /// Where the last token read ends.
     pub fn consumed(&self) -> usize {
-        self.tokens[self.position - 1].1.end
+        self.cursor.since(0).end
     }
 
     pub fn head(&mut self) -> Result<Head<'a>, Diagnostic> {
-        if !self.eat(Token::Open) {
+        if !self.cursor.eat("(") {
             return Err(self.source.error(
-                self.span(),
+                self.cursor.peek().at(),
                 "stray text outside every method, where OMR would stop reading",
             ));
         }
         let name = self.value("a name")?;
         let mut arguments = Vec::new();
-        while !matches!(self.peek(), None | Some(Token::Open | Token::Close)) {
+        while !matches!(self.cursor.peek().kind, None | Some(Token::Open | Token::Close)) {
             arguments.push(self.argument()?);
         }
         Ok(Head { source: self.source, name, arguments })
     }
 
     fn value(&mut self, wanted: &str) -> Result<Value<'a>, Diagnostic> {
-        let span = self.span();
-        if !self.eat(Token::Word) && !self.eat(Token::Quoted) {
-            return Err(self.source.error(span, format!("expected {wanted}")));
+        let span = self.cursor.peek().at();
+        if !self.cursor.at_kind(Token::Word) && !self.cursor.at_kind(Token::Quoted) {
+            return Err(self.cursor.expected(wanted));
         }
-        match self.source.text()[span.clone()].trim_matches('"') {
+        match self.cursor.advance().text.trim_matches('"') {
             "" => Err(self.source.error(span, "a string cannot be empty")),
             text => Ok(Value { text, span }),
         }
@@ -127,14 +107,14 @@ impl<'a> Tokens<'a> {
     fn argument(&mut self) -> Result<Argument<'a>, Diagnostic> {
         let first = self.value("an argument")?;
         let span = first.span.clone();
-        if !self.eat(Token::Equals) {
+        if !self.cursor.eat("=") {
             return Ok(Argument { key: None, values: vec![first], is_list: false, span });
         }
-        let is_list = self.eat(Token::OpenList);
+        let is_list = self.cursor.eat("[");
         let mut values = if is_list { Vec::new() } else { vec![self.value("a value")?] };
-        while is_list && !self.eat(Token::CloseList) {
+        while is_list && !self.cursor.eat("]") {
             values.push(self.value("a value or `]`")?);
-            self.eat(Token::Comma);
+            self.cursor.eat(",");
         }
         Ok(Argument { key: Some(first.text), values, is_list, span })
     }

@@ -2,7 +2,7 @@
 
 use logos::Logos;
 use std::ops::Range;
-use strata_base::{Diagnostic, Source};
+use strata_base::{Cursor, Diagnostic, Parse, Source};
 
 const DEEPEST: usize = 200;
 
@@ -131,121 +131,57 @@ pub(super) enum Statement {
 }
 
 pub(super) fn parse(source: &Source) -> Result<Vec<Statement>, Diagnostic> {
-    let mut tokens = Vec::new();
-    for (token, at) in Token::lexer(source.text()).spanned() {
-        let cause = if source.text()[at.start..].starts_with("(*") {
-            "this comment is never closed"
-        } else {
-            "Cat has no such character here"
-        };
-        match token.map_err(|()| source.error(at.clone(), cause))? {
-            Token::Comment => {}
-            token => tokens.push((token, at)),
-        }
-    }
-    let mut parser = Parser { source, tokens, next: 0, depth: 0 };
-    while parser.next < 2 && parser.is_name() {
-        parser.next += 1;
-    }
-    parser.next += usize::from(parser.kind() == Some(Token::Text));
+    let lexed = Token::lexer(source.text()).spanned().filter(|token| token.0 != Ok(Token::Comment));
+    let mut parser = Parser { tokens: Cursor::new(source, source.text(), lexed, DEEPEST)? };
+    parser.title();
     let statements = parser.statements()?;
-    if parser.kind().is_some() { Err(parser.expected("a statement")) } else { Ok(statements) }
+    if parser.tokens.is_done() {
+        Ok(statements)
+    } else {
+        Err(parser.tokens.expected("a statement"))
+    }
 }
 
 struct Parser<'a> {
-    source: &'a Source,
-    tokens: Vec<(Token, Range<usize>)>,
-    next: usize,
-    depth: usize,
+    tokens: Cursor<'a, Token>,
 }
 
 type Parsed<T> = Result<T, Diagnostic>;
 
-impl<'a> Parser<'a> {
-    fn kind(&self) -> Option<Token> {
-        self.tokens.get(self.next).map(|token| token.0)
+impl<'a> Parse<'a, Token> for Parser<'a> {
+    fn cursor(&mut self) -> &mut Cursor<'a, Token> {
+        &mut self.tokens
+    }
+}
+
+impl Parser<'_> {
+    /// Passes over up to two names, and a text.
+    fn title(&mut self) {
+        let names = (0..2).take_while(|&ahead| self.is_name(ahead)).count();
+        self.tokens.skip(names);
+        self.tokens.eat_kind(Token::Text);
     }
 
-    fn place(&self) -> Range<usize> {
-        let end = self.source.text().trim_end().len();
-        self.tokens.get(self.next).map_or(end..end, |token| token.1.clone())
-    }
-
-    fn peek(&self) -> &'a str {
-        &self.source.text()[self.place()]
-    }
-
-    fn expected(&self, what: &str) -> Diagnostic {
-        let found = if self.kind().is_some() {
-            format!("`{}`", self.peek())
-        } else {
-            "the end of the file".into()
-        };
-        self.source.error(self.place(), format!("expected {what}, found {found}"))
-    }
-
-    fn accept(&mut self, text: &str) -> bool {
-        let found = self.peek() == text;
-        self.next += usize::from(found);
-        found
-    }
-
-    fn expect(&mut self, text: &str) -> Parsed<()> {
-        if self.accept(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
-    }
-
-    fn is_name(&self) -> bool {
-        self.kind() == Some(Token::Word) && !KEYWORDS.contains(&self.peek())
-    }
-
-    fn take(&mut self, is_wanted: bool, what: &str) -> Parsed<String> {
-        let text = is_wanted
-            .then(|| self.peek().trim_matches('"').to_owned())
-            .ok_or_else(|| self.expected(what))?;
-        self.next += 1;
-        Ok(text)
+    fn is_name(&self, ahead: usize) -> bool {
+        let token = self.tokens.peek_at(ahead);
+        token.kind == Some(Token::Word) && !KEYWORDS.contains(&token.text)
     }
 
     fn name(&mut self) -> Parsed<String> {
-        self.take(self.is_name(), "a name")
+        if !self.is_name(0) {
+            return Err(self.tokens.expected("a name"));
+        }
+        Ok(self.tokens.advance().text.to_owned())
     }
 
     fn text(&mut self) -> Parsed<String> {
-        self.take(self.kind() == Some(Token::Text), "text in quotes")
-    }
-
-    fn list<T>(&mut self, close: &str, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let mut items = Vec::new();
-        while !self.accept(close) {
-            if !items.is_empty() && !self.accept(",") {
-                return Err(self.expected(&format!("`{close}`")));
-            }
-            items.push(item(self)?);
-        }
-        Ok(items)
-    }
-
-    fn deepen(&mut self) -> Parsed<()> {
-        self.depth += 1;
-        if self.depth > DEEPEST {
-            Err(self
-                .source
-                .error(self.place(), format!("this is nested or chained over {DEEPEST} deep")))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        let depth = self.depth;
-        let parsed = self.deepen().and_then(|()| inner(self));
-        self.depth = depth;
-        parsed
+        let quoted = self.tokens.expect_kind(Token::Text, "text in quotes")?;
+        Ok(quoted.text.trim_matches('"').to_owned())
     }
 
     fn statements(&mut self) -> Parsed<Vec<Statement>> {
         let mut statements = Vec::new();
-        while !matches!(self.peek(), "" | "end" | "else") {
+        while !matches!(self.tokens.peek().text, "" | "end" | "else") {
             statements.extend(self.nested(Self::statement)?);
         }
         Ok(statements)
@@ -253,21 +189,24 @@ impl<'a> Parser<'a> {
 
     /// Statements that only draw or remark give nothing.
     fn statement(&mut self) -> Parsed<Vec<Statement>> {
-        let word = self.peek();
-        self.next += 1;
-        Ok(vec![match word {
+        if matches!(self.tokens.peek().text, "~" | "acyclic" | "irreflexive" | "empty") {
+            return Ok(vec![self.check()?]);
+        }
+        let mistake = self.tokens.expected("a statement");
+        Ok(vec![match self.tokens.advance().text {
             "let" => Statement::Let(self.bindings()?),
             "include" => {
-                let at = self.place();
+                let at = self.tokens.peek().at();
                 Statement::Include(self.text()?, at)
             }
-            "with" => {
-                Statement::With(self.name()?, self.expect("from").and_then(|()| self.expression())?)
-            }
+            "with" => Statement::With(
+                self.name()?,
+                self.tokens.expect("from").and_then(|()| self.expression())?,
+            ),
             "procedure" => {
                 let (name, parameters) = (self.name()?, self.parameters()?);
-                let body = self.expect("=").and_then(|()| self.statements())?;
-                self.expect("end").map(|()| Statement::Procedure(name, parameters, body))?
+                let body = self.tokens.expect("=").and_then(|()| self.statements())?;
+                self.tokens.expect("end").map(|()| Statement::Procedure(name, parameters, body))?
             }
             "call" => {
                 let call = Statement::Call(self.name()?, self.atom()?);
@@ -276,30 +215,28 @@ impl<'a> Parser<'a> {
             "flag" | "undefined_unless" => return self.check().map(|_| Vec::new()),
             "show" | "unshow" => loop {
                 self.expression().and_then(|_| self.label())?;
-                if !self.accept(",") {
+                if !self.tokens.eat(",") {
                     return Ok(Vec::new());
                 }
             },
             // No variant is ever set.
             "if" => {
-                self.accept("variant");
+                self.tokens.eat("variant");
                 self.text().and_then(|_| self.statements())?;
-                let otherwise = if self.accept("else") { self.statements()? } else { Vec::new() };
-                return self.expect("end").map(|()| otherwise);
+                let otherwise =
+                    if self.tokens.eat("else") { self.statements()? } else { Vec::new() };
+                return self.tokens.expect("end").map(|()| otherwise);
             }
-            _ => {
-                self.next -= 1;
-                self.check()?
-            }
+            _ => return Err(mistake),
         }])
     }
 
     fn label(&mut self) -> Parsed<Option<String>> {
-        self.accept("as").then(|| self.name()).transpose()
+        self.tokens.eat("as").then(|| self.name()).transpose()
     }
 
     fn check(&mut self) -> Parsed<Statement> {
-        let negated = self.accept("~");
+        let negated = self.tokens.eat("~");
         let tests = [
             ("acyclic", Test::Acyclic),
             ("irreflexive", Test::Irreflexive),
@@ -307,24 +244,30 @@ impl<'a> Parser<'a> {
         ];
         let test = tests
             .into_iter()
-            .find(|(word, _)| self.accept(word))
-            .ok_or_else(|| self.expected("a statement"))?
+            .find(|(word, _)| self.tokens.eat(word))
+            .ok_or_else(|| self.tokens.expected("a statement"))?
             .1;
         Ok(Statement::Check { test, negated, subject: self.expression()?, name: self.label()? })
     }
 
     fn parameters(&mut self) -> Parsed<Vec<String>> {
-        if self.accept("(") { self.list(")", Self::name) } else { Ok(vec![self.name()?]) }
+        if self.tokens.eat("(") { self.list(")", Self::name) } else { Ok(vec![self.name()?]) }
     }
 
     fn bindings(&mut self) -> Parsed<Bindings> {
-        let mut bindings =
-            Bindings { is_recursive: self.accept("rec"), names: Vec::new(), values: Vec::new() };
-        while bindings.names.is_empty() || self.accept("and") {
+        let mut bindings = Bindings {
+            is_recursive: self.tokens.eat("rec"),
+            names: Vec::new(),
+            values: Vec::new(),
+        };
+        while bindings.names.is_empty() || self.tokens.eat("and") {
             bindings.names.push(self.name()?);
-            let parameters =
-                if self.peek() == "(" || self.is_name() { Some(self.parameters()?) } else { None };
-            let body = self.expect("=").and_then(|()| self.expression())?;
+            let parameters = if self.tokens.peek().text == "(" || self.is_name(0) {
+                Some(self.parameters()?)
+            } else {
+                None
+            };
+            let body = self.tokens.expect("=").and_then(|()| self.expression())?;
             bindings.values.push(match parameters {
                 Some(parameters) => Expression {
                     at: body.at.clone(),
@@ -337,7 +280,7 @@ impl<'a> Parser<'a> {
     }
 
     fn since(&self, start: usize, form: Form) -> Expression {
-        Expression { form, at: start..self.tokens[self.next - 1].1.end }
+        Expression { form, at: self.tokens.since(start) }
     }
 
     fn expression(&mut self) -> Parsed<Expression> {
@@ -355,32 +298,34 @@ impl<'a> Parser<'a> {
             ("*", Product),
         ];
         let Some(&(sign, operator)) = LEVELS.get(level) else { return self.unary() };
-        let (start, depth) = (self.place().start, self.depth);
-        let mut left = self.binary(level + 1)?;
-        while self.accept(sign) {
-            self.deepen()?;
-            let right = self.binary(if operator == Insert { level } else { level + 1 })?;
-            left = self.since(start, Form::Binary(operator, Box::new([left, right])));
+        let start = self.tokens.peek().start;
+        let first = self.binary(level + 1)?;
+        if !self.tokens.at(sign) {
+            return Ok(first);
         }
-        self.depth = depth;
-        Ok(left)
+        self.nested(|parser| {
+            let mut left = first;
+            while parser.tokens.eat(sign) {
+                parser.tokens.deepen()?;
+                let right = parser.binary(if operator == Insert { level } else { level + 1 })?;
+                left = parser.since(start, Form::Binary(operator, Box::new([left, right])));
+            }
+            Ok(left)
+        })
     }
 
-    fn starts_atom(&self) -> bool {
-        self.is_name() || ["(", "[", "{", "0"].contains(&self.peek())
+    fn starts_atom(&self, ahead: usize) -> bool {
+        self.is_name(ahead) || ["(", "[", "{", "0"].contains(&self.tokens.peek_at(ahead).text)
     }
 
     /// Whether the next token is a `*` with an operand after it.
-    fn is_product(&mut self) -> bool {
-        self.next += 1;
-        let has_operand = self.starts_atom() || self.peek() == "~";
-        self.next -= 1;
-        has_operand
+    fn is_product(&self) -> bool {
+        self.starts_atom(1) || self.tokens.peek_at(1).text == "~"
     }
 
     fn unary(&mut self) -> Parsed<Expression> {
-        let start = self.place().start;
-        if self.accept("~") {
+        let start = self.tokens.peek().start;
+        if self.tokens.eat("~") {
             let operand = self.nested(Self::unary)?;
             return Ok(self.since(start, Form::Unary(Unary::Complement, Box::new(operand))));
         }
@@ -393,30 +338,32 @@ impl<'a> Parser<'a> {
                     ("^-1", Unary::Inverse),
                     ("*", Unary::ReflexiveClosure),
                 ];
-                let form = if parser.starts_atom() {
+                let form = if parser.starts_atom(0) {
                     Form::Binary(Binary::Apply, Box::new([operand, parser.atom()?]))
-                } else if let Some((_, unary)) = postfix
-                    .into_iter()
-                    .find(|(sign, _)| !(*sign == "*" && parser.is_product()) && parser.accept(sign))
-                {
+                } else if let Some((_, unary)) = postfix.into_iter().find(|(sign, _)| {
+                    !(*sign == "*" && parser.is_product()) && parser.tokens.eat(sign)
+                }) {
                     Form::Unary(unary, Box::new(operand))
                 } else {
                     return Ok(operand);
                 };
-                operand = parser.deepen().map(|()| parser.since(start, form))?;
+                operand = parser.tokens.deepen().map(|()| parser.since(start, form))?;
             }
         })
     }
 
     fn after(&mut self, word: &str) -> Parsed<Expression> {
-        self.expect(word).and_then(|()| self.expression())
+        self.tokens.expect(word).and_then(|()| self.expression())
     }
 
     fn atom(&mut self) -> Parsed<Expression> {
-        let (start, word, is_name) = (self.place().start, self.peek(), self.is_name());
-        self.next += 1;
-        let form = match word {
-            _ if is_name => Form::Name(word.into()),
+        if !self.starts_atom(0)
+            && !["fun", "let", "try", "if", "match"].contains(&self.tokens.peek().text)
+        {
+            return Err(self.tokens.expected("a set or a relation"));
+        }
+        let first = self.tokens.advance();
+        let form = match first.text {
             "0" => Form::EmptyRelation,
             "{" => Form::Set(self.list("}", Self::expression)?),
             "(" => match <[Expression; 1]>::try_from(self.list(")", Self::expression)?) {
@@ -425,7 +372,7 @@ impl<'a> Parser<'a> {
             },
             "[" => {
                 let set = self.expression()?;
-                self.expect("]").map(|()| Form::Unary(Unary::Identity, Box::new(set)))?
+                self.tokens.expect("]").map(|()| Form::Unary(Unary::Identity, Box::new(set)))?
             }
             "fun" => Form::Function(self.parameters()?, Box::new(self.after("->")?)),
             "let" => Form::Let(self.bindings()?, Box::new(self.after("in")?)),
@@ -434,31 +381,28 @@ impl<'a> Parser<'a> {
                 self.text().and_then(|_| self.after("then")).and_then(|_| self.after("else"))?.form
             }
             "match" => self.cases()?,
-            _ => {
-                self.next -= 1;
-                return Err(self.expected("a set or a relation"));
-            }
+            name => Form::Name(name.into()),
         };
-        Ok(self.since(start, form))
+        Ok(self.since(first.start, form))
     }
 
     fn cases(&mut self) -> Parsed<Form> {
         let set = self.expression()?;
-        self.expect("with")?;
+        self.tokens.expect("with")?;
         let (mut if_empty, mut otherwise) = (None, None);
-        while self.accept("||") || (if_empty.is_none() && otherwise.is_none()) {
-            if self.accept("{") {
-                if_empty = Some(self.expect("}").and_then(|()| self.after("->"))?);
+        while self.tokens.eat("||") || (if_empty.is_none() && otherwise.is_none()) {
+            if self.tokens.eat("{") {
+                if_empty = Some(self.tokens.expect("}").and_then(|()| self.after("->"))?);
             } else {
                 otherwise = Some((
-                    [self.name()?, self.expect("++").and_then(|()| self.name())?],
+                    [self.name()?, self.tokens.expect("++").and_then(|()| self.name())?],
                     self.after("->")?,
                 ));
             }
         }
         let (if_empty, (names, otherwise)) = if_empty
             .zip(otherwise)
-            .ok_or_else(|| self.expected("a case for `{}` and one for `x ++ rest`"))?;
-        self.expect("end").map(|()| Form::Match(names, Box::new([set, if_empty, otherwise])))
+            .ok_or_else(|| self.tokens.expected("a case for `{}` and one for `x ++ rest`"))?;
+        self.tokens.expect("end").map(|()| Form::Match(names, Box::new([set, if_empty, otherwise])))
     }
 }

@@ -3,7 +3,7 @@
 use logos::Logos;
 use std::fmt;
 use std::ops::Range;
-use strata_base::{Diagnostic, Source};
+use strata_base::{Cursor, Diagnostic, Parse, Source};
 
 const DEEPEST: usize = 200;
 
@@ -107,9 +107,9 @@ pub(super) fn parse(source: &Source) -> Result<Test, Diagnostic> {
     let declarations = Parser::new(source, &text, open + 1..close)?.declarations()?;
     let (code, end) = code(source, &text, close + 1)?;
     let mut tail = Parser::new(source, &text, end..text.len())?;
-    let locations = if tail.accept("locations") { tail.locations()? } else { Vec::new() };
+    let locations = if tail.tokens.eat("locations") { tail.locations()? } else { Vec::new() };
     let filter =
-        if tail.accept("filter") { tail.disjunction(0)? } else { Proposition::Constant(true) };
+        if tail.tokens.eat("filter") { tail.disjunction()? } else { Proposition::Constant(true) };
     let (quantifier, condition) = tail.conclusion()?;
     Ok(Test { name, declarations, code, locations, filter, quantifier, condition })
 }
@@ -190,67 +190,44 @@ fn code(source: &Source, text: &str, mut at: usize) -> Result<(Vec<Vec<Text>>, u
 }
 
 struct Parser<'a> {
-    source: &'a Source,
-    /// The next is last.
-    tokens: Vec<(Token, Text)>,
-    end: usize,
+    tokens: Cursor<'a, Token>,
+}
+
+impl<'a> Parse<'a, Token> for Parser<'a> {
+    fn cursor(&mut self) -> &mut Cursor<'a, Token> {
+        &mut self.tokens
+    }
 }
 
 impl<'a> Parser<'a> {
-    fn new(source: &'a Source, text: &str, part: Range<usize>) -> Result<Self, Diagnostic> {
-        let token = |(token, at): (Result<Token, ()>, Range<usize>)| {
-            let at = part.start + at.start..part.start + at.end;
-            let token = token.map_err(|()| {
-                source.error(at.clone(), "a litmus test has no such character here")
-            })?;
-            Ok((token, Text { text: text[at.clone()].into(), at }))
-        };
-        let mut tokens = Token::lexer(&text[part.clone()])
-            .spanned()
-            .map(token)
-            .collect::<Result<Vec<_>, Diagnostic>>()?;
-        tokens.reverse();
-        Ok(Self { source, tokens, end: part.start + text[part].trim_end().len() })
-    }
-
-    fn expected(&self, what: &str) -> Diagnostic {
-        match self.tokens.last() {
-            Some((_, found)) => self
-                .source
-                .error(found.at.clone(), format!("expected {what}, found `{}`", found.text)),
-            None => self.source.error(self.end..self.end, format!("expected {what}")),
-        }
-    }
-
-    fn accept(&mut self, text: &str) -> bool {
-        self.tokens.pop_if(|token| token.1.text.eq_ignore_ascii_case(text)).is_some()
-    }
-
-    fn expect(&mut self, text: &str) -> Result<(), Diagnostic> {
-        if self.accept(text) { Ok(()) } else { Err(self.expected(&format!("`{text}`"))) }
+    /// Reads `part` of `text`, which is the source with its comments blanked.
+    fn new(source: &'a Source, text: &'a str, part: Range<usize>) -> Result<Self, Diagnostic> {
+        let text = &text[..part.end];
+        let mut lexer = Token::lexer(text);
+        lexer.bump(part.start);
+        let tokens = Cursor::new(source, text, lexer.spanned(), DEEPEST)?;
+        Ok(Self { tokens: tokens.ignoring_case().ending_with("nothing more") })
     }
 
     fn take(&mut self, kind: Token, what: &str) -> Result<Text, Diagnostic> {
-        self.tokens
-            .pop_if(|token| token.0 == kind)
-            .map(|token| token.1)
-            .ok_or_else(|| self.expected(what))
+        let token = self.tokens.expect_kind(kind, what)?;
+        Ok(Text { text: token.text.into(), at: token.at() })
     }
 
     fn place(&mut self) -> Result<Place, Diagnostic> {
-        if self.accept("[") {
+        if self.tokens.eat("[") {
             let name = self.take(Token::Word, "a location")?;
-            return self.expect("]").map(|()| Place::Memory(name));
+            return self.tokens.expect("]").map(|()| Place::Memory(name));
         }
         let first = self
             .take(Token::Number, "")
             .or_else(|_| self.take(Token::Word, "a register, such as 0:x5, or a location"))?;
         match first.text.trim_start_matches(['P', 'p']).parse() {
-            Ok(hart) if self.accept(":") => {
+            Ok(hart) if self.tokens.eat(":") => {
                 Ok(Place::Register(hart, self.take(Token::Word, "a register")?))
             }
             _ if first.text.starts_with(|c: char| c.is_ascii_digit() || c == '-') => {
-                Err(self.expected("`:` and a register"))
+                Err(self.tokens.expected("`:` and a register"))
             }
             _ => Ok(Place::Memory(first)),
         }
@@ -259,32 +236,32 @@ impl<'a> Parser<'a> {
     fn datum(&mut self) -> Result<Datum, Diagnostic> {
         if let Ok(Text { text, at }) = self.take(Token::Number, "") {
             return number(&text).map(Datum::Number).ok_or_else(|| {
-                self.source.error(at, format!("`{text}` is not a number of up to 64 bits"))
+                self.tokens.error(at, format!("`{text}` is not a number of up to 64 bits"))
             });
         }
-        self.accept("&");
+        self.tokens.eat("&");
         Ok(Datum::AddressOf(self.take(Token::Word, "a number or a location")?.text))
     }
 
     fn declarations(mut self) -> Result<Vec<Declaration>, Diagnostic> {
         let mut declarations = Vec::new();
-        while !self.tokens.is_empty() {
-            if self.accept(";") {
+        while !self.tokens.is_done() {
+            if self.tokens.eat(";") {
                 continue;
             }
             let mut is_unsigned = false;
-            while let [.., (next, Text { text: sign, .. }), (Token::Word, ty)] = &self.tokens[..]
-                && (*next != Token::Sign || sign == "*")
+            while let [ty, next, ..] = self.tokens.rest()
+                && ty.kind == Some(Token::Word)
+                && (matches!(next.kind, Some(Token::Word | Token::Number)) || next.text == "*")
             {
-                is_unsigned |= ty.text.starts_with(['u', 'U']);
-                self.tokens.pop();
+                is_unsigned |= self.tokens.advance().text.starts_with(['u', 'U']);
             }
-            while self.accept("*") {}
+            while self.tokens.eat("*") {}
             let place = self.place()?;
-            let value = self.accept("=").then(|| self.datum()).transpose()?;
+            let value = self.tokens.eat("=").then(|| self.datum()).transpose()?;
             declarations.push(Declaration { place, is_unsigned, value });
-            if !self.tokens.is_empty() {
-                self.expect(";")?;
+            if !self.tokens.is_done() {
+                self.tokens.expect(";")?;
             }
         }
         Ok(declarations)
@@ -292,10 +269,10 @@ impl<'a> Parser<'a> {
 
     fn locations(&mut self) -> Result<Vec<Place>, Diagnostic> {
         let mut places = Vec::new();
-        self.expect("[")?;
-        while !self.accept("]") {
+        self.tokens.expect("[")?;
+        while !self.tokens.eat("]") {
             places.push(self.place()?);
-            while self.accept(";") || self.accept(",") || self.accept("*") {}
+            while self.tokens.eat(";") || self.tokens.eat(",") || self.tokens.eat("*") {}
         }
         Ok(places)
     }
@@ -303,29 +280,29 @@ impl<'a> Parser<'a> {
     /// A test with no condition only lists its states.
     fn conclusion(&mut self) -> Result<(Quantifier, Proposition), Diagnostic> {
         let quantifier = match () {
-            () if self.tokens.is_empty() => {
+            () if self.tokens.is_done() => {
                 return Ok((Quantifier::ForAll, Proposition::Constant(true)));
             }
-            () if self.accept("forall") => Quantifier::ForAll,
-            () if self.accept("exists") => Quantifier::Exists,
-            () if self.accept("~") && self.accept("exists") => Quantifier::NotExists,
-            () => return Err(self.expected("`exists`, `~exists` or `forall`")),
+            () if self.tokens.eat("forall") => Quantifier::ForAll,
+            () if self.tokens.eat("exists") => Quantifier::Exists,
+            () if self.tokens.eat("~") && self.tokens.eat("exists") => Quantifier::NotExists,
+            () => return Err(self.tokens.expected("`exists`, `~exists` or `forall`")),
         };
-        let condition = self.disjunction(0)?;
-        self.accept(";");
-        if self.tokens.is_empty() {
+        let condition = self.disjunction()?;
+        self.tokens.eat(";");
+        if self.tokens.is_done() {
             Ok((quantifier, condition))
         } else {
-            Err(self.expected("the end of the test"))
+            Err(self.tokens.expected("the end of the test"))
         }
     }
 
-    fn disjunction(&mut self, depth: usize) -> Result<Proposition, Diagnostic> {
-        let mut alternatives = vec![vec![self.atom(depth)?]];
+    fn disjunction(&mut self) -> Result<Proposition, Diagnostic> {
+        let mut alternatives = vec![vec![self.atom()?]];
         loop {
-            if self.accept("\\/") {
+            if self.tokens.eat("\\/") {
                 alternatives.push(Vec::new());
-            } else if !self.accept("/\\") {
+            } else if !self.tokens.eat("/\\") {
                 let only = |parts: Vec<_>, join: fn(_) -> _| {
                     <[_; 1]>::try_from(parts).map_or_else(join, |[only]| only)
                 };
@@ -334,33 +311,30 @@ impl<'a> Parser<'a> {
                     Proposition::Any,
                 ));
             }
-            let part = self.atom(depth)?;
+            let part = self.atom()?;
             alternatives.last_mut().into_iter().for_each(|parts| parts.push(part.clone()));
         }
     }
 
-    fn atom(&mut self, depth: usize) -> Result<Proposition, Diagnostic> {
+    fn atom(&mut self) -> Result<Proposition, Diagnostic> {
         Ok(match () {
-            () if depth > DEEPEST => {
-                return Err(self.expected(&format!("nesting of at most {DEEPEST} levels")));
+            () if self.tokens.eat("not") || self.tokens.eat("~") => {
+                Proposition::Not(Box::new(self.nested(Self::atom)?))
             }
-            () if self.accept("not") || self.accept("~") => {
-                Proposition::Not(Box::new(self.atom(depth + 1)?))
-            }
-            () if self.accept("true") => Proposition::Constant(true),
-            () if self.accept("false") => Proposition::Constant(false),
-            () if self.accept("(") => {
-                let inner = self.disjunction(depth + 1)?;
-                self.expect(")").map(|()| inner)?
+            () if self.tokens.eat("true") => Proposition::Constant(true),
+            () if self.tokens.eat("false") => Proposition::Constant(false),
+            () if self.tokens.eat("(") => {
+                let inner = self.nested(Self::disjunction)?;
+                self.tokens.expect(")").map(|()| inner)?
             }
             () => match self.place()? {
-                place if self.accept("!=") => {
+                place if self.tokens.eat("!=") => {
                     Proposition::Not(Box::new(Proposition::Equal(place, self.datum()?)))
                 }
-                place if self.accept("==") || self.accept("=") => {
+                place if self.tokens.eat("==") || self.tokens.eat("=") => {
                     Proposition::Equal(place, self.datum()?)
                 }
-                _ => return Err(self.expected("`=`")),
+                _ => return Err(self.tokens.expected("`=`")),
             },
         })
     }

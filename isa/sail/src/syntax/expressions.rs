@@ -1,6 +1,6 @@
 //! The grammar of expressions.
 
-use strata_base::Span;
+use strata_base::{Parse, Span};
 
 use super::ast::{Arm, Expr, ExprKind, Foreach, Ident, Literal, Selector, Statement};
 use super::lexer::{Kind, intern};
@@ -10,7 +10,7 @@ use crate::error::Result;
 impl Parser<'_> {
     pub(super) fn expr(&mut self) -> Result<Expr> {
         let target = self.operators(0)?;
-        if !self.eat("=") {
+        if !self.tokens.eat("=") {
             return Ok(target);
         }
         let start = target.span;
@@ -31,8 +31,8 @@ impl Parser<'_> {
         self.nested(|parser| {
             let mut left = parser.postfix()?;
             while let Some(fixity) = parser.fixity().filter(|f| f.level >= minimum) {
-                parser.deepen()?;
-                let operator = intern(parser.advance().text);
+                parser.tokens.deepen()?;
+                let operator = intern(parser.tokens.advance().text);
                 let right = parser.operators(fixity.level + u8::from(!fixity.right))?;
                 let start = left.span;
                 // `^` is exclusive or and string append, except after a number.
@@ -51,30 +51,30 @@ impl Parser<'_> {
     }
 
     fn postfix(&mut self) -> Result<Expr> {
-        let start = self.peek().span;
+        let start = self.here();
         let kind = self.primary()?;
         let mut expr = self.node(kind, start);
         loop {
-            let kind = if self.eat(".") {
+            let kind = if self.tokens.eat(".") {
                 let field = self.identifier()?;
                 ExprKind::Select(Box::new(expr), Box::new(Selector::Field(field)))
-            } else if self.eat("[") {
+            } else if self.tokens.eat("[") {
                 let selector = self.index()?;
-                self.expect("]")?;
+                self.tokens.expect("]")?;
                 ExprKind::Select(Box::new(expr), Box::new(selector))
-            } else if self.eat(":") {
+            } else if self.tokens.eat(":") {
                 ExprKind::Annotated(Box::new(expr), self.atomic_type()?)
             } else {
                 return Ok(expr);
             };
-            self.deepen()?;
+            self.tokens.deepen()?;
             expr = self.node(kind, start);
         }
     }
 
     fn index(&mut self) -> Result<Selector> {
         let first = self.operators(0)?;
-        Ok(match self.eat("..") {
+        Ok(match self.tokens.eat("..") {
             true => Selector::Range(first, self.operators(0)?),
             false => Selector::Index(first),
         })
@@ -84,13 +84,13 @@ impl Parser<'_> {
         if let Some(literal) = self.literal()? {
             return Ok(ExprKind::Literal(literal));
         }
-        let token = self.peek();
-        if token.kind == Kind::TypeVariable {
+        let token = self.tokens.peek();
+        if token.kind == Some(Kind::TypeVariable) {
             return Ok(ExprKind::Sizeof(self.atomic_type()?));
         }
         if self.at_identifier() && !matches!(token.text, "__FILE__" | "__LINE__") {
             let name = self.identifier()?.name;
-            return Ok(match self.eat("(") {
+            return Ok(match self.tokens.eat("(") {
                 true => ExprKind::Call(name, self.list(")", Self::expr)?),
                 false => ExprKind::Name(name),
             });
@@ -98,8 +98,10 @@ impl Parser<'_> {
         let parse: fn(&mut Self) -> Result<ExprKind> = match token.text {
             "let" | "var" => return self.let_in(),
             "__LINE__" => {
-                self.advance();
-                return Ok(ExprKind::Literal(Literal::Int(self.line_of(token.span).into())));
+                self.tokens.advance();
+                return Ok(ExprKind::Literal(Literal::Int(
+                    self.line_of(self.span_of(token)).into(),
+                )));
             }
             "__FILE__" => |p| Ok(ExprKind::Literal(Literal::String(p.file_name.to_owned()))),
             "(" => Self::parenthesised,
@@ -109,7 +111,9 @@ impl Parser<'_> {
             "-" => |p| Ok(ExprKind::Call("negate", vec![p.operators(9)?])),
             "if" => Self::conditional,
             "match" => |p| Ok(ExprKind::Match(p.boxed()?, p.arms()?)),
-            "try" => |p| Ok(ExprKind::Try(p.boxed()?, p.expect("catch").and_then(|()| p.arms())?)),
+            "try" => {
+                |p| Ok(ExprKind::Try(p.boxed()?, p.tokens.expect("catch").and_then(|()| p.arms())?))
+            }
             "while" => |p| Ok(ExprKind::While(p.boxed()?, p.after("do")?)),
             "repeat" => |p| Ok(ExprKind::Repeat(p.boxed()?, p.after("until")?)),
             "foreach" => Self::foreach,
@@ -119,15 +123,15 @@ impl Parser<'_> {
             "sizeof" | "constraint" => |p| Ok(ExprKind::Sizeof(p.atomic_type()?)),
             "config" => |p| Ok(ExprKind::Config(p.config_path()?)),
             "undefined" => |_| Ok(ExprKind::Undefined),
-            _ if token.kind == Kind::Attribute => |p| Ok(p.expr()?.kind),
-            _ => return self.expected("an expression"),
+            _ if token.kind == Some(Kind::Attribute) => |p| Ok(p.expr()?.kind),
+            _ => return Err(self.tokens.expected("an expression")),
         };
-        self.advance();
+        self.tokens.advance();
         parse(self)
     }
 
     fn after(&mut self, keyword: &str) -> Result<Box<Expr>> {
-        self.expect(keyword)?;
+        self.tokens.expect(keyword)?;
         self.boxed()
     }
 
@@ -143,12 +147,12 @@ impl Parser<'_> {
     fn conditional(&mut self) -> Result<ExprKind> {
         let condition = self.boxed()?;
         let then = self.after("then")?;
-        let otherwise = if self.eat("else") { Some(self.boxed()?) } else { None };
+        let otherwise = if self.tokens.eat("else") { Some(self.boxed()?) } else { None };
         Ok(ExprKind::If(condition, then, otherwise))
     }
 
     fn arms(&mut self) -> Result<Vec<Arm>> {
-        self.expect("{")?;
+        self.tokens.expect("{")?;
         self.list("}", Self::arm)
     }
 
@@ -160,25 +164,25 @@ impl Parser<'_> {
     }
 
     pub(super) fn guard(&mut self, keyword: &str) -> Result<Vec<Expr>> {
-        Ok(if self.eat(keyword) { vec![self.operators(0)?] } else { Vec::new() })
+        Ok(if self.tokens.eat(keyword) { vec![self.operators(0)?] } else { Vec::new() })
     }
 
     fn foreach(&mut self) -> Result<ExprKind> {
-        self.expect("(")?;
+        self.tokens.expect("(")?;
         let variable = self.identifier()?;
         let from = *self.after("from")?;
-        let descending = self.at("downto");
+        let descending = self.tokens.at("downto");
         let to = *self.after(if descending { "downto" } else { "to" })?;
-        let step = if self.eat("by") { Some(self.expr()?) } else { None };
+        let step = if self.tokens.eat("by") { Some(self.expr()?) } else { None };
         let body = *self.after(")")?;
         Ok(ExprKind::Foreach(Box::new(Foreach { variable, from, to, step, descending, body })))
     }
 
     fn binding(&mut self) -> Result<Statement> {
-        let keyword = self.advance();
+        let keyword = self.tokens.advance();
         let pattern = self.pattern()?;
         let value = *self.after("=")?;
-        let span = self.since(keyword.span);
+        let span = self.since(self.span_of(keyword));
         Ok(Statement::Let { pattern, value, mutable: keyword.text == "var", span })
     }
 
@@ -190,11 +194,11 @@ impl Parser<'_> {
     /// A block, or `{ base with field = value }`.
     fn braced(&mut self) -> Result<ExprKind> {
         let mut statements = Vec::new();
-        while !self.eat("}") {
-            let start = self.peek().span;
-            if self.at("let") || self.at("var") {
+        while !self.tokens.eat("}") {
+            let start = self.here();
+            if self.tokens.at("let") || self.tokens.at("var") {
                 let binding = self.binding()?;
-                statements.push(if self.eat("in") {
+                statements.push(if self.tokens.eat("in") {
                     let block = ExprKind::Block(vec![binding, Statement::Expr(self.expr()?)]);
                     Statement::Expr(self.node(block, start))
                 } else {
@@ -202,15 +206,15 @@ impl Parser<'_> {
                 });
             } else {
                 let expr = self.expr()?;
-                if statements.is_empty() && self.eat("with") {
+                if statements.is_empty() && self.tokens.eat("with") {
                     let fields = self.list("}", Self::field_value)?;
                     let updates = fields.into_iter().map(|(f, value)| (Selector::Field(f), value));
                     return Ok(ExprKind::Update(Box::new(expr), updates.collect()));
                 }
                 statements.push(Statement::Expr(expr));
             }
-            if !self.eat(";") && !self.at("}") {
-                return self.expected("`;` or `}`");
+            if !self.tokens.eat(";") && !self.tokens.at("}") {
+                return Err(self.tokens.expected("`;` or `}`"));
             }
         }
         Ok(ExprKind::Block(statements))
@@ -218,22 +222,24 @@ impl Parser<'_> {
 
     /// A vector, or `[base with index = value]`.
     fn bracketed(&mut self) -> Result<ExprKind> {
-        if self.eat("]") {
+        if self.tokens.eat("]") {
             return Ok(ExprKind::Vector(Vec::new()));
         }
         let first = self.expr()?;
-        if self.eat("with") {
+        if self.tokens.eat("with") {
             let updates = self.list("]", |parser| {
                 let selector = parser.index()?;
                 match &selector {
-                    Selector::Index(pun) if !parser.at("=") => Ok((selector.clone(), pun.clone())),
+                    Selector::Index(pun) if !parser.tokens.at("=") => {
+                        Ok((selector.clone(), pun.clone()))
+                    }
                     _ => Ok((selector, *parser.after("=")?)),
                 }
             })?;
             return Ok(ExprKind::Update(Box::new(first), updates));
         }
-        if !self.at("]") {
-            self.expect(",")?;
+        if !self.tokens.at("]") {
+            self.tokens.expect(",")?;
         }
         let mut items = vec![first];
         items.extend(self.list("]", Self::expr)?);
@@ -242,15 +248,15 @@ impl Parser<'_> {
 
     fn struct_literal(&mut self) -> Result<ExprKind> {
         if self.at_identifier() {
-            self.advance();
+            self.tokens.advance();
         }
-        self.expect("{")?;
+        self.tokens.expect("{")?;
         Ok(ExprKind::Struct(self.list("}", Self::field_value)?))
     }
 
     fn field_value(&mut self) -> Result<(Ident, Expr)> {
         let field = self.identifier()?;
         let pun = Expr { kind: ExprKind::Name(field.name), span: field.span };
-        Ok((field, if self.eat("=") { self.expr()? } else { pun }))
+        Ok((field, if self.tokens.eat("=") { self.expr()? } else { pun }))
     }
 }

@@ -4,10 +4,8 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use logos::{FilterResult, Lexer, Logos};
 use rustc_hash::FxHashSet;
-use strata_base::{FileId, Span};
 
 use super::ast::Name;
-use crate::error::{Error, Result};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\f\u{feff}]+")]
@@ -31,9 +29,9 @@ pub enum Kind {
     Attribute,
     #[regex(r"\$[a-zA-Z_]+[^\n]*", allow_greedy = true)]
     Directive,
-    /// Only the end of the text: a comment that is closed is skipped.
+    /// Never a token: a comment is skipped, or else is not closed.
     #[token("/*", block_comment)]
-    End,
+    Comment,
 }
 
 /// Block comments nest.
@@ -50,36 +48,6 @@ fn block_comment(lexer: &mut Lexer<Kind>) -> FilterResult<(), ()> {
     }
     lexer.bump(at);
     FilterResult::Skip
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Token<'a> {
-    pub kind: Kind,
-    pub text: &'a str,
-    pub span: Span,
-}
-
-/// All tokens of `text`, ending with [`Kind::End`].
-pub fn tokenize(file: FileId, text: &str) -> Result<Vec<Token<'_>>> {
-    let mut tokens = Vec::with_capacity(text.len() / 5);
-    for (kind, range) in Kind::lexer(text).spanned() {
-        let Ok(kind) = kind else {
-            let rest = &text[range.start..];
-            let first = rest.chars().next().unwrap_or_default();
-            let message = match first {
-                '"' => "this string is never closed".to_owned(),
-                _ if rest.starts_with("/*") => "this comment is never closed".to_owned(),
-                _ if rest.starts_with("$[") => "this attribute is never closed".to_owned(),
-                _ => format!("unexpected character {first:?}"),
-            };
-            let span = Span::new(file, range.start..range.start + first.len_utf8());
-            return Err(Error::new(span, message));
-        };
-        tokens.push(Token { kind, text: &text[range.clone()], span: Span::new(file, range) });
-    }
-    let end = text.trim_end().len();
-    tokens.push(Token { kind: Kind::End, text: "", span: Span::new(file, end..end) });
-    Ok(tokens)
 }
 
 /// Names live as long as the process; each distinct one is stored once.

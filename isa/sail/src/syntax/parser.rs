@@ -1,11 +1,14 @@
-//! The token cursor, operator fixities and directives that every part of the grammar shares.
+//! The operator fixities and directives that every part of the grammar shares.
 
+use std::ops::Range;
+
+use logos::Logos;
 use num_bigint::{BigInt, BigUint};
 use rustc_hash::{FxHashMap, FxHashSet};
-use strata_base::{FileId, Span};
+use strata_base::{Blame, Cursor, FileId, Parse, Span, Token};
 
 use super::ast::{Definition, Ident, Literal, Name};
-use super::lexer::{Kind, Token, intern, tokenize};
+use super::lexer::{Kind, intern};
 use crate::error::{Error, Result};
 use crate::limits::{MAX_LITERAL_DIGITS, MAX_NESTING};
 
@@ -28,10 +31,20 @@ pub enum Item {
     Include { path: String, library: bool, span: Span },
 }
 
+/// Places the cursor's errors in one file of a model.
+pub struct InFile(FileId);
+
+impl Blame for InFile {
+    type Error = Error;
+
+    fn blame(&self, at: Range<usize>, message: String) -> Error {
+        Error::new(Span::new(self.0, at), message)
+    }
+}
+
 pub struct Parser<'a> {
-    tokens: Vec<Token<'a>>,
-    position: usize,
-    depth: usize,
+    pub(super) tokens: Cursor<'a, Kind, InFile>,
+    file: FileId,
     /// The conditional directives that are open.
     conditions: Vec<Span>,
     pub(super) file_name: &'a str,
@@ -39,12 +52,17 @@ pub struct Parser<'a> {
     pub(super) dialect: Dialect,
 }
 
+impl<'a> Parse<'a, Kind, InFile> for Parser<'a> {
+    fn cursor(&mut self) -> &mut Cursor<'a, Kind, InFile> {
+        &mut self.tokens
+    }
+}
+
 impl<'a> Parser<'a> {
     pub fn new(file: FileId, file_name: &'a str, text: &'a str) -> Result<Self> {
         Ok(Parser {
-            tokens: tokenize(file, text)?,
-            position: 0,
-            depth: 0,
+            tokens: Cursor::new(InFile(file), text, Kind::lexer(text).spanned(), MAX_NESTING)?,
+            file,
             conditions: Vec::new(),
             file_name,
             text,
@@ -61,14 +79,14 @@ impl<'a> Parser<'a> {
 
     fn item(&mut self) -> Result<Option<Item>> {
         loop {
-            let item = match self.peek().kind {
-                Kind::End => {
+            let item = match self.tokens.peek().kind {
+                None => {
                     return match self.conditions.pop() {
                         Some(span) => Err(Error::new(span, "this directive has no `$endif`")),
                         None => Ok(None),
                     };
                 }
-                Kind::Directive => self.directive()?,
+                Some(Kind::Directive) => self.directive()?,
                 _ => self.definition()?.map(|d| Item::Definition(Box::new(d))),
             };
             if item.is_some() {
@@ -78,7 +96,8 @@ impl<'a> Parser<'a> {
     }
 
     fn directive(&mut self) -> Result<Option<Item>> {
-        let Token { text, span, .. } = self.advance();
+        let span = self.here();
+        let text = self.tokens.advance().text;
         let (name, argument) = split_directive(text);
         match name {
             "$include" => return include(argument, span).map(Some),
@@ -104,9 +123,9 @@ impl<'a> Parser<'a> {
     /// Skips past the matching `$else` or `$endif`.
     fn skip_branch(&mut self) {
         let mut depth = 0;
-        while self.peek().kind != Kind::End {
-            let token = self.advance();
-            if token.kind != Kind::Directive {
+        while !self.tokens.is_done() {
+            let token = self.tokens.advance();
+            if token.kind != Some(Kind::Directive) {
                 continue;
             }
             match split_directive(token.text).0 {
@@ -122,47 +141,18 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub(super) fn peek(&self) -> Token<'a> {
-        self.tokens[self.position]
+    pub(super) fn span_of(&self, token: Token<Kind>) -> Span {
+        Span::new(self.file, token.at())
     }
 
-    pub(super) fn peek_second(&self) -> Token<'a> {
-        self.tokens[(self.position + 1).min(self.tokens.len() - 1)]
-    }
-
-    pub(super) fn advance(&mut self) -> Token<'a> {
-        let token = self.peek();
-        self.position += usize::from(token.kind != Kind::End);
-        token
-    }
-
-    pub(super) fn at(&self, text: &str) -> bool {
-        self.peek().text == text
-    }
-
-    pub(super) fn eat(&mut self, text: &str) -> bool {
-        let found = self.at(text);
-        self.position += usize::from(found);
-        found
-    }
-
-    pub(super) fn expect(&mut self, text: &str) -> Result<()> {
-        if self.eat(text) { Ok(()) } else { self.expected(&format!("`{text}`")) }
-    }
-
-    pub(super) fn expected<T>(&self, what: &str) -> Result<T> {
-        let token = self.peek();
-        let found = match token.kind {
-            Kind::End => "the end of the file".to_owned(),
-            Kind::String => "a string".to_owned(),
-            _ => format!("`{}`", token.text.chars().take(40).collect::<String>().escape_debug()),
-        };
-        Err(Error::new(token.span, format!("expected {what}, found {found}")))
+    /// The span of the next token.
+    pub(super) fn here(&self) -> Span {
+        self.span_of(self.tokens.peek())
     }
 
     /// From `start` to the end of the last token taken.
     pub(super) fn since(&self, start: Span) -> Span {
-        start.to(self.tokens[self.position.saturating_sub(1)].span)
+        start.to(Span::new(self.file, self.tokens.since(start.range().start)))
     }
 
     pub(super) fn line_of(&self, span: Span) -> usize {
@@ -172,7 +162,7 @@ impl<'a> Parser<'a> {
     /// Whether `text` occurs directly inside the bracket that opens here.
     pub(super) fn inside_brackets(&self, text: &str) -> bool {
         let mut depth = 0;
-        for token in &self.tokens[self.position..] {
+        for token in self.tokens.rest() {
             match token.text {
                 "(" | "[" | "{" | "[|" => depth += 1,
                 ")" | "]" | "}" | "|]" => depth -= 1,
@@ -186,64 +176,30 @@ impl<'a> Parser<'a> {
         false
     }
 
-    /// Runs `parse` one level deeper, so that no later pass meets an unbounded tree.
-    pub(super) fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let depth = self.depth;
-        self.deepen()?;
-        let result = parse(self);
-        self.depth = depth;
-        result
-    }
-
-    /// Counts one more link of a chain, until the enclosing [`Self::nested`] returns.
-    pub(super) fn deepen(&mut self) -> Result<()> {
-        self.depth += 1;
-        if self.depth > MAX_NESTING {
-            let message = format!("this is nested more than {MAX_NESTING} levels deep");
-            return Err(Error::new(self.peek().span, message));
-        }
-        Ok(())
-    }
-
-    /// Items with commas between them and an optional last one, then `close`.
-    pub(super) fn list<T>(
-        &mut self,
-        close: &str,
-        mut item: impl FnMut(&mut Self) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut items = Vec::new();
-        while !self.eat(close) {
-            items.push(item(self)?);
-            if !self.eat(",") && !self.at(close) {
-                return self.expected(&format!("`,` or `{close}`"));
-            }
-        }
-        Ok(items)
-    }
-
     pub(super) fn at_identifier(&self) -> bool {
-        self.peek().kind == Kind::Identifier && !is_keyword(self.peek().text)
+        self.tokens.at_kind(Kind::Identifier) && !is_keyword(self.tokens.peek().text)
     }
 
     pub(super) fn identifier(&mut self) -> Result<Ident> {
-        let operator = self.at("operator") && self.peek_second().kind == Kind::Operator;
+        let operator =
+            self.tokens.at("operator") && self.tokens.peek_at(1).kind == Some(Kind::Operator);
         if operator {
-            self.advance();
+            self.tokens.advance();
         } else if !self.at_identifier() {
-            return self.expected("a name");
+            return Err(self.tokens.expected("a name"));
         }
-        let token = self.advance();
-        Ok(Ident { name: intern(token.text), span: token.span })
+        let token = self.tokens.advance();
+        Ok(Ident { name: intern(token.text), span: self.span_of(token) })
     }
 
     pub(super) fn config_path(&mut self) -> Result<Vec<Name>> {
         let mut path = Vec::new();
         loop {
-            if self.peek().kind != Kind::Identifier {
-                return self.expected("a configuration key");
+            if !self.tokens.at_kind(Kind::Identifier) {
+                return Err(self.tokens.expected("a configuration key"));
             }
-            path.push(intern(self.advance().text));
-            if !self.eat(".") {
+            path.push(intern(self.tokens.advance().text));
+            if !self.tokens.eat(".") {
                 return Ok(path);
             }
         }
@@ -251,8 +207,8 @@ impl<'a> Parser<'a> {
 
     /// The fixity of the next token, if it is an operator that continues an expression.
     pub(super) fn fixity(&self) -> Option<Fixity> {
-        let token = self.peek();
-        if token.kind != Kind::Operator {
+        let token = self.tokens.peek();
+        if token.kind != Some(Kind::Operator) {
             return None;
         }
         let (level, right) = match token.text {
@@ -273,32 +229,32 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn literal(&mut self) -> Result<Option<Literal>> {
-        let negative = self.at("-") && self.peek_second().kind == Kind::Number;
-        self.position += usize::from(negative);
-        let token = self.peek();
+        let negative = self.tokens.at("-") && self.tokens.peek_at(1).kind == Some(Kind::Number);
+        self.tokens.skip(usize::from(negative));
+        let token = self.tokens.peek();
         let literal = match (token.kind, token.text) {
-            (Kind::Number, text) => {
-                let value = BigInt::from(digits(text, 10, token.span)?.1);
+            (Some(Kind::Number), text) => {
+                let value = BigInt::from(digits(text, 10, self.span_of(token))?.1);
                 Literal::Int(if negative { -value } else { value })
             }
-            (Kind::Bits, text) => {
+            (Some(Kind::Bits), text) => {
                 let bits = if text.starts_with("0x") { 4 } else { 1 };
-                let (count, value) = digits(&text[2..], 1 << bits, token.span)?;
+                let (count, value) = digits(&text[2..], 1 << bits, self.span_of(token))?;
                 Literal::Bits { width: count * bits, value }
             }
-            (Kind::String, _) => Literal::String(unescape(token)?),
+            (Some(Kind::String), text) => Literal::String(unescape(text, self.here())?),
             (_, "true" | "false") => Literal::Bool(token.text == "true"),
             (_, "bitzero" | "bitone") => {
                 Literal::Bits { width: 1, value: (token.text == "bitone").into() }
             }
             _ => return Ok(None),
         };
-        self.advance();
+        self.tokens.advance();
         Ok(Some(literal))
     }
 
     pub(super) fn number<T: TryFrom<BigInt>>(&mut self) -> Result<T> {
-        let span = self.peek().span;
+        let span = self.here();
         match self.literal()? {
             Some(Literal::Int(value)) => {
                 T::try_from(value).map_err(|_| Error::new(span, "this number is out of range"))
@@ -317,9 +273,9 @@ fn digits(text: &str, radix: u32, span: Span) -> Result<(u32, BigUint)> {
     Ok((digits.len() as u32, value.ok_or_else(|| Error::new(span, "this number has no digits"))?))
 }
 
-fn unescape(token: Token) -> Result<String> {
+fn unescape(quoted: &str, span: Span) -> Result<String> {
     let mut text = String::new();
-    let mut characters = token.text[1..token.text.len() - 1].chars();
+    let mut characters = quoted[1..quoted.len() - 1].chars();
     while let Some(character) = characters.next() {
         text.push(match (character, (character == '\\').then(|| characters.next()).flatten()) {
             (_, None) => character,
@@ -329,7 +285,7 @@ fn unescape(token: Token) -> Result<String> {
             (_, Some(plain @ ('"' | '\\' | '\''))) => plain,
             (_, Some(other)) => {
                 let message = format!("unknown escape `\\{}`", other.escape_debug());
-                return Err(Error::new(token.span, message));
+                return Err(Error::new(span, message));
             }
         });
     }

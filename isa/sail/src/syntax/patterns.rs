@@ -1,6 +1,6 @@
 //! The grammar of patterns, and the expression that a side of a mapping denotes.
 
-use strata_base::Span;
+use strata_base::{Parse, Span};
 
 use super::ast::{Expr, ExprKind, Literal, Name, Pattern, PatternKind, Selector};
 use super::lexer::{Kind, intern};
@@ -12,11 +12,11 @@ impl Parser<'_> {
         self.nested(|parser| {
             let first = parser.annotated_pattern()?;
             let start = first.span;
-            let mut pattern = match parser.peek().text {
+            let mut pattern = match parser.tokens.peek().text {
                 operator @ ("@" | "^") => {
                     let mut parts = vec![first];
-                    while parser.eat(operator) {
-                        parser.deepen()?;
+                    while parser.tokens.eat(operator) {
+                        parser.tokens.deepen()?;
                         parts.push(parser.annotated_pattern()?);
                     }
                     let join =
@@ -24,13 +24,13 @@ impl Parser<'_> {
                     parser.finish(join(parts), start)
                 }
                 "::" => {
-                    parser.advance();
+                    parser.tokens.advance();
                     let tail = parser.pattern()?;
                     parser.finish(PatternKind::Cons(Box::new(first), Box::new(tail)), start)
                 }
                 _ => first,
             };
-            if parser.eat("as") {
+            if parser.tokens.eat("as") {
                 let alias = parser.atomic_pattern()?;
                 pattern = parser.finish(PatternKind::As(Box::new(pattern), Box::new(alias)), start);
             }
@@ -44,7 +44,7 @@ impl Parser<'_> {
 
     fn annotated_pattern(&mut self) -> Result<Pattern> {
         let pattern = self.atomic_pattern()?;
-        if !self.eat(":") {
+        if !self.tokens.eat(":") {
             return Ok(pattern);
         }
         let start = pattern.span;
@@ -53,64 +53,64 @@ impl Parser<'_> {
     }
 
     fn atomic_pattern(&mut self) -> Result<Pattern> {
-        let start = self.peek().span;
+        let start = self.here();
         let kind = if let Some(literal) = self.literal()? {
             PatternKind::Literal(literal)
-        } else if self.eat("_") {
+        } else if self.tokens.eat("_") {
             PatternKind::Wildcard
-        } else if self.peek().kind == Kind::TypeVariable {
-            PatternKind::TypeVariable(intern(self.advance().text))
-        } else if self.eat("(") {
+        } else if self.tokens.at_kind(Kind::TypeVariable) {
+            PatternKind::TypeVariable(intern(self.tokens.advance().text))
+        } else if self.tokens.eat("(") {
             let mut items = self.list(")", Self::pattern)?;
             match items.len() {
                 0 => PatternKind::Literal(Literal::Unit),
                 1 => items.remove(0).kind,
                 _ => PatternKind::Tuple(items),
             }
-        } else if self.eat("[") {
+        } else if self.tokens.eat("[") {
             PatternKind::Vector(self.list("]", Self::pattern)?)
-        } else if self.eat("[|") {
+        } else if self.tokens.eat("[|") {
             PatternKind::List(self.list("|]", Self::pattern)?)
-        } else if self.eat("struct") {
+        } else if self.tokens.eat("struct") {
             self.struct_pattern()?
         } else if self.at_identifier() {
             self.named_pattern()?
         } else {
-            return self.expected("a pattern");
+            return Err(self.tokens.expected("a pattern"));
         };
         Ok(self.finish(kind, start))
     }
 
     fn named_pattern(&mut self) -> Result<PatternKind> {
         let name = self.identifier()?.name;
-        if self.at("(") {
+        if self.tokens.at("(") {
             return Ok(PatternKind::Apply(name, Box::new(self.atomic_pattern()?)));
         }
-        if !self.eat("[") {
+        if !self.tokens.eat("[") {
             return Ok(PatternKind::Name(name));
         }
-        let start = self.peek().span;
+        let start = self.here();
         let high: u16 = self.number()?;
-        let low = if self.eat("..") { self.number()? } else { high };
+        let low = if self.tokens.eat("..") { self.number()? } else { high };
         if low > high {
             return Err(Error::new(self.since(start), "a range of bits is written high .. low"));
         }
-        self.expect("]")?;
+        self.tokens.expect("]")?;
         Ok(PatternKind::Subrange { name, high: high.into(), low: low.into() })
     }
 
     fn struct_pattern(&mut self) -> Result<PatternKind> {
         if self.at_identifier() {
-            self.advance();
+            self.tokens.advance();
         }
-        self.expect("{")?;
+        self.tokens.expect("{")?;
         let fields = self.list("}", |parser| {
-            if parser.eat("_") {
+            if parser.tokens.eat("_") {
                 return Ok(None);
             }
             let field = parser.identifier()?;
             let pun = Pattern { kind: PatternKind::Name(field.name), span: field.span };
-            Ok(Some((field, if parser.eat("=") { parser.pattern()? } else { pun })))
+            Ok(Some((field, if parser.tokens.eat("=") { parser.pattern()? } else { pun })))
         })?;
         Ok(PatternKind::Struct(fields.into_iter().flatten().collect()))
     }
