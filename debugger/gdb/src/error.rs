@@ -28,6 +28,9 @@ pub enum TargetError {
         "the target keeps running and ignores the request to stop; qemu-user stops if its process gets SIGINT"
     )]
     Unstoppable,
+    /// A simulated target that cannot go on.
+    #[error("{cause}")]
+    Stuck { cause: String },
 }
 
 impl TargetError {

@@ -8,6 +8,7 @@ mod address;
 mod client;
 mod description;
 mod error;
+mod flash;
 mod link;
 mod memory_map;
 mod packet;

@@ -5,7 +5,7 @@ use crate::{Area, Follower, Register, RemoteError};
 impl Follower {
     /// Gives what the stub printed. History is kept if it refuses.
     pub fn reset(&mut self) -> Result<String, RemoteError> {
-        let printed = self.handle.lock().connection()?.client.reset()?;
+        let printed = self.handle.lock().target()?.reset()?;
         self.begin_next_segment().map(|()| printed)
     }
 
@@ -31,11 +31,11 @@ impl Follower {
         registers: &[(Register, u64)],
     ) -> Result<(), RemoteError> {
         let mut shared = self.handle.lock();
-        let connection = shared.connection()?;
-        connection.client.load(&connection.map, parts)?;
+        let target = shared.target()?;
+        target.load(parts)?;
         for &(register, value) in registers {
-            if connection.has(register) || !matches!(register, Register::Csr(_)) {
-                connection.set_register(register, value)?;
+            if target.has(register) || !matches!(register, Register::Csr(_)) {
+                target.set_register(register, value)?;
             }
         }
         Ok(())
@@ -44,10 +44,9 @@ impl Follower {
     /// Runs a command of the stub's own. History is kept unless the registers have changed.
     pub fn monitor(&mut self, command: &str) -> Result<String, RemoteError> {
         let mut shared = self.handle.lock();
-        let connection = shared.connection()?;
-        let (before, output) =
-            (connection.general_registers()?, connection.client.monitor(command)?);
-        let has_moved = connection.general_registers()? != before;
+        let target = shared.target()?;
+        let (before, output) = (target.general_registers()?, target.monitor(command)?);
+        let has_moved = target.general_registers()? != before;
         drop(shared);
         if has_moved {
             self.begin_next_segment()?;
@@ -57,7 +56,7 @@ impl Follower {
 
     /// Lets the target run on. History stays.
     pub fn detach(&mut self) -> Result<(), RemoteError> {
-        let connection = self.handle.lock().connection.take();
-        Ok(connection.ok_or(RemoteError::Gone)?.client.detach()?)
+        let target = self.handle.lock().target.take();
+        Ok(target.ok_or(RemoteError::Gone)?.detach()?)
     }
 }

@@ -1,69 +1,18 @@
 //! One instruction on both sides: what must agree, and what is taken from the target.
 
-use crate::divergence::{Divergence, Interval, Mismatch};
+use crate::divergence::Mismatch;
 use crate::epoch::overlay;
 use crate::observe::Observer;
 use crate::operands::Operands;
 use crate::predict::{Effects, Forbidden, Prediction, Predictor};
 use crate::register::{Register, csr};
-use crate::trace::{AreaKind, End, Step};
-use crate::{Follower, RemoteError};
+use crate::trace::{AreaKind, Step};
+use crate::{Adoption, Follower, Policy, RemoteError, Stepped};
 use strata_base::Control;
 use strata_isa::Hart;
 
 /// As much as the target may have stored where the model stored less.
 const WIDEST_STORE: usize = 8;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Policy {
-    /// Whether a difference is reported, rather than taken from the target.
-    pub checks: bool,
-    /// Whether an instruction or CSR that only the target has is taken from it.
-    pub adopts_unknown: bool,
-}
-
-/// Something that the architecture leaves open.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Adoption {
-    #[error("counter read")]
-    Counter,
-    #[error("system call")]
-    SystemCall,
-    #[error("signal delivery")]
-    Signal,
-    #[error("device read")]
-    DeviceRead,
-    #[error("interrupt")]
-    Interrupt,
-    #[error("look at pending interrupts")]
-    Pending,
-    #[error("store-conditional result")]
-    StoreConditional,
-    #[error("implementation-defined CSR field")]
-    CsrField,
-    #[error("hardware update of a page's A and D bits")]
-    PageBits,
-    #[error("kind of fault for a misaligned access")]
-    FaultKind,
-    #[error("instruction or CSR that the model lacks")]
-    Unknown,
-}
-
-#[derive(Clone, Debug)]
-pub enum Stepped {
-    Agreed(Option<Adoption>),
-    /// The model is still before the instruction, and the trace holds what the target did.
-    Diverged(Divergence),
-    /// The model is still at the start of a recorded stride, which it ends in another way.
-    Strayed(Interval),
-    /// The process is about to take this signal. Stepping again delivers it.
-    Signalled(u8),
-    Ended(End),
-    /// The hart waits for an interrupt, and none has come.
-    Asleep,
-    /// The trace is over, and there is no target.
-    Exhausted,
-}
 
 /// What the two sides did with one instruction.
 pub(crate) struct Comparison {
@@ -340,7 +289,7 @@ impl Follower {
             }
             if !mismatches.is_empty() {
                 // The model is no guide to what the target did, so everything is read again.
-                let state = self.handle.lock().connection()?.state_registers();
+                let state = self.handle.lock().target()?.state_registers();
                 state.into_iter().try_for_each(|register| observer.register(register).map(drop))?;
                 observer.forget_memory();
             }

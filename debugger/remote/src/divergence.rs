@@ -1,41 +1,12 @@
 //! What differs between model and target after one instruction, and which Sail line said so.
 
-use crate::Follower;
 use crate::predict::{Effects, Forbidden, Predictor};
 use crate::register::Register;
+use crate::{Difference, Divergence, Follower, Interval};
 use std::ops::Range;
 use strata_base::Span;
 use strata_isa::ir::GlobalId;
 use strata_isa::{Evaluation, Model, Progress};
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Divergence {
-    /// The number of instructions before this one.
-    pub tick: u64,
-    pub pc: u64,
-    pub instruction: String,
-    pub differences: Vec<Difference>,
-    /// Whether the target agrees with the model, and a recording that is being replayed does not.
-    pub is_with_recording: bool,
-}
-
-/// The sides differ at the end of a stride, which could not be narrowed down.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Interval {
-    pub ticks: Range<u64>,
-    pub differences: Vec<Difference>,
-    pub reason: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Difference {
-    /// Such as `a0`, `trap` or `memory at 0x80001000`.
-    pub subject: String,
-    pub model: String,
-    pub target: String,
-    /// `file:line` and its text, where the model's value was written.
-    pub sail: Option<(String, String)>,
-}
 
 /// A difference, before it is put into words.
 #[derive(Clone, Debug)]

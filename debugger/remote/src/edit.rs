@@ -50,22 +50,22 @@ impl Follower {
 
     /// Changes the target, which must be at the present tick.
     pub(crate) fn edit(&mut self, mut edit: Edit) -> Result<(), RemoteError> {
-        self.handle.lock().connection()?;
+        self.handle.lock().target()?;
         if self.tick() < self.last_tick() {
             return Err(RemoteError::InThePast(self.last_tick()));
         }
         match &mut edit {
             Edit::Register(register, value) => {
                 let mut shared = self.handle.lock();
-                let connection = shared.connection()?;
-                if !connection.has(*register) {
+                let target = shared.target()?;
+                if !target.has(*register) {
                     return Err(RemoteError::NoRegister(
                         register.name(&self.model).unwrap_or_default().into(),
                     ));
                 }
-                connection.set_register(*register, *value)?;
+                target.set_register(*register, *value)?;
                 // The target may keep only some of the bits.
-                *value = connection.register(*register)?.unwrap_or(*value);
+                *value = target.register(*register)?.unwrap_or(*value);
             }
             Edit::Memory(address, bytes) => {
                 let kind = self.board.area(*address).map(|area| area.kind);
@@ -73,7 +73,7 @@ impl Follower {
                     // Earlier ticks need the old contents.
                     self.machine.memory().peek(*address, &mut bytes.clone())?;
                 }
-                self.handle.lock().connection()?.client.write_memory(*address, bytes)?;
+                self.handle.lock().target()?.write_memory(*address, bytes)?;
                 if kind == Some(AreaKind::Device) {
                     return Ok(());
                 } else if self.board.may_be_device(*address) {
@@ -108,6 +108,6 @@ impl Follower {
         let is_wanted = shared.fetching != Fetching::Drawing
             && self.tick() == shared.trace.length()
             && number != SEED;
-        shared.connection.as_mut().filter(|_| is_wanted)?.register(Register::Csr(number)).ok()?
+        shared.target.as_mut().filter(|_| is_wanted)?.register(Register::Csr(number)).ok()?
     }
 }

@@ -4,7 +4,7 @@
 //! it still has the value that it had when the epoch began, and one copy serves every tick.
 
 use crate::trace::{AreaKind, Epoch, Trace};
-use crate::{Connection, RemoteError};
+use crate::{Habits, RemoteError, Target};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use strata_gdb::TargetError;
 use strata_machine::{Memory, PAGE_SIZE, Pager, Permissions, Region, TargetMemory};
@@ -26,7 +26,7 @@ pub enum Fetching {
 /// What a follower shares with the memories that it has handed out.
 pub(crate) struct Shared {
     pub trace: Trace,
-    pub connection: Option<Connection>,
+    pub target: Option<Box<dyn Target>>,
     /// How many epochs the earlier segments had.
     pub earlier_epochs: usize,
     pub fetching: Fetching,
@@ -38,15 +38,24 @@ pub(crate) struct Shared {
 pub(crate) struct Handle(Arc<Mutex<Shared>>);
 
 impl Handle {
-    pub fn new(trace: Trace, connection: Option<Connection>) -> Self {
+    pub fn new(trace: Trace, target: Option<Box<dyn Target>>) -> Self {
         let fetching = Fetching::Exact;
-        let shared = Shared { trace, connection, earlier_epochs: 0, fetching, failure: None };
+        let shared = Shared { trace, target, earlier_epochs: 0, fetching, failure: None };
         Self(Arc::new(Mutex::new(shared)))
     }
 
     /// Memory must not be touched while this is held, since fetching takes it too.
     pub fn lock(&self) -> MutexGuard<'_, Shared> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The default if the target is gone.
+    pub fn habits(&self) -> Habits {
+        self.lock().target.as_ref().map(|target| target.habits()).unwrap_or_default()
+    }
+
+    pub fn can_run_freely(&self) -> bool {
+        self.lock().target.as_mut().is_some_and(|target| target.free_running().is_some())
     }
 
     /// Ends the present epoch: what it has not fetched is unavailable from now on.
@@ -84,8 +93,8 @@ impl Handle {
 }
 
 impl Shared {
-    pub fn connection(&mut self) -> Result<&mut Connection, RemoteError> {
-        self.connection.as_mut().ok_or(RemoteError::Gone)
+    pub fn target(&mut self) -> Result<&mut (dyn Target + 'static), RemoteError> {
+        self.target.as_deref_mut().ok_or(RemoteError::Gone)
     }
 
     /// The page around an address, or as much of it as is known to be memory.
@@ -111,9 +120,9 @@ impl Shared {
         let block = self.block(address);
         let (start, length) = block.unwrap_or((address, length));
         let (epoch, last) = (self.trace.epochs.last_mut()?, start + (length as u64 - 1));
-        let client = &mut self.connection.as_mut()?.client;
+        let target = self.target.as_mut()?;
         let was_refused = block.is_some() && epoch.refused.range(start..=last).next().is_some();
-        match (!was_refused).then(|| client.read_memory(start, length)) {
+        match (!was_refused).then(|| target.read_memory(start, length)) {
             Some(Ok(mut bytes)) => {
                 // Bytes that were fetched earlier may have been stored to since.
                 for (&from, earlier) in epoch.fetched.range(start.saturating_sub(PAGE_SIZE)..=last)

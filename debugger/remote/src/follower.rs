@@ -6,12 +6,13 @@ use crate::operands::Operands;
 use crate::predict::{Effects, Forbidden};
 use crate::register::{Register, csr};
 use crate::trace::{Board, End, Step, Trace};
-use crate::{Adoption, Connection, Policy, RemoteError, Stepped};
+use crate::{Adoption, Policy, RemoteError, Stepped, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
+use strata_gdb::signal::Handling;
 use strata_isa::{Hart, Host, Model, SlotKind, ir::GlobalId};
 use strata_machine::{
     Guest, Halt, Journal, Machine, Memory, Moment, Permissions, Platform, Segment, Stop, Tick,
@@ -40,6 +41,8 @@ pub struct Follower {
     /// Signals that came during a stride, and are delivered at the steps after it.
     pub(crate) deferred_signals: Vec<u8>,
     pub(crate) last_effects: Effects,
+    /// Which of a process's signals end a run, and which reach it.
+    pub signals: Handling,
 }
 
 /// Ends a run of the model alone wherever the target would have to be asked.
@@ -58,10 +61,16 @@ impl Platform for StopsAtTraps {
 
 impl Follower {
     /// Starts from a target's present state. The model must have its XLEN and environment.
-    pub fn attach(model: Arc<Model>, mut connection: Connection) -> Result<Self, RemoteError> {
-        connection.learn_registers(&model)?;
-        let trace = Trace { board: connection.board.clone(), ..Trace::default() };
-        let mut follower = Self::new(model, trace, Some(connection))?;
+    pub fn attach(
+        model: Arc<Model>,
+        mut target: impl Target + 'static,
+    ) -> Result<Self, RemoteError> {
+        target.meet(&model);
+        if let Some(missing) = Register::general().find(|register| !target.has(*register)) {
+            return Err(RemoteError::NoRegister(missing.name(&model).unwrap_or_default().into()));
+        }
+        let trace = Trace { board: target.board(), ..Trace::default() };
+        let mut follower = Self::new(model, trace, Some(Box::new(target)))?;
         follower.begin_segment(Segment(0))?;
         Ok(follower)
     }
@@ -76,7 +85,7 @@ impl Follower {
     fn new(
         model: Arc<Model>,
         trace: Trace,
-        connection: Option<Connection>,
+        target: Option<Box<dyn Target>>,
     ) -> Result<Self, RemoteError> {
         let machine = ConcreteMachine::new(
             model.clone(),
@@ -91,7 +100,7 @@ impl Follower {
         Ok(Self {
             machine,
             board: trace.board.clone(),
-            handle: Handle::new(trace, connection),
+            handle: Handle::new(trace, target),
             checkpoints: BTreeMap::new(),
             context: model.registers().map(|(register, _)| register).collect(),
             float_mask: strata_term::mask(float_width) as u64,
@@ -100,6 +109,7 @@ impl Follower {
             announced_signal: None,
             deferred_signals: Vec::new(),
             last_effects: Effects::default(),
+            signals: Handling::default(),
             model,
         })
     }
@@ -110,7 +120,7 @@ impl Follower {
     }
 
     fn begin_segment(&mut self, segment: Segment) -> Result<(), RemoteError> {
-        let start = self.handle.lock().connection()?.state()?;
+        let start = self.handle.lock().target()?.state()?;
         let mut shared = self.handle.lock();
         shared.earlier_epochs += shared.trace.epochs.len();
         shared.trace = Trace { board: self.board.clone(), start, ..Trace::default() };
@@ -170,13 +180,13 @@ impl Follower {
 
     pub(crate) fn end(&mut self, end: End) -> Stepped {
         let mut shared = self.handle.lock();
-        (shared.trace.end, shared.connection) = (Some(end), None);
+        (shared.trace.end, shared.target) = (Some(end), None);
         Stepped::Ended(end)
     }
 
     /// A stub that translates addresses cannot serve the model's page-table walk.
     pub(crate) fn refuse_virtual_addresses(&self) -> Result<(), RemoteError> {
-        if self.board.is_process || self.handle.lock().connection()?.is_physical {
+        if self.board.is_process || !self.handle.lock().target()?.habits().translates_addresses {
             return Ok(());
         }
         let [privilege, satp] = [Register::Privilege, csr::SATP]
@@ -191,6 +201,12 @@ impl Follower {
     /// A target's value in the width of the model's register.
     pub(crate) fn as_held(&self, register: Register, value: u64) -> u64 {
         if matches!(register, Register::Float(_)) { value & self.float_mask } else { value }
+    }
+
+    pub(crate) fn operands(&mut self, word: u32) -> Operands {
+        let model = &self.model;
+        let read = || Operands::read(model, &model.disassemble(word).unwrap_or_default());
+        *self.operands.entry(word).or_insert_with(read)
     }
 
     pub fn machine(&self) -> &ConcreteMachine {
@@ -212,7 +228,7 @@ impl Follower {
     }
 
     pub fn is_live(&self) -> bool {
-        self.handle.lock().connection.is_some()
+        self.handle.lock().target.is_some()
     }
 
     /// Whether history reaches the end of the program.
@@ -240,8 +256,8 @@ impl Follower {
 
     /// Has `listener` told of what the target prints through the stub.
     pub fn on_output(&self, listener: strata_gdb::Listener) {
-        if let Some(connection) = &mut self.handle.lock().connection {
-            connection.client.on_output(listener);
+        if let Some(target) = &mut self.handle.lock().target {
+            target.on_output(listener);
         }
     }
 
@@ -282,7 +298,7 @@ impl Follower {
     ) -> Result<Stepped, RemoteError> {
         let shared = self.handle.lock();
         let recorded = shared.trace.steps.get(shared.trace.step_at(self.tick())).cloned();
-        let (end, is_live) = (shared.trace.end, shared.connection.is_some());
+        let (end, is_live) = (shared.trace.end, shared.target.is_some());
         drop(shared);
         match (recorded, end) {
             (Some(stride), _) if stride.is_stride => {
@@ -342,8 +358,8 @@ impl Follower {
 }
 
 impl Drop for Follower {
-    /// Memories that were handed out may outlive the follower, but the connection must not.
+    /// Memories that were handed out may outlive the follower, but the link to the target must not.
     fn drop(&mut self) {
-        self.handle.lock().connection = None;
+        self.handle.lock().target = None;
     }
 }

@@ -20,7 +20,8 @@ impl Follower {
         hardware: &[u64],
         control: &Control,
     ) -> Result<Stop, RemoteError> {
-        let mut may_run_freely = limit == Tick::MAX && triggers.registers.is_empty();
+        let mut may_run_freely =
+            limit == Tick::MAX && triggers.registers.is_empty() && self.handle.can_run_freely();
         // A counted step leaves a breakpoint or a watchpoint, and delivers a signal.
         let mut is_clear = self.announced_signal.is_none()
             && triggers.watches.is_empty()
@@ -193,7 +194,7 @@ impl Follower {
             Ok(number) => number,
             Err(end) => {
                 // The trace gets no end, since its last step is not where the program ended.
-                self.handle.lock().connection = None;
+                self.handle.lock().target = None;
                 return Ok(Some(ended(end)));
             }
         };
@@ -227,14 +228,23 @@ impl Follower {
         control: &Control,
     ) -> Result<Result<StopReply, strata_gdb::TargetError>, RemoteError> {
         let mut shared = self.handle.lock();
-        let client = &mut shared.connection()?.client;
-        if let Err(error) = client.set_points(points) {
-            client.set_points(&[])?;
+        let runner = shared.target()?.runner()?;
+        if let Err(error) = runner.set_points(points) {
+            runner.set_points(&[])?;
             return Err(error.into());
         }
-        let reply = client.resume(None, control);
+        let mut reply = runner.resume(None, control);
+        // A signal that is not to stop the process costs no new segment.
+        while let Ok(StopReply::Signal { number, .. }) = reply
+            && self.board.is_process
+            && number != SIGTRAP
+            && !self.signals.stops(number)
+            && control.check().is_ok()
+        {
+            reply = runner.resume(self.signals.passes(number).then_some(number), control);
+        }
         if matches!(reply, Ok(StopReply::Signal { .. })) {
-            client.set_points(&[])?;
+            runner.set_points(&[])?;
         }
         Ok(reply)
     }

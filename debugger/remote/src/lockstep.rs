@@ -1,75 +1,8 @@
 //! Running model and target together until they differ.
 
 use crate::stride::Strider;
-use crate::{
-    Adoption, Divergence, End, Fetching, Follower, Interval, Policy, RemoteError, Stepped,
-};
-use std::collections::BTreeMap;
+use crate::{End, Ending, Fetching, Follower, Plan, Policy, RemoteError, Stepped, Summary};
 use strata_base::Control;
-
-/// How many adoptions of each kind are listed. All are counted.
-const LISTED_ADOPTIONS: usize = 1000;
-
-#[derive(Clone, Debug, Default)]
-pub struct Plan {
-    pub steps: Option<u64>,
-    pub stride: bool,
-    pub adopts_unknown: bool,
-    /// Whether the trace is going to be saved.
-    pub is_recorded: bool,
-    /// The addresses of a process's system-call instructions.
-    pub system_calls: Vec<u64>,
-    /// Where a function that was called on the target returns to.
-    pub return_address: Option<u64>,
-}
-
-#[derive(Debug)]
-pub enum Ending {
-    StepsDone,
-    Cancelled,
-    Program(End),
-    Returned,
-    /// The hart waits for an interrupt, and none has come.
-    Asleep,
-    /// The recording is over.
-    Exhausted,
-    Diverged(Divergence),
-    Interval(Interval),
-    /// What agreed before the failure still did.
-    Failed(RemoteError),
-}
-
-#[derive(Debug)]
-pub struct Summary {
-    pub agreed: u64,
-    pub ending: Ending,
-    /// How often each kind was adopted, and the ticks of the first ones.
-    pub adopted: BTreeMap<Adoption, (u64, Vec<u64>)>,
-}
-
-impl Summary {
-    pub(crate) fn new() -> Self {
-        Self { agreed: 0, ending: Ending::StepsDone, adopted: BTreeMap::new() }
-    }
-
-    /// Gives the ending, if the step is one.
-    pub(crate) fn note(&mut self, stepped: Stepped, tick: u64) -> Option<Ending> {
-        match stepped {
-            Stepped::Agreed(Some(adoption)) => {
-                let (count, places) = self.adopted.entry(adoption).or_default();
-                *count += 1;
-                places.extend((places.len() < LISTED_ADOPTIONS).then_some(tick));
-                None
-            }
-            Stepped::Agreed(None) | Stepped::Signalled(_) => None,
-            Stepped::Diverged(divergence) => Some(Ending::Diverged(divergence)),
-            Stepped::Strayed(interval) => Some(Ending::Interval(interval)),
-            Stepped::Ended(end) => Some(Ending::Program(end)),
-            Stepped::Asleep => Some(Ending::Asleep),
-            Stepped::Exhausted => Some(Ending::Exhausted),
-        }
-    }
-}
 
 impl Follower {
     /// From the present tick. After a divergence the model is before the instruction.
@@ -88,9 +21,9 @@ impl Follower {
     }
 
     fn allow_interrupts(&self, allowed: bool) -> Result<(), RemoteError> {
-        let Some(connection) = &mut self.handle.lock().connection else { return Ok(()) };
-        connection.client.set_points(&[])?;
-        Ok(connection.client.step_with_interrupts(allowed)?)
+        let Some(target) = &mut self.handle.lock().target else { return Ok(()) };
+        target.free_running().map_or(Ok(()), |runner| runner.set_points(&[]))?;
+        Ok(target.step_with_interrupts(allowed)?)
     }
 
     fn run_together(
@@ -101,7 +34,7 @@ impl Follower {
     ) -> Result<Ending, RemoteError> {
         let limit = plan.steps.map_or(u64::MAX, |steps| self.tick().saturating_add(steps));
         let policy = Policy { checks: true, adopts_unknown: plan.adopts_unknown };
-        let mut strider = plan.stride.then(|| Strider::new(self, plan));
+        let mut strider = Strider::for_plan(self, plan);
         let (mut tohost, mut epochs) = ([0; 8], 0);
         while self.tick() < limit {
             if control.check().is_err() {

@@ -48,10 +48,7 @@ impl Observer {
         may_switch_off: bool,
         control: &Control,
     ) -> Result<Result<u8, End>, RemoteError> {
-        Ok(signal_of(
-            self.handle.lock().connection()?.client.step(signal, control),
-            may_switch_off,
-        )?)
+        Ok(signal_of(self.handle.lock().target()?.step(signal, control), may_switch_off)?)
     }
 
     /// Reads a live target's general registers, and keeps those that are not as in `before`.
@@ -59,7 +56,7 @@ impl Observer {
         &mut self,
         before: impl Fn(Register) -> Option<u64>,
     ) -> Result<(), RemoteError> {
-        let general = self.handle.lock().connection()?.general_registers()?;
+        let general = self.handle.lock().target()?.general_registers()?;
         self.step.registers.extend(
             general.into_iter().filter(|(register, value)| before(*register) != Some(*value)),
         );
@@ -73,14 +70,14 @@ impl Observer {
         if known.is_some() || !self.is_live || register.is_general() {
             return Ok(known);
         }
-        let value = self.handle.lock().connection()?.register(register)?;
+        let value = self.handle.lock().target()?.register(register)?;
         self.step.registers.extend(value.map(|value| (register, value)));
         Ok(value)
     }
 
     /// Adds a live target's memory to the step, if it can be read.
     pub fn read_memory(&mut self, address: u64, length: usize) -> Result<(), RemoteError> {
-        match self.handle.lock().connection()?.client.read_memory(address, length) {
+        match self.handle.lock().target()?.read_memory(address, length) {
             Ok(bytes) => self.step.memory.push((address, bytes)),
             Err(error) if error.is_refusal() => {}
             Err(error) => return Err(error.into()),

@@ -3,7 +3,6 @@
 //! A faulty model may leave out a write altogether, so what it does is not the only guide to where
 //! the target is looked at.
 
-use crate::Follower;
 use crate::register::Register;
 use strata_isa::{Model, Slot};
 
@@ -23,7 +22,7 @@ pub(crate) struct Place {
 }
 
 impl Operands {
-    fn read(model: &Model, text: &str) -> Self {
+    pub fn read(model: &Model, text: &str) -> Self {
         let names = text.split([' ', '\t', ',']).filter(|name| !name.is_empty()).skip(1);
         let first = names.clone().next().and_then(|name| model.slot(name));
         let csr = names.clone().find_map(|name| model.csr(name));
@@ -50,13 +49,5 @@ impl Place {
     /// Whether the target may store there, given that the model has not.
     pub fn may_be_stored_to(self, model_loads: bool, model_jumps: bool) -> bool {
         !model_jumps && (!model_loads || self.offset.is_none())
-    }
-}
-
-impl Follower {
-    pub(crate) fn operands(&mut self, word: u32) -> Operands {
-        let model = &self.model;
-        let read = || Operands::read(model, &model.disassemble(word).unwrap_or_default());
-        *self.operands.entry(word).or_insert_with(read)
     }
 }

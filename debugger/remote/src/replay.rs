@@ -108,7 +108,7 @@ impl Follower {
         control: &Control,
     ) -> Result<Ending, RemoteError> {
         let limit = plan.steps.unwrap_or(u64::MAX);
-        let (mut strider, mut quiet_until) = (plan.stride.then(|| Strider::new(self, plan)), 0);
+        let (mut strider, mut quiet_until) = (Strider::for_plan(self, plan), 0);
         self.impose(recorded, plan)?;
         while self.tick() < limit {
             if control.check().is_err() {
@@ -216,7 +216,7 @@ impl Follower {
                 written => written?,
             }
         }
-        let registers = self.handle.lock().connection()?.state_registers();
+        let registers = self.handle.lock().target()?.state_registers();
         for register in registers {
             let wanted = register.get(machine.model(), machine.hart());
             if let Some(value) =
@@ -252,17 +252,17 @@ impl Follower {
         let protection = if permissions.execute { 7 } else { 3 };
         let arguments = [from, size, protection, PRIVATE_FIXED_ANONYMOUS, u64::MAX, 0, 0, MMAP];
         let mut shared = self.handle.lock();
-        let connection = shared.connection()?;
-        let before = connection.general_registers()?;
+        let target = shared.target()?;
+        let before = target.general_registers()?;
         for (register, value) in
             (10..).map(Register::Integer).zip(arguments).chain([(Register::Pc, call)])
         {
-            connection.set_register(register, value)?;
+            target.set_register(register, value)?;
         }
-        connection.client.step(None, &Control::default())?;
+        target.step(None, &Control::default())?;
         before
             .into_iter()
-            .try_for_each(|(register, value)| connection.set_register(register, value))?;
+            .try_for_each(|(register, value)| target.set_register(register, value))?;
         // Those pages were refused, not fetched, so the epoch can go on.
         shared.trace.epochs.last_mut().into_iter().for_each(|epoch| epoch.refused.clear());
         Ok(())

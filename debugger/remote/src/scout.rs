@@ -151,8 +151,7 @@ impl Follower {
     /// A machine's trap handlers, if the stub has breakpoints to spare for them. No stride passes
     /// one, so a target that stops there has trapped alone.
     pub(crate) fn trap_fences(&self) -> Vec<u64> {
-        let is_qemu = self.handle.lock().connection().is_ok_and(|it| it.client.is_qemu());
-        if self.board.is_process || !is_qemu {
+        if self.board.is_process || !self.handle.habits().has_free_breakpoints {
             return Vec::new();
         }
         let vectors = csr::TRAPS.iter().filter_map(|trap| self.before(trap.vector));

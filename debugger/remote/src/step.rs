@@ -1,6 +1,6 @@
 //! Making a live target execute exactly one instruction.
 
-use crate::observe::{Observer, SIGINT, SIGSEGV, SIGTRAP, signal_of};
+use crate::observe::{Observer, SIGINT, SIGSEGV, SIGTRAP, is_asynchronous, signal_of};
 use crate::predict::Prediction;
 use crate::register::{Register, csr};
 use crate::trace::{AreaKind, End, Signal};
@@ -31,12 +31,19 @@ impl Follower {
             return Ok(None);
         }
         let (effects, is_process) = (&prediction.effects, self.board.is_process);
+        // A step without the signal would lose it. A breakpoint instruction raises its own again.
+        if let Some(number) = self.announced_signal.take_if(|number| *number != SIGTRAP)
+            && self.signals.passes(number)
+        {
+            let read_only = number == SIGSEGV && self.is_read_only(&effects.stores)?;
+            observer.step.signal = Some(Signal { number, read_only, registers: Vec::new() });
+            return Ok(None);
+        }
         let is_call = is_process && effects.trap.is_some_and(|trap| trap.cause == USER_CALL);
         // Only a call is worth interrupting: a step that is cancelled would be half known.
         let patience =
             if is_call { control.clone() } else { Control::default().with_timeout(LONGEST_STEP) };
-        let sleeps =
-            effects.waits && !is_process && self.handle.lock().connection()?.client.is_qemu();
+        let sleeps = effects.waits && !is_process && self.handle.habits().overshoots_waits;
         let stopped = if !sleeps {
             observer.step(None, !effects.device_stores.is_empty(), &patience)?
         } else if self.before(csr::MIE) == Some(0) {
@@ -55,12 +62,23 @@ impl Follower {
             && !is_process
             && (to == from || (sleeps && to == prediction.hart.get(self.model.pc())))
         {
-            self.handle.lock().connection()?.set_register(Register::Pc, from)?;
+            self.handle.lock().target()?.set_register(Register::Pc, from)?;
             return Ok(Some(Stepped::Asleep));
         }
         let is_breakpoint = to == from && effects.trap.is_some() && !is_call;
         if is_process && !was_stopped && (number != SIGTRAP || is_breakpoint) {
-            if !policy.checks && to == from && self.announced_signal.replace(number).is_none() {
+            let is_held = !policy.checks && to == from;
+            if is_held
+                && number != SIGTRAP
+                && !self.signals.stops(number)
+                && is_asynchronous(number)
+            {
+                self.announced_signal = Some(number);
+                return self.step_target(observer, prediction, policy, control);
+            } else if is_held
+                && self.signals.stops(number)
+                && self.announced_signal.replace(number).is_none()
+            {
                 return Ok(Some(Stepped::Signalled(number)));
             }
             let read_only = number == SIGSEGV && self.is_read_only(&effects.stores)?;
@@ -97,10 +115,10 @@ impl Follower {
                 return Ok(true);
             }
             let mut shared = self.handle.lock();
-            let client = &mut shared.connection()?.client;
-            match client
+            let target = shared.target()?;
+            match target
                 .read_memory(address, bytes.len())
-                .and_then(|same| client.write_memory(address, &same))
+                .and_then(|same| target.write_memory(address, &same))
             {
                 Err(error) if error.is_refusal() => return Ok(true),
                 rewritten => rewritten?,
@@ -119,7 +137,7 @@ impl Follower {
         if let Err(end) = observer.step(Some(number), false, control)? {
             return Ok(Some(end));
         }
-        let registers = self.handle.lock().connection()?.state()?;
+        let registers = self.handle.lock().target()?.state()?;
         observer.step.signal.iter_mut().for_each(|signal| signal.registers.clone_from(&registers));
         observer.forget_memory();
         Ok(None)

@@ -8,11 +8,11 @@ use crate::observe::{Observer, is_asynchronous, signal_of};
 use crate::register::{Register, csr};
 use crate::scout::{Goal, Scout};
 use crate::trace::Step;
-use crate::{End, Ending, Follower, Interval, Plan, RemoteError};
+use crate::{End, Ending, Follower, Interval, Plan, RemoteError, Target};
 use std::time::Duration;
 use strata_base::Control;
 use strata_concrete::Snapshot;
-use strata_gdb::{Client, Point, PointKind, StopReply, TargetError};
+use strata_gdb::{Point, PointKind, StopReply, TargetError};
 use strata_machine::{Memory, PAGE_SIZE};
 
 /// A stride costs about as much as stepping this many instructions, and each hit `HIT_COST` more.
@@ -23,7 +23,9 @@ const SLOWEST_RATE: u64 = 200;
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A step or a run.
-type Proceed = fn(&mut Client, Option<u8>, &Control) -> Result<StopReply, TargetError>;
+type Proceed = fn(&mut (dyn Target + 'static), &Control) -> Result<StopReply, TargetError>;
+const STEP: Proceed = |target, control| target.step(None, control);
+const RUN: Proceed = |target, control| target.runner()?.resume_alone(None, control);
 
 /// A stride that ended in a mismatch.
 struct Suspect {
@@ -42,11 +44,18 @@ pub(crate) struct Strider {
 }
 
 impl Strider {
-    pub fn new(follower: &Follower, plan: &Plan) -> Self {
-        // QEMU's breakpoints leave memory alone, so it does not matter if one is in data.
-        let is_qemu = follower.handle.lock().connection().is_ok_and(|it| it.client.is_qemu());
-        let fences = plan.system_calls.iter().copied().filter(|_| is_qemu).map(fence_at).collect();
-        Self { fences, scout: Scout::new(plan.return_address), suspect: None, stepping_until: 0 }
+    /// `None` unless the plan asks for strides and the target can make them.
+    pub fn for_plan(follower: &Follower, plan: &Plan) -> Option<Self> {
+        // What looks like a system call may be data, which a breakpoint must then leave alone.
+        let are_free = follower.handle.habits().has_free_breakpoints;
+        let fences = plan.system_calls.iter().copied().filter(|_| are_free).map(fence_at).collect();
+        let scout = Scout::new(plan.return_address);
+        (plan.stride && follower.handle.can_run_freely()).then_some(Self {
+            fences,
+            scout,
+            suspect: None,
+            stepping_until: 0,
+        })
     }
 
     /// The mismatch that is being narrowed down, if there is one.
@@ -128,7 +137,7 @@ impl Strider {
             Err(error) => return Err(error),
         };
         // The target is no longer where the trace ends.
-        follower.handle.lock().connection = None;
+        follower.handle.lock().target = None;
         Ok(Some(Ending::Interval(Interval { reason, ..interval })))
     }
 
@@ -158,7 +167,7 @@ impl Strider {
             observer.register(register)?;
         }
         for &(address, length) in changes {
-            let bytes = follower.handle.lock().connection()?.client.read_memory(address, length)?;
+            let bytes = follower.handle.lock().target()?.read_memory(address, length)?;
             observer.step.memory.push((address, bytes));
         }
         Ok(Ok(observer.step))
@@ -180,13 +189,13 @@ impl Strider {
         let allowance = LEAST_PATIENCE + Duration::from_millis(goal.ticks / SLOWEST_RATE);
         let (is_process, deferred) = (follower.board.is_process, &mut follower.deferred_signals);
         let mut shared = follower.handle.lock();
-        let connection = shared.connection()?;
-        let enabled = connection.register(csr::MIE)?.filter(|&enabled| enabled != 0);
-        enabled.map_or(Ok(()), |_| connection.set_register(csr::MIE, 0))?;
+        let target = shared.target()?;
+        let enabled = target.register(csr::MIE)?.filter(|&enabled| enabled != 0);
+        enabled.map_or(Ok(()), |_| target.set_register(csr::MIE, 0))?;
         // A process cannot have its signals masked, so they are held back.
-        let mut proceed = |client: &mut Client, how: Proceed| loop {
+        let mut proceed = |target: &mut (dyn Target + 'static), how: Proceed| loop {
             let patience = Control::default().with_timeout(allowance);
-            match signal_of(how(client, None, &patience), true) {
+            match signal_of(how(target, &patience), true) {
                 Ok(Ok(number))
                     if is_process && is_asynchronous(number) && patience.check().is_ok() =>
                 {
@@ -199,24 +208,25 @@ impl Strider {
         for _ in 0..goal.hits {
             if pc == goal.address {
                 // QEMU steps off a breakpoint, but a stub that patches memory does not.
-                if !connection.client.is_qemu() {
-                    connection.client.set_points(&[])?;
+                if !target.habits().has_free_breakpoints {
+                    target.runner()?.set_points(&[])?;
                 }
-                if let Err(end) = proceed(&mut connection.client, Client::step)? {
+                if let Err(end) = proceed(target, STEP)? {
                     return Ok(Err(end));
                 }
             }
-            connection.client.set_points(&points)?;
-            if let Err(end) = proceed(&mut connection.client, Client::resume_alone)? {
+            target.runner()?.set_points(&points)?;
+            if let Err(end) = proceed(target, RUN)? {
                 return Ok(Err(end));
             }
-            pc = connection.register(Register::Pc)?.unwrap_or(goal.address);
+            pc = target.register(Register::Pc)?.unwrap_or(goal.address);
             if pc != goal.address {
                 break;
             }
         }
-        connection.client.set_points(&self.fences)?;
-        enabled.map_or(Ok(()), |enabled| connection.set_register(csr::MIE, enabled)).map(Ok)
+        target.runner()?.set_points(&self.fences)?;
+        enabled.map_or(Ok(()), |enabled| target.set_register(csr::MIE, enabled))?;
+        Ok(Ok(()))
     }
 }
 
@@ -276,9 +286,9 @@ impl Follower {
             let mut agreed = vec![0; length];
             self.machine.memory().peek(address, &mut agreed)?;
             let mut shared = self.handle.lock();
-            let client = &mut shared.connection()?.client;
-            if client.read_memory(address, length)? != agreed {
-                client.write_memory(address, &agreed)?;
+            let target = shared.target()?;
+            if target.read_memory(address, length)? != agreed {
+                target.write_memory(address, &agreed)?;
             }
         }
         self.write_registers(self.machine.hart()).map(drop)

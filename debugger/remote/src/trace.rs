@@ -125,6 +125,11 @@ impl Epoch {
 }
 
 impl Board {
+    /// A bare machine that has these areas and nothing else.
+    pub fn bare(xlen: u32, areas: Vec<Area>) -> Self {
+        Self { xlen, areas, is_complete: true, ..Self::default() }
+    }
+
     /// Says where the program's file puts memory. Whatever else is known comes first.
     pub fn set_program(&mut self, areas: Vec<Area>) {
         self.areas.retain(|area| !matches!(area.kind, AreaKind::Program { .. }));

@@ -30,7 +30,7 @@ impl Follower {
         memory: &Memory,
         origin: &Origin,
     ) -> Result<(usize, usize), RemoteError> {
-        self.handle.lock().connection()?;
+        self.handle.lock().target()?;
         self.seek(self.last_tick(), &Control::default())?;
         if self.epoch() != origin.epoch {
             return Err(RemoteError::Moved);
@@ -49,7 +49,7 @@ impl Follower {
         }
         let write = |follower: &Self| {
             for (address, bytes) in &changes {
-                follower.handle.lock().connection()?.client.write_memory(*address, bytes)?;
+                follower.handle.lock().target()?.write_memory(*address, bytes)?;
             }
             follower.write_registers(hart)
         };
@@ -62,15 +62,15 @@ impl Follower {
     /// Writes those that the target does not have already, and counts them.
     pub(crate) fn write_registers(&self, hart: &Hart) -> Result<usize, RemoteError> {
         let mut shared = self.handle.lock();
-        let connection = shared.connection()?;
+        let target = shared.target()?;
         let mut written = 0;
-        for (register, present) in connection.state()? {
+        for (register, present) in target.state()? {
             let Some(value) = register.get(&self.model, hart) else { continue };
             // The model may hold fewer of a register's bits than the target does.
             let mut as_held = hart.clone();
             register.set(&self.model, &mut as_held, present);
             if register.get(&self.model, &as_held) != Some(value) {
-                connection.set_register(register, value)?;
+                target.set_register(register, value)?;
                 written += 1;
             }
         }

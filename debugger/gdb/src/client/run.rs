@@ -20,6 +20,11 @@ pub enum StopReply {
     Killed(u8),
 }
 
+impl StopReply {
+    /// The end of a step, or a breakpoint.
+    pub const STEPPED: Self = Self::Signal { number: 5, watch: None };
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PointKind {
     Software = 0,

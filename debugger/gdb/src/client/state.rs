@@ -1,8 +1,9 @@
 //! Reading and writing a stopped target's registers and memory.
 
 use super::{Client, HEADER_SIZE, Result, unexpected};
+use crate::flash::Placement;
 use crate::packet::escape;
-use crate::{Range, RangeKind, Register, TargetError};
+use crate::{Range, Register, TargetError};
 
 impl Client {
     /// The registers that `g` gives, by position in the description. One may be unavailable.
@@ -102,24 +103,12 @@ impl Client {
 
     /// Writes a program's parts. Those in flash have their blocks erased first, all at once.
     pub fn load(&mut self, map: &[Range], parts: &[(u64, &[u8])]) -> Result<()> {
-        let block_size = |address| {
-            map.iter().find_map(|range| match range.kind {
-                RangeKind::Flash { block } if range.contains(address) => Some(block),
-                _ => None,
-            })
-        };
-        let (mut flashed, mut blocks) = (Vec::new(), std::collections::BTreeSet::new());
-        for &(address, bytes) in parts {
-            let Some(block) = block_size(address) else {
-                self.write_memory(address, bytes)?;
-                continue;
-            };
-            blocks.extend(
-                (address / block..address.saturating_add(bytes.len() as u64).div_ceil(block))
-                    .map(|index| (index * block, block)),
-            );
-            flashed.extend(self.pieces(address, bytes));
+        let Placement { in_memory, in_flash, blocks } = Placement::of(parts, map);
+        for (address, bytes) in in_memory {
+            self.write_memory(address, bytes)?;
         }
+        let mut flashed: Vec<_> =
+            in_flash.into_iter().flat_map(|(address, bytes)| self.pieces(address, bytes)).collect();
         for (start, size) in blocks {
             self.order(format!("vFlashErase:{start:x},{size:x}").as_bytes(), || {
                 format!("erase flash at {start:#x}")

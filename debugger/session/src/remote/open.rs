@@ -12,7 +12,7 @@ use strata_gdb::Address;
 use strata_isa::Environment;
 use strata_machine::{Journal, Machine, Reach};
 use strata_platform::{CallLayout, RegionKind};
-use strata_remote::{Area, AreaKind, Connection, Follower, Trace};
+use strata_remote::{Area, AreaKind, Follower, GdbTarget, Trace};
 
 const TRACE: Tag = *b"TRCE";
 
@@ -82,7 +82,7 @@ impl Session {
         let (address, given) =
             (target.parse::<Address>().map_err(Error::refused)?, given_areas(options)?);
         control.report("connecting", 0, None);
-        let mut connection = Connection::open(&address).map_err(Error::part)?;
+        let mut connection = GdbTarget::open(&address).map_err(Error::part)?;
         let board = &mut connection.board;
         board.is_process =
             options.platform.map_or(board.is_process, |platform| platform == Platform::Linux);

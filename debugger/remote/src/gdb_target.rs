@@ -1,25 +1,26 @@
-//! A live target, in terms of RISC-V's registers.
+//! A target behind a GDB stub.
 
-use crate::RemoteError;
 use crate::register::{Register, csr};
+use crate::target::{FreeRunning, Habits, Target};
 use crate::trace::{Area, AreaKind, Board};
 use std::collections::BTreeMap;
-use strata_gdb::{Address, Client, RangeKind, TargetError};
+use strata_base::Control;
+use strata_gdb::{Address, Client, Listener, Point, RangeKind, StopReply, TargetError};
 use strata_isa::Model;
 
-pub struct Connection {
-    pub client: Client,
+pub struct GdbTarget {
+    client: Client,
     pub board: Board,
     /// As the target gave it, with its flash.
-    pub map: Vec<strata_gdb::Range>,
+    map: Vec<strata_gdb::Range>,
     /// Whether memory requests bypass the page tables.
-    pub(crate) is_physical: bool,
+    is_physical: bool,
     numbers: BTreeMap<Register, strata_gdb::Register>,
     /// What each position of a `g` reply holds.
     general: Vec<Option<Register>>,
 }
 
-impl Connection {
+impl GdbTarget {
     pub fn open(address: &Address) -> Result<Self, TargetError> {
         let mut client = Client::connect(address)?;
         let xlen = client.description().register("pc").map_or(0, |pc| pc.bits);
@@ -49,8 +50,27 @@ impl Connection {
         Ok(Self { client, board, map, is_physical, numbers: BTreeMap::new(), general: Vec::new() })
     }
 
+    /// Where the program's entry point is in a process, from its auxiliary vector.
+    pub fn process_entry(&mut self) -> Result<Option<u64>, TargetError> {
+        const AT_ENTRY: u64 = 9;
+        let size = self.board.xlen as usize / 8;
+        let word =
+            |bytes: &[u8]| bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+        let vector = self.client.auxiliary_vector()?;
+        Ok(vector
+            .chunks_exact(2 * size)
+            .find(|pair| word(&pair[..size]) == AT_ENTRY)
+            .map(|pair| word(&pair[size..])))
+    }
+}
+
+impl Target for GdbTarget {
+    fn board(&self) -> Board {
+        self.board.clone()
+    }
+
     /// Matches the target's registers with the model's, by name.
-    pub(crate) fn learn_registers(&mut self, model: &Model) -> Result<(), RemoteError> {
+    fn meet(&mut self, model: &Model) {
         let identify = |name: &str| match name {
             "fp" => Some(Register::Integer(8)),
             "priv" => Some(Register::Privilege),
@@ -79,20 +99,14 @@ impl Connection {
         if self.board.is_process {
             self.numbers.remove(&Register::Privilege);
         }
-        match Register::general().find(|register| !self.has(*register)) {
-            Some(missing) => {
-                Err(RemoteError::NoRegister(missing.name(model).unwrap_or_default().into()))
-            }
-            None => Ok(()),
-        }
     }
 
-    pub(crate) fn has(&self, register: Register) -> bool {
+    fn has(&self, register: Register) -> bool {
         self.numbers.contains_key(&register)
     }
 
-    /// pc and x1 to x31, in one request if the stub allows.
-    pub(crate) fn general_registers(&mut self) -> Result<Vec<(Register, u64)>, TargetError> {
+    /// In one request if the stub allows.
+    fn general_registers(&mut self) -> Result<Vec<(Register, u64)>, TargetError> {
         let values = self.client.general_registers()?;
         let mut found: BTreeMap<_, _> = self
             .general
@@ -110,8 +124,7 @@ impl Connection {
         Register::general().filter_map(|register| read(register).transpose()).collect()
     }
 
-    /// `None` if the target lacks it or cannot read it now.
-    pub(crate) fn register(&mut self, register: Register) -> Result<Option<u64>, TargetError> {
+    fn register(&mut self, register: Register) -> Result<Option<u64>, TargetError> {
         let Some(described) = self.numbers.get(&register) else { return Ok(None) };
         // A narrow float register is the low half of a NaN-boxed one.
         let boxing = if matches!(register, Register::Float(_)) && described.bits == 32 {
@@ -122,49 +135,79 @@ impl Connection {
         Ok(self.client.register(described.number)?.map(|value| value | boxing))
     }
 
-    /// The state that can be copied between model and target, in an order in which it can be
-    /// written: a PMP entry's address comes before the lock on it.
-    pub(crate) fn state_registers(&self) -> Vec<Register> {
-        self.numbers
-            .keys()
-            .rev()
-            .copied()
-            .filter(|register| register.is_plain_state() && *register != Register::Integer(0))
-            .collect()
+    fn registers(&self) -> Vec<Register> {
+        self.numbers.keys().copied().collect()
     }
 
-    pub(crate) fn state(&mut self) -> Result<Vec<(Register, u64)>, TargetError> {
-        let mut state = Vec::new();
-        for register in self.state_registers().into_iter().filter(|register| !register.is_general())
-        {
-            state.extend(self.register(register)?.map(|value| (register, value)));
+    fn set_register(&mut self, register: Register, value: u64) -> Result<(), TargetError> {
+        let missing = || TargetError::Unsupported { action: format!("write {register:?}") };
+        self.client.set_register(self.numbers.get(&register).ok_or_else(missing)?, value)
+    }
+
+    fn habits(&self) -> Habits {
+        let is_qemu = self.client.is_qemu();
+        Habits {
+            translates_addresses: !self.is_physical,
+            has_free_breakpoints: is_qemu,
+            overshoots_waits: is_qemu,
         }
-        state.extend(self.general_registers()?);
-        Ok(state)
     }
 
-    pub(crate) fn set_register(
+    fn read_memory(&mut self, address: u64, length: usize) -> Result<Vec<u8>, TargetError> {
+        self.client.read_memory(address, length)
+    }
+
+    fn write_memory(&mut self, address: u64, bytes: &[u8]) -> Result<(), TargetError> {
+        self.client.write_memory(address, bytes)
+    }
+
+    fn load(&mut self, parts: &[(u64, &[u8])]) -> Result<(), TargetError> {
+        self.client.load(&self.map, parts)
+    }
+
+    fn step(&mut self, signal: Option<u8>, control: &Control) -> Result<StopReply, TargetError> {
+        self.client.step(signal, control)
+    }
+
+    fn free_running(&mut self) -> Option<&mut dyn FreeRunning> {
+        Some(self)
+    }
+
+    fn step_with_interrupts(&mut self, allowed: bool) -> Result<(), TargetError> {
+        self.client.step_with_interrupts(allowed)
+    }
+
+    fn reset(&mut self) -> Result<String, TargetError> {
+        self.client.reset()
+    }
+
+    fn monitor(&mut self, command: &str) -> Result<String, TargetError> {
+        self.client.monitor(command)
+    }
+
+    fn detach(&mut self) -> Result<(), TargetError> {
+        self.client.detach()
+    }
+
+    fn on_output(&mut self, listener: Listener) {
+        self.client.on_output(listener);
+    }
+}
+
+impl FreeRunning for GdbTarget {
+    fn set_points(&mut self, points: &[Point]) -> Result<(), TargetError> {
+        self.client.set_points(points)
+    }
+
+    fn resume(&mut self, signal: Option<u8>, control: &Control) -> Result<StopReply, TargetError> {
+        self.client.resume(signal, control)
+    }
+
+    fn resume_alone(
         &mut self,
-        register: Register,
-        value: u64,
-    ) -> Result<(), RemoteError> {
-        let described = self
-            .numbers
-            .get(&register)
-            .ok_or_else(|| RemoteError::NoRegister(format!("{register:?}")))?;
-        Ok(self.client.set_register(described, value)?)
-    }
-
-    /// Where the program's entry point is in a process, from its auxiliary vector.
-    pub fn process_entry(&mut self) -> Result<Option<u64>, TargetError> {
-        const AT_ENTRY: u64 = 9;
-        let size = self.board.xlen as usize / 8;
-        let word =
-            |bytes: &[u8]| bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
-        let vector = self.client.auxiliary_vector()?;
-        Ok(vector
-            .chunks_exact(2 * size)
-            .find(|pair| word(&pair[..size]) == AT_ENTRY)
-            .map(|pair| word(&pair[size..])))
+        signal: Option<u8>,
+        control: &Control,
+    ) -> Result<StopReply, TargetError> {
+        self.client.resume_alone(signal, control)
     }
 }
