@@ -39,6 +39,7 @@ impl Source {
     }
 
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
+        crate::note_input(path);
         let name = path.display().to_string();
         let mut bytes = Vec::new();
         File::open(path)
