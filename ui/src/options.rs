@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
-use strata_session::{Engine, OpenOptions, Platform};
+use strata_subject::{Engine, OpenOptions, Platform};
 
 /// A program with everything that decides how it runs.
 #[derive(Args, Clone, Debug)]
@@ -59,9 +59,9 @@ pub struct ModelOptions {
 }
 
 impl ModelOptions {
-    pub fn request(&self) -> strata_session::ModelOptions {
+    pub fn request(&self) -> strata_subject::ModelOptions {
         let Self { spec, isa, config } = self.clone();
-        strata_session::ModelOptions { spec, isa, config }
+        strata_subject::ModelOptions { spec, isa, config }
     }
 
     /// Opens `file` on this model. The other groups' `apply` add to the result.

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use strata_session::{OpenOptions, Session};
+use strata_session::Session;
+use strata_subject::OpenOptions;
 use strata_weak::Witness;
 
 use crate::console::Console;

@@ -25,7 +25,9 @@ use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
-use strata_session::{Command, Control, OpenOptions};
+use strata_base::Control;
+use strata_protocol::Command;
+use strata_subject::OpenOptions;
 
 /// What to open, and how. Each method is the command-line option of the same name.
 #[derive(Clone, Debug)]
@@ -115,7 +117,7 @@ impl Session {
 
     /// Where the session stands.
     pub fn position(&mut self) -> Position {
-        let strata_session::Position { branch, tick, pc, file, line, .. } = self.inner.position();
+        let strata_protocol::Position { branch, tick, pc, file, line, .. } = self.inner.position();
         Position { branch, tick, pc, file, line }
     }
 
@@ -169,7 +171,7 @@ pub struct Position {
 /// It displays as the text that the prompt prints, which is for people and may change. That text can
 /// hold a program's control characters, so escape it before it goes to a terminal.
 #[derive(Clone, Debug)]
-pub struct Reply(strata_session::Reply);
+pub struct Reply(strata_protocol::Reply);
 
 impl Reply {
     /// False if a property was not proved, or two sides differ.
@@ -191,10 +193,10 @@ impl fmt::Display for Reply {
 
 /// Why a file could not be opened, or a command carried out. Its text says what to try.
 #[derive(Debug)]
-pub struct Error(Box<strata_session::Error>);
+pub struct Error(Box<strata_protocol::Error>);
 
 impl Error {
-    fn new(cause: impl Into<strata_session::Error>) -> Self {
+    fn new(cause: impl Into<strata_protocol::Error>) -> Self {
         Self(Box::new(cause.into()))
     }
 }

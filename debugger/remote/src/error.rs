@@ -45,3 +45,9 @@ pub enum RemoteError {
     #[error("the model cannot repeat the recorded stride that ends at tick {0}")]
     Stride(u64),
 }
+
+impl From<RemoteError> for strata_protocol::Error {
+    fn from(error: RemoteError) -> Self {
+        Self::part(error)
+    }
+}

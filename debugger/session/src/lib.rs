@@ -1,52 +1,26 @@
-//! The session: commands, timeline, strata and state transfer.
+//! The present moment of a run: looking at it, and moving it, in any stratum and mode.
 //!
-//! [`Session`] owns the parts and does little itself. `modes` holds the trait behind which every
-//! mode stands, and `timeline` is the concrete mode's history. `motion`, `sail` and `origin` move
-//! through any mode's history, `stops` says where to stop, and `inspect`, `code` and `view` look at
-//! the present. `atlas` knows what does not change as time passes.
+//! [`Session`] owns the parts and lends them out. From the bottom up:
+//!
+//! - `modes` has the machine of each mode, and `instruction` and `scope` read one.
+//! - `look` reads the present moment, and `stops` says where a move ends.
+//! - `travel` moves. `origin`, `symbolic` and `fold` are built on those.
+//! - `strata` gives "step" its meanings.
+//! - `session` turns each command into calls of these.
 //!
 //! Internal to strata: use the `strata` crate instead.
 
-mod atlas;
-mod axes;
-mod code;
-pub mod command;
-mod cursor;
-mod error;
-mod inspect;
-mod loaded;
+mod fold;
+mod instruction;
+mod look;
 mod modes;
-mod motion;
-mod options;
 mod origin;
-mod prove;
-pub mod recording;
-mod remote;
-pub mod reply;
-mod run;
-mod sail;
+mod placement;
+mod scope;
 mod session;
-mod sight;
 mod stops;
-mod subject;
+mod strata;
 mod symbolic;
-mod timeline;
-pub mod tril;
-pub mod view;
-mod why;
-mod witness;
+mod travel;
 
-pub use axes::{Direction, Mode, Stratum};
-pub use command::{Command, Motion};
-pub use error::Error;
-pub use options::{DEFAULT_BUDGET, Engine, ModelOptions, OpenOptions, Platform};
-pub use prove::{Answer, Question, prove};
-pub use remote::{Adopted, Agreement, Difference, Lockstep, LockstepRequest, Server};
-pub use reply::{Position, Reply, Report, Stop, StopReason};
-pub use run::{RunOutcome, RunStratum, run, run_with_output};
-pub use session::Session;
-pub use strata_base::Control;
-pub use strata_base::Verdict;
-pub use subject::{Subject, platform_options};
-pub use timeline::Stream;
-pub use view::{View, ViewRequest};
+pub use session::{LockstepRequest, Server, Session};

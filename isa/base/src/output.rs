@@ -179,7 +179,8 @@ impl Output {
         let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
         let mode = Permissions::from_mode(if self.is_recording() { 0o600 } else { 0o666 });
         let mut builder = tempfile::Builder::new();
-        let mut file = builder.prefix(".strata-").permissions(mode).tempfile_in(folder_of(&path))?;
+        let mut file =
+            builder.prefix(".strata-").permissions(mode).tempfile_in(folder_of(&path))?;
         if let Some(existing) = existing.filter(|_| !self.is_recording()) {
             file.as_file().set_permissions(existing.permissions())?;
         }

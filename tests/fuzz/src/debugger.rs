@@ -4,8 +4,10 @@ use crate::{accepted, briefly, elf, in_project};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use strata_base::Control;
-use strata_session::recording::Sections;
-use strata_session::{Command, OpenOptions, Platform, Session, Subject};
+use strata_protocol::Command;
+use strata_session::Session;
+use strata_subject::Sections;
+use strata_subject::{OpenOptions, Platform, Subject};
 use tempfile::NamedTempFile;
 
 fn saved(contents: &[u8]) -> NamedTempFile {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use strata_session::tril::{self, Compiled, FunctionId};
+use strata_subject::tril::{self, Compiled, FunctionId};
 
 use crate::console::Console;
 use crate::options::{ModelOptions, TrilOptions};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use strata_session::{OpenOptions, tril};
+use strata_subject::OpenOptions;
 
 use crate::console::Console;
 use crate::options::{ModelOptions, TimeLimit};
@@ -78,8 +78,9 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         }
     };
     let sides = [side(&args.left, &args.signature), side(&args.right, &args.other_signature)];
-    let finding = console.work(args.limit.timeout.or(Some(tril::DEFAULT_TIMEOUT)), |control| {
-        tril::equiv(&sides, args.requires.as_deref(), control)
-    })?;
+    let finding = console
+        .work(args.limit.timeout.or(Some(strata_jobs::DEFAULT_TIMEOUT)), |control| {
+            strata_jobs::equiv(&sides, args.requires.as_deref(), control)
+        })?;
     super::validate::report(&finding, console)
 }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use strata_session::{Agreement, Command, LockstepRequest, Session};
+use strata_protocol::{Agreement, Command};
+use strata_session::{LockstepRequest, Session};
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};

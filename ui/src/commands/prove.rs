@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use clap::ArgGroup;
-use strata_session::{Mode, OpenOptions, Question};
+use strata_jobs::Question;
+use strata_protocol::Mode;
+use strata_session::Session;
+use strata_subject::OpenOptions;
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
@@ -98,8 +101,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let wants_certificate = certificate.is_some();
     let question =
         Question { ensures, requires, mode, hints, wants_certificate, quick: args.quick };
-    let answer =
-        console.work(None, |control| strata_session::prove(&options, &question, control))?;
+    let answer = console.work(None, |control| strata_jobs::prove(&options, &question, control))?;
     console.emit(answer.lines().join("\n"), answer.json())?;
     match (certificate, answer.certificate()) {
         (Some(file), Some(text)) => std::fs::write(&file, text)
@@ -110,7 +112,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         (None, _) => {}
     }
     if args.open
-        && let Some(session) = answer.open_counterexample()?
+        && let Some(session) = Session::of_counterexample(&answer)?
     {
         frontend::run(session, &frontend, console)?;
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
-use strata_session::{OpenOptions, Platform, Subject};
+use strata_subject::{OpenOptions, Platform, Subject};
 use strata_weak::{CatModel, Race, RaceVerdict};
 
 use crate::console::Console;

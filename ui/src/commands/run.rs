@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 use signal_hook::consts::SIGPIPE;
 use strata_base::Control;
-use strata_session::{RunOutcome, RunStratum};
+use strata_jobs::{RunOutcome, RunStratum};
 
 use crate::console::Console;
 use crate::frontend::Relay;
@@ -44,11 +44,11 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let outcome = if console.is_json() {
         let relay = Relay::new(console, &control);
         let outcome =
-            strata_session::run_with_output(&options, args.stratum, relay.listener(), &control);
+            strata_jobs::run_with_output(&options, args.stratum, relay.listener(), &control);
         relay.finish()?;
         outcome?
     } else {
-        strata_session::run(&options, args.stratum, &control)?
+        strata_jobs::run(&options, args.stratum, &control)?
     };
 
     let status = Status::Other(outcome.status as u8);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ArgGroup;
 use serde_json::json;
-use strata_session::tril::{self, Aim, Round};
+use strata_jobs::{Aim, Round};
 
 use crate::console::Console;
 use crate::options::{ModelOptions, TimeLimit, TrilOptions};
@@ -70,8 +70,8 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         .map_or(Aim::Ensures(args.ensures.as_deref().unwrap_or_default()), Aim::Like);
     let mut shown = Ok(());
     let synthesis =
-        console.work(args.limit.timeout.or(Some(tril::DEFAULT_TIMEOUT)), |control| {
-            tril::synth(&options, aim, args.requires.as_deref(), control, |round| {
+        console.work(args.limit.timeout.or(Some(strata_jobs::DEFAULT_TIMEOUT)), |control| {
+            strata_jobs::synth(&options, aim, args.requires.as_deref(), control, |round| {
                 if let Err(failure) = show(&round, console) {
                     control.cancel();
                     shown = Err(failure);

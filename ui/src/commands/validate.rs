@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use strata_session::tril::{self, Finding};
+use strata_jobs::Finding;
+use strata_session::Session;
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
@@ -51,14 +52,14 @@ pub struct Args {
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let options = args.frontend.apply(args.tril.open_options(&args.model));
     let validation = console.work(args.limit.timeout.or(Some(DEFAULT_TIMEOUT)), |control| {
-        tril::validate(&options, &args.patch, args.certificate.is_some(), control)
+        strata_jobs::validate(&options, &args.patch, args.certificate.is_some(), control)
     })?;
     let status = report(&validation.finding, console)?;
     if let Some(file) = &args.certificate {
         write_certificate(&validation.finding, file, &args.tril.file, console)?;
     }
     if args.open
-        && let Some(session) = validation.open_divergence()?
+        && let Some(session) = validation.failing_run()?.map(Session::of_failing_run).transpose()?
     {
         frontend::run(session, &args.frontend, console)?;
     }

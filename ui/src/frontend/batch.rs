@@ -5,8 +5,9 @@ use std::io::{self, BufRead, Read};
 use serde_json::{Value, json};
 use signal_hook::consts::SIGINT;
 use strata_base::{MAX_SOURCE_BYTES, Source};
-use strata_session::command::script_lines;
-use strata_session::{Command, Error, Reply, Session};
+use strata_protocol::command::script_lines;
+use strata_protocol::{Command, Error, Reply};
+use strata_session::Session;
 
 use super::script::Line;
 use super::{PROMPT, Relay};

@@ -9,7 +9,9 @@ mod script;
 
 use std::io::{self, IsTerminal};
 
-use strata_session::{Command, OpenOptions, Session};
+use strata_protocol::Command;
+use strata_session::Session;
+use strata_subject::OpenOptions;
 
 use crate::console::Console;
 use crate::status::{Failure, Status};
@@ -90,7 +92,7 @@ struct Typist {
 
 impl Typist {
     /// The command and its spelling, or `None` if the line asks for nothing.
-    fn read(&mut self, line: &str) -> Option<(String, Result<Command, strata_session::Error>)> {
+    fn read(&mut self, line: &str) -> Option<(String, Result<Command, strata_protocol::Error>)> {
         match line.trim() {
             "" => self.repetition.clone().map(|(text, command)| (text, Ok(command))),
             line if line.starts_with('#') => None,

@@ -5,8 +5,8 @@ use rustyline::error::ReadlineError;
 use rustyline::history::MemHistory;
 use rustyline::{CompletionType, Config, Context, Editor};
 use strata_base::printable;
-use strata_session::Command;
-use strata_session::command::{Vocabulary, complete};
+use strata_protocol::Command;
+use strata_protocol::command::{Vocabulary, complete};
 
 use super::batch::Batch;
 use super::history::History;

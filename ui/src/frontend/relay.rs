@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use encoding_rs::{Decoder, UTF_8};
 use serde_json::json;
 use strata_base::{Control, printable};
-use strata_session::Stream;
+use strata_protocol::Stream;
 
 use crate::console::Console;
 use crate::status::Failure;

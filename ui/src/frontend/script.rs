@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, FromArgMatches, value_parser};
 use strata_base::{Diagnostic, Source};
-use strata_session::command::script_lines;
+use strata_protocol::command::script_lines;
 
 /// One command, not yet parsed.
 pub struct Line {

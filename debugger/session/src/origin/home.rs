@@ -1,19 +1,18 @@
 //! Where the value of an expression is kept, which is where a chain of origins starts.
 
 use super::Holder;
-use crate::motion::Moved;
-use crate::{Direction, Error, Session};
-use strata_base::Control;
+use crate::travel::{Moved, Travel};
 use strata_property::Place;
+use strata_protocol::{Direction, Error};
 
 /// How many instructions of its own function are undone in search of a variable's last home.
 const MOST_UNDONE: usize = 512;
 
-impl Session {
+impl Travel<'_> {
     /// A caller's register or an optimised variable may be nowhere now. Time then goes back to the
     /// latest moment at which it was somewhere.
-    pub(super) fn go_to_holder(&mut self, text: &str, control: &Control) -> Moved<Holder> {
-        let place = self.evaluate(text)?.place;
+    pub(super) fn go_to_holder(&mut self, text: &str) -> Moved<Holder> {
+        let place = self.look().evaluate(text)?.place;
         if let Some(holder) = self.holder_of(text) {
             return Ok(holder);
         }
@@ -23,30 +22,30 @@ impl Session {
             return Err(refusal(&format!("it is not kept at one known place; {advice}")).into());
         }
         let (began, frame) = (self.modes.active().tick(), self.cursor.frame);
-        let (unentered, stops) = (self.cursor.unentered, std::mem::take(&mut self.stops));
-        let found = self.undo_until_held(text, control);
-        self.stops = stops;
+        let (unentered, stops) = (self.cursor.unentered, std::mem::take(self.stops));
+        let found = self.undo_until_held(text);
+        *self.stops = stops;
         if let Some(holder) = found? {
             let tick = self.modes.active().tick();
             self.cursor.notes.push(format!("{text} is followed from tick {tick}, its last home"));
             return Ok(holder);
         }
-        self.seek(began, control)?;
+        self.seek(began)?;
         (self.cursor.frame, self.cursor.unentered) = (frame, unentered);
         Err(refusal("the compiler kept it nowhere lately; try a register, as in `origin $a0`")
             .into())
     }
 
-    fn undo_until_held(&mut self, text: &str, control: &Control) -> Moved<Option<Holder>> {
+    fn undo_until_held(&mut self, text: &str) -> Moved<Option<Holder>> {
         let level = self.cursor.frame;
-        let frames = self.frames(level + 1);
+        let frames = self.look().frames(level + 1);
         let Some((own, callees)) = frames.split_last() else { return Ok(None) };
         if let Some(callee) = callees.iter().rposition(|frame| !frame.inlined) {
-            self.leave_frame(callee, Direction::Backward, control)?;
+            self.leave_frame(callee, Direction::Backward)?;
         }
         for _ in 0..MOST_UNDONE {
             self.cursor.unentered = 0;
-            let frames = self.frames_at_pc();
+            let frames = self.look().frames_at_pc();
             if frames.last().map(|frame| frame.cfa) != Some(own.cfa) {
                 break;
             }
@@ -59,19 +58,19 @@ impl Session {
             if self.modes.active().tick() == self.modes.active().start() {
                 break;
             }
-            self.step_over(Direction::Backward, control)?;
+            self.step_over(Direction::Backward)?;
         }
         Ok(None)
     }
 
     fn holder_of(&mut self, text: &str) -> Option<Holder> {
-        let value = self.evaluate(text).ok()?;
+        let value = self.look().evaluate(text).ok()?;
         let length = value.ty.size().max(1);
         match &value.place {
             Place::Register { name, .. }
-                if self.cursor.frame < self.frames_at_pc().len().max(1) =>
+                if self.cursor.frame < self.look().frames_at_pc().len().max(1) =>
             {
-                let slot = self.atlas.registers.named(name)?.slot()?;
+                let slot = self.code.registers.named(name)?.slot()?;
                 Some(Holder::Register { slot, offset: 0, length })
             }
             Place::Memory { address, .. } => {

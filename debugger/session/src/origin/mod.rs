@@ -8,14 +8,13 @@
 mod home;
 mod writer;
 
-use crate::inspect::frames::frame_line;
-use crate::modes::Change;
-use crate::motion::Moved;
-use crate::view::OriginRow;
-use crate::{Error, Report, Session};
-use strata_base::Control;
+use crate::look::frame_line;
+use crate::travel::{Moved, Travel};
+use strata_history::Change;
 use strata_isa::Slot;
 use strata_machine::{Tick, Watch, WatchKind};
+use strata_protocol::view::OriginRow;
+use strata_protocol::{Error, Report};
 use writer::Source;
 
 /// A value that is copied round a loop can have a chain as long as the run.
@@ -73,21 +72,21 @@ impl Holder {
     }
 }
 
-impl Session {
-    pub(crate) fn find_origin(&mut self, text: &str, control: &Control) -> Moved {
-        let holder = self.go_to_holder(text, control)?;
-        self.origins.links.clear();
+impl Travel<'_> {
+    pub(crate) fn find_origin(&mut self, chain: &mut Chain, text: &str) -> Moved {
+        let holder = self.go_to_holder(text)?;
+        chain.links.clear();
         let ending = match holder {
             // The pc is not a value that was stored. What is asked for is the code that it points to.
             Holder::Register { slot, .. }
-                if slot == self.atlas.model.pc() && self.is_generated() =>
+                if slot == self.code.model.pc() && self.is_generated() =>
             {
                 None
             }
-            _ => self.follow_copies(holder, control)?,
+            _ => self.follow_copies(chain, holder)?,
         };
         let backtrace = if ending.is_none() && self.is_generated() {
-            self.go_to_emitter(control)?
+            self.go_to_emitter(chain)?
         } else {
             Vec::new()
         };
@@ -100,10 +99,10 @@ impl Session {
             ]
         };
         let mut report = Report::titled(format!("origin of {text}:"));
-        if !self.origins.links.is_empty() {
+        if !chain.links.is_empty() {
             report = report.table(
                 ["Tick", "Where", "Instruction", "What it did"],
-                self.origins.links.iter().map(cells),
+                chain.links.iter().map(cells),
             );
         }
         self.cursor.notes.extend(report.lines(ending).lines(backtrace).to_lines());
@@ -111,22 +110,22 @@ impl Session {
     }
 
     /// Adds a link for each write on the way back. Says why it ended, unless the last link does.
-    fn follow_copies(&mut self, mut holder: Holder, control: &Control) -> Moved<Option<String>> {
+    fn follow_copies(&mut self, chain: &mut Chain, mut holder: Holder) -> Moved<Option<String>> {
         let (mut trail, mut may_skip) = (Vec::new(), self.modes.witness.is_none());
         loop {
             let (name, began) = (self.holder_name(holder), self.modes.active().tick());
             let set = self.modes.active().last_change(&|change| holder.is_set_by(change));
-            if !self.go_to_writer(holder, set.unwrap_or_default(), control)? {
-                self.seek(set.unwrap_or(began), control)?;
+            if !self.go_to_writer(holder, set.unwrap_or_default())? {
+                self.seek(set.unwrap_or(began))?;
                 return Ok(Some(set.map_or(
                     format!("{name} has had this value since the start of history"),
                     |tick| format!("{name} was given this value by `set` at tick {tick}"),
                 )));
             }
             let source = self.source_of(holder);
-            self.add_link(&name, &source);
+            self.add_link(chain, &name, &source);
             let Source::Copy(from) = source else { return Ok(None) };
-            if self.origins.links.len() >= MOST_LINKS {
+            if chain.links.len() >= MOST_LINKS {
                 let name = self.holder_name(from);
                 return Ok(Some(format!(
                     "the chain goes on; `origin` of {name} follows it further"
@@ -139,8 +138,8 @@ impl Session {
                 && [first, second] == [holder; 2]
                 && may_skip
             {
-                may_skip = self.skip_earlier_saves(slot, control)?;
-                if let Some(link) = self.origins.links.last_mut().filter(|_| may_skip) {
+                may_skip = self.skip_earlier_saves(slot)?;
+                if let Some(link) = chain.links.last_mut().filter(|_| may_skip) {
                     link.effect += "; earlier calls that saved and restored it are left out";
                 }
             }
@@ -148,30 +147,20 @@ impl Session {
     }
 
     /// Goes to the next older link, or from the oldest round to the newest.
-    pub(crate) fn next_origin(&mut self, control: &Control) -> Moved {
-        let (now, links) = (self.modes.active().tick(), &self.origins.links);
+    pub(crate) fn next_origin(&mut self, chain: &mut Chain) -> Moved {
+        let (now, links) = (self.modes.active().tick(), &chain.links);
         let index = links.iter().position(|link| link.tick < now).unwrap_or(0);
         let link = links
             .get(index)
             .ok_or_else(|| Error::refused("there is no chain to walk; `origin EXPR` finds one"))?;
         self.cursor.notes.push(format!("link {} of {}: {}", index + 1, links.len(), link.effect));
-        self.seek(link.tick, control)
-    }
-
-    pub(crate) fn origin_rows(&mut self) -> Vec<OriginRow> {
-        let now = self.modes.active().tick();
-        let row = |link: &Link| OriginRow {
-            tick: link.tick.0,
-            text: format!("{}: {}", link.place, link.effect),
-            current: link.tick == now,
-        };
-        self.origins.links.iter().map(row).collect()
+        self.seek(link.tick)
     }
 
     fn holder_name(&self, holder: Holder) -> String {
         match holder {
-            Holder::Register { slot, .. } => format!("${}", self.atlas.model.slot_info(slot).name),
-            Holder::Memory { address, .. } => format!("[{}]", self.atlas.address(address)),
+            Holder::Register { slot, .. } => format!("${}", self.code.model.slot_info(slot).name),
+            Holder::Memory { address, .. } => format!("[{}]", self.code.address(address)),
         }
     }
 
@@ -181,10 +170,10 @@ impl Session {
             Holder::Register { slot, .. } => machine.register(slot),
             Holder::Memory { address, length } => machine.load(address, length.min(8) as u32),
         };
-        value.ok().map(|value| crate::inspect::registers::hex(value.term()))
+        value.ok().map(|value| strata_subject::hex(value.term()))
     }
 
-    fn add_link(&mut self, name: &str, source: &Source) {
+    fn add_link(&mut self, chain: &mut Chain, name: &str, source: &Source) {
         let effect = match *source {
             Source::Copy(from) => {
                 let value = self.holder_value(from).unwrap_or_else(|| "a value".to_owned());
@@ -200,27 +189,28 @@ impl Session {
                 format!("brought {name} in from outside: a system call, a trap or a device")
             }
         };
-        self.push_link(effect);
+        self.push_link(chain, effect);
     }
 
-    fn push_link(&mut self, effect: String) {
+    fn push_link(&mut self, chain: &mut Chain, effect: String) {
         let (tick, pc) = (self.modes.active().tick(), self.modes.active().pc());
         let place = self.whereabouts().unwrap_or_else(|| format!("{pc:#x}"));
         let instruction = self
+            .look()
             .instruction_at(pc)
-            .map(|instruction| self.instruction_text(instruction))
+            .map(|instruction| self.look().instruction_text(instruction))
             .unwrap_or_default();
-        self.origins.links.push(Link { tick, place, instruction, effect });
+        chain.links.push(Link { tick, place, instruction, effect });
     }
 
     /// The function and its line. Code with no source, such as `memcpy`, is placed by its caller.
     fn whereabouts(&mut self) -> Option<String> {
-        let frames = self.frames(MOST_FRAMES);
+        let frames = self.look().frames(MOST_FRAMES);
         let name = |level: usize| {
             let frame = frames.get(level)?;
-            Some(self.atlas.function_of(frame).unwrap_or_else(|| format!("{:#x}", frame.pc)))
+            Some(self.code.function_of(frame).unwrap_or_else(|| format!("{:#x}", frame.pc)))
         };
-        let placed = |(level, frame)| Some((level, self.atlas.place_of(frame, level)?));
+        let placed = |(level, frame)| Some((level, self.code.place_of(frame, level)?));
         match frames.iter().enumerate().find_map(placed) {
             Some((0, place)) => Some(format!("{} at {place}", name(0)?)),
             Some((level, place)) => {
@@ -233,10 +223,10 @@ impl Session {
     /// Whether the next instruction is not one that a file put there.
     fn is_generated(&mut self) -> bool {
         let pc = self.modes.active().pc();
-        let Some(instruction) = self.instruction_at(pc) else { return false };
+        let Some(instruction) = self.look().instruction_at(pc) else { return false };
         let mut loaded = [0; 4];
         let is_loaded = self
-            .atlas
+            .code
             .image_at(pc)
             .is_some_and(|image| image.read(pc, &mut loaded[..instruction.length as usize]));
         !is_loaded || u32::from_le_bytes(loaded) != instruction.word
@@ -244,37 +234,48 @@ impl Session {
 
     /// Goes to the store that put the next instruction in memory, through any copy from a buffer to
     /// its final place. Gives the backtrace there.
-    fn go_to_emitter(&mut self, control: &Control) -> Moved<Vec<String>> {
+    fn go_to_emitter(&mut self, chain: &mut Chain) -> Moved<Vec<String>> {
         let (began, pc) = (self.modes.active().tick(), self.modes.active().pc());
-        let Some(instruction) = self.instruction_at(pc) else { return Ok(Vec::new()) };
+        let Some(instruction) = self.look().instruction_at(pc) else { return Ok(Vec::new()) };
         let (text, mut holder) = (
-            self.instruction_text(instruction),
+            self.look().instruction_text(instruction),
             Holder::Memory { address: pc, length: instruction.length },
         );
-        if !self.go_to_writer(holder, Tick(0), control)? {
-            self.seek(began, control)?;
+        if !self.go_to_writer(holder, Tick(0))? {
+            self.seek(began)?;
             return Ok(Vec::new());
         }
-        self.push_link(format!("emitted `{text}` at {}", self.atlas.address(pc)));
+        self.push_link(chain, format!("emitted `{text}` at {}", self.code.address(pc)));
         // A copy by code that has no source, such as `memcpy`, says nothing of what was meant.
         let mut stored = self.modes.active().tick();
-        while self.atlas.place_at(self.modes.active().pc()).is_none()
-            && self.origins.links.len() < MOST_LINKS
+        while self.code.place_at(self.modes.active().pc()).is_none()
+            && chain.links.len() < MOST_LINKS
         {
             let Source::Copy(from) = self.source_of(holder) else { break };
-            if !self.go_to_writer(from, Tick(0), control)? {
+            if !self.go_to_writer(from, Tick(0))? {
                 break;
             }
             holder = from;
             if let Holder::Memory { address, .. } = holder {
                 stored = self.modes.active().tick();
-                self.push_link(format!("first wrote it at {}", self.atlas.address(address)));
+                self.push_link(chain, format!("first wrote it at {}", self.code.address(address)));
             }
         }
-        self.seek(stored, control)?;
+        self.seek(stored)?;
         self.cursor.frame = 0;
-        let frames = self.frame_rows(MOST_FRAMES);
+        let frames = self.look().frame_rows(MOST_FRAMES);
         let lines = frames.iter().enumerate().map(|(level, row)| frame_line(level, row));
         Ok(std::iter::once("the generator's backtrace:".to_owned()).chain(lines).collect())
+    }
+}
+
+impl Chain {
+    pub fn rows(&self, now: Tick) -> Vec<OriginRow> {
+        let row = |link: &Link| OriginRow {
+            tick: link.tick.0,
+            text: format!("{}: {}", link.place, link.effect),
+            current: link.tick == now,
+        };
+        self.links.iter().map(row).collect()
     }
 }

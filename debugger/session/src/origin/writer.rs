@@ -1,14 +1,12 @@
 //! Finding the instruction that last wrote something, and where it took the value from.
 
 use super::Holder;
-use crate::Session;
-use crate::code::evaluate;
-use crate::inspect::registers::hex;
-use crate::modes::{Change, Execution};
-use crate::motion::{Found, Moved, Sentry, last_hit};
-use strata_base::Control;
+use crate::instruction::evaluate;
+use crate::travel::{Moved, Travel};
+use strata_history::{Change, Execution, Found, StopFilter, last_hit};
 use strata_isa::{Slot, SlotKind, Summary};
 use strata_machine::{Stop, Tick, Triggers, WatchKind};
+use strata_subject::hex;
 use strata_term::{Op, Term};
 
 /// The engine stops when a register changes, not when it is written with the value that it had.
@@ -27,7 +25,7 @@ struct Writes<F> {
     wanted: F,
 }
 
-impl<F: FnMut(&mut dyn Execution) -> bool> Sentry for Writes<F> {
+impl<F: FnMut(&mut dyn Execution) -> bool> StopFilter for Writes<F> {
     type Hit = ();
 
     fn triggers(&self) -> &Triggers {
@@ -39,14 +37,9 @@ impl<F: FnMut(&mut dyn Execution) -> bool> Sentry for Writes<F> {
     }
 }
 
-impl Session {
+impl Travel<'_> {
     /// Goes back to just before the last write since `floor`. Says whether there was one.
-    pub(super) fn go_to_writer(
-        &mut self,
-        holder: Holder,
-        floor: Tick,
-        control: &Control,
-    ) -> Moved<bool> {
+    pub(super) fn go_to_writer(&mut self, holder: Holder, floor: Tick) -> Moved<bool> {
         self.cursor.leave_instruction();
         self.cursor.frame = 0;
         let mut triggers = Triggers::default();
@@ -56,29 +49,24 @@ impl Session {
         if let Holder::Register { slot, .. } = holder {
             let witness = self.modes.witness.as_ref();
             if let Some(earlier) = witness.map(|witness| witness.earlier_in_program_order(slot)) {
-                return self.go_to_first_writer(slot, earlier, control);
+                return self.go_to_first_writer(slot, earlier);
             }
             for window in STEPPED_WINDOWS {
-                if self.step_back_to_writer(slot, window, floor, control)? {
+                if self.step_back_to_writer(slot, window, floor)? {
                     return Ok(true);
                 }
             }
             triggers.registers.push(slot);
         }
         let writes = &mut Writes { triggers, wanted: |_: &mut dyn Execution| true };
-        let found = last_hit(self.modes.active(), floor, writes, control)?;
+        let found = last_hit(self.modes.active(), floor, writes, self.control)?;
         self.is_hit(found)
     }
 
     /// Tries each tick in turn. It comes with whether its instruction changed the register.
-    fn go_to_first_writer(
-        &mut self,
-        slot: Slot,
-        ticks: Vec<(Tick, bool)>,
-        control: &Control,
-    ) -> Moved<bool> {
+    fn go_to_first_writer(&mut self, slot: Slot, ticks: Vec<(Tick, bool)>) -> Moved<bool> {
         for (tick, has_changed) in ticks {
-            self.seek(tick, control)?;
+            self.seek(tick)?;
             if has_changed || self.next_summary().is_some_and(|it| it.written.contains(&slot)) {
                 return Ok(true);
             }
@@ -96,8 +84,8 @@ impl Session {
 
     /// The pc is where a function saves a register for its caller, as millions of calls before it
     /// may have. Goes back to just after the caller last changed it, if that was to the same value.
-    pub(super) fn skip_earlier_saves(&mut self, slot: Slot, control: &Control) -> Moved<bool> {
-        let Some(callers_stack) = self.frames(1).first().and_then(|frame| frame.cfa) else {
+    pub(super) fn skip_earlier_saves(&mut self, slot: Slot) -> Moved<bool> {
+        let Some(callers_stack) = self.look().frames(1).first().and_then(|frame| frame.cfa) else {
             return Ok(false);
         };
         let execution = self.modes.active();
@@ -107,47 +95,41 @@ impl Session {
         let writes = &mut Writes {
             triggers: Triggers { registers: vec![slot], ..Triggers::default() },
             wanted: |execution: &mut dyn Execution| {
-                self.atlas.registers.stack_pointer(execution) >= Some(callers_stack)
+                self.code.registers.stack_pointer(execution.machine()) >= Some(callers_stack)
             },
         };
-        let found = last_hit(execution, set.unwrap_or_default(), writes, control)?;
+        let found = last_hit(execution, set.unwrap_or_default(), writes, self.control)?;
         let after = u64::from(self.is_hit(found)?);
         let after = self.modes.active().tick().after(after);
-        self.seek(after, control)?;
+        self.seek(after)?;
         if self.modes.active().hart().term(slot) == value {
             return Ok(true);
         }
-        self.seek(began, control).map(|()| false)
+        self.seek(began).map(|()| false)
     }
 
     /// Goes back to the last write in the latest `window` ticks, or else to the first of them.
-    fn step_back_to_writer(
-        &mut self,
-        slot: Slot,
-        window: u64,
-        floor: Tick,
-        control: &Control,
-    ) -> Moved<bool> {
+    fn step_back_to_writer(&mut self, slot: Slot, window: u64, floor: Tick) -> Moved<bool> {
         let now = self.modes.active().tick();
         let first = Tick(now.0.saturating_sub(window)).max(floor).max(self.modes.active().start());
-        self.seek(first, control)?;
+        self.seek(first)?;
         let mut writer = None;
         for tick in (first.0..now.0).map(Tick) {
             let is_written =
                 self.next_summary().is_some_and(|summary| summary.written.contains(&slot));
             let before = self.modes.active().hart().term(slot);
-            self.seek(tick.next(), control)?;
+            self.seek(tick.next())?;
             if is_written || self.modes.active().hart().term(slot) != before {
                 writer = Some(tick);
             }
         }
-        self.seek(writer.unwrap_or(first), control)?;
+        self.seek(writer.unwrap_or(first))?;
         Ok(writer.is_some())
     }
 
     fn next_summary(&mut self) -> Option<std::sync::Arc<Summary>> {
         let pc = self.modes.active().pc();
-        self.instruction_at(pc)?.summary(&self.atlas, self.modes.active())
+        self.look().instruction_at(pc)?.summary(self.code, self.modes.active())
     }
 
     /// Where the next instruction takes what it writes to `holder` from.
@@ -155,7 +137,7 @@ impl Session {
         let Some(summary) = self.next_summary() else { return Source::Outside };
         let execution = self.modes.active();
         let mut known = |term: Term| evaluate(term, &summary, execution);
-        let model = &self.atlas.model;
+        let model = &self.code.model;
         let (written, offset, length) = match holder {
             Holder::Register { slot, offset, length } => {
                 let write =

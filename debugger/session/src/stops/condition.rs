@@ -4,15 +4,14 @@
 //! millions of times. So the condition is turned into a term over registers and loads, which the
 //! engine compiles into the code. A false one then costs no stop at all.
 
-use crate::Error;
-use crate::atlas::Atlas;
-use crate::inspect::Present;
-use crate::inspect::registers::Register;
-use crate::modes::Execution;
+use crate::scope::FrameScope;
+use strata_history::Execution;
 use strata_isa::SlotKind;
 use strata_machine::{Breakpoint, Leaf, Machine};
 use strata_program::{Frame, Location, Program, Target, Variable, unwind};
 use strata_property::{Expression, Moment, Scope, Value};
+use strata_protocol::Error;
+use strata_subject::{CodeMap, Register};
 use strata_term::Term;
 
 pub(super) struct Condition {
@@ -29,9 +28,9 @@ impl Condition {
         address: u64,
         level: usize,
         expression: &Expression,
-        atlas: &Atlas,
+        code: &CodeMap,
     ) -> Result<Self, Error> {
-        let mut scope = Abstract { atlas, pc: address, level, gave_up: false };
+        let mut scope = Abstract { code, pc: address, level, gave_up: false };
         let term = match expression.truth(&mut scope) {
             _ if scope.gave_up => None,
             truth => Some(truth?),
@@ -40,12 +39,12 @@ impl Condition {
     }
 
     /// A symbolic condition counts as true, since it may be.
-    pub fn holds(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Result<bool, String> {
+    pub fn holds(&self, code: &CodeMap, execution: &mut dyn Execution) -> Result<bool, String> {
         let known = self.term.and_then(|term| value_of(term, execution.machine()).as_bool());
         if let Some(known) = known {
             return Ok(known);
         }
-        let scope = &mut Present::new(atlas, execution).in_frame(self.level, None);
+        let scope = &mut FrameScope::new(code, execution).in_frame(self.level);
         Ok(self.expression.truth(scope).map_err(|error| error.message)?.as_bool() != Some(false))
     }
 }
@@ -59,7 +58,7 @@ fn value_of(term: Term, machine: &mut dyn Machine) -> Term {
 
 /// Gives every register and load as a leaf.
 struct Abstract<'a> {
-    atlas: &'a Atlas,
+    code: &'a CodeMap,
     pc: u64,
     level: usize,
     gave_up: bool,
@@ -79,9 +78,9 @@ impl Probe {
         ((u64::from(dwarf) + 1) << Self::APART) + self.salt
     }
 
-    fn find(&mut self, atlas: &Atlas, level: usize, name: &str) -> Option<Variable> {
-        let frame: Frame = unwind(&atlas.images, self, level + 1).into_iter().nth(level)?;
-        atlas.variable(&frame, name, self)
+    fn find(&mut self, code: &CodeMap, level: usize, name: &str) -> Option<Variable> {
+        let frame: Frame = unwind(code.images(), self, level + 1).into_iter().nth(level)?;
+        code.variable(&frame, name, self)
     }
 }
 
@@ -106,17 +105,17 @@ impl Abstract<'_> {
     }
 
     fn leaf(&self, dwarf: u16) -> Option<Term> {
-        Some(self.atlas.model.slot_info(self.atlas.registers.by_dwarf_number(dwarf)?).leaf)
+        Some(self.code.model.slot_info(self.code.registers.by_dwarf_number(dwarf)?).leaf)
     }
 }
 
 impl Scope for Abstract<'_> {
     fn xlen(&self) -> u32 {
-        self.atlas.program().xlen
+        self.code.program().xlen
     }
 
     fn program(&self) -> Option<&Program> {
-        Some(self.atlas.program())
+        Some(self.code.program())
     }
 
     fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
@@ -124,11 +123,11 @@ impl Scope for Abstract<'_> {
         let (mut plain, mut salted) =
             (Probe { pc: self.pc, salt: 0 }, Probe { pc: self.pc, salt: SALT });
         let (Some(first), Some(second)) =
-            (plain.find(self.atlas, self.level, name), salted.find(self.atlas, self.level, name))
+            (plain.find(self.code, self.level, name), salted.find(self.code, self.level, name))
         else {
             return match self
-                .atlas
-                .images
+                .code
+                .images()
                 .iter()
                 .position(|image| image.symbols.named(name).is_some())
             {
@@ -167,7 +166,7 @@ impl Scope for Abstract<'_> {
     }
 
     fn register(&mut self, name: &str, _at: Moment) -> Result<Option<Value>, String> {
-        let Some(register) = self.atlas.registers.named(name) else { return Ok(None) };
+        let Some(register) = self.code.registers.named(name) else { return Ok(None) };
         let Register::Slot(info) = register else { return self.give_up() };
         let bits = match info.kind {
             SlotKind::Pc => Term::constant(info.width, self.pc.into()),
@@ -175,7 +174,7 @@ impl Scope for Abstract<'_> {
             // A float register's type depends on what it holds.
             _ => return self.give_up(),
         };
-        Ok(Some(self.atlas.registers.value(register, bits)))
+        Ok(Some(self.code.registers.value(register, bits)))
     }
 
     fn load(&mut self, address: Term, bytes: u32, _at: Moment) -> Result<Term, String> {

@@ -2,13 +2,11 @@
 
 use super::watched::Sample;
 use super::{Kind, Point, Stops};
-use crate::atlas::Atlas;
-use crate::inspect::Present;
-use crate::inspect::registers::STACK_POINTER;
-use crate::modes::Execution;
-use crate::motion::Sentry;
-use crate::{Direction, StopReason};
+use crate::scope::FrameScope;
+use strata_history::{Execution, StopFilter};
 use strata_machine::{Breakpoint, Stop, Tick, Triggers};
+use strata_protocol::{Direction, StopReason};
+use strata_subject::{CodeMap, STACK_POINTER};
 
 /// A place that a move is heading for, such as a return address.
 #[derive(Clone, Copy, Debug)]
@@ -24,9 +22,9 @@ impl Waypoint {
     }
 
     /// The engine tests the depth, so that recursion below it costs no stops.
-    fn breakpoint(&self, atlas: &Atlas) -> Breakpoint {
-        let slot = atlas.registers.by_dwarf_number(STACK_POINTER).filter(|_| self.least_stack > 0);
-        let stack = slot.map(|slot| atlas.model.slot_info(slot).leaf);
+    fn breakpoint(&self, code: &CodeMap) -> Breakpoint {
+        let slot = code.registers.by_dwarf_number(STACK_POINTER).filter(|_| self.least_stack > 0);
+        let stack = slot.map(|slot| code.model.slot_info(slot).leaf);
         let condition = stack.map(|stack| stack.uge(stack.like(self.least_stack.into())));
         Breakpoint { condition, ..Breakpoint::at(self.address) }
     }
@@ -48,7 +46,7 @@ pub(crate) enum Hit {
 
 pub(crate) struct Guard<'a> {
     stops: &'a Stops,
-    atlas: &'a Atlas,
+    code: &'a CodeMap,
     waypoints: &'a [Waypoint],
     direction: Direction,
     /// Where the move began: a breakpoint there is not a hit.
@@ -61,7 +59,7 @@ pub(crate) struct Guard<'a> {
 impl<'a> Guard<'a> {
     pub fn new(
         stops: &'a Stops,
-        atlas: &'a Atlas,
+        code: &'a CodeMap,
         waypoints: &'a [Waypoint],
         direction: Direction,
         origin: Tick,
@@ -78,8 +76,8 @@ impl<'a> Guard<'a> {
                 triggers.csrs.extend(&watched.csrs);
             }
         }
-        triggers.breakpoints.extend(waypoints.iter().map(|waypoint| waypoint.breakpoint(atlas)));
-        Self { stops, atlas, waypoints, direction, origin, triggers, samples: Vec::new() }
+        triggers.breakpoints.extend(waypoints.iter().map(|waypoint| waypoint.breakpoint(code)));
+        Self { stops, code, waypoints, direction, origin, triggers, samples: Vec::new() }
     }
 
     /// None for a waypoint.
@@ -91,8 +89,9 @@ impl<'a> Guard<'a> {
                 let Point { id, kind: Kind::Data(watched), .. } = &self.stops.points[index] else {
                     return None;
                 };
-                let [old, new] = [old, new]
-                    .map(|sample| watched.show(&sample, &mut Present::new(self.atlas, execution)));
+                let [old, new] = [old, new].map(|sample| {
+                    watched.show(&sample, &mut FrameScope::new(self.code, execution))
+                });
                 let reason =
                     StopReason::Watchpoint { id: *id, expression: watched.text.clone(), old, new };
                 Some(Explained { id: *id, reason, warning: None, unentered: 0 })
@@ -105,7 +104,7 @@ impl<'a> Guard<'a> {
         self.triggers.watches.clear();
         for point in self.stops.points.iter().filter(|point| point.enabled) {
             if let Kind::Data(watched) = &point.kind {
-                self.triggers.watches.extend(watched.present_memory(self.atlas, execution));
+                self.triggers.watches.extend(watched.present_memory(self.code, execution));
             }
         }
     }
@@ -117,11 +116,11 @@ impl<'a> Guard<'a> {
             self.stops.points.iter().enumerate().filter(|(_, point)| point.enabled)
         {
             let Kind::Data(watched) = &point.kind else { continue };
-            let after = watched.sample(self.atlas, execution);
+            let after = watched.sample(self.code, execution);
             let before = std::mem::replace(&mut self.samples[index], after.clone());
             if first.is_none()
                 && watched.is_hit(stop, &before, &after)
-                && watched.condition_holds(self.atlas, execution)
+                && watched.condition_holds(self.code, execution)
             {
                 let (old, new) = if self.direction == Direction::Forward {
                     (before, after)
@@ -143,7 +142,7 @@ impl<'a> Guard<'a> {
             let warning = match site
                 .condition
                 .as_ref()
-                .map(|condition| condition.holds(self.atlas, execution))
+                .map(|condition| condition.holds(self.code, execution))
             {
                 Some(Ok(false)) => continue,
                 Some(Err(cause)) => Some(format!(
@@ -162,16 +161,16 @@ impl<'a> Guard<'a> {
         }
         let mut here = self.waypoints.iter().filter(|waypoint| waypoint.address == pc);
         let is_reached = |waypoint: &Waypoint| {
-            self.atlas
+            self.code
                 .registers
-                .stack_pointer(execution)
+                .stack_pointer(execution.machine())
                 .is_none_or(|sp| sp >= waypoint.least_stack)
         };
         here.any(is_reached).then_some(Hit::Waypoint)
     }
 }
 
-impl Sentry for Guard<'_> {
+impl StopFilter for Guard<'_> {
     type Hit = Hit;
 
     fn triggers(&self) -> &Triggers {
@@ -180,7 +179,7 @@ impl Sentry for Guard<'_> {
 
     fn begin(&mut self, execution: &mut dyn Execution) {
         let sample = |point: &Point| match &point.kind {
-            Kind::Data(watched) if point.enabled => watched.sample(self.atlas, execution),
+            Kind::Data(watched) if point.enabled => watched.sample(self.code, execution),
             _ => Sample::Unreadable,
         };
         self.samples = self.stops.points.iter().map(sample).collect();

@@ -1,18 +1,18 @@
-//! Breakpoints and watchpoints: the list, and the commands that edit it.
+//! The list of breakpoints and watchpoints.
 
+mod commands;
 mod condition;
 mod guard;
 mod watched;
 
 pub(crate) use guard::{Explained, Guard, Waypoint};
 
-use crate::atlas::Atlas;
-use crate::command::{Location, WatchAccess};
-use crate::inspect::Present;
-use crate::view::BreakpointRow;
-use crate::{Error, Mode, Reply, Report, Session};
 use condition::Condition;
 use strata_property::Expression;
+use strata_protocol::command::{Location, WatchAccess};
+use strata_protocol::view::BreakpointRow;
+use strata_protocol::{Error, Reply, Report};
+use strata_subject::CodeMap;
 use watched::Watched;
 
 #[derive(Default)]
@@ -109,19 +109,19 @@ impl Stops {
     }
 
     /// Places the breakpoints that waited for a library. Gives what is wrong with any condition.
-    pub fn resolve_pending(&mut self, atlas: &Atlas) -> Vec<String> {
+    pub fn resolve_pending(&mut self, code: &CodeMap) -> Vec<String> {
         let mut warnings = Vec::new();
         for Point { id, kind, condition, .. } in &mut self.points {
             if let Kind::Code { location, sites, description, .. } = kind
                 && sites.is_empty()
-                && let Ok(addresses) = atlas.resolve(location, None)
+                && let Ok(addresses) = code.resolve(location, None)
             {
-                *description = describe(&addresses, location, atlas);
-                *sites = sites_at(&addresses, location, condition.as_ref(), atlas).unwrap_or_else(
+                *description = describe(&addresses, location, code);
+                *sites = sites_at(&addresses, location, condition.as_ref(), code).unwrap_or_else(
                     |error| {
                         warnings
                             .push(format!("breakpoint {id} stops whatever its condition: {error}"));
-                        sites_at(&addresses, location, None, atlas).unwrap_or_default()
+                        sites_at(&addresses, location, None, code).unwrap_or_default()
                     },
                 );
             }
@@ -209,124 +209,28 @@ fn sites_at(
     addresses: &[u64],
     location: &Location,
     condition: Option<&(String, Expression)>,
-    atlas: &Atlas,
+    code: &CodeMap,
 ) -> Result<Vec<Site>, Error> {
     let site = |&address: &u64| {
-        let unentered = atlas.sight(address).map_or(0, |sight| sight.unentered_for(location));
+        let unentered =
+            code.inline_stack(address).map_or(0, |calls_here| calls_here.unentered_for(location));
         let condition = condition
-            .map(|(_, expression)| Condition::at(address, unentered, expression, atlas))
+            .map(|(_, expression)| Condition::at(address, unentered, expression, code))
             .transpose()?;
         Ok(Site { address, unentered, condition })
     };
     addresses.iter().map(site).collect()
 }
 
-fn describe(addresses: &[u64], location: &Location, atlas: &Atlas) -> String {
-    let place = atlas.sight(addresses[0]).map(|sight| match sight.unentered_for(location) {
-        0 => atlas.place_at(addresses[0]).unwrap_or(sight.statement.place),
-        unentered => sight.place(unentered),
+fn describe(addresses: &[u64], location: &Location, code: &CodeMap) -> String {
+    let place = code.inline_stack(addresses[0]).map(|calls_here| {
+        match calls_here.unentered_for(location) {
+            0 => code.place_at(addresses[0]).unwrap_or(calls_here.statement.place),
+            unentered => calls_here.place(unentered),
+        }
     });
-    let mut description = atlas.address(addresses[0]);
+    let mut description = code.address(addresses[0]);
     description.extend(place.map(|place| format!(" at {place}")));
     description.extend((addresses.len() > 1).then(|| format!(" and {} more", addresses.len() - 1)));
     description
-}
-
-impl Session {
-    /// The addresses that a location stands for: never none.
-    pub(crate) fn locate(&mut self, location: &Location) -> Result<Vec<u64>, Error> {
-        match location {
-            Location::Here => Ok(vec![self.focus().0]),
-            Location::Address(text) => Ok(vec![self.address_of(text)?]),
-            _ => {
-                let here = self.focus().1;
-                self.atlas.resolve(location, here.as_ref())
-            }
-        }
-    }
-
-    pub(crate) fn add_breakpoint(
-        &mut self,
-        location: &Location,
-        condition: Option<&str>,
-        temporary: bool,
-        hardware: bool,
-    ) -> Result<Reply, Error> {
-        let condition = parse_condition(condition)?;
-        // A target's libraries are never read, so a call into one is caught on its way there.
-        let found = match (self.locate(location), location) {
-            (Err(error), Location::Name(name)) if self.modes.remote.is_some() => {
-                self.atlas.addresses_of_name(&format!("{name}@plt")).map_err(|_| error)
-            }
-            (found, _) => found,
-        };
-        let (sites, description) = match (found, location) {
-            (Err(_), Location::Name(name)) if self.atlas.program().imports(name) => {
-                (Vec::new(), format!("{name}, once its library is loaded"))
-            }
-            (addresses, _) => {
-                let addresses = addresses?;
-                let sites = sites_at(&addresses, location, condition.as_ref(), &self.atlas)?;
-                (sites, describe(&addresses, location, &self.atlas))
-            }
-        };
-        let kind =
-            Kind::Code { location: location.clone(), sites, description, temporary, hardware };
-        Ok(announce(&self.stops.add(kind, condition)))
-    }
-
-    pub(crate) fn add_watchpoint(
-        &mut self,
-        text: &str,
-        access: WatchAccess,
-        condition: Option<&str>,
-    ) -> Result<Reply, Error> {
-        let condition = parse_condition(condition)?;
-        let (atlas, mode) = (&self.atlas, self.modes.current());
-        let mut scope =
-            Present::new(atlas, self.modes.active()).in_frame(self.cursor.level(), None);
-        let mut watched = Watched::new(text, access, atlas, &mut scope)?;
-        if !watched.csrs.is_empty() && mode != Mode::Concrete {
-            return Err(Error::refused("a CSR can be watched only in the concrete mode"));
-        }
-        watched.set_condition(condition.as_ref().map(|(_, expression)| expression), &mut scope)?;
-        Ok(announce(&self.stops.add(Kind::Data(watched), condition)))
-    }
-
-    pub(crate) fn clear_breakpoints(&mut self, location: &Location) -> Result<Reply, Error> {
-        let addresses = self.locate(location)?;
-        let is_there =
-            |point: &&Point| point.sites().iter().any(|site| addresses.contains(&site.address));
-        match &self.stops.points.iter().filter(is_there).map(|point| point.id).collect::<Vec<_>>()[..]
-        {
-            [] => Err(Error::refused(format!(
-                "there is no breakpoint at {}",
-                self.atlas.address(addresses[0])
-            ))),
-            ids => self.stops.delete(ids),
-        }
-    }
-
-    pub(crate) fn set_condition(
-        &mut self,
-        id: u32,
-        condition: Option<&str>,
-    ) -> Result<Reply, Error> {
-        let (index, condition) = (self.stops.find(&[id])?[0], parse_condition(condition)?);
-        let point = &mut self.stops.points[index];
-        match &mut point.kind {
-            Kind::Code { location, sites, .. } => {
-                let addresses: Vec<_> = sites.iter().map(|site| site.address).collect();
-                *sites = sites_at(&addresses, location, condition.as_ref(), &self.atlas)?;
-            }
-            Kind::Data(watched) => {
-                let scope = Present::new(&self.atlas, self.modes.active());
-                let scope = &mut scope.in_frame(self.cursor.level(), None);
-                watched
-                    .set_condition(condition.as_ref().map(|(_, expression)| expression), scope)?;
-            }
-        }
-        point.condition = condition;
-        Ok(announce(&point.row()))
-    }
 }

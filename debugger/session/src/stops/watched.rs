@@ -5,15 +5,15 @@
 //! null, is worked out again when something that it read changes. There and in a condition, each
 //! name keeps the place that it had at first.
 
-use crate::Error;
-use crate::atlas::Atlas;
-use crate::command::WatchAccess;
-use crate::inspect::Present;
-use crate::modes::Execution;
+use crate::scope::FrameScope;
+use strata_history::Execution;
 use strata_isa::Slot;
 use strata_machine::{PAGE_SIZE, Stop, Watch, WatchKind};
 use strata_program::Type;
 use strata_property::{Expression, Moment, Place, Radix, Scope, Value};
+use strata_protocol::Error;
+use strata_protocol::command::WatchAccess;
+use strata_subject::CodeMap;
 use strata_term::Term;
 
 /// The most bytes that one watchpoint covers.
@@ -37,7 +37,7 @@ struct Bound {
 }
 
 impl Bound {
-    fn new(expression: &Expression, scope: &mut Present) -> Self {
+    fn new(expression: &Expression, scope: &mut FrameScope) -> Self {
         let mut bind = |name: &str| {
             let value = Expression::parse("expression", name).ok()?.evaluate(scope).ok()?;
             Some((name.to_owned(), value))
@@ -46,12 +46,12 @@ impl Bound {
         Self { expression: expression.clone(), names }
     }
 
-    fn bits(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Option<Term> {
-        let scope = &mut Present::new(atlas, execution).with_names(&self.names);
+    fn bits(&self, code: &CodeMap, execution: &mut dyn Execution) -> Option<Term> {
+        let scope = &mut FrameScope::new(code, execution).with_names(&self.names);
         self.expression.evaluate(scope).ok()?.bits(scope).ok()
     }
 
-    fn address(&self, scope: &mut Present) -> Option<u64> {
+    fn address(&self, scope: &mut FrameScope) -> Option<u64> {
         match self.expression.evaluate(scope).ok()?.place {
             Place::Memory { address, .. } => address.as_u64(),
             _ => None,
@@ -79,8 +79,8 @@ impl Watched {
     pub fn new(
         text: &str,
         access: WatchAccess,
-        atlas: &Atlas,
-        scope: &mut Present,
+        code: &CodeMap,
+        scope: &mut FrameScope,
     ) -> Result<Self, Error> {
         let expression = Expression::parse("expression", text)?;
         let value = expression.evaluate(scope)?;
@@ -109,7 +109,7 @@ impl Watched {
                 return Err(refuse("only memory can be watched for reads"));
             }
             Place::Register { name, .. }
-                if let Some(slot) = atlas.registers.named(name).and_then(|it| it.slot()) =>
+                if let Some(slot) = code.registers.named(name).and_then(|it| it.slot()) =>
             {
                 (Subject::Register(slot), Vec::new(), vec![slot])
             }
@@ -142,7 +142,7 @@ impl Watched {
     pub fn set_condition(
         &mut self,
         condition: Option<&Expression>,
-        scope: &mut Present,
+        scope: &mut FrameScope,
     ) -> Result<(), Error> {
         condition.map(|condition| condition.truth(scope)).transpose()?;
         self.condition = condition.map(|condition| Bound::new(condition, scope));
@@ -150,17 +150,17 @@ impl Watched {
     }
 
     /// A condition that is symbolic or has no value counts as true, since it may be.
-    pub fn condition_holds(&self, atlas: &Atlas, execution: &mut dyn Execution) -> bool {
-        let bits = self.condition.as_ref().and_then(|condition| condition.bits(atlas, execution));
+    pub fn condition_holds(&self, code: &CodeMap, execution: &mut dyn Execution) -> bool {
+        let bits = self.condition.as_ref().and_then(|condition| condition.bits(code, execution));
         bits.is_none_or(|bits| !bits.is_zero())
     }
 
     /// The memory that it depends on at this moment, which moves with the pointers that it reads.
-    pub fn present_memory(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Vec<Watch> {
+    pub fn present_memory(&self, code: &CodeMap, execution: &mut dyn Execution) -> Vec<Watch> {
         let (Subject::Pointee(bound) | Subject::Computed(bound)) = &self.subject else {
             return self.memory.clone();
         };
-        let scope = &mut Present::new(atlas, execution).with_names(&bound.names);
+        let scope = &mut FrameScope::new(code, execution).with_names(&bound.names);
         if matches!(self.subject, Subject::Pointee(_)) {
             let (length, kind) = (self.ty.size(), WatchKind::Change);
             let pointee = bound.address(scope).map(|address| Watch { address, length, kind });
@@ -183,18 +183,18 @@ impl Watched {
             .map_or(Sample::Unreadable, |()| Sample::Bytes(bytes))
     }
 
-    pub fn sample(&self, atlas: &Atlas, execution: &mut dyn Execution) -> Sample {
+    pub fn sample(&self, code: &CodeMap, execution: &mut dyn Execution) -> Sample {
         let scalar = match &self.subject {
             Subject::Memory(address) => return self.sample_at(*address, execution),
             Subject::Pointee(bound) => {
                 let address =
-                    bound.address(&mut Present::new(atlas, execution).with_names(&bound.names));
+                    bound.address(&mut FrameScope::new(code, execution).with_names(&bound.names));
                 return address.map_or(Sample::Unreadable, |at| self.sample_at(at, execution));
             }
             Subject::Register(slot) => {
                 execution.machine().register(*slot).ok().map(|value| value.term())
             }
-            Subject::Computed(bound) => bound.bits(atlas, execution),
+            Subject::Computed(bound) => bound.bits(code, execution),
         };
         scalar.map_or(Sample::Unreadable, Sample::Scalar)
     }
@@ -210,7 +210,7 @@ impl Watched {
         }
     }
 
-    pub fn show(&self, sample: &Sample, scope: &mut Present) -> String {
+    pub fn show(&self, sample: &Sample, scope: &mut FrameScope) -> String {
         let value = match sample {
             Sample::Scalar(bits) => {
                 Value::new(self.ty.clone(), bits.resize(bits.width().max(self.ty.bits()), false))

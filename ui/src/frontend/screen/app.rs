@@ -4,8 +4,8 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Instant;
 
 use ratatui::layout::Rect;
-use strata_session::view::{Language, MemoryView};
-use strata_session::{Command, Mode, Reply, Stratum, View};
+use strata_protocol::view::{Language, MemoryView};
+use strata_protocol::{Command, Mode, Reply, StratumName, View};
 
 use super::bars;
 use super::command_line::CommandLine;
@@ -164,7 +164,7 @@ impl App {
 
     /// Goes to a tick. Of several scrubs that are waiting, only the last is made.
     pub fn scrub(&mut self, tick: u64) {
-        use strata_session::command::Destination::Tick;
+        use strata_protocol::command::Destination::Tick;
         self.aim = Some(tick);
         self.waiting.pop_back_if(|request| request.text.is_none());
         self.waiting.push_back(Request { text: None, command: Ok(Command::Goto(Tick(tick))) });
@@ -244,7 +244,7 @@ impl App {
     }
 
     fn show_result_of(&mut self, command: &Command) {
-        use strata_session::command::Reasoning::{Paths, Prove, Reach, Symbolize};
+        use strata_protocol::command::Reasoning::{Paths, Prove, Reach, Symbolize};
         self.tab = match command {
             Command::Examine(_) => Pane::Memory,
             Command::Display(..) => Pane::Variables,
@@ -285,7 +285,7 @@ impl App {
     fn hold_code_still(&mut self, old: &View) {
         let window = self.windows.entry(Pane::Machine).or_default();
         let identity =
-            |&(instruction, label): &(&strata_session::view::InstructionRow, Option<&str>)| {
+            |&(instruction, label): &(&strata_protocol::view::InstructionRow, Option<&str>)| {
                 (instruction.address, label.is_some())
             };
         let top = machine_rows(old).get(window.top).map(identity);
@@ -297,11 +297,11 @@ impl App {
     fn newsworthy_pane(&self, old: &View) -> Option<Pane> {
         let view = &self.view;
         let has_variables = |view: &View| match view.position.stratum {
-            Stratum::Source => view.source.as_ref().is_some_and(|source| {
+            StratumName::Source => view.source.as_ref().is_some_and(|source| {
                 source.language == Language::C && !source.file.to_lowercase().ends_with(".s")
             }),
-            Stratum::Machine => false,
-            Stratum::Sail => true,
+            StratumName::Machine => false,
+            StratumName::Sail => true,
         };
         let difference = |view: &View| view.difference.as_ref().map(|difference| difference.tick);
         if difference(view).is_some() && difference(view) != difference(old) {

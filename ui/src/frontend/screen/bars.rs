@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use strata_session::command::{COMMANDS, CommandSpec};
-use strata_session::{Stratum, View};
+use strata_protocol::command::{COMMANDS, CommandSpec};
+use strata_protocol::{StratumName, View};
 
 use super::app::{App, Focus};
 use super::command_line::Offer;
@@ -122,8 +122,8 @@ fn keys_that_apply(app: &App, width: u16) -> Spans {
     let (view, row, scopes) = (&app.view, app.chosen_row().unwrap_or_default(), app.scopes());
     let stratum = view.position.stratum;
     let has_counterexample = view.proof.as_ref().is_some_and(|proof| proof.has_counterexample);
-    let has_stratum_above = stratum == Stratum::Sail
-        || stratum == Stratum::Machine
+    let has_stratum_above = stratum == StratumName::Sail
+        || stratum == StratumName::Machine
             && view.source.as_ref().is_some_and(|it| it.current.is_some());
     let has_page = scopes.contains(&Scope::Page);
     let wanted = [
@@ -141,7 +141,7 @@ fn keys_that_apply(app: &App, width: u16) -> Spans {
         (Mark(1), true),
         (Command("step"), true),
         (Command("reverse-step"), true),
-        (Command("descend"), stratum != Stratum::Sail),
+        (Command("descend"), stratum != StratumName::Sail),
         (Command("ascend"), has_stratum_above),
         (Focus(1), true),
         (Zoom, true),

@@ -1,7 +1,7 @@
 //! The line that is being typed: editing, recall and completion.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use strata_session::command::{Vocabulary, complete};
+use strata_protocol::command::{Vocabulary, complete};
 
 use crate::frontend::history::History;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ratatui::style::Style;
-use strata_session::view::Language;
+use strata_protocol::view::Language;
 
 use super::paint::{Spans, span};
 use super::theme;

@@ -67,7 +67,7 @@ impl App {
             Action::Command(text) => self.submit(text),
             Action::Submit => {
                 let line = self.line.accept();
-                if matches!(line.parse(), Ok(strata_session::Command::Quit)) && self.has_run_long()
+                if matches!(line.parse(), Ok(strata_protocol::Command::Quit)) && self.has_run_long()
                 {
                     self.interrupt();
                 }

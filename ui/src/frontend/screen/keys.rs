@@ -192,7 +192,7 @@ fn name(KeyEvent { code, modifiers, .. }: KeyEvent) -> Option<String> {
 fn every_command_of_a_key_parses() {
     for binding in BINDINGS {
         if let Action::Command(text) = binding.action {
-            assert!(text.parse::<strata_session::Command>().is_ok(), "{text}");
+            assert!(text.parse::<strata_protocol::Command>().is_ok(), "{text}");
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Decides which panes there are room for, and where.
 
 use ratatui::layout::{Constraint, Layout, Rect};
-use strata_session::view::Language;
-use strata_session::{Mode, View};
+use strata_protocol::view::Language;
+use strata_protocol::{Mode, View};
 
 use super::pane::Pane;
 

@@ -31,7 +31,8 @@ use std::time::Duration;
 
 use crossterm::event::{Event, EventStream};
 use futures_util::StreamExt;
-use strata_session::{Session, View, ViewRequest};
+use strata_protocol::{View, ViewRequest};
+use strata_session::Session;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::script::Line;

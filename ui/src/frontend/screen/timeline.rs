@@ -3,7 +3,7 @@
 use indicatif::HumanCount;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use strata_session::view::{MarkKind, TimelineView};
+use strata_protocol::view::{MarkKind, TimelineView};
 
 use super::paint::{self, Spans, span};
 use super::theme;

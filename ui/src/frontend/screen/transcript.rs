@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use strata_session::view::Variable;
-use strata_session::{Position, Reply, Stop, StopReason};
+use strata_protocol::view::Variable;
+use strata_protocol::{Position, Reply, Stop, StopReason};
 
 use super::paint::{clipped, span};
 use super::pane::{Row, Sheet};

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, mpsc};
 
 use strata_base::Control;
-use strata_session::{Command, Reply, Session, View, ViewRequest};
+use strata_protocol::{Command, Reply, View, ViewRequest};
+use strata_session::Session;
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::frontend::relay::Decoders;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use strata_session::View;
-use strata_session::view::{InstructionRow, Language, SourceView};
+use strata_protocol::View;
+use strata_protocol::view::{InstructionRow, Language, SourceView};
 
 use super::super::highlight::Highlighter;
 use super::super::paint::{Spans, clipped, span};

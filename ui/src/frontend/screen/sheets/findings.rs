@@ -1,8 +1,8 @@
 //! What an analysis found: origins, a proof, symbolic paths, a lockstep difference and harts.
 
 use ratatui::style::Style;
-use strata_session::View;
-use strata_session::view::{DifferenceView, OriginRow, PathRow, ProofView};
+use strata_protocol::View;
+use strata_protocol::view::{DifferenceView, OriginRow, PathRow, ProofView};
 
 use super::super::paint::{span, text_width, wrapped};
 use super::super::pane::{Row, Sheet};

@@ -4,8 +4,8 @@ mod code;
 mod findings;
 mod state;
 
-use strata_session::view::{Language, MemoryView};
-use strata_session::{Stratum, View};
+use strata_protocol::view::{Language, MemoryView};
+use strata_protocol::{StratumName, View};
 
 use super::paint::span;
 use super::pane::{Pane, Sheet};
@@ -49,11 +49,11 @@ impl Pane {
         ]
     };
 
-    pub fn of(stratum: Stratum) -> Self {
+    pub fn of(stratum: StratumName) -> Self {
         match stratum {
-            Stratum::Source => Self::Source,
-            Stratum::Machine => Self::Machine,
-            Stratum::Sail => Self::Sail,
+            StratumName::Source => Self::Source,
+            StratumName::Machine => Self::Machine,
+            StratumName::Sail => Self::Sail,
         }
     }
 

@@ -1,7 +1,7 @@
 //! The state of the program: registers, variables, frames, memory, breakpoints and its console.
 
-use strata_session::view::{BreakpointRow, FrameRow, RegisterGroup, RegisterRow, Variable};
-use strata_session::{Stratum, View};
+use strata_protocol::view::{BreakpointRow, FrameRow, RegisterGroup, RegisterRow, Variable};
+use strata_protocol::{StratumName, View};
 
 use super::super::paint::{clipped, span};
 use super::super::pane::{Row, Sheet};
@@ -84,7 +84,7 @@ pub fn variables(view: &View) -> Sheet<'_> {
         ..variable(named)
     };
     let mut rows: Vec<_> = view.watches.iter().map(traceable).collect();
-    if let Some(sail) = view.sail.as_ref().filter(|_| view.position.stratum == Stratum::Sail) {
+    if let Some(sail) = view.sail.as_ref().filter(|_| view.position.stratum == StratumName::Sail) {
         let callers = sail.stack.iter().skip_while(|frame| !frame.selected);
         let callers: Vec<_> = callers.map(|frame| frame.function.as_str()).collect();
         rows.push(heading(format!("Sail: {}", callers.join(" ‹ "))));
@@ -112,7 +112,7 @@ pub fn backtrace(view: &View) -> Sheet<'_> {
             vec![pointer(selects && frame.selected), span(format!("#{level} "), theme::FAINT)];
         Row { enter: selects.then(|| format!("frame {level}")), ..Row::wrapped(margin, body) }
     };
-    let sail = view.sail.as_ref().filter(|_| view.position.stratum == Stratum::Sail);
+    let sail = view.sail.as_ref().filter(|_| view.position.stratum == StratumName::Sail);
     let stack = sail.map_or(&view.backtrace, |sail| &sail.stack);
     let mut rows: Vec<_> = stack.iter().enumerate().map(|frame| row(frame, true)).collect();
     if sail.is_some() {

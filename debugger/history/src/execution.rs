@@ -1,0 +1,85 @@
+//! The one trait through which a session drives a machine in any mode.
+
+use strata_base::Control;
+use strata_isa::{Hart, Host, Slot};
+use strata_machine::{Machine, Stop, Tick, Triggers, Value};
+use strata_protocol::{Error, View};
+use strata_term::Term;
+
+/// A machine together with its history.
+pub trait Execution {
+    /// For reading. Changes go through [`Execution::change`], so that history knows of them.
+    fn machine(&mut self) -> &mut dyn Machine;
+
+    fn hart(&mut self) -> &Hart;
+
+    fn pc(&mut self) -> u64;
+
+    fn tick(&mut self) -> Tick {
+        self.machine().moment().tick
+    }
+
+    /// The earliest tick that [`Execution::seek`] can reach.
+    fn start(&self) -> Tick;
+
+    /// The latest tick that has been run.
+    fn end(&self) -> Tick;
+
+    /// Runs forwards, as [`Machine::run`] does.
+    fn advance(
+        &mut self,
+        limit: Tick,
+        triggers: &Triggers,
+        control: &Control,
+    ) -> Result<Stop, Error>;
+
+    /// Goes to any tick from the start on, past the end too. [`Stop::Limit`] means that it got there.
+    fn seek(&mut self, tick: Tick, control: &Control) -> Result<Stop, Error>;
+
+    /// A tick before `tick` that is cheap to seek. Backward searches replay from one to the next.
+    fn checkpoint_before(&self, _tick: Tick) -> Tick {
+        self.start()
+    }
+
+    /// Lends a scratch copy of the state, on which the next instruction can be tried.
+    fn rehearse(&mut self, trial: &mut dyn FnMut(&mut Hart, &mut dyn Host)) -> Result<(), Error>;
+
+    /// Which way this run takes a branch on a symbolic condition.
+    fn decide(&mut self, _condition: Term) -> bool {
+        true
+    }
+
+    /// A symbol that the user made, for expressions.
+    fn symbol(&self, _name: &str) -> Option<strata_property::Value> {
+        None
+    }
+
+    /// Reads memory at an address that is not known.
+    fn load_anywhere(&mut self, address: Term, _size: u32) -> Result<Term, String> {
+        Err(format!("the address {address} is symbolic"))
+    }
+
+    /// A CSR as a real target has it, which the model may not hold in full.
+    fn observed_csr(&mut self, _number: u16) -> Option<u64> {
+        None
+    }
+
+    /// Makes the user's change. Gives a remark if there is one, such as that a branch began.
+    fn change(&mut self, change: Change) -> Result<Option<String>, Error>;
+
+    /// The latest tick, up to the present, at which the user made a change that `matters`.
+    fn last_change(&self, _matters: &dyn Fn(&Change) -> bool) -> Option<Tick> {
+        None
+    }
+
+    /// Adds what only this mode knows to a view.
+    fn decorate(&mut self, view: &mut View);
+}
+
+/// What `set` does.
+#[derive(Clone, Copy, Debug)]
+pub enum Change {
+    Register(Slot, Value),
+    Csr(u16, u64),
+    Memory(u64, Value),
+}

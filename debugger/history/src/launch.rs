@@ -1,0 +1,103 @@
+//! Bringing a subject to its first instruction.
+
+use crate::recording::Recording;
+use crate::{Execution, Tap};
+use strata_concrete::ConcreteMachine;
+use strata_isa::Hart;
+use strata_machine::{Journal, Machine, Memory, Reach};
+use strata_platform::{Call, CallLayout};
+use strata_program::Argument;
+use strata_protocol::Error;
+use strata_subject::{Engine, Subject, platform_options};
+
+/// The state in which a run begins.
+#[derive(Clone)]
+pub struct Beginning {
+    pub hart: Hart,
+    pub memory: Memory,
+    /// As the platform saved itself.
+    pub platform: Vec<u8>,
+    pub arguments: Vec<Argument>,
+}
+
+/// A machine that is about to run its first instruction.
+pub struct Launched {
+    pub machine: ConcreteMachine,
+    pub call: Option<CallLayout>,
+    pub beginning: Beginning,
+}
+
+/// Output goes to `tap`, or without one to the host. A recording begins as it was recorded.
+pub fn launch(
+    subject: &Subject,
+    arguments: Vec<Argument>,
+    tap: Option<&Tap>,
+) -> Result<Launched, Error> {
+    let mut options = platform_options(&subject.options)?;
+    options.call =
+        subject.function.clone().map(|function| Call { function, arguments: arguments.clone() });
+    options.console = tap.map(Tap::console);
+    let mut journal = Journal::new();
+    let (beginning, platform, call) = match &subject.recording {
+        Some(sections) => {
+            let beginning = Recording::new(sections, subject).beginning(arguments)?;
+            let platform =
+                strata_platform::resume(&beginning.platform, &options).map_err(Error::part)?;
+            let call = options
+                .call
+                .as_ref()
+                .map(|call| CallLayout::unlinked(&subject.program, call))
+                .transpose()
+                .map_err(Error::part)?;
+            journal.set_reach(Reach::Sealed);
+            (beginning, platform, call)
+        }
+        None => {
+            let launch = strata_platform::launch(&subject.program, &subject.model, &options)
+                .map_err(Error::part)?;
+            (
+                Beginning {
+                    hart: launch.hart,
+                    memory: launch.memory,
+                    platform: launch.state,
+                    arguments,
+                },
+                launch.platform,
+                launch.call,
+            )
+        }
+    };
+    let platform = if let Some(tap) = tap { tap.observe(platform) } else { platform };
+    let engine = if subject.options.engine == Engine::Jit {
+        strata_concrete::Engine::Jit
+    } else {
+        strata_concrete::Engine::Sail
+    };
+    let machine = ConcreteMachine::new(
+        subject.model.clone(),
+        beginning.hart.clone(),
+        beginning.memory.clone(),
+        platform,
+        journal,
+        engine,
+    );
+    Ok(Launched { machine, call, beginning })
+}
+
+/// A function's result and buffers, once it has returned.
+pub fn returned_values(call: &CallLayout, machine: &mut dyn Machine) -> Vec<String> {
+    let (model, machine) = (machine.model().clone(), std::cell::RefCell::new(machine));
+    let register = |name: &str| {
+        model
+            .slot(name)
+            .and_then(|slot| machine.borrow_mut().register(slot).ok())
+            .map_or(strata_term::Term::word(0), |value| value.term())
+    };
+    match call.result(register).filter(|result| !result.is_constant()) {
+        Some(symbolic) => vec![symbolic.to_string()],
+        None => call.report(
+            |name| register(name).as_u64().unwrap_or_default(),
+            |address, out| machine.borrow_mut().read_bytes(address, out).is_ok(),
+        ),
+    }
+}

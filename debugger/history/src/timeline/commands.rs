@@ -1,0 +1,161 @@
+//! Bookmarks, branches and the budget, as the user sees them.
+
+use super::{BranchId, Timeline};
+use crate::Execution;
+use serde::{Deserialize, Serialize};
+use strata_machine::{Machine, Reach, Tick};
+use strata_protocol::view::{MarkKind, TimelineMark, TimelineView};
+use strata_protocol::{Error, Reply, Report};
+
+/// How much of the program's output a view holds.
+const CONSOLE_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Bookmark {
+    pub branch: BranchId,
+    pub tick: Tick,
+}
+
+impl Timeline {
+    /// Names the present moment, and gives the name.
+    pub fn add_bookmark(&mut self, name: Option<&str>) -> String {
+        let unused = || {
+            (1..).map(|number| format!("b{number}")).find(|name| !self.bookmarks.contains_key(name))
+        };
+        let name = name.map(str::to_owned).or_else(unused).unwrap_or_default();
+        self.bookmarks
+            .insert(name.clone(), Bookmark { branch: self.present, tick: self.machine.tick() });
+        name
+    }
+
+    pub fn bookmark(&self, name: &str) -> Result<Bookmark, Error> {
+        let missing =
+            || Error::not_found("bookmark", name, self.bookmarks.keys().map(String::as_str));
+        self.bookmarks.get(name).copied().ok_or_else(missing)
+    }
+
+    pub fn delete_bookmark(&mut self, name: &str) -> Result<Reply, Error> {
+        self.bookmark(name)?;
+        self.bookmarks.remove(name);
+        Ok(Reply::message(format!("deleted bookmark {name}")))
+    }
+
+    /// Where `branch N` lands: the present tick, or the nearest that the branch has of its own.
+    pub fn landing_on(&self, number: u32) -> Result<Bookmark, Error> {
+        let branch = self
+            .branches
+            .get(number as usize)
+            .ok_or_else(|| Error::not_found("branch", number, []))?;
+        let first = branch.fork.map_or(self.start(), |(_, tick)| tick);
+        Ok(Bookmark {
+            branch: BranchId(number),
+            tick: self.machine.tick().max(first).min(branch.end),
+        })
+    }
+
+    /// From here on standard input holds just these bytes. Gives a remark if a branch began.
+    pub fn give_input(&mut self, bytes: Vec<u8>) -> Result<Option<String>, Error> {
+        let pc = self.machine.model().pc();
+        let remark =
+            self.change(crate::Change::Register(pc, self.machine.hart().term(pc).into()))?;
+        self.machine.journal_mut().give_input(bytes);
+        Ok(remark)
+    }
+
+    pub fn set_budget(&mut self, bytes: u64) {
+        self.budget = bytes;
+        self.prune();
+    }
+
+    pub fn allow_branch_writes(&mut self, allowed: bool) -> Result<(), Error> {
+        if self.branch_reach == Reach::Sealed {
+            return Err(Error::refused("a recording never reaches the host, on a branch or not"));
+        }
+        self.branch_reach = if allowed { Reach::Full } else { Reach::ReadOnly };
+        self.branches[1..]
+            .iter_mut()
+            .for_each(|branch| branch.journal.set_reach(self.branch_reach));
+        if self.present != BranchId::ORIGINAL {
+            self.machine.journal_mut().set_reach(self.branch_reach);
+        }
+        Ok(())
+    }
+
+    pub fn list_bookmarks(&self) -> Report {
+        if self.bookmarks.is_empty() {
+            return Report::titled("there are no bookmarks");
+        }
+        let mut marks: Vec<_> = self.bookmarks.iter().collect();
+        marks.sort_by_key(|(_, mark)| (mark.branch, mark.tick));
+        let rows = marks.iter().map(|(name, mark)| {
+            [name.to_string(), mark.tick.to_string(), mark.branch.0.to_string()]
+        });
+        Report::default().table(["Bookmark", "Tick", "Branch"], rows)
+    }
+
+    pub fn list_branches(&self) -> Report {
+        let rows = self.branches.iter().enumerate().map(|(number, branch)| {
+            let marker = if number == self.present.index() { "*" } else { " " };
+            let from =
+                |(parent, tick): (BranchId, Tick)| format!("branch {} at tick {tick}", parent.0);
+            [
+                format!("{marker} {number}"),
+                branch.fork.map_or("the start".to_owned(), from),
+                format!("tick {}", branch.end),
+            ]
+        });
+        Report::default().table(["Branch", "From", "Run to"], rows)
+    }
+
+    pub fn describe_checkpoints(&self) -> Report {
+        let memory = self.machine.memory();
+        let figures = [
+            ("checkpoints", self.checkpoints.len() as u64, ""),
+            ("spacing", self.checkpoints.grid(self.longest()), "ticks"),
+            ("held", memory.history_bytes(), "bytes"),
+            ("journal", self.machine.journal().bytes(), "bytes"),
+            ("budget", self.budget, "bytes"),
+            ("guest", memory.resident_bytes(), "bytes"),
+        ];
+        let rows = figures.map(|(name, value, unit)| [name.to_owned(), format!("{value} {unit}")]);
+        let report = Report::default().table(["", ""], rows);
+        figures
+            .into_iter()
+            .fold(report, |report, (name, value, _)| report.field(name, value.to_string()))
+    }
+
+    pub(super) fn view(&self) -> TimelineView {
+        let branch = self.branch();
+        let mark = |tick: Tick, kind, label| TimelineMark { tick: tick.0, kind, label };
+        let lies_on_this_branch =
+            |id, tick| self.lineage().any(|(ancestor, owned)| ancestor == id && tick < owned.end);
+        let bookmarks =
+            self.bookmarks.iter().filter(|(_, at)| lies_on_this_branch(at.branch, at.tick));
+        let forks =
+            (0..).zip(&self.branches).filter_map(|(number, other)| Some((number, other.fork?)));
+        let forks = forks.filter(|&(number, (parent, tick))| {
+            number == self.present.0 || lies_on_this_branch(parent, tick)
+        });
+        let traps = branch.events.traps.iter();
+        let mut marks: Vec<_> = bookmarks
+            .map(|(name, at)| mark(at.tick, MarkKind::Bookmark, name.clone()))
+            .chain(forks.map(|(number, (_, tick))| {
+                mark(tick, MarkKind::Branch, format!("branch {number}"))
+            }))
+            .chain(traps.map(|(tick, trap)| {
+                mark(*tick, MarkKind::Trap, format!("trap with cause {:#x}", trap.cause))
+            }))
+            .collect();
+        marks.sort_by_key(|mark| mark.tick);
+        let depth = branch.events.depth.iter().map(|(tick, depth)| (tick.0, *depth)).collect();
+        TimelineView { end: branch.end.0, finished: branch.finished, depth, marks }
+    }
+
+    pub(super) fn console(&self) -> String {
+        let written = self.branch().events.output(Tick(0), self.machine.tick());
+        let backwards = written.rev().flat_map(|output| output.bytes.iter().rev().copied());
+        let mut bytes: Vec<_> = backwards.take(CONSOLE_BYTES).collect();
+        bytes.reverse();
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}

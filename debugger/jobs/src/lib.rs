@@ -1,0 +1,20 @@
+//! Long work that needs no session: runs, proofs, validation, equivalence and synthesis.
+//!
+//! Each job takes options and a `Control`. One that finds a fault gives a [`FailingRun`] to open.
+//!
+//! Internal to strata: use the `strata` crate instead.
+
+mod checks;
+mod failing_run;
+mod interpret;
+mod outcome;
+pub mod prove;
+mod run;
+
+pub use checks::{Aim, Validation, equiv, synth, validate};
+pub use failing_run::FailingRun;
+pub use outcome::RunOutcome;
+pub use prove::{Answer, Question, prove};
+pub use run::{RunStratum, run, run_with_output};
+pub use strata_algebraic::DEFAULT_TIMEOUT;
+pub use strata_tril::{Finding, Round};

@@ -1,0 +1,25 @@
+//! How a run with no history ended.
+
+/// The status of a run that could not be taken to its end, as for bad input.
+pub const STUCK: i32 = 2;
+
+/// The status of a run that ran out of time, as for `UNKNOWN`.
+pub const GAVE_UP: i32 = 3;
+
+/// A shell adds this to the number of the signal that ended a process.
+pub const SIGNALLED: i32 = 128;
+
+/// How a run ended.
+#[derive(Clone, Debug, Default)]
+pub struct RunOutcome {
+    /// The program's exit status, or 128 plus the signal that ended it.
+    pub status: i32,
+    /// A function's result, then each of its buffers.
+    pub result: Vec<String>,
+    /// Why the run ended, if not by the program's own choice.
+    pub messages: Vec<String>,
+    /// How many were attempted.
+    pub instructions: u64,
+    /// Figures about the engine, by name.
+    pub stats: Vec<(String, String)>,
+}

@@ -1,0 +1,147 @@
+//! Running a program to its end, with no history.
+
+use crate::outcome::{GAVE_UP, RunOutcome, SIGNALLED, STUCK};
+use std::io::Write;
+use std::time::Instant;
+use strata_base::Control;
+use strata_history::{Execution, Launched, Listener, Run, Tap, launch, returned_values};
+use strata_machine::{Halt, Journal, Machine, Stop, Tick, Triggers};
+use strata_platform::CallLayout;
+use strata_protocol::{Error, Stream};
+use strata_subject::{CodeMap, OpenOptions, Subject};
+
+/// A run keeps no history, so what its tap holds is dropped this often.
+const SLICE: u64 = 1 << 20;
+
+/// What `run` executes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RunStratum {
+    /// TRIL's trees, in the interpreter.
+    Tril,
+    /// Machine code.
+    #[default]
+    Machine,
+}
+
+/// Runs a program or a function. The program has the host's standard input and output.
+pub fn run(
+    options: &OpenOptions,
+    stratum: RunStratum,
+    control: &Control,
+) -> Result<RunOutcome, Error> {
+    run_to(options, stratum, None, control)
+}
+
+/// The same, with the program's output going to `listener`.
+pub fn run_with_output(
+    options: &OpenOptions,
+    stratum: RunStratum,
+    listener: impl FnMut(Stream, &[u8]) + Send + 'static,
+    control: &Control,
+) -> Result<RunOutcome, Error> {
+    run_to(options, stratum, Some(Box::new(listener)), control)
+}
+
+fn run_to(
+    options: &OpenOptions,
+    stratum: RunStratum,
+    listener: Option<Listener>,
+    control: &Control,
+) -> Result<RunOutcome, Error> {
+    let subject = Subject::load(options)?;
+    if stratum == RunStratum::Tril {
+        return crate::interpret::interpret(&subject, control);
+    }
+    let arguments = subject.arguments()?;
+    if subject.is_trace() {
+        return Err(Error::refused(
+            "this is the recording of a target: `strata lockstep` checks it, and `strata debug` opens it",
+        ));
+    } else if subject.recording.is_some() {
+        return replay(
+            &subject,
+            Run::start(&subject, arguments, Tap::default())?,
+            listener,
+            control,
+        );
+    }
+    let tap = listener.map(Tap::to);
+    let Launched { mut machine, call, .. } = launch(&subject, arguments, tap.as_ref())?;
+    *machine.journal_mut() = Journal::forgetful();
+    let started = Instant::now();
+    let stop = loop {
+        match machine.run_to(machine.tick().after(SLICE), &Triggers::default(), control) {
+            Stop::Limit => tap.iter().for_each(Tap::forget),
+            stop => break stop,
+        }
+    };
+    let seconds = started.elapsed().as_secs_f64();
+    let mut stats = vec![
+        ("seconds".to_owned(), format!("{seconds:.3}")),
+        ("model".to_owned(), format!("{:?}", subject.model)),
+    ];
+    stats.extend(machine.statistics().rows());
+    Ok(RunOutcome { stats, ..conclude(&stop, &subject, call.as_ref(), &mut machine) })
+}
+
+fn replay(
+    subject: &Subject,
+    Run { mut timeline, call, .. }: Run,
+    listener: Option<Listener>,
+    control: &Control,
+) -> Result<RunOutcome, Error> {
+    // The platform's own writes are not repeated, so the recorded output is passed on here. As for
+    // a program that does not check, a write that fails is lost.
+    let to_host = |stream, bytes: &[u8]| match stream {
+        Stream::Stdout => std::io::stdout().write_all(bytes).unwrap_or_default(),
+        Stream::Stderr => std::io::stderr().write_all(bytes).unwrap_or_default(),
+    };
+    timeline.tap.listen(listener.unwrap_or_else(|| Box::new(to_host)));
+
+    let stop = timeline.advance(Tick::MAX, &Triggers::default(), control)?;
+    if let Some(tick) = timeline.departure() {
+        return Err(Error::refused(format!(
+            "the replay departs from the recording, at or before tick {tick}"
+        )));
+    }
+    let mut outcome = conclude(&stop, subject, call.as_ref(), timeline.machine());
+    if timeline.has_lost_output() {
+        outcome
+            .messages
+            .push("the recording holds only the end of the program's output".to_owned());
+    }
+    Ok(outcome)
+}
+
+fn conclude(
+    stop: &Stop,
+    subject: &Subject,
+    call: Option<&CallLayout>,
+    machine: &mut dyn Machine,
+) -> RunOutcome {
+    let instructions = machine.moment().tick.0;
+    let pc =
+        machine.register(subject.model.pc()).ok().and_then(|pc| pc.known()).unwrap_or_default();
+    let ended = |status, why: &dyn std::fmt::Display| {
+        let place = CodeMap::new(subject).address(pc);
+        RunOutcome {
+            status,
+            messages: vec![format!("stopped at {place}, tick {instructions}: {why}")],
+            instructions,
+            ..RunOutcome::default()
+        }
+    };
+    match (stop, call) {
+        (Stop::Halted(Halt::Exited { status }), _) => {
+            RunOutcome { status: *status, instructions: instructions + 1, ..RunOutcome::default() }
+        }
+        (Stop::Halted(Halt::Returned), Some(call)) => RunOutcome {
+            result: returned_values(call, machine),
+            instructions,
+            ..RunOutcome::default()
+        },
+        (Stop::Halted(halt @ Halt::Signal { number, .. }), _) => ended(SIGNALLED + number, halt),
+        (Stop::Halted(halt), _) => ended(STUCK, halt),
+        _ => ended(GAVE_UP, &"the time limit was reached, so the outcome is UNKNOWN"),
+    }
+}

@@ -1,0 +1,465 @@
+//! Readers for what follows a command's name. An error says what is wrong; the caller adds the usage.
+
+use super::parse::choose;
+use super::*;
+
+pub(super) type Read<T = Command> = Result<T, String>;
+
+/// The most units that one `x` shows.
+const MAX_EXAMINED: usize = 65_536;
+/// The most breakpoints that one range, such as `2-5`, names.
+const MAX_RANGE: usize = 10_000;
+
+pub(super) const MODES: &[&str] = &["concrete", "symbolic", "algebraic", "remote"];
+pub(super) const STRATA: &[&str] = &["source", "machine", "sail"];
+pub(super) const SETTINGS: &[&str] = &["budget", "branch-writes", "plumbing", "timeout"];
+pub(super) const TOPICS: &[&str] = &[
+    "registers",
+    "all-registers",
+    "breakpoints",
+    "watchpoints",
+    "bookmarks",
+    "branches",
+    "checkpoints",
+    "locals",
+    "args",
+    "display",
+    "functions",
+    "variables",
+    "symbol",
+    "address",
+    "source",
+    "sharedlibrary",
+    "line",
+    "model",
+    "frame",
+    "stack",
+];
+
+pub(super) fn nothing(text: &str, command: Command) -> Read {
+    if text.is_empty() { Ok(command) } else { Err(format!("unexpected `{text}`")) }
+}
+
+pub(super) fn required(text: &str, what: &str) -> Read<String> {
+    optional(text).ok_or_else(|| format!("{what} is missing"))
+}
+
+pub(super) fn optional(text: &str) -> Option<String> {
+    let text = text.trim();
+    (!text.is_empty()).then(|| text.to_owned())
+}
+
+/// Drops the quotes that a shell user puts around a path or a formula.
+pub(super) fn unquoted(text: &str) -> &str {
+    let text = text.trim();
+    let inside = |quote| {
+        text.strip_prefix(quote)?.strip_suffix(quote).filter(|rest: &&str| !rest.contains(quote))
+    };
+    inside('"').or_else(|| inside('\'')).unwrap_or(text)
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (word, rest.trim())
+}
+
+/// Splits around `keyword` where it stands as a word of its own.
+fn around<'a>(text: &'a str, keyword: &str) -> (&'a str, Option<&'a str>) {
+    let stands_alone = |&(at, _): &(usize, &str)| {
+        let before = text[..at].chars().next_back().is_none_or(char::is_whitespace);
+        before
+            && text[at + keyword.len()..]
+                .chars()
+                .next()
+                .is_none_or(|c| c.is_whitespace() || c == '(')
+    };
+    // ASCII folding keeps byte offsets.
+    match text.to_ascii_lowercase().match_indices(keyword).find(stands_alone) {
+        Some((at, _)) => (text[..at].trim(), Some(text[at + keyword.len()..].trim())),
+        None => (text, None),
+    }
+}
+
+pub(super) fn number<T: TryFrom<u64>>(text: &str) -> Read<T> {
+    let value = strata_program::parse_unsigned(&text.replace(',', ""));
+    value.and_then(|value| T::try_from(u64::try_from(value).ok()?).ok()).ok_or_else(|| match text {
+        "" => "a number is missing".to_owned(),
+        _ => format!("`{text}` is not a whole number in range"),
+    })
+}
+
+pub(super) fn maybe_number<T: TryFrom<u64>>(text: &str) -> Read<Option<T>> {
+    (!text.is_empty()).then(|| number(text)).transpose()
+}
+
+pub(super) fn numbers(text: &str) -> Read<Vec<u32>> {
+    let mut numbers = Vec::new();
+    for word in text.split([' ', '\t', ',']).filter(|word| !word.is_empty()) {
+        match word.split_once('-').filter(|(first, _)| !first.is_empty()) {
+            Some((first, last)) => match number(first)?..=number::<u32>(last)? {
+                range if (1..=MAX_RANGE).contains(&range.size_hint().0) => numbers.extend(range),
+                _ => return Err(format!("`{word}` is not a rising range of at most {MAX_RANGE}")),
+            },
+            None => numbers.push(number(word)?),
+        }
+    }
+    Ok(numbers)
+}
+
+/// Reads a size such as `4096`, `64M` or `1GiB`.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let lower = text.trim().to_lowercase();
+    let (digits, unit) =
+        lower.split_at(lower.find(|c: char| !c.is_ascii_digit()).unwrap_or(lower.len()));
+    let scale = match unit.trim() {
+        "" | "b" => Some(1),
+        "k" | "kb" | "kib" => Some(1 << 10),
+        "m" | "mb" | "mib" => Some(1 << 20),
+        "g" | "gb" | "gib" => Some(1 << 30),
+        _ => None,
+    };
+    let size =
+        digits.parse::<u64>().ok().zip(scale).and_then(|(count, scale)| count.checked_mul(scale));
+    size.ok_or_else(|| format!("`{text}` is not a size such as 4096, 256M or 1G"))
+}
+
+fn one_of(kind: &'static str, word: &str, names: &[&'static str]) -> Read<usize> {
+    if word.is_empty() {
+        return Err(format!("expected one of {}", names.join(", ")));
+    }
+    choose(kind, word, names).map_err(|error| error.to_string())
+}
+
+pub(super) fn movement(text: &str, motion: Motion, direction: Direction) -> Read {
+    Ok(Command::Move { motion, direction, count: maybe_number(text)?.unwrap_or(1) })
+}
+
+pub(super) fn location(text: &str) -> Read<Location> {
+    let text = unquoted(text);
+    let is_line = |digits: &str| !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit());
+    Ok(if text.is_empty() {
+        Location::Here
+    } else if let Some(expression) = text.strip_prefix('*') {
+        Location::Address(required(expression, "the address")?)
+    } else if text.to_lowercase().starts_with("0x") {
+        Location::Address(text.to_owned())
+    } else if let Some(offset) = text.parse().ok().filter(|_| text.starts_with(['+', '-'])) {
+        Location::Offset(offset)
+    } else if is_line(text) {
+        Location::Line(None, number(text)?)
+    } else if let Some((file, line)) = text.rsplit_once(':').filter(|(_, line)| is_line(line)) {
+        Location::Line(optional(unquoted(file)), number(line)?)
+    } else {
+        Location::Name(text.to_owned())
+    })
+}
+
+pub(super) fn stated_location(text: &str) -> Read<Location> {
+    location(&required(text, "the location")?)
+}
+
+pub(super) fn list(text: &str) -> Read {
+    if text == "-" {
+        return Ok(Command::ListBefore);
+    }
+    let range =
+        text.rsplit_once(',').and_then(|(first, last)| Some((first, number(last.trim()).ok()?)));
+    let (first, last) = range.map_or((text, None), |(first, last)| (first, Some(last)));
+    Ok(Command::List(location(first)?, last))
+}
+
+pub(super) fn destination(text: &str) -> Read {
+    let text = required(text, "the tick or bookmark")?;
+    Ok(Command::Goto(match text.to_lowercase().as_str() {
+        "start" | "begin" => Destination::Start,
+        "end" => Destination::End,
+        _ if text.starts_with(|c: char| c.is_ascii_digit() || c == '-') => {
+            Destination::Tick(number(&text)?)
+        }
+        _ => Destination::Bookmark(unquoted(&text).to_owned()),
+    }))
+}
+
+pub(super) fn bookmark(text: &str) -> Read {
+    let name = unquoted(text);
+    match destination(name) {
+        Ok(Command::Goto(Destination::Bookmark(name))) => Ok(Command::Bookmark(Some(name))),
+        _ if name.is_empty() => Ok(Command::Bookmark(None)),
+        _ => Err(format!(
+            "`goto` would not take `{name}` for a name: begin with a letter, and avoid start, begin and end"
+        )),
+    }
+}
+
+fn with_condition(text: &str) -> Read<(&str, Option<String>)> {
+    let (subject, condition) = around(text, "if");
+    Ok((subject, condition.map(|text| required(text, "the condition")).transpose()?))
+}
+
+pub(super) fn breakpoint(text: &str, temporary: bool, hardware: bool) -> Read {
+    let (place, condition) = with_condition(text)?;
+    Ok(Command::Break { location: location(place)?, condition, temporary, hardware })
+}
+
+pub(super) fn watchpoint(text: &str, access: WatchAccess) -> Read {
+    // A watchpoint is always on a location, so GDB's flag for that changes nothing.
+    let text = match first_word(text) {
+        ("-l" | "-location", rest) => rest,
+        _ => text,
+    };
+    let (expression, condition) = with_condition(text)?;
+    Ok(Command::Watch { expression: required(expression, "the expression")?, access, condition })
+}
+
+pub(super) fn delete(text: &str) -> Read {
+    let (word, rest) = first_word(text);
+    match word.to_lowercase().as_str() {
+        "bookmark" => Ok(Command::DeleteBookmark(required(unquoted(rest), "the bookmark")?)),
+        "display" => numbers(rest).map(Command::Undisplay),
+        "breakpoints" => numbers(rest).map(Command::Delete),
+        _ => numbers(text).map(Command::Delete),
+    }
+}
+
+pub(super) fn condition(text: &str) -> Read {
+    let (id, formula) = first_word(text);
+    Ok(Command::Condition(number(id)?, optional(formula)))
+}
+
+fn format_letter(letter: char) -> Read<Format> {
+    Ok(match letter.to_ascii_lowercase() {
+        'x' => Format::Hex,
+        'z' => Format::PaddedHex,
+        'd' => Format::Signed,
+        'u' => Format::Unsigned,
+        'o' => Format::Octal,
+        't' => Format::Binary,
+        'c' => Format::Char,
+        'a' => Format::Address,
+        'f' => Format::Float,
+        's' => Format::String,
+        'i' => Format::Instruction,
+        _ => {
+            return Err(format!(
+                "`{letter}` is not a format: use x, z, d, u, o, t, c, a, f, s or i"
+            ));
+        }
+    })
+}
+
+/// Splits `/LETTERS rest` into its two parts.
+fn slash(text: &str) -> (&str, &str) {
+    let Some(rest) = text.strip_prefix('/') else { return ("", text) };
+    let (letters, rest) =
+        rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len()));
+    (letters, rest.trim())
+}
+
+pub(super) fn formatted(text: &str, command: fn(Format, String) -> Command) -> Read {
+    let (letters, expression) = slash(text);
+    let format = match letters.chars().collect::<Vec<_>>()[..] {
+        [] => Format::Natural,
+        [letter] => format_letter(letter)?,
+        _ => return Err(format!("`/{letters}` is not one format letter")),
+    };
+    Ok(command(format, required(expression, "the expression")?))
+}
+
+/// As in GDB, `print PLACE = EXPR` assigns.
+pub(super) fn print(text: &str) -> Read {
+    let is_assignment = text.split_once('=').is_some_and(|(place, value)| {
+        !text.starts_with('/') && !place.ends_with(['!', '<', '>', '\'']) && !value.starts_with('=')
+    });
+    if is_assignment { set(text) } else { formatted(text, Command::Print) }
+}
+
+pub(super) fn disassemble(text: &str) -> Read {
+    let (letters, place) = slash(text);
+    if let Some(letter) = letters.chars().find(|&letter| !"rsm".contains(letter)) {
+        return Err(format!("`{letter}` is neither r, for the bits, nor s, for the source"));
+    }
+    let (bits, source) = (letters.contains('r'), letters.contains(['s', 'm']));
+    Ok(Command::Disassemble { place: optional(place), bits, source })
+}
+
+pub(super) fn backtrace(text: &str) -> Read {
+    let is_full = |word: &&str| word.trim_start_matches('-').eq_ignore_ascii_case("full");
+    let (full, rest): (Vec<_>, Vec<_>) = text.split_whitespace().partition(is_full);
+    Ok(Command::Backtrace { limit: maybe_number(&rest.join(" "))?, full: !full.is_empty() })
+}
+
+pub(super) fn echo(text: &str) -> Read {
+    Ok(Command::Say(unquoted(text).replace("\\n", "\n").trim_end_matches('\n').to_owned()))
+}
+
+pub(super) fn record(text: &str) -> Read {
+    let always = Command::Say("every run is recorded; `save FILE` keeps it".to_owned());
+    nothing(text.trim_start_matches("full"), always)
+}
+
+pub(super) fn examine(text: &str) -> Read {
+    let (letters, address) = slash(text);
+    let (digits, letters) =
+        letters.split_at(letters.find(|c: char| !c.is_ascii_digit()).unwrap_or(letters.len()));
+    let count = maybe_number(digits)?.unwrap_or(1);
+    if count > MAX_EXAMINED {
+        return Err(format!("{count} units are more than the limit of {MAX_EXAMINED}"));
+    }
+    let mut examine = Examine { count, format: None, unit: None, address: optional(address) };
+    for letter in letters.chars() {
+        match "bhwg".find(letter.to_ascii_lowercase()) {
+            Some(log) => examine.unit = Some(1 << log),
+            None => examine.format = Some(format_letter(letter)?),
+        }
+    }
+    Ok(Command::Examine(examine))
+}
+
+pub(super) fn info(text: &str) -> Read {
+    let (word, rest) = first_word(text);
+    let topic = match word.to_lowercase().as_str() {
+        "b" | "br" => "breakpoints",
+        "f" => "frame",
+        "l" => "locals",
+        "s" => "stack",
+        _ => TOPICS[one_of("topic", word, TOPICS)?],
+    };
+    let plain = |info| nothing(rest, Command::Info(info));
+    match topic {
+        "registers" => {
+            let names =
+                rest.split_whitespace().map(|name| name.trim_start_matches('$').to_lowercase());
+            Ok(Command::Info(Info::Registers(names.collect())))
+        }
+        "all-registers" => plain(Info::AllRegisters),
+        "breakpoints" | "watchpoints" => plain(Info::Breakpoints),
+        "bookmarks" => plain(Info::Bookmarks),
+        "branches" => plain(Info::Branches),
+        "checkpoints" => plain(Info::Checkpoints),
+        "locals" => plain(Info::Locals),
+        "args" => plain(Info::Args),
+        "display" => plain(Info::Display),
+        "functions" => Ok(Command::Info(Info::Functions(rest.to_owned()))),
+        "variables" => Ok(Command::Info(Info::Variables(rest.to_owned()))),
+        "address" => {
+            Ok(Command::Print(Format::Address, format!("&{}", required(rest, "the name")?)))
+        }
+        "source" => plain(Info::Source),
+        "sharedlibrary" => plain(Info::Libraries),
+        "symbol" => Ok(Command::Info(Info::Symbol(required(rest, "the address")?))),
+        "line" => Ok(Command::Info(Info::Line(location(rest)?))),
+        "frame" => nothing(rest, Command::Frame(FrameChoice::Current)),
+        "stack" => backtrace(rest),
+        _ => plain(Info::Model),
+    }
+}
+
+pub(super) fn set(text: &str) -> Read {
+    let (word, rest) = first_word(text);
+    let word = word.to_lowercase();
+    let assignment = if matches!(word.as_str(), "var" | "variable") && !rest.starts_with('=') {
+        rest
+    } else {
+        text
+    };
+    if let Some((place, value)) = assignment.split_once('=') {
+        let value = required(value, "the value")?;
+        let compound = ["<<", ">>", "+", "-", "*", "/", "%", "&", "|", "^"]
+            .into_iter()
+            .find_map(|operator| Some((place.strip_suffix(operator)?, operator)));
+        let (place, value) = match compound {
+            Some((place, operator)) => (place, format!("({place}) {operator} ({value})")),
+            None => (place, value),
+        };
+        return Ok(Command::Assign { place: required(place, "the place")?, value });
+    }
+    if !word.starts_with(char::is_alphabetic) {
+        return Err("`=` is missing".to_owned());
+    }
+    if matches!(
+        (word.as_str(), rest),
+        ("pagination" | "confirm", "off") | ("height" | "width", "0" | "unlimited")
+    ) {
+        return Ok(Command::Say("strata never pages, wraps or asks for confirmation".to_owned()));
+    }
+    let switch = || one_of("value", rest, &["off", "on"]).map(|index| index == 1);
+    Ok(Command::Set(match SETTINGS[one_of("setting", &word, SETTINGS)?] {
+        "budget" => Setting::Budget(parse_size(rest)?),
+        "branch-writes" => Setting::BranchWrites(switch()?),
+        "plumbing" => Setting::Plumbing(switch()?),
+        _ => Setting::Timeout(number(rest)?),
+    }))
+}
+
+pub(super) fn mode(text: &str) -> Read {
+    let modes = [Mode::Concrete, Mode::Symbolic, Mode::Algebraic, Mode::Remote];
+    Ok(Command::Mode(
+        optional(text)
+            .map(|word| one_of("mode", &word, MODES))
+            .transpose()?
+            .map(|index| modes[index]),
+    ))
+}
+
+pub(super) fn stratum(text: &str) -> Read {
+    Ok(Command::Stratum(
+        [StratumName::Source, StratumName::Machine, StratumName::Sail]
+            [one_of("stratum", text, STRATA)?],
+    ))
+}
+
+pub(super) fn symbolize(text: &str) -> Read {
+    let is_name = |word: &str| {
+        word.starts_with(|c: char| c.is_alphabetic() || c == '_')
+            && word.chars().all(|c| c.is_alphanumeric() || c == '_')
+    };
+    // The place may hold spaces, so the name and the size are taken from the right.
+    let words: Vec<_> = text.split_whitespace().collect();
+    let (place, name, bytes) = match words[..] {
+        [ref place @ .., name, bytes]
+            if !place.is_empty() && is_name(name) && number::<u64>(bytes).is_ok() =>
+        {
+            (place, Some(name), Some(number(bytes)?))
+        }
+        ["stdin", bytes] if !is_name(bytes) => (&words[..1], None, Some(number(bytes)?)),
+        [ref place @ .., name] if !place.is_empty() && is_name(name) => (place, Some(name), None),
+        _ => (&words[..], None, None),
+    };
+    let place = required(&place.join(" "), "the register or memory")?;
+    Ok(Command::Reason(Reasoning::Symbolize { place, name: name.map(str::to_owned), bytes }))
+}
+
+pub(super) fn prove(text: &str) -> Read {
+    let split = ["--requires", "requires", "given"]
+        .into_iter()
+        .map(|word| around(text, word))
+        .find(|(_, after)| after.is_some());
+    let (ensures, requires) = match split {
+        // The precondition came first: `--requires P --ensures Q`.
+        Some(("", Some(rest))) => match around(rest, "--ensures") {
+            (requires, Some(ensures)) => (ensures, Some(requires)),
+            (requires, None) => ("", Some(requires)),
+        },
+        Some(parts) => parts,
+        None => (text, None),
+    };
+    let ensures = ensures.strip_prefix("--ensures").unwrap_or(ensures);
+    let ensures = if ensures == "--terminates" { "terminates" } else { unquoted(ensures) };
+    Ok(Command::Reason(Reasoning::Prove {
+        ensures: required(ensures, "the property")?,
+        requires: requires.map(|text| required(unquoted(text), "the precondition")).transpose()?,
+    }))
+}
+
+pub(super) fn lockstep(text: &str) -> Read {
+    let (mut steps, mut stride, mut adopt) = (None, false, false);
+    for word in text.split_whitespace() {
+        match word.trim_start_matches("--").to_lowercase().as_str() {
+            "stride" => stride = true,
+            "adopt" => adopt = true,
+            "steps" => {}
+            _ => steps = Some(number(word)?),
+        }
+    }
+    Ok(Command::Target(TargetCommand::Lockstep { steps, stride, adopt }))
+}

@@ -1,0 +1,322 @@
+//! Everything that a screen draws, as plain data.
+//!
+//! A view is taken after each command and owned by the client, which can then draw and scroll while
+//! the session is busy. Its size does not grow with the program or the history. Taking one never
+//! reads a device.
+
+use crate::command::Vocabulary;
+use crate::{Position, Report};
+use std::ops::Range;
+use std::sync::Arc;
+
+/// What a client wants in a view.
+#[derive(Clone, Debug)]
+pub struct ViewRequest {
+    /// Instructions to show around the pc.
+    pub instructions: usize,
+    /// Where the memory pane starts. Default: the last `x`, or else the stack pointer.
+    pub memory_at: Option<u64>,
+    /// Bytes in the memory pane.
+    pub memory_bytes: usize,
+}
+
+impl Default for ViewRequest {
+    fn default() -> Self {
+        Self { instructions: 120, memory_at: None, memory_bytes: 512 }
+    }
+}
+
+/// A session at one moment.
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    /// The file's name.
+    pub program: String,
+    /// The model's name and version.
+    pub model: String,
+    /// Stratum, mode, tick and pc.
+    pub position: Position,
+    /// Why the last move ended; empty if it simply arrived.
+    pub status: String,
+    /// TRIL trees or C, if the selected frame has source.
+    pub source: Option<SourceView>,
+    /// Machine code around the selected frame's pc.
+    pub disassembly: Vec<InstructionRow>,
+    /// The present instruction's Sail, in every stratum.
+    pub sail: Option<SailView>,
+    /// The pc and the integer, float and control registers.
+    pub registers: Vec<RegisterRow>,
+    /// A window on memory.
+    pub memory: MemoryView,
+    /// The call stack, innermost first.
+    pub backtrace: Vec<FrameRow>,
+    /// The selected frame's parameters and variables.
+    pub locals: Vec<Variable>,
+    /// Breakpoints and watchpoints.
+    pub breakpoints: Vec<BreakpointRow>,
+    /// The expressions of `display`.
+    pub watches: Vec<Variable>,
+    /// The end of what the program has written up to this tick.
+    pub console: String,
+    /// The run as a whole.
+    pub timeline: TimelineView,
+    /// The tree of symbolic paths, in preorder.
+    pub paths: Vec<PathRow>,
+    /// The function in core ML, with a type beside a line as its note.
+    pub core_ml: Option<SourceView>,
+    /// The last proof.
+    pub proof: Option<ProofView>,
+    /// Where lockstep last diverged.
+    pub difference: Option<DifferenceView>,
+    /// One column a hart, for an execution of several.
+    pub harts: Vec<HartColumn>,
+    /// The pairs of their accesses that are out of program order, and why that is allowed.
+    pub reorderings: Vec<String>,
+    /// The last chain that `origin` found, the latest link first.
+    pub origins: Vec<OriginRow>,
+    /// Names for completion.
+    pub vocabulary: Vocabulary,
+}
+
+/// The language of a text, for highlighting.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Language {
+    /// TRIL, in either syntax.
+    #[default]
+    Tril,
+    /// C, or whatever else DWARF names.
+    C,
+    /// Sail.
+    Sail,
+    /// The algebraic mode's core ML.
+    CoreMl,
+}
+
+/// A whole file with marks on it. Line numbers count from 1.
+#[derive(Clone, Debug, Default)]
+pub struct SourceView {
+    /// The file's name.
+    pub file: String,
+    /// What it is written in.
+    pub language: Language,
+    /// Every line, without its ending.
+    pub lines: Arc<[String]>,
+    /// The line that runs next.
+    pub current: Option<u32>,
+    /// The exact expression that runs next, as (line, byte in the line) from start to end.
+    pub span: Option<Range<(u32, usize)>>,
+    /// Lines that belong with the current one: its TRIL tree, or the path taken through Sail.
+    pub related: Vec<u32>,
+    /// Lines with a breakpoint.
+    pub breakpoints: Vec<u32>,
+    /// Text to put beside a line, such as a node's value.
+    pub notes: Vec<(u32, String)>,
+}
+
+/// One line of disassembly.
+#[derive(Clone, Debug, Default)]
+pub struct InstructionRow {
+    /// Its address.
+    pub address: u64,
+    /// The symbol that starts here.
+    pub label: Option<String>,
+    /// The instruction's bits in hex.
+    pub encoding: String,
+    /// Mnemonic and operands, as the usual pseudo-instruction where there is one.
+    pub text: String,
+    /// The name of the address that ends the text, if it is a jump's or a branch's target.
+    pub target: Option<String>,
+    /// What the current instruction will write.
+    pub note: String,
+    /// For the current instruction, if it is a conditional branch: whether it will be taken.
+    pub taken: Option<bool>,
+    /// Whether the selected frame's pc is here.
+    pub current: bool,
+    /// Whether it comes from the current tree or line.
+    pub related: bool,
+    /// Whether a breakpoint is here.
+    pub breakpoint: bool,
+    /// The line of the source pane that it comes from.
+    pub line: Option<u32>,
+}
+
+/// The inside of one instruction.
+#[derive(Clone, Debug, Default)]
+pub struct SailView {
+    /// The file, the next expression and the path taken so far.
+    pub source: SourceView,
+    /// Sail's call stack, innermost first.
+    pub stack: Vec<FrameRow>,
+    /// The selected Sail frame's variables.
+    pub locals: Vec<Variable>,
+}
+
+/// The kinds of register.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RegisterGroup {
+    /// The pc and the general registers.
+    #[default]
+    Integer,
+    /// Floating-point registers.
+    Float,
+    /// Control and status registers.
+    Control,
+}
+
+/// One register.
+#[derive(Clone, Debug, Default)]
+pub struct RegisterRow {
+    /// Its ABI name.
+    pub name: String,
+    /// Its kind.
+    pub group: RegisterGroup,
+    /// Hex, or a term.
+    pub value: String,
+    /// Another reading: decimal, a symbol, a float, or a CSR's fields on one line.
+    pub detail: String,
+    /// A CSR's fields.
+    pub fields: Vec<Variable>,
+    /// Whether the last move changed it.
+    pub changed: bool,
+}
+
+/// A name and its value.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Variable {
+    /// The name or expression.
+    pub name: String,
+    /// Its value, or why it has none.
+    pub value: String,
+}
+
+/// A window on memory.
+#[derive(Clone, Debug, Default)]
+pub struct MemoryView {
+    /// The first byte's address.
+    pub start: u64,
+    /// `None` where a byte is unmapped, unavailable, symbolic or a device's.
+    pub bytes: Vec<Option<u8>>,
+}
+
+/// One frame of a call stack.
+#[derive(Clone, Debug, Default)]
+pub struct FrameRow {
+    /// The function, or `??`.
+    pub function: String,
+    /// Where it is or will resume; none in Sail.
+    pub pc: Option<u64>,
+    /// `file:line`, where it is known.
+    pub place: Option<String>,
+    /// Whether it was inlined into the next frame.
+    pub inlined: bool,
+    /// Whether `frame`, `up` or `down` chose it.
+    pub selected: bool,
+}
+
+/// One breakpoint or watchpoint.
+#[derive(Clone, Debug, Default)]
+pub struct BreakpointRow {
+    /// Its number.
+    pub id: u32,
+    /// `breakpoint`, `watchpoint` and so on.
+    pub kind: &'static str,
+    /// Where it is, or what it watches.
+    pub what: String,
+    /// Its condition.
+    pub condition: Option<String>,
+    /// Whether it is on.
+    pub enabled: bool,
+    /// How many moves it has ended.
+    pub hits: u64,
+}
+
+/// The present segment of the present branch.
+#[derive(Clone, Debug, Default)]
+pub struct TimelineView {
+    /// The latest tick that has been run.
+    pub end: u64,
+    /// Whether the run can go no further than `end`.
+    pub finished: bool,
+    /// Samples of (tick, call depth), in order of tick.
+    pub depth: Vec<(u64, u32)>,
+    /// Bookmarks, traps and forks, in order of tick.
+    pub marks: Vec<TimelineMark>,
+}
+
+/// Something that happened at a tick.
+#[derive(Clone, Debug)]
+pub struct TimelineMark {
+    /// When.
+    pub tick: u64,
+    /// What kind of thing.
+    pub kind: MarkKind,
+    /// Its name.
+    pub label: String,
+}
+
+/// The kinds of [`TimelineMark`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MarkKind {
+    /// A bookmark.
+    Bookmark,
+    /// A trap, an interrupt or a signal.
+    Trap,
+    /// Another branch of history parts from this one.
+    Branch,
+}
+
+/// One link of a chain of origins.
+#[derive(Clone, Debug, Default)]
+pub struct OriginRow {
+    /// The tick of the instruction.
+    pub tick: u64,
+    /// Where it is and what it did.
+    pub text: String,
+    /// Whether the session is there.
+    pub current: bool,
+}
+
+/// One node of the tree of symbolic paths.
+#[derive(Clone, Debug, Default)]
+pub struct PathRow {
+    /// The number that `path N` takes.
+    pub id: usize,
+    /// How many forks lie above it.
+    pub depth: usize,
+    /// What holds on it.
+    pub condition: String,
+    /// Where it is, or how it ended.
+    pub state: String,
+    /// Whether the session is on it.
+    pub current: bool,
+}
+
+/// The result of a proof.
+#[derive(Clone, Debug, Default)]
+pub struct ProofView {
+    /// `SAFE`, `UNSAFE` or `UNKNOWN` as the title, then the evidence.
+    pub report: Report,
+    /// Whether the `counterexample` command has a run to open.
+    pub has_counterexample: bool,
+}
+
+/// The first instruction on which target and model differ.
+#[derive(Clone, Debug, Default)]
+pub struct DifferenceView {
+    /// How many instructions came before it.
+    pub tick: u64,
+    /// Its address and text.
+    pub instruction: String,
+    /// What differs, with the target's value and the model's.
+    pub rows: Vec<[String; 3]>,
+    /// The Sail line that produced the model's value.
+    pub sail: Option<String>,
+}
+
+/// One hart's part in an execution of several.
+#[derive(Clone, Debug, Default)]
+pub struct HartColumn {
+    /// The hart and its function.
+    pub title: String,
+    /// Its shared accesses and fences, each with its tick.
+    pub events: Vec<(u64, String)>,
+}

@@ -1,0 +1,115 @@
+//! `list` and `info line`.
+
+use crate::look::Look;
+use strata_protocol::command::Location;
+use strata_protocol::view::SourceView;
+use strata_protocol::{Error, Report};
+use strata_subject::SourceLine;
+
+const LINES: u32 = 10;
+
+fn excerpt(lines: &[String], first: u32, count: u32, current: Option<u32>) -> Report {
+    let numbered = (1..).zip(lines).skip(first as usize - 1).take(count as usize);
+    Report::default().lines(numbered.map(|(number, line)| {
+        format!("{} {number:<5}{line}", if current == Some(number) { "=>" } else { "  " })
+    }))
+}
+
+fn first_around(line: u32) -> u32 {
+    line.saturating_sub(LINES / 2).max(1)
+}
+
+impl Look<'_> {
+    pub(crate) fn list(&mut self, location: &Location, last: Option<u32>) -> Result<Report, Error> {
+        let here = self.focus().1;
+        let around = |place: SourceLine| SourceLine {
+            line: if last.is_some() { place.line.max(1) } else { first_around(place.line) },
+            ..place
+        };
+        let first = match (location, self.cursor.listed.clone(), &here) {
+            (Location::Here, Some((first, count)), _) => {
+                SourceLine { line: first.line.saturating_add(count), ..first }
+            }
+            (Location::Here, None, Some(here)) => around(here.clone()),
+            (Location::Here, None, None) => around(self.first_place()?),
+            (Location::Line(file, line), ..) => {
+                let file = self.place_of_location(&Location::Line(file.clone(), 1))?.file;
+                around(SourceLine { file, line: *line })
+            }
+            _ => around(self.place_of_location(location)?),
+        };
+        let count = last.map_or(LINES, |last| last.saturating_sub(first.line) + 1);
+        self.list_from(first, count)
+    }
+
+    pub(crate) fn list_before(&mut self) -> Result<Report, Error> {
+        let Some((last, _)) = self.cursor.listed.clone() else {
+            return self.list(&Location::Here, None);
+        };
+        let first =
+            SourceLine { line: last.line.saturating_sub(LINES).max(1), file: last.file.clone() };
+        match last.line - first.line {
+            0 => Err(Error::refused(format!("that was the start of {}", last.file_name()))),
+            count => self.list_from(first, count),
+        }
+    }
+
+    fn list_from(&mut self, first: SourceLine, count: u32) -> Result<Report, Error> {
+        let here = self.focus().1;
+        let lines =
+            self.code.texts.lines(&first.file).ok_or_else(|| {
+                Error::refused(format!("cannot read the source file {}", first.file))
+            })?;
+        if first.line as usize > lines.len() {
+            return Err(Error::refused(format!(
+                "{} has only {} lines",
+                first.file_name(),
+                lines.len()
+            )));
+        }
+        let report = excerpt(
+            &lines,
+            first.line,
+            count,
+            here.filter(|here| here.file == first.file).map(|here| here.line),
+        );
+        self.cursor.listed = Some((first, count));
+        Ok(report)
+    }
+
+    pub(crate) fn describe_line(&mut self, location: &Location) -> Result<Report, Error> {
+        let (address, place) = (self.locate(location)?[0], self.place_of_location(location)?);
+        let row = self.code.image_at(address).and_then(|image| image.line_at(address));
+        Ok(Report::titled(match row {
+            Some(row) => format!(
+                "{place} starts at {} and ends at {}",
+                self.code.address(row.addresses.start),
+                self.code.address(row.addresses.end)
+            ),
+            None => format!("{place} is at {}", self.code.address(address)),
+        }))
+    }
+
+    /// What to list where the pc has no source: the function that was called, or `main`.
+    pub(crate) fn first_place(&mut self) -> Result<SourceLine, Error> {
+        let entry = self
+            .call
+            .map(|call| call.entry)
+            .or_else(|| self.code.program().symbols.address_of("main"));
+        entry
+            .and_then(|entry| self.code.place_at(entry))
+            .ok_or_else(|| Error::refused("there is no source here; `disassemble` shows the code"))
+    }
+
+    fn place_of_location(&mut self, location: &Location) -> Result<SourceLine, Error> {
+        let address = self.locate(location)?[0];
+        self.code.place_at(address).ok_or_else(|| {
+            Error::refused(format!("there is no source for {}", self.code.address(address)))
+        })
+    }
+}
+
+/// What `list` shows of a text that is no file of the program's.
+pub(crate) fn lines_around(source: &SourceView) -> Report {
+    excerpt(&source.lines, first_around(source.current.unwrap_or(1)), LINES, source.current)
+}

@@ -1,0 +1,109 @@
+//! Registers as rows to show.
+
+use crate::look::Look;
+use strata_history::Execution;
+use strata_isa::Hart;
+use strata_program::{Type, format_scalar};
+use strata_protocol::command::Info;
+use strata_protocol::view::{RegisterGroup, RegisterRow, Variable};
+use strata_protocol::{Error, Reply};
+use strata_subject::{Register, hex};
+use strata_term::Term;
+
+fn fields(register: Register, bits: Term) -> Vec<Variable> {
+    let Register::Csr(csr) = register else { return Vec::new() };
+    let present = csr.fields.iter().filter(|(_, high, low)| low <= high && *high < bits.width());
+    present
+        .map(|(name, high, low)| Variable {
+            name: name.clone(),
+            value: bits
+                .extract(*high, *low)
+                .as_u64()
+                .map_or("?".to_owned(), |field| field.to_string()),
+        })
+        .collect()
+}
+
+impl Look<'_> {
+    /// The hart as the user sees it: inside an instruction, with what Sail has written so far.
+    pub(crate) fn visible_hart(&mut self) -> Hart {
+        self.inner_hart().cloned().unwrap_or_else(|| self.modes.active().hart().clone())
+    }
+
+    fn register_row(&mut self, register: Register, hart: &Hart) -> Option<RegisterRow> {
+        let registers = &self.code.registers;
+        let own = registers.read(register, hart).ok()?;
+        let observed = match register {
+            Register::Csr(csr) if self.inner_hart().is_none() => {
+                self.modes.active().observed_csr(csr.number)
+            }
+            _ => None,
+        };
+        let bits = observed.map_or(own, |bits| own.like(bits.into()));
+        let fields = fields(register, bits);
+        let detail = match (register.group(), bits.as_u64()) {
+            (_, None) => String::new(),
+            (RegisterGroup::Control, _) => {
+                let set = fields.iter().filter(|field| field.value != "0");
+                set.map(|field| format!("{}={}", field.name, field.value))
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            }
+            (RegisterGroup::Float, Some(known)) => {
+                format_scalar(&registers.value(register, bits).ty, known)
+            }
+            (RegisterGroup::Integer, Some(known)) => match (
+                self.code.describe(known).filter(|_| known != 0),
+                registers.value(register, bits).ty,
+            ) {
+                (Some(name), _) => format!("<{name}>"),
+                (None, Type::Pointer { .. }) => String::new(),
+                (None, ty) => format_scalar(&ty, known),
+            },
+        };
+        let changed = self.cursor.previous.as_ref().is_some_and(|before| {
+            before != hart && registers.read(register, before).ok() != Some(own)
+        });
+        Some(RegisterRow {
+            name: register.name().to_owned(),
+            group: register.group(),
+            value: hex(bits),
+            detail,
+            fields,
+            changed,
+        })
+    }
+
+    pub(crate) fn register_rows(&mut self, groups: &[RegisterGroup]) -> Vec<RegisterRow> {
+        let (hart, known) = (self.visible_hart(), self.code.registers.clone());
+        let registers = groups.iter().flat_map(|&group| known.group(group));
+        registers.filter_map(|register| self.register_row(register, &hart)).collect()
+    }
+
+    pub(crate) fn info_registers(&mut self, topic: &Info) -> Result<Reply, Error> {
+        use RegisterGroup::{Control, Float, Integer};
+        let Info::Registers(names) = topic else {
+            return Ok(Reply::Registers {
+                registers: self.register_rows(&[Integer, Float, Control]),
+            });
+        };
+        let mut registers =
+            if names.is_empty() { self.register_rows(&[Integer]) } else { Vec::new() };
+        for name in names {
+            registers.extend(match name.as_str() {
+                "general" => self.register_rows(&[Integer]),
+                "float" => self.register_rows(&[Float]),
+                "csr" => self.register_rows(&[Control]),
+                "all" => self.register_rows(&[Integer, Float, Control]),
+                _ => {
+                    let (hart, known) = (self.visible_hart(), self.code.registers.clone());
+                    let missing = || {
+                        Error::not_found("register", name, known.names().iter().map(String::as_str))
+                    };
+                    Vec::from_iter(self.register_row(known.named(name).ok_or_else(missing)?, &hart))
+                }
+            });
+        }
+        Ok(Reply::Registers { registers })
+    }
+}

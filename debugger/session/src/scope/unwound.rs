@@ -1,0 +1,51 @@
+//! A machine as the unwinder sees it.
+
+use std::ops::Range;
+use strata_history::Execution;
+use strata_program::{Frame, FrameRule, Target, call_depth, unwind};
+use strata_subject::CodeMap;
+
+/// A machine as the unwinder sees it.
+pub(crate) struct Unwound<'a> {
+    code: &'a CodeMap,
+    execution: &'a mut dyn Execution,
+}
+
+impl<'a> Unwound<'a> {
+    pub fn new(code: &'a CodeMap, execution: &'a mut dyn Execution) -> Self {
+        Self { code, execution }
+    }
+
+    /// Innermost first.
+    pub fn frames(&mut self, limit: usize) -> Vec<Frame> {
+        unwind(self.code.images(), self, limit)
+    }
+
+    pub fn call_depth(&mut self, limit: usize) -> usize {
+        call_depth(self.code.images(), self, limit)
+    }
+}
+
+impl Target for Unwound<'_> {
+    fn pc(&mut self) -> u64 {
+        self.execution.pc()
+    }
+
+    fn register(&mut self, dwarf: u16) -> Option<u64> {
+        self.execution.machine().register(self.code.registers.by_dwarf_number(dwarf)?).ok()?.known()
+    }
+
+    fn read(&mut self, address: u64, out: &mut [u8]) -> bool {
+        self.execution.machine().read_bytes(address, out).is_ok()
+    }
+
+    fn frame_rule(&mut self, pc: u64, function: Option<Range<u64>>) -> Option<FrameRule> {
+        if let Some(rule) = self.code.source_maps().find_map(|map| map.frame_rule(pc)) {
+            return Some(rule);
+        }
+        let (model, hart) = (&self.code.model, self.execution.hart().clone());
+        strata_platform::frame_rule(model, &hart, pc, function, &mut |address, out| {
+            self.read(address, out)
+        })
+    }
+}

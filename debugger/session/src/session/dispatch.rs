@@ -1,0 +1,148 @@
+//! The one place where a command finds the part that serves it.
+
+use super::{Lent, Session, moves};
+use crate::origin::Chain;
+use crate::strata::{Sail, Stack};
+use crate::travel::{Moved, Travel};
+use std::time::Duration;
+use strata_base::Control;
+use strata_protocol::command::{Location, Setting, help};
+use strata_protocol::{Command, Error, Reply};
+
+impl Session {
+    /// Carries out one command. Cancelling `control` ends a move early, which is not an error.
+    pub fn execute(&mut self, command: &Command, control: &Control) -> Result<Reply, Error> {
+        self.admit_on_witness(command)?;
+        if let Some(symbolic) = &mut self.modes.symbolic {
+            symbolic.machine.heed(control);
+        }
+        let reply = self.dispatch(command, control);
+        self.link_failure().map_or(reply, Err)
+    }
+
+    fn dispatch(&mut self, command: &Command, control: &Control) -> Result<Reply, Error> {
+        let Lent { mut look, strata, stops, kept } = self.lend();
+        Ok(match command {
+            &Command::Move { motion, direction, count } => self
+                .journey(control, |strata, travel| {
+                    moves::make(motion, direction, count, strata, travel)
+                })?,
+            Command::Until(Location::Here) => self.journey(control, moves::leave_loop)?,
+            Command::Until(location) => {
+                self.journey(control, |_, travel| travel.run_until(location))?
+            }
+            Command::Run => self.journey(control, |_, travel| travel.restart(false))?,
+            Command::Start => self.journey(control, |_, travel| travel.restart(true))?,
+            Command::Goto(destination) => {
+                self.journey(control, |_, travel| travel.goto(destination))?
+            }
+            Command::Branch(number) => self.journey(control, |_, travel| {
+                travel.switch(travel.modes.concrete.landing_on(*number)?)
+            })?,
+            Command::When => self.stop(self.cursor.reason.clone())?,
+            Command::Bookmark(name) => self.add_bookmark(name.as_deref())?,
+            Command::DeleteBookmark(name) => self.modes.concrete.delete_bookmark(name)?,
+            Command::Descend => strata.descend(&mut look).and_then(|()| self.arrived())?,
+            Command::Ascend => strata.ascend(&mut look).and_then(|()| self.arrived())?,
+            Command::Stratum(name) => {
+                strata.choose(*name, &mut look).and_then(|()| self.arrived())?
+            }
+            Command::Trace => sail(strata).path(&mut look)?.into(),
+            Command::Why => self.why(control)?.into(),
+            Command::Break { location, condition, temporary, hardware } => stops.add_breakpoint(
+                &mut look,
+                location,
+                condition.as_deref(),
+                *temporary,
+                *hardware,
+            )?,
+            Command::Watch { expression, access, condition } => {
+                stops.add_watchpoint(&mut look, expression, *access, condition.as_deref())?
+            }
+            Command::Delete(ids) => stops.delete(ids)?,
+            Command::Clear(location) => stops.clear_breakpoints(&mut look, location)?,
+            Command::Enable(ids, enabled) => stops.enable(ids, *enabled)?,
+            Command::Condition(id, condition) => {
+                stops.set_condition(&mut look, *id, condition.as_deref())?
+            }
+            Command::Print(format, text) => look.print(*format, text)?,
+            Command::Display(format, text) => kept.displays.add(*format, text, &mut look)?,
+            Command::Undisplay(ids) => kept.displays.remove(ids)?,
+            Command::Examine(request) => look.examine(request)?.into(),
+            Command::Info(topic) => self.info(topic)?,
+            Command::Backtrace { limit, full } => self.backtrace(*limit, *full)?.into(),
+            Command::Frame(choice) => self.select_frame(*choice)?.into(),
+            Command::Disassemble { place, bits, source } => {
+                look.disassemble(place.as_deref(), *bits, *source)?.into()
+            }
+            Command::List(location, last) => self.list(location, *last)?.into(),
+            Command::ListBefore => look.list_before()?.into(),
+            Command::Type(text) => look.describe_type(text)?.into(),
+            Command::Origin(text) => {
+                self.along_origins(control, |chain, travel| travel.find_origin(chain, text))?
+            }
+            Command::NextOrigin => {
+                self.along_origins(control, |chain, travel| travel.next_origin(chain))?
+            }
+            Command::Assign { place, value } => look.assign(place, value)?,
+            Command::Set(setting) => self.set(*setting)?,
+            Command::Save(path) => self.save(path, control)?,
+            Command::Mode(mode) => self.enter_mode(*mode, control)?,
+            Command::Reason(reasoning) => self.reason(reasoning, control)?,
+            Command::Target(command) => self.command_target(command, control)?,
+            Command::Say(text) => Reply::message(text),
+            Command::Help(topic) => help(topic.as_deref())?.into(),
+            Command::Quit => Reply::Quit {},
+        })
+    }
+
+    fn along_origins(
+        &mut self,
+        control: &Control,
+        follow: impl FnOnce(&mut Chain, &mut Travel) -> Moved,
+    ) -> Result<Reply, Error> {
+        let mut chain = std::mem::take(&mut self.kept.origins);
+        let reply = self.journey(control, |_, travel| follow(&mut chain, travel));
+        self.kept.origins = chain;
+        reply
+    }
+
+    fn add_bookmark(&mut self, name: Option<&str>) -> Result<Reply, Error> {
+        self.modes.need_concrete("bookmarks")?;
+        let name = self.modes.concrete.add_bookmark(name);
+        Ok(Reply::message(format!("bookmark {name} is tick {}", self.modes.active().tick())))
+    }
+
+    fn set(&mut self, setting: Setting) -> Result<Reply, Error> {
+        Ok(Reply::message(match setting {
+            Setting::Budget(wanted) => {
+                self.subject.options.budget = Some(wanted);
+                let bytes = self.subject.options.history_budget();
+                self.modes.concrete.set_budget(bytes);
+                let why =
+                    if bytes < wanted { ", which is all that this host can spare" } else { "" };
+                format!("checkpoints may hold {bytes} bytes{why}")
+            }
+            Setting::BranchWrites(allowed) => {
+                self.modes.concrete.allow_branch_writes(allowed)?;
+                format!("a branch {} write host files", if allowed { "may" } else { "may not" })
+            }
+            Setting::Plumbing(shown) => {
+                sail(&mut self.strata).shows_plumbing = shown;
+                self.cursor.leave_instruction();
+                format!(
+                    "Sail steps {} fetch, decode and the library",
+                    if shown { "enter" } else { "pass over" }
+                )
+            }
+            Setting::Timeout(seconds) => {
+                self.subject.options.timeout = Some(Duration::from_secs(seconds));
+                format!("a proof may take {seconds} s")
+            }
+        }))
+    }
+}
+
+fn sail(strata: &mut Stack) -> &mut Sail {
+    strata.find().expect("every subject has a Sail stratum")
+}

@@ -1,0 +1,101 @@
+//! Commands that show the program's frames and variables, or those of a stratum inside an instruction.
+
+use super::{Lent, Session};
+use crate::look::{chosen_frame, frame_line, lines_around};
+use crate::scope::MOST_FRAMES;
+use strata_program::SymbolKind;
+use strata_protocol::command::{FrameChoice, Info, Location};
+use strata_protocol::view::{SailView, Variable};
+use strata_protocol::{Error, Reply, Report};
+use strata_subject::SourceLine;
+
+impl Session {
+    fn interior(&mut self) -> Result<Option<SailView>, Error> {
+        let Lent { mut look, strata, .. } = self.lend();
+        strata.present(&mut look).interior(&mut look)
+    }
+
+    pub(super) fn backtrace(&mut self, limit: Option<usize>, full: bool) -> Result<Report, Error> {
+        let (limit, interior) = (limit.unwrap_or(MOST_FRAMES), self.interior()?);
+        let (mut look, shows_locals) = (self.look(), full && interior.is_none());
+        let rows = interior.map_or_else(|| look.frame_rows(limit.saturating_add(1)), |it| it.stack);
+        let mut report = Report::default();
+        for (level, row) in rows.iter().take(limit).enumerate() {
+            report = report.line(frame_line(level, row));
+            if shows_locals {
+                let line = |local: Variable| format!("      {} = {}", local.name, local.value);
+                report = report.lines(look.locals_of(level).into_iter().map(line));
+            }
+        }
+        let more =
+            (rows.len() > limit).then_some("more frames follow; `backtrace N` shows N of them");
+        Ok(report.lines(more))
+    }
+
+    pub(super) fn select_frame(&mut self, choice: FrameChoice) -> Result<Report, Error> {
+        if let Some(interior) = self.interior()? {
+            let stack = |most| interior.stack.into_iter().take(most).collect();
+            let (level, row) = chosen_frame(choice, self.cursor.inner_frame, stack)?;
+            self.cursor.inner_frame = level;
+            return Ok(Report::titled(frame_line(level, &row)));
+        }
+        let mut look = self.look();
+        let (level, row) = chosen_frame(choice, look.cursor.frame, |most| look.frame_rows(most))?;
+        look.cursor.frame = level;
+        let code = look.code;
+        let numbered =
+            |place: SourceLine| Some(format!("{}\t{}", place.line, code.line_text(&place)?));
+        let text = look.focus().1.and_then(numbered);
+        Ok(Report::titled(frame_line(level, &row)).lines(text))
+    }
+
+    pub(super) fn list(&mut self, location: &Location, last: Option<u32>) -> Result<Report, Error> {
+        match self.interior()? {
+            Some(interior) if *location == Location::Here => Ok(lines_around(&interior.source)),
+            _ => self.look().list(location, last),
+        }
+    }
+
+    pub(super) fn info(&mut self, topic: &Info) -> Result<Reply, Error> {
+        if matches!(topic, Info::Locals | Info::Args)
+            && let Some(interior) = self.interior()?
+        {
+            return Ok(listed(interior.locals, "no Sail variables are in scope").into());
+        }
+        let Lent { mut look, stops, kept, .. } = self.lend();
+        let report = match topic {
+            Info::Registers(_) | Info::AllRegisters => return look.info_registers(topic),
+            Info::Breakpoints => stops.list(),
+            Info::Bookmarks => look.modes.concrete.list_bookmarks(),
+            Info::Branches => look.modes.concrete.list_branches(),
+            Info::Checkpoints => look.modes.concrete.describe_checkpoints(),
+            Info::Locals => {
+                listed(look.variables(|it| !it.is_parameter), "no locals are known here")
+            }
+            Info::Args => {
+                listed(look.variables(|it| it.is_parameter), "no parameters are known here")
+            }
+            Info::Display => {
+                listed(kept.displays.numbered_values(&mut look), "nothing is displayed")
+            }
+            Info::Line(location) => look.describe_line(location)?,
+            Info::Functions(part) => look.symbols(part, SymbolKind::Function),
+            Info::Variables(part) => look.symbols(part, SymbolKind::Object),
+            Info::Source => {
+                Report::titled(&*look.focus().1.map_or_else(|| look.first_place(), Ok)?.file)
+            }
+            Info::Libraries => look.libraries(),
+            Info::Symbol(text) => look.describe_address(text)?,
+            Info::Model => Report::titled(self.model_name())
+                .lines(self.kept.recorded_on.iter().map(|model| format!("recorded on {model}"))),
+        };
+        Ok(report.into())
+    }
+}
+
+fn listed(rows: Vec<Variable>, none: &str) -> Report {
+    if rows.is_empty() {
+        return Report::titled(none);
+    }
+    Report::default().lines(rows.iter().map(|row| format!("{} = {}", row.name, row.value)))
+}

@@ -1,0 +1,156 @@
+//! The owner of a session's parts. Its modules lend them out, and turn what comes back into replies.
+
+mod attach;
+mod dispatch;
+mod info;
+mod lockstep;
+mod moves;
+mod proofs;
+mod reasoning;
+mod recordings;
+mod serve;
+mod target;
+mod view;
+mod why;
+mod witness;
+
+pub use lockstep::LockstepRequest;
+pub use serve::Server;
+
+use crate::look::{Cursor, Displays, Look};
+use crate::modes::Modes;
+use crate::origin::Chain;
+use crate::stops::Stops;
+use crate::strata::Stack;
+use crate::travel::Travel;
+use strata_base::Control;
+use strata_history::{Beginning, Run, Tap, Timeline};
+use strata_jobs::Answer;
+use strata_platform::CallLayout;
+use strata_program::Argument;
+use strata_protocol::command::Vocabulary;
+use strata_protocol::{Error, Stream};
+use strata_subject::{CodeMap, LoadedFiles, OpenOptions, Subject};
+
+/// A program at one point on three axes: a stratum, a mode and a time.
+pub struct Session {
+    subject: Subject,
+    /// How the run began, if it began here.
+    beginning: Option<Beginning>,
+    /// Set if the run is a call of one function.
+    call: Option<CallLayout>,
+    code: CodeMap,
+    loaded: LoadedFiles,
+    modes: Modes,
+    strata: Stack,
+    cursor: Cursor,
+    stops: Stops,
+    kept: Kept,
+}
+
+/// What commands leave for later ones.
+#[derive(Default)]
+struct Kept {
+    displays: Displays,
+    origins: Chain,
+    vocabulary: Option<Vocabulary>,
+    /// The model that made the recording that was opened.
+    recorded_on: Option<String>,
+    /// The last proof.
+    proof: Option<Answer>,
+}
+
+impl Session {
+    /// Opens a file and stands before its first instruction. A function that is given no arguments
+    /// gets zeros, since a proof needs none.
+    pub fn open(options: &OpenOptions, control: &Control) -> Result<Self, Error> {
+        control.report("loading", 0, None);
+        let subject = Subject::load(options)?;
+        let arguments = subject.arguments_or_zeros()?;
+        Self::start(subject, arguments)
+    }
+
+    /// Stands before the first instruction of a subject, whose function gets these arguments.
+    pub fn start(subject: Subject, arguments: Vec<Argument>) -> Result<Self, Error> {
+        if let Some(sections) = subject.recording.clone().filter(|_| subject.is_trace()) {
+            return Self::open_trace(subject, &sections);
+        }
+        let run = Run::start(&subject, arguments, Tap::default())?;
+        let mut session = Self::of_run(subject, run);
+        session.adopt_recording()?;
+        session.travel(&Control::default()).1.learn_of_new_code();
+        Ok(session)
+    }
+
+    fn of_run(subject: Subject, Run { timeline, call, beginning }: Run) -> Self {
+        Self { beginning: Some(beginning), call, ..Self::new(subject, timeline) }
+    }
+
+    /// A session whose concrete mode is already made.
+    fn new(subject: Subject, timeline: Timeline) -> Self {
+        Self {
+            code: CodeMap::new(&subject),
+            strata: Stack::new(&subject),
+            subject,
+            beginning: None,
+            call: None,
+            loaded: LoadedFiles::default(),
+            modes: Modes::new(timeline),
+            cursor: Cursor::new(),
+            stops: Stops::default(),
+            kept: Kept::default(),
+        }
+    }
+
+    /// Has `listener` told of the program's output as it is first written: never on a replay.
+    pub fn on_output(&mut self, listener: impl FnMut(Stream, &[u8]) + Send + 'static) {
+        self.modes.concrete.tap.listen(Box::new(listener));
+    }
+
+    /// What the session is about.
+    pub fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    /// The value of an expression that is a known integer or address, extended by its type.
+    pub fn integer(&mut self, text: &str) -> Result<i64, Error> {
+        self.look().integer(text)
+    }
+
+    /// Lends the parts for reading, as the present stratum sees them.
+    fn lend(&mut self) -> Lent<'_> {
+        let Self { code, call, modes, cursor, strata, stops, kept, .. } = self;
+        let call = call.as_ref();
+        let name = strata.present(&mut Look { code, call, modes, cursor }).name();
+        code.show(name);
+        let mut look = Look { code, call, modes, cursor };
+        let each = strata.each(&mut look);
+        look.cursor.overlays = each
+            .filter_map(|(stratum, is_present)| stratum.overlay(is_present, &mut look))
+            .collect();
+        Lent { look, strata, stops, kept }
+    }
+
+    fn look(&mut self) -> Look<'_> {
+        self.lend().look
+    }
+
+    /// Lends the parts for moving.
+    fn travel<'a>(&'a mut self, control: &'a Control) -> (&'a mut Stack, Travel<'a>) {
+        self.lend();
+        let Self { code, loaded, call, modes, cursor, stops, strata, .. } = self;
+        (strata, Travel { code, loaded, call: call.as_ref(), modes, cursor, stops, control })
+    }
+
+    fn model_name(&self) -> String {
+        format!("{} {}", self.code.model.name(), self.code.model.version())
+    }
+}
+
+/// A [`Look`], and the parts that can change beside it.
+struct Lent<'a> {
+    look: Look<'a>,
+    strata: &'a mut Stack,
+    stops: &'a mut Stops,
+    kept: &'a mut Kept,
+}

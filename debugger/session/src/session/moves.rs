@@ -1,0 +1,161 @@
+//! Commands that move, and the reply that says where they ended.
+
+use super::{Lent, Session};
+use crate::look::Look;
+use crate::strata::{Stack, Stratum, Trees};
+use crate::travel::{Calls, Cut, Moved, Travel};
+use strata_base::Control;
+use strata_protocol::{Direction, Error, Mode, Motion, Position, Reply, Stop, StopReason};
+
+impl Session {
+    /// Makes a move and says where it ended. Every command that moves goes through here.
+    pub(super) fn journey(
+        &mut self,
+        control: &Control,
+        go: impl FnOnce(&mut Stack, &mut Travel) -> Moved,
+    ) -> Result<Reply, Error> {
+        let (before, began) = (self.modes.active().hart().clone(), self.modes.active().tick());
+        self.prepare_target();
+        let (strata, mut travel) = self.travel(control);
+        let moved = go(strata, &mut travel);
+        travel.learn_of_new_code();
+        let remark = self.target_remark();
+        // A move that is refused leaves the selected frame and the marks of change as they were.
+        if !matches!(moved, Err(Cut::Failed(_))) || self.modes.active().tick() != began {
+            self.cursor.moved_from(before);
+        }
+        self.cursor.notes.extend(remark);
+        let mut look = self.look();
+        let reason = match moved {
+            Ok(()) if look.has_returned() => look.returned(),
+            Ok(()) => StopReason::Arrived,
+            Err(Cut::Stopped(reason)) => reason,
+            Err(Cut::Failed(error)) => return Err(error),
+        };
+        self.stop(reason)
+    }
+
+    /// Where the session stands.
+    pub fn position(&mut self) -> Position {
+        let Lent { mut look, strata, .. } = self.lend();
+        let (pc, mode) = (look.pc(), look.modes.current());
+        let place = look.current_place(pc);
+        let machine = look.modes.active().machine();
+        let (moment, hart) = (machine.moment(), machine.current_hart());
+        let mut position = Position {
+            branch: if mode == Mode::Remote { 0 } else { look.modes.concrete.present_branch().0 },
+            segment: moment.segment.0,
+            tick: moment.tick.0,
+            hart: hart.0,
+            pc,
+            stratum: strata.present(&mut look).name(),
+            mode,
+            function: look.inlined_function(pc).or_else(|| look.code.describe(pc)),
+            file: place.as_ref().map(|place| place.file_name().to_owned()),
+            line: place.map(|place| place.line),
+            ..Position::default()
+        };
+        for (stratum, is_present) in strata.each(&mut look) {
+            stratum.add_to_position(&mut position, is_present, &mut look);
+        }
+        position
+    }
+
+    pub(super) fn arrived(&mut self) -> Result<Reply, Error> {
+        self.stop(StopReason::Arrived)
+    }
+
+    /// The reply of a command that moves.
+    pub(super) fn stop(&mut self, reason: StopReason) -> Result<Reply, Error> {
+        let position = self.position();
+        let Lent { mut look, strata, kept, .. } = self.lend();
+        let text = strata.present(&mut look).next_text(&mut look)?;
+        let mut notes = std::mem::take(&mut look.cursor.notes);
+        notes.extend(look.modes.witness.as_ref().and_then(|witness| witness.remark()));
+        let displayed = kept.displays.values(&mut look);
+        notes
+            .extend(displayed.into_iter().map(|shown| format!("{} = {}", shown.name, shown.value)));
+        notes.extend(self.modes.concrete.departure().map(|tick| {
+            format!("warning: the replay departs from the recording, at or before tick {tick}")
+        }));
+        let mut stop = Stop { position, reason, text, notes };
+        if let Some(symbolic) = &mut self.modes.symbolic {
+            symbolic.tell_of_forks(&mut stop);
+        }
+        self.cursor.reason = stop.reason.clone();
+        Ok(stop.into())
+    }
+}
+
+/// Makes `count` moves of one kind.
+pub(super) fn make(
+    motion: Motion,
+    direction: Direction,
+    count: u64,
+    strata: &mut Stack,
+    travel: &mut Travel,
+) -> Moved {
+    // Fixed now, so that a count does not change its unit on passing through code with no source.
+    let stratum = strata.present(&mut travel.look());
+    match motion {
+        Motion::Step => stratum.steps(count, Calls::Enter, direction, travel),
+        Motion::Next => stratum.steps(count, Calls::Pass, direction, travel),
+        Motion::Finish => travel.repeat(count, |travel| stratum.finish(direction, travel)),
+        Motion::Continue => resume(count, direction, stratum, travel),
+        Motion::StepInstruction => travel.step_instructions(direction, count),
+        Motion::NextInstruction => travel.repeat(count, |travel| travel.step_over(direction)),
+        Motion::StepNode => step_nodes(count, direction, strata, travel),
+    }
+}
+
+/// `continue N` goes to the Nth hit.
+fn resume(
+    count: u64,
+    direction: Direction,
+    stratum: &mut dyn Stratum,
+    travel: &mut Travel,
+) -> Moved {
+    let mut remaining = count;
+    travel.repeat(count, |travel| {
+        remaining -= 1;
+        match stratum.resume(direction, travel) {
+            Err(Cut::Stopped(StopReason::Breakpoint { .. } | StopReason::Watchpoint { .. }))
+                if remaining > 0 =>
+            {
+                Ok(())
+            }
+            moved => moved,
+        }
+    })
+}
+
+fn step_nodes(count: u64, direction: Direction, strata: &mut Stack, travel: &mut Travel) -> Moved {
+    let not_tril = || Error::refused("only TRIL has nodes; `step` and `stepi` work everywhere");
+    let trees = strata.find::<Trees>().ok_or_else(not_tril)?;
+    if trees.exists(&mut travel.look()) {
+        let name = trees.name();
+        strata.choose(name, &mut travel.look())?;
+    }
+    let trees = strata.find::<Trees>().ok_or_else(not_tril)?;
+    travel.repeat(count, |travel| trees.step_node(direction, travel))
+}
+
+/// `until` alone: `next`, again and again while a loop takes the pc back to earlier code.
+pub(super) fn leave_loop(strata: &mut Stack, travel: &mut Travel) -> Moved {
+    let call = |look: &mut Look| {
+        let function = look.code.symbol_at(look.pc()).map(|(symbol, _)| symbol.address);
+        (function, look.frames_at_pc().last().and_then(|frame| frame.cfa))
+    };
+    let (began, first_call) = (travel.look().pc(), call(&mut travel.look()));
+    loop {
+        make(Motion::Next, Direction::Forward, 1, strata, travel)?;
+        let look = &mut travel.look();
+        let is_inside_instruction = strata.present(look).interior(look)?.is_some();
+        if call(look) != first_call || look.pc() > began || is_inside_instruction {
+            return Ok(());
+        }
+        if travel.control.is_cancelled() {
+            return Err(Cut::Stopped(StopReason::Interrupted));
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Takes a view of a session.
+
+use super::{Lent, Session};
+use crate::scope::Unwound;
+use strata_protocol::command::Vocabulary;
+use strata_protocol::view::RegisterGroup;
+use strata_protocol::{View, ViewRequest};
+
+/// The most frames that a view holds, and that the timeline counts.
+const FRAMES: usize = 64;
+
+impl Session {
+    /// Everything that a screen draws. What cannot be had at this point is left empty.
+    pub fn view(&mut self, request: &ViewRequest) -> View {
+        self.drawing(|session| session.take_view(request))
+    }
+
+    fn take_view(&mut self, request: &ViewRequest) -> View {
+        use RegisterGroup::{Control, Float, Integer};
+        self.gauge_depth();
+        let (model, position, vocabulary) = (self.model_name(), self.position(), self.vocabulary());
+        let Lent { mut look, strata, stops, kept } = self.lend();
+        let locals = look.variables(|_| true);
+        let breakpoints: Vec<_> = stops.addresses().map(|(address, _)| address).collect();
+        let mut view = View {
+            program: look.code.program().name.clone(),
+            model,
+            position,
+            status: look.cursor.reason.to_string(),
+            source: look.source_view(&locals, &breakpoints),
+            disassembly: look.instruction_rows(request.instructions, &breakpoints),
+            registers: look.register_rows(&[Integer, Float, Control]),
+            memory: look.memory_view(request),
+            backtrace: look.frame_rows(FRAMES),
+            breakpoints: stops.rows(),
+            watches: kept.displays.values(&mut look),
+            origins: kept.origins.rows(look.modes.active().tick()),
+            paths: look.path_rows(),
+            proof: kept.proof.as_ref().map(|proof| proof.view()),
+            vocabulary: Vocabulary {
+                variables: locals.iter().map(|local| local.name.clone()).collect(),
+                ..vocabulary
+            },
+            locals,
+            ..View::default()
+        };
+        look.modes.active().decorate(&mut view);
+        for (stratum, is_present) in strata.each(&mut look) {
+            stratum.add_to_view(&mut view, is_present, &mut look);
+        }
+        view
+    }
+
+    /// The names that completion offers.
+    pub fn vocabulary(&mut self) -> Vocabulary {
+        let known = self.kept.vocabulary.get_or_insert_with(|| {
+            let mut symbols: Vec<_> = self
+                .code
+                .program()
+                .symbols
+                .iter()
+                .map(|symbol| symbol.display_name().into_owned())
+                .collect();
+            symbols.sort_unstable();
+            Vocabulary {
+                symbols: symbols.into(),
+                registers: self.code.registers.names(),
+                ..Vocabulary::default()
+            }
+        });
+        Vocabulary {
+            bookmarks: self.modes.concrete.bookmarks.keys().cloned().collect(),
+            ..known.clone()
+        }
+    }
+
+    /// Has the timeline sample the call depth from now on. Nobody who draws nothing pays for that.
+    fn gauge_depth(&mut self) {
+        self.modes.concrete.gauge_depth(|| {
+            let code = self.code.clone();
+            Box::new(move |execution| Unwound::new(&code, execution).call_depth(FRAMES) as u32)
+        });
+    }
+}

@@ -1,0 +1,122 @@
+//! Steps by instruction, and over calls.
+
+use crate::instruction::Flow;
+use crate::stops::Waypoint;
+use crate::travel::{Cut, Moved, Travel};
+use strata_machine::Tick;
+use strata_protocol::{Direction, StopReason};
+use strata_subject::{CodeMap, InlineStack};
+
+/// What a step does at a call of a function that has source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Calls {
+    Enter,
+    Pass,
+}
+
+impl Travel<'_> {
+    pub(crate) fn step_instructions(&mut self, direction: Direction, count: u64) -> Moved {
+        let execution = self.modes.active();
+        let (now, start) = (execution.tick(), execution.start());
+        let limit = match direction {
+            Direction::Forward => now.after(count),
+            Direction::Backward => Tick(now.0.saturating_sub(count)),
+        };
+        self.run_towards(limit, direction, &[])?;
+        if direction == Direction::Backward && now.0 - start.0 < count {
+            return Err(Cut::Stopped(StopReason::StartOfHistory));
+        }
+        Ok(())
+    }
+
+    /// What the instruction at the pc does to the call stack.
+    pub(crate) fn flow(&mut self) -> Flow {
+        let execution = self.modes.active();
+        let pc = execution.pc();
+        crate::instruction::flow(self.code, execution, pc)
+    }
+
+    pub(crate) fn stack_pointer(&mut self) -> u64 {
+        self.code.registers.stack_pointer(self.modes.active().machine()).unwrap_or(0)
+    }
+
+    /// One instruction, or one whole call.
+    pub(crate) fn step_over(&mut self, direction: Direction) -> Moved {
+        if direction == Direction::Backward {
+            let call = self.call_before_pc();
+            self.undo_past_interrupts()?;
+            return match call {
+                Some(call) if self.flow() == Flow::Return => self.run_on(direction, &[call]),
+                _ => Ok(()),
+            };
+        }
+        loop {
+            if let Flow::Call { returns_to, keeps_stack } = self.flow() {
+                let least_stack = if keeps_stack { self.stack_pointer() } else { 0 };
+                let back = Waypoint { address: returns_to, least_stack };
+                return self.run_on(direction, &[back]);
+            } else if self.step_or_handle()? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The call that returns to the pc, if the instruction before it in memory is one.
+    pub(crate) fn call_before_pc(&mut self) -> Option<Waypoint> {
+        let (address, least_stack) = (self.modes.active().pc(), self.stack_pointer());
+        self.call_returning_to(Waypoint { address, least_stack })
+    }
+
+    pub(super) fn call_returning_to(&mut self, site: Waypoint) -> Option<Waypoint> {
+        crate::instruction::LENGTHS.into_iter().find_map(|length| {
+            let address = site.address.wrapping_sub(length);
+            match crate::instruction::flow(self.code, self.modes.active(), address) {
+                Flow::Call { returns_to, keeps_stack } if returns_to == site.address => {
+                    Some(Waypoint {
+                        address,
+                        least_stack: if keeps_stack { site.least_stack } else { 0 },
+                    })
+                }
+                _ => None,
+            }
+        })
+    }
+
+    /// Runs at full speed while the pc stays on instructions of this function that are `dull`, or in
+    /// the calls that they make and a step would not enter.
+    pub(crate) fn hurry_within(
+        &mut self,
+        direction: Direction,
+        calls: Calls,
+        dull: impl Fn(&CodeMap, u64) -> bool,
+    ) -> Moved {
+        let least_stack = self.stack_pointer();
+        let (code, execution) = (&*self.code, self.modes.active());
+        let pc = execution.pc();
+        let Some((symbol, _)) = code.symbol_at(pc) else { return Ok(()) };
+        let function = symbol.address..symbol.address.saturating_add(symbol.size);
+        let passes = |callee: Option<u64>| {
+            calls == Calls::Pass || callee.is_some_and(|callee| code.statement_at(callee).is_none())
+        };
+        match crate::instruction::exits(
+            code,
+            execution,
+            function,
+            direction,
+            |pc| dull(code, pc),
+            passes,
+        ) {
+            Some(exits) if !exits.contains(&pc) => {
+                let waypoints: Vec<_> =
+                    exits.into_iter().map(|address| Waypoint { address, least_stack }).collect();
+                self.run_on(direction, &waypoints)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+impl Travel<'_> {
+    pub(crate) fn inline_stack(&mut self) -> Option<InlineStack> {
+        self.code.inline_stack(self.modes.active().pc())
+    }
+}

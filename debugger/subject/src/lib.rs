@@ -1,0 +1,34 @@
+//! The program that is being debugged or proved, and what is known of its code.
+//!
+//! [`Subject::load`] opens a file. A [`CodeMap`] then answers questions about addresses, through
+//! each [`SourceMap`] that the subject has. Nothing here runs an instruction.
+//!
+//! Internal to strata: use the `strata` crate instead.
+
+mod code_map;
+mod container;
+mod dwarf;
+mod inline_stack;
+mod load;
+mod loaded;
+mod options;
+pub mod recorded;
+mod registers;
+mod source_map;
+mod spelling;
+mod subject;
+mod texts;
+pub mod tril;
+
+pub use code_map::CodeMap;
+pub use container::{RecordingError, Sections, Tag, is_recording};
+pub use inline_stack::{InlineStack, in_file};
+pub use loaded::LoadedFiles;
+pub use options::{
+    DEFAULT_BUDGET, Engine, ModelOptions, OpenOptions, Platform, load_model, platform_options,
+};
+pub use registers::{RETURN_ADDRESS, Register, Registers, STACK_POINTER, general, hex};
+pub use source_map::{SourceLine, SourceMap, Statement};
+pub use spelling::Spellings;
+pub use subject::{Contents, Subject};
+pub use texts::{Lines, Texts, lines_of};

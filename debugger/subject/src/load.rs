@@ -1,0 +1,90 @@
+//! Opening a file, told apart by content.
+
+use crate::{Contents, OpenOptions, Platform, Subject, load_model, platform_options};
+use std::sync::Arc;
+use strata_isa::Environment;
+use strata_program::Program;
+use strata_protocol::Error;
+
+/// The largest file that is opened.
+const LARGEST_FILE: u64 = 8 << 30;
+
+fn read(options: &OpenOptions) -> Result<Vec<u8>, Error> {
+    use std::io::Read;
+    let failed = |cause| Error::File { action: "read", path: options.file.clone(), cause };
+    let mut bytes = Vec::new();
+    strata_base::note_input(&options.file);
+    let file = std::fs::File::open(&options.file).map_err(failed)?;
+    let length = file.metadata().map_err(failed)?.len();
+    // A pipe or a device has no length, and may have no end.
+    let most = if length == 0 { strata_base::MAX_SOURCE_BYTES } else { LARGEST_FILE };
+    if length > most || file.take(most + 1).read_to_end(&mut bytes).map_err(failed)? as u64 > most {
+        return Err(failed(std::io::Error::other(format!(
+            "it is over the limit of {} MiB",
+            most >> 20
+        ))));
+    }
+    Ok(bytes)
+}
+
+impl Subject {
+    /// Reads the file and loads the model. Nothing runs yet.
+    pub fn load(options: &OpenOptions) -> Result<Self, Error> {
+        let bytes = read(options)?;
+        match options.load_address {
+            Some(address) => Self::of(Contents::Raw { bytes, address }, options),
+            None if crate::is_recording(&bytes) => crate::recorded::subject(&bytes, options),
+            None if strata_program::is_elf(&bytes) => Self::of(Contents::Elf(bytes), options),
+            None if strata_tril::is_tril(&bytes) || crate::tril::has_extension(&options.file) => {
+                Self::load_tril(&bytes, options)
+            }
+            None => Err(Error::UnknownFormat { path: options.file.clone() }),
+        }
+    }
+
+    pub fn of(contents: Contents, options: &OpenOptions) -> Result<Self, Error> {
+        let name = options.file.display().to_string();
+        let (program, model) = match contents {
+            Contents::Tril { texts, patches } => {
+                let unit =
+                    strata_tril::Unit::from_texts(&texts, &crate::tril::load_options(options))?;
+                return Self::of_tril(unit, &patches, options);
+            }
+            Contents::Elf(bytes) => (Program::from_elf(&name, bytes).map_err(Error::part)?, None),
+            Contents::Nothing { xlen } => {
+                (Program::from_parts(&name, xlen, Vec::new(), Vec::new()), None)
+            }
+            Contents::Raw { bytes, address } => {
+                // Only the model knows how wide a raw image's registers are.
+                let environment = if options.platform == Some(Platform::Linux) {
+                    Environment::User
+                } else {
+                    Environment::Bare
+                };
+                let model = load_model(options, None, environment)?;
+                (
+                    Program::from_raw(&name, bytes, address, model.xlen()).map_err(Error::part)?,
+                    Some(model),
+                )
+            }
+        };
+        let function = options
+            .function
+            .as_ref()
+            .map(|name| program.function(name))
+            .transpose()
+            .map_err(Error::part)?;
+        let environment = platform_options(options)?.model_environment(&program);
+        let model =
+            model.map_or_else(|| load_model(options, Some(program.xlen), environment), Ok)?;
+        Ok(Self {
+            program: Arc::new(program),
+            model,
+            function,
+            tril: None,
+            source_maps: Vec::new(),
+            recording: None,
+            options: options.clone(),
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! What to open, and how.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use strata_isa::{Environment, Model, ModelRequest};
+use strata_platform::PlatformKind;
+use strata_protocol::Error;
+
+/// The memory that checkpoints may hold unless the user says otherwise: 1 GiB.
+pub const DEFAULT_BUDGET: u64 = 1 << 30;
+
+/// Everything that decides what a session or a run starts with.
+#[derive(Clone, Debug, Default)]
+pub struct OpenOptions {
+    /// TRIL, an ELF, a raw image or a recording, told apart by content.
+    pub file: PathBuf,
+    /// The Sail model to use.
+    pub model: ModelOptions,
+    /// The function to call. Default: a TRIL file's first, or an ELF's entry point.
+    pub function: Option<String>,
+    /// The function's arguments as the user spelt them, such as `-5,i32[1,2,3]`.
+    pub args: Option<String>,
+    /// Signatures for the functions of TRIL listings, in place of the inferred ones.
+    pub signature: Vec<String>,
+    /// Default: bare for a raw image, with `memory`, or with a `tohost` symbol; else Linux.
+    pub platform: Option<Platform>,
+    /// Regions of a bare machine or a target, each spelt `ram|rom|device:BASE:SIZE`.
+    pub memory: Vec<String>,
+    /// Takes the file as a raw image and puts it here.
+    pub load_address: Option<u64>,
+    /// Where a dynamically linked program's libraries are.
+    pub sysroot: Option<PathBuf>,
+    /// The program's arguments, after its name.
+    pub program_args: Vec<OsString>,
+    /// What runs instructions.
+    pub engine: Engine,
+    /// Bytes that checkpoints may hold. Default: [`DEFAULT_BUDGET`], or less on a small host.
+    pub budget: Option<u64>,
+    /// How long a proof may take before it gives up.
+    pub timeout: Option<Duration>,
+    /// Gives the program an empty standard input, for a client that reads the terminal itself.
+    pub detach_stdin: bool,
+}
+
+impl OpenOptions {
+    /// Opens `file` with every default.
+    pub fn new(file: impl Into<PathBuf>) -> Self {
+        Self { file: file.into(), ..Self::default() }
+    }
+
+    /// The guest may take half of what the host can spare, so history never gets more than the rest.
+    pub fn history_budget(&self) -> u64 {
+        let spare = strata_machine::spare_host_bytes();
+        self.budget.map_or(DEFAULT_BUDGET.min(spare / 4), |wanted| wanted.min(spare / 2))
+    }
+}
+
+/// Which Sail model gives instructions their meaning.
+#[derive(Clone, Debug, Default)]
+pub struct ModelOptions {
+    /// A folder of Sail, such as a sail-riscv checkout. Default: the built-in model.
+    pub spec: Option<PathBuf>,
+    /// An ISA string such as `rv32imac`.
+    pub isa: Option<String>,
+    /// A JSON file that overrides the model's configuration.
+    pub config: Option<PathBuf>,
+}
+
+/// What surrounds the hart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Platform {
+    /// A Linux process.
+    Linux,
+    /// Memory and devices, with no operating system.
+    Bare,
+}
+
+/// What runs instructions in the concrete mode.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// Summaries derived from the model, compiled where they are hot.
+    #[default]
+    Jit,
+    /// The Sail evaluator alone: the reference.
+    Sail,
+}
+
+/// What the platform needs to know of the options, the call and the console apart.
+pub fn platform_options(options: &OpenOptions) -> Result<strata_platform::Options, Error> {
+    let variable = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        [name.into_vec(), value.into_vec()].join(&b'=')
+    };
+    Ok(strata_platform::Options {
+        platform: options.platform.map(|platform| {
+            if platform == Platform::Linux { PlatformKind::Linux } else { PlatformKind::Bare }
+        }),
+        regions: options
+            .memory
+            .iter()
+            .map(|region| region.parse())
+            .collect::<Result<_, _>>()
+            .map_err(Error::part)?,
+        sysroot: options.sysroot.clone(),
+        arguments: options.program_args.iter().cloned().map(OsStringExt::into_vec).collect(),
+        environment: std::env::vars_os().map(variable).collect(),
+        no_stdin: options.detach_stdin,
+        ..strata_platform::Options::default()
+    })
+}
+
+pub fn load_model(
+    options: &OpenOptions,
+    xlen: Option<u32>,
+    environment: Environment,
+) -> Result<Arc<Model>, Error> {
+    let crate::ModelOptions { spec, isa, config } = options.model.clone();
+    Model::load(&ModelRequest { spec, xlen, isa, config, environment }).map_err(Error::part)
+}

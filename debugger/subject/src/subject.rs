@@ -1,0 +1,92 @@
+//! A program, with the model that will run it.
+
+use crate::{OpenOptions, Sections, SourceMap};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use strata_isa::Model;
+use strata_program::{Argument, Function, Program, parse_arguments};
+use strata_protocol::Error;
+
+/// What a session, a run or a proof is about.
+#[derive(Clone)]
+pub struct Subject {
+    /// The machine code, with its symbols and debug information.
+    pub program: Arc<Program>,
+    /// What gives its instructions their meaning.
+    pub model: Arc<Model>,
+    /// The function to call: the one named, or a TRIL file's first.
+    pub function: Option<Function>,
+    /// The TRIL that the program was compiled from, with the compiler's map.
+    pub tril: Option<Arc<strata_tril::Compiled>>,
+    /// The sources that the program was compiled from here, highest first. With none, DWARF speaks.
+    pub source_maps: Vec<Arc<dyn SourceMap>>,
+    /// The file's sections, if it was a recording.
+    pub recording: Option<Arc<Sections>>,
+    /// How it was opened. For a recording, these are the options that made it.
+    pub options: OpenOptions,
+}
+
+/// What a program is rebuilt from.
+#[derive(Serialize, Deserialize)]
+pub enum Contents {
+    Elf(Vec<u8>),
+    Raw {
+        bytes: Vec<u8>,
+        address: u64,
+    },
+    /// A target that was attached to with no file.
+    Nothing {
+        xlen: u32,
+    },
+    /// Each file's path and text, and the instructions that were replaced.
+    Tril {
+        texts: Vec<(String, String)>,
+        patches: Vec<String>,
+    },
+}
+
+impl Subject {
+    pub fn contents(&self) -> Contents {
+        if let Some(compiled) = &self.tril {
+            return Contents::Tril {
+                texts: compiled.unit.texts(),
+                patches: compiled.patches.clone(),
+            };
+        }
+        let bytes = self.program.file().to_vec();
+        match self.program.format {
+            strata_program::Format::Elf => Contents::Elf(bytes),
+            strata_program::Format::Raw => Contents::Raw { bytes, address: self.program.entry },
+            _ => Contents::Nothing { xlen: self.program.xlen },
+        }
+    }
+
+    /// The arguments that the options give.
+    pub fn arguments(&self) -> Result<Vec<Argument>, Error> {
+        match (&self.function, &self.options.args) {
+            (Some(function), text) => Ok(parse_arguments(
+                text.as_deref().unwrap_or_default(),
+                function,
+                self.program.xlen,
+            )?),
+            (None, None) => Ok(Vec::new()),
+            (None, Some(_)) => Err(Error::refused(
+                "--args are a function's, so they need --function; a program's own go after `--`",
+            )),
+        }
+    }
+
+    /// A function that is given no arguments gets zeros, since a proof needs none.
+    pub fn arguments_or_zeros(&self) -> Result<Vec<Argument>, Error> {
+        let zero = |parameter: &strata_program::Parameter| Argument::Scalar {
+            ty: parameter.ty.clone(),
+            bits: 0,
+        };
+        match &self.function {
+            Some(function) if self.options.args.is_none() && function.signature.declared => {
+                Ok(function.signature.parameters.iter().map(zero).collect())
+            }
+            _ => self.arguments(),
+        }
+    }
+}
