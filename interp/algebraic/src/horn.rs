@@ -178,7 +178,7 @@ impl<'a> Clauses<'a> {
 
     pub fn certify(&self, types: &Types, violations: &[Violation], certificate: &mut Certificate) {
         let name = |(site, conjuncts): (Site, &Vec<Term>)| {
-            let (owner, text) = (self.owner(site), crate::listing::conjunction(conjuncts));
+            let (owner, text) = (self.owner(site), crate::text::conjunction(conjuncts));
             let reads = format!("the type of {}: {text}", self.site_name(site));
             let body = (!conjuncts.is_empty()).then(|| Term::all(conjuncts.iter().copied()));
             body.map(|body| certificate.define(owner, &reads, body)).into_iter().collect()

@@ -6,6 +6,7 @@
 //!
 //! Internal to strata: use the `strata` crate instead.
 
+mod decide;
 mod engines;
 mod graph;
 mod hints;
@@ -14,21 +15,24 @@ mod infer;
 mod lift;
 mod listing;
 mod ml;
+mod prepare;
 mod prove;
 mod reading;
 mod reflect;
 mod replay;
 mod report;
+mod request;
 mod run;
 mod sample;
-mod scope;
 mod suggest;
 mod task;
+mod text;
 
 pub use infer::affine::{Equality, equalities};
-pub use listing::conjunction;
-pub use prove::{DEFAULT_TIMEOUT, Engine, ProveError, Request, prove};
+pub use prove::prove;
 pub use reading::{Arrival, Reading};
 pub use report::{Counterexample, Failure, Proof, Report, Verdict, explained, spelt};
-pub use scope::State;
-pub use task::{Input, Midway, Task};
+pub use request::{DEFAULT_TIMEOUT, Engine, Midway, ProveError, Request};
+pub use task::scope::State;
+pub use task::{Input, Task};
+pub use text::conjunction;

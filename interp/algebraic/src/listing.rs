@@ -3,36 +3,11 @@
 use crate::horn::Types;
 use crate::ml::{Block, BlockId, Exit, MAIN, Ml};
 use crate::task::Task;
+use crate::text::{conjunction, joined, text};
 use itertools::Itertools;
 use std::collections::BTreeMap;
 use strata_property::Goal;
-use strata_term::{Op, Term, post_order};
-
-/// A symbol's name without the part that only keeps it distinct. An element of an array is `a[i]`.
-pub fn text(term: Term) -> String {
-    term.to_text(|part| match part.op() {
-        Op::Symbol(name) => name.split_once('@').map(|(shown, _)| shown.to_owned()),
-        Op::Concat => element(part),
-        _ => None,
-    })
-}
-
-fn element(term: Term) -> Option<String> {
-    let (array, index) = term.as_load()?;
-    Some(format!("load{}({}, {})", term.width(), text(array), text(index)))
-}
-
-pub fn conjunction(conjuncts: &[Term]) -> String {
-    joined(conjuncts.iter().map(|&conjunct| text(conjunct)).collect())
-}
-
-fn joined(parts: Vec<String>) -> String {
-    let part = |shown: &String| {
-        let is_loose = ["||", "?", " where "].iter().any(|sign| shown.contains(sign));
-        if parts.len() > 1 && is_loose { format!("({shown})") } else { shown.clone() }
-    };
-    if parts.is_empty() { "true".to_owned() } else { parts.iter().map(part).join(" && ") }
-}
+use strata_term::{Term, post_order};
 
 fn sort(term: Term) -> String {
     if term.is_memory() { "array".to_owned() } else { format!("bv{}", term.width()) }

@@ -1,11 +1,12 @@
 //! The core ML for a person to read, with its types, and to follow while the machine runs.
 
+use crate::engines::TURN;
 use crate::engines::{Algebraic, Findings};
 use crate::infer::{Effort, prune};
-use crate::listing::{self, text};
+use crate::listing;
 use crate::ml::{Block, Location, MAIN, Ml, Variable, instantiate};
-use crate::prove::TURN;
 use crate::task::Task;
+use crate::text::text;
 use crate::{ProveError, Request, Verdict};
 use itertools::Itertools;
 use std::ops::Range;

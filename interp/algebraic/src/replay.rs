@@ -1,7 +1,7 @@
 //! Running an input on the concrete machine. Nothing is called a counterexample until this agrees.
 
-use crate::scope::{Known, Names};
 use crate::task::Task;
+use crate::task::scope::{Known, Names};
 use crate::{Counterexample, Failure};
 use std::sync::Arc;
 use strata_base::Control;

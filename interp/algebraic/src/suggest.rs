@@ -1,10 +1,10 @@
 //! A simple precondition that is enough. Candidates go from weak to strong; each counterexample
 //! rules out those that admit it, and what is offered has been proved.
 
+use crate::decide::decide;
 use crate::engines::Findings;
-use crate::prove::decide;
 use crate::report::limit_name;
-use crate::scope::{Binding, Known, Names};
+use crate::task::scope::{Binding, Known, Names};
 use crate::task::{Input, Task};
 use crate::{Counterexample, Request, Verdict};
 use itertools::Itertools;

@@ -1,7 +1,7 @@
 //! The exact encoding: bit-vectors, arrays and floats. A one-bit term is a `Bool`.
 
 use crate::float;
-use crate::script::{Encoding, Script};
+use crate::script::{Encoding, Script, literal};
 use rustc_hash::FxHashMap;
 use strata_term::{Op, Term, TermMap, post_order};
 use z3::ast::{Array, Ast, BV, Bool, Dynamic};
@@ -19,10 +19,6 @@ fn sort(width: u32) -> String {
         1 => "Bool".to_owned(),
         _ => format!("(_ BitVec {width})"),
     }
-}
-
-pub fn literal(width: u32, value: u128) -> String {
-    format!("(_ bv{value} {width})")
 }
 
 fn function_key(term: Term) -> (Op, Vec<u32>) {

@@ -1,7 +1,6 @@
 //! Float operations on bit patterns, in SMT-LIB's theory of floats.
 
-use crate::bitvector::literal;
-use crate::script::Script;
+use crate::script::{Script, literal};
 use strata_float::{Comparison, Format, Integer, Operation};
 use strata_term::{Term, mask};
 

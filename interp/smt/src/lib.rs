@@ -5,6 +5,7 @@
 //!
 //! Internal to strata: use the `strata` crate instead.
 
+mod answer;
 mod backend;
 mod bitvector;
 mod certificate;
@@ -18,9 +19,10 @@ mod solver;
 #[cfg(test)]
 mod tests;
 
+pub use answer::{Answer, GaveUp};
 pub use certificate::Certificate;
 pub use climb::conjuncts;
 pub use evaluate::{Datum, Tape, Valuation};
 pub use integer::is_linear;
 pub use solution::Solution;
-pub use solver::{Answer, GaveUp, Solver, version};
+pub use solver::{Solver, version};

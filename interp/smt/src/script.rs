@@ -29,6 +29,10 @@ pub fn stem(hint: &str) -> String {
     if stem.is_empty() { "v".to_owned() } else { stem }
 }
 
+pub fn literal(width: u32, value: u128) -> String {
+    format!("(_ bv{value} {width})")
+}
+
 fn hint_for(term: Term) -> &'static str {
     if let Op::Symbol(name) = term.op() { name } else { "" }
 }

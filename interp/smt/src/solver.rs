@@ -1,15 +1,15 @@
 //! Asking whether conditions can hold together.
 
-use crate::Solution;
 use crate::backend::Backend;
 use crate::bitvector::{BitVectors, needs_another_theory};
 use crate::climb::climb;
 use crate::integer::{self, Integers};
 use crate::script::Encoding;
+use crate::{Answer, GaveUp, Solution};
 use rustc_hash::FxHashMap;
 use std::sync::Once;
 use std::time::{Duration, Instant};
-use strata_base::{Control, Interruption};
+use strata_base::Control;
 use strata_term::{Op, Term, post_order};
 
 const MOST_MEGABYTES: u32 = 4000;
@@ -19,35 +19,6 @@ const REMEMBERED_ANSWERS: usize = 1 << 14;
 const TOO_AWKWARD: u32 = 40;
 /// While it takes in a larger question, the incremental solver does not look at its clock.
 const LARGEST_INCREMENTAL: usize = 800;
-
-#[derive(Clone, Debug)]
-pub enum Answer {
-    Sat(Solution),
-    Unsat,
-    Unknown(GaveUp),
-}
-
-/// A solver that gives up has proved nothing.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum GaveUp {
-    #[error("the time limit was reached")]
-    Timeout,
-    #[error("interrupted")]
-    Cancelled,
-    #[error("the memory limit was reached")]
-    Memory,
-    #[error("the solver cannot decide this: {0}")]
-    Incomplete(String),
-}
-
-impl From<Interruption> for GaveUp {
-    fn from(interruption: Interruption) -> Self {
-        match interruption {
-            Interruption::Cancelled => Self::Cancelled,
-            Interruption::TimedOut => Self::Timeout,
-        }
-    }
-}
 
 pub fn version() -> String {
     format!("Z3 {}", z3::full_version().trim_start_matches("Z3 "))

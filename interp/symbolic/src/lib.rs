@@ -8,13 +8,11 @@
 mod apply;
 mod call;
 mod explorer;
-mod guess;
 mod machine;
 mod memory;
 mod path;
 mod search;
 mod system;
-mod tick;
 
 pub use apply::{Effect, Storage, Transfer, apply, successors, transfer};
 pub use call::{buffer_contents, enter};

@@ -1,8 +1,8 @@
 //! A set of paths behind the machine interface. One is current; the others wait where they forked.
 
+use crate::explorer::tick;
 use crate::path::Epoch;
 use crate::system::System;
-use crate::tick;
 use crate::{End, Explorer, Path, Progress, Search, Stepped, SymbolicMemory};
 use std::sync::Arc;
 use std::time::{Duration, Instant};

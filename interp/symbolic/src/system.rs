@@ -1,37 +1,11 @@
-//! What a trap means on a path. This module knows RISC-V's causes and Linux's system calls.
-//!
-//! Reading symbolic input, writing to the terminal and exiting are handled here, so that they take
-//! terms. Any other call goes to the path's own copy of the platform, with its arguments pinned.
+//! A path's own copy of the world outside the machine.
 
-use crate::path::Epoch;
-use crate::tick::Tick;
-use crate::{End, Path};
-use std::sync::{Arc, Mutex, PoisonError};
-use strata_isa::{Model, Slot};
-use strata_machine::{Guest, Halt, Journal, Platform, Trap, Use};
+use std::sync::{Mutex, PoisonError};
+use strata_machine::{Journal, Platform};
 use strata_term::Term;
 
-const ENVIRONMENT_CALL: u64 = 8;
-const READ: u64 = 63;
-const WRITE: u64 = 64;
-const EXITS: [u64; 2] = [93, 94];
-const ARGUMENTS: [&str; 6] = ["a0", "a1", "a2", "a3", "a4", "a5"];
-
-/// How many arguments a call has. Pinning a register that holds none would fork for nothing.
-fn arity(number: u64) -> usize {
-    match number {
-        124 | 139 | 172..=178 => 0,
-        23 | 49 | 57 | 96 | 160 | 214 => 1,
-        17 | 59 | 80 | 99 | 101 | 113 | 129 | 169 | 215 => 2,
-        56 | 67 | 68 | 78 | 79 | 134 | 135 | 261 => 4,
-        216 | 291 => 5,
-        222 => 6,
-        _ => 3,
-    }
-}
-
 pub(crate) struct System {
-    platform: Mutex<Box<dyn Platform>>,
+    pub platform: Mutex<Box<dyn Platform>>,
     pub journal: Journal,
     /// What is left of standard input, once it has been made symbolic.
     pub input: Option<Vec<Term>>,
@@ -54,106 +28,4 @@ impl Clone for System {
         let (input, output) = (self.input.clone(), self.output.clone());
         Self { input, output, ..Self::new(self.platform(), self.journal.clone()) }
     }
-}
-
-fn describe(trap: Trap) -> End {
-    let Trap { cause, value } = trap;
-    let what = match cause {
-        0 | 1 | 12 => format!("it jumps to {value:#x}, where there is no code"),
-        2 => "an illegal instruction".to_owned(),
-        3 => "a breakpoint instruction".to_owned(),
-        4 | 6 => format!("a misaligned access to {value:#x}"),
-        5 | 13 => format!("it may not read {value:#x}"),
-        7 | 15 => format!("it may not write {value:#x}"),
-        _ => format!("cause {cause:#x}"),
-    };
-    End::Trap(what)
-}
-
-fn register(model: &Model, name: &str) -> Result<Slot, End> {
-    model.slot(name).ok_or_else(|| End::Unsupported(format!("the model has no register {name}")))
-}
-
-/// The path after the trapping instruction, or its end.
-pub(crate) fn handle(model: &Arc<Model>, tick: &mut Tick, trap: Trap) -> Result<Path, End> {
-    if trap.cause != ENVIRONMENT_CALL || !model.is_riscv() {
-        return Err(describe(trap));
-    }
-    let mut path = tick.path.clone();
-    let first = register(model, "a0")?;
-    let number = tick.pin(path.hart.term(register(model, "a7")?));
-    if EXITS.contains(&number) {
-        return Err(End::Exited(path.hart.term(first).truncate(8).zero_extend(32)));
-    }
-    let Some(mut system) = path.system.as_deref().cloned() else {
-        return Err(End::Unsupported(format!("it makes system call {number}")));
-    };
-    let mut arguments = [0; ARGUMENTS.len()];
-    for (argument, name) in arguments.iter_mut().zip(ARGUMENTS).take(arity(number)) {
-        *argument = tick.pin(path.hart.term(register(model, name)?));
-    }
-    let [file, buffer, count, ..] = arguments;
-    let permits = |wanted| path.memory.base().check(buffer, count, wanted).is_ok();
-    let transferred = match (number, file, &mut system.input) {
-        (READ, 0, Some(input)) if permits(Use::Write) => {
-            let count = input.len().min(count as usize);
-            (buffer..)
-                .zip(input.drain(..count))
-                .for_each(|(address, byte)| path.memory.store(address, byte));
-            Some(count as u64)
-        }
-        (WRITE, 1 | 2, _) if permits(Use::Read) => {
-            system.output.extend(
-                (buffer..buffer + count).filter_map(|address| path.memory.load(address, 1).ok()),
-            );
-            Some(count)
-        }
-        _ => None,
-    };
-    if let Some(count) = transferred {
-        path.hart.set(first, count);
-        path.hart.set(path.pc_slot, path.pc() + 4);
-    } else {
-        call_platform(model, tick, &mut path, &mut system, trap)?;
-    }
-    path.system = Some(Arc::new(system));
-    Ok(path)
-}
-
-fn call_platform(
-    model: &Arc<Model>,
-    tick: &Tick,
-    path: &mut Path,
-    system: &mut System,
-    trap: Trap,
-) -> Result<(), End> {
-    let mut hart = path.hart.clone();
-    hart.map_terms(|term| path.witness.evaluate(term));
-    let shown = hart.clone();
-    let before = path.memory.known_part().map_err(|error| End::Unsupported(error.to_string()))?;
-    let mut memory = before.clone();
-    let mut guest = Guest {
-        model,
-        hart: &mut hart,
-        memory: &mut memory,
-        journal: &mut system.journal,
-        tick: strata_machine::Tick(path.steps),
-        control: tick.explorer.solver.control(),
-    };
-    let platform = system.platform.get_mut().unwrap_or_else(PoisonError::into_inner);
-    match platform.trap(&mut guest, trap) {
-        Ok(()) if hart != shown => {}
-        Ok(()) => return Err(describe(trap)),
-        Err(halt @ Halt::Signal { .. }) => return Err(End::Trap(halt.to_string())),
-        Err(halt) => return Err(End::Unsupported(halt.to_string())),
-    }
-    let result = register(model, "a0")?;
-    for slot in model.slots().iter().map(|info| info.slot) {
-        if slot == result || hart.get(slot) != shown.get(slot) {
-            path.hart.set(slot, hart.get(slot));
-        }
-    }
-    path.memory.adopt(&before, memory);
-    path.epoch = Epoch::fresh();
-    Ok(())
 }

@@ -1,13 +1,13 @@
 //! Deciding by types: a proof if they can be inferred, and otherwise inputs worth trying.
 
 use super::{Findings, LARGEST_TRIED, empty_certificate, proof, small_solutions, trial};
+use crate::engines::TURN;
 use crate::horn::{Clauses, Types, Violation};
 use crate::infer::rank::{Unranked, rank};
 use crate::infer::{Effort, Gap, Inference, gaps, minimise};
 use crate::lift::lift;
 use crate::listing::Typing;
 use crate::ml::Ml;
-use crate::prove::TURN;
 use crate::replay::{Replayed, replay};
 use crate::sample::{self, Samples};
 use crate::task::Task;

@@ -5,8 +5,8 @@
 //! past, so their answers are only suspects, which the concrete machine tries.
 
 use super::{LARGEST_TRIED, trial};
-use crate::scope::OnPath;
 use crate::task::Task;
+use crate::task::scope::OnPath;
 use crate::{Counterexample, sample};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;

@@ -4,19 +4,24 @@ mod algebraic;
 mod concolic;
 mod exhaustive;
 mod symbolic;
+mod turns;
 
 pub use algebraic::Algebraic;
 pub use concolic::concolic;
 pub use exhaustive::Exhaustive;
 pub use symbolic::Symbolic;
+pub use turns::take_turns;
 
 use crate::replay::{Replayed, replay};
-use crate::task::{Midway, Task};
-use crate::{Counterexample, Proof, listing, sample};
+use crate::task::Task;
+use crate::{Counterexample, Midway, Proof, listing, sample};
+use std::time::Duration;
 use strata_base::Control;
 use strata_smt::{Certificate, Solution, Solver};
 use strata_term::Term;
 
+/// The measure of the first round's turns.
+pub const TURN: Duration = Duration::from_millis(800);
 const MOST_REASONS: usize = 6;
 /// How long an input that is only suspected may run, and how much longer for each unit of its size.
 const TRIAL_INSTRUCTIONS: u64 = 20_000_000;

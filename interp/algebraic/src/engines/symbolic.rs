@@ -2,8 +2,8 @@
 
 use super::{Findings, empty_certificate, proof, sample};
 use crate::replay::{Replayed, replay};
-use crate::scope::OnPath;
 use crate::task::Task;
+use crate::task::scope::OnPath;
 use crate::{Counterexample, Verdict};
 use std::time::{Duration, Instant};
 use strata_base::Control;

@@ -4,7 +4,7 @@
 use super::flow::Walker;
 use super::{FRAME_TOP, Lifter};
 use crate::ml::{Arena, ArenaId, Cell, Location, MAIN, Probe, ProcedureId};
-use crate::scope::State;
+use crate::task::scope::State;
 use std::ops::Range;
 use strata_isa::Slot;
 use strata_machine::Use;

@@ -4,7 +4,7 @@ use super::flow::Walker;
 use super::{FRAME_TOP, Lifter, State};
 use crate::hints::HintKind;
 use crate::ml::{Cell, Hint, Location, MAIN, ProcedureId};
-use crate::scope::{self, Binding, Names};
+use crate::task::scope::{self, Binding, Names};
 use strata_isa::{Slot, SlotKind};
 use strata_program::{Function, Target, Type, unwind};
 use strata_property::Value;

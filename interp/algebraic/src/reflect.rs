@@ -2,8 +2,6 @@
 //! is unfolded at each call that a question contains. That is sound only for a definition that
 //! terminates, so each is first shown to.
 
-mod code;
-
 use crate::hints::{Hints, Reflection};
 use crate::ml::instantiate;
 use std::cell::RefCell;
@@ -17,19 +15,19 @@ use strata_term::{Op, Term, TermMap, post_order};
 const FUEL: usize = 20_000;
 const MOST_LEMMAS: usize = 400;
 
-struct Definition {
-    name: String,
-    parameters: Vec<Term>,
-    body: Term,
+pub struct Definition {
+    pub name: String,
+    pub parameters: Vec<Term>,
+    pub body: Term,
     /// The parameters for which it is known to terminate.
-    domain: Term,
+    pub domain: Term,
 }
 
 /// What a property may call: a term over 64-bit parameters.
-struct Callable {
-    name: String,
-    parameters: Vec<Term>,
-    meaning: Term,
+pub struct Callable {
+    pub name: String,
+    pub parameters: Vec<Term>,
+    pub meaning: Term,
 }
 
 #[derive(Default)]
@@ -86,6 +84,12 @@ impl Definitions {
             });
         }
         Ok(definitions)
+    }
+
+    /// Adds a function whose `meaning` calls `definitions`.
+    pub fn add(&mut self, callable: Callable, definitions: Vec<Definition>) {
+        self.callables.push(callable);
+        self.all.extend(definitions);
     }
 
     /// Each name with its number of parameters.

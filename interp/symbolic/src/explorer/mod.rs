@@ -1,9 +1,12 @@
 //! Moving paths forward, and asking the solver about them.
 
+mod guess;
+pub(crate) mod tick;
+mod trap;
+
 use crate::apply::{Plan, Transfer, transfer};
 use crate::path::Epoch;
-use crate::tick::{Decisions, Tick, within};
-use crate::{End, Path, arbitrary, system};
+use crate::{End, Path, arbitrary};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
@@ -13,6 +16,7 @@ use strata_isa::{Evaluation, Model, NoSummary, Progress, SailError, Summary};
 use strata_machine::Use;
 use strata_smt::{GaveUp, Solution, Solver};
 use strata_term::{Op, Term, TermMap, TermSet, post_order};
+use tick::{Decisions, Tick, within};
 
 /// The most ways that one instruction may go, as through a jump table.
 pub(crate) const MOST_SPLITS: u32 = 512;
@@ -94,7 +98,7 @@ impl Explorer {
         }
         let related = path.condition.iter().zip(&waiting).filter(|(_, entry)| entry.is_none());
         let question: Vec<Term> = related.map(|(term, _)| term).chain(extra).copied().collect();
-        if let Some(found) = crate::guess::near(&path.witness, &question) {
+        if let Some(found) = guess::near(&path.witness, &question) {
             return Ok(Some(found));
         }
         Ok(self.solver.solve(&question)?.map(|part| {
@@ -274,7 +278,7 @@ impl Explorer {
             Ok::<(), SailError>(())
         });
         let next = match (outcome, tick.trap.take()) {
-            (_, Some(trap)) => system::handle(&model, &mut tick, trap),
+            (_, Some(trap)) => trap::handle(&model, &mut tick, trap),
             (Err(error), None) => {
                 Err(End::Unsupported(tick.problem.take().unwrap_or_else(|| error.to_string())))
             }

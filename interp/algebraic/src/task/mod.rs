@@ -1,9 +1,11 @@
 //! A request made ready for the engines: symbols for the inputs, and the state that they start in.
 
+pub mod scope;
+
 use crate::hints::Hints;
 use crate::reflect::Definitions;
-use crate::scope::{Binding, Names, OnPath, State};
-use crate::{ProveError, Request};
+use crate::{Midway, ProveError, Request};
+use scope::{Binding, Names, OnPath, State};
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -38,17 +40,6 @@ impl Input {
     }
 }
 
-/// A call that is under way on a symbolic path. Its state and condition are the precondition.
-#[derive(Clone)]
-pub struct Midway {
-    pub path: Path,
-    pub layout: CallLayout,
-    /// Every symbol of the path.
-    pub symbols: Vec<Term>,
-    /// The names that a property may use, among them the parameters as they were at entry.
-    pub names: Vec<(String, Value)>,
-}
-
 pub struct Task {
     pub program: Arc<Program>,
     pub model: Arc<Model>,
@@ -73,7 +64,12 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn new(request: &Request, control: &Control) -> Result<Self, ProveError> {
+    pub(crate) fn with_definitions(
+        request: &Request,
+        hints: Hints,
+        definitions: Definitions,
+        control: &Control,
+    ) -> Result<Self, ProveError> {
         let Request {
             program, model, function, sysroot, requires: precondition, goal, midway, ..
         } = request.clone();
@@ -82,12 +78,6 @@ impl Task {
             None => CallLayout::new(&program, &function, sysroot.as_deref())
                 .map_err(|e| ProveError::Call(e.to_string()))?,
         };
-        let hints = request
-            .hints
-            .as_ref()
-            .map(|source| Hints::parse(source, &program, &function))
-            .transpose()?
-            .unwrap_or_default();
         let (inputs, start) = match &midway {
             Some(midway) => (
                 midway.symbols.iter().copied().map(Input::of_symbol).collect(),
@@ -99,16 +89,6 @@ impl Task {
                 (inputs, enter(&model, &layout, &values, &[]).map_err(ProveError::Call)?)
             }
         };
-        let mut definitions = Definitions::new(&hints, &program, control)?;
-        let ensures = if let Goal::Ensures(ensures) = &goal { Some(ensures) } else { None };
-        for name in precondition
-            .iter()
-            .chain(ensures)
-            .chain(hints.hints.iter().map(|hint| &hint.expression))
-            .flat_map(Expression::calls)
-        {
-            definitions.reflect_function(name, request, control)?;
-        }
         let reader = RefCell::new(Explorer::new(model.clone(), control));
         let requires = Term::all(start.condition.iter().copied());
         let mut task = Self {

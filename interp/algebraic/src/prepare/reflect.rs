@@ -1,11 +1,11 @@
 //! A function of the program as a definition: its core ML, once that is shown to terminate.
 
-use super::{Callable, Definition, Definitions};
+use crate::engines::TURN;
 use crate::engines::{Algebraic, Findings};
 use crate::horn::Types;
 use crate::infer::Effort;
 use crate::ml::{Block, BlockId, Exit, MAIN, Ml, instantiate};
-use crate::prove::TURN;
+use crate::reflect::{Callable, Definition, Definitions};
 use crate::task::Task;
 use crate::{ProveError, Request, Verdict};
 use strata_base::Control;
@@ -19,68 +19,64 @@ struct Blocks<'a> {
     inputs: Vec<Term>,
 }
 
-impl Definitions {
-    /// Defines `name` as the program's function of that name, unless it has a definition.
-    pub fn reflect_function(
-        &mut self,
-        name: &str,
-        within: &Request,
-        control: &Control,
-    ) -> Result<(), ProveError> {
-        let is_new = self.signatures().all(|(known, _)| known != name);
-        let Some(function) = within.program.function(name).ok().filter(|_| is_new) else {
-            return Ok(());
-        };
-        let refuse = |reason: &str| ProveError::NotReflected {
-            function: name.to_owned(),
-            reason: reason.to_owned(),
-        };
-        let (_, is_signed) =
-            function.signature.result.integer().ok_or_else(|| refuse("it returns no integer"))?;
-        let request = Request {
-            sysroot: within.sysroot.clone(),
-            ..Request::new(within.program.clone(), within.model.clone(), function, Goal::Terminates)
-        };
-        let (task, mut findings) =
-            (Task { keeps_result: true, ..Task::new(&request, control)? }, Findings::default());
-        let mut engine = Algebraic::new(&task, &request, control, &mut findings)
-            .ok_or_else(|| refuse(&findings.reasons.join("; ")))?;
-        let verdict = [Effort::Plain, Effort::Cases]
-            .into_iter()
-            .find_map(|effort| engine.run(effort, 4 * TURN, &mut findings));
-        if !matches!(verdict, Some(Verdict::Safe(_))) {
-            control.check().map_err(|reason| ProveError::Undecided(reason.into()))?;
-            return Err(refuse("it could not be shown to return for all arguments"));
-        }
-        let inputs = task.inputs.iter().flat_map(|input| input.value.leaves()).collect();
-        let blocks = Blocks { function: name, ml: &engine.ml, inputs };
-        let mut definitions = blocks.definitions(&engine.typing.types);
-        let is_pure = |definition: &Definition| {
-            definition
-                .body
-                .leaves()
-                .iter()
-                .all(|leaf| !leaf.is_memory() && definition.parameters.contains(leaf))
-        };
-        if !definitions.iter().all(is_pure) {
-            return Err(refuse(
-                "its result depends on an array, or on something that nothing initialises",
-            ));
-        }
-        let first = definitions.remove(0);
-        let parameters: Vec<Term> = (0..first.parameters.len())
-            .map(|index| Term::symbol(&format!("argument@{index}"), 64))
-            .collect();
-        let convert = |(own, given): (&Term, &Term)| {
-            if own.width() == 1 { given.nonzero() } else { given.truncate(own.width()) }
-        };
-        let narrowed: Vec<Term> = first.parameters.iter().zip(&parameters).map(convert).collect();
-        let meaning =
-            instantiate(&[first.body], &first.parameters, &narrowed)[0].resize(64, is_signed);
-        self.callables.push(Callable { name: name.to_owned(), parameters, meaning });
-        self.all.extend(definitions);
-        Ok(())
+/// Defines `name` as the program's function of that name, unless it has a definition.
+pub fn function(
+    all: &mut Definitions,
+    name: &str,
+    within: &Request,
+    control: &Control,
+) -> Result<(), ProveError> {
+    let is_new = all.signatures().all(|(known, _)| known != name);
+    let Some(function) = within.program.function(name).ok().filter(|_| is_new) else {
+        return Ok(());
+    };
+    let refuse = |reason: &str| ProveError::NotReflected {
+        function: name.to_owned(),
+        reason: reason.to_owned(),
+    };
+    let (_, is_signed) =
+        function.signature.result.integer().ok_or_else(|| refuse("it returns no integer"))?;
+    let request = Request {
+        sysroot: within.sysroot.clone(),
+        ..Request::new(within.program.clone(), within.model.clone(), function, Goal::Terminates)
+    };
+    let (task, mut findings) =
+        (Task { keeps_result: true, ..Task::new(&request, control)? }, Findings::default());
+    let mut engine = Algebraic::new(&task, &request, control, &mut findings)
+        .ok_or_else(|| refuse(&findings.reasons.join("; ")))?;
+    let verdict = [Effort::Plain, Effort::Cases]
+        .into_iter()
+        .find_map(|effort| engine.run(effort, 4 * TURN, &mut findings));
+    if !matches!(verdict, Some(Verdict::Safe(_))) {
+        control.check().map_err(|reason| ProveError::Undecided(reason.into()))?;
+        return Err(refuse("it could not be shown to return for all arguments"));
     }
+    let inputs = task.inputs.iter().flat_map(|input| input.value.leaves()).collect();
+    let blocks = Blocks { function: name, ml: &engine.ml, inputs };
+    let mut definitions = blocks.definitions(&engine.typing.types);
+    let is_pure = |definition: &Definition| {
+        definition
+            .body
+            .leaves()
+            .iter()
+            .all(|leaf| !leaf.is_memory() && definition.parameters.contains(leaf))
+    };
+    if !definitions.iter().all(is_pure) {
+        return Err(refuse(
+            "its result depends on an array, or on something that nothing initialises",
+        ));
+    }
+    let first = definitions.remove(0);
+    let parameters: Vec<Term> = (0..first.parameters.len())
+        .map(|index| Term::symbol(&format!("argument@{index}"), 64))
+        .collect();
+    let convert = |(own, given): (&Term, &Term)| {
+        if own.width() == 1 { given.nonzero() } else { given.truncate(own.width()) }
+    };
+    let narrowed: Vec<Term> = first.parameters.iter().zip(&parameters).map(convert).collect();
+    let meaning = instantiate(&[first.body], &first.parameters, &narrowed)[0].resize(64, is_signed);
+    all.add(Callable { name: name.to_owned(), parameters, meaning }, definitions);
+    Ok(())
 }
 
 impl Blocks<'_> {

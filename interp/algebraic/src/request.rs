@@ -1,0 +1,131 @@
+//! The question that is put to the prover, and why it may be refused.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use strata_base::{Diagnostic, Source};
+use strata_isa::Model;
+use strata_platform::CallLayout;
+use strata_program::{Function, Program};
+use strata_property::{Expression, Goal, Value};
+use strata_smt::GaveUp;
+use strata_symbolic::Path;
+use strata_term::Term;
+
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Engine {
+    Symbolic,
+    Algebraic,
+}
+
+/// A call that is under way on a symbolic path. Its state and condition are the precondition.
+#[derive(Clone)]
+pub struct Midway {
+    pub path: Path,
+    pub layout: CallLayout,
+    /// Every symbol of the path.
+    pub symbols: Vec<Term>,
+    /// The names that a property may use, among them the parameters as they were at entry.
+    pub names: Vec<(String, Value)>,
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub program: Arc<Program>,
+    /// Loaded for user mode.
+    pub model: Arc<Model>,
+    pub function: Function,
+    pub sysroot: Option<PathBuf>,
+    pub requires: Option<Expression>,
+    pub goal: Goal,
+    /// `None` uses both.
+    pub engine: Option<Engine>,
+    pub timeout: Duration,
+    pub hints: Option<Source>,
+    /// `None` starts at the function's entry, with any arguments.
+    pub midway: Option<Midway>,
+    /// Spends longer on making a proof small, so that another solver can check it.
+    pub wants_certificate: bool,
+    /// Looks for a precondition that would rule a counterexample out.
+    pub wants_suggestion: bool,
+    /// Drops from the types what the proof does not need.
+    pub wants_short_types: bool,
+}
+
+impl Request {
+    pub fn new(program: Arc<Program>, model: Arc<Model>, function: Function, goal: Goal) -> Self {
+        let (sysroot, requires, engine, hints, midway) = Default::default();
+        Self {
+            program,
+            model,
+            function,
+            sysroot,
+            requires,
+            goal,
+            engine,
+            timeout: DEFAULT_TIMEOUT,
+            hints,
+            midway,
+            wants_certificate: false,
+            wants_suggestion: true,
+            wants_short_types: true,
+        }
+    }
+
+    /// The same question, with one more condition on the inputs.
+    pub fn also_requiring(&self, condition: &str) -> Result<Self, Diagnostic> {
+        let given = self
+            .requires
+            .iter()
+            .flat_map(Expression::conjuncts)
+            .map(|part| part.to_string())
+            .filter(|part| part != "true");
+        let bracketed = |part: String| {
+            if part.contains("||") || part.contains('?') { format!("({part})") } else { part }
+        };
+        let parts: Vec<_> = given.chain([condition.to_owned()]).map(bracketed).collect();
+        Ok(Self {
+            requires: Some(Expression::parse("precondition", &parts.join(" && "))?),
+            ..self.clone()
+        })
+    }
+
+    pub(crate) fn property(&self) -> String {
+        let goal = match &self.goal {
+            Goal::Ensures(ensures) => format!("ensures {ensures}"),
+            Goal::Terminates => "terminates".to_owned(),
+        };
+        let requires = self
+            .requires
+            .as_ref()
+            .map(|requires| format!("requires {requires} and "))
+            .unwrap_or_default();
+        let from = self
+            .midway
+            .as_ref()
+            .map(|midway| format!(", from tick {} of this path,", midway.path.steps))
+            .unwrap_or_default();
+        format!("{}{from} {requires}{goal}", self.function.name)
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ProveError {
+    #[error(transparent)]
+    Text(#[from] Diagnostic),
+    #[error("{0}")]
+    Call(String),
+    #[error("no input satisfies the precondition `{0}`, so it would prove anything")]
+    Unsatisfiable(String),
+    #[error("`valid` needs a pointer parameter, and `{0}` is not one")]
+    NotAPointer(String),
+    #[error("the size of `{0}`'s buffer may depend only on parameters that have no buffer")]
+    BufferSize(String),
+    #[error("`{function}` cannot be used in a property, because {reason}")]
+    NotReflected { function: String, reason: String },
+    /// [`prove`](crate::prove()) reports this as `UNKNOWN`.
+    #[error("whether any input satisfies the precondition is not known: {0}")]
+    Undecided(GaveUp),
+}
