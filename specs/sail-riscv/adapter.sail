@@ -30,7 +30,12 @@ function strata_enter_user() -> unit = {
   switch_units_on();
   cur_privilege = User;
   mcounteren.bits = 0x0000_0007;
-  scounteren.bits = 0x0000_0007
+  scounteren.bits = 0x0000_0007;
+  // Linux lets a process use cbo.zero.
+  if hartSupports(Ext_Zicboz) then {
+    menvcfg[CBZE] = 0b1;
+    senvcfg[CBZE] = 0b1
+  }
 }
 
 function strata_length(parcel : bits(16)) -> int = if isRVC(parcel) then 2 else 4

@@ -1,12 +1,12 @@
 //! Float operations on bit patterns, in SMT-LIB's theory of floats.
 
 use crate::script::{Script, literal};
-use strata_float::{Comparison, Format, Integer, Operation};
+use strata_float::{Comparison, Format, Integer, Operation, Rounding};
 use strata_term::{Term, mask};
 
 /// `args` are bit-vector expressions: the rounding mode, then the operands.
 pub fn encode(script: &mut Script, term: Term, operation: Operation, args: &[String]) -> String {
-    let mode = rounding(term.args()[0], &args[0]);
+    let mode = rounding(operation, term.args()[0], &args[0]);
     let operand = |format, index: usize| format!("({} {})", to_fp(format), args[index]);
     let rounded = |operator: &str, format, count| {
         let operands: Vec<_> = (1..=count).map(|index| operand(format, index)).collect();
@@ -45,7 +45,16 @@ pub fn encode(script: &mut Script, term: Term, operation: Operation, args: &[Str
     let (nan, read) = (literal(format.width(), nan), to_fp(format));
     let fact = format!("(ite (fp.isNaN {result}) (= {bits} {nan}) (= ({read} {bits}) {result}))");
     script.add_fact(term, fact);
-    bits
+    let odd = u64::from(Rounding::Odd.bits());
+    match operation {
+        Operation::Convert { from, to } if term.args()[0].as_u64().is_none_or(|it| it == odd) => {
+            let converted = |mode| format!("({} {mode} {})", to_fp(to), operand(from, 1));
+            let is_exact = format!("(= {} {})", converted("RTN"), converted("RTP"));
+            let marks = format!("(and (= {} (_ bv{odd} 3)) (not {is_exact}))", args[0]);
+            format!("(ite {marks} (bvor {bits} {}) {bits})", literal(to.width(), 1))
+        }
+        _ => bits,
+    }
 }
 
 fn to_fp(format: Format) -> String {
@@ -56,12 +65,14 @@ fn is_signed(integer: Integer) -> bool {
     matches!(integer, Integer::I32 | Integer::I64)
 }
 
-fn rounding(mode: Term, bits: &str) -> String {
-    const MODES: [&str; 5] = ["RNE", "RTZ", "RTN", "RTP", "RNA"];
+/// To round to odd is to round toward zero, and then mark the result if it is inexact.
+fn rounding(operation: Operation, mode: Term, bits: &str) -> String {
+    const MODES: [&str; 7] = ["RNE", "RTZ", "RTN", "RTP", "RNA", "RNE", "RTZ"];
+    let modes = if matches!(operation, Operation::Convert { .. }) { &MODES } else { &MODES[..5] };
     let choose = |rest, (code, name)| format!("(ite (= {bits} (_ bv{code} 3)) {name} {rest})");
     match mode.as_u64() {
-        Some(code) => (*MODES.get(code as usize).unwrap_or(&MODES[0])).to_owned(),
-        None => MODES.iter().enumerate().skip(1).fold(MODES[0].to_owned(), choose),
+        Some(code) => (*modes.get(code as usize).unwrap_or(&MODES[0])).to_owned(),
+        None => modes.iter().enumerate().skip(1).fold(MODES[0].to_owned(), choose),
     }
 }
 

@@ -164,13 +164,16 @@ impl Operation {
     /// Gives the flags raised and the zero-extended result.
     ///
     /// Bits above an operand's width are ignored. A reserved rounding mode, which a model rejects
-    /// before it uses the result, rounds to nearest even.
+    /// before it uses the result, rounds to nearest even. Only a conversion has [`Rounding::Odd`].
     ///
     /// # Panics
     /// If there are fewer operands than [`Self::operand_widths`] lists.
     pub fn apply(self, rounding_bits: u8, operands: &[u64]) -> (u8, u64) {
         use arithmetic::{add, compare, divide, multiply, multiply_add, square_root};
-        let rounding = Rounding::from_bits(rounding_bits).unwrap_or(Rounding::NearestEven);
+        let rounding = match self {
+            Self::Convert { .. } if rounding_bits == Rounding::Odd.bits() => Rounding::Odd,
+            _ => Rounding::from_bits(rounding_bits).unwrap_or(Rounding::NearestEven),
+        };
         let a = operands[0];
         match self {
             Self::Add(format) => for_format!(format, add(format, rounding, a, operands[1])),

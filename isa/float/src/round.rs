@@ -10,10 +10,13 @@ pub enum Rounding {
     Down = 2,
     Up = 3,
     NearestAway = 4,
+    /// Toward zero, with the last bit set if any was lost. No `rm` field names it: a model asks for
+    /// it by this number, in a conversion to a narrower format.
+    Odd = 6,
 }
 
 impl Rounding {
-    /// In the order of their encodings.
+    /// Those that an `rm` field can name, in the order of their encodings.
     pub const ALL: [Self; 5] =
         [Self::NearestEven, Self::TowardZero, Self::Down, Self::Up, Self::NearestAway];
 
@@ -28,7 +31,7 @@ impl Rounding {
 
     /// The name in RISC-V assembly.
     pub const fn name(self) -> &'static str {
-        ["rne", "rtz", "rdn", "rup", "rmm"][self as usize]
+        ["rne", "rtz", "rdn", "rup", "rmm", "", "rod"][self as usize]
     }
 
     /// Drops the low `shift` bits of a significand below 2^127. Also says if any of them was set.
@@ -44,6 +47,7 @@ impl Rounding {
             Self::NearestEven => lost > HALF || (lost == HALF && kept & 1 == 1),
             Self::NearestAway => lost >= HALF,
             Self::TowardZero => false,
+            Self::Odd => lost != 0 && kept & 1 == 0,
             Self::Down => lost != 0 && real.negative,
             Self::Up => lost != 0 && !real.negative,
         };
@@ -53,7 +57,7 @@ impl Rounding {
     fn overflows_to_infinity(self, negative: bool) -> bool {
         match self {
             Self::NearestEven | Self::NearestAway => true,
-            Self::TowardZero => false,
+            Self::TowardZero | Self::Odd => false,
             Self::Down => negative,
             Self::Up => !negative,
         }

@@ -117,3 +117,14 @@ fn other_externs_are_not_float_operations() {
         assert_eq!(Operation::from_extern_name(name), None);
     }
 }
+
+#[test]
+fn rounding_to_odd_marks_lost_bits_and_never_gives_infinity() {
+    let narrow = Operation::Convert { from: Format::Double, to: Format::Single };
+    let odd = |value: f64| narrow.apply(crate::Rounding::Odd.bits(), &[value.to_bits()]);
+    assert_eq!(odd(1.0), (0, 0x3f80_0000));
+    assert_eq!(odd(1.0 + 2f64.powi(-40)), (INEXACT, 0x3f80_0001));
+    assert_eq!(odd(-1.0 - 3.0 * 2f64.powi(-24)), (INEXACT, 0xbf80_0001));
+    assert_eq!(odd(1e300), (OVERFLOW | INEXACT, 0x7f7f_ffff));
+    assert_eq!(odd(1e-300), (UNDERFLOW | INEXACT, 1));
+}
