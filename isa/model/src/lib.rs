@@ -21,6 +21,7 @@ mod integer;
 mod layout;
 mod load;
 mod merge;
+mod missing;
 mod model;
 mod primitive;
 mod show;
@@ -38,6 +39,7 @@ pub use explain::{
 pub use hart::{Hart, Slot, SlotInfo, SlotKind};
 pub use host::{AccessKind, Host, HostStop, NoHost, Request};
 pub use load::{Environment, ModelRequest};
+pub use missing::MissingInstruction;
 pub use model::{Csr, Model};
 pub use strata_sail::ir;
 pub use summary::{Access, Context, Fence, NoSummary, Summary};

@@ -19,7 +19,7 @@ impl Model {
     }
 
     /// RISC-V makes all zeros and all ones illegal, which shows the model's name for that.
-    fn is_legal(&self, word: u32) -> bool {
+    pub(crate) fn is_legal(&self, word: u32) -> bool {
         let tag = |word| self.decode(word).ok().and_then(|decoded| decoded.tag());
         ![tag(0), tag(u32::MAX)].contains(&tag(word))
     }
