@@ -50,6 +50,8 @@ pub enum LaunchError {
     Program(#[from] ProgramError),
     #[error("cannot load the program: {0}")]
     Memory(#[from] MemoryError),
+    #[error(transparent)]
+    BuiltInModel(#[from] strata_isa::ModelError),
     #[error("the model failed: {0}")]
     Model(#[from] SailError),
 }

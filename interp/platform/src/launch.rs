@@ -50,6 +50,16 @@ pub fn launch(
         .as_ref()
         .map(|call| CallLayout::for_call(program, call, options.sysroot.as_deref()))
         .transpose()?;
+    launch_with(program, model, options, call)
+}
+
+/// As [`launch`], with the layout of the call, if there is one, already made.
+pub(crate) fn launch_with(
+    program: &Program,
+    model: &Arc<Model>,
+    options: &Options,
+    call: Option<CallLayout>,
+) -> Result<Launch, LaunchError> {
     let mut hart = model.reset(call.as_ref().map_or(program.entry, |layout| layout.entry))?;
     let mut memory = Memory::new();
     let state = match options.kind(program) {

@@ -14,6 +14,7 @@ mod image;
 mod launch;
 mod linux;
 mod options;
+mod start_up;
 mod sysroot;
 mod traps;
 
@@ -25,4 +26,5 @@ pub use image::images;
 pub use launch::{Launch, launch, resume, take_over};
 pub use linux::perf_map_path;
 pub use options::{Call, Options, PlatformKind, Region, RegionKind};
+pub use strata_program::{Outside, OutsideKind};
 pub use traps::describe_trap;

@@ -372,7 +372,9 @@ impl Program {
             .map_or(address, Segment::end);
         let end =
             self.symbols.next_after(address).map_or(segment_end, |next| next.min(segment_end));
-        let signature = self.debug.as_ref().and_then(|debug| debug.signature(address, name));
+        // At an IFUNC's address, debug information describes the code that chooses it.
+        let debug = self.debug.as_ref().filter(|_| !self.is_indirect_function(name));
+        let signature = debug.and_then(|debug| debug.signature(address, name));
         Function {
             name: name.to_owned(),
             address,

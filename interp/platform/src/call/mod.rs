@@ -2,27 +2,27 @@
 //! replays at the addresses where it was found.
 
 mod convention;
+mod libraries;
 mod link;
+mod process;
 mod within;
 
-use crate::image::{PROGRAM, map_segments, overlaps, page_ceiling};
-use crate::{Call, LaunchError, sysroot};
+pub(crate) use libraries::libraries;
+pub(crate) use link::{Linked, link};
+pub(crate) use process::{MappedFile, ProcessImage};
+
+use crate::image::{map_segments, page_ceiling};
+use crate::{Call, LaunchError};
 use convention::{Convention, Home};
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
+use process::{Areas, STACK_BYTES};
 use strata_isa::{Hart, Model};
-use strata_machine::{Memory, PAGE_SIZE, Permissions, Region};
+use strata_machine::{Memory, Permissions, Region};
 use strata_program::{
-    Argument, Function, Parameter, Program, Segment, Signature, Type, format_buffer, format_scalar,
+    Argument, Function, Outside, Parameter, Program, Segment, Signature, Type, format_buffer, format_scalar,
 };
 use strata_term::Term;
-
-const MIB: u64 = 1 << 20;
-const STACK_BYTES: u64 = 8 * MIB;
-/// The zeros below `tp`, where a C library keeps its description of the thread.
-const THREAD_CONTROL_BYTES: u64 = PAGE_SIZE;
-/// The size of the range that holds thread storage, the return address and the stack.
-const AREA_BYTES: u64 = 128 * MIB;
 
 #[derive(Clone, Debug)]
 pub struct CallLayout {
@@ -33,12 +33,23 @@ pub struct CallLayout {
     pub stack_pointer: u64,
     pub global_pointer: u64,
     pub thread_pointer: u64,
-    /// The program and its libraries with their relocations applied, thread storage and any buffers.
+    /// The program and its libraries as start-up leaves them, thread storage and any buffers.
     pub image: Vec<Segment>,
     pub buffers: Vec<BufferPlace>,
     pub signature: Signature,
-    /// The imports that no library defines, each with the unmapped address that stands for it.
+    /// The functions and variables that nothing in the image defines.
+    pub outside: Vec<Outside>,
+    /// The start of each of those, with its name.
     pub missing: Vec<(u64, String)>,
+    /// What lies in writable segments, but keeps the value that start-up gave it.
+    pub settled: Vec<Range<u64>>,
+    pub thread_variables: Range<u64>,
+    /// A sentence on each part of start-up that could not be run.
+    pub skipped: Vec<String>,
+    /// The entry of each function that is taken from a library, and of each IFUNC, by name.
+    pub bound_functions: BTreeMap<String, u64>,
+    pub(crate) heap_start: u64,
+    process_stack: Option<Segment>,
     xlen: u32,
     /// Which segments of the image belong to which file.
     files: Vec<(String, Range<usize>)>,
@@ -65,32 +76,20 @@ pub struct EntryState {
 }
 
 impl CallLayout {
-    /// The layout for any arguments.
-    pub fn new(
-        program: &Program,
-        function: &Function,
-        sysroot: Option<&Path>,
-    ) -> Result<Self, LaunchError> {
-        Self::lay_out(program, &libraries(program, sysroot)?, function)
-    }
-
-    /// The layout for given arguments, with their buffers in the image.
-    pub fn for_call(
-        program: &Program,
-        call: &Call,
-        sysroot: Option<&Path>,
-    ) -> Result<Self, LaunchError> {
-        Self::with_arguments(program, &libraries(program, sysroot)?, call)
-    }
-
-    /// As [`CallLayout::for_call`], but reads no library. Its [`CallLayout::report`] is the same.
+    /// As [`CallLayout::for_call`], but reads no library and runs no start-up. Its
+    /// [`CallLayout::report`] is the same.
     pub fn unlinked(program: &Program, call: &Call) -> Result<Self, LaunchError> {
-        Self::with_arguments(program, &[], call)
+        Self::with_arguments(program, &link(program, &[])?.image, call)
     }
 
-    fn lay_out(
+    /// The outside function or variable that an address stands for.
+    pub fn outside_at(&self, address: u64) -> Option<&Outside> {
+        self.outside.iter().find(|outside| outside.contains(address))
+    }
+
+    pub(crate) fn lay_out(
         program: &Program,
-        libraries: &[Program],
+        process: &ProcessImage,
         function: &Function,
     ) -> Result<Self, LaunchError> {
         let signature = function.signature.clone();
@@ -113,44 +112,37 @@ impl CallLayout {
             }
         };
 
-        let (area, buffer_area) = free_areas(program)?;
-        let stack = area.end - PAGE_SIZE - STACK_BYTES..area.end - PAGE_SIZE;
-        let return_address = stack.start - 16 * MIB;
-        let linked = link::link(program, libraries, return_address + MIB);
-        if linked.thread_storage.len() as u64 > AREA_BYTES / 2
-            || convention.stack_bytes > STACK_BYTES / 2
-        {
-            return Err(LaunchError::NoRoom {
-                file: program.name.clone(),
-                what: "its thread storage and arguments",
-            });
+        let Areas { stack, return_address, buffers: buffer_area, .. } = Areas::of(program)?;
+        if convention.stack_bytes > STACK_BYTES / 2 {
+            return Err(LaunchError::NoRoom { file: program.name.clone(), what: "its arguments" });
         }
         let (mut image, mut files) = (Vec::new(), Vec::new());
-        for (name, segments) in linked.files {
-            files.push((
-                name.unwrap_or_else(|| PROGRAM.to_owned()),
-                image.len()..image.len() + segments.len(),
-            ));
-            image.extend(segments);
+        for file in &process.files {
+            files.push((file.name.clone(), image.len()..image.len() + file.segments.len()));
+            image.extend_from_slice(&file.segments);
         }
-        let thread_pointer = area.start + MIB;
-        files.push(("[thread storage]".to_owned(), image.len()..image.len() + 1));
-        let storage = Segment::data(
-            thread_pointer - THREAD_CONTROL_BYTES,
-            [vec![0; THREAD_CONTROL_BYTES as usize], linked.thread_storage].concat(),
-        );
-        image.push(Segment { size: page_ceiling(storage.size + 1), ..storage });
+        let chosen = |address: u64| process.chosen.get(&address).copied().unwrap_or(address);
+        let indirect = program.dynamic.indirect_functions.iter().map(|it| (&it.name, &it.address));
+        let bound = process.imports.iter().chain(indirect);
+        let is_indirect = program.is_indirect_function(&function.name);
         Ok(Self {
-            entry: function.address,
+            entry: if is_indirect { chosen(function.address) } else { function.address },
+            bound_functions: bound.map(|(name, &at)| (name.clone(), chosen(at))).collect(),
             return_address,
             stack_pointer: stack.end - page_ceiling(convention.stack_bytes + 1),
             stack,
             global_pointer: program.symbols.address_of("__global_pointer$").unwrap_or(0),
-            thread_pointer,
+            thread_pointer: process.thread_pointer,
             image,
             buffers: Vec::new(),
             signature,
-            missing: linked.missing,
+            outside: process.outside.clone(),
+            missing: process.outside.iter().map(|it| (it.address, it.name.clone())).collect(),
+            settled: process.settled.clone(),
+            thread_variables: process.thread_variables.clone(),
+            skipped: process.skipped.clone(),
+            heap_start: process.heap_start,
+            process_stack: process.stack.clone(),
             xlen: program.xlen,
             files,
             buffer_area,
@@ -160,14 +152,14 @@ impl CallLayout {
         })
     }
 
-    fn with_arguments(
+    pub(crate) fn with_arguments(
         program: &Program,
-        libraries: &[Program],
+        process: &ProcessImage,
         call: &Call,
     ) -> Result<Self, LaunchError> {
         let function =
             Function { signature: signature_for(call, program.xlen)?, ..call.function.clone() };
-        let mut layout = Self::lay_out(program, libraries, &function)?;
+        let mut layout = Self::lay_out(program, process, &function)?;
         for (parameter, argument) in call.arguments.iter().enumerate() {
             let bits = match argument {
                 Argument::Scalar { bits, .. } => *bits,
@@ -319,6 +311,7 @@ impl CallLayout {
         memory: &mut Memory,
     ) -> Result<(), LaunchError> {
         memory.map(Region::ram(self.stack.start, STACK_BYTES, Permissions::RW, "[stack]"));
+        map_segments(memory, self.process_stack.as_slice(), "[stack]")?;
         for buffer in self.image[self.image.len() - self.buffers.len()..]
             .iter()
             .filter(|buffer| buffer.size > 0)
@@ -338,23 +331,6 @@ impl CallLayout {
             memory.poke_value(address, self.xlen / 8, known(value))
         })?)
     }
-}
-
-fn libraries(program: &Program, sysroot: Option<&Path>) -> Result<Vec<Program>, LaunchError> {
-    link::libraries(program, sysroot::choose(program, sysroot)?.as_deref())
-}
-
-/// The ranges for the stack and for buffers: where Linux would have them, unless the program is there.
-fn free_areas(program: &Program) -> Result<(Range<u64>, Range<u64>), LaunchError> {
-    let (stack_ends, buffer_starts, buffer_bytes): ([u64; 2], [u64; 3], u64) = match program.xlen {
-        32 => ([0x7000_0000, 0xf000_0000], [0x4000_0000, 0x3000_0000, 0xc000_0000], 256 * MIB),
-        _ => ([0x40_0000_0000, 0x20_0000_0000], [1 << 40, 2 << 40, 3 << 40], 1 << 40),
-    };
-    let is_free = |range: &Range<u64>| !overlaps(&program.segments, range);
-    let area = stack_ends.into_iter().map(|end| end - AREA_BYTES..end).find(is_free);
-    let buffers = buffer_starts.into_iter().map(|start| start..start + buffer_bytes).find(is_free);
-    area.zip(buffers)
-        .ok_or_else(|| LaunchError::NoRoom { file: program.name.clone(), what: "a stack" })
 }
 
 /// A function that declares nothing takes what it is given.

@@ -1,6 +1,7 @@
 //! A call on a real target, which has only so much RAM and no way to map more.
 
-use super::{CallLayout, EntryState, STACK_BYTES, THREAD_CONTROL_BYTES};
+use super::process::{STACK_BYTES, THREAD_CONTROL_BYTES};
+use super::{CallLayout, EntryState};
 use crate::{Call, LaunchError};
 use std::ops::Range;
 use strata_program::Program;

@@ -67,9 +67,6 @@ pub(crate) fn start(
         .chain(options.arguments.iter().map(Vec::as_slice))
         .collect();
     let (user, group) = sys::user_and_group();
-    let undefined = program.symbols.iter().filter_map(|symbol| {
-        Some((symbol.address, symbol.name.strip_suffix("@undefined")?.to_owned()))
-    });
     let identity = Identity {
         pid: std::process::id(),
         user,
@@ -86,9 +83,7 @@ pub(crate) fn start(
         sysroot: root.as_deref().map(bytes_of),
         embedded_abi: program.embedded_abi,
         return_address: call.map(|layout| layout.return_address),
-        missing: undefined
-            .chain(call.into_iter().flat_map(|layout| layout.missing.clone()))
-            .collect(),
+        missing: call.map(|layout| layout.missing.clone()).unwrap_or_default(),
     };
     match call {
         Some(layout) => {
@@ -116,12 +111,7 @@ pub(crate) fn start(
             );
         }
     }
-    // An object file's undefined symbols lie just after it, so its heap starts well beyond them.
-    let heap = page_ceiling(extent(&program.segments).end.saturating_add(if program.is_object {
-        1 << 28
-    } else {
-        0
-    }));
+    let heap = call.map_or(page_ceiling(extent(&program.segments).end), |layout| layout.heap_start);
     Ok(Process {
         identity: Arc::new(identity),
         space: AddressSpace::new(heap),

@@ -2,11 +2,17 @@
 
 mod attributes;
 mod dynamic;
+mod fields;
 mod header;
 mod object;
+mod outside;
+mod padding;
+mod stubs;
 
 pub use dynamic::{DynamicInfo, Relocation, RelocationKind};
 pub use header::is_elf;
+pub use outside::{Outside, OutsideKind};
+pub use stubs::{THREAD_ADDRESS_FUNCTION, THREAD_OFFSET_BIAS, thread_address_code, thread_descriptor_code};
 
 use crate::dwarf::DebugInfo;
 use crate::{
@@ -28,7 +34,7 @@ fn default_bias(xlen: u32) -> u64 {
 
 impl Program {
     pub fn from_elf(name: &str, bytes: impl Into<Bytes>) -> Result<Self, ProgramError> {
-        load(name, bytes.into(), None)
+        load(name, bytes.into(), None, &[])
     }
 
     /// Adds `bias` to the addresses of a position-independent file. Any other file stays in its place.
@@ -37,7 +43,26 @@ impl Program {
         bytes: impl Into<Bytes>,
         bias: u64,
     ) -> Result<Self, ProgramError> {
-        load(name, bytes.into(), Some(bias))
+        load(name, bytes.into(), Some(bias), &[])
+    }
+
+    /// The weak symbols that an object file or a library leaves undefined. Here they are null, but
+    /// the program that it becomes part of may define any of them.
+    pub fn weak_imports(&self) -> Vec<String> {
+        self.dynamic.weak_imports.clone()
+    }
+
+    /// The same file, with these of its weak imports defined [`Outside`] it.
+    pub fn with_defined(&self, names: &[String]) -> Result<Self, ProgramError> {
+        if names.is_empty() {
+            return Ok(self.clone());
+        }
+        load(&self.name, self.file.clone(), Some(self.bias), names)
+    }
+
+    /// Whether the name's symbol is an IFUNC: the address of code that chooses the function.
+    pub fn is_indirect_function(&self, name: &str) -> bool {
+        self.dynamic.indirect_functions.iter().any(|symbol| symbol.name == name)
     }
 }
 
@@ -45,7 +70,7 @@ fn malformed(name: &str, cause: impl ToString) -> ProgramError {
     ProgramError::Malformed { file: name.to_owned(), cause: cause.to_string() }
 }
 
-fn load(name: &str, file: Bytes, bias: Option<u64>) -> Result<Program, ProgramError> {
+fn load(name: &str, file: Bytes, bias: Option<u64>, defined: &[String]) -> Result<Program, ProgramError> {
     header::check(name, &file)?;
     let mut elf = Elf::parse(&file).map_err(|error| malformed(name, error))?;
     let xlen = if elf.is_64 { 64 } else { 32 };
@@ -54,9 +79,10 @@ fn load(name: &str, file: Bytes, bias: Option<u64>) -> Result<Program, ProgramEr
         [(elf.header.e_flags >> 1 & 3) as usize];
     program.embedded_abi = elf.header.e_flags & EF_RISCV_RVE != 0;
     let contents = if elf.header.e_type == ET_REL {
-        object::link(&mut elf, &file, &mut program)?
+        object::link(&mut elf, &file, defined, &mut program)?
     } else {
         read_linked(&elf, &file, bias, &mut program)?;
+        program.dynamic = DynamicInfo::read(&elf, &program, defined);
         file.clone()
     };
     let sections = sections(&elf, &contents);
@@ -109,7 +135,6 @@ fn read_linked(
             .chain(dynamic::stubs(elf, bias))
             .collect(),
     );
-    program.dynamic = DynamicInfo::read(elf, bias);
     Ok(())
 }
 

@@ -1,193 +1,358 @@
 //! Links one object file on its own, so that its functions can be run and proved.
 //!
-//! Nothing is relaxed. A symbol that the file does not define gets an address with nothing behind
-//! it. The fields that relocations fill are those of the psABI's chapter "Relocations".
+//! Alignment padding is trimmed, and nothing else is relaxed. In memory come code, outside
+//! functions, constants, variables and outside variables.
 
-use super::malformed;
-use crate::bytes::little_endian;
-use crate::{
-    Bytes, Program, ProgramError, Segment, Symbol, SymbolKind, Symbols, low_bits, sign_extend,
-};
+use super::padding::Cuts;
+use super::stubs::{self, THREAD_ADDRESS_FUNCTION};
+use super::{Outside, OutsideKind, Relocation, RelocationKind, dynamic, fields, malformed};
+use crate::{Bytes, Program, ProgramError, Segment, Symbol, SymbolKind, Symbols, TlsTemplate};
 use goblin::elf::section_header::{SHF_TLS, SHN_COMMON, SHN_UNDEF, SHT_NOBITS};
+use goblin::elf::sym::{STB_WEAK, STT_GNU_IFUNC, STT_TLS};
 use goblin::elf::{Elf, Reloc, SectionHeader, Sym, reloc::*};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
 
 const FIRST_ADDRESS: u64 = 0x1_0000;
 const PAGE: u64 = 0x1000;
+const MIB: u64 = 1 << 20;
 /// Everything stays within reach of an absolute `lui`.
 const LAST_ADDRESS: u64 = 0x7000_0000;
-const R_RISCV_32_PCREL: u32 = 57;
-const R_RISCV_SET_ULEB128: u32 = 60;
-const R_RISCV_SUB_ULEB128: u32 = 61;
+const STUB_BYTES: u64 = 32;
+const OUTSIDE_VARIABLE_BYTES: u64 = 128 * MIB;
+/// As offsets from `tp`: past the largest thread storage.
+const OUTSIDE_THREAD_VARIABLES: Range<u64> = 65 * MIB..97 * MIB;
 
 /// Gives the sections of `elf` their addresses, fills `program`, and returns the relocated file.
+/// An undefined weak symbol is null unless it is in `defined`.
 pub(super) fn link(
     elf: &mut Elf,
     file: &Bytes,
+    defined: &[String],
     program: &mut Program,
 ) -> Result<Bytes, ProgramError> {
-    let too_large = || malformed(&program.name, "its sections are too large");
-    let mut layout = Layout { next: FIRST_ADDRESS };
-    let is_stored = |section: &SectionHeader| section.sh_type != SHT_NOBITS;
-    let stored = elf.section_headers.iter().filter(|it| class_of(it).is_some() && is_stored(it));
-    if stored.map(|section| section.sh_size).fold(0, u64::saturating_add) > file.len() as u64 {
-        return Err(too_large());
-    }
-    let word = u64::from(program.xlen / 8);
-    let (mut spans, mut offset_table) = (Vec::new(), 0);
-    for class in [(true, false), (false, false), (false, true)] {
-        let start = layout.allocate(0, PAGE).ok_or_else(too_large)?;
-        // Zeros come last, where they take no memory until they are written.
-        for has_bytes in [true, false] {
-            let is_next =
-                |it: &&mut SectionHeader| class_of(it) == Some(class) && is_stored(it) == has_bytes;
-            for section in elf.section_headers.iter_mut().filter(is_next) {
-                section.sh_addr =
-                    layout.allocate(section.sh_size, section.sh_addralign).ok_or_else(too_large)?;
-            }
-            if class == (false, true) && has_bytes {
-                // It has a slot for each symbol.
-                offset_table =
-                    layout.allocate(elf.syms.len() as u64 * word, word).ok_or_else(too_large)?;
-            }
-        }
-        spans.push((class, start..layout.next));
-    }
-    // Common symbols follow the other zeros.
-    let mut addresses: Vec<u64> = elf
-        .syms
-        .iter()
-        .map(|entry| defined_address(elf, &entry, &mut layout))
-        .collect::<Option<_>>()
-        .ok_or_else(too_large)?;
-    spans[2].1.end = layout.next;
-    layout.allocate(PAGE, PAGE).ok_or_else(too_large)?;
-    let mut symbols = Vec::new();
-    for (entry, address) in elf.syms.iter().zip(&mut addresses).skip(1) {
-        let name = elf.strtab.get_at(entry.st_name).unwrap_or_default();
-        if entry.st_shndx == SHN_UNDEF as usize {
-            *address = layout.allocate(PAGE, PAGE).ok_or_else(too_large)?;
-            symbols.push(Symbol {
-                name: format!("{name}@undefined"),
-                address: *address,
-                size: PAGE,
-                kind: SymbolKind::Label,
-                global: false,
-            });
-        } else {
-            symbols.extend(super::symbol(&Sym { st_value: *address, ..entry }, name, 0));
-        }
-    }
-
-    let linker = Linker { elf, addresses: &addresses, offset_table, word };
-    let contents = Bytes::from(
-        linker
-            .relocate(file)
-            .map_err(|cause| ProgramError::Unsupported { file: program.name.clone(), cause })?,
-    );
+    let name = program.name.clone();
+    let mut linker = Linker::new(elf, file, program.xlen);
+    linker.trim_padding().ok_or_else(|| malformed(&name, "its alignment padding is impossible"))?;
+    let spans = linker
+        .lay_out(defined, program)
+        .ok_or_else(|| malformed(&name, "its sections are too large"))?;
+    linker.relocate().map_err(|cause| ProgramError::Unsupported { file: name.clone(), cause })?;
     for (class, span) in spans.into_iter().filter(|(_, span)| !span.is_empty()) {
         let data = linker
-            .gather(&contents, class, span.start)
-            .ok_or_else(|| malformed(&program.name, "a section lies outside the file"))?;
-        let (executable, writable) = class;
+            .gather(class, &span)
+            .ok_or_else(|| malformed(&name, "a section lies outside the file"))?;
         program.segments.push(Segment {
             size: span.end - span.start,
-            executable,
-            writable,
+            executable: class == Class::Code,
+            writable: class == Class::Variables,
             ..Segment::data(span.start, data)
         });
     }
     program.entry = FIRST_ADDRESS;
-    program.symbols = Symbols::new(symbols);
+    program.symbols = linker.named_symbols(&program.dynamic.outside);
     program.is_object = true;
-    Ok(contents)
+    let Linker { sections, contents, .. } = linker;
+    elf.section_headers = sections;
+    Ok(contents.into())
 }
 
-/// Whether a section that takes memory is executable, and whether it is writable.
-fn class_of(section: &SectionHeader) -> Option<(bool, bool)> {
-    let is_placed = section.is_alloc() && section.sh_flags & u64::from(SHF_TLS) == 0;
-    is_placed.then(|| (section.is_executable(), section.is_writable() && !section.is_executable()))
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Code,
+    Constants,
+    /// What each thread's storage starts as.
+    ThreadTemplate,
+    Variables,
 }
 
-struct Layout {
-    next: u64,
-}
-
-impl Layout {
-    fn allocate(&mut self, size: u64, alignment: u64) -> Option<u64> {
-        let start = self
-            .next
-            .checked_next_multiple_of(alignment.max(1))
-            .filter(|_| alignment <= 1 << 16)?;
-        self.next = start.checked_add(size).filter(|&end| end <= LAST_ADDRESS)?;
-        Some(start)
-    }
-}
-
-fn defined_address(elf: &Elf, entry: &Sym, layout: &mut Layout) -> Option<u64> {
-    if entry.st_shndx == SHN_COMMON as usize {
-        return layout.allocate(entry.st_size, entry.st_value);
-    }
-    Some(
-        elf.section_headers
-            .get(entry.st_shndx)
-            .map_or(0, |section| section.sh_addr)
-            .wrapping_add(entry.st_value),
-    )
+fn is_stored(section: &SectionHeader) -> bool {
+    section.sh_type != SHT_NOBITS
 }
 
 struct Linker<'a> {
     elf: &'a Elf<'a>,
-    /// By symbol index.
-    addresses: &'a [u64],
+    xlen: u32,
+    contents: Vec<u8>,
+    sections: Vec<SectionHeader>,
+    symbols: Vec<Sym>,
+    /// Each table of relocations, with the index of the section that it changes.
+    relocations: Vec<(usize, Vec<Reloc>)>,
+    next_address: u64,
+    /// What a reference to each symbol gives. For thread storage, that is an offset from `tp`.
+    addresses: Vec<u64>,
+    /// The global offset table has two words for each symbol. The first is its address.
     offset_table: u64,
-    word: u64,
+    /// What the linker adds to the sections, by address.
+    additions: Vec<(u64, Vec<u8>)>,
 }
 
-impl Linker<'_> {
-    fn gather(&self, contents: &Bytes, class: (bool, bool), start: u64) -> Option<Vec<u8>> {
-        let mut data = Vec::new();
-        let stored = |section: &&SectionHeader| {
-            class_of(section) == Some(class) && section.sh_type != SHT_NOBITS
-        };
-        for section in self.elf.section_headers.iter().filter(stored) {
-            let bytes = contents.slice(section.sh_offset, section.sh_size)?;
-            data.resize((section.sh_addr - start) as usize, 0);
-            data.extend_from_slice(&bytes);
+impl<'a> Linker<'a> {
+    fn new(elf: &'a Elf<'a>, file: &[u8], xlen: u32) -> Self {
+        let relocations = elf.shdr_relocs.iter().filter_map(|(index, entries)| {
+            let target = elf.section_headers.get(*index)?.sh_info as usize;
+            (target < elf.section_headers.len()).then(|| (target, entries.to_vec()))
+        });
+        Self {
+            elf,
+            xlen,
+            contents: file.to_vec(),
+            sections: elf.section_headers.clone(),
+            symbols: elf.syms.to_vec(),
+            relocations: relocations.collect(),
+            next_address: FIRST_ADDRESS,
+            addresses: vec![0; elf.syms.len()],
+            offset_table: 0,
+            additions: Vec::new(),
         }
-        if class == (false, true) {
-            data.resize((self.offset_table - start) as usize, 0);
-            data.extend(
-                self.addresses
-                    .iter()
-                    .flat_map(|address| address.to_le_bytes().into_iter().take(self.word as usize)),
-            );
+    }
+
+    fn name_of(&self, symbol: usize) -> &'a str {
+        self.elf.strtab.get_at(self.symbols[symbol].st_name).unwrap_or_default()
+    }
+
+    fn class_of(&self, section: &SectionHeader) -> Option<Class> {
+        section.is_alloc().then(|| match section {
+            _ if section.sh_flags & u64::from(SHF_TLS) != 0 => Class::ThreadTemplate,
+            _ if section.is_executable() => Class::Code,
+            _ if section.is_writable() && !dynamic::is_settled(self.elf, section) => {
+                Class::Variables
+            }
+            _ => Class::Constants,
+        })
+    }
+
+    fn word(&self) -> u64 {
+        u64::from(self.xlen / 8)
+    }
+
+    fn table_entry(&self, symbol: usize) -> u64 {
+        self.offset_table + 2 * symbol as u64 * self.word()
+    }
+
+    fn trim_padding(&mut self) -> Option<()> {
+        let mut cuts = vec![Cuts::default(); self.sections.len()];
+        for (index, entries) in &mut self.relocations {
+            if entries.iter().any(|entry| entry.r_type == R_RISCV_ALIGN) {
+                let section = &mut self.sections[*index];
+                let made = Cuts::make(self.contents.get_mut(section.file_range()?)?, entries)?;
+                entries.iter_mut().for_each(|entry| entry.r_offset = made.moved(entry.r_offset));
+                section.sh_size = made.moved(section.sh_size);
+                cuts[*index] = made;
+            }
+        }
+        for symbol in &mut self.symbols {
+            if let Some(made) = cuts.get(symbol.st_shndx) {
+                let end = made.moved(symbol.st_value.saturating_add(symbol.st_size));
+                symbol.st_value = made.moved(symbol.st_value);
+                symbol.st_size = end.saturating_sub(symbol.st_value);
+            }
+        }
+        Some(())
+    }
+
+    fn allocate(&mut self, size: u64, alignment: u64) -> Option<u64> {
+        let start = self.next_address.checked_next_multiple_of(alignment.max(1));
+        let start = start.filter(|_| alignment <= 1 << 16)?;
+        self.next_address = start.checked_add(size).filter(|&end| end <= LAST_ADDRESS)?;
+        Some(start)
+    }
+
+    /// Places one class from a new page, and returns where it starts. Zeros come last, where they
+    /// take no memory until they are written.
+    fn place_sections(&mut self, class: Class) -> Option<u64> {
+        let mut members: Vec<usize> = (0..self.sections.len())
+            .filter(|&index| self.class_of(&self.sections[index]) == Some(class))
+            .collect();
+        members.sort_by_key(|&index| !is_stored(&self.sections[index]));
+        let start = self.allocate(0, PAGE)?;
+        for index in members {
+            let SectionHeader { sh_size, sh_addralign, .. } = self.sections[index];
+            self.sections[index].sh_addr = self.allocate(sh_size, sh_addralign)?;
+        }
+        Some(start)
+    }
+
+    /// Gives every section and symbol its address. `None` if they do not fit.
+    fn lay_out(
+        &mut self,
+        defined: &[String],
+        program: &mut Program,
+    ) -> Option<[(Class, Range<u64>); 4]> {
+        let stored = self.sections.iter().filter(|it| it.is_alloc() && is_stored(it));
+        if stored.map(|it| it.sh_size).fold(0, u64::saturating_add) > self.contents.len() as u64 {
+            return None;
+        }
+        let undefined = self.undefined(defined);
+        let indirect: Vec<usize> = (0..self.symbols.len())
+            .filter(|&index| self.symbols[index].st_type() == STT_GNU_IFUNC)
+            .collect();
+
+        let start = self.place_sections(Class::Code)?;
+        let first_stub = self.allocate(STUB_BYTES * indirect.len() as u64, 1)?;
+        if let Some(index) = undefined.thread_address {
+            self.addresses[index] = self.allocate(STUB_BYTES, 4)?;
+            self.additions.push((self.addresses[index], stubs::thread_address_code(self.xlen)));
+        }
+        let code = start..self.next_address;
+        // Next to the code, a plain jump reaches them.
+        let functions = Outside::functions(&undefined.functions, self.allocate(0, PAGE)?);
+        self.allocate(functions.iter().map(|function| function.size).sum(), 1)?;
+
+        let start = self.place_sections(Class::Constants)?;
+        self.offset_table = self.allocate(2 * self.symbols.len() as u64 * self.word(), 8)?;
+        let constants = start..self.next_address;
+        let template = self.place_sections(Class::ThreadTemplate)?..self.next_address;
+        let start = self.place_sections(Class::Variables)?;
+        self.place_symbols(template.start)?;
+        let variables = start..self.next_address;
+
+        let room = self.allocate(0, 1 << 16)? + MIB;
+        let loader = &mut program.dynamic;
+        loader.outside = functions;
+        loader.outside.extend(Outside::variables(
+            &undefined.variables,
+            room..room + OUTSIDE_VARIABLE_BYTES,
+        ));
+        loader.outside_thread_variables =
+            Outside::variables(&undefined.thread_variables, OUTSIDE_THREAD_VARIABLES);
+        loader.weak_imports = undefined.weak;
+        self.refer_to(loader.outside.iter().chain(&loader.outside_thread_variables));
+        for (index, stub) in indirect.into_iter().zip((first_stub..).step_by(STUB_BYTES as usize)) {
+            // References go to a stub, which jumps to what start-up puts in the table's second word.
+            let (chooser, slot) = (self.addresses[index], self.table_entry(index) + self.word());
+            let relocation = Relocation::without_symbol(slot, RelocationKind::Indirect, chooser);
+            loader.relocations.push(relocation);
+            loader.indirect_functions.extend(self.defined_symbol(index));
+            self.additions.push((stub, stubs::jump_through(slot - stub, self.xlen)));
+            self.addresses[index] = stub;
+        }
+        self.additions.push((self.offset_table, self.offset_table_contents()));
+        let size = template.end - template.start;
+        program.tls = (size > 0).then_some(TlsTemplate {
+            address: template.start,
+            data_size: size,
+            size,
+            alignment: 1,
+        });
+        (size <= super::MAX_TLS_BYTES).then_some([
+            (Class::Code, code),
+            (Class::Constants, constants),
+            (Class::ThreadTemplate, template),
+            (Class::Variables, variables),
+        ])
+    }
+
+    /// Common symbols follow the other zeros.
+    fn place_symbols(&mut self, thread_template: u64) -> Option<()> {
+        for index in 0..self.symbols.len() {
+            let entry = self.symbols[index];
+            if entry.st_shndx == SHN_COMMON as usize {
+                self.symbols[index].st_value = self.allocate(entry.st_size, entry.st_value)?;
+            } else if let Some(section) = self.sections.get(entry.st_shndx) {
+                let is_threads = self.class_of(section) == Some(Class::ThreadTemplate);
+                let base = section.sh_addr - if is_threads { thread_template } else { 0 };
+                self.symbols[index].st_value = entry.st_value.wrapping_add(base);
+            }
+            if entry.st_shndx != SHN_UNDEF as usize {
+                self.addresses[index] = self.symbols[index].st_value;
+            }
+        }
+        Some(())
+    }
+
+    fn undefined_symbols(&self) -> Vec<usize> {
+        let is_undefined = |&index: &usize| self.symbols[index].st_shndx == SHN_UNDEF as usize;
+        (1..self.symbols.len()).filter(is_undefined).collect()
+    }
+
+    fn undefined(&self, defined: &[String]) -> Undefined<'a> {
+        let entries = self.relocations.iter().flat_map(|(_, entries)| entries);
+        let called: FxHashSet<usize> =
+            entries.filter(|it| fields::is_jump(it.r_type)).map(|it| it.r_sym).collect();
+        let mut undefined = Undefined::default();
+        for index in self.undefined_symbols() {
+            let (entry, name) = (self.symbols[index], self.name_of(index));
+            if entry.st_type() == STT_TLS {
+                undefined.thread_variables.push(name);
+            } else if name == THREAD_ADDRESS_FUNCTION {
+                undefined.thread_address = Some(index);
+            } else if entry.st_bind() == STB_WEAK && !defined.iter().any(|it| it == name) {
+                undefined.weak.push(name.to_owned());
+            } else if called.contains(&index) {
+                undefined.functions.push(name);
+            } else {
+                undefined.variables.push(name);
+            }
+        }
+        undefined
+    }
+
+    fn refer_to<'o>(&mut self, outside: impl Iterator<Item = &'o Outside>) {
+        let places: FxHashMap<&str, u64> = outside.map(|it| (&*it.name, it.address)).collect();
+        for index in self.undefined_symbols() {
+            if let Some(&address) = places.get(self.name_of(index)) {
+                self.addresses[index] = address;
+            }
+        }
+    }
+
+    /// For thread storage, an entry serves as an offset from `tp`, and also as the argument of
+    /// `__tls_get_addr`, which adds its two words.
+    fn offset_table_contents(&self) -> Vec<u8> {
+        let words = self.addresses.iter().flat_map(|&address| [address, 0]);
+        words.flat_map(|word| word.to_le_bytes().into_iter().take(self.word() as usize)).collect()
+    }
+
+    fn defined_symbol(&self, index: usize) -> Option<Symbol> {
+        super::symbol(&self.symbols[index], self.name_of(index), 0)
+    }
+
+    /// An outside variable keeps its name, so that a property can speak of it.
+    fn named_symbols(&self, outside: &[Outside]) -> Symbols {
+        let stand_in = |outside: &Outside| {
+            let (name, size) = match outside.kind {
+                OutsideKind::Function => (format!("{}@undefined", outside.name), outside.size),
+                OutsideKind::Variable => (outside.name.clone(), 0),
+            };
+            Symbol { name, address: outside.address, size, kind: SymbolKind::Label, global: false }
+        };
+        let defined = (0..self.symbols.len()).filter_map(|index| self.defined_symbol(index));
+        Symbols::new(defined.chain(outside.iter().map(stand_in)).collect())
+    }
+
+    fn gather(&self, class: Class, span: &Range<u64>) -> Option<Vec<u8>> {
+        let mut data = Vec::new();
+        let mut put = |address: u64, bytes: &[u8]| {
+            let start = (address - span.start) as usize;
+            data.resize(data.len().max(start + bytes.len()), 0);
+            data[start..][..bytes.len()].copy_from_slice(bytes);
+        };
+        for section in &self.sections {
+            if self.class_of(section) == Some(class) && is_stored(section) {
+                put(section.sh_addr, self.contents.get(section.file_range()?)?);
+            }
+        }
+        for (address, bytes) in self.additions.iter().filter(|(at, _)| span.contains(at)) {
+            put(*address, bytes);
         }
         Some(data)
     }
 
-    fn relocate(&self, file: &[u8]) -> Result<Vec<u8>, String> {
-        let mut contents = file.to_vec();
-        for (index, entries) in &self.elf.shdr_relocs {
-            let sections = &self.elf.section_headers;
-            let Some(section) =
-                sections.get(*index).and_then(|table| sections.get(table.sh_info as usize))
-            else {
-                continue;
-            };
+    fn relocate(&mut self) -> Result<(), String> {
+        for (index, entries) in &self.relocations {
+            let section = &self.sections[*index];
             let place = |entry: &Reloc| section.sh_addr.wrapping_add(entry.r_offset);
-            // The low part of a pc-relative pair names the instruction that holds the high part.
-            let is_high =
-                |entry: &Reloc| matches!(entry.r_type, R_RISCV_PCREL_HI20 | R_RISCV_GOT_HI20);
             let high_parts: FxHashMap<u64, u64> = entries
                 .iter()
-                .filter(is_high)
-                .map(|entry| (place(&entry), self.target(&entry).wrapping_sub(place(&entry))))
+                .filter(|entry| fields::is_high_part(entry.r_type))
+                .map(|entry| (place(entry), self.target(entry).wrapping_sub(place(entry))))
                 .collect();
-            for entry in entries.iter() {
+            for entry in entries {
                 let offset = section.sh_offset.saturating_add(entry.r_offset) as usize;
-                let applied = contents.get_mut(offset..).and_then(|field| {
-                    apply(entry.r_type, field, self.target(&entry), place(&entry), &high_parts)
+                let target = self.target(entry);
+                let applied = self.contents.get_mut(offset..).and_then(|field| {
+                    fields::apply(entry.r_type, field, target, place(entry), &high_parts)
                 });
                 if applied.is_none() && section.is_alloc() {
                     let name = r_to_str(entry.r_type, goblin::elf::header::EM_RISCV);
@@ -197,102 +362,28 @@ impl Linker<'_> {
                 }
             }
         }
-        Ok(contents)
+        Ok(())
     }
 
     fn target(&self, entry: &Reloc) -> u64 {
-        let slot = self.offset_table + entry.r_sym as u64 * self.word;
-        let symbol = if entry.r_type == R_RISCV_GOT_HI20 {
-            slot
-        } else {
-            self.addresses.get(entry.r_sym).copied().unwrap_or(0)
+        let symbol = match entry.r_type {
+            R_RISCV_GOT_HI20 | R_RISCV_TLS_GOT_HI20 | R_RISCV_TLS_GD_HI20 => {
+                self.table_entry(entry.r_sym)
+            }
+            _ => self.addresses.get(entry.r_sym).copied().unwrap_or(0),
         };
         symbol.wrapping_add_signed(entry.r_addend.unwrap_or(0))
     }
 }
 
-/// Where the bits of a value go: its lowest bit, the number of bits, and their place in the field.
-type Scatter = [(u32, u32, u32)];
-const I_TYPE: &Scatter = &[(0, 12, 20)];
-const S_TYPE: &Scatter = &[(0, 5, 7), (5, 7, 25)];
-const U_TYPE: &Scatter = &[(12, 20, 12)];
-const B_TYPE: &Scatter = &[(11, 1, 7), (1, 4, 8), (5, 6, 25), (12, 1, 31)];
-const J_TYPE: &Scatter = &[(12, 8, 12), (11, 1, 20), (1, 10, 21), (20, 1, 31)];
-const CB_TYPE: &Scatter = &[(5, 1, 2), (1, 2, 3), (6, 2, 5), (3, 2, 10), (8, 1, 12)];
-const CJ_TYPE: &Scatter =
-    &[(5, 1, 2), (1, 3, 3), (7, 1, 6), (6, 1, 7), (10, 1, 8), (8, 2, 9), (4, 1, 11), (11, 1, 12)];
-
-fn apply(
-    kind: u32,
-    field: &mut [u8],
-    target: u64,
-    place: u64,
-    high_parts: &FxHashMap<u64, u64>,
-) -> Option<()> {
-    let distance = target.wrapping_sub(place);
-    let within = |bits| (sign_extend(distance, bits) as u64 == distance).then_some(distance);
-    let rounded = |value: u64| value.wrapping_add(0x800);
-    match kind {
-        R_RISCV_NONE | R_RISCV_RELAX | R_RISCV_ALIGN => Some(()),
-        R_RISCV_BRANCH => scatter(field, B_TYPE, within(13)?),
-        R_RISCV_JAL => scatter(field, J_TYPE, within(21)?),
-        R_RISCV_RVC_BRANCH => scatter(field, CB_TYPE, within(9)?),
-        R_RISCV_RVC_JUMP => scatter(field, CJ_TYPE, within(12)?),
-        R_RISCV_CALL | R_RISCV_CALL_PLT => scatter(field, U_TYPE, rounded(distance)).and(scatter(
-            field.get_mut(4..)?,
-            I_TYPE,
-            distance,
-        )),
-        R_RISCV_PCREL_HI20 | R_RISCV_GOT_HI20 => scatter(field, U_TYPE, rounded(distance)),
-        R_RISCV_PCREL_LO12_I => scatter(field, I_TYPE, *high_parts.get(&target)?),
-        R_RISCV_PCREL_LO12_S => scatter(field, S_TYPE, *high_parts.get(&target)?),
-        R_RISCV_HI20 => scatter(field, U_TYPE, rounded(target)),
-        R_RISCV_LO12_I => scatter(field, I_TYPE, target),
-        R_RISCV_LO12_S => scatter(field, S_TYPE, target),
-        R_RISCV_32_PCREL => update(field, 32, |_| distance),
-        R_RISCV_32 | R_RISCV_SET32 => update(field, 32, |_| target),
-        R_RISCV_64 => update(field, 64, |_| target),
-        R_RISCV_SET6 => update(field, 6, |_| target),
-        R_RISCV_SET8 => update(field, 8, |_| target),
-        R_RISCV_SET16 => update(field, 16, |_| target),
-        R_RISCV_ADD8..=R_RISCV_ADD64 => {
-            update(field, 8 << (kind - R_RISCV_ADD8), |old| old.wrapping_add(target))
-        }
-        R_RISCV_SUB8..=R_RISCV_SUB64 => {
-            update(field, 8 << (kind - R_RISCV_SUB8), |old| old.wrapping_sub(target))
-        }
-        R_RISCV_SUB6 => update(field, 6, |old| old.wrapping_sub(target)),
-        R_RISCV_SET_ULEB128 => update_leb128(field, |_| target),
-        R_RISCV_SUB_ULEB128 => update_leb128(field, |old| old.wrapping_sub(target)),
-        _ => None,
-    }
-}
-
-fn scatter(field: &mut [u8], layout: &Scatter, value: u64) -> Option<()> {
-    let insert = |word: u64, &(from, count, to): &(u32, u32, u32)| {
-        word & !(low_bits(u64::MAX, count) << to) | low_bits(value >> from, count) << to
-    };
-    update(field, layout.iter().map(|&(_, count, to)| to + count).max()?, |old| {
-        layout.iter().fold(old, insert)
-    })
-}
-
-fn update(field: &mut [u8], bits: u32, change: impl FnOnce(u64) -> u64) -> Option<()> {
-    let bytes = field.get_mut(..bits.div_ceil(8) as usize)?;
-    let old = little_endian(bytes);
-    let new = old ^ low_bits(old ^ change(old), bits);
-    bytes.copy_from_slice(&new.to_le_bytes()[..bytes.len()]);
-    Some(())
-}
-
-/// The number keeps its length in bytes.
-fn update_leb128(field: &mut [u8], change: impl FnOnce(u64) -> u64) -> Option<()> {
-    let length = field.iter().take(9).position(|byte| byte & 0x80 == 0)? + 1;
-    let new = change(
-        field[..length].iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)),
-    );
-    for (index, byte) in field[..length].iter_mut().enumerate() {
-        *byte = *byte & 0x80 | (new >> (7 * index)) as u8 & 0x7f;
-    }
-    Some(())
+/// The symbols that the file does not define, by what becomes of them.
+#[derive(Default)]
+struct Undefined<'a> {
+    functions: Vec<&'a str>,
+    variables: Vec<&'a str>,
+    thread_variables: Vec<&'a str>,
+    /// Those that are null.
+    weak: Vec<String>,
+    /// The index of `__tls_get_addr`, which the linker supplies.
+    thread_address: Option<usize>,
 }
