@@ -22,6 +22,7 @@ if [[ $1 == test ]]; then
     need qemu-system-misc qemu-system-riscv32 --version
     need gdb-multiarch gdb-multiarch --version
     need clang clang --version
+    need lld ld.lld --version
     need tmux tmux -V
     need cvc5 cvc5 --version
 fi

@@ -21,7 +21,10 @@ mod unwind;
 pub use arguments::{Argument, format_buffer, format_scalar, parse_arguments};
 pub use bytes::Bytes;
 pub use dwarf::{InlinedCall, Line, LineRow, Location, Variable};
-pub use elf::{DynamicInfo, Outside, OutsideKind, Relocation, RelocationKind, THREAD_ADDRESS_FUNCTION, THREAD_OFFSET_BIAS, is_elf, thread_address_code, thread_descriptor_code};
+pub use elf::{
+    DynamicInfo, Outside, OutsideKind, Relocation, RelocationKind, THREAD_ADDRESS_FUNCTION,
+    THREAD_OFFSET_BIAS, is_elf, thread_address_code, thread_descriptor_code,
+};
 pub use error::{ProgramError, closest_name};
 pub use literal::{parse_float, parse_unsigned};
 pub use program::{

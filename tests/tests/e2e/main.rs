@@ -7,6 +7,7 @@ mod command_line;
 mod conformance;
 mod explain;
 mod limits;
+mod linking;
 mod litmus;
 mod lockstep;
 mod origins;

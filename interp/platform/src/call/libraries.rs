@@ -64,4 +64,3 @@ fn find(program: &Program, name: &str, sysroot: Option<&Path>) -> Option<PathBuf
         .canonicalize()
         .ok()
 }
-

@@ -14,13 +14,14 @@ pub(crate) use process::{MappedFile, ProcessImage};
 use crate::image::{map_segments, page_ceiling};
 use crate::{Call, LaunchError};
 use convention::{Convention, Home};
+use process::{Areas, STACK_BYTES};
 use std::collections::BTreeMap;
 use std::ops::Range;
-use process::{Areas, STACK_BYTES};
 use strata_isa::{Hart, Model};
 use strata_machine::{Memory, Permissions, Region};
 use strata_program::{
-    Argument, Function, Outside, Parameter, Program, Segment, Signature, Type, format_buffer, format_scalar,
+    Argument, Function, Outside, Parameter, Program, Segment, Signature, Type, format_buffer,
+    format_scalar,
 };
 use strata_term::Term;
 

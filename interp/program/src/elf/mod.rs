@@ -12,7 +12,9 @@ mod stubs;
 pub use dynamic::{DynamicInfo, Relocation, RelocationKind};
 pub use header::is_elf;
 pub use outside::{Outside, OutsideKind};
-pub use stubs::{THREAD_ADDRESS_FUNCTION, THREAD_OFFSET_BIAS, thread_address_code, thread_descriptor_code};
+pub use stubs::{
+    THREAD_ADDRESS_FUNCTION, THREAD_OFFSET_BIAS, thread_address_code, thread_descriptor_code,
+};
 
 use crate::dwarf::DebugInfo;
 use crate::{
@@ -70,7 +72,12 @@ fn malformed(name: &str, cause: impl ToString) -> ProgramError {
     ProgramError::Malformed { file: name.to_owned(), cause: cause.to_string() }
 }
 
-fn load(name: &str, file: Bytes, bias: Option<u64>, defined: &[String]) -> Result<Program, ProgramError> {
+fn load(
+    name: &str,
+    file: Bytes,
+    bias: Option<u64>,
+    defined: &[String],
+) -> Result<Program, ProgramError> {
     header::check(name, &file)?;
     let mut elf = Elf::parse(&file).map_err(|error| malformed(name, error))?;
     let xlen = if elf.is_64 { 64 } else { 32 };

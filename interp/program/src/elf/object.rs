@@ -210,10 +210,9 @@ impl<'a> Linker<'a> {
         let room = self.allocate(0, 1 << 16)? + MIB;
         let loader = &mut program.dynamic;
         loader.outside = functions;
-        loader.outside.extend(Outside::variables(
-            &undefined.variables,
-            room..room + OUTSIDE_VARIABLE_BYTES,
-        ));
+        loader
+            .outside
+            .extend(Outside::variables(&undefined.variables, room..room + OUTSIDE_VARIABLE_BYTES));
         loader.outside_thread_variables =
             Outside::variables(&undefined.thread_variables, OUTSIDE_THREAD_VARIABLES);
         loader.weak_imports = undefined.weak;
