@@ -33,6 +33,7 @@ pub use prove::prove;
 pub use reading::{Arrival, Reading};
 pub use report::{Counterexample, Failure, Proof, Report, Verdict, explained, spelt};
 pub use request::{DEFAULT_TIMEOUT, Engine, Midway, ProveError, Request};
+pub use sample::number_of;
 pub use task::scope::State;
 pub use task::{Input, Task};
 pub use text::conjunction;

@@ -39,6 +39,8 @@ pub enum Location {
     Register(Slot),
     Cell(Cell),
     Array(ArenaId),
+    /// Part of the state of a function's surroundings, by the number that they give it.
+    Outer(usize),
 }
 
 /// An object, a buffer or the stack, when it is accessed at computed addresses.

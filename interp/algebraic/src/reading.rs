@@ -163,7 +163,7 @@ impl Reading {
                     cell.size,
                 )
             }
-            Location::Array(_) => return None,
+            Location::Array(_) | Location::Outer(_) => return None,
         };
         Some(value.ok()?.term())
     }

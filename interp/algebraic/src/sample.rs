@@ -5,7 +5,8 @@ use crate::run::{Event, Interpreter, Scene};
 use crate::task::Task;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use strata_smt::{Solution, Solver, Tape};
+use strata_program::Type;
+use strata_smt::{Number, Sampler, Solution, Solver, Tape};
 use strata_symbolic::buffer_contents;
 use strata_term::{Op, Term, post_order};
 
@@ -15,6 +16,11 @@ const FILLED_BYTES: u64 = 256;
 /// A run may evaluate this many operations, and so many more for each one in the program.
 const WORK_PER_RUN: usize = 4000;
 const WORK_PER_OPERATION: usize = 30;
+
+/// The kind of number to sample for a value of this type.
+pub fn number_of(ty: &Type) -> Number {
+    if let Type::Float { bits } = *ty { Number::Float(bits) } else { Number::Integer(ty.bits()) }
+}
 
 /// The signed values of the constants that the terms compare with, and their neighbours.
 pub fn landmarks(terms: impl IntoIterator<Item = Term>) -> BTreeSet<i64> {
@@ -75,30 +81,21 @@ pub fn typical(task: &Task, solver: &mut Solver) -> Solution {
 
 /// Varied inputs, smallest first. The same task always gets the same ones.
 pub fn inputs(task: &Task, typical: &Solution, landmarks: &BTreeSet<i64>) -> Vec<Solution> {
-    let mut random = fastrand::Rng::with_seed(1);
-    let landmarks: Vec<i64> = landmarks.iter().copied().collect();
+    let mut sampler = Sampler::new(1, landmarks.iter().copied());
     let symbols: Vec<Term> = task.scalars().flat_map(|scalar| scalar.value.leaves()).collect();
     let requires = Tape::new(&[task.requires]);
     let key = |input: &Solution| task.arguments(input);
     let mut found = vec![typical.clone(), task.start.witness().clone()];
     let mut keys: Vec<_> = found.iter().map(key).collect();
     for attempt in 0..ATTEMPTS {
-        let mut input = found[random.usize(..found.len())].clone();
+        let mut input = found[sampler.random.usize(..found.len())].clone();
         for &symbol in &symbols {
-            let greatest = (strata_term::mask(symbol.width()) >> 1) as i64;
-            let value = match random.u8(..12) {
-                0 | 1 => continue,
-                2..=5 => random.i64(-2..12),
-                6 => random.i64(-40..200),
-                7 | 8 => landmarks[random.usize(..landmarks.len())].wrapping_add(random.i64(-1..2)),
-                9 => landmarks[random.usize(..landmarks.len())].wrapping_add(random.i64(-24..24)),
-                10 => [greatest, !greatest, greatest - 1, -1][random.usize(..4)],
-                _ => random.i64(..) >> random.u32(..64),
-            };
-            input.set(symbol, symbol.like(value as u128));
+            if sampler.random.u8(..6) != 0 {
+                input.set(symbol, symbol.like(sampler.any(Number::Integer(symbol.width())).into()));
+            }
         }
-        if attempt % 4 != 3 {
-            fill_buffers(task, &mut input, &mut random);
+        if attempt % 4 != 2 {
+            fill_buffers(task, &mut input, attempt as u64);
         }
         let is_small =
             task.inputs.iter().filter_map(|i| i.buffer).all(|size| input.value(size) <= 1 << 16);
@@ -114,16 +111,13 @@ pub fn inputs(task: &Task, typical: &Solution, landmarks: &BTreeSet<i64>) -> Vec
     found
 }
 
-fn fill_buffers(task: &Task, input: &mut Solution, random: &mut fastrand::Rng) {
-    let is_wild = random.u8(..4) == 0;
+fn fill_buffers(task: &Task, input: &mut Solution, seed: u64) {
     for (index, parameter) in task.inputs.iter().enumerate() {
         let Some(size) = parameter.buffer else { continue };
         let element = parameter.ty.pointee().map_or(1, |element| element.size().clamp(1, 8));
-        for first in (0..FILLED_BYTES.min(input.value(size) as u64)).step_by(element as usize) {
-            let value = if is_wild { random.i64(..) } else { random.i64(-3..10) };
-            for (at, byte) in (first..first + element).zip(value.to_le_bytes()) {
-                input.set_byte(buffer_contents(index), at, byte);
-            }
+        for at in 0..FILLED_BYTES.min(input.value(size) as u64) {
+            let byte = Sampler::byte(seed, index as u64 * FILLED_BYTES + at, element);
+            input.set_byte(buffer_contents(index), at, byte);
         }
     }
 }

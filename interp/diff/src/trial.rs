@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use fastrand::Rng;
 use strata_isa::{AccessKind, Hart, Host, HostStop, Model, Request, SailError, SlotKind};
+use strata_smt::{Number, Sampler};
 use strata_term::Term;
 
 use crate::form::{Form, deposit};
@@ -30,10 +30,12 @@ const TARGETS: [&str; 5] = ["fflags", "frm", "fcsr", "mscratch", "sscratch"];
 type State = BTreeMap<String, u64>;
 
 pub(crate) fn compare(pair: &Pair, form: &Form) -> Outcome {
-    let mut random = Rng::with_seed(form.encoding.value.into());
+    let mut sampler = Sampler::new(form.encoding.value.into(), []);
     for _ in 0..CASES {
-        let (word, start) =
-            (draw_word(&pair[0].model, form, &mut random), draw_state(&pair[0].model, &mut random));
+        let (word, start) = (
+            draw_word(&pair[0].model, form, &mut sampler),
+            draw_state(&pair[0].model, &mut sampler),
+        );
         let [ours, theirs] = match pair.each_ref().map(|side| run(side, word, &start)) {
             [Ok(ours), Ok(theirs)] => [ours, theirs],
             [Err(error), _] | [_, Err(error)] => return Outcome::Unknown(error.to_string()),
@@ -45,50 +47,33 @@ pub(crate) fn compare(pair: &Pair, form: &Form) -> Outcome {
     Outcome::Tested
 }
 
-fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
-    choices[random.usize(..choices.len())]
-}
-
-fn draw_word(model: &Model, form: &Form, random: &mut Rng) -> u32 {
-    let word = form.encoding.word(random.u32(..));
+fn draw_word(model: &Model, form: &Form, sampler: &mut Sampler) -> u32 {
+    let word = form.encoding.word(sampler.random.u32(..));
     let field = form.fields.iter().find(|field| field.name == "number");
-    match field.zip(model.csr(pick(random, &TARGETS))) {
+    match field.zip(model.csr(sampler.pick(&TARGETS))) {
         Some((field, csr)) => word & !field.mask | deposit(csr.number.into(), field.mask),
         None => word,
     }
 }
 
-fn edge_integer(random: &mut Rng) -> u64 {
-    let (power, any) = (1u64 << pick(random, &[0, 24, 31, 32, 53, 63]), random.u64(..));
-    pick(random, &[0, power, power - 1, power + 1, power.wrapping_neg(), any])
-}
-
-fn edge_float(random: &mut Rng, exponent_bits: u32, fraction_bits: u32) -> u64 {
-    let (top, ones, any) = ((1 << exponent_bits) - 1, (1 << fraction_bits) - 1, random.u64(..));
-    let near_integer = top / 2 + pick(random, &[0, 1, 31, 32, 63, 64]);
-    let exponent = pick(random, &[0, 1, top / 2, near_integer, top - 1, top, any & top]);
-    let fraction = pick(random, &[0, 1, ones, ones / 2 + 1, any >> 12 & ones]);
-    (u64::from(random.bool()) << exponent_bits | exponent) << fraction_bits | fraction
-}
-
-fn draw_state(model: &Model, random: &mut Rng) -> State {
-    let singles =
-        model.slot("f0").is_some_and(|slot| model.slot_info(slot).width == 32) || random.bool();
+fn draw_state(model: &Model, sampler: &mut Sampler) -> State {
+    let singles = model.slot("f0").is_some_and(|slot| model.slot_info(slot).width == 32)
+        || sampler.random.bool();
     let mut state = State::new();
     for info in model.slots() {
         let value = match info.kind {
-            SlotKind::Pc => random.u64(1..1 << 20) << 2,
-            SlotKind::Integer(1..) => edge_integer(random),
-            SlotKind::Float(_) if singles => edge_float(random, 8, 23) | u64::MAX << 32,
-            SlotKind::Float(_) => edge_float(random, 11, 52),
+            SlotKind::Pc => sampler.random.u64(1..1 << 20) << 2,
+            SlotKind::Integer(1..) => sampler.edge(Number::Integer(64)),
+            SlotKind::Float(_) if singles => sampler.edge(Number::Float(32)) | u64::MAX << 32,
+            SlotKind::Float(_) => sampler.edge(Number::Float(64)),
             _ => continue,
         };
         state.insert(info.name.clone(), value & u64::MAX >> (64 - info.width));
     }
     for (name, bits) in CSRS {
-        state.insert(name.into(), random.u64(..) & bits & u64::MAX >> (64 - model.xlen()));
+        state.insert(name.into(), sampler.random.u64(..) & bits & u64::MAX >> (64 - model.xlen()));
     }
-    let [privilege, previous] = [(); 2].map(|()| pick(random, &[0, 1, 3]));
+    let [privilege, previous] = [(); 2].map(|()| sampler.pick(&[0, 1, 3]));
     state
         .entry("mstatus".into())
         .and_modify(|status| *status = *status & !(3 << 11) | previous << 11 | FLOATS_DIRTY);
@@ -186,7 +171,7 @@ impl Host for World {
             AccessKind::Fetch => {
                 (u64::from(self.word) >> (8 * (address.wrapping_sub(self.pc) & 7))) as u8
             }
-            _ => Rng::with_seed(address).u8(..),
+            _ => Sampler::new(address, []).random.u8(..),
         };
         let value = self
             .addresses(request)?

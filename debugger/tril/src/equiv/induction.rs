@@ -13,8 +13,9 @@ use super::origins::{LEAD, Origin, Origins};
 use super::pair::Pair;
 use super::segments::{Cutter, Lean, Segment, Spot, Target, Trace, choose_cuts};
 use crate::Register;
+use crate::check::counted;
 use crate::check::walk::{Access, State};
-use crate::check::{counted, opaque, solve};
+use strata_smt::opaque;
 use strata_smt::{GaveUp, Solution, Solver};
 use strata_term::{Op, Substitution, Term, TermMap, TermSet, post_order};
 
@@ -450,7 +451,7 @@ impl<'a> Induction<'a> {
             .collect();
         let (known, mut goals) = self.under_invariant(start, &goals);
         let question = [known, Term::all(goals.iter().copied()).not()];
-        let broken = match solve(solver, &question) {
+        let broken = match solver.solve_abstractly(&question) {
             Ok(broken) => broken,
             // Dropping a true guess is safe, so a state that may not exist will do.
             Err(_) => {
@@ -481,7 +482,7 @@ impl<'a> Induction<'a> {
         for start in &self.starts {
             let (known, goals) = self.under_invariant(start, &self.obligations(start));
             for goal in goals {
-                if solve(solver, &[known, goal.not()])?.is_some() {
+                if solver.solve_abstractly(&[known, goal.not()])?.is_some() {
                     return Err(Obstacle::Weak);
                 }
             }

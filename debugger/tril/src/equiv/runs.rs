@@ -3,11 +3,11 @@
 use super::pair::Pair;
 use crate::Input;
 use crate::check::concrete::Caller;
-use crate::check::inputs::{Values, made_up_byte};
 use std::collections::BTreeMap;
 use strata_base::{Control, Diagnostic};
 use strata_machine::{Halt, Memory, Permissions, Region, Stop, Tick, Triggers};
 use strata_program::{Argument, Type, format_scalar};
+use strata_smt::Sampler;
 use strata_smt::{Solution, Tape};
 use strata_term::Term;
 
@@ -215,24 +215,30 @@ impl<'a> Runner<'a> {
 pub(super) fn inputs(pair: &Pair, known: &Solution, landmarks: Vec<u64>) -> Vec<Solution> {
     let scalars: Vec<_> = pair.task.scalars().collect();
     let types: Vec<Type> = scalars.iter().map(|input| input.ty.clone()).collect();
+    let numbers: Vec<_> = types.iter().map(strata_algebraic::number_of).collect();
     let symbols: Vec<Term> = scalars.iter().flat_map(|input| input.value.leaves()).collect();
     let (areas, requires) = (pair.areas(), Tape::new(&[pair.requires]));
-    let (mut values, mut edges) = (Values::new(landmarks), Values::edge_cases(&types).into_iter());
+    let (mut values, mut edges) = (
+        Sampler::new(1, landmarks.into_iter().map(u64::cast_signed)),
+        Sampler::edge_cases(&numbers).into_iter(),
+    );
     let (mut found, mut seen) = (vec![known.clone()], rustc_hash::FxHashSet::default());
     for seed in 0..ATTEMPTS as u64 {
         // Changing part of an input that met the precondition has a fair chance to meet it again.
         let mut input = found[values.random.usize(..found.len())].clone();
         let (edge, mut key, mut has_memory) = (edges.next(), Vec::new(), areas.len() > 1);
         for (index, (&symbol, ty)) in symbols.iter().zip(&types).enumerate() {
-            let mut value = edge.as_ref().map_or_else(|| values.any(ty), |edge| edge[index]);
+            let mut value =
+                edge.as_ref().map_or_else(|| values.any(numbers[index]), |edge| edge[index]);
             if edge.is_none() && seed % 2 == 1 && values.random.bool() {
                 value = input.value(symbol) as u64;
             } else if ty.pointee().is_some() && seed % 8 != 7 {
                 let offset = pair.heap.capacity / 2
                     + 8 * values.random.u64(..4)
                     + (values.random.u64(..2) << 12);
-                (offset..offset + FILLED_BYTES)
-                    .for_each(|at| input.set_byte(pair.heap.contents, at, made_up_byte(seed, at)));
+                (offset..offset + FILLED_BYTES).for_each(|at| {
+                    input.set_byte(pair.heap.contents, at, Sampler::byte(seed, at, 8))
+                });
                 (value, has_memory) = (pair.heap.start + offset, true);
             }
             input.set(symbol, symbol.like(value.into()));
@@ -245,7 +251,7 @@ pub(super) fn inputs(pair: &Pair, known: &Solution, landmarks: Vec<u64>) -> Vec<
         }
         for (area, size) in areas[1..].iter().zip(sizes).filter(|_| seed % 4 != 3) {
             (0..size as u64).for_each(|at| {
-                input.set_byte(area.contents, at, made_up_byte(seed, area.start + at))
+                input.set_byte(area.contents, at, Sampler::byte(seed, area.start + at, 8))
             });
         }
         if requires.run(&mut &input)[0].holds() && seen.insert(key) {

@@ -4,7 +4,6 @@
 use super::pair::Pair;
 use super::runs::{Compared, Difference, Runner, STACK_MARGIN};
 use crate::check::concrete::refusal;
-use crate::check::solve;
 use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 use strata_base::{Control, Diagnostic};
@@ -204,7 +203,7 @@ impl<'a> Paths<'a> {
         }
         let (question, solver) =
             ([&paths[1].condition[..], &[differs]].concat(), &mut self.explorer.solver);
-        let Some(any) = solve(solver, &question)? else { return Ok(None) };
+        let Some(any) = solver.solve_abstractly(&question)? else { return Ok(None) };
         let in_heap = |input: &strata_algebraic::Input| {
             input
                 .value

@@ -1,8 +1,7 @@
 //! What must be true for code to simulate its TRIL, and deciding whether it is.
 
-use crate::check::{opaque, solve};
 use crate::{BlockId, FunctionId, NodeId, Unit};
-use strata_smt::{Answer, Certificate, GaveUp, Solver};
+use strata_smt::{Answer, Certificate, GaveUp, Solver, opaque};
 use strata_term::{Op, Substitution, Term, TermMap, post_order};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +83,7 @@ fn renamed(question: Term) -> Term {
 pub(super) fn doubts<'a>(claims: &'a [Claim], solver: &mut Solver, most: usize) -> Vec<Doubt<'a>> {
     let pairs = claims.iter().flat_map(|claim| claim.pairs.iter().map(move |pair| (claim, pair)));
     let doubt = |(claim, pair): (&'a Claim, &'a Pair)| {
-        let gave_up = solve(solver, &[renamed(pair.broken())]).transpose()?.err();
+        let gave_up = solver.solve_abstractly(&[renamed(pair.broken())]).transpose()?.err();
         Some(Doubt { claim, pair, gave_up })
     };
     pairs.filter(|(_, pair)| pair.code != pair.tril).filter_map(doubt).take(most).collect()

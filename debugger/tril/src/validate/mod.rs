@@ -13,7 +13,6 @@ mod trace;
 pub use trace::Divergence;
 
 use crate::check::concrete::refusal;
-use crate::check::inputs::Values;
 use crate::check::walk::Walker;
 use crate::check::{counted, paths};
 use crate::{Compiled, Finding, FunctionId, Type};
@@ -24,7 +23,7 @@ use std::time::{Duration, Instant};
 use strata_base::{Control, Diagnostic, Undecided, Verdict};
 use strata_isa::Model;
 use strata_program::Program;
-use strata_smt::Solver;
+use strata_smt::{Sampler, Solver};
 use strata_term::Term;
 use trace::{Traced, Tracer, Trial};
 
@@ -138,17 +137,20 @@ impl Runs {
 /// Pointers mostly have buffers of their own, but may also overlap or be any number.
 fn trials(compiled: &Compiled, id: FunctionId, tracer: &Tracer) -> Vec<Trial> {
     let function = &compiled.unit[id];
-    let mut values = Values::new(function.constants());
+    let mut sampler = Sampler::new(1, function.constants().into_iter().map(u64::cast_signed));
     let types: Vec<_> = function.parameter_types().into_iter().map(Type::as_c).collect();
-    let mut cases = Values::edge_cases(&types);
+    let numbers: Vec<_> = types.iter().map(strata_algebraic::number_of).collect();
+    let mut cases = Sampler::edge_cases(&numbers);
     let edges = cases.len();
-    cases.extend((0..RANDOM_INPUTS).map(|_| types.iter().map(|ty| values.any(ty)).collect()));
+    cases.extend(
+        (0..RANDOM_INPUTS).map(|_| numbers.iter().map(|&kind| sampler.any(kind)).collect()),
+    );
     let layout = &tracer.caller.layout;
     let trial = |(seed, mut arguments): (usize, Vec<u64>)| {
         for (index, _) in types.iter().enumerate().filter(|(_, ty)| ty.pointee().is_some()) {
             match seed % 4 {
                 2 if seed >= edges => {
-                    arguments[index] = layout.buffer_address(0) + 8 * values.random.u64(..3)
+                    arguments[index] = layout.buffer_address(0) + 8 * sampler.random.u64(..3)
                 }
                 3 if seed >= edges => {}
                 _ => arguments[index] = layout.buffer_address(index),

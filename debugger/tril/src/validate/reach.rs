@@ -2,8 +2,8 @@
 
 use super::claims::Doubt;
 use super::trace::Trial;
+use crate::check::counted;
 use crate::check::paths::{Call, End, Turn, unknown};
-use crate::check::{counted, solve};
 use crate::{
     BlockId, Edge, Event, Function, FunctionId, Interpreter, NodeId, Type, Unit, semantics,
 };
@@ -125,7 +125,9 @@ impl Coverage {
                             .concat()
                     };
                     let is_open = !self.branches.contains(&(id, index, way));
-                    if is_open && (!goes_on || matches!(solve(solver, &question()), Ok(None))) {
+                    if is_open
+                        && (!goes_on || matches!(solver.solve_abstractly(&question()), Ok(None)))
+                    {
                         self.dead_branches.insert((id, index, way));
                         self.settle((id, index, way));
                     }

@@ -3,7 +3,6 @@
 use super::reach::Coverage;
 use crate::back::{Passed, passing};
 use crate::check::concrete::{Caller, refusal};
-use crate::check::inputs::made_up_byte;
 use crate::check::walk::slot_of;
 use crate::{
     Compiled, Event, Fault, FunctionId, Input, Interpreter, NodeId, Operand, Operation, Place,
@@ -17,6 +16,7 @@ use strata_isa::{Model, Slot};
 use strata_machine::{Machine, Memory, PAGE_SIZE, Permissions, Region, Stop, Tick, Triggers};
 use strata_platform::CallLayout;
 use strata_program::{Argument, Program};
+use strata_smt::Sampler;
 use strata_term::Term;
 
 /// Memory appears wherever a run reaches for it in this range, outside the code and the stack.
@@ -77,7 +77,7 @@ impl Surroundings<'_> {
                 self.machine.map(Region::ram(page, PAGE_SIZE, Permissions::RW, "[made up]"));
             }
             let given = self.trial.memory.get(&address).copied();
-            let byte = given.unwrap_or_else(|| made_up_byte(self.trial.seed, address));
+            let byte = given.unwrap_or_else(|| Sampler::byte(self.trial.seed, address, 8));
             self.machine.poke(address, &[byte])?;
             self.first.insert(address, byte);
             self.bytes.insert(address, byte);

@@ -66,7 +66,7 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn give_up(&mut self, because: &str) -> Result<(), LiftError> {
+    pub(super) fn give_up(&mut self, because: &str) -> Result<(), LiftError> {
         self.require(Term::FALSE, &format!("is never reached ({because})"));
         Ok(())
     }
@@ -85,7 +85,7 @@ impl Walker<'_, '_> {
         }
     }
 
-    fn summary(&mut self) -> Result<Arc<Summary>, String> {
+    pub(super) fn summary(&mut self) -> Result<Arc<Summary>, String> {
         let (task, pc) = (self.lifter.task, self.pc);
         let memory = &task.start.memory;
         let half = |at: u64| {
@@ -109,6 +109,9 @@ impl Walker<'_, '_> {
     }
 
     fn execute(&mut self, node: usize) -> Result<(), LiftError> {
+        if let Some(surroundings) = self.lifter.surroundings {
+            return self.execute_among(surroundings, node);
+        }
         let Node { inlined, pc } = self.lifter.units[self.id].nodes[node].clone();
         self.pc = pc;
         let task = self.lifter.task;
@@ -139,7 +142,7 @@ impl Walker<'_, '_> {
         Ok(())
     }
 
-    fn jump(
+    pub(super) fn jump(
         &mut self,
         from: usize,
         mut inlined: Vec<(u64, u64)>,
@@ -252,7 +255,10 @@ impl Walker<'_, '_> {
     }
 
     fn leave(&mut self) -> Result<(), LiftError> {
-        if self.id == MAIN {
+        if let Some(surroundings) = self.lifter.surroundings.filter(|_| self.id == MAIN) {
+            let outcome = surroundings.outcome(self, false);
+            self.draft.outcomes.push(outcome);
+        } else if self.id == MAIN {
             let holds = self.lifter.task.postcondition(self)?;
             let task = self.lifter.task;
             let result = task.keeps_result.then(|| task.result(self)).flatten();

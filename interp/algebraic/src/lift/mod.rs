@@ -9,6 +9,7 @@ mod access;
 mod assemble;
 mod flow;
 mod names;
+pub mod surroundings;
 
 use crate::graph::traverse;
 use crate::ml::{Arena, Cell, Check, Hint, Location, MAIN, Ml, Probe, ProcedureId};
@@ -112,6 +113,7 @@ struct DraftCall {
 
 struct Lifter<'a> {
     task: &'a Task,
+    surroundings: Option<&'a dyn surroundings::Surroundings>,
     stack_pointer: Slot,
     link: Slot,
     /// The registers that every procedure starts with as the run did. Each call is checked.
@@ -143,9 +145,20 @@ pub fn lift(
     shared: &[Range<u64>],
     control: &Control,
 ) -> Result<Ml, LiftError> {
+    lift_among(None, task, example, shared, control)
+}
+
+pub fn lift_among<'a>(
+    surroundings: Option<&'a dyn surroundings::Surroundings>,
+    task: &'a Task,
+    example: &Solution,
+    shared: &'a [Range<u64>],
+    control: &Control,
+) -> Result<Ml, LiftError> {
     let slot = |name| task.model.slot(name).ok_or(LiftError::NoRegister(name));
     let mut lifter = Lifter {
         task,
+        surroundings,
         stack_pointer: slot("sp")?,
         link: slot("ra")?,
         fixed: vec![slot("zero")?, slot("gp")?, slot("tp")?],
@@ -199,6 +212,7 @@ impl Lifter<'_> {
         let at_start = match location {
             Location::Register(slot) => start.hart.term(slot),
             Location::Array(arena) => self.arenas[arena].contents,
+            Location::Outer(part) => self.outer(part).1,
             Location::Cell(Cell { frame: None, address, size }) => {
                 start.memory.load(address, size).expect("a cell is made only for mapped memory")
             }
@@ -209,7 +223,7 @@ impl Lifter<'_> {
         let is_fixed = match location {
             Location::Register(slot) => self.fixed.contains(&slot),
             Location::Array(arena) => !self.arenas[arena].is_writable,
-            Location::Cell(_) => false,
+            Location::Cell(_) | Location::Outer(_) => false,
         };
         if id == MAIN || is_fixed {
             return at_start;

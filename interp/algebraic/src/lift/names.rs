@@ -52,6 +52,7 @@ impl Lifter<'_> {
         match location {
             Location::Register(slot) => self.task.model.slot_info(slot).name.clone(),
             Location::Array(arena) => self.arenas[arena].name.clone(),
+            Location::Outer(part) => self.outer(part).0,
             Location::Cell(Cell { frame: Some(_), address, .. }) => {
                 format!("slot{}", FRAME_TOP - address)
             }

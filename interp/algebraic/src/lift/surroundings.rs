@@ -1,0 +1,166 @@
+//! Lifting a function whose surroundings are described by someone else.
+//!
+//! To compare two functions, all that lies outside their frames must be said in the same terms for
+//! both. So the lifter keeps the registers and the frames, and asks [`Surroundings`] about the rest.
+
+use super::flow::Walker;
+use super::{LiftError, Lifter, Node};
+use crate::ml::{Hint, Location, MAIN};
+use strata_isa::{Slot, Summary};
+use strata_smt::Solution;
+use strata_symbolic::{Storage, Transfer, apply, successors, transfer};
+use strata_term::Term;
+
+/// The lifter's state at one instruction.
+pub trait Here {
+    fn pc(&self) -> u64;
+    fn get(&mut self, location: Location) -> Term;
+    fn set(&mut self, location: Location, value: Term);
+    /// When the block comes here.
+    fn condition(&self) -> Term;
+    /// The program is faithful only if `holds` does whenever the flow gets here.
+    fn require(&mut self, holds: Term, shows: &str);
+    /// A plausible value for each symbol.
+    fn examples(&self) -> &Solution;
+}
+
+/// What came of a jump.
+pub enum Callee {
+    /// It goes to code, which the lifter is to follow.
+    Followed,
+    /// It called a function, whose effects have been applied.
+    Returned,
+    /// It called a function that does not return.
+    Ended,
+}
+
+pub trait Surroundings {
+    /// The name of a [`Location::Outer`], and what it first holds.
+    fn part(&self, part: usize) -> (String, Term);
+    /// The parts that matter even if the function never returns. Their values are each loop's hints.
+    fn watched(&self) -> &[usize];
+    /// `None` leaves an access to the function's own frames to the lifter.
+    fn load(&self, here: &mut dyn Here, address: Term, size: u32, when: Term) -> Option<Term>;
+    fn store(&self, here: &mut dyn Here, address: Term, value: Term, when: Term) -> Option<()>;
+    /// Sees each instruction before its effects.
+    fn observe(&self, here: &mut dyn Here, summary: &Summary);
+    /// Whether the instruction here, which has no summary, ends the run with a trap.
+    fn traps(&self, pc: u64) -> bool;
+    fn jump(&self, here: &mut dyn Here, target: u64, is_call: bool) -> Callee;
+    /// What a run that ends here gives, in place of a postcondition.
+    fn outcome(&self, here: &mut dyn Here, has_trapped: bool) -> Vec<Term>;
+}
+
+impl Lifter<'_> {
+    pub(super) fn outer(&self, part: usize) -> (String, Term) {
+        self.surroundings.expect("only surroundings name an outer location").part(part)
+    }
+}
+
+impl Here for Walker<'_, '_> {
+    fn pc(&self) -> u64 {
+        self.pc
+    }
+
+    fn get(&mut self, location: Location) -> Term {
+        Walker::get(self, location)
+    }
+
+    fn set(&mut self, location: Location, value: Term) {
+        self.flow.state.insert(location, value);
+    }
+
+    fn condition(&self) -> Term {
+        self.when()
+    }
+
+    fn require(&mut self, holds: Term, shows: &str) {
+        Walker::require(self, holds, shows);
+    }
+
+    fn examples(&self) -> &Solution {
+        &self.lifter.examples
+    }
+}
+
+struct Among<'a, 'b, 'task>(&'a dyn Surroundings, &'a mut Walker<'b, 'task>);
+
+impl Among<'_, '_, '_> {
+    fn is_in_frame(&mut self, address: Term) -> bool {
+        self.1.lifter.in_frame(self.1.id, address).is_some()
+    }
+}
+
+impl Storage for Among<'_, '_, '_> {
+    fn register(&mut self, slot: Slot) -> Term {
+        self.1.register(slot)
+    }
+
+    fn set_register(&mut self, slot: Slot, value: Term) {
+        self.1.set_register(slot, value);
+    }
+
+    fn load(&mut self, address: Term, size: u32, when: Term) -> Term {
+        let outer = (!self.is_in_frame(address)).then(|| self.0.load(self.1, address, size, when));
+        outer.flatten().unwrap_or_else(|| self.1.load(address, size, when))
+    }
+
+    fn store(&mut self, address: Term, value: Term, when: Term) {
+        if self.is_in_frame(address) || self.0.store(self.1, address, value, when).is_none() {
+            self.1.store(address, value, when);
+        }
+    }
+}
+
+impl Walker<'_, '_> {
+    pub(super) fn execute_among(
+        &mut self,
+        surroundings: &dyn Surroundings,
+        node: usize,
+    ) -> Result<(), LiftError> {
+        let Node { inlined, pc } = self.lifter.units[self.id].nodes[node].clone();
+        self.pc = pc;
+        if node == self.draft.node {
+            for &part in surroundings.watched() {
+                let term = self.get(Location::Outer(part));
+                self.draft.hints.push(Hint { term, claim: None });
+            }
+        }
+        let summary = match self.summary() {
+            Ok(summary) => summary,
+            Err(_) if surroundings.traps(pc) => return self.end_with_trap(surroundings),
+            Err(why) => return self.give_up(&why),
+        };
+        let model = &self.lifter.task.model;
+        surroundings.observe(self, &summary);
+        let effect = apply(model, &summary, pc, &mut Among(surroundings, self));
+        self.require(effect.guard, "does not trap");
+        let is_call = transfer(model, &summary) == Transfer::Call;
+        let link = is_call.then(|| pc + u64::from(summary.length));
+        let before = self.flow.clone();
+        for (when, target) in successors(effect.next_pc) {
+            self.flow = before.clone();
+            self.flow.condition.extend(Some(when).filter(|&when| when != Term::TRUE));
+            if self.when() == Term::FALSE {
+                continue;
+            }
+            let back = self.get(Location::Register(self.lifter.link));
+            match target.as_u64().map(|target| surroundings.jump(self, target, is_call)) {
+                None | Some(Callee::Followed) => self.jump(node, inlined.clone(), target, link),
+                Some(Callee::Returned) => self.jump(node, inlined.clone(), back, None),
+                Some(Callee::Ended) => self.end_with_trap(surroundings),
+            }?;
+        }
+        Ok(())
+    }
+
+    fn end_with_trap(&mut self, surroundings: &dyn Surroundings) -> Result<(), LiftError> {
+        if self.id != MAIN {
+            return self.give_up("it ends the program from inside a recursion");
+        }
+        let outcome = surroundings.outcome(self, true);
+        self.draft.outcomes.push(outcome);
+        self.draft.exits.push((self.when(), None, self.flow.state.clone()));
+        Ok(())
+    }
+}
