@@ -90,12 +90,20 @@ pub struct PlatformOptions {
     /// Where a dynamically linked program's libraries are
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub sysroot: Option<PathBuf>,
+
+    /// Give a debugged program this variable, beside PATH, HOME, LANG, TERM and the like; repeatable
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    pub env: Vec<OsString>,
+
+    /// Give it every variable, as `strata run` does. A recording then holds them all
+    #[arg(long)]
+    pub env_all: bool,
 }
 
 impl PlatformOptions {
     pub fn apply(&self, options: OpenOptions) -> OpenOptions {
-        let Self { platform, memory, load_address, sysroot } = self.clone();
-        OpenOptions { platform, memory, load_address, sysroot, ..options }
+        let Self { platform, memory, load_address, sysroot, env, env_all } = self.clone();
+        OpenOptions { platform, memory, load_address, sysroot, env, env_all, ..options }
     }
 }
 

@@ -1,9 +1,10 @@
 //! What `litmus` and `race` share: the memory model, and what to do with a witness.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use strata_base::OutputKind;
 use strata_session::Session;
 use strata_subject::OpenOptions;
 use strata_weak::Witness;
@@ -57,9 +58,10 @@ impl WeakOptions {
             }
             return Ok(Status::Success);
         };
-        if let Some(path) = &self.graph {
-            write_graph(&witness.to_dot(), path)
-                .map_err(|error| format!("cannot write {}: {error}", path.display()))?;
+        if let Some(file) = crate::commands::output(&self.graph, OutputKind::Text)? {
+            let is_svg = file.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("svg"));
+            let graph = witness.to_dot();
+            file.write(if is_svg { draw(&graph)? } else { graph.into_bytes() })?;
         }
         if !self.opens_witness() {
             return Ok(Status::Success);
@@ -69,10 +71,8 @@ impl WeakOptions {
     }
 }
 
-fn write_graph(graph: &str, path: &Path) -> std::io::Result<()> {
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
-        return std::fs::write(path, graph);
-    }
+/// The graph as SVG.
+fn draw(graph: &str) -> std::io::Result<Vec<u8>> {
     let failed =
         |cause: String| std::io::Error::other(format!("SVG needs Graphviz's `dot`: {cause}"));
     let mut dot = Command::new("dot")
@@ -86,5 +86,5 @@ fn write_graph(graph: &str, path: &Path) -> std::io::Result<()> {
     if !drawn.status.success() {
         return Err(failed(drawn.status.to_string()));
     }
-    std::fs::write(path, drawn.stdout)
+    Ok(drawn.stdout)
 }

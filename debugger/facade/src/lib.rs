@@ -58,6 +58,17 @@ impl Options {
         })
     }
 
+    /// Gives the program a variable beside the usual few: `NAME` from this process, or `NAME=VALUE`.
+    pub fn env(mut self, variable: impl Into<OsString>) -> Self {
+        self.0.env.push(variable.into());
+        self
+    }
+
+    /// Gives the program every variable of this process. A recording then holds them all.
+    pub fn env_all(self) -> Self {
+        Self(OpenOptions { env_all: true, ..self.0 })
+    }
+
     /// Lets the program read this process's standard input.
     pub fn inherit_stdin(self) -> Self {
         Self(OpenOptions { detach_stdin: false, ..self.0 })

@@ -2,7 +2,7 @@
 
 use crate::command::ParseError;
 use std::path::PathBuf;
-use strata_base::Diagnostic;
+use strata_base::{Diagnostic, OutputError};
 use strata_machine::MachineError;
 
 /// Its text names the subject, the evidence and what to try.
@@ -39,6 +39,9 @@ pub enum Error {
     /// A mistake in text, with its place.
     #[error(transparent)]
     Input(#[from] Diagnostic),
+    /// A file may not be written, or could not be.
+    #[error(transparent)]
+    Output(#[from] OutputError),
     /// The line is not a command.
     #[error(transparent)]
     Command(#[from] ParseError),

@@ -5,11 +5,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
-use std::path::Path;
-use strata_base::Control;
 
-/// The first byte is not text, and the line ends show a transfer that rewrote them.
-const MAGIC: &[u8; 12] = b"\x89strata\r\n\x1a\n\0";
+use strata_base::{Control, RECORDING_MAGIC as MAGIC};
+
 const VERSION: u32 = 1;
 const END: Tag = *b"END ";
 /// Tag, stored length and unpacked length.
@@ -120,23 +118,6 @@ impl Sections {
             out.write_all(&checksum.clone().finalize().to_le_bytes())?;
         }
         Ok(())
-    }
-
-    /// Replaces `path` all at once, or leaves it as it was. Gives the file's size.
-    pub fn save(&self, path: &Path, control: &Control) -> io::Result<u64> {
-        // A link stays a link.
-        let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            return Err(io::Error::other("it exists and is not a regular file"));
-        }
-        let folder =
-            path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        // Asked first, so that the error does not name the temporary file.
-        folder.metadata()?;
-        let mut file = tempfile::Builder::new().prefix(".strata-").tempfile_in(folder)?;
-        self.write_to(file.as_file_mut(), control)?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(path)?.metadata()?.len())
     }
 }
 

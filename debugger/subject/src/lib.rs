@@ -8,6 +8,7 @@
 mod code_map;
 mod container;
 mod dwarf;
+mod environment;
 mod inline_stack;
 mod load;
 mod loaded;

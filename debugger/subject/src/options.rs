@@ -35,6 +35,10 @@ pub struct OpenOptions {
     pub sysroot: Option<PathBuf>,
     /// The program's arguments, after its name.
     pub program_args: Vec<OsString>,
+    /// Variables for the program beyond the usual few, each spelt `NAME` or `NAME=VALUE`.
+    pub env: Vec<OsString>,
+    /// Gives the program all of this process's variables.
+    pub env_all: bool,
     /// What runs instructions.
     pub engine: Engine,
     /// Bytes that checkpoints may hold. Default: [`DEFAULT_BUDGET`], or less on a small host.
@@ -90,9 +94,6 @@ pub enum Engine {
 
 /// What the platform needs to know of the options, the call and the console apart.
 pub fn platform_options(options: &OpenOptions) -> Result<strata_platform::Options, Error> {
-    let variable = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-        [name.into_vec(), value.into_vec()].join(&b'=')
-    };
     Ok(strata_platform::Options {
         platform: options.platform.map(|platform| {
             if platform == Platform::Linux { PlatformKind::Linux } else { PlatformKind::Bare }
@@ -105,7 +106,11 @@ pub fn platform_options(options: &OpenOptions) -> Result<strata_platform::Option
             .map_err(Error::part)?,
         sysroot: options.sysroot.clone(),
         arguments: options.program_args.iter().cloned().map(OsStringExt::into_vec).collect(),
-        environment: std::env::vars_os().map(variable).collect(),
+        environment: crate::environment::variables(
+            std::env::vars_os(),
+            &options.env,
+            options.env_all,
+        ),
         no_stdin: options.detach_stdin,
         ..strata_platform::Options::default()
     })

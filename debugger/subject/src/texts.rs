@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use strata_base::Source;
+use strata_base::{Source, is_source_name};
+
+/// How much source text a recording takes along.
+const MOST_SHARED_BYTES: usize = 16 << 20;
 
 /// A file's lines, without their endings.
 pub type Lines = Arc<[String]>;
@@ -32,8 +35,25 @@ impl Texts {
         read.entry(file.clone()).or_insert_with(from_host).clone()
     }
 
+    /// The files among these that may go into a recording, with their lines. Debug information can
+    /// name any file at all, so only one that is source code by its real name does. Those of the
+    /// system are left out too.
+    pub fn shareable(&self, files: Vec<Arc<str>>) -> Vec<(Arc<str>, Lines)> {
+        let is_shareable = |file: &Arc<str>| {
+            let real = self.find(file).and_then(|path| path.canonicalize().ok());
+            real.is_some_and(|real| is_source_name(&real) && !real.starts_with("/usr"))
+        };
+        let mut room = MOST_SHARED_BYTES;
+        let fits = |(_, lines): &(Arc<str>, Lines)| {
+            let size = lines.iter().map(String::len).sum();
+            room.checked_sub(size).map(|left| room = left).is_some()
+        };
+        let with_lines = |file: Arc<str>| self.lines(&file).map(|lines| (file, lines));
+        files.into_iter().filter(is_shareable).filter_map(with_lines).filter(fits).collect()
+    }
+
     /// Where the host has a source file. One that has moved is looked for beside the program and here.
-    pub fn find(&self, file: &str) -> Option<PathBuf> {
+    fn find(&self, file: &str) -> Option<PathBuf> {
         let name = Path::new(file).file_name()?;
         let paths = [PathBuf::from(file), self.beside.as_ref()?.join(name), name.into()];
         paths.into_iter().find(|path| path.is_file())

@@ -33,6 +33,7 @@ pub(crate) fn redirect(sysroot: Option<&Path>, path: &Path) -> PathBuf {
 /// Loads a library or a loader for `program`.
 pub(crate) fn load(program: &Program, path: &Path, bias: u64) -> Result<Program, LaunchError> {
     let name = path.display().to_string();
+    strata_base::note_input(path);
     let bytes = std::fs::read(path)
         .map_err(|cause| LaunchError::Unreadable { path: name.clone(), cause })?;
     let loaded = Program::from_elf_at(&name, bytes, bias)?;

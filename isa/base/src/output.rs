@@ -10,7 +10,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-/// The first bytes of a recording.
+/// How a recording begins. The first byte is not text, and the line ends show a transfer that
+/// rewrote them.
 pub const RECORDING_MAGIC: &[u8; 12] = b"\x89strata\r\n\x1a\n\0";
 
 /// The endings of files that people write by hand, and that compilers name as source.

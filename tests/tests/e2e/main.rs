@@ -17,6 +17,7 @@ mod prove;
 mod prove_mutants;
 mod races;
 mod recordings;
+mod safety;
 mod scenarios;
 mod screen;
 mod serve;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use strata_base::OutputKind;
 use strata_subject::tril::{self, Compiled, FunctionId};
 
 use crate::console::Console;
@@ -35,8 +36,8 @@ pub struct Args {
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let compiled = tril::compile(&args.tril.open_options(&args.model))?;
-    if let Some(path) = &args.output {
-        super::write_output(path, &[&args.tril.file], &compiled.object()?)?;
+    if let Some(file) = super::output(&args.output, OutputKind::Object)? {
+        file.write(compiled.object()?)?;
     }
     let is_wanted = |&id: &FunctionId| args.tril.function.is_none() || id == compiled.unit.entry();
     for id in compiled.unit.function_ids().filter(is_wanted) {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use strata_base::OutputKind;
 use strata_protocol::{Agreement, Command};
 use strata_session::{LockstepRequest, Session};
 
@@ -71,9 +72,9 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let Args { target, steps, stride, adopt, .. } = args;
     let options = args.platform.apply(args.call.apply(args.model.open_options(&args.file)));
     let options = args.frontend.apply(options);
-    if let Some(path) = &args.record {
-        check_destination(path, &args.file)?;
-    }
+    // Asked before the run, which cannot be had again.
+    strata_base::note_input(&args.file);
+    super::output(&args.record, OutputKind::Recording)?;
     let request = LockstepRequest { target, steps, stride, adopt, record: args.record.is_some() };
     let (mut session, outcome) = console
         .work(args.limit.timeout, |control| Session::lockstep(&options, &request, control))?;
@@ -97,22 +98,4 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     }
     let of_session = frontend::run(session, &args.frontend, console)?;
     Ok(if status == Status::Success { of_session } else { status })
-}
-
-/// Asked before the run, which cannot be had again.
-fn check_destination(path: &std::path::Path, input: &std::path::Path) -> Result<(), String> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let problem = if path.is_dir() {
-        "it is a folder"
-    } else if folder.is_some_and(|folder| !folder.is_dir()) {
-        "its folder does not exist"
-    } else if path
-        .canonicalize()
-        .is_ok_and(|path| input.canonicalize().is_ok_and(|own| own == path))
-    {
-        "it is the file that is being run"
-    } else {
-        return Ok(());
-    };
-    Err(format!("cannot record to {}: {problem}", path.display()))
 }

@@ -20,21 +20,33 @@ pub mod spec;
 pub mod synth;
 pub mod validate;
 
-use std::path::Path;
+use std::path::PathBuf;
+
+use strata_base::{Output, OutputKind};
 
 use crate::console::Console;
 use crate::status::{Failure, Status};
 
-/// Writes a file that a command made, unless that would replace one of its inputs.
-fn write_output(path: &Path, inputs: &[&Path], contents: &[u8]) -> Result<(), Failure> {
-    let existing = path.canonicalize().ok();
-    if existing.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == existing) {
-        return Err(
-            format!("{} is an input of this command; choose another name", path.display()).into()
-        );
+/// The file that an option names, checked before the work that fills it.
+pub(crate) fn output(path: &Option<PathBuf>, kind: OutputKind) -> Result<Option<Output>, Failure> {
+    Ok(path.as_ref().map(|path| Output::new(path, kind)).transpose()?)
+}
+
+/// Writes a certificate if one was asked for, or says why there is none.
+fn write_certificate(
+    file: Option<Output>,
+    certificate: Option<impl ToString>,
+    console: &Console,
+) -> Result<(), Failure> {
+    match (file, certificate) {
+        (Some(file), Some(certificate)) => file.write(certificate.to_string())?,
+        (Some(file), None) => {
+            let path = file.path().display();
+            console.note(format_args!("nothing was proved, so {path} is not written"));
+        }
+        (None, _) => {}
     }
-    std::fs::write(path, contents)
-        .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
+    Ok(())
 }
 
 /// Declares the commands, in the order that `--help` lists them.

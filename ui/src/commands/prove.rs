@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ArgGroup;
+use strata_base::OutputKind;
 use strata_jobs::Question;
 use strata_protocol::Mode;
 use strata_session::Session;
@@ -93,6 +94,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         sysroot,
         ..
     } = args;
+    let certificate = super::output(&certificate, OutputKind::Text)?;
     let frontend = FrontendOptions::default();
     let options = frontend.apply(args.model.open_options(file));
     let options =
@@ -103,14 +105,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         Question { ensures, requires, mode, hints, wants_certificate, quick: args.quick };
     let answer = console.work(None, |control| strata_jobs::prove(&options, &question, control))?;
     console.emit(answer.lines().join("\n"), answer.json())?;
-    match (certificate, answer.certificate()) {
-        (Some(file), Some(text)) => std::fs::write(&file, text)
-            .map_err(|error| format!("cannot write {}: {error}", file.display()))?,
-        (Some(file), None) => {
-            console.note(format_args!("nothing was proved, so {} is not written", file.display()))
-        }
-        (None, _) => {}
-    }
+    super::write_certificate(certificate, answer.certificate(), console)?;
     if args.open
         && let Some(session) = Session::of_counterexample(&answer)?
     {

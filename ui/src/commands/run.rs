@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 use signal_hook::consts::SIGPIPE;
 use strata_base::Control;
 use strata_jobs::{RunOutcome, RunStratum};
+use strata_subject::OpenOptions;
 
 use crate::console::Console;
 use crate::frontend::Relay;
@@ -40,7 +41,8 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     // Ctrl-C is not caught: it ends strata as it would end the program.
     let control = Control::default();
     let control = args.limit.timeout.map_or(control.clone(), |limit| control.with_timeout(limit));
-    let options = args.program.open_options();
+    // Nothing is recorded, so nothing can leak.
+    let options = OpenOptions { env_all: true, ..args.program.open_options() };
     let outcome = if console.is_json() {
         let relay = Relay::new(console, &control);
         let outcome =

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::ArgGroup;
 use serde_json::json;
+use strata_base::OutputKind;
 use strata_jobs::{Aim, Round};
 
 use crate::console::Console;
@@ -63,6 +64,7 @@ fn show(round: &Round, console: &Console) -> Result<(), Failure> {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    let output = super::output(&args.output, OutputKind::Source("tril"))?;
     let options = args.tril.open_options(&args.model);
     let reference = args.like.as_ref().map(|spelt| super::equiv::open_options(spelt, &args.model));
     let aim = reference
@@ -80,10 +82,8 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         })?;
     shown?;
     let status = super::validate::report(&synthesis.finding, console)?;
-    if let Some((file, text)) = args.output.as_ref().zip(synthesis.text) {
-        let inputs: Vec<_> =
-            std::iter::once(&options).chain(&reference).map(|own| own.file.as_path()).collect();
-        super::write_output(file, &inputs, text.as_bytes())?;
+    if let Some((file, text)) = output.zip(synthesis.text) {
+        file.write(text)?;
     }
     Ok(status)
 }

@@ -1,8 +1,9 @@
 //! `strata validate`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
+use strata_base::OutputKind;
 use strata_jobs::Finding;
 use strata_session::Session;
 
@@ -50,14 +51,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    let certificate = super::output(&args.certificate, OutputKind::Text)?;
     let options = args.frontend.apply(args.tril.open_options(&args.model));
     let validation = console.work(args.limit.timeout.or(Some(DEFAULT_TIMEOUT)), |control| {
         strata_jobs::validate(&options, &args.patch, args.certificate.is_some(), control)
     })?;
     let status = report(&validation.finding, console)?;
-    if let Some(file) = &args.certificate {
-        write_certificate(&validation.finding, file, &args.tril.file, console)?;
-    }
+    super::write_certificate(certificate, validation.finding.certificate.as_ref(), console)?;
     if args.open
         && let Some(session) = validation.failing_run()?.map(Session::of_failing_run).transpose()?
     {
@@ -69,17 +69,4 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
 pub(super) fn report(finding: &Finding, console: &Console) -> Result<Status, Failure> {
     console.emit(finding.lines().join("\n"), finding.json())?;
     Ok(Status::of(&finding.verdict))
-}
-
-fn write_certificate(
-    finding: &Finding,
-    file: &Path,
-    input: &Path,
-    console: &Console,
-) -> Result<(), Failure> {
-    let Some(certificate) = &finding.certificate else {
-        console.note(format_args!("nothing was proved, so {} is not written", file.display()));
-        return Ok(());
-    };
-    super::write_output(file, &[input], certificate.to_string().as_bytes())
 }

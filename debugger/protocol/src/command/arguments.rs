@@ -58,6 +58,24 @@ pub(super) fn unquoted(text: &str) -> &str {
     inside('"').or_else(|| inside('\'')).unwrap_or(text)
 }
 
+/// A file's name. No shell has seen it, so `~/` is expanded here.
+pub(super) fn path(text: &str) -> PathBuf {
+    match (text.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => text.into(),
+    }
+}
+
+pub(super) fn save(text: &str) -> Read {
+    let file = |text| required(unquoted(text), "the file").map(|name| path(&name));
+    match first_word(text) {
+        (word, rest) if word.eq_ignore_ascii_case("breakpoints") => {
+            file(rest).map(Command::SaveBreakpoints)
+        }
+        _ => file(text).map(Command::Save),
+    }
+}
+
 fn first_word(text: &str) -> (&str, &str) {
     let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     (word, rest.trim())
@@ -100,6 +118,7 @@ pub(super) fn numbers(text: &str) -> Read<Vec<u32>> {
                 range if (1..=MAX_RANGE).contains(&range.size_hint().0) => numbers.extend(range),
                 _ => return Err(format!("`{word}` is not a rising range of at most {MAX_RANGE}")),
             },
+            None if word == "$bpnum" => numbers.push(LATEST_BREAKPOINT),
             None => numbers.push(number(word)?),
         }
     }

@@ -133,6 +133,8 @@ pub enum Command {
     Set(Setting),
     /// `save FILE`.
     Save(PathBuf),
+    /// `save breakpoints FILE`.
+    SaveBreakpoints(PathBuf),
     /// `mode [NAME]`.
     Mode(Option<Mode>),
     /// A command of the symbolic and algebraic modes.
@@ -146,6 +148,9 @@ pub enum Command {
     /// `quit`.
     Quit,
 }
+
+/// The breakpoint number that `$bpnum` stands for: that of the one that was set last.
+pub const LATEST_BREAKPOINT: u32 = u32::MAX;
 
 impl Command {
     /// One move.

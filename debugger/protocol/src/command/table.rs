@@ -168,8 +168,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
     "Changing" {
         "set" [] "PLACE = EXPR | SETTING VALUE" "Change a register, memory or a setting"
             => set;
-        "save" [] "FILE" "Write a recording"
-            => |text| Ok(Command::Save(required(unquoted(text), "the file")?.into()));
+        "save" [] "[breakpoints] FILE" "Write a recording, or the commands that set the breakpoints again"
+            => save;
     }
     "Modes" {
         "mode" [] "[concrete|symbolic|algebraic|remote]" "Carry the state into another mode"
@@ -199,7 +199,7 @@ pub static COMMANDS: &[CommandSpec] = commands! {
     }
     "Targets" {
         "load" [] "[FILE]" "Write the program to the target"
-            => |text| Ok(Command::Target(TargetCommand::Load(optional(unquoted(text)).map(Into::into))));
+            => |text| Ok(Command::Target(TargetCommand::Load(optional(unquoted(text)).map(|name| path(&name)))));
         "monitor" ["mon"] "TEXT" "Send a command to the stub"
             => |text| Ok(Command::Target(TargetCommand::Monitor(required(text, "the command")?)));
         "reset" [] "" "Reset the target"

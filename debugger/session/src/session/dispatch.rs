@@ -87,6 +87,7 @@ impl Session {
             Command::Assign { place, value } => look.assign(place, value)?,
             Command::Set(setting) => self.set(*setting)?,
             Command::Save(path) => self.save(path, control)?,
+            Command::SaveBreakpoints(path) => stops.save(path, look.code)?,
             Command::Mode(mode) => self.enter_mode(*mode, control)?,
             Command::Reason(reasoning) => self.reason(reasoning, control)?,
             Command::Target(command) => self.command_target(command, control)?,

@@ -1,19 +1,20 @@
 //! Saving a session, and taking on what a recording brings.
 
 use super::Session;
+use std::collections::BTreeMap;
 use std::path::Path;
 use strata_base::Control;
+use strata_base::{Output, OutputKind};
 use strata_history::Execution;
 use strata_history::recording::{Recording, put_history};
+use strata_isa::Environment;
 use strata_machine::Tick;
 use strata_program::Argument;
 use strata_protocol::Error;
 use strata_protocol::Reply;
 use strata_subject::Sections;
+use strata_subject::platform_options;
 use strata_subject::recorded::{FILES, MADE_BY, MadeBy, PROGRAM, ProgramSection, SOURCES};
-
-/// How much source text a recording takes along.
-const MOST_SOURCE_BYTES: usize = 16 << 20;
 
 impl Session {
     /// Takes on the files of the recording that was opened, if one was.
@@ -77,49 +78,53 @@ impl Session {
         let mut sections = Sections::default();
         sections.put(MADE_BY, &MadeBy::of(&self.subject));
         sections.put(PROGRAM, &ProgramSection::of(&self.subject, arguments));
-        sections.put(SOURCES, &self.source_texts());
+        sections.put(SOURCES, &self.code.texts.shareable(self.code.program().source_files()));
         sections.put(FILES, self.loaded.files());
         sections
     }
 
-    fn source_texts(&mut self) -> Vec<(String, Vec<String>)> {
-        let mut room = MOST_SOURCE_BYTES;
-        let files = self
-            .code
-            .program()
-            .source_files()
-            .into_iter()
-            .filter(|file| !file.starts_with("/usr/"));
-        let texts = files
-            .filter_map(|file| Some((file.to_string(), self.code.texts.lines(&file)?.to_vec())));
-        texts
-            .filter(|(_, lines)| {
-                room.checked_sub(lines.iter().map(String::len).sum())
-                    .map(|left| room = left)
-                    .is_some()
-            })
-            .collect()
+    pub(super) fn save(&mut self, path: &Path, control: &Control) -> Result<Reply, Error> {
+        let is_opened = self.subject.recording.is_some()
+            && path.canonicalize().ok() == self.subject.options.file.canonicalize().ok();
+        let kind = if is_opened { OutputKind::ExtendedRecording } else { OutputKind::Recording };
+        let (output, sections) = (Output::new(path, kind)?, self.sections(control)?);
+        let mut size = 0;
+        output.write_with(|file| {
+            sections.write_to(file, control)?;
+            size = file.metadata()?.len();
+            Ok(())
+        })?;
+        let ticks = self.modes.active().end();
+        let saved = format!("saved {ticks} ticks to {} ({size} bytes)", path.display());
+        Ok(Reply::message(
+            [saved].into_iter().chain(self.inventory(&sections)?).collect::<Vec<_>>().join("\n"),
+        ))
     }
 
-    pub(super) fn save(&mut self, path: &Path, control: &Control) -> Result<Reply, Error> {
-        let is_the_program = path.canonicalize().is_ok_and(|path| {
-            self.subject.options.file.canonicalize().is_ok_and(|own| own == path)
-        });
-        if is_the_program && self.subject.recording.is_none() {
-            return Err(Error::refused(format!(
-                "{} is the program that is being debugged; choose another name",
-                path.display()
-            )));
-        }
-        let size = self.sections(control)?.save(path, control).map_err(|cause| Error::File {
-            action: "write",
-            path: path.to_owned(),
-            cause,
-        })?;
-        Ok(Reply::message(format!(
-            "saved {} ticks to {} ({size} bytes)",
-            self.modes.active().end(),
-            path.display()
-        )))
+    /// What a recording holds, for someone who is about to send it on.
+    fn inventory(&self, sections: &Sections) -> Result<Vec<String>, Error> {
+        let recording = Recording::new(sections, &self.subject);
+        let sources: BTreeMap<String, Vec<String>> = recording.read(SOURCES)?;
+        let files: BTreeMap<String, Vec<u8>> = recording.read(FILES)?;
+        let tril = self.subject.source_maps.iter().flat_map(|map| map.sources());
+        let sources = sources.into_keys().chain(tril.map(|source| source.name().to_owned()));
+        let is_own_process = self.subject.recording.is_none()
+            && self.beginning.is_some()
+            && self.call.is_none()
+            && self.code.model.environment() == Environment::User;
+        let name = |variable: &Vec<u8>| {
+            let name = variable.split(|&byte| byte == b'=').next().unwrap_or_default();
+            String::from_utf8_lossy(name).into_owned()
+        };
+        let variables = platform_options(&self.subject.options)?.environment;
+        let kinds: [(&str, Vec<String>); 4] = [
+            ("program", vec![self.subject.program.name.clone()]),
+            ("source files", sources.collect()),
+            ("libraries", files.into_keys().collect()),
+            ("variables", variables.iter().filter(|_| is_own_process).map(name).collect()),
+        ];
+        let held = kinds.into_iter().filter(|(_, names)| !names.is_empty());
+        let lines = held.map(|(kind, names)| format!("  {kind}: {}", names.join(", ")));
+        Ok(lines.chain(["  all that the program was given, read and printed".to_owned()]).collect())
     }
 }

@@ -3,12 +3,14 @@
 mod commands;
 mod condition;
 mod guard;
+mod script;
 mod watched;
 
 pub(crate) use guard::{Explained, Guard, Waypoint};
 
 use condition::Condition;
 use strata_property::Expression;
+use strata_protocol::command::LATEST_BREAKPOINT;
 use strata_protocol::command::{Location, WatchAccess};
 use strata_protocol::view::BreakpointRow;
 use strata_protocol::{Error, Reply, Report};
@@ -64,7 +66,10 @@ impl Stops {
         if ids.is_empty() {
             return Ok((0..self.points.len()).collect());
         }
-        let position = |id: &u32| self.points.iter().position(|point| point.id == *id);
+        let position = |&id: &u32| {
+            let id = if id == LATEST_BREAKPOINT { self.last_id } else { id };
+            self.points.iter().position(|point| point.id == id)
+        };
         ids.iter()
             .map(|id| position(id).ok_or_else(|| Error::not_found("breakpoint", id, [])))
             .collect()
@@ -72,8 +77,9 @@ impl Stops {
 
     pub fn delete(&mut self, ids: &[u32]) -> Result<Reply, Error> {
         let before = self.points.len();
-        self.find(ids)?;
-        self.points.retain(|point| !ids.is_empty() && !ids.contains(&point.id));
+        let doomed: Vec<_> =
+            self.find(ids)?.into_iter().map(|index| self.points[index].id).collect();
+        self.points.retain(|point| !doomed.contains(&point.id));
         Ok(Reply::message(format!("deleted {}", counted(before - self.points.len()))))
     }
 

@@ -10,7 +10,6 @@ use crate::{End, Path};
 use std::sync::{Arc, PoisonError};
 use strata_isa::{Model, Slot};
 use strata_machine::{Guest, Halt, Trap, Use};
-use strata_term::Term;
 
 const ENVIRONMENT_CALL: u64 = 8;
 const READ: u64 = 63;
