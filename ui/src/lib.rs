@@ -6,6 +6,7 @@
 pub mod commands;
 pub mod console;
 pub mod frontend;
+mod languages;
 pub mod options;
 pub mod status;
 mod weak;

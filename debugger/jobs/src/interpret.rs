@@ -1,9 +1,11 @@
 //! Running TRIL's trees in the interpreter.
 
 use crate::RunOutcome;
-use crate::outcome::{GAVE_UP, SIGNALLED};
+use crate::outcome::{GAVE_UP, SIGNALLED, SIGSEGV};
 use strata_base::Control;
 use strata_history::launch;
+use strata_machine::Memory;
+use strata_platform::CallLayout;
 use strata_program::{format_buffer, format_scalar};
 use strata_protocol::Error;
 use strata_subject::Subject;
@@ -11,10 +13,12 @@ use strata_tril::{Event, Interpreter};
 
 const NODES_BETWEEN_CHECKS: u64 = 1 << 14;
 
-const SIGSEGV: i32 = 11;
-
 /// Runs the subject's function in the interpreter, on the memory that its code would start with.
-pub fn interpret(subject: &Subject, control: &Control) -> Result<RunOutcome, Error> {
+/// Also gives the call, and the memory as it was left.
+pub fn interpret_call(
+    subject: &Subject,
+    control: &Control,
+) -> Result<(RunOutcome, CallLayout, Memory), Error> {
     let only_tril = || {
         Error::refused(format!(
             "{} is not TRIL, so it runs only as machine code",
@@ -39,7 +43,7 @@ pub fn interpret(subject: &Subject, control: &Control) -> Result<RunOutcome, Err
                     memory.peek(buffer.address, &mut bytes).map_err(Error::part)?;
                     outcome.result.push(format_buffer(&buffer.element, &bytes));
                 }
-                return Ok(outcome);
+                return Ok((outcome, call, memory));
             }
             Ok(_)
                 if outcome.instructions.is_multiple_of(NODES_BETWEEN_CHECKS)
@@ -65,5 +69,5 @@ pub fn interpret(subject: &Subject, control: &Control) -> Result<RunOutcome, Err
         )
     });
     let message = format!("stopped in {}{}: {why}", function.name, place.unwrap_or_default());
-    Ok(RunOutcome { status, messages: vec![message], ..outcome })
+    Ok((RunOutcome { status, messages: vec![message], ..outcome }, call, memory))
 }

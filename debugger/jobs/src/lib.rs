@@ -7,14 +7,16 @@
 mod checks;
 mod failing_run;
 mod interpret;
+mod languages;
 mod outcome;
 pub mod prove;
 mod run;
 
 pub use checks::{Aim, Validation, equiv, synth, validate};
 pub use failing_run::FailingRun;
-pub use outcome::RunOutcome;
+pub use languages::{run_l1, validate_l1};
+pub use outcome::{RunOutcome, RunStratum};
 pub use prove::{Answer, Question, prove};
-pub use run::{RunStratum, run, run_with_output};
+pub use run::{run, run_with_output};
 pub use strata_algebraic::DEFAULT_TIMEOUT;
 pub use strata_tril::{Finding, Round};

@@ -9,6 +9,8 @@ pub const GAVE_UP: i32 = 3;
 /// A shell adds this to the number of the signal that ended a process.
 pub const SIGNALLED: i32 = 128;
 
+pub const SIGSEGV: i32 = 11;
+
 /// How a run ended.
 #[derive(Clone, Debug, Default)]
 pub struct RunOutcome {
@@ -22,4 +24,16 @@ pub struct RunOutcome {
     pub instructions: u64,
     /// Figures about the engine, by name.
     pub stats: Vec<(String, String)>,
+}
+
+/// What `run` executes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RunStratum {
+    /// The file's own language, in its reference interpreter.
+    Source,
+    /// TRIL's trees, in the interpreter.
+    Tril,
+    /// Machine code.
+    #[default]
+    Machine,
 }

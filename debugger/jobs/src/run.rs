@@ -1,10 +1,14 @@
 //! Running a program to its end, with no history.
 
-use crate::outcome::{GAVE_UP, RunOutcome, SIGNALLED, STUCK};
+use crate::interpret::interpret_call;
+use crate::languages::interpret_rubevm;
+use crate::outcome::{GAVE_UP, RunOutcome, RunStratum, SIGNALLED, SIGSEGV, STUCK};
 use std::io::Write;
 use std::time::Instant;
 use strata_base::Control;
 use strata_history::{Execution, Launched, Listener, Run, Tap, launch, returned_values};
+use strata_languages::rubevm::RubeVm;
+use strata_languages::rwb::Rwb;
 use strata_machine::{Halt, Journal, Machine, Stop, Tick, Triggers};
 use strata_platform::CallLayout;
 use strata_protocol::{Error, Stream};
@@ -12,16 +16,6 @@ use strata_subject::{CodeMap, OpenOptions, Subject};
 
 /// A run keeps no history, so what its tap holds is dropped this often.
 const SLICE: u64 = 1 << 20;
-
-/// What `run` executes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum RunStratum {
-    /// TRIL's trees, in the interpreter.
-    Tril,
-    /// Machine code.
-    #[default]
-    Machine,
-}
 
 /// Runs a program or a function. The program has the host's standard input and output.
 pub fn run(
@@ -49,8 +43,33 @@ fn run_to(
     control: &Control,
 ) -> Result<RunOutcome, Error> {
     let subject = Subject::load(options)?;
-    if stratum == RunStratum::Tril {
-        return crate::interpret::interpret(&subject, control);
+    if subject.written_in::<Rwb>().is_some() {
+        return Err(Error::refused(
+            "an RWB program has many runs: `strata prove` checks all, and `strata debug` steps one",
+        ));
+    }
+    let Some(rubevm) = subject.written_in::<RubeVm>() else {
+        return run_subject(&subject, stratum, listener, control);
+    };
+    if stratum == RunStratum::Source {
+        return interpret_rubevm(&subject, &rubevm, control);
+    }
+    let mut outcome = run_subject(&subject, stratum, listener, control)?;
+    // Every fault is lowered to the same bad load, so only the interpreter can say which it was.
+    if outcome.status == SIGNALLED + SIGSEGV {
+        outcome.messages = interpret_rubevm(&subject, &rubevm, control)?.messages;
+    }
+    Ok(outcome)
+}
+
+fn run_subject(
+    subject: &Subject,
+    stratum: RunStratum,
+    listener: Option<Listener>,
+    control: &Control,
+) -> Result<RunOutcome, Error> {
+    if stratum != RunStratum::Machine {
+        return Ok(interpret_call(subject, control)?.0);
     }
     let arguments = subject.arguments()?;
     if subject.is_trace() {
@@ -58,15 +77,10 @@ fn run_to(
             "this is the recording of a target: `strata lockstep` checks it, and `strata debug` opens it",
         ));
     } else if subject.recording.is_some() {
-        return replay(
-            &subject,
-            Run::start(&subject, arguments, Tap::default())?,
-            listener,
-            control,
-        );
+        return replay(subject, Run::start(subject, arguments, Tap::default())?, listener, control);
     }
     let tap = listener.map(Tap::to);
-    let Launched { mut machine, call, .. } = launch(&subject, arguments, tap.as_ref())?;
+    let Launched { mut machine, call, .. } = launch(subject, arguments, tap.as_ref())?;
     *machine.journal_mut() = Journal::forgetful();
     let started = Instant::now();
     let stop = loop {
@@ -81,7 +95,7 @@ fn run_to(
         ("model".to_owned(), format!("{:?}", subject.model)),
     ];
     stats.extend(machine.statistics().rows());
-    Ok(RunOutcome { stats, ..conclude(&stop, &subject, call.as_ref(), &mut machine) })
+    Ok(RunOutcome { stats, ..conclude(&stop, subject, call.as_ref(), &mut machine) })
 }
 
 fn replay(

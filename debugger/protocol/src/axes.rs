@@ -7,8 +7,12 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum StratumName {
-    /// A TRIL tree, or a line of C.
+    /// A TRIL tree, a line of C, or a statement or event of a language above TRIL.
     Source,
+    /// An instruction of the L0 that an L1 program is lowered to.
+    L0,
+    /// A tree of the TRIL that a language is lowered to.
+    Tril,
     /// An instruction.
     #[default]
     Machine,
@@ -44,6 +48,8 @@ impl fmt::Display for StratumName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Source => "source",
+            Self::L0 => "l0",
+            Self::Tril => "tril",
             Self::Machine => "machine",
             Self::Sail => "sail",
         })

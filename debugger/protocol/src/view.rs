@@ -85,6 +85,8 @@ pub enum Language {
     Tril,
     /// C, or whatever else DWARF names.
     C,
+    /// L1, L0, RubeVM or RWB.
+    AboveTril,
     /// Sail.
     Sail,
     /// The algebraic mode's core ML.

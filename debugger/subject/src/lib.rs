@@ -10,6 +10,7 @@ mod container;
 mod dwarf;
 mod environment;
 mod inline_stack;
+pub mod languages;
 mod load;
 mod loaded;
 mod options;

@@ -2,7 +2,9 @@
 
 use crate::{Contents, OpenOptions, Platform, Subject, load_model, platform_options};
 use std::sync::Arc;
+use strata_base::Source;
 use strata_isa::Environment;
+use strata_languages::Ending;
 use strata_program::Program;
 use strata_protocol::Error;
 
@@ -31,6 +33,12 @@ impl Subject {
     /// Reads the file and loads the model. Nothing runs yet.
     pub fn load(options: &OpenOptions) -> Result<Self, Error> {
         let bytes = read(options)?;
+        let is_text = !crate::is_recording(&bytes) && options.load_address.is_none();
+        if is_text && Ending::of(&options.file).is_some() {
+            let source = Source::from_file(options.file.display().to_string(), &bytes)?;
+            return Self::of_source(&source, &[], options);
+        }
+        options.language.require_only("")?;
         match options.load_address {
             Some(address) => Self::of(Contents::Raw { bytes, address }, options),
             None if crate::is_recording(&bytes) => crate::recorded::subject(&bytes, options),
@@ -49,6 +57,10 @@ impl Subject {
                 let unit =
                     strata_tril::Unit::from_texts(&texts, &crate::tril::load_options(options))?;
                 return Self::of_tril(unit, &patches, options);
+            }
+            Contents::Language { name, text, options: language, patches } => {
+                let options = OpenOptions { language, ..options.clone() };
+                return Self::of_source(&Source::new(name, &text), &patches, &options);
             }
             Contents::Elf(bytes) => (Program::from_elf(&name, bytes).map_err(Error::part)?, None),
             Contents::Nothing { xlen } => {
@@ -82,6 +94,7 @@ impl Subject {
             model,
             function,
             tril: None,
+            language: None,
             source_maps: Vec::new(),
             recording: None,
             options: options.clone(),

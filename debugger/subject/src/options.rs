@@ -25,6 +25,8 @@ pub struct OpenOptions {
     pub args: Option<String>,
     /// Signatures for the functions of TRIL listings, in place of the inferred ones.
     pub signature: Vec<String>,
+    /// What is said of a program in a language above TRIL.
+    pub language: strata_languages::Options,
     /// Default: bare for a raw image, with `memory`, or with a `tohost` symbol; else Linux.
     pub platform: Option<Platform>,
     /// Regions of a bare machine or a target, each spelt `ram|rom|device:BASE:SIZE`.

@@ -123,6 +123,7 @@ pub fn subject(file: &[u8], given: &OpenOptions) -> Result<Subject, Error> {
     }
     let options = OpenOptions {
         file: given.file.clone(),
+        language: subject.options.language.clone(),
         model: crate::ModelOptions { isa: options.model.isa.clone(), ..given.model.clone() },
         ..options
     };

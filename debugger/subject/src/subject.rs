@@ -18,6 +18,8 @@ pub struct Subject {
     pub function: Option<Function>,
     /// The TRIL that the program was compiled from, with the compiler's map.
     pub tril: Option<Arc<strata_tril::Compiled>>,
+    /// The program that the TRIL was lowered from, if any.
+    pub language: Option<Arc<dyn strata_languages::Language>>,
     /// The sources that the program was compiled from here, highest first. With none, DWARF speaks.
     pub source_maps: Vec<Arc<dyn SourceMap>>,
     /// The file's sections, if it was a recording.
@@ -43,11 +45,26 @@ pub enum Contents {
         texts: Vec<(String, String)>,
         patches: Vec<String>,
     },
+    /// A program in the language that the ending of `name` tells.
+    Language {
+        name: String,
+        text: String,
+        options: strata_languages::Options,
+        patches: Vec<String>,
+    },
 }
 
 impl Subject {
     pub fn contents(&self) -> Contents {
-        if let Some(compiled) = &self.tril {
+        if let Some((language, compiled)) = self.language.as_ref().zip(self.tril.as_ref()) {
+            let source = &language.lowered().layers[0].source;
+            return Contents::Language {
+                name: source.name().to_owned(),
+                text: source.text().to_owned(),
+                options: self.options.language.clone(),
+                patches: compiled.patches.clone(),
+            };
+        } else if let Some(compiled) = &self.tril {
             return Contents::Tril {
                 texts: compiled.unit.texts(),
                 patches: compiled.patches.clone(),
@@ -63,6 +80,9 @@ impl Subject {
 
     /// The arguments that the options give.
     pub fn arguments(&self) -> Result<Vec<Argument>, Error> {
+        if let Some(arguments) = self.arguments_of_language()? {
+            return Ok(arguments);
+        }
         match (&self.function, &self.options.args) {
             (Some(function), text) => Ok(parse_arguments(
                 text.as_deref().unwrap_or_default(),
@@ -82,6 +102,9 @@ impl Subject {
             ty: parameter.ty.clone(),
             bits: 0,
         };
+        if let Some(arguments) = self.arguments_of_language()? {
+            return Ok(arguments);
+        }
         match &self.function {
             Some(function) if self.options.args.is_none() && function.signature.declared => {
                 Ok(function.signature.parameters.iter().map(zero).collect())

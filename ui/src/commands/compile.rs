@@ -7,6 +7,7 @@ use strata_base::OutputKind;
 use strata_subject::tril::{self, Compiled, FunctionId};
 
 use crate::console::Console;
+use crate::languages::{LanguageOptions, l1};
 use crate::options::{ModelOptions, TrilOptions};
 use crate::status::{Failure, Status};
 
@@ -27,17 +28,28 @@ pub struct Args {
     #[arg(long)]
     why: bool,
 
+    /// L1: print the L1 IR, the L0 IR, the TRIL and the bytes of the code, in place of the listing
+    #[arg(long)]
+    dump_ir: bool,
+
     #[command(flatten)]
     tril: TrilOptions,
 
     #[command(flatten)]
     model: ModelOptions,
+
+    #[command(flatten)]
+    language: LanguageOptions,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
-    let compiled = tril::compile(&args.tril.open_options(&args.model))?;
+    let options = args.language.apply(args.tril.open_options(&args.model));
+    let compiled = tril::compile(&options)?;
     if let Some(file) = super::output(&args.output, OutputKind::Object)? {
         file.write(compiled.object()?)?;
+    }
+    if args.dump_ir {
+        return l1::dump(&options, console).map(|()| Status::Success);
     }
     let is_wanted = |&id: &FunctionId| args.tril.function.is_none() || id == compiled.unit.entry();
     for id in compiled.unit.function_ids().filter(is_wanted) {

@@ -4,6 +4,7 @@ use strata_session::Session;
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
+use crate::languages::LanguageOptions;
 use crate::options::{ProgramOptions, TimeLimit};
 use crate::status::{Failure, Status};
 
@@ -25,10 +26,13 @@ pub struct Args {
 
     #[command(flatten)]
     program: ProgramOptions,
+
+    #[command(flatten)]
+    language: LanguageOptions,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
-    let mut options = args.frontend.apply(args.program.open_options());
+    let mut options = args.frontend.apply(args.language.apply(args.program.open_options()));
     options.timeout = args.limit.timeout;
     let session = console.work(None, |control| Session::open(&options, control))?;
     frontend::run(session, &args.frontend, console)

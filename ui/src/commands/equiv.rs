@@ -2,9 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use strata_languages::Ending;
 use strata_subject::OpenOptions;
 
 use crate::console::Console;
+use crate::frontend::FrontendOptions;
+use crate::languages::{Width, refuse_options, rubevm};
 use crate::options::{ModelOptions, TimeLimit};
 use crate::status::{Failure, Status};
 
@@ -12,6 +15,7 @@ const EXAMPLES: &str = "\
 Examples:
   strata equiv examples/abs.tril ./program:my_abs
   strata equiv slow.o:sum fast.o:sum --requires 'n >= 0 && valid(p, 8 * n)'
+  strata equiv examples/languages/multiply.rubevm --bits 64
 
 Exit status: 0 SAFE (they are equal), 1 UNSAFE (they differ), 2 bad usage or input, 3 UNKNOWN";
 
@@ -19,13 +23,13 @@ Exit status: 0 SAFE (they are equal), 1 UNSAFE (they differ), 2 bad usage or inp
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// TRIL, or an ELF with the name of a function
+    /// TRIL, an ELF with the name of a function, or alone, RubeVM with `main` and `harness`
     #[arg(value_name = "FILE[:FUNCTION]")]
     left: PathBuf,
 
     /// The function to compare it with
     #[arg(value_name = "FILE[:FUNCTION]")]
-    right: PathBuf,
+    right: Option<PathBuf>,
 
     /// The function on each side that names none
     #[arg(long, value_name = "NAME")]
@@ -47,8 +51,18 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     sysroot: Option<PathBuf>,
 
+    /// RubeVM: open `main`, or --function, in the debugger on a counterexample
+    #[arg(long, conflicts_with = "right")]
+    open: bool,
+
+    #[command(flatten)]
+    width: Width,
+
     #[command(flatten)]
     limit: TimeLimit,
+
+    #[command(flatten)]
+    frontend: FrontendOptions,
 
     #[command(flatten)]
     model: ModelOptions,
@@ -66,7 +80,21 @@ pub(super) fn open_options(spelt: &Path, model: &ModelOptions) -> OpenOptions {
     }
 }
 
+fn compare_with_harness(args: Args, console: &Console) -> Result<Status, Failure> {
+    if Ending::of(&args.left) != Some(Ending::RubeVm) {
+        return Err(
+            "a second FILE[:FUNCTION] is required: only a .rubevm file holds both sides".into()
+        );
+    }
+    refuse_options("RubeVM", &[("--requires", args.requires.is_some())])?;
+    let mut options = OpenOptions { function: args.function, ..args.model.open_options(args.left) };
+    options.language.bits = args.width.bits;
+    rubevm::equiv(options, args.limit.timeout, args.open.then_some(&args.frontend), console)
+}
+
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    let Some(right) = &args.right else { return compare_with_harness(args, console) };
+    refuse_options("two files", &[("--bits", args.width.bits.is_some())])?;
     let side = |spelt: &Path, signature: &[String]| {
         let options = open_options(spelt, &args.model);
         let function = options.function.clone().or(args.function.clone());
@@ -77,7 +105,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
             ..options
         }
     };
-    let sides = [side(&args.left, &args.signature), side(&args.right, &args.other_signature)];
+    let sides = [side(&args.left, &args.signature), side(right, &args.other_signature)];
     let finding = console
         .work(args.limit.timeout.or(Some(strata_jobs::DEFAULT_TIMEOUT)), |control| {
             strata_jobs::equiv(&sides, args.requires.as_deref(), control)

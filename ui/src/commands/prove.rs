@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use clap::ArgGroup;
 use strata_base::OutputKind;
 use strata_jobs::Question;
+use strata_languages::Ending;
 use strata_protocol::Mode;
 use strata_session::Session;
 use strata_subject::OpenOptions;
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
+use crate::languages::{refuse_options, rwb};
 use crate::options::{ModelOptions, TimeLimit, one_of};
 use crate::status::{Failure, Status};
 
@@ -19,14 +21,15 @@ Examples:
   strata prove examples/abs.tril --ensures 'output nonnegative'
   strata prove examples/abs.tril --requires 'x != MININT' --ensures 'result >= 0'
   strata prove ./program --function gcd --requires 'a > 0 && b > 0' --terminates
+  strata prove examples/languages/wheels.rwb --open
 
 Exit status: 0 SAFE, 1 UNSAFE, 2 bad usage or input, 3 UNKNOWN";
 
 /// Prove a property of a function's machine code for every input, or find one that breaks it
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, group(ArgGroup::new("goal").required(true)))]
+#[command(after_help = EXAMPLES, group(ArgGroup::new("goal")))]
 pub struct Args {
-    /// TRIL or an ELF
+    /// TRIL, an ELF, or an RWB program, which needs no property
     file: PathBuf,
 
     /// The function [default: a TRIL file's first]
@@ -66,6 +69,13 @@ pub struct Args {
     #[arg(long)]
     open: bool,
 
+    /// RWB: search the states without the lemmas for looped threads, arrays and periodic tasks
+    #[arg(long)]
+    no_lemmas: bool,
+
+    #[command(flatten)]
+    frontend: FrontendOptions,
+
     #[command(flatten)]
     limit: TimeLimit,
 
@@ -82,6 +92,22 @@ pub struct Args {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    let has_goal = args.ensures.is_some() || args.terminates;
+    if Ending::of(&args.file) == Some(Ending::Rwb) {
+        let stated = [
+            ("a property", has_goal || args.requires.is_some()),
+            ("--certificate", args.certificate.is_some()),
+        ];
+        refuse_options("RWB", &stated)?;
+        let options = OpenOptions {
+            timeout: args.limit.timeout,
+            ..args.frontend.apply(args.model.open_options(args.file))
+        };
+        return rwb::prove(options, !args.no_lemmas, args.open.then_some(&args.frontend), console);
+    } else if !has_goal {
+        return Err("one of --ensures and --terminates is required".into());
+    }
+    refuse_options("a function", &[("--no-lemmas", args.no_lemmas)])?;
     let Args {
         file,
         function,
@@ -95,7 +121,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         ..
     } = args;
     let certificate = super::output(&certificate, OutputKind::Text)?;
-    let frontend = FrontendOptions::default();
+    let frontend = args.frontend;
     let options = frontend.apply(args.model.open_options(file));
     let options =
         OpenOptions { function, signature, sysroot, timeout: args.limit.timeout, ..options };

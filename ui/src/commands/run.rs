@@ -4,10 +4,12 @@ use serde_json::{Map, Value, json};
 use signal_hook::consts::SIGPIPE;
 use strata_base::Control;
 use strata_jobs::{RunOutcome, RunStratum};
+use strata_languages::Ending;
 use strata_subject::OpenOptions;
 
 use crate::console::Console;
 use crate::frontend::Relay;
+use crate::languages::{LanguageOptions, l1};
 use crate::options::{ProgramOptions, TimeLimit, one_of};
 use crate::status::{Failure, Status};
 
@@ -21,10 +23,14 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// What to run: TRIL's trees in the interpreter, or the machine code
+    /// What to run: the source or TRIL's trees in an interpreter, or the machine code
     #[arg(long, default_value = "machine", ignore_case = true)]
-    #[arg(value_parser = one_of(&[("tril", RunStratum::Tril), ("machine", RunStratum::Machine)]))]
+    #[arg(value_parser = one_of(&[("source", RunStratum::Source), ("tril", RunStratum::Tril), ("machine", RunStratum::Machine)]))]
     stratum: RunStratum,
+
+    /// L1, with --stratum source: print each send, read and output on standard error
+    #[arg(long)]
+    log: bool,
 
     /// Print the count of instructions and the engine's figures on standard error
     #[arg(long)]
@@ -35,6 +41,9 @@ pub struct Args {
 
     #[command(flatten)]
     program: ProgramOptions,
+
+    #[command(flatten)]
+    language: LanguageOptions,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
@@ -42,7 +51,10 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let control = Control::default();
     let control = args.limit.timeout.map_or(control.clone(), |limit| control.with_timeout(limit));
     // Nothing is recorded, so nothing can leak.
-    let options = OpenOptions { env_all: true, ..args.program.open_options() };
+    let options = OpenOptions { env_all: true, ..args.language.apply(args.program.open_options()) };
+    if Ending::of(&options.file) == Some(Ending::L1) {
+        return l1::run(&options, args.stratum, args.log, &control, console);
+    }
     let outcome = if console.is_json() {
         let relay = Relay::new(console, &control);
         let outcome =

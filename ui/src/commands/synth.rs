@@ -6,8 +6,10 @@ use clap::ArgGroup;
 use serde_json::json;
 use strata_base::OutputKind;
 use strata_jobs::{Aim, Round};
+use strata_languages::Ending;
 
 use crate::console::Console;
+use crate::languages::{Width, refuse_options, rubevm};
 use crate::options::{ModelOptions, TimeLimit, TrilOptions};
 use crate::status::{Failure, Status};
 
@@ -15,12 +17,13 @@ const EXAMPLES: &str = "\
 Examples:
   strata synth examples/holes/abs.tril --like examples/abs.tril
   strata synth examples/holes/divide.tril --ensures 'result == (u16)a0 / 10' -o divide.tril
+  strata synth examples/languages/double.rubevm
 
 Exit status: 0 SOLVED, 1 NO SOLUTION, 2 bad usage or input, 3 UNKNOWN";
 
 /// Find values for the holes in TRIL, such as `lconst ?h1`, or prove that there are none
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, group(ArgGroup::new("aim").required(true)))]
+#[command(after_help = EXAMPLES, group(ArgGroup::new("aim")))]
 pub struct Args {
     #[command(flatten)]
     tril: TrilOptions,
@@ -40,6 +43,9 @@ pub struct Args {
     /// Write the file with the solution in place of its holes
     #[arg(short, long, value_name = "OUT.tril")]
     output: Option<PathBuf>,
+
+    #[command(flatten)]
+    width: Width,
 
     #[command(flatten)]
     limit: TimeLimit,
@@ -64,8 +70,20 @@ fn show(round: &Round, console: &Console) -> Result<(), Failure> {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
+    let mut options = args.tril.open_options(&args.model);
+    options.language.bits = args.width.bits;
+    let has_aim = args.like.is_some() || args.ensures.is_some();
+    if Ending::of(&options.file) == Some(Ending::RubeVm) {
+        refuse_options(
+            "RubeVM",
+            &[("--like or --ensures", has_aim), ("--requires", args.requires.is_some())],
+        )?;
+        let output = super::output(&args.output, OutputKind::Source("rubevm"))?;
+        return rubevm::synth(&options, args.limit.timeout, output.as_ref(), console);
+    } else if !has_aim {
+        return Err("one of --like and --ensures is required".into());
+    }
     let output = super::output(&args.output, OutputKind::Source("tril"))?;
-    let options = args.tril.open_options(&args.model);
     let reference = args.like.as_ref().map(|spelt| super::equiv::open_options(spelt, &args.model));
     let aim = reference
         .as_ref()

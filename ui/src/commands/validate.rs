@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use strata_base::OutputKind;
 use strata_jobs::Finding;
+use strata_languages::Ending;
 use strata_session::Session;
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
+use crate::languages::{LanguageOptions, l1};
 use crate::options::{ModelOptions, TimeLimit, TrilOptions};
 use crate::status::{Failure, Status};
 
@@ -48,12 +50,26 @@ pub struct Args {
 
     #[command(flatten)]
     model: ModelOptions,
+
+    #[command(flatten)]
+    language: LanguageOptions,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let certificate = super::output(&args.certificate, OutputKind::Text)?;
-    let options = args.frontend.apply(args.tril.open_options(&args.model));
-    let validation = console.work(args.limit.timeout.or(Some(DEFAULT_TIMEOUT)), |control| {
+    let options = args.frontend.apply(args.language.apply(args.tril.open_options(&args.model)));
+    let timeout = args.limit.timeout.or(Some(DEFAULT_TIMEOUT));
+    if Ending::of(&options.file) == Some(Ending::L1) {
+        let (validation, failing) = console
+            .work(timeout, |control| strata_jobs::validate_l1(&options, &args.patch, control))?;
+        let status = l1::report(&validation, console)?;
+        super::write_certificate(certificate, validation.verdict.proof(), console)?;
+        if let Some(run) = failing.filter(|_| args.open) {
+            frontend::run(Session::of_failing_run(run)?, &args.frontend, console)?;
+        }
+        return Ok(status);
+    }
+    let validation = console.work(timeout, |control| {
         strata_jobs::validate(&options, &args.patch, args.certificate.is_some(), control)
     })?;
     let status = report(&validation.finding, console)?;

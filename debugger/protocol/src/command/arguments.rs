@@ -11,12 +11,13 @@ const MAX_EXAMINED: usize = 65_536;
 const MAX_RANGE: usize = 10_000;
 
 pub(super) const MODES: &[&str] = &["concrete", "symbolic", "algebraic", "remote"];
-pub(super) const STRATA: &[&str] = &["source", "machine", "sail"];
+pub(super) const STRATA: &[&str] = &["source", "l0", "tril", "machine", "sail"];
 pub(super) const SETTINGS: &[&str] = &["budget", "branch-writes", "plumbing", "timeout"];
 pub(super) const TOPICS: &[&str] = &[
     "registers",
     "all-registers",
     "breakpoints",
+    "events",
     "watchpoints",
     "bookmarks",
     "branches",
@@ -151,6 +152,13 @@ fn one_of(kind: &'static str, word: &str, names: &[&'static str]) -> Read<usize>
 
 pub(super) fn movement(text: &str, motion: Motion, direction: Direction) -> Read {
     Ok(Command::Move { motion, direction, count: maybe_number(text)?.unwrap_or(1) })
+}
+
+pub(super) fn step(text: &str) -> Read {
+    if text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
+        return Ok(Command::StepEvent(text.to_owned()));
+    }
+    movement(text, Motion::Step, Direction::Forward)
 }
 
 pub(super) fn location(text: &str) -> Read<Location> {
@@ -352,6 +360,7 @@ pub(super) fn info(text: &str) -> Read {
         }
         "all-registers" => plain(Info::AllRegisters),
         "breakpoints" | "watchpoints" => plain(Info::Breakpoints),
+        "events" => plain(Info::Events),
         "bookmarks" => plain(Info::Bookmarks),
         "branches" => plain(Info::Branches),
         "checkpoints" => plain(Info::Checkpoints),
@@ -422,8 +431,13 @@ pub(super) fn mode(text: &str) -> Read {
 
 pub(super) fn stratum(text: &str) -> Read {
     Ok(Command::Stratum(
-        [StratumName::Source, StratumName::Machine, StratumName::Sail]
-            [one_of("stratum", text, STRATA)?],
+        [
+            StratumName::Source,
+            StratumName::L0,
+            StratumName::Tril,
+            StratumName::Machine,
+            StratumName::Sail,
+        ][one_of("stratum", text, STRATA)?],
     ))
 }
 

@@ -30,6 +30,8 @@ pub enum Command {
         /// How many moves to make.
         count: u64,
     },
+    /// `step EVENT`, in an RWB program.
+    StepEvent(String),
     /// `until` or `advance`: runs to a location, or until the function returns. Alone, it leaves a loop.
     Until(Location),
     /// `run`: goes back to the start and continues.
@@ -286,6 +288,8 @@ pub enum Info {
     AllRegisters,
     /// Breakpoints and watchpoints.
     Breakpoints,
+    /// The threads of an RWB program, and the events that they request and block.
+    Events,
     /// Bookmarks.
     Bookmarks,
     /// Branches of history.

@@ -56,8 +56,8 @@ macro_rules! commands {
 /// Every command, in the order that `help` lists them.
 pub static COMMANDS: &[CommandSpec] = commands! {
     "Moving" {
-        "step" ["s"] "[N]" "One tree, line, instruction or Sail expression, into calls"
-            => |text| movement(text, Motion::Step, Forward);
+        "step" ["s"] "[N|EVENT]" "One tree, line, instruction or Sail expression, into calls"
+            => super::arguments::step;
         "next" ["n"] "[N]" "The same, over calls"
             => |text| movement(text, Motion::Next, Forward);
         "finish" ["fin"] "" "Run until the function returns"

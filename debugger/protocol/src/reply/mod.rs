@@ -89,6 +89,9 @@ pub struct Position {
     pub tick: u64,
     /// Sail steps taken inside the present instruction.
     pub substep: usize,
+    /// In an RWB program, how many events have happened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<u64>,
     /// The hart that runs next.
     pub hart: u32,
     /// The present instruction's address.

@@ -21,12 +21,20 @@ impl Session {
     }
 
     fn dispatch(&mut self, command: &Command, control: &Control) -> Result<Reply, Error> {
+        if let Some(reply) = self.command_events(command, control)? {
+            return Ok(reply);
+        }
         let Lent { mut look, strata, stops, kept } = self.lend();
         Ok(match command {
             &Command::Move { motion, direction, count } => self
                 .journey(control, |strata, travel| {
                     moves::make(motion, direction, count, strata, travel)
                 })?,
+            Command::StepEvent(word) => {
+                return Err(Error::refused(format!(
+                    "`{word}` is not a number, and only an RWB program has events"
+                )));
+            }
             Command::Until(Location::Here) => self.journey(control, moves::leave_loop)?,
             Command::Until(location) => {
                 self.journey(control, |_, travel| travel.run_until(location))?

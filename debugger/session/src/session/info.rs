@@ -66,6 +66,7 @@ impl Session {
         let report = match topic {
             Info::Registers(_) | Info::AllRegisters => return look.info_registers(topic),
             Info::Breakpoints => stops.list(),
+            Info::Events => return Err(Error::refused("only an RWB program has events")),
             Info::Bookmarks => look.modes.concrete.list_bookmarks(),
             Info::Branches => look.modes.concrete.list_branches(),
             Info::Checkpoints => look.modes.concrete.describe_checkpoints(),

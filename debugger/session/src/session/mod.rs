@@ -2,6 +2,7 @@
 
 mod attach;
 mod dispatch;
+mod events;
 mod info;
 mod lockstep;
 mod moves;
@@ -67,7 +68,13 @@ impl Session {
         control.report("loading", 0, None);
         let subject = Subject::load(options)?;
         let arguments = subject.arguments_or_zeros()?;
-        Self::start(subject, arguments)
+        let mut session = Self::start(subject, arguments)?;
+        // What comes before a language's first statement only sets up its lowering.
+        if session.subject.language.is_some() && session.subject.recording.is_none() {
+            session.journey(control, |_, travel| travel.go_to_first_statement())?;
+            session.cursor.previous = None;
+        }
+        Ok(session)
     }
 
     /// Stands before the first instruction of a subject, whose function gets these arguments.

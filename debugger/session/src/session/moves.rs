@@ -2,10 +2,12 @@
 
 use super::{Lent, Session};
 use crate::look::Look;
+use crate::scope::Unwound;
 use crate::strata::{Stack, Stratum, Trees};
 use crate::travel::{Calls, Cut, Moved, Travel};
 use strata_base::Control;
 use strata_protocol::{Direction, Error, Mode, Motion, Position, Reply, Stop, StopReason};
+use strata_subject::languages::outcome;
 
 impl Session {
     /// Makes a move and says where it ended. Every command that moves goes through here.
@@ -66,7 +68,14 @@ impl Session {
     }
 
     /// The reply of a command that moves.
-    pub(super) fn stop(&mut self, reason: StopReason) -> Result<Reply, Error> {
+    pub(super) fn stop(&mut self, mut reason: StopReason) -> Result<Reply, Error> {
+        if let (StopReason::Returned { result }, Some(language), Some(call)) =
+            (&mut reason, &self.subject.language, &self.call)
+            && let Some(outcome) =
+                outcome(&**language, call, &mut Unwound::new(&self.code, self.modes.active()))
+        {
+            *result = outcome;
+        }
         let position = self.position();
         let Lent { mut look, strata, kept, .. } = self.lend();
         let text = strata.present(&mut look).next_text(&mut look)?;

@@ -33,6 +33,7 @@ impl Session {
             function: None,
             recording: None,
             tril: None,
+            language: None,
             source_maps: Vec::new(),
             options,
         };

@@ -3,6 +3,7 @@
 //! To add one, implement [`Stratum`] in a module of its own, and give it a line in [`strata_of`].
 
 mod core_ml;
+mod events;
 mod lines;
 mod machine;
 mod sail;
@@ -11,6 +12,7 @@ mod statements;
 mod trees;
 
 pub(crate) use core_ml::CoreMl;
+pub(crate) use events::Events;
 pub(crate) use sail::Sail;
 pub(crate) use stack::Stack;
 pub(crate) use trees::Trees;
@@ -32,7 +34,11 @@ fn strata_of(subject: &Subject) -> Vec<Box<dyn Stratum>> {
     let mut strata: Vec<Box<dyn Stratum>> = Vec::new();
     match (&subject.tril, subject.source_maps.split_last()) {
         (Some(compiled), Some((own, languages))) => {
-            strata.extend(languages.iter().map(|map| Box::new(Statements(map.clone())) as _));
+            match Events::of(subject) {
+                Some(events) => strata.push(Box::new(events)),
+                None => strata
+                    .extend(languages.iter().map(|map| Box::new(Statements(map.clone())) as _)),
+            }
             strata.push(Box::new(Trees::new(compiled.clone(), own.clone())));
         }
         _ => strata.push(Box::new(Lines)),

@@ -23,6 +23,17 @@ impl Travel<'_> {
         }
     }
 
+    pub(crate) fn go_to_first_statement(&mut self) -> Moved {
+        while self
+            .code
+            .statement_at(self.modes.active().pc())
+            .is_some_and(|statement| !statement.begins)
+        {
+            self.step_instructions(Direction::Forward, 1)?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn switch(&mut self, to: Bookmark) -> Moved {
         self.modes.need_concrete("bookmarks and branches")?;
         self.cursor.leave_instruction();

@@ -59,6 +59,7 @@ impl Subject {
             model,
             function: Some(compiled.declaration(compiled.unit.entry())),
             tril: Some(compiled),
+            language: None,
             source_maps: vec![Arc::new(map)],
             recording: None,
             options: options.clone(),
@@ -69,7 +70,9 @@ impl Subject {
     pub fn placed_at(&self, base: u64) -> Self {
         match &self.tril {
             Some(compiled) => {
-                Self::of_compiled(compiled.moved_to(base), self.model.clone(), &self.options)
+                let moved =
+                    Self::of_compiled(compiled.moved_to(base), self.model.clone(), &self.options);
+                Self { language: self.language.clone(), ..moved }
             }
             None => self.clone(),
         }
@@ -94,10 +97,12 @@ pub fn compile(options: &OpenOptions) -> Result<Compiled, Error> {
     Ok(compile_unit(read_unit(options)?, &[], options)?.0)
 }
 
-/// Reads a file that must be TRIL.
+/// Reads a file that must be TRIL, or in a language that lowers to it.
 pub fn read_unit(options: &OpenOptions) -> Result<Unit, Error> {
     let source = Source::read(&options.file)?;
-    if source.text().starts_with("\x7fELF") {
+    if let Some(language) = crate::languages::open(&source, options)? {
+        return Ok(language.lowered().unit()?);
+    } else if source.text().starts_with("\x7fELF") {
         return Err(Error::refused(format!(
             "{} is an ELF file, and this command takes TRIL",
             source.name()

@@ -297,9 +297,11 @@ impl App {
     fn newsworthy_pane(&self, old: &View) -> Option<Pane> {
         let view = &self.view;
         let has_variables = |view: &View| match view.position.stratum {
-            StratumName::Source => view.source.as_ref().is_some_and(|source| {
-                source.language == Language::C && !source.file.to_lowercase().ends_with(".s")
-            }),
+            StratumName::Source | StratumName::L0 | StratumName::Tril => {
+                view.source.as_ref().is_some_and(|source| {
+                    source.language != Language::Tril && !source.file.to_lowercase().ends_with(".s")
+                })
+            }
             StratumName::Machine => false,
             StratumName::Sail => true,
         };

@@ -122,7 +122,7 @@ fn keys_that_apply(app: &App, width: u16) -> Spans {
     let (view, row, scopes) = (&app.view, app.chosen_row().unwrap_or_default(), app.scopes());
     let stratum = view.position.stratum;
     let has_counterexample = view.proof.as_ref().is_some_and(|proof| proof.has_counterexample);
-    let has_stratum_above = stratum == StratumName::Sail
+    let has_stratum_above = !matches!(stratum, StratumName::Source | StratumName::Machine)
         || stratum == StratumName::Machine
             && view.source.as_ref().is_some_and(|it| it.current.is_some());
     let has_page = scopes.contains(&Scope::Page);

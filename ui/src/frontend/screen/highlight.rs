@@ -1,4 +1,4 @@
-//! Colours a line of code by its words alone, which is enough for all four languages.
+//! Colours a line of code by its words alone, which is enough for every language.
 
 use std::ops::Range;
 
@@ -18,11 +18,14 @@ const SAIL: &str = "and as assert bitfield catch clause do else end enum false f
     function if in let mapping match overload private register repeat return scattered struct then \
     throw to true try type union until val var when while with";
 const TRIL: &str = "method block BBStart BBEnd treetop";
+const ABOVE_TRIL: &str = "actor allow any bad block const core deadlock emit event for forward if in input \
+    leaf on pipeline process read readers reads region request run state thread var wait window";
 const CORE_ML: &str = "and assert else false fun if in let match rec then true val with";
 
 fn is_keyword(language: Language, word: &str) -> bool {
     let keywords = match language {
         Language::C => C,
+        Language::AboveTril => ABOVE_TRIL,
         Language::Sail => SAIL,
         Language::Tril => TRIL,
         Language::CoreMl => CORE_ML,
@@ -78,6 +81,7 @@ impl Highlighter {
             self.in_comment = end.is_none();
             (end.map_or(text.len(), |end| end + close.len()), theme::COMMENT)
         } else if text.starts_with("//")
+            || self.language == Language::AboveTril && text.starts_with(['#', ';'])
             || is_tril && (text.starts_with(';') || starts_line && text.starts_with('#'))
         {
             (text.len(), theme::COMMENT)

@@ -85,7 +85,7 @@ impl Plan {
 
 /// The strata, of which the one that steps is wider. Harts and core ML take the place of the others.
 fn upper_panes(view: &View, width: u16) -> Vec<(Pane, Constraint)> {
-    let shows_c = view.source.as_ref().is_some_and(|source| source.language == Language::C);
+    let shows_c = view.source.as_ref().is_some_and(|source| source.language != Language::Tril);
     let stepping = Pane::of(view.position.stratum);
     let panes = if !view.harts.is_empty() {
         vec![Pane::Harts, stepping]

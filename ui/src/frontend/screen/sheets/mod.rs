@@ -51,7 +51,7 @@ impl Pane {
 
     pub fn of(stratum: StratumName) -> Self {
         match stratum {
-            StratumName::Source => Self::Source,
+            StratumName::Source | StratumName::L0 | StratumName::Tril => Self::Source,
             StratumName::Machine => Self::Machine,
             StratumName::Sail => Self::Sail,
         }
@@ -74,6 +74,7 @@ impl Pane {
         let is_tril = view.source.as_ref().is_some_and(|source| source.language == Language::Tril);
         match self {
             Self::Source if is_tril => "TRIL".into(),
+            Self::Source if view.position.stratum == StratumName::L0 => "L0".into(),
             Self::CoreMl => "Core ML".into(),
             _ => format!("{self:?}"),
         }
