@@ -132,10 +132,8 @@ impl Answer {
     }
 
     pub fn view(&self) -> ProofView {
-        let mut lines = self.lines().into_iter();
-        let verdict = lines.next().unwrap_or_default();
-        let mut report = Report::titled(&verdict).lines(lines).field("verdict", verdict);
-        report.failed = !self.verdict().is_safe();
+        let evidence = self.lines().into_iter().skip(1);
+        let mut report = Report::of_verdict(self.verdict()).lines(evidence);
         report.fields.extend(self.counterexample().map(|found| ("args", found.args())));
         ProofView { report, has_counterexample: self.counterexample().is_some() }
     }

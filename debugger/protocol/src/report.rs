@@ -3,6 +3,7 @@
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::fmt;
+use strata_base::Verdict;
 
 /// Lines and tables under a title.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -18,6 +19,9 @@ pub struct Report {
     /// Whether it reports a failure: a refuted property, or two sides that differ.
     #[serde(skip)]
     pub failed: bool,
+    /// Set if the title is a verdict.
+    #[serde(skip)]
+    pub verdict: Option<Verdict>,
 }
 
 /// One part of a [`Report`].
@@ -39,6 +43,12 @@ impl Report {
     /// An empty report under `title`.
     pub fn titled(title: impl Into<String>) -> Self {
         Self { title: title.into(), ..Self::default() }
+    }
+
+    /// The answer of a prover. The verdict is its title, and its JSON key `verdict`.
+    pub fn of_verdict(verdict: Verdict) -> Self {
+        let report = Self::titled(verdict.word()).field("verdict", verdict.word());
+        Self { failed: !verdict.is_safe(), verdict: Some(verdict), ..report }
     }
 
     /// Adds a line.

@@ -173,6 +173,10 @@ pub struct RegisterRow {
     pub group: RegisterGroup,
     /// Hex, or a term.
     pub value: String,
+    /// None if it is a term.
+    pub bits: Option<u64>,
+    /// The number that `detail` spells, if that is all that it says.
+    pub decimal: Option<i64>,
     /// Another reading: decimal, a symbol, a float, or a CSR's fields on one line.
     pub detail: String,
     /// A CSR's fields.

@@ -55,6 +55,23 @@ impl Reply {
         Self::Message { message: text.into() }
     }
 
+    /// The verdict that is its first line, if it is a prover's.
+    pub fn verdict(&self) -> Option<&strata_base::Verdict> {
+        match self {
+            Self::Report(report) => report.verdict.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Whether its text is in columns, which wrapping would spoil.
+    pub fn has_columns(&self) -> bool {
+        match self {
+            Self::Report(report) => report.verdict.is_none(),
+            Self::Registers { .. } | Self::Lockstep(_) | Self::Moved(_) => true,
+            _ => false,
+        }
+    }
+
     /// False if a proof failed or two sides differ.
     pub fn is_ok(&self) -> bool {
         use crate::Agreement::{Diverged, Failed};
@@ -136,6 +153,9 @@ pub struct Stop {
     /// Displayed expressions, a returned value, warnings, a chain of origins.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// Which of the notes are displayed expressions.
+    #[serde(skip)]
+    pub displayed: std::ops::Range<usize>,
 }
 
 /// Why a move ended.

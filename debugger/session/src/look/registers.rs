@@ -41,6 +41,7 @@ impl Look<'_> {
         };
         let bits = observed.map_or(own, |bits| own.like(bits.into()));
         let fields = fields(register, bits);
+        let mut decimal = None;
         let detail = match (register.group(), bits.as_u64()) {
             (_, None) => String::new(),
             (RegisterGroup::Control, _) => {
@@ -58,7 +59,10 @@ impl Look<'_> {
             ) {
                 (Some(name), _) => format!("<{name}>"),
                 (None, Type::Pointer { .. }) => String::new(),
-                (None, ty) => format_scalar(&ty, known),
+                (None, ty) => {
+                    decimal = Some(strata_program::sign_extend(known, ty.bits()) as i64);
+                    format_scalar(&ty, known)
+                }
             },
         };
         let changed = self.cursor.previous.as_ref().is_some_and(|before| {
@@ -68,6 +72,8 @@ impl Look<'_> {
             name: register.name().to_owned(),
             group: register.group(),
             value: hex(bits),
+            bits: bits.as_u64(),
+            decimal,
             detail,
             fields,
             changed,

@@ -81,13 +81,13 @@ impl Session {
         let text = strata.present(&mut look).next_text(&mut look)?;
         let mut notes = std::mem::take(&mut look.cursor.notes);
         notes.extend(look.modes.witness.as_ref().and_then(|witness| witness.remark()));
-        let displayed = kept.displays.values(&mut look);
-        notes
-            .extend(displayed.into_iter().map(|shown| format!("{} = {}", shown.name, shown.value)));
+        let values = kept.displays.values(&mut look);
+        let displayed = notes.len()..notes.len() + values.len();
+        notes.extend(values.into_iter().map(|shown| format!("{} = {}", shown.name, shown.value)));
         notes.extend(self.modes.concrete.departure().map(|tick| {
             format!("warning: the replay departs from the recording, at or before tick {tick}")
         }));
-        let mut stop = Stop { position, reason, text, notes };
+        let mut stop = Stop { position, reason, text, notes, displayed };
         if let Some(symbolic) = &mut self.modes.symbolic {
             symbolic.tell_of_forks(&mut stop);
         }

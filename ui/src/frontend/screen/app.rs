@@ -210,7 +210,7 @@ impl App {
             (Err(error), _) => self.transcript.error(error),
             (Ok(reply), Some(text)) => {
                 let shows_watches = self.plan.area_of(Pane::Variables).is_some();
-                self.transcript.reply(reply, if shows_watches { &self.view.watches } else { &[] });
+                self.transcript.reply(reply, shows_watches);
                 self.page_if_long(text, reply);
             }
             (Ok(_), None) => {}
@@ -230,16 +230,16 @@ impl App {
         let columns = usize::from(room.width).max(1);
         let needed: usize =
             text.lines().map(|line| text_width(line).div_ceil(columns).max(1)).sum();
-        // A frame's number is padded, which does not make a backtrace a table.
-        let has_columns = |line: &str| line.trim_start().contains("  ") && !line.starts_with('#');
-        let is_table = text.lines().count() > 1
-            && text.lines().any(|line| has_columns(line) && text_width(line) > columns);
+        let is_table = reply.has_columns()
+            && text.lines().count() > 1
+            && text.lines().any(|line| text_width(line) > columns);
         // Watches come with every stop, and must not hide the code.
         let is_routine =
-            matches!(reply, Reply::Moved(stop) if stop.notes.len() <= self.view.watches.len() + 1);
+            matches!(reply, Reply::Moved(stop) if stop.notes.len() <= stop.displayed.len() + 1);
         self.page = None;
         if !is_routine && (is_table || needed >= usize::from(room.height).max(2)) {
-            self.open_page(command, text.lines().map(reply_row).collect());
+            let lines = text.lines().zip(super::sheets::line_styles(reply.verdict()));
+            self.open_page(command, lines.map(|(line, style)| reply_row(line, style)).collect());
         }
     }
 

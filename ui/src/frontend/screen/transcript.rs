@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use strata_protocol::view::Variable;
+use ratatui::style::Style;
 use strata_protocol::{Position, Reply, Stop, StopReason};
 
 use super::paint::{clipped, span};
 use super::pane::{Row, Sheet};
-use super::sheets::verdict_style;
+use super::sheets::line_styles;
 use super::theme;
 use super::worker::Output;
 
@@ -16,7 +16,7 @@ const MOST_LINES: usize = 5000;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Command,
-    Reply,
+    Reply(Style),
     /// Why a move ended early.
     News,
     Remark,
@@ -44,25 +44,29 @@ impl Transcript {
         self.add(Kind::Remark, text);
     }
 
-    /// `in_sight` are the displayed expressions that a pane shows already.
-    pub fn reply(&mut self, reply: &Reply, in_sight: &[Variable]) {
+    /// `shows_displays` is whether a pane has the displayed expressions already.
+    pub fn reply(&mut self, reply: &Reply, shows_displays: bool) {
         match reply {
-            Reply::Moved(stop) => self.stop(stop, in_sight),
-            _ => self.add(Kind::Reply, &reply.to_string()),
+            Reply::Moved(stop) => self.stop(stop, shows_displays),
+            _ => {
+                for (line, style) in reply.to_string().lines().zip(line_styles(reply.verdict())) {
+                    self.push(Kind::Reply(style), line);
+                }
+            }
         }
     }
 
     /// The panes show the code, so only enough is kept to find the moment again.
-    fn stop(&mut self, stop: &Stop, in_sight: &[Variable]) {
+    fn stop(&mut self, stop: &Stop, shows_displays: bool) {
         self.add(Kind::Remark, &whereabouts(&stop.position));
         if stop.reason != StopReason::Arrived {
             self.add(Kind::News, &stop.reason.to_string());
         }
-        let is_in_sight = |note: &&String| {
-            in_sight.iter().any(|shown| **note == format!("{} = {}", shown.name, shown.value))
-        };
-        let notes = stop.notes.iter().filter(|note| !is_in_sight(note));
-        notes.for_each(|note| self.add(Kind::Reply, note));
+        for (index, note) in stop.notes.iter().enumerate() {
+            if !(shows_displays && stop.displayed.contains(&index)) {
+                self.add(Kind::Reply(Style::default()), note);
+            }
+        }
     }
 
     pub fn output(&mut self, Output { text, dropped_bytes }: &Output) {
@@ -100,7 +104,7 @@ impl Transcript {
             let (margin, style) = match kind {
                 Kind::Command => ("> ", theme::STRONG),
                 Kind::Output => ("┃ ", theme::PLAIN),
-                Kind::Reply => return reply_row(text),
+                Kind::Reply(style) => return reply_row(text, *style),
                 Kind::News => ("", theme::CHANGED),
                 Kind::Remark => ("", theme::FAINT),
                 Kind::Error => ("", theme::BAD),
@@ -118,6 +122,6 @@ fn whereabouts(position: &Position) -> String {
     format!("{} {function}{}", position.moment(), place.unwrap_or_default())
 }
 
-pub fn reply_row(text: &str) -> Row {
-    Row::wrapped(Vec::new(), vec![span(clipped(text), verdict_style(text).unwrap_or_default())])
+pub fn reply_row(text: &str, style: Style) -> Row {
+    Row::wrapped(Vec::new(), vec![span(clipped(text), style)])
 }

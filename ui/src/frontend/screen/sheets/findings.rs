@@ -1,6 +1,7 @@
 //! What an analysis found: origins, a proof, symbolic paths, a lockstep difference and harts.
 
 use ratatui::style::Style;
+use strata_base::Verdict;
 use strata_protocol::View;
 use strata_protocol::view::{DifferenceView, OriginRow, PathRow, ProofView};
 
@@ -23,22 +24,23 @@ pub fn origins(view: &View) -> Sheet<'_> {
     )
 }
 
-/// How a line looks if it begins with a verdict.
-pub fn verdict_style(line: &str) -> Option<Style> {
-    match line.split([' ', ':']).next()? {
-        "SAFE" => Some(theme::GOOD),
-        "UNSAFE" => Some(theme::BAD),
-        "UNKNOWN" => Some(theme::CHANGED),
-        _ => None,
-    }
+/// The style of a reply's lines in order: a verdict comes first, and the rest is plain.
+pub fn line_styles(verdict: Option<&Verdict>) -> impl Iterator<Item = Style> + use<> {
+    let first = verdict.map(|verdict| match verdict {
+        Verdict::Safe(()) => theme::GOOD,
+        Verdict::Unsafe(()) => theme::BAD,
+        Verdict::Unknown(_) => theme::CHANGED,
+    });
+    first.into_iter().chain(std::iter::repeat(Style::default()))
 }
 
 pub fn proof(proof: &ProofView) -> Sheet<'_> {
-    let row = |line: String| Row {
+    let row = |(line, style): (String, Style)| Row {
         enter: proof.has_counterexample.then(|| "counterexample".into()),
-        ..Row::wrapped(Vec::new(), vec![span(&line, verdict_style(&line).unwrap_or_default())])
+        ..Row::wrapped(Vec::new(), vec![span(line, style)])
     };
-    Sheet::of(proof.report.to_lines().into_iter().map(row).collect(), None)
+    let styles = line_styles(proof.report.verdict.as_ref());
+    Sheet::of(proof.report.to_lines().into_iter().zip(styles).map(row).collect(), None)
 }
 
 pub fn paths(view: &View) -> Sheet<'_> {

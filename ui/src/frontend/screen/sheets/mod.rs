@@ -11,7 +11,7 @@ use super::paint::span;
 use super::pane::{Pane, Sheet};
 use super::theme;
 pub use code::machine_rows;
-pub use findings::verdict_style;
+pub use findings::line_styles;
 
 /// Everything that the rows of a pane depend on.
 #[derive(Clone, Copy)]

@@ -25,7 +25,7 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
         };
         let is_news = |register: &RegisterRow| register.changed && !counts(&register.name);
         registers.sort_by_key(|register| {
-            (!is_news(register), !is_operand(register), register.value == "0x0")
+            (!is_news(register), !is_operand(register), register.bits == Some(0))
         });
     }
     Sheet::new(registers.len(), None, move |index| {
@@ -46,18 +46,16 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
             span(format!("{name:3} "), name_style),
         ];
         let mut body = vec![span(value, style)];
-        // Nobody reads an address in decimal.
-        let is_long_number = detail.parse::<i64>().is_ok() && detail.parse::<i32>().is_err();
-        if !detail.is_empty()
-            && value.strip_prefix("0x") != Some(&detail)
-            && (is_chosen || !is_long_number)
-        {
+        // Nobody reads an address in decimal, and one digit is the same in hex.
+        let is_long_number = register.decimal.is_some_and(|number| i32::try_from(number).is_err());
+        let is_repeat = matches!(register.decimal, Some(0..=9));
+        if !detail.is_empty() && !is_repeat && (is_chosen || !is_long_number) {
             body.push(span(format!(" {detail}"), theme::NOTE));
         }
         Row {
             margin,
             body,
-            wraps: is_chosen || (*changed && !value.starts_with("0x")) || !fields.is_empty(),
+            wraps: is_chosen || (*changed && register.bits.is_none()) || !fields.is_empty(),
             enter: Some(format!("origin ${name}")),
             toggle: Some(format!("watch ${name}")),
         }
