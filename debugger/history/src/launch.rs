@@ -4,7 +4,7 @@ use crate::recording::Recording;
 use crate::{Execution, Tap};
 use strata_concrete::ConcreteMachine;
 use strata_isa::Hart;
-use strata_machine::{Journal, Machine, Memory, Reach};
+use strata_machine::{HostAccess, Journal, Machine, Memory};
 use strata_platform::{Call, CallLayout};
 use strata_program::Argument;
 use strata_protocol::Error;
@@ -49,7 +49,7 @@ pub fn launch(
                 .map(|call| CallLayout::unlinked(&subject.program, call))
                 .transpose()
                 .map_err(Error::part)?;
-            journal.set_reach(Reach::Sealed);
+            journal.set_access(HostAccess::Sealed);
             (beginning, platform, call)
         }
         None => {

@@ -6,7 +6,7 @@ use crate::{Counterexample, Failure};
 use std::sync::Arc;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine};
-use strata_machine::{Halt, Journal, NoPlatform, Reach, Stop, Tick, Triggers};
+use strata_machine::{Halt, HostAccess, Journal, NoPlatform, Stop, Tick, Triggers};
 use strata_platform::{Call, Options, PlatformKind, launch};
 use strata_program::{Argument, format_scalar};
 use strata_property::Goal;
@@ -31,7 +31,7 @@ fn machine_for(task: &Task, arguments: &[Argument], input: &Solution) -> Option<
     let machine = |hart, memory, platform| {
         // The input is the solver's and not the user's, so the run may change no file.
         let mut journal = Journal::default();
-        journal.set_reach(Reach::ReadOnly);
+        journal.set_access(HostAccess::ReadOnly);
         ConcreteMachine::new(task.model.clone(), hart, memory, platform, journal, Engine::Sail)
     };
     if task.midway.is_some() {

@@ -1,11 +1,9 @@
 //! Memory and devices as the evaluator sees them in one tick, and the means to undo that tick.
 
 use strata_isa::{AccessKind, Host, HostStop, Request};
+use strata_machine::wire::request::ENTROPY;
 use strata_machine::{Bus, Halt, MemoryError, Platform, Trap, Use};
 use strata_term::Term;
-
-/// What the journal calls a request for entropy. No system call has this number.
-const ENTROPY: u64 = u64::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MemoryAccess {
@@ -62,6 +60,10 @@ impl ConcreteHost<'_> {
             Err(MemoryError::Device { .. }) => Ok(true),
             Err(MemoryError::Unmapped { address }) => {
                 self.or_halt(self.platform.unmapped(address).map_or(Ok(false), Err))
+            }
+            Err(MemoryError::Absent { address: absent }) => {
+                let is_present = self.platform.page_in(&mut self.bus, absent);
+                Ok(self.or_halt(is_present)? && self.allows(address, size, wanted)?)
             }
             Err(_) => Ok(false),
         }

@@ -2,15 +2,15 @@
 
 use crate::jit::{Jit, Pause};
 use crate::probe;
-use crate::state::{State, TrapRecord};
+use crate::state::{Shortcut, State, TrapRecord};
 use crate::tripwires::Tripwires;
 use std::sync::Arc;
 use std::time::Duration;
 use strata_base::Control;
-use strata_isa::{Hart, Host, Model, Slot};
+use strata_isa::{Environment, Hart, Host, Model, Slot};
 use strata_machine::{
-    Halt, Journal, Machine, MachineError, Memory, Mode, Moment, Platform, Segment, Stop, Tick,
-    Triggers, Value,
+    Bus, Halt, HartId, Journal, Machine, MachineError, MachineState, Memory, Mode, Moment,
+    Platform, Segment, SignalRecord, Stop, Tick, Triggers, Value,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,8 +56,7 @@ impl Statistics {
 
 /// A machine at one tick. It costs nothing to take, and one copy of each page that is then written.
 pub struct Snapshot {
-    hart: Hart,
-    memory: Memory,
+    machine: MachineState,
     platform: Box<dyn Platform>,
     moment: Moment,
     journal_position: usize,
@@ -66,22 +65,48 @@ pub struct Snapshot {
 
 impl Clone for Snapshot {
     fn clone(&self) -> Self {
-        let (hart, memory) = (self.hart.clone(), self.memory.clone());
-        Self { hart, memory, platform: self.platform.snapshot(), ..*self }
+        Self { machine: self.machine.clone(), platform: self.platform.snapshot(), ..*self }
     }
 }
 
 impl Snapshot {
+    /// A checkpoint that a recording holds.
+    pub fn from_parts(
+        machine: MachineState,
+        platform: Box<dyn Platform>,
+        (tick, journal_position): (Tick, usize),
+        last_trap: Option<TrapRecord>,
+    ) -> Self {
+        let moment = Moment { segment: Segment(0), tick };
+        Self { machine, platform, moment, journal_position, last_trap }
+    }
+
+    pub fn machine(&self) -> &MachineState {
+        &self.machine
+    }
+
+    pub fn platform(&self) -> &dyn Platform {
+        &*self.platform
+    }
+
+    pub fn journal_position(&self) -> usize {
+        self.journal_position
+    }
+
+    pub fn last_trap(&self) -> Option<TrapRecord> {
+        self.last_trap
+    }
+
     pub fn tick(&self) -> Tick {
         self.moment.tick
     }
 
     pub fn hart(&self) -> &Hart {
-        &self.hart
+        &self.machine.hart
     }
 
     pub fn memory(&self) -> &Memory {
-        &self.memory
+        &self.machine.memory
     }
 }
 
@@ -92,6 +117,8 @@ pub struct ConcreteMachine {
     jit: Option<Box<Jit>>,
     tripwires: Tripwires,
     evaluated: u64,
+    /// The hart that runs next, while another is being looked at.
+    scheduled: Option<HartId>,
 }
 
 impl ConcreteMachine {
@@ -103,10 +130,41 @@ impl ConcreteMachine {
         journal: Journal,
         engine: Engine,
     ) -> Self {
-        let (segment, tick) = (Segment(0), Tick(0));
-        let state =
-            State { model, hart, memory, platform, journal, segment, tick, last_trap: None };
-        Self { state, engine, jit: None, tripwires: Tripwires::default(), evaluated: 0 }
+        Self::of(model, MachineState::new(hart, memory), platform, journal, engine)
+    }
+
+    /// The same for any number of harts and address spaces.
+    pub fn of(
+        model: Arc<Model>,
+        machine: MachineState,
+        platform: Box<dyn Platform>,
+        journal: Journal,
+        engine: Engine,
+    ) -> Self {
+        let (segment, tick, last_trap, shortcut) = Default::default();
+        let state = State { model, machine, platform, journal, segment, tick, last_trap, shortcut };
+        let (jit, tripwires, evaluated, scheduled) = Default::default();
+        let mut machine = Self { state, engine, jit, tripwires, evaluated, scheduled };
+        machine.set_engine(engine);
+        machine
+    }
+
+    pub fn state(&self) -> &MachineState {
+        &self.state.machine
+    }
+
+    /// The hart that runs next, whichever is being looked at.
+    pub fn scheduled(&self) -> HartId {
+        self.scheduled.unwrap_or(self.state.machine.running())
+    }
+
+    /// Shows another hart and its memory, to read and to change, until the machine runs or is
+    /// restored. `None` if there is no such hart.
+    pub fn look_at(&mut self, hart: HartId) -> Option<()> {
+        let scheduled = self.scheduled();
+        self.state.machine.switch_to(hart)?;
+        self.scheduled = (hart != scheduled).then_some(scheduled);
+        Some(())
     }
 
     pub fn tick(&self) -> Tick {
@@ -122,19 +180,19 @@ impl ConcreteMachine {
     }
 
     pub fn hart(&self) -> &Hart {
-        &self.state.hart
+        &self.state.machine.hart
     }
 
     pub fn hart_mut(&mut self) -> &mut Hart {
-        &mut self.state.hart
+        &mut self.state.machine.hart
     }
 
     pub fn memory(&self) -> &Memory {
-        &self.state.memory
+        &self.state.machine.memory
     }
 
     pub fn memory_mut(&mut self) -> &mut Memory {
-        &mut self.state.memory
+        &mut self.state.machine.memory
     }
 
     pub fn journal(&self) -> &Journal {
@@ -149,6 +207,15 @@ impl ConcreteMachine {
         &*self.state.platform
     }
 
+    pub fn platform_mut(&mut self) -> &mut dyn Platform {
+        &mut *self.state.platform
+    }
+
+    /// The latest entry into a signal's handler before the present tick.
+    pub fn last_signal(&self) -> Option<SignalRecord> {
+        self.state.platform.last_signal()
+    }
+
     /// The latest trap before the present tick, system calls included.
     pub fn last_trap(&self) -> Option<TrapRecord> {
         self.state.last_trap
@@ -159,7 +226,13 @@ impl ConcreteMachine {
     }
 
     pub fn set_engine(&mut self, engine: Engine) {
+        let is_process = self.state.model.environment() == Environment::User;
         self.engine = engine;
+        self.state.shortcut = if engine == Engine::Jit && is_process {
+            Shortcut::Unknown
+        } else {
+            Shortcut::Forbidden
+        };
     }
 
     /// Compiles code after this many runs of it, instead of when that would pay, and waits for it.
@@ -170,7 +243,7 @@ impl ConcreteMachine {
 
     pub fn statistics(&self) -> Statistics {
         let of_jit = self.jit.as_ref().map(|jit| jit.statistics()).unwrap_or_default();
-        let pages_copied = self.state.memory.pages_copied();
+        let pages_copied = self.state.machine.memory.pages_copied();
         Statistics { evaluated: self.evaluated, pages_copied, ..of_jit }
     }
 
@@ -180,9 +253,10 @@ impl ConcreteMachine {
     }
 
     pub fn snapshot(&self) -> Snapshot {
+        let mut machine = self.state.machine.clone();
+        machine.switch_to(self.scheduled());
         Snapshot {
-            hart: self.state.hart.clone(),
-            memory: self.state.memory.clone(),
+            machine,
             platform: self.state.platform.snapshot(),
             moment: self.moment(),
             journal_position: self.state.journal.position(),
@@ -193,8 +267,8 @@ impl ConcreteMachine {
     /// Compiled code is kept, and checked against the memory before it runs again.
     pub fn restore(&mut self, snapshot: &Snapshot) {
         let state = &mut self.state;
-        state.hart.clone_from(&snapshot.hart);
-        state.memory.restore(&snapshot.memory);
+        self.scheduled = None;
+        state.machine.restore(&snapshot.machine);
         (state.platform, state.last_trap) = (snapshot.platform.snapshot(), snapshot.last_trap);
         state.journal.seek(snapshot.journal_position);
         self.set_moment(snapshot.moment);
@@ -214,16 +288,41 @@ impl ConcreteMachine {
         triggers: &Triggers,
         control: &Control,
     ) -> Stop {
-        let most_copied = self.state.memory.pages_copied().saturating_add(pages);
+        self.look_at(self.scheduled());
+        let stop = self.run_until(limit, pages, triggers, control);
+        let State { machine, platform, journal, tick, .. } = &mut self.state;
+        if machine.memory.owes_stores() {
+            let bus = &mut Bus { memory: &mut machine.memory, journal, tick: *tick };
+            return platform.write_back(bus).map_or_else(Stop::Halted, |()| stop);
+        }
+        stop
+    }
+
+    fn run_until(
+        &mut self,
+        limit: Tick,
+        pages: u64,
+        triggers: &Triggers,
+        control: &Control,
+    ) -> Stop {
+        let most_copied = self.state.machine.memory.pages_copied().saturating_add(pages);
         if *triggers != self.tripwires.triggers {
             self.tripwires = Tripwires::new(triggers, &self.state);
             self.jit.iter_mut().for_each(|jit| jit.disarm());
         }
-        while self.state.tick < limit && self.state.memory.pages_copied() < most_copied {
+        while self.state.tick < limit && self.state.machine.memory.pages_copied() < most_copied {
             if control.check().is_err() {
                 return Stop::Cancelled;
             }
-            if let Some(stop) = self.advance(limit, control) {
+            // Only stores that are made for the first time may reach a mapped file.
+            let known = self.state.journal.known();
+            let is_replay = self.state.tick < known;
+            let stop = self.advance(if is_replay { limit.min(known) } else { limit }, control);
+            if is_replay {
+                self.state.machine.memory.forgive_stores();
+            }
+            self.state.journal.note_reached(self.state.tick);
+            if let Some(stop) = stop {
                 return stop;
             }
         }
@@ -234,10 +333,10 @@ impl ConcreteMachine {
     fn advance(&mut self, limit: Tick, control: &Control) -> Option<Stop> {
         let start = self.state.tick;
         // The tick that reaches a deadline is the evaluator's, which then calls the platform.
-        let deadline =
-            self.state.platform.deadline().map_or(u64::MAX, |due| due.0.saturating_sub(1));
+        let State { platform, journal, .. } = &self.state;
+        let deadline = platform.deadline(journal).map_or(u64::MAX, |due| due.0.saturating_sub(1));
         let ticks = limit.0.min(deadline).saturating_sub(start.0);
-        if self.engine == Engine::Jit && ticks > 0 {
+        if self.engine == Engine::Jit && ticks > 0 && platform.signal_due().is_none() {
             let jit = self.jit.get_or_insert_with(|| Jit::new(&self.state.model));
             let pause = jit.run(&mut self.state, &self.tripwires, ticks, control);
             if let Pause::Hit(stop) = pause {
@@ -282,12 +381,20 @@ impl Machine for ConcreteMachine {
         Moment { segment: self.state.segment, tick: self.state.tick }
     }
 
+    fn hart_count(&self) -> u32 {
+        self.state.machine.harts().len() as u32
+    }
+
+    fn current_hart(&self) -> HartId {
+        self.state.machine.running()
+    }
+
     fn register(&mut self, slot: Slot) -> Result<Value, MachineError> {
-        Ok(self.state.hart.term(slot).into())
+        Ok(self.state.machine.hart.term(slot).into())
     }
 
     fn set_register(&mut self, slot: Slot, value: Value) -> Result<(), MachineError> {
-        known(value).map(|bits| self.state.hart.set(slot, bits))
+        known(value).map(|bits| self.state.machine.hart.set(slot, bits))
     }
 
     fn load(&mut self, address: u64, size: u32) -> Result<Value, MachineError> {
@@ -309,7 +416,7 @@ impl Machine for ConcreteMachine {
 
     fn write_bytes(&mut self, address: u64, bytes: &[u8]) -> Result<(), MachineError> {
         let mut parts = self.state.parts(address, bytes.len())?.into_iter();
-        Ok(parts.try_for_each(|(at, part)| self.state.memory.poke(at, &bytes[part]))?)
+        Ok(parts.try_for_each(|(at, part)| self.state.machine.memory.poke(at, &bytes[part]))?)
     }
 
     fn run(

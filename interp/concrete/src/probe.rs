@@ -51,8 +51,8 @@ impl Host for ProbeHost<'_> {
 }
 
 pub fn page(state: &State, page: u64, kind: AccessKind) -> Probe {
-    let mut host = ProbeHost { memory: &state.memory, probe: Probe::default() };
-    let answer = state.model.probe_page(&state.hart, &mut host, page, kind);
+    let mut host = ProbeHost { memory: &state.machine.memory, probe: Probe::default() };
+    let answer = state.model.probe_page(&state.machine.hart, &mut host, page, kind);
     let page = answer.ok().flatten().filter(|page| page.is_multiple_of(PAGE_SIZE));
     Probe { page, ..host.probe }
 }

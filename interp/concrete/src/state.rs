@@ -5,9 +5,9 @@ use crate::probe;
 use std::ops::Range;
 use std::sync::Arc;
 use strata_base::Control;
-use strata_isa::{Hart, Host, Model};
+use strata_isa::{Hart, Host, Model, Slot, SlotKind};
 use strata_machine::{
-    Bus, Guest, Halt, Journal, MachineError, Memory, Platform, Segment, Tick, Trap, Use,
+    Bus, Guest, Halt, Journal, MachineError, MachineState, Platform, Segment, Tick, Trap, Use,
 };
 
 /// What one tick did.
@@ -29,18 +29,37 @@ pub struct TrapRecord {
 
 pub struct State {
     pub model: Arc<Model>,
-    pub hart: Hart,
-    pub memory: Memory,
+    pub machine: MachineState,
     pub platform: Box<dyn Platform>,
     pub journal: Journal,
     pub segment: Segment,
     pub tick: Tick,
     pub last_trap: Option<TrapRecord>,
+    pub shortcut: Shortcut,
 }
+
+/// Spares a system call the evaluator, which costs more than most calls do.
+#[derive(Default)]
+pub enum Shortcut {
+    /// For the reference, and where the hart takes its own traps.
+    #[default]
+    Forbidden,
+    Unknown,
+    /// The evaluator has shown that this instruction only traps, and adds this to each counter.
+    Known {
+        word: u64,
+        trap: Trap,
+        counts: Vec<(Slot, u64)>,
+    },
+}
+
+/// `mcause` of an environment call from user mode.
+const USER_CALL: u64 = 8;
+const CALL_BYTES: u32 = 4;
 
 impl State {
     pub fn pc(&self) -> u64 {
-        self.hart.get(self.model.pc())
+        self.machine.hart.get(self.model.pc())
     }
 
     /// The physical address of each part of a buffer that is at a virtual one.
@@ -60,15 +79,16 @@ impl State {
 
     pub fn read_bytes(&self, address: u64, bytes: &mut [u8]) -> Result<(), MachineError> {
         let mut parts = self.parts(address, bytes.len())?.into_iter();
-        Ok(parts.try_for_each(|(at, part)| self.memory.peek(at, &mut bytes[part]))?)
+        Ok(parts.try_for_each(|(at, part)| self.machine.memory.peek(at, &mut bytes[part]))?)
     }
 
     /// A tick that halts leaves no trace but its entries in the journal, which then lie ahead.
     pub fn step(&mut self, control: &Control) -> Result<StepRecord, Halt> {
-        let (before, position, pc) = (self.hart.clone(), self.journal.position(), self.pc());
+        let (before, position, pc) =
+            (self.machine.hart.clone(), self.journal.position(), self.pc());
         let mut effects = Effects::default();
-        if let Err(halt) = self.attempt(&mut effects, control) {
-            self.hart = before;
+        if let Err(halt) = self.attempt(&before, &mut effects, control) {
+            self.machine.hart = before;
             self.undo(effects, position);
             return Err(halt);
         }
@@ -79,17 +99,21 @@ impl State {
         Ok(StepRecord { pc, accesses: effects.accesses, trap: effects.trap })
     }
 
-    fn attempt(&mut self, effects: &mut Effects, control: &Control) -> Result<(), Halt> {
-        let Self { model, hart, memory, platform, journal, tick, .. } = self;
-        let bus = Bus { memory, journal, tick: *tick };
-        if let Err(error) =
-            model.step(hart, &mut ConcreteHost { bus, platform: &mut **platform, effects })
-        {
-            let failure = || Halt::Model { message: error.to_string() };
-            return Err(effects.halt.take().unwrap_or_else(failure));
+    fn attempt(
+        &mut self,
+        before: &Hart,
+        effects: &mut Effects,
+        control: &Control,
+    ) -> Result<(), Halt> {
+        let enters_handler = self.platform.signal_due().is_some();
+        if !enters_handler {
+            self.execute(before, effects)?;
         }
-        let mut guest = Guest { model, hart, memory, journal, tick: *tick, control };
-        if let Some(trap) = effects.trap {
+        let Self { model, machine, platform, journal, tick, .. } = self;
+        let mut guest = Guest { model, machine, journal, tick: *tick, control };
+        if enters_handler {
+            platform.enter_handler(&mut guest)?;
+        } else if let Some(trap) = effects.trap {
             platform.trap(&mut guest, trap)?;
             // Only RISC-V's platforms can tell a trap that is handled from one that recurs for ever.
             if !model.is_riscv() {
@@ -97,18 +121,60 @@ impl State {
             }
         }
         guest.tick = tick.next();
-        let is_due = platform.deadline().is_some_and(|deadline| deadline <= guest.tick);
+        let is_due = platform.deadline(guest.journal).is_some_and(|due| due <= guest.tick);
         if is_due || effects.waiting || effects.platform_before.is_some() {
             platform.service(&mut guest, effects.waiting)?;
         }
         Ok(())
     }
 
+    fn execute(&mut self, before: &Hart, effects: &mut Effects) -> Result<(), Halt> {
+        if let Shortcut::Known { trap, counts, .. } = &self.shortcut
+            && self.is_at_known_call()
+        {
+            add_counts(&mut self.machine.hart, counts);
+            effects.trap = Some(*trap);
+            return Ok(());
+        }
+        let Self { model, machine, platform, journal, tick, .. } = self;
+        let bus = Bus { memory: &mut machine.memory, journal, tick: *tick };
+        let mut host = ConcreteHost { bus, platform: &mut **platform, effects };
+        if let Err(error) = model.step(&mut machine.hart, &mut host) {
+            let failure = || Halt::Model { message: error.to_string() };
+            return Err(effects.halt.take().unwrap_or_else(failure));
+        }
+        if let (Shortcut::Unknown, Some(trap @ Trap { cause: USER_CALL, value: 0 })) =
+            (&self.shortcut, effects.trap)
+        {
+            self.shortcut = self.learn_shortcut(before, trap).unwrap_or_default();
+        }
+        Ok(())
+    }
+
+    fn next_word(&self) -> Option<u64> {
+        let (memory, pc) = (&self.machine.memory, self.pc());
+        memory.check(pc, CALL_BYTES.into(), Use::Execute).ok()?;
+        memory.peek_value(pc, CALL_BYTES).ok().filter(|_| pc.is_multiple_of(2))
+    }
+
+    fn is_at_known_call(&self) -> bool {
+        matches!(self.shortcut, Shortcut::Known { word, .. } if self.next_word() == Some(word))
+    }
+
+    fn learn_shortcut(&self, before: &Hart, trap: Trap) -> Option<Shortcut> {
+        let (after, mut expected) = (&self.machine.hart, before.clone());
+        let counters = self.model.slots().iter().filter(|info| info.kind == SlotKind::Counter);
+        let count = |slot| (slot, after.get(slot).wrapping_sub(before.get(slot)));
+        let counts: Vec<_> = counters.map(|info| count(info.slot)).collect();
+        add_counts(&mut expected, &counts);
+        (expected == *after).then_some(Shortcut::Known { word: self.next_word()?, trap, counts })
+    }
+
     fn undo(&mut self, effects: Effects, journal_position: usize) {
         for access in effects.accesses.iter().rev().filter(|it| it.kind == Use::Write && !it.device)
         {
             // It was written a moment ago, so it can be again.
-            self.memory.poke_value(access.address, access.size, access.previous).ok();
+            self.machine.memory.poke_value(access.address, access.size, access.previous).ok();
         }
         if let Some(platform) = effects.platform_before {
             self.platform = platform;
@@ -117,13 +183,17 @@ impl State {
     }
 
     pub fn rehearse<R>(&mut self, trial: impl FnOnce(&Model, &mut Hart, &mut dyn Host) -> R) -> R {
-        let (mut memory, mut platform) = (self.memory.clone(), self.platform.snapshot());
+        let (mut memory, mut platform) = (self.machine.memory.clone(), self.platform.snapshot());
         let position = self.journal.position();
         let bus = Bus { memory: &mut memory, journal: &mut self.journal, tick: self.tick };
         let mut host =
             ConcreteHost { bus, platform: &mut *platform, effects: &mut Effects::default() };
-        let result = trial(&self.model, &mut self.hart.clone(), &mut host);
+        let result = trial(&self.model, &mut self.machine.hart.clone(), &mut host);
         self.journal.seek(position);
         result
     }
+}
+
+fn add_counts(hart: &mut Hart, counts: &[(Slot, u64)]) {
+    counts.iter().for_each(|&(slot, count)| hart.set(slot, hart.get(slot).wrapping_add(count)));
 }

@@ -36,7 +36,7 @@ impl Tripwires {
         }
         let (model, mut unknown) = (&state.model, None);
         let leaves = triggers.csrs.iter().flat_map(|&number| {
-            let hart = unknown.get_or_insert_with(|| model.with_unknown_slots(&state.hart));
+            let hart = unknown.get_or_insert_with(|| model.with_unknown_slots(&state.machine.hart));
             model.read_csr(hart, number).map_or(vec![model.slots()[0].leaf], Term::leaves)
         });
         let slot_of = |leaf| model.slots().iter().find(|info| info.leaf == leaf);
@@ -56,34 +56,47 @@ impl Tripwires {
         let Triggers { watches, registers, csrs, .. } = &self.triggers;
         let watched: Vec<_> =
             watches.iter().flat_map(|&watch| Watched::locate(state, watch, &mut drop)).collect();
-        let values: Vec<_> = registers.iter().map(|&slot| state.hart.get(slot)).collect();
-        let csr = |state: &State, number| state.model.read_csr(&state.hart, number).ok();
+        let values: Vec<_> = registers.iter().map(|&slot| state.machine.hart.get(slot)).collect();
+        let csr = |state: &State, number| state.model.read_csr(&state.machine.hart, number).ok();
         let csr_values: Vec<_> = csrs.iter().map(|&number| csr(state, number)).collect();
         // A system call leaves no record of its writes, so changes are found by comparing.
         let compares = watches.iter().any(|watch| watch.kind == WatchKind::Change);
-        let contents: Vec<_> =
-            watched.iter().filter(|_| compares).map(|part| part.contents(&state.memory)).collect();
+        let contents: Vec<_> = watched
+            .iter()
+            .filter(|_| compares)
+            .map(|part| part.contents(&state.machine.memory))
+            .collect();
+        let (hart, space) = (state.machine.running(), state.machine.space());
         let record = state.step(control)?;
+        // What is watched is compared on the hart that ran, though another may run next.
+        let next = state.machine.running();
+        let is_there = state.machine.space_of(hart) == Some(space);
+        let is_switched = next != hart && watches.len() + registers.len() + csrs.len() > 0;
+        if !is_there || is_switched && state.machine.switch_to(hart).is_none() {
+            return Ok(None);
+        }
         let hit = watched.iter().enumerate().find_map(|(index, part)| {
             let offset = match part.watch.kind {
                 WatchKind::Change => {
-                    first_difference(&contents[index], &part.contents(&state.memory))
+                    first_difference(&contents[index], &part.contents(&state.machine.memory))
                 }
                 _ => record.accesses.iter().find_map(|access| part.touched_by(access)),
             };
             offset.map(|offset| part.hit_at(offset))
         });
         let changed =
-            registers.iter().zip(values).find(|&(&slot, old)| state.hart.get(slot) != old);
+            registers.iter().zip(values).find(|&(&slot, old)| state.machine.hart.get(slot) != old);
         let changed_csr = csrs.iter().zip(csr_values).find(|&(&it, old)| csr(state, it) != old);
         let changed_csr = changed_csr.map(|(&number, _)| Stop::Csr { number });
-        Ok(hit.or(changed.map(|(&slot, _)| Stop::Register { slot })).or(changed_csr))
+        let stop = hit.or(changed.map(|(&slot, _)| Stop::Register { slot })).or(changed_csr);
+        state.machine.switch_to(next);
+        Ok(stop)
     }
 }
 
 fn read(leaf: Leaf, state: &State) -> Option<u64> {
     match leaf {
-        Leaf::Register(slot) => Some(state.hart.get(slot)),
+        Leaf::Register(slot) => Some(state.machine.hart.get(slot)),
         Leaf::Memory { address, size } => {
             let mut bytes = [0; 8];
             state.read_bytes(address, &mut bytes[..size as usize]).ok()?;

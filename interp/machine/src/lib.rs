@@ -3,19 +3,25 @@
 //!
 //! Internal to strata, with no stable interface.
 
+mod effects;
 mod journal;
 mod machine;
 mod memory;
 mod platform;
+mod state;
 mod stop;
 mod time;
+pub mod wire;
 
-pub use journal::{Journal, JournalError, Reach};
+pub use effects::EffectError;
+pub use journal::{Chunk, HostAccess, Journal, JournalError, Line, Stored};
 pub use machine::{Machine, MachineError, Mode, Value};
 pub use memory::{
-    Backing, Changes, Memory, MemoryError, MemoryImage, Observer, PAGE_SIZE, Pager, Permissions,
-    Region, TargetMemory, Use, spare_host_bytes,
+    Backing, Changes, LARGEST_OBJECT, Memory, MemoryError, MemoryImage, ObjectId, Observer,
+    PAGE_SIZE, Pager, Permissions, Region, Sharing, Store, TargetMemory, Use, View,
+    spare_host_bytes,
 };
-pub use platform::{Bus, Guest, NoPlatform, Platform};
+pub use platform::{Bus, Guest, NoPlatform, Platform, SignalRecord, ThreadInfo};
+pub use state::MachineState;
 pub use stop::{Breakpoint, Halt, Leaf, Stop, Trap, Triggers, Watch, WatchKind};
-pub use time::{HartId, Moment, Segment, Tick};
+pub use time::{HartId, Moment, Segment, SpaceId, Tick};

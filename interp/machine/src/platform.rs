@@ -1,15 +1,15 @@
 //! What surrounds a hart: an operating system, or a board's devices.
 
-use crate::{Halt, Journal, Memory, Tick, Trap};
+use crate::wire::PlatformState;
+use crate::{Halt, HartId, Journal, MachineState, Memory, Tick, Trap};
 use std::sync::Arc;
 use strata_base::Control;
-use strata_isa::{Environment, Hart, Model};
+use strata_isa::{Environment, Model};
 
 /// The machine between two instructions.
 pub struct Guest<'a> {
     pub model: &'a Arc<Model>,
-    pub hart: &'a mut Hart,
-    pub memory: &'a mut Memory,
+    pub machine: &'a mut MachineState,
     pub journal: &'a mut Journal,
     pub tick: Tick,
     pub control: &'a Control,
@@ -22,8 +22,34 @@ pub struct Bus<'a> {
     pub tick: Tick,
 }
 
-/// A platform holds all of its state that the guest can see, and reaches the host only inside
-/// [`Journal::exchange`]. A method that fails must do so before it changes that state or memory.
+/// An entry into a signal's handler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SignalRecord {
+    /// Before the tick that entered it.
+    pub tick: Tick,
+    pub number: u8,
+    /// Where the handler returns to, and the stack pointer there.
+    pub pc: u64,
+    pub stack: u64,
+}
+
+/// What an operating system knows of a hart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ThreadInfo {
+    pub hart: HartId,
+    pub thread_id: u32,
+    pub process_id: u32,
+    /// Processes are counted from 1, in the order in which they began.
+    pub process_number: u32,
+    pub name: String,
+    /// The path of the process's program, unless that is the one that the run began with.
+    pub program: Option<String>,
+    /// What it is blocked on.
+    pub waits_for: Option<String>,
+}
+
+/// A platform holds all of its state that the guest can see, and reaches the host only at the end
+/// of the [`Journal`]. A method that fails must do so before it changes that state or memory.
 pub trait Platform: Send {
     /// A copy for a checkpoint.
     fn snapshot(&self) -> Box<dyn Platform>;
@@ -52,7 +78,7 @@ pub trait Platform: Send {
     }
 
     /// When [`Platform::service`] is next due.
-    fn deadline(&self) -> Option<Tick> {
+    fn deadline(&self, _journal: &Journal) -> Option<Tick> {
         None
     }
 
@@ -60,6 +86,48 @@ pub trait Platform: Send {
     /// before touched a device or is `waiting` for an interrupt. Interrupt lines are set here.
     fn service(&mut self, _guest: &mut Guest, _waiting: bool) -> Result<(), Halt> {
         Ok(())
+    }
+
+    /// An instruction has touched an absent page of a mapped file. Says whether it is present now.
+    fn page_in(&mut self, _bus: &mut Bus, _address: u64) -> Result<bool, Halt> {
+        Ok(false)
+    }
+
+    /// The machine stops running, with stores that it [owes](Memory::owes_stores) to files.
+    fn write_back(&mut self, _bus: &mut Bus) -> Result<(), Halt> {
+        Ok(())
+    }
+
+    /// The signal whose handler the next tick enters, in place of running an instruction.
+    fn signal_due(&self) -> Option<u8> {
+        None
+    }
+
+    /// Carries out that tick.
+    fn enter_handler(&mut self, _guest: &mut Guest) -> Result<(), Halt> {
+        Ok(())
+    }
+
+    /// Makes a signal due, as the user asks. Says whether this platform has signals.
+    fn send_signal(&mut self, _number: u8) -> bool {
+        false
+    }
+
+    /// From now on, drops these signals in place of delivering them. Bit 0 is signal 1.
+    fn withhold_signals(&self, _mask: u64) {}
+
+    fn last_signal(&self) -> Option<SignalRecord> {
+        None
+    }
+
+    /// Nothing for a board, whose harts are only numbered.
+    fn threads(&self) -> Vec<ThreadInfo> {
+        Vec::new()
+    }
+
+    /// The platform as a recording holds it, if it can be resumed from there.
+    fn save(&self) -> Option<PlatformState> {
+        None
     }
 }
 

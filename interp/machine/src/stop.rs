@@ -4,7 +4,7 @@
 //! there, before the instruction. A watch is hit at the tick after the instruction that touched it,
 //! and wins over a breakpoint at the same tick.
 
-use crate::{JournalError, MemoryError, Use};
+use crate::{EffectError, JournalError, MemoryError, Use};
 use serde::{Deserialize, Serialize};
 use strata_isa::Slot;
 use strata_term::{Op, Term};
@@ -42,6 +42,8 @@ pub enum Halt {
     Memory(#[from] MemoryError),
     #[error(transparent)]
     Journal(#[from] JournalError),
+    #[error("the replay departs from the record: {0}")]
+    Effect(#[from] EffectError),
     #[error("the hart waits for an interrupt that can never come")]
     Idle,
     /// A blocking call was cancelled. Running again retries it.

@@ -27,8 +27,12 @@ counted! {
     Segment(u32)
 }
 counted! {
-    /// A hardware thread.
+    /// A hardware thread, or a thread of a Linux program.
     HartId(u32)
+}
+counted! {
+    /// An address space.
+    SpaceId(u32)
 }
 
 impl Tick {

@@ -12,7 +12,9 @@ use std::time::Duration;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine};
 use strata_isa::{Model, ModelRequest};
-use strata_machine::{Breakpoint, Halt, Journal, Memory, PAGE_SIZE, Reach, Stop, Tick, Triggers};
+use strata_machine::{
+    Breakpoint, Halt, HostAccess, Journal, Memory, PAGE_SIZE, Stop, Tick, Triggers,
+};
 use strata_program::{Format, Function, Program, Segment, Signature, SymbolKind};
 
 const MOST_INSTRUCTIONS: u64 = 100_000_000;
@@ -227,7 +229,7 @@ impl Process {
         let return_address = call.as_ref().map_or(program.entry, |layout| layout.return_address);
         let launch = launch_with(program, &model, &options, call)?;
         let mut journal = Journal::default();
-        journal.set_reach(Reach::ReadOnly);
+        journal.set_access(HostAccess::ReadOnly);
         let launched = launch.memory.clone();
         let machine = ConcreteMachine::new(
             model.clone(),
@@ -268,7 +270,7 @@ impl Process {
             Stop::Breakpoint { .. } | Stop::Halted(Halt::Returned) => Ok(self.register("a0")),
             other => {
                 self.machine.restore(&before);
-                self.machine.journal_mut().truncate();
+                self.machine.journal_mut().truncate(Tick(0));
                 Err(describe(&other))
             }
         }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use strata_base::Control;
 use strata_isa::{Hart, Host, Model, Slot};
 use strata_machine::{
-    Halt, Journal, Machine, MachineError, Memory, Mode, Moment, Platform, Reach, Stop, Tick,
+    Halt, HostAccess, Journal, Machine, MachineError, Memory, Mode, Moment, Platform, Stop, Tick,
     Triggers, Use, Value, WatchKind,
 };
 use strata_smt::{GaveUp, Solution};
@@ -120,10 +120,9 @@ impl SymbolicMachine {
     /// Paths make their system calls on copies of the platform, and change no file of the host.
     pub fn new(model: Arc<Model>, start: Start) -> Self {
         let Start { hart, memory, platform, mut journal, moment, return_address } = start;
-        journal.truncate();
-        if journal.reach() == Reach::Full {
-            journal.set_reach(Reach::ReadOnly);
-        }
+        let is_sealed = journal.access() == HostAccess::Sealed;
+        let access = if is_sealed { HostAccess::Sealed } else { HostAccess::ReadOnly };
+        journal.branch_off(Tick(0), access);
         let path = Path {
             steps: moment.tick.0,
             system: Some(Arc::new(System::new(platform, journal))),

@@ -4,7 +4,8 @@ use crate::{Beginning, Branch, BranchId, Change, Events, Recorded};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use strata_isa::Model;
-use strata_machine::{Journal, Memory, MemoryImage, Tick, Value};
+use strata_machine::wire::Bytes;
+use strata_machine::{Chunk, HostAccess, Journal, Memory, MemoryImage, Tick, Value};
 use strata_program::Argument;
 use strata_protocol::Error;
 use strata_subject::Tag;
@@ -72,7 +73,7 @@ pub struct StoredBranch {
     pub fork: Option<(BranchId, Tick)>,
     pub end: Tick,
     finished: bool,
-    journal: Journal,
+    journal: Vec<Bytes>,
     changes: Vec<(Tick, StoredChange)>,
     digests: BTreeMap<Tick, u32>,
     events: Events,
@@ -99,11 +100,15 @@ impl StoredBranch {
         let changes = changes.into_iter().flat_map(|(tick, changes)| {
             changes.into_iter().map(move |change| (tick, store(change)))
         });
+        let journal = journal.entries_from(0).flatten().map(Bytes).collect();
         Self { fork, end, finished, journal, changes: changes.collect(), digests, events }
     }
 
     pub fn restore(self, model: &Model) -> Result<Branch, String> {
-        let Self { fork, end, finished, journal, digests, events, .. } = self;
+        let Self { fork, end, finished, digests, events, .. } = self;
+        let mut journal = Journal::new();
+        journal.set_access(HostAccess::Sealed);
+        self.journal.into_iter().for_each(|chunk| journal.push(Chunk::Held(chunk.0.into())));
         let mut changes = BTreeMap::<_, Vec<_>>::new();
         for (tick, change) in self.changes {
             changes.entry(tick).or_default().push(match change {
@@ -124,6 +129,7 @@ impl StoredBranch {
                 }
             });
         }
+        journal.seek(0);
         Ok(Branch {
             fork,
             journal,

@@ -3,7 +3,7 @@
 use super::{BranchId, Timeline};
 use crate::Execution;
 use serde::{Deserialize, Serialize};
-use strata_machine::{Machine, Reach, Tick};
+use strata_machine::{HostAccess, Machine, Tick};
 use strata_protocol::view::{MarkKind, TimelineMark, TimelineView};
 use strata_protocol::{Error, Reply, Report};
 
@@ -68,15 +68,15 @@ impl Timeline {
     }
 
     pub fn allow_branch_writes(&mut self, allowed: bool) -> Result<(), Error> {
-        if self.branch_reach == Reach::Sealed {
+        if self.branch_access == HostAccess::Sealed {
             return Err(Error::refused("a recording never reaches the host, on a branch or not"));
         }
-        self.branch_reach = if allowed { Reach::Full } else { Reach::ReadOnly };
+        self.branch_access = if allowed { HostAccess::Full } else { HostAccess::ReadOnly };
         self.branches[1..]
             .iter_mut()
-            .for_each(|branch| branch.journal.set_reach(self.branch_reach));
+            .for_each(|branch| branch.journal.set_access(self.branch_access));
         if self.present != BranchId::ORIGINAL {
-            self.machine.journal_mut().set_reach(self.branch_reach);
+            self.machine.journal_mut().set_access(self.branch_access);
         }
         Ok(())
     }

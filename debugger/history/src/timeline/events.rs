@@ -220,8 +220,44 @@ impl Platform for Observed {
         self.platform.unmapped(address)
     }
 
-    fn deadline(&self) -> Option<Tick> {
-        self.platform.deadline()
+    fn deadline(&self, journal: &Journal) -> Option<Tick> {
+        self.platform.deadline(journal)
+    }
+
+    fn page_in(&mut self, bus: &mut Bus, address: u64) -> Result<bool, Halt> {
+        self.platform.page_in(bus, address)
+    }
+
+    fn write_back(&mut self, bus: &mut Bus) -> Result<(), Halt> {
+        self.platform.write_back(bus)
+    }
+
+    fn signal_due(&self) -> Option<u8> {
+        self.platform.signal_due()
+    }
+
+    fn enter_handler(&mut self, guest: &mut Guest) -> Result<(), Halt> {
+        self.platform.enter_handler(guest)
+    }
+
+    fn send_signal(&mut self, number: u8) -> bool {
+        self.platform.send_signal(number)
+    }
+
+    fn withhold_signals(&self, mask: u64) {
+        self.platform.withhold_signals(mask);
+    }
+
+    fn last_signal(&self) -> Option<strata_machine::SignalRecord> {
+        self.platform.last_signal()
+    }
+
+    fn threads(&self) -> Vec<strata_machine::ThreadInfo> {
+        self.platform.threads()
+    }
+
+    fn save(&self) -> Option<strata_machine::wire::PlatformState> {
+        self.platform.save()
     }
 
     fn service(&mut self, guest: &mut Guest, waiting: bool) -> Result<(), Halt> {

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
 use strata_isa::{Hart, Host};
-use strata_machine::{Halt, JournalError, Machine, MachineError, Reach, Stop, Tick, Triggers};
+use strata_machine::{Halt, HostAccess, JournalError, Machine, MachineError, Stop, Tick, Triggers};
 use strata_protocol::{Error, View};
 
 /// The budget is checked, and progress reported, this often.
@@ -51,7 +51,7 @@ pub struct Timeline {
     pub tap: Tap,
     budget: u64,
     /// How far a branch may reach into the host.
-    branch_reach: Reach,
+    branch_access: HostAccess,
     /// Set once a client draws the timeline.
     depth_gauge: Option<DepthGauge>,
     /// The first tick at which a recording's replay was seen to differ from it.
@@ -68,10 +68,10 @@ impl Timeline {
             branches: vec![Branch { end: machine.tick(), ..Branch::default() }],
             present: BranchId::ORIGINAL,
             bookmarks: BTreeMap::new(),
-            branch_reach: if machine.journal().reach() == Reach::Sealed {
-                Reach::Sealed
+            branch_access: if machine.journal().access() == HostAccess::Sealed {
+                HostAccess::Sealed
             } else {
-                Reach::ReadOnly
+                HostAccess::ReadOnly
             },
             depth_gauge: None,
             departure: None,
@@ -333,7 +333,8 @@ impl Timeline {
     fn fork(&mut self) {
         let child = self.branch().child(self.present, self.machine.tick());
         self.branches[self.present.index()].journal = self.machine.journal().clone();
-        self.machine.journal_mut().set_reach(self.branch_reach);
+        let now = self.machine.tick();
+        self.machine.journal_mut().branch_off(now, self.branch_access);
         self.present = BranchId(self.branches.len() as u32);
         self.branches.push(child);
     }
@@ -435,7 +436,7 @@ impl Execution for Timeline {
         if forks {
             self.fork();
         }
-        self.machine.journal_mut().truncate();
+        self.machine.journal_mut().truncate(now);
         let branch = &mut self.branches[self.present.index()];
         branch.changes.entry(now).or_default().push(change);
         branch.finished = false;

@@ -109,7 +109,9 @@ impl Reader<'_> {
                 return Err(self.tokens.error(word.at, message));
             }
             name => {
-                return Err(self.tokens.error(word.at, format!("there is no instruction `{name}`")));
+                return Err(self
+                    .tokens
+                    .error(word.at, format!("there is no instruction `{name}`")));
             }
         };
         Ok(Instruction::Binary(operator, [self.first()?, self.first()?, self.register()?]))

@@ -7,7 +7,7 @@ use strata_concrete::{ConcreteMachine, Engine};
 use strata_history::{Change, Execution, Output, Tap, Timeline};
 use strata_isa::{Hart, Host};
 use strata_machine::{
-    Breakpoint, Halt, Journal, Machine, MachineError, Reach, Stop, Tick, Triggers,
+    Breakpoint, Halt, HostAccess, Journal, Machine, MachineError, Stop, Tick, Triggers,
 };
 use strata_platform::CallLayout;
 use strata_protocol::view::{DifferenceView, TimelineView};
@@ -156,10 +156,10 @@ impl Remote {
         let platform = self.tap.observe(platform.map_err(Error::part)?);
         // The target will do it all again for real, and a recording must never reach the host.
         let mut journal = Journal::new();
-        journal.set_reach(if subject.recording.is_some() {
-            Reach::Sealed
+        journal.set_access(if subject.recording.is_some() {
+            HostAccess::Sealed
         } else {
-            Reach::ReadOnly
+            HostAccess::ReadOnly
         });
         let engine = if subject.options.engine == strata_subject::Engine::Jit {
             Engine::Jit

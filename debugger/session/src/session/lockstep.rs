@@ -207,7 +207,7 @@ impl Recorded for Replay<'_> {
             .0
             .concrete()
             .platform()
-            .deadline()
+            .deadline(self.0.concrete().journal())
             .map_or(Tick::MAX, |due| Tick(due.0.saturating_sub(1)));
         due.min(self.0.end()).0.saturating_sub(self.0.tick().0)
     }

@@ -89,9 +89,9 @@ impl Mmu {
     /// Catches up with what others have done to the guest. Gives the blocks that a view has
     /// forgotten while it keeps the rest: compiled code that holds one must be unlinked.
     pub fn synchronise(&mut self, state: &mut State) -> Vec<BlockId> {
-        let changes = state.memory.changes(self.observer);
+        let changes = state.machine.memory.changes(self.observer);
         let written = changes.ranges.iter().flat_map(|range| self.relied_on.pages_within(range));
-        let differs = |page: &u64| self.relied_on.differs(&state.memory, *page);
+        let differs = |page: &u64| self.relied_on.differs(&state.machine.memory, *page);
         let pages: Vec<_> =
             written.chain(changes.swapped.iter().copied().filter(differs)).collect();
         let readers: Vec<_> = pages.iter().flat_map(|&page| self.relied_on.release(page)).collect();
@@ -154,7 +154,7 @@ impl Mmu {
     fn depend_on(&mut self, state: &State, probe: &probe::Probe) {
         let view = &mut self.views.present;
         for &register in &probe.consulted {
-            state.model.assume(&state.hart, register, &mut view.context);
+            state.model.assume(&state.machine.hart, register, &mut view.context);
         }
         view.walked |= !probe.walk.is_empty();
         probe
@@ -202,10 +202,10 @@ impl Mmu {
     ) -> Option<(u64, usize)> {
         let physical = self.translate(state, address, AccessKind::Fetch)?;
         let mut length = bytes.len().min((PAGE_SIZE - address % PAGE_SIZE) as usize);
-        if let Err(error) = state.memory.check(physical, length as u64, Use::Execute) {
+        if let Err(error) = state.machine.memory.check(physical, length as u64, Use::Execute) {
             length = (error.address() - physical) as usize;
         }
-        Some((physical, state.memory.peek_held(physical, &mut bytes[..length])))
+        Some((physical, state.machine.memory.peek_held(physical, &mut bytes[..length])))
     }
 
     /// For an access that missed, or whose page has a hole. `None` leaves it to the evaluator.
@@ -227,14 +227,14 @@ impl Mmu {
         }
         let physical = self.translate_class(state, address, class)?;
         if holed.is_none() {
-            self.fill(&mut state.memory, page_of(address), page_of(physical), class)?;
+            self.fill(&mut state.machine.memory, page_of(address), page_of(physical), class)?;
             if let Some(hit) = self.views.present.frame.look_up(address, size, class) {
                 return Some(hit);
             }
         }
         let bytes = physical..=physical + (length - 1);
         if class != Class::Load && !self.relied_on.pages_within(&bytes).is_empty()
-            || !is_plain(&state.memory, physical, length, class)
+            || !is_plain(&state.machine.memory, physical, length, class)
         {
             return None;
         }

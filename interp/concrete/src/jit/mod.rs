@@ -249,7 +249,7 @@ impl Jit {
         }
         let cells = &mut self.mmu.views.present.frame.cells;
         for info in state.model.slots() {
-            cells[info.slot.index()] = state.hart.get(info.slot);
+            cells[info.slot.index()] = state.machine.hart.get(info.slot);
         }
         cells[cell::PC] = pc;
         (self.ticks, self.done) = (ticks, 0);
@@ -271,8 +271,8 @@ impl Jit {
                 cells[counter.index()].wrapping_add(step.wrapping_mul(self.done));
         }
         for info in state.model.slots() {
-            if state.hart.get(info.slot) != cells[info.slot.index()] {
-                state.hart.set(info.slot, cells[info.slot.index()]);
+            if state.machine.hart.get(info.slot) != cells[info.slot.index()] {
+                state.machine.hart.set(info.slot, cells[info.slot.index()]);
             }
         }
         state.tick = state.tick.after(self.done);
@@ -284,10 +284,10 @@ impl Jit {
 
     fn dispatch(&mut self, state: &mut State, control: &Control) -> Pause {
         let (mut gait, mut next_look) = (Gait::Free, 0);
-        let most_copied = state.memory.pages_copied() + COPIES_PER_RUN;
+        let most_copied = state.machine.memory.pages_copied() + COPIES_PER_RUN;
         while self.done < self.ticks {
             if self.done >= next_look {
-                let has_copied_enough = state.memory.pages_copied() >= most_copied;
+                let has_copied_enough = state.machine.memory.pages_copied() >= most_copied;
                 if control.check().is_err() || has_copied_enough || self.is_overgrown() {
                     break;
                 }

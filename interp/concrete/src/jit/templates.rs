@@ -73,7 +73,8 @@ impl History {
         roles: &Roles,
         word: u32,
     ) -> Option<Arc<Template>> {
-        let summary = state.model.summarise_within(&state.hart, word, &mut view.context).ok()?;
+        let summary =
+            state.model.summarise_within(&state.machine.hart, word, &mut view.context).ok()?;
         if *view.pace.get_or_insert_with(|| summary.counters.clone()) != summary.counters {
             return None;
         } else if let Some(known) = self.meanings.iter().find(|known| known.1 == summary) {

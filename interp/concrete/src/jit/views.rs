@@ -91,7 +91,7 @@ impl Views {
 
     /// Makes the present view one whose context the hart is in.
     pub fn follow(&mut self, state: &State) {
-        let holds = |view: &View| state.model.is_in(&state.hart, &view.context);
+        let holds = |view: &View| state.model.is_in(&state.machine.hart, &view.context);
         if holds(&self.present) {
             return;
         }

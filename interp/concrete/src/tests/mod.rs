@@ -29,8 +29,8 @@ fn normative() -> Option<PathBuf> {
 pub fn empty_state(model: &Arc<Model>) -> State {
     State {
         model: model.clone(),
-        hart: model.reset(0).unwrap(),
-        memory: Memory::new(),
+        machine: strata_machine::MachineState::new(model.reset(0).unwrap(), Memory::new()),
+        shortcut: Default::default(),
         platform: Box::new(NoPlatform),
         journal: Journal::new(),
         segment: Segment(0),

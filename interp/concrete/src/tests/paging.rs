@@ -49,17 +49,17 @@ impl Platform for Timer {
     }
 
     fn trap(&mut self, guest: &mut Guest, _: Trap) -> Result<(), Halt> {
-        guest.model.set_interrupt_lines(guest.hart, false, false, false).unwrap();
+        guest.model.set_interrupt_lines(&mut guest.machine.hart, false, false, false).unwrap();
         Ok(())
     }
 
-    fn deadline(&self) -> Option<Tick> {
+    fn deadline(&self, _: &Journal) -> Option<Tick> {
         Some(self.0)
     }
 
     fn service(&mut self, guest: &mut Guest, _: bool) -> Result<(), Halt> {
         self.0 = guest.tick.after(173);
-        guest.model.set_interrupt_lines(guest.hart, true, false, false).unwrap();
+        guest.model.set_interrupt_lines(&mut guest.machine.hart, true, false, false).unwrap();
         Ok(())
     }
 }

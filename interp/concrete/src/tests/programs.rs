@@ -72,11 +72,11 @@ struct Capricious {
 
 impl Capricious {
     fn meddle(&mut self, guest: &mut Guest) -> Result<(), Halt> {
-        guest.hart.set(guest.model.pc(), CODE + 4 * self.random.u64(..LENGTH));
+        guest.machine.hart.set(guest.model.pc(), CODE + 4 * self.random.u64(..LENGTH));
         let register = guest.model.slot(&format!("a{}", self.random.u8(..6))).unwrap();
-        guest.hart.set(register, edge_value(&mut self.random));
+        guest.machine.hart.set(register, edge_value(&mut self.random));
         let value = edge_float(&mut self.random, true);
-        Ok(guest.memory.poke_value(NEAR + 8 * self.random.u64(..6), 8, value)?)
+        Ok(guest.machine.memory.poke_value(NEAR + 8 * self.random.u64(..6), 8, value)?)
     }
 }
 
@@ -89,7 +89,7 @@ impl Platform for Capricious {
         self.meddle(guest)
     }
 
-    fn deadline(&self) -> Option<Tick> {
+    fn deadline(&self, _: &Journal) -> Option<Tick> {
         Some(self.deadline)
     }
 

@@ -53,6 +53,20 @@ impl Log {
             self.ranges.push(start..=last);
         }
     }
+
+    /// The page at this address may be in another frame, with much the same contents.
+    pub fn note_swap(&mut self, address: u64) {
+        if self.swapped.len() > MOST_SWAPS {
+            self.observer = None;
+        } else if self.observer.is_some() {
+            self.swapped.push(address);
+        }
+    }
+
+    /// The observer can trust nothing that it knows.
+    pub fn note_everything(&mut self) {
+        self.observer = None;
+    }
 }
 
 /// A clone has no observer, and tells the original's that its frames are now shared.
@@ -76,7 +90,7 @@ impl Memory {
 
     /// Becomes a copy of a snapshot. The observer is told only of what differs.
     pub fn restore(&mut self, snapshot: &Self) {
-        let (mut log, copied) = (std::mem::take(&mut self.log), self.pages.copied);
+        let (mut log, copied) = (std::mem::take(&mut self.log), self.pages_copied());
         let targets = [self, snapshot].map(|memory| memory.target.as_ref().map(Arc::as_ptr));
         if targets[0] != targets[1] || log.swapped.len() > MOST_SWAPS {
             log.observer = None;
@@ -85,17 +99,19 @@ impl Memory {
             let differing = self.regions.differences(&snapshot.regions);
             differing.for_each(|region| log.note(region.start, region.last()));
             self.pages.differences(&snapshot.pages, |number| log.swapped.push(number * PAGE_SIZE));
+            self.differences_in_views(snapshot, |address| log.swapped.push(address));
         }
         *log.cloned.get_mut() = true;
         *self = Self { log, ..snapshot.clone() };
-        self.pages.copied = copied;
+        (self.pages.copied, self.objects.pages.copied) = (copied, 0);
     }
 
     /// The frame in which the page at `address` can be read. Permissions are the caller's concern.
     pub fn lend_to_read(&mut self, address: u64) -> Option<NonNull<u8>> {
         let number = address / PAGE_SIZE;
-        match self.pages.get(number) {
+        match self.page(number) {
             Some(page) if page.held.is_none() => Some(page.frame.pointer()),
+            None if self.is_absent(number) => None,
             None if !self.shadows_target(number) => Some(NonNull::from(&ZEROS).cast()),
             _ => self.adopt_from_target(number),
         }
@@ -105,10 +121,13 @@ impl Memory {
     /// That move is not reported as a change.
     pub fn lend_to_write(&mut self, address: u64) -> Option<(NonNull<u8>, bool)> {
         let (number, before) = (address / PAGE_SIZE, self.lend_to_read(address)?);
-        if before == NonNull::from(&ZEROS).cast() {
+        if self.has_second_view(number) {
+            // A store must be reported at every address of the page, so it cannot be direct.
+            return None;
+        } else if before == NonNull::from(&ZEROS).cast() {
             self.make_room(number * PAGE_SIZE, 1).ok()?;
         }
-        let frame = self.pages.own(number, false).frame.pointer();
+        let frame = self.own_page(number).frame.pointer();
         Some((frame, frame != before))
     }
 
@@ -116,8 +135,10 @@ impl Memory {
     /// Gives how many that is.
     pub fn peek_held(&self, address: u64, bytes: &mut [u8]) -> usize {
         let (number, start) = (address / PAGE_SIZE, (address % PAGE_SIZE) as usize);
-        let page = self.pages.get(number);
-        if page.map_or_else(|| !self.shadows_target(number), |page| page.held.is_none()) {
+        let page = self.page(number);
+        if page.is_none() && self.is_absent(number) {
+            return 0;
+        } else if page.map_or_else(|| !self.shadows_target(number), |page| page.held.is_none()) {
             let frame = page.map_or(&ZEROS, |page| page.frame.bytes());
             bytes.copy_from_slice(&frame[start..][..bytes.len()]);
             return bytes.len();

@@ -2,9 +2,11 @@
 //! a clone is a snapshot that costs nothing until one side writes.
 
 mod capacity;
+mod changes;
 mod direct;
 mod frame;
 mod image;
+mod objects;
 mod pages;
 mod regions;
 mod target;
@@ -14,9 +16,11 @@ mod tests;
 pub use capacity::spare_host_bytes;
 pub use direct::{Changes, Observer};
 pub use image::MemoryImage;
-pub use regions::{Backing, Permissions, Region, Use};
+pub use objects::{LARGEST_OBJECT, Store};
+pub use regions::{Backing, ObjectId, Permissions, Region, Sharing, Use, View};
 pub use target::{Pager, TargetMemory};
 
+use objects::Objects;
 use pages::{ByteSet, Pages, ZEROS};
 use regions::Regions;
 use std::fmt;
@@ -37,6 +41,10 @@ pub enum MemoryError {
     Device { address: u64 },
     #[error("the byte at {address:#x} is unavailable: it was not fetched from the target in time")]
     Unavailable { address: u64 },
+    #[error(
+        "the byte at {address:#x} is in a page of a mapped file that the program has not touched"
+    )]
+    Absent { address: u64 },
     #[error("writing at {address:#x} takes the program past its limit of {} MiB", limit >> 20)]
     Exhausted { address: u64, limit: u64 },
 }
@@ -48,6 +56,7 @@ impl MemoryError {
             | Self::Denied { address, .. }
             | Self::Device { address }
             | Self::Unavailable { address }
+            | Self::Absent { address }
             | Self::Exhausted { address, .. } => address,
         }
     }
@@ -57,6 +66,7 @@ impl MemoryError {
 pub struct Memory {
     regions: Regions,
     pages: Pages,
+    objects: Objects,
     target: Option<Arc<TargetMemory>>,
     limit: u64,
     log: direct::Log,
@@ -65,8 +75,9 @@ pub struct Memory {
 impl Default for Memory {
     fn default() -> Self {
         let (regions, pages, log) = Default::default();
+        let objects = Objects::beside(&pages);
         let limit = DEFAULT_LIMIT.min(spare_host_bytes() / 2);
-        Self { regions, pages, target: None, limit, log }
+        Self { regions, pages, objects, target: None, limit, log }
     }
 }
 
@@ -106,6 +117,12 @@ impl Memory {
         Self::default()
     }
 
+    /// An empty address space of the same machine.
+    pub(crate) fn sibling(&self) -> Self {
+        let (pages, objects) = (self.pages.sibling(), Objects::beside(&self.pages));
+        Self { pages, objects, limit: self.limit, ..Self::default() }
+    }
+
     /// Caps the memory that may be touched.
     pub fn set_limit(&mut self, bytes: u64) {
         self.limit = bytes;
@@ -140,7 +157,7 @@ impl Memory {
         permissions: Permissions,
     ) -> Result<(), MemoryError> {
         let Some(last) = last_of(start, size) else { return Ok(()) };
-        self.visit_regions(start, size, |_, _| Ok(()))?;
+        self.visit_regions(start, size, |_, _, _| Ok(()))?;
         for piece in self.regions.cut(start, last) {
             self.regions.insert(Region { permissions, ..piece });
         }
@@ -194,6 +211,11 @@ impl Memory {
         self.regions.iter()
     }
 
+    /// From the highest down.
+    pub fn regions_within(&self, start: u64, size: u64) -> impl Iterator<Item = &Region> {
+        last_of(start, size).into_iter().flat_map(move |last| self.regions.overlapping(start, last))
+    }
+
     pub fn region_count(&self) -> usize {
         self.regions.count()
     }
@@ -224,12 +246,15 @@ impl Memory {
     }
 
     fn reach(&self, address: u64, length: u64, wanted: Option<Use>) -> Result<(), MemoryError> {
-        self.visit_regions(address, length, |address, region| match wanted {
+        self.visit_regions(address, length, |address, length, region| match wanted {
             Some(wanted) if !region.permissions.allow(wanted) => {
                 Err(MemoryError::Denied { address, wanted })
             }
-            _ if region.backing == Backing::Device => Err(MemoryError::Device { address }),
-            _ => Ok(()),
+            _ => match region.backing {
+                Backing::Device => Err(MemoryError::Device { address }),
+                Backing::Object(view) => self.require_present(view, address, length),
+                Backing::Zero | Backing::Target => Ok(()),
+            },
         })
     }
 
@@ -237,12 +262,12 @@ impl Memory {
         &self,
         mut address: u64,
         mut length: u64,
-        visit: impl Fn(u64, &Region) -> Result<(), MemoryError>,
+        visit: impl Fn(u64, u64, &Region) -> Result<(), MemoryError>,
     ) -> Result<(), MemoryError> {
         while length > 0 {
             let region = self.region_at(address).ok_or(MemoryError::Unmapped { address })?;
-            visit(address, region)?;
             let covered = region.last() - address + 1;
+            visit(address, covered.min(length), region)?;
             if covered >= length {
                 break;
             }
@@ -299,7 +324,7 @@ impl Memory {
 
     fn copy_out(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryError> {
         for piece in pieces(address, bytes.len()) {
-            let (page, out) = (self.pages.get(piece.page), &mut bytes[piece.part]);
+            let (page, out) = (self.page(piece.page), &mut bytes[piece.part]);
             let frame = page.map_or(&ZEROS, |page| page.frame.bytes());
             out.copy_from_slice(&frame[piece.offsets.clone()]);
             if page.map_or_else(|| self.shadows_target(piece.page), |page| page.held.is_some()) {
@@ -329,7 +354,7 @@ impl Memory {
     }
 
     fn make_room(&self, address: u64, length: usize) -> Result<(), MemoryError> {
-        let new = pieces(address, length).filter(|piece| self.pages.get(piece.page).is_none());
+        let new = pieces(address, length).filter(|piece| self.page(piece.page).is_none());
         match new.count() as u64 {
             new if new > 0 && self.resident_bytes() + new * PAGE_SIZE > self.limit => {
                 Err(MemoryError::Exhausted { address, limit: self.limit })
@@ -342,29 +367,32 @@ impl Memory {
         let Some(last) = last_of(address, bytes.len() as u64) else { return Ok(()) };
         self.make_room(address, bytes.len())?;
         for piece in pieces(address, bytes.len()) {
-            let shadow = self.shadows_target(piece.page);
-            self.pages.own(piece.page, shadow).write(piece.offsets, &bytes[piece.part]);
+            self.page_to_write(piece.page).write(piece.offsets, &bytes[piece.part]);
         }
         self.log.note(address, last);
         Ok(())
     }
 
-    /// The pages that have been touched, in order.
+    /// The pages of its own that have been touched, in order.
     pub fn pages(&self) -> impl Iterator<Item = (u64, &[u8; PAGE_BYTES])> {
         self.pages.all().map(|(number, page)| (number * PAGE_SIZE, page.frame.bytes()))
     }
 
     pub fn resident_bytes(&self) -> u64 {
-        self.pages.count() * PAGE_SIZE
+        (self.pages.count() + self.objects.pages.count()) * PAGE_SIZE
     }
 
     /// How often a page has been copied, because it was written while a snapshot shared it.
     pub fn pages_copied(&self) -> u64 {
-        self.pages.copied
+        self.pages.copied + self.objects.pages.copied
     }
 
     /// What would be freed if every other snapshot of this memory were dropped.
     pub fn history_bytes(&self) -> u64 {
-        self.pages.bytes_of_others()
+        self.pages.family_bytes().saturating_sub(self.held_bytes())
+    }
+
+    pub(crate) fn held_bytes(&self) -> u64 {
+        self.pages.bytes() + self.objects.pages.bytes()
     }
 }

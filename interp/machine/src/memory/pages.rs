@@ -103,6 +103,11 @@ pub struct Pages {
 }
 
 impl Pages {
+    /// An empty tree, whose pages count against the same family of snapshots.
+    pub fn sibling(&self) -> Self {
+        Self { ledger: self.ledger.clone(), ..Self::default() }
+    }
+
     pub fn get(&self, number: u64) -> Option<&Arc<Page>> {
         self.chunks.get(&(number / CHUNK_PAGES))?.pages[(number % CHUNK_PAGES) as usize].as_ref()
     }
@@ -169,22 +174,26 @@ impl Pages {
     pub fn within(&self, numbers: RangeInclusive<u64>) -> impl Iterator<Item = (u64, &Arc<Page>)> {
         let chunks = self.chunks.range(numbers.start() / CHUNK_PAGES..=numbers.end() / CHUNK_PAGES);
         chunks
-            .flat_map(|(index, chunk)| (index * CHUNK_PAGES..).zip(&chunk.pages))
+            .flat_map(|(index, chunk)| (index * CHUNK_PAGES..=u64::MAX).zip(&chunk.pages))
             .filter(move |(number, _)| numbers.contains(number))
             .filter_map(|(number, page)| Some((number, page.as_ref()?)))
     }
 
     pub fn all(&self) -> impl Iterator<Item = (u64, &Arc<Page>)> {
-        self.within(0..=u64::MAX / PAGE_SIZE)
+        self.within(0..=u64::MAX)
     }
 
     pub fn count(&self) -> u64 {
         self.count
     }
 
-    /// What the family of snapshots takes beyond this one.
-    pub fn bytes_of_others(&self) -> u64 {
-        let own = self.count * PAGE_COST + self.chunks.len() as u64 * CHUNK_COST;
-        self.ledger.load(Ordering::Relaxed).saturating_sub(own)
+    /// What this tree takes.
+    pub fn bytes(&self) -> u64 {
+        self.count * PAGE_COST + self.chunks.len() as u64 * CHUNK_COST
+    }
+
+    /// What the whole family of snapshots takes.
+    pub fn family_bytes(&self) -> u64 {
+        self.ledger.load(Ordering::Relaxed)
     }
 }

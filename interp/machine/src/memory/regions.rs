@@ -64,6 +64,38 @@ pub enum Backing {
     Device,
     /// What a remote target held, if it was fetched in time. Otherwise it is unavailable.
     Target,
+    /// What an object holds: a mapped file, or memory that processes share.
+    Object(View),
+}
+
+/// Names a mapped file or a piece of shared memory, in every address space of a machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ObjectId(pub u32);
+
+/// How a region shows an object. Such a region is made of whole pages.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct View {
+    pub object: ObjectId,
+    /// The address that the object's first byte would have, modulo 2^64.
+    pub origin: u64,
+    pub sharing: Sharing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Sharing {
+    /// A store makes a copy of the page, which only this address space has.
+    Private,
+    /// A store changes the object, and is owed to its file.
+    File,
+    /// A store changes the object, which has no file and starts as zeros.
+    Anonymous,
+}
+
+impl View {
+    /// Where in the object an address is.
+    pub fn offset(&self, address: u64) -> u64 {
+        address.wrapping_sub(self.origin)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +123,10 @@ impl Region {
         name: impl Into<Arc<str>>,
     ) -> Self {
         Self { backing: Backing::Target, ..Self::ram(start, size, permissions, name) }
+    }
+
+    pub fn view(&self) -> Option<View> {
+        if let Backing::Object(view) = self.backing { Some(view) } else { None }
     }
 
     /// The address of the last byte. One past it may not fit in 64 bits.

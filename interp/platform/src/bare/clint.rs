@@ -77,14 +77,19 @@ impl Clint {
     fn drive_lines(&mut self, guest: &mut Guest) -> Result<(), SailError> {
         let time = self.time(guest.tick);
         if let Some(slot) = guest.model.slot("time") {
-            guest.hart.set(slot, time);
+            guest.machine.hart.set(slot, time);
         }
         self.deadline = (time < self.compare)
             .then(|| guest.tick.0.checked_add(self.compare - time))
             .flatten()
             .filter(|&tick| tick < u64::MAX)
             .map(Tick);
-        guest.model.set_interrupt_lines(guest.hart, time >= self.compare, self.software, false)
+        guest.model.set_interrupt_lines(
+            &mut guest.machine.hart,
+            time >= self.compare,
+            self.software,
+            false,
+        )
     }
 }
 
@@ -92,7 +97,7 @@ fn csr(guest: &Guest, name: &str) -> Result<u64, Halt> {
     let value = guest
         .model
         .csr(name)
-        .map(|csr| guest.model.read_csr(guest.hart, csr.number))
+        .map(|csr| guest.model.read_csr(&guest.machine.hart, csr.number))
         .transpose()
         .map_err(model_failed)?;
     Ok(value.and_then(|value| value.as_u64()).unwrap_or(0))

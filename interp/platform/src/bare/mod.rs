@@ -13,7 +13,7 @@ use clint::Clint;
 use htif::Htif;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use strata_machine::{Bus, Guest, Halt, MemoryError, Platform, Tick, Trap, Use};
+use strata_machine::{Bus, Guest, Halt, Journal, MemoryError, Platform, Tick, Trap, Use};
 use uart::Uart;
 
 /// A word written here ends the run: SiFive's test finisher.
@@ -61,7 +61,10 @@ impl Platform for Bare {
             return Err(Halt::Unsupported { what });
         }
         let is_access = matches!(trap.cause, traps::LOAD_FAULT | traps::STORE_FAULT);
-        if self.board.reports_hole && is_access && guest.memory.region_at(trap.value).is_none() {
+        if self.board.reports_hole
+            && is_access
+            && guest.machine.memory.region_at(trap.value).is_none()
+        {
             let text = format!(
                 "{}, which is in no --memory region; the program's trap handler runs",
                 describe_trap(trap)
@@ -114,7 +117,7 @@ impl Platform for Bare {
         }
     }
 
-    fn deadline(&self) -> Option<Tick> {
+    fn deadline(&self, _: &Journal) -> Option<Tick> {
         [self.board.clint.deadline(), self.board.htif.as_ref().and_then(Htif::deadline)]
             .into_iter()
             .flatten()
@@ -124,7 +127,11 @@ impl Platform for Bare {
     fn service(&mut self, guest: &mut Guest, waiting: bool) -> Result<(), Halt> {
         let mut board = self.board.clone();
         if let Some(htif) = &mut board.htif {
-            let bus = &mut Bus { memory: guest.memory, journal: guest.journal, tick: guest.tick };
+            let bus = &mut Bus {
+                memory: &mut guest.machine.memory,
+                journal: guest.journal,
+                tick: guest.tick,
+            };
             htif.service(
                 waiting,
                 &mut Terminal { host: &self.host, bus, input: &mut board.input },
@@ -143,11 +150,11 @@ fn exit(code: u64) -> Halt {
 
 /// Why the trap that was just taken can only lead to itself, if that is so.
 fn dead_end(guest: &Guest, trap: Trap) -> Option<String> {
-    let (model, hart) = (guest.model, &*guest.hart);
+    let (model, hart) = (guest.model, &guest.machine.hart);
     (model.privilege(hart).ok()? == MACHINE_MODE).then_some(())?;
     let (handler, from) =
         (hart.get(model.pc()), model.read_csr(hart, model.csr("mepc")?.number).ok()?.as_u64()?);
-    let problem = match guest.memory.check(handler, 2, Use::Execute) {
+    let problem = match guest.machine.memory.check(handler, 2, Use::Execute) {
         Err(MemoryError::Unmapped { .. } | MemoryError::Denied { .. }) => {
             format!("there is no trap handler: mtvec points to {handler:#x}")
         }
@@ -161,9 +168,9 @@ fn dead_end(guest: &Guest, trap: Trap) -> Option<String> {
 
 /// Whether the next instruction goes on to itself and does nothing else.
 fn spins(guest: &Guest) -> bool {
-    let (model, pc) = (guest.model, guest.hart.get(guest.model.pc()));
-    let word = [4, 2].into_iter().find_map(|size| guest.memory.peek_value(pc, size).ok());
-    let summary = word.and_then(|word| model.summarise(guest.hart, word as u32).ok());
+    let (model, pc) = (guest.model, guest.machine.hart.get(guest.model.pc()));
+    let word = [4, 2].into_iter().find_map(|size| guest.machine.memory.peek_value(pc, size).ok());
+    let summary = word.and_then(|word| model.summarise(&guest.machine.hart, word as u32).ok());
     summary.is_some_and(|summary| {
         summary.next_pc == model.slot_info(model.pc()).leaf && summary.writes.is_empty()
     })

@@ -14,7 +14,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
-use strata_machine::Reach;
+use strata_machine::HostAccess;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct FileHandle {
@@ -61,8 +61,13 @@ pub(super) struct Table {
 impl Host {
     /// Unless the reach is full, the file is opened only to read, and one that would have been created
     /// or emptied is stood in for by an empty one.
-    pub fn open(&self, path: &Path, request: OpenRequest, reach: Reach) -> io::Result<FileHandle> {
-        let may_write = reach == Reach::Full;
+    pub fn open(
+        &self,
+        path: &Path,
+        request: OpenRequest,
+        reach: HostAccess,
+    ) -> io::Result<FileHandle> {
+        let may_write = reach == HostAccess::Full;
         let is_stand_in = !may_write
             && ((request.create && (request.exclusive || !path.exists()))
                 || (request.truncate && request.write));
@@ -105,14 +110,14 @@ impl Host {
         id
     }
 
-    pub fn file(&self, handle: &FileHandle, reach: Reach) -> io::Result<Arc<File>> {
+    pub fn file(&self, handle: &FileHandle, reach: HostAccess) -> io::Result<Arc<File>> {
         match lock(&self.files).open.get(&handle.id) {
             Some(file) => Ok(file.clone()),
             None => open_file(
                 handle.path(),
                 OpenRequest {
                     read: true,
-                    write: handle.writes && reach == Reach::Full,
+                    write: handle.writes && reach == HostAccess::Full,
                     ..OpenRequest::default()
                 },
             )
@@ -121,8 +126,8 @@ impl Host {
     }
 
     /// A branch leaves open what the run that it came from may still use.
-    pub fn close(&self, handle: &FileHandle, reach: Reach) {
-        if reach == Reach::Full || !handle.writes {
+    pub fn close(&self, handle: &FileHandle, reach: HostAccess) {
+        if reach == HostAccess::Full || !handle.writes {
             lock(&self.files).open.remove(&handle.id);
         }
     }

@@ -38,7 +38,7 @@ impl Kernel<'_, '_> {
     }
 
     fn bad_access(&self, address: u64, access: &str, right: &str) -> (u8, i32, u64, String) {
-        let memory = &self.guest.memory;
+        let memory = &self.guest.machine.memory;
         if memory.region_at(address).is_some() {
             return (
                 SIGSEGV,
@@ -73,7 +73,7 @@ impl Kernel<'_, '_> {
 
     fn explain_illegal(&self) -> String {
         let (model, pc) = (self.guest.model, self.pc());
-        let fetch = |bytes| self.guest.memory.peek_value(pc, bytes).ok();
+        let fetch = |bytes| self.guest.machine.memory.peek_value(pc, bytes).ok();
         let Some(word) = fetch(2)
             .and_then(|first| model.instruction_length(first as u16).ok())
             .and_then(|length| fetch(length.min(4).into()))
@@ -94,7 +94,7 @@ impl Kernel<'_, '_> {
 
     /// Asks the model, so that no list of privileged instructions is needed.
     fn is_legal_in_machine_mode(&self, word: u32) -> bool {
-        let mut hart = self.guest.hart.clone();
+        let mut hart = self.guest.machine.hart.clone();
         self.guest.model.set_privilege(&mut hart, 3).is_ok()
             && self.guest.model.try_alone(&hart, word) != Ending::Traps(traps::ILLEGAL_INSTRUCTION)
     }

@@ -6,7 +6,7 @@ use crate::host::{GaveUp, Host, Patience};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use strata_isa::SlotKind;
-use strata_machine::{Guest, Halt, Reach, Use};
+use strata_machine::{Guest, Halt, HostAccess, Use};
 use strata_program::sign_extend;
 
 pub(super) const RA: u8 = 1;
@@ -51,12 +51,12 @@ impl<'a, 'guest> Kernel<'a, 'guest> {
 
     /// A register that the model lacks reads as zero.
     pub fn slot(&self, kind: SlotKind) -> u64 {
-        self.guest.model.slot_of_kind(kind).map_or(0, |slot| self.guest.hart.get(slot))
+        self.guest.model.slot_of_kind(kind).map_or(0, |slot| self.guest.machine.hart.get(slot))
     }
 
     pub fn set_slot(&mut self, kind: SlotKind, value: u64) {
         if let Some(slot) = self.guest.model.slot_of_kind(kind) {
-            self.guest.hart.set(slot, value);
+            self.guest.machine.hart.set(slot, value);
         }
     }
 
@@ -69,22 +69,22 @@ impl<'a, 'guest> Kernel<'a, 'guest> {
     }
 
     pub fn pc(&self) -> u64 {
-        self.guest.hart.get(self.guest.model.pc())
+        self.guest.machine.hart.get(self.guest.model.pc())
     }
 
     pub fn set_pc(&mut self, pc: u64) {
-        self.guest.hart.set(self.guest.model.pc(), pc);
+        self.guest.machine.hart.set(self.guest.model.pc(), pc);
     }
 
     pub fn read_bytes(&self, address: u64, length: u64) -> Outcome<Vec<u8>> {
-        self.guest.memory.check(address, length, Use::Read)?;
+        self.guest.machine.memory.check(address, length, Use::Read)?;
         let mut bytes = vec![0; length as usize];
-        self.guest.memory.read(address, &mut bytes)?;
+        self.guest.machine.memory.read(address, &mut bytes)?;
         Ok(bytes)
     }
 
     pub fn write_bytes(&mut self, address: u64, bytes: &[u8]) -> Outcome<()> {
-        Ok(self.guest.memory.write(address, bytes)?)
+        Ok(self.guest.machine.memory.write(address, bytes)?)
     }
 
     /// A structure of `N` fields, each of `size` bytes.
@@ -100,7 +100,7 @@ impl<'a, 'guest> Kernel<'a, 'guest> {
     /// Asks the host, or the journal if the answer is already in it.
     pub fn ask<T: Serialize + DeserializeOwned>(
         &mut self,
-        question: impl FnOnce(&Host, Reach) -> Result<T, Errno>,
+        question: impl FnOnce(&Host, HostAccess) -> Result<T, Errno>,
     ) -> Outcome<T> {
         Ok(self
             .guest
@@ -111,7 +111,7 @@ impl<'a, 'guest> Kernel<'a, 'guest> {
     /// The same for a question that may block. A timer's signal ends it with `EINTR`.
     pub fn ask_patiently<T: Serialize + DeserializeOwned>(
         &mut self,
-        question: impl FnOnce(&Host, Reach, Patience) -> Result<Result<T, Errno>, GaveUp>,
+        question: impl FnOnce(&Host, HostAccess, Patience) -> Result<Result<T, Errno>, GaveUp>,
     ) -> Outcome<T> {
         let patience = Patience { control: self.guest.control, until: self.next_interruption() };
         let answer =
@@ -138,7 +138,7 @@ impl<'a, 'guest> Kernel<'a, 'guest> {
         let tick = self.guest.tick;
         self.ask(|host, reach| {
             match reach {
-                Reach::Full => change(host)?,
+                HostAccess::Full => change(host)?,
                 _ => host.notice(
                     tick,
                     &format!(

@@ -79,11 +79,11 @@ impl Kernel<'_, '_> {
     }
 
     fn require_spare_mapping(&self) -> Outcome<()> {
-        require(self.guest.memory.region_count() < MAX_MAPPINGS, ENOMEM)
+        require(self.guest.machine.memory.region_count() < MAX_MAPPINGS, ENOMEM)
     }
 
     fn find_room(&self, size: u64) -> Outcome {
-        let within = |range| self.guest.memory.find_free(size, range);
+        let within = |range| self.guest.machine.memory.find_free(size, range);
         let vast = || within(VAST_MAPPINGS).filter(|_| self.xlen() == 64);
         Ok(within(LOWEST_MAPPING..mapping_top(self.xlen())).or_else(vast).ok_or(ENOMEM)?)
     }
@@ -94,13 +94,13 @@ impl Kernel<'_, '_> {
         let fits = wanted >= heap.start
             && wanted - heap.start < address_limit(self.xlen())
             && (self.xlen() == 64 || new < 1 << 32);
-        if !fits || (new > old && !self.guest.memory.is_free(old, new - old)) {
+        if !fits || (new > old && !self.guest.machine.memory.is_free(old, new - old)) {
             return heap.end;
         }
         if new > old {
-            self.guest.memory.map(Region::ram(old, new - old, Permissions::RW, HEAP));
+            self.guest.machine.memory.map(Region::ram(old, new - old, Permissions::RW, HEAP));
         } else if new < old {
-            self.guest.memory.unmap(new, old - new);
+            self.guest.machine.memory.unmap(new, old - new);
         }
         self.process.space.heap.end = wanted;
         wanted
@@ -138,8 +138,8 @@ impl Kernel<'_, '_> {
         }
         self.forget_shared(address..address + size)?;
         let name = file.as_ref().map_or(ANONYMOUS.into(), |file| file.path().to_string_lossy());
-        self.guest.memory.map(Region::ram(address, size, permissions(protection), &*name));
-        self.guest.memory.poke(address, &contents)?;
+        self.guest.machine.memory.map(Region::ram(address, size, permissions(protection), &*name));
+        self.guest.machine.memory.poke(address, &contents)?;
         if let Some(file) = file.filter(|_| is_shared) {
             let may_write = self.process.files.get(fd)?.writes();
             Arc::make_mut(&mut self.process.space.shared).push(SharedMapping {
@@ -154,7 +154,7 @@ impl Kernel<'_, '_> {
 
     fn place(&self, hint: u64, size: u64, flags: u64) -> Outcome {
         self.require_spare_mapping()?;
-        let is_free = |start| self.guest.memory.is_free(start, size);
+        let is_free = |start| self.guest.machine.memory.is_free(start, size);
         if flags & (MAP_FIXED | MAP_FIXED_NOREPLACE) != 0 {
             self.pages(hint, size)?;
             require(hint >= PAGE_SIZE, EPERM)?;
@@ -183,11 +183,11 @@ impl Kernel<'_, '_> {
         let pages =
             self.pages(address, length).ok().filter(|pages| !pages.is_empty()).ok_or(EINVAL)?;
         let is_split = |region: &Region| region.start < pages.start && region.contains(pages.end);
-        if self.guest.memory.region_at(address).is_some_and(is_split) {
+        if self.guest.machine.memory.region_at(address).is_some_and(is_split) {
             self.require_spare_mapping()?;
         }
         self.forget_shared(pages.clone())?;
-        self.guest.memory.unmap(pages.start, pages.end - pages.start);
+        self.guest.machine.memory.unmap(pages.start, pages.end - pages.start);
         Ok(0)
     }
 
@@ -197,7 +197,7 @@ impl Kernel<'_, '_> {
             return Ok(0);
         }
         self.require_spare_mapping()?;
-        match self.guest.memory.protect(
+        match self.guest.machine.memory.protect(
             pages.start,
             pages.end - pages.start,
             permissions(protection),
@@ -219,6 +219,7 @@ impl Kernel<'_, '_> {
         require(!old.is_empty() && size > 0 && matches!(flags, 0 | MREMAP_MAYMOVE | 3), EINVAL)?;
         let region = self
             .guest
+            .machine
             .memory
             .region_at(address)
             .filter(|region| region.contains(old.end - 1))
@@ -236,9 +237,13 @@ impl Kernel<'_, '_> {
         require(size <= old_size || !region.name.starts_with('/'), ENOMEM)?;
         if !is_fixed
             && address.saturating_add(size) <= address_limit(self.xlen())
-            && self.guest.memory.is_free(old.end, size - old_size)
+            && self.guest.machine.memory.is_free(old.end, size - old_size)
         {
-            self.guest.memory.map(Region { start: old.end, size: size - old_size, ..region });
+            self.guest.machine.memory.map(Region {
+                start: old.end,
+                size: size - old_size,
+                ..region
+            });
             return Ok(address);
         }
         require(flags & MREMAP_MAYMOVE != 0, ENOMEM)?;
@@ -247,9 +252,9 @@ impl Kernel<'_, '_> {
         require(start >= old.end || start + size <= old.start, EINVAL)?;
         self.forget_shared(old.clone())?;
         self.forget_shared(start..start + size)?;
-        self.guest.memory.map(Region { start, size, ..region });
-        self.guest.memory.relocate(address, old_size.min(size), start);
-        self.guest.memory.unmap(address, old_size);
+        self.guest.machine.memory.map(Region { start, size, ..region });
+        self.guest.machine.memory.relocate(address, old_size.min(size), start);
+        self.guest.machine.memory.unmap(address, old_size);
         Ok(start)
     }
 
@@ -263,21 +268,22 @@ impl Kernel<'_, '_> {
         };
         let dropped: Vec<Range<u64>> = self
             .guest
+            .machine
             .memory
             .regions()
             .filter(is_anonymous)
             .map(overlap)
             .filter(|range| !range.is_empty())
             .collect();
-        dropped
-            .into_iter()
-            .for_each(|range| self.guest.memory.discard(range.start, range.end - range.start));
+        dropped.into_iter().for_each(|range| {
+            self.guest.machine.memory.discard(range.start, range.end - range.start)
+        });
         Ok(0)
     }
 
     /// The text of `/proc/self/maps`.
     pub fn describe_mappings(&self) -> String {
-        self.guest.memory.regions().fold(String::new(), |mut text, region| {
+        self.guest.machine.memory.regions().fold(String::new(), |mut text, region| {
             let Permissions { read, write, execute } = region.permissions;
             let rights: String = [(read, 'r'), (write, 'w'), (execute, 'x')]
                 .map(|(has, letter)| if has { letter } else { '-' })

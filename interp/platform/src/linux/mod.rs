@@ -27,7 +27,7 @@ use kernel::Kernel;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::sync::Arc;
-use strata_machine::{Guest, Halt, Platform, Tick, Trap};
+use strata_machine::{Guest, Halt, Journal, Platform, Tick, Trap};
 
 /// Where a guest's JIT names its code for `perf`. A guest has the process number of strata itself.
 pub fn perf_map_path() -> PathBuf {
@@ -72,24 +72,24 @@ impl Platform for Linux {
     }
 
     fn trap(&mut self, guest: &mut Guest, trap: Trap) -> Result<(), Halt> {
-        if Some(guest.hart.get(guest.model.pc())) == self.process.identity.return_address {
+        if Some(guest.machine.hart.get(guest.model.pc())) == self.process.identity.return_address {
             return Err(Halt::Returned);
         }
         // The kernel ends a reservation whenever it is entered.
         if let Some(reserved) = guest.model.slot("reserved") {
-            guest.hart.set(reserved, 0);
+            guest.machine.hart.set(reserved, 0);
         }
         self.enter(guest, |kernel| {
             if trap.cause == traps::USER_CALL { kernel.system_call() } else { kernel.fault(trap) }
         })
     }
 
-    fn deadline(&self) -> Option<Tick> {
+    fn deadline(&self, _: &Journal) -> Option<Tick> {
         self.process.timers.next_poll()
     }
 
     fn service(&mut self, guest: &mut Guest, _waiting: bool) -> Result<(), Halt> {
-        if self.deadline().is_none_or(|deadline| guest.tick < deadline) {
+        if self.deadline(guest.journal).is_none_or(|deadline| guest.tick < deadline) {
             return Ok(());
         }
         self.enter(guest, |kernel| kernel.expire_timers())

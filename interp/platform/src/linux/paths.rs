@@ -13,7 +13,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt, chown, fchown, lchown};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use strata_machine::Reach;
+use strata_machine::HostAccess;
 
 pub(super) const AT_FDCWD: i32 = -100;
 pub(super) const AT_SYMLINK_NOFOLLOW: u64 = 0x100;
@@ -206,7 +206,7 @@ impl Kernel<'_, '_> {
     pub fn change_mode_of_descriptor(&mut self, fd: i32, mode: u32) -> Outcome {
         let Source::Host(handle) = self.process.files.get(fd)?.source.clone() else { return Ok(0) };
         self.change_host(handle.path(), |host| {
-            host.file(&handle, Reach::Full)?.set_permissions(fs::Permissions::from_mode(mode))
+            host.file(&handle, HostAccess::Full)?.set_permissions(fs::Permissions::from_mode(mode))
         })
     }
 
@@ -222,7 +222,7 @@ impl Kernel<'_, '_> {
         let Source::Host(handle) = self.process.files.get(fd)?.source.clone() else { return Ok(0) };
         let [user, group] = owner.map(new_identifier);
         self.change_host(handle.path(), |host| {
-            fchown(host.file(&handle, Reach::Full)?, user, group)
+            fchown(host.file(&handle, HostAccess::Full)?, user, group)
         })
     }
 

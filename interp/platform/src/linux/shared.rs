@@ -24,7 +24,7 @@ impl Kernel<'_, '_> {
         for mapping in self.process.space.shared.clone().iter().filter(|own| own.may_write) {
             let size = (mapping.addresses.end - mapping.addresses.start).min(MAX_MAPPED_FILE);
             let mut bytes = vec![0; size as usize];
-            self.guest.memory.peek(mapping.addresses.start, &mut bytes)?;
+            self.guest.machine.memory.peek(mapping.addresses.start, &mut bytes)?;
             let changed: Vec<Range<usize>> = self.ask(|host, reach| {
                 let stored = read_at(&*host.file(&mapping.file, reach)?, mapping.offset, size)?;
                 let starts = (0..stored.len()).step_by(PAGE_SIZE as usize);
@@ -51,7 +51,7 @@ impl Kernel<'_, '_> {
                 position.saturating_add(bytes.len() as u64).min(mapped_end),
             );
             if start < end {
-                self.guest.memory.poke(
+                self.guest.machine.memory.poke(
                     mapping.addresses.start + (start - mapping.offset),
                     &bytes[(start - position) as usize..(end - position) as usize],
                 )?;

@@ -125,7 +125,7 @@ impl Kernel<'_, '_> {
             self.guest
                 .model
                 .write_csr(
-                    self.guest.hart,
+                    &mut self.guest.machine.hart,
                     fcsr.number,
                     field(&frame, layout.floats + FCSR_OFFSET, 4),
                 )
@@ -139,7 +139,7 @@ impl Kernel<'_, '_> {
         Ok(self
             .guest
             .model
-            .read_csr(self.guest.hart, fcsr.number)
+            .read_csr(&self.guest.machine.hart, fcsr.number)
             .map_err(model_failed)?
             .as_u64()
             .unwrap_or(0))

@@ -14,7 +14,7 @@ const MEMORY_PAGES: u64 = (4 << 30) / PAGE_SIZE;
 impl Kernel<'_, '_> {
     pub fn random_bytes(&mut self, address: u64, length: u64) -> Outcome {
         let length = length.min(MAX_RANDOM_BYTES);
-        self.guest.memory.check(address, length, Use::Write)?;
+        self.guest.machine.memory.check(address, length, Use::Write)?;
         let random = self.ask(|_, _| {
             let mut bytes = vec![0; length as usize];
             std::fs::File::open("/dev/urandom")?.read_exact(&mut bytes)?;

@@ -12,7 +12,7 @@ use std::io::{Seek, SeekFrom, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::time::Duration;
-use strata_machine::{Reach, Use};
+use strata_machine::{HostAccess, Use};
 
 /// The most that one call moves. A larger request is short, as Linux allows.
 pub(super) const MAX_TRANSFER: u64 = 1 << 28;
@@ -44,7 +44,7 @@ impl Kernel<'_, '_> {
         let (mut usable, mut total) = (Vec::new(), 0);
         for &(address, length) in parts.iter().filter(|(_, length)| *length > 0) {
             let length = length.min(MAX_TRANSFER - total);
-            match self.guest.memory.check(address, length, wanted) {
+            match self.guest.machine.memory.check(address, length, wanted) {
                 Ok(()) => usable.push((address, length)),
                 Err(error) if total == 0 && error.address() <= address => return Err(error.into()),
                 Err(error) => {
@@ -187,7 +187,7 @@ impl Kernel<'_, '_> {
             Source::Host(handle) => {
                 return self.ask_patiently(|host, reach, patience| {
                     match host.file(handle, reach) {
-                        _ if reach != Reach::Full => Ok(Ok(bytes.len() as u64)),
+                        _ if reach != HostAccess::Full => Ok(Ok(bytes.len() as u64)),
                         Ok(file) => when_ready(
                             host,
                             patience,
@@ -205,7 +205,7 @@ impl Kernel<'_, '_> {
 
     pub fn write_file(&mut self, file: &FileHandle, position: u64, bytes: &[u8]) -> Outcome<()> {
         self.change_host(file.path(), |host| {
-            host.file(file, Reach::Full)?.write_all_at(bytes, position)
+            host.file(file, HostAccess::Full)?.write_all_at(bytes, position)
         })?;
         self.update_shared(file, position, bytes)
     }
@@ -286,7 +286,7 @@ impl Kernel<'_, '_> {
         let handle = self.regular_file(fd)?;
         require(length >= 0 && self.process.files.get(fd)?.writes(), EINVAL)?;
         self.change_host(handle.path(), |host| {
-            host.file(&handle, Reach::Full)?.set_len(length as u64)
+            host.file(&handle, HostAccess::Full)?.set_len(length as u64)
         })
     }
 

@@ -9,7 +9,7 @@ use crate::system::System;
 use crate::{End, Path};
 use std::sync::{Arc, PoisonError};
 use strata_isa::{Model, Slot};
-use strata_machine::{Guest, Halt, Trap, Use};
+use strata_machine::{Guest, Halt, MachineState, Trap, Use};
 
 const ENVIRONMENT_CALL: u64 = 8;
 const READ: u64 = 63;
@@ -105,23 +105,31 @@ fn call_platform(
     hart.map_terms(|term| path.witness.evaluate(term));
     let shown = hart.clone();
     let before = path.memory.known_part().map_err(|error| End::Unsupported(error.to_string()))?;
-    let mut memory = before.clone();
+    let mut machine = MachineState::new(hart, before.clone());
     let mut guest = Guest {
         model,
-        hart: &mut hart,
-        memory: &mut memory,
+        machine: &mut machine,
         journal: &mut system.journal,
         tick: strata_machine::Tick(path.steps),
         control: tick.explorer.solver.control(),
     };
     let platform = system.platform.get_mut().unwrap_or_else(PoisonError::into_inner);
+    if platform.threads().iter().any(|thread| thread.hart.0 != 0) {
+        return Err(End::Unsupported(
+            "it makes a system call, and has had other threads".to_owned(),
+        ));
+    }
     match platform.trap(&mut guest, trap) {
-        Ok(()) if hart != shown => {}
+        Ok(()) if machine.hart != shown => {}
         Ok(()) => return Err(describe(trap)),
         Err(halt @ Halt::Signal { .. }) => return Err(End::Trap(halt.to_string())),
         Err(halt) => return Err(End::Unsupported(halt.to_string())),
     }
-    let result = register(model, "a0")?;
+    if machine.harts().len() > 1 || platform.signal_due().is_some() {
+        let what = "it starts a thread or a process, or is sent a signal";
+        return Err(End::Unsupported(what.to_owned()));
+    }
+    let (result, MachineState { hart, memory, .. }) = (register(model, "a0")?, machine);
     for slot in model.slots().iter().map(|info| info.slot) {
         if slot == result || hart.get(slot) != shown.get(slot) {
             path.hart.set(slot, hart.get(slot));
