@@ -16,6 +16,7 @@ need build-essential c++ --version
 [[ -e "$(dirname "$0")/../.z3/lib/libz3.so" ]] || need python3-pip python3 -m pip --version
 if [[ $1 == test ]]; then
     need gcc-riscv64-linux-gnu riscv64-linux-gnu-gcc --version
+    need g++-riscv64-linux-gnu riscv64-linux-gnu-g++ --version
     need libc6-dev-riscv64-cross test -e /usr/riscv64-linux-gnu/lib/libc.a
     need gcc-riscv64-unknown-elf riscv64-unknown-elf-gcc --version
     need qemu-user qemu-riscv64 --version

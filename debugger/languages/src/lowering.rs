@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use strata_base::{Diagnostic, Source};
-use strata_program::{Enumeration, Member, Record, RecordKind, Type};
+use strata_program::{Enumeration, Layout, Member, Record, RecordKind, Type};
 use strata_tril::{LoadOptions, Unit};
 
 /// A program as TRIL. Its first function is the one to call.
@@ -75,15 +75,14 @@ pub(crate) fn enumeration(names: impl IntoIterator<Item = (String, u64)>) -> Typ
 
 /// A record of words.
 pub(crate) fn record(name: &str, fields: impl IntoIterator<Item = (String, Type)>) -> Type {
-    let member = |((name, ty), index): ((String, Type), u64)| Member {
-        name: Some(name),
-        ty,
-        offset: 8 * index,
-        bit_field: None,
-    };
+    let member = |((name, ty), index): ((String, Type), u64)| Member::field(&name, ty, 8 * index);
     let members: Vec<Member> = fields.into_iter().zip(0..).map(member).collect();
     let size = 8 * members.len() as u64;
-    Type::Record(Record::new(RecordKind::Struct, Some(name.to_owned()), size, || members).into())
+    let layout = move || Some(Layout { size, members, ..Layout::default() });
+    Type::Record(
+        Record::new(RecordKind::Struct, Some(name.to_owned()), strata_program::Language::C, layout)
+            .into(),
+    )
 }
 
 impl Layer {

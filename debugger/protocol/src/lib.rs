@@ -11,6 +11,7 @@ mod error;
 pub mod reply;
 mod report;
 mod stream;
+pub mod values;
 pub mod view;
 
 pub use axes::{Direction, Mode, StratumName};

@@ -9,6 +9,8 @@ use crate::{Position, Report};
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use crate::values::{FrameRow, Variable};
+
 /// What a client wants in a view.
 #[derive(Clone, Debug)]
 pub struct ViewRequest {
@@ -185,15 +187,6 @@ pub struct RegisterRow {
     pub changed: bool,
 }
 
-/// A name and its value.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Variable {
-    /// The name or expression.
-    pub name: String,
-    /// Its value, or why it has none.
-    pub value: String,
-}
-
 /// A window on memory.
 #[derive(Clone, Debug, Default)]
 pub struct MemoryView {
@@ -201,21 +194,6 @@ pub struct MemoryView {
     pub start: u64,
     /// `None` where a byte is unmapped, unavailable, symbolic or a device's.
     pub bytes: Vec<Option<u8>>,
-}
-
-/// One frame of a call stack.
-#[derive(Clone, Debug, Default)]
-pub struct FrameRow {
-    /// The function, or `??`.
-    pub function: String,
-    /// Where it is or will resume; none in Sail.
-    pub pc: Option<u64>,
-    /// `file:line`, where it is known.
-    pub place: Option<String>,
-    /// Whether it was inlined into the next frame.
-    pub inlined: bool,
-    /// Whether `frame`, `up` or `down` chose it.
-    pub selected: bool,
 }
 
 /// One breakpoint or watchpoint.

@@ -2,10 +2,10 @@
 
 use crate::dwarf::Dwarf;
 use crate::{
-    InlineStack, Registers, SourceLine, SourceMap, Spellings, Statement, Subject, Texts, in_file,
-    lines_of,
+    InlineStack, Notebook, Registers, SourceLine, SourceMap, Spellings, Statement, Subject, Texts,
+    in_file, lines_of,
 };
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use strata_isa::Model;
 use strata_program::{Frame, Program, Symbols, Target, Variable};
@@ -21,6 +21,9 @@ pub struct CodeMap {
     pub generated: Option<Arc<Symbols>>,
     pub texts: Texts,
     pub spellings: Spellings,
+    pub notebook: Arc<Notebook>,
+    /// Where separate debug files are looked for.
+    pub(crate) sysroot: Option<PathBuf>,
     /// The program, then the libraries that it has loaded.
     images: Vec<Arc<Program>>,
     /// Highest first. The last is DWARF's.
@@ -45,6 +48,8 @@ impl CodeMap {
             generated: None,
             texts,
             spellings: Spellings::default(),
+            notebook: Arc::default(),
+            sysroot: subject.options.sysroot.clone(),
             images,
             maps,
             shown: 0,
@@ -54,6 +59,12 @@ impl CodeMap {
     /// The program, then the libraries that it has loaded.
     pub fn images(&self) -> &[Arc<Program>] {
         &self.images
+    }
+
+    /// Puts the same program, with more debug information, in its place.
+    pub(crate) fn set_program(&mut self, program: Program) {
+        self.images[0] = Arc::new(program);
+        self.set_libraries(self.images[1..].to_vec());
     }
 
     pub fn set_libraries(&mut self, libraries: impl IntoIterator<Item = Arc<Program>>) {
@@ -145,9 +156,9 @@ impl CodeMap {
                     .addresses_of_line(&here.file, here.line.saturating_add_signed(*lines))
             }
             Location::Line(file, line) => {
-                let main =
-                    self.program().symbols.address_of("main").and_then(|main| self.place_at(main));
-                let file = file.as_deref().or(here.or(main.as_ref()).map(|place| &*place.file));
+                let main = || self.program().main().first().and_then(|&main| self.place_at(main));
+                let here = here.cloned().or_else(|| file.is_none().then(main)?);
+                let file = file.as_deref().or(here.as_ref().map(|place| &*place.file));
                 let no_file =
                     || Error::refused("there is no source here; name the file, as in `main.c:12`");
                 self.source_map().addresses_of_line(file.ok_or_else(no_file)?, *line)

@@ -40,10 +40,9 @@ impl InlineStack {
     pub fn unentered_for(&self, location: &Location) -> usize {
         let is_meant = |&unentered: &usize| match location {
             Location::Line(_, line) => self.place(unentered).line == *line,
-            Location::Name(name) => self
-                .entered(unentered)
-                .last()
-                .is_some_and(|call| call.function.as_deref() == Some(in_file(name).1)),
+            Location::Name(name) => {
+                self.entered(unentered).last().is_some_and(|call| call.is_named(in_file(name).1))
+            }
             Location::Here | Location::Address(_) | Location::Offset(_) => true,
         };
         (0..self.starting()).find(is_meant).unwrap_or(self.starting())

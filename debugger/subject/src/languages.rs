@@ -188,7 +188,7 @@ impl LayerMap {
                 })
             }
         };
-        Some(Variable { name: variable.name.clone(), ty, is_parameter, location })
+        Some(Variable { name: variable.name.clone(), ty, spelling: None, is_parameter, location })
     }
 }
 

@@ -13,6 +13,7 @@ mod inline_stack;
 pub mod languages;
 mod load;
 mod loaded;
+mod notebook;
 mod options;
 pub mod recorded;
 mod registers;
@@ -26,6 +27,7 @@ pub use code_map::CodeMap;
 pub use container::{RecordingError, Sections, Tag, is_recording};
 pub use inline_stack::{InlineStack, in_file};
 pub use loaded::LoadedFiles;
+pub use notebook::Notebook;
 pub use options::{
     DEFAULT_BUDGET, Engine, ModelOptions, OpenOptions, Platform, load_model, platform_options,
 };

@@ -2,10 +2,11 @@
 
 use crate::CodeMap;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use strata_base::Source;
 use strata_machine::Tick;
-use strata_program::{Program, Symbols};
+use strata_program::{Bytes, Program, Symbols};
 
 const PERF_MAP: &str = "perf map";
 
@@ -13,6 +14,9 @@ const PERF_MAP: &str = "perf map";
 #[derive(Default)]
 pub struct LoadedFiles {
     files: BTreeMap<String, Vec<u8>>,
+    /// Those that hold debug information alone.
+    debug_files: BTreeMap<String, Bytes>,
+    has_looked_for_debug_files: bool,
     is_recorded: bool,
     refreshed_at: Tick,
     /// Each library by path and bias; `None` for a file that is no ELF.
@@ -24,16 +28,24 @@ impl LoadedFiles {
         Self { files, is_recorded: true, ..Self::default() }
     }
 
-    pub fn files(&self) -> &BTreeMap<String, Vec<u8>> {
-        &self.files
+    pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
+        let debug_files =
+            self.debug_files.iter().map(|(path, bytes)| (path.clone(), bytes.to_vec()));
+        self.files.clone().into_iter().chain(debug_files).collect()
     }
 
     /// Brings `code` up to date with the images that are mapped, each by path and bias. `end` is
     /// the latest tick that has been run.
     pub fn update(&mut self, code: &mut CodeMap, mapped: Vec<(String, u64)>, end: Tick) {
+        let sysroot = code.sysroot.clone();
+        if !std::mem::replace(&mut self.has_looked_for_debug_files, true)
+            && let Some(program) = self.with_debug_files(code.program(), sysroot.as_deref())
+        {
+            code.set_program(program);
+        }
         let own = code.program().bias;
         let libraries = mapped.into_iter().filter(|(_, bias)| *bias != own);
-        code.set_libraries(libraries.filter_map(|key| self.image(key)));
+        code.set_libraries(libraries.filter_map(|key| self.image(key, sysroot.as_deref())));
         if self.refresh_perf_map(end) || code.generated.is_none() {
             let parse =
                 |text: &Vec<u8>| Symbols::from_perf_map(&Source::from_bytes(PERF_MAP, text));
@@ -44,8 +56,11 @@ impl LoadedFiles {
         }
     }
 
-    fn image(&mut self, (path, bias): (String, u64)) -> Option<Arc<Program>> {
-        let load = |(path, bias): &(String, u64)| {
+    fn image(&mut self, key: (String, u64), sysroot: Option<&Path>) -> Option<Arc<Program>> {
+        if let Some(known) = self.images.get(&key) {
+            return known.clone();
+        }
+        let mut load = |(path, bias): &(String, u64)| {
             if !self.is_recorded && !self.files.contains_key(path) {
                 strata_base::note_input(path.as_ref());
                 // A program may map any file as code, and only a library belongs in its recording.
@@ -53,9 +68,32 @@ impl LoadedFiles {
                     std::fs::read(path).ok().filter(|bytes| strata_program::is_elf(bytes))?;
                 self.files.insert(path.clone(), bytes);
             }
-            Program::from_elf_at(path, self.files.get(path)?.clone(), *bias).ok().map(Arc::new)
+            let library = Program::from_elf_at(path, self.files.get(path)?.clone(), *bias).ok()?;
+            Some(Arc::new(self.with_debug_files(&library, sysroot).unwrap_or(library)))
         };
-        self.images.entry((path, bias)).or_insert_with_key(load).clone()
+        let image = load(&key);
+        self.images.entry(key).or_insert(image).clone()
+    }
+
+    /// Nothing if the program has no separate debug files.
+    fn with_debug_files(&mut self, program: &Program, sysroot: Option<&Path>) -> Option<Program> {
+        let mut read = |path: &Path| {
+            if !self.is_recorded {
+                return Bytes::read_elf(path);
+            }
+            // Whoever opens a recording has another sysroot.
+            let by_name = || {
+                self.files.iter().find(|(own, _)| Path::new(own).file_name() == path.file_name())
+            };
+            let found = self.files.get_key_value(path.to_str()?).or_else(by_name);
+            found.map(|(_, bytes)| bytes[..].into())
+        };
+        let (program, taken) = program.with_debug_files(sysroot, &mut read)?;
+        for (path, bytes) in taken.into_iter().filter(|_| !self.is_recorded) {
+            strata_base::note_input(&path);
+            self.debug_files.insert(path.display().to_string(), bytes);
+        }
+        Some(program)
     }
 
     /// Reads the perf map again if it has grown, which takes a run to a new `end`. Says whether it had.

@@ -198,7 +198,7 @@ fn integer_bits(text: &str, ty: &Type, bits: u32, signed: bool) -> Result<u64, S
         Type::Enum(enumeration) => enumeration
             .enumerators
             .iter()
-            .find(|(name, _)| name == text)
+            .find(|(name, _)| name == text || name.rsplit("::").next() == Some(text))
             .map(|&(_, bits)| i128::from(bits)),
         _ => None,
     };

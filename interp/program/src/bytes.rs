@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
+const MAX_FILE_BYTES: u64 = 8 << 30;
+
 /// A window on a shared buffer, so that segments and sections need no copy of their file.
 #[derive(Clone, Default)]
 pub struct Bytes {
@@ -19,7 +21,21 @@ impl Bytes {
         Some(Self { buffer: self.buffer.clone(), window })
     }
 
-    pub(crate) fn reader(&self) -> crate::dwarf::Reader {
+    /// The whole of a regular file that starts as an ELF file does. It is never in memory twice.
+    pub fn read_elf(path: &std::path::Path) -> Option<Self> {
+        use std::os::unix::fs::FileExt;
+        let length =
+            path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES)?.len();
+        let (file, mut magic) = (std::fs::File::open(path).ok()?, [0; 4]);
+        file.read_exact_at(&mut magic, 0)
+            .ok()
+            .filter(|()| magic == *goblin::elf::header::ELFMAG)?;
+        let mut buffer: Arc<[u8]> = std::iter::repeat_n(0, length as usize).collect();
+        file.read_exact_at(Arc::get_mut(&mut buffer)?, 0).ok()?;
+        Some(buffer.into())
+    }
+
+    pub(crate) fn reader(&self) -> gimli::EndianArcSlice<gimli::LittleEndian> {
         gimli::EndianArcSlice::new(self.buffer.clone(), gimli::LittleEndian)
             .range(self.window.clone())
     }

@@ -8,13 +8,19 @@
 
 mod arguments;
 mod bytes;
+mod debug_files;
 mod dwarf;
 mod elf;
 mod error;
 mod literal;
 mod program;
+mod qualified;
+mod sections;
+mod signature;
 mod source_level;
+mod spelling;
 mod symbols;
+mod target;
 mod types;
 mod unwind;
 
@@ -27,10 +33,14 @@ pub use elf::{
 };
 pub use error::{ProgramError, closest_name};
 pub use literal::{parse_float, parse_unsigned};
-pub use program::{
-    FloatAbi, Format, Function, Global, HeaderTable, Parameter, Program, Segment, Signature,
-    TlsTemplate,
-};
+pub use program::{FloatAbi, Format, Function, Global, HeaderTable, Program, Segment, TlsTemplate};
+pub use qualified::QualifiedName;
+pub use signature::{Parameter, Signature};
+pub use spelling::Spelling;
 pub use symbols::{Symbol, SymbolKind, Symbols};
-pub use types::{BitField, Enumeration, Member, Record, RecordKind, Type, low_bits, sign_extend};
-pub use unwind::{Frame, FrameRule, Target, call_depth, unwind};
+pub use target::{FrameRule, Target};
+pub use types::{
+    BitField, Enumeration, Language, Layout, Member, MemberKind, Record, RecordKind, Type,
+    Variants, low_bits, sign_extend,
+};
+pub use unwind::{Frame, Lifetime, call_depth, unwind};

@@ -2,7 +2,7 @@
 
 use crate::dwarf::DebugInfo;
 use crate::{
-    Bytes, DynamicInfo, ProgramError, Symbol, SymbolKind, Symbols, Type, closest_name,
+    Bytes, DynamicInfo, ProgramError, Signature, Symbol, SymbolKind, Symbols, Type, closest_name,
     parse_unsigned,
 };
 use std::sync::Arc;
@@ -104,31 +104,6 @@ pub struct Function {
     pub address: u64,
     pub size: u64,
     pub signature: Signature,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Signature {
-    pub parameters: Vec<Parameter>,
-    pub result: Type,
-    /// False if nothing says what the function takes, so that it is given `a0` to `a7`.
-    pub declared: bool,
-}
-
-impl Signature {
-    pub fn undeclared(xlen: u32) -> Self {
-        let parameter = |index| Parameter { name: format!("a{index}"), ty: Type::signed(xlen) };
-        Self {
-            parameters: (0..8).map(parameter).collect(),
-            result: Type::signed(xlen),
-            declared: false,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Parameter {
-    pub name: String,
-    pub ty: Type,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -322,7 +297,8 @@ impl Program {
         let declared = self
             .debug
             .as_ref()
-            .and_then(|debug| debug.global(name, symbol.map(|symbol| symbol.address)));
+            .and_then(|debug| debug.global(name, symbol.map(|symbol| symbol.address)))
+            .map(|(address, entry)| (address, entry.declared_type()));
         let (address, ty) = declared
             .or_else(|| symbol.map(|symbol| (symbol.address, self.guess_type(symbol.size))))?;
         Some(Global { name: name.to_owned(), address, ty })
@@ -332,7 +308,11 @@ impl Program {
     pub fn thread_local(&self, name: &str) -> Option<Global> {
         let symbol =
             self.symbols.named(name).filter(|symbol| symbol.kind == SymbolKind::ThreadLocal)?;
-        let declared = self.debug.as_ref().and_then(|debug| debug.variable_type(name));
+        let declared = self
+            .debug
+            .as_ref()
+            .and_then(|debug| debug.variable(name))
+            .map(|entry| entry.declared_type());
         Some(Global {
             name: name.to_owned(),
             address: symbol.address,
@@ -347,7 +327,7 @@ impl Program {
 
     /// A typedef, or a tagged type such as `struct node`.
     pub fn named_type(&self, name: &str) -> Option<Type> {
-        self.debug.as_ref()?.named_type(name)
+        self.spelt_type(name).map(|(ty, _)| ty)
     }
 
     /// The type and the bits of a constant of an `enum`.

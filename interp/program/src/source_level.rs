@@ -1,6 +1,9 @@
 //! What a source-level debugger asks of a program.
 
-use crate::{InlinedCall, Line, LineRow, Program, ProgramError, closest_name};
+use crate::{
+    InlinedCall, Line, LineRow, Location, Program, ProgramError, Spelling, SymbolKind, Type,
+    Variable, closest_name,
+};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -51,12 +54,13 @@ impl Program {
         Ok((moved.map_or(first, |row| row.line), addresses))
     }
 
-    /// Where to stop for a function: after the prologue of each copy, inlined ones included.
+    /// Where to stop for a function: after the prologue of each overload, each instance of a template
+    /// and each inlined copy.
     pub fn function_breakpoints(&self, name: &str) -> Vec<u64> {
         let mut entries = self.debug.as_ref().map_or_else(Vec::new, |debug| debug.entries_of(name));
         entries.extend(
             self.symbols
-                .named(name)
+                .matching(name)
                 .filter(|symbol| self.is_code_symbol(symbol))
                 .map(|symbol| symbol.address),
         );
@@ -65,6 +69,47 @@ impl Program {
         addresses.sort_unstable();
         addresses.dedup();
         addresses
+    }
+
+    /// Where the body of `main` starts. Rust's is not the one that the C library calls.
+    pub fn main(&self) -> Vec<u64> {
+        let linked = self.symbols.named("main").map(|main| self.skip_prologue(main.address));
+        let marked = || self.debug.as_ref()?.marked_main().map(|main| self.skip_prologue(main));
+        linked
+            .filter(|&main| self.line_at(main).is_some())
+            .or_else(marked)
+            .or(linked)
+            .into_iter()
+            .collect()
+    }
+
+    /// [`Program::named_type`], with its spelling.
+    pub fn spelt_type(&self, name: &str) -> Option<(Type, Spelling)> {
+        self.debug.as_ref()?.named_type(name)
+    }
+
+    /// How the source spells the type of the variable or function called `name` at `address`.
+    pub fn spelling_of(&self, name: &str, address: u64) -> Option<Spelling> {
+        let debug = self.debug.as_ref()?;
+        match debug.function_at(address) {
+            Some(function) => Some(function.as_spelling()),
+            None => Some(debug.global(name, Some(address))?.1.declared_spelling()),
+        }
+    }
+
+    /// A constant that takes no memory.
+    pub fn constant(&self, name: &str) -> Option<Variable> {
+        let entry = self.debug.as_ref()?.constant(name)?;
+        let ty = entry.declared_type();
+        let location = entry.constant_location(ty.size()).unwrap_or(Location::OptimisedOut);
+        entry.variable_at(ty, location)
+    }
+
+    /// The address of a variable that other files can link to. Its symbol may have a version.
+    pub(crate) fn exported_object(&self, linked: &str) -> Option<u64> {
+        let mut objects =
+            self.symbols.iter().filter(|it| it.global && it.kind == SymbolKind::Object);
+        objects.find(|symbol| symbol.name.split('@').next() == Some(linked)).map(|it| it.address)
     }
 
     fn no_source_file(&self, name: &str) -> ProgramError {

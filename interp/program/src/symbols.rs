@@ -1,9 +1,10 @@
 //! Names for addresses, and addresses for names.
 
+use crate::QualifiedName;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::cmp::Reverse;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use strata_base::{Diagnostic, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,12 +35,25 @@ impl Symbol {
         demangle(&self.name)
     }
 
+    /// The class whose vtable this is.
+    pub fn vtable_class(&self) -> Option<String> {
+        vtable_class(&self.name)
+    }
+
     fn names_a_place(&self) -> bool {
         self.kind <= SymbolKind::Label
     }
 }
 
+fn vtable_class(name: &str) -> Option<String> {
+    let class = name.strip_prefix("_ZTV")?.split('@').next()?;
+    addr2line::demangle(&format!("_Z{class}"), gimli::DW_LANG_C_plus_plus)
+}
+
 pub(crate) fn demangle(name: &str) -> Cow<'_, str> {
+    if let Some(class) = vtable_class(name) {
+        return Cow::Owned(format!("vtable for {class}"));
+    }
     // Without the prefix, a C++ demangler would read `f` or `i` as the name of a type.
     let is_mangled = name.starts_with("_Z") || name.starts_with("_R");
     if is_mangled {
@@ -47,17 +61,6 @@ pub(crate) fn demangle(name: &str) -> Cow<'_, str> {
     } else {
         Cow::Borrowed(name)
     }
-}
-
-/// A demangled name up to its last parameter list.
-pub(crate) fn without_parameters(name: &str) -> &str {
-    let mut depth = 0;
-    let opens_the_list = |character| {
-        depth += i32::from(character == ')') - i32::from(character == '(');
-        character == '(' && depth == 0
-    };
-    let has_list = name.trim_end_matches(" const").ends_with(')');
-    name.rfind(opens_the_list).filter(|_| has_list).map_or(name, |at| &name[..at])
 }
 
 /// How far past a symbol with no size an address is still described by it.
@@ -69,8 +72,10 @@ const NESTED_SYMBOLS: usize = 8;
 pub struct Symbols {
     /// By address. Among aliases the best name is last.
     sorted: Vec<Symbol>,
-    by_name: OnceLock<FxHashMap<String, usize>>,
-    by_demangled_name: OnceLock<FxHashMap<String, usize>>,
+    /// Positions in `sorted`, by name. A global symbol comes before a local one of the same name.
+    by_name: OnceLock<Vec<usize>>,
+    /// The answers to the source names that have been asked for.
+    by_source_name: Arc<Mutex<FxHashMap<String, Option<usize>>>>,
 }
 
 impl Symbols {
@@ -116,11 +121,51 @@ impl Symbols {
 
     /// Finds a linker name, or a demangled name with or without its parameter list.
     pub fn named(&self, name: &str) -> Option<&Symbol> {
-        let linked = self.by_name.get_or_init(|| self.index(|symbol| vec![symbol.name.clone()]));
-        let index = linked.get(name).or_else(|| {
-            self.by_demangled_name.get_or_init(|| self.index(source_names)).get(name)
+        let index = self.linked(name).or_else(|| {
+            let mut known = self.by_source_name.lock().unwrap_or_else(PoisonError::into_inner);
+            let find = || {
+                let wanted = QualifiedName::parse(name).anchored();
+                self.mangled(&wanted).min_by_key(|&index| !self.sorted[index].global)
+            };
+            *known.entry(name.to_owned()).or_insert_with(find)
         })?;
-        Some(&self.sorted[*index])
+        Some(&self.sorted[index])
+    }
+
+    fn linked(&self, name: &str) -> Option<usize> {
+        let by_name = self.by_name.get_or_init(|| {
+            let mut order: Vec<usize> = (0..self.sorted.len()).collect();
+            order.sort_by_key(|&index| (&self.sorted[index].name, !self.sorted[index].global));
+            order
+        });
+        let first = by_name.partition_point(|&index| self.sorted[index].name.as_str() < name);
+        by_name.get(first).copied().filter(|&index| self.sorted[index].name == name)
+    }
+
+    /// Every symbol that a source name can mean: all overloads and all instances of a template.
+    pub fn matching<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Symbol> {
+        let mangled: Vec<usize> = self.mangled(&QualifiedName::parse(name)).collect();
+        let linked = self.sorted.iter().filter(move |symbol| symbol.name == name);
+        linked.chain(mangled.into_iter().map(|index| &self.sorted[index]))
+    }
+
+    /// Demangling is slow, so it is kept for the symbols that hold the name's last word.
+    fn mangled(&self, wanted: &QualifiedName) -> impl Iterator<Item = usize> {
+        let word = wanted.last().trim_start_matches('~');
+        let is_meant = move |symbol: &Symbol| {
+            let name = &symbol.name;
+            // Thunks, guards and tables are named after what they serve, and a part that the
+            // compiler split off after its function.
+            let is_own = !["_ZT", "_ZG"].iter().any(|special| name.starts_with(special))
+                && !name.ends_with(".cold")
+                && !name.ends_with("@plt")
+                && !name.contains(".part.");
+            (name.starts_with("_Z") || name.starts_with("_R"))
+                && (name.contains(word) || word.starts_with("operator"))
+                && is_own
+                && wanted.matches(&QualifiedName::parse(&symbol.display_name()))
+        };
+        (0..self.sorted.len()).filter(move |&index| is_meant(&self.sorted[index]))
     }
 
     pub fn address_of(&self, name: &str) -> Option<u64> {
@@ -162,28 +207,6 @@ impl Symbols {
                 symbol.names_a_place() && (symbol.global || symbol.kind != SymbolKind::Label)
             })
             .map(|symbol| symbol.address)
-    }
-
-    /// A global symbol wins over a local one of the same name.
-    fn index(&self, names: impl Fn(&Symbol) -> Vec<String>) -> FxHashMap<String, usize> {
-        let mut index = FxHashMap::default();
-        for global in [true, false] {
-            for (position, symbol) in
-                self.sorted.iter().enumerate().filter(|(_, symbol)| symbol.global == global)
-            {
-                for name in names(symbol) {
-                    index.entry(name).or_insert(position);
-                }
-            }
-        }
-        index
-    }
-}
-
-fn source_names(symbol: &Symbol) -> Vec<String> {
-    match symbol.display_name() {
-        Cow::Borrowed(_) => Vec::new(),
-        Cow::Owned(full) => vec![without_parameters(&full).to_owned(), full],
     }
 }
 

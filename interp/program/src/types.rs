@@ -1,6 +1,7 @@
-//! C's types, as far as printing values and passing arguments need them. Typedefs and qualifiers
-//! are looked through.
+//! The types of C, C++ and Rust, as they lie in memory. Typedefs and qualifiers are looked through:
+//! a [`Spelling`] keeps those.
 
+use crate::Spelling;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
@@ -23,6 +24,11 @@ pub enum Type {
         to: Arc<Type>,
         bits: u32,
     },
+    /// C++'s reference: a pointer in memory, and its object in an expression.
+    Reference {
+        to: Arc<Type>,
+        bits: u32,
+    },
     Array {
         element: Arc<Type>,
         count: Option<u64>,
@@ -38,14 +44,43 @@ pub enum RecordKind {
     Union,
 }
 
-type MemberLoader = Box<dyn FnOnce() -> Vec<Member> + Send>;
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Language {
+    #[default]
+    C,
+    Cpp,
+    Rust,
+}
 
-/// A struct or a union. Its members are read on first use, which lets it point to itself.
+type LayoutLoader = Box<dyn FnOnce() -> Option<Layout> + Send>;
+
+/// A struct, a class, a union or a Rust enum. Its layout is read on first use, which lets it point
+/// to itself.
 pub struct Record {
     pub kind: RecordKind,
+    /// With its namespaces and template arguments.
     pub name: Option<String>,
+    pub language: Language,
+    layout: LazyLock<Option<Layout>, LayoutLoader>,
+}
+
+#[derive(Default)]
+pub struct Layout {
     pub size: u64,
-    members: LazyLock<Vec<Member>, MemberLoader>,
+    /// Zero unless the source asks for one.
+    pub alignment: u64,
+    pub members: Vec<Member>,
+    /// Set for a Rust enum.
+    pub variants: Option<Variants>,
+    /// The types among its template arguments.
+    pub arguments: Vec<(Type, Spelling)>,
+}
+
+pub struct Variants {
+    /// The bits that tell the variants apart. They may lie inside a variant's field.
+    pub tag: Option<Member>,
+    /// Each variant with its tag. The one with none takes every other tag.
+    pub cases: Vec<(Option<u128>, Member)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,8 +88,35 @@ pub struct Member {
     /// Absent for an anonymous struct or union and for a base class.
     pub name: Option<String>,
     pub ty: Type,
+    pub spelling: Option<Spelling>,
+    pub kind: MemberKind,
     pub offset: u64,
     pub bit_field: Option<BitField>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemberKind {
+    Field,
+    Base,
+    /// Its offset differs from object to object, and is kept `slot` bytes below the object's vtable.
+    VirtualBase {
+        slot: u64,
+    },
+    /// The pointer to a class's vtable.
+    VtablePointer,
+    /// Its place is described in a way that is not understood, so it cannot be read.
+    Unplaced,
+}
+
+impl Member {
+    pub fn field(name: &str, ty: Type, offset: u64) -> Self {
+        let name = Some(name.to_owned());
+        Self { name, ty, spelling: None, kind: MemberKind::Field, offset, bit_field: None }
+    }
+
+    pub fn is_base(&self) -> bool {
+        matches!(self.kind, MemberKind::Base | MemberKind::VirtualBase { .. })
+    }
 }
 
 /// `width` bits, starting `shift` bits (below 8) into the member's first byte.
@@ -73,56 +135,49 @@ pub struct Enumeration {
     pub enumerators: Vec<(String, u64)>,
 }
 
-/// How many members a search by name visits. Damaged debug information can nest without end.
-const MEMBER_SEARCH_LIMIT: usize = 1 << 16;
-
 impl Record {
+    /// `layout` gives nothing for a record that is declared and nowhere defined.
     pub fn new(
         kind: RecordKind,
         name: Option<String>,
-        size: u64,
-        members: impl FnOnce() -> Vec<Member> + Send + 'static,
+        language: Language,
+        layout: impl FnOnce() -> Option<Layout> + Send + 'static,
     ) -> Self {
-        Self { kind, name, size, members: LazyLock::new(Box::new(members)) }
+        Self { kind, name, language, layout: LazyLock::new(Box::new(layout)) }
+    }
+
+    pub fn layout(&self) -> Option<&Layout> {
+        self.layout.as_ref()
+    }
+
+    pub fn size(&self) -> u64 {
+        self.layout().map_or(0, |layout| layout.size)
     }
 
     pub fn members(&self) -> &[Member] {
-        &self.members
+        self.layout().map_or(&[], |layout| &layout.members)
     }
 
-    /// Looks inside anonymous members too. The offset counts from the start of this record.
-    pub fn member(&self, name: &str) -> Option<Member> {
-        let mut pending: std::collections::VecDeque<Member> =
-            self.members().iter().cloned().collect();
-        let mut visited = pending.len();
-        while let Some(member) = pending.pop_front() {
-            match (&member.name, &member.ty) {
-                (Some(own), _) if own == name => return Some(member),
-                (None, Type::Record(inner)) if visited < MEMBER_SEARCH_LIMIT => {
-                    let moved = |inner: &Member| Member {
-                        offset: inner.offset.wrapping_add(member.offset),
-                        ..inner.clone()
-                    };
-                    visited += inner.members().len();
-                    pending.extend(inner.members().iter().map(moved));
-                }
-                _ => {}
-            }
-        }
-        None
+    /// One of its own members: not one of a base class or of an anonymous member.
+    pub fn member(&self, name: &str) -> Option<&Member> {
+        self.members().iter().find(|member| member.name.as_deref() == Some(name))
     }
 }
 
 impl PartialEq for Record {
     fn eq(&self, other: &Self) -> bool {
-        (self.kind, &self.name, self.size) == (other.kind, &other.name, other.size)
+        (self.kind, &self.name) == (other.kind, &other.name) && self.size() == other.size()
     }
 }
 
 impl fmt::Debug for Record {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let keyword = if self.kind == RecordKind::Union { "union" } else { "struct" };
-        write!(out, "{keyword} {}", self.name.as_deref().unwrap_or("{...}"))
+        let keyword = match (self.language, self.kind) {
+            (Language::Rust, _) => "",
+            (_, RecordKind::Union) => "union ",
+            (_, RecordKind::Struct) => "struct ",
+        };
+        write!(out, "{keyword}{}", self.name.as_deref().unwrap_or("{...}"))
     }
 }
 
@@ -159,13 +214,46 @@ impl Type {
         match self {
             Self::Void | Self::Function => 0,
             Self::Bool | Self::Char { .. } => 1,
-            Self::Int { bits, .. } | Self::Float { bits } | Self::Pointer { bits, .. } => {
-                u64::from(bits.div_ceil(8))
-            }
+            Self::Int { bits, .. }
+            | Self::Float { bits }
+            | Self::Pointer { bits, .. }
+            | Self::Reference { bits, .. } => u64::from(bits.div_ceil(8)),
             Self::Array { element, count } => element.size().saturating_mul(count.unwrap_or(0)),
-            Self::Record(record) => record.size,
+            Self::Record(record) => record.size(),
             Self::Enum(enumeration) => u64::from(enumeration.bits / 8),
         }
+    }
+
+    /// False for an array of unknown length and for a record that is only declared.
+    pub fn has_size(&self) -> bool {
+        match self {
+            Self::Array { element, count } => count.is_some() && element.has_size(),
+            Self::Record(record) => record.layout().is_some(),
+            _ => true,
+        }
+    }
+
+    pub fn alignment(&self) -> u64 {
+        self.alignment_within(4)
+    }
+
+    /// Damaged debug information can nest without end.
+    fn alignment_within(&self, levels: u32) -> u64 {
+        let natural = match self {
+            Self::Array { element, .. } => element.alignment_within(levels),
+            Self::Record(record) if levels > 0 => {
+                let of_members =
+                    record.members().iter().take(64).map(|it| it.ty.alignment_within(levels - 1));
+                of_members.chain(record.layout().map(|layout| layout.alignment)).max().unwrap_or(1)
+            }
+            _ => self.size().min(16),
+        };
+        // A packed record is less aligned than its members.
+        natural.clamp(1, 1 << self.size().trailing_zeros().min(16))
+    }
+
+    pub fn record(&self) -> Option<&Arc<Record>> {
+        if let Self::Record(record) = self { Some(record) } else { None }
     }
 
     pub fn bits(&self) -> u32 {
@@ -178,7 +266,9 @@ impl Type {
     /// The width and signedness of anything that C computes with as an integer or an address.
     pub fn integer(&self) -> Option<(u32, bool)> {
         match self {
-            Self::Bool | Self::Pointer { .. } => Some((self.bits(), false)),
+            Self::Bool | Self::Pointer { .. } | Self::Reference { .. } => {
+                Some((self.bits(), false))
+            }
             Self::Char { signed } | Self::Int { signed, .. } => Some((self.bits(), *signed)),
             Self::Enum(enumeration) => Some((enumeration.bits, enumeration.signed)),
             _ => None,
@@ -206,6 +296,7 @@ impl fmt::Display for Type {
             Self::Int { bits, signed } => write!(out, "{}{bits}", if *signed { 'i' } else { 'u' }),
             Self::Float { bits } => write!(out, "f{bits}"),
             Self::Pointer { to, .. } => write!(out, "{to}*"),
+            Self::Reference { to, .. } => write!(out, "{to}&"),
             Self::Array { .. } => {
                 let (mut inner, mut bounds) = (self, String::new());
                 while let Self::Array { element, count } = inner {

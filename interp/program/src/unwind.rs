@@ -1,71 +1,18 @@
-//! Backtraces. Registers have their DWARF numbers: 0 to 31 for `x0` to `x31`, 32 to 63 for `f0` to `f31`.
+//! Backtraces. Registers have their DWARF numbers.
 
 use crate::bytes::little_endian;
-use crate::dwarf::{Context, DebugInfo, Entry};
-use crate::symbols::{demangle, without_parameters};
-use crate::{Line, Program, Variable, low_bits};
+use crate::dwarf::{COLUMNS, Context, DebugInfo, Entry, FrameState};
+use crate::target::SP;
+use crate::{FrameRule, Line, Location, Program, Spelling, Target, Type, Variable, low_bits};
+use std::ops::Range;
 use std::sync::Arc;
-
-const RA: u16 = 1;
-const SP: u16 = 2;
-/// The registers, and one more column for the pc that a signal interrupted.
-const COLUMNS: usize = 65;
-
-/// A stopped program.
-pub trait Target {
-    fn pc(&mut self) -> u64;
-
-    /// Absent if the value is symbolic or unavailable.
-    fn register(&mut self, dwarf: u16) -> Option<u64>;
-
-    fn read(&mut self, address: u64, out: &mut [u8]) -> bool;
-
-    /// How to leave the frame at `pc`, which has no call-frame information. `function` is the code of
-    /// the symbol around it.
-    fn frame_rule(
-        &mut self,
-        _pc: u64,
-        _function: Option<std::ops::Range<u64>>,
-    ) -> Option<FrameRule> {
-        None
-    }
-}
-
-/// How to get from a frame to its caller.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FrameRule {
-    /// The canonical frame address is this register plus `offset`.
-    pub base: u16,
-    pub offset: i64,
-    /// The registers that are in memory, at offsets from the canonical frame address.
-    pub saved: Vec<(u16, i64)>,
-    /// The registers that are in another register, or lost.
-    pub moved: Vec<(u16, Option<u16>)>,
-    pub return_column: u16,
-}
-
-impl FrameRule {
-    /// The return column of a signal frame, whose caller was interrupted and made no call.
-    pub const INTERRUPTED_PC: u16 = 64;
-
-    /// A function that has not touched the stack.
-    pub fn leaf() -> Self {
-        Self { base: SP, offset: 0, saved: Vec::new(), moved: Vec::new(), return_column: RA }
-    }
-}
 
 /// One call that has not returned.
 #[derive(Debug)]
-pub(crate) struct Activation {
-    pub pc: u64,
-    /// An address inside the instruction that is running or making the call.
-    pub place: u64,
-    pub cfa: Option<u64>,
-    /// Whether its registers are the target's own.
-    pub is_running: bool,
+struct Activation {
+    state: FrameState,
     is_signal: bool,
     is_tail_call: bool,
-    registers: [Option<u64>; COLUMNS],
     image: Option<Arc<Program>>,
 }
 
@@ -78,49 +25,62 @@ impl Activation {
     ) -> Self {
         let place = pc.wrapping_sub(made_call.into());
         let image = images.iter().find(|image| image.contains(place)).cloned();
-        Self {
+        let state = FrameState {
             pc,
             place,
             cfa: None,
             is_running: false,
-            is_signal: false,
-            is_tail_call: false,
+            is_in_program: images.first().is_some_and(|program| program.contains(place)),
             registers,
-            image,
-        }
+            debug: image.as_ref().and_then(|image| image.debug.clone()),
+        };
+        Self { state, is_signal: false, is_tail_call: false, image }
     }
 
-    pub fn register(&self, dwarf: u16) -> Option<u64> {
-        *self.registers.get(usize::from(dwarf))?
+    fn register(&self, dwarf: u16) -> Option<u64> {
+        self.state.register(dwarf)
     }
 
-    pub fn debug(&self) -> Option<&Arc<DebugInfo>> {
-        self.image.as_ref()?.debug.as_ref()
+    fn debug(&self) -> Option<&Arc<DebugInfo>> {
+        self.state.debug.as_ref()
+    }
+
+    /// As in GDB, a backtrace ends at `main`: C's, or the one that Rust's runtime calls.
+    fn is_outermost(&self) -> bool {
+        let is_marked = || {
+            let function = self.debug().and_then(|debug| debug.function_at(self.state.place));
+            function.is_some_and(|function| function.has(gimli::DW_AT_main_subprogram))
+        };
+        self.symbol().is_some_and(|symbol| {
+            symbol.name == "_start"
+                || symbol.name == "main"
+                || (symbol.name.contains("4main") && is_marked())
+        })
     }
 
     fn symbol(&self) -> Option<&crate::Symbol> {
-        self.image.as_ref()?.symbols.at(self.place).map(|(symbol, _)| symbol)
+        self.image.as_ref()?.symbols.at(self.state.place).map(|(symbol, _)| symbol)
     }
 
     fn rule(&self, target: &mut dyn Target) -> Option<FrameRule> {
-        let described = self.debug().and_then(|debug| debug.frame_rule(self.place));
+        let described = self.debug().and_then(|debug| debug.frame_rule(self.state.place));
         let function =
             self.symbol().map(|symbol| symbol.address..symbol.address.saturating_add(symbol.size));
         described
-            .or_else(|| target.frame_rule(self.pc, function))
-            .or_else(|| (self.place == self.pc).then(FrameRule::leaf))
+            .or_else(|| target.frame_rule(self.state.pc, function))
+            .or_else(|| (self.state.place == self.state.pc).then(FrameRule::leaf))
     }
 
     /// The functions between this activation and its caller that left by a tail call, innermost first.
     fn tail_callers(&self, caller: &Self, images: &[Arc<Program>]) -> Option<Vec<Self>> {
         let image = caller.image.as_ref().filter(|_| !self.is_signal)?;
-        let described = self.debug().and_then(|debug| debug.function_name_at(self.place));
+        let described = self.debug().and_then(|debug| debug.function_name_at(self.state.place));
         let name = described.or_else(|| Some(self.symbol()?.name.clone()))?;
-        let sites = caller.debug()?.tail_calls(caller.pc, &name, &image.symbols)?;
-        let activation = |pc| Self {
-            cfa: self.cfa,
-            is_tail_call: true,
-            ..Self::new(images, pc, true, caller.registers)
+        let sites = caller.debug()?.tail_calls(caller.state.pc, &name, &image.symbols)?;
+        let activation = |pc| {
+            let mut gone = Self::new(images, pc, true, caller.state.registers);
+            (gone.state.cfa, gone.is_tail_call) = (self.state.cfa, true);
+            gone
         };
         Some(sites.into_iter().map(activation).collect())
     }
@@ -130,9 +90,9 @@ impl Activation {
         let (rule, program) = (self.rule(target)?, images.first()?);
         let cfa =
             low_bits(self.register(rule.base)?.wrapping_add_signed(rule.offset), program.xlen);
-        self.cfa = Some(cfa);
+        self.state.cfa = Some(cfa);
         self.is_signal = rule.return_column == FrameRule::INTERRUPTED_PC;
-        let mut registers = self.registers;
+        let mut registers = self.state.registers;
         registers[usize::from(SP)] = Some(cfa);
         for &(register, holder) in &rule.moved {
             *registers.get_mut(usize::from(register))? =
@@ -152,7 +112,9 @@ impl Activation {
         if !self.is_signal {
             // The stack only grows downwards, so anything else would go round for ever.
             let stack_pointer = self.register(SP)?;
-            (pc != 0 && cfa >= stack_pointer && (cfa > stack_pointer || self.place == self.pc))
+            (pc != 0
+                && cfa >= stack_pointer
+                && (cfa > stack_pointer || self.state.place == self.state.pc))
                 .then_some(())?;
             (0..COLUMNS)
                 .filter(|&column| !survives_calls(column))
@@ -179,24 +141,35 @@ pub struct Frame {
     pub inlined: bool,
     /// Its function and the blocks in it that hold the pc, outermost first.
     scopes: Vec<Entry>,
-    activations: Arc<[Activation]>,
+    /// Those of the whole stack, since a caller knows what it passed.
+    states: Arc<[FrameState]>,
     index: usize,
+    is_tail_call: bool,
+    image: Option<Arc<Program>>,
+    program: Option<Arc<Program>>,
+}
+
+pub struct Lifetime {
+    /// Where the function, inlined call or block that declares a variable is entered.
+    pub scope_start: u64,
+    /// The code in which the variable has a place.
+    pub code: Vec<Range<u64>>,
 }
 
 impl Frame {
     /// Absent if a callee was free to overwrite it.
     pub fn register(&self, dwarf: u16) -> Option<u64> {
-        self.activations[self.index].register(dwarf)
+        self.states[self.index].register(dwarf)
     }
 
     /// Whether it has left the stack by a tail call, so that nothing returns to its pc.
     pub fn is_tail_call(&self) -> bool {
-        self.activations[self.index].is_tail_call
+        self.is_tail_call
     }
 
     /// The file that its code came from.
     pub fn image(&self) -> Option<&Arc<Program>> {
-        self.activations[self.index].image.as_ref()
+        self.image.as_ref()
     }
 
     /// Its parameters and the locals in scope, those of inner blocks first.
@@ -210,9 +183,65 @@ impl Frame {
 
     /// What `name` means here: a local, a parameter, or a variable of this source file.
     pub fn variable(&self, name: &str, target: &mut dyn Target) -> Option<Variable> {
-        let local = self.entries().find(|entry| entry.name().as_deref() == Some(name));
-        self.context()
-            .variable(&local.or_else(|| self.scopes.first()?.unit_variable(name))?, target)
+        let entry = self.entry(name)?;
+        let mut variable = self.context().variable(&entry, target)?;
+        let namesakes =
+            || self.entries().filter(|other| other.name().as_deref() == Some(name)).count();
+        if self.scopes.last().is_some_and(Entry::has_lost_extent) && namesakes() > 1 {
+            // The inner one's block may have ended.
+            variable.location = Location::OptimisedOut;
+        }
+        // A program that uses a library's variable has its own copy, and the library uses that too.
+        if !self.states[self.index].is_in_program && entry.has(gimli::DW_AT_external) {
+            let linked = entry.linkage_name().unwrap_or_else(|| variable.name.clone());
+            let copy = self.program.as_ref().and_then(|program| program.exported_object(&linked));
+            variable.location = copy.map_or(variable.location, Location::Memory);
+        }
+        Some(variable)
+    }
+
+    /// Whether `name` is a parameter or a local here.
+    pub fn declares(&self, name: &str) -> bool {
+        self.local(name).is_some()
+    }
+
+    /// Where a local has a place, for one that does not have one throughout.
+    pub fn lifetime(&self, name: &str) -> Option<Lifetime> {
+        let local = self.local(name)?;
+        let declares =
+            |scope: &&Entry| scope.declared_variables().iter().any(|it| it.id() == local.id());
+        Some(Lifetime {
+            scope_start: self.scopes.iter().find(declares)?.entry_pc()?,
+            code: local.lifetime(),
+        })
+    }
+
+    /// One of this frame's locals as it was in `earlier`, which is the same call at another moment.
+    pub fn variable_as_in(
+        &self,
+        name: &str,
+        earlier: &Frame,
+        target: &mut dyn Target,
+    ) -> Option<Variable> {
+        earlier.context().variable(&self.local(name)?, target)
+    }
+
+    /// The type that `name` means here, if this source file has one.
+    pub fn named_type(&self, name: &str) -> Option<(Type, Spelling)> {
+        self.scopes.first()?.visible_type(name)
+    }
+
+    /// The enumerator that `name` means here, if this source file has one.
+    pub fn enumerator(&self, name: &str) -> Option<(Type, u64)> {
+        self.scopes.first()?.visible_enumerator(name)
+    }
+
+    fn local(&self, name: &str) -> Option<Entry> {
+        self.entries().find(|entry| entry.name().as_deref() == Some(name))
+    }
+
+    fn entry(&self, name: &str) -> Option<Entry> {
+        self.local(name).or_else(|| self.scopes.first()?.visible_variable(name))
     }
 
     fn entries(&self) -> impl Iterator<Item = Entry> {
@@ -223,7 +252,7 @@ impl Frame {
     }
 
     fn context(&self) -> Context<'_> {
-        Context::new(&self.activations[self.index..])
+        Context::new(&self.states[self.index..])
     }
 }
 
@@ -241,8 +270,10 @@ pub fn unwind(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) ->
         all.push(activation);
         all.extend(gone.unwrap_or_default());
     }
-    let activations: Arc<[Activation]> = all.into();
-    (0..activations.len()).flat_map(|index| frames_of(&activations, index)).take(limit).collect()
+    let states: Arc<[FrameState]> = all.iter().map(|activation| activation.state.clone()).collect();
+    let frames =
+        all.iter().enumerate().flat_map(|(index, it)| frames_of(it, images, &states, index));
+    frames.take(limit).collect()
 }
 
 /// How many calls have not returned, up to `limit`. It is far cheaper than naming them.
@@ -255,18 +286,17 @@ fn activations(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) -
         std::array::from_fn(
             |column| if column < 64 { target.register(column as u16) } else { None },
         );
-    let mut next = Some(Activation {
-        is_running: true,
-        ..Activation::new(images, target.pc(), false, registers)
-    });
+    let mut running = Activation::new(images, target.pc(), false, registers);
+    running.state.is_running = true;
+    let mut next = Some(running);
     let mut activations = Vec::new();
     while let Some(mut activation) = next.filter(|_| activations.len() < limit) {
-        let is_outermost = activation
-            .symbol()
-            .is_some_and(|symbol| symbol.name == "_start" || symbol.name == "main");
+        let is_outermost = activation.is_outermost();
         // A return address with no code before it is that of a called function, or damage.
         let has_code = |caller: &Activation, target: &mut dyn Target| {
-            caller.place == caller.pc || caller.image.is_some() || target.read(caller.pc, &mut [0])
+            caller.state.place == caller.state.pc
+                || caller.image.is_some()
+                || target.read(caller.state.pc, &mut [0])
         };
         next = activation
             .leave(images, target)
@@ -276,18 +306,24 @@ fn activations(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) -
     activations
 }
 
-fn frames_of(activations: &Arc<[Activation]>, index: usize) -> Vec<Frame> {
-    let activation = &activations[index];
+fn frames_of(
+    activation: &Activation,
+    images: &[Arc<Program>],
+    states: &Arc<[FrameState]>,
+    index: usize,
+) -> Vec<Frame> {
     let mut functions =
-        activation.debug().map_or_else(Vec::new, |debug| debug.scopes_at(activation.place));
-    let mut line =
-        activation.debug().and_then(|debug| debug.line_at(activation.place)).map(|row| row.line);
+        activation.debug().map_or_else(Vec::new, |debug| debug.scopes_at(activation.state.place));
+    let mut line = activation
+        .debug()
+        .and_then(|debug| debug.line_at(activation.state.place))
+        .map(|row| row.line);
     let mut frames = Vec::new();
     loop {
         let scopes = functions.pop().unwrap_or_default();
         let function = scopes
             .first()
-            .and_then(function_name)
+            .and_then(Entry::function_name)
             .or_else(|| activation.symbol().map(|symbol| symbol.display_name().into_owned()));
         let function = if activation.is_signal {
             Some("<signal handler called>".to_owned())
@@ -297,25 +333,20 @@ fn frames_of(activations: &Arc<[Activation]>, index: usize) -> Vec<Frame> {
         let line = std::mem::replace(&mut line, scopes.first().and_then(Entry::call_line));
         let inlined = !functions.is_empty();
         frames.push(Frame {
-            pc: activation.pc,
-            cfa: activation.cfa,
+            pc: activation.state.pc,
+            cfa: activation.state.cfa,
             function,
             line,
             inlined,
             scopes,
-            activations: activations.clone(),
+            states: states.clone(),
             index,
+            is_tail_call: activation.is_tail_call,
+            image: activation.image.clone(),
+            program: images.first().cloned(),
         });
         if !inlined {
             return frames;
         }
     }
-}
-
-fn function_name(function: &Entry) -> Option<String> {
-    let qualified =
-        function.linkage_name().filter(|name| name.starts_with("_Z") || name.starts_with("_R"));
-    qualified
-        .map(|name| without_parameters(&demangle(&name)).to_owned())
-        .or_else(|| function.name())
 }

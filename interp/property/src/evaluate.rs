@@ -2,12 +2,14 @@
 
 use crate::operators::{self, Number, integer_value, truth_value};
 use crate::syntax::{Binary, Form, Node, TypeName, Unary};
-use crate::{Moment, Place, Scope, Value, names, type_names};
+use crate::{Moment, Place, Scope, Value, access, names, type_names};
 use strata_base::{Diagnostic, Source};
-use strata_program::{Type, closest_name};
+use strata_program::{Spelling, Type, closest_name};
 use strata_term::Term;
 
 type Evaluated<T = Operand> = Result<T, Diagnostic>;
+
+const UNSIZED_ELEMENTS: &str = "the size of the elements is not known here";
 
 /// The width and signedness that `MININT` and `MAXINT` take.
 type Range = (u32, bool);
@@ -56,6 +58,13 @@ impl<'a> Evaluator<'a> {
 
     /// `context` is the range for a `MININT` or `MAXINT` that has no typed neighbour inside `node`.
     pub fn operand(&mut self, node: &Node, context: Option<Range>) -> Evaluated {
+        let operand = self.declared(node, context)?;
+        let is_reference = matches!(operand.value.ty, Type::Reference { .. });
+        Ok(if is_reference { operand.value.referent(self.scope).into() } else { operand })
+    }
+
+    /// The same, but a reference is not yet taken for its object.
+    pub fn declared(&mut self, node: &Node, context: Option<Range>) -> Evaluated {
         match &node.form {
             Form::Integer(value) => {
                 Ok(Operand { value: integer_value(Term::word(*value)), range: None })
@@ -67,6 +76,7 @@ impl<'a> Evaluator<'a> {
                 matches!(node.form, Form::MaxInt),
                 context.unwrap_or((self.scope.xlen(), true)),
             )),
+            Form::String(bytes) => Ok(Value::string(bytes).into()),
             Form::Name(name) => self.variable(node, name),
             Form::Register(name) => self.register(node, name),
             Form::Unary(operator, inner) => self.unary(node, *operator, inner, context),
@@ -75,12 +85,24 @@ impl<'a> Evaluator<'a> {
             {
                 self.logical(operands, operators[0])
             }
+            Form::Chain(operands, operators)
+                if let ([left, right], Binary::Equal | Binary::NotEqual) =
+                    (&operands[..], operators[0])
+                    && operands.iter().any(|operand| matches!(operand.form, Form::String(_))) =>
+            {
+                let is_same = self.text(left)? == self.text(right)?;
+                Ok(truth_value(Term::bool(is_same == (operators[0] == Binary::Equal))).into())
+            }
             Form::Chain(operands, operators) => self.chain(operands, operators, context),
             Form::Conditional(parts) => self.conditional(node, parts, context),
             Form::Cast(name, inner) => self.cast(name, inner),
-            Form::SizeOfType(name) => Ok(size_of(&self.named_type(name)?)),
+            Form::SizeOfType(name) => size_of(&self.named_type(name)?.0).map_err(self.blame(node)),
             Form::Index(parts) => self.index(&parts[0], &parts[1]),
             Form::Member(record, name) => self.member(node, record, name),
+            Form::Method(holder, name) => {
+                let holder = self.operand(holder, None)?.value;
+                Ok(access::method(&holder, name, self.scope).map_err(self.blame(node))?.into())
+            }
             Form::Call(name, arguments) => self.call(node, name, arguments),
         }
     }
@@ -98,12 +120,12 @@ impl<'a> Evaluator<'a> {
     /// An array or a function stands for its address.
     fn read(&mut self, value: &Value) -> Result<Number, String> {
         let xlen = self.scope.xlen();
-        match (&value.ty, &value.place) {
-            (Type::Array { element, .. }, Place::Memory { address, .. }) => {
-                Number::new(&Type::Pointer { to: element.clone(), bits: xlen }, *address)
+        match (&value.ty, value.address().map(|address| address.resize(xlen, false))) {
+            (Type::Array { element, .. }, Some(address)) => {
+                Number::new(&Type::Pointer { to: element.clone(), bits: xlen }, address)
             }
-            (Type::Function, Place::Memory { address, .. }) => {
-                Number::new(&Type::pointer(Type::Function, xlen), *address)
+            (Type::Function, Some(address)) => {
+                Number::new(&Type::pointer(Type::Function, xlen), address)
             }
             (ty, _) => Number::new(ty, value.bits(self.scope)?),
         }
@@ -121,14 +143,26 @@ impl<'a> Evaluator<'a> {
     }
 
     fn register(&mut self, node: &Node, name: &str) -> Evaluated {
-        let found = self
+        let register = self
             .scope
-            .register(name, self.moment)
-            .and_then(|found| found.ok_or_else(|| format!("there is no register `${name}`")));
+            .register(&name.to_ascii_lowercase(), self.moment)
+            .map_err(self.blame(node))?;
+        let missing =
+            || match name.trim_start_matches('$').bytes().all(|byte| byte.is_ascii_digit()) {
+                true => format!("there is no result `${name}` in the history"),
+                false => {
+                    format!("there is no register `${name}`, and no such variable has been set")
+                }
+            };
+        let found = register.or_else(|| self.scope.convenience(name)).ok_or_else(missing);
         Ok(found.map_err(self.blame(node))?.into())
     }
 
-    fn named_type(&self, name: &TypeName) -> Evaluated<Type> {
+    fn text(&mut self, node: &Node) -> Evaluated<Option<Vec<u8>>> {
+        self.operand(node, None)?.value.text(self.scope).map_err(self.blame(node))
+    }
+
+    fn named_type(&mut self, name: &TypeName) -> Evaluated<(Type, Spelling)> {
         type_names::resolve(name, self.scope)
             .map_err(|cause| self.source.error(name.at.clone(), cause))
     }
@@ -159,16 +193,16 @@ impl<'a> Evaluator<'a> {
             }
             Unary::Dereference => {
                 let pointer = self.operand(inner, None)?.value;
-                self.element(inner, &pointer, Term::word(0))
-            }
-            Unary::AddressOf => match self.operand(inner, None)?.value {
-                Value { ty, place: Place::Memory { address, .. } } => {
-                    Ok(Value::new(Type::pointer(ty, self.scope.xlen()), address).into())
+                match access::held(&pointer, self.scope).map_err(self.blame(node))? {
+                    Some(held) => Ok(held.into()),
+                    None => self.element(inner, &pointer, Term::word(0)),
                 }
-                _ => Err(self.blame(node)(
-                    "this value is not in memory, so it has no address".to_owned(),
-                )),
-            },
+            }
+            Unary::AddressOf => {
+                let pointer = self.operand(inner, None)?.value.pointer(self.scope.xlen());
+                let refusal = || "this value is not in memory, so it has no address".to_owned();
+                Ok(pointer.ok_or_else(refusal).map_err(self.blame(node))?.into())
+            }
             Unary::SizeOf => self.size_of_value(inner),
             Unary::Old => {
                 let outer = std::mem::replace(&mut self.moment, Moment::Entry);
@@ -181,14 +215,11 @@ impl<'a> Evaluator<'a> {
 
     /// The parser takes the typedef in `sizeof(node_t)` for a variable.
     fn size_of_value(&mut self, node: &Node) -> Evaluated {
-        self.operand(node, None).map(|operand| size_of(&operand.value.ty)).or_else(|error| {
+        let ty = self.operand(node, None).map(|operand| operand.value.ty).or_else(|error| {
             let Form::Name(name) = &node.form else { return Err(error) };
-            self.scope
-                .program()
-                .and_then(|program| program.named_type(name))
-                .map(|ty| size_of(&ty))
-                .ok_or(error)
-        })
+            self.scope.named_type(name).map(|(ty, _)| ty).ok_or(error)
+        })?;
+        size_of(&ty).map_err(self.blame(node))
     }
 
     /// Stops at an operand that is known to decide the result, as C does.
@@ -232,8 +263,16 @@ impl<'a> Evaluator<'a> {
         let mut result = values[0].clone();
         for (index, &operator) in operators.iter().enumerate() {
             let right = self.read(&values[index + 1]).map_err(self.blame(&nodes[index + 1]))?;
+            let is_unsized = |value: &Value| match &value.ty {
+                Type::Pointer { to, .. } | Type::Array { element: to, .. } => !to.has_size(),
+                _ => false,
+            };
             let applied = if operator == Binary::Repeat {
                 repeat(result, &right)
+            } else if matches!(operator, Binary::Add | Binary::Subtract)
+                && values.iter().any(is_unsized)
+            {
+                Err(UNSIZED_ELEMENTS.to_owned())
             } else {
                 operators::apply(
                     operator,
@@ -244,6 +283,11 @@ impl<'a> Evaluator<'a> {
             result = applied.map_err(|cause| {
                 self.source.error(nodes[0].at.start..nodes[index + 1].at.end, cause)
             })?;
+        }
+        // A pointer that has been moved keeps its type.
+        if result.ty.pointee().is_some() {
+            let element = values.iter().find_map(|value| value.spelling.as_ref()?.element());
+            result.spelling = element.map(Spelling::pointer);
         }
         Ok(Operand { value: result, range: range.filter(|_| !is_comparison) })
     }
@@ -275,22 +319,40 @@ impl<'a> Evaluator<'a> {
     }
 
     fn cast(&mut self, name: &TypeName, inner: &Node) -> Evaluated {
-        let ty = self.named_type(name)?;
-        let bits = self.converted(inner, &ty)?;
-        Ok(Value::new(ty, bits).into())
+        let (ty, spelling) = self.named_type(name)?;
+        let value = self.operand(inner, ty.integer().filter(|&(bits, _)| bits <= 64))?.value;
+        let mut bits =
+            self.read(&value).and_then(|number| number.convert(&ty)).map_err(self.blame(inner))?;
+        if let Some(to) = ty.pointee()
+            && bits.as_u64() != Some(0)
+            && let Some(offset) = value.cast_offset(to, self.scope).map_err(self.blame(inner))?
+        {
+            bits = bits.nonzero().select(bits.add(offset), bits);
+        }
+        Ok(Value::new(ty, bits).spelt(Some(spelling)).into())
     }
 
     fn index(&mut self, array: &Node, index: &Node) -> Evaluated {
-        let value = self.operand(array, None)?.value;
-        let index = self.integer(index)?;
+        let (value, key) = (self.operand(array, None)?.value, self.operand(index, None)?.value);
+        if let Some(item) = access::item(&value, &key, self.scope).map_err(self.blame(index))? {
+            return Ok(item.into());
+        }
+        let index =
+            self.read(&key).and_then(|number| number.integer()).map_err(self.blame(index))?;
         self.element(array, &value, index)
     }
 
     /// An address with no type points to a register's width of bytes. As in GDB, one that is written
     /// as a number points to an `int`.
     fn element(&mut self, node: &Node, base: &Value, index: Term) -> Evaluated {
-        if let (Type::Array { element, .. }, Some(index)) = (&base.ty, index.as_u64()) {
-            return Ok(base.part(index.wrapping_mul(element.size()), Type::clone(element)).into());
+        let is_synthetic = matches!(base.place, Place::Synthetic(_));
+        let first = base.first_element().or_else(|| is_synthetic.then(|| base.target(self.scope)));
+        let element = first.as_ref().map(|first| &first.ty).or(base.ty.pointee());
+        if index.as_u64() != Some(0) && element.is_some_and(|element| !element.has_size()) {
+            return Err(self.blame(node)(UNSIZED_ELEMENTS.to_owned()));
+        }
+        if let (Some(first), Some(index)) = (first, index.as_u64()) {
+            return Ok(first.later(index).into());
         }
         let (pointer, xlen) = (self.read(base).map_err(self.blame(node))?, self.scope.xlen());
         let declared = if let Number::Pointer { ty, .. } = &pointer {
@@ -304,7 +366,8 @@ impl<'a> Evaluator<'a> {
             .map_err(self.blame(node))?
             .add(index.mul(Term::word(ty.size())))
             .truncate(xlen);
-        Ok(Value { ty, place: Place::Memory { address, at: self.moment } }.into())
+        let spelling = declared.and(base.spelling.as_ref()).and_then(Spelling::element);
+        Ok(Value { ty, place: Place::Memory { address, at: self.moment }, spelling }.into())
     }
 
     /// As in GDB, `.` and `->` each do the other's work too.
@@ -314,19 +377,49 @@ impl<'a> Evaluator<'a> {
         {
             value = self.element(holder, &value, Term::word(0))?.value;
         }
+        if let Some(member) = access::member(&value, name, self.scope).map_err(self.blame(node))? {
+            return Ok(member.into());
+        }
         let Type::Record(record) = &value.ty else {
             return Err(self.blame(holder)(format!("a value of type {} has no members", value.ty)));
         };
-        let Some(member) = record.member(name) else {
-            let mut error = self.blame(node)(format!("{} has no member `{name}`", value.ty));
-            let names = record.members().iter().filter_map(|member| member.name.as_deref());
-            error.help = closest_name(name, names).map(|near| format!("did you mean `{near}`?"));
-            return Err(error);
-        };
-        Ok(value.member(&member, self.scope).map_err(self.blame(node))?.into())
+        let of_class = record.name.as_ref().map(|class| format!("{class}::{name}"));
+        if let Some(Ok(Some(shared))) =
+            of_class.map(|name| names::lookup(&name, self.moment, self.scope))
+            && shared.ty != Type::Function
+        {
+            return Ok(shared.into());
+        }
+        let mut error = self.blame(node)(format!("{} has no member `{name}`", value.ty));
+        let names = record.members().iter().filter_map(|member| member.name.as_deref());
+        error.help = closest_name(name, names).map(|near| format!("did you mean `{near}`?"));
+        Err(error)
     }
 
     fn call(&mut self, node: &Node, name: &str, arguments: &[Node]) -> Evaluated {
+        match (name, arguments) {
+            ("$_streq", [left, right]) => {
+                return Ok(truth_value(Term::bool(self.text(left)? == self.text(right)?)).into());
+            }
+            ("$_strlen", [text]) => {
+                return Ok(integer_value(Term::word(
+                    self.text(text)?.unwrap_or_default().len() as u64
+                ))
+                .into());
+            }
+            _ if name != "valid" && self.scope.runs_functions() => {
+                let function = self.variable(node, name)?.value;
+                let arguments =
+                    arguments.iter().map(|argument| Ok(self.operand(argument, None)?.value));
+                let arguments: Vec<Value> = arguments.collect::<Evaluated<_>>()?;
+                return Ok(self
+                    .scope
+                    .call_function(&function, &arguments)
+                    .map_err(self.blame(node))?
+                    .into());
+            }
+            _ => {}
+        }
         let arguments: Vec<Term> =
             arguments.iter().map(|argument| self.integer(argument)).collect::<Evaluated<_>>()?;
         let result = match (name, &arguments[..]) {
@@ -342,8 +435,12 @@ fn limit(greatest: bool, (bits, signed): Range) -> Operand {
     Value::new(Type::Int { bits, signed }, if greatest { highest } else { highest.not() }).into()
 }
 
-fn size_of(ty: &Type) -> Operand {
-    Operand { value: integer_value(Term::word(ty.size())), range: None }
+fn size_of(ty: &Type) -> Result<Operand, String> {
+    let size = ty
+        .has_size()
+        .then(|| ty.size())
+        .ok_or_else(|| format!("the size of {ty} is not known here"))?;
+    Ok(Operand { value: integer_value(Term::word(size)), range: None })
 }
 
 fn repeat(first: Value, count: &Number) -> Result<Value, String> {
@@ -355,5 +452,6 @@ fn repeat(first: Value, count: &Number) -> Result<Value, String> {
     if !matches!(first.place, Place::Memory { .. }) {
         return Err("only a value in memory can be repeated with `@`".to_owned());
     }
-    Ok(Value { ty: Type::array(first.ty, Some(count)), place: first.place })
+    let spelling = first.spelling.map(|element| Spelling::Array(Some(count), element.into()));
+    Ok(Value { ty: Type::array(first.ty, Some(count)), place: first.place, spelling })
 }

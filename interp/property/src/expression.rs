@@ -76,6 +76,11 @@ impl Expression {
         Ok(Evaluator::new(&self.source, scope).operand(&self.root, None)?.value)
     }
 
+    /// The same, but a reference is not taken for its object.
+    pub fn declared(&self, scope: &mut dyn Scope) -> Result<Value, Diagnostic> {
+        Ok(Evaluator::new(&self.source, scope).declared(&self.root, None)?.value)
+    }
+
     /// The bits that assigning the value to a variable of type `to` would store.
     pub fn assigned(&self, to: &Type, scope: &mut dyn Scope) -> Result<Term, Diagnostic> {
         Evaluator::new(&self.source, scope).converted(&self.root, to)

@@ -5,9 +5,12 @@ use logos::Logos;
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"\s+")]
 pub(crate) enum Kind {
-    #[regex(r"[A-Za-z_][A-Za-z0-9_]*(::[A-Za-z_][A-Za-z0-9_]*)*")]
+    /// As in GDB, any name can be written in single quotes.
+    #[regex(r"(::)?[A-Za-z_][A-Za-z0-9_]*(::[A-Za-z_][A-Za-z0-9_]*)*")]
+    #[regex(r"'[^'\\][^'\\]+'")]
     Name,
-    #[regex(r"\$[A-Za-z0-9_]+")]
+    /// Also a variable of the debugger's, or one of its earlier results.
+    #[regex(r"\$\$?[A-Za-z0-9_]*")]
     Register,
     /// Anything that starts with a digit, so that a bad number is reported whole.
     #[regex(r"[0-9][A-Za-z0-9_]*")]
@@ -19,6 +22,8 @@ pub(crate) enum Kind {
     Float,
     #[regex(r"'([^'\\]|\\[^'][0-9a-fA-F]{0,2}|\\')'")]
     Character,
+    #[regex(r#""([^"\\]|\\.)*""#)]
+    String,
     #[regex(r"==>|->|<<|>>|<=|>=|==|!=|&&|\|\||[-+*/%&|^~!?:<>()\[\].,@=]")]
     Punctuation,
 }

@@ -3,22 +3,34 @@
 //! An [`Expression`] is evaluated to terms through a [`Scope`]. A proof's scope answers with symbols
 //! and the debugger's with constants, which fold, so both use the same evaluator.
 //!
+//! A [`Value`] is a type and a place. A [`Reader`] reads it into a [`Tree`], which becomes text last.
+//!
 //! Internal to strata: use the `strata` crate instead.
 
+mod access;
+mod containers;
+mod descriptions;
 mod evaluate;
 mod expression;
-mod format;
 mod lexer;
 mod names;
+mod notation;
+mod objects;
 mod operators;
 mod parser;
 mod phrases;
+mod reader;
 mod scope;
+mod strings;
 mod syntax;
+mod tree;
 mod type_names;
 mod value;
 
+pub use containers::{Label, Style};
+pub use descriptions::Descriptions;
 pub use expression::{Buffer, Expression, Goal, parse_goal};
-pub use format::Radix;
+pub use reader::Reader;
 pub use scope::{Moment, Scope};
-pub use value::{Place, Value};
+pub use tree::{Child, Radix, Shape, Text, Tree};
+pub use value::{Missing, Place, Value};

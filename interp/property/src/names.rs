@@ -15,14 +15,16 @@ pub(crate) fn lookup(
     if let Some(variable) = scope.program().and_then(|program| program.thread_local(name)) {
         let Some(pointer) = scope.register("tp", at)? else { return Ok(None) };
         let base = pointer.bits(scope)?.resize(scope.xlen(), false);
-        return Ok(Some(Value {
-            ty: variable.ty,
-            place: Place::Memory { address: base.add(base.like(variable.address.into())), at },
-        }));
+        let address = base.add(base.like(variable.address.into()));
+        return Ok(Some(Value::at(variable.ty, Place::Memory { address, at })));
     }
-    match of_program(name, at, scope) {
+    if let Some(value) = of_program(name, at, scope) {
+        return Ok(Some(value));
+    }
+    match scope.program().and_then(|program| program.constant(name)) {
+        Some(constant) => Value::of_variable(&constant, scope).map(Some),
         None if name == "output" => scope.variable("result", at),
-        found => Ok(found),
+        None => Ok(None),
     }
 }
 
@@ -31,6 +33,7 @@ fn of_program(name: &str, at: Moment, scope: &dyn Scope) -> Option<Value> {
     let stored = |ty, address| Value {
         ty,
         place: Place::Memory { address: Term::word(address).truncate(scope.xlen()), at },
+        spelling: program.spelling_of(name, address),
     };
     let symbol = program.symbols.named(name);
     match symbol.map(|symbol| (symbol.kind, symbol.address)) {

@@ -136,19 +136,40 @@ impl Parser<'_> {
         (self.tokens.peek().text == "(").then_some(())?;
         let words =
             (1..).take_while(|&ahead| self.tokens.peek_at(ahead).kind == Some(Kind::Name)).count();
-        let stars =
-            (1 + words..).take_while(|&ahead| self.tokens.peek_at(ahead).text == "*").count();
-        let length = words + stars + 2;
+        let arguments = self.template_arguments(1 + words);
+        let stars = (1 + words + arguments..)
+            .take_while(|&ahead| self.tokens.peek_at(ahead).text == "*")
+            .count();
+        let length = words + arguments + stars + 2;
         (words > 0 && stars <= MAX_NESTING && self.tokens.peek_at(length - 1).text == ")")
             .then_some(())?;
-        (stars > 0
+        (stars + arguments > 0
             || type_names::starts_type(self.tokens.peek_at(1).text)
             || (is_cast && self.starts_operand(length)))
         .then_some(())?;
         let at = self.tokens.peek_at(1).start..self.tokens.peek_at(length - 2).at().end;
-        let words = (1..=words).map(|ahead| self.tokens.peek_at(ahead).text.to_owned()).collect();
+        let words = (1..=words + arguments)
+            .map(|ahead| unquoted(self.tokens.peek_at(ahead).text))
+            .collect();
         self.tokens.skip(length);
         Some(TypeName { words, stars, at })
+    }
+
+    /// How many tokens a list such as `<int, 3>` has, if one starts so far ahead.
+    fn template_arguments(&self, ahead: usize) -> usize {
+        let mut depth = 0;
+        for (count, token) in self.tokens.rest().iter().skip(ahead).take(MAX_NESTING).enumerate() {
+            match (token.text, token.kind) {
+                ("<", _) => depth += 1,
+                (">" | ">>", _) if depth >= token.text.len() => depth -= token.text.len(),
+                ("," | "*" | "&", _) | (_, Some(Kind::Name | Kind::Integer)) if depth > 0 => {}
+                _ => break,
+            }
+            if depth == 0 {
+                return count + 1;
+            }
+        }
+        0
     }
 
     fn postfix(&mut self) -> Parsed {
@@ -161,7 +182,15 @@ impl Parser<'_> {
                 Form::Index(Box::new([node, index]))
             } else if self.tokens.eat(".") || self.tokens.eat("->") {
                 let member = self.tokens.expect_kind(Kind::Name, "the name of a member")?;
-                Form::Member(Box::new(node), member.text.to_owned())
+                if self.tokens.eat("(") {
+                    self.tokens.expect(")")?;
+                    Form::Method(Box::new(node), member.text.to_owned())
+                } else {
+                    Form::Member(Box::new(node), unquoted(member.text))
+                }
+            } else if self.tokens.at_kind(Kind::Float) && self.tokens.peek().text.starts_with('.') {
+                // The fields of Rust's tuples are declared as `__0` and so on.
+                Form::Member(Box::new(node), self.tokens.advance().text.replace('.', "__"))
             } else {
                 return Ok(node);
             };
@@ -181,7 +210,7 @@ impl Parser<'_> {
         }
         let token = self.tokens.advance();
         let form = match token.kind {
-            Some(Kind::Name) if self.tokens.eat("(") => self.call(&token)?,
+            Some(Kind::Name | Kind::Register) if self.tokens.eat("(") => self.call(&token)?,
             _ => leaf(&token).map_err(|cause| self.tokens.error(token.at(), cause))?,
         };
         self.node(form, start)
@@ -209,8 +238,9 @@ fn leaf(token: &Token<Kind>) -> Result<Form, String> {
         (Some(Kind::Name), "MININT") => Form::MinInt,
         (Some(Kind::Name), "MAXINT") => Form::MaxInt,
         (Some(Kind::Name), "true") => Form::Integer(1),
-        (Some(Kind::Name), "false" | "NULL") => Form::Integer(0),
-        (Some(Kind::Register), _) => Form::Register(text[1..].to_ascii_lowercase()),
+        (Some(Kind::Name), "false" | "NULL" | "nullptr") => Form::Integer(0),
+        (Some(Kind::Register), _) => Form::Register(text[1..].to_owned()),
+        (Some(Kind::String), _) => Form::String(string(&text[1..text.len() - 1])?),
         (Some(Kind::Integer), _) => Form::Integer(integer(text)?),
         (Some(Kind::Character), _) => Form::Integer(
             character(&text[1..text.len() - 1])
@@ -225,8 +255,33 @@ fn leaf(token: &Token<Kind>) -> Result<Form, String> {
                 width,
             }
         }
-        _ => Form::Name(text.to_owned()),
+        _ => Form::Name(unquoted(text)),
     })
+}
+
+fn unquoted(name: &str) -> String {
+    name.trim_matches('\'').to_owned()
+}
+
+/// The bytes of a string literal, without its quotes.
+fn string(mut text: &str) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    while let Some((plain, escaped)) = text.split_once('\\') {
+        let digits = |text: &str, radix, most| {
+            text.chars().take(most).take_while(|c| c.is_digit(radix)).count()
+        };
+        let length = match escaped.strip_prefix('x') {
+            Some(hex) => 1 + digits(hex, 16, 2),
+            None => digits(escaped, 8, 3).max(escaped.chars().next().map_or(0, char::len_utf8)),
+        };
+        let escape = &text[plain.len()..][..1 + length];
+        bytes.extend(plain.bytes());
+        bytes
+            .push(character(escape).ok_or_else(|| format!("`{escape}` is not a character"))? as u8);
+        text = &escaped[length..];
+    }
+    bytes.extend(text.bytes());
+    Ok(bytes)
 }
 
 /// As in C, a leading zero means octal. Suffixes are allowed, and change nothing.

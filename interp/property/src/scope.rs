@@ -1,7 +1,7 @@
 //! What an expression can see.
 
 use crate::Value;
-use strata_program::Program;
+use strata_program::{Program, Spelling, Type};
 use strata_term::Term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +17,29 @@ pub trait Scope {
 
     /// Supplies globals, functions, enumerators and type names.
     fn program(&self) -> Option<&Program>;
+
+    /// The program or the library that holds an address.
+    fn image_at(&self, address: u64) -> Option<&Program> {
+        self.program().filter(|program| program.contains(address))
+    }
+
+    /// Such as `main+12`.
+    fn symbol_at(&self, address: u64) -> Option<String> {
+        self.image_at(address)?.symbols.describe(address)
+    }
+
+    /// A typedef, or a tagged type such as `struct node`.
+    fn named_type(&mut self, name: &str) -> Option<(Type, Spelling)> {
+        self.program()?.spelt_type(name)
+    }
+
+    /// The debugger's own `$name`, or an earlier result such as `$1`. `name` has no `$`.
+    fn convenience(&mut self, _name: &str) -> Option<Value> {
+        None
+    }
+
+    /// Told when a symbolic value stands where only a known one will do, as in a string or a container.
+    fn needs_known_values(&mut self) {}
 
     /// A parameter, a local, `result` or a symbol. These hide the program's names.
     fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String>;
@@ -35,6 +58,16 @@ pub trait Scope {
     /// Each argument has 64 bits.
     fn call(&mut self, name: &str, _arguments: &[Term], _at: Moment) -> Result<Value, String> {
         Err(format!("`{name}` cannot be called here"))
+    }
+
+    /// Whether `NAME(...)` runs the program's function, through [`Scope::call_function`].
+    fn runs_functions(&self) -> bool {
+        false
+    }
+
+    /// `function` is a function, or a pointer to one.
+    fn call_function(&mut self, _function: &Value, _arguments: &[Value]) -> Result<Value, String> {
+        Err("a function cannot be called here".to_owned())
     }
 
     /// The variables to suggest for a misspelt name.

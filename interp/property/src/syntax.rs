@@ -21,6 +21,7 @@ pub(crate) enum Form {
     },
     MinInt,
     MaxInt,
+    String(Vec<u8>),
     Name(String),
     Register(String),
     Unary(Unary, Box<Node>),
@@ -32,6 +33,8 @@ pub(crate) enum Form {
     Index(Box<[Node; 2]>),
     /// Both `.` and `->`.
     Member(Box<Node>, String),
+    /// A method with no arguments.
+    Method(Box<Node>, String),
     Call(String, Vec<Node>),
 }
 
@@ -145,9 +148,10 @@ impl Node {
 
     pub fn children(&self) -> &[Node] {
         match &self.form {
-            Form::Unary(_, child) | Form::Cast(_, child) | Form::Member(child, _) => {
-                std::slice::from_ref(child)
-            }
+            Form::Unary(_, child)
+            | Form::Cast(_, child)
+            | Form::Member(child, _)
+            | Form::Method(child, _) => std::slice::from_ref(child),
             Form::Chain(children, _) | Form::Call(_, children) => children,
             Form::Conditional(children) => &children[..],
             Form::Index(children) => &children[..],

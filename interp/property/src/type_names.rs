@@ -2,7 +2,7 @@
 
 use crate::Scope;
 use crate::syntax::TypeName;
-use strata_program::Type;
+use strata_program::{Spelling, Type};
 
 const QUALIFIERS: [&str; 2] = ["const", "volatile"];
 const TAGS: [&str; 3] = ["struct", "union", "enum"];
@@ -12,13 +12,15 @@ pub(crate) fn starts_type(word: &str) -> bool {
     QUALIFIERS.contains(&word) || TAGS.contains(&word) || built_in(&[word], 64).is_some()
 }
 
-pub(crate) fn resolve(name: &TypeName, scope: &dyn Scope) -> Result<Type, String> {
+pub(crate) fn resolve(name: &TypeName, scope: &mut dyn Scope) -> Result<(Type, Spelling), String> {
     let words: Vec<&str> =
         name.words.iter().map(String::as_str).filter(|word| !QUALIFIERS.contains(word)).collect();
     let spelt = words.join(" ");
-    let base = built_in(&words, scope.xlen()).or_else(|| scope.program()?.named_type(&spelt));
+    let base = built_in(&words, scope.xlen()).map(|ty| (ty, Spelling::Name(spelt.as_str().into())));
+    let base = base.or_else(|| scope.named_type(&spelt));
     let base = base.ok_or_else(|| format!("no type is named `{spelt}`"))?;
-    Ok((0..name.stars).fold(base, |to, _| Type::pointer(to, scope.xlen())))
+    Ok((0..name.stars)
+        .fold(base, |(to, spelling), _| (Type::pointer(to, scope.xlen()), spelling.pointer())))
 }
 
 fn built_in(words: &[&str], xlen: u32) -> Option<Type> {

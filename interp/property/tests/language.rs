@@ -1,7 +1,7 @@
 //! The language as a user types it, in a small scope with known values.
 
 use std::sync::Arc;
-use strata_program::{BitField, Member, Program, Record, RecordKind, Type};
+use strata_program::{BitField, Language, Layout, Member, Program, Record, RecordKind, Type};
 use strata_property::{Expression, Goal, Moment, Radix, Scope, Value, parse_goal};
 use strata_term::Term;
 
@@ -11,18 +11,20 @@ struct Example {
 }
 
 fn pair() -> Type {
-    let member = |name: &str, ty, offset, bit_field| Member {
-        name: Some(name.to_owned()),
-        ty,
-        offset,
-        bit_field,
-    };
+    let member =
+        |name, ty, offset, bit_field| Member { bit_field, ..Member::field(name, ty, offset) };
     let members = vec![
         member("low", Type::unsigned(8), 0, None),
         member("flags", Type::signed(32), 1, Some(BitField { shift: 4, width: 3 })),
         member("text", Type::array(Type::Char { signed: false }, Some(2)), 2, None),
     ];
-    Type::Record(Arc::new(Record::new(RecordKind::Struct, Some("pair".to_owned()), 4, || members)))
+    let layout = || Some(Layout { size: 4, members, ..Layout::default() });
+    Type::Record(Arc::new(Record::new(
+        RecordKind::Struct,
+        Some("pair".to_owned()),
+        Language::C,
+        layout,
+    )))
 }
 
 impl Scope for Example {

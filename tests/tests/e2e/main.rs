@@ -29,3 +29,4 @@ mod symbolic;
 mod tiny;
 mod travel;
 mod tril;
+mod values;

@@ -46,7 +46,7 @@ fn a_wild_jump_leads_to_the_write_of_its_target() {
 fn a_variable_that_is_optimised_out_is_followed_from_its_last_home() {
     let elf = Guest::linux(OVERFLOW).flags("-O2").build();
     let replies = debug(elf, "break use; continue; up; print argv; origin argv").json();
-    assert_eq!(replies[3]["value"], "<optimized out>");
+    assert!(replies[3]["as_of"].is_u64(), "{}", replies[3]);
     assert_chain(&replies[4], &["its last home", "_start"]);
 }
 

@@ -266,9 +266,10 @@ fn format_letter(letter: char) -> Read<Format> {
         'f' => Format::Float,
         's' => Format::String,
         'i' => Format::Instruction,
+        'r' => Format::Raw,
         _ => {
             return Err(format!(
-                "`{letter}` is not a format: use x, z, d, u, o, t, c, a, f, s or i"
+                "`{letter}` is not a format: use x, z, d, u, o, t, c, a, f, s, r or i"
             ));
         }
     })
@@ -295,9 +296,17 @@ pub(super) fn formatted(text: &str, command: fn(Format, String) -> Command) -> R
 /// As in GDB, `print PLACE = EXPR` assigns.
 pub(super) fn print(text: &str) -> Read {
     let is_assignment = text.split_once('=').is_some_and(|(place, value)| {
-        !text.starts_with('/') && !place.ends_with(['!', '<', '>', '\'']) && !value.starts_with('=')
+        !text.starts_with('/')
+            && !place.ends_with(['!', '<', '>', '\''])
+            && !place.contains('"')
+            && !value.starts_with('=')
     });
     if is_assignment { set(text) } else { formatted(text, Command::Print) }
+}
+
+pub(super) fn show(text: &str) -> Read {
+    let topics = [Info::Results, Info::Conveniences];
+    Ok(Command::Info(topics[one_of("topic", text, &["values", "convenience"])?].clone()))
 }
 
 pub(super) fn disassemble(text: &str) -> Read {
@@ -390,6 +399,14 @@ pub(super) fn set(text: &str) -> Read {
     } else {
         text
     };
+    for (suffix, operator) in [("++", '+'), ("--", '-')] {
+        if let Some(place) = assignment.strip_suffix(suffix).filter(|place| !place.contains('=')) {
+            return Ok(Command::Assign {
+                place: required(place, "the place")?,
+                value: format!("({place}) {operator} 1"),
+            });
+        }
+    }
     if let Some((place, value)) = assignment.split_once('=') {
         let value = required(value, "the value")?;
         let compound = ["<<", ">>", "+", "-", "*", "/", "%", "&", "|", "^"]

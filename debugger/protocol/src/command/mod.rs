@@ -88,6 +88,10 @@ pub enum Command {
     Condition(u32, Option<String>),
     /// `print[/F] EXPR`.
     Print(Format, String),
+    /// `output[/F] EXPR`: the same, but the value is not kept in the history.
+    Output(Format, String),
+    /// Some of the children of a value that a reply held, until the session moves.
+    Unfold(Box<strata_property::Value>, std::ops::Range<u64>, Format),
     /// `display[/F] EXPR`: shows it at every stop.
     Display(Format, String),
     /// `undisplay [N...]`.
@@ -120,6 +124,10 @@ pub enum Command {
     ListBefore,
     /// `ptype EXPR`.
     Type(String),
+    /// `whatis EXPR`.
+    TypeName(String),
+    /// `types FILE`: reads descriptions of the program's types.
+    Describe(PathBuf),
     /// `origin EXPR`.
     Origin(String),
     /// `origin` alone: goes to the next link of the last chain.
@@ -264,6 +272,8 @@ pub enum Format {
     String,
     /// `i`
     Instruction,
+    /// `r`: by its members, whatever is known of its contents.
+    Raw,
 }
 
 /// The parts of `x/NFU EXPR`.
@@ -314,6 +324,10 @@ pub enum Info {
     Symbol(String),
     /// The code of a line.
     Line(Location),
+    /// The last results of `print`.
+    Results,
+    /// The convenience variables.
+    Conveniences,
     /// The model and its version.
     Model,
 }

@@ -138,8 +138,12 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => delete;
     }
     "Looking" {
-        "print" ["p", "inspect", "output"] "[/F] EXPR" "Show a value; F is one of x z d u o t c a f s"
+        "print" ["p", "inspect"] "[/F] EXPR" "Show a value; F is one of x z d u o t c a f s r"
             => print;
+        "output" [] "[/F] EXPR" "The same, without keeping it as $1, $2 and so on"
+            => |text| formatted(text, Command::Output);
+        "show" [] "values|convenience" "List the last results, or the variables that were set"
+            => show;
         "x" [] "[/NFU] [EXPR]" "Show N units of memory; U is one of b h w g, and F may be i"
             => examine;
         "display" [] "[/F] EXPR" "Show a value at every stop"
@@ -160,9 +164,13 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => disassemble;
         "list" ["l"] "[LOCATION[,LAST] | -]" "Show TRIL, C or Sail source"
             => list;
-        "ptype" ["whatis"] "EXPR" "Show the type of a value, or a named type"
+        "ptype" [] "EXPR" "Show the members of a value's type, or of a named type"
             => |text| required(text, "the expression").map(Command::Type);
-        "origin" [] "[EXPR]" "Go back to where a value came from; alone, follow the chain"
+        "whatis" [] "EXPR" "Name the type of a value"
+            => |text| required(text, "the expression").map(Command::TypeName);
+        "types" [] "FILE" "Read a file that says how to show the program's own types"
+            => |text| Ok(Command::Describe(required(unquoted(text), "the file")?.into()));
+        "origin" ["o"] "[EXPR]" "Go back to where a value came from; alone, follow the chain"
             => |text| Ok(optional(text).map_or(Command::NextOrigin, Command::Origin));
     }
     "Changing" {

@@ -8,6 +8,7 @@ mod lockstep;
 
 pub use lockstep::{Adopted, Agreement, Difference, Lockstep};
 
+use crate::values::{Backtrace, Printed, Variables};
 use crate::view::RegisterRow;
 use crate::{Mode, Report, StratumName};
 use serde::ser::SerializeMap;
@@ -26,15 +27,11 @@ pub enum Reply {
     /// The session moved, or was asked where it is.
     Moved(Box<Stop>),
     /// The reply to `print`.
-    Value {
-        /// What was asked for.
-        expression: String,
-        /// Its value, formatted.
-        value: String,
-        /// What a pointer points into.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        symbol: Option<String>,
-    },
+    Value(Printed),
+    /// The reply to `info locals` and the like.
+    Variables(Variables),
+    /// The reply to `backtrace`.
+    Backtrace(Backtrace),
     /// The reply to `info registers`.
     Registers {
         /// Serialised as a map from name to value.
@@ -272,10 +269,9 @@ impl fmt::Display for Reply {
         match self {
             Self::Message { message } => f.write_str(message),
             Self::Moved(stop) => stop.fmt(f),
-            Self::Value { expression, value, symbol } => {
-                write!(f, "{expression} = {value}")?;
-                symbol.iter().try_for_each(|symbol| write!(f, " <{symbol}>"))
-            }
+            Self::Value(printed) => printed.fmt(f),
+            Self::Variables(variables) => variables.fmt(f),
+            Self::Backtrace(backtrace) => backtrace.fmt(f),
             Self::Registers { registers } => {
                 let rows = registers
                     .iter()

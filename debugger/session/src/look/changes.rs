@@ -14,7 +14,7 @@ impl Look<'_> {
         let target = self.evaluate(place)?;
         let new = Expression::parse("expression", text)?.assigned(&target.ty, &mut self.scope())?;
         let remark = self.make_change(self.change_of(place, &target, new)?)?;
-        let value = self.formatted(Format::Natural, place).unwrap_or_else(|_| text.to_owned());
+        let value = self.shown(Format::Natural, place).unwrap_or_else(|_| text.to_owned().into());
         Ok(Reply::message(format!(
             "{place} = {value}{}",
             remark.map(|remark| format!("\n{remark}")).unwrap_or_default()

@@ -2,7 +2,7 @@
 
 use crate::look::Look;
 use strata_protocol::command::Format;
-use strata_protocol::view::Variable;
+use strata_protocol::values::{Printed, Variable};
 use strata_protocol::{Error, Reply};
 
 /// An expression that is shown at every stop.
@@ -17,7 +17,7 @@ pub(crate) struct Displays(Vec<Display>);
 
 impl Displays {
     pub fn add(&mut self, format: Format, text: &str, look: &mut Look) -> Result<Reply, Error> {
-        let reply = look.print(format, text)?;
+        let reply = Reply::Value(Printed(Variable::new(text, look.shown(format, text)?)));
         let id = self.0.last().map_or(1, |last| last.id + 1);
         self.0.push(Display { id, format, text: text.to_owned() });
         Ok(reply)
@@ -33,11 +33,12 @@ impl Displays {
     }
 
     pub fn values(&self, look: &mut Look) -> Vec<Variable> {
-        let cause =
-            |error: Error| format!("<{}>", error.to_string().lines().next().unwrap_or_default());
+        let cause = |error: Error| {
+            format!("<{}>", error.to_string().lines().next().unwrap_or_default()).into()
+        };
         let row = |display: &Display| Variable {
             name: display.text.clone(),
-            value: look.formatted(display.format, &display.text).unwrap_or_else(cause),
+            value: look.shown(display.format, &display.text).unwrap_or_else(cause),
         };
         self.0.iter().map(row).collect()
     }

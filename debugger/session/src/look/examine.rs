@@ -1,6 +1,6 @@
 //! `x/NFU`.
 
-use super::values::show;
+use super::values::read;
 use crate::look::Look;
 use std::ops::Range;
 use strata_program::Type;
@@ -106,10 +106,7 @@ impl Look<'_> {
                 let mut cell = |index: u64| {
                     let value =
                         Value::in_memory(ty.clone(), address.wrapping_add(index * size), xlen);
-                    value
-                        .bits(scope)
-                        .map_err(Error::refused)
-                        .and_then(|_| show(&value, format, scope))
+                    read(&value, format, scope).map(|tree| tree.to_string())
                 };
                 let per_line = (16 / size).min(8).min(most as u64);
                 let cells: Vec<_> = std::iter::once(cell(0)?)

@@ -2,12 +2,11 @@
 
 use crate::look::Look;
 use crate::scope::{FrameScope, Unwound};
-use strata_history::Execution;
-use strata_program::{Frame, Target, Variable};
-use strata_property::{Radix, Value};
+use strata_program::Frame;
+use strata_property::Radix;
 use strata_protocol::Error;
 use strata_protocol::command::FrameChoice;
-use strata_protocol::view::FrameRow;
+use strata_protocol::view::{FrameRow, Variable};
 use strata_subject::SourceLine;
 
 /// More inlined calls than one address is ever inside.
@@ -43,48 +42,33 @@ impl Look<'_> {
 
     pub(crate) fn frame_rows(&mut self, limit: usize) -> Vec<FrameRow> {
         let frames = self.frames(limit);
-        let row = |(level, frame): (usize, &Frame)| FrameRow {
-            function: self.call_text(frame, level),
+        frames.iter().enumerate().map(|(level, frame)| self.frame_row(frame, level)).collect()
+    }
+
+    fn frame_row(&mut self, frame: &Frame, level: usize) -> FrameRow {
+        let scope = FrameScope::new(self.code, self.modes.active());
+        let scope = &mut scope.with_frame(level + self.cursor.unentered, frame);
+        let parameters = scope.variables().into_iter().filter(|variable| variable.is_parameter);
+        let argument = |parameter: strata_program::Variable| {
+            let value = scope.value_of(&parameter);
+            Variable::new(parameter.name, scope.reader(Radix::Natural).with_budget(1).tree(&value))
+        };
+        let place = self.code.place_of(frame, level);
+        FrameRow {
+            function: self.code.function_of(frame).unwrap_or_else(|| "??".to_owned()),
+            arguments: parameters.map(argument).collect(),
+            locals: Vec::new(),
             pc: Some(frame.pc),
-            place: self.code.place_of(frame, level).map(|place| place.to_string()),
+            place: place.as_ref().map(SourceLine::to_string),
+            line: place.as_ref().map(|place| place.line),
+            file: place.map(|place| place.file),
             inlined: frame.inlined,
             selected: level == self.cursor.frame,
-        };
-        frames.iter().enumerate().map(row).collect()
-    }
-
-    /// Such as `factorial (n=3)`. As in GDB, an argument that is not a number is left out.
-    fn call_text(&mut self, frame: &Frame, level: usize) -> String {
-        let name = self.code.function_of(frame).unwrap_or_else(|| "??".to_owned());
-        let level = level + self.cursor.unentered;
-        let scope = &mut FrameScope::new(self.code, self.modes.active()).with_frame(level, frame);
-        let parameters = scope.variables().into_iter().filter(|variable| variable.is_parameter);
-        let argument = |parameter: Variable| {
-            let value =
-                Value::of_variable(&parameter, scope).ok().filter(|value| value.ty.is_scalar());
-            let shown = value.and_then(|value| value.format(scope, Radix::Natural).ok());
-            format!("{}={}", parameter.name, shown.as_deref().unwrap_or("..."))
-        };
-        match parameters.map(argument).collect::<Vec<_>>().join(", ") {
-            arguments if arguments.is_empty() => name,
-            arguments => format!("{name} ({arguments})"),
         }
     }
-}
 
-pub(crate) fn frame_line(level: usize, row: &FrameRow) -> String {
-    let pc = row.pc.map(|pc| format!("{pc:#x} in ")).unwrap_or_default();
-    let place = row.place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
-    format!(
-        "#{level:<2} {pc}{}{place}{}",
-        row.function,
-        if row.inlined { " (inlined)" } else { "" }
-    )
-}
-
-impl Look<'_> {
     /// The locals of a frame that need not be the selected one.
-    pub(crate) fn locals_of(&mut self, level: usize) -> Vec<strata_protocol::view::Variable> {
+    pub(crate) fn locals_of(&mut self, level: usize) -> Vec<Variable> {
         let selected = std::mem::replace(&mut self.cursor.frame, level);
         let locals = self.variables(|variable| !variable.is_parameter);
         self.cursor.frame = selected;

@@ -92,10 +92,7 @@ impl Look<'_> {
 
     /// What to list where the pc has no source: the function that was called, or `main`.
     pub(crate) fn first_place(&mut self) -> Result<SourceLine, Error> {
-        let entry = self
-            .call
-            .map(|call| call.entry)
-            .or_else(|| self.code.program().symbols.address_of("main"));
+        let entry = self.call.map(|call| call.entry).or_else(|| self.code.program().main().pop());
         entry
             .and_then(|entry| self.code.place_at(entry))
             .ok_or_else(|| Error::refused("there is no source here; `disassemble` shows the code"))

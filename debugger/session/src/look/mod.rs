@@ -8,13 +8,15 @@ mod examine;
 mod frames;
 mod list;
 mod panes;
+mod recovery;
 mod registers;
 mod symbols;
+mod types;
 mod values;
 
 pub(crate) use cursor::{Cursor, PerVisit};
 pub(crate) use displays::Displays;
-pub(crate) use frames::{MOST_INLINED, chosen_frame, frame_line};
+pub(crate) use frames::{MOST_INLINED, chosen_frame};
 pub(crate) use list::lines_around;
 
 use crate::modes::Modes;

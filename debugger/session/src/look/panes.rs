@@ -1,6 +1,7 @@
 //! The source and memory panes of a view.
 
 use crate::look::Look;
+use strata_property::Shape;
 use strata_protocol::ViewRequest;
 use strata_protocol::view::{Language, MemoryView, SourceView, Variable};
 use strata_subject::SourceLine;
@@ -74,7 +75,9 @@ fn values_in(line: &str, locals: &[Variable]) -> Option<String> {
     let mut shown: Vec<String> = Vec::new();
     for local in words.filter_map(|word| locals.iter().find(|local| local.name == word)) {
         let text = format!("{}={}", local.name, local.value);
-        if local.value.len() <= LONGEST && !local.value.starts_with('<') && !shown.contains(&text) {
+        let is_missing =
+            local.value.tree().is_some_and(|tree| matches!(tree.shape, Shape::Missing(_)));
+        if text.len() <= local.name.len() + 1 + LONGEST && !is_missing && !shown.contains(&text) {
             shown.push(text);
         }
     }

@@ -19,7 +19,8 @@ fn fields(register: Register, bits: Term) -> Vec<Variable> {
             value: bits
                 .extract(*high, *low)
                 .as_u64()
-                .map_or("?".to_owned(), |field| field.to_string()),
+                .map_or("?".to_owned(), |field| field.to_string())
+                .into(),
         })
         .collect()
 }
@@ -45,7 +46,7 @@ impl Look<'_> {
         let detail = match (register.group(), bits.as_u64()) {
             (_, None) => String::new(),
             (RegisterGroup::Control, _) => {
-                let set = fields.iter().filter(|field| field.value != "0");
+                let set = fields.iter().filter(|field| field.value != "0".to_owned().into());
                 set.map(|field| format!("{}={}", field.name, field.value))
                     .collect::<Vec<_>>()
                     .join(" ")

@@ -2,17 +2,27 @@
 
 use crate::look::Look;
 use crate::scope::FrameScope;
-use strata_program::{Function, Member, Type};
-use strata_property::{Expression, Moment, Place, Radix, Scope, Value};
+use std::ops::Range;
+use strata_base::Control;
+use strata_program::{Function, Type};
+use strata_property::{Expression, Moment, Place, Radix, Scope, Tree, Value};
+use strata_protocol::Error;
 use strata_protocol::command::Format;
-use strata_protocol::view::Variable;
-use strata_protocol::{Error, Reply, Report};
-use strata_term::Term;
+use strata_protocol::values::{Shown, Variable};
+
+/// How many ticks back a variable that is optimised out is looked for: by `print`, and for each of
+/// many in a listing.
+const REACH: u64 = 1 << 28;
+const LISTING_REACH: u64 = 1 << 22;
+/// How many values are read for each child that is asked for.
+const CHILD_BUDGET: usize = 64;
 
 fn radix(format: Format) -> Radix {
     match format {
         Format::Natural | Format::String => Radix::Natural,
-        Format::Hex | Format::PaddedHex => Radix::Hex,
+        Format::Raw => Radix::Raw,
+        Format::Hex => Radix::Hex,
+        Format::PaddedHex => Radix::PaddedHex,
         Format::Signed => Radix::Signed,
         Format::Unsigned => Radix::Unsigned,
         Format::Octal => Radix::Octal,
@@ -23,13 +33,10 @@ fn radix(format: Format) -> Radix {
     }
 }
 
-pub(super) fn show(value: &Value, format: Format, scope: &mut FrameScope) -> Result<String, Error> {
-    if format == Format::PaddedHex
-        && let Some(bits) = value.bits(scope).ok().and_then(Term::as_constant)
-    {
-        return Ok(format!("0x{bits:00$x}", value.ty.bits() as usize / 4));
-    }
-    value.format(scope, radix(format)).map_err(Error::refused)
+/// Fails if nothing of the value can be read.
+pub(super) fn read(value: &Value, format: Format, scope: &mut FrameScope) -> Result<Tree, Error> {
+    let tree = scope.tree(value, radix(format));
+    tree.failure().map(Error::refused).map_or(Ok(tree), Err)
 }
 
 impl Look<'_> {
@@ -66,7 +73,12 @@ impl Look<'_> {
         })
     }
 
-    pub(super) fn formatted(&mut self, format: Format, text: &str) -> Result<String, Error> {
+    pub(crate) fn read(&mut self, value: &Value, format: Format) -> Result<Tree, Error> {
+        read(value, format, &mut self.scope())
+    }
+
+    /// The present value of an expression.
+    pub(crate) fn shown(&mut self, format: Format, text: &str) -> Result<Shown, Error> {
         let mut inner = self.cursor.overlays.iter().flat_map(|overlay| overlay.locals());
         if format == Format::Natural
             && let Some(local) = inner.find(|local| local.name == text)
@@ -78,45 +90,49 @@ impl Look<'_> {
             let instruction = self
                 .instruction_at(address)
                 .ok_or_else(|| Error::refused(format!("there is no code at {address:#x}")))?;
-            return Ok(self.instruction_text(instruction));
+            return Ok(self.instruction_text(instruction).into());
         }
         let value = self.evaluate(text)?;
-        show(&value, format, &mut self.scope())
+        Ok(self.read(&value, format)?.into())
     }
 
-    pub(crate) fn print(&mut self, format: Format, text: &str) -> Result<Reply, Error> {
-        let value = self.formatted(format, text)?;
-        let address = value.strip_prefix("0x").filter(|_| format == Format::Natural);
-        let symbol = address
-            .and_then(|digits| u64::from_str_radix(digits, 16).ok())
-            .filter(|&address| address != 0 && self.inner_hart().is_none())
-            .and_then(|address| self.code.describe(address));
-        Ok(Reply::Value { expression: text.to_owned(), value, symbol })
-    }
-
-    /// A record that the type is, or points to, is shown with its members.
-    pub(crate) fn describe_type(&mut self, text: &str) -> Result<Report, Error> {
-        let named = self.code.program().named_type(text);
-        let ty = self.evaluate(text).map(|value| value.ty).or_else(|error| named.ok_or(error))?;
-        let report = Report::titled(format!("type = {ty}"));
-        if let Type::Enum(enumeration) = &ty {
-            let row = |(name, bits): &(String, u64)| {
-                let signed = strata_program::sign_extend(*bits, enumeration.bits).to_string();
-                [name.clone(), if enumeration.signed { signed } else { bits.to_string() }]
-            };
-            return Ok(report.table(["Name", "Value"], enumeration.enumerators.iter().map(row)));
-        }
-        let Type::Record(record) = ty.pointee().unwrap_or(&ty) else { return Ok(report) };
-        let row = |member: &Member| {
-            let width =
-                member.bit_field.map(|field| format!(":{}", field.width)).unwrap_or_default();
-            [
-                member.offset.to_string(),
-                format!("{}{width}", member.ty),
-                member.name.clone().unwrap_or_default(),
-            ]
+    /// The same, but a variable that is optimised out has the value that it last had.
+    pub(crate) fn recovered(
+        &mut self,
+        format: Format,
+        text: &str,
+        control: &Control,
+    ) -> Result<Shown, Error> {
+        let Ok(expression) = Expression::parse("expression", text.trim()) else {
+            return self.shown(format, text);
         };
-        Ok(report.table(["Offset", "Type", "Member"], record.members().iter().map(row)))
+        let (mut names, mut ticks) = (Vec::new(), Vec::new());
+        for name in expression.names() {
+            let now = self.scope().variable(name, Moment::Now);
+            if now.is_ok_and(|now| now.is_some_and(|now| now.place == Place::OptimisedOut))
+                && let Some((value, tick)) = self.recover(name, REACH, control)?
+            {
+                names.push((name.to_owned(), value));
+                ticks.push(tick);
+            }
+        }
+        if names.is_empty() {
+            return self.shown(format, text);
+        }
+        let scope = &mut self.scope().with_names(&names);
+        let tree = read(&expression.evaluate(scope)?, format, scope)?;
+        Ok(Tree { as_of: ticks.into_iter().min(), ..tree }.into())
+    }
+
+    pub(crate) fn children(
+        &mut self,
+        value: &Value,
+        wanted: Range<u64>,
+        format: Format,
+    ) -> Vec<Variable> {
+        let children =
+            self.scope().reader(radix(format)).with_budget(CHILD_BUDGET).children(value, wanted);
+        children.into_iter().map(Variable::from).collect()
     }
 
     /// The selected frame's variables that are `wanted`.
@@ -128,14 +144,31 @@ impl Look<'_> {
             &mut FrameScope::new(self.code, self.modes.active()).in_frame(self.cursor.level());
         let variables = scope.variables().into_iter().filter(wanted);
         let row = |variable: strata_program::Variable| {
-            let value = Value::of_variable(&variable, scope)
-                .and_then(|value| value.format(scope, Radix::Natural));
-            Variable {
-                name: variable.name,
-                value: value.unwrap_or_else(|cause| format!("<{cause}>")),
-            }
+            let value = scope.value_of(&variable);
+            Variable::new(variable.name, scope.tree(&value, Radix::Natural))
         };
         variables.map(row).collect()
+    }
+
+    /// The same, but one that is optimised out has the value that it last had.
+    pub(crate) fn recovered_variables(
+        &mut self,
+        wanted: fn(&strata_program::Variable) -> bool,
+        control: &Control,
+    ) -> Result<Vec<Variable>, Error> {
+        let (mut variables, mut seen) = (self.variables(wanted), std::collections::HashSet::new());
+        // A name means the innermost variable that has it, and that comes first.
+        for Variable { name, value } in
+            variables.iter_mut().filter(|it| seen.insert(it.name.clone()))
+        {
+            if value.tree().is_some_and(|tree| tree.value.place == Place::OptimisedOut)
+                && let Some((last, tick)) = self.recover(name, LISTING_REACH, control)?
+            {
+                *value =
+                    Tree { as_of: Some(tick), ..self.scope().tree(&last, Radix::Natural) }.into();
+            }
+        }
+        Ok(variables)
     }
 
     /// What a function that has just returned gave, if its type is known and fits a register.

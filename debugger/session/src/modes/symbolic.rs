@@ -28,6 +28,7 @@ pub(crate) fn value_of(name: &str, symbols: &[Term]) -> Value {
         bytes => Value {
             ty: Type::array(Type::unsigned(8), Some(bytes.len() as u64)),
             place: Place::Terms(bytes.to_vec()),
+            spelling: None,
         },
     }
 }

@@ -8,7 +8,6 @@
 mod home;
 mod writer;
 
-use crate::look::frame_line;
 use crate::travel::{Moved, Travel};
 use strata_history::Change;
 use strata_isa::Slot;
@@ -264,7 +263,7 @@ impl Travel<'_> {
         self.seek(stored)?;
         self.cursor.frame = 0;
         let frames = self.look().frame_rows(MOST_FRAMES);
-        let lines = frames.iter().enumerate().map(|(level, row)| frame_line(level, row));
+        let lines = frames.iter().enumerate().map(|(level, row)| row.numbered(level));
         Ok(std::iter::once("the generator's backtrace:".to_owned()).chain(lines).collect())
     }
 }

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use strata_history::Execution;
 use strata_isa::{Hart, Slot};
 use strata_machine::{Watch, WatchKind};
-use strata_program::{Frame, Program, Variable};
-use strata_property::{Expression, Moment, Place, Scope, Value};
+use strata_program::{Frame, Program, QualifiedName, Spelling, SymbolKind, Type, Variable};
+use strata_property::{Moment, Place, Radix, Reader, Scope, Tree, Value};
 use strata_subject::{CodeMap, Register};
 use strata_term::Term;
 
@@ -71,7 +71,7 @@ impl<'a> FrameScope<'a> {
         Self { bound, ..self }
     }
 
-    fn frame(&mut self) -> Option<Frame> {
+    pub fn frame(&mut self) -> Option<Frame> {
         let unwind = || {
             Unwound::new(self.code, self.execution)
                 .frames(self.level + 1)
@@ -88,22 +88,61 @@ impl<'a> FrameScope<'a> {
         })
     }
 
-    /// A variable of the selected frame or, as `FUNCTION::NAME`, of the innermost call of a function.
-    fn local(&mut self, name: &str) -> Option<Variable> {
-        let (frame, name) = match name.rsplit_once("::") {
-            Some((function, name)) => {
-                let frames = Unwound::new(self.code, self.execution).frames(MOST_FRAMES);
-                (frames.into_iter().find(|it| it.function.as_deref() == Some(function))?, name)
-            }
-            None => (self.frame()?, name),
-        };
-        self.code.variable(&frame, name, &mut Unwound::new(self.code, self.execution))
+    /// Reads a value as the user's descriptions say.
+    pub fn tree(&mut self, value: &Value, radix: Radix) -> Tree {
+        self.reader(radix).tree(value)
     }
 
-    /// A member of the object that a C++ method was called on.
-    fn member_of_this(&mut self, name: &str) -> Option<Value> {
-        self.local("this")?;
-        Expression::parse("expression", &format!("this->{name}")).ok()?.evaluate(self).ok()
+    pub fn reader(&mut self, radix: Radix) -> Reader<'_> {
+        let code = self.code;
+        Reader::new(self, &code.notebook.descriptions, radix)
+    }
+
+    pub fn value_of(&mut self, variable: &Variable) -> Value {
+        let unreadable = |cause| Value::at(variable.ty.clone(), Place::Unreadable(cause));
+        Value::of_variable(variable, self).unwrap_or_else(unreadable)
+    }
+
+    fn in_scope(&mut self, frame: &Frame, name: &str) -> Option<Value> {
+        let variable =
+            self.code.variable(frame, name, &mut Unwound::new(self.code, self.execution))?;
+        Some(self.value_of(&variable))
+    }
+
+    /// What a name means in the selected frame. As in C++, a local hides a member, which hides a global.
+    fn in_selected_frame(&mut self, name: &str) -> Result<Option<Value>, String> {
+        let Some(frame) = self.frame() else { return Ok(None) };
+        if !frame.declares(name)
+            && let Some(this) = self.in_scope(&frame, "this")
+            && let Some(member) = this.target(self).field(name, self)?
+        {
+            return Ok(Some(member));
+        }
+        let enumerator =
+            || frame.enumerator(name).map(|(ty, bits)| Value::new(ty, Term::word(bits)));
+        Ok(self.in_scope(&frame, name).or_else(enumerator))
+    }
+
+    /// `FUNCTION::NAME`, in the innermost call of the function.
+    fn in_named_frame(&mut self, name: &str) -> Option<Value> {
+        let (function, name) =
+            name.rsplit_once("::").filter(|(function, _)| !function.is_empty())?;
+        let is_meant =
+            |own: &str| QualifiedName::parse(function).matches(&QualifiedName::parse(own));
+        let frames = Unwound::new(self.code, self.execution).frames(MOST_FRAMES);
+        self.in_scope(frames.iter().find(|it| it.function.as_deref().is_some_and(is_meant))?, name)
+    }
+
+    fn in_library(&self, name: &str) -> Option<Value> {
+        self.code.images()[1..].iter().find_map(|image| {
+            let function =
+                image.symbols.named(name).filter(|symbol| symbol.kind == SymbolKind::Function);
+            let (ty, address) = match function {
+                Some(function) => (Type::Function, function.address),
+                None => image.global(name).map(|global| (global.ty, global.address))?,
+            };
+            Some(Value::in_memory(ty, address, self.xlen()).spelt(image.spelling_of(name, address)))
+        })
     }
 
     fn slot_value(&mut self, slot: Slot) -> Result<Term, String> {
@@ -146,20 +185,37 @@ impl Scope for FrameScope<'_> {
         Some(self.code.program())
     }
 
+    fn image_at(&self, address: u64) -> Option<&Program> {
+        self.code.image_at(address).map(|image| &**image)
+    }
+
+    fn symbol_at(&self, address: u64) -> Option<String> {
+        self.code.describe(address)
+    }
+
+    fn named_type(&mut self, name: &str) -> Option<(Type, Spelling)> {
+        let code = self.code;
+        let anywhere = || code.images().iter().find_map(|image| image.spelt_type(name));
+        self.frame().and_then(|frame| frame.named_type(name)).or_else(anywhere)
+    }
+
+    fn convenience(&mut self, name: &str) -> Option<Value> {
+        self.code.notebook.value(name)
+    }
+
     fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
         only_now(at)?;
         if let Some((_, value)) = self.bound.iter().find(|(own, _)| own == name) {
             let Place::Register { name, .. } = &value.place else { return Ok(Some(value.clone())) };
-            return Ok(self.register(name, at)?.map(|now| Value { ty: value.ty.clone(), ..now }));
+            return Ok(self
+                .register(name, at)?
+                .map(|now| Value { place: now.place, ..value.clone() }));
         }
         if let Some(value) = self.overlays.iter().find_map(|overlay| overlay.variable(name)) {
             return Ok(Some(value));
         }
-        if let Some(variable) = self.local(name) {
-            return Value::of_variable(&variable, self).map(Some);
-        }
-        if let Some(member) = self.member_of_this(name) {
-            return Ok(Some(member));
+        if let Some(value) = self.in_selected_frame(name)?.or_else(|| self.in_named_frame(name)) {
+            return Ok(Some(value));
         }
         if let Some(symbol) = self.execution.symbol(name) {
             return Ok(Some(symbol));
@@ -167,11 +223,8 @@ impl Scope for FrameScope<'_> {
         if self.code.program().symbols.named(name).is_some() {
             return Ok(None);
         }
-        match self.code.images()[1..].iter().find_map(|image| image.global(name)) {
-            Some(global) => Ok(Some(Value::in_memory(global.ty, global.address, self.xlen()))),
-            // As in a property, where parameters without debug information are `a0` and so on.
-            None => self.register(name, at),
-        }
+        // As in a property, where parameters without debug information are `a0` and so on.
+        self.in_library(name).map_or_else(|| self.register(name, at), |value| Ok(Some(value)))
     }
 
     fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {

@@ -73,12 +73,14 @@ impl Session {
             Command::Condition(id, condition) => {
                 stops.set_condition(&mut look, *id, condition.as_deref())?
             }
-            Command::Print(format, text) => look.print(*format, text)?,
+            Command::Print(format, text) => self.print(*format, text, control)?,
+            Command::Output(format, text) => Reply::Value(self.output(*format, text, control)?),
+            Command::Unfold(value, wanted, format) => self.unfold(value, wanted.clone(), *format),
             Command::Display(format, text) => kept.displays.add(*format, text, &mut look)?,
             Command::Undisplay(ids) => kept.displays.remove(ids)?,
             Command::Examine(request) => look.examine(request)?.into(),
-            Command::Info(topic) => self.info(topic)?,
-            Command::Backtrace { limit, full } => self.backtrace(*limit, *full)?.into(),
+            Command::Info(topic) => self.info(topic, control)?,
+            Command::Backtrace { limit, full } => self.backtrace(*limit, *full)?,
             Command::Frame(choice) => self.select_frame(*choice)?.into(),
             Command::Disassemble { place, bits, source } => {
                 look.disassemble(place.as_deref(), *bits, *source)?.into()
@@ -86,13 +88,15 @@ impl Session {
             Command::List(location, last) => self.list(location, *last)?.into(),
             Command::ListBefore => look.list_before()?.into(),
             Command::Type(text) => look.describe_type(text)?.into(),
+            Command::TypeName(text) => look.name_type(text)?.into(),
+            Command::Describe(path) => self.read_descriptions(path)?,
             Command::Origin(text) => {
                 self.along_origins(control, |chain, travel| travel.find_origin(chain, text))?
             }
             Command::NextOrigin => {
                 self.along_origins(control, |chain, travel| travel.next_origin(chain))?
             }
-            Command::Assign { place, value } => look.assign(place, value)?,
+            Command::Assign { place, value } => self.assign(place, value)?,
             Command::Set(setting) => self.set(*setting)?,
             Command::Save(path) => self.save(path, control)?,
             Command::SaveBreakpoints(path) => stops.save(path, look.code)?,

@@ -1,10 +1,12 @@
 //! Commands that show the program's frames and variables, or those of a stratum inside an instruction.
 
 use super::{Lent, Session};
-use crate::look::{chosen_frame, frame_line, lines_around};
+use crate::look::{chosen_frame, lines_around};
 use crate::scope::MOST_FRAMES;
+use strata_base::Control;
 use strata_program::SymbolKind;
 use strata_protocol::command::{FrameChoice, Info, Location};
+use strata_protocol::values::{Backtrace, Variables};
 use strata_protocol::view::{SailView, Variable};
 use strata_protocol::{Error, Reply, Report};
 use strata_subject::SourceLine;
@@ -15,21 +17,17 @@ impl Session {
         strata.present(&mut look).interior(&mut look)
     }
 
-    pub(super) fn backtrace(&mut self, limit: Option<usize>, full: bool) -> Result<Report, Error> {
+    pub(super) fn backtrace(&mut self, limit: Option<usize>, full: bool) -> Result<Reply, Error> {
         let (limit, interior) = (limit.unwrap_or(MOST_FRAMES), self.interior()?);
         let (mut look, shows_locals) = (self.look(), full && interior.is_none());
-        let rows = interior.map_or_else(|| look.frame_rows(limit.saturating_add(1)), |it| it.stack);
-        let mut report = Report::default();
-        for (level, row) in rows.iter().take(limit).enumerate() {
-            report = report.line(frame_line(level, row));
-            if shows_locals {
-                let line = |local: Variable| format!("      {} = {}", local.name, local.value);
-                report = report.lines(look.locals_of(level).into_iter().map(line));
-            }
+        let mut frames =
+            interior.map_or_else(|| look.frame_rows(limit.saturating_add(1)), |it| it.stack);
+        let is_cut = frames.len() > limit;
+        frames.truncate(limit);
+        for (level, frame) in frames.iter_mut().enumerate().filter(|_| shows_locals) {
+            frame.locals = look.locals_of(level);
         }
-        let more =
-            (rows.len() > limit).then_some("more frames follow; `backtrace N` shows N of them");
-        Ok(report.lines(more))
+        Ok(Reply::Backtrace(Backtrace { frames, is_cut }))
     }
 
     pub(super) fn select_frame(&mut self, choice: FrameChoice) -> Result<Report, Error> {
@@ -37,7 +35,7 @@ impl Session {
             let stack = |most| interior.stack.into_iter().take(most).collect();
             let (level, row) = chosen_frame(choice, self.cursor.inner_frame, stack)?;
             self.cursor.inner_frame = level;
-            return Ok(Report::titled(frame_line(level, &row)));
+            return Ok(Report::titled(row.numbered(level)));
         }
         let mut look = self.look();
         let (level, row) = chosen_frame(choice, look.cursor.frame, |most| look.frame_rows(most))?;
@@ -46,7 +44,7 @@ impl Session {
         let numbered =
             |place: SourceLine| Some(format!("{}\t{}", place.line, code.line_text(&place)?));
         let text = look.focus().1.and_then(numbered);
-        Ok(Report::titled(frame_line(level, &row)).lines(text))
+        Ok(Report::titled(row.numbered(level)).lines(text))
     }
 
     pub(super) fn list(&mut self, location: &Location, last: Option<u32>) -> Result<Report, Error> {
@@ -56,11 +54,11 @@ impl Session {
         }
     }
 
-    pub(super) fn info(&mut self, topic: &Info) -> Result<Reply, Error> {
+    pub(super) fn info(&mut self, topic: &Info, control: &Control) -> Result<Reply, Error> {
         if matches!(topic, Info::Locals | Info::Args)
             && let Some(interior) = self.interior()?
         {
-            return Ok(listed(interior.locals, "no Sail variables are in scope").into());
+            return Ok(listed(interior.locals, "no Sail variables are in scope"));
         }
         let Lent { mut look, stops, kept, .. } = self.lend();
         let report = match topic {
@@ -71,14 +69,25 @@ impl Session {
             Info::Branches => look.modes.concrete.list_branches(),
             Info::Checkpoints => look.modes.concrete.describe_checkpoints(),
             Info::Locals => {
-                listed(look.variables(|it| !it.is_parameter), "no locals are known here")
+                return Ok(listed(
+                    look.recovered_variables(|it| !it.is_parameter, control)?,
+                    "no locals are known here",
+                ));
             }
             Info::Args => {
-                listed(look.variables(|it| it.is_parameter), "no parameters are known here")
+                return Ok(listed(
+                    look.recovered_variables(|it| it.is_parameter, control)?,
+                    "no parameters are known here",
+                ));
             }
             Info::Display => {
-                listed(kept.displays.numbered_values(&mut look), "nothing is displayed")
+                return Ok(listed(
+                    kept.displays.numbered_values(&mut look),
+                    "nothing is displayed",
+                ));
             }
+            Info::Results => return Ok(self.list_results()),
+            Info::Conveniences => return Ok(self.list_conveniences()),
             Info::Line(location) => look.describe_line(location)?,
             Info::Functions(part) => look.symbols(part, SymbolKind::Function),
             Info::Variables(part) => look.symbols(part, SymbolKind::Object),
@@ -94,9 +103,6 @@ impl Session {
     }
 }
 
-fn listed(rows: Vec<Variable>, none: &str) -> Report {
-    if rows.is_empty() {
-        return Report::titled(none);
-    }
-    Report::default().lines(rows.iter().map(|row| format!("{} = {}", row.name, row.value)))
+fn listed(variables: Vec<Variable>, none: &'static str) -> Reply {
+    Reply::Variables(Variables { variables, none })
 }

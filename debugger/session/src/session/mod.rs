@@ -11,6 +11,7 @@ mod reasoning;
 mod recordings;
 mod serve;
 mod target;
+mod values;
 mod view;
 mod why;
 mod witness;

@@ -79,7 +79,7 @@ impl Session {
         sections.put(MADE_BY, &MadeBy::of(&self.subject));
         sections.put(PROGRAM, &ProgramSection::of(&self.subject, arguments));
         sections.put(SOURCES, &self.code.texts.shareable(self.code.program().source_files()));
-        sections.put(FILES, self.loaded.files());
+        sections.put(FILES, &self.loaded.files());
         sections
     }
 

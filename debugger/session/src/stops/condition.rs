@@ -8,7 +8,7 @@ use crate::scope::FrameScope;
 use strata_history::Execution;
 use strata_isa::SlotKind;
 use strata_machine::{Breakpoint, Leaf, Machine};
-use strata_program::{Frame, Location, Program, Target, Variable, unwind};
+use strata_program::{Frame, Location, Program, Spelling, Target, Type, Variable, unwind};
 use strata_property::{Expression, Moment, Scope, Value};
 use strata_protocol::Error;
 use strata_subject::{CodeMap, Register};
@@ -79,8 +79,11 @@ impl Probe {
     }
 
     fn find(&mut self, code: &CodeMap, level: usize, name: &str) -> Option<Variable> {
-        let frame: Frame = unwind(code.images(), self, level + 1).into_iter().nth(level)?;
-        code.variable(&frame, name, self)
+        code.variable(&self.frame(code, level)?, name, self)
+    }
+
+    fn frame(&mut self, code: &CodeMap, level: usize) -> Option<Frame> {
+        unwind(code.images(), self, level + 1).into_iter().nth(level)
     }
 }
 
@@ -118,13 +121,39 @@ impl Scope for Abstract<'_> {
         Some(self.code.program())
     }
 
+    fn named_type(&mut self, name: &str) -> Option<(Type, Spelling)> {
+        let own = Probe { pc: self.pc, salt: 0 }
+            .frame(self.code, self.level)
+            .and_then(|it| it.named_type(name));
+        own.or_else(|| self.code.images().iter().find_map(|image| image.spelt_type(name)))
+    }
+
+    /// It may be set again before the next hit.
+    fn convenience(&mut self, name: &str) -> Option<Value> {
+        self.code.notebook.value(name).inspect(|_| self.gave_up = true)
+    }
+
+    fn needs_known_values(&mut self) {
+        self.gave_up = true;
+    }
+
     fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
         const SALT: u64 = 0x1230;
         let (mut plain, mut salted) =
             (Probe { pc: self.pc, salt: 0 }, Probe { pc: self.pc, salt: SALT });
+        let frame = plain.frame(self.code, self.level);
+        if frame.as_ref().is_some_and(|frame| frame.declares("this") && !frame.declares(name))
+            && let Some(this) = self.variable("this", at)?
+            && let Some(member) = this.target(self).field(name, self)?
+        {
+            return Ok(Some(member));
+        }
         let (Some(first), Some(second)) =
             (plain.find(self.code, self.level, name), salted.find(self.code, self.level, name))
         else {
+            if let Some((ty, bits)) = frame.and_then(|frame| frame.enumerator(name)) {
+                return Ok(Some(Value::new(ty, Term::word(bits))));
+            }
             return match self
                 .code
                 .images()
@@ -136,6 +165,10 @@ impl Scope for Abstract<'_> {
                 None => self.register(name, at),
             };
         };
+        // The bounds of a variable-length array are among what only a run knows.
+        if first.ty != second.ty || !first.ty.pointee().unwrap_or(&first.ty).has_size() {
+            return self.give_up();
+        }
         match (first.location, second.location) {
             (Location::Register(dwarf), _) => match self.leaf(dwarf) {
                 Some(bits) if bits.width() >= first.ty.bits() => {
@@ -156,10 +189,7 @@ impl Scope for Abstract<'_> {
                     .and_then(|dwarf| Some((self.leaf(dwarf)?, plain.value(dwarf))));
                 let Some((base, probed)) = base else { return self.give_up() };
                 let address = base.add(base.like(address.wrapping_sub(probed).into()));
-                Ok(Some(Value {
-                    ty: first.ty,
-                    place: strata_property::Place::Memory { address, at },
-                }))
+                Ok(Some(Value::at(first.ty, strata_property::Place::Memory { address, at })))
             }
             _ => self.give_up(),
         }

@@ -218,6 +218,7 @@ impl Watched {
             Sample::Bytes(bytes) => Value {
                 ty: self.ty.clone(),
                 place: Place::Bytes(bytes.iter().copied().map(Some).collect()),
+                spelling: None,
             },
             Sample::Unreadable => return "unreadable".to_owned(),
         };

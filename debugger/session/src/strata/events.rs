@@ -227,13 +227,13 @@ impl Stratum for Events {
         if self.is_between_steps(look) || look.has_returned() {
             let thread = |(index, local): (usize, &[i64])| Variable {
                 name: program.threads[index].name.clone(),
-                value: program.describe(index, local),
+                value: program.describe(index, local).into(),
             };
             let event = |offer: Offer| {
                 let enabled = if offer.is_enabled() { "enabled; " } else { "" };
                 Variable {
                     name: program.event_name(offer.event),
-                    value: format!("{enabled}{}", self.describe(&offer)),
+                    value: format!("{enabled}{}", self.describe(&offer)).into(),
                 }
             };
             let threads = moment

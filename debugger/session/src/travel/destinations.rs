@@ -65,7 +65,7 @@ impl Travel<'_> {
         {
             return Err(self.stopped_by(explained));
         }
-        let main = self.code.program().function_breakpoints("main");
+        let main = self.code.program().main();
         let waypoints: Vec<_> = main.into_iter().map(Waypoint::at).collect();
         match only_to_main {
             true if waypoints.is_empty() || self.call.is_some() => Ok(()),

@@ -160,6 +160,7 @@ impl<'a> Spot<'a> {
         Variable {
             name: name.to_owned(),
             ty: ty.as_c(),
+            spelling: None,
             is_parameter,
             location: location.unwrap_or(Location::OptimisedOut),
         }

@@ -219,7 +219,7 @@ impl Task {
             .names
             .iter()
             .map(|(name, value)| {
-                Binding::fixed(name, Value { ty: value.ty.clone(), place: place(&value.place) })
+                Binding::fixed(name, Value { place: place(&value.place), ..value.clone() })
             })
             .collect()
     }

@@ -20,16 +20,26 @@ struct Table<S> {
 }
 
 impl DebugInfo {
-    pub fn frame_rule(&self, pc: u64) -> Option<FrameRule> {
-        let frames = self.call_frames.get_or_init(|| {
+    fn call_frames(&self) -> &CallFrames {
+        self.call_frames.get_or_init(|| {
             let (address, data) = self.section(".eh_frame");
             let (mut debug, mut exceptions) =
                 (DebugFrame::from(self.section(".debug_frame").1), EhFrame::from(data));
             debug.set_address_size((self.xlen / 8) as u8);
             exceptions.set_address_size((self.xlen / 8) as u8);
             CallFrames { debug: self.table(debug, 0), exceptions: self.table(exceptions, address) }
-        });
-        let linked = pc.wrapping_sub(self.bias);
+        })
+    }
+
+    pub(super) fn end_of_function(&self, pc: u64) -> Option<u64> {
+        let (frames, linked) = (self.call_frames(), pc.wrapping_sub(self.bias));
+        let entry =
+            frames.debug.entries.get(linked).or_else(|| frames.exceptions.entries.get(linked))?;
+        Some(entry.end_address().wrapping_add(self.bias))
+    }
+
+    pub fn frame_rule(&self, pc: u64) -> Option<FrameRule> {
+        let (frames, linked) = (self.call_frames(), pc.wrapping_sub(self.bias));
         frames.debug.rule(linked).or_else(|| frames.exceptions.rule(linked))
     }
 

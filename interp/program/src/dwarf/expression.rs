@@ -1,29 +1,59 @@
 //! Evaluates DWARF expressions in one frame of a stopped program.
 
-use super::{Entry, Reader, until_error};
+use super::{DebugInfo, Entry, Reader, until_error};
 use crate::Target;
 use crate::bytes::little_endian;
-use crate::unwind::Activation;
 use gimli::{AttributeValue, DwAt, EvaluationResult, Expression, Piece, Value, ValueType};
+use std::ops::Range;
+use std::sync::Arc;
 
 /// How deep expressions may refer to other expressions: frame bases, and values at entry.
 const MAX_DEPTH: u32 = 8;
+/// A damaged expression can loop.
+const MAX_OPERATIONS: u32 = 1 << 16;
 const THREAD_POINTER: u16 = 4;
+/// The registers, and one more column for the pc that a signal interrupted.
+pub(crate) const COLUMNS: usize = 65;
+
+/// What an expression can know of one call that has not returned.
+#[derive(Clone, Debug)]
+pub(crate) struct FrameState {
+    pub pc: u64,
+    /// An address inside the instruction that is running or making the call.
+    pub place: u64,
+    pub cfa: Option<u64>,
+    /// Whether its registers are the target's own.
+    pub is_running: bool,
+    /// Whether its code is in the program, whose thread storage starts at `tp`, and not in a library.
+    pub is_in_program: bool,
+    pub registers: [Option<u64>; COLUMNS],
+    pub debug: Option<Arc<DebugInfo>>,
+}
+
+impl FrameState {
+    pub fn register(&self, dwarf: u16) -> Option<u64> {
+        *self.registers.get(usize::from(dwarf))?
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
-    /// The frame's own activation, then those of its callers.
-    activations: &'a [Activation],
+    /// The frame's own state, then those of its callers.
+    frames: &'a [FrameState],
     depth: u32,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(activations: &'a [Activation]) -> Self {
-        Self { activations, depth: 0 }
+    pub fn new(frames: &'a [FrameState]) -> Self {
+        Self { frames, depth: 0 }
     }
 
-    pub fn activation(&self) -> &'a Activation {
-        &self.activations[0]
+    pub fn frame(&self) -> &'a FrameState {
+        &self.frames[0]
+    }
+
+    pub(super) fn deeper(&self) -> Option<Self> {
+        (self.depth < MAX_DEPTH).then(|| Self { depth: self.depth + 1, ..*self })
     }
 
     /// Evaluates an attribute that is an expression, or a list of them by address.
@@ -40,8 +70,8 @@ impl<'a> Context<'a> {
             expression = Expression(Reader::new(bytes.into(), gimli::LittleEndian));
         }
         let mut evaluation = expression.evaluation(entry.parsed_unit().encoding());
-        let deeper =
-            Self { depth: self.depth.checked_add(1).filter(|&depth| depth <= MAX_DEPTH)?, ..*self };
+        evaluation.set_max_iterations(MAX_OPERATIONS);
+        let deeper = self.deeper()?;
         let mut state = evaluation.evaluate().ok()?;
         while state != EvaluationResult::Complete {
             state = deeper.answer(entry, &mut evaluation, state, target)?.ok()?;
@@ -53,7 +83,7 @@ impl<'a> Context<'a> {
     pub fn number(&self, entry: &Entry, name: DwAt, target: &mut dyn Target) -> Option<u64> {
         match self.evaluate(entry, name, target)?.first()?.location {
             gimli::Location::Address { address } => Some(address),
-            gimli::Location::Register { register } => self.activation().register(register.0),
+            gimli::Location::Register { register } => self.frame().register(register.0),
             gimli::Location::Value { value } => Some(bits_of(value)),
             _ => None,
         }
@@ -67,11 +97,14 @@ impl<'a> Context<'a> {
         if let Some(expression) = value.exprloc_value() {
             return Some(expression);
         }
-        let linked = self.activation().place.wrapping_sub(entry.info.bias);
-        let mut list = entry.info.dwarf().attr_locations(entry.parsed_unit(), value).ok()??;
-        until_error(|| list.next())
-            .find(|item| (item.range.begin..item.range.end).contains(&linked))
-            .map(|item| item.data)
+        let place = self.frame().place;
+        // GCC gives a parameter an empty range if the function's first instruction overwrites it.
+        let is_at_entry = |range: &Range<u64>| {
+            (range.start, range.end) == (place, place)
+                && entry.info.function_at(place).is_some_and(|it| it.entry_pc() == Some(place))
+        };
+        let mut list = entry.location_list(value).into_iter();
+        list.find(|(range, _)| range.contains(&place) || is_at_entry(range)).map(|(_, it)| it)
     }
 
     fn answer(
@@ -81,7 +114,7 @@ impl<'a> Context<'a> {
         request: EvaluationResult<Reader>,
         target: &mut dyn Target,
     ) -> Option<gimli::Result<EvaluationResult<Reader>>> {
-        let (activation, info) = (self.activation(), &entry.info);
+        let (frame, info) = (self.frame(), &entry.info);
         Some(match request {
             EvaluationResult::RequiresMemory { address, size, base_type, .. } => {
                 let mut bytes = vec![0; size.into()];
@@ -93,24 +126,25 @@ impl<'a> Context<'a> {
             }
             EvaluationResult::RequiresRegister { register, base_type } => evaluation
                 .resume_with_register(typed(
-                    activation.register(register.0)?,
+                    frame.register(register.0)?,
                     value_type(entry, base_type)?,
                 )?),
             EvaluationResult::RequiresFrameBase => evaluation.resume_with_frame_base(self.number(
-                &info.function_at(activation.place)?,
+                &info.function_at(frame.place)?,
                 gimli::DW_AT_frame_base,
                 target,
             )?),
             EvaluationResult::RequiresCallFrameCfa => {
-                evaluation.resume_with_call_frame_cfa(activation.cfa?)
+                evaluation.resume_with_call_frame_cfa(frame.cfa?)
             }
-            EvaluationResult::RequiresTls(offset) => evaluation
-                .resume_with_tls(activation.register(THREAD_POINTER)?.wrapping_add(offset)),
+            EvaluationResult::RequiresTls(offset) if frame.is_in_program => {
+                evaluation.resume_with_tls(frame.register(THREAD_POINTER)?.wrapping_add(offset))
+            }
             EvaluationResult::RequiresRelocatedAddress(address) => {
                 evaluation.resume_with_relocated_address(address.wrapping_add(info.bias))
             }
             EvaluationResult::RequiresIndexedAddress { index, relocate } => {
-                let address = info.dwarf().address(entry.parsed_unit(), index).ok()?;
+                let address = entry.dwarf().address(entry.parsed_unit(), index).ok()?;
                 evaluation.resume_with_indexed_address(address.wrapping_add(if relocate {
                     info.bias
                 } else {
@@ -122,36 +156,48 @@ impl<'a> Context<'a> {
             }
             EvaluationResult::RequiresEntryValue(inner) => {
                 let (register, base_type) = named_register(entry, inner)?;
+                let is_meant = |passed: &Entry| {
+                    let place =
+                        passed.attribute(gimli::DW_AT_location).and_then(|it| it.exprloc_value());
+                    place
+                        .and_then(|place| named_register(passed, place))
+                        .is_some_and(|it| it.0 == register)
+                };
                 evaluation.resume_with_entry_value(typed(
-                    self.value_at_entry(entry, register, target)?,
+                    self.passed(entry, is_meant, target)?,
                     value_type(entry, base_type)?,
                 )?)
+            }
+            EvaluationResult::RequiresParameterRef(offset) => {
+                let declared = Some(info.entry(entry.unit, offset)?.origin_id());
+                let is_meant = |passed: &Entry| {
+                    let names = [gimli::DW_AT_call_parameter, gimli::DW_AT_abstract_origin];
+                    names
+                        .into_iter()
+                        .find_map(|name| passed.reference(name))
+                        .map(|it| it.origin_id())
+                        == declared
+                };
+                evaluation.resume_with_parameter_ref(self.passed(entry, is_meant, target)?)
             }
             _ => return None,
         })
     }
 
-    /// What a register held when this frame's function was entered, as the call site in its caller says.
-    fn value_at_entry(&self, entry: &Entry, register: u16, target: &mut dyn Target) -> Option<u64> {
-        let caller = Self {
-            activations: self.activations.get(1..).filter(|rest| !rest.is_empty())?,
-            ..*self
-        };
-        let site = caller.activation().debug()?.call_site(caller.activation().pc)?;
+    /// What this frame's function was given for a parameter, as the call site in its caller says.
+    fn passed(
+        &self,
+        entry: &Entry,
+        is_meant: impl Fn(&Entry) -> bool,
+        target: &mut dyn Target,
+    ) -> Option<u64> {
+        let caller =
+            Self { frames: self.frames.get(1..).filter(|rest| !rest.is_empty())?, ..*self };
+        let site = caller.frame().debug.as_ref()?.call_site(caller.frame().pc)?;
         // After a tail call, the site's arguments are those of another function.
         let callee = site.callee()?;
-        (callee.name() == entry.info.function_at(self.activation().place)?.name()).then_some(())?;
-        let passed_in = |parameter: &Entry| {
-            Some(
-                named_register(
-                    parameter,
-                    parameter.attribute(gimli::DW_AT_location)?.exprloc_value()?,
-                )?
-                .0,
-            )
-        };
-        let parameter =
-            site.children().into_iter().find(|parameter| passed_in(parameter) == Some(register))?;
+        (callee.name() == entry.info.function_at(self.frame().place)?.name()).then_some(())?;
+        let parameter = site.children().into_iter().find(is_meant)?;
         [gimli::DW_AT_call_value, gimli::DW_AT_GNU_call_site_value]
             .into_iter()
             .find_map(|name| caller.number(&parameter, name, target))
@@ -159,8 +205,22 @@ impl<'a> Context<'a> {
 }
 
 impl Entry {
+    /// Each stretch of code, with the expression that holds there.
+    pub(super) fn location_list(
+        &self,
+        value: AttributeValue<Reader>,
+    ) -> Vec<(Range<u64>, Expression<Reader>)> {
+        let Ok(Some(mut list)) = self.dwarf().attr_locations(self.parsed_unit(), value) else {
+            return Vec::new();
+        };
+        let moved = |linked: u64| linked.wrapping_add(self.info.bias);
+        until_error(|| list.next())
+            .map(|item| (moved(item.range.begin)..moved(item.range.end), item.data))
+            .collect()
+    }
+
     /// The address of a variable that never moves.
-    pub(super) fn static_address(&self) -> Option<u64> {
+    pub fn static_address(&self) -> Option<u64> {
         let mut operations = self
             .attribute(gimli::DW_AT_location)?
             .exprloc_value()?
@@ -168,7 +228,7 @@ impl Entry {
         let linked = match operations.next().ok()?? {
             gimli::Operation::Address { address } => address,
             gimli::Operation::AddressIndex { index } => {
-                self.info.dwarf().address(self.parsed_unit(), index).ok()?
+                self.dwarf().address(self.parsed_unit(), index).ok()?
             }
             _ => return None,
         };

@@ -1,5 +1,6 @@
 //! Line tables: from addresses to source lines, and back.
 
+use super::units::{Dwarf, Parsed};
 use super::{DebugInfo, Reader, text_of};
 use std::fmt;
 use std::ops::Range;
@@ -68,22 +69,22 @@ impl LineTable {
 
 impl DebugInfo {
     pub(super) fn lines(&self, unit: usize) -> &LineTable {
-        let unit = &self.units()[unit];
-        unit.lines.get_or_init(|| match unit.parsed.line_program.clone() {
-            Some(program) => {
-                LineTable { files: self.files_of(&unit.parsed), rows: self.rows_of(program) }
-            }
-            None => LineTable::default(),
-        })
+        let units = &self.units().all;
+        let unit = &units[units[unit].skeleton.unwrap_or(unit)];
+        let read = |parsed: &Parsed| {
+            let rows = self.rows_of(parsed.line_program.clone()?);
+            Some(LineTable { files: Self::files_of(&unit.file, parsed, &|_| true), rows })
+        };
+        unit.lines.get_or_init(|| unit.parsed().and_then(read).unwrap_or_default())
     }
 
-    fn files_of(&self, unit: &gimli::Unit<Reader>) -> Vec<Arc<str>> {
+    /// The paths of a unit's files. One whose own name is not wanted is left empty, which is quicker.
+    fn files_of(dwarf: &Dwarf, unit: &Parsed, is_wanted: &dyn Fn(&[u8]) -> bool) -> Vec<Arc<str>> {
         let Some(header) = unit.line_program.as_ref().map(|program| program.header()) else {
             return Vec::new();
         };
-        let text = |value| {
-            self.dwarf().attr_string(unit, value).map(|name| text_of(&name)).unwrap_or_default()
-        };
+        let text =
+            |value| dwarf.attr_string(unit, value).map(|name| text_of(&name)).unwrap_or_default();
         let path = |file: &gimli::FileEntry<Reader>| {
             let folder = file
                 .directory(header)
@@ -96,8 +97,11 @@ impl DebugInfo {
                     .join(text(file.path_name())),
             )
         };
+        let is_wanted = |file: &&gimli::FileEntry<Reader>| {
+            dwarf.attr_string(unit, file.path_name()).is_ok_and(|name| is_wanted(name.bytes()))
+        };
         (0..=header.file_names().len() as u64)
-            .map(|index| header.file(index).map(path).unwrap_or_default().into())
+            .map(|index| header.file(index).filter(is_wanted).map(path).unwrap_or_default().into())
             .collect()
     }
 
@@ -180,8 +184,11 @@ impl DebugInfo {
     pub fn source_files(&self) -> Vec<Arc<str>> {
         let mut files: Vec<Arc<str>> = self
             .units()
-            .iter()
-            .flat_map(|unit| self.files_of(&unit.parsed))
+            .with_code()
+            .filter_map(|(_, unit)| {
+                unit.glance(|parsed| Self::files_of(&unit.file, parsed, &|_| true))
+            })
+            .flatten()
             .filter(|file| !file.is_empty())
             .collect();
         files.sort();
@@ -194,9 +201,11 @@ impl DebugInfo {
         let wanted = tidy(Path::new(name));
         let matches = |file: &str| Path::new(file).ends_with(wanted.trim_start_matches("../"));
         let mut found: Option<Vec<_>> = None;
-        for (index, unit) in self.units().iter().enumerate() {
-            let chosen: Vec<bool> =
-                self.files_of(&unit.parsed).iter().map(|file| matches(file)).collect();
+        let last = wanted.rsplit('/').next().unwrap_or_default().as_bytes();
+        for (index, unit) in self.units().with_code() {
+            let files = unit
+                .glance(|parsed| Self::files_of(&unit.file, parsed, &|name| name.ends_with(last)));
+            let chosen: Vec<bool> = files.iter().flatten().map(|file| matches(file)).collect();
             if chosen.contains(&true) {
                 let table = self.lines(index);
                 let rows = table

@@ -1,24 +1,28 @@
-//! DWARF 4 and 5, read lazily: opening a file reads none of it, and each unit's lines and names are
+//! DWARF 2 to 5, read lazily: opening a file reads none of it, and each unit's lines and names are
 //! read when a question first needs them.
 
 mod call_frames;
 mod call_sites;
 mod entry;
 mod expression;
+mod index;
 mod lines;
 mod names;
+mod records;
 mod scopes;
+mod spellings;
 mod types;
+mod units;
 mod variables;
 
 pub(crate) use entry::Entry;
-pub(crate) use expression::Context;
+pub(crate) use expression::{COLUMNS, Context, FrameState};
 pub use lines::{Line, LineRow};
 pub use scopes::InlinedCall;
+pub(crate) use units::Outside;
 pub use variables::{Location, Variable};
 
-use crate::Bytes;
-use crate::elf::Section;
+use crate::sections::{self, Section};
 use rustc_hash::FxHashMap;
 use std::fmt;
 use std::ops::Range;
@@ -31,18 +35,12 @@ pub(crate) struct DebugInfo {
     text: Vec<Range<u64>>,
     bias: u64,
     xlen: u32,
-    dwarf: OnceLock<gimli::Dwarf<Reader>>,
-    /// In the order of `.debug_info`.
-    units: OnceLock<Vec<Unit>>,
+    outside: Outside,
+    own_file: OnceLock<Arc<units::Dwarf>>,
+    units: OnceLock<units::Units>,
     unit_ranges: OnceLock<RangeMap<usize>>,
     call_frames: OnceLock<call_frames::CallFrames>,
     inlined_calls: Mutex<FxHashMap<u64, Vec<InlinedCall>>>,
-}
-
-struct Unit {
-    parsed: gimli::Unit<Reader>,
-    lines: OnceLock<lines::LineTable>,
-    names: OnceLock<names::Names>,
 }
 
 impl DebugInfo {
@@ -57,7 +55,8 @@ impl DebugInfo {
             text,
             bias,
             xlen,
-            dwarf: OnceLock::new(),
+            outside: Outside::default(),
+            own_file: OnceLock::new(),
             units: OnceLock::new(),
             unit_ranges: OnceLock::new(),
             call_frames: OnceLock::new(),
@@ -70,55 +69,36 @@ impl DebugInfo {
         self.text.iter().any(|range| range.contains(&address))
     }
 
+    pub fn with(self, outside: Outside) -> Self {
+        Self { outside, ..self }
+    }
+
+    pub fn sections(&self) -> &[Section] {
+        &self.sections
+    }
+
+    /// A section's address and bytes.
     fn section(&self, name: &str) -> (u64, Reader) {
         let found = self.sections.iter().find(|section| section.name == name);
-        let (address, data) = found
-            .and_then(|section| Some((section.address, section.contents(self.xlen)?)))
-            .unwrap_or((0, Bytes::default()));
-        (address, data.reader())
+        (
+            found.map_or(0, |section| section.address),
+            sections::contents(&self.sections, name, self.xlen).reader(),
+        )
     }
 
-    fn dwarf(&self) -> &gimli::Dwarf<Reader> {
-        self.dwarf.get_or_init(|| {
-            let Ok(dwarf) = gimli::Dwarf::load(|id| {
-                Ok::<_, std::convert::Infallible>(self.section(id.name()).1)
-            });
-            dwarf
-        })
-    }
-
-    fn units(&self) -> &[Unit] {
-        self.units.get_or_init(|| {
-            let mut headers = self.dwarf().units();
-            let parsed =
-                until_error(|| headers.next()).filter_map(|header| self.dwarf().unit(header).ok());
-            parsed
-                .map(|parsed| Unit { parsed, lines: OnceLock::new(), names: OnceLock::new() })
-                .collect()
-        })
-    }
-
-    fn unit_at(&self, pc: u64) -> Option<usize> {
-        let ranges = self.unit_ranges.get_or_init(|| {
-            let of_unit = |(index, unit): (usize, &Unit)| {
-                self.code_ranges(self.dwarf().unit_ranges(&unit.parsed))
-                    .into_iter()
-                    .map(move |range| (range, index))
-            };
-            RangeMap::new(self.units().iter().enumerate().flat_map(of_unit).collect())
-        });
-        ranges.get(pc).copied()
+    /// Where linked code is at run time, unless the linker discarded it.
+    fn placed(&self, linked: gimli::Range) -> Option<Range<u64>> {
+        Some(linked.begin.wrapping_add(self.bias)..linked.end.wrapping_add(self.bias))
+            .filter(|range| !range.is_empty() && self.is_text(range.start))
     }
 
     fn code_ranges(&self, ranges: gimli::Result<gimli::RangeIter<Reader>>) -> Vec<Range<u64>> {
         let mut ranges = ranges.unwrap_or_default();
-        let moved = until_error(|| ranges.next())
-            .map(|range| range.begin.wrapping_add(self.bias)..range.end.wrapping_add(self.bias));
-        moved.filter(|range| !range.is_empty() && self.is_text(range.start)).collect()
+        until_error(|| ranges.next()).filter_map(|range| self.placed(range)).collect()
     }
 
     fn entry(self: &Arc<Self>, unit: usize, offset: gimli::UnitOffset) -> Option<Entry> {
-        Some(Entry::new(self.clone(), unit, self.units()[unit].parsed.entry(offset).ok()?))
+        Some(Entry::new(self.clone(), unit, self.units().all[unit].parsed()?.entry(offset).ok()?))
     }
 }
 
@@ -139,6 +119,12 @@ fn text_of(reader: &Reader) -> String {
 
 /// Values for address ranges that do not overlap.
 struct RangeMap<T>(Vec<(Range<u64>, T)>);
+
+impl<T> Default for RangeMap<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
 
 impl<T> RangeMap<T> {
     fn new(mut entries: Vec<(Range<u64>, T)>) -> Self {

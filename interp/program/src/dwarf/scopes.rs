@@ -1,6 +1,7 @@
 //! The functions, inlined calls and blocks around an address.
 
 use super::{DebugInfo, Entry, Line};
+use crate::QualifiedName;
 use std::sync::{Arc, PoisonError};
 
 /// A copy of a function inside another, as one of its addresses sees it.
@@ -13,12 +14,22 @@ pub struct InlinedCall {
     pub line: Option<Line>,
     /// Whether a stretch of its code starts at the address.
     pub starts_here: bool,
+    /// Its function's names, as declared and as demangled.
+    names: Vec<String>,
+}
+
+impl InlinedCall {
+    /// Whether `break NAME` means it.
+    pub fn is_named(&self, name: &str) -> bool {
+        let wanted = QualifiedName::parse(name);
+        self.names.iter().any(|own| wanted.matches(&QualifiedName::parse(own)))
+    }
 }
 
 impl DebugInfo {
-    pub(super) fn function_at(self: &Arc<Self>, pc: u64) -> Option<Entry> {
+    pub fn function_at(self: &Arc<Self>, pc: u64) -> Option<Entry> {
         let unit = self.unit_at(pc)?;
-        self.entry(unit, *self.names(unit).functions.get(pc)?)
+        self.entry(unit, *self.outline(unit).functions.get(pc)?)
     }
 
     /// The function at `pc`, then each call inlined there, outermost first. Each is a list of its own
@@ -48,11 +59,6 @@ impl DebugInfo {
             .and_then(|function| function.code_ranges().into_iter().next());
         code.filter(|code| code.start == address).map_or(address, |code| self.after_prologue(code))
     }
-
-    /// Where each copy of a function is entered.
-    pub fn entries_of(self: &Arc<Self>, name: &str) -> Vec<u64> {
-        self.copies_of(name).filter_map(|copy| copy.entry_pc()).collect()
-    }
 }
 
 impl Entry {
@@ -60,15 +66,21 @@ impl Entry {
         let is_scope = |entry: &Entry| {
             matches!(entry.tag(), gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine)
         };
-        self.children().into_iter().find(|child| {
+        let holds = |child: &Entry| {
             is_scope(child) && child.code_ranges().iter().any(|range| range.contains(&pc))
+        };
+        let holding = self.children().into_iter().filter(holds);
+        // Of blocks that have lost their ends, the one that started last.
+        holding.reduce(|first, next| {
+            if first.has_lost_extent() && next.entry_pc() > first.entry_pc() { next } else { first }
         })
     }
 
     fn inlined_call(&self, pc: u64) -> InlinedCall {
         InlinedCall {
             id: self.id().1,
-            function: self.name(),
+            function: self.function_name(),
+            names: self.function_names().collect(),
             line: self.call_line(),
             starts_here: !self
                 .code_ranges()

@@ -19,10 +19,10 @@ pub use stubs::{
 use crate::dwarf::DebugInfo;
 use crate::{
     Bytes, FloatAbi, Format, HeaderTable, Program, ProgramError, Segment, Symbol, SymbolKind,
-    Symbols, TlsTemplate,
+    Symbols, TlsTemplate, sections,
 };
 use goblin::elf::program_header::{PT_GNU_STACK, PT_LOAD, PT_TLS};
-use goblin::elf::section_header::{SHF_COMPRESSED, SHN_ABS, SHN_UNDEF, SHT_NOBITS};
+use goblin::elf::section_header::{SHN_ABS, SHN_UNDEF};
 use goblin::elf::sym::{STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, STT_OBJECT, STT_TLS};
 use goblin::elf::{Elf, ProgramHeader, Sym, header::ET_DYN, header::ET_REL};
 use std::sync::Arc;
@@ -92,7 +92,7 @@ fn load(
         program.dynamic = DynamicInfo::read(&elf, &program, defined);
         file.clone()
     };
-    let sections = sections(&elf, &contents);
+    let sections = sections::of(&elf.section_headers, &elf.shdr_strtab, &contents);
     program.isa = sections
         .iter()
         .find(|section| section.name == ".riscv.attributes")
@@ -201,7 +201,7 @@ fn tls_template(header: &ProgramHeader, program: &Program) -> Result<TlsTemplate
 }
 
 /// A defined symbol that a person would know. `base` is added to addresses.
-fn symbol(entry: &Sym, name: &str, base: u64) -> Option<Symbol> {
+pub(crate) fn symbol(entry: &Sym, name: &str, base: u64) -> Option<Symbol> {
     let is_assembler_mark = name.is_empty()
         || name.starts_with(".L")
         || name.starts_with("$x")
@@ -227,45 +227,4 @@ fn symbol(entry: &Sym, name: &str, base: u64) -> Option<Symbol> {
         kind,
         global: entry.st_bind() != STB_LOCAL,
     })
-}
-
-/// A section that has bytes in the file, at its address before any bias.
-#[derive(Clone, Debug)]
-pub(crate) struct Section {
-    pub name: String,
-    pub address: u64,
-    pub data: Bytes,
-    pub is_text: bool,
-    pub is_compressed: bool,
-}
-
-fn sections(elf: &Elf, file: &Bytes) -> Vec<Section> {
-    let present = elf.section_headers.iter().filter(|header| header.sh_type != SHT_NOBITS);
-    present
-        .filter_map(|header| {
-            Some(Section {
-                name: elf.shdr_strtab.get_at(header.sh_name)?.to_owned(),
-                address: header.sh_addr,
-                data: file.slice(header.sh_offset, header.sh_size)?,
-                is_text: header.is_executable(),
-                is_compressed: header.sh_flags & u64::from(SHF_COMPRESSED) != 0,
-            })
-        })
-        .collect()
-}
-
-/// The most that a compressed section may claim to hold.
-const MAX_SECTION_BYTES: usize = 1 << 30;
-
-impl Section {
-    /// The section's bytes, inflated if the linker compressed them with zlib.
-    pub fn contents(&self, xlen: u32) -> Option<Bytes> {
-        if !self.is_compressed {
-            return Some(self.data.clone());
-        }
-        let stream = self.data.get(3 * xlen as usize / 8..)?;
-        miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(stream, MAX_SECTION_BYTES)
-            .ok()
-            .map(Bytes::from)
-    }
 }

@@ -197,6 +197,8 @@ fn describe(
             model.sources().get(frame.span.file).name(),
             model.sources().position(frame.span).line
         )),
+        file: Some(model.sources().get(frame.span.file).name().into()),
+        line: Some(model.sources().position(frame.span).line as u32),
         selected: number == level,
         ..view::FrameRow::default()
     };
@@ -210,7 +212,7 @@ fn describe(
             .iter()
             .map(|(name, value)| view::Variable {
                 name: (*name).to_owned(),
-                value: model.show(value),
+                value: model.show(value).into(),
             })
             .collect(),
         terms: selected

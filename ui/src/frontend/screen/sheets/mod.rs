@@ -86,7 +86,7 @@ impl Pane {
             Self::Source => view.source.as_ref()?,
             Self::Sail => &view.sail.as_ref()?.source,
             Self::Machine => {
-                return Some(view.backtrace.iter().find(|frame| frame.selected)?.function.clone())
+                return Some(view.backtrace.iter().find(|frame| frame.selected)?.call())
                     .filter(|name| name != "??");
             }
             _ => return None,

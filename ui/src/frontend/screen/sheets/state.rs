@@ -70,7 +70,7 @@ fn variable(variable: &Variable) -> Row {
     let body = vec![
         span(&variable.name, theme::CALL),
         span(" = ", theme::FAINT),
-        span(&variable.value, theme::PLAIN),
+        span(variable.value.to_string(), theme::PLAIN),
     ];
     Row::wrapped(vec![span(" ", theme::PLAIN)], body)
 }
@@ -90,7 +90,10 @@ pub fn variables(view: &View) -> Sheet<'_> {
     }
     if !rows.is_empty() && !view.locals.is_empty() {
         let frame = view.backtrace.iter().find(|frame| frame.selected);
-        rows.push(heading(format!("In {}:", frame.map_or("the program", |frame| &frame.function))));
+        rows.push(heading(format!(
+            "In {}:",
+            frame.map_or("the program".to_owned(), |frame| frame.call())
+        )));
     }
     rows.extend(view.locals.iter().map(traceable));
     Sheet::of(rows, None)
@@ -102,7 +105,7 @@ pub fn backtrace(view: &View) -> Sheet<'_> {
         let place =
             frame.place.clone().or(frame.pc.map(|pc| format!("{pc:#x}"))).unwrap_or_default();
         let body = vec![
-            span(&frame.function, theme::CALL),
+            span(frame.call(), theme::CALL),
             span(if frame.inlined { " (inlined) " } else { " " }, theme::FAINT),
             span(place, theme::PLAIN),
         ];
