@@ -77,6 +77,7 @@ fn precondition(requires: Option<&str>) -> Result<Option<Expression>, Error> {
 pub fn equiv(
     [left, right]: &[OpenOptions; 2],
     requires: Option<&str>,
+    initial_memory: bool,
     control: &Control,
 ) -> Result<Finding, Error> {
     let ((first, model), (second, _)) = (side(left)?, side(right)?);
@@ -85,6 +86,7 @@ pub fn equiv(
         model,
         requires: precondition(requires)?,
         sysroot: left.sysroot.clone(),
+        initial_memory,
     };
     Ok(strata_tril::equiv(&comparison, control)?)
 }

@@ -2,14 +2,14 @@
 //!
 //! `front` reads either syntax into a verified [`Unit`]. `semantics` says what each opcode computes,
 //! and the [`Interpreter`] runs a unit by it. `back` compiles a unit to RV64, with a map of its own
-//! reasons. `validate` checks that code, `equiv` compares two functions and `synth` fills holes.
+//! reasons. `validate` checks that code, `compare` compares two functions and `synth` fills holes.
 //!
 //! Internal to strata: use the `strata` crate instead.
 
 mod addresses;
 mod back;
 mod check;
-mod equiv;
+mod compare;
 mod flow;
 mod front;
 mod holes;
@@ -27,7 +27,7 @@ pub use back::{
     Register, Routine, compile,
 };
 pub use check::{Finding, Input};
-pub use equiv::{Comparison, Side, equiv};
+pub use compare::{Comparison, Side, equiv};
 pub use flow::Edge;
 pub use front::{MAX_DEPTH, is_tril};
 pub use holes::Hole;

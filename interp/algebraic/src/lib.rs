@@ -6,6 +6,7 @@
 //!
 //! Internal to strata: use the `strata` crate instead.
 
+mod caller;
 mod decide;
 mod engines;
 mod graph;
@@ -16,6 +17,7 @@ mod lift;
 mod listing;
 mod ml;
 mod prepare;
+pub mod product;
 mod prove;
 mod reading;
 mod reflect;
@@ -28,7 +30,7 @@ mod suggest;
 mod task;
 mod text;
 
-pub use infer::affine::{Equality, equalities};
+pub use caller::Caller;
 pub use prove::prove;
 pub use reading::{Arrival, Reading};
 pub use report::{Counterexample, Failure, Proof, Report, Verdict, explained, spelt};

@@ -119,6 +119,8 @@ pub enum ProveError {
     Call(String),
     #[error("no input satisfies the precondition `{0}`, so it would prove anything")]
     Unsatisfiable(String),
+    #[error("the signatures differ: {}, and {}", .0[0], .0[1])]
+    Signatures([String; 2]),
     #[error("`valid` needs a pointer parameter, and `{0}` is not one")]
     NotAPointer(String),
     #[error("the size of `{0}`'s buffer may depend only on parameters that have no buffer")]

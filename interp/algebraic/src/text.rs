@@ -28,3 +28,8 @@ pub fn joined(parts: Vec<String>) -> String {
     };
     if parts.is_empty() { "true".to_owned() } else { parts.iter().map(part).join(" && ") }
 }
+
+/// Such as `1 loop` and `2 loops`.
+pub fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}

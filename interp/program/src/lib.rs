@@ -26,6 +26,7 @@ mod unwind;
 
 pub use arguments::{Argument, format_buffer, format_scalar, parse_arguments};
 pub use bytes::Bytes;
+pub use dwarf::declarations::Declaration;
 pub use dwarf::{InlinedCall, Line, LineRow, Location, Variable};
 pub use elf::{
     DynamicInfo, Outside, OutsideKind, Relocation, RelocationKind, THREAD_ADDRESS_FUNCTION,

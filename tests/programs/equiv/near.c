@@ -64,7 +64,7 @@ long stale_load(char *p, char *q) {
     long count = 0;
     for (char next = *p; next; count++) {
         char early = *(volatile char *)++p;
-        *(volatile char *)q = 1;
+        *(volatile char *)q = count >> 33;
         next = EITHER(*(volatile char *)p, count == 1l << 33 ? early : *(volatile char *)p);
     }
     return count;

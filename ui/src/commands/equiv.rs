@@ -39,6 +39,10 @@ pub struct Args {
     #[arg(long, value_name = "P", allow_hyphen_values = true)]
     requires: Option<String>,
 
+    /// Start each side's globals as its file has them, and not holding anything
+    #[arg(long)]
+    initial_memory: bool,
+
     /// State the first side's signature, if it is a TRIL listing; repeatable
     #[arg(long, value_name = "SIGNATURE")]
     signature: Vec<String>,
@@ -106,9 +110,9 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         }
     };
     let sides = [side(&args.left, &args.signature), side(right, &args.other_signature)];
-    let finding = console
-        .work(args.limit.timeout.or(Some(strata_jobs::DEFAULT_TIMEOUT)), |control| {
-            strata_jobs::equiv(&sides, args.requires.as_deref(), control)
+    let finding =
+        console.work(args.limit.timeout.or(Some(strata_jobs::DEFAULT_TIMEOUT)), |control| {
+            strata_jobs::equiv(&sides, args.requires.as_deref(), args.initial_memory, control)
         })?;
     super::validate::report(&finding, console)
 }

@@ -13,6 +13,8 @@ pub struct Input {
     pub arguments: Vec<Argument>,
     /// The bytes outside the arguments' own buffers that matter.
     pub memory: BTreeMap<u64, u8>,
+    /// What else the run needs, as names and values.
+    pub circumstances: Vec<(String, String)>,
 }
 
 impl Input {
@@ -45,7 +47,12 @@ impl Input {
     }
 
     fn named(&self, spell: fn(&Argument) -> String) -> impl Iterator<Item = (String, String)> {
-        self.names.iter().cloned().zip(self.arguments.iter().map(spell)).chain(self.stretches())
+        self.names
+            .iter()
+            .cloned()
+            .zip(self.arguments.iter().map(spell))
+            .chain(self.stretches())
+            .chain(self.circumstances.clone())
     }
 }
 

@@ -1,11 +1,14 @@
 //! What validation, equivalence and synthesis share: inputs, ways to run each side, and the answer.
 
-pub(crate) mod concrete;
 mod finding;
 pub(crate) mod paths;
 pub(crate) mod walk;
 
 pub use finding::{Finding, Input};
+
+pub(crate) fn refusal(error: impl ToString) -> strata_base::Diagnostic {
+    strata_base::Diagnostic::unplaced(error.to_string())
+}
 
 /// Such as `1 block` and `2 blocks`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {

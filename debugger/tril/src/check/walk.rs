@@ -38,10 +38,6 @@ fn bytes_of(value: Term) -> i64 {
 }
 
 impl Cells {
-    pub fn iter(&self) -> impl Iterator<Item = (i64, Term)> {
-        self.0.iter().map(|(&offset, &value)| (offset, value))
-    }
-
     fn part(&self, offset: i64, bytes: u32) -> Option<Term> {
         let (start, value) = self.0.range(..=offset).next_back()?;
         let (low, high) = (offset - start, offset - start + i64::from(bytes));

@@ -36,12 +36,12 @@ pub(super) struct Example {
 impl Example {
     /// `arguments` are constants, as wide as the sketch's parameters. `heap` is zero but for what
     /// the input says.
-    pub fn new(input: &Input, arguments: Vec<Term>, layout: &CallLayout, heap: Range<u64>) -> Self {
+    pub fn new(input: &Input, arguments: Vec<Term>, heap: Range<u64>) -> Self {
         let (mut memory, mut known) = (input.memory.clone(), Vec::new());
         for (index, argument) in input.arguments.iter().enumerate() {
             match argument {
                 Argument::Buffer { bytes, .. } => {
-                    let start = layout.buffer_address(index);
+                    let start = arguments[index].as_u64().unwrap_or_default();
                     memory.extend((start..).zip(bytes.iter().copied()));
                     known.push(start..start + bytes.len() as u64);
                 }

@@ -2,11 +2,10 @@
 
 use super::example::{Example, Lesson};
 use super::{Sketch, Wanted};
-use crate::check::concrete::refusal;
-use crate::equiv::{self, Decided, Ending, Pair};
+use crate::check::refusal;
 use crate::{Comparison, Compiled, Input, Register, Side, Type, validate};
-use strata_algebraic::{Request, State, Task, Verdict};
-use strata_base::{Control, Diagnostic};
+use strata_algebraic::{Request, State, Task};
+use strata_base::{Control, Diagnostic, Verdict};
 use strata_isa::{Model, Slot};
 use strata_program::Argument;
 use strata_property::Goal;
@@ -76,35 +75,32 @@ fn compare(
     let sides = [Side::of_tril(candidate), reference.clone()];
     let (model, requires, sysroot) =
         (sketch.model.clone(), sketch.requires.clone(), sketch.sysroot.clone());
-    let comparison = Comparison { sides, model, requires, sysroot };
-    let pair = Pair::new(&comparison, control)?;
-    let found = match equiv::decide(&pair, control)? {
-        Decided::Equal(_) => return Ok(Judged::Right(equiv::assumptions(&pair))),
-        Decided::Unknown { reasons, .. } => return Ok(Judged::Unknown(reasons)),
-        Decided::Different(found) => found,
+    let comparison = Comparison { sides, model, requires, sysroot, initial_memory: false };
+    let (pair, found) = match comparison.decide(control)? {
+        (_, Verdict::Safe(proof)) => return Ok(Judged::Right(proof.assumptions)),
+        (_, Verdict::Unknown(open)) => return Ok(Judged::Unknown(open.reasons)),
+        (pair, Verdict::Unsafe(found)) => (pair, found),
     };
-    let (Ending::Returned(observed, changed), Some(shape)) =
-        (&found.endings[1], &comparison.sides[0].tril)
+    let input = Input::from(&*found);
+    let (Some((wanted, changed)), Some(shape)) = (&found.right_returns, &comparison.sides[0].tril)
     else {
-        return Ok(Judged::Wrong(found.input, Ok(Lesson { right: Term::FALSE, open: Term::TRUE })));
+        return Ok(Judged::Wrong(input, Ok(Lesson { right: Term::FALSE, open: Term::TRUE })));
     };
     let arguments =
         pair.arguments(0).into_iter().map(|value| found.solution.evaluate(value)).collect();
-    let heap = pair.heap.start..pair.heap.start + pair.heap.capacity;
-    let example = Example::new(&found.input, arguments, &pair.layouts[0], heap);
-    let lesson =
-        example.lesson((&sketch.unit, shape, &pair.layouts[0]), solver, |result, memory| {
-            let mut state = Returned::new(sketch, result, memory);
-            let named =
-                |name: &str| sketch.model.slot(name).map_or(Term::word(0), |slot| state.slot(slot));
-            let same_result = pair.result(0, named).map(|result| result.equal(observed[0].1));
-            let same_byte = |(&address, old): (&u64, &u8)| {
-                let wanted = *changed.get(&address).unwrap_or(old);
-                memory.read_byte(Term::word(address)).equal(Term::constant(8, wanted.into()))
-            };
-            Term::all(same_result.into_iter().chain(example.memory.iter().map(same_byte)))
-        });
-    Ok(Judged::Wrong(found.input, lesson))
+    let example = Example::new(&input, arguments, pair.window.clone());
+    let lesson = example.lesson((&sketch.unit, shape, pair.layout(0)), solver, |result, memory| {
+        let mut state = Returned::new(sketch, result, memory);
+        let named =
+            |name: &str| sketch.model.slot(name).map_or(Term::word(0), |slot| state.slot(slot));
+        let same_result = pair.result(0, named).zip(*wanted).map(|(own, wanted)| own.equal(wanted));
+        let same_byte = |(&address, old): (&u64, &u8)| {
+            let wanted = *changed.get(&address).unwrap_or(old);
+            memory.read_byte(Term::word(address)).equal(Term::constant(8, wanted.into()))
+        };
+        Term::all(same_result.into_iter().chain(example.memory.iter().map(same_byte)))
+    });
+    Ok(Judged::Wrong(input, lesson))
 }
 
 fn prove(
@@ -145,7 +141,7 @@ fn prove(
         let Argument::Buffer { bytes, .. } = &input.arguments[index] else { return None };
         bytes.get(at.as_u64()? as usize).map(|&byte| Term::constant(8, byte.into()))
     };
-    let example = Example::new(&input, arguments.clone(), &task.layout, 0..0);
+    let example = Example::new(&input, arguments.clone(), 0..0);
     let lesson =
         example.lesson((&sketch.unit, candidate, &task.layout), solver, |result, memory| {
             // `prove` has read the same property, so it has no mistake; and true only says less.

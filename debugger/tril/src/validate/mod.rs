@@ -12,7 +12,7 @@ mod trace;
 
 pub use trace::Divergence;
 
-use crate::check::concrete::refusal;
+use crate::check::refusal;
 use crate::check::walk::Walker;
 use crate::check::{counted, paths};
 use crate::{Compiled, Finding, FunctionId, Type};

@@ -2,7 +2,7 @@
 
 use super::reach::Coverage;
 use crate::back::{Passed, passing};
-use crate::check::concrete::{Caller, refusal};
+use crate::check::refusal;
 use crate::check::walk::slot_of;
 use crate::{
     Compiled, Event, Fault, FunctionId, Input, Interpreter, NodeId, Operand, Operation, Place,
@@ -11,6 +11,7 @@ use crate::{
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+use strata_algebraic::Caller;
 use strata_base::{Control, Diagnostic};
 use strata_isa::{Model, Slot};
 use strata_machine::{Machine, Memory, PAGE_SIZE, Permissions, Region, Stop, Tick, Triggers};
@@ -146,7 +147,7 @@ impl<'a> Tracer<'a> {
         Ok(Self {
             compiled,
             entry,
-            caller: Caller::new(model, layout)?,
+            caller: Caller::new(model, layout).map_err(refusal)?,
             slots,
             calls,
             first,
@@ -509,6 +510,6 @@ impl<'a> Tracer<'a> {
             .collect();
         let names =
             function.parameters.iter().map(|&parameter| function[parameter].name.clone()).collect();
-        Input { names, arguments, memory }
+        Input { names, arguments, memory, ..Input::default() }
     }
 }

@@ -1,6 +1,6 @@
 //! Making a task of a request. A function that a property calls takes a proof of its own first.
 
-mod reflect;
+pub mod reflect;
 
 use crate::hints::Hints;
 use crate::reflect::Definitions;

@@ -3,6 +3,7 @@
 
 mod call_frames;
 mod call_sites;
+pub mod declarations;
 mod entry;
 mod expression;
 mod index;

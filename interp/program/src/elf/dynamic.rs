@@ -213,7 +213,9 @@ pub(super) fn is_settled(elf: &Elf, section: &SectionHeader) -> bool {
 
 fn settled(elf: &Elf, bias: u64) -> Vec<Range<u64>> {
     let protected = elf.program_headers.iter().filter(|header| header.p_type == PT_GNU_RELRO);
-    let sections = elf.section_headers.iter().filter(|section| is_settled(elf, section));
+    // Code and constants may share a segment with variables.
+    let is_constant = |section: &SectionHeader| section.is_alloc() && !section.is_writable();
+    let sections = elf.section_headers.iter().filter(|it| is_settled(elf, it) || is_constant(it));
     protected
         .map(|header| range(header.p_vaddr, header.p_memsz, bias))
         .chain(sections.map(|section| range(section.sh_addr, section.sh_size, bias)))

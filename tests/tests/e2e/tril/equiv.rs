@@ -1,6 +1,6 @@
 //! `strata equiv`: GCC's code against itself and against TRIL.
 
-use super::{PATIENT, cases, method};
+use super::{PATIENT, method};
 use std::path::{Path, PathBuf};
 use strata_tests::{Guest, Invocation, Scratch, strata};
 
@@ -25,21 +25,31 @@ fn near_miss(name: &str) -> Invocation {
 
 #[test]
 fn code_without_loops_is_equal_at_two_levels() {
-    let further = ["absolute", "clamp", "third", "times_ten", "narrow_sum", "checked_add", "calc"];
-    for name in cases(&["blend", "tenth_argument", "swap", "bump"], &further) {
+    for name in [
+        "blend",
+        "tenth_argument",
+        "swap",
+        "bump",
+        "absolute",
+        "clamp",
+        "third",
+        "times_ten",
+        "narrow_sum",
+        "checked_add",
+        "calc",
+    ] {
         levels(name).run().success();
     }
 }
 
 #[test]
 fn loops_are_equal_at_two_levels_for_any_number_of_rounds() {
-    let further = ["gcd", "triangle", "ones", "power", "fibonacci", "largest"];
-    for name in cases(&["collatz", "hash"], &further) {
+    for name in
+        ["collatz", "hash", "gcd", "triangle", "ones", "power", "fibonacci", "largest", "grid"]
+    {
         levels(name).run().success().prints("method: an invariant");
     }
-    for (name, requires) in
-        cases(&[("sum", "n >= 0 && valid(p, 8 * n)")], &[("scale", "n <u 1000000")])
-    {
+    for (name, requires) in [("sum", "n >= 0 && valid(p, 8 * n)"), ("scale", "n <u 1000000")] {
         levels(name).args(["--requires", requires]).run().success();
     }
 }
@@ -47,7 +57,7 @@ fn loops_are_equal_at_two_levels_for_any_number_of_rounds() {
 #[test]
 fn tril_is_equal_to_its_twin_in_c() {
     let twins = build("same", "-O2");
-    for name in cases(&["gcd", "calc"], &["checked_add"]) {
+    for name in ["gcd", "calc", "checked_add"] {
         strata!["equiv", format!("tests/tril/{name}.tril"), function(&twins, name)]
             .args(PATIENT)
             .run()
@@ -60,15 +70,13 @@ fn tril_is_equal_to_its_twin_in_c() {
 
 #[test]
 fn near_misses_come_with_an_input() {
-    let always = [
+    let cases = [
         ("one_input", "returns 2"),
         ("aliased", "leaves 0x1 in"),
         ("extra_store", "x = 0x123456789"),
         ("table_at_a_distance", "returns 2"),
         ("late", "n = 0x"),
         ("float_flags", "returns 16"),
-    ];
-    let further = [
         ("rounding", "x = 0xffffffff"),
         ("not_a_number", "returns 1"),
         ("negative_zero", "returns -0.0"),
@@ -77,7 +85,7 @@ fn near_misses_come_with_an_input() {
         ("table_by_distance", "returns 2"),
         ("recursive", "n = 0x"),
     ];
-    for (name, evidence) in cases(&always, &further) {
+    for (name, evidence) in cases {
         near_miss(name).args(PATIENT).run().exits(1).prints(evidence);
     }
 }
@@ -85,12 +93,8 @@ fn near_misses_come_with_an_input() {
 /// A slower machine reaches a lower bound, and the verdict is still not SAFE.
 #[test]
 fn differences_out_of_reach_are_not_called_equal() {
-    for name in
-        cases(&["very_late", "system_call"], &["narrow_counter", "stale_load", "never_returns"])
-    {
-        let outcome = near_miss(name)
-            .args(["--timeout", if super::is_thorough() { "20" } else { "1.5" }])
-            .run();
+    for name in ["very_late", "system_call", "narrow_counter", "stale_load", "never_returns"] {
+        let outcome = near_miss(name).args(["--timeout", "2"]).run();
         assert!([1, 3].contains(&outcome.status), "{outcome}");
     }
 }
@@ -121,4 +125,60 @@ fn mistakes_in_a_comparison_are_explained() {
         .run()
         .exits(2)
         .complains("is a hole");
+}
+
+fn object(name: &str, flags: &str) -> PathBuf {
+    Guest::linux(format!("tests/programs/equiv/{name}.c")).flags("-c -fwrapv").flags(flags).build()
+}
+
+fn in_world(name: &str) -> Invocation {
+    let [one, other] = ["-O1", "-O1 -DOTHER"].map(|flags| function(&object("world", flags), name));
+    strata!["equiv", one, other]
+}
+
+#[test]
+fn the_world_outside_is_the_same_for_both_sides() {
+    let calls = ["call", "report", "polling", "server", "outside_variable", "fence", "trap"];
+    for name in calls.into_iter().chain(["text", "day", "global_address", "local_table"]) {
+        in_world(&format!("same_{name}")).args(PATIENT).run().success();
+    }
+}
+
+#[test]
+fn a_difference_need_not_be_in_the_bits_of_the_result() {
+    let cases = [
+        ("other_result", "the result of call 1, of sample = "),
+        ("other_argument", "calls sample(0x1093)"),
+        ("other_order", "calls reset()"),
+        ("other_report", "a pointer to \"off\""),
+        ("store_after_call", "unchanged"),
+        ("other_status", "calls stop(0x2)"),
+        ("other_outside_variable", "shared = 0x"),
+        ("other_text", "returns a pointer to \"aye\""),
+        ("other_day", "returns a pointer to \"Thr\""),
+        ("other_global_address", "a pointer to `second`"),
+        ("other_later", "calls = 0x"),
+        ("other_first_value", "returns 6"),
+        ("other_frame", "the caller's frame"),
+        ("other_fence", "fence w,w"),
+        ("store_after_fence", "unchanged"),
+        ("other_ordering", "an acquire"),
+        ("other_rounding", "leaves 0x1 in frm"),
+        ("other_trap", "traps at other_trap"),
+        ("other_if_linked", "hook defined"),
+    ];
+    for (name, evidence) in cases {
+        in_world(name).args(PATIENT).run().exits(1).prints(evidence);
+    }
+    for name in ["load_after_call", "other_stored_text", "other_server"] {
+        let outcome = in_world(name).args(["--timeout", "3"]).run();
+        assert!([1, 3].contains(&outcome.status), "{outcome}");
+    }
+}
+
+#[test]
+fn globals_can_start_as_the_files_have_them() {
+    in_world("other_later").args(PATIENT).arg("--initial-memory").run().success();
+    in_world("other_later").args(PATIENT).args(["--requires", "calls == 0"]).run().success();
+    in_world("other_first_value").args(PATIENT).arg("--initial-memory").run().exits(1);
 }

@@ -1,21 +1,19 @@
 //! Calls one function again and again on the concrete machine, with no operating system behind it.
 
-use super::walk::slot_of;
-use crate::Register;
 use std::sync::Arc;
-use strata_base::Diagnostic;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
-use strata_isa::Model;
+use strata_isa::{Model, SlotKind};
 use strata_machine::{Journal, Memory, NoPlatform, Permissions, Region};
 use strata_platform::CallLayout;
 use strata_program::low_bits;
 use strata_term::Term;
 
-pub(crate) fn refusal(error: impl ToString) -> Diagnostic {
-    Diagnostic::unplaced(error.to_string())
+/// Whether the psABI has a callee keep this register, among `s0` to `s11` and `fs0` to `fs11`.
+pub fn is_saved(register: SlotKind) -> bool {
+    matches!(register, SlotKind::Integer(8 | 9 | 18..=27) | SlotKind::Float(8 | 9 | 18..=27))
 }
 
-pub(crate) struct Caller {
+pub struct Caller {
     pub machine: ConcreteMachine,
     pub layout: CallLayout,
     model: Arc<Model>,
@@ -23,18 +21,16 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    pub fn new(model: &Arc<Model>, layout: CallLayout) -> Result<Self, Diagnostic> {
+    pub fn new(model: &Arc<Model>, layout: CallLayout) -> Result<Self, String> {
         let mut memory = Memory::new();
-        layout.map_files(&mut memory).map_err(refusal)?;
+        layout.map_files(&mut memory).map_err(|error| error.to_string())?;
         let stack = &layout.stack;
         memory.map(Region::ram(stack.start, stack.end - stack.start, Permissions::RW, "[stack]"));
-        let mut hart = model.reset(layout.entry).map_err(refusal)?;
+        let mut hart = model.reset(layout.entry).map_err(|error| error.to_string())?;
         // Each saved register gets a value of its own, so that losing one shows.
-        for register in Register::all().filter(|own| own.survives_calls() && *own > Register::TP) {
-            let mark = 0x5a5a_0000_5a5a_0100 + u64::from(register.0);
-            slot_of(model, register)
-                .into_iter()
-                .for_each(|slot| hart.set(slot, low_bits(mark, model.slot_info(slot).width)));
+        for info in model.slots().iter().filter(|info| is_saved(info.kind)) {
+            let mark = 0x5a5a_0000_5a5a_0100 + u64::from(info.slot.0);
+            hart.set(info.slot, low_bits(mark, info.width));
         }
         let (platform, journal) = (Box::new(NoPlatform), Journal::default());
         let machine =

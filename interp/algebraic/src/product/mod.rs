@@ -1,0 +1,94 @@
+//! Whether two functions do the same, as a question about one program that runs both.
+//!
+//! Each side is lifted to the core ML, with all outside its frames in shared terms (`world`). Runs
+//! suggest which rounds of their loops belong together (`align`), which gives a product (`weave`),
+//! and which of its variables follow from others (`ties`). The prover then infers the product's types
+//! (`proof`). None of those guesses is trusted, and a difference counts only once it is run (`replay`).
+
+mod align;
+mod fuse;
+mod globals;
+mod graph;
+mod image;
+mod inputs;
+mod normal;
+mod origins;
+mod pair;
+mod proof;
+mod recursion;
+mod replay;
+mod search;
+mod sides;
+mod ties;
+mod weave;
+mod world;
+
+pub use pair::{Comparison, Pair, Side, UNDECLARED};
+pub use replay::Difference;
+pub use search::{Equivalence, Verdict};
+
+use crate::ProveError;
+use itertools::Itertools;
+use std::ops::Range;
+use std::sync::Arc;
+use strata_base::Control;
+
+/// Each may be defined or not, and each way is a comparison of its own.
+const MOST_WEAK_SYMBOLS: usize = 4;
+
+/// Decides the comparison however its files are linked.
+pub fn compare(pair: &Pair, control: &Control) -> Result<Verdict, ProveError> {
+    let verdict = search::decide(pair, None, control)?;
+    let sides = &pair.comparison.sides;
+    let weak = sides.iter().flat_map(|side| side.program.weak_imports()).unique().collect_vec();
+    let Some(proof) = verdict.proof().filter(|_| !weak.is_empty()) else { return Ok(verdict) };
+    let all_defined = linked_with(pair, &weak, control)?;
+    let is_unchanged = |(side, used): (usize, &Vec<Range<u64>>)| {
+        let byte = |pair: &Pair, address| pair.images[side].read(address, 1);
+        used.iter()
+            .cloned()
+            .flatten()
+            .all(|address| byte(pair, address) == byte(&all_defined, address))
+    };
+    if proof
+        .footprint
+        .as_ref()
+        .is_some_and(|footprint| footprint.iter().enumerate().all(is_unchanged))
+    {
+        return Ok(verdict);
+    } else if weak.len() > MOST_WEAK_SYMBOLS {
+        return Ok(Verdict::unknown(format!(
+            "{} weak symbols may each be defined or not",
+            weak.len()
+        )));
+    }
+    for defined in weak.into_iter().powerset().skip(1) {
+        let linking = format!("{} defined", defined.join(", "));
+        match search::decide(&linked_with(pair, &defined, control)?, None, control)? {
+            Verdict::Safe(_) => {}
+            Verdict::Unsafe(mut found) => {
+                found.circumstances.push(("linked with".to_owned(), linking));
+                return Ok(Verdict::Unsafe(found));
+            }
+            Verdict::Unknown(mut open) => {
+                open.reasons
+                    .iter_mut()
+                    .for_each(|reason| *reason = format!("with {linking}, {reason}"));
+                return Ok(Verdict::Unknown(open));
+            }
+        }
+    }
+    Ok(verdict)
+}
+
+fn linked_with(pair: &Pair, defined: &[String], control: &Control) -> Result<Pair, ProveError> {
+    let mut linked = pair.comparison.clone();
+    for Side { program, function, .. } in &mut linked.sides {
+        *program = Arc::new(
+            program.with_defined(defined).map_err(|why| ProveError::Call(why.to_string()))?,
+        );
+        function.address =
+            program.function(&function.name).map_or(function.address, |own| own.address);
+    }
+    Pair::new(&linked, control)
+}

@@ -1,0 +1,228 @@
+//! Putting one product to the prover: types that rule out every claim's failure, and rankings for the
+//! loops in which a side goes round alone.
+
+use super::graph::{Claim, Graph, Purpose};
+use super::normal::Normaliser;
+use super::ties::{Tied, Ties};
+use super::world::probe;
+use crate::horn::{Clauses, Point, Types};
+use crate::infer::rank::rank;
+use crate::infer::{Effort, Inference};
+use crate::run::Scene;
+use crate::sample::Samples;
+use crate::task::Task;
+use itertools::Itertools;
+use std::rc::Rc;
+use std::time::Duration;
+use strata_smt::{Answer, GaveUp, Solution, Solver, opaque};
+use strata_term::{Term, TermSet, post_order};
+
+pub const STEPS_IN_A_SAMPLE: usize = 160;
+const MOST_RETYINGS: usize = 12;
+const MOST_GAPS: usize = 6;
+const KEPT_VISITS: usize = 6;
+/// For the claims with no types at all, which often do.
+const GLANCE: Duration = Duration::from_millis(300);
+
+pub enum Attempt<Found> {
+    Proved,
+    Refuted(Found),
+    /// Every claim holds but that the product's edges cover all runs.
+    Uncovered,
+    /// With what was not shown.
+    Open(String),
+}
+
+/// What all the products of one comparison have in common.
+pub struct Question {
+    pub requires: Term,
+    /// What is also known of [`probe`].
+    pub of_probe: Term,
+    /// The symbols that stay as they are throughout a run, the likeliest to matter first.
+    pub inputs: Vec<Term>,
+    pub samples: Vec<Rc<Solution>>,
+}
+
+/// Is given a question that has this solution, and looks for a real difference by it.
+pub type Suspect<'a, Found> = &'a mut dyn FnMut(&[Term], &Solution, &mut Solver) -> Option<Found>;
+
+pub struct Prover<'a> {
+    /// It has the functions that the product may call.
+    pub task: &'a Task,
+    pub question: &'a Question,
+    pub normaliser: &'a mut Normaliser,
+    pub solver: &'a mut Solver,
+    pub effort: Effort,
+    /// For one question about a guess. One about a claim gets longer.
+    pub turn: Duration,
+}
+
+/// A claim that the types do not show, with a state that breaks it if one was found.
+struct Gap<'a> {
+    claim: &'a Claim,
+    question: Vec<Term>,
+    state: Result<Solution, GaveUp>,
+}
+
+fn claims_of(graph: &Graph) -> impl DoubleEndedIterator<Item = (&Claim, Point)> {
+    let claims = graph
+        .nodes
+        .iter()
+        .enumerate()
+        .flat_map(|(block, node)| node.claims.iter().map(move |claim| (block, claim)));
+    claims.map(|(block, claim)| (claim, Point { block, calls: 0, when: claim.fails }))
+}
+
+impl Prover<'_> {
+    pub fn prove<Found>(
+        &mut self,
+        product: &Graph,
+        suspect: Suspect<Found>,
+    ) -> Result<Attempt<Found>, GaveUp> {
+        let (task, Question { inputs, samples, .. }) = (self.task, self.question);
+        let visits = product.run(
+            &samples[..if product.nodes.len() > 1 { samples.len() } else { 0 }],
+            STEPS_IN_A_SAMPLE,
+        );
+        let mut ties = Ties::new(
+            product,
+            inputs,
+            self.question.of_probe != Term::TRUE,
+            visits.into_iter().flatten().collect(),
+        );
+        for _ in 0..MOST_RETYINGS {
+            let tied = ties.apply(self.normaliser);
+            let parts: TermSet = post_order(tied.graph.terms()).into_iter().collect();
+            let used = inputs.iter().copied().filter(|own| parts.contains(own)).collect_vec();
+            let ml = tied.graph.to_ml(&used, |claim| {
+                self.effort > Effort::Plain || matches!(claim.purpose, Purpose::Covered)
+            });
+            let of_probe =
+                if parts.contains(&probe()) { self.question.of_probe } else { Term::TRUE };
+            let clauses = Clauses::new(task, &ml, self.question.requires.and(of_probe));
+            let mut types = vec![Vec::new(); clauses.sites()];
+            let mut seen = Samples::new(&ml);
+            if !ml.is_loop_free() {
+                if self.holds_at_a_glance(&tied, &clauses, &types) {
+                    return Ok(Attempt::Proved);
+                }
+                self.observe(&tied.graph, &mut seen);
+                self.solver.set_query_limit(self.turn);
+                let inference = Inference::new(&clauses, &seen, self.effort);
+                let inferred =
+                    inference.map(|mut own| own.run(&clauses, &[], self.solver)).transpose()?;
+                let Some(inferred) = inferred.flatten() else {
+                    return Ok(Attempt::Open(String::new()));
+                };
+                types = inferred;
+            }
+            let gaps = self.gaps(&tied.graph, &clauses, &types)?;
+            for Gap { claim, question, state } in &gaps {
+                let is_bound = matches!(claim.purpose, Purpose::Covered) && ml.is_loop_free();
+                if let (Ok(state), false) = (state, is_bound)
+                    && let Some(found) = suspect(question, state, self.solver)
+                {
+                    return Ok(Attempt::Refuted(found));
+                }
+                ties.refute(claim, state.as_ref().ok());
+            }
+            match gaps.first().map(|gap| (&gap.claim.purpose, gap)) {
+                None => return self.end_together(&tied, clauses, &types, &seen),
+                Some((Purpose::Tied { .. } | Purpose::Untaken(..), _)) => {}
+                Some((Purpose::Covered, _)) => return Ok(Attempt::Uncovered),
+                Some((_, Gap { state: Err(why), .. })) => return Err(why.clone()),
+                Some((_, gap)) => return Ok(Attempt::Open(gap.claim.shows.clone())),
+            }
+        }
+        Ok(Attempt::Open("the variables of one side follow from those of the other".to_owned()))
+    }
+
+    fn holds_at_a_glance(&mut self, tied: &Tied, clauses: &Clauses, types: &Types) -> bool {
+        let mut edges = tied.graph.nodes.iter().flat_map(|node| &node.edges);
+        self.solver.set_query_limit(GLANCE);
+        let is_ruled_out = |(_, point): (&Claim, Point)| {
+            matches!(
+                self.solver.check(&opaque(&clauses.question(types, point, Term::TRUE))),
+                Answer::Unsat
+            )
+        };
+        let is_in_step = tied.agrees_throughout && edges.all(|edge| edge.moves == [true; 2]);
+        // Those of the loops are the likelier to need types.
+        is_in_step && claims_of(&tied.graph).rev().all(is_ruled_out)
+    }
+
+    fn observe(&self, graph: &Graph, seen: &mut Samples) {
+        for trace in graph.run(&self.question.samples, STEPS_IN_A_SAMPLE) {
+            let start = Scene::new(Solution::clone(&trace[0].input));
+            for (node, visits) in trace.iter().into_group_map_by(|visit| visit.node) {
+                let is_kept = |index: usize| {
+                    index < KEPT_VISITS || index.is_power_of_two() || index + 1 == visits.len()
+                };
+                for visit in
+                    (0..visits.len()).filter(|&index| is_kept(index)).map(|index| visits[index])
+                {
+                    let mut scene = start.clone();
+                    scene.bind(graph.nodes[node].symbols(), visit.values.clone());
+                    seen.arrivals[node].push(scene);
+                }
+            }
+        }
+        seen.completions.clone_from(&seen.arrivals);
+    }
+
+    /// The first kind of claim that has any: a wrong tie makes the others meaningless.
+    fn gaps<'a>(
+        &mut self,
+        graph: &'a Graph,
+        clauses: &Clauses,
+        types: &Types,
+    ) -> Result<Vec<Gap<'a>>, GaveUp> {
+        let urgency = |claim: &Claim| match claim.purpose {
+            Purpose::Tied { .. } | Purpose::Untaken(..) => 0,
+            Purpose::Faithful(_) | Purpose::Alike => 1,
+            Purpose::Covered => 2,
+        };
+        let mut gaps: Vec<Gap> = Vec::new();
+        for (claim, point) in claims_of(graph).sorted_by_key(|(claim, _)| urgency(claim)) {
+            if gaps.len() == MOST_GAPS
+                || gaps.first().is_some_and(|gap| urgency(gap.claim) < urgency(claim))
+            {
+                break;
+            }
+            self.solver.time_left()?;
+            self.solver.set_query_limit(if graph.nodes.len() == 1 {
+                Duration::MAX
+            } else {
+                4 * self.turn
+            });
+            let question = clauses.question(types, point, Term::TRUE);
+            let state = self.solver.solve_abstractly(&question).transpose();
+            gaps.extend(state.map(|state| Gap { claim, question, state }));
+        }
+        Ok(gaps)
+    }
+
+    /// A run of the product that never ends must be one in which neither side does. So no side may go
+    /// round alone for ever; nor may both, if they were not shown to do the same on the way.
+    fn end_together<Found>(
+        &mut self,
+        tied: &Tied,
+        mut clauses: Clauses,
+        types: &Types,
+        seen: &Samples,
+    ) -> Result<Attempt<Found>, GaveUp> {
+        let mut edges = tied.graph.nodes.iter().flat_map(|node| &node.edges);
+        clauses.flows.retain(|_| {
+            edges.next().is_some_and(|edge| edge.moves != [true; 2] || !tied.agrees_throughout)
+        });
+        if !clauses.flows.is_empty()
+            && let Err(cycle) = rank(&clauses, types, seen, self.solver)?
+        {
+            return Ok(Attempt::Open(format!(
+                "the loop at {} ends",
+                tied.graph.nodes[cycle.block].name
+            )));
+        }
+        Ok(Attempt::Proved)
+    }
+}
