@@ -10,10 +10,6 @@ pub enum WeakError {
     Interrupted(#[from] Interruption),
     #[error("{what} is over the limit of {limit}")]
     TooLarge { what: &'static str, limit: usize },
-    #[error(
-        "shared accesses overlap with different sizes, {0} and {1}, and strata models only accesses that match exactly"
-    )]
-    MixedSize(String, String),
     #[error("cannot start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }

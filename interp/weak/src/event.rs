@@ -12,6 +12,28 @@ impl Location {
     pub fn bytes(self) -> impl Iterator<Item = u64> {
         (0..self.size).map(move |offset| self.address.wrapping_add(offset.into()))
     }
+
+    pub fn end(self) -> u64 {
+        self.address.wrapping_add(self.size.into())
+    }
+
+    pub fn is_aligned(self) -> bool {
+        self.address.is_multiple_of(self.size.into())
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.address < other.end() && other.address < self.end()
+    }
+
+    /// The bytes of a value here that lie in `part`.
+    pub fn extract(self, part: Self, value: u64) -> u64 {
+        strata_program::low_bits(value >> (8 * (part.address - self.address)), 8 * part.size)
+    }
+
+    /// The value of `part`, moved to where it lies in a value here.
+    pub fn place(self, part: Self, value: u64) -> u64 {
+        value << (8 * (part.address - self.address))
+    }
 }
 
 /// Which earlier accesses a fence orders before which later ones.
@@ -36,6 +58,10 @@ impl Barrier {
 
     pub fn orders(self, earlier: &Event, later: &Event) -> bool {
         self.0 & Self::between(earlier.kinds(), later.kinds()).0 != 0
+    }
+
+    pub fn orders_reads_before_writes(self) -> bool {
+        self.0 & Self::between(Self::READS, Self::WRITES).0 != 0
     }
 
     /// The barriers that one instruction makes, weakest first, with its operands or suffix.
@@ -65,7 +91,8 @@ impl Barrier {
     }
 }
 
-/// An access or a fence. An AMO is one event that both reads and writes.
+/// An access or a fence. An AMO is one event that both reads and writes. An access that others
+/// overlap in part is several events, one for each part.
 #[derive(Clone, Debug)]
 pub(crate) struct Event {
     /// `None` for an initial write.
@@ -73,7 +100,11 @@ pub(crate) struct Event {
     pub pc: u64,
     /// How many instructions the hart ran before this one.
     pub instruction: usize,
+    /// Whether it is a fence that is not in the program, and comes before its instruction.
+    pub is_extra: bool,
     pub location: Option<Location>,
+    /// The whole access of which it is a part.
+    pub whole: Option<Location>,
     pub read: Option<u64>,
     pub written: Option<u64>,
     pub barrier: Barrier,
@@ -101,7 +132,9 @@ impl Event {
             hart,
             pc,
             instruction,
+            is_extra: false,
             location,
+            whole: None,
             read,
             written,
             barrier: Barrier::NONE,
@@ -114,6 +147,21 @@ impl Event {
 
     fn kinds(&self) -> u8 {
         self.read.map_or(0, |_| Barrier::READS) | self.written.map_or(0, |_| Barrier::WRITES)
+    }
+
+    /// Program order. The parts of one access have none.
+    pub fn precedes(&self, other: &Self) -> bool {
+        self.hart.is_some()
+            && self.hart == other.hart
+            && (self.instruction, !self.is_extra) < (other.instruction, !other.is_extra)
+    }
+
+    /// Whether both are parts of one access that takes effect at once. A misaligned one does not.
+    pub fn is_same_operation(&self, other: &Self) -> bool {
+        self.instruction == other.instruction
+            && self.hart == other.hart
+            && self.whole.is_some_and(Location::is_aligned)
+            && self.whole == other.whole
     }
 
     pub fn is_amo(&self) -> bool {

@@ -4,9 +4,10 @@ use crate::Scenario;
 use crate::cat::Judgement;
 use crate::event::Event;
 use crate::execution::{Events, Graph};
+use itertools::Itertools;
 use crate::relation::{Relation, Set, members};
-use crate::search::Outcome;
-use crate::traces::Decision;
+use crate::question::Outcome;
+use crate::runner::Decision;
 
 /// An execution that the model allows.
 #[derive(Clone)]
@@ -16,7 +17,9 @@ pub struct Witness {
     /// The harts' events, in global memory order.
     pub(crate) order: Vec<usize>,
     pub(crate) reads_from: Relation,
-    pub(crate) coherence: Option<Relation>,
+    /// From each store to the next one to its location, and from each load to that one.
+    pub(crate) next_store: Relation,
+    pub(crate) from_reads: Relation,
     /// How each hart ran, and for how many instructions.
     pub(crate) runs: Vec<(Vec<Decision>, usize)>,
 }
@@ -66,7 +69,8 @@ impl Cycle {
         if best.as_ref().is_none_or(|best| progress > best.progress)
             && let Some((check, edges)) = judgement.failure()
         {
-            let event = |index: usize| outcome.scenario.attribute(&outcome.events.0[index]);
+            let (events, positions) = outcome.events.joined();
+            let event = |index: usize| outcome.scenario.attribute(&events.0[positions[index]]);
             *best = Some(Self {
                 check: check.into(),
                 edges: edges
@@ -115,17 +119,20 @@ fn linearise(events: &Events, required: &Relation) -> Vec<usize> {
 impl Witness {
     pub(crate) fn new(outcome: &Outcome, graph: &Graph, judgement: &Judgement) -> Self {
         let required = judgement.order().unwrap_or_else(|| graph.reads_from.clone());
+        let coherence = judgement.relation("co").unwrap_or(Relation::empty(graph.size()).into());
+        let next_store =
+            coherence.combine(&coherence.then(&coherence), |all, distant| all & !distant);
+        let (events, positions) = outcome.events.joined();
+        let joined = |relation: &Relation| relation.renumbered(events.0.len(), |old| positions[old]);
+        let run = |run: &&crate::runner::Run| (run.decisions.clone(), run.state.instructions);
         Self {
             scenario: outcome.scenario.clone(),
-            events: outcome.events.clone(),
-            order: linearise(outcome.events, &required),
-            reads_from: Relation::clone(&graph.reads_from),
-            coherence: judgement.relation("co").map(|order| Relation::clone(&order)),
-            runs: outcome
-                .traces
-                .iter()
-                .map(|trace| (trace.decisions.clone(), trace.state.instructions))
-                .collect(),
+            order: linearise(&events, &joined(&required)),
+            reads_from: joined(&graph.reads_from),
+            from_reads: joined(&graph.reads_from.inverse().then(&next_store)),
+            next_store: joined(&next_store),
+            runs: outcome.runs.iter().map(run).collect(),
+            events,
         }
     }
 
@@ -142,7 +149,7 @@ impl Witness {
         };
         let passed_by = move |(position, &later): (usize, &usize)| {
             let earlier = accesses(position).filter(move |&earlier| {
-                earlier < later && events[earlier].hart == events[later].hart
+                events[earlier].precedes(&events[later])
             });
             earlier
                 .filter(move |_| events[later].location.is_some())
@@ -153,12 +160,13 @@ impl Witness {
 
     /// What an event does, which store it reads, and which earlier access it overtakes.
     pub(crate) fn note(&self, event: usize) -> String {
-        let source = self.reads_from.pairs().find(|pair| pair.1 == event).map(|(store, _)| {
-            match self.number(store) {
-                Some(number) => format!(", from store {number}"),
-                None => ", the initial value".into(),
-            }
-        });
+        let stores = self.reads_from.pairs().filter(|pair| pair.1 == event).map(|pair| pair.0);
+        let source = |number: Option<usize>| match number {
+            Some(number) => format!("from store {number}"),
+            None => "the initial value".into(),
+        };
+        let source = stores.map(|store| self.number(store)).unique().map(source).join(" and ");
+        let separator = if source.is_empty() { "" } else { ", " };
         let passed: Vec<_> = self
             .reordered()
             .filter(|pair| pair.1 == event)
@@ -169,11 +177,7 @@ impl Witness {
         } else {
             format!(" [reordered before {}]", passed.join(", "))
         };
-        format!(
-            "{}{}{mark}",
-            self.scenario.describe(&self.events.0[event]),
-            source.unwrap_or_default()
-        )
+        format!("{}{separator}{source}{mark}", self.scenario.describe(&self.events.0[event]))
     }
 
     /// Which of the things that could order two accesses are missing.
@@ -185,7 +189,7 @@ impl Witness {
             .filter(|event| event.location.is_none() && !event.barrier.orders(a, b))
             .collect();
         let reasons = [
-            if a.location == b.location {
+            if a.location.zip(b.location).is_some_and(|(a, b)| a.overlaps(b)) {
                 "the load takes its value early from the hart's own store".into()
             } else {
                 "their addresses differ".into()
@@ -220,6 +224,18 @@ impl Witness {
                 scenario.place(event.pc)
             )
         };
+        let steps = self.order.iter().enumerate().map(step);
+        let mut lines = vec!["in global memory order:".to_owned()];
+        lines.extend(steps.chain(self.reorderings()));
+        if self.reordered().next().is_none() {
+            lines.push("nothing is reordered: a plain interleaving gives this outcome".into());
+        }
+        lines
+    }
+
+    /// Each pair that is out of program order, and why no rule orders it.
+    pub fn reorderings(&self) -> Vec<String> {
+        let Self { scenario, events, .. } = self;
         let pair = |(earlier, later): (usize, usize)| {
             let (first, second) =
                 (scenario.attribute(&events.0[earlier]), scenario.describe(&events.0[later]));
@@ -228,11 +244,6 @@ impl Witness {
                 self.why_unordered(earlier, later)
             )
         };
-        let mut lines = vec!["in global memory order:".to_owned()];
-        lines.extend(self.order.iter().enumerate().map(step).chain(self.reordered().map(pair)));
-        if self.reordered().next().is_none() {
-            lines.push("nothing is reordered: a plain interleaving gives this outcome".into());
-        }
-        lines
+        self.reordered().map(pair).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! A witness in Graphviz's language.
 
 use crate::Witness;
-use crate::relation::{Relation, members};
+use crate::relation::members;
 
 fn quoted(text: &str) -> String {
     format!("\"{}\"", strata_base::printable(text).replace('\\', "\\\\").replace('"', "\\\""))
@@ -28,14 +28,10 @@ impl Witness {
             ));
             dot += "  }\n";
         }
-        let coherence = self.coherence.clone().unwrap_or_else(|| Relation::empty(events.0.len()));
-        let next_store =
-            coherence.combine(&coherence.then(&coherence), |all, distant| all & !distant);
-        let from_reads = self.reads_from.inverse().then(&next_store);
         let edges = [
             ("rf", "red", self.reads_from.pairs().collect::<Vec<_>>()),
-            ("co", "blue", next_store.pairs().collect()),
-            ("fr", "darkorange", from_reads.pairs().collect()),
+            ("co", "blue", self.next_store.pairs().collect()),
+            ("fr", "darkorange", self.from_reads.pairs().collect()),
             ("reordered", "purple", self.reordered().collect()),
         ];
         for (label, colour, pairs) in edges {

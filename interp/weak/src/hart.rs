@@ -5,7 +5,8 @@
 
 use crate::Scenario;
 use crate::event::{Barrier, Event, Location, Sources};
-use crate::relation::{MOST_EVENTS, Set};
+use crate::relation::{MOST_EVENTS, Set, members};
+use crate::sharing::Sharing;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -21,6 +22,8 @@ pub(crate) struct Instruction {
     address: Vec<Slot>,
     data: Vec<Slot>,
     steering: Vec<Slot>,
+    /// Whether a result comes from state that no dependency follows, such as `fflags`.
+    reads_status: bool,
     /// Whether it is a branch or a jump to a fixed place that saves no return address.
     pub may_close_loop: bool,
 }
@@ -58,7 +61,13 @@ impl Instruction {
         let sources =
             unfolded.reads.iter().copied().filter(|&slot| carries_dependencies(model, slot));
         let steering: Vec<_> = sources.filter(|_| unfolded.may_jump).collect();
+        let followed = summary.writes.iter().filter(|write| carries_dependencies(model, write.0));
+        let reads_status = summary.accesses.is_empty()
+            && !unfolded.may_jump
+            && registers_in(followed.map(|write| write.1))
+                .any(|slot| slot != model.pc() && !carries_dependencies(model, slot));
         Ok(Self {
+            reads_status,
             inputs: registers_in(terms.into_iter())
                 .chain(unfolded.reads.iter().copied())
                 .unique()
@@ -96,7 +105,7 @@ pub(crate) struct Origin {
 }
 
 impl Origin {
-    fn join(self, other: Self) -> Self {
+    pub fn join(self, other: Self) -> Self {
         Self { events: self.events | other.events, stores: self.stores.max(other.stores) }
     }
 }
@@ -114,6 +123,7 @@ pub(crate) struct Touch {
     pub location: Location,
     pub read: Option<u64>,
     pub written: Option<Choice>,
+    pub is_event: bool,
 }
 
 #[derive(Clone)]
@@ -126,6 +136,8 @@ pub(crate) struct State {
     /// The hart's own latest store to each byte.
     pub stored: FxHashMap<u64, (u8, Origin)>,
     pub events: Vec<Event>,
+    /// The loads among the events whose values are not known yet. They have got zeros.
+    pub unknown: Set,
     pub instructions: usize,
 }
 
@@ -146,6 +158,7 @@ impl State {
             reservation,
             stored,
             events,
+            unknown: 0,
             instructions,
         }
     }
@@ -199,13 +212,30 @@ impl State {
         choice
     }
 
-    /// If the last event is a store-conditional, what its load-reserved got, unless the hart has
-    /// accessed the location between the two.
-    pub fn reserved_value(&self) -> Option<u64> {
-        let (store, earlier) = self.events.split_last()?;
-        let index = earlier.iter().rposition(|event| event.location == store.location)?;
-        let paired: Set = 1 << index;
-        earlier[index].read.filter(|_| store.sources.reservation == paired)
+    /// Whether the last access is a store-conditional of just what its load-reserved got, with no
+    /// access to those bytes between the two.
+    pub fn has_restored_reserved_value(&self) -> bool {
+        let last = self.events.last().map_or(0, |event| event.instruction);
+        let (earlier, parts) =
+            self.events.split_at(self.events.partition_point(|event| event.instruction < last));
+        parts.iter().all(|store| {
+            let latest = earlier.iter().rposition(|event| event.location == store.location);
+            members(store.sources.reservation)
+                .any(|load| Some(load) == latest && earlier[load].read == store.written)
+        })
+    }
+
+    /// Whether the instruction is a store-conditional that can succeed.
+    pub fn may_store_conditionally(&self, instruction: &Instruction) -> bool {
+        let mut accesses = instruction.summary.accesses.iter();
+        instruction.stores_conditionally()
+            && accesses.all(|access| self.evaluator(0)(access.condition) == 1)
+    }
+
+    /// Whether the instruction's address or target waits for a load whose value is not known.
+    pub fn must_wait(&self, instruction: &Instruction) -> bool {
+        let needed = self.origin_of(&instruction.address).join(self.origin_of(&instruction.steering));
+        needed.events & self.unknown != 0 || (instruction.reads_status && self.unknown != 0)
     }
 
     fn origin_of(&self, slots: &[Slot]) -> Origin {
@@ -218,7 +248,7 @@ impl State {
         scenario: &Scenario,
         instruction: &Instruction,
         loaded: Choice,
-        is_shared: &dyn Fn(Location) -> bool,
+        sharing: &Sharing,
     ) -> Result<Option<Touch>, String> {
         let summary = &instruction.summary;
         let mut evaluate = self.evaluator(loaded.value);
@@ -237,7 +267,7 @@ impl State {
 
         let (mut result, mut touch) = (Origin::default(), None);
         if !made.is_empty() {
-            let (origin, made) = self.access(scenario, instruction, &made, loaded, is_shared)?;
+            let (origin, made) = self.access(scenario, instruction, &made, loaded, sharing)?;
             (result, touch) = (origin, Some(made));
         } else if summary.accesses.is_empty() && instruction.steering.is_empty() {
             result = self.origin_of(&summary.reads);
@@ -281,7 +311,7 @@ impl State {
         instruction: &Instruction,
         made: &[(&Access, u64, Option<u64>)],
         loaded: Choice,
-        is_shared: &dyn Fn(Location) -> bool,
+        sharing: &Sharing,
     ) -> Result<(Origin, Touch), String> {
         let (first, address, _) = made[0];
         let location = Location { address, size: first.size };
@@ -307,10 +337,8 @@ impl State {
         let is_exclusive =
             matches!(first.kind, AccessKind::LoadReserved | AccessKind::StoreConditional);
         let (mut result, mut stored) = (inputs, inputs);
-        if is_shared(location) || acquire || release {
-            if !address.is_multiple_of(first.size.into()) {
-                return Err(format!("the shared access at {address:#x} is misaligned"));
-            }
+        let is_event = sharing.is_shared(scenario, location) || acquire || release;
+        if is_event {
             let reservation = if is_exclusive && written.is_some() { self.reservation } else { 0 };
             let sources = Sources {
                 address: by_address.events,
@@ -321,17 +349,20 @@ impl State {
             // The manual gives no meaning to `lr.rl` and `sc.aq`.
             let (acquire, release) =
                 (acquire && (read.is_some() || release), release && (written.is_some() || acquire));
-            let event = self.record(Event {
-                location: Some(location),
-                read,
-                written,
-                acquire,
-                release,
-                is_exclusive,
-                sources,
-                ..self.event()
-            })?;
-            result.events = event;
+            result.events = 0;
+            for part in sharing.parts(location) {
+                result.events |= self.record(Event {
+                    location: Some(part),
+                    whole: Some(location),
+                    read: read.map(|value| location.extract(part, value)),
+                    written: written.map(|value| location.extract(part, value)),
+                    acquire,
+                    release,
+                    is_exclusive,
+                    sources,
+                    ..self.event()
+                })?;
+            }
             stored = Origin { events: 0, stores: inputs.join(self.control).stores + 1 };
         } else {
             // Private memory passes dependencies on as a register does, which rule 12 makes exact. By
@@ -339,7 +370,7 @@ impl State {
             self.control = self.control.join(by_address);
         }
         if first.kind == AccessKind::LoadReserved {
-            self.reservation = if is_shared(location) { result.events } else { 0 };
+            self.reservation = if is_event { result.events } else { 0 };
         }
         if let Some(value) = written {
             self.stored.extend(
@@ -355,6 +386,7 @@ impl State {
                 location,
                 read,
                 written: written.map(|value| Choice { value, origin: stored }),
+                is_event,
             },
         ))
     }

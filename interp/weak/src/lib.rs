@@ -1,8 +1,8 @@
 //! Weak memory: Cat, litmus tests and races.
 //!
-//! Each hart runs alone, on summaries from the Sail model, with every value that a load might get.
-//! That gives its traces: accesses, fences and the dependencies between them. One trace a hart, with
-//! a store for each load to read, is a candidate execution, and a Cat model says if it is allowed.
+//! Each hart runs on summaries from the Sail model, with every value that a load might get. That gives
+//! its accesses, its fences and the dependencies between them. One run a hart, with a store for each
+//! load to read, is a candidate execution, and a Cat model says if it is allowed.
 //!
 //! Two things are assumed of every Cat model: a hart does not read past its own latest store, and no
 //! value justifies itself through a cycle of dependencies.
@@ -10,7 +10,6 @@
 //! Internal to strata: use the `strata` crate instead.
 
 mod cat;
-mod coherence;
 mod error;
 mod event;
 mod execution;
@@ -19,23 +18,25 @@ mod graph;
 mod hart;
 pub mod litmus;
 mod loops;
+mod question;
 mod race;
 mod relation;
 mod repair;
+mod runner;
 mod scenario;
 mod schedule;
 mod search;
-mod traces;
+mod sharing;
 
 pub use cat::CatModel;
 pub use error::WeakError;
 pub use explain::{Cycle, Witness};
-pub use race::{Race, RaceVerdict};
+pub use race::{Race, RaceVerdict, Violation, race_lines};
 pub use repair::Suggestion;
 pub use scenario::Scenario;
 pub use schedule::Turn;
 
-/// A search recurses once for each choice that it makes.
+/// Parsers and Cat models recurse.
 const STACK_BYTES: usize = 32 << 20;
 
 /// Does the jobs on every core, and gives their results in order.

@@ -3,14 +3,14 @@
 use crate::cat::Judgement;
 use crate::error::unplaced;
 use crate::event::Location;
-use crate::execution::{ExtraFence, Graph};
+use crate::execution::Graph;
+use crate::question::{Coverage, Outcome, Question};
 use crate::scenario::Start;
-use crate::search::{Outcome, Question, Search};
-use crate::traces::{Ending, Trace};
+use crate::search::Search;
 use crate::{CatModel, Cycle, Scenario, Suggestion, WeakError, Witness, repair};
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use strata_base::Control;
+use strata_base::{Control, Verdict};
 use strata_isa::Model;
 use strata_platform::{Call, Options, launch};
 use strata_program::{Argument, Program};
@@ -20,8 +20,6 @@ use strata_term::Term;
 const MOST_HARTS: usize = 16;
 /// The bounds on loops to try when the user sets none.
 const BOUNDS: [u32; 4] = [2, 4, 8, 16];
-/// A higher bound is tried only after a search of at most this many combinations of traces.
-const CHEAP_SEARCH: usize = 2_000;
 
 pub struct Race {
     scenario: Scenario,
@@ -29,18 +27,16 @@ pub struct Race {
     bounds: Vec<u32>,
 }
 
-pub enum RaceVerdict {
-    /// With the reason, if some candidate does end so.
-    Safe(Option<Cycle>),
-    Unsafe {
-        witness: Box<Witness>,
-        /// The final value of each global that the condition names.
-        values: Vec<(String, u64)>,
-        repair: Result<Option<Vec<Suggestion>>, WeakError>,
-        /// Why the repaired program is still not known to be safe, if it is not.
-        doubt: Option<String>,
-    },
-    Unknown(String),
+/// A proof comes with the cycle that forbids one candidate with that ending, if one was seen.
+pub type RaceVerdict = Verdict<Option<Cycle>, Box<Violation>>;
+
+pub struct Violation {
+    pub witness: Witness,
+    /// The final value of each global that the condition names.
+    pub values: Vec<(String, u64)>,
+    pub repair: Result<Option<Vec<Suggestion>>, WeakError>,
+    /// Why the repaired program is still not known to be safe, if it is not.
+    pub doubt: Option<String>,
 }
 
 impl Race {
@@ -119,76 +115,81 @@ impl Race {
     }
 
     fn deepen(&self, cat: &CatModel, control: &Control) -> Result<RaceVerdict, WeakError> {
-        let mut doubt = None;
+        let mut last = None;
         for &unroll in &self.bounds {
             let scenario = Scenario { unroll, ..self.scenario.clone() };
-            let tried = Search::new(&scenario, cat, control).and_then(|search| {
-                let sizes = search.traces.iter().map(Vec::len);
-                Ok((self.judge(&search)?, sizes.fold(1, usize::saturating_mul)))
-            });
-            match tried {
-                Ok((RaceVerdict::Unknown(reason), size)) if size <= CHEAP_SEARCH => {
-                    doubt = Some(reason)
+            match Search::new(&scenario, cat, control).and_then(|mut it| self.judge(&mut it)) {
+                Ok((verdict @ Verdict::Unknown(_), coverage))
+                    if coverage.was_small && coverage.cut.is_some() =>
+                {
+                    last = Some(verdict)
                 }
                 Ok((verdict, _)) => return Ok(verdict),
                 Err(error) if error.is_unknown() => {
-                    return Ok(RaceVerdict::Unknown(doubt.unwrap_or_else(|| error.to_string())));
+                    return Ok(last.unwrap_or_else(|| Verdict::unknown(error)));
                 }
                 Err(error) => return Err(error),
             }
         }
-        Ok(RaceVerdict::Unknown(doubt.unwrap_or_default()))
+        last.ok_or_else(|| unplaced("there is no bound to try"))
     }
 
-    fn judge(&self, search: &Search) -> Result<RaceVerdict, WeakError> {
-        let unfinished = |fences: &[ExtraFence]| {
-            let mut unfinished = Unfinished(None);
-            search.ask(fences, &mut unfinished).map(|_| unfinished.0)
-        };
+    fn judge(&self, search: &mut Search) -> Result<(RaceVerdict, Coverage), WeakError> {
         let mut hunt = Hunt::new(&self.forbidden);
-        let _ = search.ask(&[], &mut hunt)?;
-        let Hunt { found, cycle, .. } = hunt;
-        if let Some((witness, values)) = found {
-            let repair = repair::suggest(search, &mut Hunt::new(&self.forbidden));
+        let coverage = search.ask(&[], &mut hunt)?;
+        let verdict = if let Some((witness, values)) = hunt.found.take() {
+            let repair = repair::suggest(search, &mut hunt);
             let doubt = repair.iter().flatten().find_map(|found| {
-                unfinished(&repair::fences(found)).unwrap_or_else(|error| Some(error.to_string()))
+                match search.ask(&repair::fences(found), &mut hunt) {
+                    Ok(coverage) => doubt(search.scenario, &coverage),
+                    Err(error) => Some(error.to_string()),
+                }
             });
-            return Ok(RaceVerdict::Unsafe { witness: Box::new(witness), values, repair, doubt });
-        }
-        let any_cycle = || {
-            let mut hunt = Hunt { takes_any_cycle: true, ..Hunt::new(&self.forbidden) };
-            search.ask(&[], &mut hunt).ok().and(hunt.cycle)
+            Verdict::Unsafe(Box::new(Violation { witness, values, repair, doubt }))
+        } else if let Some(reason) = doubt(search.scenario, &coverage) {
+            Verdict::unknown(reason)
+        } else {
+            hunt.takes_any_cycle = true;
+            if hunt.cycle.is_none() {
+                // The proof stands, even if time runs out before its illustration is found.
+                _ = search.show_rejected(&mut hunt);
+            }
+            Verdict::Safe(hunt.cycle)
         };
-        let safe = || RaceVerdict::Safe(cycle.or_else(any_cycle));
-        Ok(unfinished(&[])?.map_or_else(safe, RaceVerdict::Unknown))
+        Ok((verdict, coverage))
     }
 }
 
-impl RaceVerdict {
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Safe(_) => "SAFE",
-            Self::Unsafe { .. } => "UNSAFE",
-            Self::Unknown(_) => "UNKNOWN",
-        }
-    }
+/// Why a search that found no race is no proof.
+fn doubt(scenario: &Scenario, coverage: &Coverage) -> Option<String> {
+    let name = |hart: usize| &scenario.harts[hart].name;
+    let reason = if let Some((hart, pc, reason)) = &coverage.stuck {
+        format!("{} can get stuck at {}: {reason}", name(*hart), scenario.place(*pc))
+    } else if let Some((hart, pc)) = coverage.cut {
+        let (place, bound) = (scenario.place(pc), scenario.unroll);
+        format!("a loop of {} was cut at {place}, with --unroll {bound}", name(hart))
+    } else if !coverage.has_ending {
+        "no execution ends: in each, some thread waits for ever".to_owned()
+    } else {
+        return None;
+    };
+    Some(format!("no race was found, but {reason}"))
+}
 
-    /// The verdict first.
-    pub fn lines(&self) -> Vec<String> {
-        let details = match self {
-            Self::Safe(Some(cycle)) => cycle.lines(),
-            Self::Safe(None) => vec!["no run of the threads ends so, in any order".into()],
-            Self::Unknown(reason) => vec![reason.clone()],
-            Self::Unsafe { witness, values, repair, doubt } => values
-                .iter()
-                .map(|(name, value)| format!("{name} = {value:#x}"))
-                .chain(witness.lines())
-                .chain(repair::lines(repair))
-                .chain(doubt.iter().map(|doubt| format!("with them, {doubt}")))
-                .collect(),
-        };
-        [self.name().to_owned()].into_iter().chain(details).collect()
-    }
+/// The verdict first.
+pub fn race_lines(verdict: &RaceVerdict) -> Vec<String> {
+    let details = match verdict {
+        Verdict::Safe(Some(cycle)) => cycle.lines(),
+        Verdict::Safe(None) => vec!["no execution that the model allows ends so".into()],
+        Verdict::Unknown(undecided) => undecided.reasons.clone(),
+        Verdict::Unsafe(found) => (found.values.iter())
+            .map(|(name, value)| format!("{name} = {value:#x}"))
+            .chain(found.witness.lines())
+            .chain(repair::lines(&found.repair))
+            .chain(found.doubt.iter().map(|doubt| format!("with them, {doubt}")))
+            .collect(),
+    };
+    [verdict.word().to_owned()].into_iter().chain(details).collect()
 }
 
 /// The globals at the end of an execution. With no outcome they are unknown, so nothing short-circuits.
@@ -244,14 +245,6 @@ impl<'a> Hunt<'a> {
 }
 
 impl Question for Hunt<'_> {
-    fn wants_incoherent(&self) -> bool {
-        self.takes_any_cycle
-    }
-
-    fn wants(&self, traces: &[&Trace]) -> bool {
-        traces.iter().all(|trace| trace.ending == Ending::Done)
-    }
-
     fn observes(&self, _: u64) -> bool {
         true
     }
@@ -290,45 +283,5 @@ impl Question for Hunt<'_> {
             .collect();
         self.found = Some((Witness::new(outcome, graph, &judgement), values));
         ControlFlow::Break(())
-    }
-}
-
-/// Looks for an allowed execution in which a hart was cut short or got stuck, and says which.
-struct Unfinished(Option<String>);
-
-impl Question for Unfinished {
-    fn wants(&self, traces: &[&Trace]) -> bool {
-        traces.iter().any(|trace| matches!(trace.ending, Ending::Cut(_) | Ending::Stuck(..)))
-    }
-
-    fn observes(&self, _: u64) -> bool {
-        false
-    }
-
-    fn considers(&mut self, _: &Outcome) -> Result<bool, WeakError> {
-        Ok(true)
-    }
-
-    fn judged(&mut self, outcome: &Outcome, _: &Graph, judgement: Judgement) -> ControlFlow<()> {
-        let scenario = outcome.scenario;
-        let describe = |(trace, name): (&&Trace, &str)| match &trace.ending {
-            Ending::Cut(pc) => Some(format!(
-                "no race was found, but a loop of {name} was cut at {}, with --unroll {}",
-                scenario.place(*pc),
-                scenario.unroll
-            )),
-            Ending::Stuck(pc, reason) => Some(format!(
-                "no race was found, but {name} can get stuck at {}: {reason}",
-                scenario.place(*pc)
-            )),
-            Ending::Done | Ending::Spins => None,
-        };
-        self.0 = outcome
-            .traces
-            .iter()
-            .zip(scenario.hart_names())
-            .find_map(describe)
-            .filter(|_| judgement.failed.is_none());
-        if self.0.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }

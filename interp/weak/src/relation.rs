@@ -79,6 +79,13 @@ impl Relation {
         inverse
     }
 
+    /// With each event at a new position, among `size`.
+    pub fn renumbered(&self, size: usize, position: impl Fn(usize) -> usize) -> Self {
+        let mut renumbered = Self::empty(size);
+        self.pairs().for_each(|(from, to)| renumbered.0[position(from)] |= 1 << position(to));
+        renumbered
+    }
+
     pub fn closure(&self) -> Self {
         let mut rows = self.0.clone();
         for middle in 0..rows.len() {

@@ -4,13 +4,16 @@
 //! The smallest choice that meets all those sets is tried next, until nothing survives.
 
 use crate::WeakError;
+use crate::cat::Judgement;
 use crate::event::Barrier;
-use crate::execution::ExtraFence;
-use crate::search::{Question, Search};
-use crate::traces::Trace;
+use crate::execution::{Events, ExtraFence, Graph};
+use crate::question::{Outcome, Question};
+use crate::relation::{Relation, Set};
+use crate::search::Search;
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::ControlFlow::Continue;
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::rc::Rc;
 
 const MOST_FENCES: usize = 16;
 
@@ -26,24 +29,14 @@ pub struct Suggestion {
     barrier: Barrier,
 }
 
-/// `question` must break off at an allowed execution that has the outcome. The answer is checked by
-/// a whole search with its fences in place.
+/// `question` must consider just the executions that have the outcome. The answer is checked by a
+/// whole search with its fences in place.
 pub(crate) fn suggest(
-    search: &Search,
+    search: &mut Search,
     question: &mut dyn Question,
 ) -> Result<Option<Vec<Suggestion>>, WeakError> {
-    let mut culprits = Vec::new();
-    let _ = search.combinations(&mut |traces| {
-        if search.complete(traces, &[], question)?.is_break() {
-            culprits.push(traces.to_vec());
-        }
-        Ok(Continue(()))
-    })?;
-    let places = accesses(search, &culprits);
-    let mut repair = Repair { search, question, culprits };
-    let Some(chosen) = repair.fewest_places(&places.keys().copied().collect_vec())? else {
-        return Ok(None);
-    };
+    let mut repair = Repair { search, question, culprits: Vec::new() };
+    let Some(chosen) = repair.fewest_places()? else { return Ok(None) };
     let mut fences = full_fences(&chosen);
     for index in 0..fences.len() {
         for (weaker, _) in Barrier::all() {
@@ -53,6 +46,7 @@ pub(crate) fn suggest(
             }
         }
     }
+    let places = accesses(repair.search, &repair.culprits);
     let describe = |&(pc, barrier): &ExtraFence| Suggestion {
         fence: barrier.instruction(),
         pc,
@@ -60,15 +54,15 @@ pub(crate) fn suggest(
         access: places[&pc].iter().join(" or "),
         barrier,
     };
-    let is_verified = search.ask(&fences, repair.question)?.is_continue();
-    Ok(is_verified.then(|| fences.iter().map(describe).collect()))
+    Ok(Some(fences.iter().map(describe).collect()))
 }
 
 /// What happens at each instruction before which a fence might help.
-fn accesses(search: &Search, culprits: &[Vec<&Trace>]) -> BTreeMap<u64, BTreeSet<String>> {
+fn accesses(search: &Search, culprits: &[Culprit]) -> BTreeMap<u64, BTreeSet<String>> {
     let mut places = BTreeMap::<u64, BTreeSet<String>>::new();
-    for trace in culprits.iter().flatten().unique_by(|&&trace| std::ptr::from_ref(trace)) {
-        let accesses = trace.events().iter().filter_map(|event| Some((event, event.location?)));
+    for own in culprits.iter().flat_map(|it| it.events.0.chunk_by(|a, b| a.hart == b.hart)) {
+        let accesses = own.iter().filter_map(|event| Some((event, event.whole?)));
+        let accesses = accesses.dedup_by(|a, b| a.0.instruction == b.0.instruction);
         for (event, location) in accesses.skip(1) {
             let kind = match (event.read, event.written) {
                 (Some(_), Some(_)) => "update of",
@@ -86,19 +80,63 @@ fn full_fences(places: &[u64]) -> Vec<ExtraFence> {
     places.iter().map(|&pc| (pc, Barrier::FULL)).collect()
 }
 
-struct Repair<'a> {
-    search: &'a Search<'a>,
-    question: &'a mut dyn Question,
-    /// The combinations of traces that have the outcome when there is no extra fence.
-    culprits: Vec<Vec<&'a Trace>>,
+/// An execution that has the outcome, without any extra fence.
+struct Culprit {
+    events: Events,
+    reads_from: Relation,
+    coherence: Option<Relation>,
+    final_writes: Set,
 }
 
-impl Repair<'_> {
-    fn survives(&mut self, culprit: usize, fences: &[ExtraFence]) -> Result<bool, WeakError> {
-        Ok(self.search.complete(&self.culprits[culprit], fences, self.question)?.is_break())
+/// Stops at the first allowed execution that another question considers.
+struct Catch<'a> {
+    question: &'a mut dyn Question,
+    found: Option<Culprit>,
+}
+
+impl Question for Catch<'_> {
+    fn observes(&self, address: u64) -> bool {
+        self.question.observes(address)
     }
 
-    /// Moves the survivor to the front, as it is likely to survive the next try too.
+    fn considers(&mut self, outcome: &Outcome) -> Result<bool, WeakError> {
+        self.question.considers(outcome)
+    }
+
+    fn judged(&mut self, _: &Outcome, graph: &Graph, judgement: Judgement) -> ControlFlow<()> {
+        if judgement.failed.is_some() {
+            return Continue(());
+        }
+        self.found = Some(Culprit {
+            events: Events(graph.events.0.iter().filter(|it| !it.is_extra).cloned().collect()),
+            reads_from: Relation::clone(&graph.reads_from),
+            coherence: graph.coherence.as_deref().cloned(),
+            final_writes: graph.final_writes,
+        });
+        Break(())
+    }
+}
+
+struct Repair<'a, 's> {
+    search: &'a mut Search<'s>,
+    question: &'a mut dyn Question,
+    culprits: Vec<Culprit>,
+}
+
+impl Repair<'_, '_> {
+    fn survives(&self, culprit: usize, fences: &[ExtraFence]) -> Result<bool, WeakError> {
+        let Culprit { events, reads_from, coherence, final_writes } = &self.culprits[culprit];
+        let events = events.clone().with_fences(fences)?;
+        let resized = |relation: &Relation| Rc::new(relation.renumbered(events.0.len(), |it| it));
+        let mut graph = Graph::new(&events);
+        graph.reads_from = resized(reads_from);
+        graph.coherence = coherence.as_ref().map(resized);
+        graph.final_writes = *final_writes;
+        let allowed = &mut |it: Judgement| Ok(it.failed.map_or(Break(()), |_| Continue(())));
+        Ok(self.search.cat.judge(&graph, self.search.control, allowed)?.is_break())
+    }
+
+    /// Searches for a new one if none that is known survives. The survivor goes to the front.
     fn some_culprit_survives(&mut self, fences: &[ExtraFence]) -> Result<bool, WeakError> {
         for culprit in 0..self.culprits.len() {
             if self.survives(culprit, fences)? {
@@ -106,12 +144,16 @@ impl Repair<'_> {
                 return Ok(true);
             }
         }
-        Ok(false)
+        let mut catch = Catch { question: self.question, found: None };
+        let coverage = self.search.ask(fences, &mut catch)?;
+        self.culprits.splice(0..0, catch.found);
+        Ok(coverage.was_stopped)
     }
 
-    fn fewest_places(&mut self, places: &[u64]) -> Result<Option<Vec<u64>>, WeakError> {
+    fn fewest_places(&mut self) -> Result<Option<Vec<u64>>, WeakError> {
         let (mut needs, mut chosen) = (Vec::new(), Vec::new());
         while self.some_culprit_survives(&full_fences(&chosen))? {
+            let places = accesses(self.search, &self.culprits[..1]).into_keys().collect_vec();
             let (mut useless, mut need) = (chosen.clone(), Vec::new());
             for &place in places.iter().filter(|place| !chosen.contains(place)) {
                 useless.push(place);

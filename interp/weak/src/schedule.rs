@@ -1,7 +1,7 @@
 //! A witness as a sequence of instructions, for a debugger to step through.
 
 use crate::hart::State;
-use crate::traces::Tracer;
+use crate::runner::Runner;
 use crate::{WeakError, Witness, error::unplaced};
 use strata_base::Control;
 use strata_isa::Hart;
@@ -25,10 +25,10 @@ pub struct Turn {
 impl Witness {
     /// Shared accesses come in global memory order, each after the private work that leads up to it.
     pub fn schedule(&self, control: &Control) -> Result<Vec<Turn>, WeakError> {
-        let mut tracer = Tracer::new(&self.scenario);
-        tracer.traces(control)?;
+        control.check()?;
+        let mut runner = Runner::new(&self.scenario);
         let mut waiting = (0..self.runs.len())
-            .map(|hart| self.turns_of(&mut tracer, hart))
+            .map(|hart| self.turns_of(&mut runner, hart))
             .collect::<Result<Vec<_>, _>>()?;
         let mut schedule = Vec::new();
         for event in self.order.iter().map(|&event| &self.events.0[event]) {
@@ -45,7 +45,7 @@ impl Witness {
     }
 
     /// Runs a hart again, as it ran in this execution.
-    fn turns_of(&self, tracer: &mut Tracer, hart: usize) -> Result<Vec<Option<Turn>>, WeakError> {
+    fn turns_of(&self, runner: &mut Runner, hart: usize) -> Result<Vec<Option<Turn>>, WeakError> {
         let (scenario, (decisions, length)) = (&self.scenario, &self.runs[hart]);
         let mut state = State::new(scenario, hart);
         let registers = |state: &State| {
@@ -58,14 +58,14 @@ impl Witness {
             registers
         };
         let turn = |index: usize| {
-            let instruction = tracer.instruction(state.pc()).map_err(unplaced)?;
+            let instruction = runner.instruction(state.pc()).map_err(unplaced)?;
             let decision = decisions
                 .binary_search_by_key(&index, |decision| decision.instruction)
                 .map(|at| decisions[at])
                 .unwrap_or_default();
-            tracer.lose_reservation(&mut state, decision);
+            decision.prepare(scenario, &mut state);
             let before = registers(&state);
-            let touch = tracer.perform(&mut state, &instruction, decision).map_err(unplaced)?;
+            let touch = state.step(scenario, &instruction, decision.loaded, runner.sharing()).map_err(unplaced)?;
             let at = |value: Option<u64>| {
                 touch
                     .zip(value)

@@ -10,6 +10,7 @@ mod limits;
 mod linking;
 mod litmus;
 mod lockstep;
+mod mixed_sizes;
 mod origins;
 mod platforms;
 mod probes;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 use strata_subject::{OpenOptions, Platform, Subject};
-use strata_weak::{CatModel, Race, RaceVerdict};
+use strata_weak::{CatModel, Race, RaceVerdict, Violation, race_lines};
 
 use crate::console::Console;
 use crate::options::{ModelOptions, TimeLimit};
@@ -48,10 +48,10 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let Subject { model, program, .. } = Subject::load(&options)?;
     let race = Race::new(model, program, &args.thread, &args.forbid, args.weak.unroll)?;
     let verdict = console.work(args.limit.timeout, |control| race.decide(&cat, control))?;
-    console.emit(verdict.lines().join("\n"), describe(&verdict))?;
+    console.emit(race_lines(&verdict).join("\n"), describe(&verdict))?;
     let (status, witness) = match &verdict {
         RaceVerdict::Safe(_) => (Status::Success, None),
-        RaceVerdict::Unsafe { witness, .. } => (Status::Negative, Some(&**witness)),
+        RaceVerdict::Unsafe(found) => (Status::Negative, Some(&found.witness)),
         RaceVerdict::Unknown(_) => (Status::Unknown, None),
     };
     args.weak.show(witness, options, console)?;
@@ -59,13 +59,14 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
 }
 
 fn describe(verdict: &RaceVerdict) -> Value {
-    let mut object = json!({ "verdict": verdict.name() });
+    let mut object = json!({ "verdict": verdict.word() });
     match verdict {
         RaceVerdict::Safe(cycle) => {
             object["cycle"] = json!(cycle.as_ref().map(|cycle| &cycle.edges));
         }
-        RaceVerdict::Unknown(reason) => object["reason"] = json!(reason),
-        RaceVerdict::Unsafe { witness, values, repair, doubt } => {
+        RaceVerdict::Unknown(undecided) => object["reason"] = json!(undecided.reasons.join("; ")),
+        RaceVerdict::Unsafe(found) => {
+            let Violation { witness, values, repair, doubt } = &**found;
             let values =
                 values.iter().map(|(name, value)| (name.clone(), json!(format!("{value:#x}"))));
             object["values"] = values.collect::<Map<_, _>>().into();

@@ -40,7 +40,6 @@ impl Interleaving {
         if turns.is_empty() {
             return Err(Error::refused("no hart runs an instruction"));
         }
-        let story = witness.lines().into_iter();
         Ok(Self {
             model: scenario.model.clone(),
             names: scenario.hart_names().map(str::to_owned).collect(),

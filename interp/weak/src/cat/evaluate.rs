@@ -6,7 +6,7 @@ use super::syntax::{Binary, Test};
 use super::value::{List, MOST_ORDERS, Misuse, Value};
 use crate::WeakError;
 use crate::execution::{Graph, Subject};
-use crate::relation::Relation;
+use crate::relation::{Relation, members};
 use std::ops::ControlFlow;
 use std::rc::Rc;
 use strata_base::Control;
@@ -58,6 +58,12 @@ impl<'m> Evaluator<'m> {
             match step.action {
                 Action::Define => self.globals[index] = value,
                 Action::Check { test, negated } => {
+                    if Some(index) == self.model.order_step
+                        && let Value::Relation(order) = value
+                    {
+                        // However it is split, an aligned access has one place in that order.
+                        value = Value::Relation(self.graph.to_whole_accesses(order));
+                    }
                     let passes = self
                         .passes(test, &value)
                         .map_err(|misuse| self.blame(&step.node, misuse))?;
@@ -278,9 +284,12 @@ impl<'m> Judgement<'_, 'm> {
 
     /// What the last `acyclic` check is about: by convention, the global memory order.
     pub fn order(&self) -> Option<Rc<Relation>> {
-        self.relation_of(self.evaluator.model.steps.iter().rposition(|step| {
-            step.action == Action::Check { test: Test::Acyclic, negated: false }
-        })?)
+        self.relation_of(self.evaluator.model.order_step?)
+    }
+
+    /// Whether it passes every check but, perhaps, that one.
+    pub fn passes_all_but_order(&self) -> bool {
+        self.failed.is_none() || self.failed == self.evaluator.model.order_step
     }
 
     /// The name of the check that failed, and the edges that fail it, each with the model's name for it.
@@ -293,8 +302,11 @@ impl<'m> Judgement<'_, 'm> {
             }
             None => relation.iter().flat_map(|relation| relation.pairs()).take(1).collect(),
         };
-        let mut name = |from, to| {
-            self.name_edge(&step.node, from, to)
+        let events = self.evaluator.graph.events;
+        let mut name = |from, to: usize| {
+            let parts = members(events.select(|part| part.is_same_operation(&events.0[to])));
+            ([to].into_iter().chain(parts))
+                .find_map(|part| self.name_edge(&step.node, from, part))
                 .unwrap_or_else(|| self.evaluator.model.sources.text(step.node.span).into())
         };
         Some((&step.name, edges.into_iter().map(|(from, to)| (from, name(from, to), to)).collect()))

@@ -8,7 +8,7 @@ mod value;
 pub(crate) use evaluate::Judgement;
 
 use crate::{WeakError, execution::Graph};
-use resolve::{Resolver, Step, find};
+use resolve::{Action, Resolver, Step, find};
 use std::{ops::ControlFlow, path::Path};
 use strata_base::{Control, Diagnostic, Source, Sources};
 
@@ -16,8 +16,10 @@ pub struct CatModel {
     name: String,
     sources: Sources,
     steps: Vec<Step>,
-    /// Whether it is known to demand coherence and atomicity, as ours do.
-    pub(crate) is_coherent: bool,
+    /// The last `acyclic` check, which by convention is about the global memory order.
+    order_step: Option<usize>,
+    /// Whether it is one of strata's own, of which the search may assume more.
+    pub(crate) is_own: bool,
 }
 
 impl CatModel {
@@ -28,7 +30,7 @@ impl CatModel {
             .into_iter()
             .find(|own| name.trim_end_matches(".cat") == *own && !path.is_file());
         match own.and_then(|own| find(None, &format!("{own}.cat"))) {
-            Some(source) => Ok(Self { is_coherent: true, ..Self::new(source?, None)? }),
+            Some(source) => Ok(Self { is_own: true, ..Self::new(source?, None)? }),
             None => Self::new(Source::read(path)?, path.parent()),
         }
     }
@@ -48,11 +50,17 @@ impl CatModel {
         let chooses = |resolver: &Resolver| resolver.steps.iter().any(|step| step.name == "co");
         let mut resolver = resolve(true).ok().filter(chooses).map_or_else(|| resolve(false), Ok)?;
         resolver.mark_used();
+        if !resolver.steps.iter().any(|step| matches!(step.action, Action::Check { .. })) {
+            let refusal = source.error(0..0, "this model has no check, so it would allow anything");
+            return Err(refusal.with_help("a check is `acyclic`, `irreflexive` or `empty`"));
+        }
+        let acyclic = Action::Check { test: syntax::Test::Acyclic, negated: false };
         Ok(Self {
+            order_step: resolver.steps.iter().rposition(|step| step.action == acyclic),
             name: source.name().into(),
             sources: resolver.sources,
             steps: resolver.steps,
-            is_coherent: false,
+            is_own: false,
         })
     }
 

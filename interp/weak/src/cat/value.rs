@@ -182,6 +182,9 @@ impl Builtin {
             (Self::Linearisations, Value::Tuple(pair)) if pair.len() == 2 => {
                 (vec![pair[0].events()?], &pair[1])
             }
+            (Self::CoherenceOrders, _) if let Some(chosen) = &graph.coherence => {
+                return Ok(Value::Set(List::default().with(Value::Relation(chosen.clone()))));
+            }
             (Self::CoherenceOrders, Value::Tuple(pair)) if pair.len() == 2 => {
                 (graph.by_location(pair[0].events()?).collect(), &pair[1])
             }

@@ -43,13 +43,13 @@ impl Assembler {
                 return Err(source.error(cell.at.clone(), "this hart already has this label"));
             }
             lines.extend(spell_out(instruction, cell).ok_or_else(|| {
-                source.error(cell.at.clone(), "`li` takes a register and a signed 32-bit number")
+                source.error(cell.at.clone(), "`li` takes a register and a number of up to 64 bits")
             })?);
         }
         let word = |(index, mut line): (i64, Line)| {
             let is_jump = line.mnemonic == "jal"
                 || (line.mnemonic.len() <= 4
-                    && ["beq", "bne", "blt", "bge"]
+                    && ["beq", "bne", "blt", "bge", "bgt", "ble"]
                         .iter()
                         .any(|branch| line.mnemonic.starts_with(branch)));
             if let Some(label) = line.operands.last_mut().filter(|_| is_jump) {
@@ -83,6 +83,17 @@ impl Assembler {
     }
 }
 
+/// The instructions that leave a number in a register, each with its immediate.
+fn build_constant(value: i64) -> Vec<(&'static str, i64)> {
+    let low = value << 52 >> 52;
+    let high = value.wrapping_sub(low) >> 12;
+    match i32::try_from(value) {
+        _ if high == 0 => vec![("addi", low)],
+        Ok(_) => vec![("lui", high & 0xf_ffff), ("addiw", low)],
+        Err(_) => [build_constant(high), vec![("slli", 12), ("addi", low)]].concat(),
+    }
+}
+
 /// Expands pseudo-instructions and herd's own spellings. `None` for an `li` that cannot be expanded.
 fn spell_out<'a>(text: &str, cell: &'a Text) -> Option<Vec<Line<'a>>> {
     let (mnemonic, operands) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
@@ -105,17 +116,14 @@ fn spell_out<'a>(text: &str, cell: &'a Text) -> Option<Vec<Line<'a>>> {
         }
         ("fence", []) => line("fence", &["iorw", "iorw"]),
         ("li", &[to, value]) => {
-            let value = i32::try_from(number(value)?.cast_signed()).ok()?;
-            let low = (value << 20 >> 20).to_string();
-            match value.wrapping_add(0x800).cast_unsigned() >> 12 {
-                0 => line("addi", &[to, "x0", &low]),
-                high => {
-                    return Some(vec![
-                        line("lui", &[to, &high.to_string()]),
-                        line("addiw", &[to, to, &low]),
-                    ]);
-                }
-            }
+            let steps = build_constant(number(value)?.cast_signed());
+            let spelt = steps.iter().enumerate().map(|(index, &(mnemonic, amount))| {
+                let (from, amount) = (if index == 0 { "x0" } else { to }, amount.to_string());
+                let operands: &[&str] =
+                    if mnemonic == "lui" { &[to, &amount] } else { &[to, from, &amount] };
+                line(mnemonic, operands)
+            });
+            return Some(spelt.collect());
         }
         (_, [first @ .., address])
             if ["lr.", "sc.", "amo"].iter().any(|start| mnemonic.starts_with(start)) =>

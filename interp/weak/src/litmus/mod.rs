@@ -8,17 +8,17 @@ use crate::cat::Judgement;
 use crate::error::unplaced;
 use crate::event::Location;
 use crate::execution::Graph;
-use crate::search::{Outcome, Question, Search};
-use crate::traces::{Ending, Trace};
+use crate::question::{Outcome, Question};
+use crate::search::Search;
 use crate::{CatModel, Cycle, WeakError, Witness, repair};
 use assemble::Assembler;
 use setup::{Key, Setup};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use strata_base::{Control, Source};
 use strata_isa::{Model, ModelRequest};
-use syntax::{Proposition, Quantifier, Test};
+use syntax::{Integer, Proposition, Quantifier, Test};
 
 const HERDS_UNROLL: u32 = 2;
 
@@ -71,27 +71,27 @@ impl Runner {
         let test = syntax::parse(source)?;
         let setup = Setup::new(source, &self.model, &test);
         let scenario = setup.scenario(&test, &self.assembler, self.unroll)?;
-        let search = Search::new(&scenario, &self.cat, control)?;
+        let mut search = Search::new(&scenario, &self.cat, control)?;
         let mut survey = Survey::new(&test, &setup, explains)?;
-        let _ = search.ask(&[], &mut survey)?;
-        let Survey {
-            shown,
-            states,
-            counts: [negative, positive],
-            witness,
-            cycle,
-            stuck,
-            was_cut,
-            ..
-        } = survey;
-        if let Some(reason) = stuck {
-            return Err(source.error(0..0, reason).into());
+        let coverage = search.ask(&[], &mut survey)?;
+        if let Some((_, pc, reason)) = coverage.stuck {
+            let message = format!("the test gets stuck at {}: {reason}", scenario.place(pc));
+            return Err(source.error(0..0, message).into());
         }
+        if explains && survey.witness.is_none() && survey.cycle.is_none() {
+            // Only an illustration is missing, so running out of time or room loses no answer.
+            let mut rejected = Survey::new(&test, &setup, true)?;
+            _ = Search::of_all_candidates(&scenario, &self.cat, control)
+                .and_then(|mut all| all.ask(&[], &mut rejected));
+            survey.cycle = rejected.cycle;
+        }
+        let Survey { shown, states, counts: [negative, positive], witness, cycle, .. } = survey;
+        let was_cut = coverage.cut.is_some();
         let explanation = match (&witness, cycle) {
             (Some(witness), _) => {
                 let mut hunt =
-                    Survey { stops_at_witness: true, ..Survey::new(&test, &setup, false)? };
-                [witness.lines(), repair::lines(&repair::suggest(&search, &mut hunt))].concat()
+                    Survey { needs_condition: true, ..Survey::new(&test, &setup, false)? };
+                [witness.lines(), repair::lines(&repair::suggest(&mut search, &mut hunt))].concat()
             }
             (None, cycle) => cycle.map(|cycle| cycle.lines()).unwrap_or_default(),
         };
@@ -164,17 +164,16 @@ struct Survey<'a> {
     test: &'a Test,
     setup: &'a Setup<'a>,
     explains: bool,
-    stops_at_witness: bool,
+    /// Whether it considers only executions that meet the condition.
+    needs_condition: bool,
     shown: BTreeSet<Key>,
     observed: BTreeSet<Key>,
-    unsigned: BTreeSet<Key>,
+    types: BTreeMap<Key, Integer>,
     states: BTreeSet<Vec<i128>>,
     /// Of executions in which the proposition does not hold, and in which it does.
     counts: [u64; 2],
     witness: Option<Witness>,
     cycle: Option<Cycle>,
-    stuck: Option<String>,
-    was_cut: bool,
 }
 
 impl<'a> Survey<'a> {
@@ -187,83 +186,54 @@ impl<'a> Survey<'a> {
         };
         let shown = keys(places(&test.condition).chain(&test.locations).collect())?;
         let observed = &shown | &keys(places(&test.filter).collect())?;
-        let unsigned = keys(
-            test.declarations
-                .iter()
-                .filter(|declaration| declaration.is_unsigned)
-                .map(|declaration| &declaration.place)
-                .collect(),
-        )?;
-        let (states, counts, witness, cycle, stuck, was_cut) = Default::default();
+        let typed = test.declarations.iter().filter_map(|it| Some((&it.place, it.ty?)));
+        let types = typed.map(|(place, ty)| setup.key(place).map(|key| (key, ty)));
         Ok(Self {
             test,
             setup,
             explains,
-            stops_at_witness: false,
+            needs_condition: false,
             shown,
             observed,
-            unsigned,
-            states,
-            counts,
-            witness,
-            cycle,
-            stuck,
-            was_cut,
+            types: types.collect::<Result<_, _>>()?,
+            states: BTreeSet::new(),
+            counts: [0; 2],
+            witness: None,
+            cycle: None,
         })
     }
 
-    /// A location is as wide as the accesses to it.
+    fn type_of(&self, key: Key) -> Integer {
+        self.types.get(&key).copied().unwrap_or(Integer::INT)
+    }
+
     fn value(&self, outcome: &Outcome, key: Key) -> i128 {
-        let (bits, width) = match key {
-            Key::Register(hart, slot) => {
-                (outcome.traces[hart].state.registers[slot.index()], outcome.scenario.model.xlen())
-            }
+        let ty = self.type_of(key);
+        ty.read(match key {
+            Key::Register(hart, slot) => outcome.runs[hart].state.registers[slot.index()],
             Key::Memory(address) => {
-                let accessed = outcome
-                    .events
-                    .0
-                    .iter()
-                    .filter_map(|event| event.location)
-                    .find(|location| location.address == address);
-                let location = accessed.unwrap_or(Location { address, size: 8 });
-                (outcome.value(location).unwrap_or_default(), 8 * location.size)
+                outcome.value(Location { address, size: ty.bytes }).unwrap_or_default()
             }
-        };
-        if self.unsigned.contains(&key) {
-            bits.into()
-        } else {
-            strata_term::to_signed(width, bits.into())
-        }
+        })
     }
 
     fn holds(&self, proposition: &Proposition, outcome: &Outcome) -> bool {
         proposition.holds(&|place, datum| {
-            self.setup
-                .key(place)
-                .is_ok_and(|key| self.value(outcome, key) as u64 == self.setup.value(datum))
+            let wanted = self.setup.value(datum);
+            let is_equal = |key| self.value(outcome, key) == self.type_of(key).read(wanted);
+            self.setup.key(place).is_ok_and(is_equal)
         })
     }
 }
 
-fn is_complete(traces: &[&Trace]) -> bool {
-    traces.iter().all(|trace| trace.ending == Ending::Done)
-}
-
 impl Question for Survey<'_> {
-    fn wants(&self, traces: &[&Trace]) -> bool {
-        !self.was_cut || !traces.iter().any(|trace| matches!(trace.ending, Ending::Cut(_)))
-    }
-
-    fn wants_incoherent(&self) -> bool {
-        self.explains
-    }
-
     fn observes(&self, address: u64) -> bool {
-        self.observed.contains(&Key::Memory(address))
+        self.observed.contains(&Setup::holder(address))
     }
 
     fn considers(&mut self, outcome: &Outcome) -> Result<bool, WeakError> {
-        Ok(!is_complete(outcome.traces) || self.holds(&self.test.filter, outcome))
+        Ok(self.holds(&self.test.filter, outcome)
+            && (!self.needs_condition || self.holds(&self.test.condition, outcome)))
     }
 
     fn judged(
@@ -272,24 +242,8 @@ impl Question for Survey<'_> {
         graph: &Graph,
         judgement: Judgement,
     ) -> ControlFlow<()> {
-        let is_allowed = judgement.failed.is_none();
-        if !is_complete(outcome.traces) {
-            for trace in outcome.traces.iter().filter(|_| is_allowed) {
-                match &trace.ending {
-                    Ending::Stuck(pc, reason) => {
-                        self.stuck = Some(format!(
-                            "the test gets stuck at {}: {reason}",
-                            outcome.scenario.place(*pc)
-                        ))
-                    }
-                    ending => self.was_cut |= *ending != Ending::Done,
-                }
-            }
-        } else if is_allowed {
+        if judgement.failed.is_none() {
             let holds = self.holds(&self.test.condition, outcome);
-            if holds && self.stops_at_witness {
-                return ControlFlow::Break(());
-            }
             self.counts[usize::from(holds)] += 1;
             self.states.insert(self.shown.iter().map(|&key| self.value(outcome, key)).collect());
             if holds && self.explains && self.witness.is_none() {
@@ -298,7 +252,11 @@ impl Question for Survey<'_> {
         } else if self.explains && self.holds(&self.test.condition, outcome) {
             Cycle::keep_best(&mut self.cycle, outcome, judgement);
         }
-        if self.stuck.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        ControlFlow::Continue(())
+    }
+
+    fn start_again(&mut self) {
+        self.counts = [0; 2];
     }
 }
 

@@ -90,6 +90,11 @@ impl<'a> Setup<'a> {
         }
     }
 
+    /// The location that holds a byte.
+    pub fn holder(address: u64) -> Key {
+        Key::Memory(address - address % SPACING)
+    }
+
     pub fn name_at(&self, address: u64) -> Option<&str> {
         self.addresses.iter().find(|(_, at)| **at == address).map(|(name, _)| *name)
     }
@@ -144,7 +149,8 @@ impl<'a> Setup<'a> {
                 (_, None) => {}
                 (Key::Register(hart, slot), Some(value)) => harts[hart].hart.set(slot, value),
                 (Key::Memory(address), Some(value)) => {
-                    memory.poke_value(address, 8, value).map_err(unplaced)?
+                    let bytes = declaration.ty.map_or(8, |ty| ty.bytes);
+                    memory.poke_value(address, bytes, value).map_err(unplaced)?
                 }
             }
         }
@@ -154,7 +160,7 @@ impl<'a> Setup<'a> {
             .map(|(name, &address)| Global {
                 name: name.to_string(),
                 address,
-                ty: Type::signed(32),
+                ty: Type::signed(64),
             })
             .collect();
         let program = Program::from_parts(

@@ -26,10 +26,44 @@ pub(super) enum Datum {
     AddressOf(String),
 }
 
+/// The type of a location or a register, as which its final value is compared and shown.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Integer {
+    pub bytes: u32,
+    pub is_signed: bool,
+}
+
+impl Integer {
+    /// The type of all that is not declared.
+    pub const INT: Self = Self { bytes: 4, is_signed: true };
+    const POINTER: Self = Self { bytes: 8, is_signed: false };
+
+    /// With one more word of a C type applied.
+    fn with_word(self, word: &str) -> Option<Self> {
+        let word = word.to_ascii_lowercase();
+        let unsigned = word.strip_prefix('u').filter(|rest| rest.starts_with("int"));
+        let bytes = match unsigned.unwrap_or(&word) {
+            "unsigned" => return Some(Self { is_signed: false, ..self }),
+            "int" | "signed" | "void" | "volatile" | "const" | "atomic_t" => self.bytes,
+            "char" | "int8_t" => 1,
+            "short" | "int16_t" => 2,
+            "int32_t" => 4,
+            "long" | "int64_t" | "intptr_t" => 8,
+            _ => return None,
+        };
+        Some(Self { bytes, is_signed: self.is_signed && unsigned.is_none() })
+    }
+
+    pub fn read(self, bits: u64) -> i128 {
+        let low = strata_program::low_bits(bits, 8 * self.bytes);
+        if self.is_signed { strata_term::to_signed(8 * self.bytes, low.into()) } else { low.into() }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Declaration {
     pub place: Place,
-    pub is_unsigned: bool,
+    pub ty: Option<Integer>,
     pub value: Option<Datum>,
 }
 
@@ -249,17 +283,23 @@ impl<'a> Parser<'a> {
             if self.tokens.eat(";") {
                 continue;
             }
-            let mut is_unsigned = false;
-            while let [ty, next, ..] = self.tokens.rest()
-                && ty.kind == Some(Token::Word)
+            let mut ty = None;
+            while let [word, next, ..] = self.tokens.rest()
+                && word.kind == Some(Token::Word)
                 && (matches!(next.kind, Some(Token::Word | Token::Number)) || next.text == "*")
             {
-                is_unsigned |= self.tokens.advance().text.starts_with(['u', 'U']);
+                let word = self.tokens.advance();
+                ty = Some(ty.unwrap_or(Integer::INT).with_word(word.text).ok_or_else(|| {
+                    let message = format!("`{}` is no integer type of up to 64 bits", word.text);
+                    self.tokens.error(word.at(), message)
+                })?);
             }
-            while self.tokens.eat("*") {}
+            while self.tokens.eat("*") {
+                ty = Some(Integer::POINTER);
+            }
             let place = self.place()?;
             let value = self.tokens.eat("=").then(|| self.datum()).transpose()?;
-            declarations.push(Declaration { place, is_unsigned, value });
+            declarations.push(Declaration { place, ty, value });
             if !self.tokens.is_done() {
                 self.tokens.expect(";")?;
             }
