@@ -12,6 +12,9 @@ function strata_disassemble(word : bits(32)) -> string = {
   assembly(decoded)
 }
 
+function strata_returns_from_trap(word : bits(32)) -> bool =
+  match decode(word) { MRET() => true, SRET() => true, _ => false }
+
 function encode(decoded : instruction) -> bits(32) = encoding(decoded)
 
 function strata_assemble(text : string) -> option(bits(32)) = {

@@ -45,6 +45,9 @@ function strata_disassemble(word : bits(32)) -> string = {
   instruction_to_str(if isRVC(word[15..0]) then ext_decode_compressed(word[15..0]) else ext_decode(word))
 }
 
+function strata_returns_from_trap(word : bits(32)) -> bool =
+  match ext_decode(word) { MRET() => true, SRET() => true, _ => false }
+
 function strata_assemble(text : string) -> option(bits(32)) = {
   switch_units_on();
   if not(assembly_backwards_matches(text)) then return None();

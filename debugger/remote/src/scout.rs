@@ -170,9 +170,8 @@ impl Follower {
     /// Whether the next instruction is more than computation. A trap or a device stops the model itself.
     fn needs_target(&mut self) -> bool {
         let pc = self.machine.pc();
-        let mut load = |size: u8| self.machine.load(pc, size.into()).ok()?.known();
-        let length = load(2).and_then(|first| self.model.instruction_length(first as u16).ok());
-        let Some(word) = length.and_then(load).map(|word| word as u32) else { return true };
+        let fetched = self.model.fetch(|size| self.machine.load(pc, size).ok()?.known());
+        let Some(word) = fetched.map(|it| it.word) else { return true };
         let Operands { csr, place, .. } = self.operands(word);
         if csr.is_some_and(|csr| !csr.is_float()) {
             return true;

@@ -4,7 +4,7 @@ use crate::observe::{Observer, SIGINT, SIGSEGV, SIGTRAP, is_asynchronous, signal
 use crate::predict::Prediction;
 use crate::register::{Register, csr};
 use crate::trace::{AreaKind, End, Signal};
-use crate::traps::USER_CALL;
+use strata_isa::abi::cause::USER_CALL;
 use crate::{Follower, Policy, RemoteError, Stepped};
 use std::time::Duration;
 use strata_base::Control;

@@ -7,13 +7,12 @@ use crate::predict::{Forbidden, Prediction};
 use crate::register::{Register, csr};
 use crate::trace::{AreaKind, Signal};
 use crate::{Adoption, Follower, Policy, RemoteError};
+use strata_isa::abi::cause::*;
 
 const INTERRUPT: u64 = 1 << 63;
-const ILLEGAL_INSTRUCTION: u64 = 2;
-pub(crate) const USER_CALL: u64 = 8;
-const PAGE_FAULTS: [u64; 3] = [12, 13, 15];
+const PAGE_FAULTS: [u64; 3] = [FETCH_PAGE_FAULT, LOAD_PAGE_FAULT, STORE_PAGE_FAULT];
 /// The manual lets a misaligned load or store raise its access fault or page fault instead.
-const MISALIGNED_OR_OTHER: [(u64, u64); 4] = [(4, 5), (4, 13), (6, 7), (6, 15)];
+const MISALIGNED_OR_OTHER: [(u64, u64); 4] = [(LOAD_MISALIGNED, LOAD_FAULT), (LOAD_MISALIGNED, LOAD_PAGE_FAULT), (STORE_MISALIGNED, STORE_FAULT), (STORE_MISALIGNED, STORE_PAGE_FAULT)];
 
 impl Follower {
     pub(crate) fn reconcile_process(

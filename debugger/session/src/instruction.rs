@@ -3,15 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 use strata_history::Execution;
-use strata_isa::{Slot, Summary};
+use strata_isa::{Fetched, Summary, abi};
 use strata_protocol::Direction;
-use strata_subject::{CodeMap, RETURN_ADDRESS, STACK_POINTER};
+use strata_subject::{CodeMap, STACK_POINTER};
 use strata_term::{Op, Term};
 
 /// The lengths that a call can have.
 pub(crate) const LENGTHS: [u64; 2] = [4, 2];
-/// `t0`, which the psABI's millicode returns through.
-const ALTERNATE_LINK: u16 = 5;
 /// A longer function is not analysed as a whole.
 const LONGEST_FUNCTION: u64 = 1 << 14;
 /// How many instructions of a function are searched for a return from a trap.
@@ -26,9 +24,9 @@ pub(crate) struct Instruction {
 
 impl Instruction {
     pub fn fetch(code: &CodeMap, execution: &mut dyn Execution, address: u64) -> Option<Self> {
-        let mut load = |size: u8| execution.machine().load(address, size.into()).ok()?.known();
-        let length = code.model.instruction_length(load(2).or_else(|| load(1))? as u16).ok()?;
-        Some(Self { address, word: load(length)? as u32, length: length.into() })
+        let load = |size| execution.machine().load(address, size).ok()?.known();
+        let Fetched { word, length } = code.model.fetch(load)?;
+        Some(Self { address, word, length: length.into() })
     }
 
     pub fn end(self) -> u64 {
@@ -75,26 +73,10 @@ pub(crate) fn flow(code: &CodeMap, execution: &mut dyn Execution, address: u64) 
 }
 
 fn flow_of(code: &CodeMap, instruction: Instruction, summary: &Summary) -> Flow {
-    let number = |slot| {
-        code.registers
-            .dwarf_number(slot)
-            .filter(|number| [RETURN_ADDRESS, ALTERNATE_LINK].contains(number))
-    };
-    let pc = code.model.slot_info(code.model.pc()).leaf;
-    let following = pc.add(pc.like(instruction.length.into()));
-    if summary.next_pc == following {
-        return Flow::Other;
-    }
-    let link =
-        summary.writes.iter().find(|(_, value)| *value == following).map(|(slot, _)| number(*slot));
-    match (link, &summary.next_pc.leaves()[..]) {
-        (Some(Some(link)), _) => {
-            Flow::Call { returns_to: instruction.end(), keeps_stack: link == RETURN_ADDRESS }
-        }
-        (None, [leaf]) if matches!(leaf.op(), Op::Register(slot) if number(Slot(slot)).is_some()) => {
-            Flow::Return
-        }
-        _ => Flow::Other,
+    match abi::flow(&code.model, summary) {
+        abi::Flow::Return => Flow::Return,
+        abi::Flow::Other => Flow::Other,
+        call => Flow::Call { returns_to: instruction.end(), keeps_stack: call == abi::Flow::Call },
     }
 }
 
@@ -122,10 +104,7 @@ pub(crate) fn trap_returns(
     function: Range<u64>,
 ) -> Vec<u64> {
     let mut instructions = sweep(code, execution, function, LONGEST_HANDLER);
-    // They change the privilege, so they have no summary to be known by.
-    instructions.retain(|instruction| {
-        code.model.disassemble(instruction.word).is_ok_and(|text| matches!(&*text, "mret" | "sret"))
-    });
+    instructions.retain(|instruction| code.model.returns_from_trap(instruction.word));
     instructions.iter().map(|instruction| instruction.address).collect()
 }
 

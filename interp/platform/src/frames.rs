@@ -7,14 +7,14 @@
 use crate::linux::{signal_frame_rule, trampoline_address};
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
-use strata_isa::{Environment, Hart, Model, Slot, SlotKind, Summary};
+use strata_isa::{Fetched, abi, Environment, Hart, Model, Slot, SlotKind, Summary};
 use strata_program::{FrameRule, sign_extend};
 use strata_term::{Op, Term};
 
 /// How many instructions one walk visits.
 const MAX_VISITS: usize = 4096;
-const RA: usize = 1;
-const SP: usize = 2;
+const RA: usize = abi::RA as usize;
+const SP: usize = abi::SP as usize;
 const FRAME_POINTER: usize = 8;
 
 fn is_callee_saved(register: usize) -> bool {
@@ -163,14 +163,13 @@ impl Walker<'_> {
     }
 
     fn step(&mut self, address: u64, state: &mut State) -> Option<Next> {
-        let mut bytes = [0; 4];
-        (self.read)(address, &mut bytes[..2]).then_some(())?;
-        let length =
-            self.model.instruction_length(u16::from_le_bytes([bytes[0], bytes[1]])).ok()?;
-        (self.read)(address, bytes.get_mut(..length.into())?).then_some(())?;
+        let Fetched { word, length } = self.model.fetch(|size| {
+            let mut bytes = [0; 8];
+            (self.read)(address, &mut bytes[..size as usize]).then(|| u64::from_le_bytes(bytes))
+        })?;
         let following = address.wrapping_add(length.into());
         // A system call or a write to a CSR leaves the frame alone.
-        let Ok(summary) = self.model.summarise(self.hart, u32::from_le_bytes(bytes)) else {
+        let Ok(summary) = self.model.summarise(self.hart, word) else {
             return Some(Next::At(vec![following]));
         };
         let before = state.clone();
@@ -194,9 +193,7 @@ impl Walker<'_> {
             (leaf.op() == Op::Register(self.model.pc().0)).then(|| leaf.like(address.into()))
         });
         let targets = constants(here);
-        if targets != [following]
-            && summary.writes.iter().any(|&(slot, _)| self.integer(slot) == Some(RA))
-        {
+        if abi::flow(self.model, &summary) == abi::Flow::Call {
             (0..32)
                 .filter(|&register| register != SP && !is_callee_saved(register))
                 .for_each(|register| state.registers[register] = None);

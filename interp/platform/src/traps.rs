@@ -1,19 +1,7 @@
-//! The causes of traps, as the privileged specification numbers them.
+//! Traps in words.
 
+pub(crate) use strata_isa::abi::cause::*;
 use strata_machine::Trap;
-
-pub(crate) const FETCH_MISALIGNED: u64 = 0;
-pub(crate) const FETCH_FAULT: u64 = 1;
-pub(crate) const ILLEGAL_INSTRUCTION: u64 = 2;
-pub(crate) const BREAKPOINT: u64 = 3;
-pub(crate) const LOAD_MISALIGNED: u64 = 4;
-pub(crate) const LOAD_FAULT: u64 = 5;
-pub(crate) const STORE_MISALIGNED: u64 = 6;
-pub(crate) const STORE_FAULT: u64 = 7;
-pub(crate) const USER_CALL: u64 = 8;
-pub(crate) const FETCH_PAGE_FAULT: u64 = 12;
-pub(crate) const LOAD_PAGE_FAULT: u64 = 13;
-pub(crate) const STORE_PAGE_FAULT: u64 = 15;
 
 /// Such as `load access fault at 0x10`.
 pub fn describe_trap(trap: Trap) -> String {

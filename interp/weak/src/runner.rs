@@ -123,11 +123,9 @@ impl<'a> Runner<'a> {
         let Scenario { model, memory, harts, .. } = self.scenario;
         let decode = || {
             memory.check(pc, 2, strata_machine::Use::Execute).map_err(|error| error.to_string())?;
-            let word = memory
-                .peek_value(pc, 4)
-                .or_else(|_| memory.peek_value(pc, 2))
-                .map_err(|error| error.to_string())?;
-            Instruction::new(model, &harts[0].hart, word as u32).map(Rc::new)
+            let fetched = model.fetch(|size| memory.peek_value(pc, size).ok());
+            let word = fetched.ok_or("the instruction is cut short")?.word;
+            Instruction::new(model, &harts[0].hart, word).map(Rc::new)
         };
         self.instructions.entry(pc).or_insert_with(decode).clone()
     }

@@ -5,7 +5,14 @@
 use crate::format::Number::{Finite, Infinite, Nan};
 use crate::format::Real;
 use crate::round::round;
-use crate::{Comparison, Flagged, Format, Rounding, flags};
+use crate::{Flagged, Format, Rounding, flags};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Comparison {
+    Equal,
+    Less,
+    LessOrEqual,
+}
 
 fn infinite(format: Format, negative: bool) -> Flagged {
     (0, format.sign(negative) | format.infinity())

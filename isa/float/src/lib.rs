@@ -17,8 +17,9 @@ mod round;
 #[cfg(test)]
 mod tests;
 
+pub use arithmetic::Comparison;
 pub use format::{Format, Integer};
-pub use operation::{Comparison, Operation};
+pub use operation::Operation;
 pub use round::Rounding;
 
 /// The exception flags, laid out as in `fflags`.

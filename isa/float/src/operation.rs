@@ -1,13 +1,6 @@
 //! One operation with its formats, as a value that terms can hold.
 
-use crate::{Format, Integer, Rounding, arithmetic, convert};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Comparison {
-    Equal,
-    Less,
-    LessOrEqual,
-}
+use crate::{Comparison, Format, Integer, Rounding, arithmetic, convert};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Operation {

@@ -1,7 +1,6 @@
 //! What `strata spec check` reports: what a model holds, and whether its own tests pass.
 
-use crate::model::FileRole;
-use crate::thread::Target;
+use crate::model::{FileRole, Target};
 use crate::{Model, ModelError, ModelRequest, SailError};
 use std::collections::BTreeSet;
 use std::fmt;

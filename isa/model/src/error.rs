@@ -29,6 +29,10 @@ pub enum SailError {
     Symbolic(Diagnostic),
 }
 
+/// Ends the step at once with [`SailError::Host`]. The host keeps the reason.
+#[derive(Clone, Copy, Debug)]
+pub struct HostStop;
+
 /// A [`SailError`] before its place is known, or a question that stops an operation.
 pub(crate) enum Fault {
     Host,
@@ -38,8 +42,8 @@ pub(crate) enum Fault {
     Undecided(strata_term::Term),
 }
 
-impl From<crate::HostStop> for Fault {
-    fn from(_: crate::HostStop) -> Self {
+impl From<HostStop> for Fault {
+    fn from(_: HostStop) -> Self {
         Self::Host
     }
 }

@@ -1,8 +1,8 @@
 //! Functions that a model declares without a body: the host's, and soft floats.
 
 use crate::error::Fault;
-use crate::{AccessKind, Host, Model, Request, Value, primitive};
-use strata_sail::ir::Primitive;
+use crate::{AccessKind, Host, Request, Value, primitive};
+use strata_sail::ir::{Primitive, Tag};
 use strata_term::{FloatOperation, Term};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,18 +38,18 @@ impl Extern {
     /// `instruction` is the one being summarised, if any.
     pub fn call(
         self,
-        model: &Model,
+        access_tags: &[(Tag, AccessKind)],
         host: &mut dyn Host,
         instruction: Option<Term>,
         arguments: &[&Value],
     ) -> Result<Value, Fault> {
         match (self, arguments) {
             (Self::Permits, [_, _, _]) => {
-                return Ok(Value::from_condition(host.permits(&request(model, arguments)?)?));
+                return Ok(Value::from_condition(host.permits(&request(access_tags, arguments)?)?));
             }
-            (Self::Read, [_, _, _, _, _]) => return read(host, request(model, arguments)?),
+            (Self::Read, [_, _, _, _, _]) => return read(host, request(access_tags, arguments)?),
             (Self::Write, [_, _, _, value, _, _]) => {
-                write(host, request(model, arguments)?, value)?
+                write(host, request(access_tags, arguments)?, value)?
             }
             (Self::Fence, [before, after]) => host.fence(known(before)? as u8, known(after)? as u8),
             (Self::Trap, [cause, value]) => host.trap(term(cause, 64)?, term(value, 64)?)?,
@@ -80,8 +80,8 @@ fn term(value: &Value, width: u32) -> Result<Term, Fault> {
 }
 
 /// From kind, address and size, and then any two last flags.
-fn request(model: &Model, arguments: &[&Value]) -> Result<Request, Fault> {
-    let kind = model.access_tags.iter().find(|(tag, _)| Some(*tag) == arguments[0].tag());
+fn request(access_tags: &[(Tag, AccessKind)], arguments: &[&Value]) -> Result<Request, Fault> {
+    let kind = access_tags.iter().find(|(tag, _)| Some(*tag) == arguments[0].tag());
     let (acquire, release) = match arguments {
         [_, _, _, .., acquire, release] => (known(acquire)? == 1, known(release)? == 1),
         _ => (false, false),

@@ -1,6 +1,6 @@
 //! Everything outside the hart, as the model sees it.
 
-use crate::Value;
+use crate::{HostStop, Value};
 use strata_sail::ir::GlobalId;
 use strata_term::Term;
 
@@ -40,10 +40,6 @@ pub struct Request {
     pub acquire: bool,
     pub release: bool,
 }
-
-/// Ends the step at once with [`crate::SailError::Host`]. The host keeps the reason.
-#[derive(Clone, Copy, Debug)]
-pub struct HostStop;
 
 /// Values are terms, which are constants in a concrete run.
 pub trait Host {

@@ -6,39 +6,43 @@
 //!
 //! Internal to strata: use the `strata` crate instead.
 
+pub mod abi;
 mod alone;
 pub mod binding;
 mod check;
 mod configure;
 mod cut_points;
+mod entry_points;
 mod error;
 mod evaluation;
 mod explain;
 mod externs;
 mod hart;
 mod host;
-mod integer;
 mod layout;
 mod load;
 mod merge;
 mod missing;
 mod model;
 mod primitive;
+mod request;
 mod show;
+mod specialise;
 mod summary;
 mod thread;
 mod value;
 
 pub use alone::Ending;
 pub use check::Inventory;
-pub use error::{ModelError, SailError};
+pub use entry_points::Fetched;
+pub use error::{HostStop, ModelError, SailError};
 pub use evaluation::{Evaluation, Frame};
 pub use explain::{
     BitRun, Change, Encoding, Excerpt, Explanation, FailedCheck, Field, TrapReport, trap_name,
 };
 pub use hart::{Hart, Slot, SlotInfo, SlotKind};
-pub use host::{AccessKind, Host, HostStop, NoHost, Request};
-pub use load::{Environment, ModelRequest};
+pub use host::{AccessKind, Host, NoHost, Request};
+pub use request::{Environment, ModelRequest};
 pub use missing::MissingInstruction;
 pub use model::{Csr, Model};
 pub use strata_sail::ir;

@@ -3,37 +3,15 @@
 use crate::binding::{Binding, VersionFrom};
 use crate::externs::Extern;
 use crate::hart::Layout;
-use crate::model::FileRole;
-use crate::thread::Target;
+use crate::model::{FileRole, Target};
 use crate::{
-    AccessKind, Hart, Model, ModelError, NoHost, Value, configure::configure, layout::lay_out,
+    AccessKind, Environment, Hart, Model, ModelError, ModelRequest, NoHost, Value, configure::configure, layout::lay_out,
 };
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use strata_base::{Diagnostic, Source};
 use strata_sail::ir::{FunctionId, GlobalId, Program};
 use strata_sail::{Location, Sources, load};
-
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
-)]
-pub enum Environment {
-    /// A process: the host maps its memory and handles its traps.
-    #[default]
-    User,
-    Bare,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ModelRequest {
-    /// A folder with a `binding.toml`, or a sail-riscv checkout. `None` is the built-in model.
-    pub spec: Option<PathBuf>,
-    /// The program's. Without one, that of `isa` or `config`, or else 64.
-    pub xlen: Option<u32>,
-    pub isa: Option<String>,
-    pub config: Option<PathBuf>,
-    pub environment: Environment,
-}
 
 const BINDING_FILE: &str = "binding.toml";
 /// A model of another version may have hundreds of problems, all with that one cause.

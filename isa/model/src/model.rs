@@ -1,19 +1,15 @@
-//! A loaded model, and its entry points as Rust functions.
+//! A loaded model: its program, its registers and its caches.
 
 use crate::binding::Binding;
-use crate::error::Fault;
+use crate::externs::Extern;
 use crate::hart::{Home, Layout};
 use crate::summary::SummaryCache;
-use crate::thread::{Progress, Target, Thread, World};
-use crate::{
-    AccessKind, Environment, Hart, Host, NoHost, SailError, Slot, SlotInfo, SlotKind, Value, merge,
-};
+use crate::{AccessKind, Environment, Hart, SailError, Slot, SlotInfo, SlotKind, Value};
 use rustc_hash::FxHashMap;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::AtomicU8;
 use std::sync::{Arc, Mutex, OnceLock};
 use strata_base::{Diagnostic, FileId, Sources};
 use strata_sail::ir::{Filter, FunctionId, GlobalId, Program, Tag};
-use strata_term::Term;
 
 pub struct Model {
     pub(crate) binding: Binding,
@@ -46,6 +42,15 @@ pub struct Model {
     /// The length of the instruction that starts with each 16 bits, or 0 if not yet asked.
     pub(crate) lengths: Vec<AtomicU8>,
     pub(crate) csrs: OnceLock<Vec<Csr>>,
+}
+
+/// What a call of a function does, once the binding's replacements are applied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Sail(FunctionId),
+    Extern(Extern),
+    Ignored,
+    Missing,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -187,177 +192,4 @@ impl Model {
         self.functions.get(name).copied().ok_or_else(missing)
     }
 
-    pub(crate) fn run(
-        &self,
-        hart: &mut Hart,
-        host: &mut dyn Host,
-        function: FunctionId,
-        arguments: &[Value],
-    ) -> Result<Value, SailError> {
-        let function = match self.targets[function.index()] {
-            [_, Target::Sail(replacement), _] => replacement,
-            _ => function,
-        };
-        let mut thread = Thread::start(self, function, arguments)?;
-        match thread.run(&mut World { model: self, hart, host }, false)? {
-            Progress::Done(result) => Ok(result),
-            Progress::Branch(condition) => Err(thread.place(self, Fault::Undecided(condition))),
-            Progress::Running => unreachable!("only a single instruction leaves a thread running"),
-        }
-    }
-
-    /// Calls any function of the model. A mapping `m` has `m_forwards` and `m_backwards`.
-    pub fn call_on(
-        &self,
-        hart: &mut Hart,
-        host: &mut dyn Host,
-        function: &str,
-        arguments: &[Value],
-    ) -> Result<Value, SailError> {
-        self.run(hart, host, self.function(function)?, arguments)
-    }
-
-    /// Calls a function that touches no memory, on a hart that has just been reset.
-    pub fn call(&self, function: &str, arguments: &[Value]) -> Result<Value, SailError> {
-        self.ask(&self.idle, function, arguments)
-    }
-
-    fn ask(&self, hart: &Hart, function: &str, arguments: &[Value]) -> Result<Value, SailError> {
-        self.call_on(&mut hart.clone(), &mut NoHost::default(), function, arguments)
-    }
-
-    fn tell(&self, hart: &mut Hart, function: &str, arguments: &[Value]) -> Result<(), SailError> {
-        self.call_on(hart, &mut NoHost::default(), function, arguments).map(drop)
-    }
-
-    /// Calls a function that touches no memory, merging its branches on symbolic arguments. Gives
-    /// the condition under which it has a result, and that result.
-    pub fn call_symbolic(
-        &self,
-        hart: &Hart,
-        function: &str,
-        arguments: &[Value],
-    ) -> Result<(Term, Value), SailError> {
-        let thread = Thread::start(self, self.function(function)?, arguments)?;
-        let path = merge::run(self, thread, hart.clone(), &mut NoHost::default())?;
-        Ok((Term::all(path.thread.facts), path.result))
-    }
-
-    /// A hart after reset, at `entry`, and in user mode if that is the model's environment.
-    pub fn reset(&self, entry: u64) -> Result<Hart, SailError> {
-        let mut hart = self.initial.clone();
-        self.tell(&mut hart, "strata_reset", &[Value::bits(64, entry)])?;
-        if self.environment == Environment::User && self.defines("strata_enter_user") {
-            self.tell(&mut hart, "strata_enter_user", &[])?;
-        }
-        Ok(hart)
-    }
-
-    /// One tick. After an error the hart is part of the way through it. A branch on a symbolic value
-    /// is an error here: [`crate::Evaluation`] can follow one.
-    pub fn step(&self, hart: &mut Hart, host: &mut dyn Host) -> Result<(), SailError> {
-        self.run(hart, host, self.step_function, &[]).map(drop)
-    }
-
-    /// In bytes, from the instruction's first 16 bits.
-    pub fn instruction_length(&self, first: u16) -> Result<u8, SailError> {
-        let known = &self.lengths[usize::from(first)];
-        if known.load(Ordering::Relaxed) == 0 {
-            let length = self.call("strata_length", &[Value::bits(16, first.into())])?;
-            known.store(length.as_u64().unwrap_or(1).clamp(1, 4) as u8, Ordering::Relaxed);
-        }
-        Ok(known.load(Ordering::Relaxed))
-    }
-
-    pub fn disassemble(&self, word: u32) -> Result<String, SailError> {
-        let text = self.call("strata_disassemble", &[Value::bits(32, word.into())])?;
-        Ok(text.as_str().unwrap_or_default().to_owned())
-    }
-
-    /// `None` if the text is no instruction.
-    pub fn assemble(&self, text: &str) -> Result<Option<u32>, SailError> {
-        let word = self.call("strata_assemble", &[Value::string(text)])?;
-        Ok(word.as_some().and_then(Value::as_u64).map(|word| word as u32))
-    }
-
-    /// The CSRs of this configuration, by number. Empty for a model that has none.
-    pub fn csrs(&self) -> &[Csr] {
-        self.csrs.get_or_init(|| {
-            let mut hart = self.idle.clone();
-            let describe = |number: u16| {
-                let arguments = [Value::bits(12, number.into())];
-                let name = self
-                    .call_on(&mut hart, &mut NoHost::default(), "strata_csr_name", &arguments)
-                    .ok()?;
-                let name = name.as_some()?.as_str()?.to_owned();
-                let fields = self
-                    .register(&name)
-                    .map(|register| self.program.globals[register.index()].fields.clone());
-                Some(Csr { number, name, fields: fields.unwrap_or_default() })
-            };
-            (0..1 << 12).filter_map(describe).collect()
-        })
-    }
-
-    pub fn csr(&self, name: &str) -> Option<&Csr> {
-        self.csrs().iter().find(|csr| csr.name.eq_ignore_ascii_case(name))
-    }
-
-    /// As a debugger would, with no check of privilege and no effect. 64 bits.
-    pub fn read_csr(&self, hart: &Hart, number: u16) -> Result<Term, SailError> {
-        let value = self.ask(hart, "strata_read_csr", &[Value::bits(12, number.into())])?;
-        Ok(value.as_term().unwrap_or(Term::word(0)))
-    }
-
-    pub fn write_csr(&self, hart: &mut Hart, number: u16, value: u64) -> Result<(), SailError> {
-        self.tell(
-            hart,
-            "strata_write_csr",
-            &[Value::bits(12, number.into()), Value::bits(64, value)],
-        )
-    }
-
-    /// 0 for user, 1 for supervisor and 3 for machine mode.
-    pub fn privilege(&self, hart: &Hart) -> Result<u8, SailError> {
-        Ok(self.ask(hart, "strata_privilege", &[])?.as_u64().unwrap_or(0) as u8)
-    }
-
-    pub fn set_privilege(&self, hart: &mut Hart, privilege: u8) -> Result<(), SailError> {
-        self.tell(hart, "strata_set_privilege", &[Value::bits(2, privilege.into())])
-    }
-
-    pub fn set_interrupt_lines(
-        &self,
-        hart: &mut Hart,
-        timer: bool,
-        software: bool,
-        external: bool,
-    ) -> Result<(), SailError> {
-        self.tell(hart, "strata_set_interrupt_lines", &[timer, software, external].map(Value::Bool))
-    }
-
-    /// The physical address of the 4 KiB page at a virtual one, if every aligned access of this kind
-    /// to it succeeds and changes no state of the model. The answer holds until a register or memory
-    /// that the host saw being read changes. A model that cannot say gives `None`.
-    pub fn probe_page(
-        &self,
-        hart: &Hart,
-        host: &mut dyn Host,
-        page: u64,
-        kind: AccessKind,
-    ) -> Result<Option<u64>, SailError> {
-        let tag = self
-            .access_tags
-            .iter()
-            .find(|known| known.1 == kind)
-            .filter(|_| self.defines("strata_probe_page"));
-        let Some(&(tag, _)) = tag else { return Ok(None) };
-        let answer = self.call_on(
-            &mut hart.clone(),
-            host,
-            "strata_probe_page",
-            &[Value::bits(64, page), Value::Enum(tag)],
-        )?;
-        Ok(answer.as_some().and_then(Value::as_u64))
-    }
 }

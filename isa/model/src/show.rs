@@ -1,21 +1,10 @@
 //! Values as Sail spells them.
 
+use crate::value::bits_text;
 use crate::{Model, Value};
 
 /// Elements of a vector or list beyond this many are left out.
 const ELEMENTS_SHOWN: usize = 8;
-
-pub(crate) fn bits(value: &Value) -> Option<String> {
-    if let Value::SymbolicBits(term) = value {
-        return Some(term.to_string());
-    }
-    let (width, value) = (value.width()? as usize, value.known_bits()?);
-    Some(if width % 4 == 0 {
-        format!("0x{value:00$X}", width / 4)
-    } else {
-        format!("0b{value:0width$b}")
-    })
-}
 
 impl Model {
     pub fn show(&self, value: &Value) -> String {
@@ -30,7 +19,7 @@ impl Model {
             Value::Int(value) => value.to_string(),
             Value::BigInt(value) => value.to_string(),
             Value::Bits { .. } | Value::WideBits { .. } => {
-                bits(value).unwrap_or_default().to_ascii_lowercase()
+                bits_text(value).unwrap_or_default().to_ascii_lowercase()
             }
             Value::SymbolicBits(term) | Value::SymbolicBool(term) => term.to_string(),
             Value::SymbolicInt(number) => {

@@ -4,8 +4,8 @@
 //! caller then assumes the condition or its negation, perhaps in a clone, and runs it again.
 
 use crate::error::{Fault, SailError};
-use crate::externs::Extern;
 use crate::hart::Home;
+use crate::model::Target;
 use crate::{Hart, Host, Model, Value, primitive};
 use smallvec::SmallVec;
 use strata_base::Span;
@@ -17,15 +17,6 @@ use strata_term::{Op, Term};
 /// Far above what a model needs, so that a mistaken one ends with a message.
 const DEEPEST_CALL: usize = 2000;
 const MOST_LOOPS_AND_CALLS: u32 = 50_000_000;
-
-/// What a call of a function does, once the binding's replacements are applied.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Target {
-    Sail(FunctionId),
-    Extern(Extern),
-    Ignored,
-    Missing,
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Progress {
@@ -256,7 +247,7 @@ impl Thread {
                     Target::Extern(callee) => (
                         to,
                         callee.call(
-                            model,
+                            &model.access_tags,
                             world.host,
                             self.instruction,
                             &self.resolved(model, arguments, base)?,

@@ -12,8 +12,7 @@
 
 mod arithmetic;
 mod compare;
-mod fold;
-mod known;
+mod bits;
 mod logic;
 mod memory;
 mod node;
@@ -23,7 +22,7 @@ mod slice;
 mod tests;
 mod walk;
 
-pub use fold::{mask, to_signed};
+pub use bits::{mask, to_signed};
 pub use node::{MAX_WIDTH, Name, Op, Term};
 pub use strata_float::Operation as FloatOperation;
 pub use walk::{Substitution, TermMap, TermSet, post_order};

@@ -1,4 +1,4 @@
-use crate::{Op, Term, fold};
+use crate::{Op, Term};
 
 /// A random term made through the rewriting constructors, and its value found by folding alone.
 struct Generator {
@@ -71,7 +71,7 @@ impl Generator {
             args.reverse();
         }
         let (terms, values): (Vec<_>, Vec<_>) = args.into_iter().unzip();
-        let value = Term::constant(width, fold::constants(op, width, &values).unwrap());
+        let value = Term::constant(width, crate::node::fold::constants(op, width, &values).unwrap());
         self.made.push((Term::build(op, width, &terms), value));
     }
 }

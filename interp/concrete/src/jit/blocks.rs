@@ -142,19 +142,18 @@ impl Blocks {
 impl Jit {
     /// The instruction that these bytes begin with, and its length.
     fn decode(&mut self, state: &State, pc: u64, bytes: &[u8]) -> Option<(Arc<Template>, usize)> {
-        let word = |length: usize| {
-            bytes.iter().take(length).rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
-        };
-        // The last instruction in memory may be shorter than the two bytes that give its length.
-        let length = usize::from(state.model.instruction_length(word(2) as u16).ok()?);
+        let little_endian = |word, &byte: &u8| word << 8 | u64::from(byte);
+        let load = |size: u32| Some(bytes.get(..size as usize)?.iter().rev().fold(0, little_endian));
+        let fetched = state.model.fetch(load)?;
+        let length = usize::from(fetched.length);
         // A debugger can leave the pc where no jump could, which only the model's own fetch judges.
         let is_aligned = pc.is_multiple_of(self.roles.alignment);
         let last = pc.checked_add(length as u64 - 1)?;
-        if length > bytes.len() || !is_aligned || last > u64::MAX >> (64 - state.model.xlen()) {
+        if !is_aligned || last > u64::MAX >> (64 - state.model.xlen()) {
             return None;
         }
         let view = &mut self.mmu.views.present;
-        Some((self.templates.of_word(state, view, &self.roles, word(length))?, length))
+        Some((self.templates.of_word(state, view, &self.roles, fetched.word)?, length))
     }
 
     /// The bytes come from two pages only where the first ends too soon.

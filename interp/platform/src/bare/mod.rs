@@ -169,8 +169,8 @@ fn dead_end(guest: &Guest, trap: Trap) -> Option<String> {
 /// Whether the next instruction goes on to itself and does nothing else.
 fn spins(guest: &Guest) -> bool {
     let (model, pc) = (guest.model, guest.machine.hart.get(guest.model.pc()));
-    let word = [4, 2].into_iter().find_map(|size| guest.machine.memory.peek_value(pc, size).ok());
-    let summary = word.and_then(|word| model.summarise(&guest.machine.hart, word as u32).ok());
+    let fetched = model.fetch(|size| guest.machine.memory.peek_value(pc, size).ok());
+    let summary = fetched.and_then(|it| model.summarise(&guest.machine.hart, it.word).ok());
     summary.is_some_and(|summary| {
         summary.next_pc == model.slot_info(model.pc()).leaf && summary.writes.is_empty()
     })

@@ -1,7 +1,7 @@
 //! Primitives on bit-vectors. Known ones may have any width; symbolic ones at most 128 bits.
 
 use crate::value::{Value, wide_mask};
-use crate::{error::Fault, integer::Integer};
+use crate::{error::Fault, value::Integer};
 use num_bigint::{BigInt, BigUint};
 use num_traits::{Signed as _, ToPrimitive};
 use strata_sail::ir::Primitive::{self, *};

@@ -1,6 +1,6 @@
 //! Primitives on tuples, structs, unions, vectors and lists, and equality on anything.
 
-use crate::{Value, error::Fault, integer::Integer};
+use crate::{Value, error::Fault, value::Integer};
 use std::sync::Arc;
 use strata_sail::ir::Primitive::{self, *};
 use strata_term::Term;

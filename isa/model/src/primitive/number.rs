@@ -1,6 +1,6 @@
 //! Primitives on integers.
 
-use crate::{Value, error::Fault, integer::Integer};
+use crate::{Value, error::Fault, value::Integer};
 use num_bigint::BigInt;
 use num_traits::{Euclid, Signed, ToPrimitive, Zero};
 use strata_sail::ir::Primitive::{self, *};

@@ -28,7 +28,7 @@ pub(super) fn apply(primitive: Primitive, arguments: &[&Value]) -> Result<Option
         (HexString, [number]) if let Some(number) = number.known_int() => {
             format!("{}{:#x}", if number.is_negative() { "-" } else { "" }, number.abs())
         }
-        (BitsString, [bits]) if let Some(text) = crate::show::bits(bits) => text,
+        (BitsString, [bits]) if let Some(text) = crate::value::bits_text(bits) => text,
         _ => return Ok(None),
     };
     Ok(Some(Value::string(&text)))

@@ -1,6 +1,10 @@
 //! The representation of terms, and the table that makes equal terms one node.
 
-use crate::{FloatOperation, fold, known::Known, mask, to_signed};
+pub(crate) mod fold;
+mod known;
+
+use crate::{FloatOperation, mask, to_signed};
+use known::Known;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::hash::{Hash, Hasher};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};

@@ -1,19 +1,7 @@
 //! What each operation does to known values.
 
-use crate::{Op, Term};
+use crate::{Op, Term, to_signed};
 use smallvec::SmallVec;
-
-/// The low `width` bits set.
-#[inline]
-pub fn mask(width: u32) -> u128 {
-    u128::MAX.checked_shr(128 - width).unwrap_or(0)
-}
-
-/// Reads `width` bits as two's complement.
-#[inline]
-pub fn to_signed(width: u32, value: u128) -> i128 {
-    (value << (128 - width)) as i128 >> (128 - width)
-}
 
 /// The result, not yet cut to `width`, if the operation is interpreted and its arguments are known.
 pub(crate) fn constants(op: Op, width: u32, args: &[Term]) -> Option<u128> {

@@ -1,6 +1,10 @@
 //! Sail values, known or symbolic.
 
-use crate::{error::Fault, integer::Integer};
+mod integer;
+
+pub(crate) use integer::Integer;
+
+use crate::error::Fault;
 use num_bigint::{BigInt, BigUint};
 use num_traits::{One, ToPrimitive};
 use std::sync::Arc;
@@ -294,3 +298,17 @@ impl Value {
         merged.unwrap_or_else(|| Self::Choice(Arc::new((condition, self.clone(), other.clone()))))
     }
 }
+
+/// Bits as Sail spells them.
+pub(crate) fn bits_text(value: &Value) -> Option<String> {
+    if let Value::SymbolicBits(term) = value {
+        return Some(term.to_string());
+    }
+    let (width, value) = (value.width()? as usize, value.known_bits()?);
+    Some(if width % 4 == 0 {
+        format!("0x{value:00$X}", width / 4)
+    } else {
+        format!("0b{value:0width$b}")
+    })
+}
+
