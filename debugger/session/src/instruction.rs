@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 use strata_history::Execution;
-use strata_isa::{Fetched, Summary, abi};
+use strata_isa::{Fetched, Slot, Summary, abi};
 use strata_protocol::Direction;
 use strata_subject::{CodeMap, STACK_POINTER};
 use strata_term::{Op, Term};

@@ -165,7 +165,8 @@ impl Witness {
             Some(number) => format!("from store {number}"),
             None => "the initial value".into(),
         };
-        let source = stores.map(|store| self.number(store)).unique().map(source).join(" and ");
+        let numbers = stores.map(|store| self.number(store)).unique();
+        let source = numbers.sorted_by_key(Option::is_none).map(source).join(" and ");
         let separator = if source.is_empty() { "" } else { ", " };
         let passed: Vec<_> = self
             .reordered()

@@ -8,6 +8,7 @@ use crate::sharing::Sharing;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::rc::Rc;
+use strata_machine::Use;
 
 const MOST_INSTRUCTIONS: usize = 200_000;
 /// Until a flag is known to be shared, a hart that waits for it never ends. So short runs come first.
@@ -122,7 +123,7 @@ impl<'a> Runner<'a> {
     pub fn instruction(&mut self, pc: u64) -> Result<Rc<Instruction>, String> {
         let Scenario { model, memory, harts, .. } = self.scenario;
         let decode = || {
-            memory.check(pc, 2, strata_machine::Use::Execute).map_err(|error| error.to_string())?;
+            memory.check(pc, 2, Use::Execute).map_err(|error| error.to_string())?;
             let fetched = model.fetch(|size| memory.peek_value(pc, size).ok());
             let word = fetched.ok_or("the instruction is cut short")?.word;
             Instruction::new(model, &harts[0].hart, word).map(Rc::new)
@@ -179,7 +180,8 @@ impl<'a> Runner<'a> {
         decisions.extend((!instruction.summary.accesses.is_empty()).then_some(decision));
         let private = touch.filter(|it| !it.is_event && self.is_private(hart, it.location));
         if let Some(touch) = touch {
-            self.learnt.sharing.learn(scenario, hart, touch);
+            let access = if touch.written.is_some() { Use::Write } else { Use::Read };
+            self.learnt.sharing.learn(scenario, hart, touch.location, access, touch.is_event);
             if private.is_none() && changes_memory(state, touch, overwritten) {
                 loops.memory_changed(state);
             }

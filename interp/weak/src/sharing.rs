@@ -3,9 +3,9 @@
 
 use crate::Scenario;
 use crate::event::Location;
-use crate::hart::Touch;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
+use strata_machine::Use;
 
 /// Each round of a loop compares a hart's outputs, so with more bytes than this it has none.
 const MOST_OUTPUTS: usize = 256;
@@ -39,6 +39,11 @@ impl Sharing {
         scenario.is_litmus || location.bytes().any(is_shared)
     }
 
+    pub fn may_write(&self, scenario: &Scenario, hart: usize, location: Location) -> bool {
+        let writes = |address| self.users.get(&address).is_some_and(|it| it.writers >> hart & 1 == 1);
+        scenario.is_litmus || location.bytes().any(writes)
+    }
+
     /// Splits an access so that any two parts of any accesses match exactly or do not overlap.
     pub fn parts(&self, access: Location) -> Vec<Location> {
         let is_cut = |&address: &u64| !access.is_aligned() || self.boundaries.contains(&address);
@@ -63,8 +68,7 @@ impl Sharing {
         if outputs.len() <= MOST_OUTPUTS { outputs } else { BTreeSet::new() }
     }
 
-    pub fn learn(&mut self, scenario: &Scenario, hart: usize, touch: Touch) {
-        let Touch { location, is_event, .. } = touch;
+    pub fn learn(&mut self, scenario: &Scenario, hart: usize, location: Location, access: Use, is_event: bool) {
         if is_event {
             self.boundaries.extend([location.address, location.end()]);
             self.boundaries.extend(location.bytes().filter(|_| !location.is_aligned()));
@@ -75,7 +79,7 @@ impl Sharing {
             || location.bytes().any(|address| self.users.contains_key(&address));
         for address in location.bytes().filter(|_| is_news && !scenario.is_litmus) {
             let users = self.users.entry(address).or_default();
-            let side = if touch.written.is_some() { &mut users.writers } else { &mut users.readers };
+            let side = if access == Use::Write { &mut users.writers } else { &mut users.readers };
             *side |= 1 << hart;
             users.has_events |= is_event;
         }

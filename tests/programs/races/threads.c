@@ -54,3 +54,14 @@ void add_by_exchange(void)
 void add_plainly(void) { data = data + 1; }
 
 void write_one_byte(void) { *(volatile char *)&data = 1; }
+
+int abandoned = 1, own, own_before;
+
+void wait_for_ever(void) { while (__atomic_exchange_n(&abandoned, 1, __ATOMIC_ACQUIRE)) {} }
+
+/* No other thread uses `own`, and only one of its accesses is atomic. */
+void swap_own(void)
+{
+    *(volatile int *)&own = 5;
+    own_before = __atomic_exchange_n(&own, 6, __ATOMIC_ACQUIRE);
+}

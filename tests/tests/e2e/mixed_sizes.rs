@@ -156,24 +156,24 @@ fn random_mixed_tests_have_the_states_of_the_manuals_axioms() {
 }
 
 /// One step of a hart. It may use the result of the step before, and leaves its own in `result`.
-fn random_step(random: &mut fastrand::Rng, result: usize) -> String {
+fn random_step(random: &mut fastrand::Rng, result: usize, mixes_sizes: bool) -> String {
     let (before, value) = (result - 1, random.u8(1..4));
     let base = ["a0", "a1"][random.usize(..2)];
     let link = match random.u8(..8) {
         0 => format!("fence {}", ["r,w", "w,w", "rw,rw", "r,r"][random.usize(..4)]),
         1 => format!("xor t2,x{before},x{before}; add t1,t1,t2"),
-        2 => format!("add t0,t0,x{before}"),
+        2 => format!("or t0,t0,x{before}"),
         3 => format!("beq x{before},x0,L{result}"),
         _ => "nop".into(),
     };
     let access = match random.u8(..12) {
         0..3 => format!("lw x{result},0(t1)"),
         3 => format!("lw.aq x{result},0(t1)"),
-        4 => format!("lbu x{result},0(t1)"),
-        5..8 => "sw t0,0(t1)".into(),
+        4 if mixes_sizes => format!("lhu x{result},0(t1)"),
+        9 if mixes_sizes => "sh t0,2(t1)".into(),
+        4..8 | 9 => "sw t0,0(t1)".into(),
         8 => "sw.rl t0,0(t1)".into(),
-        9 => "sb t0,1(t1)".into(),
-        10 => format!("amoadd.w x{result},t0,(t1)"),
+        10 => format!("amoor.w x{result},t0,(t1)"),
         _ => format!("lr.w x{result},(t1); sc.w t3,t0,(t1)"),
     };
     format!("li t0,{value}; mv t1,{base}; {link}; {access}; L{result}:")
@@ -186,7 +186,7 @@ fn both_searches_find_the_same_executions() {
     let mut test = |number: usize| {
         let (count, steps) = [(2, 2), (2, 3), (3, 2)][number % 3];
         let mut code = || -> Vec<String> {
-            let steps = (20..20 + steps).map(|result| random_step(&mut random, result));
+            let steps = (20..20 + steps).map(|result| random_step(&mut random, result, count * steps == 4));
             steps.collect::<Vec<_>>().join(";").split(';').map(Into::into).collect()
         };
         let harts: Vec<_> = (0..count).map(|_| code()).collect();

@@ -129,9 +129,8 @@ fn steps_by_line_stop_at_every_access_of_a_witness() {
 }
 
 #[test]
-fn overlapping_sizes_and_mistakes_are_refused() {
+fn mistakes_are_refused() {
     let file = build("threads", "-O2");
-    race(&file, ["add_plainly", "write_one_byte"], "data").run().exits(2).complains("overlap");
     race(&file, ["writer", "raeder"], "data").run().exits(2).complains("raeder");
     race(&file, ["writer", "reader"], "data && dat").run().exits(2).complains("`dat`");
 }
@@ -193,4 +192,55 @@ fn a_witness_is_stepped_both_ways_and_down_into_sail() {
             li a5,1
         hart 0 (thread0)
     "#]].assert_eq(&asked.batch(script).run().exits(1).stdout);
+}
+
+#[test]
+fn lock_free_structures_are_decided_with_three_threads_and_more() {
+    let structures: [(&str, &[&str], &str); 5] = [
+        ("deque", &["owner", "thief0", "thief1"], "(taken & stolen0) | (taken & stolen1) | (stolen0 & stolen1)"),
+        ("ring", &["producer", "consumer"], "digits != 1234"),
+        ("seqlock", &["writer", "reader0", "reader1"], "gap0 != 0 || gap1 != 0"),
+        ("ticket", &["worker"; 4], "count != 4"),
+        ("treiber", &["pusher0", "pusher1", "popper"], "!first || !second || (first > 0 && first == second)"),
+    ];
+    for (name, threads, forbidden) in structures {
+        let ask = |flags| {
+            let threads = threads.iter().flat_map(|thread| ["--thread", thread]);
+            strata!["race", build(name, flags), "--forbid", forbidden].args(threads).run()
+        };
+        ask("-O2").success();
+        ask("-O2 -DBUG").exits(1).prints("the fewest fences");
+    }
+}
+
+/// Under strata's own model, and under the same one as a file, which is searched in the other way.
+fn under_both_searches(threads: [&str; 2], forbidden: &str) -> [strata_tests::Outcome; 2] {
+    ["rvwmo".into(), strata_tests::repository("specs/cat/rvwmo.cat")].map(|model: PathBuf| {
+        race(&build("threads", "-O2"), threads, forbidden).arg("--cat").arg(model).run()
+    })
+}
+
+#[test]
+fn a_deadlock_proves_nothing() {
+    for outcome in under_both_searches(["wait_for_ever"; 2], "abandoned == 7") {
+        outcome.exits(3).prints("no execution ends");
+    }
+}
+
+#[test]
+fn an_atomic_access_sees_a_plain_store_to_an_unshared_variable() {
+    for outcome in under_both_searches(["swap_own", "add_plainly"], "own_before == 5") {
+        outcome.exits(1);
+    }
+}
+
+#[test]
+fn a_byte_store_races_with_an_update_of_its_word() {
+    let threads = ["add_plainly", "write_one_byte"];
+    for outcome in under_both_searches(threads, "data == 2") {
+        outcome.exits(1).prints("load data = 1, from store 1 and the initial value");
+    }
+    for outcome in under_both_searches(threads, "data != 1 && data != 2") {
+        outcome.success();
+    }
 }

@@ -44,7 +44,7 @@ impl Interleaving {
             model: scenario.model.clone(),
             names: scenario.hart_names().map(str::to_owned).collect(),
             turns,
-            reorderings: story.skip_while(|line| !line.starts_with("reordered")).collect(),
+            reorderings: witness.reorderings(),
             memory: scenario.memory.clone(),
             overwritten: Vec::new(),
         })

@@ -72,7 +72,7 @@ impl<'a> Explorer<'a> {
         let (mut coverage, mut steps) = (Coverage::default(), 0u64);
         let mut last_step = if pruning == Pruning::Exact { u64::MAX } else { STEPS_FOR_REJECTED };
         let (mut is_stale, mut positions_seen) = (false, 0);
-        while let Some(partial) = open.pop().filter(|_| steps < last_step) {
+        while let Some(mut partial) = open.pop().filter(|_| steps < last_step) {
             self.control.check()?;
             steps += 1;
             if steps.is_multiple_of(REPORT_PERIOD) && !self.scenario.is_litmus {
@@ -82,13 +82,12 @@ impl<'a> Explorer<'a> {
                 (is_stale, positions_seen) = (self.positions.runner.is_stale(), self.positions.count);
                 last_step = if is_stale { steps + STEPS_WHILE_STALE } else { last_step };
             }
-            if let Some((hart, ending)) = &partial.stopped {
-                if coverage.would_learn_from(ending) && self.allows(&partial, extra, pruning)? {
-                    coverage.note(*hart, ending);
+            for (hart, ending) in std::mem::take(&mut partial.stopped) {
+                if coverage.would_learn_from(&ending) && self.allows(&partial, extra, pruning)? {
+                    coverage.note(hart, &ending);
                 }
-                continue;
             }
-            if partial.is_in_doubt && !self.allows(&partial, extra, pruning)? {
+            if partial.is_redundant || partial.is_in_doubt && !self.allows(&partial, extra, pruning)? {
                 continue;
             }
             let successors = partial.successors(&mut self.positions);

@@ -4,7 +4,7 @@ use super::positions::{Answer, Next, Position, Positions};
 use crate::event::{Event, Location};
 use crate::execution::{Events, Graph};
 use crate::relation::{Relation, Set, members};
-use crate::runner::{Ending, Run};
+use crate::runner::{Ending, Run, Runner};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -70,6 +70,13 @@ impl Thread {
         matches!(self.position.next, Next::SharedLoad | Next::StoreConditional)
     }
 
+    /// Whether the hart has made no other load since its last store.
+    fn is_first_load_since_store(&self, load: usize) -> bool {
+        let instruction = self.events()[load].instruction;
+        let mut earlier = self.events()[..load].iter().filter(|it| it.instruction < instruction);
+        earlier.rfind(|event| event.location.is_some()).is_none_or(|it| it.written.is_some())
+    }
+
     fn may_still_store_to(&self, location: Option<Location>) -> bool {
         !matches!(self.position.next, Next::Ends(_))
             || self.unplaced_stores().any(|index| self.events()[index].location == location)
@@ -84,8 +91,10 @@ pub(super) struct Partial {
     time: u32,
     /// Whether the last step may have closed a cycle, so that the model must be asked.
     pub is_in_doubt: bool,
-    /// A hart that has stopped short of its end, and why.
-    pub stopped: Option<(usize, Ending)>,
+    /// The harts that have stopped short of their ends in the last step, and why.
+    pub stopped: Vec<(usize, Ending)>,
+    /// Whether all that can still happen also happens where a stopped hart waits instead.
+    pub is_redundant: bool,
 }
 
 impl Partial {
@@ -96,7 +105,7 @@ impl Partial {
         };
         let threads = starts.into_iter().map(thread).collect();
         let mut start =
-            Self { threads, orders: BTreeMap::new(), time: 0, is_in_doubt: false, stopped: None };
+            Self { threads, orders: BTreeMap::new(), time: 0, is_in_doubt: false, stopped: Vec::new(), is_redundant: false };
         (0..start.threads.len()).for_each(|hart| start.note_ending(hart));
         start
     }
@@ -196,8 +205,9 @@ impl Partial {
         });
         loads.filter(|&load| self.status(load).source.is_none()).find_map(|load| {
             let (thread, location) = (&self.threads[load.hart], self.event(load).location);
-            let mut own = thread.unplaced_stores().take_while(|&index| index < load.index);
-            if own.any(|index| thread.events()[index].location == location) {
+            let mut earlier = thread.events()[..load.index].iter();
+            let own = earlier.rposition(|it| it.location == location && it.written.is_some());
+            if own.is_some_and(|store| thread.status[store].placed_at.is_none()) {
                 return None;
             }
             let refused_at = self.status(load).refused_at;
@@ -226,13 +236,26 @@ impl Partial {
             next
         };
         let mut successors: Vec<Self> = stores.iter().map(reading).collect();
-        let mut others = self.threads.iter().enumerate().filter(|(hart, _)| *hart != load.hart);
-        if others.any(|(_, thread)| thread.may_still_store_to(self.event(load).location)) {
+        if self.may_wait(load, &positions.runner) {
             let mut next = Self { is_in_doubt: false, ..self.clone() };
             next.status_mut(load).refused_at = Some(self.time);
             successors.push(next);
         }
         successors
+    }
+
+    /// A load waits for a hart that is known to store there. The first after a store waits for any
+    /// hart, so that the others get to show what they do, whatever becomes of this one.
+    fn may_wait(&self, load: Id, runner: &Runner) -> bool {
+        let location = self.event(load).location;
+        let waits_for_any = self.threads[load.hart].is_first_load_since_store(load.index);
+        let is_writer =
+            |hart| location.is_some_and(|at| runner.sharing().may_write(runner.scenario, hart, at));
+        self.threads.iter().enumerate().any(|(hart, thread)| {
+            hart != load.hart
+                && thread.may_still_store_to(location)
+                && (waits_for_any || is_writer(hart))
+        })
     }
 
     /// Runs the hart again with the load's value, if each part of the load has its store.
@@ -260,11 +283,12 @@ impl Partial {
             }
             // With the true value, it does not get as far as it had run ahead.
             Ok(position) | Err(position) => {
-                let ending = match &position.next {
-                    Next::Ends(ending) => ending.clone(),
-                    _ => Ending::Cut(position.run.state.pc()),
-                };
-                self.stopped = Some((load.hart, ending));
+                self.stopped.extend(match &position.next {
+                    Next::Impossible => None,
+                    Next::Ends(ending) => Some((load.hart, ending.clone())),
+                    _ => Some((load.hart, Ending::Cut(position.run.state.pc()))),
+                });
+                self.is_redundant = true;
             }
         }
     }
@@ -287,11 +311,14 @@ impl Partial {
     }
 
     fn note_ending(&mut self, hart: usize) {
-        match &self.threads[hart].position.next {
-            Next::Ends(ending) if *ending != Ending::Done => {
-                self.stopped = Some((hart, ending.clone()));
-            }
-            _ => {}
+        let thread = &self.threads[hart];
+        self.is_redundant |= thread.position.next == Next::Impossible;
+        if let Next::Ends(ending) = &thread.position.next
+            && *ending != Ending::Done
+        {
+            let last = thread.events().iter().rfind(|event| event.location.is_some());
+            self.is_redundant |= last.is_some_and(|access| access.written.is_none());
+            self.stopped.push((hart, ending.clone()));
         }
     }
 

@@ -28,6 +28,8 @@ pub(super) enum Next {
     /// It can go on once a load has its value.
     Waits,
     Ends(Ending),
+    /// A store-conditional was to succeed, and cannot.
+    Impossible,
 }
 
 pub(super) struct Position {
@@ -88,7 +90,7 @@ impl<'a> Positions<'a> {
         for answer in answers {
             position = match position.next {
                 Next::SharedLoad | Next::StoreConditional => self.after(&position, answer),
-                Next::Waits | Next::Ends(_) => return Err(position),
+                Next::Waits | Next::Ends(_) | Next::Impossible => return Err(position),
             };
         }
         Ok(position)
@@ -109,22 +111,26 @@ impl<'a> Positions<'a> {
         loop {
             let instruction = self.runner.next(run)?;
             let state = &run.state;
-            if state.must_wait(&instruction) || (!self.ignores_fences && holds_stores_back(run)) {
+            let given = answer.take();
+            if !self.ignores_fences && holds_stores_back(run) {
+                return Ok(Next::Waits);
+            } else if instruction.stores_conditionally() && given.is_none() {
+                return Ok(Next::StoreConditional);
+            }
+            // A store-conditional that fails makes no access, so its address orders nothing.
+            if state.must_wait(&instruction) && given != Some(Answer::Fails) {
                 return Ok(Next::Waits);
             }
             let is_shared = |location| self.runner.sharing().is_shared(self.runner.scenario, location);
             let mut decision = self.runner.undisturbed(state, &instruction);
-            let given = answer.take();
             match given {
                 Some(Answer::Value(value)) => decision.loaded.value = value,
                 Some(Answer::Unknown) => decision.loaded.value = 0,
                 Some(Answer::Fails) => decision = Decision { loses_reservation: true, ..decision },
-                Some(Answer::Succeeds) => {}
+                Some(Answer::Succeeds) if state.may_store_conditionally(&instruction) => {}
+                Some(Answer::Succeeds) => return Ok(Next::Impossible),
                 None if state.reads_at(&instruction).is_some_and(is_shared) => {
                     return Ok(Next::SharedLoad);
-                }
-                None if state.may_store_conditionally(&instruction) => {
-                    return Ok(Next::StoreConditional);
                 }
                 None => {}
             }
