@@ -95,7 +95,9 @@ fn run_subject(
         ("model".to_owned(), format!("{:?}", subject.model)),
     ];
     stats.extend(machine.statistics().rows());
-    Ok(RunOutcome { stats, ..conclude(&stop, subject, call.as_ref(), &mut machine) })
+    let mut outcome = conclude(&stop, subject, call.as_ref(), &mut machine);
+    outcome.messages.extend(call.into_iter().flat_map(|call| call.skipped));
+    Ok(RunOutcome { stats, ..outcome })
 }
 
 fn replay(

@@ -303,4 +303,6 @@ pub struct HartColumn {
     pub title: String,
     /// Its shared accesses and fences, each with its tick.
     pub events: Vec<(u64, String)>,
+    /// The ticks of those that take effect before an earlier access of the hart.
+    pub overtaking: Vec<u64>,
 }

@@ -4,11 +4,11 @@ use crate::observe::{Observer, SIGINT, SIGSEGV, SIGTRAP, is_asynchronous, signal
 use crate::predict::Prediction;
 use crate::register::{Register, csr};
 use crate::trace::{AreaKind, End, Signal};
-use strata_isa::abi::cause::USER_CALL;
 use crate::{Follower, Policy, RemoteError, Stepped};
 use std::time::Duration;
 use strata_base::Control;
 use strata_gdb::{Point, PointKind};
+use strata_isa::abi::cause::USER_CALL;
 
 pub const ASLEEP: &str = "the hart waits for an interrupt, and none has come";
 /// How long a step may take. A system call can block, so there is no limit for one.

@@ -12,7 +12,12 @@ use strata_isa::abi::cause::*;
 const INTERRUPT: u64 = 1 << 63;
 const PAGE_FAULTS: [u64; 3] = [FETCH_PAGE_FAULT, LOAD_PAGE_FAULT, STORE_PAGE_FAULT];
 /// The manual lets a misaligned load or store raise its access fault or page fault instead.
-const MISALIGNED_OR_OTHER: [(u64, u64); 4] = [(LOAD_MISALIGNED, LOAD_FAULT), (LOAD_MISALIGNED, LOAD_PAGE_FAULT), (STORE_MISALIGNED, STORE_FAULT), (STORE_MISALIGNED, STORE_PAGE_FAULT)];
+const MISALIGNED_OR_OTHER: [(u64, u64); 4] = [
+    (LOAD_MISALIGNED, LOAD_FAULT),
+    (LOAD_MISALIGNED, LOAD_PAGE_FAULT),
+    (STORE_MISALIGNED, STORE_FAULT),
+    (STORE_MISALIGNED, STORE_PAGE_FAULT),
+];
 
 impl Follower {
     pub(crate) fn reconcile_process(

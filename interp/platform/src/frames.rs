@@ -7,7 +7,7 @@
 use crate::linux::{signal_frame_rule, trampoline_address};
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
-use strata_isa::{Fetched, abi, Environment, Hart, Model, Slot, SlotKind, Summary};
+use strata_isa::{Environment, Fetched, Hart, Model, Slot, SlotKind, Summary, abi};
 use strata_program::{FrameRule, sign_extend};
 use strata_term::{Op, Term};
 

@@ -65,15 +65,17 @@ impl Events {
         for event in &self.0 {
             match (joined.last_mut(), event.whole.zip(event.location)) {
                 (Some(last), Some((whole, part))) if last.is_same_operation(event) => {
-                    let add = |all: Option<u64>, own: Option<u64>| Some(all? | whole.place(part, own?));
+                    let add =
+                        |all: Option<u64>, own: Option<u64>| Some(all? | whole.place(part, own?));
                     last.read = add(last.read, event.read);
                     last.written = add(last.written, event.written);
                     last.location = Some(whole);
                 }
                 _ => {
                     let Sources { address, data, control, reservation } = event.sources;
-                    let [address, data, control, reservation] = [address, data, control, reservation]
-                        .map(|set| set_of(members(set).map(|old| positions[old])));
+                    let [address, data, control, reservation] =
+                        [address, data, control, reservation]
+                            .map(|set| set_of(members(set).map(|old| positions[old])));
                     let sources = Sources { address, data, control, reservation };
                     joined.push(Event { sources, ..event.clone() });
                 }
@@ -117,7 +119,9 @@ impl Events {
 
 fn within_limit(events: usize) -> Result<usize, WeakError> {
     let what = "the number of events in one execution";
-    (events <= MOST_EVENTS).then_some(events).ok_or(WeakError::TooLarge { what, limit: MOST_EVENTS })
+    (events <= MOST_EVENTS)
+        .then_some(events)
+        .ok_or(WeakError::TooLarge { what, limit: MOST_EVENTS })
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -262,7 +266,8 @@ impl<'a> Graph<'a> {
 
     /// The relation, with each edge also going to every other part of the access that it reaches.
     pub fn to_whole_accesses(&self, relation: Rc<Relation>) -> Rc<Relation> {
-        let has_parts = self.events.0.iter().any(|it| it.whole.is_some() && it.whole != it.location);
+        let has_parts =
+            self.events.0.iter().any(|it| it.whole.is_some() && it.whole != it.location);
         if has_parts { Rc::new(relation.then(&self.fixed(SAME_OPERATION))) } else { relation }
     }
 }

@@ -4,10 +4,10 @@ use crate::Scenario;
 use crate::cat::Judgement;
 use crate::event::Event;
 use crate::execution::{Events, Graph};
-use itertools::Itertools;
-use crate::relation::{Relation, Set, members};
 use crate::question::Outcome;
+use crate::relation::{Relation, Set, members};
 use crate::runner::Decision;
+use itertools::Itertools;
 
 /// An execution that the model allows.
 #[derive(Clone)]
@@ -123,7 +123,8 @@ impl Witness {
         let next_store =
             coherence.combine(&coherence.then(&coherence), |all, distant| all & !distant);
         let (events, positions) = outcome.events.joined();
-        let joined = |relation: &Relation| relation.renumbered(events.0.len(), |old| positions[old]);
+        let joined =
+            |relation: &Relation| relation.renumbered(events.0.len(), |old| positions[old]);
         let run = |run: &&crate::runner::Run| (run.decisions.clone(), run.state.instructions);
         Self {
             scenario: outcome.scenario.clone(),
@@ -148,9 +149,8 @@ impl Witness {
             self.order[from..].iter().copied().filter(|&event| events[event].location.is_some())
         };
         let passed_by = move |(position, &later): (usize, &usize)| {
-            let earlier = accesses(position).filter(move |&earlier| {
-                events[earlier].precedes(&events[later])
-            });
+            let earlier =
+                accesses(position).filter(move |&earlier| events[earlier].precedes(&events[later]));
             earlier
                 .filter(move |_| events[later].location.is_some())
                 .map(move |earlier| (earlier, later))

@@ -234,7 +234,8 @@ impl State {
 
     /// Whether the instruction's address or target waits for a load whose value is not known.
     pub fn must_wait(&self, instruction: &Instruction) -> bool {
-        let needed = self.origin_of(&instruction.address).join(self.origin_of(&instruction.steering));
+        let needed =
+            self.origin_of(&instruction.address).join(self.origin_of(&instruction.steering));
         needed.events & self.unknown != 0 || (instruction.reads_status && self.unknown != 0)
     }
 

@@ -20,6 +20,8 @@ pub struct Turn {
     pub store: Option<(u64, u32, u64)>,
     /// For a shared access or a fence: its number in global memory order, and what it does.
     pub note: Option<String>,
+    /// Whether it takes effect before an earlier access of its hart.
+    pub overtakes: bool,
 }
 
 impl Witness {
@@ -65,7 +67,9 @@ impl Witness {
                 .unwrap_or_default();
             decision.prepare(scenario, &mut state);
             let before = registers(&state);
-            let touch = state.step(scenario, &instruction, decision.loaded, runner.sharing()).map_err(unplaced)?;
+            let touch = state
+                .step(scenario, &instruction, decision.loaded, runner.sharing())
+                .map_err(unplaced)?;
             let at = |value: Option<u64>| {
                 touch
                     .zip(value)
@@ -78,11 +82,21 @@ impl Witness {
                 .position(|event| event.hart == Some(hart) && event.instruction == index);
             let note = event
                 .and_then(|event| Some(format!("{}. {}", self.number(event)?, self.note(event))));
+            let overtakes = self.reordered().any(|(_, later)| Some(later) == event);
             let (load, store) = (
                 at(touch.and_then(|touch| touch.read)),
                 at(touch.and_then(|touch| Some(touch.written?.value))),
             );
-            Ok(Some(Turn { hart, index, before, after: registers(&state), load, store, note }))
+            Ok(Some(Turn {
+                hart,
+                index,
+                before,
+                after: registers(&state),
+                load,
+                store,
+                note,
+                overtakes,
+            }))
         };
         (0..*length).map(turn).collect()
     }

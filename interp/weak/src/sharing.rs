@@ -40,7 +40,8 @@ impl Sharing {
     }
 
     pub fn may_write(&self, scenario: &Scenario, hart: usize, location: Location) -> bool {
-        let writes = |address| self.users.get(&address).is_some_and(|it| it.writers >> hart & 1 == 1);
+        let writes =
+            |address| self.users.get(&address).is_some_and(|it| it.writers >> hart & 1 == 1);
         scenario.is_litmus || location.bytes().any(writes)
     }
 
@@ -68,7 +69,14 @@ impl Sharing {
         if outputs.len() <= MOST_OUTPUTS { outputs } else { BTreeSet::new() }
     }
 
-    pub fn learn(&mut self, scenario: &Scenario, hart: usize, location: Location, access: Use, is_event: bool) {
+    pub fn learn(
+        &mut self,
+        scenario: &Scenario,
+        hart: usize,
+        location: Location,
+        access: Use,
+        is_event: bool,
+    ) {
         if is_event {
             self.boundaries.extend([location.address, location.end()]);
             self.boundaries.extend(location.bytes().filter(|_| !location.is_aligned()));

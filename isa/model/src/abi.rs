@@ -57,7 +57,9 @@ pub fn flow(model: &Model, summary: &Summary) -> Flow {
     match link.map(|&(slot, _)| kind(slot)) {
         Some(SlotKind::Integer(RA)) => Flow::Call,
         Some(SlotKind::Integer(T0)) => Flow::MillicodeCall,
-        None if matches!(summary.next_pc.leaves()[..], [leaf] if is_link(leaf.op())) => Flow::Return,
+        None if matches!(summary.next_pc.leaves()[..], [leaf] if is_link(leaf.op())) => {
+            Flow::Return
+        }
         _ => Flow::Other,
     }
 }

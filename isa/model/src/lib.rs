@@ -42,9 +42,9 @@ pub use explain::{
 };
 pub use hart::{Hart, Slot, SlotInfo, SlotKind};
 pub use host::{AccessKind, Host, NoHost, Request};
-pub use request::{Environment, ModelRequest};
 pub use missing::MissingInstruction;
 pub use model::{Csr, Model};
+pub use request::{Environment, ModelRequest};
 pub use strata_sail::ir;
 pub use summary::{Access, Context, Fence, NoSummary, Summary};
 pub use thread::Progress;

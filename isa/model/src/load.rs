@@ -5,7 +5,8 @@ use crate::externs::Extern;
 use crate::hart::Layout;
 use crate::model::{FileRole, Target};
 use crate::{
-    AccessKind, Environment, Hart, Model, ModelError, ModelRequest, NoHost, Value, configure::configure, layout::lay_out,
+    AccessKind, Environment, Hart, Model, ModelError, ModelRequest, NoHost, Value,
+    configure::configure, layout::lay_out,
 };
 use std::path::Path;
 use std::sync::Arc;

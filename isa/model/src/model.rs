@@ -191,5 +191,4 @@ impl Model {
         };
         self.functions.get(name).copied().ok_or_else(missing)
     }
-
 }

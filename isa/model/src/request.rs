@@ -22,4 +22,3 @@ pub struct ModelRequest {
     pub config: Option<PathBuf>,
     pub environment: Environment,
 }
-

@@ -7,9 +7,7 @@ use crate::hart::Home;
 use crate::merge::{self, MergingHost, Path};
 use crate::summary::{Access, Context, Fence, NoSummary, Outcome, Summary};
 use crate::thread::Thread;
-use crate::{
-    Hart, Host, HostStop, Model, Request, SailError, Slot, SlotKind, Value, primitive,
-};
+use crate::{Hart, Host, HostStop, Model, Request, SailError, Slot, SlotKind, Value, primitive};
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::{Arc, PoisonError};

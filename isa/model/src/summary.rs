@@ -93,4 +93,3 @@ impl Summary {
             .chain([self.next_pc])
     }
 }
-

@@ -76,3 +76,42 @@ fn the_tiny_example_steps() {
     let model = load(Some(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/tiny")), 64);
     assert_eq!(run(&model, &["inc R1", "add R2, R1", "inc R1", "add R2, R1"], "R2"), 3);
 }
+
+/// The words are those of LLVM's assembler.
+#[test]
+fn an_instruction_that_the_model_lacks_is_named_by_its_extension() {
+    let base = ModelRequest { isa: Some("rv64i".into()), ..ModelRequest::default() };
+    let model = Model::load(&base).unwrap();
+    let lacks = |word| model.lacks(word).map(|missing| missing.extension);
+    for (word, extension) in [
+        (0x02c58533, "M"),    // mul a0,a1,a2
+        (0x00b6252f, "A"),    // amoadd.w a0,a1,(a2)
+        (0x00c5f553, "F"),    // fadd.s fa0,fa1,fa2
+        (0x00053507, "D"),    // fld fa0,0(a0)
+        (0x04c5f553, "Zfh"),  // fadd.h fa0,fa1,fa2
+        (0x0c05f557, "V"),    // vsetvli a0,a1,e8,m1,ta,ma
+        (0x02050087, "V"),    // vle8.v v1,(a0)
+        (0xc2202573, "V"),    // csrr a0,vlenb
+        (0x20c5a533, "Zba"),  // sh1add a0,a1,a2
+        (0x08c5853b, "Zba"),  // add.uw a0,a1,a2
+        (0x60059513, "Zbb"),  // clz a0,a1
+        (0x6b85d513, "Zbb"),  // rev8 a0,a1
+        (0x0ac5c533, "Zbb"),  // min a0,a1,a2
+        (0x60c5d53b, "Zbb"),  // rorw a0,a1,a2
+        (0x0ac59533, "Zbc"),  // clmul a0,a1,a2
+        (0x2a859513, "Zbs"),  // bseti a0,a1,40
+        (0x48c5d533, "Zbs"),  // bext a0,a1,a2
+        (0x6875d513, "Zbkb"), // brev8 a0,a1
+        (0x28c5c533, "Zbkx"), // xperm8 a0,a1,a2
+        (0x32c58533, "Zkn"),  // aes64es a0,a1,a2
+        (0x10259513, "Zkn"),  // sha256sig0 a0,a1
+        (0x70c58533, "Zks"),  // sm4ed a0,a1,a2,1
+    ] {
+        assert_eq!(lacks(word), Some(Some(extension)), "{word:#x}");
+    }
+    assert_eq!(lacks(0x4505), Some(Some("C")));
+    for always_illegal in ["unimp", "mret", "csrr a0, mstatus"] {
+        assert_eq!(lacks(model.read_instruction(always_illegal).unwrap()), None);
+    }
+    assert_eq!(lacks(0), None);
+}

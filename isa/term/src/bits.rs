@@ -11,4 +11,3 @@ pub fn mask(width: u32) -> u128 {
 pub fn to_signed(width: u32, value: u128) -> i128 {
     (value << (128 - width)) as i128 >> (128 - width)
 }
-

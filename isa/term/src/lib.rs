@@ -11,8 +11,8 @@
 //! Internal to strata: use the `strata` crate instead.
 
 mod arithmetic;
-mod compare;
 mod bits;
+mod compare;
 mod logic;
 mod memory;
 mod node;

@@ -71,7 +71,8 @@ impl Generator {
             args.reverse();
         }
         let (terms, values): (Vec<_>, Vec<_>) = args.into_iter().unzip();
-        let value = Term::constant(width, crate::node::fold::constants(op, width, &values).unwrap());
+        let value =
+            Term::constant(width, crate::node::fold::constants(op, width, &values).unwrap());
         self.made.push((Term::build(op, width, &terms), value));
     }
 }

@@ -13,7 +13,8 @@ fn test_text(declarations: &str, harts: &[Vec<String>], ending: &str) -> String 
     let mut text = format!("RISCV T\n{{ {declarations} {pointers}}}\n");
     text += &row((0..harts.len()).map(|n| format!("P{n}")).collect());
     for line in 0..harts.iter().map(Vec::len).max().unwrap() {
-        text += &row(harts.iter().map(|code| code.get(line).cloned().unwrap_or_default()).collect());
+        text +=
+            &row(harts.iter().map(|code| code.get(line).cloned().unwrap_or_default()).collect());
     }
     text + ending + "\n"
 }
@@ -24,7 +25,8 @@ fn states(log: &Value) -> BTreeSet<String> {
 
 #[track_caller]
 fn check(declarations: &str, harts: &[&str], ending: &str, observation: &str, count: usize) {
-    let harts: Vec<_> = harts.iter().map(|code| code.split(';').map(Into::into).collect()).collect();
+    let harts: Vec<_> =
+        harts.iter().map(|code| code.split(';').map(Into::into).collect()).collect();
     let scratch = Scratch::new();
     let file = scratch.write("test.litmus", test_text(declarations, &harts, ending));
     for model in [PathBuf::from("rvwmo"), repository("specs/cat/rvwmo.cat")] {
@@ -35,8 +37,20 @@ fn check(declarations: &str, harts: &[&str], ending: &str, observation: &str, co
 
 #[test]
 fn values_are_compared_as_their_types() {
-    check("", &["li t0,144; sb t0,0(a0)", "lbu t1,0(a0)"], "exists (x=144 /\\ 1:t1=144)", "Sometimes", 2);
-    check("", &["li t0,-2; sw t0,0(a0)", "lw t1,0(a0)"], "exists (1:t1=0xfffffffe)", "Sometimes", 2);
+    check(
+        "",
+        &["li t0,144; sb t0,0(a0)", "lbu t1,0(a0)"],
+        "exists (x=144 /\\ 1:t1=144)",
+        "Sometimes",
+        2,
+    );
+    check(
+        "",
+        &["li t0,-2; sw t0,0(a0)", "lw t1,0(a0)"],
+        "exists (1:t1=0xfffffffe)",
+        "Sometimes",
+        2,
+    );
     check("int x=-1; uint64_t 0:t0;", &["ld t0,0(a0)"], "forall (0:t0=0xffffffff)", "Always", 1);
     for number in ["0x123456789abcdef0", "0x7fffffffffffffff", "0x80000000", "-0x80000801"] {
         let code = format!("li t0,{number}; sd t0,0(a0)");
@@ -47,13 +61,31 @@ fn values_are_compared_as_their_types() {
 #[test]
 fn an_aligned_access_takes_effect_at_once_and_a_misaligned_one_need_not() {
     let torn = "exists (1:t1=1 /\\ 1:t2=0)";
-    check("", &["li t0,513; sh t0,0(a0)", "lbu t1,0(a0); fence r,r; lbu t2,1(a0)"], torn, "Never", 3);
-    check("", &["li t0,513; sh t0,1(a0)", "lbu t1,1(a0); fence r,r; lbu t2,2(a0)"], torn, "Sometimes", 4);
+    check(
+        "",
+        &["li t0,513; sh t0,0(a0)", "lbu t1,0(a0); fence r,r; lbu t2,1(a0)"],
+        torn,
+        "Never",
+        3,
+    );
+    check(
+        "",
+        &["li t0,513; sh t0,1(a0)", "lbu t1,1(a0); fence r,r; lbu t2,2(a0)"],
+        torn,
+        "Sometimes",
+        4,
+    );
 }
 
 #[test]
 fn no_narrow_store_comes_inside_an_amo_or_a_reserved_pair() {
-    check("int x=1;", &["sb x0,0(a0)", "lui t0,16; amoadd.w t1,t0,(a0)"], "forall (x=0x10000)", "Always", 1);
+    check(
+        "int x=1;",
+        &["sb x0,0(a0)", "lui t0,16; amoadd.w t1,t0,(a0)"],
+        "forall (x=0x10000)",
+        "Always",
+        1,
+    );
     let halves = ["lr.d t0,(a0); sc.w t1,a0,(a0)", "lr.d t0,(a0); addi a1,a0,4; sc.w t1,a0,(a1)"];
     let both = "filter (0:t1=0 /\\ 1:t1=0)\nexists (0:t0=0 /\\ 1:t0=0)";
     check("uint64_t 0:t0; uint64_t 1:t0;", &halves, both, "Never", 2);
@@ -64,7 +96,11 @@ fn a_model_with_no_check_is_refused() {
     let scratch = Scratch::new();
     for text in ["", "\"title\"\nlet order = po | rf\n"] {
         let (test, model) = (repository("examples/message.litmus"), scratch.write("m.cat", text));
-        strata!["litmus", test, "--cat", model].run().exits(2).complains("m.cat").complains("no check");
+        strata!["litmus", test, "--cat", model]
+            .run()
+            .exits(2)
+            .complains("m.cat")
+            .complains("no check");
     }
 }
 
@@ -85,7 +121,8 @@ fn values_by_the_manual(accesses: &[Access], place: &[usize]) -> Option<Vec<u64>
     let precedes = |a: usize, b: usize| a < b && accesses[a].hart == accesses[b].hart;
     let stores = |a: usize, byte| accesses[a].stored.is_some() && accesses[a].bytes.contains(&byte);
     let source = |load: usize, byte| {
-        let visible = all().filter(|&a| stores(a, byte) && (place[a] < place[load] || precedes(a, load)));
+        let visible =
+            all().filter(|&a| stores(a, byte) && (place[a] < place[load] || precedes(a, load)));
         visible.max_by_key(|&a| place[a])
     };
     let is_preserved = |a: usize, b: usize| {
@@ -186,7 +223,8 @@ fn both_searches_find_the_same_executions() {
     let mut test = |number: usize| {
         let (count, steps) = [(2, 2), (2, 3), (3, 2)][number % 3];
         let mut code = || -> Vec<String> {
-            let steps = (20..20 + steps).map(|result| random_step(&mut random, result, count * steps == 4));
+            let steps =
+                (20..20 + steps).map(|result| random_step(&mut random, result, count * steps == 4));
             steps.collect::<Vec<_>>().join(";").split(';').map(Into::into).collect()
         };
         let harts: Vec<_> = (0..count).map(|_| code()).collect();

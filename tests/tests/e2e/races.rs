@@ -197,11 +197,19 @@ fn a_witness_is_stepped_both_ways_and_down_into_sail() {
 #[test]
 fn lock_free_structures_are_decided_with_three_threads_and_more() {
     let structures: [(&str, &[&str], &str); 5] = [
-        ("deque", &["owner", "thief0", "thief1"], "(taken & stolen0) | (taken & stolen1) | (stolen0 & stolen1)"),
+        (
+            "deque",
+            &["owner", "thief0", "thief1"],
+            "(taken & stolen0) | (taken & stolen1) | (stolen0 & stolen1)",
+        ),
         ("ring", &["producer", "consumer"], "digits != 1234"),
         ("seqlock", &["writer", "reader0", "reader1"], "gap0 != 0 || gap1 != 0"),
         ("ticket", &["worker"; 4], "count != 4"),
-        ("treiber", &["pusher0", "pusher1", "popper"], "!first || !second || (first > 0 && first == second)"),
+        (
+            "treiber",
+            &["pusher0", "pusher1", "popper"],
+            "!first || !second || (first > 0 && first == second)",
+        ),
     ];
     for (name, threads, forbidden) in structures {
         let ask = |flags| {

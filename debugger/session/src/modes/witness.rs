@@ -239,6 +239,7 @@ impl Execution for Interleaving {
         view.harts = self.names.iter().enumerate().map(column).collect();
         view.reorderings = self.reorderings.clone();
         for (tick, turn) in (0..).zip(&self.turns) {
+            view.harts[turn.hart].overtaking.extend(turn.overtakes.then_some(tick));
             view.harts[turn.hart].events.extend(turn.note.clone().map(|note| (tick, note)));
         }
     }

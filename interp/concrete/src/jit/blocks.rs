@@ -143,7 +143,8 @@ impl Jit {
     /// The instruction that these bytes begin with, and its length.
     fn decode(&mut self, state: &State, pc: u64, bytes: &[u8]) -> Option<(Arc<Template>, usize)> {
         let little_endian = |word, &byte: &u8| word << 8 | u64::from(byte);
-        let load = |size: u32| Some(bytes.get(..size as usize)?.iter().rev().fold(0, little_endian));
+        let load =
+            |size: u32| Some(bytes.get(..size as usize)?.iter().rev().fold(0, little_endian));
         let fetched = state.model.fetch(load)?;
         let length = usize::from(fetched.length);
         // A debugger can leave the pc where no jump could, which only the model's own fetch judges.

@@ -119,7 +119,12 @@ impl<'a> Enumerator<'a> {
     }
 
     /// Has the question see each execution that is made of these traces.
-    fn complete(&self, traces: &[&Trace], extra: &[ExtraFence], question: &mut dyn Question) -> Flow {
+    fn complete(
+        &self,
+        traces: &[&Trace],
+        extra: &[ExtraFence],
+        question: &mut dyn Question,
+    ) -> Flow {
         let runs = &traces.iter().map(|trace| &trace.run).collect_vec();
         let events = &Events::new(self.scenario, runs)?.with_fences(extra)?;
         let loads: Vec<_> = members(events.select(|event| event.read.is_some())).collect();

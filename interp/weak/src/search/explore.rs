@@ -79,7 +79,8 @@ impl<'a> Explorer<'a> {
                 self.control.report("checking executions", steps, None);
             }
             if !is_stale && positions_seen != self.positions.count {
-                (is_stale, positions_seen) = (self.positions.runner.is_stale(), self.positions.count);
+                (is_stale, positions_seen) =
+                    (self.positions.runner.is_stale(), self.positions.count);
                 last_step = if is_stale { steps + STEPS_WHILE_STALE } else { last_step };
             }
             for (hart, ending) in std::mem::take(&mut partial.stopped) {
@@ -87,11 +88,18 @@ impl<'a> Explorer<'a> {
                     coverage.note(hart, &ending);
                 }
             }
-            if partial.is_redundant || partial.is_in_doubt && !self.allows(&partial, extra, pruning)? {
+            if partial.is_redundant {
                 continue;
             }
-            let successors = partial.successors(&mut self.positions);
-            if successors.is_empty() && partial.is_complete() && !is_stale {
+            let mut successors = partial.successors(&mut self.positions);
+            let is_complete = successors.is_empty() && partial.is_complete() && !is_stale;
+            // The model is asked only where a branch would otherwise multiply.
+            let must_ask = successors.len() > 1 || (is_complete && !coverage.has_ending);
+            if partial.is_in_doubt && must_ask && !self.allows(&partial, extra, pruning)? {
+                continue;
+            } else if let [only] = &mut successors[..] {
+                only.is_in_doubt |= partial.is_in_doubt;
+            } else if is_complete {
                 coverage.has_ending = true;
                 if self.show(&partial, extra, question)? {
                     return Ok(Coverage { was_stopped: true, ..coverage });

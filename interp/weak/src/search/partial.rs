@@ -89,7 +89,7 @@ pub(super) struct Partial {
     /// Each location's stores in coherence order, without the initial one.
     orders: BTreeMap<Location, Rc<Vec<Id>>>,
     time: u32,
-    /// Whether the last step may have closed a cycle, so that the model must be asked.
+    /// Whether a step since the model was last asked may have closed a cycle.
     pub is_in_doubt: bool,
     /// The harts that have stopped short of their ends in the last step, and why.
     pub stopped: Vec<(usize, Ending)>,
@@ -104,8 +104,14 @@ impl Partial {
             Rc::new(Thread { answers: Vec::new(), position, status })
         };
         let threads = starts.into_iter().map(thread).collect();
-        let mut start =
-            Self { threads, orders: BTreeMap::new(), time: 0, is_in_doubt: false, stopped: Vec::new(), is_redundant: false };
+        let mut start = Self {
+            threads,
+            orders: BTreeMap::new(),
+            time: 0,
+            is_in_doubt: false,
+            stopped: Vec::new(),
+            is_redundant: false,
+        };
         (0..start.threads.len()).for_each(|hart| start.note_ending(hart));
         start
     }
@@ -169,9 +175,9 @@ impl Partial {
     fn floor(&self, id: Id) -> usize {
         let (order, location) = (self.order_at(id), self.event(id).location);
         let earlier = (0..=id.index).map(|index| Id { index, ..id });
-        let seen = earlier.filter(|&it| self.event(it).location == location).flat_map(|it| {
-            [Store::Of(it)].into_iter().chain(self.status(it).source)
-        });
+        let seen = earlier
+            .filter(|&it| self.event(it).location == location)
+            .flat_map(|it| [Store::Of(it)].into_iter().chain(self.status(it).source));
         seen.map(|store| Self::rank(order, store)).max().unwrap_or(0)
     }
 

@@ -121,7 +121,8 @@ impl<'a> Positions<'a> {
             if state.must_wait(&instruction) && given != Some(Answer::Fails) {
                 return Ok(Next::Waits);
             }
-            let is_shared = |location| self.runner.sharing().is_shared(self.runner.scenario, location);
+            let is_shared =
+                |location| self.runner.sharing().is_shared(self.runner.scenario, location);
             let mut decision = self.runner.undisturbed(state, &instruction);
             match given {
                 Some(Answer::Value(value)) => decision.loaded.value = value,

@@ -108,7 +108,8 @@ impl Tracer<'_> {
             origin: all.origin.join(part.origin),
         };
         let choices = sharing.parts(whole).into_iter().map(|part| {
-            let placed = |choice: Choice| Choice { value: whole.place(part, choice.value), ..choice };
+            let placed =
+                |choice: Choice| Choice { value: whole.place(part, choice.value), ..choice };
             self.choices(state, part).into_iter().map(placed).collect_vec()
         });
         let loaded = choices.multi_cartesian_product().filter_map(|it| it.into_iter().reduce(join));

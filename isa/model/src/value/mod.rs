@@ -311,4 +311,3 @@ pub(crate) fn bits_text(value: &Value) -> Option<String> {
         format!("0b{value:0width$b}")
     })
 }
-

@@ -123,7 +123,8 @@ pub fn harts(view: &View, width: u16) -> Sheet<'_> {
     for ((tick, text), owner) in events {
         let is_next = current.is_none() && *tick >= view.position.tick;
         current = current.or(is_next.then_some(rows.len()));
-        let style = if text.contains("[reordered") { theme::CHANGED } else { theme::PLAIN };
+        let style =
+            if harts[owner].overtaking.contains(tick) { theme::CHANGED } else { theme::PLAIN };
         for (index, piece) in wrapped(text, room).iter().enumerate() {
             let cells = (0..harts.len()).flat_map(|column| match column == owner {
                 true => cell(column, piece, is_next && index == 0, style),
