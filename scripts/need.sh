@@ -26,6 +26,8 @@ if [[ $1 == test ]]; then
     need lld ld.lld --version
     need tmux tmux -V
     need cvc5 cvc5 --version
+    need yosys yosys -V
+    need iverilog iverilog -V
 fi
 ((${#missing[@]})) || exit 0
 

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
+use strata_base::{Control, Diagnostic};
+use strata_rtl::{Design, DesignFiles};
 use strata_subject::{Engine, OpenOptions, Platform};
 
 /// A program with everything that decides how it runs.
@@ -104,6 +106,57 @@ impl PlatformOptions {
     pub fn apply(&self, options: OpenOptions) -> OpenOptions {
         let Self { platform, memory, load_address, sysroot, env, env_all } = self.clone();
         OpenOptions { platform, memory, load_address, sysroot, env, env_all, ..options }
+    }
+}
+
+/// How a core's files are read.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Core")]
+pub struct BindingOptions {
+    /// The design's top module
+    #[arg(long, value_name = "MODULE")]
+    pub top: Option<String>,
+
+    /// Says how the core shows its state
+    #[arg(long, value_name = "FILE.toml")]
+    pub binding: Option<PathBuf>,
+
+    /// Define a Verilog macro; repeatable
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+}
+
+impl BindingOptions {
+    pub fn load(&self, files: &[PathBuf], control: &Control) -> Result<Design, Diagnostic> {
+        let Self { top, binding, defines } = self.clone();
+        let binding = binding.unwrap_or_default();
+        Design::load(&DesignFiles { files: files.into(), top, binding, defines }, control)
+    }
+}
+
+/// A core that runs the program.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Core")]
+#[command(mut_args(|arg| if ["top", "binding", "defines"].contains(&arg.get_id().as_str()) { arg.requires("rtl") } else { arg }))]
+pub struct CoreOptions {
+    /// Run the program on a core in Verilog, SystemVerilog or BTOR2; repeat it for each file
+    #[arg(long, value_name = "FILE.v", requires = "binding")]
+    pub rtl: Vec<PathBuf>,
+
+    #[command(flatten)]
+    binding: BindingOptions,
+}
+
+impl CoreOptions {
+    pub fn apply(
+        &self,
+        options: OpenOptions,
+        control: &Control,
+    ) -> Result<OpenOptions, Diagnostic> {
+        if self.rtl.is_empty() {
+            return Ok(options);
+        }
+        Ok(options.on_core(self.binding.load(&self.rtl, control)?.into()))
     }
 }
 

@@ -18,6 +18,8 @@ pub enum StratumName {
     Machine,
     /// An expression of the Sail model.
     Sail,
+    /// A clock cycle of a core.
+    Rtl,
 }
 
 /// What a value is, and what computes it.
@@ -52,6 +54,7 @@ impl fmt::Display for StratumName {
             Self::Tril => "tril",
             Self::Machine => "machine",
             Self::Sail => "sail",
+            Self::Rtl => "rtl",
         })
     }
 }

@@ -45,6 +45,8 @@ pub struct View {
     pub disassembly: Vec<InstructionRow>,
     /// The present instruction's Sail, in every stratum.
     pub sail: Option<SailView>,
+    /// The core, if the session has one.
+    pub hardware: Option<HardwareView>,
     /// The pc and the integer, float and control registers.
     pub registers: Vec<RegisterRow>,
     /// A window on memory.
@@ -91,6 +93,8 @@ pub enum Language {
     AboveTril,
     /// Sail.
     Sail,
+    /// Verilog or SystemVerilog.
+    Verilog,
     /// The algebraic mode's core ML.
     CoreMl,
 }
@@ -152,6 +156,30 @@ pub struct SailView {
     pub stack: Vec<FrameRow>,
     /// The selected Sail frame's variables.
     pub locals: Vec<Variable>,
+}
+
+/// A core in one cycle. It is empty if the core has not run as far as the model.
+#[derive(Clone, Debug, Default)]
+pub struct HardwareView {
+    /// The Verilog, with the assignments that fire.
+    pub source: SourceView,
+    /// The present cycle.
+    pub cycle: u64,
+    /// The cycle of each wave's first value.
+    pub first_cycle: u64,
+    /// The chosen signals.
+    pub waves: Vec<Wave>,
+}
+
+/// One signal over some cycles.
+#[derive(Clone, Debug, Default)]
+pub struct Wave {
+    /// Its path in the design.
+    pub name: String,
+    /// Whether it has one bit.
+    pub is_bit: bool,
+    /// In hexadecimal, one for each cycle.
+    pub values: Vec<String>,
 }
 
 /// The kinds of register.

@@ -9,6 +9,7 @@ mod code_map;
 mod container;
 mod dwarf;
 mod environment;
+mod hardware;
 mod inline_stack;
 pub mod languages;
 mod load;
@@ -25,6 +26,7 @@ pub mod tril;
 
 pub use code_map::CodeMap;
 pub use container::{RecordingError, Sections, Tag, is_recording};
+pub use hardware::Hardware;
 pub use inline_stack::{InlineStack, in_file};
 pub use loaded::LoadedFiles;
 pub use notebook::Notebook;

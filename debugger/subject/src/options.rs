@@ -41,6 +41,8 @@ pub struct OpenOptions {
     pub env: Vec<OsString>,
     /// Gives the program all of this process's variables.
     pub env_all: bool,
+    /// A core that runs the program beside the model.
+    pub hardware: Option<crate::Hardware>,
     /// What runs instructions.
     pub engine: Engine,
     /// Bytes that checkpoints may hold. Default: [`DEFAULT_BUDGET`], or less on a small host.

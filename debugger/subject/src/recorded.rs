@@ -99,6 +99,10 @@ pub fn subject(file: &[u8], given: &OpenOptions) -> Result<Subject, Error> {
             crate::Platform::Linux
         }),
         memory: program.regions,
+        hardware: given
+            .hardware
+            .clone()
+            .map_or_else(|| crate::Hardware::recorded_in(&sections, given), |own| Ok(Some(own)))?,
         ..given.clone()
     };
     options.model.isa = options.model.isa.or(made_by.isa);

@@ -143,10 +143,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn register(&mut self, node: &Node, name: &str) -> Evaluated {
-        let register = self
-            .scope
-            .register(&name.to_ascii_lowercase(), self.moment)
-            .map_err(self.blame(node))?;
+        // In the path of a signal, letter case counts.
+        let folded = if name.contains('.') { name.to_owned() } else { name.to_ascii_lowercase() };
+        let register = self.scope.register(&folded, self.moment).map_err(self.blame(node))?;
         let missing =
             || match name.trim_start_matches('$').bytes().all(|byte| byte.is_ascii_digit()) {
                 true => format!("there is no result `${name}` in the history"),

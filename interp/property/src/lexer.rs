@@ -9,8 +9,9 @@ pub(crate) enum Kind {
     #[regex(r"(::)?[A-Za-z_][A-Za-z0-9_]*(::[A-Za-z_][A-Za-z0-9_]*)*")]
     #[regex(r"'[^'\\][^'\\]+'")]
     Name,
-    /// Also a variable of the debugger's, or one of its earlier results.
+    /// Also a variable of the debugger's, or one of its earlier results, or a core's signal.
     #[regex(r"\$\$?[A-Za-z0-9_]*")]
+    #[regex(r"\$rtl(\.[A-Za-z_][A-Za-z0-9_$]*(\[[0-9]+\])*)+")]
     Register,
     /// Anything that starts with a digit, so that a bad number is reported whole.
     #[regex(r"[0-9][A-Za-z0-9_]*")]

@@ -51,7 +51,12 @@ impl Extern {
             (Self::Write, [_, _, _, value, _, _]) => {
                 write(host, request(access_tags, arguments)?, value)?
             }
-            (Self::Fence, [before, after]) => host.fence(known(before)? as u8, known(after)? as u8),
+            // In an instruction whose fields are unknown, a set may hold anything.
+            (Self::Fence, [before, after]) => {
+                let [before, after] =
+                    [before, after].map(|set| known(set).map_or(0xf, |it| it as u8));
+                host.fence(before, after)
+            }
             (Self::Trap, [cause, value]) => host.trap(term(cause, 64)?, term(value, 64)?)?,
             (Self::Wait | Self::GiveUp, _) if instruction.is_some() => return Err(Fault::Host),
             (Self::Wait, _) => host.wait(),

@@ -15,6 +15,9 @@ const MOST_BRANCHES: usize = 20_000;
 /// A host that serves all paths, and is told which one is running.
 pub(crate) trait MergingHost: Host {
     fn follow(&mut self, facts: &[Term]);
+
+    /// The running path is dropped.
+    fn lose(&mut self, _error: &SailError) {}
 }
 
 impl MergingHost for crate::NoHost {
@@ -164,6 +167,7 @@ impl Explorer<'_> {
             }
             Ok(progress) => Some(progress),
             Err(error) => {
+                host.lose(&error);
                 self.failure.get_or_insert(error);
                 None
             }

@@ -66,6 +66,21 @@ impl Model {
         Recorder::new(self, false).summarise(hart, word, length)
     }
 
+    /// The same, with the condition under which a guard that fails need not mean a trap: there the
+    /// model cannot go on with unknown values, or changes its context.
+    pub fn summarise_traps(
+        &self,
+        hart: &Hart,
+        word: Term,
+        length: u8,
+    ) -> Result<(Summary, Term), NoSummary> {
+        let mut recorder = Recorder::new(self, false);
+        match (recorder.summarise(hart, word, length), recorder.failure) {
+            (Err(NoSummary::Traps), Some(error)) => Err(NoSummary::Model(error)),
+            (summary, _) => Ok((summary?, Term::any(recorder.undecided))),
+        }
+    }
+
     /// A summary in which each read of an integer or float register is an uninterpreted function of
     /// its leaf. Two reads of one register then never cancel, so `beq x5, x5` still depends on x5.
     pub fn summarise_dependencies(&self, hart: &Hart, word: u32) -> Result<Summary, NoSummary> {
@@ -128,6 +143,9 @@ struct Recorder<'a> {
     reads: BTreeSet<Slot>,
     written: BTreeSet<Slot>,
     next_pc_writes: u32,
+    /// The conditions of the paths that end in neither a summary nor a trap, and why one did.
+    undecided: Vec<Term>,
+    failure: Option<SailError>,
 }
 
 impl<'a> Recorder<'a> {
@@ -138,6 +156,8 @@ impl<'a> Recorder<'a> {
             model,
             opaque_reads: opaque_reads.then_some(0),
             next_pc_writes: 0,
+            undecided: Vec::new(),
+            failure: None,
             facts,
             accesses,
             fences,
@@ -157,9 +177,10 @@ impl<'a> Recorder<'a> {
             SailError::Host => NoSummary::Traps,
             other => NoSummary::Model(other),
         })?;
-        let guard = Term::all(path.thread.facts.iter().copied())
-            .and(self.context_is_kept(hart, &path.hart)?);
-        let summary = self.effects(&path, guard, length)?;
+        let completes = Term::all(path.thread.facts.iter().copied());
+        let is_kept = self.context_is_kept(hart, &path.hart)?;
+        self.undecided.extend((is_kept != Term::TRUE).then(|| completes.and(is_kept.not())));
+        let summary = self.effects(&path, completes.and(is_kept), length)?;
         check_leaves(model, &summary)?;
         Ok(summary)
     }
@@ -273,6 +294,13 @@ fn check_leaves(model: &Model, summary: &Summary) -> Result<(), NoSummary> {
 impl MergingHost for Recorder<'_> {
     fn follow(&mut self, facts: &[Term]) {
         facts.clone_into(&mut self.facts);
+    }
+
+    fn lose(&mut self, error: &SailError) {
+        if !matches!(error, SailError::Host) {
+            self.undecided.push(Term::all(self.facts.iter().copied()));
+            self.failure = Some(error.clone());
+        }
     }
 }
 

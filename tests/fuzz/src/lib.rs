@@ -5,6 +5,7 @@
 
 mod debugger;
 mod elf;
+mod hardware;
 mod languages;
 mod packets;
 
@@ -31,6 +32,7 @@ pub static TARGETS: &[Target] = &[
     Target { name: "command", run: debugger::commands, seeds: || paragraphs("commands.txt") },
     Target { name: "recording", run: debugger::recording, seeds: debugger::recording_seeds },
     Target { name: "packets", run: packets::dialogue, seeds: || paragraphs("packets.txt") },
+    Target { name: "btor", run: hardware::btor, seeds: hardware::seeds },
     Target { name: "elf", run: elf::load, seeds: elf::seeds },
 ];
 

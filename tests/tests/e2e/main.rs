@@ -18,6 +18,7 @@ mod prove;
 mod prove_mutants;
 mod races;
 mod recordings;
+mod rtl;
 mod safety;
 mod scenarios;
 mod screen;

@@ -5,7 +5,7 @@ use strata_session::Session;
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
 use crate::languages::LanguageOptions;
-use crate::options::{ProgramOptions, TimeLimit};
+use crate::options::{CoreOptions, ProgramOptions, TimeLimit};
 use crate::status::{Failure, Status};
 
 const EXAMPLES: &str = "\
@@ -28,12 +28,16 @@ pub struct Args {
     program: ProgramOptions,
 
     #[command(flatten)]
+    core: CoreOptions,
+
+    #[command(flatten)]
     language: LanguageOptions,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let mut options = args.frontend.apply(args.language.apply(args.program.open_options()));
     options.timeout = args.limit.timeout;
+    let options = console.work(None, |control| args.core.apply(options, control))?;
     let session = console.work(None, |control| Session::open(&options, control))?;
     frontend::run(session, &args.frontend, console)
 }

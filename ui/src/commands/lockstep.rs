@@ -8,7 +8,9 @@ use strata_session::{LockstepRequest, Session};
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
-use crate::options::{CallOptions, ModelOptions, PlatformOptions, TimeLimit, parse_number};
+use crate::options::{
+    CallOptions, CoreOptions, ModelOptions, PlatformOptions, TimeLimit, parse_number,
+};
 use crate::status::{Failure, Status};
 
 const EXAMPLES: &str = "\
@@ -16,6 +18,7 @@ Examples:
   strata lockstep ./program --target :1234 --stride --record run.strata
   strata lockstep run.strata --spec ../sail-riscv     check it again, with no target
   strata lockstep run.strata --target :1234           replay it on a target, which is written to
+  strata lockstep ./program --rtl core.v --top core --binding core.toml
 
 Exit status: 0 they agree, 1 they differ, 2 bad input or a failed link, 3 stopped early";
 
@@ -27,7 +30,7 @@ pub struct Args {
     file: PathBuf,
 
     /// HOST:PORT, :PORT for loopback, or the path of a Unix socket
-    #[arg(long)]
+    #[arg(long, conflicts_with = "rtl")]
     target: Option<String>,
 
     /// Stop after N instructions
@@ -37,7 +40,7 @@ pub struct Args {
     /// Compare only at breakpoints, which is much faster. It writes to the target, to mask interrupts
     /// and to go back after a mismatch. It misses a wrong value that is overwritten before the next
     /// comparison
-    #[arg(long)]
+    #[arg(long, conflicts_with = "rtl")]
     stride: bool,
 
     /// Take from the target the effect of an instruction or CSR that the model lacks
@@ -66,12 +69,16 @@ pub struct Args {
 
     #[command(flatten)]
     platform: PlatformOptions,
+
+    #[command(flatten)]
+    core: CoreOptions,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let Args { target, steps, stride, adopt, .. } = args;
     let options = args.platform.apply(args.call.apply(args.model.open_options(&args.file)));
-    let options = args.frontend.apply(options);
+    let options =
+        console.work(None, |control| args.core.apply(args.frontend.apply(options), control))?;
     // Asked before the run, which cannot be had again.
     strata_base::note_input(&args.file);
     super::output(&args.record, OutputKind::Recording)?;

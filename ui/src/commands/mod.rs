@@ -14,6 +14,7 @@ pub mod lockstep;
 pub mod manual;
 pub mod prove;
 pub mod race;
+pub mod rtl;
 pub mod run;
 pub mod serve;
 pub mod spec;
@@ -80,6 +81,7 @@ commands! {
     Synth => synth,
     Explain => explain,
     Spec => spec,
+    Rtl => rtl,
     Litmus => litmus,
     Race => race,
     Completions => completions,

@@ -10,7 +10,7 @@ use strata_subject::OpenOptions;
 use crate::console::Console;
 use crate::frontend::Relay;
 use crate::languages::{LanguageOptions, l1};
-use crate::options::{ProgramOptions, TimeLimit, one_of};
+use crate::options::{CoreOptions, ProgramOptions, TimeLimit, one_of};
 use crate::status::{Failure, Status};
 
 const EXAMPLES: &str = "\
@@ -43,6 +43,9 @@ pub struct Args {
     program: ProgramOptions,
 
     #[command(flatten)]
+    core: CoreOptions,
+
+    #[command(flatten)]
     language: LanguageOptions,
 }
 
@@ -52,6 +55,9 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let control = args.limit.timeout.map_or(control.clone(), |limit| control.with_timeout(limit));
     // Nothing is recorded, so nothing can leak.
     let options = OpenOptions { env_all: true, ..args.language.apply(args.program.open_options()) };
+    if !args.core.rtl.is_empty() {
+        return super::rtl::run_on_core(&args.core.apply(options, &control)?, &control, console);
+    }
     if Ending::of(&options.file) == Some(Ending::L1) {
         return l1::run(&options, args.stratum, args.log, &control, console);
     }

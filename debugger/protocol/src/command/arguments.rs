@@ -11,7 +11,7 @@ const MAX_EXAMINED: usize = 65_536;
 const MAX_RANGE: usize = 10_000;
 
 pub(super) const MODES: &[&str] = &["concrete", "symbolic", "algebraic", "remote"];
-pub(super) const STRATA: &[&str] = &["source", "l0", "tril", "machine", "sail"];
+pub(super) const STRATA: &[&str] = &["source", "l0", "tril", "machine", "sail", "rtl"];
 pub(super) const SETTINGS: &[&str] = &["budget", "branch-writes", "plumbing", "timeout"];
 pub(super) const TOPICS: &[&str] = &[
     "registers",
@@ -454,6 +454,7 @@ pub(super) fn stratum(text: &str) -> Read {
             StratumName::Tril,
             StratumName::Machine,
             StratumName::Sail,
+            StratumName::Rtl,
         ][one_of("stratum", text, STRATA)?],
     ))
 }

@@ -106,7 +106,7 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| nothing(text, Command::Descend);
         "ascend" [] "" "Go up: Sail, machine, source"
             => |text| nothing(text, Command::Ascend);
-        "stratum" [] "source|machine|sail" "Go to a stratum"
+        "stratum" [] "source|machine|sail|rtl" "Go to a stratum"
             => stratum;
         "trace" [] "" "List the lines of Sail that the next instruction runs"
             => |text| nothing(text, Command::Trace);

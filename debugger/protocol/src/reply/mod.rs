@@ -106,6 +106,9 @@ pub struct Position {
     /// In an RWB program, how many events have happened.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<u64>,
+    /// In the RTL stratum, the clock edges since reset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cycle: Option<u64>,
     /// The hart that runs next.
     pub hart: u32,
     /// The present instruction's address.
@@ -130,6 +133,7 @@ impl Position {
     /// Such as `tick 7`, or four Sail steps later, `tick 7.4`.
     pub fn moment(&self) -> String {
         match self.substep {
+            _ if let Some(cycle) = self.cycle => format!("tick {}, cycle {cycle}", self.tick),
             0 => format!("tick {}", self.tick),
             substep => format!("tick {}.{substep}", self.tick),
         }

@@ -230,7 +230,11 @@ impl Scope for FrameScope<'_> {
     fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
         only_now(at)?;
         let Some(register) = self.code.registers.named(name) else {
-            return Ok(self.overlays.iter().find_map(|overlay| overlay.register(name)));
+            return self
+                .overlays
+                .iter()
+                .find_map(|overlay| overlay.register(name).transpose())
+                .transpose();
         };
         let bits = match register {
             Register::Slot(info) => match self.in_caller(info.slot) {

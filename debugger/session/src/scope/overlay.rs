@@ -23,8 +23,8 @@ pub(crate) trait Overlay: Send + Sync {
     }
 
     /// A name after `$`.
-    fn register(&self, _name: &str) -> Option<Value> {
-        None
+    fn register(&self, _name: &str) -> Result<Option<Value>, String> {
+        Ok(None)
     }
 
     /// The stratum's variables as it shows them, those that no expression can hold included.

@@ -24,6 +24,9 @@ impl Session {
         if let Some(reply) = self.command_events(command, control)? {
             return Ok(reply);
         }
+        if let Some(reply) = self.command_core(command, control)? {
+            return Ok(reply);
+        }
         let Lent { mut look, strata, stops, kept } = self.lend();
         Ok(match command {
             &Command::Move { motion, direction, count } => self

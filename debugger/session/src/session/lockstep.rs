@@ -35,6 +35,11 @@ impl Session {
         control.report("loading", 0, None);
         let subject = Subject::load(options)?;
         let start = |subject: &Subject| Self::start(subject.clone(), subject.arguments_or_zeros()?);
+        if subject.options.hardware.is_some() && request.target.is_none() {
+            let mut session = start(&subject)?;
+            let (outcome, _) = session.lockstep_with_core(request.steps, control)?;
+            return Ok((session, outcome));
+        }
         let (mut session, mut recording) = match &request.target {
             Some(target) => {
                 let recording = subject.recording.is_some().then(|| start(&subject)).transpose()?;
@@ -43,7 +48,7 @@ impl Session {
             None if subject.is_trace() => (start(&subject)?, None),
             None => {
                 return Err(Error::refused(format!(
-                    "{} holds nothing that a target did, so lockstep needs --target",
+                    "{} holds nothing that a target did, so lockstep needs --target or --rtl",
                     options.file.display()
                 )));
             }

@@ -3,6 +3,7 @@
 mod attach;
 mod dispatch;
 mod events;
+mod hardware;
 mod info;
 mod lockstep;
 mod moves;
@@ -86,6 +87,7 @@ impl Session {
         let run = Run::start(&subject, arguments, Tap::default())?;
         let mut session = Self::of_run(subject, run);
         session.adopt_recording()?;
+        session.add_core()?;
         session.travel(&Control::default()).1.learn_of_new_code();
         Ok(session)
     }

@@ -65,6 +65,7 @@ impl Session {
         let beginning = self.beginning.clone().filter(|_| self.modes.concrete.start() == Tick(0));
         let beginning = beginning.ok_or_else(|| Error::refused("this run took its state from elsewhere, so it cannot be saved; in `mode remote`, what the target did can be"))?;
         let mut sections = self.program_sections(&beginning.arguments);
+        self.subject.options.hardware.iter().for_each(|hardware| hardware.put_in(&mut sections));
         let first_state = self.subject.recording.is_none().then_some(&beginning);
         put_history(&mut sections, first_state, &mut self.modes.concrete, control)?;
         Ok(sections)
@@ -117,9 +118,11 @@ impl Session {
             String::from_utf8_lossy(name).into_owned()
         };
         let variables = platform_options(&self.subject.options)?.environment;
-        let kinds: [(&str, Vec<String>); 4] = [
+        let design = self.subject.options.hardware.iter();
+        let kinds: [(&str, Vec<String>); 5] = [
             ("program", vec![self.subject.program.name.clone()]),
             ("source files", sources.collect()),
+            ("design", design.flat_map(|it| it.design.file_names()).map(str::to_owned).collect()),
             ("libraries", files.into_keys().collect()),
             ("variables", variables.iter().filter(|_| is_own_process).map(name).collect()),
         ];

@@ -87,6 +87,7 @@ impl Stops {
                 let addresses: Vec<_> = sites.iter().map(|site| site.address).collect();
                 *sites = sites_at(&addresses, location, condition.as_ref(), look.code)?;
             }
+            Kind::Signals { .. } => {}
             Kind::Data(watched) => {
                 let scope = FrameScope::new(look.code, look.modes.active());
                 let scope = &mut scope.in_frame(look.cursor.level());

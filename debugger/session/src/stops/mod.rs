@@ -2,10 +2,12 @@
 
 mod commands;
 mod condition;
+mod cycles;
 mod guard;
 mod script;
 mod watched;
 
+pub(crate) use cycles::SignalPoint;
 pub(crate) use guard::{Explained, Guard, Waypoint};
 
 use condition::Condition;
@@ -42,6 +44,11 @@ enum Kind {
         hardware: bool,
     },
     Data(Watched),
+    Signals {
+        point: SignalPoint,
+        description: String,
+        temporary: bool,
+    },
 }
 
 /// One address of a breakpoint, with its condition as it reads there.
@@ -96,7 +103,11 @@ impl Stops {
     /// Notes that a point ended a move.
     pub fn count_hit(&mut self, id: u32) {
         self.points.retain(|point| {
-            point.id != id || !matches!(point.kind, Kind::Code { temporary: true, .. })
+            point.id != id
+                || !matches!(
+                    point.kind,
+                    Kind::Code { temporary: true, .. } | Kind::Signals { temporary: true, .. }
+                )
         });
         self.points.iter_mut().filter(|point| point.id == id).for_each(|point| point.hits += 1);
     }
@@ -178,7 +189,7 @@ impl Point {
     fn sites(&self) -> &[Site] {
         match &self.kind {
             Kind::Code { sites, .. } => sites,
-            Kind::Data(_) => &[],
+            _ => &[],
         }
     }
 
@@ -189,6 +200,9 @@ impl Point {
             }
             Kind::Code { description, hardware: true, .. } => ("hardware breakpoint", description),
             Kind::Code { description, .. } => ("breakpoint", description),
+            Kind::Signals { point, description, .. } => {
+                (if point.watched.is_some() { "watchpoint" } else { "breakpoint" }, description)
+            }
             Kind::Data(watched) => match watched.access {
                 WatchAccess::Change => ("watchpoint", &watched.text),
                 WatchAccess::Read => ("read watchpoint", &watched.text),

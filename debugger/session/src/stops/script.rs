@@ -29,6 +29,13 @@ impl Point {
                 };
                 (command, self.spell(location, code))
             }
+            Kind::Signals { point, .. } => match &point.watched {
+                Some((text, _)) => ("watch", text.clone()),
+                None => (
+                    "break",
+                    point.addresses.first().map(|at| format!("*{at:#x}")).unwrap_or_default(),
+                ),
+            },
             Kind::Data(watched) => {
                 let command = match watched.access {
                     WatchAccess::Change => "watch",

@@ -6,6 +6,7 @@ mod core_ml;
 mod events;
 mod lines;
 mod machine;
+mod rtl;
 mod sail;
 mod stack;
 mod statements;
@@ -13,6 +14,7 @@ mod trees;
 
 pub(crate) use core_ml::CoreMl;
 pub(crate) use events::Events;
+pub(crate) use rtl::{Rtl, mentions_signals};
 pub(crate) use sail::Sail;
 pub(crate) use stack::Stack;
 pub(crate) use trees::Trees;

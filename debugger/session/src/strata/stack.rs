@@ -30,6 +30,10 @@ impl Stack {
         self.set_chosen(0, look);
     }
 
+    pub fn put_at_bottom(&mut self, stratum: impl Stratum) {
+        self.strata.push(Box::new(stratum));
+    }
+
     pub fn remove<T: Stratum>(&mut self) {
         if let Some(index) = self.strata.iter().position(|it| (&**it as &dyn Any).is::<T>()) {
             self.strata.remove(index);

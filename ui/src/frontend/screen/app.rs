@@ -265,6 +265,7 @@ impl App {
         if old.position != view.position
             || selected(&old) != selected(view)
             || sail_line(&old) != sail_line(view)
+            || old.position.cycle != view.position.cycle
         {
             for window in self.windows.values_mut() {
                 (window.chosen, window.is_adrift) = (None, false);
@@ -303,7 +304,7 @@ impl App {
                 })
             }
             StratumName::Machine => false,
-            StratumName::Sail => true,
+            StratumName::Sail | StratumName::Rtl => true,
         };
         let difference = |view: &View| view.difference.as_ref().map(|difference| difference.tick);
         if difference(view).is_some() && difference(view) != difference(old) {

@@ -141,7 +141,10 @@ fn keys_that_apply(app: &App, width: u16) -> Spans {
         (Mark(1), true),
         (Command("step"), true),
         (Command("reverse-step"), true),
-        (Command("descend"), stratum != StratumName::Sail),
+        (
+            Command("descend"),
+            stratum != if view.hardware.is_some() { StratumName::Rtl } else { StratumName::Sail },
+        ),
         (Command("ascend"), has_stratum_above),
         (Focus(1), true),
         (Zoom, true),

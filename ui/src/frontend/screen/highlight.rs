@@ -20,6 +20,9 @@ const SAIL: &str = "and as assert bitfield catch clause do else end enum false f
 const TRIL: &str = "method block BBStart BBEnd treetop";
 const ABOVE_TRIL: &str = "actor allow any bad block const core deadlock emit event for forward if in input \
     leaf on pipeline process read readers reads region request run state thread var wait window";
+const VERILOG: &str = "always always_comb always_ff assign begin case casez default else end endcase endfunction \
+    endgenerate endmodule for function generate if initial inout input integer localparam logic module negedge \
+    or output parameter posedge reg signed wire";
 const CORE_ML: &str = "and assert else false fun if in let match rec then true val with";
 
 fn is_keyword(language: Language, word: &str) -> bool {
@@ -27,6 +30,7 @@ fn is_keyword(language: Language, word: &str) -> bool {
         Language::C => C,
         Language::AboveTril => ABOVE_TRIL,
         Language::Sail => SAIL,
+        Language::Verilog => VERILOG,
         Language::Tril => TRIL,
         Language::CoreMl => CORE_ML,
     };

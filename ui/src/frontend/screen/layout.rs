@@ -89,6 +89,10 @@ fn upper_panes(view: &View, width: u16) -> Vec<(Pane, Constraint)> {
     let stepping = Pane::of(view.position.stratum);
     let panes = if !view.harts.is_empty() {
         vec![Pane::Harts, stepping]
+    } else if stepping == Pane::Verilog && width < ROOM_FOR_THREE_STRATA {
+        vec![Pane::Verilog, Pane::Waves]
+    } else if stepping == Pane::Verilog {
+        vec![Pane::Machine, Pane::Verilog, Pane::Waves]
     } else if view.position.mode == Mode::Algebraic && view.core_ml.is_some() {
         vec![stepping, Pane::CoreMl]
     } else if shows_c && width < ROOM_FOR_THREE_STRATA {
@@ -99,7 +103,8 @@ fn upper_panes(view: &View, width: u16) -> Vec<(Pane, Constraint)> {
         vec![Pane::Source, Pane::Machine, Pane::Sail]
     };
     let share = |pane| match pane {
-        Pane::Harts | Pane::CoreMl => 11,
+        Pane::Harts | Pane::CoreMl | Pane::Verilog => 11,
+        Pane::Waves => 9,
         Pane::Machine => 5 + u16::from(pane == stepping),
         Pane::Source if !shows_c => 5 + u16::from(pane == stepping),
         _ => 5 + 3 * u16::from(pane == stepping),

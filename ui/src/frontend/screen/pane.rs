@@ -17,6 +17,8 @@ pub enum Pane {
     Source,
     Machine,
     Sail,
+    Verilog,
+    Waves,
     Commands,
     Registers,
     Variables,

@@ -3,6 +3,7 @@
 mod code;
 mod findings;
 mod state;
+mod waves;
 
 use strata_protocol::view::{Language, MemoryView};
 use strata_protocol::{StratumName, View};
@@ -12,6 +13,8 @@ use super::pane::{Pane, Sheet};
 use super::theme;
 pub use code::machine_rows;
 pub use findings::line_styles;
+
+const CORE_IS_BEHIND: &str = "The core has not run this far. `stratum rtl` has it catch up.";
 
 /// Everything that the rows of a pane depend on.
 #[derive(Clone, Copy)]
@@ -28,7 +31,7 @@ pub struct Scene<'a> {
 
 impl Pane {
     /// The panes that draw from a view, in the order of their tabs.
-    pub const VIEWS: [Self; 15] = {
+    pub const VIEWS: [Self; 17] = {
         use Pane::*;
         [
             Registers,
@@ -46,6 +49,8 @@ impl Pane {
             Source,
             Machine,
             Sail,
+            Verilog,
+            Waves,
         ]
     };
 
@@ -54,6 +59,7 @@ impl Pane {
             StratumName::Source | StratumName::L0 | StratumName::Tril => Self::Source,
             StratumName::Machine => Self::Machine,
             StratumName::Sail => Self::Sail,
+            StratumName::Rtl => Self::Verilog,
         }
     }
 
@@ -65,6 +71,7 @@ impl Pane {
             Self::Paths => !view.paths.is_empty(),
             Self::CoreMl => view.core_ml.is_some(),
             Self::Difference => view.difference.is_some(),
+            Self::Verilog | Self::Waves => view.hardware.is_some(),
             Self::Harts => !view.harts.is_empty(),
             _ => true,
         }
@@ -85,6 +92,7 @@ impl Pane {
         let source = match self {
             Self::Source => view.source.as_ref()?,
             Self::Sail => &view.sail.as_ref()?.source,
+            Self::Verilog => &view.hardware.as_ref()?.source,
             Self::Machine => {
                 return Some(view.backtrace.iter().find(|frame| frame.selected)?.call())
                     .filter(|name| name != "??");
@@ -108,6 +116,11 @@ impl Pane {
                 Some(sail) => code::source(&sail.source, steps, scene),
                 None => Sheet::of(Vec::new(), None).or_advice("No instruction runs next."),
             },
+            Self::Verilog => code::source(&view.hardware.as_ref()?.source, steps, scene)
+                .or_advice(CORE_IS_BEHIND),
+            Self::Waves => {
+                waves::waves(view.hardware.as_ref()?, scene.width).or_advice(CORE_IS_BEHIND)
+            }
             Self::CoreMl => code::source(view.core_ml.as_ref()?, false, scene),
             Self::Registers => state::registers(scene),
             Self::Variables => {

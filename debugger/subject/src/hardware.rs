@@ -1,0 +1,77 @@
+//! The core that runs a program beside the model.
+
+use crate::{Contents, OpenOptions, Platform, Sections, Subject, Tag};
+use std::sync::Arc;
+use strata_protocol::Error;
+use strata_rtl::{Counterexample, Design, DesignTexts, Seed};
+
+/// The section of a recording that holds a core.
+pub const CORE: Tag = *b"CORE";
+
+/// A design, and how its run begins.
+#[derive(Clone, Debug)]
+pub struct Hardware {
+    pub design: Arc<Design>,
+    /// What a check found. Any other run has zeros for flip-flops and inputs.
+    pub counterexample: Option<Seed>,
+}
+
+impl Hardware {
+    pub fn put_in(&self, sections: &mut Sections) {
+        sections.put(CORE, &(self.design.texts(), &self.counterexample));
+    }
+
+    pub(crate) fn recorded_in(
+        sections: &Sections,
+        options: &OpenOptions,
+    ) -> Result<Option<Self>, Error> {
+        if !sections.has(CORE) {
+            return Ok(None);
+        }
+        let (texts, counterexample): (DesignTexts, _) =
+            sections.get(CORE).map_err(crate::recorded::damaged(options))?;
+        Ok(Some(Self { design: Design::from_texts(&texts)?.into(), counterexample }))
+    }
+}
+
+impl OpenOptions {
+    /// The same, on a core. That is a bare machine, with the ISA of its binding unless the user gave one.
+    pub fn on_core(mut self, design: Arc<Design>) -> Self {
+        self.model.isa = self.model.isa.or_else(|| design.binding.isa.clone());
+        self.platform.get_or_insert(Platform::Bare);
+        Self { hardware: Some(Hardware { design, counterexample: None }), ..self }
+    }
+}
+
+impl Subject {
+    /// The program of a core's counterexample, in RAM that fills the address space.
+    pub fn of_counterexample(
+        design: &Arc<Design>,
+        run: &Counterexample,
+        options: &OpenOptions,
+    ) -> Result<Self, Error> {
+        let address =
+            run.program.first().map_or(design.binding.start.unwrap_or(0), |first| first.pc);
+        let rest = (address..).skip(1).map_while(|address| run.seed.image.get(&address).copied());
+        let bytes =
+            [run.seed.image.get(&address).copied().unwrap_or(0)].into_iter().chain(rest).collect();
+        let halves = if design.xlen() == Some(64) { 63 } else { 31 };
+        let mut options = OpenOptions {
+            file: "counterexample".into(),
+            memory: [0, 1u64 << halves]
+                .map(|base| format!("ram:{base:#x}:{:#x}", 1u64 << halves))
+                .into(),
+            hardware: Some(Hardware {
+                design: design.clone(),
+                counterexample: Some(run.seed.clone()),
+            }),
+            ..options.clone().on_core(design.clone())
+        };
+        // A raw image does not say how wide the registers are.
+        options.model.isa = options
+            .model
+            .isa
+            .or(design.xlen().filter(|&xlen| xlen == 32).map(|_| "rv32gc_zba_zbb_zbs".into()));
+        Self::of(Contents::Raw { bytes, address }, &options)
+    }
+}
