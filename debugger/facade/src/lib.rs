@@ -116,7 +116,7 @@ impl Session {
     /// A program that crashes or exits is a [`Reply`], and so is a proof that fails. After an
     /// [`Error`] the session can still be used.
     pub fn execute(&mut self, command: &str) -> Result<Reply, Error> {
-        let command: Command = command.parse().map_err(Error::new)?;
+        let command = Command::read(command).map_err(Error::new)?;
         self.control.reset();
         self.inner.execute(&command, &self.control).map(Reply).map_err(Error::new)
     }

@@ -64,6 +64,14 @@ pub trait Execution {
         None
     }
 
+    /// Calls a function aside from history, and gives the hart as it returns. What it has done to
+    /// memory lasts until [`Execution::forget_calls`], or until the machine moves or changes.
+    fn call(&mut self, _plan: &crate::CallPlan) -> Result<Hart, Error> {
+        Err(Error::refused("functions are called in the concrete mode; try `mode concrete`"))
+    }
+
+    fn forget_calls(&mut self) {}
+
     /// Makes the user's change. Gives a remark if there is one, such as that a branch began.
     fn change(&mut self, change: Change) -> Result<Option<String>, Error>;
 
@@ -82,4 +90,6 @@ pub enum Change {
     Register(Slot, Value),
     Csr(u16, u64),
     Memory(u64, Value),
+    /// Makes a signal due; 0 takes away the one that is.
+    Signal(u8),
 }

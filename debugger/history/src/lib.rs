@@ -16,4 +16,6 @@ pub use execution::{Change, Execution};
 pub use launch::{Beginning, Launched, launch, returned_values};
 pub use run::Run;
 pub use search::{Found, StopFilter, first_hit, last_hit};
-pub use timeline::{Bookmark, Branch, BranchId, Events, Listener, Output, Recorded, Tap, Timeline};
+pub use timeline::{
+    Bookmark, Branch, BranchId, CallPlan, Events, Listener, Output, Recorded, Tap, Timeline,
+};

@@ -35,7 +35,12 @@ pub fn first_hit<S: StopFilter>(
 ) -> Result<Found<S::Hit>, Error> {
     filter.begin(execution);
     Ok(match next_hit(execution, limit, filter, control)? {
-        Found::Hit((_, hit)) => Found::Hit(hit),
+        Found::Hit((tick, hit)) => {
+            if tick != execution.tick() {
+                execution.seek(tick, &Control::default())?;
+            }
+            Found::Hit(hit)
+        }
         Found::Nothing => Found::Nothing,
         Found::Stopped(stop) => Found::Stopped(stop),
     })
@@ -53,7 +58,9 @@ fn next_hit<S: StopFilter>(
             stop @ (Stop::Breakpoint { .. }
             | Stop::Watch { .. }
             | Stop::Register { .. }
-            | Stop::Csr { .. }) => {
+            | Stop::Csr { .. }
+            | Stop::Signal { .. }
+            | Stop::SystemCall { .. }) => {
                 if let Some(hit) = filter.judge(execution, &stop) {
                     return Ok(Found::Hit(hit));
                 }

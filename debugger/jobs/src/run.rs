@@ -109,7 +109,7 @@ fn replay(
     // The platform's own writes are not repeated, so the recorded output is passed on here. As for
     // a program that does not check, a write that fails is lost.
     let to_host = |stream, bytes: &[u8]| match stream {
-        Stream::Stdout => std::io::stdout().write_all(bytes).unwrap_or_default(),
+        Stream::Stdout | Stream::Debugger => std::io::stdout().write_all(bytes).unwrap_or_default(),
         Stream::Stderr => std::io::stderr().write_all(bytes).unwrap_or_default(),
     };
     timeline.tap.listen(listener.unwrap_or_else(|| Box::new(to_host)));

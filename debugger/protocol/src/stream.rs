@@ -9,4 +9,6 @@ pub enum Stream {
     Stdout,
     /// The program's standard error, and the platform's notices.
     Stderr,
+    /// What a script or `dprintf` prints while it runs. It is never recorded.
+    Debugger,
 }

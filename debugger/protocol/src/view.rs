@@ -77,6 +77,8 @@ pub struct View {
     pub reorderings: Vec<String>,
     /// The last chain that `origin` found, the latest link first.
     pub origins: Vec<OriginRow>,
+    /// What `history` last found, in order.
+    pub moments: std::sync::Arc<[crate::reply::HistoryRow]>,
     /// Names for completion.
     pub vocabulary: Vocabulary,
 }

@@ -54,6 +54,24 @@ impl Follower {
         Ok(output)
     }
 
+    /// The pc of each hart or thread, and the position of the one that is being followed.
+    pub fn harts(&mut self) -> Result<(Vec<Option<u64>>, usize), RemoteError> {
+        let mut shared = self.handle.lock();
+        let target = shared.target()?;
+        let (count, followed) = target.harts()?;
+        let pc =
+            |position| target.select_hart(position).and_then(|()| target.register(Register::Pc));
+        let pcs: Result<_, _> = (0..count).map(pc).collect();
+        target.select_hart(followed)?;
+        Ok((pcs?, followed))
+    }
+
+    /// Follows another hart or thread, in a new segment.
+    pub fn select_hart(&mut self, position: usize) -> Result<(), RemoteError> {
+        self.handle.lock().target()?.select_hart(position)?;
+        self.begin_next_segment()
+    }
+
     /// Lets the target run on. History stays.
     pub fn detach(&mut self) -> Result<(), RemoteError> {
         let target = self.handle.lock().target.take();

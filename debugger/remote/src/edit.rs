@@ -32,9 +32,15 @@ impl Follower {
         self.edit(Edit::Register(whole, whole.get(&self.model, &hart).unwrap_or_default()))
     }
 
+    /// Gives a process this signal, by Linux's number, when it next moves; 0 for none.
+    pub fn set_signal(&mut self, number: u8) {
+        let number = (number != 0).then(|| strata_gdb::signal::from_linux(number.into()));
+        self.announced_signal = None;
+        self.deferred_signals.extend(number.filter(|_| self.board.is_process));
+    }
+
     /// At a virtual address.
     pub fn set_memory(&mut self, address: u64, bytes: &[u8]) -> Result<(), RemoteError> {
-        self.refuse_virtual_addresses()?;
         let (first, rest) =
             bytes.split_at(bytes.len().min((PAGE_SIZE - address % PAGE_SIZE) as usize));
         for (address, part) in [(address, first), (address.wrapping_add(first.len() as u64), rest)]

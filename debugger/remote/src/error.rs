@@ -28,8 +28,6 @@ pub enum RemoteError {
         "the recording does not hold the byte at {address:#x}, which the model reads at tick {tick}"
     )]
     NotRecorded { address: u64, tick: u64 },
-    #[error("this stub reads memory only by virtual address, and the hart has paging on")]
-    Paging,
     #[error(
         "the target has run on since this state was taken from it, so it cannot be written back"
     )]

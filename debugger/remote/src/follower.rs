@@ -4,7 +4,7 @@ use crate::epoch::{Fetching, Handle};
 use crate::observe::SIGSEGV;
 use crate::operands::Operands;
 use crate::predict::{Effects, Forbidden};
-use crate::register::{Register, csr};
+use crate::register::Register;
 use crate::trace::{Board, End, Step, Trace};
 use crate::{Adoption, Policy, RemoteError, Stepped, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -182,20 +182,6 @@ impl Follower {
         let mut shared = self.handle.lock();
         (shared.trace.end, shared.target) = (Some(end), None);
         Stepped::Ended(end)
-    }
-
-    /// A stub that translates addresses cannot serve the model's page-table walk.
-    pub(crate) fn refuse_virtual_addresses(&self) -> Result<(), RemoteError> {
-        if self.board.is_process || !self.handle.lock().target()?.habits().translates_addresses {
-            return Ok(());
-        }
-        let [privilege, satp] = [Register::Privilege, csr::SATP]
-            .map(|register| register.get(&self.model, self.machine.hart()).unwrap_or_default());
-        if privilege != 3 && satp >> (self.board.xlen - 1) != 0 {
-            Err(RemoteError::Paging)
-        } else {
-            Ok(())
-        }
     }
 
     /// A target's value in the width of the model's register.

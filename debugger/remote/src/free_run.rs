@@ -24,6 +24,7 @@ impl Follower {
             limit == Tick::MAX && triggers.registers.is_empty() && self.handle.can_run_freely();
         // A counted step leaves a breakpoint or a watchpoint, and delivers a signal.
         let mut is_clear = self.announced_signal.is_none()
+            && self.deferred_signals.is_empty()
             && triggers.watches.is_empty()
             && triggers
                 .breakpoints

@@ -50,6 +50,30 @@ impl GdbTarget {
         Ok(Self { client, board, map, is_physical, numbers: BTreeMap::new(), general: Vec::new() })
     }
 
+    /// The model walks the page tables itself, so it needs physical memory. A stub that translates
+    /// addresses has paging turned off for the length of one request.
+    fn physically<T>(
+        &mut self,
+        request: impl FnOnce(&mut Client) -> Result<T, TargetError>,
+    ) -> Result<T, TargetError> {
+        let translates = !self.is_physical && !self.board.is_process;
+        let satp = if translates { self.register(csr::SATP)? } else { None };
+        let mode_shift = if self.board.xlen == 64 { 60 } else { 31 };
+        let Some(satp) = satp.filter(|satp| satp >> mode_shift != 0) else {
+            return request(&mut self.client);
+        };
+        self.set_register(csr::SATP, 0)?;
+        let outcome = match self.register(csr::SATP) {
+            Ok(Some(0)) => request(&mut self.client),
+            _ => Err(TargetError::Stuck {
+                cause:
+                    "this stub reads memory only by virtual address, and will not turn paging off"
+                        .into(),
+            }),
+        };
+        self.set_register(csr::SATP, satp).and(outcome)
+    }
+
     /// Where the program's entry point is in a process, from its auxiliary vector.
     pub fn process_entry(&mut self) -> Result<Option<u64>, TargetError> {
         const AT_ENTRY: u64 = 9;
@@ -146,23 +170,20 @@ impl Target for GdbTarget {
 
     fn habits(&self) -> Habits {
         let is_qemu = self.client.is_qemu();
-        Habits {
-            translates_addresses: !self.is_physical,
-            has_free_breakpoints: is_qemu,
-            overshoots_waits: is_qemu,
-        }
+        Habits { has_free_breakpoints: is_qemu, overshoots_waits: is_qemu }
     }
 
     fn read_memory(&mut self, address: u64, length: usize) -> Result<Vec<u8>, TargetError> {
-        self.client.read_memory(address, length)
+        self.physically(|client| client.read_memory(address, length))
     }
 
     fn write_memory(&mut self, address: u64, bytes: &[u8]) -> Result<(), TargetError> {
-        self.client.write_memory(address, bytes)
+        self.physically(|client| client.write_memory(address, bytes))
     }
 
     fn load(&mut self, parts: &[(u64, &[u8])]) -> Result<(), TargetError> {
-        self.client.load(&self.map, parts)
+        let map = self.map.clone();
+        self.physically(|client| client.load(&map, parts))
     }
 
     fn step(&mut self, signal: Option<u8>, control: &Control) -> Result<StopReply, TargetError> {
@@ -171,6 +192,15 @@ impl Target for GdbTarget {
 
     fn free_running(&mut self) -> Option<&mut dyn FreeRunning> {
         Some(self)
+    }
+
+    fn harts(&mut self) -> Result<(usize, usize), TargetError> {
+        self.client.threads().map(|(threads, selected)| (threads.len().max(1), selected))
+    }
+
+    fn select_hart(&mut self, position: usize) -> Result<(), TargetError> {
+        let (threads, _) = self.client.threads()?;
+        threads.get(position).map_or(Ok(()), |name| self.client.select_thread(name))
     }
 
     fn step_with_interrupts(&mut self, allowed: bool) -> Result<(), TargetError> {

@@ -25,7 +25,6 @@ impl Follower {
         policy: Policy,
         control: &Control,
     ) -> Result<Option<Stepped>, RemoteError> {
-        self.refuse_virtual_addresses()?;
         if let Some(number) = self.deferred_signals.pop() {
             observer.step.signal = Some(Signal { number, ..Signal::default() });
             return Ok(None);
@@ -44,8 +43,9 @@ impl Follower {
         let patience =
             if is_call { control.clone() } else { Control::default().with_timeout(LONGEST_STEP) };
         let sleeps = effects.waits && !is_process && self.handle.habits().overshoots_waits;
+        let is_semihosting = !is_process && self.is_semihosting_call(prediction);
         let stopped = if !sleeps {
-            observer.step(None, !effects.device_stores.is_empty(), &patience)?
+            observer.step(None, !effects.device_stores.is_empty() || is_semihosting, &patience)?
         } else if self.before(csr::MIE) == Some(0) {
             return Ok(Some(Stepped::Asleep));
         } else {

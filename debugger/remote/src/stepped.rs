@@ -18,6 +18,8 @@ pub enum Adoption {
     Counter,
     #[error("system call")]
     SystemCall,
+    #[error("semihosting call")]
+    Semihosting,
     #[error("signal delivery")]
     Signal,
     #[error("device read")]

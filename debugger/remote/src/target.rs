@@ -19,7 +19,7 @@ pub trait Target: Send {
     /// `None` if the target lacks it or cannot read it now.
     fn register(&mut self, register: Register) -> Result<Option<u64>>;
 
-    /// All of the bytes. [`TargetError::Refused`] says that there is no memory there.
+    /// All of the bytes, at a machine's physical address. [`TargetError::Refused`] says that there is no memory there.
     fn read_memory(&mut self, address: u64, length: usize) -> Result<Vec<u8>>;
 
     /// Runs one instruction, after giving a process `signal`. [`StopReply::STEPPED`] is the usual
@@ -61,6 +61,16 @@ pub trait Target: Send {
         None
     }
 
+    /// How many harts or threads it has, and the position of the one that is being followed.
+    fn harts(&mut self) -> Result<(usize, usize)> {
+        Ok((1, 0))
+    }
+
+    /// Follows the hart at this position from now on.
+    fn select_hart(&mut self, position: usize) -> Result<()> {
+        if position == 0 { Ok(()) } else { cannot("select another hart") }
+    }
+
     /// Lets interrupts and timers act during single steps, on a target that can choose.
     fn step_with_interrupts(&mut self, _allowed: bool) -> Result<()> {
         Ok(())
@@ -100,8 +110,6 @@ pub trait FreeRunning {
 /// The ways in which targets differ that the follower must allow for.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Habits {
-    /// Memory requests go through the page tables, as the hart's own loads do.
-    pub translates_addresses: bool,
     /// Breakpoints are as many as are wanted, leave memory alone, and do not hinder a step.
     pub has_free_breakpoints: bool,
     /// A step over `wfi` takes the next instruction with it.

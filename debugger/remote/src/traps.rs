@@ -81,6 +81,10 @@ impl Follower {
         if pc == predicted && ours.is_none() {
             return Ok(());
         }
+        if self.is_semihosting_call(&both.prediction) && pc == self.machine.pc().wrapping_add(4) {
+            both.observer.forget_memory();
+            return self.adopt(both, Adoption::Semihosting, std::iter::empty());
+        }
         let theirs = self.target_trap(
             &mut both.observer,
             pc,
@@ -111,6 +115,15 @@ impl Follower {
             _ => {}
         }
         Ok(())
+    }
+
+    /// Whether the model has trapped on a breakpoint instruction that is marked as a call of the
+    /// debugger, which a target may serve in place of trapping.
+    pub(crate) fn is_semihosting_call(&self, prediction: &Prediction) -> bool {
+        let word_at =
+            |address| self.machine.memory().peek_value(self.machine.physical(address)?, 4).ok();
+        prediction.effects.trap.is_some_and(|trap| trap.cause == BREAKPOINT)
+            && strata_machine::is_semihosting_call(self.machine.pc(), word_at)
     }
 
     /// Whether a misaligned access has faulted on both sides, with no register written, and only one

@@ -80,6 +80,50 @@ fn flow_of(code: &CodeMap, instruction: Instruction, summary: &Summary) -> Flow 
     }
 }
 
+/// The address of the call that returns to `site`, and whether it keeps the stack pointer.
+pub(crate) fn call_returning_to(
+    code: &CodeMap,
+    execution: &mut dyn Execution,
+    site: u64,
+) -> Option<(u64, bool)> {
+    LENGTHS.into_iter().map(|length| site.wrapping_sub(length)).find_map(|address| {
+        match flow(code, execution, address) {
+            Flow::Call { returns_to, keeps_stack } if returns_to == site => {
+                Some((address, keeps_stack))
+            }
+            _ => None,
+        }
+    })
+}
+
+/// Where a run from `start` must next call, return, or jump to a place that a register gives.
+/// None if there is too much code before that.
+pub(crate) fn next_transfers(
+    code: &CodeMap,
+    execution: &mut dyn Execution,
+    start: u64,
+) -> Option<Vec<u64>> {
+    let (mut seen, mut waiting, mut transfers) =
+        (std::collections::BTreeSet::new(), vec![start], Vec::new());
+    while let Some(address) = waiting.pop() {
+        if seen.len() as u64 > LONGEST_FUNCTION / 4 {
+            return None;
+        } else if !seen.insert(address) {
+            continue;
+        }
+        let known = Instruction::fetch(code, execution, address).and_then(|instruction| {
+            let summary = instruction.summary(code, execution)?;
+            (flow_of(code, instruction, &summary) == Flow::Other).then_some(())?;
+            instruction.successors(&summary, code).into_iter().collect::<Option<Vec<_>>>()
+        });
+        match known {
+            Some(successors) => waiting.extend(successors),
+            None => transfers.push(address),
+        }
+    }
+    Some(transfers)
+}
+
 /// The instructions of a range, as far as they can be read.
 pub(crate) fn sweep(
     code: &CodeMap,

@@ -4,7 +4,7 @@
 //!
 //! - `modes` has the machine of each mode, and `instruction` and `scope` read one.
 //! - `look` reads the present moment, and `stops` says where a move ends.
-//! - `travel` moves. `origin`, `symbolic` and `fold` are built on those.
+//! - `travel` moves. `origin`, `queries`, `symbolic` and `fold` are built on those.
 //! - `strata` gives "step" its meanings.
 //! - `session` turns each command into calls of these.
 //!
@@ -16,6 +16,7 @@ mod look;
 mod modes;
 mod origin;
 mod placement;
+mod queries;
 mod scope;
 mod session;
 mod stops;

@@ -17,6 +17,7 @@ mod loaded;
 mod notebook;
 mod options;
 pub mod recorded;
+mod registered;
 mod registers;
 mod source_map;
 mod spelling;

@@ -1,11 +1,12 @@
 //! Code that arrives while the program runs: shared libraries, and what a JIT names in a perf map.
 
 use crate::CodeMap;
+use crate::registered::Registered;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use strata_base::Source;
-use strata_machine::Tick;
+use strata_machine::{Memory, Tick};
 use strata_program::{Bytes, Program, Symbols};
 
 const PERF_MAP: &str = "perf map";
@@ -18,6 +19,7 @@ pub struct LoadedFiles {
     debug_files: BTreeMap<String, Bytes>,
     has_looked_for_debug_files: bool,
     is_recorded: bool,
+    registered: Registered,
     refreshed_at: Tick,
     /// Each library by path and bias; `None` for a file that is no ELF.
     images: BTreeMap<(String, u64), Option<Arc<Program>>>,
@@ -53,6 +55,14 @@ impl LoadedFiles {
             if let Some(Ok(symbols)) = self.files.get(PERF_MAP).map(parse) {
                 code.generated = Some(Arc::new(symbols));
             }
+        }
+    }
+
+    /// Adds the generated code that the program describes in its own memory.
+    pub fn add_registered(&mut self, code: &mut CodeMap, memory: &Memory) {
+        let generated = self.registered.images(code.images(), memory);
+        if !generated.is_empty() {
+            code.set_libraries([&code.images()[1..], &generated].concat());
         }
     }
 

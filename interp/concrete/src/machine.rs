@@ -343,14 +343,14 @@ impl ConcreteMachine {
                 return Some(stop);
             }
             let moved = self.state.tick > start;
-            let stop = moved.then(|| self.tripwires.breakpoint(&self.state)).flatten();
+            let stop = moved.then(|| self.tripwires.arrival(&mut self.state)).flatten();
             if stop.is_some() || pause == Pause::Look {
                 return stop;
             }
         }
         self.evaluated += 1;
         match self.tripwires.step(&mut self.state, control) {
-            Ok(hit) => hit.or_else(|| self.tripwires.breakpoint(&self.state)),
+            Ok(hit) => hit.or_else(|| self.tripwires.arrival(&mut self.state)),
             Err(Halt::Interrupted) => Some(Stop::Cancelled),
             Err(halt) => Some(Stop::Halted(halt)),
         }

@@ -157,6 +157,17 @@ impl State {
         memory.peek_value(pc, CALL_BYTES).ok().filter(|_| pc.is_multiple_of(2))
     }
 
+    /// Until a call has been seen, this costs a rehearsal.
+    pub fn is_at_system_call(&mut self) -> bool {
+        if matches!(self.shortcut, Shortcut::Known { .. }) {
+            return self.is_at_known_call();
+        }
+        self.try_next(|model, hart, host| model.step(hart, host).ok())
+            .1
+            .trap
+            .is_some_and(|it| it.cause == USER_CALL)
+    }
+
     fn is_at_known_call(&self) -> bool {
         matches!(self.shortcut, Shortcut::Known { word, .. } if self.next_word() == Some(word))
     }
@@ -183,14 +194,21 @@ impl State {
     }
 
     pub fn rehearse<R>(&mut self, trial: impl FnOnce(&Model, &mut Hart, &mut dyn Host) -> R) -> R {
+        self.try_next(trial).0
+    }
+
+    fn try_next<R>(
+        &mut self,
+        trial: impl FnOnce(&Model, &mut Hart, &mut dyn Host) -> R,
+    ) -> (R, Effects) {
+        let mut effects = Effects::default();
         let (mut memory, mut platform) = (self.machine.memory.clone(), self.platform.snapshot());
         let position = self.journal.position();
         let bus = Bus { memory: &mut memory, journal: &mut self.journal, tick: self.tick };
-        let mut host =
-            ConcreteHost { bus, platform: &mut *platform, effects: &mut Effects::default() };
+        let mut host = ConcreteHost { bus, platform: &mut *platform, effects: &mut effects };
         let result = trial(&self.model, &mut self.machine.hart.clone(), &mut host);
         self.journal.seek(position);
-        result
+        (result, effects)
     }
 }
 

@@ -5,9 +5,12 @@ use crate::probe::{self, Probe};
 use crate::state::State;
 use rustc_hash::FxHashMap;
 use strata_base::Control;
-use strata_isa::{AccessKind, Slot};
+use strata_isa::{AccessKind, Slot, SlotKind};
 use strata_machine::{Breakpoint, Halt, Leaf, Memory, PAGE_SIZE, Stop, Triggers, Watch, WatchKind};
 use strata_term::Term;
+
+/// `a7`, which says which system call to make.
+const CALL_NUMBER: SlotKind = SlotKind::Integer(17);
 
 #[derive(Default)]
 pub struct Tripwires {
@@ -42,6 +45,28 @@ impl Tripwires {
         let slot_of = |leaf| model.slots().iter().find(|info| info.leaf == leaf);
         let behind_csrs = leaves.filter_map(slot_of).map(|info| info.slot).collect();
         Self { triggers: triggers.clone(), conditions, behind_csrs }
+    }
+
+    /// What the machine has come to. A signal or a system call wins over a breakpoint at its tick.
+    pub fn arrival(&self, state: &mut State) -> Option<Stop> {
+        self.event(state).or_else(|| self.breakpoint(state))
+    }
+
+    fn event(&self, state: &mut State) -> Option<Stop> {
+        if self.triggers.signals == 0 && self.triggers.system_calls.is_none() {
+            return None;
+        }
+        let is_wanted = |stop: &Stop| self.triggers.wants_event(stop);
+        if let Some(number) = state.platform.signal_due() {
+            return Some(Stop::Signal { number, has_entered: false }).filter(is_wanted);
+        }
+        let entered = state.platform.last_signal().filter(|last| last.tick.next() == state.tick);
+        let entered = entered.map(|last| Stop::Signal { number: last.number, has_entered: true });
+        entered.filter(is_wanted).or_else(|| {
+            let number = state.machine.hart.get(state.model.slot_of_kind(CALL_NUMBER)?);
+            Some(Stop::SystemCall { number })
+                .filter(|stop| is_wanted(stop) && state.is_at_system_call())
+        })
     }
 
     pub fn breakpoint(&self, state: &State) -> Option<Stop> {

@@ -8,6 +8,7 @@ mod journal;
 mod machine;
 mod memory;
 mod platform;
+mod semihosting;
 mod state;
 mod stop;
 mod time;
@@ -22,6 +23,7 @@ pub use memory::{
     spare_host_bytes,
 };
 pub use platform::{Bus, Guest, NoPlatform, Platform, SignalRecord, ThreadInfo};
+pub use semihosting::is_semihosting_call;
 pub use state::MachineState;
 pub use stop::{Breakpoint, Halt, Leaf, Stop, Trap, Triggers, Watch, WatchKind};
 pub use time::{HartId, Moment, Segment, SpaceId, Tick};

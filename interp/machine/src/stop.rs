@@ -70,6 +70,15 @@ pub enum Stop {
     Csr {
         number: u16,
     },
+    /// The next instruction makes it.
+    SystemCall {
+        number: u64,
+    },
+    /// The next tick enters its handler. A fault cannot be foreseen, so then the last tick has.
+    Signal {
+        number: u8,
+        has_entered: bool,
+    },
     Cancelled,
     Halted(Halt),
     /// A branch on a symbolic value can go both ways.
@@ -166,4 +175,23 @@ pub struct Triggers {
     pub registers: Vec<Slot>,
     /// The same for CSRs, by number.
     pub csrs: Vec<u16>,
+    /// A process's signals that have a handler. Bit 0 is signal 1.
+    pub signals: u64,
+    /// Its system calls, by number; all of them if the list is empty.
+    pub system_calls: Option<Vec<u64>>,
+}
+
+impl Triggers {
+    /// Whether the stop is at a signal or a system call that is among these.
+    pub fn wants_event(&self, stop: &Stop) -> bool {
+        match (stop, &self.system_calls) {
+            (Stop::Signal { number, .. }, _) => {
+                self.signals >> (number.wrapping_sub(1) % 64) & 1 == 1
+            }
+            (Stop::SystemCall { number }, Some(numbers)) => {
+                numbers.is_empty() || numbers.contains(number)
+            }
+            _ => false,
+        }
+    }
 }

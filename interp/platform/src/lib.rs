@@ -18,6 +18,7 @@ mod start_up;
 mod sysroot;
 mod traps;
 
+pub use call::convention::{Convention, Home, contents};
 pub use call::{BufferPlace, CallLayout, EntryState};
 pub use error::LaunchError;
 pub use frames::frame_rule;

@@ -49,6 +49,13 @@ pub(crate) fn integer_value(bits: Term) -> Value {
     Value::new(Type::signed(64), bits)
 }
 
+impl Value {
+    /// Its bits after C's conversion to another type.
+    pub fn converted(&self, to: &Type, scope: &mut dyn crate::Scope) -> Result<Term, String> {
+        Number::new(&self.ty, self.bits(scope)?)?.convert(to)
+    }
+}
+
 impl Number {
     /// `bits` is as wide as `ty`.
     pub fn new(ty: &Type, bits: Term) -> Result<Self, String> {

@@ -40,6 +40,12 @@ impl Control {
         Self { shared: self.shared.clone(), deadline: deadlines.into_iter().flatten().min() }
     }
 
+    /// Ends with this one, and reports to nobody.
+    pub fn without_progress(&self) -> Self {
+        let shared = Shared { cancelled: self.cancel_flag(), progress: Mutex::default() };
+        Self { shared: Arc::new(shared), deadline: self.deadline }
+    }
+
     pub fn remaining(&self) -> Option<Duration> {
         self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
     }

@@ -1,7 +1,8 @@
 //! `strata attach` on QEMU: moving a target, and carrying its state between modes.
 
+use crate::control::Marked;
 use serde_json::Value;
-use strata_tests::target::{Qemu, Wire, counter, kernel, suspects};
+use strata_tests::target::{Qemu, Wire, counter, for_virt, kernel, suspects};
 use strata_tests::{Guest, strata};
 
 fn replies(qemu: &Qemu, file: impl AsRef<std::ffi::OsStr>, script: &str) -> Vec<Value> {
@@ -204,4 +205,43 @@ fn a_function_with_a_buffer_and_a_float_is_called_in_lockstep() {
     ]
     .run();
     outcome.success().prints("returned 10, i32[4,10]").prints("agreed for");
+}
+
+#[test]
+fn a_process_gets_its_own_signals_and_routine_ones_do_not_stop_it() {
+    let program = Marked::of("signals.c");
+    let check = |script: &str, expected: &str| {
+        let replies = replies(&Qemu::user(&[&program.elf]), &program.elf, &program.script(script));
+        assert_eq!(program.story(&replies), expected, "{script}");
+    };
+    check(
+        "break @last; handle 40 nostop; handle USR1 nostop; continue; continue; print sum",
+        "faults last 1077",
+    );
+    check(
+        "handle all nostop; handle USR1 nopass; tbreak @raises; break @last; c; next; p sum; c; p sum",
+        "raises after 27 last 1067",
+    );
+}
+
+#[test]
+fn semihosting_is_answered_and_is_no_divergence() {
+    let elf = for_virt("semihosted.S", 64);
+    let qemu = |target: &str| {
+        Qemu::system(
+            64,
+            &[&"-kernel", &elf, &"-semihosting-config", &format!("enable=on,target={target}")],
+        )
+    };
+    let (asking, serving) = (qemu("gdb"), qemu("native"));
+    strata!["attach", asking.socket, elf]
+        .batch("continue")
+        .run()
+        .success()
+        .prints("hello")
+        .prints("exited with status 7");
+    strata!["lockstep", elf, "--target", serving.socket]
+        .run()
+        .success()
+        .prints("adopted 1 x semihosting call");
 }

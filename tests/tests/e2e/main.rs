@@ -5,6 +5,7 @@ mod batch;
 mod calls;
 mod command_line;
 mod conformance;
+mod control;
 mod explain;
 mod limits;
 mod linking;

@@ -5,7 +5,7 @@ use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 use std::thread::{self, JoinHandle};
 
-use strata_tests::target::{Qemu, Wire, kernel};
+use strata_tests::target::{Qemu, Wire, for_virt, kernel};
 use strata_tests::{Outcome, Scratch, Screen, strata};
 
 const FLASH: std::ops::Range<u64> = 0x8000_0000..0x8000_1000;
@@ -122,7 +122,15 @@ impl Probe {
         let general = (0..32).map(|number| format!("x{number}")).chain(["pc".into()]);
         let registers: String = if self.kind == Kind::OpenOcd {
             let floats = (0..32).map(|number| (format!("f{number}"), 33 + number));
-            let csrs = [("fcsr", 3), ("mstatus", 0x300), ("mtvec", 0x305), ("mscratch", 0x340)];
+            let csrs = [
+                ("fcsr", 3),
+                ("mstatus", 0x300),
+                ("mtvec", 0x305),
+                ("mscratch", 0x340),
+                ("satp", 0x180),
+                ("pmpcfg0", 0x3a0),
+                ("pmpaddr0", 0x3b0),
+            ];
             let others = csrs.map(|(name, number)| (name.into(), 65 + number));
             let all = general.zip(0..).chain(floats).chain(others).chain([("priv".into(), 4161)]);
             all.map(|(name, number)| {
@@ -379,4 +387,18 @@ fn another_architecture_is_named() {
         }
     });
     outcome.complains("the target is aarch64, not RISC-V");
+}
+
+#[test]
+fn a_hart_with_paging_on_is_stepped_through_a_stub_that_translates_addresses() {
+    let elf = for_virt("paged.S", 64);
+    let qemu = Qemu::system(64, &[&"-kernel", &elf]);
+    let stub = Probe::start(Kind::OpenOcd, &qemu);
+    let script = "break *paged; continue; stepi 6; print $a0; print $satp >> 60 & 15; detach";
+    strata!["attach", stub.socket, elf]
+        .batch(script)
+        .run()
+        .success()
+        .prints("$a0 = 4321")
+        .prints("= 8");
 }

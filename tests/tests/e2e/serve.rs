@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::control::{Marked, plugin};
 use strata_tests::target::{counter, kernel, suspects};
-use strata_tests::{Background, Invocation, Scratch, strata, tool};
+use strata_tests::{Background, Guest, Invocation, Scratch, strata, tool};
 
 struct Server {
     address: String,
@@ -44,7 +45,7 @@ fn gdb_runs_both_ways_with_breakpoints_watchpoints_and_floats() {
     let script = "break half; continue; print value; print $fa0.double; print $fflags
         watch total; reverse-continue; print total; x/i $pc; reverse-continue; print total; continue; print total
         delete; set $here = $pc; stepi; reverse-stepi; print $pc == $here; monitor trace
-        break add; reverse-continue; print amount; delete; set var total = 100; continue";
+        break add; reverse-continue; print amount; delete; set var total = 100; continue; continue";
     let output = server.gdb(script).run().success().complains(".sail:").stdout;
     assert_eq!(values(&output), ["20", "20", "0", "6", "3", "6", "1", "3"], "{output}");
     assert!(output.lines().any(|line| line.starts_with("=>") && line.contains("sd")), "{output}");
@@ -55,10 +56,8 @@ fn gdb_runs_both_ways_with_breakpoints_watchpoints_and_floats() {
 #[test]
 fn gdb_sees_the_start_of_history_and_a_signal() {
     let scratch = Scratch::new();
-    let source =
-        strata_tests::Guest::text("null.c", "int main(void) { return *(volatile int *)8; }");
-    let server =
-        Server::start(&strata_tests::Guest::linux(source).build(), scratch.path("socket"), &[]);
+    let source = Guest::text("null.c", "int main(void) { return *(volatile int *)8; }");
+    let server = Server::start(&Guest::linux(source).build(), scratch.path("socket"), &[]);
     let output = server.gdb("continue; reverse-continue; continue; continue").output();
     let expected = [
         "received signal SIGSEGV",
@@ -82,8 +81,7 @@ fn gdb_reads_and_writes_the_csrs_of_a_bare_machine() {
 #[test]
 fn ctrl_c_stops_a_run() {
     let source = r#"int main(void) { __builtin_printf("started\n"); extern int fflush(void *); fflush(0); for (;;) {} }"#;
-    let elf =
-        strata_tests::Guest::linux(strata_tests::Guest::text("spin.c", source)).flags("-w").build();
+    let elf = Guest::linux(Guest::text("spin.c", source)).flags("-w").build();
     let scratch = Scratch::new();
     let server = Server::start(&elf, scratch.path("socket"), &[]);
     let gdb =
@@ -101,4 +99,61 @@ fn strata_can_be_its_own_target() {
         .run()
         .success()
         .prints("agreed for 600");
+}
+
+/// What GDB prints for a script on one of the marked programs.
+fn ask(program: &Marked, options: &[&str], script: &str) -> String {
+    let scratch = Scratch::new();
+    Server::start(&program.elf, scratch.path("socket"), options)
+        .gdb(&program.script(script))
+        .output()
+}
+
+#[test]
+fn gdb_hears_of_handled_signals_and_decides_on_them() {
+    let script = "break @last; continue; print sum; signal 0; print sum; continue; print sum; continue; print sum
+        tbreak @handler; signal SIGUSR1; print number";
+    let output = ask(&Marked::of("signals.c"), &[], script);
+    assert_eq!(values(&output), ["27", "27", "67", "1067", "10"], "{output}");
+    assert!(
+        ["SIGUSR1", "SIG40", "SIGSEGV"]
+            .iter()
+            .all(|it| output.contains(&format!("received signal {it}"))),
+        "{output}"
+    );
+}
+
+#[test]
+fn a_call_in_the_past_keeps_the_future_and_the_users_changes() {
+    let script = r#"break @before; break @after; continue; continue; print seed; reverse-continue
+        print length("four"); print bump(); continue; print seed; print count
+        reverse-continue; set var three.a = 9; print bump(); continue; print three.a + count"#;
+    let output = ask(&Marked::of("calls.c"), &[], script);
+    let values = values(&output);
+    assert_eq!(values[1..], ["4", "1", values[0], "0", "1", "9"], "{output}");
+}
+
+#[test]
+fn gdb_gets_libraries_and_their_thread_storage_from_the_server() {
+    let (program, plugin) = (Marked::new("host.c", Guest::dynamic), plugin());
+    let options = ["--sysroot", Guest::SYSROOT, "--", plugin.to_str().unwrap()];
+    let output = ask(
+        &program,
+        &options,
+        "set breakpoint pending on; break plugin.c:4; continue; print zone; print depth",
+    );
+    assert_eq!(values(&output), ["35", "7"], "{output}");
+}
+
+#[test]
+fn conditions_and_system_calls_stop_on_the_servers_side_and_the_exit_can_be_undone() {
+    let script = "break push if value > 4 && machine.depth == 1; catch syscall 64; continue; print value
+        continue; print $a7; continue; delete 2; reverse-continue; print value; monitor info breakpoints";
+    let output = ask(
+        &Marked::of("machine.c"),
+        &[],
+        &format!("set breakpoint condition-evaluation target; {script}"),
+    );
+    assert_eq!(values(&output), ["5", "64", "5"], "{output}");
+    assert!(output.contains("exited with code 043"), "{output}");
 }

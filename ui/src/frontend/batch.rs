@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read};
 use serde_json::{Value, json};
 use signal_hook::consts::SIGINT;
 use strata_base::{MAX_SOURCE_BYTES, Source};
-use strata_protocol::command::script_lines;
+use strata_protocol::command::{Gatherer, script_lines};
 use strata_protocol::{Command, Error, Reply};
 use strata_session::Session;
 
@@ -19,6 +19,9 @@ pub struct Batch<'a> {
     pub console: &'a Console,
     relay: Relay,
     echo: bool,
+    gatherer: Gatherer,
+    /// Where the block that is being gathered began.
+    block_place: Option<String>,
     has_failed: bool,
     has_quit: bool,
 }
@@ -28,7 +31,16 @@ impl<'a> Batch<'a> {
         let relay = Relay::new(console, console.control());
         session.on_output(relay.listener());
         let echo = echo && !console.is_json();
-        Self { session, console, relay, echo, has_failed: false, has_quit: false }
+        Self {
+            session,
+            console,
+            relay,
+            echo,
+            gatherer: Gatherer::default(),
+            block_place: None,
+            has_failed: false,
+            has_quit: false,
+        }
     }
 
     pub fn has_quit(&self) -> bool {
@@ -55,9 +67,25 @@ impl<'a> Batch<'a> {
             if self.echo {
                 self.console.line(format_args!("{PROMPT}{}", line.text))?;
             }
-            self.run(line.text.parse().map_err(Error::Command), &line)?;
+            if !self.gatherer.is_open() {
+                self.block_place = line.place;
+            }
+            let command = self.gatherer.push(&line.text);
+            self.run_gathered(command)?;
         }
         Ok(())
+    }
+
+    /// There are no more lines, so a block that is still open is a mistake.
+    pub fn end_of_lines(&mut self) -> Result<(), Failure> {
+        let unfinished = self.gatherer.abandon().filter(|_| !self.is_over());
+        self.run_gathered(unfinished)
+    }
+
+    fn run_gathered(&mut self, text: Option<String>) -> Result<(), Failure> {
+        let Some(text) = text else { return Ok(()) };
+        let line = Line { text, place: self.block_place.take() };
+        self.run(Command::read(&line.text).map_err(Error::Command), &line)
     }
 
     /// Answers each line as it comes, so that another program can hold a conversation.
@@ -74,7 +102,7 @@ impl<'a> Batch<'a> {
             let lines = script_lines(source.text());
             self.run_all(lines.map(|(_, text)| Line { text: text.into(), place: None }))?;
         }
-        Ok(())
+        self.end_of_lines()
     }
 
     /// Carries out what `line` was read as.

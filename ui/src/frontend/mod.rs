@@ -71,6 +71,7 @@ pub fn run(
     }
     let mut batch = Batch::new(session, console, options.echo);
     batch.run_all(script)?;
+    batch.end_of_lines()?;
     if has_person {
         return prompt::run(batch);
     }
@@ -88,17 +89,24 @@ fn can_draw() -> bool {
 #[derive(Default)]
 struct Typist {
     repetition: Option<(String, Command)>,
+    gatherer: strata_protocol::command::Gatherer,
 }
 
 impl Typist {
+    fn prompt(&self) -> &'static str {
+        if self.gatherer.is_open() { "> " } else { PROMPT }
+    }
+
     /// The command and its spelling, or `None` if the line asks for nothing.
     fn read(&mut self, line: &str) -> Option<(String, Result<Command, strata_protocol::Error>)> {
         match line.trim() {
+            "" if self.gatherer.is_open() => None,
             "" => self.repetition.clone().map(|(text, command)| (text, Ok(command))),
             line if line.starts_with('#') => None,
             line => {
-                let command = line.parse::<Command>();
-                self.repetition = command.as_ref().ok().and_then(|command| {
+                let line = &*self.gatherer.push(line)?;
+                let command = Command::read(line);
+                self.repetition = line.parse::<Command>().ok().as_ref().and_then(|command| {
                     let again = command.repetition()?;
                     let text = if again == *command { line } else { line.split(' ').next()? };
                     Some((text.to_owned(), again))

@@ -8,10 +8,10 @@ use strata_base::printable;
 use strata_protocol::Command;
 use strata_protocol::command::{Vocabulary, complete};
 
+use super::Typist;
 use super::batch::Batch;
 use super::history::History;
 use super::script::Line;
-use super::{PROMPT, Typist};
 use crate::status::{Failure, Status};
 
 pub fn run(mut batch: Batch) -> Result<Status, Failure> {
@@ -28,9 +28,12 @@ pub fn run(mut batch: Batch) -> Result<Status, Failure> {
     }
     while !batch.has_quit() {
         editor.set_helper(Some(Names(batch.session.vocabulary())));
-        let text = match editor.readline(PROMPT) {
+        let text = match editor.readline(typist.prompt()) {
             Ok(text) => text,
-            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Interrupted) => {
+                typist.gatherer.abandon();
+                continue;
+            }
             Err(ReadlineError::Eof) => break,
             Err(error) => return Err(error.into()),
         };

@@ -10,18 +10,18 @@ use strata_protocol::Stream;
 use crate::console::Console;
 use crate::status::Failure;
 
-/// Decodes a program's two streams, whose writes may end in the middle of a character.
-pub struct Decoders([Decoder; 2]);
+/// Decodes the streams, whose writes may end in the middle of a character.
+pub struct Decoders([Decoder; 3]);
 
 impl Default for Decoders {
     fn default() -> Self {
-        Self([(); 2].map(|()| UTF_8.new_decoder_without_bom_handling()))
+        Self([(); 3].map(|()| UTF_8.new_decoder_without_bom_handling()))
     }
 }
 
 impl Decoders {
     pub fn text(&mut self, stream: Stream, bytes: &[u8]) -> String {
-        let decoder = &mut self.0[usize::from(stream == Stream::Stderr)];
+        let decoder = &mut self.0[stream as usize];
         let room = decoder.max_utf8_buffer_length(bytes.len()).expect("a write fits in memory");
         let mut text = String::with_capacity(room);
         let _all_read = decoder.decode_to_string(bytes, &mut text, false);
@@ -70,10 +70,14 @@ impl Relay {
         let written = match stream {
             _ if text.is_empty() => Ok(()),
             _ if self.console.is_json() => {
-                let name = if stream == Stream::Stdout { "stdout" } else { "stderr" };
+                let name = match stream {
+                    Stream::Stdout => "stdout",
+                    Stream::Stderr => "stderr",
+                    Stream::Debugger => "debugger",
+                };
                 self.console.object(&json!({ "output": text, "stream": name }))
             }
-            Stream::Stdout => {
+            Stream::Stdout | Stream::Debugger => {
                 state.line_is_open = !text.ends_with('\n');
                 self.console.bytes(printable(&text).as_bytes())
             }

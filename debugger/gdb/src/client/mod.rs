@@ -1,5 +1,6 @@
 //! What a debugger asks of a stub.
 
+mod file_io;
 mod run;
 mod state;
 
@@ -17,6 +18,7 @@ type Result<T> = std::result::Result<T, TargetError>;
 const DEFAULT_PACKET_SIZE: usize = 400;
 /// Room for a request's name, address and length.
 const HEADER_SIZE: usize = 40;
+const MOST_THREADS: usize = 4096;
 const LONGEST_DOCUMENT: usize = 4 << 20;
 
 /// A stopped target. Dropping the client removes its breakpoints.
@@ -28,10 +30,11 @@ pub struct Client {
     is_qemu: bool,
     has_binary_writes: bool,
     has_vcont: bool,
-    /// The one that stopped last, whose registers the stub gives.
+    /// The one whose registers the stub gives: that which stopped last, unless another was selected.
     thread: Option<String>,
     /// What was asked for, and the kind that the stub took.
     points: Vec<(Point, PointKind)>,
+    files: file_io::Files,
 }
 
 impl Client {
@@ -51,7 +54,7 @@ impl Client {
         });
         let packet_size =
             size.unwrap_or(DEFAULT_PACKET_SIZE).clamp(HEADER_SIZE + 16, LONGEST_PACKET);
-        let (description, points) = Default::default();
+        let (description, points, files) = Default::default();
         let mut client = Self {
             link,
             packet_size,
@@ -62,6 +65,7 @@ impl Client {
             has_vcont: false,
             thread: None,
             points,
+            files,
         };
         client.negotiate()?;
         Ok(client)
@@ -198,6 +202,27 @@ impl Client {
         } else {
             Ok(Vec::new())
         }
+    }
+
+    /// The stub's names for its harts or threads, and the position of the selected one among them.
+    pub fn threads(&mut self) -> Result<(Vec<String>, usize)> {
+        let (mut threads, mut reply) = (Vec::new(), self.link.request(b"qfThreadInfo")?);
+        while let Some(list) = reply.strip_prefix(b"m").filter(|_| threads.len() < MOST_THREADS) {
+            threads.extend(String::from_utf8_lossy(list).split(',').map(str::to_owned));
+            reply = self.link.request(b"qsThreadInfo")?;
+        }
+        // A stub may pad a number with zeros in one place and not in another.
+        let number = |name: &String| u64::from_str_radix(name.rsplit('.').next()?, 16).ok();
+        let selected =
+            threads.iter().position(|it| number(it) == self.thread.as_ref().and_then(number));
+        Ok((threads, selected.unwrap_or(0)))
+    }
+
+    /// Registers, memory and steps are this thread's from now on.
+    pub fn select_thread(&mut self, name: &str) -> Result<()> {
+        self.order(format!("Hg{name}").as_bytes(), || format!("select the thread {name}"))?;
+        self.thread = Some(name.to_owned());
+        Ok(())
     }
 
     /// Makes memory requests take physical addresses, if the stub can.

@@ -86,7 +86,7 @@ impl Client {
         self.proceed('c', signal, false, control)
     }
 
-    /// As [`Client::resume`], while QEMU's other harts stand still, as they do in a step.
+    /// As [`Client::resume`], while a machine's other harts stand still, as they do in a step.
     pub fn resume_alone(&mut self, signal: Option<u8>, control: &Control) -> Result<StopReply> {
         self.proceed('c', signal, true, control)
     }
@@ -103,15 +103,28 @@ impl Client {
         // With no hart named, QEMU steps them all and stops as soon as any one has moved.
         let request = match &self.thread {
             _ if !self.has_vcont => action,
-            Some(hart) if alone && self.is_qemu && !self.is_process() => {
-                format!("vCont;{action}:{hart}")
-            }
+            Some(hart) if alone && !self.is_process() => format!("vCont;{action}:{hart}"),
+            // A signal is for one thread, and a step of one must not keep the others from waking it.
+            Some(thread) if action != "c" => format!("vCont;{action}:{thread};c"),
             _ => format!("vCont;{action}"),
         };
         self.link.send(request.as_bytes())?;
-        let mut since_interrupt: Option<Control> = None;
+        let (mut since_interrupt, mut has_paused) = (None::<Control>, false);
         loop {
             match (self.link.receive(POLL)?, &since_interrupt) {
+                (Heard::Reply(reply), _) if reply.starts_with(b"F") => {
+                    self.serve_file_io(&reply[1..])?;
+                    // A request to stop is lost if it comes while the target waits for that answer.
+                    if control.check().is_err() {
+                        self.link.interrupt()?;
+                        since_interrupt.get_or_insert(Control::default().with_timeout(PATIENCE));
+                    }
+                }
+                // `strata serve` pauses before the program's end, in case its client wants to go back.
+                (Heard::Reply(reply), _) if !has_paused && reply.ends_with(b"replaylog:end;") => {
+                    has_paused = true;
+                    self.link.send(request.as_bytes())?;
+                }
                 (Heard::Reply(reply), _) => return self.stopped(&request, &reply),
                 (_, Some(patience)) if patience.check().is_err() => {
                     return Err(self.link.fail(TargetError::Unstoppable));

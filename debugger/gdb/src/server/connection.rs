@@ -2,7 +2,8 @@
 
 use super::ServeError;
 use crate::Address;
-use std::io::{self, BufWriter, Read, Write};
+use crate::packet::frame;
+use std::io::{self, Read, Write};
 use std::net::TcpListener;
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::{UnixListener, UnixStream};
@@ -61,7 +62,13 @@ impl Drop for Listener {
     }
 }
 
-pub(super) struct Connection(BufWriter<Box<dyn Write>>);
+pub(super) struct Connection {
+    writer: Box<dyn Write>,
+    unsent: Vec<u8>,
+    pub acknowledges: bool,
+    /// Goes at the end of the next packet.
+    pub appendix: Option<&'static str>,
+}
 
 impl Connection {
     /// Also gives what the client sends. `control` is cancelled when it interrupts or leaves.
@@ -79,12 +86,29 @@ impl Connection {
         };
         let ((sender, receiver), control) = (sync_channel(64), control.clone());
         std::thread::spawn(move || forward(reader, &sender, &control));
-        Ok((Self(BufWriter::new(writer)), receiver))
+        Ok((Self { writer, unsent: Vec::new(), acknowledges: true, appendix: None }, receiver))
     }
 
     pub fn send(&mut self, payload: &[u8]) -> io::Result<()> {
-        self.0.write_all(&crate::packet::frame(payload))?;
-        self.0.flush()
+        self.unsent.extend(frame(payload));
+        self.send_all()
+    }
+
+    /// Answers a request that gdbstub has not seen, and so has not acknowledged.
+    pub fn reply(&mut self, payload: &[u8]) -> io::Result<()> {
+        self.unsent.extend(self.acknowledges.then_some(b'+'));
+        self.send(payload)
+    }
+
+    fn send_all(&mut self) -> io::Result<()> {
+        let mut bytes = std::mem::take(&mut self.unsent);
+        if let Some(start) = bytes.iter().position(|&byte| byte == b'$')
+            && let [b'$', payload @ .., b'#', _, _] = &bytes[start..]
+            && let Some(appendix) = self.appendix.take()
+        {
+            bytes = [&bytes[..start], &frame(&[payload, appendix.as_bytes()].concat())].concat();
+        }
+        self.writer.write_all(&bytes)
     }
 }
 
@@ -109,10 +133,11 @@ impl gdbstub::conn::Connection for Connection {
     type Error = io::Error;
 
     fn write(&mut self, byte: u8) -> io::Result<()> {
-        self.0.write_all(&[byte])
+        self.unsent.push(byte);
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+        self.send_all()
     }
 }

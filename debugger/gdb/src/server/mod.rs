@@ -1,70 +1,26 @@
 //! Serves something that can be debugged to one GDB, through gdbstub.
 
 mod connection;
+mod debuggee;
+mod extras;
+mod process;
 mod stub;
 
 pub use connection::Listener;
+pub use debuggee::{
+    Debuggee, File, Interests, Process, RegisterClass, Resume, ServedRegister, Stopped,
+};
 
-use crate::Point;
+use crate::packet::{LONGEST_PACKET, frame};
 use connection::Connection;
 use gdbstub::stub::state_machine::GdbStubStateMachine as State;
 use gdbstub::stub::{DisconnectReason, GdbStub, SingleThreadStopReason};
+use std::collections::VecDeque;
 use strata_base::Control;
 use stub::Stub;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RegisterClass {
-    /// x0 to x31 and pc, which come first and in that order.
-    General,
-    Float,
-    Csr,
-    /// The privilege level.
-    Virtual,
-}
-
-#[derive(Clone, Debug)]
-pub struct ServedRegister {
-    pub name: String,
-    pub bits: u32,
-    pub class: RegisterClass,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Resume {
-    pub backwards: bool,
-    pub single_step: bool,
-    /// Whether GDB lets the program have the signal that it stopped with.
-    pub passes_signal: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stopped {
-    Step,
-    Breakpoint,
-    Watch(Point),
-    /// By GDB's numbering.
-    Signal(u8),
-    Interrupted,
-    StartOfHistory,
-    EndOfHistory,
-    Exited(u8),
-    Killed(u8),
-}
-
-/// Registers are named by their position in [`Debuggee::registers`]. `None` and `false` are failures.
-pub trait Debuggee {
-    fn registers(&self) -> &[ServedRegister];
-    fn register(&mut self, index: usize) -> Option<u64>;
-    fn set_register(&mut self, index: usize, value: u64) -> bool;
-    /// Gives how many bytes could be read.
-    fn read(&mut self, address: u64, bytes: &mut [u8]) -> usize;
-    fn write(&mut self, address: u64, bytes: &[u8]) -> bool;
-    fn resume(&mut self, how: Resume, points: &[Point], control: &Control) -> Stopped;
-    fn monitor(&mut self, command: &str, control: &Control) -> String;
-    /// How far the program is from the addresses in its file.
-    fn load_bias(&self) -> u64;
-    fn is_linux_process(&self) -> bool;
-}
+/// The most bytes of one request, or of one piece of a file.
+const PACKET_SIZE: usize = 1 << 15;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
@@ -90,15 +46,28 @@ pub fn serve(listener: &Listener, debuggee: &mut dyn Debuggee) -> Result<(), Ser
     let mut stub = Stub::new(debuggee, control.clone());
     let protocol =
         |error: gdbstub::stub::GdbStubError<_, _>| ServeError::Protocol(error.to_string());
-    let mut state = GdbStub::new(connection).run_state_machine(&mut stub).map_err(protocol)?;
+    let server = GdbStub::builder(connection).packet_buffer_size(PACKET_SIZE).build();
+    let server = server.expect("the builder makes its own buffer");
+    let mut state = server.run_state_machine(&mut stub).map_err(protocol)?;
+    let mut for_gdbstub = VecDeque::new();
     loop {
         state = match state {
-            State::Idle(idle) => match bytes.next() {
+            State::Idle(mut idle) => match for_gdbstub.pop_front() {
                 Some(byte) => idle.incoming_data(&mut stub, byte),
-                None => return Ok(()),
+                None => {
+                    let Some(item) = next_item(&mut bytes) else { return Ok(()) };
+                    if !intercept(&item, &mut stub, idle.borrow_conn())? {
+                        for_gdbstub = item.into();
+                    }
+                    Ok(idle.into())
+                }
             },
-            State::Running(running) => {
-                let reason = stub.run();
+            State::Running(mut running) => {
+                let (reason, remark) = stub.run();
+                if let Some(remark) = remark {
+                    let line = hex::encode(format!("{}\n", strata_base::printable(&remark)));
+                    running.borrow_conn().send(format!("O{line}").as_bytes())?;
+                }
                 running.report_stop(&mut stub, reason)
             }
             // The run that it was meant for has stopped already, because of it or by itself.
@@ -116,4 +85,26 @@ pub fn serve(listener: &Listener, debuggee: &mut dyn Debuggee) -> Result<(), Ser
         }
         .map_err(protocol)?;
     }
+}
+
+/// A whole packet with its frame, or one byte between packets.
+fn next_item(bytes: &mut impl Iterator<Item = u8>) -> Option<Vec<u8>> {
+    let mut item = vec![bytes.next()?];
+    while item[0] == b'$' && !matches!(item[..], [.., b'#', _, _]) && item.len() < LONGEST_PACKET {
+        item.push(bytes.next()?);
+    }
+    Some(item)
+}
+
+/// Does what gdbstub would not for a packet. Says whether that has answered it.
+fn intercept(item: &[u8], stub: &mut Stub, connection: &mut Connection) -> std::io::Result<bool> {
+    let [b'$', payload @ .., b'#', _, _] = item else { return Ok(false) };
+    let is_sound = frame(payload).eq_ignore_ascii_case(item);
+    let Some(request) = str::from_utf8(payload).ok().filter(|_| is_sound) else { return Ok(false) };
+    if request.starts_with("qSupported") {
+        connection.appendix = Some(extras::FEATURES);
+    }
+    connection.acknowledges &= request != "QStartNoAckMode";
+    let reply = extras::answer(request, stub);
+    reply.map_or(Ok(false), |reply| connection.reply(reply.as_bytes()).map(|()| true))
 }

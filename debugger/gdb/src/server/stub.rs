@@ -1,6 +1,6 @@
 //! A [`Debuggee`] in the shape that gdbstub asks for.
 
-use super::{Debuggee, RegisterClass, Resume, ServedRegister, Stopped};
+use super::debuggee::{Debuggee, File, Interests, RegisterClass, Resume, ServedRegister, Stopped};
 use crate::{Point, PointKind};
 use gdbstub::arch::{Arch, RegId, Registers};
 use gdbstub::common::Signal;
@@ -13,12 +13,16 @@ use gdbstub::target::ext::base::single_register_access::{
 };
 use gdbstub::target::ext::base::{BaseOps, singlethread::*};
 use gdbstub::target::ext::breakpoints::*;
+use gdbstub::target::ext::catch_syscalls::{CatchSyscallPosition, CatchSyscallsOps};
 use gdbstub::target::ext::monitor_cmd::{ConsoleOutput, MonitorCmd, MonitorCmdOps};
+use gdbstub::target::ext::process_info::ProcessInfoOps;
 use gdbstub::target::ext::section_offsets::{Offsets, SectionOffsets, SectionOffsetsOps};
 use gdbstub::target::ext::target_description_xml_override::{
     TargetDescriptionXmlOverride, TargetDescriptionXmlOverrideOps,
 };
+use gdbstub::target::ext::{auxv::AuxvOps, exec_file::ExecFileOps, host_io::HostIoOps};
 use gdbstub::target::{Target, TargetError, TargetResult};
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::num::NonZeroUsize;
 use strata_base::Control;
@@ -74,28 +78,31 @@ fn succeeded(success: bool) -> Result<(), TargetError<Infallible>> {
 }
 
 pub(super) struct Stub<'a> {
-    debuggee: &'a mut dyn Debuggee,
+    pub debuggee: &'a mut dyn Debuggee,
+    pub interests: Interests,
+    /// Those that the client has open.
+    pub files: BTreeMap<u32, File>,
     control: Control,
     description: String,
-    points: Vec<Point>,
     next: Resume,
 }
 
 impl<'a> Stub<'a> {
     pub fn new(debuggee: &'a mut dyn Debuggee, control: Control) -> Self {
-        let next = Resume { backwards: false, single_step: true, passes_signal: false };
         Self {
-            description: describe(debuggee.registers(), debuggee.is_linux_process()),
+            description: describe(debuggee.registers(), debuggee.process().is_some()),
             debuggee,
             control,
-            points: Vec::new(),
-            next,
+            interests: Interests::default(),
+            files: BTreeMap::new(),
+            next: Resume::default(),
         }
     }
 
-    /// Does what GDB last asked for.
-    pub fn run(&mut self) -> Reason<u64> {
-        match self.debuggee.resume(self.next, &self.points, &self.control) {
+    /// Does what GDB last asked for. Also gives any line to show to its user.
+    pub fn run(&mut self) -> (Reason<u64>, Option<String>) {
+        let (stopped, remark) = self.debuggee.resume(self.next, &self.interests, &self.control);
+        let reason = match stopped {
             Stopped::Step => Reason::DoneStep,
             Stopped::Breakpoint => Reason::SwBreak(()),
             Stopped::Watch(Point { kind, address, .. }) => {
@@ -113,7 +120,11 @@ impl<'a> Stub<'a> {
             Stopped::EndOfHistory => Reason::ReplayLog { tid: None, pos: ReplayLogPosition::End },
             Stopped::Exited(status) => Reason::Exited(status),
             Stopped::Killed(number) => Reason::Terminated(Signal(number)),
-        }
+            Stopped::SystemCall(number) => {
+                Reason::CatchSyscall { tid: None, number, position: CatchSyscallPosition::Entry }
+            }
+        };
+        (reason, remark)
     }
 
     fn prepare(
@@ -122,7 +133,11 @@ impl<'a> Stub<'a> {
         single_step: bool,
         signal: Option<Signal>,
     ) -> Result<(), Infallible> {
-        self.next = Resume { backwards, single_step, passes_signal: signal.is_some() };
+        self.next = Resume {
+            backwards,
+            single_step,
+            signal: signal.map(|signal| signal.0).filter(|&number| number != 0),
+        };
         Ok(())
     }
 
@@ -140,8 +155,8 @@ impl<'a> Stub<'a> {
         length: u64,
     ) -> TargetResult<bool, Self> {
         let point = Point { kind, address, length };
-        self.points.retain(|other| *other != point);
-        self.points.extend(add.then_some(point));
+        self.interests.points.retain(|other| *other != point);
+        self.interests.points.extend(add.then_some(point));
         Ok(true)
     }
 
@@ -206,6 +221,20 @@ macro_rules! supports {
             Some(self)
         }
     )*};
+    (in a process; $($method:ident: $operations:ty),* $(,)?) => {$(
+        fn $method(&mut self) -> Option<$operations> {
+            self.debuggee.process().is_some().then_some(self as _)
+        }
+    )*};
+}
+pub(super) use supports;
+
+/// Answers a request for a piece of a document. Gives the piece's length.
+pub(super) fn copy_part(whole: &[u8], offset: u64, length: usize, out: &mut [u8]) -> usize {
+    let rest = whole.get(offset as usize..).unwrap_or_default();
+    let length = length.min(rest.len()).min(out.len());
+    out[..length].copy_from_slice(&rest[..length]);
+    length
 }
 
 impl Target for Stub<'_> {
@@ -221,6 +250,15 @@ impl Target for Stub<'_> {
         support_monitor_cmd: MonitorCmdOps<'_, Self>,
         support_section_offsets: SectionOffsetsOps<'_, Self>,
         support_target_description_xml_override: TargetDescriptionXmlOverrideOps<'_, Self>,
+    }
+
+    supports! {
+        in a process;
+        support_auxv: AuxvOps<'_, Self>,
+        support_exec_file: ExecFileOps<'_, Self>,
+        support_host_io: HostIoOps<'_, Self>,
+        support_process_info: ProcessInfoOps<'_, Self>,
+        support_catch_syscalls: CatchSyscallsOps<'_, Self>,
     }
 }
 
@@ -388,9 +426,6 @@ impl TargetDescriptionXmlOverride for Stub<'_> {
         buffer: &mut [u8],
     ) -> TargetResult<usize, Self> {
         succeeded(annex == b"target.xml")?;
-        let rest = self.description.as_bytes().get(offset as usize..).unwrap_or_default();
-        let length = length.min(rest.len()).min(buffer.len());
-        buffer[..length].copy_from_slice(&rest[..length]);
-        Ok(length)
+        Ok(copy_part(self.description.as_bytes(), offset, length, buffer))
     }
 }

@@ -66,6 +66,7 @@ enum StoredChange {
     Register(String, u64),
     Csr(u16, u64),
     Memory { address: u64, bytes: u8, value: u64 },
+    Signal(u8),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -90,6 +91,7 @@ impl StoredBranch {
             Change::Register(slot, value) => {
                 StoredChange::Register(model.slot_info(slot).name.clone(), known(value))
             }
+            Change::Signal(number) => StoredChange::Signal(number),
             Change::Csr(number, value) => StoredChange::Csr(number, value),
             Change::Memory(address, value) => StoredChange::Memory {
                 address,
@@ -119,6 +121,7 @@ impl StoredBranch {
                         Value::Known { bits, width: model.slot_info(slot).width },
                     )
                 }
+                StoredChange::Signal(number) => Change::Signal(number),
                 StoredChange::Csr(number, value) => Change::Csr(number, value),
                 StoredChange::Memory { address, bytes: bytes @ 1..=8, value } => Change::Memory(
                     address,

@@ -3,12 +3,14 @@
 //! A run is a function of its first state, its journal and the user's changes. So going back is
 //! restoring a checkpoint and running forwards, and a replay never reaches the host.
 
+mod asides;
 mod branch;
 mod checkpoints;
 mod commands;
 mod digests;
 mod events;
 
+pub use asides::CallPlan;
 pub use branch::{Branch, BranchId, Recorded};
 pub use commands::Bookmark;
 pub use events::{Events, Listener, Output, Tap};
@@ -56,6 +58,8 @@ pub struct Timeline {
     depth_gauge: Option<DepthGauge>,
     /// The first tick at which a recording's replay was seen to differ from it.
     departure: Option<Tick>,
+    before_calls: Option<asides::BeforeCalls>,
+    call_control: Control,
 }
 
 impl Timeline {
@@ -75,6 +79,8 @@ impl Timeline {
             },
             depth_gauge: None,
             departure: None,
+            before_calls: None,
+            call_control: Control::default(),
             machine,
             tap,
             budget,
@@ -341,6 +347,7 @@ impl Timeline {
 
     /// Goes to a tick of any branch.
     pub fn switch(&mut self, id: BranchId, tick: Tick, control: &Control) -> Result<Stop, Error> {
+        self.undo_calls();
         if id != self.present {
             self.take_up(id);
             self.restore(self.checkpoint_for(tick));
@@ -360,6 +367,8 @@ fn apply(machine: &mut ConcreteMachine, change: Change) -> Result<(), Error> {
     match change {
         Change::Register(slot, value) => Ok(machine.set_register(slot, value)?),
         Change::Memory(address, value) => Ok(machine.store(address, value)?),
+        Change::Signal(number) if machine.platform_mut().send_signal(number) => Ok(()),
+        Change::Signal(_) => Err(Error::refused("this machine has no signals")),
         Change::Csr(number, value) => machine
             .model()
             .clone()
@@ -395,10 +404,12 @@ impl Execution for Timeline {
         triggers: &Triggers,
         control: &Control,
     ) -> Result<Stop, Error> {
+        self.undo_calls();
         self.run(limit, triggers, Keep::Recent, control)
     }
 
     fn seek(&mut self, tick: Tick, control: &Control) -> Result<Stop, Error> {
+        self.undo_calls();
         let (now, tick) = (self.machine.tick(), tick.max(self.start()));
         let checkpoint = self.checkpoint_for(tick);
         if tick < now || checkpoint.1 > now {
@@ -424,7 +435,16 @@ impl Execution for Timeline {
         Ok(())
     }
 
+    fn call(&mut self, plan: &CallPlan) -> Result<Hart, Error> {
+        self.call_aside(plan)
+    }
+
+    fn forget_calls(&mut self) {
+        self.undo_calls();
+    }
+
     fn change(&mut self, change: Change) -> Result<Option<String>, Error> {
+        self.undo_calls();
         if let Change::Register(_, value) | Change::Memory(_, value) = change
             && value.known().is_none()
         {

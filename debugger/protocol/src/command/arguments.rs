@@ -12,13 +12,15 @@ const MAX_RANGE: usize = 10_000;
 
 pub(super) const MODES: &[&str] = &["concrete", "symbolic", "algebraic", "remote"];
 pub(super) const STRATA: &[&str] = &["source", "l0", "tril", "machine", "sail", "rtl"];
-pub(super) const SETTINGS: &[&str] = &["budget", "branch-writes", "plumbing", "timeout"];
+pub(super) const SETTINGS: &[&str] =
+    &["budget", "branch-writes", "breakpoint", "plumbing", "timeout"];
 pub(super) const TOPICS: &[&str] = &[
     "registers",
     "all-registers",
     "breakpoints",
     "events",
     "watchpoints",
+    "signals",
     "bookmarks",
     "branches",
     "checkpoints",
@@ -77,7 +79,7 @@ pub(super) fn save(text: &str) -> Read {
     }
 }
 
-fn first_word(text: &str) -> (&str, &str) {
+pub(super) fn first_word(text: &str) -> (&str, &str) {
     let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     (word, rest.trim())
 }
@@ -143,7 +145,7 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
     size.ok_or_else(|| format!("`{text}` is not a size such as 4096, 256M or 1G"))
 }
 
-fn one_of(kind: &'static str, word: &str, names: &[&'static str]) -> Read<usize> {
+pub(super) fn one_of(kind: &'static str, word: &str, names: &[&'static str]) -> Read<usize> {
     if word.is_empty() {
         return Err(format!("expected one of {}", names.join(", ")));
     }
@@ -218,7 +220,7 @@ pub(super) fn bookmark(text: &str) -> Read {
     }
 }
 
-fn with_condition(text: &str) -> Read<(&str, Option<String>)> {
+pub(super) fn with_condition(text: &str) -> Read<(&str, Option<String>)> {
     let (subject, condition) = around(text, "if");
     Ok((subject, condition.map(|text| required(text, "the condition")).transpose()?))
 }
@@ -229,13 +231,17 @@ pub(super) fn breakpoint(text: &str, temporary: bool, hardware: bool) -> Read {
 }
 
 pub(super) fn watchpoint(text: &str, access: WatchAccess) -> Read {
-    // A watchpoint is always on a location, so GDB's flag for that changes nothing.
-    let text = match first_word(text) {
-        ("-l" | "-location", rest) => rest,
-        _ => text,
+    let (text, by_location) = match first_word(text) {
+        ("-l" | "-location", rest) => (rest, true),
+        _ => (text, false),
     };
     let (expression, condition) = with_condition(text)?;
-    Ok(Command::Watch { expression: required(expression, "the expression")?, access, condition })
+    Ok(Command::Watch {
+        expression: required(expression, "the expression")?,
+        access,
+        by_location,
+        condition,
+    })
 }
 
 pub(super) fn delete(text: &str) -> Read {
@@ -325,7 +331,11 @@ pub(super) fn backtrace(text: &str) -> Read {
 }
 
 pub(super) fn echo(text: &str) -> Read {
-    Ok(Command::Say(unquoted(text).replace("\\n", "\n").trim_end_matches('\n').to_owned()))
+    Ok(Command::Script(Script::Echo(script::unescaped(unquoted(text)))))
+}
+
+pub(super) fn signal(text: &str, resumes: bool) -> Read {
+    Ok(Command::Signal { signal: required(text, "the signal")?, resumes })
 }
 
 pub(super) fn record(text: &str) -> Read {
@@ -370,6 +380,7 @@ pub(super) fn info(text: &str) -> Read {
         "all-registers" => plain(Info::AllRegisters),
         "breakpoints" | "watchpoints" => plain(Info::Breakpoints),
         "events" => plain(Info::Events),
+        "signals" => plain(Info::Signals),
         "bookmarks" => plain(Info::Bookmarks),
         "branches" => plain(Info::Branches),
         "checkpoints" => plain(Info::Checkpoints),
@@ -431,6 +442,11 @@ pub(super) fn set(text: &str) -> Read {
     Ok(Command::Set(match SETTINGS[one_of("setting", &word, SETTINGS)?] {
         "budget" => Setting::Budget(parse_size(rest)?),
         "branch-writes" => Setting::BranchWrites(switch()?),
+        "breakpoint" => {
+            let (what, value) = first_word(rest);
+            one_of("setting", what, &["pending"])?;
+            Setting::PendingBreakpoints(one_of("value", value, &["on", "off", "auto"])? == 0)
+        }
         "plumbing" => Setting::Plumbing(switch()?),
         _ => Setting::Timeout(number(rest)?),
     }))

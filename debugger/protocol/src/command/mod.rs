@@ -6,6 +6,9 @@
 mod arguments;
 mod complete;
 mod parse;
+mod query;
+mod script;
+mod stopping;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -15,7 +18,10 @@ use std::path::PathBuf;
 
 pub use arguments::parse_size;
 pub use complete::{Completion, Vocabulary, complete};
-pub use parse::{ParseError, script_lines};
+pub use parse::{ParseError, split_command};
+pub use query::Query;
+pub use script::{Body, Gatherer, Printf, Script, script_commands, script_lines, split_outside};
+pub use stopping::{Event, Stopping};
 pub use table::{COMMANDS, CommandSpec, help};
 
 /// One debugger command. Parse it from what a user types with [`str::parse`].
@@ -32,8 +38,17 @@ pub enum Command {
     },
     /// `step EVENT`, in an RWB program.
     StepEvent(String),
-    /// `until` or `advance`: runs to a location, or until the function returns. Alone, it leaves a loop.
+    /// `until`: as `advance`, but not in a deeper call of this function. Alone, it leaves a loop.
     Until(Location),
+    /// `advance`: runs to a location, or until the function returns.
+    Advance(Location),
+    /// `signal` and `queue-signal`.
+    Signal {
+        /// Its name or number; 0 takes away the one that is due.
+        signal: String,
+        /// Whether to continue.
+        resumes: bool,
+    },
     /// `run`: goes back to the start and continues.
     Run,
     /// `start`: goes back to the start, then on to `main` if there is one.
@@ -75,9 +90,13 @@ pub enum Command {
         expression: String,
         /// Which accesses stop.
         access: WatchAccess,
+        /// `-l`: watches the memory, even after its variable has gone.
+        by_location: bool,
         /// Stops only when this holds.
         condition: Option<String>,
     },
+    /// Catchpoints, signals, and what happens at a hit.
+    Stopping(Stopping),
     /// `delete [N...]`: all breakpoints and watchpoints if the list is empty.
     Delete(Vec<u32>),
     /// `clear [LOCATION]`: deletes the breakpoints there.
@@ -92,6 +111,10 @@ pub enum Command {
     Output(Format, String),
     /// Some of the children of a value that a reply held, until the session moves.
     Unfold(Box<strata_property::Value>, std::ops::Range<u64>, Format),
+    /// `call EXPR`: as `print`, but says nothing of a result that is `void`.
+    Call(String),
+    /// `history ... [if P]`.
+    History(Query, Option<String>),
     /// `display[/F] EXPR`: shows it at every stop.
     Display(Format, String),
     /// `undisplay [N...]`.
@@ -151,7 +174,9 @@ pub enum Command {
     Reason(Reasoning),
     /// A command for a target behind a GDB stub.
     Target(TargetCommand),
-    /// `echo TEXT`, and those commands of GDB's for which strata has only a word to say.
+    /// Blocks, `source` and output.
+    Script(Script),
+    /// Those commands of GDB's for which strata has only a word to say.
     Say(String),
     /// `help [COMMAND]`.
     Help(Option<String>),
@@ -300,6 +325,8 @@ pub enum Info {
     Breakpoints,
     /// The threads of an RWB program, and the events that they request and block.
     Events,
+    /// What each signal does.
+    Signals,
     /// Bookmarks.
     Bookmarks,
     /// Branches of history.
@@ -354,6 +381,8 @@ pub enum Setting {
     BranchWrites(bool),
     /// Whether Sail steps enter library plumbing.
     Plumbing(bool),
+    /// Whether a breakpoint that cannot be placed waits for a library.
+    PendingBreakpoints(bool),
     /// Seconds that a proof may take.
     Timeout(u64),
 }

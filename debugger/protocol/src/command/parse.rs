@@ -1,6 +1,6 @@
 //! Turns a line into a [`Command`]: finds the row of the table, which reads the rest.
 
-use super::{COMMANDS, Command, CommandSpec};
+use super::{COMMANDS, Command, CommandSpec, Script};
 use std::str::FromStr;
 
 /// Why a line is not a command.
@@ -49,15 +49,10 @@ pub enum ParseError {
 
 /// Commands that someone who knows GDB will try.
 const ABSENT: &[(&str, &str)] = &[
-    ("call", "`strata run FILE --function NAME --args A,B` calls a function"),
-    ("commands", "`display EXPR` shows a value at every stop"),
     ("file", "give the file on the command line"),
-    ("ignore", "`continue N` goes to the Nth stop"),
     ("jump", "`set $pc = ADDRESS` moves the pc"),
     ("kill", "`run` starts again, and `quit` leaves"),
-    ("printf", "`print/F EXPR` shows a value, and `echo` text"),
     ("return", "`finish` runs to the return"),
-    ("source", "`-x SCRIPT` on the command line runs a file of commands"),
     ("target", "`strata attach TARGET FILE` connects to one"),
 ];
 
@@ -67,6 +62,28 @@ fn advice(suggestion: &Option<&str>, kind: &str, choices: &[&str]) -> String {
         None if choices.is_empty() => format!("`help` lists every {kind}"),
         None => format!("expected one of {}", choices.join(", ")),
     }
+}
+
+impl Command {
+    /// As [`str::parse`], but a word that the user may have defined is left for the session to read.
+    pub fn read(line: &str) -> Result<Self, ParseError> {
+        let line = line.trim_start_matches('\u{feff}').trim();
+        let word = split_command(line).0;
+        if word.is_empty() || Self::is_built_in(word) {
+            line.parse()
+        } else {
+            Ok(Self::Script(Script::Line(line.to_owned())))
+        }
+    }
+
+    /// Whether this is a command's full name or short name, rather than the beginning of one.
+    pub fn is_built_in(word: &str) -> bool {
+        named(&word.to_lowercase()).is_some()
+    }
+}
+
+fn named(name: &str) -> Option<&'static CommandSpec> {
+    COMMANDS.iter().find(|spec| spec.name == name || spec.aliases.contains(&name))
 }
 
 impl FromStr for Command {
@@ -79,19 +96,14 @@ impl FromStr for Command {
         }
         let (word, rest) = split_command(line);
         let spec = find(word)?;
-        (spec.read)(rest.trim())
+        // A block's first line may be empty, so its end must stay.
+        (spec.read)(rest.trim_start_matches([' ', '\t']))
             .map_err(|problem| ParseError::Usage { problem, usage: spec.usage() })
     }
 }
 
-/// The commands of a script with their line numbers, without blank lines and `#` comments.
-pub fn script_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
-    (1..).zip(lines).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
-}
-
 /// Splits after the command's name, so that `p/x`, `p$a0` and `b*0x10` need no space.
-pub(super) fn split_command(line: &str) -> (&str, &str) {
+pub fn split_command(line: &str) -> (&str, &str) {
     let end = match line.find(|c: char| !(c.is_alphanumeric() || c == '-' || c == '_')) {
         Some(0) => line.find(char::is_whitespace),
         end => end,
@@ -101,9 +113,7 @@ pub(super) fn split_command(line: &str) -> (&str, &str) {
 
 pub(super) fn find(word: &str) -> Result<&'static CommandSpec, ParseError> {
     let lower = word.to_lowercase();
-    let exact =
-        |name: &str| COMMANDS.iter().find(|spec| spec.name == name || spec.aliases.contains(&name));
-    if let Some(spec) = exact(&lower) {
+    if let Some(spec) = named(&lower) {
         return Ok(spec);
     }
     if let Some(&(word, instead)) = ABSENT.iter().find(|(name, _)| *name == lower) {

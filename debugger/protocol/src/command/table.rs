@@ -2,7 +2,10 @@
 
 use super::arguments::*;
 use super::parse::{ParseError, find};
-use super::{Command, FrameChoice, Info, Motion, Reasoning, TargetCommand, WatchAccess};
+use super::{
+    Command, FrameChoice, Info, Motion, Reasoning, Script, Stopping, TargetCommand, WatchAccess,
+    query, script, stopping,
+};
 use crate::Direction::{Backward, Forward};
 use crate::Report;
 
@@ -84,8 +87,14 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| movement(text, Motion::NextInstruction, Backward);
         "reverse-stepn" ["rsn"] "[N]" "Undo a TRIL node"
             => |text| movement(text, Motion::StepNode, Backward);
-        "until" ["u", "advance", "adv"] "[LOCATION]" "Run to a location or the function's return; alone, out of a loop"
+        "until" ["u"] "[LOCATION]" "Run to a location in this call, or its return; alone, out of a loop"
             => |text| location(text).map(Command::Until);
+        "advance" ["adv"] "LOCATION" "Run to a location in any call, or this one's return"
+            => |text| location(text).map(|to| if to == super::Location::Here { Command::Until(to) } else { Command::Advance(to) });
+        "signal" [] "SIGNAL" "Continue with a signal; 0 takes away the one that is due"
+            => |text| signal(text, true);
+        "queue-signal" [] "SIGNAL" "The same, at the next move"
+            => |text| signal(text, false);
         "run" ["r"] "" "Go back to the start and continue"
             => |text| nothing(text, Command::Run);
         "start" [] "" "Go back to the start and run to main"
@@ -120,7 +129,17 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| breakpoint(text, true, false);
         "hbreak" ["hb"] "[LOCATION] [if P]" "Stop there, with a target's hardware breakpoint"
             => |text| breakpoint(text, false, true);
-        "watch" ["wa"] "EXPR [if P]" "Stop when a register or memory changes"
+        "rbreak" [] "REGEX" "Stop at each function whose name matches"
+            => |text| Ok(Command::Stopping(Stopping::Matching(required(text, "the pattern")?)));
+        "dprintf" [] "LOCATION,\"FORMAT\",EXPR..." "Print there, and go on"
+            => stopping::dprintf;
+        "catch" [] "EVENT [if P]" "Stop at a syscall, signal, throw, rethrow, catch or load"
+            => |text| stopping::catch(text, false);
+        "tcatch" [] "EVENT [if P]" "Stop at it once"
+            => |text| stopping::catch(text, true);
+        "handle" [] "SIGNAL... [no]stop [no]pass" "Say whether a signal stops, and reaches the program"
+            => stopping::handle;
+        "watch" ["wa"] "[-l] EXPR [if P]" "Stop when a register or memory changes"
             => |text| watchpoint(text, WatchAccess::Change);
         "rwatch" [] "EXPR [if P]" "Stop when memory is read"
             => |text| watchpoint(text, WatchAccess::Read);
@@ -128,22 +147,30 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| watchpoint(text, WatchAccess::Any);
         "condition" ["cond"] "N [P]" "Change or remove a condition"
             => condition;
+        "ignore" [] "N COUNT" "Pass over a breakpoint's next hits"
+            => stopping::ignore;
+        "commands" [] "[N...] ... end" "Run these lines at each hit"
+            => stopping::commands;
         "clear" [] "[LOCATION]" "Remove the breakpoints at a location"
             => |text| location(text).map(Command::Clear);
         "enable" [] "[N...]" "Turn breakpoints on"
             => |text| Ok(Command::Enable(numbers(text)?, true));
         "disable" ["dis"] "[N...]" "Turn breakpoints off"
             => |text| Ok(Command::Enable(numbers(text)?, false));
-        "delete" ["d"] "[N...] | bookmark NAME" "Remove breakpoints, or a bookmark"
+        "delete" ["d", "del"] "[N...] | bookmark NAME" "Remove breakpoints, or a bookmark"
             => delete;
     }
     "Looking" {
-        "print" ["p", "inspect"] "[/F] EXPR" "Show a value; F is one of x z d u o t c a f s r"
+        "print" ["p", "pri", "prin", "inspect"] "[/F] EXPR" "Show a value; F is one of x z d u o t c a f s r"
             => print;
         "output" [] "[/F] EXPR" "The same, without keeping it as $1, $2 and so on"
             => |text| formatted(text, Command::Output);
         "show" [] "values|convenience" "List the last results, or the variables that were set"
             => show;
+        "call" [] "EXPR" "Call the program's functions; history stays as it was"
+            => |text| required(text, "the expression").map(Command::Call);
+        "history" [] "calls F | writes EXPR | syscalls | LOCATION EXPR" "List every such moment of the run; takes `if P`"
+            => query::history;
         "x" [] "[/NFU] [EXPR]" "Show N units of memory; U is one of b h w g, and F may be i"
             => examine;
         "display" [] "[/F] EXPR" "Show a value at every stop"
@@ -219,9 +246,27 @@ pub static COMMANDS: &[CommandSpec] = commands! {
         "detach" [] "" "Let the target go"
             => |text| nothing(text, Command::Target(TargetCommand::Detach));
     }
-    "Session" {
+    "Scripts" {
         "echo" [] "TEXT" "Print text"
             => echo;
+        "printf" [] "\"FORMAT\",EXPR..." "Print values, as C does"
+            => script::printf;
+        "source" [] "FILE" "Run a file of commands"
+            => |text| Ok(Command::Script(Script::Source(path(&required(unquoted(text), "the file")?))));
+        "define" [] "NAME ... end" "Make a command, with $argc, $arg0 and so on"
+            => script::definition;
+        "document" [] "NAME ... end" "Nothing: lets GDB's scripts run as they are"
+            => |_| Ok(Command::Say(String::new()));
+        "if" [] "P ... [else ...] end" "Run lines if P holds"
+            => script::conditional;
+        "while" [] "P ... end" "Run lines while P holds"
+            => script::repetition;
+        "loop_break" [] "" "Leave that loop"
+            => |text| nothing(text, Command::Script(Script::LeaveLoop));
+        "loop_continue" [] "" "Go on to its next round"
+            => |text| nothing(text, Command::Script(Script::NextRound));
+    }
+    "Session" {
         "record" [] "" "Nothing: every run is recorded already"
             => record;
         "help" ["h", "?"] "[COMMAND]" "List the commands, or describe one"

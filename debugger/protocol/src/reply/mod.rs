@@ -4,8 +4,10 @@
 //! prompt, batch mode and the GDB server's `monitor` share. Text may hold a guest's control
 //! characters: whoever writes it to a terminal escapes them.
 
+mod history;
 mod lockstep;
 
+pub use history::{History, HistoryRow};
 pub use lockstep::{Adopted, Agreement, Difference, Lockstep};
 
 use crate::values::{Backtrace, Printed, Variables};
@@ -42,6 +44,8 @@ pub enum Reply {
     Report(Report),
     /// The reply to `lockstep`.
     Lockstep(Box<crate::Lockstep>),
+    /// The reply to `history`.
+    History(History),
     /// The user asked to leave.
     Quit {},
 }
@@ -181,6 +185,26 @@ pub enum StopReason {
         /// The value now.
         new: String,
     },
+    /// A watched variable is gone, and so its watchpoint has been deleted.
+    WatchpointEnded {
+        /// Its number.
+        id: u32,
+        /// What it watched.
+        expression: String,
+    },
+    /// A catchpoint was hit.
+    Catchpoint {
+        /// Its number.
+        id: u32,
+        /// What is about to happen, or has.
+        description: String,
+    },
+    /// One of the stops that the client requested by address or number.
+    Requested {
+        /// Which.
+        #[serde(skip)]
+        stop: strata_machine::Stop,
+    },
     /// There is nothing earlier.
     StartOfHistory,
     /// A recording holds nothing later.
@@ -195,7 +219,7 @@ pub enum StopReason {
         /// Its result, as `strata run` prints it.
         result: String,
     },
-    /// The next instruction raises a fatal signal.
+    /// The program is about to take a signal: a fatal one, or one that `handle` says to stop for.
     Signal {
         /// The signal's number.
         signal: i32,
@@ -224,6 +248,14 @@ impl fmt::Display for StopReason {
             Self::Watchpoint { id, expression, old, new } => {
                 write!(f, "watchpoint {id}: {expression} was {old}, is {new}")
             }
+            Self::WatchpointEnded { id, expression } => {
+                write!(
+                    f,
+                    "watchpoint {id} is deleted: {expression} does not exist outside its call"
+                )
+            }
+            Self::Catchpoint { id, description } => write!(f, "catchpoint {id}: {description}"),
+            Self::Requested { .. } => f.write_str("the client's own stop"),
             Self::StartOfHistory => f.write_str("start of history"),
             Self::EndOfHistory => f.write_str("end of history"),
             Self::Exited { status } => write!(f, "exited with status {status}"),
@@ -284,6 +316,7 @@ impl fmt::Display for Reply {
             }
             Self::Report(report) => report.fmt(f),
             Self::Lockstep(lockstep) => lockstep.fmt(f),
+            Self::History(history) => history.fmt(f),
             Self::Quit {} => Ok(()),
         }
     }

@@ -1,6 +1,7 @@
 //! Where the user is looking, and what they have been shown.
 
 use super::examine::Examined;
+use super::voice::Voice;
 use crate::scope::Overlay;
 use std::sync::Arc;
 use strata_isa::Hart;
@@ -28,6 +29,7 @@ pub(crate) struct Cursor {
     /// The first line that `list` showed, and how many.
     pub listed: Option<(SourceLine, u32)>,
     pub examined: Option<Examined>,
+    pub voice: Voice,
     /// Counts the stays at an instruction.
     visit: u64,
 }
@@ -46,6 +48,7 @@ impl Cursor {
             notes: Vec::new(),
             listed: None,
             examined: None,
+            voice: Voice::default(),
             visit: 0,
         }
     }

@@ -8,16 +8,20 @@ mod examine;
 mod frames;
 mod list;
 mod panes;
+mod printf;
 mod recovery;
 mod registers;
 mod symbols;
 mod types;
 mod values;
+mod voice;
 
 pub(crate) use cursor::{Cursor, PerVisit};
 pub(crate) use displays::Displays;
 pub(crate) use frames::{MOST_INLINED, chosen_frame};
 pub(crate) use list::lines_around;
+pub(crate) use printf::check_printf;
+pub(crate) use values::function_result;
 
 use crate::modes::Modes;
 use strata_history::returned_values;

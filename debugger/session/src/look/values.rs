@@ -170,19 +170,15 @@ impl Look<'_> {
         }
         Ok(variables)
     }
+}
 
-    /// What a function that has just returned gave, if its type is known and fits a register.
-    pub(crate) fn result_of(&mut self, function: &Function) -> Option<String> {
-        let (ty, program) = (function.signature.result.clone(), self.code.program());
-        let is_float = matches!(ty, Type::Float { bits } if bits <= program.float_abi.bits());
-        if !function.signature.declared
-            || !ty.is_scalar()
-            || (!is_float && ty.bits() > program.xlen)
-        {
-            return None;
-        }
-        let scope = &mut FrameScope::new(self.code, self.modes.active());
-        let register = scope.register(if is_float { "fa0" } else { "a0" }, Moment::Now).ok()??;
-        Value { ty, ..register }.format(scope, Radix::Natural).ok()
+/// What a function that has just returned gave, if its type is known and fits a register.
+pub(crate) fn function_result(function: &Function, scope: &mut FrameScope) -> Option<String> {
+    let (ty, program) = (function.signature.result.clone(), scope.program()?);
+    let is_float = matches!(ty, Type::Float { bits } if bits <= program.float_abi.bits());
+    if !function.signature.declared || !ty.is_scalar() || (!is_float && ty.bits() > program.xlen) {
+        return None;
     }
+    let register = scope.register(if is_float { "fa0" } else { "a0" }, Moment::Now).ok()??;
+    Value { ty, ..register }.format(scope, Radix::Natural).ok()
 }

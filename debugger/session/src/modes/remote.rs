@@ -122,6 +122,7 @@ impl Execution for Remote {
         };
         match change {
             Change::Register(slot, value) => self.follower.set_slot(slot, known(value)?)?,
+            Change::Signal(number) => self.follower.set_signal(number),
             Change::Csr(number, value) => self.follower.set_csr(number, value)?,
             Change::Memory(address, value) => {
                 let bytes = &known(value)?.to_le_bytes()[..value.width().div_ceil(8) as usize];

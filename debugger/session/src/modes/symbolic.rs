@@ -96,6 +96,7 @@ impl Execution for Symbolic {
         self.machine.edit(match change {
             Change::Register(slot, value) => Edit::Register(slot, value.term()),
             Change::Memory(address, value) => Edit::Memory(address, value.term()),
+            Change::Signal(_) => return Err(Error::refused("signals belong to the concrete mode")),
             Change::Csr(..) => {
                 return Err(Error::refused(
                     "a control register is set in the concrete mode; try `concretize`",

@@ -1,5 +1,6 @@
 //! What names mean in `print`, `watch` and conditions: the present values in one frame.
 
+mod call;
 mod overlay;
 mod unwound;
 
@@ -269,6 +270,14 @@ impl Scope for FrameScope<'_> {
             .map_err(|error| error.to_string())?
             .term();
         Ok(self.overlays.iter().fold(value, |value, overlay| overlay.memory(address, value)))
+    }
+
+    fn runs_functions(&self) -> bool {
+        true
+    }
+
+    fn call_function(&mut self, function: &Value, arguments: &[Value]) -> Result<Value, String> {
+        self.run_function(function, arguments)
     }
 
     fn known_names(&self) -> Vec<String> {

@@ -16,8 +16,11 @@ impl Session {
         if let Some(symbolic) = &mut self.modes.symbolic {
             symbolic.machine.heed(control);
         }
+        self.modes.concrete.heed(control);
         let reply = self.dispatch(command, control);
-        self.link_failure().map_or(reply, Err)
+        self.modes.active().forget_calls();
+        let reply = self.link_failure().map_or(reply, Err)?;
+        self.obey_breakpoints(reply, control)
     }
 
     fn dispatch(&mut self, command: &Command, control: &Control) -> Result<Reply, Error> {
@@ -42,6 +45,10 @@ impl Session {
             Command::Until(location) => {
                 self.journey(control, |_, travel| travel.run_until(location))?
             }
+            Command::Advance(location) => {
+                self.journey(control, |_, travel| travel.advance_to(location))?
+            }
+            Command::Signal { signal, resumes } => self.give_signal(signal, *resumes, control)?,
             Command::Run => self.journey(control, |_, travel| travel.restart(false))?,
             Command::Start => self.journey(control, |_, travel| travel.restart(true))?,
             Command::Goto(destination) => {
@@ -67,8 +74,21 @@ impl Session {
                 *temporary,
                 *hardware,
             )?,
-            Command::Watch { expression, access, condition } => {
-                stops.add_watchpoint(&mut look, expression, *access, condition.as_deref())?
+            Command::Watch { expression, access, by_location, condition } => stops.add_watchpoint(
+                &mut look,
+                expression,
+                *access,
+                *by_location,
+                condition.as_deref(),
+            )?,
+            Command::Stopping(command) => stops.command(&mut look, command)?,
+            Command::Script(script) => self.script(script, control)?,
+            Command::Call(text) => self.call(text)?,
+            Command::History(query, condition) => {
+                let history =
+                    crate::queries::answer(query, condition.as_deref(), &mut look, control)?;
+                kept.moments = history.rows.clone().into();
+                Reply::History(history)
             }
             Command::Delete(ids) => stops.delete(ids)?,
             Command::Clear(location) => stops.clear_breakpoints(&mut look, location)?,
@@ -142,6 +162,11 @@ impl Session {
             Setting::BranchWrites(allowed) => {
                 self.modes.concrete.allow_branch_writes(allowed)?;
                 format!("a branch {} write host files", if allowed { "may" } else { "may not" })
+            }
+            Setting::PendingBreakpoints(may_wait) => {
+                self.stops.may_wait = may_wait;
+                let fate = if may_wait { "waits for a library" } else { "is refused" };
+                format!("a breakpoint that cannot be placed {fate}")
             }
             Setting::Plumbing(shown) => {
                 sail(&mut self.strata).shows_plumbing = shown;

@@ -65,6 +65,9 @@ impl Session {
             Info::Registers(_) | Info::AllRegisters => return look.info_registers(topic),
             Info::Breakpoints => stops.list(),
             Info::Events => return Err(Error::refused("only an RWB program has events")),
+            Info::Signals => {
+                stops.signals.table(1..=64, look.modes.current() == strata_protocol::Mode::Remote)
+            }
             Info::Bookmarks => look.modes.concrete.list_bookmarks(),
             Info::Branches => look.modes.concrete.list_branches(),
             Info::Checkpoints => look.modes.concrete.describe_checkpoints(),

@@ -10,6 +10,7 @@ mod moves;
 mod proofs;
 mod reasoning;
 mod recordings;
+mod scripts;
 mod serve;
 mod target;
 mod values;
@@ -56,6 +57,9 @@ pub struct Session {
 struct Kept {
     displays: Displays,
     origins: Chain,
+    /// What `history` last found.
+    moments: std::sync::Arc<[strata_protocol::reply::HistoryRow]>,
+    scripts: scripts::Scripts,
     vocabulary: Option<Vocabulary>,
     /// The model that made the recording that was opened.
     recorded_on: Option<String>,
@@ -113,8 +117,11 @@ impl Session {
     }
 
     /// Has `listener` told of the program's output as it is first written: never on a replay.
+    /// It is also told of what scripts print while they run.
     pub fn on_output(&mut self, listener: impl FnMut(Stream, &[u8]) + Send + 'static) {
-        self.modes.concrete.tap.listen(Box::new(listener));
+        let voice = self.cursor.voice.clone();
+        voice.listen(Box::new(listener));
+        self.modes.concrete.tap.listen(Box::new(move |stream, bytes| voice.pass_on(stream, bytes)));
     }
 
     /// What the session is about.
@@ -149,7 +156,8 @@ impl Session {
     fn travel<'a>(&'a mut self, control: &'a Control) -> (&'a mut Stack, Travel<'a>) {
         self.lend();
         let Self { code, loaded, call, modes, cursor, stops, strata, .. } = self;
-        (strata, Travel { code, loaded, call: call.as_ref(), modes, cursor, stops, control })
+        let hart = modes.active().machine().current_hart();
+        (strata, Travel { hart, code, loaded, call: call.as_ref(), modes, cursor, stops, control })
     }
 
     fn model_name(&self) -> String {

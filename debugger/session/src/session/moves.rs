@@ -3,9 +3,11 @@
 use super::{Lent, Session};
 use crate::look::Look;
 use crate::scope::Unwound;
+use crate::stops::signal_named;
 use crate::strata::{Stack, Stratum, Trees};
 use crate::travel::{Calls, Cut, Moved, Travel};
 use strata_base::Control;
+use strata_history::Change;
 use strata_protocol::{Direction, Error, Mode, Motion, Position, Reply, Stop, StopReason};
 use strata_subject::languages::outcome;
 
@@ -18,6 +20,7 @@ impl Session {
     ) -> Result<Reply, Error> {
         let (before, began) = (self.modes.active().hart().clone(), self.modes.active().tick());
         self.prepare_target();
+        self.modes.concrete.concrete().platform().withhold_signals(self.stops.signals.withheld());
         let (strata, mut travel) = self.travel(control);
         let moved = go(strata, &mut travel);
         travel.learn_of_new_code();
@@ -35,6 +38,25 @@ impl Session {
             Err(Cut::Failed(error)) => return Err(error),
         };
         self.stop(reason)
+    }
+
+    /// `signal` and `queue-signal`.
+    pub(super) fn give_signal(
+        &mut self,
+        signal: &str,
+        resumes: bool,
+        control: &Control,
+    ) -> Result<Reply, Error> {
+        let number = if signal == "0" { 0 } else { signal_named(signal)? };
+        let remark = self.look().make_change(Change::Signal(number))?;
+        self.stops.signals.announced = Some(self.modes.active().tick());
+        if !resumes {
+            return Ok(Reply::message(remark.unwrap_or_default()));
+        }
+        self.cursor.notes.extend(remark);
+        self.journey(control, |strata, travel| {
+            make(Motion::Continue, Direction::Forward, 1, strata, travel)
+        })
     }
 
     /// Where the session stands.
@@ -128,9 +150,12 @@ fn resume(
     travel.repeat(count, |travel| {
         remaining -= 1;
         match stratum.resume(direction, travel) {
-            Err(Cut::Stopped(StopReason::Breakpoint { .. } | StopReason::Watchpoint { .. }))
-                if remaining > 0 =>
-            {
+            Err(Cut::Stopped(
+                StopReason::Breakpoint { .. }
+                | StopReason::Watchpoint { .. }
+                | StopReason::Catchpoint { .. },
+            )) if remaining > 0 => {
+                travel.stops.due_commands.clear();
                 Ok(())
             }
             moved => moved,

@@ -191,11 +191,12 @@ impl Session {
     }
 }
 impl Session {
-    /// Tells a target which breakpoints must be hardware ones, before a move.
+    /// Tells a target which breakpoints must be hardware ones and what signals do, before a move.
     pub(super) fn prepare_target(&mut self) {
         if let Some(remote) = &mut self.modes.remote {
             let hardware = self.stops.addresses().filter(|(_, is_hardware)| *is_hardware);
             remote.hardware = hardware.map(|(address, _)| address).collect();
+            remote.follower.signals = self.stops.signals.on_target();
         }
     }
 

@@ -32,7 +32,19 @@ impl Session {
         Ok(Reply::Value(reply))
     }
 
-    /// The same, keeping nothing.
+    /// `call`: the same, but nothing is said of a function that has no result.
+    pub(super) fn call(&mut self, text: &str) -> Result<Reply, Error> {
+        let mut look = self.look();
+        let value = look.evaluate(text)?;
+        if value.ty == strata_program::Type::Void {
+            return Ok(Reply::message(""));
+        }
+        let (tree, kept) = (look.read(&value, Format::Natural)?, value.kept(&mut look.scope()));
+        self.notebook().history.push(kept);
+        Ok(Reply::Value(Printed(Variable::new(text, tree))))
+    }
+
+    /// The same as `print`, keeping nothing.
     pub(super) fn output(
         &mut self,
         format: Format,

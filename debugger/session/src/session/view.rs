@@ -12,7 +12,9 @@ const FRAMES: usize = 64;
 impl Session {
     /// Everything that a screen draws. What cannot be had at this point is left empty.
     pub fn view(&mut self, request: &ViewRequest) -> View {
-        self.drawing(|session| session.take_view(request))
+        let view = self.drawing(|session| session.take_view(request));
+        self.modes.active().forget_calls();
+        view
     }
 
     fn take_view(&mut self, request: &ViewRequest) -> View {
@@ -35,6 +37,7 @@ impl Session {
             breakpoints: stops.rows(),
             watches: kept.displays.values(&mut look),
             origins: kept.origins.rows(look.modes.active().tick()),
+            moments: kept.moments.clone(),
             paths: look.path_rows(),
             proof: kept.proof.as_ref().map(|proof| proof.view()),
             vocabulary: Vocabulary {

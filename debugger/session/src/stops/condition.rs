@@ -14,7 +14,7 @@ use strata_protocol::Error;
 use strata_subject::{CodeMap, Register};
 use strata_term::Term;
 
-pub(super) struct Condition {
+pub(crate) struct Condition {
     expression: Expression,
     /// The frame whose names it uses: an inlined call may start at the address.
     level: usize,
@@ -38,6 +38,18 @@ impl Condition {
         Ok(Self { expression: expression.clone(), level, term })
     }
 
+    /// Fails if an expression of any type names something that does not exist at `address`.
+    pub fn check_names(
+        address: u64,
+        level: usize,
+        expression: &Expression,
+        code: &CodeMap,
+    ) -> Result<(), Error> {
+        let mut scope = Abstract { code, pc: address, level, gave_up: false };
+        let failure = expression.evaluate(&mut scope).err();
+        failure.filter(|_| !scope.gave_up).map_or(Ok(()), |error| Err(error.into()))
+    }
+
     /// A symbolic condition counts as true, since it may be.
     pub fn holds(&self, code: &CodeMap, execution: &mut dyn Execution) -> Result<bool, String> {
         let known = self.term.and_then(|term| value_of(term, execution.machine()).as_bool());
@@ -45,11 +57,13 @@ impl Condition {
             return Ok(known);
         }
         let scope = &mut FrameScope::new(code, execution).in_frame(self.level);
-        Ok(self.expression.truth(scope).map_err(|error| error.message)?.as_bool() != Some(false))
+        let truth = self.expression.truth(scope);
+        execution.forget_calls();
+        Ok(truth.map_err(|error| error.message)?.as_bool() != Some(false))
     }
 }
 
-fn value_of(term: Term, machine: &mut dyn Machine) -> Term {
+pub(super) fn value_of(term: Term, machine: &mut dyn Machine) -> Term {
     Breakpoint::value_of(term, &mut |leaf| match leaf {
         Leaf::Register(slot) => machine.register(slot).ok()?.known(),
         Leaf::Memory { address, size } => machine.load(address, size).ok()?.known(),
@@ -131,6 +145,14 @@ impl Scope for Abstract<'_> {
     /// It may be set again before the next hit.
     fn convenience(&mut self, name: &str) -> Option<Value> {
         self.code.notebook.value(name).inspect(|_| self.gave_up = true)
+    }
+
+    fn runs_functions(&self) -> bool {
+        true
+    }
+
+    fn call_function(&mut self, _: &Value, _: &[Value]) -> Result<Value, String> {
+        self.give_up()
     }
 
     fn needs_known_values(&mut self) {

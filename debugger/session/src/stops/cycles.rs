@@ -1,6 +1,7 @@
 //! Breakpoints and watchpoints on a core's signals. The RTL stratum tries them in every cycle.
 
-use super::{Kind, Stops, announce, parse_condition};
+use super::commands::parse_condition;
+use super::{Kind, Stops};
 use strata_property::Expression;
 use strata_protocol::{Error, Reply};
 
@@ -22,9 +23,7 @@ impl Stops {
         condition: Option<&str>,
         temporary: bool,
     ) -> Result<Reply, Error> {
-        Ok(announce(
-            &self.add(Kind::Signals { point, description, temporary }, parse_condition(condition)?),
-        ))
+        Ok(self.add(Kind::Signals { point, description }, parse_condition(condition)?, temporary))
     }
 
     /// Those that are enabled.
@@ -43,7 +42,9 @@ impl Stops {
 
     /// Whether the hit ends the move.
     pub(crate) fn count_signal_hit(&mut self, id: u32) -> bool {
-        self.count_hit(id);
-        true
+        self.points
+            .iter()
+            .position(|point| point.id == id)
+            .is_none_or(|index| self.count_hit(index))
     }
 }

@@ -1,46 +1,35 @@
 //! Judges a run's stops by the user's breakpoints and watchpoints, and by those of the move itself.
 
+use super::events::Caught;
 use super::watched::Sample;
+use super::waypoint::Waypoint;
 use super::{Kind, Point, Stops};
 use crate::scope::FrameScope;
 use strata_history::{Execution, StopFilter};
-use strata_machine::{Breakpoint, Stop, Tick, Triggers};
+use strata_machine::{Breakpoint, HartId, Stop, Tick, Triggers};
 use strata_protocol::{Direction, StopReason};
-use strata_subject::{CodeMap, STACK_POINTER};
+use strata_subject::CodeMap;
 
-/// A place that a move is heading for, such as a return address.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Waypoint {
-    pub address: u64,
-    /// A deeper call of the same function, with its stack pointer below this, does not count.
-    pub least_stack: u64,
-}
-
-impl Waypoint {
-    pub fn at(address: u64) -> Self {
-        Self { address, least_stack: 0 }
-    }
-
-    /// The engine tests the depth, so that recursion below it costs no stops.
-    fn breakpoint(&self, code: &CodeMap) -> Breakpoint {
-        let slot = code.registers.by_dwarf_number(STACK_POINTER).filter(|_| self.least_stack > 0);
-        let stack = slot.map(|slot| code.model.slot_info(slot).leaf);
-        let condition = stack.map(|stack| stack.uge(stack.like(self.least_stack.into())));
-        Breakpoint { condition, ..Breakpoint::at(self.address) }
-    }
-}
-
-/// A hit of one of the user's points.
+/// One reason to stop. A moment may have several.
 pub(crate) struct Explained {
-    pub id: u32,
+    /// None unless it is one of the user's points.
+    pub id: Option<u32>,
     pub reason: StopReason,
     pub warning: Option<String>,
     pub unentered: usize,
+    pub is_signal: bool,
 }
 
+impl Explained {
+    pub(super) fn new(id: Option<u32>, reason: StopReason) -> Self {
+        Self { id, reason, warning: None, unentered: 0, is_signal: false }
+    }
+}
+
+/// What a search has found, before it is put into words: a search backwards drops most of these.
 pub(crate) enum Hit {
     Waypoint,
-    Breakpoint(Explained),
+    Explained(Explained),
     Watchpoint { index: usize, old: Sample, new: Sample },
 }
 
@@ -48,9 +37,13 @@ pub(crate) struct Guard<'a> {
     stops: &'a Stops,
     code: &'a CodeMap,
     waypoints: &'a [Waypoint],
+    /// Where any thread stops so that new code can be learnt of.
+    hooks: &'a [u64],
     direction: Direction,
     /// Where the move began: a breakpoint there is not a hit.
     origin: Tick,
+    /// The one that the move is of.
+    hart: HartId,
     triggers: Triggers,
     /// The latest value of each point that is a watchpoint.
     samples: Vec<Sample>,
@@ -61,30 +54,50 @@ impl<'a> Guard<'a> {
         stops: &'a Stops,
         code: &'a CodeMap,
         waypoints: &'a [Waypoint],
+        hooks: &'a [u64],
         direction: Direction,
+        hart: HartId,
         origin: Tick,
     ) -> Self {
-        let mut triggers = Triggers::default();
-        for point in stops.points.iter().filter(|point| point.enabled) {
+        let mut triggers = stops.requested.clone();
+        triggers.signals |= stops.signals.stopping();
+        for point in stops.enabled() {
             triggers.breakpoints.extend(point.sites().iter().map(|site| Breakpoint {
                 address: site.address,
                 condition: site.condition.as_ref().and_then(|condition| condition.term),
             }));
-            if let Kind::Data(watched) = &point.kind {
-                triggers.watches.extend(&watched.memory);
-                triggers.registers.extend(&watched.registers);
-                triggers.csrs.extend(&watched.csrs);
+            match &point.kind {
+                Kind::Data(watched) => {
+                    triggers.registers.extend(&watched.registers);
+                    triggers.csrs.extend(&watched.csrs);
+                    let end = watched.lifetime.as_ref().and_then(|it| it.end(direction));
+                    triggers.breakpoints.extend(end.map(|end| end.breakpoint(code)));
+                }
+                Kind::Event { caught, .. } => caught.add_to(&mut triggers),
+                Kind::Code(_) | Kind::Signals { .. } => {}
             }
         }
         triggers.breakpoints.extend(waypoints.iter().map(|waypoint| waypoint.breakpoint(code)));
-        Self { stops, code, waypoints, direction, origin, triggers, samples: Vec::new() }
+        triggers.breakpoints.extend(hooks.iter().copied().map(Breakpoint::at));
+        triggers.watches.extend(stops.watchpoints().flat_map(|(_, watched)| &watched.memory));
+        Self {
+            stops,
+            code,
+            waypoints,
+            hooks,
+            direction,
+            origin,
+            hart,
+            triggers,
+            samples: Vec::new(),
+        }
     }
 
-    /// None for a waypoint.
-    pub fn explain(&self, hit: Hit, execution: &mut dyn Execution) -> Option<Explained> {
-        match hit {
+    /// The machine must be where the search came to rest.
+    pub fn explain(&self, hits: Vec<Hit>, execution: &mut dyn Execution) -> Vec<Explained> {
+        let explain = |hit| match hit {
             Hit::Waypoint => None,
-            Hit::Breakpoint(explained) => Some(explained),
+            Hit::Explained(explained) => Some(explained),
             Hit::Watchpoint { index, old, new } => {
                 let Point { id, kind: Kind::Data(watched), .. } = &self.stops.points[index] else {
                     return None;
@@ -94,116 +107,181 @@ impl<'a> Guard<'a> {
                 });
                 let reason =
                     StopReason::Watchpoint { id: *id, expression: watched.text.clone(), old, new };
-                Some(Explained { id: *id, reason, warning: None, unentered: 0 })
+                Some(Explained::new(Some(*id), reason))
             }
-        }
+        };
+        hits.into_iter().filter_map(explain).collect()
+    }
+
+    pub fn is_at_waypoint(&self, execution: &mut dyn Execution) -> bool {
+        self.waypoints.iter().any(|waypoint| waypoint.is_reached(self.code, execution))
+            && execution.machine().current_hart() == self.hart
     }
 
     /// Moves the watches to wherever the pointers in the watched expressions now lead.
     fn follow_pointers(&mut self, execution: &mut dyn Execution) {
-        self.triggers.watches.clear();
-        for point in self.stops.points.iter().filter(|point| point.enabled) {
-            if let Kind::Data(watched) = &point.kind {
-                self.triggers.watches.extend(watched.present_memory(self.code, execution));
-            }
+        self.triggers.watches.clone_from(&self.stops.requested.watches);
+        for (_, watched) in self.stops.watchpoints() {
+            self.triggers.watches.extend(watched.present_memory(self.code, execution));
         }
     }
 
-    /// Every watchpoint is sampled, since one instruction may change several.
-    fn watchpoint(&mut self, execution: &mut dyn Execution, stop: &Stop) -> Option<Hit> {
-        let mut first = None;
-        for (index, point) in
-            self.stops.points.iter().enumerate().filter(|(_, point)| point.enabled)
+    /// What the last instruction did. Every watchpoint is sampled, since it may change several.
+    fn watchpoints(&mut self, execution: &mut dyn Execution, stop: &Stop) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        if matches!(stop, Stop::Watch { watch, .. } if self.stops.requested.watches.contains(watch))
         {
-            let Kind::Data(watched) = &point.kind else { continue };
+            hits.push(requested(stop.clone()));
+        }
+        for (index, watched) in self.stops.watchpoints() {
             let after = watched.sample(self.code, execution);
             let before = std::mem::replace(&mut self.samples[index], after.clone());
-            if first.is_none()
-                && watched.is_hit(stop, &before, &after)
-                && watched.condition_holds(self.code, execution)
-            {
-                let (old, new) = if self.direction == Direction::Forward {
-                    (before, after)
-                } else {
-                    (after, before)
+            if !watched.is_hit(stop, &before, &after) {
+                continue;
+            }
+            // A jump, or the user's `goto`, can leave a call without passing its return.
+            if watched.lifetime.as_ref().is_some_and(|it| it.is_over(self.code, execution)) {
+                hits.push(ended(self.stops.points[index].id, &watched.text));
+            } else if watched.condition_holds(self.code, execution) {
+                let (old, new) = match self.direction {
+                    Direction::Forward => (before, after),
+                    Direction::Backward => (after, before),
                 };
-                first = Some(Hit::Watchpoint { index, old, new });
+                hits.push(Hit::Watchpoint { index, old, new });
             }
         }
         self.follow_pointers(execution);
-        first
+        hits
     }
 
-    /// The breakpoint or waypoint that is hit at the pc.
-    pub fn breakpoint(&self, execution: &mut dyn Execution) -> Option<Hit> {
-        let pc = execution.pc();
-        for point in self.stops.points.iter().filter(|point| point.enabled) {
+    /// Everything that is hit at the pc.
+    pub fn at_pc(&self, execution: &mut dyn Execution) -> Vec<Hit> {
+        let (pc, mut hits) = (execution.pc(), Vec::new());
+        for point in self.stops.enabled() {
             let Some(site) = point.sites().iter().find(|site| site.address == pc) else { continue };
-            let warning = match site
-                .condition
-                .as_ref()
-                .map(|condition| condition.holds(self.code, execution))
-            {
+            let warning = match site.condition.as_ref().map(|it| it.holds(self.code, execution)) {
                 Some(Ok(false)) => continue,
-                Some(Err(cause)) => Some(format!(
-                    "the condition of breakpoint {} has no value here: {cause}",
-                    point.id
-                )),
+                Some(Err(cause)) => Some(no_value(point.id, &cause)),
                 _ => None,
             };
-            let (id, reason) = (point.id, StopReason::Breakpoint { id: point.id });
-            return Some(Hit::Breakpoint(Explained {
-                id,
-                reason,
+            let explained = Explained::new(Some(point.id), point.reason_at_site());
+            hits.push(Hit::Explained(Explained {
                 warning,
                 unentered: site.unentered,
+                ..explained
             }));
         }
-        let mut here = self.waypoints.iter().filter(|waypoint| waypoint.address == pc);
-        let is_reached = |waypoint: &Waypoint| {
-            self.code
-                .registers
-                .stack_pointer(execution.machine())
-                .is_none_or(|sp| sp >= waypoint.least_stack)
+        for (index, watched) in self.stops.watchpoints() {
+            let ends =
+                |it: &super::lifetime::Lifetime| it.ends_here(self.direction, self.code, execution);
+            if watched.lifetime.as_ref().is_some_and(ends) {
+                hits.push(ended(self.stops.points[index].id, &watched.text));
+            }
+        }
+        let mut holds = |breakpoint: &Breakpoint| {
+            let value = |term| super::condition::value_of(term, execution.machine());
+            breakpoint.address == pc
+                && breakpoint.condition.map(value).is_none_or(|it| !it.is_zero())
         };
-        here.any(is_reached).then_some(Hit::Waypoint)
+        if self.stops.requested.breakpoints.iter().any(&mut holds) {
+            hits.push(requested(Stop::Breakpoint { address: pc }));
+        }
+        if self.is_at_waypoint(execution) || self.hooks.contains(&pc) {
+            hits.push(Hit::Waypoint);
+        }
+        hits
+    }
+
+    /// The hits of a signal or a system call.
+    fn events(&self, execution: &mut dyn Execution, stop: &Stop) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        for point in self.stops.enabled() {
+            let Kind::Event { caught, .. } = &point.kind else { continue };
+            let Some(description) = caught.describe(stop) else { continue };
+            let truth = point
+                .condition
+                .as_ref()
+                .map(|(_, condition)| condition.truth(&mut FrameScope::new(self.code, execution)));
+            let warning = match truth {
+                Some(Ok(truth)) if truth.is_zero() => continue,
+                Some(Err(cause)) => Some(no_value(point.id, &cause.message)),
+                _ => None,
+            };
+            let reason = StopReason::Catchpoint { id: point.id, description };
+            hits.push(Hit::Explained(Explained {
+                warning,
+                ..Explained::new(Some(point.id), reason)
+            }));
+        }
+        let handled = Caught::Signals(self.stops.signals.stopping()).describe(stop);
+        if let (Some(description), &Stop::Signal { number, .. }) = (handled, stop) {
+            let reason = StopReason::Signal { signal: number.into(), description };
+            hits.push(Hit::Explained(Explained::new(None, reason)));
+        }
+        if self.stops.requested.wants_event(stop) {
+            hits.push(requested(stop.clone()));
+        }
+        for hit in &mut hits {
+            if let Hit::Explained(explained) = hit {
+                explained.is_signal = matches!(stop, Stop::Signal { .. });
+            }
+        }
+        hits
     }
 }
 
+fn no_value(id: u32, cause: &str) -> String {
+    format!("the condition of breakpoint {id} has no value here: {cause}")
+}
+
+fn requested(stop: Stop) -> Hit {
+    Hit::Explained(Explained::new(None, StopReason::Requested { stop }))
+}
+
+fn ended(id: u32, expression: &str) -> Hit {
+    let reason = StopReason::WatchpointEnded { id, expression: expression.to_owned() };
+    Hit::Explained(Explained::new(Some(id), reason))
+}
+
 impl StopFilter for Guard<'_> {
-    type Hit = Hit;
+    type Hit = Vec<Hit>;
 
     fn triggers(&self) -> &Triggers {
         &self.triggers
     }
 
     fn begin(&mut self, execution: &mut dyn Execution) {
-        let sample = |point: &Point| match &point.kind {
-            Kind::Data(watched) if point.enabled => watched.sample(self.code, execution),
-            _ => Sample::Unreadable,
-        };
-        self.samples = self.stops.points.iter().map(sample).collect();
+        self.samples = vec![Sample::Unreadable; self.stops.points.len()];
+        for (index, watched) in self.stops.watchpoints() {
+            self.samples[index] = watched.sample(self.code, execution);
+        }
         self.follow_pointers(execution);
     }
 
-    /// Going backwards, a breakpoint at a tick comes before undoing the instruction that led there.
-    fn judge(&mut self, execution: &mut dyn Execution, stop: &Stop) -> Option<(Tick, Hit)> {
+    /// Going backwards, what is at a tick comes before undoing the instruction that led there.
+    fn judge(&mut self, execution: &mut dyn Execution, stop: &Stop) -> Option<(Tick, Vec<Hit>)> {
         let now = execution.tick();
-        let watchpoint = if matches!(stop, Stop::Breakpoint { .. }) {
-            None
-        } else {
-            self.watchpoint(execution, stop)
-        };
-        match self.direction {
-            Direction::Forward => {
-                watchpoint.or_else(|| self.breakpoint(execution)).map(|hit| (now, hit))
+        let before = Tick(now.0.saturating_sub(1));
+        let (mut passed, mut here) = (Vec::new(), Vec::new());
+        match stop {
+            Stop::Breakpoint { .. } => {}
+            // A fault shows only once its handler has been entered, and is reported before that.
+            Stop::Signal { has_entered: true, .. } => {
+                let is_told = before == self.origin && self.stops.signals.announced == Some(before);
+                passed = if is_told { Vec::new() } else { self.events(execution, stop) };
+                if self.direction == Direction::Forward && !passed.is_empty() {
+                    return Some((before, passed));
+                }
             }
-            Direction::Backward => {
-                let breakpoint = (now < self.origin).then(|| self.breakpoint(execution)).flatten();
-                breakpoint
-                    .map(|hit| (now, hit))
-                    .or_else(|| watchpoint.map(|hit| (Tick(now.0 - 1), hit)))
-            }
+            Stop::Signal { .. } | Stop::SystemCall { .. } => here = self.events(execution, stop),
+            _ => passed = self.watchpoints(execution, stop),
         }
+        here.extend(self.at_pc(execution));
+        let (tick, hits) = match self.direction {
+            Direction::Forward => (now, passed.into_iter().chain(here).collect()),
+            Direction::Backward if now < self.origin && !here.is_empty() => (now, here),
+            Direction::Backward => (before, passed),
+        };
+        (!hits.is_empty()).then_some((tick, hits))
     }
 }

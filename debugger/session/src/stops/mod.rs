@@ -1,28 +1,49 @@
-//! The list of breakpoints and watchpoints.
+//! The list of breakpoints, watchpoints and catchpoints.
 
 mod commands;
 mod condition;
 mod cycles;
+mod events;
 mod guard;
+mod hits;
+mod lifetime;
+mod placement;
 mod script;
 mod watched;
+mod waypoint;
 
+pub(crate) use condition::Condition;
 pub(crate) use cycles::SignalPoint;
-pub(crate) use guard::{Explained, Guard, Waypoint};
+pub(crate) use events::{Caught, mask_of, signal_named, system_call_name};
+pub(crate) use guard::{Explained, Guard};
+pub(crate) use lifetime::{Lifetime, return_site};
+pub(crate) use waypoint::Waypoint;
 
-use condition::Condition;
+use events::Signals;
+pub(crate) use placement::{Placement, Purpose, Site};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use strata_machine::Triggers;
 use strata_property::Expression;
-use strata_protocol::command::LATEST_BREAKPOINT;
-use strata_protocol::command::{Location, WatchAccess};
+use strata_protocol::command::{Body, LATEST_BREAKPOINT, WatchAccess};
 use strata_protocol::view::BreakpointRow;
-use strata_protocol::{Error, Reply, Report};
-use strata_subject::CodeMap;
-use watched::Watched;
+use strata_protocol::{Error, Reply, Report, StopReason};
+pub(crate) use watched::{Sample, Watched};
 
 #[derive(Default)]
 pub(crate) struct Stops {
     points: Vec<Point>,
-    last_id: u32,
+    /// The numbers of the points that the last command set.
+    latest: Range<u32>,
+    /// A client's own, which have no numbers.
+    requested: Triggers,
+    pub signals: Signals,
+    /// Whether a breakpoint that cannot be placed waits for a library.
+    pub may_wait: bool,
+    /// The commands of the points that have ended the move, which are yet to run.
+    pub due_commands: Vec<Body>,
+    /// For each function that leaves calls by a jump, the instructions at which it does.
+    pub escapes: BTreeMap<u64, Vec<u64>>,
 }
 
 struct Point {
@@ -31,41 +52,61 @@ struct Point {
     /// The condition as the user wrote it.
     condition: Option<(String, Expression)>,
     enabled: bool,
+    temporary: bool,
     hits: u64,
+    /// How many more hits it passes over.
+    ignored: u64,
+    commands: Body,
 }
 
 enum Kind {
-    /// One with no sites waits for a library to be loaded.
-    Code {
-        location: Location,
-        sites: Vec<Site>,
-        description: String,
-        temporary: bool,
-        hardware: bool,
-    },
-    Data(Watched),
+    Code(Placement),
+    Data(Box<Watched>),
+    /// On a simulated core's wires.
     Signals {
         point: SignalPoint,
         description: String,
-        temporary: bool,
+    },
+    Event {
+        caught: Caught,
+        description: String,
     },
 }
 
-/// One address of a breakpoint, with its condition as it reads there.
-struct Site {
-    address: u64,
-    /// How many inlined calls that start there a hit leaves unentered.
-    unentered: usize,
-    condition: Option<Condition>,
-}
-
 impl Stops {
-    fn add(&mut self, kind: Kind, condition: Option<(String, Expression)>) -> BreakpointRow {
-        self.last_id += 1;
-        let point = Point { id: self.last_id, kind, condition, enabled: true, hits: 0 };
-        let row = point.row();
+    fn add(
+        &mut self,
+        kind: Kind,
+        condition: Option<(String, Expression)>,
+        temporary: bool,
+    ) -> Reply {
+        let id = self.latest.end.max(1);
+        self.latest = id..id + 1;
+        let point = Point {
+            id,
+            kind,
+            condition,
+            enabled: true,
+            temporary,
+            hits: 0,
+            ignored: 0,
+            commands: Body::new(),
+        };
+        let reply = announce(&point.row());
         self.points.push(point);
-        row
+        reply
+    }
+
+    fn enabled(&self) -> impl Iterator<Item = &Point> {
+        self.points.iter().filter(|point| point.enabled)
+    }
+
+    /// Those that are enabled, each with its position in the list.
+    fn watchpoints(&self) -> impl Iterator<Item = (usize, &Watched)> {
+        self.points.iter().enumerate().filter_map(|(index, point)| match &point.kind {
+            Kind::Data(watched) if point.enabled => Some((index, &**watched)),
+            _ => None,
+        })
     }
 
     /// The positions in the list of these points; of all if none is named.
@@ -74,7 +115,7 @@ impl Stops {
             return Ok((0..self.points.len()).collect());
         }
         let position = |&id: &u32| {
-            let id = if id == LATEST_BREAKPOINT { self.last_id } else { id };
+            let id = if id == LATEST_BREAKPOINT { self.latest.end.saturating_sub(1) } else { id };
             self.points.iter().position(|point| point.id == id)
         };
         ids.iter()
@@ -100,50 +141,13 @@ impl Stops {
         )))
     }
 
-    /// Notes that a point ended a move.
-    pub fn count_hit(&mut self, id: u32) {
-        self.points.retain(|point| {
-            point.id != id
-                || !matches!(
-                    point.kind,
-                    Kind::Code { temporary: true, .. } | Kind::Signals { temporary: true, .. }
-                )
-        });
-        self.points.iter_mut().filter(|point| point.id == id).for_each(|point| point.hits += 1);
-    }
-
     /// The addresses of the enabled breakpoints, each with whether it should be a hardware one.
     pub fn addresses(&self) -> impl Iterator<Item = (u64, bool)> {
-        self.points.iter().filter(|point| point.enabled).flat_map(|point| {
-            let hardware = matches!(point.kind, Kind::Code { hardware: true, .. });
+        self.enabled().flat_map(|point| {
+            let hardware =
+                matches!(point.kind, Kind::Code(Placement { purpose: Purpose::HardwareBreak, .. }));
             point.sites().iter().map(move |site| (site.address, hardware))
         })
-    }
-
-    pub fn has_pending(&self) -> bool {
-        let is_pending = |kind: &Kind| matches!(kind, Kind::Code { sites, .. } if sites.is_empty());
-        self.points.iter().any(|point| is_pending(&point.kind))
-    }
-
-    /// Places the breakpoints that waited for a library. Gives what is wrong with any condition.
-    pub fn resolve_pending(&mut self, code: &CodeMap) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for Point { id, kind, condition, .. } in &mut self.points {
-            if let Kind::Code { location, sites, description, .. } = kind
-                && sites.is_empty()
-                && let Ok(addresses) = code.resolve(location, None)
-            {
-                *description = describe(&addresses, location, code);
-                *sites = sites_at(&addresses, location, condition.as_ref(), code).unwrap_or_else(
-                    |error| {
-                        warnings
-                            .push(format!("breakpoint {id} stops whatever its condition: {error}"));
-                        sites_at(&addresses, location, None, code).unwrap_or_default()
-                    },
-                );
-            }
-        }
-        warnings
     }
 
     pub fn rows(&self) -> Vec<BreakpointRow> {
@@ -164,10 +168,12 @@ impl Stops {
                 subject(&row),
             ]
         };
-        Report::default().table(
-            ["Number", "Kind", "Enabled", "Hits", "What"],
-            self.rows().into_iter().map(cells),
-        )
+        Report::default()
+            .table(
+                ["Number", "Kind", "Enabled", "Hits", "What"],
+                self.rows().into_iter().map(cells),
+            )
+            .lines(self.points.iter().flat_map(Point::remarks))
     }
 }
 
@@ -188,21 +194,44 @@ fn announce(row: &BreakpointRow) -> Reply {
 impl Point {
     fn sites(&self) -> &[Site] {
         match &self.kind {
-            Kind::Code { sites, .. } => sites,
+            Kind::Code(placement) => &placement.sites,
             _ => &[],
         }
     }
 
+    fn reason_at_site(&self) -> StopReason {
+        match self.kind {
+            Kind::Code(Placement { purpose: Purpose::Catch(call), .. }) => {
+                StopReason::Catchpoint { id: self.id, description: call.meaning.to_owned() }
+            }
+            _ => StopReason::Breakpoint { id: self.id },
+        }
+    }
+
+    /// What `info breakpoints` says below the table.
+    fn remarks(&self) -> impl Iterator<Item = String> {
+        let id = self.id;
+        let ignored =
+            (self.ignored > 0).then(|| format!("{id} passes over its next {} hits", self.ignored));
+        let lines: Vec<_> = self.commands.iter().flat_map(|command| command.lines()).collect();
+        ignored
+            .into_iter()
+            .chain((!lines.is_empty()).then(|| format!("{id} runs: {}", lines.join("; "))))
+    }
+
     fn row(&self) -> BreakpointRow {
         let (kind, what) = match &self.kind {
-            Kind::Code { description, temporary: true, .. } => {
-                ("temporary breakpoint", description)
-            }
-            Kind::Code { description, hardware: true, .. } => ("hardware breakpoint", description),
-            Kind::Code { description, .. } => ("breakpoint", description),
-            Kind::Signals { point, description, .. } => {
+            Kind::Code(Placement { purpose, description, .. }) => match purpose {
+                Purpose::Catch(_) => ("catchpoint", description),
+                Purpose::Print(_) => ("dprintf", description),
+                _ if self.temporary => ("temporary breakpoint", description),
+                Purpose::HardwareBreak => ("hardware breakpoint", description),
+                Purpose::Break => ("breakpoint", description),
+            },
+            Kind::Signals { point, description } => {
                 (if point.watched.is_some() { "watchpoint" } else { "breakpoint" }, description)
             }
+            Kind::Event { description, .. } => ("catchpoint", description),
             Kind::Data(watched) => match watched.access {
                 WatchAccess::Change => ("watchpoint", &watched.text),
                 WatchAccess::Read => ("read watchpoint", &watched.text),
@@ -219,38 +248,4 @@ impl Point {
             hits: self.hits,
         }
     }
-}
-
-fn parse_condition(text: Option<&str>) -> Result<Option<(String, Expression)>, Error> {
-    text.map(|text| Ok((text.to_owned(), Expression::parse("condition", text)?))).transpose()
-}
-
-fn sites_at(
-    addresses: &[u64],
-    location: &Location,
-    condition: Option<&(String, Expression)>,
-    code: &CodeMap,
-) -> Result<Vec<Site>, Error> {
-    let site = |&address: &u64| {
-        let unentered =
-            code.inline_stack(address).map_or(0, |calls_here| calls_here.unentered_for(location));
-        let condition = condition
-            .map(|(_, expression)| Condition::at(address, unentered, expression, code))
-            .transpose()?;
-        Ok(Site { address, unentered, condition })
-    };
-    addresses.iter().map(site).collect()
-}
-
-fn describe(addresses: &[u64], location: &Location, code: &CodeMap) -> String {
-    let place = code.inline_stack(addresses[0]).map(|calls_here| {
-        match calls_here.unentered_for(location) {
-            0 => code.place_at(addresses[0]).unwrap_or(calls_here.statement.place),
-            unentered => calls_here.place(unentered),
-        }
-    });
-    let mut description = code.address(addresses[0]);
-    description.extend(place.map(|place| format!(" at {place}")));
-    description.extend((addresses.len() > 1).then(|| format!(" and {} more", addresses.len() - 1)));
-    description
 }

@@ -1,6 +1,6 @@
 //! `save breakpoints`: the commands that set them again.
 
-use super::{Kind, Point, Stops, counted};
+use super::{Kind, Placement, Point, Purpose, Stops, counted};
 use std::path::Path;
 use strata_base::{Output, OutputKind};
 use strata_protocol::command::{Location, WatchAccess};
@@ -20,11 +20,18 @@ impl Stops {
 
 impl Point {
     fn script(&self, code: &CodeMap) -> String {
+        let catch = if self.temporary { "tcatch" } else { "catch" };
         let (command, what) = match &self.kind {
-            Kind::Code { location, temporary, hardware, .. } => {
-                let command = match (temporary, hardware) {
-                    (true, _) => "tbreak",
-                    (_, true) => "hbreak",
+            Kind::Code(Placement { purpose: Purpose::Catch(call), .. }) => {
+                (catch, call.event.to_owned())
+            }
+            Kind::Code(Placement { location, purpose: Purpose::Print(printf), .. }) => {
+                ("dprintf", format!("{},{printf}", self.spell(location, code)))
+            }
+            Kind::Code(Placement { location, purpose, .. }) => {
+                let command = match purpose {
+                    _ if self.temporary => "tbreak",
+                    Purpose::HardwareBreak => "hbreak",
                     _ => "break",
                 };
                 (command, self.spell(location, code))
@@ -36,6 +43,7 @@ impl Point {
                     point.addresses.first().map(|at| format!("*{at:#x}")).unwrap_or_default(),
                 ),
             },
+            Kind::Event { description, .. } => (catch, description.clone()),
             Kind::Data(watched) => {
                 let command = match watched.access {
                     WatchAccess::Change => "watch",
@@ -46,8 +54,12 @@ impl Point {
             }
         };
         let condition = self.condition.as_ref().map(|(text, _)| format!(" if {text}"));
-        let disable = if self.enabled { "" } else { "disable $bpnum\n" };
-        format!("{command} {what}{}\n{disable}", condition.unwrap_or_default())
+        let mut lines = vec![format!("{command} {what}{}", condition.unwrap_or_default())];
+        lines.extend((!self.enabled).then(|| "disable $bpnum".to_owned()));
+        if !self.commands.is_empty() {
+            lines.push(format!("commands\n{}\nend", self.commands.join("\n")));
+        }
+        lines.join("\n") + "\n"
     }
 
     /// A location that means the same wherever the session stands.

@@ -1,15 +1,16 @@
 //! What a watchpoint watches.
 //!
-//! A variable, an element or a register is watched where it is when the watchpoint is set, whatever
-//! frame comes and goes. Any other expression, and one that goes through a pointer that is still
+//! A variable, an element or a register is watched where it is when the watchpoint is set, for as
+//! long as it exists. Any other expression, and one that goes through a pointer that is still
 //! null, is worked out again when something that it read changes. There and in a condition, each
 //! name keeps the place that it had at first.
 
+use super::lifetime::Lifetime;
 use crate::scope::FrameScope;
 use strata_history::Execution;
 use strata_isa::Slot;
 use strata_machine::{PAGE_SIZE, Stop, Watch, WatchKind};
-use strata_program::Type;
+use strata_program::{Location, Type};
 use strata_property::{Expression, Moment, Place, Radix, Scope, Value};
 use strata_protocol::Error;
 use strata_protocol::command::WatchAccess;
@@ -19,12 +20,14 @@ use strata_term::Term;
 /// The most bytes that one watchpoint covers.
 const MOST_WATCHED: u64 = 1 << 20;
 
-pub(super) struct Watched {
+pub(crate) struct Watched {
     pub text: String,
     pub access: WatchAccess,
     pub memory: Vec<Watch>,
     pub registers: Vec<Slot>,
     pub csrs: Vec<u16>,
+    /// Set if it goes when a call ends.
+    pub lifetime: Option<Lifetime>,
     ty: Type,
     subject: Subject,
     condition: Option<Bound>,
@@ -135,8 +138,32 @@ impl Watched {
             registers,
             ty: value.ty,
             subject,
+            lifetime: None,
             condition: None,
         })
+    }
+
+    /// Whether it is, or is worked out from, a variable of the scope's call. An object that such a
+    /// variable only pointed to lives on. Static variables lie below `stack`.
+    pub fn needs_frame(&self, stack: u64, scope: &mut FrameScope) -> bool {
+        let Ok(expression) = Expression::parse("expression", &self.text) else { return false };
+        let names = expression.names();
+        let mut named = scope.variables().into_iter().filter(|it| names.contains(&&*it.name));
+        named.any(|variable| match (&variable.location, &self.subject) {
+            (&Location::Memory(start), Subject::Memory(address)) => {
+                let own = start..start.saturating_add(variable.ty.size());
+                let is_in_array = !variable.ty.is_scalar() && variable.ty.size() == 0;
+                start >= stack && (own.contains(address) || is_in_array)
+            }
+            (_, Subject::Memory(_)) => false,
+            (&Location::Memory(start), _) => start >= stack,
+            _ => true,
+        })
+    }
+
+    /// Whether it is one place, rather than something that is worked out anew.
+    pub fn is_fixed(&self) -> bool {
+        matches!(self.subject, Subject::Memory(_) | Subject::Register(_))
     }
 
     pub fn set_condition(

@@ -155,7 +155,7 @@ impl Travel<'_> {
     /// no source. Says which.
     fn enter_call(&mut self, returns_to: u64) -> Moved<bool> {
         let back = Waypoint { address: returns_to, least_stack: self.stack_pointer() };
-        self.step_instructions(Direction::Forward, 1)?;
+        while !self.step_or_handle()? {}
         if self.inline_stack().is_none() {
             let stub = self.code.describe(self.modes.active().pc()).unwrap_or_default();
             let bodies =
@@ -163,7 +163,7 @@ impl Travel<'_> {
             let bodies =
                 bodies.into_iter().flatten().filter(|&body| self.code.place_at(body).is_some());
             let waypoints: Vec<_> = bodies.map(Waypoint::at).chain([back]).collect();
-            self.run_on(Direction::Forward, &waypoints)?;
+            self.run_or_escape(&waypoints, back.least_stack)?;
             return Ok(self.modes.active().pc() != returns_to);
         }
         while self.is_in_prologue() {
@@ -253,13 +253,9 @@ impl Travel<'_> {
 
     /// Undoes an instruction, or a call that is not to be entered.
     fn undo_for_line(&mut self, calls: Calls) -> Moved {
-        let call = self.call_before_pc();
+        let (call, pc) = (self.call_before_pc(), self.modes.active().pc());
         self.undo_past_interrupts()?;
-        let is_passed =
-            self.flow() == Flow::Return && (calls == Calls::Pass || self.inline_stack().is_none());
-        match call.filter(|_| is_passed) {
-            Some(call) => self.run_on(Direction::Backward, &[call]),
-            None => Ok(()),
-        }
+        let is_passed = calls == Calls::Pass || self.inline_stack().is_none();
+        if is_passed { self.undo_rest_of_call(call, pc) } else { Ok(()) }
     }
 }

@@ -1,10 +1,12 @@
 //! Leaving a function, in either direction.
 
 use super::{Calls, PATIENCE};
-use crate::instruction::Flow;
-use crate::look::MOST_INLINED;
-use crate::stops::Waypoint;
+use crate::instruction::{Flow, next_transfers};
+use crate::look::{MOST_INLINED, function_result};
+use crate::scope::{FrameScope, Unwound};
+use crate::stops::{Waypoint, return_site};
 use crate::travel::{Moved, Travel};
+use strata_program::Target;
 use strata_protocol::Direction;
 use strata_subject::CodeMap;
 
@@ -12,9 +14,17 @@ impl Travel<'_> {
     /// Where the machine frame that holds frame number `level` returns to.
     pub(crate) fn way_out(&mut self, level: usize) -> Option<Waypoint> {
         let frames = self.look().frames(level + MOST_INLINED);
-        let outer = (level..frames.len()).find(|&level| !frames[level].inlined)?;
-        let caller = frames[outer + 1..].iter().find(|it| !it.is_tail_call()).map(|it| it.pc);
-        Some(Waypoint { address: caller?, least_stack: frames[outer].cfa? })
+        let innermost = frames.iter().find(|frame| !frame.inlined)?;
+        // With nothing to go by, the unwinder guesses that the function has made no call.
+        let symbol = self
+            .code
+            .symbol_at(innermost.pc)
+            .map(|(it, _)| it.address..it.address.saturating_add(it.size));
+        let is_known = (innermost.image().is_some() && symbol.is_some())
+            || Unwound::new(self.code, self.modes.active())
+                .frame_rule(innermost.pc, symbol)
+                .is_some();
+        return_site(frames.get(level..).filter(|_| is_known)?)
     }
 
     pub(crate) fn finish(&mut self, direction: Direction) -> Moved {
@@ -31,9 +41,9 @@ impl Travel<'_> {
             self.leave_frame(level, direction)?;
         }
         if direction == Direction::Forward && !self.look().has_returned() {
-            let result = function
-                .filter(|_| depth == 0)
-                .and_then(|function| self.look().result_of(&function));
+            let result = function.filter(|_| depth == 0).and_then(|function| {
+                function_result(&function, &mut FrameScope::new(self.code, self.modes.active()))
+            });
             self.cursor.notes.extend(result.map(|value| format!("returned {value}")));
             self.cursor.unentered =
                 self.inline_stack().map_or(0, |calls_here| calls_here.starting());
@@ -50,17 +60,23 @@ impl Travel<'_> {
             }
             return self.step_instructions(direction, 1);
         }
-        let site = self.way_out(level).and_then(|site| match direction {
-            Direction::Forward => Some(site),
-            Direction::Backward => self.call_returning_to(site),
-        });
-        if let Some(site) = site {
-            return self.run_on(direction, &[site]);
+        let exit = self.way_out(level);
+        if let Some(exit) = exit.filter(|_| direction == Direction::Forward) {
+            return self.run_or_escape(&[exit], exit.least_stack);
+        }
+        let signal_frame = exit.filter(|exit| self.is_signal_return(exit.address));
+        if let Some(call) =
+            exit.filter(|_| signal_frame.is_none()).and_then(|it| self.call_returning_to(it))
+        {
+            return self.run_on(direction, &[call]);
         }
         if let Some(callee) = self.look().frames(level).iter().rposition(|frame| !frame.inlined) {
             self.leave_frame(callee, direction)?;
         }
-        self.walk_out(direction)
+        match signal_frame {
+            Some(frame) => self.back_out_of_handler(frame.least_stack),
+            None => self.walk_out(direction),
+        }
     }
 
     /// The instructions by which a run in this direction leaves frame number `level`, if that is a
@@ -84,12 +100,18 @@ impl Travel<'_> {
     fn walk_out(&mut self, direction: Direction) -> Moved {
         for steps in 1.. {
             if steps % PATIENCE == 0 {
-                self.hurry_within(direction, Calls::Pass, |_, _| true)?;
+                self.hurry_out(direction)?;
             }
             let (pc, flow) = (self.modes.active().pc(), self.flow());
             self.step_over(direction)?;
             let has_left = match direction {
-                Direction::Forward => flow == Flow::Return,
+                // Generated code may return through any register.
+                Direction::Forward => {
+                    flow == Flow::Return
+                        || (self.code.image_at(pc).is_none()
+                            && self.code.image_at(self.modes.active().pc()).is_some()
+                            && self.call_before_pc().is_some())
+                }
                 Direction::Backward => {
                     matches!(self.flow(), Flow::Call { returns_to, .. } if returns_to != pc)
                 }
@@ -99,6 +121,20 @@ impl Travel<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Runs at full speed as far as is certain not to leave the function.
+    fn hurry_out(&mut self, direction: Direction) -> Moved {
+        let pc = self.modes.active().pc();
+        if direction == Direction::Backward || self.code.symbol_at(pc).is_some() {
+            return self.hurry_within(direction, Calls::Pass, |_, _| true);
+        }
+        match next_transfers(self.code, self.modes.active(), pc) {
+            Some(transfers) if !transfers.contains(&pc) => {
+                self.run_on(direction, &Vec::from_iter(transfers.into_iter().map(Waypoint::at)))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// `finish` from an inlined call, which has no return to run to. It is `depth` calls deep in

@@ -1,6 +1,6 @@
 //! Steps by instruction, and over calls.
 
-use crate::instruction::Flow;
+use crate::instruction::{Flow, call_returning_to};
 use crate::stops::Waypoint;
 use crate::travel::{Cut, Moved, Travel};
 use strata_machine::Tick;
@@ -43,18 +43,18 @@ impl Travel<'_> {
     /// One instruction, or one whole call.
     pub(crate) fn step_over(&mut self, direction: Direction) -> Moved {
         if direction == Direction::Backward {
-            let call = self.call_before_pc();
+            let (call, pc) = (self.call_before_pc(), self.modes.active().pc());
             self.undo_past_interrupts()?;
-            return match call {
-                Some(call) if self.flow() == Flow::Return => self.run_on(direction, &[call]),
-                _ => Ok(()),
-            };
+            return self.undo_rest_of_call(call, pc);
         }
         loop {
             if let Flow::Call { returns_to, keeps_stack } = self.flow() {
-                let least_stack = if keeps_stack { self.stack_pointer() } else { 0 };
-                let back = Waypoint { address: returns_to, least_stack };
-                return self.run_on(direction, &[back]);
+                let stack = self.stack_pointer();
+                let back = Waypoint {
+                    address: returns_to,
+                    least_stack: if keeps_stack { stack } else { 0 },
+                };
+                return self.run_or_escape(&[back], stack);
             } else if self.step_or_handle()? {
                 return Ok(());
             }
@@ -68,18 +68,44 @@ impl Travel<'_> {
     }
 
     pub(super) fn call_returning_to(&mut self, site: Waypoint) -> Option<Waypoint> {
-        crate::instruction::LENGTHS.into_iter().find_map(|length| {
-            let address = site.address.wrapping_sub(length);
-            match crate::instruction::flow(self.code, self.modes.active(), address) {
-                Flow::Call { returns_to, keeps_stack } if returns_to == site.address => {
-                    Some(Waypoint {
-                        address,
-                        least_stack: if keeps_stack { site.least_stack } else { 0 },
-                    })
-                }
-                _ => None,
-            }
+        let (address, keeps_stack) =
+            call_returning_to(self.code, self.modes.active(), site.address)?;
+        Some(Waypoint { address, least_stack: if keeps_stack { site.least_stack } else { 0 } })
+    }
+
+    /// If the instruction that has just been undone returned to `landing`, goes back to its `call`.
+    pub(crate) fn undo_rest_of_call(&mut self, call: Option<Waypoint>, landing: u64) -> Moved {
+        match call {
+            _ if self.flow() != Flow::Return => Ok(()),
+            _ if self.may_end_a_jump() && self.ends_a_jump() => self.undo_escape(landing),
+            Some(call) => self.run_on(Direction::Backward, &[call]),
+            None => Ok(()),
+        }
+    }
+
+    /// Spares most steps the reading of the functions that jump: it must be in one, or in code with no name.
+    fn may_end_a_jump(&mut self) -> bool {
+        let symbol = self.code.symbol_at(self.modes.active().pc());
+        symbol.is_none_or(|(symbol, _)| {
+            symbol.name.contains("longjmp") || symbol.name.starts_with("_Unwind_")
         })
+    }
+
+    /// Runs on until the hart that the move is of has its turn again.
+    pub(super) fn await_own_hart(&mut self) -> Moved {
+        let machine = self.modes.concrete.concrete();
+        let is_simulated =
+            self.modes.current() == strata_protocol::Mode::Concrete && self.modes.witness.is_none();
+        match machine
+            .state()
+            .hart_of(self.hart)
+            .filter(|_| is_simulated && machine.scheduled() != self.hart)
+        {
+            Some(own) => {
+                self.run_on(Direction::Forward, &[Waypoint::at(own.get(self.code.model.pc()))])
+            }
+            None => Ok(()),
+        }
     }
 
     /// Runs at full speed while the pc stays on instructions of this function that are `dull`, or in
@@ -109,13 +135,15 @@ impl Travel<'_> {
             Some(exits) if !exits.contains(&pc) => {
                 let waypoints: Vec<_> =
                     exits.into_iter().map(|address| Waypoint { address, least_stack }).collect();
-                self.run_on(direction, &waypoints)
+                match direction {
+                    Direction::Forward => self.run_or_escape(&waypoints, least_stack),
+                    Direction::Backward => self.run_on(direction, &waypoints),
+                }
             }
             _ => Ok(()),
         }
     }
-}
-impl Travel<'_> {
+
     pub(crate) fn inline_stack(&mut self) -> Option<InlineStack> {
         self.code.inline_stack(self.modes.active().pc())
     }

@@ -2,6 +2,7 @@
 //! searches: to the next hit and to the previous one.
 
 mod destinations;
+mod escapes;
 mod finish;
 mod instructions;
 mod interrupts;
@@ -11,10 +12,12 @@ pub(crate) use instructions::Calls;
 use crate::look::{Cursor, Look};
 use crate::modes::Modes;
 use crate::stops::{Explained, Guard, Stops, Waypoint};
+use std::sync::Arc;
 use strata_base::Control;
 use strata_history::{Execution, Found, first_hit, last_hit};
 use strata_machine::{Halt, JournalError, Tick};
 use strata_platform::CallLayout;
+use strata_program::Program;
 use strata_protocol::{Direction, Error, Mode, StopReason};
 use strata_subject::{CodeMap, LoadedFiles};
 
@@ -27,6 +30,8 @@ pub(crate) struct Travel<'a> {
     pub modes: &'a mut Modes,
     pub cursor: &'a mut Cursor,
     pub stops: &'a mut Stops,
+    /// The one that the move is of. Others run meanwhile, and stop only at the user's points.
+    pub hart: strata_machine::HartId,
     /// Cancelling it ends a move early.
     pub control: &'a Control,
 }
@@ -53,15 +58,24 @@ impl Travel<'_> {
         Look { code: self.code, call: self.call, modes: self.modes, cursor: self.cursor }
     }
 
-    /// Brings the code map up to date with what is mapped now.
-    pub fn learn_of_new_code(&mut self) {
+    /// Brings the code map up to date with what is mapped now. Gives the paths of what is new.
+    pub fn learn_of_new_code(&mut self) -> Vec<String> {
+        let known = self.code.images().to_vec();
         let timeline = &self.modes.concrete;
         let mapped = match self.code.program().interpreter {
             Some(_) => strata_platform::images(timeline.concrete().memory()),
             None => Vec::new(),
         };
         self.loaded.update(self.code, mapped, timeline.end());
-        self.cursor.notes.extend(self.stops.resolve_pending(self.code));
+        self.loaded.add_registered(self.code, timeline.concrete().memory());
+        let is_new = |image: &&Arc<Program>| !known.iter().any(|old| Arc::ptr_eq(old, image));
+        let new: Vec<_> =
+            self.code.images().iter().filter(is_new).map(|it| it.name.clone()).collect();
+        if !new.is_empty() || known.len() != self.code.images().len() {
+            self.stops.escapes.clear();
+        }
+        self.cursor.notes.extend(self.stops.follow_libraries(self.code));
+        new
     }
 
     /// Makes a move `count` times, unless the user interrupts.
@@ -82,41 +96,50 @@ impl Travel<'_> {
         direction: Direction,
         waypoints: &[Waypoint],
     ) -> Moved<bool> {
-        // The dynamic loader has mapped the libraries by the time that it starts the program.
-        let entry = self.code.program().entry;
-        if direction == Direction::Forward
-            && self.stops.has_pending()
-            && waypoints.iter().all(|waypoint| waypoint.address != entry)
-        {
-            let with_entry = [waypoints, &[Waypoint::at(entry)]].concat();
-            let has_met = self.run_towards(limit, direction, &with_entry)?;
-            if !has_met || self.modes.active().pc() != entry {
-                return Ok(has_met);
+        loop {
+            self.cursor.leave_instruction();
+            let (hooks, execution) = (self.stops.loading_hooks(self.code), self.modes.active());
+            let mut guard = Guard::new(
+                self.stops,
+                self.code,
+                waypoints,
+                &hooks,
+                direction,
+                self.hart,
+                execution.tick(),
+            );
+            let found = match direction {
+                Direction::Forward => first_hit(execution, limit, &mut guard, self.control)?,
+                Direction::Backward => last_hit(execution, limit, &mut guard, self.control)?,
+            };
+            let mut hits = match found {
+                Found::Nothing => return Ok(false),
+                Found::Stopped(stop) => return self.check(stop).map(|()| false),
+                Found::Hit(hits) => guard.explain(hits, execution),
+            };
+            let has_arrived = guard.is_at_waypoint(execution);
+            if hooks.contains(&execution.pc()) {
+                let loaded = self.learn_of_new_code();
+                hits.extend(self.stops.loads(if direction == Direction::Forward {
+                    &loaded
+                } else {
+                    &[]
+                }));
             }
-            self.learn_of_new_code();
-        }
-        self.cursor.leave_instruction();
-        let execution = self.modes.active();
-        let mut guard = Guard::new(self.stops, self.code, waypoints, direction, execution.tick());
-        let found = match direction {
-            Direction::Forward => first_hit(execution, limit, &mut guard, self.control)?,
-            Direction::Backward => last_hit(execution, limit, &mut guard, self.control)?,
-        };
-        match found {
-            Found::Nothing => Ok(false),
-            Found::Stopped(stop) => self.check(stop).map(|()| false),
-            Found::Hit(hit) => {
-                let explained = guard.explain(hit, execution);
-                explained.map_or(Ok(true), |explained| Err(self.stopped_by(explained)))
+            self.react(hits, direction, has_arrived)?;
+            if has_arrived {
+                return Ok(true);
             }
         }
     }
 
-    fn stopped_by(&mut self, Explained { id, reason, warning, unentered }: Explained) -> Cut {
-        self.stops.count_hit(id);
-        self.cursor.notes.extend(warning);
-        self.cursor.unentered = unentered;
-        Cut::Stopped(reason)
+    /// Cuts the move short, unless all the hits are of a kind that goes on.
+    fn react(&mut self, hits: Vec<Explained>, direction: Direction, has_arrived: bool) -> Moved {
+        let look =
+            &mut Look { code: self.code, call: self.call, modes: self.modes, cursor: self.cursor };
+        self.stops
+            .react(hits, direction, has_arrived, look)
+            .map_or(Ok(()), |it| Err(Cut::Stopped(it)))
     }
 
     /// Runs to a waypoint, however far it is.

@@ -8,7 +8,7 @@ const FLOAT_REGISTERS: [&str; 8] = ["fa0", "fa1", "fa2", "fa3", "fa4", "fa5", "f
 
 /// The place of a float, or of XLEN bits of anything else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Home {
+pub enum Home {
     Integer(&'static str),
     Float(&'static str),
     /// At this offset from the stack pointer.
@@ -16,7 +16,7 @@ pub(super) enum Home {
 }
 
 /// Hands out the homes of one call's arguments, in order.
-pub(super) struct Convention {
+pub struct Convention {
     xlen: u32,
     flen: u32,
     integers: std::slice::Iter<'static, &'static str>,
@@ -79,7 +79,7 @@ fn is_all_integers(ty: &Type, depth: u32) -> bool {
 }
 
 /// What the `index`th home of a value holds. A float register has 64 bits.
-pub(super) fn contents(value: Term, ty: &Type, home: Home, index: u32, xlen: u32) -> Term {
+pub fn contents(value: Term, ty: &Type, home: Home, index: u32, xlen: u32) -> Term {
     match home {
         Home::Float(_) if value.width() < 64 => Term::ones(64 - value.width()).concat(value),
         Home::Float(_) => value,

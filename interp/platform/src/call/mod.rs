@@ -1,7 +1,7 @@
 //! Calls one function as the psABI says. Runs and proofs share this layout, so a counterexample
 //! replays at the addresses where it was found.
 
-mod convention;
+pub(crate) mod convention;
 mod libraries;
 mod link;
 mod process;

@@ -224,6 +224,8 @@ impl App {
     fn page_if_long(&mut self, command: &str, reply: &Reply) {
         let text = match reply {
             Reply::Moved(stop) => stop.notes.join("\n"),
+            // It has a pane of its own.
+            Reply::History(_) => String::new(),
             _ => reply.to_string(),
         };
         let room = self.plan.area_of(Pane::Commands).unwrap_or_default();
@@ -251,6 +253,7 @@ impl App {
             Command::Frame(_) if self.tab != Pane::Variables => Pane::Backtrace,
             Command::Origin(_) | Command::NextOrigin => Pane::Origins,
             Command::Reason(Symbolize { place, .. }) if place.starts_with('$') => Pane::Registers,
+            Command::History(..) if !self.view.moments.is_empty() => Pane::History,
             Command::Reason(Prove { .. }) => Pane::Proof,
             Command::Reason(Paths | Reach(_)) => Pane::Paths,
             _ => self.tab,

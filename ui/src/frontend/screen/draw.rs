@@ -116,7 +116,7 @@ fn draw_timeline(app: &App, buffer: &mut Buffer) {
         let mut title = vec![name_span("Timeline", false, app.focus == Focus::Timeline)];
         title.extend(timeline::caption(&app.view.timeline, app.now()));
         draw_title(area, title, buffer);
-        timeline::draw(&app.view.timeline, app.now(), below_title(area), buffer);
+        timeline::draw(&app.view, app.now(), below_title(area), buffer);
     }
 }
 

@@ -27,6 +27,7 @@ pub enum Pane {
     Breakpoints,
     Console,
     Origins,
+    History,
     Proof,
     Paths,
     CoreMl,

@@ -67,7 +67,8 @@ fn look(kind: MarkKind) -> (char, ratatui::style::Style) {
 }
 
 /// Bars on the first row and marks on the last, which may be the same.
-pub fn draw(timeline: &TimelineView, now: u64, area: Rect, buffer: &mut Buffer) {
+pub fn draw(view: &strata_protocol::View, now: u64, area: Rect, buffer: &mut Buffer) {
+    let timeline = &view.timeline;
     let scale = Scale::new(timeline, area);
     let cell =
         |column: u16, row: u16| Rect { x: area.x + column, width: 1, ..paint::row(area, row) };
@@ -84,7 +85,8 @@ pub fn draw(timeline: &TimelineView, now: u64, area: Rect, buffer: &mut Buffer) 
         let style = if column <= scale.column(now) { theme::BARS } else { theme::FAINT };
         paint::fill(buffer, cell(column, 0), bar, style);
     }
-    let marks = timeline.marks.iter().map(|mark| (mark.tick, look(mark.kind)));
+    let moments = view.moments.iter().map(|row| (row.tick, ('•', theme::LITERAL)));
+    let marks = moments.chain(timeline.marks.iter().map(|mark| (mark.tick, look(mark.kind))));
     // A bookmark was put there on purpose, so a trap in the same column does not hide it.
     let (bookmarks, others): (Vec<_>, Vec<_>) =
         marks.partition(|(_, mark)| *mark == look(MarkKind::Bookmark));

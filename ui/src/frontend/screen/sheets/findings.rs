@@ -1,14 +1,32 @@
-//! What an analysis found: origins, a proof, symbolic paths, a lockstep difference and harts.
+//! What an analysis found: origins, moments of history, a proof, symbolic paths, a lockstep difference and harts.
 
 use ratatui::style::Style;
 use strata_base::Verdict;
 use strata_protocol::View;
+use strata_protocol::reply::HistoryRow;
 use strata_protocol::view::{DifferenceView, OriginRow, PathRow, ProofView};
 
 use super::super::paint::{span, text_width, wrapped};
 use super::super::pane::{Row, Sheet};
 use super::super::theme;
 use super::pointer;
+
+/// Only the rows around the present, since there may be very many.
+pub fn history(view: &View) -> Sheet<'_> {
+    const NEARBY: usize = 500;
+    let (all, now) = (&view.moments, view.position.tick);
+    let next = all.partition_point(|row| row.tick < now).min(all.len().saturating_sub(1));
+    let first = next.saturating_sub(NEARBY);
+    let row = |HistoryRow { tick, what, value }: &HistoryRow| {
+        let mut body = vec![span(format!("{tick} "), theme::LITERAL), span(what, theme::PLAIN)];
+        body.extend(value.as_ref().map(|value| span(format!(" = {value}"), theme::CHANGED)));
+        Row {
+            enter: Some(format!("goto {tick}")),
+            ..Row::wrapped(vec![pointer(*tick == now)], body)
+        }
+    };
+    Sheet::of(all[first..].iter().take(2 * NEARBY).map(row).collect(), Some(next - first))
+}
 
 pub fn origins(view: &View) -> Sheet<'_> {
     let row = |OriginRow { tick, text, current }: &OriginRow| Row {

@@ -31,7 +31,7 @@ pub struct Scene<'a> {
 
 impl Pane {
     /// The panes that draw from a view, in the order of their tabs.
-    pub const VIEWS: [Self; 17] = {
+    pub const VIEWS: [Self; 18] = {
         use Pane::*;
         [
             Registers,
@@ -41,6 +41,7 @@ impl Pane {
             Breakpoints,
             Console,
             Origins,
+            History,
             Proof,
             Paths,
             CoreMl,
@@ -66,6 +67,7 @@ impl Pane {
     pub fn exists_in(self, view: &View) -> bool {
         match self {
             Self::Source => view.source.is_some(),
+            Self::History => !view.moments.is_empty(),
             Self::Origins => !view.origins.is_empty(),
             Self::Proof => view.proof.is_some(),
             Self::Paths => !view.paths.is_empty(),
@@ -133,6 +135,7 @@ impl Pane {
             Self::Console => {
                 state::console(view).or_advice("The program has written nothing up to this tick.")
             }
+            Self::History => findings::history(view),
             Self::Origins => findings::origins(view),
             Self::Proof => findings::proof(view.proof.as_ref()?),
             Self::Paths => findings::paths(view),

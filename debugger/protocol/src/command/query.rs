@@ -1,0 +1,30 @@
+//! Questions about all of history.
+
+use super::arguments::{Read, first_word, required, stated_location, with_condition};
+use super::stopping::words;
+use super::{Command, Location};
+
+/// What `history` lists.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Query {
+    /// Each call of a function, with its arguments and result.
+    Calls(String),
+    /// Each write to a place, with the value and the writer.
+    Writes(String),
+    /// Each of these system calls; all if the list is empty.
+    SystemCalls(Vec<String>),
+    /// Each visit to a location, with the value of an expression there.
+    Visits(Location, Option<String>),
+}
+
+pub(super) fn history(text: &str) -> Read {
+    let (text, condition) = with_condition(text)?;
+    let (word, rest) = first_word(text);
+    let query = match &*word.to_lowercase() {
+        "calls" => Query::Calls(required(rest, "the function")?),
+        "writes" => Query::Writes(required(rest, "the expression")?),
+        "syscalls" => Query::SystemCalls(words(rest)),
+        _ => Query::Visits(stated_location(word)?, super::arguments::optional(rest)),
+    };
+    Ok(Command::History(query, condition))
+}
