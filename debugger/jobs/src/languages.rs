@@ -9,7 +9,7 @@ use strata_languages::l1::{self, Build, L1, Logged, Observed, Run, Validation};
 use strata_languages::rubevm::{self, Outcome, RubeVm};
 use strata_machine::{Halt, Journal, Memory, Stop, Tick, Triggers};
 use strata_platform::CallLayout;
-use strata_program::Argument;
+use strata_program::{Argument, Type, format_scalar};
 use strata_protocol::Error;
 use strata_subject::{OpenOptions, Subject};
 
@@ -106,7 +106,10 @@ pub(crate) fn interpret_rubevm(
     let (status, why) =
         match rubevm::run(&rubevm.program, function, [inputs, [0; 3]], u64::MAX, control) {
             Some(Outcome::Returns(value)) => {
-                return Ok(RunOutcome { result: vec![value.to_string()], ..RunOutcome::default() });
+                return Ok(RunOutcome {
+                    result: vec![format_scalar(&Type::unsigned(64), value)],
+                    ..RunOutcome::default()
+                });
             }
             Some(fault @ Outcome::Faults(_)) => {
                 (SIGNALLED + SIGSEGV, format!("`{}` {fault}", function.name))

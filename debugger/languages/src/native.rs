@@ -64,3 +64,28 @@ impl NativeCall {
         (0..place.size).step_by(8).map(|offset| word(offset).expect("a buffer is mapped")).collect()
     }
 }
+
+/// Compiles TRIL with the built-in model, and gives that too.
+#[cfg(test)]
+pub(crate) fn compiled(lowered: &crate::Lowered) -> (Compiled, Arc<Model>) {
+    static MODEL: std::sync::OnceLock<Arc<Model>> = std::sync::OnceLock::new();
+    let model = MODEL.get_or_init(|| {
+        let environment = strata_isa::Environment::User;
+        let request = strata_isa::ModelRequest {
+            spec: None,
+            xlen: Some(64),
+            isa: None,
+            config: None,
+            environment,
+        };
+        Model::load(&request).unwrap()
+    });
+    (strata_tril::compile(lowered.unit().unwrap(), model).unwrap(), model.clone())
+}
+
+#[cfg(test)]
+impl NativeCall {
+    pub fn result(&self) -> u64 {
+        self.machine.hart().get(strata_machine::Machine::model(&self.machine).slot("a0").unwrap())
+    }
+}

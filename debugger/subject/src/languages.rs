@@ -71,7 +71,15 @@ impl Subject {
         let layers = (0..language.lowered().layers.len())
             .map(|layer| Arc::new(map(layer)) as Arc<dyn SourceMap>);
         let source_maps = layers.chain([tril.clone() as _]).collect();
-        Ok(Self { function: Some(function), source_maps, language: Some(language), ..subject })
+        let mut program = tril.compiled.program();
+        program.name = source.name().to_owned();
+        Ok(Self {
+            program: program.into(),
+            function: Some(function),
+            source_maps,
+            language: Some(language),
+            ..subject
+        })
     }
 
     /// The program, if it is in this language.

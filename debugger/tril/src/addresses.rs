@@ -8,7 +8,7 @@ use std::ops::Range;
 
 #[derive(Clone, Debug, Default)]
 pub struct Addresses {
-    /// A callee that the unit does not define has an address with nothing behind it.
+    /// A callee that the unit does not define has an address with nothing behind it. Statics are here too.
     pub(crate) functions: BTreeMap<String, u64>,
     /// By [`FunctionId`].
     pub(crate) frames: Vec<VisibleFrame>,

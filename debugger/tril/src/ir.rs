@@ -46,6 +46,8 @@ pub struct Function {
     /// Whether the signature was worked out from a listing, and stated nowhere.
     pub inferred: bool,
     pub symbols: Vec<Symbol>,
+    /// The variables that outlive a call. A node reaches one through a `loadaddr` of its name.
+    pub statics: Vec<(String, Type)>,
     /// The first is the entry.
     pub blocks: Vec<Block>,
     pub trees: Vec<Tree>,
@@ -102,6 +104,7 @@ pub enum Operand {
     Hole(String),
     Symbol(SymbolId),
     Offset(i32),
+    /// A function, or for `loadaddr`, also a static.
     Callee(String),
     Target(BlockId),
     Cases {
@@ -194,6 +197,7 @@ impl Function {
             Operand::Hole(name) => format!(" ?{name}"),
             Operand::Symbol(symbol) => format!(" {}", self[*symbol].name),
             Operand::Offset(offset) => format!(" offset={offset}"),
+            Operand::Callee(_) if node.opcode.runtime_method().is_some() => String::new(),
             Operand::Callee(name) => format!(" {name}"),
             Operand::Target(block) => format!(" {}", self[*block].name),
         };

@@ -200,6 +200,22 @@ static OPCODES: LazyLock<Vec<Opcode>> = LazyLock::new(|| {
     table.0
 });
 
+/// The opcodes that are calls of a method in `runtime.tril`, each with the types of its children.
+const RUNTIME: [(&str, Type, &[Type]); 9] = [
+    ("arraycmp", Int32, &[Address, Address, Int64]),
+    ("arraycmp_sign", Int32, &[Address, Address, Int64]),
+    ("arraycmplen", Int64, &[Address, Address, Int64]),
+    ("bbitpermute", Int8, &[Int8, Address, Int32]),
+    ("sbitpermute", Int16, &[Int16, Address, Int32]),
+    ("ibitpermute", Int32, &[Int32, Address, Int32]),
+    ("lbitpermute", Int64, &[Int64, Address, Int32]),
+    ("fbits2i_normal", Int32, &[Float]),
+    ("dbits2l_normal", Int64, &[Double]),
+];
+pub(crate) const RUNTIME_PREFIX: &str = "__tril_";
+/// A `treetop` with any number of children, which may be the last child of a branch.
+pub(crate) const REGISTER_HINTS: &str = "glregdeps";
+
 static BY_NAME: LazyLock<FxHashMap<&str, &Opcode>> =
     LazyLock::new(|| OPCODES.iter().map(|opcode| (opcode.name.as_str(), opcode)).collect());
 
@@ -211,6 +227,14 @@ impl Opcode {
     /// Letter case does not matter.
     pub fn named(name: &str) -> Option<&'static Opcode> {
         BY_NAME.get(name).or_else(|| BY_NAME.get(name.to_ascii_lowercase().as_str())).copied()
+    }
+
+    /// The method that computes it, if it is one of those that loop or that a flag makes.
+    pub fn runtime_method(&self) -> Option<String> {
+        RUNTIME
+            .iter()
+            .any(|own| own.0 == self.name)
+            .then(|| format!("{RUNTIME_PREFIX}{}", self.name))
     }
 
     /// The children's types, or `None` where the name alone does not give them.
@@ -231,7 +255,8 @@ impl Opcode {
             Binary(_) | Compare(_) | Order(_) | If(_) => vec![ty, ty],
             Shift(_) => vec![ty, Int32],
             Select => vec![Int32, ty, ty],
-            Call { .. } | OverflowCheck | TreeTop | PassThrough => return None,
+            Call { .. } => RUNTIME.iter().find(|own| own.0 == self.name)?.2.to_vec(),
+            OverflowCheck | TreeTop | PassThrough => return None,
         })
     }
 
@@ -300,6 +325,9 @@ impl Table {
             self.add(pattern, &Type::ALL, operation);
         }
         self.add("?return", &[Int32, Int64, Address, Float, Double], Return { void: false });
+        for (name, ty, _) in RUNTIME {
+            self.add(name, &[ty], Call { indirect: false, void: false });
+        }
         self.add("a?add", WORDS, Offset);
         for (name, operation) in [
             ("loadaddr", LoadAddress),
@@ -310,6 +338,7 @@ impl Table {
             ("lookup", Lookup),
             ("overflowchk", OverflowCheck),
             ("treetop", TreeTop),
+            (REGISTER_HINTS, TreeTop),
             ("passthrough", PassThrough),
         ] {
             self.add(name, &[Int32], operation);

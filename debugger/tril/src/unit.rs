@@ -3,10 +3,10 @@
 use crate::front::{self, Context, Signature};
 use crate::holes::{self, Hole};
 use crate::ir::{Function, FunctionId, NodeId, Operand};
-use crate::opcode::{Operation, Type};
+use crate::opcode::{Operation, RUNTIME_PREFIX, Type};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 use std::path::{Path, PathBuf};
 use strata_base::{Diagnostic, Source};
@@ -28,6 +28,7 @@ pub struct Unit {
     own: usize,
     sources: Vec<Source>,
     holes: Vec<Hole>,
+    statics: BTreeMap<String, Type>,
 }
 
 impl Index<FunctionId> for Unit {
@@ -142,6 +143,7 @@ impl Unit {
             own: 0,
             sources: Vec::new(),
             holes: Vec::new(),
+            statics: BTreeMap::new(),
         };
         unit.add(loader.parse(&source, true)?, source);
         unit.own = unit.functions.len();
@@ -149,7 +151,11 @@ impl Unit {
         while let Some(caller) = unit.functions.get(next) {
             let callees: Vec<_> = callees(caller).map(|(_, name)| name.to_owned()).collect();
             for callee in callees {
-                if unit.named(&callee).is_none()
+                if unit.named(&callee).is_none() && callee.starts_with(RUNTIME_PREFIX) {
+                    let source = Source::new("runtime.tril", include_str!("runtime.tril"));
+                    let methods = loader.parse(&source, false)?.into_iter();
+                    unit.add(methods.filter(|method| method.name == callee).collect(), source);
+                } else if unit.named(&callee).is_none()
                     && let Some(path) = loader.file_of(&callee)
                     && !unit.sources.iter().any(|source| Path::new(source.name()) == path)
                 {
@@ -164,6 +170,7 @@ impl Unit {
                 unused.error("this signature is for none of the functions that were loaded")
             );
         }
+        unit.gather_statics()?;
         unit.check_calls()?;
         unit.holes = holes::find(&unit.functions)?;
         if let Some(name) = &options.function {
@@ -173,7 +180,13 @@ impl Unit {
     }
 
     fn add(&mut self, functions: Vec<Function>, source: Source) {
-        self.sources.push(source);
+        if !self
+            .sources
+            .iter()
+            .any(|own| own.text() == source.text() && own.name() == source.name())
+        {
+            self.sources.push(source);
+        }
         for function in functions {
             if !self.by_name.contains_key(&function.name) {
                 self.by_name.insert(function.name.clone(), FunctionId(self.functions.len() as u32));
@@ -187,6 +200,30 @@ impl Unit {
             self.functions.iter().take(10).map(|function| function.name.as_str()).collect();
         Diagnostic::unplaced(format!("{} has no function `{name}`", self.sources[0].name()))
             .with_help(format!("it has {}", names.join(", ")))
+    }
+
+    /// One name is one static, in every function that declares it.
+    fn gather_statics(&mut self) -> Result<(), Diagnostic> {
+        let called: BTreeSet<_> =
+            self.functions.iter().flat_map(callees).map(|(_, name)| name).collect();
+        for function in &self.functions {
+            for (name, ty) in &function.statics {
+                let other = *self.statics.entry(name.clone()).or_insert(*ty);
+                let why = match self.by_name.contains_key(name) || called.contains(name.as_str()) {
+                    true => "a function".to_owned(),
+                    false if other != *ty => format!("{other} in another file"),
+                    false => continue,
+                };
+                return Err(function
+                    .source
+                    .error(0..0, format!("the static `{name}` is also {why}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn statics(&self) -> &BTreeMap<String, Type> {
+        &self.statics
     }
 
     fn check_calls(&self) -> Result<(), Diagnostic> {
@@ -330,6 +367,12 @@ impl Unit {
 
 fn callees(function: &Function) -> impl Iterator<Item = (NodeId, &str)> {
     (0..).zip(&function.nodes).filter_map(|(id, node)| match &node.operand {
+        Operand::Callee(name)
+            if node.operation() == Operation::LoadAddress
+                && function.statics.iter().any(|own| own.0 == *name) =>
+        {
+            None
+        }
         Operand::Callee(name) => Some((NodeId(id), name.as_str())),
         _ => None,
     })

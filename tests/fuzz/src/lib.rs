@@ -3,6 +3,7 @@
 //! A target fails by a panic, a hang or running out of memory. `scripts/fuzz.sh` runs one under
 //! libFuzzer, and `found/TARGET/` keeps the small inputs that once failed.
 
+mod above_tril;
 mod debugger;
 mod elf;
 mod hardware;
@@ -26,6 +27,13 @@ pub static TARGETS: &[Target] = &[
     Target { name: "sail", run: languages::sail, seeds: languages::sail_seeds },
     Target { name: "listing", run: languages::tril, seeds: || languages::tril_seeds(false) },
     Target { name: "sexpr", run: languages::tril, seeds: || languages::tril_seeds(true) },
+    Target { name: "l1", run: above_tril::l1, seeds: || files("tests/languages/l1", "l1") },
+    Target {
+        name: "rubevm",
+        run: above_tril::rubevm,
+        seeds: || files("tests/languages/rubevm", "rubevm"),
+    },
+    Target { name: "rwb", run: above_tril::rwb, seeds: || files("tests/languages/rwb", "rwb") },
     Target { name: "litmus", run: languages::litmus, seeds: languages::litmus_seeds },
     Target { name: "cat", run: languages::cat, seeds: languages::cat_seeds },
     Target { name: "property", run: debugger::property, seeds: || paragraphs("properties.txt") },

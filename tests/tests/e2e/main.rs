@@ -7,6 +7,7 @@ mod command_line;
 mod conformance;
 mod control;
 mod explain;
+mod languages;
 mod limits;
 mod linking;
 mod litmus;

@@ -13,6 +13,8 @@ mod open;
 mod parser;
 mod run;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod to_tril;
 mod validate;
 

@@ -78,7 +78,7 @@ pub(super) fn outcome(
         return Ok(outcome);
     }
     let [inputs, holes] = values.map(|values| constants(program, values));
-    let mut execution = Execution::new(Call { function, inputs, holes }, solver);
+    let mut execution = Execution::new(Call { function, inputs, holes });
     while !execution.is_over() && execution.rounds < MOST_ROUNDS {
         execution.deepen(solver)?;
     }
@@ -129,7 +129,7 @@ fn decide(
 ) -> Result<Verdict<Proof, Disagreement>, GaveUp> {
     let inputs = symbols(program, INPUTS);
     let call = |function| Call { function, inputs, holes: constants(program, holes) };
-    let mut sides = program.sides().map(|function| Execution::new(call(function), solver));
+    let mut sides = program.sides().map(|function| Execution::new(call(function)));
     let most_terms = if program.bits <= NARROW_BITS { MOST_NARROW_TERMS } else { MOST_TERMS };
     loop {
         sides.iter_mut().try_for_each(|side| side.deepen(solver))?;

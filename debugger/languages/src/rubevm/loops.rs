@@ -4,72 +4,103 @@
 //! all values of the registers. So a loop of 2^64 rounds costs no more than one of 2.
 
 use super::pass::{Call, Ends, Frontier, State, Value};
-use super::syntax::{Register, Tag};
+use super::syntax::{Function, Register, Tag};
 use strata_smt::{Answer, Solution, Solver};
 use strata_term::{Op, Term, post_order};
 
-pub(super) struct ClosedForm {
+/// A loop, and what is taken as known on entering it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Entry {
+    head: usize,
     /// The last instruction that jumps back to the head.
     pub tail: usize,
-    /// Each register that is live at the head, the symbol for it, and what a round adds to it.
+    /// A symbol stands for each live integer, but for constants that the loop never sets.
+    registers: Vec<Value>,
+}
+
+pub(super) struct ClosedForm {
+    /// Each register that has a symbol, the symbol, and what a round adds to it.
     strides: Vec<(Register, Term, Term)>,
-    /// When the loop is never left.
+    /// Under this, the loop is never left.
     endless: Term,
-    /// Otherwise, how many whole rounds it makes.
-    rounds: Term,
+    /// Otherwise, how many whole rounds it makes, if that is known.
+    pub rounds: Option<Term>,
+}
+
+fn symbol(register: Register, width: u32) -> Term {
+    Term::symbol(&format!("register {register}"), width)
+}
+
+impl Entry {
+    /// Gives nothing unless a loop starts at `head`, and each register that is `live` there is
+    /// known to hold an integer or a constant.
+    pub fn of(function: &Function, head: usize, live: &[bool], state: &State) -> Option<Self> {
+        let tail =
+            head + function.code[head..].iter().rposition(|jump| jump.target() == Some(head))?;
+        let is_set =
+            |register| function.code[head..=tail].iter().any(|it| it.writes() == Some(register));
+        let general = |(register, &held): (usize, &Value)| match live[register] {
+            false => Some(Value::tagged(Tag::UNSET, held.bits.width())),
+            true if held.tag.is_constant() && held.bits.is_constant() && !is_set(register) => {
+                Some(held)
+            }
+            true => (held.tag == Tag::INTEGER.term())
+                .then(|| Value::integer(symbol(register, held.bits.width()))),
+        };
+        Some(Self {
+            head,
+            tail,
+            registers: state.registers.iter().enumerate().map(general).collect::<Option<_>>()?,
+        })
+    }
 }
 
 impl ClosedForm {
-    /// `live` says which registers are live at `head`.
-    pub fn find(call: &Call, head: usize, live: &[bool], solver: &mut Solver) -> Option<Self> {
-        let (width, code) = (call.width(), &call.function.code);
-        let tail = code
-            .iter()
-            .rposition(|jump| jump.target() == Some(head))
-            .filter(|&tail| tail >= head)?;
-        let symbol = |register: usize| Term::symbol(&format!("register {register}"), width);
-        let at_head = |(register, &is_live): (usize, &bool)| {
-            if is_live {
-                Value::integer(symbol(register))
-            } else {
-                Value::tagged(Tag::UNSET, width)
-            }
-        };
-        let before =
-            State { guard: Term::TRUE, registers: live.iter().enumerate().map(at_head).collect() };
-        let mut again = Frontier::default();
-        for (_, to, state) in call.pass(head, tail, before.clone(), &mut Ends::none(width)) {
+    pub fn find(call: &Call, entry: &Entry, solver: &mut Solver) -> Option<Self> {
+        let (width, before) = (call.width(), &entry.registers);
+        let (start, mut again) =
+            (State { guard: Term::TRUE, registers: before.clone() }, Frontier::default());
+        for (_, to, state) in call.pass(entry.head, entry.tail, start, &mut Ends::none(width)) {
             again.add(to, state);
         }
-        let State { guard: stays, registers: after } = again.0.remove(&head)?;
+        let State { guard: stays, registers: after } = again.0.remove(&entry.head)?;
 
-        let live = (0..live.len()).filter(|&register| live[register]);
-        let changed: Vec<Term> =
-            live.clone().filter(|&own| after[own] != before.registers[own]).map(symbol).collect();
-        let stride = |register: usize| match changed.contains(&symbol(register)) {
+        let unknown = (0..before.len()).filter(|&register| !before[register].bits.is_constant());
+        let changed: Vec<Term> = unknown
+            .clone()
+            .filter(|&own| after[own] != before[own])
+            .map(|own| before[own].bits)
+            .collect();
+        let stride = |register: usize| match changed.contains(&before[register].bits) {
             true => after[register]
                 .bits
                 .substitute(|part| changed.contains(&part).then(|| part.like(0))),
             false => Term::zero(width),
         };
-        let strides = live.map(|register| (register, symbol(register), stride(register))).collect();
-        let mut form = Self { tail, strides, endless: Term::FALSE, rounds: Term::zero(width) };
+        let strides: Vec<_> =
+            unknown.map(|register| (register, before[register].bits, stride(register))).collect();
         let strays = |&(register, symbol, stride): &(Register, Term, Term)| {
             after[register].equal(Value::integer(symbol.add(stride))).not()
         };
         let mut is_impossible = |question: &[Term]| matches!(solver.check(question), Answer::Unsat);
-        is_impossible(&[stays, Term::any(form.strides.iter().map(strays))]).then_some(())?;
+        is_impossible(&[stays, Term::any(strides.iter().map(strays))]).then_some(())?;
 
+        // Whatever else is known, a loop never ends if it changes nothing that it tests.
+        let tested = stays.leaves();
+        let are_still = strides
+            .iter()
+            .filter(|(_, symbol, _)| tested.contains(symbol))
+            .map(|(.., stride)| stride.nonzero().not());
+        let form = Self { endless: stays.and(Term::all(are_still)), strides, rounds: None };
         let round = Term::symbol("round", width);
-        (form.endless, form.rounds) =
-            form.guesses(stays).into_iter().find(|&(endless, rounds)| {
-                is_impossible(&[endless.not(), form.after(rounds, stays)])
-                    && is_impossible(&[
-                        endless.or(round.ult(rounds)),
-                        form.after(round, stays).not(),
-                    ])
-            })?;
-        Some(form)
+        let is_exact = |&(endless, rounds): &(Term, Term)| {
+            is_impossible(&[endless.not(), form.after(rounds, stays)])
+                && is_impossible(&[endless.or(round.ult(rounds)), form.after(round, stays).not()])
+        };
+        Some(match form.guesses(stays, width).into_iter().find(is_exact) {
+            Some((endless, rounds)) => Self { endless, rounds: Some(rounds), ..form },
+            None => form,
+        })
     }
 
     /// What a term in the registers' symbols comes to after so many rounds.
@@ -80,9 +111,9 @@ impl ClosedForm {
         })
     }
 
-    /// For each comparison, the rounds until its sides are equal, and when they never are.
-    fn guesses(&self, stays: Term) -> Vec<(Term, Term)> {
-        let (width, mut guesses) = (self.rounds.width(), Vec::new());
+    /// For each comparison, when its sides are never equal, and otherwise the rounds until they are.
+    fn guesses(&self, stays: Term, width: u32) -> Vec<(Term, Term)> {
+        let mut guesses = Vec::new();
         for part in post_order([stays]) {
             let (Op::Equal | Op::ULess, &[x, y]) = (part.op(), part.args()) else { continue };
             let shrinks =
@@ -97,7 +128,7 @@ impl ClosedForm {
             let quotient =
                 gap.lshr(gap.like(twos.into())).mul(gap.like(inverse(by >> twos).into()));
             let rounds = quotient.and(gap.like(strata_term::mask(width - twos)));
-            guesses.push((endless, rounds));
+            guesses.extend((part.op() == Op::Equal).then_some((endless, rounds)));
             // An ordering may fail at once, and may still hold when its sides are equal.
             guesses.extend([0, 1].map(|more| {
                 (endless.and(stays), stays.select(rounds.add(gap.like(more)), gap.like(0)))
@@ -106,23 +137,21 @@ impl ClosedForm {
         guesses
     }
 
-    /// Moves a state at the head on to the round that leaves the loop, and gives the guard of the
-    /// runs that have none. Does nothing if a live register may hold anything but an integer.
-    pub fn skip(&self, state: &mut State) -> Option<Term> {
+    /// Takes out the runs that never leave the loop, and gives their guard. If the rounds are known,
+    /// it moves the rest on to the round that leaves.
+    pub fn skip(&self, state: &mut State) -> Term {
         let held = state.registers.clone();
-        self.strides
-            .iter()
-            .all(|&(register, ..)| held[register].tag == Tag::INTEGER.term())
-            .then_some(())?;
         let here = |term: Term| {
             term.substitute(|part| {
                 Some(held[self.strides.iter().find(|stride| stride.1 == part)?.0].bits)
             })
         };
-        for &(register, symbol, _) in &self.strides {
-            state.registers[register].bits = here(self.after(self.rounds, symbol));
+        if let Some(rounds) = self.rounds {
+            for &(register, symbol, _) in &self.strides {
+                state.registers[register].bits = here(self.after(rounds, symbol));
+            }
         }
-        Some(state.split_off(here(self.endless)))
+        state.split_off(here(self.endless))
     }
 }
 

@@ -13,6 +13,8 @@ mod pass;
 mod symbolic;
 mod syntax;
 mod synth;
+#[cfg(test)]
+mod tests;
 mod to_tril;
 
 pub use decide::{Disagreement, Proof, equiv};

@@ -5,7 +5,7 @@ use super::syntax::{Function, Instruction, Operand, Operator, Tag};
 use std::collections::BTreeMap;
 use strata_term::Term;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Value {
     pub tag: Term,
     /// Zero unless it is an integer.

@@ -3,9 +3,10 @@
 //! A run diverges if it comes to the state that it had at the last round that was a power of two.
 
 use super::flow::liveness;
-use super::loops::ClosedForm;
+use super::loops::{ClosedForm, Entry};
 use super::pass::{Call, Ends, Frontier, State, Value};
 use super::syntax::Tag;
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::time::Duration;
 use strata_smt::{GaveUp, Solver};
@@ -13,12 +14,12 @@ use strata_term::{Term, post_order};
 
 /// A closed form is only a short cut, so the solver gets little time for it.
 const TIME_FOR_A_GUESS: Duration = Duration::from_secs(3);
+const MOST_CLOSED_FORMS: usize = 64;
 
 pub(super) struct Execution<'a> {
     call: Call<'a>,
     live: Vec<Vec<bool>>,
-    /// By the loop's head.
-    closed_forms: BTreeMap<usize, ClosedForm>,
+    closed_forms: FxHashMap<Entry, Option<ClosedForm>>,
     /// The runs that have not ended.
     running: Frontier,
     earlier: BTreeMap<usize, State>,
@@ -27,19 +28,23 @@ pub(super) struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    pub fn new(call: Call<'a>, solver: &mut Solver) -> Self {
+    pub fn new(call: Call<'a>) -> Self {
         let (function, live) = (call.function, liveness(call.function));
-        solver.set_query_limit(TIME_FOR_A_GUESS);
-        let closed_form = |head| Some((head, ClosedForm::find(&call, head, &live[head], solver)?));
-        let closed_forms = (0..function.code.len()).filter_map(closed_form).collect();
-        solver.set_query_limit(Duration::MAX);
         let (mut running, mut ends) = (Frontier::default(), Ends::none(call.width()));
         let registers = vec![Value::tagged(Tag::UNSET, call.width()); function.registers.len()];
         match function.code.is_empty() {
             true => ends.faults = Term::TRUE,
             false => running.add(0, State { guard: Term::TRUE, registers }),
         }
-        Self { call, live, closed_forms, running, earlier: BTreeMap::new(), rounds: 0, ends }
+        Self {
+            call,
+            live,
+            closed_forms: FxHashMap::default(),
+            running,
+            earlier: BTreeMap::new(),
+            rounds: 0,
+            ends,
+        }
     }
 
     pub fn is_over(&self) -> bool {
@@ -47,7 +52,7 @@ impl<'a> Execution<'a> {
     }
 
     pub fn closed_forms(&self) -> usize {
-        self.closed_forms.len()
+        self.closed_forms.values().flatten().filter(|form| form.rounds.is_some()).count()
     }
 
     /// The number of distinct terms that it holds.
@@ -64,7 +69,7 @@ impl<'a> Execution<'a> {
                 return Ok(());
             }
             solver.time_left()?;
-            self.round();
+            self.round(solver);
         }
         for (pc, state) in std::mem::take(&mut self.running).0 {
             if solver.solve(&[state.guard])?.is_some() {
@@ -75,17 +80,27 @@ impl<'a> Execution<'a> {
         Ok(())
     }
 
-    fn round(&mut self) {
+    /// Applies the closed form of a loop that starts here. If that has counted its rounds, gives its tail.
+    fn skip_loop(&mut self, pc: usize, state: &mut State, solver: &mut Solver) -> Option<usize> {
+        let entry = Entry::of(self.call.function, pc, &self.live[pc], state)?;
+        if !self.closed_forms.contains_key(&entry) && self.closed_forms.len() < MOST_CLOSED_FORMS {
+            solver.set_query_limit(TIME_FOR_A_GUESS);
+            self.closed_forms.insert(entry.clone(), ClosedForm::find(&self.call, &entry, solver));
+            solver.set_query_limit(Duration::MAX);
+        }
+        let form = self.closed_forms.get(&entry)?.as_ref()?;
+        self.ends.diverges = self.ends.diverges.or(form.skip(state));
+        form.rounds.map(|_| entry.tail)
+    }
+
+    fn round(&mut self, solver: &mut Solver) {
         self.rounds += 1;
         let mut ahead = std::mem::take(&mut self.running);
         while let Some((pc, mut state)) = ahead.0.pop_first() {
-            let skipped = self
-                .closed_forms
-                .get(&pc)
-                .and_then(|form| Some((form.tail, form.skip(&mut state)?)));
-            let (last, endless) = skipped.unwrap_or((pc, Term::FALSE));
-            self.ends.diverges = self.ends.diverges.or(endless);
-            for (from, to, state) in self.call.pass(pc, last, state, &mut self.ends) {
+            let skipped = self.skip_loop(pc, &mut state, solver);
+            for (from, to, state) in
+                self.call.pass(pc, skipped.unwrap_or(pc), state, &mut self.ends)
+            {
                 match to {
                     // The closed form has shown that no run goes round again.
                     _ if to == pc && skipped.is_some() => {}

@@ -88,7 +88,7 @@ impl Search<'_> {
             inputs: constants(program, inputs),
             holes: symbols(program, HOLES),
         };
-        let mut main = Execution::new(call, &mut self.solver);
+        let mut main = Execution::new(call);
         while !main.is_over()
             && main.rounds < ROUNDS_FOR_AN_EXAMPLE
             && main.size() < TERMS_FOR_AN_EXAMPLE

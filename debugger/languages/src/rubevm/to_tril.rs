@@ -18,6 +18,8 @@ pub(super) fn to_tril(program: &Program, function: &Function) -> Result<Lowered,
     out.block("entry");
     for name in &function.registers {
         out.tree(format!("(lstore temp={name} (lconst {:#x}))", filler(Tag::UNSET)));
+        // In memory, a register changes in one store, so a watchpoint sees no half-made value.
+        out.tree(format!("(loadaddr temp={name})"));
         out.tree(format!("(istore temp={name}_tag (iconst {}))", Tag::UNSET.0));
     }
     out.label(0, function.name.clone());

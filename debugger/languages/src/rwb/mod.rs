@@ -16,11 +16,13 @@ mod prove;
 mod search;
 mod store;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod to_tril;
 mod trace;
 mod variables;
 
-pub use behaviour::Offer;
+pub use behaviour::{Behaviour, Offer};
 pub use layout::{Header, Moment};
 pub use lemmas::congruence::Time;
 pub use open::Rwb;

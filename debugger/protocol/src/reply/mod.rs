@@ -136,10 +136,11 @@ pub struct Position {
 impl Position {
     /// Such as `tick 7`, or four Sail steps later, `tick 7.4`.
     pub fn moment(&self) -> String {
+        let step = self.step.map(|step| format!("step {step}, ")).unwrap_or_default();
         match self.substep {
             _ if let Some(cycle) = self.cycle => format!("tick {}, cycle {cycle}", self.tick),
-            0 => format!("tick {}", self.tick),
-            substep => format!("tick {}.{substep}", self.tick),
+            0 => format!("{step}tick {}", self.tick),
+            substep => format!("{step}tick {}.{substep}", self.tick),
         }
     }
 }

@@ -76,7 +76,7 @@ impl Session {
         let arguments = subject.arguments_or_zeros()?;
         let mut session = Self::start(subject, arguments)?;
         // What comes before a language's first statement only sets up its lowering.
-        if session.subject.language.is_some() && session.subject.recording.is_none() {
+        if session.subject.language.is_some() {
             session.journey(control, |_, travel| travel.go_to_first_statement())?;
             session.cursor.previous = None;
         }

@@ -77,6 +77,13 @@ pub fn compile(unit: Unit, assembler: &Model) -> Result<Compiled, Diagnostic> {
         routines.push(routine);
         bodies.push((code.items, places));
     }
+    if !unit.statics().is_empty() {
+        next = next.next_multiple_of(PAGE_BYTES);
+    }
+    for name in unit.statics().keys() {
+        addresses.functions.insert(name.clone(), next);
+        next += SLOT_BYTES;
+    }
     for (name, index) in unit.outside_callees().into_iter().zip(0..) {
         let unmapped = next.next_multiple_of(PAGE_BYTES) + PAGE_BYTES + index * INSTRUCTION_BYTES;
         addresses.functions.insert(name.to_owned(), unmapped);
@@ -203,12 +210,18 @@ impl Compiled {
     /// The code as a program that can be run and proved.
     pub fn program(&self) -> Program {
         let functions = self.unit.function_ids().map(|id| self.declaration(id)).collect();
-        Program::from_parts(
-            self.unit.name(),
-            64,
-            vec![Segment::code(self.start(), self.bytes())],
-            functions,
-        )
+        let global = |(name, ty): (&String, &Type)| program::Global {
+            name: name.clone(),
+            address: self.addresses.functions[name],
+            ty: ty.as_c(),
+        };
+        let statics: Vec<_> = self.unit.statics().iter().map(global).collect();
+        let zeros = statics.first().map(|first| {
+            Segment::data(first.address, vec![0; statics.len() * SLOT_BYTES as usize])
+        });
+        let segments =
+            [Segment::code(self.start(), self.bytes())].into_iter().chain(zeros).collect();
+        Program::from_parts(self.unit.name(), 64, segments, functions).with_globals(statics)
     }
 
     /// Replaces one instruction, as `[FUNCTION]+OFFSET=INSTRUCTION` says, and leaves the map as it is.

@@ -41,7 +41,8 @@ impl Compiled {
             };
             symbols.insert(name, file.add_symbol(defined));
         }
-        for name in self.unit.outside_callees() {
+        let statics = self.unit.statics().keys().map(String::as_str);
+        for name in self.unit.outside_callees().into_iter().chain(statics) {
             symbols.insert(
                 name,
                 file.add_symbol(Symbol {

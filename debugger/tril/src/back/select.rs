@@ -191,7 +191,7 @@ impl<'a> Selector<'a> {
             }
             Operand::Callee(name) => {
                 self.code
-                    .rule("address of a function: an offset from pc")
+                    .rule("address of a function or a static: an offset from pc")
                     .push(Form::Address(to, name.clone()));
             }
             _ => unreachable!("`loadaddr` names a symbol or a function"),

@@ -2,7 +2,7 @@
 
 use super::{Lines, Span};
 use crate::ir::{Block, BlockId, Function, Node, NodeId, Operand, Symbol, SymbolId, Tree, TreeId};
-use crate::opcode::{Binary, Opcode, Operation, Type};
+use crate::opcode::{Binary, Opcode, Operation, REGISTER_HINTS, Type};
 use rustc_hash::FxHashMap;
 use strata_base::{Diagnostic, Source};
 
@@ -36,6 +36,10 @@ pub(super) struct Builder<'a> {
     pub distant_uses: Vec<(NodeId, BlockId, Span)>,
 }
 
+fn built_in(name: &str) -> &'static Opcode {
+    Opcode::named(name).expect("a built-in opcode")
+}
+
 impl<'a> Builder<'a> {
     pub fn new(source: &Source, lines: &'a Lines, name: &str) -> Self {
         let function = Function {
@@ -45,6 +49,7 @@ impl<'a> Builder<'a> {
             parameters: Vec::new(),
             inferred: false,
             symbols: Vec::new(),
+            statics: Vec::new(),
             blocks: Vec::new(),
             trees: Vec::new(),
             nodes: Vec::new(),
@@ -127,7 +132,85 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Adds a node as the text has it, after any that it stands for.
     pub fn node(
+        &mut self,
+        label: Option<&str>,
+        mut opcode: &'static Opcode,
+        mut operand: Operand,
+        mut children: Vec<NodeId>,
+        span: Span,
+    ) -> Result<NodeId, Diagnostic> {
+        let part = |role: &str| label.map(|label| format!("{label}-{role}"));
+        let is_branch =
+            matches!(opcode.operation, Operation::If(_) | Operation::Goto | Operation::Lookup);
+        let hints =
+            children.pop_if(|last| is_branch && self.function[*last].opcode.name == REGISTER_HINTS);
+        let prefix = opcode.ty.prefix();
+        match (opcode.operation, &operand, &mut children[..]) {
+            // A load or a store of a static is one through its address.
+            (access @ (Operation::Load | Operation::Store), Operand::Callee(name), _) => {
+                self.check_static(name, opcode, &span)?;
+                let named = std::mem::replace(&mut operand, Operand::None);
+                children.insert(
+                    0,
+                    self.add(
+                        part("address").as_deref(),
+                        built_in("loadaddr"),
+                        named,
+                        Vec::new(),
+                        span.clone(),
+                    )?,
+                );
+                opcode = built_in(&format!(
+                    "{prefix}{}i",
+                    if access == Operation::Load { "load" } else { "store" }
+                ));
+            }
+            // A call of an address is an indirect one.
+            (Operation::Call { indirect: false, .. }, &Operand::Constant(_), _) => {
+                let address = std::mem::replace(&mut operand, Operand::None);
+                children.insert(
+                    0,
+                    self.add(None, built_in("aconst"), address, Vec::new(), span.clone())?,
+                );
+                opcode = built_in(&format!("{}i", opcode.name));
+            }
+            // `ireturn` takes a narrow value too, and extends it by its sign.
+            (Operation::Return { void: false }, _, [value])
+                if opcode.ty == Type::Int32
+                    && let Some(narrow @ (Type::Int8 | Type::Int16)) = self.function[*value].ty
+                    && self.function.result != Some(narrow) =>
+            {
+                let widen = built_in(&format!("{}2i", narrow.prefix()));
+                *value = self.add(
+                    part("wide").as_deref(),
+                    widen,
+                    Operand::None,
+                    vec![*value],
+                    span.clone(),
+                )?;
+            }
+            _ => {}
+        }
+        let id = self.add(label, opcode, operand, children, span)?;
+        if let Some(hints) = hints {
+            self.function.nodes[hints.index()].parent.get_or_insert(id);
+        }
+        Ok(id)
+    }
+
+    fn check_static(&self, name: &str, opcode: &Opcode, span: &Span) -> Result<(), Diagnostic> {
+        match self.function.statics.iter().find(|(own, ty)| own == name && *ty != opcode.ty) {
+            Some((_, ty)) => Err(self.error(
+                span,
+                format!("`{name}` is {ty}, but `{}` is for {}", opcode.name, opcode.ty),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn add(
         &mut self,
         label: Option<&str>,
         opcode: &'static Opcode,
@@ -173,11 +256,19 @@ impl<'a> Builder<'a> {
             );
             return Err(self.error(&span, message));
         }
+        if self.function[root].opcode.name == REGISTER_HINTS {
+            return Err(self.error(&span, "`GlRegDeps` can only be the last child of a branch"));
+        }
         let first = NodeId(self.function.trees.last().map_or(0, |tree| tree.root.0 + 1));
         if root < first || self.function[root].ty.is_some() {
             let label = format!("{}-top", self.function[root].label);
-            let treetop = Opcode::named("treetop").expect("a built-in opcode");
-            root = self.node(Some(&label), treetop, Operand::None, vec![root], span.clone())?;
+            root = self.add(
+                Some(&label),
+                built_in("treetop"),
+                Operand::None,
+                vec![root],
+                span.clone(),
+            )?;
         }
         let lines = self.lines.at(span.start)..=self.lines.at(span.end);
         self.function.trees.push(Tree { block, first, root, lines });
@@ -217,6 +308,7 @@ impl<'a> Builder<'a> {
         }
         let first = node.children.first().and_then(|&child| self.function[child].ty);
         match node.operation() {
+            Operation::TreeTop if node.opcode.name == REGISTER_HINTS => Ok(()),
             Operation::TreeTop | Operation::PassThrough => self.check_count(node, 1),
             Operation::OverflowCheck => self.check_overflow(node),
             Operation::Call { indirect: true, .. } if first != Some(Type::Address) => Err(self
@@ -227,7 +319,7 @@ impl<'a> Builder<'a> {
                         node.opcode.name
                     ),
                 )),
-            Operation::Call { .. } => Ok(()),
+            Operation::Call { .. } if node.opcode.runtime_method().is_none() => Ok(()),
             Operation::Return { void: false }
                 if first == self.function.result
                     && first.map(Type::widened) == Some(node.opcode.ty) =>

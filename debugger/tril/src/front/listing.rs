@@ -39,7 +39,7 @@ struct Reader<'a> {
     source: &'a Source,
     builder: Builder<'a>,
     open: Vec<Open<'a>>,
-    labels: FxHashMap<String, (NodeId, &'a str)>,
+    labels: FxHashMap<String, (NodeId, &'static Opcode, &'a str)>,
     /// The `bbstart` of the block that has not ended yet.
     block: Option<Line<'a>>,
     previous: Option<Line<'a>>,
@@ -64,6 +64,9 @@ pub(super) fn parse(source: &Source, context: &Context) -> Result<Function, Diag
         let symbol = builder.add_symbol(name, *ty);
         builder.symbols.insert(name.clone(), symbol);
         builder.function.parameters.push(symbol);
+    }
+    for text in comments(source, "static") {
+        declare_statics(&mut builder, &Signature::parse(source, span_of(source, text))?)?;
     }
     let mut reader = Reader {
         source,
@@ -95,11 +98,34 @@ pub(super) fn parse(source: &Source, context: &Context) -> Result<Function, Diag
     builder.finish()
 }
 
-fn signature_comment(source: &Source) -> Result<Option<Signature>, Diagnostic> {
-    let mut comments =
+/// What follows the colon in each comment such as `; signature: ...`.
+fn comments<'a>(source: &'a Source, key: &str) -> impl Iterator<Item = &'a str> {
+    let pairs =
         source.text().lines().filter_map(|line| line.trim().strip_prefix(';')?.split_once(':'));
-    let found = comments.find(|(key, _)| key.trim().eq_ignore_ascii_case("signature"));
-    found.map(|(_, text)| Signature::parse(source, span_of(source, text.trim()))).transpose()
+    pairs.filter(move |(own, _)| own.trim().eq_ignore_ascii_case(key)).map(|(_, text)| text.trim())
+}
+
+fn signature_comment(source: &Source) -> Result<Option<Signature>, Diagnostic> {
+    comments(source, "signature")
+        .next()
+        .map(|text| Signature::parse(source, span_of(source, text)))
+        .transpose()
+}
+
+/// Statics are written as a signature's parameters are.
+fn declare_statics(builder: &mut Builder, list: &Signature) -> Result<(), Diagnostic> {
+    for (name, ty) in &list.parameters {
+        let ty = ty.ok_or_else(|| {
+            list.error(format!("the static `{name}` needs a type, as in `Int32 {name}`"))
+        })?;
+        if builder.symbols.contains_key(name)
+            || builder.function.statics.iter().any(|(own, _)| own == name)
+        {
+            return Err(list.error(format!("`{name}` is already a parameter or a static")));
+        }
+        builder.function.statics.push((name.clone(), ty));
+    }
+    Ok(())
 }
 
 /// A name that only `loadaddr` uses is a function if there is one of that name.
@@ -238,7 +264,11 @@ impl<'a> Reader<'a> {
                 children,
                 self.span(line.opcode),
             )?;
-            if self.labels.insert(line.label.to_ascii_uppercase(), (node, line.operand)).is_some() {
+            if self
+                .labels
+                .insert(line.label.to_ascii_uppercase(), (node, opcode, line.operand))
+                .is_some()
+            {
                 let error =
                     self.error(line.label, format!("there is already a node `{}`", line.label));
                 return Err(
@@ -261,15 +291,14 @@ impl<'a> Reader<'a> {
     }
 
     fn commoned(&mut self, line: Line, opcode: &Opcode) -> Result<NodeId, Diagnostic> {
-        let Some(&(node, operand)) = self.labels.get(&line.label.to_ascii_uppercase()) else {
+        let Some(&(node, first, operand)) = self.labels.get(&line.label.to_ascii_uppercase())
+        else {
             return Err(
                 self.error(line.label, format!("`{}` is used before its definition", line.label))
             );
         };
-        if self.builder.function[node].opcode != opcode
-            || !(line.operand.is_empty() || line.operand == operand)
-        {
-            let first = format!("{} {operand}", self.builder.function[node].opcode.name);
+        if first != opcode || !(line.operand.is_empty() || line.operand == operand) {
+            let first = format!("{} {operand}", first.name);
             return Err(self.error(
                 line.opcode,
                 format!("`{}` was first given as `{}`", line.label, first.trim()),
@@ -289,7 +318,12 @@ impl<'a> Reader<'a> {
             Constant => return constant(text, opcode.ty).map_err(|cause| self.error(text, cause)),
             Load | Store | LoadAddress => "a symbol",
             If(_) | Goto | OverflowCheck => "a block",
-            Call { indirect: false, .. } => "a function",
+            Call { .. }
+                if let Some(method) = opcode.runtime_method().filter(|_| text.is_empty()) =>
+            {
+                return Ok(Operand::Callee(method));
+            }
+            Call { indirect: false, .. } if opcode.runtime_method().is_none() => "a function",
             Call { indirect: true, .. } => return Ok(Operand::None),
             Lookup => {
                 return Err(
@@ -311,6 +345,11 @@ impl<'a> Reader<'a> {
             ));
         }
         Ok(match opcode.operation {
+            Load | Store | LoadAddress
+                if self.builder.function.statics.iter().any(|(own, _)| own == text) =>
+            {
+                Operand::Callee(text.to_owned())
+            }
             Load | Store | LoadAddress => Operand::Symbol(self.builder.symbol(text)),
             Call { .. } => Operand::Callee(text.to_owned()),
             _ => Operand::Target(self.builder.target(block_name(text), self.span(text))),

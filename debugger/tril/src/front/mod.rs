@@ -1,6 +1,7 @@
 //! The two readers of TRIL text. Both feed one [`builder::Builder`], which verifies as it goes.
 
 mod builder;
+mod flags;
 mod listing;
 mod sexpr;
 mod signature;

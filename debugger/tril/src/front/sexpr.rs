@@ -3,7 +3,7 @@
 use super::builder::{Builder, Exit, Mention};
 use super::signature::TYPES;
 use super::tokens::{Head, Tokens, Value};
-use super::{Context, Lines, MAX_DEPTH, Signature, Span, float_bits, opcode, too_deep};
+use super::{Context, Lines, MAX_DEPTH, Signature, Span, flags, float_bits, opcode, too_deep};
 use crate::ir::{BlockId, Function, NodeId, Operand};
 use crate::opcode::{Opcode, Operation, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,7 +14,7 @@ pub(super) fn parse(source: &Source, context: &Context) -> Result<Vec<Function>,
     let lines = Lines::new(source);
     let mut functions = Vec::new();
     let mut names = FxHashSet::default();
-    while !tokens.is_done() {
+    while functions.is_empty() || !tokens.is_done() {
         let mut head = tokens.head()?;
         if !head.is("method") {
             return Err(head.error(format!("expected `method`, not `{}`", head.name.text)));
@@ -184,10 +184,21 @@ impl<'a> Reader<'a, '_> {
     }
 
     fn node(&mut self, mut node: Open<'a>) -> Result<NodeId, Diagnostic> {
+        for flag in node.head.list("flags").iter().flat_map(|flags| &flags.values) {
+            let unknown = || {
+                self.error(
+                    flag,
+                    format!(
+                        "flag {} is not supported on `{}`, whose result it might change",
+                        flag.text, node.opcode.name
+                    ),
+                )
+            };
+            node.opcode =
+                flags::with_flag(node.opcode, flag.integer(self.source)?).ok_or_else(unknown)?;
+        }
         let operand = self.operand(&mut node)?;
         let id = node.head.take("id")?;
-        // Flags are hints to OMR's optimiser, and change no result.
-        node.head.list("flags");
         node.head.finish()?;
         let added =
             self.builder.node(None, node.opcode, operand, node.children, node.head.name.span)?;
@@ -290,10 +301,10 @@ impl<'a> Reader<'a, '_> {
 
     fn callee(&self, node: &mut Open, indirect: bool) -> Result<Operand, Diagnostic> {
         let head = &mut node.head;
-        if let Some(address) = head.take("address")? {
-            return Err(self
-                .error(&address, "an address in OMR's own process cannot be called")
-                .with_help("call by name: `name=f`"));
+        let address = head.take("address")?;
+        if let Some(method) = node.opcode.runtime_method() {
+            // OMR reads these like calls, and heeds neither the address nor the types.
+            return self.argument_types(head).map(|_| Operand::Callee(method));
         }
         if let Some(linkage) =
             head.take("linkage")?.filter(|linkage| !linkage.text.eq_ignore_ascii_case("system"))
@@ -313,6 +324,8 @@ impl<'a> Reader<'a, '_> {
         }
         if indirect {
             return Ok(Operand::None);
+        } else if let Some(address) = address {
+            return address.integer(self.source).map(Operand::Constant);
         }
         Ok(Operand::Callee(
             head.positional().map_or_else(|| head.require("name"), Ok)?.text.to_owned(),

@@ -56,8 +56,9 @@ impl<'a> Tokens<'a> {
         Ok(Self { source, cursor: Cursor::new(source, source.text(), lexed, 0)? })
     }
 
+    /// As in OMR, whose own tests have them, brackets too many at the end of the file do not count.
     pub fn is_done(&self) -> bool {
-        self.cursor.is_done()
+        self.cursor.rest().iter().all(|token| matches!(token.kind, None | Some(Token::Close)))
     }
 
     /// Reads the head of the next child of the form named at `parent`, or else that form's `)`.

@@ -2,6 +2,7 @@
 
 mod equiv;
 mod generate;
+mod omr;
 mod reading;
 mod running;
 mod stepping;

@@ -64,7 +64,7 @@ fn mistakes_in_s_expressions_are_named_with_their_place() {
         ("(istore parm=0 (iconst 1)) (ireturn (iconst 1))", "a parameter cannot be stored to"),
         ("(ireturn (iload parm=1))", "there is no parameter 1"),
         ("(ireturn (vadd))", "unsupported opcode `vadd`"),
-        ("(ireturn (icall address=0x1234 args=[]))", "cannot be called"),
+        ("(ireturn (iconst 1 flags=[14]))", "flag 14 is not supported"),
         ("(ireturn (icall name=f (lconst 1)))", "does not fit `Int32 f(Int32 a0)`"),
         ("(treetop (iconst 1))", "control runs off the end"),
         ("(ireturn (iloadi ofset=4 (aconst 0)))", "attribute `ofset`"),

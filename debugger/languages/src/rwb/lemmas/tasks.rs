@@ -75,23 +75,26 @@ impl Task {
         self.pairs.iter().filter(|(job, _)| job.age == 0).count() == 1
     }
 
-    /// `offered` has the events that any thread ever requests.
-    fn guess(thread: usize, graph: &Graph, offered: &Events) -> Option<Self> {
-        let own = requested(graph);
+    /// `offered` has the events that any thread ever requests, and `idle` those that are no task's.
+    fn guess(thread: usize, graph: &Graph, offered: &Events, idle: &Events) -> Option<Self> {
+        let mut own = requested(graph);
+        own.difference_with(idle);
         let passed_over = |node: &Node| {
             offered
                 .difference(&own)
                 .find(|&event| !node.blocks[event])
                 .map(|event| node.next(event as Event))
         };
-        let served = |node: &Node| node.requests.minimum().map(|event| node.next(event as Event));
+        let served = |node: &Node| {
+            node.requests.intersection(&own).next().map(|event| node.next(event as Event))
+        };
         let walk = |from, next: &dyn Fn(&Node) -> Option<NodeId>| {
             std::iter::successors(Some(from), |&id| next(graph.node(id)))
                 .take(3 * graph.locals.len())
                 .collect_vec()
         };
         let unhindered = walk(0, &|node| served(node).or_else(|| passed_over(node)));
-        let is_busy = |&id: &NodeId| !graph.node(id).requests.is_clear();
+        let is_busy = |&id: &NodeId| !graph.node(id).requests.is_disjoint(&own);
         let offset = unhindered.iter().position(is_busy)?;
         let cost = unhindered[offset..].iter().position(|id| !is_busy(id))?;
         let period = cost + unhindered[offset + cost..].iter().position(is_busy)?;
@@ -118,7 +121,7 @@ impl Task {
             let node = graph.node(id);
             let is_busy = !node.requests.is_disjoint(&self.own);
             let is_fit = if job.left > 0 {
-                is_busy && node.requests.is_disjoint(&node.blocks)
+                is_busy && node.requests.intersection(&self.own).all(|event| !node.blocks[event])
             } else {
                 !is_busy
             };
@@ -151,29 +154,36 @@ impl Task {
 }
 
 impl TaskSet {
-    /// Every thread must be a task, or else only offer an idle slot at all times.
+    /// Every thread must be a task, or else have one state in which it hinders nothing. An event is
+    /// an idle slot if such a thread requests it, or several tasks do.
     pub fn find(graphs: &Graphs) -> Option<Self> {
         graphs.of.iter().all(|graph| graph.is_whole).then_some(())?;
         let (mut offered, mut idle) = (graphs.program.no_events(), graphs.program.no_events());
-        graphs.of.iter().for_each(|graph| offered.union_with(&requested(graph)));
-        let mut tasks = Vec::new();
-        for (thread, graph) in graphs.of.iter().enumerate() {
-            let first = graph.node(0);
-            if graph.locals.len() == 1 && !first.is_bad && first.blocks.is_disjoint(&offered) {
-                idle.union_with(&first.requests);
-            } else {
-                tasks.push(Task::guess(thread, graph, &offered)?.confirm(graph, &offered)?);
-            }
+        for requests in graphs.of.iter().map(requested) {
+            idle.union_with(&(&offered & &requests));
+            offered.union_with(&requests);
         }
-        let owned: usize = tasks.iter().map(|task| task.own.count_ones(..)).sum();
-        let are_apart = owned + idle.count_ones(..) == offered.count_ones(..);
+        let is_bystander = |graph: &Graph| {
+            graph.locals.len() == 1
+                && !graph.node(0).is_bad
+                && graph.node(0).blocks.is_disjoint(&offered)
+        };
+        let (bystanders, threads): (Vec<_>, Vec<_>) =
+            graphs.of.iter().enumerate().partition(|(_, graph)| is_bystander(graph));
+        bystanders.iter().for_each(|(_, graph)| idle.union_with(&graph.node(0).requests));
+        let task =
+            |(thread, graph)| Task::guess(thread, graph, &offered, &idle)?.confirm(graph, &offered);
+        let tasks: Vec<Task> = threads.into_iter().map(task).collect::<Option<_>>()?;
+        let offers_slots =
+            |task: &Task| task.nodes(graphs, false).all(|(_, node)| !node.requests.is_clear());
+        let is_never_stuck = bystanders.iter().any(|(_, graph)| !graph.node(0).requests.is_clear())
+            || tasks.iter().any(offers_slots);
         let yields = |task: &Task| {
             task.nodes(graphs, false)
                 .all(|(_, node)| node.blocks.difference(&task.own).all(|event| !offered[event]))
                 && task.nodes(graphs, true).all(|(_, node)| idle.is_subset(&node.blocks))
         };
-        (are_apart && !idle.is_clear() && !tasks.is_empty() && tasks.iter().all(yields))
-            .then_some(())?;
+        (is_never_stuck && !tasks.is_empty() && tasks.iter().all(yields)).then_some(())?;
         match by_priority(&tasks, graphs) {
             Some(tasks) => Some(Self { tasks, policy: Policy::FixedPriority }),
             None => follows_deadlines(&tasks, graphs)
@@ -208,7 +218,11 @@ fn follows_deadlines(tasks: &[Task], graphs: &Graphs) -> bool {
     for task in tasks {
         for (job, node) in task.nodes(graphs, true) {
             let meaning = (task.thread, task.deadline - job.age);
-            if node.requests.ones().any(|event| *due.entry(event).or_insert(meaning) != meaning) {
+            if node
+                .requests
+                .intersection(&task.own)
+                .any(|event| *due.entry(event).or_insert(meaning) != meaning)
+            {
                 return false;
             }
         }
