@@ -53,8 +53,12 @@ pub fn launch(
             (beginning, platform, call)
         }
         None => {
-            let launch = strata_platform::launch(&subject.program, &subject.model, &options)
+            let mut launch = strata_platform::launch(&subject.program, &subject.model, &options)
                 .map_err(Error::part)?;
+            for preparation in &subject.preparations {
+                // Blocks of the heap that were never in use together may overlap, which does no harm.
+                _ = preparation.apply(&mut launch.hart, &mut launch.memory);
+            }
             (
                 Beginning {
                     hart: launch.hart,

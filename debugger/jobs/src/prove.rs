@@ -26,6 +26,8 @@ pub struct Question {
     pub wants_certificate: bool,
     /// Neither shortens the types of a proof nor looks for a precondition that would be enough.
     pub quick: bool,
+    /// Writable globals start as the file has them. Default: they hold anything.
+    pub initial_memory: bool,
 }
 
 /// A verdict with its evidence.
@@ -73,6 +75,7 @@ pub fn request(subject: &Subject, question: &Question) -> Result<Request, Error>
         hints: question.hints.clone().or(beside).map(|file| Source::read(&file)).transpose()?,
         sysroot: subject.options.sysroot.clone(),
         timeout: subject.options.timeout.unwrap_or(DEFAULT_TIMEOUT),
+        initial_memory: question.initial_memory,
         wants_certificate: question.wants_certificate,
         wants_suggestion: !question.quick,
         wants_short_types: !question.quick,
@@ -110,7 +113,10 @@ impl Answer {
     pub fn failing_run(&self) -> Option<FailingRun> {
         let found = self.counterexample()?;
         let function = self.request.function.clone();
-        Some(FailingRun::new(&self.subject, function, found.arguments.clone(), found.args()))
+        let mut run =
+            FailingRun::new(&self.subject, function, found.arguments.clone(), found.args());
+        run.subject.preparations.clone_from(&found.setup.changes);
+        Some(run)
     }
 
     pub fn counterexample(&self) -> Option<&Counterexample> {

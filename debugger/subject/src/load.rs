@@ -97,6 +97,7 @@ impl Subject {
             language: None,
             source_maps: Vec::new(),
             recording: None,
+            preparations: Vec::new(),
             options: options.clone(),
         })
     }

@@ -24,6 +24,8 @@ pub struct Subject {
     pub source_maps: Vec<Arc<dyn SourceMap>>,
     /// The file's sections, if it was a recording.
     pub recording: Option<Arc<Sections>>,
+    /// What a counterexample changes before its first instruction.
+    pub preparations: Vec<strata_platform::Preparation>,
     /// How it was opened. For a recording, these are the options that made it.
     pub options: OpenOptions,
 }

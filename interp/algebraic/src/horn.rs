@@ -49,6 +49,7 @@ pub struct Clauses<'a> {
 
 impl<'a> Clauses<'a> {
     pub fn new(task: &'a Task, ml: &'a Ml, requires: Term) -> Self {
+        let requires = requires.and(task.placement(ml.blocks.iter().flat_map(Block::terms)));
         let mut clauses = Self { task, ml, requires, flows: Vec::new() };
         for (id, block) in ml.blocks.iter().enumerate() {
             for (calls, call) in block.calls.iter().enumerate() {

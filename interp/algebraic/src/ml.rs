@@ -10,6 +10,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use strata_isa::Slot;
+use strata_symbolic::Ghost;
 use strata_term::Term;
 
 pub type BlockId = usize;
@@ -41,6 +42,7 @@ pub enum Location {
     Array(ArenaId),
     /// Part of the state of a function's surroundings, by the number that they give it.
     Outer(usize),
+    Ghost(Ghost),
 }
 
 /// An object, a buffer or the stack, when it is accessed at computed addresses.
@@ -55,6 +57,8 @@ pub struct Arena {
     /// Whether the program's image says what the contents are.
     pub is_known: bool,
     pub is_writable: bool,
+    /// How far from `bytes` the program sees it.
+    pub shift: Term,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +94,13 @@ pub struct Block {
     pub checks: Vec<Check>,
     pub exits: Vec<Exit>,
     pub hints: Vec<Hint>,
+    /// The quantified parts of the contract, said of the memory here and of [`any_result`].
+    pub goals: Vec<Term>,
+}
+
+/// Stands for the function's result, at a loop that has yet to compute it.
+pub fn any_result() -> Term {
+    Term::symbol("result@any", 64)
 }
 
 #[derive(Clone, Debug)]
@@ -109,6 +120,8 @@ pub struct Check {
     pub shows: String,
     /// For a check that an access keeps off the cells: its address and size.
     pub stray: Option<(Term, u32)>,
+    /// Whether a concrete run that fails it is sure to trap.
+    pub is_failure: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -142,6 +155,8 @@ pub struct Ml {
     pub blocks: Vec<Block>,
     pub arenas: Vec<Arena>,
     pub probes: Vec<Probe>,
+    /// If so, a run that takes none of a block's exits has ended the program.
+    pub can_exit: bool,
 }
 
 impl Ml {

@@ -42,6 +42,8 @@ impl Reading {
     /// The function's type states the request's postcondition only if the other types prove it.
     pub fn new(request: &Request, control: &Control) -> Result<Self, ProveError> {
         let control = control.with_timeout(request.timeout);
+        // The variables are shown beside those of a run, which has its addresses.
+        let request = &Request { fixed_addresses: true, ..request.clone() };
         let task = Task { keeps_result: true, ..Task::new(request, &control)? };
         let mut findings = Findings::default();
         let mut engine = Algebraic::new(&task, request, &control, &mut findings)
@@ -157,13 +159,16 @@ impl Reading {
                 machine.load(cell.address, cell.size)
             }
             Location::Cell(cell) => {
-                let top = machine.register(machine.model().slot("sp")?).ok()?.known()?;
+                let top = machine
+                    .register(machine.model().slot(strata_isa::abi::name::SP)?)
+                    .ok()?
+                    .known()?;
                 machine.load(
                     top.wrapping_add(cell.address.wrapping_sub(block.stack_pointer?)),
                     cell.size,
                 )
             }
-            Location::Array(_) | Location::Outer(_) => return None,
+            Location::Array(_) | Location::Outer(_) | Location::Ghost(_) => return None,
         };
         Some(value.ok()?.term())
     }

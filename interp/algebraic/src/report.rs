@@ -1,5 +1,6 @@
 //! Verdicts, and how they read.
 
+use crate::setup::Setup;
 use crate::task::Task;
 use serde_json::{Value, json};
 use strata_program::{Argument, Type, format_scalar};
@@ -47,6 +48,7 @@ pub enum Failure {
 pub struct Counterexample {
     pub names: Vec<String>,
     pub arguments: Vec<Argument>,
+    pub setup: Setup,
     pub failure: Failure,
     /// How long the replay ran.
     pub instructions: u64,
@@ -58,11 +60,12 @@ impl Counterexample {
     pub(crate) fn new(
         task: &Task,
         arguments: Vec<Argument>,
+        setup: Setup,
         failure: Failure,
         instructions: u64,
     ) -> Self {
         let names = task.inputs.iter().map(|input| input.name.clone()).collect();
-        Self { names, arguments, failure, instructions, suggestion: None }
+        Self { names, arguments, setup, failure, instructions, suggestion: None }
     }
 
     /// As `--args` takes them.
@@ -77,7 +80,14 @@ impl Counterexample {
             .zip(&self.arguments)
             .map(|(name, value)| format!("{name} = {}", explained(value)))
             .collect();
+        lines.extend(self.setup.facts.iter().map(|(name, value)| format!("{name} = {value}")));
         lines.push(format!("replayed: {}", self.outcome()));
+        if !self.setup.globals.is_empty() {
+            lines.push(format!(
+                "depends on: {}, which a call may find changed; bound it in --requires, or take it from the file with --initial-memory",
+                self.setup.globals.join(", ")
+            ));
+        }
         if let Failure::Diverges { states, .. } = &self.failure {
             lines.extend(states.iter().map(|state| format!("never leaves: {state}")));
         }
@@ -168,7 +178,8 @@ impl Report {
             }
             Verdict::Unsafe(counterexample) => {
                 let mut lines = counterexample.lines();
-                lines.splice(counterexample.names.len()..counterexample.names.len(), property);
+                let inputs = counterexample.names.len() + counterexample.setup.facts.len();
+                lines.splice(inputs..inputs, property);
                 lines
             }
             Verdict::Unknown(open) => [
@@ -201,6 +212,8 @@ impl Report {
                 json!({
                     "counterexample": inputs.collect::<serde_json::Map<_, _>>(),
                     "args": found.args(),
+                    "state": found.setup.facts.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<serde_json::Map<_, _>>(),
+                    "depends_on": found.setup.globals,
                     "replayed": found.outcome(),
                     "never_leaves": states,
                     "suggestion": found.suggestion,

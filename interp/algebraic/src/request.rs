@@ -46,6 +46,10 @@ pub struct Request {
     pub hints: Option<Source>,
     /// `None` starts at the function's entry, with any arguments.
     pub midway: Option<Midway>,
+    /// Writable globals start as the program's file has them, and not as anything.
+    pub initial_memory: bool,
+    /// Buffers and the stack lie at their homes, and not anywhere.
+    pub fixed_addresses: bool,
     /// Spends longer on making a proof small, so that another solver can check it.
     pub wants_certificate: bool,
     /// Looks for a precondition that would rule a counterexample out.
@@ -68,6 +72,8 @@ impl Request {
             timeout: DEFAULT_TIMEOUT,
             hints,
             midway,
+            initial_memory: false,
+            fixed_addresses: false,
             wants_certificate: false,
             wants_suggestion: true,
             wants_short_types: true,
@@ -121,9 +127,11 @@ pub enum ProveError {
     Unsatisfiable(String),
     #[error("the signatures differ: {}, and {}", .0[0], .0[1])]
     Signatures([String; 2]),
-    #[error("`valid` needs a pointer parameter, and `{0}` is not one")]
+    #[error(
+        "`valid` needs a pointer that the caller gives, in a parameter, a global or another buffer; `{0}` is not one"
+    )]
     NotAPointer(String),
-    #[error("the size of `{0}`'s buffer may depend only on parameters that have no buffer")]
+    #[error("the size of `{0}`'s buffer may not depend on where a buffer lies")]
     BufferSize(String),
     #[error("`{function}` cannot be used in a property, because {reason}")]
     NotReflected { function: String, reason: String },

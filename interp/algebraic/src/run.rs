@@ -76,6 +76,8 @@ pub enum Event {
     Resumed,
     /// With whether the postcondition holds.
     Finished(bool),
+    /// The program has ended without a return.
+    Exited,
     /// The present block's check of this index fails.
     Failed(usize),
     /// The run cannot be evaluated.
@@ -205,13 +207,16 @@ impl<'a> Interpreter<'a> {
         {
             return Some(Event::Failed(check));
         }
-        let (exit, arguments) = block.exits.iter().find_map(|exit| {
+        let taken = block.exits.iter().find_map(|exit| {
             let (taken, arguments) = (
                 values.next()?.holds(),
                 values.by_ref().take(exit.arguments.len()).collect::<Vec<_>>(),
             );
             taken.then_some((exit, arguments))
-        })?;
+        });
+        let Some((exit, arguments)) = taken else {
+            return ml.can_exit.then_some(Event::Exited);
+        };
         self.completed = Some((frame.block, frame.scene.clone()));
         if let Some(next) = exit.to {
             frame.scene.bind(ml.blocks[next].symbols(), arguments);

@@ -2,12 +2,12 @@
 
 use crate::ml::{Block, BlockId, Ml};
 use crate::run::{Event, Interpreter, Scene};
-use crate::task::Task;
+use crate::task::{Buffer, Task};
 use std::collections::BTreeSet;
 use std::ops::Range;
 use strata_program::Type;
 use strata_smt::{Number, Sampler, Solution, Solver, Tape};
-use strata_symbolic::buffer_contents;
+use strata_symbolic::is_shift_symbol;
 use strata_term::{Op, Term, post_order};
 
 const INPUTS: usize = 48;
@@ -30,6 +30,9 @@ pub fn landmarks(terms: impl IntoIterator<Item = Term>) -> BTreeSet<i64> {
     let mut found = BTreeSet::from([-1, 0, 1]);
     for comparison in comparisons {
         let (a, b) = (comparison.args()[0], comparison.args()[1]);
+        if comparison.leaves().into_iter().any(is_shift_symbol) {
+            continue;
+        }
         for (limit, other) in
             [(a, b), (b, a)].into_iter().filter(|pair| pair.0.is_constant() && pair.0.width() <= 64)
         {
@@ -84,7 +87,7 @@ pub fn inputs(task: &Task, typical: &Solution, landmarks: &BTreeSet<i64>) -> Vec
     let mut sampler = Sampler::new(1, landmarks.iter().copied());
     let symbols: Vec<Term> = task.scalars().flat_map(|scalar| scalar.value.leaves()).collect();
     let requires = Tape::new(&[task.requires]);
-    let key = |input: &Solution| task.arguments(input);
+    let key = |input: &Solution| task.fingerprint(input);
     let mut found = vec![typical.clone(), task.start.witness().clone()];
     let mut keys: Vec<_> = found.iter().map(key).collect();
     for attempt in 0..ATTEMPTS {
@@ -95,10 +98,9 @@ pub fn inputs(task: &Task, typical: &Solution, landmarks: &BTreeSet<i64>) -> Vec
             }
         }
         if attempt % 4 != 2 {
-            fill_buffers(task, &mut input, attempt as u64);
+            fill_memory(task, &mut input, &mut sampler, attempt as u64);
         }
-        let is_small =
-            task.inputs.iter().filter_map(|i| i.buffer).all(|size| input.value(size) <= 1 << 16);
+        let is_small = task.buffers.iter().all(|buffer| input.value(buffer.area.size) <= 1 << 16);
         if is_small && requires.run(&mut &input)[0].holds() && !keys.contains(&key(&input)) {
             keys.push(key(&input));
             found.push(input);
@@ -111,14 +113,47 @@ pub fn inputs(task: &Task, typical: &Solution, landmarks: &BTreeSet<i64>) -> Vec
     found
 }
 
-fn fill_buffers(task: &Task, input: &mut Solution, seed: u64) {
-    for (index, parameter) in task.inputs.iter().enumerate() {
-        let Some(size) = parameter.buffer else { continue };
-        let element = parameter.ty.pointee().map_or(1, |element| element.size().clamp(1, 8));
-        for at in 0..FILLED_BYTES.min(input.value(size) as u64) {
-            let byte = Sampler::byte(seed, index as u64 * FILLED_BYTES + at, element);
-            input.set_byte(buffer_contents(index), at, byte);
+/// Fills the first bytes of the buffers, of the arrays among the globals and of what stubs give, and
+/// moves the buffers a little.
+fn fill_memory(task: &Task, input: &mut Solution, sampler: &mut Sampler, seed: u64) {
+    let element = |buffer: &Buffer| buffer.element.as_ref().map_or(1, |ty| ty.size().clamp(1, 8));
+    let buffers = task
+        .buffers
+        .iter()
+        .map(|it| (it.area.contents, input.value(it.area.size) as u64, element(it)));
+    let globals =
+        task.start.memory.globals().iter().filter(|global| task.mentions(global.contents));
+    let results = task.results().into_iter().filter(|result| result.is_memory());
+    let arrays: Vec<_> = buffers
+        .chain(globals.map(|global| (global.contents, global.capacity, 4 << (seed / 2 % 2))))
+        .chain(results.map(|results| (results, FILLED_BYTES, 8)))
+        .collect();
+    // A precondition may fix some bytes, or want all to be positive, alike or in order.
+    let (keeps_witness, style) = (sampler.random.bool(), sampler.random.u8(..12));
+    for (index, (array, size, element)) in (0..).zip(arrays) {
+        let mut previous = sampler.random.u8(..3);
+        for at in 0..FILLED_BYTES.min(size) {
+            let byte = match style {
+                0..=2 if at % element != 0 => 0,
+                0 => sampler.random.u8(1..10),
+                1 => sampler.random.u8(..2),
+                2 => {
+                    previous = previous.saturating_add(sampler.random.u8(..3));
+                    previous
+                }
+                _ => Sampler::byte(seed, index * FILLED_BYTES + at, element),
+            };
+            let fixed = task.start.witness().get_byte(array, at).filter(|_| keeps_witness);
+            input.set_byte(array, at, fixed.unwrap_or(byte));
         }
+    }
+    for shift in task
+        .buffers
+        .iter()
+        .flat_map(|buffer| buffer.area.shift.leaves())
+        .filter(|&shift| task.mentions(shift))
+    {
+        input.set(shift, shift.like(sampler.random.u128(..16)));
     }
 }
 
@@ -133,6 +168,7 @@ pub struct Samples {
     /// Inputs that broke the postcondition or a check.
     pub suspects: Vec<Solution>,
     pub unfinished: Vec<Solution>,
+    pub has_returned: bool,
     /// Cells that a computed access touched.
     pub shared: Vec<Range<u64>>,
 }
@@ -184,7 +220,7 @@ impl Samples {
                     keep(&mut self.arrivals[frame.block], frame.block, 0, &frame.scene)
                 }
                 Event::Resumed => {}
-                Event::Finished(true) | Event::Stuck => return,
+                Event::Finished(true) | Event::Exited | Event::Stuck => return,
                 Event::Finished(false) => return self.suspects.push(input.clone()),
                 Event::Failed(check) => {
                     let Some((address, size)) = ml.blocks[frame.block].checks[check].stray else {
@@ -200,6 +236,7 @@ impl Samples {
                 }
             }
             event = interpreter.step();
+            self.has_returned |= matches!(event, Event::Finished(_));
             if let Some((block, scene)) = &interpreter.completed {
                 let goes_on = event == Event::Entered
                     && interpreter.stack.last().is_some_and(|frame| frame.block == *block);

@@ -1,13 +1,26 @@
 //! Terms as a person reads them.
 
 use itertools::Itertools;
-use strata_term::{Op, Term};
+use strata_term::{Forall, Op, Term};
 
 /// A symbol's name without the part that only keeps it distinct. An element of an array is `a[i]`.
 pub fn text(term: Term) -> String {
     term.to_text(|part| match part.op() {
         Op::Symbol(name) => name.split_once('@').map(|(shown, _)| shown.to_owned()),
         Op::Concat => element(part),
+        _ if let Some(Forall { variable, low, count, body }) = Forall::of(part) => {
+            let count = match (count.op(), count.args()) {
+                (Op::Select, &[_, a, b]) if a.is_zero() || b.is_zero() => a.add(b),
+                _ => count,
+            };
+            Some(format!(
+                "forall({}, {}, {}, {})",
+                text(variable),
+                text(low),
+                text(low.add(count)),
+                text(body)
+            ))
+        }
         _ => None,
     })
 }

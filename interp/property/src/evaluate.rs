@@ -1,15 +1,20 @@
 //! Evaluates a syntax tree in a scope.
 
 use crate::operators::{self, Number, integer_value, truth_value};
+use crate::syntax::QUANTIFIERS;
 use crate::syntax::{Binary, Form, Node, TypeName, Unary};
 use crate::{Moment, Place, Scope, Value, access, names, type_names};
 use strata_base::{Diagnostic, Source};
 use strata_program::{Spelling, Type, closest_name};
-use strata_term::Term;
+use strata_term::{Forall, Term};
 
 type Evaluated<T = Operand> = Result<T, Diagnostic>;
 
 const UNSIZED_ELEMENTS: &str = "the size of the elements is not known here";
+/// A quantifier over at most so many known numbers is spelt out.
+const MOST_SPELT_OUT: u64 = 16;
+/// One over more is tried on each for as long as the answers are known, up to so many.
+const MOST_TRIED: u64 = 1 << 24;
 
 /// The width and signedness that `MININT` and `MAXINT` take.
 type Range = (u32, bool);
@@ -35,11 +40,13 @@ pub(crate) struct Evaluator<'a> {
     source: &'a Source,
     scope: &'a mut dyn Scope,
     moment: Moment,
+    /// The variables of the quantifiers around the present node, innermost last.
+    bound: Vec<(String, Value)>,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(source: &'a Source, scope: &'a mut dyn Scope) -> Self {
-        Self { source, scope, moment: Moment::Now }
+        Self { source, scope, moment: Moment::Now, bound: Vec::new() }
     }
 
     pub fn truth(&mut self, node: &Node) -> Evaluated<Term> {
@@ -103,6 +110,9 @@ impl<'a> Evaluator<'a> {
                 let holder = self.operand(holder, None)?.value;
                 Ok(access::method(&holder, name, self.scope).map_err(self.blame(node))?.into())
             }
+            Form::Call(name, arguments) if QUANTIFIERS.contains(&name.as_str()) => {
+                self.quantifier(node, name, arguments)
+            }
             Form::Call(name, arguments) => self.call(node, name, arguments),
         }
     }
@@ -132,6 +142,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn variable(&mut self, node: &Node, name: &str) -> Evaluated {
+        if let Some((_, value)) = self.bound.iter().rfind(|(own, _)| own == name) {
+            return Ok(value.clone().into());
+        }
         if let Some(value) =
             names::lookup(name, self.moment, self.scope).map_err(self.blame(node))?
         {
@@ -182,7 +195,7 @@ impl<'a> Evaluator<'a> {
                     if operator == Unary::Negate {
                         Ok(number.negated())
                     } else {
-                        Ok(integer_value(number.integer()?.not()))
+                        Ok(number.with_bits(number.integer()?.not()))
                     }
                 };
                 Ok(Operand {
@@ -297,10 +310,16 @@ impl<'a> Evaluator<'a> {
         if let Some(holds) = condition.as_bool() {
             let (taken, other) =
                 if holds { (&parts[1], &parts[2]) } else { (&parts[2], &parts[1]) };
-            let peer = (taken.is_untyped && !other.is_untyped)
-                .then(|| self.operand(other, None).ok()?.range)
-                .flatten();
-            return self.operand(taken, peer.or(context));
+            let peer = (!other.is_untyped).then(|| self.operand(other, None).ok()).flatten();
+            let range = peer.as_ref().filter(|_| taken.is_untyped).and_then(|peer| peer.range);
+            let mut chosen = self.operand(taken, range.or(context))?;
+            let unsigned = Type::unsigned(64);
+            if peer.is_some_and(|peer| peer.value.ty == unsigned)
+                && let Ok(Number::Integer { bits, .. }) = self.read(&chosen.value)
+            {
+                chosen.value = Value::new(unsigned, bits);
+            }
+            return Ok(chosen);
         }
         let (values, range) = self.neighbours(&parts[1..], 2, context)?;
         let numbers = [
@@ -310,7 +329,7 @@ impl<'a> Evaluator<'a> {
         let ty = match (numbers[0].float_width().max(numbers[1].float_width()), &numbers) {
             (Some(bits), _) => Type::Float { bits },
             (_, [Number::Pointer { ty, .. }, _] | [_, Number::Pointer { ty, .. }]) => ty.clone(),
-            _ => Type::signed(64),
+            _ => Type::Int { bits: 64, signed: !numbers.iter().any(Number::is_unsigned) },
         };
         let [chosen, otherwise] =
             numbers.map(|number| number.convert(&ty).map_err(self.blame(node)));
@@ -393,6 +412,42 @@ impl<'a> Evaluator<'a> {
         let names = record.members().iter().filter_map(|member| member.name.as_deref());
         error.help = closest_name(name, names).map(|near| format!("did you mean `{near}`?"));
         Err(error)
+    }
+
+    fn quantifier(&mut self, node: &Node, kind: &str, arguments: &[Node]) -> Evaluated {
+        let [Node { form: Form::Name(name), .. }, low, high, body] = arguments else {
+            return Err(self.blame(node)(format!("write `{kind}(NAME, LOW, HIGH, CONDITION)`")));
+        };
+        let signed =
+            !self.number(low, None)?.is_unsigned() && !self.number(high, None)?.is_unsigned();
+        let (low, high) = (self.integer(low)?, self.integer(high)?);
+        let is_empty = if signed { high.sle(low) } else { high.ule(low) };
+        let count = is_empty.select(Term::word(0), high.sub(low));
+        // That something exists is that not everything fails.
+        let dual = |truth: Term| if kind == "exists" { truth.not() } else { truth };
+        // One text gives one symbol, however often it is evaluated.
+        let variable = Forall::variable(name, &format!("{}:{}", self.source.name(), node.at.start));
+        let mut holds_at = |index: Term| {
+            self.bound.push((name.clone(), Value::new(Type::Int { bits: 64, signed }, index)));
+            let truth = self.truth(body);
+            self.bound.pop();
+            truth.map(dual)
+        };
+        if let Some(count) = count.as_u64().filter(|&count| count <= MOST_TRIED) {
+            let (mut all, mut tried) = (Term::TRUE, 0);
+            while tried < count
+                && all != Term::FALSE
+                && (count <= MOST_SPELT_OUT || all == Term::TRUE)
+            {
+                all = all.and(holds_at(low.add(Term::word(tried)))?);
+                tried += 1;
+            }
+            if tried == count || all == Term::FALSE {
+                return Ok(truth_value(dual(all)).into());
+            }
+        }
+        Ok(truth_value(dual(Forall { variable, low, count, body: holds_at(variable)? }.term()))
+            .into())
     }
 
     fn call(&mut self, node: &Node, name: &str, arguments: &[Node]) -> Evaluated {

@@ -1,6 +1,7 @@
 //! A parsed expression, and the ways to evaluate it.
 
 use crate::evaluate::Evaluator;
+use crate::syntax::QUANTIFIERS;
 use crate::syntax::{Form, Node};
 use crate::{Scope, Value, parser, phrases};
 use std::fmt;
@@ -26,12 +27,11 @@ pub enum Goal {
     Terminates,
 }
 
-/// One `valid(parameter, bytes)`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// One `valid(pointer, bytes)`.
+#[derive(Clone, Debug)]
 pub struct Buffer {
-    pub parameter: String,
-    /// Of 64 bits.
-    pub bytes: Term,
+    pub pointer: Expression,
+    pub bytes: Expression,
 }
 
 /// Reads a formula or a phrase, `terminates` among them.
@@ -87,7 +87,7 @@ impl Expression {
     }
 
     /// The buffers that a precondition asks for. Each `valid` must be one of its conjuncts.
-    pub fn buffers(&self, scope: &mut dyn Scope) -> Result<Vec<Buffer>, Diagnostic> {
+    pub fn buffers(&self) -> Result<Vec<Buffer>, Diagnostic> {
         let is_valid = |node: &&Node| matches!(&node.form, Form::Call(name, _) if name == "valid");
         let conjuncts = self.root.conjuncts();
         if let Some(inner) =
@@ -98,28 +98,26 @@ impl Expression {
                 "`valid` can only be joined to the rest of a precondition by `&&`",
             ));
         }
-        let mut evaluator = Evaluator::new(&self.source, scope);
         let buffer = |call: &Node| {
             let [pointer, bytes] = call.children() else {
                 unreachable!("the parser counts the arguments of `valid`")
             };
-            let Form::Name(parameter) = &pointer.form else {
-                return Err(self
-                    .source
-                    .error(pointer.at.clone(), "expected the name of a pointer parameter"));
-            };
-            Ok(Buffer { parameter: parameter.clone(), bytes: evaluator.integer(bytes)? })
+            Buffer { pointer: self.part(pointer), bytes: self.part(bytes) }
         };
-        conjuncts.into_iter().filter(is_valid).map(buffer).collect()
+        Ok(conjuncts.into_iter().filter(is_valid).map(buffer).collect())
     }
 
     /// The parts that `&&` joins at the top.
     pub fn conjuncts(&self) -> Vec<Expression> {
-        self.root
-            .conjuncts()
-            .into_iter()
-            .map(|node| Self { source: self.source.clone(), root: Arc::new(node.clone()) })
-            .collect()
+        self.root.conjuncts().into_iter().map(|node| self.part(node)).collect()
+    }
+
+    fn part(&self, node: &Node) -> Self {
+        Self { source: self.source.clone(), root: Arc::new(node.clone()) }
+    }
+
+    pub fn is_quantified(&self) -> bool {
+        self.root.descendants().any(|node| matches!(&node.form, Form::Call(name, _) if QUANTIFIERS.contains(&name.as_str())))
     }
 
     /// The variables that it mentions, each once.
@@ -130,7 +128,9 @@ impl Expression {
     /// The functions that it calls, each once.
     pub fn calls(&self) -> Vec<&str> {
         self.distinct(|form| match form {
-            Form::Call(name, _) if name != "valid" => Some(name),
+            Form::Call(name, _) if name != "valid" && !QUANTIFIERS.contains(&name.as_str()) => {
+                Some(name)
+            }
             _ => None,
         })
     }

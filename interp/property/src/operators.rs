@@ -12,7 +12,7 @@ const TRUTH: Type = Type::unsigned(1);
 /// A scalar that has been read.
 #[derive(Clone)]
 pub(crate) enum Number {
-    /// Extended to 64 bits. `signed` only matters to a conversion to a float.
+    /// Extended to 64 bits. Only a type of 64 bits leaves it unsigned, as C promotes to a wider type.
     Integer {
         bits: Term,
         signed: bool,
@@ -67,7 +67,10 @@ impl Number {
                 Ok(Self::Pointer { bits: bits.resize(64, false), ty: ty.clone() })
             }
             (Type::Float { .. }, _) => Ok(Self::Float(bits)),
-            (_, Some((_, signed))) => Ok(Self::Integer { bits: bits.resize(64, signed), signed }),
+            (_, Some((_, signed))) => Ok(Self::Integer {
+                bits: bits.resize(64, signed),
+                signed: signed || bits.width() < 64,
+            }),
             _ => Err(format!("a value of type {ty} is not a number")),
         }
     }
@@ -82,6 +85,16 @@ impl Number {
         }
     }
 
+    /// Whether it makes a comparison or a division unsigned.
+    pub fn is_unsigned(&self) -> bool {
+        matches!(self, Self::Integer { signed: false, .. } | Self::Pointer { .. })
+    }
+
+    /// The integer that an operator makes of this number alone.
+    pub fn with_bits(&self, bits: Term) -> Value {
+        Value::new(Type::Int { bits: 64, signed: !self.is_unsigned() }, bits)
+    }
+
     pub fn truth(&self) -> Term {
         match self {
             Self::Integer { bits, .. } | Self::Pointer { bits, .. } => bits.nonzero(),
@@ -92,7 +105,7 @@ impl Number {
 
     pub fn negated(&self) -> Value {
         match self {
-            Self::Integer { bits, .. } | Self::Pointer { bits, .. } => integer_value(bits.neg()),
+            Self::Integer { bits, .. } | Self::Pointer { bits, .. } => self.with_bits(bits.neg()),
             Self::Float(bits) => Value::new(
                 Type::Float { bits: bits.width() },
                 bits.xor(bits.like(1 << (bits.width() - 1))),
@@ -156,17 +169,29 @@ pub(crate) fn apply(operator: Binary, left: &Number, right: &Number) -> Result<V
         }
         (Binary::Subtract, Number::Pointer { ty, .. }, _) => moved(ty, a.sub(b.mul(stride(ty)))),
         // On RV32 a register that holds a high address reads as negative, yet it equals that address.
-        (Binary::Equal | Binary::NotEqual, Number::Pointer { ty, .. }, _)
-        | (Binary::Equal | Binary::NotEqual, _, Number::Pointer { ty, .. }) => {
-            on_integers(operator, a.truncate(ty.bits()), b.truncate(ty.bits()))
+        (_, Number::Pointer { ty, .. }, _) | (_, _, Number::Pointer { ty, .. })
+            if operator.is_comparison() =>
+        {
+            truth_value(on_integers(
+                operator.unsigned(),
+                a.truncate(ty.bits()),
+                b.truncate(ty.bits()),
+            ))
         }
-        _ => on_integers(operator, a, b),
+        _ => {
+            let is_unsigned = left.is_unsigned() || right.is_unsigned() && !operator.is_shift();
+            let bits = on_integers(if is_unsigned { operator.unsigned() } else { operator }, a, b);
+            match operator.is_comparison() {
+                true => truth_value(bits),
+                false => Value::new(Type::Int { bits: 64, signed: !is_unsigned }, bits),
+            }
+        }
     })
 }
 
 /// Division by zero gives what RISC-V gives: a quotient of all ones, and the dividend as remainder.
-fn on_integers(operator: Binary, a: Term, b: Term) -> Value {
-    let result = match operator {
+fn on_integers(operator: Binary, a: Term, b: Term) -> Term {
+    match operator {
         Binary::Multiply => a.mul(b),
         Binary::Divide(Signed) => b.nonzero().select(a.sdiv(b), Term::ones(64)),
         Binary::Divide(Unsigned) => a.udiv(b),
@@ -193,8 +218,7 @@ fn on_integers(operator: Binary, a: Term, b: Term) -> Value {
         Binary::And | Binary::Or | Binary::Repeat => {
             unreachable!("these do not read both operands")
         }
-    };
-    if operator.is_comparison() { truth_value(result) } else { integer_value(result) }
+    }
 }
 
 fn on_floats(operator: Binary, a: Term, b: Term) -> Result<Value, String> {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+pub(crate) const QUANTIFIERS: [&str; 2] = ["forall", "exists"];
+
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
     pub form: Form,
@@ -105,6 +107,21 @@ impl Binary {
             "||" => (Self::Or, 1),
             _ => return None,
         })
+    }
+
+    /// The operator as it is when it ends in `u`.
+    pub fn unsigned(self) -> Self {
+        let unsigned = Signedness::Unsigned;
+        match self {
+            Self::Divide(_) => Self::Divide(unsigned),
+            Self::Remainder(_) => Self::Remainder(unsigned),
+            Self::ShiftRight(_) => Self::ShiftRight(unsigned),
+            Self::Less(_) => Self::Less(unsigned),
+            Self::LessOrEqual(_) => Self::LessOrEqual(unsigned),
+            Self::Greater(_) => Self::Greater(unsigned),
+            Self::GreaterOrEqual(_) => Self::GreaterOrEqual(unsigned),
+            other => other,
+        }
     }
 
     pub fn is_comparison(self) -> bool {

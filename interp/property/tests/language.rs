@@ -105,6 +105,19 @@ fn operators_have_the_precedence_of_c_and_wrap() {
 fn a_u_after_an_operator_is_unsigned_only_before_an_operand() {
     check(&[
         ("-1 <u 1", "0"),
+        ("(u64)4 - 16 <= 4", "0"),
+        ("(u32)4 - 16 <= 4", "1"),
+        ("(i64)((u64)4 - 16) <= 4", "1"),
+        ("-2 / (u64)2 == (1 << 63) - 1", "1"),
+        ("~(u64)0 >> 63", "1"),
+        ("-2 >> (u64)1", "-1"),
+        ("(1 ? -1 : (u64)0) > 0", "1"),
+        ("(u8*)-1 > (u8*)1", "1"),
+        ("forall(i, 0, 100, i * i < 10000)", "1"),
+        ("forall(i, 0, 101, i * i < 10000)", "0"),
+        ("forall(i, 5, -5, false)", "1"),
+        ("exists(i, -9, 9, forall(j, 0, i, j < 3) && i == 4)", "0"),
+        ("exists(i, -9, 9, forall(j, 0, i, j < 3) && i == 3)", "1"),
         ("1 <u -1", "1"),
         ("-1 >>u 63", "1"),
         ("-2 /u 2 == MAXINT", "1"),
@@ -189,10 +202,9 @@ fn phrases_show_their_formula() {
 
 #[test]
 fn valid_must_be_a_conjunct() {
-    let buffers =
-        |text| Expression::parse("--requires", text).unwrap().buffers(&mut Example { xlen: 64 });
+    let buffers = |text| Expression::parse("--requires", text).unwrap().buffers();
     let found = buffers("x > 0 && (valid(p, 4 * u) && true)").unwrap();
-    assert_eq!((found[0].parameter.as_str(), found[0].bytes), ("p", Term::word(12)));
+    assert_eq!([&found[0].pointer, &found[0].bytes].map(ToString::to_string), ["p", "4 * u"]);
     assert!(buffers("x || valid(p, 4)").is_err());
 }
 

@@ -1,9 +1,13 @@
 //! Proof obligations as plain SMT-LIB, for a solver that shares nothing with strata.
 
 use crate::bitvector::{BitVectors, needs_another_theory};
+use crate::ground::{ground, has_quantifier};
 use crate::script::{Encoding, stem};
 use std::fmt;
 use strata_term::{Op, Term, post_order};
+
+/// A quantifier is stated where the obligation reads its arrays, and at its first values.
+const SPELT_OUT: u64 = 3;
 
 /// A named formula, such as an invariant.
 #[derive(Clone, Debug)]
@@ -31,7 +35,8 @@ impl Certificate {
     /// script then shows the formula as a definition, and the checker does the substituting.
     pub fn define(&mut self, hint: &str, reads: &str, body: Term) -> Term {
         // A float's bits take a declaration, which cannot depend on a parameter.
-        if post_order([body]).iter().any(|part| matches!(part.op(), Op::Float(_))) {
+        let has_float = post_order([body]).iter().any(|part| matches!(part.op(), Op::Float(_)));
+        if has_float || has_quantifier(&[body]) {
             return body;
         }
         let name = format!("{}!invariant{}", stem(hint), self.predicates.len() + 1);
@@ -42,7 +47,7 @@ impl Certificate {
 
     /// Adds conditions that cannot hold together.
     pub fn add(&mut self, shows: &str, conditions: &[Term]) {
-        self.obligations.push((shows.to_owned(), conditions.to_vec()));
+        self.obligations.push((shows.to_owned(), ground(conditions, SPELT_OUT).conditions));
     }
 
     pub fn obligations(&self) -> &[(String, Vec<Term>)] {

@@ -1,7 +1,11 @@
 //! Evaluating the same terms for many values of their symbols.
 
 use std::sync::Arc;
-use strata_term::{Op, Term, TermMap, post_order};
+use strata_term::{Forall, Op, Term, TermMap, post_order};
+
+/// A quantifier is judged by its first values alone. That can make a false solution, which costs a
+/// guess or a replay, but never a false proof.
+const MOST_TRIED: u64 = 300;
 
 /// The value of a term.
 #[derive(Clone)]
@@ -67,6 +71,27 @@ pub trait Valuation {
     fn byte(&mut self, base: Term, address: u64) -> u8;
 }
 
+/// A valuation inside a quantifier.
+struct Bound<'a> {
+    variable: Term,
+    value: Term,
+    outer: &'a mut dyn Valuation,
+}
+
+impl Valuation for Bound<'_> {
+    fn open(&mut self, term: Term, arguments: &[Term]) -> Datum {
+        if term == self.variable {
+            Datum::Bits(self.value)
+        } else {
+            self.outer.open(term, arguments)
+        }
+    }
+
+    fn byte(&mut self, base: Term, address: u64) -> u8 {
+        self.outer.byte(base, address)
+    }
+}
+
 /// Terms laid out in the order of evaluation.
 #[derive(Clone, Default)]
 pub struct Tape {
@@ -74,6 +99,8 @@ pub struct Tape {
     steps: Vec<(Term, usize)>,
     operands: Vec<usize>,
     roots: Vec<usize>,
+    /// The body of each quantifier.
+    bodies: TermMap<Tape>,
 }
 
 impl Tape {
@@ -81,6 +108,7 @@ impl Tape {
         let mut tape = Self::default();
         let mut index = TermMap::default();
         for part in post_order(roots.iter().copied()) {
+            tape.bodies.extend(Forall::of(part).map(|forall| (part, Tape::new(&[forall.body]))));
             index.insert(part, tape.steps.len());
             tape.steps.push((part, tape.operands.len()));
             tape.operands.extend(part.args().iter().map(|arg| index[arg]));
@@ -105,6 +133,14 @@ impl Tape {
             let number = |index: usize| args[index].as_u64().unwrap_or_default();
             let datum = match (term.op(), operands.first().map(|&operand| &data[operand])) {
                 (Op::Constant(_), _) => Datum::Bits(term),
+                (Op::Apply(_), _) if let Some(body) = self.bodies.get(&term) => {
+                    let holds_at = |offset: u64| {
+                        let value = Term::word(number(1).wrapping_add(offset));
+                        let mut inner = Bound { variable: term.args()[0], value, outer: valuation };
+                        body.run(&mut inner)[0].holds()
+                    };
+                    Datum::Bits(Term::bool((0..number(2).min(MOST_TRIED)).all(holds_at)))
+                }
                 (Op::Apply(_), _) | (_, None) => valuation.open(term, &args),
                 (Op::Select, Some(choice)) => {
                     data[operands[if choice.holds() { 1 } else { 2 }]].clone()

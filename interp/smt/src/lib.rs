@@ -12,6 +12,7 @@ mod certificate;
 mod climb;
 mod evaluate;
 mod float;
+mod ground;
 mod integer;
 mod opaque;
 mod sampler;
@@ -20,11 +21,13 @@ mod solution;
 mod solver;
 #[cfg(test)]
 mod tests;
+mod worker;
 
 pub use answer::{Answer, GaveUp};
 pub use certificate::Certificate;
 pub use climb::conjuncts;
 pub use evaluate::{Datum, Tape, Valuation};
+pub use ground::has_quantifier;
 pub use integer::is_linear;
 pub use opaque::opaque;
 pub use sampler::{Number, Sampler};

@@ -1,10 +1,9 @@
 //! Asking whether conditions can hold together.
 
-use crate::backend::Backend;
-use crate::bitvector::{BitVectors, needs_another_theory};
 use crate::climb::climb;
-use crate::integer::{self, Integers};
-use crate::script::Encoding;
+use crate::ground::{ground, has_quantifier};
+use crate::integer;
+use crate::worker::{Reply, Theory, Worker};
 use crate::{Answer, GaveUp, Solution};
 use rustc_hash::FxHashMap;
 use std::sync::Once;
@@ -13,6 +12,8 @@ use strata_base::Control;
 use strata_term::{Op, Term, post_order};
 
 const MOST_MEGABYTES: u32 = 4000;
+/// How many values of a quantifier are stated, in one attempt after another.
+const SPELT_OUT: [u64; 4] = [0, 3, 12, 64];
 const FIRST_TURN: Duration = Duration::from_millis(200);
 const REMEMBERED_ANSWERS: usize = 1 << 14;
 /// Past this much that is not linear, the integer encoding is not worth a turn.
@@ -26,11 +27,8 @@ pub fn version() -> String {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Method {
-    Linear,
     Climbing,
-    Nonlinear,
-    IncrementalBits,
-    Bits,
+    Z3(Theory),
 }
 
 /// Gives the encodings turns of growing length. Z3 is not started until a question needs it.
@@ -38,10 +36,9 @@ pub struct Solver {
     control: Control,
     deadline: Option<Instant>,
     query_limit: Duration,
-    linear: Option<Backend<Integers<false>>>,
+    worker: Option<Worker>,
     /// Where a local search starts: the latest solution, or a near miss since.
     foothold: Solution,
-    bits: Option<Backend<BitVectors>>,
     answers: FxHashMap<Vec<Term>, Answer>,
     refuted: Option<Vec<Vec<Term>>>,
     timeouts: u64,
@@ -53,9 +50,8 @@ impl Solver {
             control: control.clone(),
             deadline: None,
             query_limit: Duration::MAX,
-            linear: None,
+            worker: None,
             foothold: Solution::default(),
-            bits: None,
             answers: FxHashMap::default(),
             refuted: None,
             timeouts: 0,
@@ -123,6 +119,9 @@ impl Solver {
         if let Some(answer) = self.answers.get(&conditions) {
             return answer.clone();
         }
+        if has_quantifier(&conditions) {
+            return self.answer_quantified(&conditions, is_quick);
+        }
         let answer = self.take_turns(&conditions, is_quick).unwrap_or_else(Answer::Unknown);
         if let (Answer::Unsat, Some(refuted)) = (&answer, &mut self.refuted) {
             refuted.push(conditions.clone());
@@ -141,6 +140,25 @@ impl Solver {
         answer
     }
 
+    /// Past a few well-chosen instances, it looks among short ranges, which can be spelt out.
+    fn answer_quantified(&mut self, conditions: &[Term], is_quick: bool) -> Answer {
+        let is_true = |found: &Solution| found.holds(Term::all(conditions.iter().copied()));
+        for first in SPELT_OUT {
+            let mut question = ground(conditions, first);
+            match self.answer(&question.conditions, is_quick) {
+                Answer::Sat(found) if !is_true(&found) => {}
+                answer => return answer,
+            }
+            question.conditions.push(question.is_small);
+            match self.answer(&question.conditions, is_quick) {
+                Answer::Sat(found) if !is_true(&found) => {}
+                Answer::Unsat => {}
+                answer => return answer,
+            }
+        }
+        Answer::Unknown(GaveUp::Incomplete("a quantifier ranges over too much".to_owned()))
+    }
+
     pub fn solve(&mut self, conditions: &[Term]) -> Result<Option<Solution>, GaveUp> {
         match self.check(conditions) {
             Answer::Sat(solution) => Ok(Some(solution)),
@@ -153,7 +171,9 @@ impl Solver {
         limit_memory();
         let parts = post_order(conditions.iter().copied());
         let mut methods = methods_for(&parts);
-        methods.retain(|method| !is_quick || matches!(method, Method::Linear | Method::Climbing));
+        methods.retain(|method| {
+            !is_quick || matches!(method, Method::Z3(Theory::Linear) | Method::Climbing)
+        });
         let (started, mut turn) = (Instant::now(), FIRST_TURN);
         while !methods.is_empty() {
             let method = methods.remove(0);
@@ -162,11 +182,13 @@ impl Solver {
                 return Err(GaveUp::Timeout);
             }
             let limit = if methods.is_empty() && !is_quick { left } else { left.min(turn) };
-            match self.ask(method, conditions, limit, &parts) {
+            match self.ask(method, conditions, limit) {
                 Answer::Unknown(GaveUp::Timeout)
-                    if is_quick || method == Method::IncrementalBits => {}
+                    if is_quick || method == Method::Z3(Theory::IncrementalBits) => {}
                 Answer::Unknown(GaveUp::Timeout) => methods.push(method),
-                Answer::Unknown(reason) if method == Method::Bits => return Err(reason),
+                Answer::Unknown(reason) if method == Method::Z3(Theory::Bits) => {
+                    return Err(reason);
+                }
                 Answer::Unknown(_) => continue,
                 decided => return Ok(decided),
             }
@@ -175,44 +197,20 @@ impl Solver {
         Err(GaveUp::Timeout)
     }
 
-    fn ask(
-        &mut self,
-        method: Method,
-        conditions: &[Term],
-        limit: Duration,
-        parts: &[Term],
-    ) -> Answer {
-        fn reusing<E: Encoding>(
-            kept: &mut Option<Backend<E>>,
-            ask: impl FnOnce(&mut Backend<E>) -> Answer,
-        ) -> Answer {
-            let answer = ask(kept.get_or_insert_with(|| Backend::new(z3::Solver::new(), true)));
-            kept.take_if(|z3| matches!(answer, Answer::Unknown(_)) && z3.near_miss.is_none());
-            answer
-        }
-        let control = &self.control;
-        match method {
-            Method::Linear => {
-                let answer = reusing(&mut self.linear, |z3| z3.check(conditions, limit, control));
-                if let Some(near_miss) = self.linear.as_mut().and_then(|z3| z3.near_miss.take()) {
-                    self.foothold = near_miss;
-                }
+    fn ask(&mut self, method: Method, conditions: &[Term], limit: Duration) -> Answer {
+        let Method::Z3(theory) = method else {
+            let not_found = || Answer::Unknown(GaveUp::Incomplete("no guess fits".to_owned()));
+            return climb(&self.foothold, conditions).map_or_else(not_found, Answer::Sat);
+        };
+        let worker = self.worker.get_or_insert_with(Worker::hire);
+        match worker.ask(theory, conditions, limit, &self.control) {
+            Ok(Reply { answer, near_miss }) => {
+                self.foothold = near_miss.unwrap_or_else(|| std::mem::take(&mut self.foothold));
                 answer
             }
-            Method::Climbing => {
-                let not_found = || Answer::Unknown(GaveUp::Incomplete("no guess fits".to_owned()));
-                climb(&self.foothold, conditions).map_or_else(not_found, Answer::Sat)
-            }
-            Method::Nonlinear => Backend::<Integers<true>>::new(z3::Solver::new(), true)
-                .check(conditions, limit, control),
-            Method::IncrementalBits => {
-                reusing(&mut self.bits, |z3| z3.check(conditions, limit, control))
-            }
-            Method::Bits => {
-                let pure = !parts.iter().copied().any(needs_another_theory);
-                let solver = pure.then(|| z3::Solver::new_for_logic("QF_BV")).flatten();
-                Backend::<BitVectors>::new(solver.unwrap_or_default(), false)
-                    .check(conditions, limit, control)
+            Err(reason) => {
+                self.worker = None;
+                Answer::Unknown(reason)
             }
         }
     }
@@ -225,11 +223,11 @@ fn methods_for(parts: &[Term]) -> Vec<Method> {
     let awkwardness: u32 = parts.iter().map(|&part| integer::awkwardness(part)).sum();
     let is_arithmetic = !has_floats && awkwardness <= TOO_AWKWARD;
     let methods = [
-        (Method::Linear, is_arithmetic),
+        (Method::Z3(Theory::Linear), is_arithmetic),
         (Method::Climbing, !has(|part| part.is_memory() || matches!(part.op(), Op::Apply(_)))),
-        (Method::Nonlinear, is_arithmetic && has(integer::is_nonlinear)),
-        (Method::IncrementalBits, !has_floats && parts.len() <= LARGEST_INCREMENTAL),
-        (Method::Bits, true),
+        (Method::Z3(Theory::Nonlinear), is_arithmetic && has(integer::is_nonlinear)),
+        (Method::Z3(Theory::IncrementalBits), !has_floats && parts.len() <= LARGEST_INCREMENTAL),
+        (Method::Z3(Theory::Bits), true),
     ];
     methods.into_iter().filter_map(|(method, suits)| suits.then_some(method)).collect()
 }

@@ -1,6 +1,6 @@
 //! One instruction's summary, applied to a state that the caller keeps.
 
-use strata_isa::{Model, Slot, Summary};
+use strata_isa::{AccessKind, Model, Slot, Summary, Value};
 use strata_term::{Op, Term, TermMap, post_order};
 
 /// Addresses have 64 bits, and `when` says whether the access happens.
@@ -105,17 +105,14 @@ pub fn successors(next_pc: Term) -> Vec<(Term, Term)> {
     found
 }
 
-/// What the psABI makes of a jump. It guides search and inlining; no verdict rests on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transfer {
-    /// It leaves the next instruction's address in a register.
-    Call,
-    Other,
+/// Whether a misaligned load or store does what its summary says, unless it [`is_atomic`].
+pub fn allows_misaligned(model: &Model) -> bool {
+    matches!(model.call("strata_allows_misaligned", &[]), Ok(Value::Bool(true)))
 }
 
-pub fn transfer(model: &Model, summary: &Summary) -> Transfer {
-    let here = model.slot_info(model.pc()).leaf;
-    let after = here.add(here.like(summary.length.into()));
-    let links = summary.next_pc != after && summary.writes.iter().any(|write| write.1 == after);
-    if links { Transfer::Call } else { Transfer::Other }
+pub fn is_atomic(summary: &Summary) -> bool {
+    summary
+        .accesses
+        .iter()
+        .any(|access| !matches!(access.kind, AccessKind::Load | AccessKind::Store))
 }

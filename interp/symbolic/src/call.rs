@@ -1,9 +1,11 @@
 //! The state in which a function starts, for any arguments.
 
 use crate::{Path, SymbolicMemory, Unknown};
+use strata_isa::abi;
 use strata_isa::{Model, SlotKind};
 use strata_machine::{Memory, Permissions, Region};
 use strata_platform::CallLayout;
+use strata_program::OutsideKind;
 use strata_term::Term;
 
 /// The memory symbol for what a parameter's buffer holds at entry, indexed from its first byte.
@@ -21,23 +23,34 @@ pub fn enter(
     buffers: &[(usize, Term)],
 ) -> Result<Path, String> {
     let mut arguments = arguments.to_vec();
-    let mut memory = Memory::new();
-    layout.map_files(&mut memory).map_err(|error| error.to_string())?;
-    let (start, capacity) = (layout.stack.start, layout.stack.end - layout.stack.start);
-    let mut unknown = vec![Unknown {
-        start,
-        capacity,
-        size: Term::word(capacity),
-        contents: Term::memory("$stack"),
-    }];
+    for &(parameter, _) in buffers {
+        arguments[parameter] = arguments[parameter].like(layout.buffer_address(parameter).into());
+    }
+    let mut path = enter_shifted(model, layout, &arguments, Term::zero(model.xlen()))?;
     for &(parameter, size) in buffers {
         let (start, contents) = (layout.buffer_address(parameter), buffer_contents(parameter));
-        arguments[parameter] = arguments[parameter].like(start.into());
-        unknown.push(Unknown { start, capacity: layout.buffer_limit(), size, contents });
+        path.memory.add(Unknown::new("buffer", start, layout.buffer_limit(), size, contents));
     }
-    for area in &unknown {
-        memory.map(Region::ram(area.start, area.capacity, Permissions::RW, "[unknown]"));
+    Ok(path)
+}
+
+/// The same with no buffers, and with the stack `shift` bytes from its home. The stack is the first area.
+pub fn enter_shifted(
+    model: &Model,
+    layout: &CallLayout,
+    arguments: &[Term],
+    shift: Term,
+) -> Result<Path, String> {
+    let mut files = Memory::new();
+    layout.map_files(&mut files).map_err(|error| error.to_string())?;
+    for variable in layout.outside.iter().filter(|outside| outside.kind == OutsideKind::Variable) {
+        files.map(Region::ram(variable.address, variable.size, Permissions::RW, &*variable.name));
     }
+    let mut memory = SymbolicMemory::new(files, Vec::new());
+    let (start, capacity) = (layout.stack.start, layout.stack.end - layout.stack.start);
+    let stack =
+        Unknown::new("stack", start, capacity, Term::word(capacity), Term::memory("$stack"));
+    memory.add(Unknown { shift, ..stack });
     let mut hart = model.reset(layout.entry).map_err(|error| error.to_string())?;
     for info in model
         .slots()
@@ -46,10 +59,10 @@ pub fn enter(
     {
         hart.set_term(info.slot, Term::symbol(&format!("${}", info.name), info.width));
     }
-    let mut memory = SymbolicMemory::new(memory, unknown);
-    let state = layout.entry_state(&arguments);
+    let state = layout.entry_state(arguments);
     for (name, value) in state.registers {
         let slot = model.slot(name).ok_or_else(|| format!("the model has no register {name}"))?;
+        let value = if name == abi::name::SP { value.add(shift) } else { value };
         hart.set_term(slot, value.resize(model.slot_info(slot).width, false));
     }
     state.stack.into_iter().for_each(|(address, value)| memory.store(address, value));

@@ -1,41 +1,20 @@
 //! Memory that holds terms, in three layers: what it started as, stores to known addresses, and
 //! over those a log of the stores to symbolic addresses and of later ones that they may alias.
 
+use crate::Unknown;
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use strata_machine::{Memory, MemoryError};
-use strata_term::Term;
+use strata_machine::{Memory, MemoryError, Permissions, Region};
+use strata_term::{Term, TermSet};
 
 /// The most places that one load from memory with known contents may choose among.
 const MOST_PLACES: u64 = 1 << 18;
 const MOST_DISTINCT_VALUES: usize = 1 << 13;
 
-/// Mapped memory whose first contents are not known.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unknown {
-    pub start: u64,
-    /// The room set aside for it.
-    pub capacity: u64,
-    /// How much of the room may be used. 64 bits.
-    pub size: Term,
-    /// A memory term, indexed from `start`.
-    pub contents: Term,
-}
-
-impl Unknown {
-    pub fn contains(&self, address: u64) -> bool {
-        address.wrapping_sub(self.start) < self.capacity
-    }
-
-    /// Whether `size` bytes at `address` lie in the part that may be used.
-    pub fn holds(&self, address: Term, size: u32) -> Term {
-        let (start, size) = (Term::word(self.start), Term::word(size.into()));
-        let room = self.size.sub(size);
-        Term::all([start.ule(address), size.ule(self.size), address.sub(start).ule(room)])
-    }
-}
+/// Files nearer to each other than this are one obstacle to a buffer.
+const NARROW_GAP: u64 = 1 << 27;
 
 /// An access, with what is known about where it goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -110,6 +89,10 @@ impl Piece {
 pub struct SymbolicMemory {
     base: Arc<Memory>,
     unknown: Arc<Vec<Unknown>>,
+    /// The parts of the base's regions that hold anything, in order.
+    globals: Arc<Vec<Unknown>>,
+    /// How often all but the stack has been forgotten.
+    outside_calls: u32,
     stored: Arc<BTreeMap<u64, Piece>>,
     log: Arc<Vec<(Place, Term)>>,
 }
@@ -119,6 +102,8 @@ impl SymbolicMemory {
         Self {
             base: Arc::new(base),
             unknown: Arc::new(unknown),
+            globals: Arc::default(),
+            outside_calls: 0,
             stored: Arc::default(),
             log: Arc::default(),
         }
@@ -135,6 +120,88 @@ impl SymbolicMemory {
 
     pub fn unknown_at(&self, address: u64) -> Option<&Unknown> {
         self.unknown.iter().find(|unknown| unknown.contains(address))
+    }
+
+    pub fn with_globals(self, mut globals: Vec<Unknown>) -> Self {
+        globals.sort_by_key(|global| global.start);
+        Self { globals: Arc::new(globals), ..self }
+    }
+
+    pub fn globals(&self) -> &[Unknown] {
+        &self.globals
+    }
+
+    pub fn global_at(&self, address: u64) -> Option<&Unknown> {
+        let after = self.globals.partition_point(|global| global.start <= address);
+        self.globals[..after].last().filter(|global| global.contains(address))
+    }
+
+    /// The buffer, stack or global that has this home address.
+    pub fn area_at(&self, address: u64) -> Option<&Unknown> {
+        self.unknown_at(address).or_else(|| self.global_at(address))
+    }
+
+    /// Sets aside more room, which the base does not have yet.
+    pub fn add(&mut self, area: Unknown) {
+        let region = Region::ram(area.start, area.capacity, Permissions::RW, "[unknown]");
+        Arc::make_mut(&mut self.base).map(region);
+        Arc::make_mut(&mut self.unknown).push(area);
+    }
+
+    pub fn resize(&mut self, start: u64, size: Term) {
+        let areas = Arc::make_mut(&mut self.unknown).iter_mut();
+        areas.filter(|area| area.start == start).for_each(|area| area.size = size);
+    }
+
+    /// Where the areas can lie whose shifts are among `symbols`. The others stay at home.
+    pub fn placement(&self, symbols: &TermSet) -> Term {
+        let moves = |area: &&Unknown| area.shift.leaves().iter().any(|leaf| symbols.contains(leaf));
+        let (moving, staying): (Vec<_>, Vec<_>) = self.unknown.iter().partition(moves);
+        let mut taken: Vec<Range<u64>> = Vec::new();
+        for region in self.base.regions().filter(|region| self.unknown_at(region.start).is_none()) {
+            let end = region.last().saturating_add(1);
+            match taken.last_mut() {
+                Some(last)
+                    if region.start - last.end < NARROW_GAP
+                        && !self
+                            .unknown
+                            .iter()
+                            .any(|area| (last.end..region.start).contains(&area.start)) =>
+                {
+                    last.end = end
+                }
+                _ => taken.push(region.start..end),
+            }
+        }
+        taken.extend(staying.iter().filter(|area| !area.size.is_zero()).map(|area| area.bytes()));
+        let is_placed = |(index, area): (usize, &&Unknown)| {
+            let fixed = taken.iter().map(|range| (Term::word(range.start), Term::word(range.end)));
+            let moved = moving[..index]
+                .iter()
+                .map(|other| (other.address(), other.address().add(other.size)));
+            area.is_clear_of(fixed.chain(moved))
+        };
+        Term::all(moving.iter().enumerate().map(is_placed))
+    }
+
+    /// The values that have been stored anywhere but in the first area, which is the stack.
+    pub(crate) fn published(&self) -> impl Iterator<Item = Term> {
+        let stored = self.stored.iter().map(|(&address, piece)| (address, piece.value));
+        let logged = self.log.iter().map(|(place, value)| (*place.range.start(), *value));
+        stored.chain(logged).filter(|store| !self.unknown[0].contains(store.0)).map(|store| store.1)
+    }
+
+    /// Lets the globals and every area but the stack hold anything again.
+    pub(crate) fn forget(&mut self) {
+        self.outside_calls += 1;
+        let (before, calls) = (self.clone(), self.outside_calls);
+        let is_kept = |at: u64| before.unknown[0].contains(at) || before.area_at(at).is_none();
+        Arc::make_mut(&mut self.stored).retain(|&address, _| is_kept(address));
+        Arc::make_mut(&mut self.log).retain(|(place, _)| is_kept(*place.range.start()));
+        let areas = Arc::make_mut(&mut self.unknown)[1..].iter_mut();
+        areas
+            .chain(Arc::make_mut(&mut self.globals))
+            .for_each(|area| *area = area.after_calls(calls));
     }
 
     /// Up to eight bytes, whatever their permissions.
@@ -165,10 +232,10 @@ impl SymbolicMemory {
         {
             return Ok(value.extract(8 * (first + size) - 1, 8 * first));
         }
-        if (0..size).all(|index| piece(index).is_none() && self.unknown_at(at(index)).is_none()) {
+        if (0..size).all(|index| piece(index).is_none() && self.area_at(at(index)).is_none()) {
             return Ok(Term::constant(8 * size, self.base.peek_value(address, size)?.into()));
         }
-        let byte = |index| match (piece(index), self.unknown_at(at(index))) {
+        let byte = |index| match (piece(index), self.area_at(at(index))) {
             (Some(piece), _) => Ok(piece.byte()),
             (None, Some(unknown)) => {
                 Ok(unknown.contents.read_byte(Term::word(at(index) - unknown.start)))
@@ -188,32 +255,43 @@ impl SymbolicMemory {
         let oldest = match (place.address.as_u64(), self.unknown_at(*place.range.start())) {
             (Some(address), _) => self.below_log(address, place.size).ok()?,
             (None, None) => self.table(place)?,
-            (None, Some(Unknown { start, contents, .. })) => {
-                let write = |memory: Term, (address, piece): (&u64, &Piece)| {
-                    memory.write_byte(Term::word(address - start), piece.byte())
-                };
-                let memory = self.stored.range(place.bytes()).fold(*contents, write);
-                memory.read(place.address.sub(Term::word(*start)), place.size)
-            }
+            (None, Some(area)) => self.element(area, place),
         };
         Some(self.apply_log(place, oldest))
     }
 
+    /// What the place reads below the log, if it lies in `area`.
+    fn element(&self, area: &Unknown, place: &Place) -> Term {
+        let write = |memory: Term, (address, piece): (&u64, &Piece)| {
+            memory.write_byte(Term::word(address - area.start), piece.byte())
+        };
+        let stores = self.stored.range(place.bytes()).filter(|store| area.contains(*store.0));
+        stores
+            .fold(area.contents, write)
+            .read(place.address.sub(Term::word(area.start)), place.size)
+    }
+
     /// A balanced choice among the runs of equal values that the place can read.
     fn table(&self, place: &Place) -> Option<Term> {
-        let stride = if place.aligned { place.size.into() } else { 1 };
-        let (first, last) = (place.range.start().next_multiple_of(stride), *place.range.end());
-        if last.checked_sub(first)? / stride > MOST_PLACES {
-            return None;
-        }
+        let (size, stride) =
+            (u64::from(place.size), if place.aligned { place.size.into() } else { 1 });
+        let mut address = place.range.start().next_multiple_of(stride);
         let mut runs: Vec<(u64, Term)> = Vec::new();
-        for address in (first..=last).step_by(stride as usize) {
-            let value = self.below_log(address, place.size).ok()?;
+        for _ in 0..MOST_PLACES {
+            if !place.range.contains(&address) {
+                return (!runs.is_empty()).then(|| choose_run(place.address, &runs));
+            }
+            let array = self.global_at(address).filter(|global| global.contains(address + size));
+            let (value, last) = match array {
+                Some(global) => (self.element(global, place), global.bytes().end - size),
+                None => (self.below_log(address, place.size).ok()?, address),
+            };
             if runs.last().is_none_or(|run| run.1 != value) {
                 (runs.len() < MOST_DISTINCT_VALUES).then(|| runs.push((address, value)))?;
             }
+            address = (last + 1).next_multiple_of(stride);
         }
-        Some(choose_run(place.address, &runs))
+        None
     }
 
     pub(crate) fn store_at(&mut self, place: Place, value: Term) {
@@ -237,7 +315,10 @@ impl SymbolicMemory {
 
     /// This memory where `here` holds and `other` elsewhere, unless their logs or mappings differ.
     pub(crate) fn merged(&self, here: Term, other: &Self) -> Option<Self> {
-        if !Arc::ptr_eq(&self.base, &other.base) || self.log != other.log {
+        let is_alike = Arc::ptr_eq(&self.base, &other.base)
+            && self.outside_calls == other.outside_calls
+            && (Arc::ptr_eq(&self.unknown, &other.unknown) || self.unknown == other.unknown);
+        if !is_alike || self.log != other.log {
             return None;
         }
         let mut merged = self.clone();

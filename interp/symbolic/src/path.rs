@@ -1,7 +1,8 @@
 //! A machine state with the condition under which a run reaches it.
 
-use crate::SymbolicMemory;
 use crate::system::System;
+use crate::{Ghost, Stubs, SymbolicMemory};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -51,6 +52,9 @@ pub struct Path {
     pub steps: u64,
     /// Arriving here is [`End::Returned`].
     pub return_address: Option<u64>,
+    pub stubs: Arc<Stubs>,
+    /// Those that are not zero, apart from the sizes, which the memory has.
+    pub(crate) ghosts: BTreeMap<Ghost, Term>,
     pub(crate) witness: Arc<Solution>,
     pub(crate) pc_slot: Slot,
     pub(crate) epoch: Epoch,
@@ -68,6 +72,8 @@ impl Path {
             condition: Vec::new(),
             steps: 0,
             return_address: None,
+            stubs: Arc::default(),
+            ghosts: BTreeMap::new(),
             witness: Arc::default(),
             pc_slot: model.pc(),
             epoch: Epoch::fresh(),
@@ -78,6 +84,21 @@ impl Path {
 
     pub fn pc(&self) -> u64 {
         self.hart.get(self.pc_slot)
+    }
+
+    pub fn ghost(&self, ghost: Ghost) -> Term {
+        let value = match ghost {
+            Ghost::Size(start) => self.memory.unknown_at(start).map(|area| area.size),
+            _ => self.ghosts.get(&ghost).copied(),
+        };
+        value.unwrap_or(Term::word(0))
+    }
+
+    pub(crate) fn set_ghost(&mut self, ghost: Ghost, value: Term) {
+        match ghost {
+            Ghost::Size(start) => self.memory.resize(start, value),
+            _ => _ = self.ghosts.insert(ghost, value),
+        }
     }
 
     /// An input that takes this path.
@@ -104,10 +125,15 @@ impl Path {
 
     /// One path for both, which stand at the same place, if their states can be combined.
     pub(crate) fn merged(&self, other: &Path, model: &Model) -> Option<Path> {
-        let same_stack =
-            model.slot("sp").is_none_or(|sp| self.hart.term(sp) == other.hart.term(sp));
+        let same_stack = model
+            .slot(strata_isa::abi::name::SP)
+            .is_none_or(|sp| self.hart.term(sp) == other.hart.term(sp));
         let [world, other_world] = [self, other].map(|path| path.system.as_ref().map(Arc::as_ptr));
-        if self.epoch != other.epoch || world != other_world || !same_stack {
+        if self.epoch != other.epoch
+            || world != other_world
+            || !same_stack
+            || self.ghost(Ghost::Blocks) != other.ghost(Ghost::Blocks)
+        {
             return None;
         }
         let shared =
@@ -121,6 +147,9 @@ impl Path {
                 info.slot,
                 here.select(self.hart.term(info.slot), other.hart.term(info.slot)),
             );
+        }
+        for &ghost in self.ghosts.keys().chain(other.ghosts.keys()) {
+            merged.set_ghost(ghost, here.select(self.ghost(ghost), other.ghost(ghost)));
         }
         merged.condition.truncate(shared);
         merged.condition.extend(Some(here.or(there)).filter(|&either| either != Term::TRUE));

@@ -11,6 +11,23 @@ pub const SP: u8 = 2;
 pub const T0: u8 = 5;
 pub const A0: u8 = 10;
 
+/// Registers by the names that a model gives them.
+pub mod name {
+    pub const RA: &str = "ra";
+    pub const SP: &str = "sp";
+    pub const GP: &str = "gp";
+    pub const TP: &str = "tp";
+    /// They hold the same in every function.
+    pub const FIXED: [&str; 3] = ["zero", GP, TP];
+    /// The first two also hold results.
+    pub const ARGUMENTS: [&str; 8] = ["a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7"];
+
+    /// Whether a callee may leave anything in the integer or float register of this name.
+    pub fn is_scratch(name: &str) -> bool {
+        name != TP && name.strip_prefix('f').unwrap_or(name).starts_with(['a', 't'])
+    }
+}
+
 pub mod cause {
     pub const FETCH_MISALIGNED: u64 = 0;
     pub const FETCH_FAULT: u64 = 1;

@@ -17,6 +17,7 @@ mod logic;
 mod memory;
 mod node;
 mod print;
+mod quantifier;
 mod slice;
 #[cfg(test)]
 mod tests;
@@ -24,5 +25,6 @@ mod walk;
 
 pub use bits::{mask, to_signed};
 pub use node::{MAX_WIDTH, Name, Op, Term};
+pub use quantifier::Forall;
 pub use strata_float::Operation as FloatOperation;
 pub use walk::{Substitution, TermMap, TermSet, post_order};

@@ -61,6 +61,119 @@ fn distances_odd_strides_and_counted_bits_are_understood() {
 }
 
 #[test]
+fn a_global_holds_anything_unless_nothing_can_write_it() {
+    check_table(
+        "starts.tsv",
+        "starts.c",
+        "next_slot step_of get_limit weight_of get_level descend is_letter",
+    );
+    let question = || prove(&compiled("starts.c", "-O1"), "next_slot", "true", "result < 8");
+    question().run().exits(1).prints("depends on: used");
+    question().arg("--initial-memory").run().success();
+}
+
+#[test]
+fn buffers_and_the_stack_lie_anywhere() {
+    let functions = "move_down move_up first_byte low_bits adjoin same frame_bits below_stack walk";
+    check_table("starts.tsv", "starts.c", functions);
+}
+
+#[test]
+fn a_buffer_can_hang_from_a_global_or_from_another_buffer() {
+    check_table("starts.tsv", "starts.c", "second_key first_key unlink_next");
+}
+
+#[test]
+fn no_property_holds_for_no_reason() {
+    check_table("starts.tsv", "starts.c", "never payload");
+}
+
+#[test]
+fn the_heap_and_the_string_functions_keep_their_contracts() {
+    let functions =
+        "boxed unchecked dangling twice_freed fill_block copy_in slide length_of insist";
+    check_table("starts.tsv", "starts.c", functions);
+}
+
+#[test]
+fn quantified_properties_hold_for_any_length() {
+    check_table("starts.tsv", "starts.c", "largest number bump_all find any_of");
+}
+
+fn object(name: &str, source: &str, flags: &str) -> PathBuf {
+    Guest::linux(Guest::text(name, source)).flags("-O1 -c").flags(flags).build()
+}
+
+#[test]
+fn what_is_outside_an_object_file_is_unknown() {
+    let source = "long sample(long); void fetch(long *); extern long offset; long calls;
+        extern void hook(void) __attribute__((weak));
+        long one_bit(long c) { return sample(c) & 1; }
+        long twice(void) { long first = sample(0); return first == sample(0); }
+        long counted(void) { calls = 1; sample(0); return calls; }
+        long shifted(long x) { return x + offset; }
+        long fetched(void) { long x = 0; fetch(&x); return x; }
+        int is_hooked(void) { return hook != 0; }";
+    let program = object("outside.c", source, "");
+    let ask = |function, ensures| prove(&program, function, "true", ensures).run();
+    ask("one_bit", "result <= 1").success().prints("assumes: `sample` keeps to the psABI");
+    ask("one_bit", "result == 0").exits(1).prints("sample() = ");
+    ask("twice", "result == 1").exits(1).prints("sample(), call 2 = ");
+    ask("counted", "result == 1").exits(1).prints("changes = calls");
+    ask("shifted", "result == x").exits(1).prints("depends on: offset");
+    ask("fetched", "result == 0").exits(3).prints("may change a local variable");
+    ask("is_hooked", "result == 0").exits(1);
+    ask("is_hooked", "result == 1").exits(1);
+}
+
+#[test]
+fn an_instruction_that_the_model_lacks_is_unknown() {
+    let source =
+        "long hashed(long x) { asm(\".insn i 0x13, 1, %0, %0, 0x102\" : \"+r\"(x)); return x; }";
+    prove(&object("lacking.c", source, ""), "hashed", "true", "true")
+        .run()
+        .exits(3)
+        .prints("which the model lacks");
+}
+
+#[test]
+fn a_task_of_sv_comp_needs_no_harness() {
+    let source = "void abort(void); void reach_error(void); int __VERIFIER_nondet_int(void);
+        int main(void) {
+            int n = __VERIFIER_nondet_int(), up = 0, down = 0;
+            if (n < 0) abort();
+            for (int i = 0; i < n; i++) if (__VERIFIER_nondet_int()) up++; else down++;
+            if (up + down != n || up == LIMIT && down == 2) reach_error();
+        }";
+    let ask = |limit| prove(&object("task.c", source, limit), "main", "true", "true").run();
+    ask("-O0 -DLIMIT=-1").success();
+    ask("-O0 -DLIMIT=3").exits(1).prints("__VERIFIER_nondet_int() = 5").prints("reach_error");
+}
+
+#[test]
+fn a_counterexample_opens_with_the_globals_and_addresses_that_it_needs() {
+    let program = compiled("starts.c", "-O1");
+    let commands =
+        ["prove result < 8", "counterexample", "print used >= 8"].map(|text| ["-e", text]);
+    let session = strata![program, "--function", "next_slot", "--batch"].args(commands.concat());
+    assert!(session.run().stdout.ends_with("1\n"));
+}
+
+#[test]
+fn the_time_limit_stops_a_solver_that_ignores_it() {
+    let source =
+        "unsigned long mix(unsigned long x, unsigned long y) { unsigned long p = x + y + 1;
+        _Pragma(\"GCC unroll 40\") for (int i = 0; i < 40; i++) p = p * p + x; return p; }";
+    let question =
+        strata!["prove", object("hard.c", source, "-O2"), "--function", "mix", "--timeout", "2"];
+    question
+        .args(["--ensures", "result != 0x0123456789abcdef"])
+        .run()
+        .exits(3)
+        .prints("time limit");
+}
+
+#[test]
 fn abs_is_refuted_with_a_precondition_that_proves_it() {
     let refuted = prove_fully(&abs(), "abs", "true", "output nonnegative").run().exits(1);
     assert!(refuted.stdout.starts_with("UNSAFE\nx = 0x8000000000000000 (MININT)\n"), "{refuted}");
@@ -225,7 +338,7 @@ fn cvc5_accepts_certificates() {
         prove_fully(&abs(), "abs", "x != MININT", "result >= 0").args(["--mode", "symbolic"]),
         prove_fully(&basic(), "remainder_of", "a >= 0 && b > 0", "terminates"),
         prove_fully(&basic(), "depth", "0 <= n && n <= 100000", "result == n"),
-        prove_fully(&basic(), "fill", "n <= 4096", "result == 7"),
+        prove_fully(&basic(), "fill", "n <= 4096 && heap.guard == 7", "result == 7"),
         prove_fully(&basic(), "step_by_two", "true", "terminates"),
     ];
     for question in questions {

@@ -48,6 +48,10 @@ pub struct Args {
     #[arg(long, group = "goal")]
     terminates: bool,
 
+    /// Take writable globals from the file [default: they hold anything]
+    #[arg(long)]
+    initial_memory: bool,
+
     /// Only follow paths, or only infer types [default: both]
     #[arg(long, ignore_case = true)]
     #[arg(value_parser = one_of(&[("symbolic", Mode::Symbolic), ("algebraic", Mode::Algebraic)]))]
@@ -127,8 +131,15 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         OpenOptions { function, signature, sysroot, timeout: args.limit.timeout, ..options };
     let ensures = ensures.unwrap_or_else(|| "terminates".to_owned());
     let wants_certificate = certificate.is_some();
-    let question =
-        Question { ensures, requires, mode, hints, wants_certificate, quick: args.quick };
+    let question = Question {
+        ensures,
+        requires,
+        mode,
+        hints,
+        wants_certificate,
+        quick: args.quick,
+        initial_memory: args.initial_memory,
+    };
     let answer = console.work(None, |control| strata_jobs::prove(&options, &question, control))?;
     console.emit(answer.lines().join("\n"), answer.json())?;
     super::write_certificate(certificate, answer.certificate(), console)?;

@@ -32,6 +32,7 @@ impl Session {
             model: scenario.model.clone(),
             function: None,
             recording: None,
+            preparations: Vec::new(),
             tril: None,
             language: None,
             source_maps: Vec::new(),

@@ -62,6 +62,7 @@ impl Subject {
             language: None,
             source_maps: vec![Arc::new(map)],
             recording: None,
+            preparations: Vec::new(),
             options: options.clone(),
         }
     }

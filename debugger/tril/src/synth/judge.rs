@@ -125,7 +125,8 @@ fn prove(
         (Verdict::Safe(proof), _) => return Ok(Judged::Right(proof.assumptions)),
         (Verdict::Unsafe(found), _) => found,
     };
-    let task = Task::new(&request, control).map_err(refusal)?;
+    let task =
+        Task::new(&Request { fixed_addresses: true, ..request }, control).map_err(refusal)?;
     let input = Input { names: found.names, arguments: found.arguments, ..Input::default() };
     let value = |(own, argument): (&strata_algebraic::Input, &Argument)| match argument {
         Argument::Scalar { bits, .. } => own.value.like((*bits).into()),

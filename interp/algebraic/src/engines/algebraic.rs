@@ -1,13 +1,13 @@
 //! Deciding by types: a proof if they can be inferred, and otherwise inputs worth trying.
 
-use super::{Findings, LARGEST_TRIED, empty_certificate, proof, small_solutions, trial};
+use super::{Findings, LARGEST_TRIED, empty_certificate, proof, small_solutions, trial, vacuous};
 use crate::engines::TURN;
 use crate::horn::{Clauses, Types, Violation};
 use crate::infer::rank::{Unranked, rank};
 use crate::infer::{Effort, Gap, Inference, gaps, minimise};
 use crate::lift::lift;
 use crate::listing::Typing;
-use crate::ml::Ml;
+use crate::ml::{Block, Ml};
 use crate::replay::{Replayed, replay};
 use crate::sample::{self, Samples};
 use crate::task::Task;
@@ -17,7 +17,6 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 use strata_base::Control;
 use strata_smt::{Answer, GaveUp, Solution, Solver};
-use strata_symbolic::buffer_contents;
 use strata_term::Term;
 
 /// How many turns one effort may take. A guess that takes more than one to check is dropped.
@@ -44,7 +43,7 @@ pub struct Algebraic<'a> {
     spent: Vec<Effort>,
     /// Those that ran out of time, as far as they got.
     unfinished: BTreeMap<Effort, Inference>,
-    tried: Vec<Vec<strata_program::Argument>>,
+    tried: Vec<(Vec<strata_program::Argument>, Vec<u128>)>,
 }
 
 /// What one attempt leaves to do.
@@ -168,6 +167,9 @@ impl<'a> Algebraic<'a> {
         if !open.is_empty() {
             return Ok(self.learn_from(&clauses, &types, &open));
         }
+        if !self.task.promises_nothing() && self.never_returns(&clauses, &types) {
+            return Ok(Outcome::Decided(vacuous()));
+        }
         if self.task.wants_termination() {
             match rank(&clauses, &types, &self.samples, &mut self.solver)? {
                 Ok(ranking) => {
@@ -191,6 +193,16 @@ impl<'a> Algebraic<'a> {
             self.typing.lines(ml),
             Some(certificate),
         ))))
+    }
+
+    fn never_returns(&mut self, clauses: &Clauses, types: &Types) -> bool {
+        let is_ruled_out = |exit: &Violation| {
+            matches!(
+                self.solver.check(&clauses.question(types, exit.at, Term::TRUE)),
+                Answer::Unsat
+            )
+        };
+        !self.samples.has_returned && clauses.returns("", |_| Term::TRUE).iter().all(is_ruled_out)
     }
 
     /// The plainest types are wanted even if they prove too little: they say what does hold.
@@ -268,11 +280,8 @@ impl<'a> Algebraic<'a> {
     fn try_inputs(&mut self, inputs: Vec<Solution>) -> Option<Counterexample> {
         inputs.iter().filter(|_| !self.task.wants_termination()).take(3 * MOST_TRIALS).find_map(
             |input| {
-                let arguments = self
-                    .task
-                    .arguments(input)
-                    .filter(|arguments| !self.tried.contains(arguments))?;
-                self.tried.push(arguments);
+                self.tried
+                    .push(self.task.fingerprint(input).filter(|new| !self.tried.contains(new))?);
                 trial(self.task, input, &self.control)
             },
         )
@@ -287,7 +296,7 @@ impl<'a> Algebraic<'a> {
         inputs.extend(unranked.states.into_iter().rev().take(4));
         let mut seen = Vec::new();
         inputs.retain(|input| {
-            task.arguments(input).is_some_and(|arguments| {
+            task.fingerprint(input).is_some_and(|arguments| {
                 !seen.contains(&arguments) && {
                     seen.push(arguments);
                     true
@@ -313,16 +322,9 @@ impl<'a> Algebraic<'a> {
         let samples = sample::observe(task, ml, std::slice::from_ref(input));
         samples.unfinished.first()?;
         let mut fixed: Vec<Term> = task.scalars().map(|scalar| scalar.value).collect();
-        for (index, size) in task
-            .inputs
-            .iter()
-            .enumerate()
-            .filter_map(|(index, parameter)| Some((index, parameter.buffer?)))
-        {
-            fixed.extend(
-                (0..input.value(size).min(256) as u64)
-                    .map(|at| buffer_contents(index).read_byte(Term::word(at))),
-            );
+        for area in task.buffers.iter().map(|buffer| &buffer.area) {
+            let bytes = 0..input.value(area.size).min(256) as u64;
+            fixed.extend(bytes.map(|at| area.contents.read_byte(Term::word(at))));
         }
         let is_input = Term::all(fixed.into_iter().map(|term| term.equal(input.evaluate(term))));
         let clauses = Clauses::new(task, ml, is_input);
@@ -331,7 +333,7 @@ impl<'a> Algebraic<'a> {
         let mut inference = Inference::new(&clauses, &samples, effort)?;
         let types = inference.run(&clauses, &violations, &mut self.solver).ok()??;
         gaps(&clauses, &types, &violations, &mut self.solver).is_empty().then_some(())?;
-        let Replayed::Unfinished(arguments, ran) =
+        let Replayed::Unfinished(found) =
             replay(task, input, DIVERGING_INSTRUCTIONS, &self.control)
         else {
             return None;
@@ -343,12 +345,8 @@ impl<'a> Algebraic<'a> {
             task.function.name
         ));
         clauses.certify(&typing.types, &violations, &mut certificate);
-        Some(Counterexample::new(
-            task,
-            arguments,
-            Failure::Diverges { states: typing.lines(ml), certificate },
-            ran,
-        ))
+        let failure = Failure::Diverges { states: typing.lines(ml), certificate };
+        Some(Counterexample { failure, ..found })
     }
 
     /// A note for each hint that is claimed to hold and was not shown to, anywhere.
@@ -409,6 +407,7 @@ fn compile(
 ) -> Result<(Ml, Samples), String> {
     loop {
         let ml = lift(task, typical, shared, control).map_err(|error| error.to_string())?;
+        task.adopt_inputs(ml.blocks.iter().flat_map(Block::terms));
         let landmarks = sample::landmarks_of(task, &ml);
         let samples = sample::observe(task, &ml, &sample::inputs(task, typical, &landmarks));
         let known = shared.len();

@@ -137,13 +137,16 @@ impl Hunt<'_> {
     ) -> Option<Counterexample> {
         let recent = &path.condition[end.saturating_sub(REMEMBERED)..end];
         let question = [&[self.task.requires], recent, &[wanted]].concat();
+        self.task.notice(question.iter().copied());
         (post_order(question.iter().copied()).len() <= LARGEST_QUESTION).then_some(())?;
         // The inputs that the turn does not depend on are what brought the run this far.
         let (mut input, turning) = (path.witness().clone(), wanted.leaves());
         let others = self.task.scalars().flat_map(|scalar| scalar.value.leaves());
         let kept =
             Term::all(others.filter(|s| !turning.contains(s)).map(|s| s.equal(input.evaluate(s))));
-        let solve = |also| self.explorer.solver.solve(&[&question[..], &[also]].concat()).ok()?;
+        let placed = self.task.placement(question.iter().copied());
+        let solve =
+            |also| self.explorer.solver.solve(&[&question[..], &[placed, also]].concat()).ok()?;
         input.update(&[kept, Term::TRUE].into_iter().find_map(solve)?);
         let found = trial(self.task, &input, self.control);
         self.seeds.extend(

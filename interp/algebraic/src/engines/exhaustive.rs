@@ -3,7 +3,7 @@
 //! One run stands for its input only if nothing else can change its course. The core ML shows
 //! that, by mentioning no register or memory that nothing initialises.
 
-use super::{proof, trial};
+use super::{proof, trial, vacuous};
 use crate::Verdict;
 use crate::ml::{Block, MAIN, Ml};
 use crate::replay::{Replayed, replay};
@@ -31,6 +31,7 @@ pub struct Exhaustive<'a> {
     count: u64,
     done: u64,
     is_stuck: bool,
+    has_returned: bool,
 }
 
 impl<'a> Exhaustive<'a> {
@@ -54,6 +55,7 @@ impl<'a> Exhaustive<'a> {
             count,
             done: 0,
             is_stuck: false,
+            has_returned: false,
         })
     }
 
@@ -90,6 +92,9 @@ impl<'a> Exhaustive<'a> {
             }
             self.done += 1;
         }
+        if !self.is_stuck && !self.has_returned && !task.promises_nothing() {
+            return Some(vacuous());
+        }
         (!self.is_stuck)
             .then(|| Verdict::Safe(proof(task, "running every input", Vec::new(), None)))
     }
@@ -104,19 +109,32 @@ impl<'a> Exhaustive<'a> {
         input
     }
 
-    fn passes(&self, interpreter: &mut Interpreter, input: &Solution, control: &Control) -> bool {
+    fn passes(
+        &mut self,
+        interpreter: &mut Interpreter,
+        input: &Solution,
+        control: &Control,
+    ) -> bool {
         interpreter.start(input);
         let is_recursive = self.ml.procedures.len() > 1;
         let allowed = if is_recursive { INTERPRETED_RECURSIVE_WORK } else { INTERPRETED_WORK };
         while interpreter.work < allowed {
             match interpreter.step() {
                 Event::Entered | Event::Resumed => {}
-                end => return end == Event::Finished(true),
+                Event::Exited => return true,
+                end => {
+                    self.has_returned = true;
+                    return end == Event::Finished(true);
+                }
             }
         }
         // The machine does not evaluate the checks on which the ML's word rests.
-        self.ml.blocks.iter().all(|block| block.checks.is_empty())
-            && matches!(replay(self.task, input, u64::MAX, control), Replayed::Passes)
+        if self.ml.blocks.iter().any(|block| !block.checks.iter().all(|check| check.is_failure)) {
+            return false;
+        }
+        let replayed = replay(self.task, input, u64::MAX, control);
+        self.has_returned |= matches!(replayed, Replayed::Passes);
+        matches!(replayed, Replayed::Passes | Replayed::Exits)
     }
 }
 

@@ -3,20 +3,22 @@
 mod algebraic;
 mod concolic;
 mod exhaustive;
+mod long_runs;
 mod symbolic;
 mod turns;
 
 pub use algebraic::Algebraic;
 pub use concolic::concolic;
 pub use exhaustive::Exhaustive;
+pub use long_runs::LongRuns;
 pub use symbolic::Symbolic;
 pub use turns::take_turns;
 
 use crate::replay::{Replayed, replay};
 use crate::task::Task;
-use crate::{Counterexample, Midway, Proof, listing, sample};
+use crate::{Counterexample, Proof, Verdict, listing, sample};
 use std::time::Duration;
-use strata_base::Control;
+use strata_base::{Control, Undecided};
 use strata_smt::{Certificate, Solution, Solver};
 use strata_term::Term;
 
@@ -65,6 +67,12 @@ fn small_solutions(task: &Task, question: &[Term], solver: &mut Solver) -> Vec<S
         .collect()
 }
 
+/// What becomes of a proof in which no run returns.
+fn vacuous() -> Verdict {
+    let reason = "no run returns, so any postcondition would hold; `--ensures true` asks only that no run traps";
+    Verdict::Unknown(Undecided { reasons: vec![reason.to_owned()], established: Vec::new() })
+}
+
 fn empty_certificate(task: &Task) -> Certificate {
     Certificate::new(&format!("Proof obligations for {}", listing::signature(task)))
 }
@@ -75,46 +83,10 @@ fn proof(
     inner_types: Vec<String>,
     certificate: Option<Certificate>,
 ) -> Proof {
-    let mut assumptions: Vec<String> =
-        task.precondition.iter().map(ToString::to_string).filter(|text| text != "true").collect();
-    for input in task.inputs.iter().filter(|input| input.buffer.is_some()) {
-        let (name, limit) = (&input.name, task.layout.buffer_limit());
-        assumptions.push(format!(
-            "{name} points to a buffer of its own at {:#x}, of at most {limit:#x} bytes",
-            input.value.as_u64().unwrap_or_default()
-        ));
-    }
-    if task.wants_termination() {
-        assumptions.push("a run that traps or exits has ended".to_owned());
-    }
-    match &task.midway {
-        Some(Midway { path, .. }) => {
-            assumptions.push(format!(
-                "registers and memory are as this path has them at tick {}",
-                path.steps
-            ));
-            assumptions.extend(path.condition.iter().map(Term::to_string));
-        }
-        None => assumptions.extend([
-            "the function is entered as the psABI says, with floats rounding to nearest".to_owned(),
-            "memory starts as the program's file has it".to_owned(),
-        ]),
-    }
-    assumptions.extend([
-        format!(
-            "the stack, which starts at {:#x}, is large enough and apart from other memory",
-            task.layout.stack_pointer
-        ),
-        format!(
-            "instructions do what the model {} {} says, in user mode, on one hart",
-            task.model.name(),
-            task.model.version()
-        ),
-    ]);
     Proof {
         method,
         types: [vec![listing::signature(task)], inner_types].concat(),
-        assumptions,
+        assumptions: task.assumptions(),
         certificate,
     }
 }

@@ -1,12 +1,13 @@
 //! Deciding by following every path. It proves only when no path is left.
 
-use super::{Findings, empty_certificate, proof, sample};
+use super::{Findings, empty_certificate, proof, sample, vacuous};
 use crate::replay::{Replayed, replay};
 use crate::task::Task;
 use crate::task::scope::OnPath;
 use crate::{Counterexample, Verdict};
 use std::time::{Duration, Instant};
 use strata_base::Control;
+use strata_isa::abi;
 use strata_smt::{GaveUp, Solution};
 use strata_symbolic::{End, Explorer, Path, Progress, Search};
 use strata_term::Term;
@@ -25,6 +26,7 @@ pub struct Symbolic<'a> {
     /// The fewest instructions on a path that could be neither cleared nor blamed.
     first_gap: Option<u64>,
     is_exhausted: bool,
+    has_returned: bool,
 }
 
 impl<'a> Symbolic<'a> {
@@ -38,6 +40,7 @@ impl<'a> Symbolic<'a> {
             pending: None,
             first_gap: None,
             is_exhausted: false,
+            has_returned: false,
         }
     }
 
@@ -84,6 +87,9 @@ impl<'a> Symbolic<'a> {
             }
         }
         self.is_exhausted = true;
+        if self.first_gap.is_none() && !self.has_returned && !self.task.promises_nothing() {
+            return Ok(Some(vacuous()));
+        }
         let mut certificate = empty_certificate(self.task);
         for question in self.explorer.solver.refuted() {
             certificate.add(
@@ -106,6 +112,7 @@ impl<'a> Symbolic<'a> {
         findings: &mut Findings,
     ) -> Result<Option<Counterexample>, GaveUp> {
         let (task, place) = (self.task, self.task.describe(path.pc()));
+        self.has_returned |= *end == End::Returned;
         let (broken, doubt) = match end {
             End::Exited(_) => return Ok(None),
             End::Trap(_) if task.wants_termination() && !self.may_be_artefact(path) => {
@@ -137,6 +144,7 @@ impl<'a> Symbolic<'a> {
             }
         }
         let Some(input) = input else { return Ok(None) };
+        task.notice(path.condition.iter().chain(&question).copied());
         if let Some(found) = self.confirm(path, &question, input) {
             return Ok(Some(found));
         }
@@ -157,7 +165,7 @@ impl<'a> Symbolic<'a> {
     }
 
     fn stack_pointer(&self, path: &Path) -> Option<u64> {
-        path.hart.term(self.task.model.slot("sp")?).as_u64()
+        self.task.in_stack(path.hart.term(self.task.model.slot(abi::name::SP)?))
     }
 
     /// Running out of stack, or into a missing library, does not show that the real run ends.
@@ -165,7 +173,7 @@ impl<'a> Symbolic<'a> {
         let layout = &self.task.layout;
         self.stack_pointer(path)
             .is_none_or(|at| at < layout.stack.start || self.task.is_out_of_stack(at))
-            || layout.missing.iter().any(|import| import.0 == path.pc())
+            || layout.outside_at(path.pc()).is_some() && path.stubs.at(path.pc()).is_none()
     }
 
     fn confirm(
@@ -179,7 +187,7 @@ impl<'a> Symbolic<'a> {
             Replayed::Fails(found) => Some(found),
             _ => None,
         };
-        let has_buffers = task.inputs.iter().any(|input| input.buffer.is_some());
+        let has_buffers = !task.buffers.is_empty();
         let smaller = [32, 1 << 10, 1 << 20]
             .into_iter()
             .filter(|_| has_buffers)

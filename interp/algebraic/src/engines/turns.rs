@@ -1,6 +1,6 @@
 //! Deciding a task, by giving the engines turns of growing length.
 
-use super::{Algebraic, Exhaustive, Findings, Symbolic, TURN, concolic};
+use super::{Algebraic, Exhaustive, Findings, LongRuns, Symbolic, TURN, concolic};
 use crate::infer::Effort;
 use crate::sample::landmarks_of;
 use crate::task::Task;
@@ -46,6 +46,7 @@ fn rounds(
     let landmarks = algebraic.as_ref().map(|a| landmarks_of(task, &a.ml)).unwrap_or_default();
     let may_enumerate = request.engine.is_none() && !request.wants_certificate;
     let (mut turn, mut has_seeds_left, mut exhaustive) = (TURN, true, None);
+    let mut long_runs = None;
     while control.check().is_ok() {
         let infer = |algebraic: &mut Option<Algebraic>, effort, findings: &mut Findings| {
             decided(algebraic.as_mut().and_then(|algebraic| algebraic.run(effort, turn, findings)))
@@ -64,8 +65,13 @@ fn rounds(
             has_seeds_left = hunt.check().is_err();
         }
         infer(&mut algebraic, Effort::Everything, findings)?;
+        if turn > TURN || !has_seeds_left {
+            let long_runs = long_runs.get_or_insert_with(|| LongRuns::new(task, control));
+            decided(long_runs.run(&control.with_timeout(2 * turn)).map(Verdict::Unsafe))?;
+        }
         let has_more = explore(turn / 2, findings)?
             || has_seeds_left
+            || long_runs.as_ref().is_some_and(LongRuns::has_inputs_left)
             || exhaustive.as_ref().is_some_and(Exhaustive::has_inputs_left)
             || algebraic.as_ref().is_some_and(Algebraic::was_hurried);
         if !has_more {

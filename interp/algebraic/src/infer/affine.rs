@@ -48,8 +48,10 @@ pub fn equalities(samples: &[Vec<i64>]) -> Vec<Equality> {
     let mut rows: Vec<Vec<u64>> = (0..=columns).map(unit).collect();
     let mut smallest_first: Vec<_> = samples.iter().collect();
     smallest_first.sort_by_cached_key(|values| values.iter().map(|v| v.unsigned_abs()).max());
-    for values in smallest_first {
-        let may_have_wrapped = values.iter().any(|value| value.unsigned_abs() >= 1 << 24);
+    for (index, values) in smallest_first.into_iter().enumerate() {
+        // The first sample settles the constants, however large they are.
+        let may_have_wrapped =
+            index > 0 && values.iter().any(|value| value.unsigned_abs() >= 1 << 24);
         let residual = |row: &Vec<u64>| {
             let products = row[1..].iter().zip(values).map(|(&c, &v)| multiply(c, reduce(v)));
             let sum = products.fold(row[0], |sum, product| (sum + product) % PRIME);

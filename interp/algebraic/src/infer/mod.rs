@@ -6,6 +6,7 @@
 
 pub mod affine;
 mod guess;
+mod ranges;
 pub mod rank;
 mod vocabulary;
 
@@ -137,7 +138,9 @@ impl Inference {
         types: &mut Types,
     ) {
         // The solver's state may give a reflected function values that a run would contradict.
-        let is_faithful = clauses.task.definitions.signatures().next().is_none();
+        let is_faithful = clauses.task.definitions.signatures().next().is_none()
+            && !strata_smt::has_quantifier(&[clauses.requires])
+            && clauses.ml.blocks.iter().all(|block| block.goals.is_empty());
         let Some(block) = clauses.ml.blocks.get(flow.to).filter(|_| is_faithful) else { return };
         let (values, mut scene) = (Tape::new(&flow.values).run(&mut &state), Scene::new(state));
         scene.bind(block.symbols(), values);

@@ -1,11 +1,13 @@
 //! What a site's refinement may talk about. All of it comes from the code, the contract or the hints.
 
+use super::ranges::over_ranges;
 use crate::horn::{Clauses, Site};
 use crate::ml::{Block, Location, MAIN};
 use crate::sample::landmarks;
 use itertools::Itertools;
-use strata_smt::{conjuncts, is_linear};
-use strata_term::{Op, Term, TermSet, post_order};
+use strata_smt::{conjuncts, has_quantifier, is_linear};
+use strata_symbolic::{Ghost, is_shift_symbol};
+use strata_term::{Forall, Op, Term, TermSet, post_order};
 
 const MOST_NUMBERS: usize = 18;
 const MOST_GUARDS: usize = 8;
@@ -59,6 +61,10 @@ pub fn widen(term: Term) -> Term {
     term.resize(64, term.width() >= 32)
 }
 
+fn narrowest(term: Term) -> Term {
+    if matches!(term.op(), Op::SignExtend | Op::ZeroExtend) { term.args()[0] } else { term }
+}
+
 /// The symbols that a site's refinement may mention.
 pub struct Sight {
     pub own: Vec<Term>,
@@ -90,12 +96,40 @@ impl Sight {
             outer.extend(ml.entry_of(procedure).symbols());
             own.retain(|symbol| !outer.contains(symbol));
         }
-        let arrays = ml
-            .arenas
+        let is_counter = |symbol: &Term| {
+            let variables = ml.blocks.iter().flat_map(|block| &block.parameters);
+            variables.into_iter().any(|it| {
+                it.symbol == *symbol && matches!(it.location, Location::Ghost(Ghost::Calls(_)))
+            })
+        };
+        own.retain(|symbol| !is_counter(symbol));
+        outer.retain(|symbol| !is_counter(symbol));
+        let memory = &task.start.memory;
+        let areas = memory.unknown().iter().chain(memory.globals());
+        let first_contents = areas
+            .flat_map(|area| [area.contents, area.shift])
+            .chain(ml.arenas.iter().map(|arena| arena.contents));
+        let mut all: TermSet = post_order(first_contents).into_iter().collect();
+        // What a variable starts as is worth comparing it with, even if that is no input of its own.
+        let passed = ml.blocks[0]
+            .exits
             .iter()
-            .map(|arena| arena.contents)
-            .chain((0..task.inputs.len()).map(strata_symbolic::buffer_contents));
-        let all = own.iter().chain(&outer).copied().chain(arrays).collect();
+            .filter(|exit| exit.to.is_some())
+            .flat_map(|exit| &exit.arguments);
+        let is_first_value = |part: &Term| {
+            part.as_load().is_some_and(|(array, at)| {
+                at.is_constant() && all.contains(&array) && array != memory.unknown()[0].contents
+            })
+        };
+        let first_values = passed
+            .map(|&value| narrowest(value.base_and_offset().0.unwrap_or(value)))
+            .filter(is_first_value);
+        outer.extend(first_values.filter(|_| procedure == MAIN).unique().take(3).collect_vec());
+        let goals = post_order(ml.blocks.iter().flat_map(|block| {
+            block.goals.iter().copied().chain(block.hints.iter().map(|hint| hint.term))
+        }));
+        all.extend(mentioned.iter().chain(&goals).filter(|&&part| Forall::is_variable(part)));
+        all.extend(own.iter().chain(&outer));
         Self { own, outer, all }
     }
 
@@ -112,7 +146,20 @@ impl Sight {
 pub fn comparisons(clauses: &Clauses, site: Site, sight: &Sight) -> Vec<Term> {
     let blocks = clauses.ml.blocks.get(site).into_iter().chain(&clauses.ml.blocks);
     let parts = post_order(blocks.flat_map(Block::terms)).into_iter().filter(is_comparison);
-    parts.filter(|part| part.size() < LARGEST_ATOM && sight.sees(*part)).collect()
+    // Of where a buffer lies, only its alignment can matter to an invariant.
+    let is_about_place = |part: &Term| {
+        part.leaves().into_iter().any(is_shift_symbol)
+            && !matches!(part.args()[0].op(), Op::And | Op::Extract { .. })
+    };
+    let is_free = |part: &Term| !part.leaves().into_iter().any(Forall::is_variable);
+    parts
+        .filter(|part| {
+            part.size() < LARGEST_ATOM
+                && sight.sees(*part)
+                && is_free(part)
+                && !is_about_place(part)
+        })
+        .collect()
 }
 
 impl Vocabulary {
@@ -204,8 +251,11 @@ impl Vocabulary {
     }
 }
 
+/// Orders already allow for a small offset. A large one makes an address of a length.
 fn is_offset_symbol(term: Term) -> bool {
-    term.base_and_offset().0.is_some_and(|base| base.args().is_empty())
+    let (base, offset) = term.base_and_offset();
+    let is_small = term.like(offset).as_signed().is_some_and(|offset| offset.abs() < 1 << 16);
+    is_small && base.is_some_and(|base| base.args().is_empty())
 }
 
 /// The array elements at fixed places that the program or the postcondition reads, now and at first.
@@ -324,12 +374,22 @@ fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec
         clauses.task.inputs.iter().flat_map(|input| input.value.leaves()).collect();
     let is_stated =
         |atom: &Term| atom.leaves().iter().all(|leaf| inputs.contains(leaf) || sight.sees(*leaf));
-    hinted.chain(inferred).filter(|atom| !atom.is_constant() && is_stated(atom)).unique().collect()
+    let inferred = inferred.filter(|&atom| !has_quantifier(&[atom]));
+    let ranged =
+        ml.blocks.get(site).map(|block| over_ranges(clauses, block, sight)).unwrap_or_default();
+    hinted
+        .chain(inferred)
+        .chain(ranged)
+        .filter(|atom| !atom.is_constant() && is_stated(atom))
+        .unique()
+        .collect()
 }
 
 /// A property reads an arbitrary value where memory cannot be read, and no guess can name that.
-fn as_if_readable(property: Term, sight: &Sight) -> Term {
-    let is_arbitrary = |value: Term| value.args().is_empty() && !sight.sees(value);
+pub fn as_if_readable(property: Term, sight: &Sight) -> Term {
+    let is_arbitrary = |value: Term| {
+        value.args().is_empty() && !sight.sees(value) && value != crate::ml::any_result()
+    };
     property.substitute(|part| match (part.op(), part.args()) {
         (Op::Select, &[_, value, other] | &[_, other, value]) if is_arbitrary(other) => Some(value),
         _ => None,
@@ -343,9 +403,6 @@ fn contract_as_summary(clauses: &Clauses, site: Site) -> Vec<Term> {
     let (Some(&holds), true) = (exit.arguments.last(), clauses.result_site(call.callee) == site)
     else {
         return Vec::new();
-    };
-    let narrowest = |term: Term| {
-        if matches!(term.op(), Op::SignExtend | Op::ZeroExtend) { term.args()[0] } else { term }
     };
     let passed = call
         .arguments

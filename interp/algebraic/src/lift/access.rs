@@ -9,8 +9,8 @@ use std::ops::Range;
 use strata_isa::Slot;
 use strata_machine::Use;
 use strata_program::SymbolKind;
-use strata_symbolic::Storage;
-use strata_term::Term;
+use strata_symbolic::{Ghost, Storage, Unknown};
+use strata_term::{Forall, Term};
 
 /// An index may start a little outside its buffer, as in `a[i - 1]`.
 const NEAR: u64 = 4096;
@@ -71,26 +71,24 @@ impl Lifter<'_> {
 
     fn arena_at(&mut self, address: u64) -> Option<ArenaId> {
         let (memory, layout) = (&self.task.start.memory, &self.task.layout);
-        let near = |unknown: &&strata_symbolic::Unknown| {
+        let near = |unknown: &&Unknown| {
             unknown.contains(address) || unknown.contains(address.wrapping_add(NEAR))
         };
-        let arena = if let Some(unknown) = memory.unknown().iter().find(near) {
-            let is_stack = layout.stack.contains(&unknown.start);
-            let end =
-                if is_stack { layout.stack_pointer } else { unknown.start + unknown.capacity };
-            let size = if is_stack { Term::word(end - unknown.start) } else { unknown.size };
-            let name =
-                if is_stack { "stack".to_owned() } else { self.task.buffer_name(unknown.start) };
-            Arena {
-                name,
-                bytes: unknown.start..end,
-                size,
-                contents: unknown.contents,
-                is_known: false,
-                is_writable: true,
+        let arena = match memory.unknown().iter().find(near).or_else(|| memory.global_at(address)) {
+            Some(area) => {
+                let is_stack = layout.stack.contains(&area.start);
+                let bytes = if is_stack { area.start..layout.stack_pointer } else { area.bytes() };
+                Arena {
+                    name: area.name.to_string(),
+                    size: if is_stack { Term::word(bytes.end - bytes.start) } else { area.size },
+                    bytes,
+                    contents: area.contents,
+                    is_known: false,
+                    is_writable: true,
+                    shift: area.shift,
+                }
             }
-        } else {
-            self.object_at(address)?
+            None => self.object_at(address)?,
         };
         let overlaps = |other: &Arena| {
             other.bytes.start < arena.bytes.end && arena.bytes.start < other.bytes.end
@@ -101,6 +99,8 @@ impl Lifter<'_> {
             .iter()
             .position(|other| other.bytes == arena.bytes || other.is_writable && overlaps(other));
         Some(known.unwrap_or_else(|| {
+            // Calls that were compiled before this array existed did not change it.
+            self.learnt = true;
             self.arenas.push(arena);
             self.arenas.len() - 1
         }))
@@ -114,7 +114,14 @@ impl Lifter<'_> {
             .base()
             .region_at(address)
             .filter(|region| region.permissions.read)?;
-        let whole = region.start..region.start.checked_add(region.size)?;
+        let mut whole = region.start..region.start.checked_add(region.size)?;
+        for open in self.task.start.memory.globals().iter().map(Unknown::bytes) {
+            whole = if open.end <= address {
+                whole.start.max(open.end)..whole.end
+            } else {
+                whole.start..whole.end.min(open.start)
+            };
+        }
         let object = self.task.program.symbols.at(address).filter(|(symbol, offset)| {
             let fits = whole.start <= symbol.address
                 && symbol.address.saturating_add(symbol.size) <= whole.end;
@@ -138,6 +145,7 @@ impl Lifter<'_> {
             contents,
             is_known: true,
             is_writable: region.permissions.write,
+            shift: Term::word(0),
         })
     }
 
@@ -193,42 +201,53 @@ impl Arena {
         address.sub(Term::word(self.bytes.start))
     }
 
-    /// Whether an access is inside, and aligned.
-    pub fn admits(&self, address: Term, size: u32) -> Term {
+    /// Whether an access is inside its first `room` bytes. A table is known only where it is aligned.
+    pub fn admits(&self, address: Term, size: u32, room: Term) -> Term {
+        let is_known = is_aligned(address, size).or(Term::bool(!self.is_known));
         let size = Term::word(size.into());
-        let aligned = address.and(size.sub(Term::word(1))).nonzero().not();
-        Term::all([size.ule(self.size), self.index(address).ule(self.size.sub(size)), aligned])
+        Term::all([size.ule(room), self.index(address).ule(room.sub(size)), is_known])
     }
 }
 
+fn is_aligned(address: Term, size: u32) -> Term {
+    address.and(Term::word(u64::from(size) - 1)).nonzero().not()
+}
+
 impl Walker<'_, '_> {
-    fn target(&mut self, address: Term, size: u32, wanted: Use) -> Target {
+    /// Where an access goes, and its home address.
+    fn target(&mut self, address: Term, size: u32, wanted: Use) -> (Target, Term) {
         let (task, length) = (self.lifter.task, u64::from(size));
         if let Some(at) = self.lifter.in_frame(self.id, address) {
             let is_own = at + length <= FRAME_TOP && at.is_multiple_of(length);
-            return if is_own {
-                Target::Cells(self.lifter.cells_of(Some(self.id), at..at + length))
-            } else {
-                Target::Nowhere
-            };
+            let cells = is_own.then(|| self.lifter.cells_of(Some(self.id), at..at + length));
+            return (cells.map_or(Target::Nowhere, Target::Cells), address);
         }
-        let Some(at) = address.as_u64() else { return self.array(address, wanted, None) };
+        let split = self.lifter.shifts.split(address.truncate(task.model.xlen()));
+        let known = split.rest.as_u64().filter(|&home| {
+            let area = task.start.memory.unknown_at(home);
+            area.map(|area| area.shift).filter(|shift| !shift.is_zero()) == split.shift
+        });
+        if let Some(home) = known {
+            return (self.known_target(home, size, wanted), Term::word(home));
+        }
+        let target = self.array(address, wanted, None);
+        let Target::Array(arena) = target else { return (target, address) };
+        let shift = self.lifter.arenas[arena].shift;
+        let home = address.truncate(shift.width()).sub(shift).zero_extend(64);
+        (target, self.lifter.shifts.cancel(home))
+    }
+
+    fn known_target(&mut self, at: u64, size: u32, wanted: Use) -> Target {
+        let (task, length) = (self.lifter.task, u64::from(size));
         let memory = &task.start.memory;
         let in_another_frame = self.id != MAIN && task.layout.stack.contains(&at);
-        if memory.base().check(at, length, wanted).is_err()
-            || !at.is_multiple_of(length)
-            || in_another_frame
-        {
+        let is_shared = |shared: &Range<u64>| shared.start < at + length && at < shared.end;
+        if memory.base().check(at, length, wanted).is_err() || in_another_frame {
             Target::Nowhere
         } else if memory.base().check(at, 1, Use::Write).is_err() {
             memory.load(at, size).map_or(Target::Nowhere, Target::Constant)
-        } else if self
-            .lifter
-            .shared
-            .iter()
-            .any(|shared| shared.start < at + length && at < shared.end)
-        {
-            self.array(address, wanted, Some(at))
+        } else if self.lifter.shared.iter().any(is_shared) {
+            self.array(Term::word(at), wanted, Some(at))
         } else {
             Target::Cells(self.lifter.cells_of(None, at..at + length))
         }
@@ -249,23 +268,41 @@ impl Walker<'_, '_> {
         arena.filter(usable).map_or(Target::Nowhere, Target::Array)
     }
 
-    fn permitted(&self, target: &Target, address: Term, size: u32) -> Term {
-        let buffer = address.as_u64().and_then(|at| self.lifter.task.start.memory.unknown_at(at));
+    fn permitted(&mut self, target: &Target, home: Term, size: u32) -> Term {
+        let (task, stack) = (self.lifter.task, &self.lifter.task.layout.stack);
+        let buffer_at =
+            |at| task.start.memory.unknown_at(at).filter(|area| !stack.contains(&area.start));
         match target {
-            Target::Array(arena) => self.lifter.arenas[*arena].admits(address, size),
+            Target::Array(arena) => {
+                let room = buffer_at(self.lifter.arenas[*arena].bytes.start)
+                    .map(|area| self.get(Location::Ghost(Ghost::Size(area.start))));
+                let arena = &self.lifter.arenas[*arena];
+                arena.admits(home, size, room.unwrap_or(arena.size))
+            }
             Target::Nowhere => Term::FALSE,
-            _ => buffer.map_or(Term::TRUE, |buffer| buffer.holds(address, size)),
+            _ => home.as_u64().and_then(buffer_at).map_or(Term::TRUE, |area| {
+                let room = self.get(Location::Ghost(Ghost::Size(area.start)));
+                Unknown { size: room, ..area.clone() }.holds(home, size)
+            }),
+        }
+    }
+
+    /// A procedure's frame is aligned because its caller's is.
+    fn check_alignment(&mut self, address: Term, size: u32, when: Term) {
+        if self.needs_alignment && self.lifter.in_frame(self.id, address).is_none() {
+            self.require(when.implies(is_aligned(address, size)), "is aligned");
         }
     }
 
     fn check(&mut self, target: &Target, address: Term, size: u32, when: Term) {
         let shows = match target {
             Target::Array(arena) => {
-                format!("stays aligned and inside {}", self.lifter.arenas[*arena].name)
+                format!("stays inside {}", self.lifter.arenas[*arena].name)
             }
             _ => "accesses only memory that the proof can account for".to_owned(),
         };
-        self.require(when.implies(self.permitted(target, address, size)), &shows);
+        let permitted = self.permitted(target, address, size);
+        self.require(when.implies(permitted), &shows);
     }
 
     fn note_computed(
@@ -296,7 +333,7 @@ impl Walker<'_, '_> {
         when: Term,
         checked: bool,
     ) -> (Term, Term) {
-        let target = self.target(address, size, Use::Read);
+        let (target, address) = self.target(address, size, Use::Read);
         if checked {
             self.check(&target, address, size, when);
         }
@@ -335,7 +372,10 @@ impl Walker<'_, '_> {
             None => {}
         }
         let probe = Probe { arena, address, size };
-        if self.id == MAIN && self.lifter.is_steady(address) && !self.lifter.probes.contains(&probe)
+        if self.id == MAIN
+            && self.lifter.is_steady(address)
+            && !self.lifter.probes.contains(&probe)
+            && !address.leaves().into_iter().any(Forall::is_variable)
         {
             self.lifter.probes.push(probe);
         }
@@ -349,12 +389,14 @@ impl Storage for Walker<'_, '_> {
     }
 
     fn load(&mut self, address: Term, size: u32, when: Term) -> Term {
+        self.check_alignment(address, size, when);
         self.read(address, size, when, true).0
     }
 
     fn store(&mut self, address: Term, value: Term, when: Term) {
         let size = value.width() / 8;
-        let target = self.target(address, size, Use::Write);
+        self.check_alignment(address, size, when);
+        let (target, address) = self.target(address, size, Use::Write);
         self.check(&target, address, size, when);
         let mut changes = Vec::new();
         match target {

@@ -108,7 +108,13 @@ impl Lifter<'_> {
         let blocks = (0..drafts.len())
             .map(|block| self.block(drafts, block, interface, &procedures))
             .collect();
-        Ml { procedures, blocks, arenas: self.arenas.clone(), probes: self.probes.clone() }
+        Ml {
+            procedures,
+            blocks,
+            arenas: self.arenas.clone(),
+            probes: self.probes.clone(),
+            can_exit: self.can_exit,
+        }
     }
 
     fn values(
@@ -162,10 +168,10 @@ impl Lifter<'_> {
             let (arena, value) =
                 (&self.arenas[probe.arena], self.table(probe.arena, probe.address, probe.size)?);
             let first = arena.contents.read(arena.index(probe.address), probe.size);
-            Some(arena.admits(probe.address, probe.size).implies(first.equal(value)))
+            Some(arena.admits(probe.address, probe.size, arena.size).implies(first.equal(value)))
         }));
         let stack_pointer = self.value(id, &draft.start, Location::Register(self.stack_pointer));
-        let stack_pointer = self.in_frame(id, stack_pointer).or(stack_pointer.as_u64());
+        let stack_pointer = self.in_frame(id, stack_pointer).or(self.task.in_stack(stack_pointer));
         let Procedure { name, entry, .. } = &procedures[id];
         Block {
             name: if block == *entry {
@@ -188,6 +194,7 @@ impl Lifter<'_> {
             checks: draft.checks.iter().cloned().chain(strays).collect(),
             exits,
             hints: draft.hints.clone(),
+            goals: draft.goals.clone(),
         }
     }
 
@@ -197,7 +204,13 @@ impl Lifter<'_> {
             |cell: &Cell| cell.frame.is_none() && self.writable_code.contains(&cell.address);
         let is_changed = self.cells.iter().any(|(cell, written)| *written && is_code(cell));
         let shows = "the function does not change its own code".to_owned();
-        is_changed.then_some(Check { fails: Term::TRUE, calls: 0, shows, stray: None })
+        is_changed.then_some(Check {
+            fails: Term::TRUE,
+            calls: 0,
+            shows,
+            stray: None,
+            is_failure: false,
+        })
     }
 
     /// A load may read a cell's bytes from the array as long as nothing stores to the cell.
@@ -225,6 +238,12 @@ impl Lifter<'_> {
             self.task.describe(access.pc)
         );
         let stray = Some((access.address, access.size));
-        (fails != Term::FALSE).then_some(Check { fails, calls: access.calls, shows, stray })
+        (fails != Term::FALSE).then_some(Check {
+            fails,
+            calls: access.calls,
+            shows,
+            stray,
+            is_failure: false,
+        })
     }
 }

@@ -5,12 +5,11 @@ use crate::ml::{Check, Location, MAIN, ProcedureId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use strata_isa::Summary;
+use strata_isa::abi;
 use strata_machine::Use;
-use strata_symbolic::{Transfer, apply, successors, transfer};
+use strata_symbolic::{Ghost, apply, is_atomic, successors};
 use strata_term::Term;
 
-/// Reaching one of these is a failure, so the library behind them need not be compiled.
-const FAILURES: [&str; 4] = ["abort", "__assert_fail", "__assert_func", "__stack_chk_fail"];
 const STACK_ALIGNMENT: u64 = 16;
 
 /// The paths that have come to one instruction.
@@ -26,6 +25,8 @@ pub(super) struct Walker<'a, 'task> {
     pub draft: Draft,
     pub flow: Flow,
     pub pc: u64,
+    /// Whether the present instruction traps on a misaligned address.
+    pub needs_alignment: bool,
     /// By rank, so that a join runs after all that leads to it.
     waiting: BTreeMap<(usize, usize), Flow>,
     done: BTreeSet<usize>,
@@ -36,9 +37,18 @@ pub(super) fn run(lifter: &mut Lifter, id: ProcedureId, node: usize) -> Result<D
     let pc = lifter.units[id].nodes[node].pc;
     let draft = Draft { node, start: state.clone(), ..Draft::default() };
     let flow = Flow { condition: Vec::new(), state };
-    let mut walker =
-        Walker { lifter, id, draft, flow, pc, waiting: BTreeMap::new(), done: BTreeSet::new() };
+    let mut walker = Walker {
+        lifter,
+        id,
+        draft,
+        flow,
+        pc,
+        needs_alignment: false,
+        waiting: BTreeMap::new(),
+        done: BTreeSet::new(),
+    };
     walker.read_hints(node);
+    walker.read_goals(node);
     if node == 0 { walker.enter() } else { walker.execute(node) }?;
     while let Some(((_, node), flow)) = walker.waiting.pop_first() {
         walker.flow = flow;
@@ -62,7 +72,7 @@ impl Walker<'_, '_> {
         if holds != Term::TRUE {
             let shows = format!("{} {shows}", self.lifter.task.describe(self.pc));
             let (fails, calls) = (self.when().and(holds.not()), self.draft.calls.len());
-            self.draft.checks.push(Check { fails, calls, shows, stray: None });
+            self.draft.checks.push(Check { fails, calls, shows, stray: None, is_failure: false });
         }
     }
 
@@ -76,12 +86,10 @@ impl Walker<'_, '_> {
         let is_whole_call =
             self.id == MAIN && link.as_u64() == Some(self.lifter.task.layout.return_address);
         match self.lifter.procedure_at(self.pc, false).filter(|_| is_whole_call) {
-            Some(callee) => self.call(
-                0,
-                callee,
-                Node { inlined: Vec::new(), pc: self.lifter.task.layout.return_address },
-            ),
-            None => self.go(0, Node { inlined: Vec::new(), pc: self.pc }),
+            Some(callee) => {
+                self.call(0, callee, Node::new(Vec::new(), self.lifter.task.layout.return_address))
+            }
+            None => self.go(0, Node::new(Vec::new(), self.pc)),
         }
     }
 
@@ -94,8 +102,11 @@ impl Walker<'_, '_> {
         };
         let (low, high) = (half(pc), half(pc.wrapping_add(2)));
         let word = high.unwrap_or(0) << 16 | low.ok_or("there is no code there")?;
-        let summary =
-            task.model.summarise(&task.start.hart, word as u32).map_err(|why| why.to_string())?;
+        let summary = task.model.summarise(&task.start.hart, word as u32).map_err(|why| {
+            task.model
+                .lacks(word as u32)
+                .map_or_else(|| why.to_string(), |missing| missing.to_string())
+        })?;
         if summary.length > 2 && high.is_none() {
             return Err("it is cut short".to_owned());
         }
@@ -112,31 +123,39 @@ impl Walker<'_, '_> {
         if let Some(surroundings) = self.lifter.surroundings {
             return self.execute_among(surroundings, node);
         }
-        let Node { inlined, pc } = self.lifter.units[self.id].nodes[node].clone();
+        let Node { inlined, pc, .. } = self.lifter.units[self.id].nodes[node].clone();
         self.pc = pc;
         let task = self.lifter.task;
-        if task
-            .program
-            .symbols
-            .at(pc)
-            .is_some_and(|(symbol, at)| at == 0 && FAILURES.contains(&&*symbol.name))
-        {
-            return self.give_up("it ends the program");
+        if task.start.stubs.at(pc).is_some() {
+            return self.run_stub(node, &inlined);
         }
         let summary = match self.summary() {
             Ok(summary) => summary,
             Err(why) => return self.give_up(&why),
         };
+        self.needs_alignment = !self.lifter.allows_misaligned || is_atomic(&summary);
         let effect = apply(&task.model, &summary, pc, self);
         self.require(effect.guard, "does not trap");
-        let link = (transfer(&task.model, &summary) == Transfer::Call)
-            .then(|| pc + u64::from(summary.length));
+        let link =
+            (abi::flow(&task.model, &summary).is_call()).then(|| pc + u64::from(summary.length));
+        self.branch(node, &inlined, effect.next_pc, link)
+    }
+
+    /// Goes on to each place that `next_pc` can be.
+    pub(super) fn branch(
+        &mut self,
+        node: usize,
+        inlined: &[(u64, u64)],
+        next_pc: Term,
+        link: Option<u64>,
+    ) -> Result<(), LiftError> {
         let before = self.flow.clone();
-        for (when, target) in successors(effect.next_pc) {
+        for (when, target) in successors(next_pc) {
+            let when = self.lifter.shifts.cancel(when);
             self.flow = before.clone();
             self.flow.condition.extend(Some(when).filter(|&when| when != Term::TRUE));
             if self.when() != Term::FALSE {
-                self.jump(node, inlined.clone(), target, link)?;
+                self.jump(node, inlined.to_vec(), target, link)?;
             }
         }
         Ok(())
@@ -163,13 +182,13 @@ impl Walker<'_, '_> {
             let is_recursive =
                 pc == self.lifter.units[self.id].entry || inlined.iter().any(|call| call.1 == pc);
             if let Some(callee) = self.lifter.procedure_at(pc, is_recursive) {
-                return self.call(from, callee, Node { inlined, pc: link });
+                return self.call(from, callee, Node::new(inlined, link));
             }
             inlined.push((link, pc));
         } else {
             inlined.pop_if(|call| call.0 == pc);
         }
-        self.go(from, Node { inlined, pc })
+        self.go(from, Node::new(inlined, pc))
     }
 
     /// Guesses the targets from the constants that the term chooses among, and checks the guess.
@@ -220,7 +239,9 @@ impl Walker<'_, '_> {
         if self.id == MAIN && to.pc == self.lifter.task.layout.return_address {
             return self.leave();
         }
-        let node = self.lifter.follow(self.id, from, to)?;
+        let blocks =
+            self.flow.state.get(&Location::Ghost(Ghost::Blocks)).and_then(|count| count.as_u64());
+        let node = self.lifter.follow(self.id, from, Node { blocks: blocks.unwrap_or(0), ..to })?;
         let unit = &self.lifter.units[self.id];
         let key = (unit.rank.get(node).copied().unwrap_or(usize::MAX), node);
         if unit.heads.contains(&node) {
@@ -275,7 +296,7 @@ impl Walker<'_, '_> {
         let pointer = self.get(Location::Register(self.lifter.stack_pointer));
         let stack = &self.lifter.task.layout.stack;
         let top = match self.id {
-            MAIN => pointer.as_u64().filter(|top| stack.contains(top)),
+            MAIN => self.lifter.task.in_stack(pointer).filter(|top| stack.contains(top)),
             _ => self.lifter.in_frame(self.id, pointer).filter(|&top| top <= FRAME_TOP),
         };
         top.filter(|top| top.is_multiple_of(STACK_ALIGNMENT))

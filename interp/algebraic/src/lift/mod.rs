@@ -9,6 +9,8 @@ mod access;
 mod assemble;
 mod flow;
 mod names;
+mod rebase;
+mod stubs;
 pub mod surroundings;
 
 use crate::graph::traverse;
@@ -19,7 +21,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use strata_base::{Control, Diagnostic, Interruption};
 use strata_isa::Slot;
+use strata_isa::abi;
 use strata_smt::Solution;
+use strata_symbolic::{Ghost, Shifts, allows_misaligned};
 use strata_term::{Term, TermMap, TermSet};
 
 /// The most instructions in one procedure, once its callees are inlined.
@@ -47,6 +51,14 @@ type State = BTreeMap<Location, Term>;
 struct Node {
     inlined: Vec<(u64, u64)>,
     pc: u64,
+    /// How many blocks `malloc` has given. Paths that differ in it are never merged.
+    blocks: u64,
+}
+
+impl Node {
+    fn new(inlined: Vec<(u64, u64)>, pc: u64) -> Self {
+        Self { inlined, pc, blocks: 0 }
+    }
 }
 
 /// What arrives at a loop's head.
@@ -72,7 +84,7 @@ struct Unit {
 impl Unit {
     fn new(entry: u64) -> Self {
         let (numbers, rank, heads, shapes, modified, drafts) = Default::default();
-        let nodes = vec![Node { inlined: Vec::new(), pc: entry }];
+        let nodes = vec![Node::new(Vec::new(), entry)];
         Self {
             entry,
             nodes,
@@ -102,6 +114,8 @@ struct Draft {
     outcomes: Vec<Vec<Term>>,
     hints: Vec<Hint>,
     contract: Vec<Hint>,
+    goals: Vec<Term>,
+    outside_calls: usize,
 }
 
 struct DraftCall {
@@ -134,6 +148,11 @@ struct Lifter<'a> {
     /// The location that each procedure's parameter stands for.
     inputs: TermMap<(ProcedureId, Location)>,
     labels: BTreeMap<(ProcedureId, usize), Vec<names::Label>>,
+    shifts: Shifts,
+    allows_misaligned: bool,
+    can_exit: bool,
+    /// Whether the size of any buffer or block changes.
+    resizes: bool,
     learnt: bool,
     /// Set when what earlier rounds learnt is in the wrong terms.
     stale: bool,
@@ -159,9 +178,9 @@ pub fn lift_among<'a>(
     let mut lifter = Lifter {
         task,
         surroundings,
-        stack_pointer: slot("sp")?,
-        link: slot("ra")?,
-        fixed: vec![slot("zero")?, slot("gp")?, slot("tp")?],
+        stack_pointer: slot(abi::name::SP)?,
+        link: slot(abi::name::RA)?,
+        fixed: abi::name::FIXED.into_iter().map(slot).collect::<Result<_, _>>()?,
         writable_code: BTreeSet::new(),
         units: vec![Unit::new(task.start.pc())],
         cells: BTreeMap::new(),
@@ -172,9 +191,16 @@ pub fn lift_among<'a>(
         transient: TermSet::default(),
         inputs: TermMap::default(),
         labels: BTreeMap::new(),
+        shifts: Shifts::default(),
+        allows_misaligned: allows_misaligned(&task.model),
+        can_exit: false,
+        resizes: false,
         learnt: true,
         stale: false,
     };
+    for shift in task.start.memory.unknown().iter().flat_map(|area| area.shift.leaves()) {
+        lifter.examples.set(shift, shift.like(0));
+    }
     while std::mem::take(&mut lifter.learnt) {
         if std::mem::take(&mut lifter.stale) {
             lifter.units.iter_mut().for_each(|unit| *unit = Unit::new(unit.entry));
@@ -184,7 +210,7 @@ pub fn lift_among<'a>(
             lifter.round(unit, control)?;
         }
     }
-    Ok(lifter.assemble())
+    Ok(rebase::rebase(lifter.assemble()))
 }
 
 impl Lifter<'_> {
@@ -213,6 +239,7 @@ impl Lifter<'_> {
             Location::Register(slot) => start.hart.term(slot),
             Location::Array(arena) => self.arenas[arena].contents,
             Location::Outer(part) => self.outer(part).1,
+            Location::Ghost(ghost) => start.ghost(ghost),
             Location::Cell(Cell { frame: None, address, size }) => {
                 start.memory.load(address, size).expect("a cell is made only for mapped memory")
             }
@@ -223,7 +250,8 @@ impl Lifter<'_> {
         let is_fixed = match location {
             Location::Register(slot) => self.fixed.contains(&slot),
             Location::Array(arena) => !self.arenas[arena].is_writable,
-            Location::Cell(_) | Location::Outer(_) => false,
+            Location::Ghost(Ghost::Size(_)) => !self.resizes,
+            Location::Cell(_) | Location::Outer(_) | Location::Ghost(_) => false,
         };
         if id == MAIN || is_fixed {
             return at_start;

@@ -3,11 +3,14 @@
 use super::flow::Walker;
 use super::{FRAME_TOP, Lifter, State};
 use crate::hints::HintKind;
-use crate::ml::{Cell, Hint, Location, MAIN, ProcedureId};
+use crate::ml::{Cell, Hint, Location, MAIN, ProcedureId, any_result};
 use crate::task::scope::{self, Binding, Names};
+use strata_isa::abi;
 use strata_isa::{Slot, SlotKind};
 use strata_program::{Function, Target, Type, unwind};
-use strata_property::Value;
+use strata_property::{Goal, Value};
+use strata_smt::{conjuncts, has_quantifier};
+use strata_symbolic::Ghost;
 use strata_term::Term;
 
 /// A variable of the source that debug information places in a register or a cell.
@@ -53,6 +56,10 @@ impl Lifter<'_> {
             Location::Register(slot) => self.task.model.slot_info(slot).name.clone(),
             Location::Array(arena) => self.arenas[arena].name.clone(),
             Location::Outer(part) => self.outer(part).0,
+            Location::Ghost(Ghost::Calls(_)) => "calls".to_owned(),
+            Location::Ghost(Ghost::Blocks) => "blocks".to_owned(),
+            Location::Ghost(Ghost::Size(_)) => "size".to_owned(),
+            Location::Ghost(Ghost::Freed(_)) => "freed".to_owned(),
             Location::Cell(Cell { frame: Some(_), address, .. }) => {
                 format!("slot{}", FRAME_TOP - address)
             }
@@ -81,7 +88,7 @@ impl Lifter<'_> {
             |ty: &Type| ty.integer().is_some_and(|(bits, _)| bits <= self.task.model.xlen());
         let plain = parameters.into_iter().take_while(|parameter| is_plain(&parameter.ty)).take(8);
         let label = |(index, parameter): (usize, strata_program::Parameter)| {
-            let location = Location::Register(self.task.model.slot(&format!("a{index}"))?);
+            let location = Location::Register(self.task.model.slot(abi::name::ARGUMENTS[index])?);
             Some(Label { name: parameter.name, ty: parameter.ty, location })
         };
         plain.enumerate().filter_map(label).collect()
@@ -126,7 +133,7 @@ impl Lifter<'_> {
         };
         let mut value = |slot: Slot| {
             let term = self.value(id, state, Location::Register(slot));
-            self.in_frame(id, term).or(term.as_u64())
+            self.in_frame(id, term).or(term.as_u64()).or(self.task.in_stack(term))
         };
         let values = (0..32).map(|number| slot(number).and_then(&mut value)).collect();
         let mut registers = Registers { pc: self.units[id].nodes[node].pc, values };
@@ -151,7 +158,8 @@ impl Lifter<'_> {
     }
 
     pub(super) fn result_symbol(&mut self, id: ProcedureId, location: Location) -> Term {
-        let is_result = self.task.model.slot("a0").map(Location::Register) == Some(location);
+        let is_result =
+            self.task.model.slot(abi::name::ARGUMENTS[0]).map(Location::Register) == Some(location);
         let name = if is_result { "v".to_owned() } else { self.location_name(location) + "'" };
         Term::symbol(
             &format!("{}@{id}.out", self.unique(Some(name), location)),
@@ -227,6 +235,35 @@ impl Walker<'_, '_> {
         bindings
     }
 
+    /// What the contract says of whole arrays may hold of a part of them at each loop.
+    pub(super) fn read_goals(&mut self, node: usize) {
+        let task = self.lifter.task;
+        let ensures = if let Goal::Ensures(ensures) = &task.goal { Some(ensures) } else { None };
+        let parts =
+            task.precondition.iter().chain(ensures).flat_map(|property| property.conjuncts());
+        let (computed, probes) = (self.draft.computed.len(), self.lifter.probes.len());
+        for part in parts
+            .filter(|part| node != 0 && self.id == MAIN && part.is_quantified())
+            .collect::<Vec<_>>()
+        {
+            let mut bindings = task.bindings();
+            bindings.insert(
+                0,
+                Binding::fixed(
+                    "result",
+                    Value::new(task.layout.signature.result.clone(), any_result()),
+                ),
+            );
+            let said = part
+                .truth(&mut Names::new(task, &bindings, self))
+                .map(conjuncts)
+                .unwrap_or_default();
+            self.draft.goals.extend(said.into_iter().filter(|&goal| has_quantifier(&[goal])));
+        }
+        self.draft.computed.truncate(computed);
+        self.lifter.probes.truncate(probes);
+    }
+
     /// A hint applies wherever its names mean something.
     pub(super) fn read_hints(&mut self, node: usize) {
         let task = self.lifter.task;
@@ -254,7 +291,7 @@ impl Walker<'_, '_> {
                     let result =
                         self.lifter.function_of(id).map(|function| function.signature.result);
                     let mut exit = Boundary { lifter: self.lifter, id, has_returned: true };
-                    if let Some((ty, slot)) = result.zip(task.model.slot("a0")) {
+                    if let Some((ty, slot)) = result.zip(task.model.slot(abi::name::ARGUMENTS[0])) {
                         bindings.push(Binding::fixed(
                             "result",
                             Value::new(ty, exit.get(Location::Register(slot))),

@@ -6,9 +6,10 @@
 use super::flow::Walker;
 use super::{LiftError, Lifter, Node};
 use crate::ml::{Hint, Location, MAIN};
+use strata_isa::abi;
 use strata_isa::{Slot, Summary};
 use strata_smt::Solution;
-use strata_symbolic::{Storage, Transfer, apply, successors, transfer};
+use strata_symbolic::{Storage, apply, successors};
 use strata_term::Term;
 
 /// The lifter's state at one instruction.
@@ -118,7 +119,7 @@ impl Walker<'_, '_> {
         surroundings: &dyn Surroundings,
         node: usize,
     ) -> Result<(), LiftError> {
-        let Node { inlined, pc } = self.lifter.units[self.id].nodes[node].clone();
+        let Node { inlined, pc, .. } = self.lifter.units[self.id].nodes[node].clone();
         self.pc = pc;
         if node == self.draft.node {
             for &part in surroundings.watched() {
@@ -135,7 +136,7 @@ impl Walker<'_, '_> {
         surroundings.observe(self, &summary);
         let effect = apply(model, &summary, pc, &mut Among(surroundings, self));
         self.require(effect.guard, "does not trap");
-        let is_call = transfer(model, &summary) == Transfer::Call;
+        let is_call = abi::flow(model, &summary).is_call();
         let link = is_call.then(|| pc + u64::from(summary.length));
         let before = self.flow.clone();
         for (when, target) in successors(effect.next_pc) {

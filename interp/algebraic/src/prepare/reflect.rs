@@ -38,6 +38,7 @@ pub fn function(
         function.signature.result.integer().ok_or_else(|| refuse("it returns no integer"))?;
     let request = Request {
         sysroot: within.sysroot.clone(),
+        initial_memory: within.initial_memory,
         ..Request::new(within.program.clone(), within.model.clone(), function, Goal::Terminates)
     };
     let (task, mut findings) =
@@ -47,7 +48,7 @@ pub fn function(
     let verdict = [Effort::Plain, Effort::Cases]
         .into_iter()
         .find_map(|effort| engine.run(effort, 4 * TURN, &mut findings));
-    if !matches!(verdict, Some(Verdict::Safe(_))) {
+    if !matches!(verdict, Some(Verdict::Safe(_))) || engine.ml.can_exit {
         control.check().map_err(|reason| ProveError::Undecided(reason.into()))?;
         return Err(refuse("it could not be shown to return for all arguments"));
     }

@@ -195,6 +195,7 @@ impl Graph {
                 fails: claim.fails,
                 calls: 0,
                 shows: claim.shows.clone(),
+                is_failure: false,
                 stray: None,
             };
             let exit = |edge: &Edge| Exit {
@@ -203,6 +204,7 @@ impl Graph {
                 arguments: edge.values.clone(),
             };
             Block {
+                goals: Vec::new(),
                 name: node.name.clone(),
                 address: 0,
                 procedure: MAIN,
@@ -221,6 +223,7 @@ impl Graph {
         };
         let name = "both".to_owned();
         Ml {
+            can_exit: false,
             procedures: vec![Procedure { name, entry: 0, results: Vec::new(), hints: Vec::new() }],
             blocks: self.nodes.iter().enumerate().map(block).collect(),
             arenas: Vec::new(),

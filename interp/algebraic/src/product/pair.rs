@@ -146,7 +146,15 @@ impl Pair {
             let Side { program, function, .. } = &sides[side];
             let function = Function { signature: signatures[side].clone(), ..function.clone() };
             let request = Request::new(program.clone(), model.clone(), function, Goal::Terminates);
-            Task::new(&Request { sysroot: sysroot.clone(), ..request }, control)
+            Task::new(
+                &Request {
+                    sysroot: sysroot.clone(),
+                    fixed_addresses: true,
+                    initial_memory: true,
+                    ..request
+                },
+                control,
+            )
         };
         let tasks = [task(0)?, task(1)?];
         let [left, right] = tasks.each_ref().map(|task| &task.layout);
@@ -173,7 +181,7 @@ impl Pair {
             let mut names = Names { pair: &pair, buffers: Vec::new(), objects: Vec::new() };
             let holds = precondition.truth(&mut names)?;
             let buffers = std::mem::take(&mut names.buffers);
-            precondition.buffers(&mut names)?;
+            precondition.buffers()?;
             (pair.required_objects, pair.requires, pair.buffers) = (names.objects, holds, buffers);
         }
         pair.assume_of_inputs();

@@ -1,12 +1,20 @@
 //! A request made ready for the engines: symbols for the inputs, and the state that they start in.
 
+mod assumptions;
+mod buffers;
+mod globals;
 pub mod scope;
+mod stubs;
+mod writers;
+
+pub use buffers::Buffer;
+pub use writers::never_written;
 
 use crate::hints::Hints;
 use crate::reflect::Definitions;
 use crate::{Midway, ProveError, Request};
-use scope::{Binding, Names, OnPath, State};
-use std::cell::RefCell;
+use scope::{Anything, Binding, Names, OnPath, State};
+use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
 use strata_base::{Control, Diagnostic};
@@ -15,12 +23,11 @@ use strata_platform::CallLayout;
 use strata_program::{Argument, Function, Program, Type};
 use strata_property::{Expression, Goal, Place, Value};
 use strata_smt::Solution;
-use strata_symbolic::{Explorer, Path, buffer_contents, enter};
-use strata_term::Term;
+use strata_symbolic::{Explorer, Path, Unknown, enter_shifted, is_result, is_shift_symbol, shift};
+use strata_term::{Op, Term, TermSet, post_order};
 
-/// The largest buffer that a counterexample may have.
-const LARGEST_BUFFER: u128 = 1 << 24;
 const LARGEST_FRAME: u64 = 1 << 30;
+const STACK_ALIGNMENT: u64 = 16;
 const STACK_MARGIN: u64 = 1 << 16;
 
 pub struct Input {
@@ -47,6 +54,13 @@ pub struct Task {
     pub sysroot: Option<PathBuf>,
     pub layout: CallLayout,
     pub inputs: Vec<Input>,
+    /// The globals and the results of calls that the code uses as numbers, once it has been lifted.
+    pub(crate) other_inputs: OnceCell<Vec<Input>>,
+    /// Every symbol that the engines have come across.
+    pub(crate) mentioned: RefCell<TermSet>,
+    pub buffers: Vec<Buffer>,
+    /// The globals that the function uses and that nothing can write. `None` if all are as in the file.
+    pub(crate) unwritten: Option<Vec<String>>,
     /// Set if the run starts from a symbolic state, whose symbols are then the inputs.
     pub midway: Option<Midway>,
     /// Whether the core ML returns the function's result, which a proof may not need.
@@ -78,6 +92,10 @@ impl Task {
             None => CallLayout::new(&program, &function, sysroot.as_deref())
                 .map_err(|e| ProveError::Call(e.to_string()))?,
         };
+        let stack_shift = match request.fixed_addresses {
+            true => Term::zero(model.xlen()),
+            false => shift("stack", model.xlen(), STACK_ALIGNMENT),
+        };
         let (inputs, start) = match &midway {
             Some(midway) => (
                 midway.symbols.iter().copied().map(Input::of_symbol).collect(),
@@ -86,7 +104,11 @@ impl Task {
             None => {
                 let inputs = inputs_of(&function)?;
                 let values: Vec<Term> = inputs.iter().map(|input| input.value).collect();
-                (inputs, enter(&model, &layout, &values, &[]).map_err(ProveError::Call)?)
+                (
+                    inputs,
+                    enter_shifted(&model, &layout, &values, stack_shift)
+                        .map_err(ProveError::Call)?,
+                )
             }
         };
         let reader = RefCell::new(Explorer::new(model.clone(), control));
@@ -98,6 +120,10 @@ impl Task {
             sysroot,
             layout,
             inputs,
+            other_inputs: OnceCell::new(),
+            mentioned: RefCell::default(),
+            buffers: Vec::new(),
+            unwritten: None,
             midway,
             keeps_result: false,
             precondition,
@@ -109,10 +135,19 @@ impl Task {
             reader,
         };
         let mut explorer = Explorer::new(task.model.clone(), control);
+        let mut stubs = task.stubs();
+        if !request.initial_memory && task.midway.is_none() {
+            task.open_globals(&stubs, control)
+                .map_err(|reason| ProveError::Undecided(reason.into()))?;
+        }
+        task.give_buffers(request.fixed_addresses, &mut explorer)?;
+        task.give_heap(&mut stubs, request.fixed_addresses);
+        task.start.stubs = Arc::new(stubs);
         if let Some(precondition) = task.precondition.clone() {
-            task.give_buffers(&precondition, &mut explorer)?;
             let asked = task.with_names(&mut explorer, |names| precondition.truth(names))?;
-            task.requires = task.requires.and(asked);
+            task.requires = task.requires.and(explorer.shifts.cancel(asked));
+            task.requires = task.requires.and(task.placement([task.requires]));
+            task.notice([task.requires]);
         }
         let mut start = task.start.clone();
         if !explorer.assume(&mut start, task.requires).map_err(ProveError::Undecided)? {
@@ -122,7 +157,7 @@ impl Task {
         }
         task.start = start;
         // A mistake in the postcondition is reported even if no run returns.
-        if let Err(mistake) = task.postcondition(&mut OnPath(&mut explorer, &task.start)) {
+        if let Err(mistake) = task.postcondition(&mut Anything(&task.model)) {
             explorer.solver.time_left().map_err(ProveError::Undecided)?;
             return Err(mistake.into());
         }
@@ -136,56 +171,9 @@ impl Task {
         read(&mut names)
     }
 
-    fn give_buffers(
-        &mut self,
-        precondition: &Expression,
-        explorer: &mut Explorer,
-    ) -> Result<(), ProveError> {
-        let asked = self.with_names(explorer, |names| precondition.buffers(names))?;
-        if asked.is_empty() {
-            return Ok(());
-        } else if self.midway.is_some() {
-            return Err(ProveError::Call("`valid` is for a proof from the function's entry; a symbolic path has its own memory".to_owned()));
-        }
-        for buffer in asked {
-            let takes_pointer = |input: &Input| {
-                input.name == buffer.parameter
-                    && input.ty.bits() == self.model.xlen()
-                    && input.ty.integer().is_some()
-            };
-            let index = self
-                .inputs
-                .iter()
-                .position(takes_pointer)
-                .ok_or_else(|| ProveError::NotAPointer(buffer.parameter.clone()))?;
-            let input = &mut self.inputs[index];
-            input.value = input.value.like(self.layout.buffer_address(index).into());
-            input.buffer =
-                Some(input.buffer.map_or(buffer.bytes, |other| {
-                    other.ult(buffer.bytes).select(buffer.bytes, other)
-                }));
-        }
-        let buffers: Vec<_> = self
-            .inputs
-            .iter()
-            .enumerate()
-            .filter_map(|(index, input)| Some((index, input.buffer?)))
-            .collect();
-        let values: Vec<Term> = self.inputs.iter().map(|input| input.value).collect();
-        if let Some((index, _)) =
-            buffers.iter().find(|(_, size)| !size.leaves().iter().all(|leaf| values.contains(leaf)))
-        {
-            return Err(ProveError::BufferSize(self.inputs[*index].name.clone()));
-        }
-        self.start =
-            enter(&self.model, &self.layout, &values, &buffers).map_err(ProveError::Call)?;
-        self.requires = self.buffers_within(self.layout.buffer_limit());
-        Ok(())
-    }
-
     /// No size has wrapped round on its way, as `8 * n` would for an `n` of 2⁶¹.
     pub fn buffers_within(&self, bytes: u64) -> Term {
-        let sizes = self.inputs.iter().filter_map(|input| input.buffer);
+        let sizes = self.buffers.iter().map(|buffer| buffer.area.size);
         let unwrapped = |part: Term| match (part.op(), part.args()) {
             (strata_term::Op::Mul | strata_term::Op::Shl, &[count, by])
                 if by.is_constant() && count.width() == 64 =>
@@ -256,36 +244,104 @@ impl Task {
 
     /// The inputs that are symbols.
     pub fn scalars(&self) -> impl Iterator<Item = &Input> {
-        self.inputs.iter().filter(|input| input.buffer.is_none())
+        let others = self.other_inputs.get().into_iter().flatten();
+        self.inputs.iter().filter(|input| input.buffer.is_none()).chain(others)
+    }
+
+    /// Takes note of the symbols in these terms, to which a replay must give their values.
+    pub fn notice(&self, terms: impl IntoIterator<Item = Term>) {
+        self.mentioned.borrow_mut().extend(symbols_in(terms));
+    }
+
+    pub fn mentions(&self, symbol: Term) -> bool {
+        self.mentioned.borrow().contains(&symbol)
+    }
+
+    /// The same for the terms of the lifted code, whose other numbers become inputs like the parameters.
+    pub fn adopt_inputs(&self, terms: impl IntoIterator<Item = Term>) {
+        let symbols = symbols_in(terms);
+        self.notice(symbols.iter().copied());
+        let globals: TermSet = self.start.memory.globals().iter().map(Unknown::symbol).collect();
+        let is_input = |&symbol: &Term| {
+            !symbol.is_memory() && (globals.contains(&symbol) || is_result(symbol))
+        };
+        self.other_inputs
+            .get_or_init(|| symbols.into_iter().filter(is_input).map(Input::of_symbol).collect());
+    }
+
+    /// Where the buffers and the stack can lie, as far as these terms depend on it.
+    pub fn placement(&self, terms: impl IntoIterator<Item = Term>) -> Term {
+        let shifts: TermSet =
+            symbols_in(terms).into_iter().filter(|&symbol| is_shift_symbol(symbol)).collect();
+        if shifts.is_empty() { Term::TRUE } else { self.start.memory.placement(&shifts) }
+    }
+
+    /// The home of a stack pointer, if it is known.
+    pub fn in_stack(&self, pointer: Term) -> Option<u64> {
+        let stack = self.start.memory.unknown().first();
+        stack.map_or(pointer, |stack| stack.home(pointer.zero_extend(64))).as_u64()
+    }
+
+    /// Whether the property says nothing of a run that returns.
+    pub fn promises_nothing(&self) -> bool {
+        !matches!(&self.goal, Goal::Ensures(ensures) if ensures.to_string() != "true")
     }
 
     /// `None` if a buffer is too large to make.
     pub fn arguments(&self, solution: &Solution) -> Option<Vec<Argument>> {
-        let argument = |(index, input): (usize, &Input)| {
-            let Some(size) = input.buffer.map(|size| solution.value(size)) else {
-                return Some(Argument::Scalar {
-                    ty: input.ty.clone(),
-                    bits: solution.value(input.value) as u64,
-                });
-            };
-            let byte = |at| solution.get_byte(buffer_contents(index), at).unwrap_or_default();
-            let divides = |ty: &&Type| {
-                matches!(ty, Type::Int { .. } | Type::Float { .. })
-                    && size.is_multiple_of(ty.size().into())
-            };
-            let element = input.ty.pointee().filter(divides).cloned().unwrap_or(Type::unsigned(8));
-            (size <= LARGEST_BUFFER)
-                .then(|| Argument::Buffer { element, bytes: (0..size as u64).map(byte).collect() })
+        let argument = |(index, input): (usize, &Input)| match self
+            .buffers
+            .iter()
+            .find(|buffer| buffer.parameter == Some(index))
+        {
+            Some(buffer) => buffer.contents(solution),
+            None => Some(Argument::Scalar {
+                ty: input.ty.clone(),
+                bits: solution.value(input.value) as u64,
+            }),
         };
         self.inputs.iter().enumerate().map(argument).collect()
     }
 
-    pub fn buffer_name(&self, address: u64) -> String {
-        let owner = self
-            .inputs
-            .iter()
-            .find(|input| input.buffer.is_some() && input.value.as_u64() == Some(address));
-        owner.map_or_else(|| "buffer".to_owned(), |input| format!("{}_bytes", input.name))
+    /// Tells inputs apart, as far as the engines have seen them matter.
+    pub fn fingerprint(&self, solution: &Solution) -> Option<(Vec<Argument>, Vec<u128>)> {
+        let values = |&symbol: &Term| match symbol.is_memory() {
+            true => solution
+                .bytes_of(symbol)
+                .into_iter()
+                .map(|(at, byte)| u128::from(at) << 8 | u128::from(byte))
+                .collect(),
+            false => vec![solution.value(symbol)],
+        };
+        let memory = &self.start.memory;
+        let mut others: Vec<Term> = memory.globals().iter().map(Unknown::symbol).collect();
+        others.extend(memory.unknown().iter().flat_map(|area| area.shift.leaves()));
+        others.extend(
+            self.buffers
+                .iter()
+                .filter(|buffer| buffer.parameter.is_none())
+                .map(|buffer| buffer.area.contents),
+        );
+        others.retain(|&symbol| self.mentions(symbol));
+        others.extend(self.results());
+        Some((self.arguments(solution)?, others.iter().flat_map(values).collect()))
+    }
+
+    /// The symbols for what stubs return, as far as they have been seen, in a lasting order.
+    pub fn results(&self) -> Vec<Term> {
+        let mut results: Vec<Term> =
+            self.mentioned.borrow().iter().copied().filter(|&symbol| is_result(symbol)).collect();
+        results.sort_by_cached_key(|symbol| (symbol.to_string(), symbol.width()));
+        results
+    }
+
+    /// The call that returns to `back`.
+    pub fn describe_call(&self, back: u64) -> String {
+        let caller = self.program.symbols.at(back.wrapping_sub(1));
+        caller.map_or_else(
+            || "the last call".to_owned(),
+            |(caller, offset)| format!("the call before {}+{}", caller.name, offset + 1),
+        )
     }
 
     /// Such as `the instruction at gcd+12`.
@@ -295,6 +351,12 @@ impl Task {
             self.program.symbols.describe(pc).unwrap_or_else(|| format!("{pc:#x}"))
         )
     }
+}
+
+fn symbols_in(terms: impl IntoIterator<Item = Term>) -> Vec<Term> {
+    let mut parts = post_order(terms);
+    parts.retain(|part| matches!(part.op(), Op::Symbol(_)));
+    parts
 }
 
 fn inputs_of(function: &Function) -> Result<Vec<Input>, ProveError> {

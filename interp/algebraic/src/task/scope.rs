@@ -1,7 +1,7 @@
 //! What the names in a contract or a hint stand for.
 
 use crate::task::Task;
-use strata_isa::{Hart, Slot};
+use strata_isa::{Hart, Model, Slot};
 use strata_program::{Program, Type};
 use strata_property::{Moment, Scope, Value};
 use strata_symbolic::{Explorer, Path, arbitrary};
@@ -26,6 +26,19 @@ impl State for OnPath<'_> {
             Some(at) if self.1.memory.base().region_at(at).is_none() => Ok(arbitrary(8 * size)),
             _ => self.0.load(self.1, address, size),
         }
+    }
+}
+
+/// A state of which nothing is known.
+pub struct Anything<'a>(pub &'a Model);
+
+impl State for Anything<'_> {
+    fn slot(&mut self, slot: Slot) -> Term {
+        arbitrary(self.0.slot_info(slot).width)
+    }
+
+    fn inspect(&mut self, _: Term, size: u32) -> Result<Term, String> {
+        Ok(arbitrary(8 * size))
     }
 }
 

@@ -4,19 +4,20 @@ mod guess;
 pub(crate) mod tick;
 mod trap;
 
-use crate::apply::{Plan, Transfer, transfer};
+use crate::apply::{Plan, allows_misaligned, is_atomic};
 use crate::path::Epoch;
-use crate::{End, Path, arbitrary};
+use crate::{End, Path, Shifts, Step, Unknown, arbitrary, is_shift_symbol};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
 use std::sync::Arc;
 use strata_base::Control;
+use strata_isa::abi::flow;
 use strata_isa::{Evaluation, Model, NoSummary, Progress, SailError, Summary};
 use strata_machine::Use;
 use strata_smt::{GaveUp, Solution, Solver};
 use strata_term::{Op, Term, TermMap, TermSet, post_order};
-use tick::{Decisions, Tick, within};
+use tick::{Decisions, Tick, is_aligned, within};
 
 /// The most ways that one instruction may go, as through a jump table.
 pub(crate) const MOST_SPLITS: u32 = 512;
@@ -26,7 +27,7 @@ const NEAR: u64 = 4096;
 struct Instruction {
     summary: Arc<Summary>,
     plan: Plan,
-    transfer: Transfer,
+    is_call: bool,
 }
 
 /// What one instruction did to a path.
@@ -46,7 +47,9 @@ pub struct Explorer {
     pub solver: Solver,
     /// Follows the witness alone. Every symbolic decision joins the condition, and nothing forks.
     pub is_concolic: bool,
+    pub shifts: Shifts,
     model: Arc<Model>,
+    allows_misaligned: bool,
     code: FxHashMap<(Epoch, u64), Rc<Instruction>>,
     words: FxHashMap<(Epoch, u32), Rc<Instruction>>,
     unknowns: TermMap<Rc<[Term]>>,
@@ -57,6 +60,8 @@ impl Explorer {
         Self {
             solver: Solver::new(control),
             is_concolic: false,
+            shifts: Shifts::default(),
+            allows_misaligned: allows_misaligned(&model),
             model,
             code: FxHashMap::default(),
             words: FxHashMap::default(),
@@ -73,7 +78,8 @@ impl Explorer {
         if path.witness.holds(Term::all(extra.iter().copied())) {
             return Ok(Some(Solution::clone(&path.witness)));
         }
-        self.solve_last(path, extra)
+        let extra: Vec<Term> = extra.iter().map(|&term| self.shifts.cancel(term)).collect();
+        self.solve_last(path, &extra)
     }
 
     /// Asks only about the conditions that share an unknown with `extra`; the witness has the rest.
@@ -84,8 +90,15 @@ impl Explorer {
     ) -> Result<Option<Solution>, GaveUp> {
         let mut wanted: TermSet =
             extra.iter().flat_map(|&term| self.unknowns_of(term).to_vec()).collect();
-        let mut waiting: Vec<_> =
-            path.condition.iter().map(|&term| Some(self.unknowns_of(term))).collect();
+        let mut known = path.condition.clone();
+        let mut waiting: Vec<_> = known.iter().map(|&term| Some(self.unknowns_of(term))).collect();
+        let mentioned =
+            waiting.iter().flatten().flat_map(|unknowns| unknowns.iter()).chain(&wanted);
+        let shifts: TermSet = mentioned.copied().filter(|&leaf| is_shift_symbol(leaf)).collect();
+        if !shifts.is_empty() {
+            known.insert(0, path.memory.placement(&shifts));
+            waiting.insert(0, Some(self.unknowns_of(known[0])));
+        }
         let mut grew = true;
         while std::mem::take(&mut grew) {
             for entry in waiting.iter_mut().rev() {
@@ -96,7 +109,7 @@ impl Explorer {
                 }
             }
         }
-        let related = path.condition.iter().zip(&waiting).filter(|(_, entry)| entry.is_none());
+        let related = known.iter().zip(&waiting).filter(|(_, entry)| entry.is_none());
         let question: Vec<Term> = related.map(|(term, _)| term).chain(extra).copied().collect();
         if let Some(found) = guess::near(&path.witness, &question) {
             return Ok(Some(found));
@@ -122,6 +135,7 @@ impl Explorer {
 
     /// Narrows the path. If no input is left, gives `false` and leaves the path as it was.
     pub fn assume(&mut self, path: &mut Path, condition: Term) -> Result<bool, GaveUp> {
+        let condition = self.shifts.cancel(condition);
         let Some(witness) = self.solve(path, &[condition])? else { return Ok(false) };
         path.witness = Arc::new(witness);
         if condition != Term::TRUE && !path.condition.contains(&condition) {
@@ -133,34 +147,47 @@ impl Explorer {
     /// Reads memory for a property. Where the address is misaligned or leaves the region that it
     /// seems to point into, the value is arbitrary.
     pub fn load(&mut self, path: &Path, address: Term, size: u32) -> Result<Term, String> {
-        if let Some(address) = address.as_u64() {
-            return path.memory.load(address, size).map_err(|error| error.to_string());
-        }
-        let guesses =
-            [address.base_and_offset().1, path.witness.value(address)].map(|guess| guess as u64);
         let address = address.zero_extend(64);
+        let moved = self.source_of(path, address);
+        let home = moved.map_or(address, |area| self.shifts.cancel(area.home(address)));
+        if let Some(home) = home.as_u64() {
+            let is_there =
+                path.memory.unknown_at(home).filter(|area| !area.shift.is_zero()) == moved;
+            let value = is_there.then(|| path.memory.load(home, size));
+            return value
+                .unwrap_or_else(|| Ok(arbitrary(8 * size)))
+                .map_err(|error| error.to_string());
+        }
+        let inside_area = |area: &Unknown| {
+            let (home, room) =
+                (area.home(address), area.start..=area.start + area.capacity - u64::from(size));
+            area.holds(home, size).and(within(home, &room)).and(is_aligned(home, size))
+        };
+        let seen = path.witness.value(address) as u64;
         let inside = |guess: u64| match [guess, guess.wrapping_add(NEAR)]
-            .map(|at| path.memory.unknown_at(at))
+            .map(|at| tick::area_seen_at(path, at))
         {
-            [Some(unknown), _] | [_, Some(unknown)] => {
-                let room = unknown.start..=unknown.start + unknown.capacity - u64::from(size);
-                Some(unknown.holds(address, size).and(within(address, &room)))
-            }
+            [Some(area), _] | [_, Some(area)] => Some(inside_area(area)),
             _ => path.memory.base().region_at(guess).and_then(|region| {
-                Some(within(
-                    address,
-                    &(region.start..=region.start + region.size.checked_sub(size.into())?),
-                ))
+                let room = region.start..=region.start + region.size.checked_sub(size.into())?;
+                Some(within(address, &room).and(is_aligned(address, size)))
             }),
         };
-        let aligned = address.and(Term::word(u64::from(size) - 1)).nonzero().not();
-        let readable = guesses.into_iter().find_map(inside).unwrap_or(Term::FALSE).and(aligned);
+        let guesses = [address.truncate(self.model.xlen()).base_and_offset().1 as u64, seen];
+        let readable = moved.map(inside_area).or_else(|| guesses.into_iter().find_map(inside));
+        let readable = self.shifts.cancel(readable.unwrap_or(Term::FALSE));
         let mut narrowed = path.clone();
         if !self.assume(&mut narrowed, readable).map_err(|reason| reason.to_string())? {
             return Ok(arbitrary(8 * size));
         }
         let value = Tick::new(self, &narrowed, true).inspect(address, size)?;
         Ok(readable.select(value, arbitrary(8 * size)))
+    }
+
+    /// The area whose shift the address was made with.
+    fn source_of<'a>(&mut self, path: &'a Path, address: Term) -> Option<&'a Unknown> {
+        let shift = self.shifts.split(address.truncate(self.model.xlen())).shift?;
+        path.memory.unknown().iter().find(|area| area.shift == shift)
     }
 
     /// Every way that the next instruction can go.
@@ -187,6 +214,9 @@ impl Explorer {
         let mut decisions = Decisions::default();
         let mut stepped = Stepped::default();
         match self.instruction(path) {
+            _ if path.stubs.at(path.pc()).is_some() => {
+                stepped.end = self.stubbed(path, &mut decisions)?;
+            }
             Err(NoSummary::UsesCounter) if path.system.is_none() => {
                 return ended(End::Unsupported("it reads a counter or the time".to_owned()));
             }
@@ -217,9 +247,9 @@ impl Explorer {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(place) => {
                 let summary = self.model.summarise(&path.hart, word)?;
-                let (plan, transfer) =
-                    (Plan::new(&self.model, &summary), transfer(&self.model, &summary));
-                place.insert(Rc::new(Instruction { summary, plan, transfer })).clone()
+                let (plan, is_call) =
+                    (Plan::new(&self.model, &summary), flow(&self.model, &summary).is_call());
+                place.insert(Rc::new(Instruction { summary, plan, is_call })).clone()
             }
         };
         if instruction.summary.length > 2 && high.is_none() {
@@ -242,7 +272,9 @@ impl Explorer {
         decisions: &mut Decisions,
         stepped: &mut Stepped,
     ) -> Result<bool, GaveUp> {
+        let needs_alignment = !self.allows_misaligned || is_atomic(&instruction.summary);
         let mut tick = Tick::new(self, path, true);
+        tick.needs_alignment = needs_alignment;
         let effect = instruction.plan.apply(&instruction.summary, path.pc(), &mut tick);
         let applies = tick.plain && tick.decide(effect.guard);
         let next_pc = if applies { tick.pin(effect.next_pc) } else { 0 };
@@ -250,7 +282,7 @@ impl Explorer {
         if !applies {
             return Ok(false);
         }
-        if instruction.transfer == Transfer::Call {
+        if instruction.is_call {
             stepped.link = Some(path.pc().wrapping_add(instruction.summary.length.into()));
         }
         stepped.accesses = changes.commit(path);
@@ -259,6 +291,33 @@ impl Explorer {
         }
         path.hart.set(path.pc_slot, next_pc);
         Ok(true)
+    }
+
+    /// Runs a step of the stub at the path's pc, and gives the path's end if that is one.
+    fn stubbed(
+        &mut self,
+        path: &mut Path,
+        decisions: &mut Decisions,
+    ) -> Result<Option<End>, GaveUp> {
+        let (model, stubs) = (self.model.clone(), path.stubs.clone());
+        let mut tick = Tick::new(self, path, true);
+        let next = match stubs.step(&model, path.pc(), &mut tick) {
+            Some(Step::Goes(next_pc)) if tick.plain => Ok(tick.pin(next_pc)),
+            Some(Step::Fails(what)) => Err(End::Trap(what)),
+            Some(Step::Exits) => Err(End::Exited(Term::zero(32))),
+            Some(Step::Unsupported(what)) => Err(End::Unsupported(what)),
+            _ => Err(tick.problem.take().map_or_else(
+                || End::Trap("it is given too little memory".to_owned()),
+                End::Unsupported,
+            )),
+        };
+        let changes = tick.finish(decisions)?;
+        Ok(next
+            .map(|next_pc| {
+                changes.commit(path);
+                path.hart.set(path.pc_slot, next_pc);
+            })
+            .err())
     }
 
     fn evaluated(

@@ -3,13 +3,13 @@
 
 use crate::explorer::MOST_SPLITS;
 use crate::memory::Place;
-use crate::{Explorer, Path, Storage};
+use crate::{Explorer, Ghost, Path, Storage, Surroundings, Unknown};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use strata_isa::{AccessKind, Host, HostStop, Request, Slot};
 use strata_machine::{Backing, Trap, Use};
 use strata_smt::GaveUp;
-use strata_term::{Op, Term};
+use strata_term::{Op, Term, post_order};
 
 /// An address that can move by less than this is not worth the solver's time to narrow.
 const NARROW_ENOUGH: u64 = 2048;
@@ -31,12 +31,18 @@ pub(crate) struct Changes {
     registers: Vec<(Slot, Term)>,
     stores: Vec<(Place, Term)>,
     accesses: Vec<(u64, u32, Use)>,
+    ghosts: Vec<(Ghost, Term)>,
+    forgets_memory: bool,
 }
 
 impl Changes {
     pub fn commit(self, path: &mut Path) -> Vec<(u64, u32, Use)> {
         self.registers.into_iter().for_each(|(slot, value)| path.hart.set_term(slot, value));
         self.stores.into_iter().for_each(|(place, value)| path.memory.store_at(place, value));
+        self.ghosts.into_iter().for_each(|(ghost, value)| path.set_ghost(ghost, value));
+        if self.forgets_memory {
+            path.memory.forget();
+        }
         self.accesses
     }
 }
@@ -47,6 +53,8 @@ pub(crate) struct Tick<'a> {
     pub decisions: Decisions,
     /// Whether every access so far is one that a summary covers.
     pub plain: bool,
+    /// Whether a misaligned access is not among those.
+    pub needs_alignment: bool,
     pub trap: Option<Trap>,
     /// Why the model was stopped.
     pub problem: Option<String>,
@@ -64,6 +72,7 @@ impl<'a> Tick<'a> {
             path,
             decisions,
             plain: true,
+            needs_alignment: false,
             trap: None,
             problem: None,
             forks,
@@ -89,6 +98,7 @@ impl<'a> Tick<'a> {
     }
 
     pub fn decide(&mut self, condition: Term) -> bool {
+        let condition = self.explorer.shifts.cancel(condition);
         if let Some(known) = condition.as_bool() {
             return known;
         }
@@ -131,54 +141,83 @@ impl<'a> Tick<'a> {
         self.path.witness.value(address) as u64
     }
 
-    /// Decides which region the access is in, and gives the addresses at which it fits there.
-    fn region(&mut self, address: Term, size: u32, wanted: Use) -> Option<RangeInclusive<u64>> {
-        let (memory, seen) = (&self.path.memory, self.witnessed(address));
-        let fitting = |start: u64, room: u64| Some(start..=start + room.checked_sub(size.into())?);
-        let unknown = memory.unknown().iter().filter(|_| wanted != Use::Execute);
-        if let Some(area) = unknown.clone().find(|area| area.contains(seen))
-            && self.decide(area.holds(address, size))
-        {
-            return fitting(area.start, area.capacity);
+    /// Decides whether the access is in the area, and if so gives its home and the homes that fit there.
+    fn in_area(
+        &mut self,
+        area: &Unknown,
+        address: Term,
+        size: u32,
+    ) -> Option<(Term, RangeInclusive<u64>)> {
+        let home = self.explorer.shifts.cancel(area.home(address));
+        let last = area.start + area.capacity.checked_sub(size.into())?;
+        self.decide(area.holds(home, size)).then_some((home, area.start..=last))
+    }
+
+    /// Decides which region the access is in. Gives its home, and the homes at which it fits there.
+    fn region(
+        &mut self,
+        address: Term,
+        size: u32,
+        wanted: Use,
+    ) -> Option<(Term, RangeInclusive<u64>)> {
+        let (path, memory) = (self.path, &self.path.memory);
+        if wanted != Use::Execute {
+            let likely = match address.as_u64() {
+                Some(known) => memory.unknown_at(known).filter(|area| area.shift.is_zero()),
+                None => self.explorer.source_of(path, address),
+            };
+            if let Some(found) = likely.and_then(|area| self.in_area(area, address, size)) {
+                return Some(found);
+            }
         }
-        // An address that has left its buffer traps only if it has not come to other memory.
+        let seen = self.witnessed(address);
         let permitted = |at| {
             memory.unknown_at(at).is_none() && memory.base().check(at, size.into(), wanted).is_ok()
         };
         if address.is_constant() {
-            return permitted(seen).then_some(seen..=seen);
+            return permitted(seen).then_some((address, seen..=seen));
         }
+        // An address that has left its buffer traps only if it has not come to other memory.
+        let other = area_seen_at(path, seen).filter(|_| wanted != Use::Execute);
+        if let Some(found) = other.and_then(|area| self.in_area(area, address, size)) {
+            return Some(found);
+        }
+        let fitting = |start: u64, room: u64| Some(start..=start + room.checked_sub(size.into())?);
         let known = memory.base().regions().filter(|region| permitted(region.start));
         let ranges: Vec<_> = known.filter_map(|r| fitting(r.start, r.size)).collect();
         if let Some(range) = ranges.iter().find(|range| range.contains(&seen)) {
             self.decide(within(address, range));
-            return Some(range.clone());
+            return Some((address, range.clone()));
         } else if permitted(seen) {
-            return Some(self.pin(address)).map(|straddling| straddling..=straddling);
+            return Some(self.pin(address)).map(|straddling| (address, straddling..=straddling));
         }
-        let unknown = unknown.map(|area| area.holds(address, size));
-        self.decide(Term::any(ranges.iter().map(|range| within(address, range)).chain(unknown)));
+        let areas = memory.unknown().iter().filter(|_| wanted != Use::Execute);
+        let in_areas = areas.map(|area| area.holds(area.home(address), size));
+        self.decide(Term::any(ranges.iter().map(|range| within(address, range)).chain(in_areas)));
         None
     }
 
+    /// Where the access goes, among home addresses.
     fn place(&mut self, address: Term, size: u32, wanted: Use) -> Option<Place> {
-        let region = self.region(address, size, wanted)?;
-        let seen = self.witnessed(address);
+        let (home, region) = self.region(address, size, wanted)?;
+        let seen = self.witnessed(home);
         if wanted != Use::Execute {
             self.changes.accesses.push((seen, size, wanted));
         }
-        if address.is_constant() {
+        if self.needs_alignment && !self.decide(is_aligned(address, size)) {
+            self.plain = false;
+        }
+        if home.is_constant() {
             return Some(Place::at(seen, size));
         }
-        let aligned = size.is_power_of_two()
-            && self.decide(address.and(Term::word(u64::from(size) - 1)).nonzero().not());
+        let aligned = size.is_power_of_two() && self.decide(is_aligned(home, size));
         let is_buffer =
             self.path.memory.unknown_at(seen).is_some_and(|unknown| !unknown.size.is_constant());
-        let range = if is_buffer { region } else { self.narrow(address, region, wanted) };
+        let range = if is_buffer { region } else { self.narrow(home, region, wanted) };
         Some(if range.start() == range.end() {
             Place::at(seen, size)
         } else {
-            Place { address, size, range, aligned }
+            Place { address: home, size, range, aligned }
         })
     }
 
@@ -224,10 +263,9 @@ impl<'a> Tick<'a> {
             .stores
             .iter()
             .for_each(|(place, value)| memory.store_at(place.clone(), *value));
-        self.plain &= place.aligned;
         memory.load_at(&place).or_else(|| {
             let forked = self.decisions.others.len();
-            let loaded = memory.load(self.pin(address), size);
+            let loaded = memory.load(self.pin(place.address), size);
             for other in &mut self.decisions.others[forked..] {
                 other.splits += MOST_SPLITS / MOST_WILD_LOADS;
             }
@@ -247,10 +285,24 @@ impl<'a> Tick<'a> {
 
     fn stash(&mut self, address: Term, value: Term) -> Option<()> {
         let place = self.place(address, value.width() / 8, Use::Write)?;
-        self.plain &= place.aligned;
         self.changes.stores.push((place, value));
         Some(())
     }
+}
+
+pub(crate) fn is_aligned(address: Term, size: u32) -> Term {
+    address.and(Term::word(u64::from(size) - 1)).nonzero().not()
+}
+
+/// The area that has room at this address, where the witness puts it.
+pub(crate) fn area_seen_at(path: &Path, address: u64) -> Option<&Unknown> {
+    let is_there = |area: &&Unknown| {
+        let offset = address.wrapping_sub(path.witness.value(area.address()) as u64);
+        let room =
+            if area.shift.is_zero() { area.capacity } else { path.witness.value(area.size) as u64 };
+        offset < room
+    };
+    path.memory.unknown().iter().filter(|area| !area.size.is_zero()).find(is_there)
 }
 
 pub(crate) fn within(address: Term, range: &RangeInclusive<u64>) -> Term {
@@ -277,6 +329,27 @@ impl Storage for Tick<'_> {
 
     fn set_register(&mut self, slot: Slot, value: Term) {
         self.changes.registers.push((slot, value));
+    }
+}
+
+impl Surroundings for Tick<'_> {
+    fn ghost(&mut self, ghost: Ghost) -> Term {
+        self.path.ghost(ghost)
+    }
+
+    fn set_ghost(&mut self, ghost: Ghost, value: Term) {
+        self.changes.ghosts.push((ghost, self.explorer.shifts.cancel(value)));
+    }
+
+    fn forget_memory(&mut self, arguments: &[Term]) -> bool {
+        let (memory, stack) = (&self.path.memory, &self.path.memory.unknown()[0]);
+        let given = arguments.iter().copied().chain(memory.published());
+        let is_local = |part: Term| match stack.shift.is_zero() {
+            true => part.as_u64().is_some_and(|address| stack.contains(address)),
+            false => part == stack.shift,
+        };
+        self.changes.forgets_memory = !post_order(given).into_iter().any(is_local);
+        self.changes.forgets_memory
     }
 }
 

@@ -8,10 +8,11 @@ use crate::path::Epoch;
 use crate::system::System;
 use crate::{End, Path};
 use std::sync::{Arc, PoisonError};
+use strata_isa::abi::cause::*;
 use strata_isa::{Model, Slot};
 use strata_machine::{Guest, Halt, MachineState, Trap, Use};
+use strata_term::Term;
 
-const ENVIRONMENT_CALL: u64 = 8;
 const READ: u64 = 63;
 const WRITE: u64 = 64;
 const EXITS: [u64; 2] = [93, 94];
@@ -33,12 +34,14 @@ fn arity(number: u64) -> usize {
 fn describe(trap: Trap) -> End {
     let Trap { cause, value } = trap;
     let what = match cause {
-        0 | 1 | 12 => format!("it jumps to {value:#x}, where there is no code"),
-        2 => "an illegal instruction".to_owned(),
-        3 => "a breakpoint instruction".to_owned(),
-        4 | 6 => format!("a misaligned access to {value:#x}"),
-        5 | 13 => format!("it may not read {value:#x}"),
-        7 | 15 => format!("it may not write {value:#x}"),
+        FETCH_MISALIGNED | FETCH_FAULT | FETCH_PAGE_FAULT => {
+            format!("it jumps to {value:#x}, where there is no code")
+        }
+        ILLEGAL_INSTRUCTION => "an illegal instruction".to_owned(),
+        BREAKPOINT => "a breakpoint instruction".to_owned(),
+        LOAD_MISALIGNED | STORE_MISALIGNED => format!("a misaligned access to {value:#x}"),
+        LOAD_FAULT | LOAD_PAGE_FAULT => format!("it may not read {value:#x}"),
+        STORE_FAULT | STORE_PAGE_FAULT => format!("it may not write {value:#x}"),
         _ => format!("cause {cause:#x}"),
     };
     End::Trap(what)
@@ -50,7 +53,11 @@ fn register(model: &Model, name: &str) -> Result<Slot, End> {
 
 /// The path after the trapping instruction, or its end.
 pub(crate) fn handle(model: &Arc<Model>, tick: &mut Tick, trap: Trap) -> Result<Path, End> {
-    if trap.cause != ENVIRONMENT_CALL || !model.is_riscv() {
+    let word = tick.path.memory.load(tick.path.pc(), 4).ok().and_then(Term::as_u64);
+    let is_illegal = trap.cause == ILLEGAL_INSTRUCTION;
+    if let Some(missing) = word.filter(|_| is_illegal).and_then(|word| model.lacks(word as u32)) {
+        return Err(End::Unsupported(missing.to_string()));
+    } else if trap.cause != USER_CALL || !model.is_riscv() {
         return Err(describe(trap));
     }
     let mut path = tick.path.clone();
