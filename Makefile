@@ -21,9 +21,9 @@ test: $(Z3) test-tools
 
 # The ignored tests, for each outside folder whose variable is set.
 OUTSIDE := $(if $(STRATA_SHARED),shared_) $(if $(SAIL_RISCV),normative_) \
-	$(if $(RISCV_TESTS),riscv_tests_) $(if $(HERDTOOLS),herd_) $(if $(CORES),rtl::packaged::)
+	$(if $(RISCV_TESTS),riscv_tests_) $(if $(HERDTOOLS),herd_) $(if $(RV64_ROOT),debian_programs) $(if $(CORES),rtl::packaged::)
 UNSET := $(if $(STRATA_SHARED),,shared_) $(if $(SAIL_RISCV),,normative_) \
-	$(if $(RISCV_TESTS),,riscv_tests_) $(if $(HERDTOOLS),,herd_) $(if $(CORES),,rtl::packaged::)
+	$(if $(RISCV_TESTS),,riscv_tests_) $(if $(HERDTOOLS),,herd_) $(if $(RV64_ROOT),,debian_programs) $(if $(CORES),,rtl::packaged::)
 test-outside: $(Z3) test-tools
 	$(if $(strip $(OUTSIDE)),,$(error Set STRATA_SHARED, SAIL_RISCV, RISCV_TESTS, HERDTOOLS or CORES))
 	$(CARGO) build --workspace --locked

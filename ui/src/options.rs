@@ -26,6 +26,14 @@ pub struct ProgramOptions {
     #[arg(value_parser = one_of(&[("jit", Engine::Jit), ("sail", Engine::Sail)]))]
     pub engine: Engine,
 
+    /// Give the program this file as its standard input
+    #[arg(long, value_name = "FILE")]
+    pub stdin: Option<PathBuf>,
+
+    /// Schedule threads at random, to provoke races. One seed gives one schedule
+    #[arg(long, value_name = "SEED", value_parser = parse_number)]
+    pub chaos: Option<u64>,
+
     #[command(flatten)]
     pub call: CallOptions,
 
@@ -39,7 +47,8 @@ pub struct ProgramOptions {
 impl ProgramOptions {
     pub fn open_options(&self) -> OpenOptions {
         let options = self.platform.apply(self.call.apply(self.model.open_options(&self.file)));
-        OpenOptions { program_args: self.program_args.clone(), engine: self.engine, ..options }
+        let Self { program_args, engine, stdin, chaos, .. } = self.clone();
+        OpenOptions { program_args, engine, stdin, chaos, ..options }
     }
 }
 

@@ -2,9 +2,16 @@
 
 use strata_base::Control;
 use strata_isa::{Hart, Host, Slot};
-use strata_machine::{Machine, Stop, Tick, Triggers, Value};
+use strata_machine::{HartId, Machine, PipePlace, SpaceId, Stop, Tick, Triggers, Value};
 use strata_protocol::{Error, View};
 use strata_term::Term;
+
+/// A hart, and the memory that it sees.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Viewpoint {
+    pub hart: HartId,
+    pub space: SpaceId,
+}
 
 /// A machine together with its history.
 pub trait Execution {
@@ -43,6 +50,34 @@ pub trait Execution {
 
     /// Lends a scratch copy of the state, on which the next instruction can be tried.
     fn rehearse(&mut self, trial: &mut dyn FnMut(&mut Hart, &mut dyn Host)) -> Result<(), Error>;
+
+    /// The one that is shown.
+    fn viewpoint(&mut self) -> Viewpoint {
+        Viewpoint { hart: self.machine().current_hart(), ..Viewpoint::default() }
+    }
+
+    /// All that there are at this tick.
+    fn viewpoints(&mut self) -> Vec<Viewpoint> {
+        vec![self.viewpoint()]
+    }
+
+    /// Shows the hart of one of those, until the next move.
+    fn show(&mut self, _hart: HartId) {}
+
+    /// Whose instruction ended the latest [`Execution::advance`].
+    fn last_actor(&mut self) -> Viewpoint {
+        self.viewpoint()
+    }
+
+    /// The path of what the shown process runs, unless that is the program that the run began with.
+    fn later_program(&self) -> Option<String> {
+        None
+    }
+
+    /// Where the shown thread's next transfer begins, if the descriptor is a pipe among guests.
+    fn pipe_place(&self, _descriptor: u32) -> Option<PipePlace> {
+        None
+    }
 
     /// Which way this run takes a branch on a symbolic condition.
     fn decide(&mut self, _condition: Term) -> bool {

@@ -1,10 +1,10 @@
 //! Bringing a subject to its first instruction.
 
+use crate::Tap;
 use crate::recording::Recording;
-use crate::{Execution, Tap};
 use strata_concrete::ConcreteMachine;
-use strata_isa::Hart;
-use strata_machine::{HostAccess, Journal, Machine, Memory};
+use strata_machine::wire::PlatformState;
+use strata_machine::{HostAccess, Journal, Machine, MachineState};
 use strata_platform::{Call, CallLayout};
 use strata_program::Argument;
 use strata_protocol::Error;
@@ -13,10 +13,9 @@ use strata_subject::{Engine, Subject, platform_options};
 /// The state in which a run begins.
 #[derive(Clone)]
 pub struct Beginning {
-    pub hart: Hart,
-    pub memory: Memory,
+    pub machine: MachineState,
     /// As the platform saved itself.
-    pub platform: Vec<u8>,
+    pub platform: PlatformState,
     pub arguments: Vec<Argument>,
 }
 
@@ -36,7 +35,9 @@ pub fn launch(
     let mut options = platform_options(&subject.options)?;
     options.call =
         subject.function.clone().map(|function| Call { function, arguments: arguments.clone() });
-    options.console = tap.map(Tap::console);
+    if let Some(tap) = tap {
+        options = tap.platform_options(options);
+    }
     let mut journal = Journal::new();
     let (beginning, platform, call) = match &subject.recording {
         Some(sections) => {
@@ -59,16 +60,10 @@ pub fn launch(
                 // Blocks of the heap that were never in use together may overlap, which does no harm.
                 _ = preparation.apply(&mut launch.hart, &mut launch.memory);
             }
-            (
-                Beginning {
-                    hart: launch.hart,
-                    memory: launch.memory,
-                    platform: launch.state,
-                    arguments,
-                },
-                launch.platform,
-                launch.call,
-            )
+            let machine = MachineState::new(launch.hart, launch.memory);
+            let platform =
+                launch.platform.save().expect("a platform that was just made can be saved");
+            (Beginning { machine, platform, arguments }, launch.platform, launch.call)
         }
     };
     let platform = if let Some(tap) = tap { tap.observe(platform) } else { platform };
@@ -77,10 +72,9 @@ pub fn launch(
     } else {
         strata_concrete::Engine::Sail
     };
-    let machine = ConcreteMachine::new(
+    let machine = ConcreteMachine::of(
         subject.model.clone(),
-        beginning.hart.clone(),
-        beginning.memory.clone(),
+        beginning.machine.clone(),
         platform,
         journal,
         engine,

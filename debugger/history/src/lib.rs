@@ -12,10 +12,11 @@ mod run;
 mod search;
 mod timeline;
 
-pub use execution::{Change, Execution};
+pub use execution::{Change, Execution, Viewpoint};
 pub use launch::{Beginning, Launched, launch, returned_values};
 pub use run::Run;
 pub use search::{Found, StopFilter, first_hit, last_hit};
 pub use timeline::{
-    Bookmark, Branch, BranchId, CallPlan, Events, Listener, Output, Recorded, Tap, Timeline,
+    Bookmark, Branch, BranchId, CallPlan, Events, Listener, Output, Race, RacingAccess, Recorded,
+    Tap, Timeline,
 };

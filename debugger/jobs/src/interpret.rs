@@ -27,7 +27,8 @@ pub fn interpret_call(
     };
     let compiled = subject.tril.as_ref().ok_or_else(only_tril)?;
     let launched = launch(subject, subject.arguments()?, None)?;
-    let (call, mut memory) = (launched.call.ok_or_else(only_tril)?, launched.beginning.memory);
+    let (call, mut memory) =
+        (launched.call.ok_or_else(only_tril)?, launched.beginning.machine.memory);
     let (stack, unit) = (call.stack.start..call.stack_pointer, &compiled.unit);
     let mut interpreter = Interpreter::new(unit, &compiled.addresses, stack);
     interpreter.enter(unit.entry(), &call.arguments, &mut memory).map_err(Error::part)?;

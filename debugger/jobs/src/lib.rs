@@ -10,6 +10,7 @@ mod interpret;
 mod languages;
 mod outcome;
 pub mod prove;
+mod record;
 mod rtl;
 mod run;
 
@@ -18,6 +19,7 @@ pub use failing_run::FailingRun;
 pub use languages::{run_l1, validate_l1};
 pub use outcome::{RunOutcome, RunStratum};
 pub use prove::{Answer, Question, prove};
+pub use record::{Recorded, record};
 pub use rtl::{check_core, core_report};
 pub use run::{run, run_with_output};
 pub use strata_algebraic::DEFAULT_TIMEOUT;

@@ -121,15 +121,15 @@ fn replay(
         )));
     }
     let mut outcome = conclude(&stop, subject, call.as_ref(), timeline.machine());
-    if timeline.has_lost_output() {
+    if subject.recording.as_ref().is_some_and(|sections| !sections.is_finished) {
         outcome
             .messages
-            .push("the recording holds only the end of the program's output".to_owned());
+            .push("the recording is unfinished: whatever wrote it was stopped".to_owned());
     }
     Ok(outcome)
 }
 
-fn conclude(
+pub(crate) fn conclude(
     stop: &Stop,
     subject: &Subject,
     call: Option<&CallLayout>,

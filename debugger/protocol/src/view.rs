@@ -254,6 +254,8 @@ pub struct TimelineView {
     pub depth: Vec<(u64, u32)>,
     /// Bookmarks, traps and forks, in order of tick.
     pub marks: Vec<TimelineMark>,
+    /// The thread that runs from each of these ticks on, in order of tick. Thread 1 runs before.
+    pub turns: Vec<(u64, u32)>,
 }
 
 /// Something that happened at a tick.

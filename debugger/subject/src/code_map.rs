@@ -61,9 +61,8 @@ impl CodeMap {
         &self.images
     }
 
-    /// Puts the same program, with more debug information, in its place.
-    pub(crate) fn set_program(&mut self, program: Program) {
-        self.images[0] = Arc::new(program);
+    pub(crate) fn set_program(&mut self, program: Arc<Program>) {
+        self.images[0] = program;
         self.set_libraries(self.images[1..].to_vec());
     }
 

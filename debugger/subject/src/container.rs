@@ -1,17 +1,23 @@
 //! The file: a header, tagged sections that are each compressed and checksummed, and an end mark.
-//! docs/recordings.md gives the layout.
+//! docs/recordings.md gives the layout. Sections stay on disk until they are asked for.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use std::collections::BTreeMap;
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+use strata_base::RECORDING_MAGIC as MAGIC;
+use strata_machine::Stored;
 
-use strata_base::{Control, RECORDING_MAGIC as MAGIC};
-
-const VERSION: u32 = 1;
+/// The version that is written. Every earlier one is read.
+const VERSION: u32 = 2;
 const END: Tag = *b"END ";
+/// After this section the file is written while the program runs, so it may stop anywhere.
+pub const LIVE: Tag = *b"LIVE";
 /// Tag, stored length and unpacked length.
 const SECTION_HEADER: usize = 4 + 8 + 8;
+const CHECKED_AT_ONCE: u64 = 1 << 20;
 
 /// A section is held unpacked and decoded at once, beside the guest and its checkpoints.
 fn most_unpacked_bytes() -> u64 {
@@ -28,17 +34,17 @@ pub enum RecordingError {
     #[error("its first bytes are damaged, perhaps by a transfer in text mode")]
     Magic,
     /// It is from a later strata.
-    #[error("it has format version {0}, and this strata reads version {VERSION}")]
+    #[error("it has format version {0}, and this strata reads versions 1 to {VERSION}")]
     Version(u32),
     /// It stops early.
     #[error("it is truncated: it ends at byte {0}, before its end mark")]
-    Truncated(usize),
+    Truncated(u64),
     /// A section's bytes have changed.
     #[error("it is corrupt: the checksum of the section at byte {0} is wrong")]
-    Checksum(usize),
+    Checksum(u64),
     /// Something follows the end mark.
     #[error("it is corrupt: other data follows its end mark at byte {0}")]
-    Trailing(usize),
+    Trailing(u64),
     /// It unpacks to more than strata will hold.
     #[error("it unpacks to more than the limit of {} MiB", most_unpacked_bytes() >> 20)]
     TooLarge,
@@ -48,38 +54,85 @@ pub enum RecordingError {
     /// A section's checksum is right and its contents make no sense.
     #[error("its {} section is malformed: {}", .0.escape_ascii(), .1)]
     Malformed(Tag, String),
+    /// The disk has failed.
+    #[error("it cannot be read: {0}")]
+    Unreadable(String),
 }
 
-/// Whether a file is meant as a recording, whole or not.
+/// Whether a file that begins with these bytes is meant as a recording, whole or not.
 pub fn is_recording(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC[..7]) || (!bytes.is_empty() && MAGIC.starts_with(bytes))
 }
 
-/// The sections of a recording, unpacked. A reader ignores the tags that it does not know.
-#[derive(Clone, Debug, Default, Serialize, serde::Deserialize)]
-pub struct Sections(BTreeMap<Tag, Vec<u8>>);
+#[derive(Clone, Debug)]
+pub struct Section {
+    pub tag: Tag,
+    pub stored: Stored,
+}
+
+impl Section {
+    pub fn malformed(&self, why: impl ToString) -> RecordingError {
+        RecordingError::Malformed(self.tag, why.to_string())
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>, RecordingError> {
+        self.stored.load().map_err(|error| self.malformed(error))
+    }
+
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, RecordingError> {
+        postcard::from_bytes(&self.bytes()?).map_err(|error| self.malformed(error))
+    }
+}
+
+/// The sections of a recording, in order. A reader ignores the tags that it does not know.
+#[derive(Clone, Debug)]
+pub struct Sections {
+    pub version: u32,
+    /// False if whatever was writing it was stopped.
+    pub is_finished: bool,
+    sections: Vec<Section>,
+}
 
 impl Sections {
-    /// Adds or replaces a section.
-    pub fn put(&mut self, tag: Tag, contents: &impl Serialize) {
-        self.0.insert(
-            tag,
-            postcard::to_stdvec(contents).expect("sections are plain data of known length"),
-        );
+    /// Checks the whole file.
+    pub fn open(file: File) -> Result<Self, RecordingError> {
+        let length =
+            file.metadata().map_err(|error| RecordingError::Unreadable(error.to_string()))?.len();
+        let mut reader =
+            Reader { file: file.into(), length, at: 0, checksum: crc32fast::Hasher::new() };
+        if reader.array()? != *MAGIC {
+            return Err(RecordingError::Magic);
+        }
+        let version = u32::from_le_bytes(reader.array()?);
+        if !(1..=VERSION).contains(&version) {
+            return Err(RecordingError::Version(version));
+        }
+        let mut found = Self { version, is_finished: true, sections: Vec::new() };
+        loop {
+            match reader.section() {
+                Ok(Section { tag: END, .. }) if reader.at == length => return Ok(found),
+                Ok(Section { tag: END, .. }) => return Err(RecordingError::Trailing(reader.at)),
+                Ok(section) => found.sections.push(section),
+                Err(RecordingError::Truncated(_)) if found.has(LIVE) => {
+                    return Ok(Self { is_finished: false, ..found });
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Section> {
+        self.sections.iter()
     }
 
     /// Whether there is such a section.
     pub fn has(&self, tag: Tag) -> bool {
-        self.0.contains_key(&tag)
+        self.iter().any(|section| section.tag == tag)
     }
 
-    /// A section that may be absent.
+    /// The last such section, which may be absent.
     pub fn find<T: DeserializeOwned>(&self, tag: Tag) -> Result<Option<T>, RecordingError> {
-        let decode = |bytes: &Vec<u8>| {
-            postcard::from_bytes(bytes)
-                .map_err(|error| RecordingError::Malformed(tag, error.to_string()))
-        };
-        self.0.get(&tag).map(decode).transpose()
+        self.iter().rfind(|section| section.tag == tag).map(Section::decode).transpose()
     }
 
     /// A section that must be there.
@@ -87,109 +140,97 @@ impl Sections {
         self.find(tag)?.ok_or(RecordingError::Missing(tag))
     }
 
-    /// Checks and unpacks a whole file.
-    pub fn from_bytes(file: &[u8]) -> Result<Self, RecordingError> {
-        let mut reader = Reader { file, at: 0 };
-        if reader.take(MAGIC.len() as u64)? != MAGIC {
-            return Err(RecordingError::Magic);
-        }
-        match u32::from_le_bytes(reader.array()?) {
-            VERSION => reader.sections(),
-            version => Err(RecordingError::Version(version)),
-        }
+    /// The items of every such section, each of which is a list.
+    pub fn joined<T: DeserializeOwned>(&self, tag: Tag) -> Result<Vec<T>, RecordingError> {
+        let lists = self.iter().filter(|section| section.tag == tag).map(Section::decode::<Vec<T>>);
+        Ok(lists.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
     }
+}
 
-    /// Writes the whole file.
-    pub fn write_to(&self, out: &mut impl Write, control: &Control) -> io::Result<()> {
-        out.write_all(MAGIC)?;
-        out.write_all(&VERSION.to_le_bytes())?;
-        let mut checksum = crc32fast::Hasher::new();
-        for (tag, contents) in self.0.iter().chain([(&END, &Vec::new())]) {
-            let packed = if contents.is_empty() { Vec::new() } else { pack(contents, control)? };
-            for part in [
-                &tag[..],
-                &(packed.len() as u64).to_le_bytes(),
-                &(contents.len() as u64).to_le_bytes(),
-                &packed,
-            ] {
-                checksum.update(part);
-                out.write_all(part)?;
-            }
-            out.write_all(&checksum.clone().finalize().to_le_bytes())?;
+struct Reader {
+    file: Arc<File>,
+    length: u64,
+    at: u64,
+    checksum: crc32fast::Hasher,
+}
+
+impl Reader {
+    fn take(&mut self, bytes: &mut [u8]) -> Result<(), RecordingError> {
+        if bytes.len() as u64 > self.length - self.at {
+            return Err(RecordingError::Truncated(self.length));
         }
+        self.file
+            .read_exact_at(bytes, self.at)
+            .map_err(|error| RecordingError::Unreadable(error.to_string()))?;
+        self.at += bytes.len() as u64;
         Ok(())
-    }
-}
-
-struct Reader<'a> {
-    file: &'a [u8],
-    at: usize,
-}
-
-impl<'a> Reader<'a> {
-    fn take(&mut self, length: u64) -> Result<&'a [u8], RecordingError> {
-        let bytes =
-            usize::try_from(length).ok().and_then(|length| self.file[self.at..].get(..length));
-        let bytes = bytes.ok_or(RecordingError::Truncated(self.file.len()))?;
-        self.at += bytes.len();
-        Ok(bytes)
     }
 
     fn array<const N: usize>(&mut self) -> Result<[u8; N], RecordingError> {
         let mut array = [0; N];
-        array.copy_from_slice(self.take(N as u64)?);
-        Ok(array)
+        self.take(&mut array).map(|()| array)
     }
 
-    fn sections(&mut self) -> Result<Sections, RecordingError> {
-        let (mut sections, mut checksum, mut total) =
-            (Sections::default(), crc32fast::Hasher::new(), 0u64);
-        loop {
-            let start = self.at;
-            let tag: Tag = self.array()?;
-            let (stored, unpacked) =
-                (u64::from_le_bytes(self.array()?), u64::from_le_bytes(self.array()?));
-            let packed = self.take(stored)?;
-            checksum.update(&self.file[start..start + SECTION_HEADER + packed.len()]);
-            if u32::from_le_bytes(self.array()?) != checksum.clone().finalize() {
-                return Err(RecordingError::Checksum(start));
-            }
-            total = total.saturating_add(unpacked);
-            match tag {
-                END if self.at == self.file.len() => return Ok(sections),
-                END => return Err(RecordingError::Trailing(self.at)),
-                _ if total > most_unpacked_bytes() => return Err(RecordingError::TooLarge),
-                _ => sections.0.insert(
-                    tag,
-                    unpack(packed, unpacked)
-                        .map_err(|error| RecordingError::Malformed(tag, error.to_string()))?,
-                ),
-            };
+    fn section(&mut self) -> Result<Section, RecordingError> {
+        let (start, tag, stored, unpacked) = (self.at, self.array()?, self.array()?, self.array()?);
+        [&tag[..], &stored, &unpacked].iter().for_each(|part| self.checksum.update(part));
+        let (offset, stored, unpacked) =
+            (self.at, u64::from_le_bytes(stored), u64::from_le_bytes(unpacked));
+        let mut piece = vec![0; stored.min(CHECKED_AT_ONCE) as usize];
+        while self.at - offset < stored {
+            piece.truncate((stored - (self.at - offset)).min(CHECKED_AT_ONCE) as usize);
+            self.take(&mut piece)?;
+            self.checksum.update(&piece);
         }
+        if u32::from_le_bytes(self.array()?) != self.checksum.clone().finalize() {
+            return Err(RecordingError::Checksum(start));
+        } else if unpacked.max(stored) > most_unpacked_bytes() {
+            return Err(RecordingError::TooLarge);
+        }
+        let (file, packed_length, length) = (self.file.clone(), stored as usize, unpacked as usize);
+        Ok(Section { tag, stored: Stored { file, offset, packed_length, length } })
     }
 }
 
-fn pack(contents: &[u8], control: &Control) -> io::Result<Vec<u8>> {
-    const CHUNK: usize = 1 << 20;
-    let mut encoder = zstd::Encoder::new(Vec::new(), 0)?;
-    encoder.set_pledged_src_size(Some(contents.len() as u64))?;
-    for (done, chunk) in (0..).step_by(CHUNK).zip(contents.chunks(CHUNK)) {
-        control.check().map_err(io::Error::other)?;
-        control.report("compressing", done, Some(contents.len() as u64));
-        encoder.write_all(chunk)?;
-    }
-    encoder.finish()
+/// Writes a recording a section at a time.
+pub struct SectionWriter<W> {
+    out: W,
+    checksum: crc32fast::Hasher,
+    written: u64,
 }
 
-fn unpack(packed: &[u8], length: u64) -> io::Result<Vec<u8>> {
-    let mut contents = Vec::new();
-    if !packed.is_empty() {
-        zstd::Decoder::new(packed)?.take(length + 1).read_to_end(&mut contents)?;
+impl<W: Write> SectionWriter<W> {
+    pub fn new(mut out: W) -> io::Result<Self> {
+        let header = [&MAGIC[..], &VERSION.to_le_bytes()].concat();
+        out.write_all(&header)?;
+        Ok(Self { out, checksum: crc32fast::Hasher::new(), written: header.len() as u64 })
     }
-    if contents.len() as u64 == length {
-        Ok(contents)
-    } else {
-        Err(io::Error::other("its length is not the one that it states"))
+
+    pub fn put(&mut self, tag: Tag, contents: &impl Serialize) -> io::Result<()> {
+        self.put_bytes(tag, &postcard::to_stdvec(contents).expect("sections are plain data"))
+    }
+
+    pub fn put_bytes(&mut self, tag: Tag, contents: &[u8]) -> io::Result<()> {
+        let packed =
+            if contents.is_empty() { Vec::new() } else { zstd::bulk::compress(contents, 1)? };
+        let mut section = Vec::with_capacity(SECTION_HEADER + packed.len() + 4);
+        section.extend(tag);
+        section.extend(
+            [packed.len(), contents.len()]
+                .map(|length| (length as u64).to_le_bytes())
+                .as_flattened(),
+        );
+        section.extend(packed);
+        self.checksum.update(&section);
+        section.extend(self.checksum.clone().finalize().to_le_bytes());
+        self.written += section.len() as u64;
+        self.out.write_all(&section)
+    }
+
+    /// Writes the end mark, and gives the length of the whole.
+    pub fn finish(mut self) -> io::Result<u64> {
+        self.put_bytes(END, &[])?;
+        self.out.flush().map(|()| self.written)
     }
 }
 
@@ -197,39 +238,54 @@ fn unpack(packed: &[u8], length: u64) -> io::Result<Vec<u8>> {
 mod tests {
     use super::*;
 
-    fn file() -> Vec<u8> {
-        let (mut sections, mut file) = (Sections::default(), Vec::new());
-        sections.put(*b"ONE ", &"first");
-        sections.put(*b"TWO ", &vec![7u64; 100]);
-        sections.write_to(&mut file, &Control::default()).unwrap();
+    fn file(first: Tag) -> Vec<u8> {
+        let mut file = Vec::new();
+        let mut writer = SectionWriter::new(&mut file).unwrap();
+        writer.put(first, &"first").unwrap();
+        writer.put(*b"TWO ", &vec![7u64; 100]).unwrap();
+        writer.finish().unwrap();
         file
+    }
+
+    fn open(bytes: &[u8]) -> Result<Sections, RecordingError> {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(bytes).unwrap();
+        Sections::open(file)
     }
 
     #[test]
     fn sections_read_back() {
-        let sections = Sections::from_bytes(&file()).unwrap();
+        let sections = open(&file(*b"ONE ")).unwrap();
         assert_eq!(sections.get::<String>(*b"ONE "), Ok("first".to_owned()));
         assert_eq!(sections.get::<u8>(*b"NONE"), Err(RecordingError::Missing(*b"NONE")));
     }
 
     #[test]
     fn every_truncation_is_named_as_one() {
-        let file = file();
+        let file = file(*b"ONE ");
         for length in 1..file.len() {
             assert!(is_recording(&file[..length]));
             assert_eq!(
-                Sections::from_bytes(&file[..length]).unwrap_err(),
-                RecordingError::Truncated(length)
+                open(&file[..length]).unwrap_err(),
+                RecordingError::Truncated(length as u64)
             );
         }
     }
 
     #[test]
+    fn a_live_recording_opens_as_far_as_it_goes() {
+        let file = file(LIVE);
+        let cut = open(&file[..file.len() - 25]).unwrap();
+        assert!(!cut.is_finished && cut.has(LIVE) && !cut.has(*b"TWO "));
+        assert!(open(&file).unwrap().is_finished);
+    }
+
+    #[test]
     fn every_flipped_bit_is_refused() {
-        for bit in 0..file().len() * 8 {
-            let mut file = file();
+        for bit in 0..file(*b"ONE ").len() * 8 {
+            let mut file = file(*b"ONE ");
             file[bit / 8] ^= 1 << (bit % 8);
-            assert!(Sections::from_bytes(&file).is_err(), "bit {bit}");
+            assert!(open(&file).is_err(), "bit {bit}");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The core that runs a program beside the model.
 
-use crate::{Contents, OpenOptions, Platform, Sections, Subject, Tag};
+use crate::{Contents, OpenOptions, Platform, SectionWriter, Sections, Subject, Tag};
 use std::sync::Arc;
 use strata_protocol::Error;
 use strata_rtl::{Counterexample, Design, DesignTexts, Seed};
@@ -17,8 +17,8 @@ pub struct Hardware {
 }
 
 impl Hardware {
-    pub fn put_in(&self, sections: &mut Sections) {
-        sections.put(CORE, &(self.design.texts(), &self.counterexample));
+    pub fn put_in(&self, out: &mut SectionWriter<impl std::io::Write>) -> std::io::Result<()> {
+        out.put(CORE, &(self.design.texts(), &self.counterexample))
     }
 
     pub(crate) fn recorded_in(
@@ -29,7 +29,7 @@ impl Hardware {
             return Ok(None);
         }
         let (texts, counterexample): (DesignTexts, _) =
-            sections.get(CORE).map_err(crate::recorded::damaged(options))?;
+            sections.get(CORE).map_err(crate::options::damaged(options))?;
         Ok(Some(Self { design: Design::from_texts(&texts)?.into(), counterexample }))
     }
 }

@@ -26,7 +26,7 @@ mod texts;
 pub mod tril;
 
 pub use code_map::CodeMap;
-pub use container::{RecordingError, Sections, Tag, is_recording};
+pub use container::{LIVE, RecordingError, Section, SectionWriter, Sections, Tag, is_recording};
 pub use hardware::Hardware;
 pub use inline_stack::{InlineStack, in_file};
 pub use loaded::LoadedFiles;

@@ -29,9 +29,23 @@ fn read(options: &OpenOptions) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
+/// A recording can be far larger than memory, so it is left on disk, unless it comes down a pipe.
+fn open_recording(options: &OpenOptions) -> Option<std::fs::File> {
+    let file = (options.file.is_file() && options.load_address.is_none())
+        .then(|| std::fs::File::open(&options.file))?
+        .ok()?;
+    let mut head = [0; 12];
+    let length = std::os::unix::fs::FileExt::read_at(&file, &mut head, 0).ok()?;
+    strata_base::note_input(&options.file);
+    crate::is_recording(&head[..length]).then_some(file)
+}
+
 impl Subject {
     /// Reads the file and loads the model. Nothing runs yet.
     pub fn load(options: &OpenOptions) -> Result<Self, Error> {
+        if let Some(file) = open_recording(options) {
+            return crate::recorded::subject(file, options);
+        }
         let bytes = read(options)?;
         let is_text = !crate::is_recording(&bytes) && options.load_address.is_none();
         if is_text && Ending::of(&options.file).is_some() {
@@ -41,7 +55,17 @@ impl Subject {
         options.language.require_only("")?;
         match options.load_address {
             Some(address) => Self::of(Contents::Raw { bytes, address }, options),
-            None if crate::is_recording(&bytes) => crate::recorded::subject(&bytes, options),
+            None if crate::is_recording(&bytes) => {
+                let spool = |mut file: std::fs::File| {
+                    std::io::Write::write_all(&mut file, &bytes).map(|()| file)
+                };
+                let failed =
+                    |cause| Error::File { action: "write", path: std::env::temp_dir(), cause };
+                crate::recorded::subject(
+                    tempfile::tempfile().and_then(spool).map_err(failed)?,
+                    options,
+                )
+            }
             None if strata_program::is_elf(&bytes) => Self::of(Contents::Elf(bytes), options),
             None if strata_tril::is_tril(&bytes) || crate::tril::has_extension(&options.file) => {
                 Self::load_tril(&bytes, options)

@@ -21,6 +21,8 @@ pub struct LoadedFiles {
     is_recorded: bool,
     registered: Registered,
     refreshed_at: Tick,
+    /// The program that the run began with, while another has its place in the code map.
+    first_program: Option<Arc<Program>>,
     /// Each library by path and bias; `None` for a file that is no ELF.
     images: BTreeMap<(String, u64), Option<Arc<Program>>>,
 }
@@ -30,10 +32,21 @@ impl LoadedFiles {
         Self { files, is_recorded: true, ..Self::default() }
     }
 
-    pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
-        let debug_files =
-            self.debug_files.iter().map(|(path, bytes)| (path.clone(), bytes.to_vec()));
-        self.files.clone().into_iter().chain(debug_files).collect()
+    pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let debug_files = self.debug_files.iter().map(|(path, bytes)| (&**path, &bytes[..]));
+        self.files.iter().map(|(path, bytes)| (&**path, &bytes[..])).chain(debug_files)
+    }
+
+    /// Makes `code` that of a program that came by `execve`, given by path and bias, or else of the first.
+    pub fn choose_program(&mut self, code: &mut CodeMap, later: Option<(String, u64)>) {
+        let sysroot = code.sysroot.clone();
+        match later.and_then(|key| self.image(key, sysroot.as_deref())) {
+            Some(program) => {
+                self.first_program.get_or_insert_with(|| code.program().clone());
+                code.set_program(program);
+            }
+            None => self.first_program.take().into_iter().for_each(|first| code.set_program(first)),
+        }
     }
 
     /// Brings `code` up to date with the images that are mapped, each by path and bias. `end` is
@@ -43,10 +56,11 @@ impl LoadedFiles {
         if !std::mem::replace(&mut self.has_looked_for_debug_files, true)
             && let Some(program) = self.with_debug_files(code.program(), sysroot.as_deref())
         {
-            code.set_program(program);
+            code.set_program(Arc::new(program));
         }
-        let own = code.program().bias;
-        let libraries = mapped.into_iter().filter(|(_, bias)| *bias != own);
+        let own = code.program().clone();
+        let libraries =
+            mapped.into_iter().filter(|(path, bias)| *bias != own.bias && *path != own.name);
         code.set_libraries(libraries.filter_map(|key| self.image(key, sysroot.as_deref())));
         if self.refresh_perf_map(end) || code.generated.is_none() {
             let parse =
@@ -66,19 +80,35 @@ impl LoadedFiles {
         }
     }
 
+    /// Takes in these files for a recording, and with `is_last` the perf map too.
+    pub fn include(&mut self, paths: impl IntoIterator<Item = String>, is_last: bool) {
+        paths.into_iter().for_each(|path| _ = Self::read(&mut self.files, self.is_recorded, &path));
+        if is_last {
+            self.refresh_perf_map(Tick::MAX);
+        }
+    }
+
+    fn read<'a>(
+        files: &'a mut BTreeMap<String, Vec<u8>>,
+        is_recorded: bool,
+        path: &str,
+    ) -> Option<&'a Vec<u8>> {
+        if !is_recorded && !files.contains_key(path) {
+            strata_base::note_input(path.as_ref());
+            // A program may map any file as code, and only a library belongs in its recording.
+            let bytes = std::fs::read(path).ok().filter(|bytes| strata_program::is_elf(bytes))?;
+            files.insert(path.to_owned(), bytes);
+        }
+        files.get(path)
+    }
+
     fn image(&mut self, key: (String, u64), sysroot: Option<&Path>) -> Option<Arc<Program>> {
         if let Some(known) = self.images.get(&key) {
             return known.clone();
         }
         let mut load = |(path, bias): &(String, u64)| {
-            if !self.is_recorded && !self.files.contains_key(path) {
-                strata_base::note_input(path.as_ref());
-                // A program may map any file as code, and only a library belongs in its recording.
-                let bytes =
-                    std::fs::read(path).ok().filter(|bytes| strata_program::is_elf(bytes))?;
-                self.files.insert(path.clone(), bytes);
-            }
-            let library = Program::from_elf_at(path, self.files.get(path)?.clone(), *bias).ok()?;
+            let bytes = Self::read(&mut self.files, self.is_recorded, path)?.clone();
+            let library = Program::from_elf_at(path, bytes, *bias).ok()?;
             Some(Arc::new(self.with_debug_files(&library, sysroot).unwrap_or(library)))
         };
         let image = load(&key);

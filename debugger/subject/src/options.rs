@@ -51,6 +51,12 @@ pub struct OpenOptions {
     pub timeout: Option<Duration>,
     /// Gives the program an empty standard input, for a client that reads the terminal itself.
     pub detach_stdin: bool,
+    /// Gives it this file instead.
+    pub stdin: Option<PathBuf>,
+    /// Passes the signals that are sent to this process on to the program.
+    pub is_foreground: bool,
+    /// Schedules the program's threads so as to provoke races, from this seed.
+    pub chaos: Option<u64>,
 }
 
 impl OpenOptions {
@@ -116,6 +122,9 @@ pub fn platform_options(options: &OpenOptions) -> Result<strata_platform::Option
             options.env_all,
         ),
         no_stdin: options.detach_stdin,
+        stdin: options.stdin.clone(),
+        is_foreground: options.is_foreground,
+        chaos: options.chaos,
         ..strata_platform::Options::default()
     })
 }
@@ -127,4 +136,9 @@ pub fn load_model(
 ) -> Result<Arc<Model>, Error> {
     let crate::ModelOptions { spec, isa, config } = options.model.clone();
     Model::load(&ModelRequest { spec, xlen, isa, config, environment }).map_err(Error::part)
+}
+
+/// Makes the error for a recording that cannot be read.
+pub fn damaged(options: &OpenOptions) -> impl Fn(crate::RecordingError) -> strata_protocol::Error {
+    |cause| strata_protocol::Error::Recording { path: options.file.clone(), cause: cause.into() }
 }

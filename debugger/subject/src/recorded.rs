@@ -1,10 +1,14 @@
 //! The part of a recording that says what the program is, and which model ran it.
-//!
-//! These types are the format: changing one needs a new version.
 
-use crate::{Contents, OpenOptions, RecordingError, Sections, Subject, Tag};
-use serde::{Deserialize, Serialize};
+pub use crate::options::damaged;
+use crate::{CodeMap, Contents, LoadedFiles, OpenOptions, RecordingError, SectionWriter, Sections};
+use crate::{Subject, Tag, platform_options};
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Write};
 use strata_isa::Environment;
+use strata_languages::Course;
+use strata_machine::wire::{self, Bytes, MadeBy, ProgramFile};
 use strata_program::Argument;
 use strata_protocol::Error;
 
@@ -19,75 +23,178 @@ pub const FILES: Tag = *b"LIBS";
 /// What a target did, in the recording of one.
 pub const TRACE: Tag = *b"TRCE";
 
-#[derive(Default, Serialize, Deserialize)]
-pub struct MadeBy {
-    strata_version: String,
-    pub model: String,
-    pub model_version: String,
-    pub fingerprint: u32,
-    pub is_built_in: bool,
-    pub is_riscv: bool,
-    pub isa: Option<String>,
-    pub config: Option<Vec<u8>>,
+/// What a recording holds, for someone who is about to send it on.
+#[derive(Default)]
+pub struct Inventory {
+    program: String,
+    sources: Vec<String>,
+    design: Vec<String>,
+    libraries: BTreeSet<String>,
+    variables: Vec<String>,
 }
 
-impl MadeBy {
-    pub fn of(subject: &Subject) -> Self {
-        let (model, options) = (&subject.model, &subject.options.model);
+impl Inventory {
+    /// Of the recording that was opened.
+    pub fn of(subject: &Subject, sections: &Sections) -> Result<Self, RecordingError> {
+        let (sources, files): (wire::Sources, wire::Files) =
+            (sections.joined(SOURCES)?, sections.joined(FILES)?);
+        let libraries = files.into_iter().map(|(path, _)| path).collect();
+        Ok(Self { libraries, ..Self::new(subject, &sources) })
+    }
+
+    fn new(subject: &Subject, sources: &wire::Sources) -> Self {
+        let compiled = subject.source_maps.iter().flat_map(|map| map.sources());
+        let sources = sources
+            .iter()
+            .map(|(path, _)| path.clone())
+            .chain(compiled.map(|it| it.name().to_owned()));
+        let design = subject.options.hardware.iter().flat_map(|it| it.design.file_names());
+        let design = design.map(str::to_owned).collect();
         Self {
-            strata_version: env!("CARGO_PKG_VERSION").to_owned(),
-            model: model.name().to_owned(),
-            model_version: model.version().to_owned(),
-            fingerprint: model.fingerprint(),
-            is_built_in: options.spec.is_none(),
-            is_riscv: model.is_riscv(),
-            isa: options.isa.clone(),
-            config: options.config.as_ref().and_then(|path| std::fs::read(path).ok()),
+            design,
+            program: subject.program.name.clone(),
+            sources: sources.collect(),
+            ..Self::default()
+        }
+    }
+
+    /// A recording of a target holds none of this process's variables.
+    pub fn forget_variables(&mut self) {
+        self.variables.clear();
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let kinds = [
+            ("program", self.program.clone()),
+            ("design", self.design.join(", ")),
+            ("source files", self.sources.join(", ")),
+            ("libraries", Vec::from_iter(self.libraries.iter().cloned()).join(", ")),
+            ("variables", self.variables.join(", ")),
+        ];
+        let held = kinds.into_iter().filter(|(_, names)| !names.is_empty());
+        let lines = held.map(|(kind, names)| format!("  {kind}: {names}"));
+        lines.chain(["  all that the program was given, read and printed".to_owned()]).collect()
+    }
+}
+
+/// Writes what every recording begins with.
+pub fn put_program(
+    out: &mut SectionWriter<impl Write>,
+    subject: &Subject,
+    arguments: &[Argument],
+    code: &mut CodeMap,
+) -> io::Result<Inventory> {
+    let (model, options) = (&subject.model, &subject.options);
+    let made_by = MadeBy {
+        strata_version: env!("CARGO_PKG_VERSION").to_owned(),
+        model: model.name().to_owned(),
+        model_version: model.version().to_owned(),
+        fingerprint: model.fingerprint(),
+        is_built_in: options.model.spec.is_none(),
+        is_riscv: model.is_riscv(),
+        isa: options.model.isa.clone(),
+        config: options.model.config.as_ref().and_then(|path| std::fs::read(path).ok()).map(Bytes),
+    };
+    let args = arguments.iter().map(Argument::to_string).collect::<Vec<_>>().join(",");
+    let program = wire::Program {
+        name: options.file.display().to_string(),
+        file: subject.contents().into(),
+        function: subject.function.as_ref().map(|function| function.name.clone()),
+        args: subject.function.is_some().then_some(args),
+        signatures: options.signature.clone(),
+        is_bare: model.environment() == Environment::Bare,
+        regions: options.memory.clone(),
+    };
+    let sources: wire::Sources = code
+        .texts
+        .shareable(code.program().source_files())
+        .into_iter()
+        .map(|(path, lines)| (path.to_string(), lines.to_vec()))
+        .collect();
+    out.put(MADE_BY, &made_by)?;
+    out.put(PROGRAM, &program)?;
+    out.put(SOURCES, &sources)?;
+    options.hardware.iter().try_for_each(|hardware| hardware.put_in(out))?;
+    let name = |variable: &Vec<u8>| {
+        String::from_utf8_lossy(variable.split(|&byte| byte == b'=').next().unwrap_or_default())
+            .into_owned()
+    };
+    let is_process = subject.function.is_none() && !program.is_bare;
+    let variables = platform_options(options).map_err(io::Error::other)?.environment;
+    Ok(Inventory {
+        variables: variables.iter().filter(|_| is_process).map(name).collect(),
+        ..Inventory::new(subject, &sources)
+    })
+}
+
+/// Writes those of the libraries that the recording lacks.
+pub fn put_files(
+    out: &mut SectionWriter<impl Write>,
+    loaded: &LoadedFiles,
+    inventory: &mut Inventory,
+) -> io::Result<()> {
+    for (path, bytes) in loaded.files() {
+        if inventory.libraries.insert(path.to_owned()) {
+            let file: wire::Files = vec![(path.to_owned(), Bytes(bytes.to_vec()))];
+            out.put(FILES, &file)?;
+        }
+    }
+    Ok(())
+}
+
+impl From<Contents> for ProgramFile {
+    fn from(contents: Contents) -> Self {
+        match contents {
+            Contents::Elf(bytes) => Self::Elf(Bytes(bytes)),
+            Contents::Raw { bytes, address } => Self::Raw { bytes: Bytes(bytes), address },
+            Contents::Nothing { xlen } => Self::Nothing { xlen },
+            Contents::Tril { texts, patches } => Self::Tril { texts, patches },
+            Contents::Language { name, text, options, patches } => {
+                let strata_languages::Options { steps, inputs, bits, trace } = options;
+                let trace =
+                    trace.map(|it| if let Course::Events(text) = it { Some(text) } else { None });
+                Self::Language {
+                    name,
+                    text,
+                    options: wire::LanguageOptions { steps, inputs, bits, trace },
+                    patches,
+                }
+            }
         }
     }
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct ProgramSection {
-    pub name: String,
-    pub contents: Contents,
-    pub function: Option<String>,
-    pub args: Option<String>,
-    pub signatures: Vec<String>,
-    pub is_bare: bool,
-    pub regions: Vec<String>,
-}
-
-impl ProgramSection {
-    pub fn of(subject: &Subject, arguments: &[Argument]) -> Self {
-        let args = arguments.iter().map(Argument::to_string).collect::<Vec<_>>().join(",");
-        Self {
-            name: subject.options.file.display().to_string(),
-            contents: subject.contents(),
-            function: subject.function.as_ref().map(|function| function.name.clone()),
-            args: subject.function.is_some().then_some(args),
-            signatures: subject.options.signature.clone(),
-            is_bare: subject.model.environment() == Environment::Bare,
-            regions: subject.options.memory.clone(),
+impl From<ProgramFile> for Contents {
+    fn from(file: ProgramFile) -> Self {
+        match file {
+            ProgramFile::Elf(Bytes(bytes)) => Self::Elf(bytes),
+            ProgramFile::Raw { bytes: Bytes(bytes), address } => Self::Raw { bytes, address },
+            ProgramFile::Nothing { xlen } => Self::Nothing { xlen },
+            ProgramFile::Tril { texts, patches } => Self::Tril { texts, patches },
+            ProgramFile::Language { name, text, options, patches } => {
+                let wire::LanguageOptions { steps, inputs, bits, trace } = options;
+                let trace = trace.map(|text| text.map_or(Course::Counterexample, Course::Events));
+                Self::Language {
+                    name,
+                    text,
+                    options: strata_languages::Options { steps, inputs, bits, trace },
+                    patches,
+                }
+            }
         }
     }
-}
-
-/// Makes the error for a recording that cannot be read.
-pub fn damaged(options: &OpenOptions) -> impl Fn(RecordingError) -> Error {
-    |cause| Error::Recording { path: options.file.clone(), cause: cause.into() }
 }
 
 /// The program in a recording. The user's options choose the model, and the recording the rest.
-pub fn subject(file: &[u8], given: &OpenOptions) -> Result<Subject, Error> {
+pub fn subject(file: File, given: &OpenOptions) -> Result<Subject, Error> {
     if given.function.is_some() || given.args.is_some() || !given.program_args.is_empty() {
         return Err(Error::refused(
             "a recording holds its own function and arguments, so none can be given",
         ));
     }
-    let sections = Sections::from_bytes(file).map_err(damaged(given))?;
+    let sections = Sections::open(file).map_err(damaged(given))?;
     let made_by: MadeBy = sections.get(MADE_BY).map_err(damaged(given))?;
-    let program: ProgramSection = sections.get(PROGRAM).map_err(damaged(given))?;
+    let program: wire::Program = sections.get(PROGRAM).map_err(damaged(given))?;
     let mut options = OpenOptions {
         file: program.name.into(),
         function: program.function,
@@ -110,10 +217,10 @@ pub fn subject(file: &[u8], given: &OpenOptions) -> Result<Subject, Error> {
     let config = made_by.config.filter(|_| {
         given.model.config.is_none() && given.model.spec.is_none() == made_by.is_built_in
     });
-    let config = config.map(|text| temporary_file(&text)).transpose()?;
+    let config = config.map(|text| temporary_file(&text.0)).transpose()?;
     options.model.config =
         options.model.config.or(config.as_ref().map(|file| file.path().to_owned()));
-    let subject = Subject::of(program.contents, &options)?;
+    let subject = Subject::of(program.file.into(), &options)?;
     let is_riscv = made_by.is_riscv && subject.model.is_riscv();
     if !is_riscv && made_by.model != subject.model.name() {
         return Err(Error::refused(format!(

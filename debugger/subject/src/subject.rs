@@ -1,7 +1,6 @@
 //! A program, with the model that will run it.
 
 use crate::{OpenOptions, Sections, SourceMap};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use strata_isa::Model;
 use strata_program::{Argument, Function, Program, parse_arguments};
@@ -31,7 +30,6 @@ pub struct Subject {
 }
 
 /// What a program is rebuilt from.
-#[derive(Serialize, Deserialize)]
 pub enum Contents {
     Elf(Vec<u8>),
     Raw {

@@ -14,4 +14,4 @@ mod tripwires;
 
 pub use host::MemoryAccess;
 pub use machine::{ConcreteMachine, Engine, Snapshot, Statistics};
-pub use state::TrapRecord;
+pub use state::{StepRecord, TrapRecord};

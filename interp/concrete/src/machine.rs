@@ -2,7 +2,7 @@
 
 use crate::jit::{Jit, Pause};
 use crate::probe;
-use crate::state::{Shortcut, State, TrapRecord};
+use crate::state::{Shortcut, State, StepRecord, TrapRecord};
 use crate::tripwires::Tripwires;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use strata_base::Control;
 use strata_isa::{Environment, Hart, Host, Model, Slot};
 use strata_machine::{
     Bus, Halt, HartId, Journal, Machine, MachineError, MachineState, Memory, Mode, Moment,
-    Platform, Segment, SignalRecord, Stop, Tick, Triggers, Value,
+    Platform, Segment, SignalRecord, SpaceId, Stop, Tick, Triggers, Value,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -119,6 +119,7 @@ pub struct ConcreteMachine {
     evaluated: u64,
     /// The hart that runs next, while another is being looked at.
     scheduled: Option<HartId>,
+    last_actor: (HartId, SpaceId),
 }
 
 impl ConcreteMachine {
@@ -143,8 +144,8 @@ impl ConcreteMachine {
     ) -> Self {
         let (segment, tick, last_trap, shortcut) = Default::default();
         let state = State { model, machine, platform, journal, segment, tick, last_trap, shortcut };
-        let (jit, tripwires, evaluated, scheduled) = Default::default();
-        let mut machine = Self { state, engine, jit, tripwires, evaluated, scheduled };
+        let (jit, tripwires, evaluated, scheduled, last_actor) = Default::default();
+        let mut machine = Self { state, engine, jit, tripwires, evaluated, scheduled, last_actor };
         machine.set_engine(engine);
         machine
     }
@@ -165,6 +166,18 @@ impl ConcreteMachine {
         self.state.machine.switch_to(hart)?;
         self.scheduled = (hart != scheduled).then_some(scheduled);
         Some(())
+    }
+
+    /// Whose instruction ended the latest run. Another may have taken its place since.
+    pub fn last_actor(&self) -> (HartId, SpaceId) {
+        self.last_actor
+    }
+
+    /// One tick in the evaluator. The journal must know it already.
+    pub fn replay_tick(&mut self, control: &Control) -> Result<StepRecord, Halt> {
+        let record = self.state.step(control);
+        self.state.machine.memory.forgive_stores();
+        record
     }
 
     pub fn tick(&self) -> Tick {
@@ -332,6 +345,7 @@ impl ConcreteMachine {
     /// Goes on by some ticks on the fast tiers, or one in the evaluator, or both.
     fn advance(&mut self, limit: Tick, control: &Control) -> Option<Stop> {
         let start = self.state.tick;
+        self.last_actor = (self.state.machine.running(), self.state.machine.space());
         // The tick that reaches a deadline is the evaluator's, which then calls the platform.
         let State { platform, journal, .. } = &self.state;
         let deadline = platform.deadline(journal).map_or(u64::MAX, |due| due.0.saturating_sub(1));

@@ -130,7 +130,7 @@ impl State {
 
     fn execute(&mut self, before: &Hart, effects: &mut Effects) -> Result<(), Halt> {
         if let Shortcut::Known { trap, counts, .. } = &self.shortcut
-            && self.is_at_known_call()
+            && self.is_known_call(self.pc())
         {
             add_counts(&mut self.machine.hart, counts);
             effects.trap = Some(*trap);
@@ -151,8 +151,8 @@ impl State {
         Ok(())
     }
 
-    fn next_word(&self) -> Option<u64> {
-        let (memory, pc) = (&self.machine.memory, self.pc());
+    fn word_at(&self, pc: u64) -> Option<u64> {
+        let memory = &self.machine.memory;
         memory.check(pc, CALL_BYTES.into(), Use::Execute).ok()?;
         memory.peek_value(pc, CALL_BYTES).ok().filter(|_| pc.is_multiple_of(2))
     }
@@ -160,7 +160,7 @@ impl State {
     /// Until a call has been seen, this costs a rehearsal.
     pub fn is_at_system_call(&mut self) -> bool {
         if matches!(self.shortcut, Shortcut::Known { .. }) {
-            return self.is_at_known_call();
+            return self.is_known_call(self.pc());
         }
         self.try_next(|model, hart, host| model.step(hart, host).ok())
             .1
@@ -168,8 +168,8 @@ impl State {
             .is_some_and(|it| it.cause == USER_CALL)
     }
 
-    fn is_at_known_call(&self) -> bool {
-        matches!(self.shortcut, Shortcut::Known { word, .. } if self.next_word() == Some(word))
+    pub fn is_known_call(&self, pc: u64) -> bool {
+        matches!(self.shortcut, Shortcut::Known { word, .. } if self.word_at(pc) == Some(word))
     }
 
     fn learn_shortcut(&self, before: &Hart, trap: Trap) -> Option<Shortcut> {
@@ -178,7 +178,11 @@ impl State {
         let count = |slot| (slot, after.get(slot).wrapping_sub(before.get(slot)));
         let counts: Vec<_> = counters.map(|info| count(info.slot)).collect();
         add_counts(&mut expected, &counts);
-        (expected == *after).then_some(Shortcut::Known { word: self.next_word()?, trap, counts })
+        (expected == *after).then_some(Shortcut::Known {
+            word: self.word_at(self.pc())?,
+            trap,
+            counts,
+        })
     }
 
     fn undo(&mut self, effects: Effects, journal_position: usize) {

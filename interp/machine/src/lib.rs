@@ -22,7 +22,7 @@ pub use memory::{
     PAGE_SIZE, Pager, Permissions, Region, Sharing, Store, TargetMemory, Use, View,
     spare_host_bytes,
 };
-pub use platform::{Bus, Guest, NoPlatform, Platform, SignalRecord, ThreadInfo};
+pub use platform::{Bus, Guest, NoPlatform, PipePlace, Platform, SignalRecord, ThreadInfo};
 pub use semihosting::is_semihosting_call;
 pub use state::MachineState;
 pub use stop::{Breakpoint, Halt, Leaf, Stop, Trap, Triggers, Watch, WatchKind};

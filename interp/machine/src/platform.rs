@@ -48,6 +48,13 @@ pub struct ThreadInfo {
     pub waits_for: Option<String>,
 }
 
+/// A byte's place among all that have gone through a pipe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PipePlace {
+    pub pipe: u32,
+    pub position: u64,
+}
+
 /// A platform holds all of its state that the guest can see, and reaches the host only at the end
 /// of the [`Journal`]. A method that fails must do so before it changes that state or memory.
 pub trait Platform: Send {
@@ -108,7 +115,7 @@ pub trait Platform: Send {
         Ok(())
     }
 
-    /// Makes a signal due, as the user asks. Says whether this platform has signals.
+    /// Makes a signal due, as the user asks, or none for 0. Says whether this platform has signals.
     fn send_signal(&mut self, _number: u8) -> bool {
         false
     }
@@ -125,6 +132,16 @@ pub trait Platform: Send {
         Vec::new()
     }
 
+    /// Where the first byte of the hart's next transfer lies, if the descriptor is a pipe among guests.
+    fn pipe_place(&self, _hart: HartId, _descriptor: u32) -> Option<PipePlace> {
+        None
+    }
+
+    /// The path of each program and library that any process has mapped.
+    fn code_files(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The platform as a recording holds it, if it can be resumed from there.
     fn save(&self) -> Option<PlatformState> {
         None
@@ -135,7 +152,16 @@ pub trait Platform: Send {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NoPlatform;
 
+impl NoPlatform {
+    /// What a recording calls it.
+    pub const NAME: &str = "none";
+}
+
 impl Platform for NoPlatform {
+    fn save(&self) -> Option<PlatformState> {
+        Some(PlatformState { name: Self::NAME.to_owned(), bytes: Default::default() })
+    }
+
     fn snapshot(&self) -> Box<dyn Platform> {
         Box::new(Self)
     }

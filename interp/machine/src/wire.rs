@@ -211,11 +211,31 @@ pub enum ProgramFile {
     Nothing {
         xlen: u32,
     },
-    /// Source in TRIL or a language above it: each file's path and text, and each `--patch`.
-    Source {
+    /// Each file's path and text, and each `--patch`.
+    Tril {
         texts: Vec<(String, String)>,
         patches: Vec<String>,
     },
+    /// Source in a language above TRIL, which the ending of its name says.
+    Language {
+        name: String,
+        text: String,
+        options: LanguageOptions,
+        patches: Vec<String>,
+    },
+}
+
+/// Each is for one language.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LanguageOptions {
+    /// `--steps`.
+    pub steps: Option<u64>,
+    /// `--inputs`.
+    pub inputs: Option<Vec<u64>>,
+    /// `--bits`.
+    pub bits: Option<u32>,
+    /// `--trace`. With no text, it is the trace of the counterexample.
+    pub trace: Option<Option<String>>,
 }
 
 /// The section `STAT`: a state of branch 0. The first is where the run begins, and each later one
@@ -228,8 +248,9 @@ pub struct State {
     pub log_position: u64,
     /// What surrounds the harts.
     pub platform: PlatformState,
-    /// Empty, or for each hart all of the model's own registers. Only that very model reads them.
-    pub model_registers: Vec<(u32, Bytes)>,
+    /// In a board's checkpoint, each hart with the leaves of all the model's own registers. Only
+    /// that very model reads them.
+    pub model_registers: Vec<(u32, Vec<u64>)>,
     /// The latest trap: its tick, pc, cause and value.
     pub last_trap: Option<[u64; 4]>,
 }
@@ -238,20 +259,13 @@ pub struct State {
 pub struct PlatformState {
     /// With a version, such as `linux-2` or `bare-1`. It says how the log is read.
     pub name: String,
-    /// For Linux a list of [`Effect`]s; for a board its devices' registers.
+    /// For Linux a list of [`Effect`]s, and then the tick, number, pc and stack pointer of the latest
+    /// handler, if any. For a board, its devices' registers.
     pub bytes: Bytes,
 }
 
-/// The section `LOG `: the next whole entries of one branch's log.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Log {
-    pub branch: u32,
-    /// [`Entry`]s, one after another.
-    pub entries: Bytes,
-}
-
-/// The section `BRAN`: how far a branch has come. A later one for the same branch replaces `end` and
-/// `is_finished`, and adds to the lists. It follows the log that it needs.
+/// The section `BRAN`: how far a branch has come. The `LOG ` sections since the one before are its
+/// next [`Entry`]s. Another for the same branch says that it has gone on, and adds to the lists.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Branch {
     /// Counted from 0, which is the first run.
@@ -264,8 +278,10 @@ pub struct Branch {
     pub is_finished: bool,
     /// What the user changed on arriving at a tick: the tick, the hart and the change.
     pub changes: Vec<(u64, u32, Change)>,
-    /// Ticks, each with a CRC-32 of the pc and integer registers. At `end` it covers memory too.
+    /// Ticks, each with a CRC-32 of the pc and integer registers.
     pub digests: Vec<(u64, u32)>,
+    /// Whether the one at `end` goes on to each page of the space's own that is not all zeros.
+    pub digests_cover_memory: bool,
     /// For the screen: the tick, cause and value of some traps.
     pub traps: Vec<[u64; 3]>,
     /// For the screen: the call depth at some ticks.
@@ -302,5 +318,6 @@ pub type Bookmarks = Vec<(String, u32, u64)>;
 /// The section `TEXT`: each source file's path and lines.
 pub type Sources = Vec<(String, Vec<String>)>;
 
-/// The section `LIBS`: the path and bytes of each library, other program and perf map.
+/// The section `LIBS`, of which there can be several: the path and bytes of each library, other
+/// program and perf map.
 pub type Files = Vec<(String, Bytes)>;

@@ -44,6 +44,12 @@ pub enum LaunchError {
     BufferTooLarge { size: u64, limit: u64 },
     #[error("the program needs the register {0}, which this model lacks; check --isa")]
     MissingRegister(String),
+    #[error("the program cannot be given its descriptors and limits: {0}")]
+    Host(std::io::Error),
+    #[error("cannot load the program: {0}")]
+    Effect(#[from] strata_machine::EffectError),
+    #[error("the recording was made on the platform `{0}`, which needs a later strata")]
+    UnknownPlatform(String),
     #[error("the recorded state of the platform is damaged: {0}")]
     DamagedState(#[from] postcard::Error),
     #[error(transparent)]

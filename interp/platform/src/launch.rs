@@ -1,13 +1,11 @@
 //! From a program to a machine that is ready to run.
 
-use crate::bare::Board;
 use crate::host::Host;
-use crate::linux::Process;
-use crate::{CallLayout, LaunchError, Options, PlatformKind, bare, linux};
-use serde::{Deserialize, Serialize};
+use crate::{CallLayout, LaunchError, Options, PlatformKind, bare, format1, linux};
 use std::sync::Arc;
 use strata_isa::{Hart, Model};
-use strata_machine::{Memory, NoPlatform, Permissions, Platform, Region};
+use strata_machine::wire::PlatformState;
+use strata_machine::{MachineState, Memory, NoPlatform, Permissions, Platform, Region};
 use strata_program::{Format, Program};
 
 pub struct Launch {
@@ -15,27 +13,6 @@ pub struct Launch {
     pub memory: Memory,
     pub platform: Box<dyn Platform>,
     pub call: Option<CallLayout>,
-    /// The platform as it starts, for [`resume`].
-    pub state: Vec<u8>,
-}
-
-/// Recordings hold this, so a change to it or to the types in it needs a new version of their format.
-#[derive(Serialize, Deserialize)]
-enum State {
-    None,
-    Linux(Box<Process>),
-    Bare(Board),
-}
-
-impl State {
-    fn into_platform(self, options: &Options) -> Box<dyn Platform> {
-        let host = Arc::new(Host::new(options));
-        match self {
-            Self::None => Box::new(NoPlatform),
-            Self::Linux(process) => Box::new(linux::Linux { process: *process, host }),
-            Self::Bare(board) => Box::new(bare::Bare { board, host }),
-        }
-    }
 }
 
 /// `model` must have been loaded for [`Options::model_environment`].
@@ -60,33 +37,35 @@ pub(crate) fn launch_with(
     options: &Options,
     call: Option<CallLayout>,
 ) -> Result<Launch, LaunchError> {
-    let mut hart = model.reset(call.as_ref().map_or(program.entry, |layout| layout.entry))?;
-    let mut memory = Memory::new();
-    let state = match options.kind(program) {
-        _ if !model.is_riscv() => {
-            memory.map(Region::ram(0, u64::MAX, Permissions::RWX, "ram"));
-            memory.poke(program.entry, program.file())?;
-            State::None
-        }
-        PlatformKind::Linux => State::Linux(Box::new(linux::start(
-            program,
-            model,
-            options,
-            call.as_ref(),
-            &mut hart,
-            &mut memory,
-        )?)),
-        PlatformKind::Bare => State::Bare(bare::start(
-            program,
-            model,
-            options,
-            call.as_ref(),
-            &mut hart,
-            &mut memory,
-        )?),
+    let hart = model.reset(call.as_ref().map_or(program.entry, |layout| layout.entry))?;
+    let mut machine = MachineState::new(hart, Memory::new());
+    let platform = if model.is_riscv() {
+        start(options.kind(program), program, model, options, call.as_ref(), &mut machine)?
+    } else {
+        machine.memory.map(Region::ram(0, u64::MAX, Permissions::RWX, "ram"));
+        machine.memory.poke(program.entry, program.file())?;
+        Box::new(NoPlatform)
     };
-    let encoded = postcard::to_stdvec(&state)?;
-    Ok(Launch { hart, memory, platform: state.into_platform(options), call, state: encoded })
+    let MachineState { hart, memory, .. } = machine;
+    Ok(Launch { hart, memory, platform, call })
+}
+
+fn start(
+    kind: PlatformKind,
+    program: &Program,
+    model: &Model,
+    options: &Options,
+    call: Option<&CallLayout>,
+    machine: &mut MachineState,
+) -> Result<Box<dyn Platform>, LaunchError> {
+    Ok(match kind {
+        PlatformKind::Linux => Box::new(linux::start(program, model, options, call, machine)?),
+        PlatformKind::Bare => {
+            let board =
+                bare::start(program, model, options, call, &mut machine.hart, &mut machine.memory)?;
+            Box::new(bare::Bare { board, host: Host::new(options).into() })
+        }
+    })
 }
 
 /// A kernel or devices for a run whose hart and `memory` come from a real target.
@@ -101,25 +80,34 @@ pub fn take_over(
     let mut names = program.clone();
     (names.segments, names.interpreter, names.entry) = (Vec::new(), None, 0x8000_0000);
     let plain = Options { regions: Vec::new(), sysroot: None, ..options.clone() };
-    let (hart, scratch) = (&mut model.reset(0)?, &mut Memory::new());
+    let scratch = &mut MachineState::new(model.reset(0)?, Memory::new());
     call.iter().for_each(|layout| memory.unmap(layout.return_address, 4));
-    let state = if model.environment() == strata_isa::Environment::User {
+    let kind = if model.environment() == strata_isa::Environment::User {
         // No stub lists a process's mappings. Real kernels leave these ranges empty.
         let (start, size) =
             if program.xlen == 32 { (0x6000_0000, 1 << 28) } else { (1 << 37, 1 << 35) };
         memory.unmap(0, strata_machine::PAGE_SIZE);
         memory.unmap(start, size);
-        State::Linux(Box::new(linux::start(&names, model, &plain, call, hart, scratch)?))
+        PlatformKind::Linux
     } else {
-        State::Bare(bare::start(&names, model, &plain, call, hart, scratch)?)
+        PlatformKind::Bare
     };
-    Ok(state.into_platform(options))
+    start(kind, &names, model, &plain, call, scratch)
 }
 
-/// The platform that [`Launch::state`] describes. It touches no file, and uses only the console and
-/// `no_stdin` of the options.
-pub fn resume(state: &[u8], options: &Options) -> Result<Box<dyn Platform>, LaunchError> {
-    Ok(postcard::from_bytes::<State>(state)?.into_platform(options))
+/// The platform that [`Platform::save`] described. It touches no file, and uses only the options'
+/// console and echo.
+pub fn resume(state: &PlatformState, options: &Options) -> Result<Box<dyn Platform>, LaunchError> {
+    let (bytes, host) = (&state.bytes.0, Host::new(options));
+    Ok(match &*state.name {
+        NoPlatform::NAME => Box::new(NoPlatform),
+        linux::NAME => Box::new(linux::Linux::resume(bytes, host)?),
+        format1::NAME => Box::new(format1::Linux::resume(bytes, host)?),
+        bare::NAME => {
+            Box::new(bare::Bare { board: postcard::from_bytes(bytes)?, host: host.into() })
+        }
+        name => return Err(LaunchError::UnknownPlatform(name.to_owned())),
+    })
 }
 
 fn check(program: &Program, model: &Model, options: &Options) -> Result<(), LaunchError> {

@@ -1,13 +1,14 @@
 //! Linux user mode, bare metal and the psABI.
 //!
 //! [`launch`] turns a program into a hart, a memory and a platform. After that, a platform touches
-//! the host only inside a journal exchange, through the `host` module, so that a replay never does.
+//! the host only at the end of the journal, through the `host` module, so that a replay never does.
 //!
 //! Internal to strata: use the `strata` crate instead.
 
 mod bare;
 mod call;
 mod error;
+mod format1;
 mod frames;
 mod host;
 mod image;
@@ -26,7 +27,7 @@ pub use frames::frame_rule;
 pub use host::Console;
 pub use image::images;
 pub use launch::{Launch, launch, resume, take_over};
-pub use linux::perf_map_path;
+pub use linux::{SystemCall, perf_map_path};
 pub use options::{Call, Options, PlatformKind, Region, RegionKind};
 pub use preparation::Preparation;
 pub use strata_program::{Outside, OutsideKind};

@@ -20,8 +20,16 @@ pub struct Options {
     pub call: Option<Call>,
     /// Takes the guest's output instead of the host's standard streams.
     pub console: Option<Console>,
+    /// Takes the output that a replay makes again.
+    pub echo: Option<Console>,
     /// Gives the guest an empty standard input.
     pub no_stdin: bool,
+    /// Gives it this file instead.
+    pub stdin: Option<PathBuf>,
+    /// Whether strata stands for the program: signals that are sent to it are the guest's.
+    pub is_foreground: bool,
+    /// Schedules threads at random, from this seed.
+    pub chaos: Option<u64>,
 }
 
 #[derive(Clone, Debug)]

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use strata_base::Control;
 use strata_protocol::Command;
 use strata_session::Session;
-use strata_subject::Sections;
 use strata_subject::{OpenOptions, Platform, Subject};
+use strata_subject::{SectionWriter, Sections, Tag};
 use tempfile::NamedTempFile;
 
 fn saved(contents: &[u8]) -> NamedTempFile {
@@ -64,10 +64,15 @@ pub fn property(input: &[u8]) -> bool {
 
 /// Mutations would die on the checksums, so the input is also read as unpacked sections.
 pub fn recording(input: &[u8]) -> bool {
-    accepted(Sections::from_bytes(input));
-    let Ok(sections) = postcard::from_bytes::<Sections>(input) else { return false };
+    accepted(Sections::open(saved(input).into_file()));
+    let Ok((is_format_1, sections)) = postcard::from_bytes::<Unpacked>(input) else { return false };
     let mut packed = Vec::new();
-    sections.write_to(&mut packed, &Control::default()).expect("memory is writable");
+    let mut writer = SectionWriter::new(&mut packed).expect("memory is writable");
+    let written = sections.iter().try_for_each(|(tag, bytes)| writer.put_bytes(*tag, bytes));
+    written.and_then(|()| writer.finish()).expect("memory is writable");
+    if is_format_1 {
+        packed[strata_base::RECORDING_MAGIC.len()] = 1;
+    }
     let file = saved(&packed);
     let session = accepted(Session::open(&OpenOptions::new(file.path()), &briefly()));
     session.is_some_and(|mut session| {
@@ -81,8 +86,22 @@ pub fn recording_seeds() -> Vec<Vec<u8>> {
     let record = |subject| {
         let mut session = start(subject);
         execute_all(&mut session, "stepi 2\nbookmark\nreverse-stepi\nset $a0 = 3\ncontinue");
-        let sections = session.sections(&Control::default()).expect("the run can be saved");
-        postcard::to_stdvec(&sections).expect("sections are plain data")
+        let mut packed = Vec::new();
+        session.write_recording(&mut packed, &Control::default()).expect("the run can be saved");
+        unpack(&packed)
     };
-    subjects.map(record).into()
+    let sample =
+        std::fs::read(in_project("tests/recordings/process-v1.strata")).expect("it is there");
+    subjects.map(record).into_iter().chain([unpack(&sample)]).collect()
+}
+
+/// Whether it is of format 1, and its sections.
+type Unpacked = (bool, Vec<(Tag, Vec<u8>)>);
+
+fn unpack(file: &[u8]) -> Vec<u8> {
+    let sections = Sections::open(saved(file).into_file()).expect("a seed is whole");
+    let contents =
+        sections.iter().map(|it| (it.tag, it.bytes().expect("a seed is whole"))).collect();
+    let unpacked: Unpacked = (sections.version == 1, contents);
+    postcard::to_stdvec(&unpacked).expect("sections are plain data")
 }

@@ -93,21 +93,10 @@ fn rv32_has_its_own_system_calls() {
 fn what_is_not_supported_is_named() {
     let program = linux("refused").build();
     let run = |what| strata!["run", program, "--", what].run();
-    let sockets = run("socket").success().prints("1\n1\n");
-    assert_eq!(
-        sockets.stderr.matches("socket (198) is not supported").count(),
-        1,
-        "{}",
-        sockets.stderr
-    );
+    let unknown = run("unknown").success().prints("1\n1\n");
+    assert_eq!(unknown.stderr.matches("msgget (186) is not supported").count(), 1, "{unknown}");
     run("privileged").exits(132).complains("--platform bare");
-    for (what, message) in [
-        ("thread", "creates a thread"),
-        ("fork", "creates a process"),
-        ("pause", "nothing can end that wait"),
-    ] {
-        assert_ne!(run(what).complains(message).status, 0);
-    }
+    run("pipe").exits(2).complains("an empty pipe, and nothing can end that wait");
 }
 
 #[test]

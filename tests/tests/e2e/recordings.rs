@@ -157,7 +157,7 @@ fn damage_is_refused_with_its_cause() {
         (whole[..5].to_vec(), "truncated"),
         (whole[..whole.len() - 1].to_vec(), "truncated"),
         (changed(7), "text mode"),
-        (changed(12), "format version 3"),
+        (changed(12), "format version 0"),
         (changed(whole.len() / 2), "checksum"),
         ([&whole[..], b"more"].concat(), "follows its end mark"),
     ] {
@@ -200,4 +200,51 @@ fn a_save_spares_the_program_and_follows_a_link() {
     let outcome = saving.current_dir(folder.folder()).run().exits(1);
     outcome.complains("is the program").complains("not a regular file").complains("nowhere/run");
     debug(target, "when").output();
+}
+
+/// `tests/recordings/make-calls.sh` made these with the first release. Between them they make every
+/// system call that it had.
+const CALL_SAMPLES: [(&str, i32); 7] = [
+    ("calls", 3),
+    ("calls32", 3),
+    ("dynamic", 3),
+    ("branches", 3),
+    ("fault", 139),
+    ("clone", 2),
+    ("exec", 2),
+];
+
+#[test]
+fn every_system_call_of_format_1_replays_and_survives_being_saved_as_format_2() {
+    let folder = Scratch::new();
+    for (name, status) in CALL_SAMPLES {
+        let sample = repository(format!("tests/recordings/{name}-v1.strata"));
+        let expected = fs::read_to_string(sample.with_extension("txt")).unwrap();
+        debug(&sample, "save again").current_dir(folder.folder()).output();
+        assert_eq!(fs::read(folder.path("again")).unwrap()[12], 2);
+        for recording in [sample, folder.path("again")] {
+            let replay = strata!["run", recording].run().exits(status);
+            assert_eq!(replay.stdout, expected, "{name}");
+            assert!(!replay.stderr.contains("departs"), "{replay}");
+        }
+    }
+}
+
+#[test]
+fn the_branches_of_format_1_are_whole() {
+    let (sample, folder) = (repository("tests/recordings/branches-v1.strata"), Scratch::new());
+    debug(&sample, "save again").current_dir(folder.folder()).output();
+    let script =
+        "goto first; goto second; print buffer[999] + 0; goto third; goto fourth; print $tp == 77";
+    for recording in [sample, folder.path("again")] {
+        let outcome = debug(recording, script).run().success();
+        assert!(!outcome.stdout.contains("departs"), "{outcome}");
+        let outcome = outcome.prints("branch 1, tick 2604116 ").prints("0 = 1\n");
+        outcome.prints("branch 2, tick 204102 ").prints("branch 3, tick 60292 ").prints("77 = 1");
+    }
+    let library = debug(
+        repository("tests/recordings/dynamic-v1.strata"),
+        "continue; break triple; reverse-continue",
+    );
+    library.run().success().prints("in triple");
 }

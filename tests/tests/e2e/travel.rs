@@ -270,10 +270,9 @@ fn a_guest_that_recurses_for_ever_stops_at_the_overflow() {
 }
 
 #[test]
-fn a_log_that_outgrows_the_budget_stops_the_run_until_there_is_more() {
-    let script = "set budget 1M; continue; print progress; set budget 8M; continue; print progress";
-    let outcome = capped("gulp", script).prints("has outgrown the budget");
-    outcome.prints("progress = 1040\n").prints("progress = 1152\n");
+fn a_log_that_outgrows_memory_goes_to_disk() {
+    let outcome = capped("gulp", "set budget 1M; goto 200000; print progress > 3000; goto 100000");
+    outcome.prints("> 3000 = 1").prints("tick 100000 ");
 }
 
 #[test]

@@ -14,6 +14,7 @@ pub mod lockstep;
 pub mod manual;
 pub mod prove;
 pub mod race;
+pub mod record;
 pub mod rtl;
 pub mod run;
 pub mod serve;
@@ -71,6 +72,7 @@ macro_rules! commands {
 commands! {
     Debug => debug,
     Run => run,
+    Record => record,
     Prove => prove,
     Attach => attach,
     Lockstep => lockstep,

@@ -50,7 +50,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
-    // Ctrl-C is not caught: it ends strata as it would end the program.
+    // Ctrl-C is the program's, like any other signal.
     let control = Control::default();
     let control = args.limit.timeout.map_or(control.clone(), |limit| control.with_timeout(limit));
     // Nothing is recorded, so nothing can leak.
@@ -58,6 +58,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     if !args.core.rtl.is_empty() {
         return super::rtl::run_on_core(&args.core.apply(options, &control)?, &control, console);
     }
+    let options = OpenOptions { is_foreground: true, ..options };
     if Ending::of(&options.file) == Some(Ending::L1) {
         return l1::run(&options, args.stratum, args.log, &control, console);
     }
@@ -70,17 +71,25 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     } else {
         strata_jobs::run(&options, args.stratum, &control)?
     };
+    report(&outcome, args.stats, console)
+}
 
+/// Shows how a run ended, and gives its status.
+pub(super) fn report(
+    outcome: &RunOutcome,
+    with_stats: bool,
+    console: &Console,
+) -> Result<Status, Failure> {
     let status = Status::Other(outcome.status as u8);
     if status != Status::signal(SIGPIPE) {
         outcome.messages.iter().for_each(|message| console.note(format_args!("strata: {message}")));
     }
     if console.is_json() {
-        console.object(&summary(&outcome, args.stats))?;
+        console.object(&summary(outcome, with_stats))?;
         return Ok(status);
     }
     outcome.result.iter().try_for_each(|line| console.line(line))?;
-    if args.stats {
+    if with_stats {
         console.note(format_args!("instructions: {}", outcome.instructions));
         outcome.stats.iter().for_each(|(name, value)| console.note(format!("{name}: {value}")));
     }

@@ -52,9 +52,10 @@ impl FrontendOptions {
         self.batch || self.plain || !self.script.is_empty()
     }
 
-    /// A batch with no commands of its own reads them from a pipe.
+    /// With no commands of its own, a session reads them from a pipe. A person types them, unless
+    /// it is a batch.
     fn ends_with_script(&self) -> bool {
-        self.batch && (!self.script.is_empty() || io::stdin().is_terminal())
+        if io::stdin().is_terminal() { self.batch } else { !self.script.is_empty() }
     }
 }
 

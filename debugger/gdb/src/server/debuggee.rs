@@ -27,6 +27,10 @@ pub struct Resume {
     pub single_step: bool,
     /// The signal that the program is to have, by GDB's numbering.
     pub signal: Option<u8>,
+    /// The thread that steps, or that the signal is for.
+    pub thread: Option<u32>,
+    /// Whether the client takes all other threads to be held still, and must hear of no stop of theirs.
+    pub is_alone: bool,
 }
 
 /// What the client wants a run to stop for.
@@ -70,6 +74,9 @@ pub type File = Box<dyn std::ops::Deref<Target = [u8]>>;
 /// Registers are named by their position in [`Debuggee::registers`]. `None` and `false` are failures.
 pub trait Debuggee {
     fn registers(&self) -> &[ServedRegister];
+    /// By their numbers, from 1. The first is the one that is shown, and there always is one.
+    fn threads(&mut self) -> Vec<u32>;
+    fn show_thread(&mut self, thread: u32);
     fn register(&mut self, index: usize) -> Option<u64>;
     fn set_register(&mut self, index: usize, value: u64) -> bool;
     /// Gives how many bytes could be read.

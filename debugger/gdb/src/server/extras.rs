@@ -16,6 +16,16 @@ pub(super) fn answer(request: &str, stub: &mut Stub) -> Option<String> {
         stub.interests.quiet_signals = signals.collect();
         return Some("OK".to_owned());
     }
+    // gdbstub drops a signal that is given to no one thread.
+    let signalled =
+        request.strip_prefix("vCont;C").filter(|rest| !rest.contains(':') || rest.ends_with("-1"));
+    stub.signal_for_any = signalled.and_then(|rest| u8::from_str_radix(rest.get(..2)?, 16).ok());
+    // With no one thread named, a step back is of the one that stopped last.
+    if request.starts_with("Hc")
+        && ["c-1", ".-1", "c0", ".0"].iter().any(|it| request.ends_with(it))
+    {
+        return Some("OK".to_owned());
+    }
     if let Some(fields) = request.strip_prefix("qGetTLSAddr:") {
         let address = thread_local(fields, stub);
         return Some(address.map_or("E01".to_owned(), |address| format!("{address:x}")));
@@ -32,7 +42,8 @@ pub(super) fn answer(request: &str, stub: &mut Stub) -> Option<String> {
 
 /// `THREAD,OFFSET,LINK_MAP`.
 fn thread_local(fields: &str, stub: &mut Stub) -> Option<u64> {
-    let [_, offset, link_map] = fields.split(',').collect::<Vec<_>>()[..] else { return None };
+    let [thread, offset, link_map] = fields.split(',').collect::<Vec<_>>()[..] else { return None };
+    stub.debuggee.show_thread(number(thread.rsplit('.').next()?)? as u32);
     Some(stub.debuggee.thread_storage(number(link_map)?)?.wrapping_add(number(offset)?))
 }
 

@@ -14,7 +14,7 @@ pub use debuggee::{
 use crate::packet::{LONGEST_PACKET, frame};
 use connection::Connection;
 use gdbstub::stub::state_machine::GdbStubStateMachine as State;
-use gdbstub::stub::{DisconnectReason, GdbStub, SingleThreadStopReason};
+use gdbstub::stub::{DisconnectReason, GdbStub, MultiThreadStopReason};
 use std::collections::VecDeque;
 use strata_base::Control;
 use stub::Stub;
@@ -73,7 +73,7 @@ pub fn serve(listener: &Listener, debuggee: &mut dyn Debuggee) -> Result<(), Ser
             // The run that it was meant for has stopped already, because of it or by itself.
             State::CtrlCInterrupt(interrupt) => {
                 control.reset();
-                interrupt.interrupt_handled(&mut stub, None::<SingleThreadStopReason<u64>>)
+                interrupt.interrupt_handled(&mut stub, None::<MultiThreadStopReason<u64>>)
             }
             State::Disconnected(mut end) => {
                 // GDB waits for an answer to `kill`, which gdbstub gives only in extended mode.

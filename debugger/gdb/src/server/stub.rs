@@ -3,15 +3,15 @@
 use super::debuggee::{Debuggee, File, Interests, RegisterClass, Resume, ServedRegister, Stopped};
 use crate::{Point, PointKind};
 use gdbstub::arch::{Arch, RegId, Registers};
-use gdbstub::common::Signal;
-use gdbstub::stub::SingleThreadStopReason as Reason;
+use gdbstub::common::{Signal, Tid};
+use gdbstub::stub::MultiThreadStopReason as Reason;
 use gdbstub::target::ext::base::reverse_exec::{
     ReplayLogPosition, ReverseCont, ReverseContOps, ReverseStep, ReverseStepOps,
 };
 use gdbstub::target::ext::base::single_register_access::{
     SingleRegisterAccess, SingleRegisterAccessOps,
 };
-use gdbstub::target::ext::base::{BaseOps, singlethread::*};
+use gdbstub::target::ext::base::{BaseOps, multithread::*};
 use gdbstub::target::ext::breakpoints::*;
 use gdbstub::target::ext::catch_syscalls::{CatchSyscallPosition, CatchSyscallsOps};
 use gdbstub::target::ext::monitor_cmd::{ConsoleOutput, MonitorCmd, MonitorCmdOps};
@@ -73,6 +73,10 @@ fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().take(8).rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
+fn thread_id(number: u32) -> Tid {
+    Tid::new(number as usize).unwrap_or(Tid::MIN)
+}
+
 fn succeeded(success: bool) -> Result<(), TargetError<Infallible>> {
     if success { Ok(()) } else { Err(TargetError::NonFatal) }
 }
@@ -82,6 +86,8 @@ pub(super) struct Stub<'a> {
     pub interests: Interests,
     /// Those that the client has open.
     pub files: BTreeMap<u32, File>,
+    /// What the latest request gives to whichever thread runs.
+    pub signal_for_any: Option<u8>,
     control: Control,
     description: String,
     next: Resume,
@@ -95,6 +101,7 @@ impl<'a> Stub<'a> {
             control,
             interests: Interests::default(),
             files: BTreeMap::new(),
+            signal_for_any: None,
             next: Resume::default(),
         }
     }
@@ -102,42 +109,46 @@ impl<'a> Stub<'a> {
     /// Does what GDB last asked for. Also gives any line to show to its user.
     pub fn run(&mut self) -> (Reason<u64>, Option<String>) {
         let (stopped, remark) = self.debuggee.resume(self.next, &self.interests, &self.control);
+        let threads = self.debuggee.threads();
+        let tid = thread_id(threads[0]);
+        let named = (threads != [1]).then_some(tid);
+        let signalled = |signal| match threads[..] {
+            [1] => Reason::Signal(signal),
+            _ => Reason::SignalWithThread { tid, signal },
+        };
         let reason = match stopped {
-            Stopped::Step => Reason::DoneStep,
-            Stopped::Breakpoint => Reason::SwBreak(()),
+            Stopped::Step => signalled(Signal::SIGTRAP),
+            Stopped::Breakpoint => Reason::SwBreak(tid),
             Stopped::Watch(Point { kind, address, .. }) => {
                 let kind = WATCH_KINDS
                     .into_iter()
                     .find(|pair| pair.1 == kind)
                     .map_or(WatchKind::Write, |pair| pair.0);
-                Reason::Watch { tid: (), kind, addr: address }
+                Reason::Watch { tid, kind, addr: address }
             }
-            Stopped::Signal(number) => Reason::Signal(Signal(number)),
-            Stopped::Interrupted => Reason::Signal(Signal::SIGINT),
+            Stopped::Signal(number) => signalled(Signal(number)),
+            Stopped::Interrupted => signalled(Signal::SIGINT),
             Stopped::StartOfHistory => {
-                Reason::ReplayLog { tid: None, pos: ReplayLogPosition::Begin }
+                Reason::ReplayLog { tid: named, pos: ReplayLogPosition::Begin }
             }
-            Stopped::EndOfHistory => Reason::ReplayLog { tid: None, pos: ReplayLogPosition::End },
+            Stopped::EndOfHistory => Reason::ReplayLog { tid: named, pos: ReplayLogPosition::End },
             Stopped::Exited(status) => Reason::Exited(status),
             Stopped::Killed(number) => Reason::Terminated(Signal(number)),
             Stopped::SystemCall(number) => {
-                Reason::CatchSyscall { tid: None, number, position: CatchSyscallPosition::Entry }
+                Reason::CatchSyscall { tid: named, number, position: CatchSyscallPosition::Entry }
             }
         };
         (reason, remark)
     }
 
-    fn prepare(
-        &mut self,
-        backwards: bool,
-        single_step: bool,
-        signal: Option<Signal>,
-    ) -> Result<(), Infallible> {
-        self.next = Resume {
-            backwards,
-            single_step,
-            signal: signal.map(|signal| signal.0).filter(|&number| number != 0),
-        };
+    fn show(&mut self, thread: Tid) {
+        self.debuggee.show_thread(thread.get() as u32);
+    }
+
+    fn prepare(&mut self, thread: Tid, signal: Option<Signal>) -> Result<(), Infallible> {
+        self.next.thread.get_or_insert(thread.get() as u32);
+        self.next.signal =
+            self.next.signal.or(signal.map(|signal| signal.0).filter(|&number| number != 0));
         Ok(())
     }
 
@@ -242,7 +253,7 @@ impl Target for Stub<'_> {
     type Error = Infallible;
 
     fn base_ops(&mut self) -> BaseOps<'_, RiscV, Infallible> {
-        BaseOps::SingleThread(self)
+        BaseOps::MultiThread(self)
     }
 
     supports! {
@@ -262,8 +273,9 @@ impl Target for Stub<'_> {
     }
 }
 
-impl SingleThreadBase for Stub<'_> {
-    fn read_registers(&mut self, general: &mut General) -> TargetResult<(), Self> {
+impl MultiThreadBase for Stub<'_> {
+    fn read_registers(&mut self, general: &mut General, thread: Tid) -> TargetResult<(), Self> {
+        self.show(thread);
         general.0 = (0..GENERAL_REGISTERS)
             .map(|index| self.bytes_of(index))
             .collect::<Result<Vec<_>, _>>()?
@@ -271,34 +283,42 @@ impl SingleThreadBase for Stub<'_> {
         Ok(())
     }
 
-    fn write_registers(&mut self, general: &General) -> TargetResult<(), Self> {
+    fn write_registers(&mut self, general: &General, thread: Tid) -> TargetResult<(), Self> {
         let size = self.debuggee.registers()[0].bits as usize / 8;
         let mut values = general.0.chunks_exact(size).take(GENERAL_REGISTERS).enumerate();
-        values.try_for_each(|(index, bytes)| self.write_register((), Index(index), bytes))
+        values.try_for_each(|(index, bytes)| self.write_register(thread, Index(index), bytes))
     }
 
-    fn read_addrs(&mut self, address: u64, bytes: &mut [u8]) -> TargetResult<usize, Self> {
+    fn read_addrs(&mut self, address: u64, bytes: &mut [u8], _: Tid) -> TargetResult<usize, Self> {
         let length = self.debuggee.read(address, bytes);
         succeeded(length > 0).map(|()| length)
     }
 
-    fn write_addrs(&mut self, address: u64, bytes: &[u8]) -> TargetResult<(), Self> {
+    fn write_addrs(&mut self, address: u64, bytes: &[u8], _: Tid) -> TargetResult<(), Self> {
         succeeded(bytes.is_empty() || self.debuggee.write(address, bytes))
     }
 
+    fn list_active_threads(&mut self, list: &mut dyn FnMut(Tid)) -> Result<(), Infallible> {
+        let mut threads = self.debuggee.threads();
+        threads.sort_unstable();
+        threads.into_iter().map(thread_id).for_each(list);
+        Ok(())
+    }
+
     supports! {
-        support_resume: SingleThreadResumeOps<'_, Self>,
-        support_single_register_access: SingleRegisterAccessOps<'_, (), Self>,
+        support_resume: MultiThreadResumeOps<'_, Self>,
+        support_single_register_access: SingleRegisterAccessOps<'_, Tid, Self>,
     }
 }
 
-impl SingleRegisterAccess<()> for Stub<'_> {
+impl SingleRegisterAccess<Tid> for Stub<'_> {
     fn read_register(
         &mut self,
-        (): (),
+        thread: Tid,
         Index(index): Index,
         buffer: &mut [u8],
     ) -> TargetResult<usize, Self> {
+        self.show(thread);
         let bytes = self.bytes_of(index)?;
         buffer[..bytes.len()].copy_from_slice(&bytes);
         Ok(bytes.len())
@@ -306,10 +326,11 @@ impl SingleRegisterAccess<()> for Stub<'_> {
 
     fn write_register(
         &mut self,
-        (): (),
+        thread: Tid,
         Index(index): Index,
         bytes: &[u8],
     ) -> TargetResult<(), Self> {
+        self.show(thread);
         succeeded(
             self.bytes_of(index)? == bytes
                 || self.debuggee.set_register(index, little_endian(bytes)),
@@ -317,33 +338,62 @@ impl SingleRegisterAccess<()> for Stub<'_> {
     }
 }
 
-impl SingleThreadResume for Stub<'_> {
-    fn resume(&mut self, signal: Option<Signal>) -> Result<(), Infallible> {
-        self.prepare(false, false, signal)
+impl MultiThreadResume for Stub<'_> {
+    fn resume(&mut self) -> Result<(), Infallible> {
+        Ok(())
+    }
+
+    fn clear_resume_actions(&mut self) -> Result<(), Infallible> {
+        self.next = Resume { signal: self.signal_for_any, ..Resume::default() };
+        Ok(())
+    }
+
+    fn set_resume_action_continue(
+        &mut self,
+        thread: Tid,
+        signal: Option<Signal>,
+    ) -> Result<(), Infallible> {
+        self.prepare(thread, signal)
     }
 
     supports! {
-        support_single_step: SingleThreadSingleStepOps<'_, Self>,
-        support_reverse_step: ReverseStepOps<'_, (), Self>,
-        support_reverse_cont: ReverseContOps<'_, (), Self>,
+        support_single_step: MultiThreadSingleStepOps<'_, Self>,
+        support_scheduler_locking: MultiThreadSchedulerLockingOps<'_, Self>,
+        support_reverse_step: ReverseStepOps<'_, Tid, Self>,
+        support_reverse_cont: ReverseContOps<'_, Tid, Self>,
     }
 }
 
-impl SingleThreadSingleStep for Stub<'_> {
-    fn step(&mut self, signal: Option<Signal>) -> Result<(), Infallible> {
-        self.prepare(false, true, signal)
+impl MultiThreadSingleStep for Stub<'_> {
+    fn set_resume_action_step(
+        &mut self,
+        thread: Tid,
+        signal: Option<Signal>,
+    ) -> Result<(), Infallible> {
+        (self.next.single_step, self.next.thread) = (true, None);
+        self.prepare(thread, signal)
     }
 }
 
-impl ReverseStep<()> for Stub<'_> {
-    fn reverse_step(&mut self, (): ()) -> Result<(), Infallible> {
-        self.prepare(true, true, None)
+impl MultiThreadSchedulerLocking for Stub<'_> {
+    fn set_resume_action_scheduler_lock(&mut self) -> Result<(), Infallible> {
+        self.next.is_alone = true;
+        Ok(())
     }
 }
 
-impl ReverseCont<()> for Stub<'_> {
+impl ReverseStep<Tid> for Stub<'_> {
+    fn reverse_step(&mut self, thread: Tid) -> Result<(), Infallible> {
+        self.next =
+            Resume { backwards: true, single_step: true, is_alone: true, ..Resume::default() };
+        self.prepare(thread, None)
+    }
+}
+
+impl ReverseCont<Tid> for Stub<'_> {
     fn reverse_cont(&mut self) -> Result<(), Infallible> {
-        self.prepare(true, false, None)
+        self.next = Resume { backwards: true, ..Resume::default() };
+        Ok(())
     }
 }
 

@@ -2,11 +2,10 @@
 
 use super::events::Events;
 use crate::Change;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use strata_machine::{Journal, Tick};
+use strata_machine::{HartId, Journal, Tick};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct BranchId(pub u32);
 
 impl BranchId {
@@ -24,8 +23,10 @@ pub struct Branch {
     pub fork: Option<(BranchId, Tick)>,
     /// Stale while the branch is the present one: the machine has the journal then.
     pub journal: Journal,
+    /// How many bytes of it are its parent's.
+    pub shared_log: usize,
     /// Made on arriving at the tick, so the state at a tick includes them.
-    pub changes: BTreeMap<Tick, Vec<Change>>,
+    pub changes: BTreeMap<Tick, Vec<(HartId, Change)>>,
     pub end: Tick,
     /// Whether the machine halts at `end`.
     pub finished: bool,
@@ -38,6 +39,8 @@ pub struct Branch {
 pub struct Recorded {
     /// Hashes of the state, by which a replay that strays is noticed.
     pub digests: BTreeMap<Tick, u32>,
+    /// Whether the one at the end covers memory too.
+    pub covers_memory: bool,
     /// Output before this tick has been passed on in this session.
     pub heard: Tick,
 }

@@ -89,6 +89,16 @@ impl Checkpoints {
         self.kept.range(keys).next_back().map(|(_, snapshot)| snapshot)
     }
 
+    /// Those of the first run that lie on the grid, in order, but for the one at the start.
+    pub fn lasting(&self, end: Tick) -> Vec<&Snapshot> {
+        let is_lasting = |&(branch, tick): &Key| {
+            branch == BranchId::ORIGINAL
+                && tick != self.start
+                && tick.0.is_multiple_of(self.grid(end))
+        };
+        self.kept.iter().filter(|(key, _)| is_lasting(key)).map(|(_, snapshot)| snapshot).collect()
+    }
+
     /// Drops what a change at `tick` has made untrue.
     pub fn forget_from(&mut self, branch: BranchId, tick: Tick) {
         self.kept.retain(|key, _| key.0 != branch || key.1 < tick);

@@ -2,15 +2,14 @@
 
 use super::{BranchId, Timeline};
 use crate::Execution;
-use serde::{Deserialize, Serialize};
-use strata_machine::{HostAccess, Machine, Tick};
+use strata_machine::{HartId, HostAccess, Machine, Tick};
 use strata_protocol::view::{MarkKind, TimelineMark, TimelineView};
 use strata_protocol::{Error, Reply, Report};
 
 /// How much of the program's output a view holds.
 const CONSOLE_BYTES: usize = 16 << 10;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Bookmark {
     pub branch: BranchId,
     pub tick: Tick,
@@ -62,6 +61,36 @@ impl Timeline {
         Ok(remark)
     }
 
+    /// Shows another hart, until the next move. `None` if there is none such.
+    pub fn look_at(&mut self, hart: HartId) -> Option<()> {
+        self.machine.look_at(hart)
+    }
+
+    /// The latest tick at which a hart ran that is not the one to run now. It comes back to the present.
+    pub fn last_tick_of(
+        &mut self,
+        hart: HartId,
+        control: &strata_base::Control,
+    ) -> Result<Option<Tick>, Error> {
+        let (now, mut found) = (self.machine.tick(), None);
+        let (mut top, mut exists) = (now, self.machine.state().hart_of(hart).is_some());
+        while exists && found.is_none() && top > self.start() && !control.is_cancelled() {
+            let bottom = self.checkpoint_before(top);
+            self.seek(bottom, control)?;
+            exists = self.machine.state().hart_of(hart).is_some();
+            self.tap.take_turn_end(hart);
+            self.advance(top, &Default::default(), control)?;
+            (found, top) = (self.tap.take_turn_end(hart), bottom);
+        }
+        self.seek(now, &Default::default())?;
+        Ok(found.filter(|_| !control.is_cancelled()).map(|end| Tick(end.0.saturating_sub(1))))
+    }
+
+    /// Whether there is any hart but the first.
+    pub fn has_threads(&self) -> bool {
+        self.machine.state().harts().iter().any(|(hart, _)| hart.0 != 0)
+    }
+
     pub fn set_budget(&mut self, bytes: u64) {
         self.budget = bytes;
         self.prune();
@@ -108,7 +137,7 @@ impl Timeline {
     }
 
     pub fn describe_checkpoints(&self) -> Report {
-        let memory = self.machine.memory();
+        let memory = self.machine.state();
         let figures = [
             ("checkpoints", self.checkpoints.len() as u64, ""),
             ("spacing", self.checkpoints.grid(self.longest()), "ticks"),
@@ -148,7 +177,8 @@ impl Timeline {
             .collect();
         marks.sort_by_key(|mark| mark.tick);
         let depth = branch.events.depth.iter().map(|(tick, depth)| (tick.0, *depth)).collect();
-        TimelineView { end: branch.end.0, finished: branch.finished, depth, marks }
+        let turns = branch.events.turns.iter().map(|(tick, hart)| (tick.0, hart.0 + 1)).collect();
+        TimelineView { end: branch.end.0, finished: branch.finished, depth, marks, turns }
     }
 
     pub(super) fn console(&self) -> String {

@@ -25,10 +25,12 @@ impl Timeline {
         if let Some(recorded) = &self.branches[id.index()].recorded {
             return Ok(recorded.digests.clone());
         }
-        let (present, here) = (self.present, self.machine.snapshot());
+        let (present, here, shown) =
+            (self.present, self.machine.snapshot(), self.machine.state().running());
         let digests = self.collect_digests(id, control);
         self.take_up(present);
         self.machine.restore(&here);
+        self.machine.look_at(shown);
         digests
     }
 
@@ -51,7 +53,8 @@ impl Timeline {
             if self.switch(id, tick, control)? != Stop::Limit {
                 return Err(Error::refused("interrupted; nothing was saved"));
             }
-            digests.insert(tick, self.digest());
+            self.machine.look_at(self.machine.scheduled());
+            digests.insert(tick, self.digest(tick == end));
         }
         Ok(digests)
     }
@@ -59,13 +62,15 @@ impl Timeline {
     pub(super) fn differs_from_recording(&self) -> bool {
         let (now, branch) = (self.machine.tick(), self.branch());
         branch.recorded.as_ref().is_some_and(|recorded| {
-            now > branch.end || recorded.digests.get(&now).is_some_and(|it| *it != self.digest())
+            let differs =
+                |digest: &u32| *digest != self.digest(now == branch.end && recorded.covers_memory);
+            now > branch.end || recorded.digests.get(&now).is_some_and(differs)
         })
     }
 
-    fn digest(&self) -> u32 {
+    pub fn digest(&self, covers_memory: bool) -> u32 {
         let mut hasher = self.hash_registers(self.machine.hart());
-        if self.machine.tick() == self.branch().end {
+        if covers_memory {
             // Whether a page of zeros has been touched is no part of the state.
             let pages = self.machine.memory().pages();
             for (address, bytes) in pages.filter(|(_, bytes)| **bytes != [0; _]) {

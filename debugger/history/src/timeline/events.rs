@@ -1,35 +1,34 @@
 //! What a run did that the screen shows: its output, its traps and its call depth.
 
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use strata_machine::{Bus, Guest, Halt, Journal, Platform, Tick, Trap};
+use strata_machine::{Bus, Guest, Halt, HartId, Journal, Platform, Tick, Trap};
 use strata_protocol::Stream;
 
 /// Older output is forgotten. It was passed on when it was written.
 const MOST_OUTPUT_BYTES: usize = 16 << 20;
 /// A vast write is passed on in pieces, so that no client needs a copy of all of it.
 const LONGEST_PIECE: usize = 1 << 16;
-const MOST_TRAPS: usize = 2048;
+const MOST_MARKS: usize = 2048;
 /// `mcause` of an environment call from user mode.
 pub(super) const SYSTEM_CALL: u64 = 8;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Output {
     pub tick: Tick,
     pub stream: Stream,
     pub bytes: Vec<u8>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Events {
     output: VecDeque<Output>,
     output_bytes: usize,
-    /// Whether the beginning of the output has been dropped.
-    pub has_lost_output: bool,
     /// Thinned when there are many; the latest is always there.
     pub traps: BTreeMap<Tick, Trap>,
     pub depth: BTreeMap<Tick, u32>,
+    /// The hart that runs from each of these ticks on. Thinned in the same way.
+    pub turns: BTreeMap<Tick, HartId>,
 }
 
 impl Events {
@@ -39,6 +38,7 @@ impl Events {
         events.output_bytes = events.output.iter().map(Output::size).sum();
         events.traps.split_off(&tick);
         events.depth.split_off(&tick);
+        events.turns.split_off(&tick.next());
         events
     }
 
@@ -55,22 +55,30 @@ impl Events {
             && let Some(oldest) = self.output.pop_front()
         {
             self.output_bytes -= oldest.size();
-            self.has_lost_output = true;
         }
     }
 
-    fn add_trap(&mut self, tick: Tick, trap: Trap) {
-        if self.traps.len() >= MOST_TRAPS
-            && self.traps.last_key_value().is_some_and(|(last, _)| *last < tick)
-        {
-            // One in each stretch of the run is as many as a screen can draw.
-            let stretch = tick.0 / (MOST_TRAPS as u64 / 2) + 1;
-            let mut previous = None;
-            self.traps
-                .retain(|tick, _| previous.replace(tick.0 / stretch) != Some(tick.0 / stretch));
-        }
-        self.traps.insert(tick, trap);
+    pub fn add_trap(&mut self, tick: Tick, trap: Trap) {
+        add_mark(&mut self.traps, tick, trap);
     }
+
+    pub fn add_turn(&mut self, tick: Tick, hart: HartId) {
+        add_mark(&mut self.turns, tick, hart);
+    }
+
+    /// Takes on the output that a parent has had before `tick`.
+    pub(super) fn inherit_output(&mut self, parent: &Self, tick: Tick) {
+        parent.output(Tick(0), tick).for_each(|output| self.add_output(output.clone()));
+    }
+}
+
+fn add_mark<T>(marks: &mut BTreeMap<Tick, T>, tick: Tick, mark: T) {
+    if marks.len() >= MOST_MARKS && marks.last_key_value().is_some_and(|(last, _)| *last < tick) {
+        // One in each stretch of the run is as many as a screen can draw.
+        let (stretch, mut previous) = (tick.0 / (MOST_MARKS as u64 / 2) + 1, None);
+        marks.retain(|tick, _| previous.replace(tick.0 / stretch) != Some(tick.0 / stretch));
+    }
+    marks.insert(tick, mark);
 }
 
 impl Output {
@@ -90,8 +98,13 @@ struct Pending {
     /// Only its output is used.
     written: Events,
     traps: Vec<(Tick, Trap)>,
-    /// The tick from which the journal grows, and the bytes that it may hold.
-    journal_limit: Option<(Tick, u64)>,
+    turns: Vec<(Tick, HartId)>,
+    /// The tick at which each hart's latest turn ended.
+    turn_ends: BTreeMap<HartId, Tick>,
+    /// While a recording is replayed, the tick from which its output has not been passed on.
+    unheard_from: Option<Tick>,
+    /// Whether the program has the host's streams.
+    has_no_console: bool,
     listener: Option<Listener>,
 }
 
@@ -102,6 +115,28 @@ impl Tap {
 
     pub fn to(listener: Listener) -> Self {
         Self(Arc::new(Mutex::new(Pending { listener: Some(listener), ..Pending::default() })))
+    }
+
+    /// One that leaves the program's output to the host.
+    pub fn without_console() -> Self {
+        Self(Arc::new(Mutex::new(Pending { has_no_console: true, ..Pending::default() })))
+    }
+
+    /// The same options, with the program's output coming here.
+    pub fn platform_options(&self, options: strata_platform::Options) -> strata_platform::Options {
+        let (tap, console) = (self.clone(), self.console());
+        let echo: strata_platform::Console = Arc::new(move |tick, descriptor, bytes| {
+            let is_new = tap.lock().unheard_from.is_some_and(|from| tick >= from);
+            if is_new {
+                console(tick, descriptor, bytes);
+            }
+        });
+        let has_console = !self.lock().has_no_console;
+        strata_platform::Options {
+            console: has_console.then(|| self.console()),
+            echo: Some(echo),
+            ..options
+        }
     }
 
     /// Drops what has come, for a run with no timeline to file it in.
@@ -143,35 +178,23 @@ impl Tap {
     pub(super) fn drain_into(&self, events: &mut Events, known: Tick) {
         let mut pending = self.lock();
         let written = std::mem::take(&mut pending.written);
-        events.has_lost_output |= written.has_lost_output;
         written.output.into_iter().for_each(|output| events.add_output(output));
         pending
             .traps
             .drain(..)
             .filter(|(tick, _)| *tick >= known)
             .for_each(|(tick, trap)| events.add_trap(tick, trap));
+        let turns = pending.turns.drain(..).filter(|(tick, _)| *tick > known);
+        turns.for_each(|(tick, hart)| events.add_turn(tick, hart));
     }
 
-    pub(super) fn limit_journal(&self, from: Tick, bytes: u64) {
-        self.lock().journal_limit = Some((from, bytes));
+    /// Where the hart last gave way to another, if it has since this was last asked.
+    pub(super) fn take_turn_end(&self, hart: HartId) -> Option<Tick> {
+        std::mem::take(&mut self.lock().turn_ends).remove(&hart)
     }
 
-    /// Nothing in the journal can be dropped, so a run that has filled it can only stop.
-    fn check_room(&self, journal: &Journal, tick: Tick) -> Result<(), Halt> {
-        match self.lock().journal_limit {
-            Some((from, bytes))
-                if tick >= from && journal.bytes() > bytes && !journal.is_replaying() =>
-            {
-                Err(Halt::Unsupported {
-                    what: format!(
-                        "the log of the program's input and output has outgrown the budget, at {} MiB; \
-                         `set budget SIZE` lets it go on",
-                        journal.bytes() >> 20
-                    ),
-                })
-            }
-            _ => Ok(()),
-        }
+    pub(super) fn hear_replay_from(&self, tick: Option<Tick>) {
+        self.lock().unheard_from = tick;
     }
 
     /// The same platform, with its traps reported here. System calls are too many to mark.
@@ -185,6 +208,25 @@ struct Observed {
     tap: Tap,
 }
 
+impl Observed {
+    /// Notes a switch of harts, which takes effect at the tick `from`.
+    fn switching(
+        &mut self,
+        guest: &mut Guest,
+        from: Tick,
+        work: impl FnOnce(&mut dyn Platform, &mut Guest) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
+        let before = guest.machine.running();
+        work(&mut *self.platform, guest)?;
+        if guest.machine.running() != before {
+            let mut pending = self.tap.lock();
+            pending.turns.push((from, guest.machine.running()));
+            pending.turn_ends.insert(before, from);
+        }
+        Ok(())
+    }
+}
+
 #[deny(clippy::missing_trait_methods)]
 impl Platform for Observed {
     fn snapshot(&self) -> Box<dyn Platform> {
@@ -192,8 +234,8 @@ impl Platform for Observed {
     }
 
     fn trap(&mut self, guest: &mut Guest, trap: Trap) -> Result<(), Halt> {
-        self.tap.check_room(guest.journal, guest.tick)?;
-        let outcome = self.platform.trap(guest, trap);
+        let outcome =
+            self.switching(guest, guest.tick.next(), |platform, guest| platform.trap(guest, trap));
         if trap.cause != SYSTEM_CALL && outcome != Err(Halt::Returned) {
             self.tap.lock().traps.push((guest.tick, trap));
         }
@@ -201,7 +243,6 @@ impl Platform for Observed {
     }
 
     fn device_read(&mut self, bus: &mut Bus, address: u64, size: u32) -> Result<u64, Halt> {
-        self.tap.check_room(bus.journal, bus.tick)?;
         self.platform.device_read(bus, address, size)
     }
 
@@ -212,7 +253,6 @@ impl Platform for Observed {
         size: u32,
         value: u64,
     ) -> Result<(), Halt> {
-        self.tap.check_room(bus.journal, bus.tick)?;
         self.platform.device_write(bus, address, size, value)
     }
 
@@ -237,7 +277,7 @@ impl Platform for Observed {
     }
 
     fn enter_handler(&mut self, guest: &mut Guest) -> Result<(), Halt> {
-        self.platform.enter_handler(guest)
+        self.switching(guest, guest.tick.next(), |platform, guest| platform.enter_handler(guest))
     }
 
     fn send_signal(&mut self, number: u8) -> bool {
@@ -256,11 +296,19 @@ impl Platform for Observed {
         self.platform.threads()
     }
 
+    fn pipe_place(&self, hart: HartId, descriptor: u32) -> Option<strata_machine::PipePlace> {
+        self.platform.pipe_place(hart, descriptor)
+    }
+
+    fn code_files(&self) -> Vec<String> {
+        self.platform.code_files()
+    }
+
     fn save(&self) -> Option<strata_machine::wire::PlatformState> {
         self.platform.save()
     }
 
     fn service(&mut self, guest: &mut Guest, waiting: bool) -> Result<(), Halt> {
-        self.platform.service(guest, waiting)
+        self.switching(guest, guest.tick, |platform, guest| platform.service(guest, waiting))
     }
 }

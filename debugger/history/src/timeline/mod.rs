@@ -9,15 +9,17 @@ mod checkpoints;
 mod commands;
 mod digests;
 mod events;
+mod races;
 
 pub use asides::CallPlan;
 pub use branch::{Branch, BranchId, Recorded};
 pub use commands::Bookmark;
 pub use events::{Events, Listener, Output, Tap};
+pub use races::{Race, RacingAccess};
 
-use crate::{Change, Execution};
+use crate::{Change, Execution, Viewpoint};
 use checkpoints::{Checkpoints, ladder};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
 use strata_isa::{Hart, Host};
@@ -30,9 +32,10 @@ const SLICE: u64 = 1 << 19;
 const COPIES_PER_SLICE: u64 = 4096;
 const FIRST_ALLOWANCE: u64 = 64 << 20;
 const DEPTH_SAMPLES: u64 = 128;
-/// How far the journal may outgrow the budget, so that a small budget never stops a run.
-const JOURNAL_GRACE: u64 = 64 << 20;
+/// A recording's checkpoints are loaded for the first jump that is at least this long.
+const LONG_JUMP: u64 = 1 << 24;
 
+type StoredCheckpoints = Box<dyn FnOnce() -> Vec<Snapshot> + Send>;
 type DepthGauge = Box<dyn FnMut(&mut dyn Execution) -> u32 + Send>;
 
 /// Which checkpoints a run takes. They differ once the budget has widened the grid.
@@ -60,6 +63,9 @@ pub struct Timeline {
     departure: Option<Tick>,
     before_calls: Option<asides::BeforeCalls>,
     call_control: Control,
+    stored_checkpoints: Option<StoredCheckpoints>,
+    /// The programs and libraries that have been mapped, on any branch.
+    code_files: BTreeSet<String>,
 }
 
 impl Timeline {
@@ -81,6 +87,11 @@ impl Timeline {
             departure: None,
             before_calls: None,
             call_control: Control::default(),
+            stored_checkpoints: None,
+            code_files: strata_platform::images(machine.memory())
+                .into_iter()
+                .map(|(path, _)| path)
+                .collect(),
             machine,
             tap,
             budget,
@@ -142,8 +153,37 @@ impl Timeline {
         exact.map(|last| last.tick).or(marked)
     }
 
-    pub fn has_lost_output(&self) -> bool {
-        self.branch().events.has_lost_output
+    /// Checkpoints of the first run, which are loaded if they turn out to be worth it.
+    pub fn offer_checkpoints(&mut self, load: StoredCheckpoints) {
+        self.stored_checkpoints = Some(load);
+    }
+
+    /// Those that a recording would keep, if it had the room.
+    pub fn lasting_checkpoints(&self) -> Vec<&Snapshot> {
+        self.checkpoints.lasting(self.longest())
+    }
+
+    /// Takes in those that a recording offers, before they are saved again or used for a jump.
+    pub fn load_checkpoints(&mut self) {
+        let end = self.branches[0].end;
+        let loaded = self.stored_checkpoints.take().map(|load| load()).unwrap_or_default();
+        for snapshot in loaded.into_iter().filter(|snapshot| snapshot.tick() <= end) {
+            self.checkpoints.keep(BranchId::ORIGINAL, snapshot.tick(), || snapshot);
+        }
+    }
+
+    pub fn budget(&self) -> u64 {
+        self.budget
+    }
+
+    pub fn code_files(&self) -> BTreeSet<String> {
+        self.code_files.clone()
+    }
+
+    /// For a run that has saved its log, and never goes back.
+    pub fn forget_log(&mut self) {
+        self.machine.journal_mut().forget_entries();
+        self.branches[self.present.index()].journal = Default::default();
     }
 
     pub fn departure(&self) -> Option<Tick> {
@@ -196,20 +236,18 @@ impl Timeline {
         self.checkpoints.keep(owner, tick, || self.machine.snapshot());
     }
 
-    /// What checkpoints may hold. The journal cannot be dropped, and a long one must not leave a
-    /// run with no checkpoints. A byte of fresh memory can cost the host as much time as a tick, so
+    /// What checkpoints may hold. A byte of fresh memory can cost the host as much time as a tick, so
     /// beyond a few copies of the guest, the budget is spent no faster than that.
     fn allowance(&self) -> u64 {
-        let left = self.budget.saturating_sub(self.machine.journal().bytes()).max(self.budget / 4);
-        let outright = FIRST_ALLOWANCE + 3 * self.machine.memory().resident_bytes();
-        left.min(outright.saturating_add(self.longest().0))
+        let outright = FIRST_ALLOWANCE + 3 * self.machine.state().resident_bytes();
+        self.budget.min(outright.saturating_add(self.longest().0))
     }
 
     fn prune(&mut self) {
         let allowance = self.allowance();
-        self.checkpoints.suit(self.machine.memory().resident_bytes());
+        self.checkpoints.suit(self.machine.state().resident_bytes());
         let (present, end) = ((self.present, self.machine.tick()), self.longest());
-        self.checkpoints.prune(present, end, allowance, || self.machine.memory().history_bytes());
+        self.checkpoints.prune(present, end, allowance, || self.machine.state().history_bytes());
     }
 
     fn longest(&self) -> Tick {
@@ -249,12 +287,12 @@ impl Timeline {
                 return Ok(Stop::Limit);
             } else if from >= self.branch().horizon() {
                 return Ok(Stop::Halted(Halt::Journal(JournalError::Sealed { tick: from })));
-            } else if control.check().is_err() {
-                return Ok(Stop::Cancelled);
             }
-            self.tap.limit_journal(known, self.budget.saturating_add(JOURNAL_GRACE));
+            self.tap
+                .hear_replay_from(self.branch().recorded.as_ref().map(|recorded| recorded.heard));
             let pause = limit.min(self.next_pause());
             let stop = self.machine.run_sparingly(pause, COPIES_PER_SLICE, triggers, control);
+            self.tap.hear_replay_from(None);
             self.tap.drain_into(&mut self.branches[self.present.index()].events, known);
             if self.machine.tick() > from {
                 self.arrive(keep, control)?;
@@ -263,6 +301,9 @@ impl Timeline {
                 self.note_halt(halt);
             }
             if stop != Stop::Limit || self.machine.tick() == limit {
+                if self.machine.tick() == self.branch().end {
+                    self.code_files.extend(self.machine.platform().code_files());
+                }
                 return Ok(stop);
             }
         }
@@ -274,7 +315,6 @@ impl Timeline {
         self.make_changes_due()?;
         let branch = &mut self.branches[self.present.index()];
         if let Some(recorded) = &mut branch.recorded {
-            branch.events.output(recorded.heard, now).for_each(|output| self.tap.pass_on(output));
             recorded.heard = recorded.heard.max(now);
         }
         if self.differs_from_recording() {
@@ -291,7 +331,7 @@ impl Timeline {
         if is_checkpoint {
             self.keep_checkpoint();
         }
-        if is_checkpoint || self.machine.memory().history_bytes() > self.allowance() {
+        if is_checkpoint || self.machine.state().history_bytes() > self.allowance() {
             self.prune();
         }
         if is_checkpoint || now.0.is_multiple_of(SLICE) {
@@ -309,6 +349,9 @@ impl Timeline {
     fn note_halt(&mut self, halt: &Halt) {
         let now = self.machine.tick();
         let branch = &mut self.branches[self.present.index()];
+        if let Some(recorded) = &mut branch.recorded {
+            recorded.heard = recorded.heard.max(now.next());
+        }
         if branch.recorded.is_some() && now < branch.end {
             self.departure.get_or_insert(now);
         } else if now == branch.end && *halt != Halt::Interrupted {
@@ -332,12 +375,18 @@ impl Timeline {
 
     fn make_changes_due(&mut self) -> Result<(), Error> {
         let due = self.branches[self.present.index()].changes.get(&self.machine.tick());
-        due.into_iter().flatten().try_for_each(|change| apply(&mut self.machine, *change))
+        due.into_iter().flatten().try_for_each(|&(hart, change)| {
+            self.machine.look_at(hart).ok_or_else(|| Error::not_found("thread", hart.0 + 1, []))?;
+            let applied = apply(&mut self.machine, change);
+            self.machine.look_at(self.machine.scheduled());
+            applied
+        })
     }
 
     /// Leaves the present branch as it is, and carries on in a new one from this tick.
     fn fork(&mut self) {
-        let child = self.branch().child(self.present, self.machine.tick());
+        let shared_log = self.machine.journal().position();
+        let child = Branch { shared_log, ..self.branch().child(self.present, self.machine.tick()) };
         self.branches[self.present.index()].journal = self.machine.journal().clone();
         let now = self.machine.tick();
         self.machine.journal_mut().branch_off(now, self.branch_access);
@@ -359,6 +408,17 @@ impl Timeline {
     fn take_up(&mut self, id: BranchId) {
         self.branches[self.present.index()].journal = self.machine.journal().clone();
         self.present = id;
+        if let Some((parent, tick)) = self.branch().fork {
+            let (earlier, rest) = self.branches.split_at_mut(id.index());
+            let (parent, child) = (&earlier[parent.index()], &mut rest[0]);
+            // What the two share is not replayed again if the parent has checkpoints in it.
+            if let Some((own, theirs)) = child.recorded.as_mut().zip(parent.recorded.as_ref())
+                && own.heard == Tick(0)
+            {
+                own.heard = theirs.heard.min(tick);
+                child.events.inherit_output(&parent.events, own.heard);
+            }
+        }
         *self.machine.journal_mut() = self.branch().journal.clone();
     }
 }
@@ -410,7 +470,11 @@ impl Execution for Timeline {
 
     fn seek(&mut self, tick: Tick, control: &Control) -> Result<Stop, Error> {
         self.undo_calls();
+        self.machine.look_at(self.machine.scheduled());
         let (now, tick) = (self.machine.tick(), tick.max(self.start()));
+        if tick.0 - self.checkpoint_for(tick).1.0 >= LONG_JUMP {
+            self.load_checkpoints();
+        }
         let checkpoint = self.checkpoint_for(tick);
         if tick < now || checkpoint.1 > now {
             self.restore(checkpoint);
@@ -433,6 +497,42 @@ impl Execution for Timeline {
     fn rehearse(&mut self, trial: &mut dyn FnMut(&mut Hart, &mut dyn Host)) -> Result<(), Error> {
         self.machine.rehearse(|_, hart, host| trial(hart, host));
         Ok(())
+    }
+
+    fn viewpoint(&mut self) -> Viewpoint {
+        Viewpoint { hart: self.machine.state().running(), space: self.machine.state().space() }
+    }
+
+    fn viewpoints(&mut self) -> Vec<Viewpoint> {
+        self.machine
+            .state()
+            .harts()
+            .into_iter()
+            .map(|(hart, space)| Viewpoint { hart, space })
+            .collect()
+    }
+
+    fn show(&mut self, hart: strata_machine::HartId) {
+        self.machine.look_at(hart);
+    }
+
+    fn last_actor(&mut self) -> Viewpoint {
+        let (hart, space) = self.machine.last_actor();
+        Viewpoint { hart, space }
+    }
+
+    fn later_program(&self) -> Option<String> {
+        let state = Some(self.machine.state()).filter(|state| state.space().0 != 0)?;
+        self.machine
+            .platform()
+            .threads()
+            .into_iter()
+            .find(|thread| thread.hart == state.running())?
+            .program
+    }
+
+    fn pipe_place(&self, descriptor: u32) -> Option<strata_machine::PipePlace> {
+        self.machine.platform().pipe_place(self.machine.state().running(), descriptor)
     }
 
     fn call(&mut self, plan: &CallPlan) -> Result<Hart, Error> {
@@ -458,7 +558,7 @@ impl Execution for Timeline {
         }
         self.machine.journal_mut().truncate(now);
         let branch = &mut self.branches[self.present.index()];
-        branch.changes.entry(now).or_default().push(change);
+        branch.changes.entry(now).or_default().push((self.machine.state().running(), change));
         branch.finished = false;
         branch.events.traps.remove(&now);
         self.checkpoints.forget_from(self.present, now);
@@ -474,7 +574,8 @@ impl Execution for Timeline {
 
     fn last_change(&self, matters: &dyn Fn(&Change) -> bool) -> Option<Tick> {
         let mut past = self.branch().changes.range(..=self.machine.tick()).rev();
-        past.find(|(_, changes)| changes.iter().any(matters)).map(|(tick, _)| *tick)
+        past.find(|(_, changes)| changes.iter().any(|(_, change)| matters(change)))
+            .map(|(tick, _)| *tick)
     }
 
     fn decorate(&mut self, view: &mut View) {

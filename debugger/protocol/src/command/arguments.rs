@@ -23,6 +23,8 @@ pub(super) const TOPICS: &[&str] = &[
     "signals",
     "bookmarks",
     "branches",
+    "threads",
+    "inferiors",
     "checkpoints",
     "locals",
     "args",
@@ -227,7 +229,12 @@ pub(super) fn with_condition(text: &str) -> Read<(&str, Option<String>)> {
 
 pub(super) fn breakpoint(text: &str, temporary: bool, hardware: bool) -> Read {
     let (place, condition) = with_condition(text)?;
-    Ok(Command::Break { location: location(place)?, condition, temporary, hardware })
+    // A function may be called `thread`.
+    let (place, thread) = match around(place, "thread") {
+        (place, Some(digits)) if !digits.is_empty() => (place, Some(number(digits)?)),
+        _ => (place, None),
+    };
+    Ok(Command::Break { location: location(place)?, condition, thread, temporary, hardware })
 }
 
 pub(super) fn watchpoint(text: &str, access: WatchAccess) -> Read {
@@ -361,6 +368,42 @@ pub(super) fn examine(text: &str) -> Read {
     Ok(Command::Examine(examine))
 }
 
+pub(super) fn optional_number(text: &str) -> Read<Option<u32>> {
+    (!text.trim().is_empty()).then(|| number(text)).transpose()
+}
+
+pub(super) fn thread(text: &str) -> Read {
+    let (word, mut rest) = first_word(text);
+    if !word.eq_ignore_ascii_case("apply") {
+        return optional_number(text).map(Command::Thread);
+    }
+    let mut numbers = Vec::new();
+    if first_word(rest).0.eq_ignore_ascii_case("all") {
+        rest = first_word(rest).1;
+    } else {
+        while numbers.is_empty() || rest.starts_with(|first: char| first.is_ascii_digit()) {
+            let (word, after) = first_word(rest);
+            numbers.push(number(word)?);
+            rest = after;
+        }
+    }
+    // A command that applies another could nest without end.
+    let command = required(rest, "the command")?;
+    let is_nested = first_word(&command)
+        .1
+        .split_whitespace()
+        .next()
+        .is_some_and(|it| it.eq_ignore_ascii_case("apply"));
+    if is_nested {
+        nothing(&command, Command::When)
+    } else {
+        Ok(Command::InThreads(
+            numbers,
+            Box::new(command.parse::<Command>().map_err(|error| error.to_string())?),
+        ))
+    }
+}
+
 pub(super) fn info(text: &str) -> Read {
     let (word, rest) = first_word(text);
     let topic = match word.to_lowercase().as_str() {
@@ -383,6 +426,8 @@ pub(super) fn info(text: &str) -> Read {
         "signals" => plain(Info::Signals),
         "bookmarks" => plain(Info::Bookmarks),
         "branches" => plain(Info::Branches),
+        "threads" => plain(Info::Threads),
+        "inferiors" => plain(Info::Inferiors),
         "checkpoints" => plain(Info::Checkpoints),
         "locals" => plain(Info::Locals),
         "args" => plain(Info::Args),

@@ -63,6 +63,12 @@ pub enum Command {
     DeleteBookmark(String),
     /// `branch N`: moves to another branch of history.
     Branch(u32),
+    /// `thread [N]`: shows a thread, and has steps follow it. Threads are counted from 1.
+    Thread(Option<u32>),
+    /// `inferior [N]`: the same for a process's first thread.
+    Inferior(Option<u32>),
+    /// `thread apply N... COMMAND`, with no numbers for `all`.
+    InThreads(Vec<u32>, Box<Command>),
     /// `descend`.
     Descend,
     /// `ascend`.
@@ -79,6 +85,8 @@ pub enum Command {
         location: Location,
         /// Stops only when this holds.
         condition: Option<String>,
+        /// The only thread that it stops.
+        thread: Option<u32>,
         /// Deleted at its first hit.
         temporary: bool,
         /// Uses one of a target's hardware breakpoints.
@@ -331,6 +339,10 @@ pub enum Info {
     Bookmarks,
     /// Branches of history.
     Branches,
+    /// Threads, or a board's harts.
+    Threads,
+    /// Processes.
+    Inferiors,
     /// Checkpoints and their memory.
     Checkpoints,
     /// The selected frame's variables.

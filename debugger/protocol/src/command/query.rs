@@ -13,6 +13,8 @@ pub enum Query {
     Writes(String),
     /// Each of these system calls; all if the list is empty.
     SystemCalls(Vec<String>),
+    /// Each two accesses of different threads that nothing orders.
+    Races,
     /// Each visit to a location, with the value of an expression there.
     Visits(Location, Option<String>),
 }
@@ -23,6 +25,7 @@ pub(super) fn history(text: &str) -> Read {
     let query = match &*word.to_lowercase() {
         "calls" => Query::Calls(required(rest, "the function")?),
         "writes" => Query::Writes(required(rest, "the expression")?),
+        "races" if rest.is_empty() => Query::Races,
         "syscalls" => Query::SystemCalls(words(rest)),
         _ => Query::Visits(stated_location(word)?, super::arguments::optional(rest)),
     };

@@ -110,6 +110,12 @@ pub static COMMANDS: &[CommandSpec] = commands! {
         "branch" [] "N" "Go to another branch of history; 0 is the original run"
             => |text| number(text).map(Command::Branch);
     }
+    "Threads" {
+        "thread" [] "[N] | apply N...|all COMMAND" "Choose the thread that is shown and stepped"
+            => thread;
+        "inferior" [] "[N]" "Choose a process"
+            => |text| optional_number(text).map(Command::Inferior);
+    }
     "Strata" {
         "descend" [] "" "Go down: source, machine, Sail"
             => |text| nothing(text, Command::Descend);
@@ -123,7 +129,7 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| nothing(text, Command::Why);
     }
     "Stopping" {
-        "break" ["b", "br", "bre"] "[LOCATION] [if P]" "Stop at a function, FILE:LINE or *ADDRESS"
+        "break" ["b", "br", "bre"] "[LOCATION] [thread N] [if P]" "Stop at a function, FILE:LINE or *ADDRESS"
             => |text| breakpoint(text, false, false);
         "tbreak" ["tb"] "[LOCATION] [if P]" "Stop there once"
             => |text| breakpoint(text, true, false);
@@ -169,7 +175,7 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => show;
         "call" [] "EXPR" "Call the program's functions; history stays as it was"
             => |text| required(text, "the expression").map(Command::Call);
-        "history" [] "calls F | writes EXPR | syscalls | LOCATION EXPR" "List every such moment of the run; takes `if P`"
+        "history" [] "calls F | writes EXPR | syscalls | races | LOCATION EXPR" "List every such moment of the run; takes `if P`"
             => query::history;
         "x" [] "[/NFU] [EXPR]" "Show N units of memory; U is one of b h w g, and F may be i"
             => examine;

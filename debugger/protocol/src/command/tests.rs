@@ -41,6 +41,7 @@ fn a_condition_starts_at_the_word_if() {
     let expected = Command::Break {
         location,
         condition: Some("(n == 3)".into()),
+        thread: None,
         temporary: false,
         hardware: false,
     };

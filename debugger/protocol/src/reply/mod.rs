@@ -113,8 +113,11 @@ pub struct Position {
     /// In the RTL stratum, the clock edges since reset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cycle: Option<u64>,
-    /// The hart that runs next.
+    /// The hart that is shown, which is the one that runs next unless `thread` has chosen another.
     pub hart: u32,
+    /// Its number as a thread, unless it is the first and the only one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<u32>,
     /// The present instruction's address.
     #[serde(serialize_with = "hex")]
     pub pc: u64,
@@ -278,6 +281,9 @@ impl fmt::Display for Position {
         }
         if self.segment != 0 {
             write!(f, "segment {}, ", self.segment)?;
+        }
+        if let Some(thread) = self.thread {
+            write!(f, "thread {thread}, ")?;
         }
         write!(f, "{} [{}] {:#x}", self.moment(), self.stratum, self.pc)?;
         if let Some(function) = &self.function {

@@ -123,7 +123,22 @@ impl Travel<'_> {
             }
             let source = self.source_of(holder);
             self.add_link(chain, &name, &source);
-            let Source::Copy(from) = source else { return Ok(None) };
+            let from = match source {
+                Source::Copy(from) => from,
+                Source::Outside if let Some(from) = self.go_through_pipe(holder)? => {
+                    if let Some(link) = chain.links.last_mut() {
+                        link.effect = format!("read {name} from a pipe");
+                    }
+                    let thread = self.modes.active().viewpoint().hart.0 + 1;
+                    let effect = format!(
+                        "wrote {} to that pipe, in thread {thread}",
+                        self.holder_name(from)
+                    );
+                    self.push_link(chain, effect);
+                    from
+                }
+                _ => return Ok(None),
+            };
             if chain.links.len() >= MOST_LINKS {
                 let name = self.holder_name(from);
                 return Ok(Some(format!(

@@ -3,7 +3,7 @@
 use super::Holder;
 use crate::instruction::evaluate;
 use crate::travel::{Moved, Travel};
-use strata_history::{Change, Execution, Found, StopFilter, last_hit};
+use strata_history::{Change, Execution, Found, StopFilter, Viewpoint, last_hit};
 use strata_isa::{Slot, SlotKind, Summary};
 use strata_machine::{Stop, Tick, Triggers, WatchKind};
 use strata_subject::hex;
@@ -12,6 +12,10 @@ use strata_term::{Op, Term};
 /// The engine stops when a register changes, not when it is written with the value that it had.
 /// Such a write is looked for by single steps, among this many of the latest instructions.
 const STEPPED_WINDOWS: [u64; 2] = [32, 4096];
+
+/// Linux's numbers for these calls.
+const READ: u64 = 63;
+const WRITE: u64 = 64;
 
 pub(super) enum Source {
     Copy(Holder),
@@ -32,17 +36,75 @@ impl<F: FnMut(&mut dyn Execution) -> bool> StopFilter for Writes<F> {
         &self.triggers
     }
 
-    fn judge(&mut self, execution: &mut dyn Execution, _stop: &Stop) -> Option<(Tick, ())> {
-        (self.wanted)(execution).then(|| (Tick(execution.tick().0 - 1), ()))
+    fn judge(&mut self, execution: &mut dyn Execution, stop: &Stop) -> Option<(Tick, ())> {
+        let has_run = !matches!(stop, Stop::SystemCall { .. });
+        (self.wanted)(execution).then(|| (Tick(execution.tick().0 - u64::from(has_run)), ()))
     }
 }
 
+/// Whether what one thread writes is another's. Before a thread or a process began, it had its parent's.
+fn can_write(
+    actor: Viewpoint,
+    owner: Viewpoint,
+    is_register: bool,
+    execution: &mut dyn Execution,
+) -> bool {
+    let is_owner =
+        |it: Viewpoint| if is_register { it.hart == owner.hart } else { it.space == owner.space };
+    is_owner(actor) || !execution.viewpoints().into_iter().any(is_owner)
+}
+
 impl Travel<'_> {
+    /// If the next instruction reads `holder` from a pipe, goes back to the call that wrote those bytes
+    /// to it, and says where they are there.
+    pub(super) fn go_through_pipe(&mut self, holder: Holder) -> Moved<Option<Holder>> {
+        let (began, model) = (self.modes.active().tick(), self.code.model.clone());
+        // The pipe, the buffer and its length, if the thread is about to make this call on a pipe.
+        let transfer = |call: u64, execution: &mut dyn Execution| {
+            let mut register = |number| {
+                execution.hart().term(model.slot_of_kind(SlotKind::Integer(number))?).as_u64()
+            };
+            let [descriptor, buffer, length, number] =
+                [register(10)?, register(11)?, register(12)?, register(17)?];
+            Some((
+                execution.pipe_place(descriptor as u32).filter(|_| number == call)?,
+                buffer,
+                length,
+            ))
+        };
+        let (Holder::Memory { address, length }, Some((read, buffer, _))) =
+            (holder, transfer(READ, self.modes.active()))
+        else {
+            return Ok(None);
+        };
+        let position = read.position + address.saturating_sub(buffer);
+        let source = |execution: &mut dyn Execution| {
+            let (written, buffer, size) =
+                transfer(WRITE, execution).filter(|it| it.0.pipe == read.pipe)?;
+            let offset = position.checked_sub(written.position).filter(|&offset| offset < size)?;
+            Some(Holder::Memory {
+                address: buffer.wrapping_add(offset),
+                length: length.min(size - offset),
+            })
+        };
+        let triggers = Triggers { system_calls: Some(vec![WRITE]), ..Triggers::default() };
+        let calls = &mut Writes {
+            triggers,
+            wanted: |execution: &mut dyn Execution| source(execution).is_some(),
+        };
+        let found = last_hit(self.modes.active(), Tick(0), calls, self.control)?;
+        if !self.is_hit(found)? {
+            return self.seek(began).map(|()| None);
+        }
+        self.learn_of_new_code();
+        Ok(source(self.modes.active()))
+    }
+
     /// Goes back to just before the last write since `floor`. Says whether there was one.
     pub(super) fn go_to_writer(&mut self, holder: Holder, floor: Tick) -> Moved<bool> {
         self.cursor.leave_instruction();
         self.cursor.frame = 0;
-        let mut triggers = Triggers::default();
+        let (mut triggers, owner) = (Triggers::default(), self.modes.active().viewpoint());
         triggers.watches.extend(
             [WatchKind::Write, WatchKind::Change].into_iter().filter_map(|kind| holder.watch(kind)),
         );
@@ -52,13 +114,17 @@ impl Travel<'_> {
                 return self.go_to_first_writer(slot, earlier);
             }
             for window in STEPPED_WINDOWS {
-                if self.step_back_to_writer(slot, window, floor)? {
+                if self.step_back_to_writer(slot, owner, window, floor)? {
                     return Ok(true);
                 }
             }
             triggers.registers.push(slot);
         }
-        let writes = &mut Writes { triggers, wanted: |_: &mut dyn Execution| true };
+        let wanted = |execution: &mut dyn Execution| {
+            let actor = execution.last_actor();
+            can_write(actor, owner, matches!(holder, Holder::Register { .. }), execution)
+        };
+        let writes = &mut Writes { triggers, wanted };
         let found = last_hit(self.modes.active(), floor, writes, self.control)?;
         self.is_hit(found)
     }
@@ -109,7 +175,13 @@ impl Travel<'_> {
     }
 
     /// Goes back to the last write in the latest `window` ticks, or else to the first of them.
-    fn step_back_to_writer(&mut self, slot: Slot, window: u64, floor: Tick) -> Moved<bool> {
+    fn step_back_to_writer(
+        &mut self,
+        slot: Slot,
+        owner: Viewpoint,
+        window: u64,
+        floor: Tick,
+    ) -> Moved<bool> {
         let now = self.modes.active().tick();
         let first = Tick(now.0.saturating_sub(window)).max(floor).max(self.modes.active().start());
         self.seek(first)?;
@@ -118,8 +190,16 @@ impl Travel<'_> {
             let is_written =
                 self.next_summary().is_some_and(|summary| summary.written.contains(&slot));
             let before = self.modes.active().hart().term(slot);
+            let actor = self.modes.active().viewpoint();
+            let counts = can_write(actor, owner, true, self.modes.active());
             self.seek(tick.next())?;
-            if is_written || self.modes.active().hart().term(slot) != before {
+            let execution = self.modes.active();
+            let next = execution.viewpoint();
+            execution.show(actor.hart);
+            let has_changed =
+                execution.viewpoint() == actor && execution.hart().term(slot) != before;
+            execution.show(next.hart);
+            if counts && (is_written || has_changed) {
                 writer = Some(tick);
             }
         }

@@ -4,6 +4,7 @@
 //! nothing. A second machine takes the later half of a long history.
 
 mod question;
+mod races;
 mod scan;
 mod system_calls;
 
@@ -26,10 +27,13 @@ pub(crate) fn answer(
     look: &mut Look,
     control: &Control,
 ) -> Result<History, Error> {
-    let question = Question::new(query, condition, look)?;
-    let now = look.modes.active().tick();
-    let history = scan_all(&question, look, control);
+    let (now, shown) = (look.modes.active().tick(), look.modes.active().viewpoint());
+    let history = match (query, condition) {
+        (Query::Races, None) => races::list(look, control),
+        _ => scan_all(&Question::new(query, condition, look)?, look, control),
+    };
     look.modes.active().seek(now, &Control::default())?;
+    look.modes.active().show(shown.hart);
     history
 }
 

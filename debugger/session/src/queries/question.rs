@@ -48,8 +48,10 @@ impl Question {
                 let mut watched = Watched::new(text, WatchAccess::Change, look.code, scope)?;
                 watched.lifetime = lifetime.filter(|_| watched.needs_frame(stack, scope));
                 watched.set_condition(condition.as_ref(), scope)?;
+                watched.owner = Some(look.modes.active().viewpoint());
                 Self::Writes(Box::new(watched))
             }
+            Query::Races => return Err(Error::refused("`history races` takes no condition")),
             Query::SystemCalls(_) if look.code.model.environment() != Environment::User => {
                 return Err(Error::refused("a bare machine makes no system calls"));
             }

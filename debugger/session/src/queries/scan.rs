@@ -290,6 +290,7 @@ impl<'a> Scan<'a> {
             before.is_some() && before != self.sample
         };
         if is_written
+            && watched.is_in_reach_of(execution.last_actor())
             && watched.condition_holds(code, execution)
             && watched.lifetime.as_ref().is_none_or(|lifetime| !lifetime.is_over(code, execution))
         {

@@ -152,14 +152,9 @@ impl Session {
         Ok(session)
     }
 
-    /// The sections of a recording of the target's present segment.
-    pub(super) fn trace_sections(&mut self) -> Result<Sections, Error> {
-        let mut sections = self.program_sections(&self.subject.arguments_or_zeros()?);
+    /// What a recording holds of the target's present segment.
+    pub(super) fn trace_section(&mut self) -> Result<impl Serialize + use<>, Error> {
         let remote = self.target()?;
-        sections.put(
-            TRACE,
-            &TraceSection { placement: remote.placement.clone(), trace: remote.follower.trace() },
-        );
-        Ok(sections)
+        Ok(TraceSection { placement: remote.placement.clone(), trace: remote.follower.trace() })
     }
 }

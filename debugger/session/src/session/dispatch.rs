@@ -57,6 +57,11 @@ impl Session {
             Command::Branch(number) => self.journey(control, |_, travel| {
                 travel.switch(travel.modes.concrete.landing_on(*number)?)
             })?,
+            Command::Thread(number) => self.choose_thread(*number)?,
+            Command::Inferior(number) => self.choose_inferior(*number)?,
+            Command::InThreads(numbers, command) => {
+                self.in_threads(numbers, command, control)?.into()
+            }
             Command::When => self.stop(self.cursor.reason.clone())?,
             Command::Bookmark(name) => self.add_bookmark(name.as_deref())?,
             Command::DeleteBookmark(name) => self.modes.concrete.delete_bookmark(name)?,
@@ -67,13 +72,12 @@ impl Session {
             }
             Command::Trace => sail(strata).path(&mut look)?.into(),
             Command::Why => self.why(control)?.into(),
-            Command::Break { location, condition, temporary, hardware } => stops.add_breakpoint(
-                &mut look,
-                location,
-                condition.as_deref(),
-                *temporary,
-                *hardware,
-            )?,
+            Command::Break { location, condition, thread, temporary, hardware } => {
+                let condition = condition.as_deref();
+                let reply =
+                    stops.add_breakpoint(&mut look, location, condition, *temporary, *hardware)?;
+                thread.and_then(|thread| stops.keep_latest_to(thread)).unwrap_or(reply)
+            }
             Command::Watch { expression, access, by_location, condition } => stops.add_watchpoint(
                 &mut look,
                 expression,

@@ -70,6 +70,8 @@ impl Session {
             }
             Info::Bookmarks => look.modes.concrete.list_bookmarks(),
             Info::Branches => look.modes.concrete.list_branches(),
+            Info::Threads => self.list_threads()?,
+            Info::Inferiors => self.list_inferiors()?,
             Info::Checkpoints => look.modes.concrete.describe_checkpoints(),
             Info::Locals => {
                 return Ok(listed(

@@ -13,6 +13,7 @@ mod recordings;
 mod scripts;
 mod serve;
 mod target;
+mod threads;
 mod values;
 mod view;
 mod why;

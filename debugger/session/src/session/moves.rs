@@ -66,7 +66,11 @@ impl Session {
         let place = look.current_place(pc);
         let machine = look.modes.active().machine();
         let (moment, hart) = (machine.moment(), machine.current_hart());
+        let has_threads = mode == Mode::Concrete
+            && look.modes.witness.is_none()
+            && look.modes.concrete.has_threads();
         let mut position = Position {
+            thread: has_threads.then_some(hart.0 + 1),
             branch: if mode == Mode::Remote { 0 } else { look.modes.concrete.present_branch().0 },
             segment: moment.segment.0,
             tick: moment.tick.0,

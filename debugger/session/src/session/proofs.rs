@@ -206,14 +206,14 @@ impl Session {
             .as_ref()
             .map(|symbolic| symbolic.machine.first_state())
             .filter(|path| path.steps == 0);
-        let hart = first.map_or(&beginning.hart, |path| &path.hart);
+        let hart = first.map_or(&beginning.machine.hart, |path| &path.hart);
         let register =
             |name: &str| self.code.model.slot(name).map_or(Term::word(0), |slot| hart.term(slot));
         let load = |address, size| match first {
             Some(path) => path.memory.load(address, size).ok(),
             None => Some(Term::constant(
                 8 * size,
-                beginning.memory.peek_value(address, size).ok()?.into(),
+                beginning.machine.memory.peek_value(address, size).ok()?.into(),
             )),
         };
         layout.arguments(register, load)

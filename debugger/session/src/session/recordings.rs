@@ -1,20 +1,16 @@
 //! Saving a session, and taking on what a recording brings.
 
 use super::Session;
-use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::path::Path;
-use strata_base::Control;
-use strata_base::{Output, OutputKind};
-use strata_history::Execution;
-use strata_history::recording::{Recording, put_history};
-use strata_isa::Environment;
-use strata_machine::Tick;
-use strata_program::Argument;
-use strata_protocol::Error;
-use strata_protocol::Reply;
-use strata_subject::Sections;
-use strata_subject::platform_options;
-use strata_subject::recorded::{FILES, MADE_BY, MadeBy, PROGRAM, ProgramSection, SOURCES};
+use strata_base::{Control, Output, OutputKind};
+use strata_history::recording::{is_history, put_history};
+use strata_machine::{Tick, wire};
+use strata_protocol::{Error, Mode, Reply};
+use strata_subject::SectionWriter;
+use strata_subject::recorded::{
+    FILES, Inventory, MADE_BY, SOURCES, TRACE, damaged, put_files, put_program,
+};
 
 impl Session {
     /// Takes on the files of the recording that was opened, if one was.
@@ -41,13 +37,22 @@ impl Session {
     /// Takes on a recording's sources and libraries, and notes which model made it.
     pub(super) fn adopt_files(&mut self) -> Result<(), Error> {
         let Some(sections) = &self.subject.recording else { return Ok(()) };
-        let recording = Recording::new(sections, &self.subject);
-        let texts: Vec<(String, Vec<String>)> = recording.read(SOURCES)?;
+        let damaged = damaged(&self.subject.options);
+        if !sections.is_finished {
+            self.cursor.notes.push(
+                "note: this recording is unfinished, and lacks the last moments of its run"
+                    .to_owned(),
+            );
+        }
+        let texts: wire::Sources = sections.joined(SOURCES).map_err(&damaged)?;
         for (path, lines) in texts {
             self.code.texts.insert(path.into(), lines.into());
         }
-        self.loaded = strata_subject::LoadedFiles::recorded(recording.read(FILES)?);
-        let made_by: MadeBy = recording.read(MADE_BY)?;
+        let files: wire::Files = sections.joined(FILES).map_err(&damaged)?;
+        self.loaded = strata_subject::LoadedFiles::recorded(
+            files.into_iter().map(|(path, bytes)| (path, bytes.0)).collect(),
+        );
+        let made_by: wire::MadeBy = sections.get(MADE_BY).map_err(&damaged)?;
         let recorded_on = format!("{} {}", made_by.model, made_by.model_version);
         if made_by.fingerprint != self.code.model.fingerprint() {
             self.cursor.notes.push(format!("note: recorded on {recorded_on}, which is not exactly the model in use; the replay is checked against the recording"));
@@ -56,78 +61,80 @@ impl Session {
         Ok(())
     }
 
-    /// The sections of a recording of this session. A feature may add its own before saving them.
-    pub fn sections(&mut self, control: &Control) -> Result<Sections, Error> {
-        if self.modes.current() == strata_protocol::Mode::Remote {
-            return self.trace_sections();
+    /// Writes a recording of this session. Gives its length, and what it holds.
+    pub fn write_recording(
+        &mut self,
+        file: impl Write,
+        control: &Control,
+    ) -> io::Result<(u64, Inventory)> {
+        self.check_savable().map_err(io::Error::other)?;
+        let (mut out, is_trace) = (SectionWriter::new(file)?, self.modes.current() == Mode::Remote);
+        let beginning = self.beginning.clone().filter(|_| !is_trace);
+        let mut inventory = match &self.subject.recording {
+            // Any sections that this version does not know go on too.
+            Some(sections) => {
+                for section in sections
+                    .iter()
+                    .filter(|section| !is_history(section.tag) && section.tag != TRACE)
+                {
+                    out.put_bytes(section.tag, &section.bytes().map_err(io::Error::other)?)?;
+                }
+                Inventory::of(&self.subject, sections).map_err(io::Error::other)?
+            }
+            None => {
+                let arguments = beginning.as_ref().map_or_else(
+                    || self.subject.arguments_or_zeros(),
+                    |it| Ok(it.arguments.clone()),
+                );
+                put_program(
+                    &mut out,
+                    &self.subject,
+                    &arguments.map_err(io::Error::other)?,
+                    &mut self.code,
+                )?
+            }
+        };
+        self.loaded.include(self.modes.concrete.code_files(), false);
+        put_files(&mut out, &self.loaded, &mut inventory)?;
+        match beginning {
+            Some(beginning) => {
+                put_history(&mut out, &beginning, &mut self.modes.concrete, control)?
+            }
+            None => {
+                inventory.forget_variables();
+                out.put(TRACE, &self.trace_section().map_err(io::Error::other)?)?;
+            }
         }
-        self.modes.need_concrete("recordings")?;
-        let beginning = self.beginning.clone().filter(|_| self.modes.concrete.start() == Tick(0));
-        let beginning = beginning.ok_or_else(|| Error::refused("this run took its state from elsewhere, so it cannot be saved; in `mode remote`, what the target did can be"))?;
-        let mut sections = self.program_sections(&beginning.arguments);
-        self.subject.options.hardware.iter().for_each(|hardware| hardware.put_in(&mut sections));
-        let first_state = self.subject.recording.is_none().then_some(&beginning);
-        put_history(&mut sections, first_state, &mut self.modes.concrete, control)?;
-        Ok(sections)
+        Ok((out.finish()?, inventory))
     }
 
-    /// What every recording holds. Those of an opened one include any that this version does not know.
-    pub(super) fn program_sections(&mut self, arguments: &[Argument]) -> Sections {
-        if let Some(sections) = &self.subject.recording {
-            return Sections::clone(sections);
+    fn check_savable(&mut self) -> Result<(), Error> {
+        if self.modes.current() == Mode::Remote {
+            return Ok(());
         }
-        let mut sections = Sections::default();
-        sections.put(MADE_BY, &MadeBy::of(&self.subject));
-        sections.put(PROGRAM, &ProgramSection::of(&self.subject, arguments));
-        sections.put(SOURCES, &self.code.texts.shareable(self.code.program().source_files()));
-        sections.put(FILES, &self.loaded.files());
-        sections
+        self.modes.need_concrete("recordings")?;
+        if self.beginning.is_none()
+            || strata_history::Execution::start(&self.modes.concrete) != Tick(0)
+        {
+            return Err(Error::refused(
+                "this run took its state from elsewhere, so it cannot be saved; in `mode remote`, what the target did can be",
+            ));
+        }
+        Ok(())
     }
 
     pub(super) fn save(&mut self, path: &Path, control: &Control) -> Result<Reply, Error> {
         let is_opened = self.subject.recording.is_some()
             && path.canonicalize().ok() == self.subject.options.file.canonicalize().ok();
         let kind = if is_opened { OutputKind::ExtendedRecording } else { OutputKind::Recording };
-        let (output, sections) = (Output::new(path, kind)?, self.sections(control)?);
-        let mut size = 0;
-        output.write_with(|file| {
-            sections.write_to(file, control)?;
-            size = file.metadata()?.len();
-            Ok(())
-        })?;
-        let ticks = self.modes.active().end();
+        let (output, mut written) = (Output::new(path, kind)?, Default::default());
+        self.check_savable()?;
+        output.write_with(|file| self.write_recording(file, control).map(|done| written = done))?;
+        let (ticks, (size, inventory)): (_, (u64, Inventory)) =
+            (self.modes.active().end(), written);
         let saved = format!("saved {ticks} ticks to {} ({size} bytes)", path.display());
         Ok(Reply::message(
-            [saved].into_iter().chain(self.inventory(&sections)?).collect::<Vec<_>>().join("\n"),
+            [saved].into_iter().chain(inventory.lines()).collect::<Vec<_>>().join("\n"),
         ))
-    }
-
-    /// What a recording holds, for someone who is about to send it on.
-    fn inventory(&self, sections: &Sections) -> Result<Vec<String>, Error> {
-        let recording = Recording::new(sections, &self.subject);
-        let sources: BTreeMap<String, Vec<String>> = recording.read(SOURCES)?;
-        let files: BTreeMap<String, Vec<u8>> = recording.read(FILES)?;
-        let tril = self.subject.source_maps.iter().flat_map(|map| map.sources());
-        let sources = sources.into_keys().chain(tril.map(|source| source.name().to_owned()));
-        let is_own_process = self.subject.recording.is_none()
-            && self.beginning.is_some()
-            && self.call.is_none()
-            && self.code.model.environment() == Environment::User;
-        let name = |variable: &Vec<u8>| {
-            let name = variable.split(|&byte| byte == b'=').next().unwrap_or_default();
-            String::from_utf8_lossy(name).into_owned()
-        };
-        let variables = platform_options(&self.subject.options)?.environment;
-        let design = self.subject.options.hardware.iter();
-        let kinds: [(&str, Vec<String>); 5] = [
-            ("program", vec![self.subject.program.name.clone()]),
-            ("source files", sources.collect()),
-            ("design", design.flat_map(|it| it.design.file_names()).map(str::to_owned).collect()),
-            ("libraries", files.into_keys().collect()),
-            ("variables", variables.iter().filter(|_| is_own_process).map(name).collect()),
-        ];
-        let held = kinds.into_iter().filter(|(_, names)| !names.is_empty());
-        let lines = held.map(|(kind, names)| format!("  {kind}: {}", names.join(", ")));
-        Ok(lines.chain(["  all that the program was given, read and printed".to_owned()]).collect())
     }
 }

@@ -201,6 +201,7 @@ impl Stops {
         }
         watched.lifetime = lifetime.filter(|_| watched.needs_frame(stack, &mut scope));
         watched.set_condition(expression_of(&condition), &mut scope)?;
+        watched.owner = Some(look.modes.active().viewpoint());
         Ok(self.add(Kind::Data(Box::new(watched)), condition, false))
     }
 

@@ -136,7 +136,10 @@ impl<'a> Guard<'a> {
         for (index, watched) in self.stops.watchpoints() {
             let after = watched.sample(self.code, execution);
             let before = std::mem::replace(&mut self.samples[index], after.clone());
-            if !watched.is_hit(stop, &before, &after) {
+            // Another process's access counts only if it has changed what the two share.
+            let is_own = watched.is_in_reach_of(execution.last_actor());
+            let is_shared = before != after && ![&before, &after].contains(&&Sample::Unreadable);
+            if !watched.is_hit(stop, &before, &after) || !(is_own || is_shared) {
                 continue;
             }
             // A jump, or the user's `goto`, can leave a call without passing its return.
@@ -159,6 +162,9 @@ impl<'a> Guard<'a> {
         let (pc, mut hits) = (execution.pc(), Vec::new());
         for point in self.stops.enabled() {
             let Some(site) = point.sites().iter().find(|site| site.address == pc) else { continue };
+            if !point.concerns(execution) {
+                continue;
+            }
             let warning = match site.condition.as_ref().map(|it| it.holds(self.code, execution)) {
                 Some(Ok(false)) => continue,
                 Some(Err(cause)) => Some(no_value(point.id, &cause)),

@@ -94,7 +94,7 @@ impl Stops {
     /// Places again the breakpoints that are in libraries. Gives what is wrong with any condition.
     pub fn follow_libraries(&mut self, code: &CodeMap) -> Vec<String> {
         let mut warnings = Vec::new();
-        for point in &mut self.points {
+        for point in self.points.iter_mut().filter(|point| point.program == self.program) {
             let Kind::Code(placement @ Placement { follows_libraries: true, .. }) = &mut point.kind
             else {
                 continue;

@@ -44,6 +44,8 @@ pub(crate) struct Stops {
     pub due_commands: Vec<Body>,
     /// For each function that leaves calls by a jump, the instructions at which it does.
     pub escapes: BTreeMap<u64, Vec<u64>>,
+    /// What the shown process runs, unless that is the first program.
+    pub program: Option<String>,
 }
 
 struct Point {
@@ -57,6 +59,10 @@ struct Point {
     /// How many more hits it passes over.
     ignored: u64,
     commands: Body,
+    /// The only thread that it stops, by its number.
+    thread: Option<u32>,
+    /// [`Stops::program`] as it was set. Its addresses mean nothing in another.
+    program: Option<String>,
 }
 
 enum Kind {
@@ -91,10 +97,19 @@ impl Stops {
             hits: 0,
             ignored: 0,
             commands: Body::new(),
+            thread: None,
+            program: self.program.clone(),
         };
         let reply = announce(&point.row());
         self.points.push(point);
         reply
+    }
+
+    /// Makes the point that has just been set one thread's own, and announces it.
+    pub fn keep_latest_to(&mut self, thread: u32) -> Option<Reply> {
+        let point = self.points.last_mut()?;
+        point.thread = Some(thread);
+        Some(announce(&point.row()))
     }
 
     fn enabled(&self) -> impl Iterator<Item = &Point> {
@@ -199,6 +214,12 @@ impl Point {
         }
     }
 
+    /// Whether its sites count in the thread that is shown.
+    fn concerns(&self, execution: &mut dyn strata_history::Execution) -> bool {
+        self.thread.is_none_or(|thread| thread == execution.machine().current_hart().0 + 1)
+            && self.program == execution.later_program()
+    }
+
     fn reason_at_site(&self) -> StopReason {
         match self.kind {
             Kind::Code(Placement { purpose: Purpose::Catch(call), .. }) => {
@@ -242,7 +263,9 @@ impl Point {
         BreakpointRow {
             id: self.id,
             kind,
-            what: what.clone(),
+            what: self
+                .thread
+                .map_or_else(|| what.clone(), |thread| format!("{what} thread {thread}")),
             condition,
             enabled: self.enabled,
             hits: self.hits,

@@ -7,7 +7,7 @@
 
 use super::lifetime::Lifetime;
 use crate::scope::FrameScope;
-use strata_history::Execution;
+use strata_history::{Execution, Viewpoint};
 use strata_isa::Slot;
 use strata_machine::{PAGE_SIZE, Stop, Watch, WatchKind};
 use strata_program::{Location, Type};
@@ -28,6 +28,8 @@ pub(crate) struct Watched {
     pub csrs: Vec<u16>,
     /// Set if it goes when a call ends.
     pub lifetime: Option<Lifetime>,
+    /// The thread that it was set in, whose registers and memory it means.
+    pub owner: Option<Viewpoint>,
     ty: Type,
     subject: Subject,
     condition: Option<Bound>,
@@ -139,6 +141,7 @@ impl Watched {
             ty: value.ty,
             subject,
             lifetime: None,
+            owner: None,
             condition: None,
         })
     }
@@ -210,7 +213,25 @@ impl Watched {
             .map_or(Sample::Unreadable, |()| Sample::Bytes(bytes))
     }
 
+    pub fn is_in_reach_of(&self, actor: Viewpoint) -> bool {
+        self.owner.is_none_or(|owner| owner.space == actor.space)
+    }
+
+    /// As its own thread sees it, or another of that process if that one is not there.
     pub fn sample(&self, code: &CodeMap, execution: &mut dyn Execution) -> Sample {
+        let shown = execution.viewpoint();
+        let Some(owner) = self.owner.filter(|owner| *owner != shown) else {
+            return self.sample_here(code, execution);
+        };
+        let viewers = execution.viewpoints().into_iter().filter(|it| it.space == owner.space);
+        let Some(viewer) = viewers.min_by_key(|it| *it != owner) else { return Sample::Unreadable };
+        execution.show(viewer.hart);
+        let sample = self.sample_here(code, execution);
+        execution.show(shown.hart);
+        sample
+    }
+
+    fn sample_here(&self, code: &CodeMap, execution: &mut dyn Execution) -> Sample {
         let scalar = match &self.subject {
             Subject::Memory(address) => return self.sample_at(*address, execution),
             Subject::Pointee(bound) => {

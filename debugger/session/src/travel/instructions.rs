@@ -16,6 +16,37 @@ pub(crate) enum Calls {
 
 impl Travel<'_> {
     pub(crate) fn step_instructions(&mut self, direction: Direction, count: u64) -> Moved {
+        match direction {
+            Direction::Forward => {
+                self.await_own_hart()?;
+                self.step_ticks(direction, count)?;
+                self.await_own_hart()
+            }
+            Direction::Backward => {
+                self.step_ticks(direction, count)?;
+                self.undo_other_harts()
+            }
+        }
+    }
+
+    /// Whether another hart than the one that the move is of runs next.
+    fn is_out_of_turn(&self) -> bool {
+        self.modes.current() == strata_protocol::Mode::Concrete
+            && self.modes.witness.is_none()
+            && self.modes.concrete.concrete().scheduled() != self.hart
+    }
+
+    /// Goes back to the latest instruction of the hart that the move is of, if it has run any.
+    fn undo_other_harts(&mut self) -> Moved {
+        if self.is_out_of_turn()
+            && let Some(tick) = self.modes.concrete.last_tick_of(self.hart, self.control)?
+        {
+            self.run_towards(tick, Direction::Backward, &[])?;
+        }
+        Ok(())
+    }
+
+    fn step_ticks(&mut self, direction: Direction, count: u64) -> Moved {
         let execution = self.modes.active();
         let (now, start) = (execution.tick(), execution.start());
         let limit = match direction {
@@ -92,15 +123,9 @@ impl Travel<'_> {
     }
 
     /// Runs on until the hart that the move is of has its turn again.
-    pub(super) fn await_own_hart(&mut self) -> Moved {
-        let machine = self.modes.concrete.concrete();
-        let is_simulated =
-            self.modes.current() == strata_protocol::Mode::Concrete && self.modes.witness.is_none();
-        match machine
-            .state()
-            .hart_of(self.hart)
-            .filter(|_| is_simulated && machine.scheduled() != self.hart)
-        {
+    fn await_own_hart(&mut self) -> Moved {
+        let state = self.modes.concrete.concrete().state();
+        match state.hart_of(self.hart).filter(|_| self.is_out_of_turn()) {
             Some(own) => {
                 self.run_on(Direction::Forward, &[Waypoint::at(own.get(self.code.model.pc()))])
             }

@@ -57,7 +57,6 @@ impl Travel<'_> {
     pub(crate) fn step_or_handle(&mut self) -> Moved<bool> {
         let (now, before) = (self.modes.active().tick(), self.footing());
         self.step_instructions(Direction::Forward, 1)?;
-        self.await_own_hart()?;
         let after = self.footing();
         if self.has_entered_handler(before, after) {
             let exit = Waypoint { address: after.return_address, least_stack: after.stack };

@@ -62,10 +62,15 @@ impl Travel<'_> {
     pub fn learn_of_new_code(&mut self) -> Vec<String> {
         let known = self.code.images().to_vec();
         let timeline = &self.modes.concrete;
-        let mapped = match self.code.program().interpreter {
-            Some(_) => strata_platform::images(timeline.concrete().memory()),
-            None => Vec::new(),
-        };
+        self.stops.program = timeline.later_program();
+        let images = || strata_platform::images(timeline.concrete().memory());
+        let later = self
+            .stops
+            .program
+            .as_ref()
+            .and_then(|path| images().into_iter().find(|it| it.0 == *path));
+        self.loaded.choose_program(self.code, later);
+        let mapped = if self.code.program().interpreter.is_some() { images() } else { Vec::new() };
         self.loaded.update(self.code, mapped, timeline.end());
         self.loaded.add_registered(self.code, timeline.concrete().memory());
         let is_new = |image: &&Arc<Program>| !known.iter().any(|old| Arc::ptr_eq(old, image));
@@ -118,7 +123,9 @@ impl Travel<'_> {
                 Found::Hit(hits) => guard.explain(hits, execution),
             };
             let has_arrived = guard.is_at_waypoint(execution);
-            if hooks.contains(&execution.pc()) {
+            let program = execution.later_program();
+            // The code map is the shown process's, and the move may go on in the one that it began in.
+            if hooks.contains(&execution.pc()) && program == self.stops.program {
                 let loaded = self.learn_of_new_code();
                 hits.extend(self.stops.loads(if direction == Direction::Forward {
                     &loaded

@@ -199,7 +199,8 @@ impl Jit {
     pub fn block_to_run(&mut self, state: &State, pc: u64) -> Option<BlockId> {
         let known = self.mmu.views.present.blocks.get(&pc).copied();
         known.or_else(|| {
-            let is_left = self.hot > 1 && self.cold.leaves(pc, &self.templates);
+            let is_left =
+                state.is_known_call(pc) || self.hot > 1 && self.cold.leaves(pc, &self.templates);
             if is_left { None } else { self.read_block(state, pc) }
         })
     }

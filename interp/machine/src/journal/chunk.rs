@@ -15,13 +15,12 @@ pub enum Chunk {
     Stored(Stored),
 }
 
-/// The last `length` bytes of a Zstandard frame in a file.
+/// A Zstandard frame in a file, which holds `length` bytes. There is no frame for none.
 #[derive(Clone, Debug)]
 pub struct Stored {
     pub file: Arc<File>,
     pub offset: u64,
     pub packed_length: usize,
-    pub unpacked_length: usize,
     pub length: usize,
 }
 
@@ -34,16 +33,21 @@ impl Chunk {
     }
 
     pub fn load(&self) -> io::Result<Arc<Vec<u8>>> {
-        let stored = match self {
-            Self::Held(entries) => return Ok(entries.clone()),
-            Self::Stored(stored) => stored,
-        };
-        let mut packed = vec![0; stored.packed_length];
-        stored.file.read_exact_at(&mut packed, stored.offset)?;
-        let mut entries = zstd::bulk::decompress(&packed, stored.unpacked_length)?;
-        let before = entries.len().checked_sub(stored.length).ok_or(io::ErrorKind::InvalidData)?;
-        entries.drain(..before);
-        Ok(entries.into())
+        match self {
+            Self::Held(entries) => Ok(entries.clone()),
+            Self::Stored(stored) => stored.load().map(Arc::new),
+        }
+    }
+}
+
+impl Stored {
+    pub fn load(&self) -> io::Result<Vec<u8>> {
+        let mut packed = vec![0; self.packed_length];
+        self.file.read_exact_at(&mut packed, self.offset)?;
+        let bytes =
+            if packed.is_empty() { packed } else { zstd::bulk::decompress(&packed, self.length)? };
+        let misstated = || io::Error::other("its length is not the one that it states");
+        if bytes.len() == self.length { Ok(bytes) } else { Err(misstated()) }
     }
 }
 
@@ -63,6 +67,6 @@ impl Spill {
         let (file, offset, length) = (file.clone(), *end, entries.len());
         *end += packed.len() as u64;
         let packed_length = packed.len();
-        Ok(Chunk::Stored(Stored { file, offset, packed_length, unpacked_length: length, length }))
+        Ok(Chunk::Stored(Stored { file, offset, packed_length, length }))
     }
 }

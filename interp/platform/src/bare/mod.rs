@@ -13,6 +13,7 @@ use clint::Clint;
 use htif::Htif;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+use strata_machine::wire::{Bytes, PlatformState};
 use strata_machine::{Bus, Guest, Halt, Journal, MemoryError, Platform, Tick, Trap, Use};
 use uart::Uart;
 
@@ -29,6 +30,9 @@ enum Request {
     Input,
     Notice,
 }
+
+/// What a recording calls this platform. A change to [`Board`], or to what it does, needs a new name.
+pub(crate) const NAME: &str = "bare-1";
 
 /// All the state of the devices.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -53,6 +57,13 @@ impl Platform for Bare {
         Box::new(self.clone())
     }
 
+    fn save(&self) -> Option<PlatformState> {
+        Some(PlatformState {
+            name: NAME.to_owned(),
+            bytes: Bytes(postcard::to_stdvec(&self.board).ok()?),
+        })
+    }
+
     fn trap(&mut self, guest: &mut Guest, trap: Trap) -> Result<(), Halt> {
         if trap.cause == traps::FETCH_FAULT && Some(trap.value) == self.board.return_address {
             return Err(Halt::Returned);
@@ -70,8 +81,9 @@ impl Platform for Bare {
                 describe_trap(trap)
             );
             guest.journal.exchange(guest.tick, Request::Notice as u64, |_| {
-                self.host.notice(guest.tick, &text)
+                self.host.notice(guest.tick, &text);
             })?;
+            self.host.echo_notice(guest.tick, &text);
             self.board.reports_hole = false;
         }
         Ok(())
@@ -197,6 +209,9 @@ struct Terminal<'a, 'bus> {
 impl Terminal<'_, '_> {
     fn print(&mut self, stream: u32, bytes: &[u8]) -> Result<(), Halt> {
         let tick = self.bus.tick;
+        if self.bus.journal.is_replaying() {
+            self.host.echo(tick, stream, bytes);
+        }
         let written = self.bus.journal.exchange(tick, Request::Output as u64, |_| {
             self.host.write_output(tick, stream, bytes).is_ok()
         })?;
@@ -218,7 +233,7 @@ impl Terminal<'_, '_> {
             return Ok(None);
         }
         let read = |_| {
-            self.host.input_is_ready(position, std::time::Duration::ZERO).then(|| {
+            self.host.input_is_ready(position).then(|| {
                 self.host.read_input(position, 1).ok().and_then(|bytes| bytes.first().copied())
             })
         };

@@ -1,84 +1,84 @@
-//! How a system call fails.
+//! How a system call fails. Linux numbers its errors alike on RISC-V, x86 and Arm.
 
-use serde::{Deserialize, Serialize};
+use super::tables::Wait;
 use std::io;
-use strata_machine::{Halt, JournalError, MemoryError};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Errno(pub u16);
-
-pub(super) const EPERM: Errno = Errno(1);
-pub(super) const ENOENT: Errno = Errno(2);
-pub(super) const ESRCH: Errno = Errno(3);
-pub(super) const EINTR: Errno = Errno(4);
-pub(super) const EIO: Errno = Errno(5);
-pub(super) const ENXIO: Errno = Errno(6);
-pub(super) const EBADF: Errno = Errno(9);
-pub(super) const ECHILD: Errno = Errno(10);
-pub(super) const EAGAIN: Errno = Errno(11);
-pub(super) const ENOMEM: Errno = Errno(12);
-pub(super) const EACCES: Errno = Errno(13);
-pub(super) const EFAULT: Errno = Errno(14);
-pub(super) const EEXIST: Errno = Errno(17);
-pub(super) const ENODEV: Errno = Errno(19);
-pub(super) const ENOTDIR: Errno = Errno(20);
-pub(super) const EISDIR: Errno = Errno(21);
-pub(super) const EINVAL: Errno = Errno(22);
-pub(super) const EMFILE: Errno = Errno(24);
-pub(super) const ENOTTY: Errno = Errno(25);
-pub(super) const ESPIPE: Errno = Errno(29);
-pub(super) const EPIPE: Errno = Errno(32);
-pub(super) const ERANGE: Errno = Errno(34);
-pub(super) const ENAMETOOLONG: Errno = Errno(36);
-pub(super) const ENOSYS: Errno = Errno(38);
-pub(super) const EOPNOTSUPP: Errno = Errno(95);
-pub(super) const ETIMEDOUT: Errno = Errno(110);
-
-/// Linux numbers its errors alike on RISC-V, x86 and Arm.
-impl From<io::Error> for Errno {
-    fn from(error: io::Error) -> Self {
-        let fallback = if error.kind() == io::ErrorKind::InvalidInput { EINVAL } else { EIO };
-        error.raw_os_error().map_or(fallback, |number| Self(number as u16))
-    }
-}
+use strata_machine::{EffectError, Halt, JournalError, MemoryError};
 
 #[derive(Debug)]
 pub(super) enum Failure {
     /// The guest is told.
-    Errno(Errno),
-    Halt(Halt),
+    Errno(i32),
+    /// The thread must wait, and then make the call again.
+    Blocked(Box<Wait>),
+    /// The call has no result: it has set the registers, or ended the thread, or starts again after
+    /// a signal's handler.
+    NoResult,
+    Halt(Box<Halt>),
 }
 
 pub(super) type Outcome<T = u64> = Result<T, Failure>;
 
-/// Fails with `errno` unless `condition` holds.
-pub(super) fn require(condition: bool, errno: Errno) -> Outcome<()> {
-    if condition { Ok(()) } else { Err(errno.into()) }
+pub(super) fn fail<T>(errno: i32) -> Outcome<T> {
+    Err(Failure::Errno(errno))
 }
 
-impl From<Errno> for Failure {
-    fn from(errno: Errno) -> Self {
+/// Fails with `errno` unless `condition` holds.
+pub(super) fn require(condition: bool, errno: i32) -> Outcome<()> {
+    if condition { Ok(()) } else { fail(errno) }
+}
+
+/// Halts the machine, for this reason.
+pub(super) fn stuck(what: String) -> Failure {
+    Halt::Unsupported { what }.into()
+}
+
+/// For work that the guest is not told about: only a halt matters.
+pub(super) fn quietly<T>(outcome: Outcome<T>) -> Outcome<()> {
+    match outcome {
+        Err(halt @ Failure::Halt(_)) => Err(halt),
+        _ => Ok(()),
+    }
+}
+
+impl From<i32> for Failure {
+    fn from(errno: i32) -> Self {
         Self::Errno(errno)
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Errno(error.raw_os_error().unwrap_or(libc::EIO))
     }
 }
 
 impl From<Halt> for Failure {
     fn from(halt: Halt) -> Self {
-        Self::Halt(halt)
+        Self::Halt(halt.into())
     }
 }
 
 impl From<JournalError> for Failure {
     fn from(error: JournalError) -> Self {
-        Self::Halt(error.into())
+        Halt::from(error).into()
+    }
+}
+
+impl From<EffectError> for Failure {
+    fn from(error: EffectError) -> Self {
+        match error {
+            EffectError::Memory(error) => Halt::from(error).into(),
+            _ => Halt::from(error).into(),
+        }
     }
 }
 
 impl From<MemoryError> for Failure {
     fn from(error: MemoryError) -> Self {
+        use MemoryError::{Absent, Denied, Unmapped};
         match error {
-            MemoryError::Unmapped { .. } | MemoryError::Denied { .. } => EFAULT.into(),
-            _ => Self::Halt(error.into()),
+            Unmapped { .. } | Denied { .. } | Absent { .. } => Self::Errno(libc::EFAULT),
+            _ => Halt::from(error).into(),
         }
     }
 }

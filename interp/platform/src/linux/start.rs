@@ -1,126 +1,129 @@
-//! What `execve` does: maps the program and its loader, and builds the first stack.
+//! The first process: its memory, and what it inherits from strata.
 
-use super::descriptors::Descriptors;
-use super::kernel::pack;
-use super::mappings::{AddressSpace, mapping_top};
-use super::paths::bytes_of;
-use super::signal_frame::TRAMPOLINE;
-use super::{Process, trampoline_address};
-use crate::host::{Blob, sys};
+use super::files::describe_file;
+use super::kernel::SP;
+use super::platform::Linux;
+use super::stack::{FirstStack, Loaded, MOST_ARGUMENT_BYTES, STACK_BYTES};
+use super::stack::{loader_address, trampoline, trampoline_address};
+use super::table::pair;
+use super::tables::{
+    Action, Counts, Descriptor, Image, Kind, Process, System, Tables, Thread, bytes_of,
+};
+use super::tasks::name_of_program;
+use super::world::{OutsideSignals, Worlds};
+use crate::host::{Host, sys};
 use crate::image::{PROGRAM, extent, map_segments, overlaps, page_ceiling};
 use crate::{CallLayout, LaunchError, Options, sysroot};
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
 use std::path::Path;
-use std::sync::Arc;
-use strata_isa::{Hart, Model};
-use strata_machine::{Memory, PAGE_SIZE, Permissions, Region};
+use strata_isa::Model;
+use strata_machine::wire::{Effect, Register};
+use strata_machine::{MachineState, PAGE_SIZE};
 use strata_program::Program;
-
-pub(super) const STACK_BYTES: u64 = 8 << 20;
-const MAX_ARGUMENT_BYTES: usize = 2 << 20;
-/// The room for the loader, at the top of the mappings.
-const LOADER_BYTES: u64 = 16 << 20;
-/// The seed of the C library's stack guard. It is fixed, so that two runs of a program that asks
-/// nothing of the host pass through the same states.
-const START_UP_RANDOM: [u8; 16] =
-    *b"\x5c\xe1\x07\x9a\x3d\xb4\x62\xf8\x11\xc7\x8e\x2b\xd9\x46\xa3\x70";
-
-/// What never changes about a process.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Identity {
-    pub pid: u32,
-    pub user: u32,
-    pub group: u32,
-    pub executable: Blob,
-    pub command_line: Blob,
-    pub sysroot: Option<Blob>,
-    pub embedded_abi: bool,
-    /// Where a called function returns to.
-    pub return_address: Option<u64>,
-    /// The addresses that stand for undefined symbols.
-    pub missing: Vec<(u64, String)>,
-}
 
 pub(crate) fn start(
     program: &Program,
     model: &Model,
     options: &Options,
     call: Option<&CallLayout>,
-    hart: &mut Hart,
-    memory: &mut Memory,
-) -> Result<Process, LaunchError> {
+    machine: &mut MachineState,
+) -> Result<Linux, LaunchError> {
     let root = sysroot::choose(program, options.sysroot.as_deref())?;
-    let trampoline = trampoline_address(program.xlen);
-    if overlaps(
-        &program.segments,
-        &(mapping_top(program.xlen) - LOADER_BYTES..trampoline + PAGE_SIZE),
-    ) && call.is_none()
-    {
-        return Err(LaunchError::NoRoom {
-            file: program.name.clone(),
-            what: "a Linux stack; if it is firmware, give --platform bare",
-        });
-    }
-    memory.map(Region::ram(trampoline, PAGE_SIZE, Permissions::RX, "[sigreturn]"));
-    memory.poke(trampoline, &TRAMPOLINE)?;
-    let arguments: Vec<&[u8]> = std::iter::once(program.name.as_bytes())
-        .chain(options.arguments.iter().map(Vec::as_slice))
-        .collect();
-    let (user, group) = sys::user_and_group();
-    let identity = Identity {
-        pid: std::process::id(),
-        user,
-        group,
-        executable: bytes_of(
-            &Path::new(&program.name)
-                .canonicalize()
-                .or_else(|_| std::path::absolute(&program.name))
-                .unwrap_or_default(),
-        ),
-        command_line: Blob(
-            arguments.iter().flat_map(|argument| argument.iter().copied().chain([0])).collect(),
-        ),
+    let outside = call.into_iter().flat_map(|layout| &layout.outside);
+    let system = System {
+        first: std::process::id(),
+        user: sys::getuid().map_err(LaunchError::Host)? as u32,
+        group: sys::getgid().map_err(LaunchError::Host)? as u32,
         sysroot: root.as_deref().map(bytes_of),
         embedded_abi: program.embedded_abi,
         return_address: call.map(|layout| layout.return_address),
-        missing: call.map(|layout| layout.missing.clone()).unwrap_or_default(),
+        undefined: outside.map(|it| (it.address, it.size, it.name.clone())).collect(),
+        chaos: options.chaos,
     };
-    match call {
+    let mut image = match call {
         Some(layout) => {
-            layout.map_files(memory)?;
-            layout.enter(model, hart, memory)?;
+            trampoline(program.xlen).iter().try_for_each(|effect| machine.apply(model, effect))?;
+            layout.map_files(&mut machine.memory)?;
+            layout.enter(model, &mut machine.hart, &mut machine.memory)?;
+            Image { heap_start: layout.heap_start, ..Image::default() }
         }
-        None => {
-            let loader = program
-                .interpreter
-                .as_deref()
-                .map(|name| load_loader(program, name, root.as_deref()))
-                .transpose()?;
-            map_segments(memory, &program.segments, PROGRAM)?;
-            if let Some(loader) = &loader {
-                map_segments(memory, &loader.segments, &loader.name)?;
-                hart.set(model.pc(), loader.entry);
-            }
-            let auxiliary =
-                auxiliary_vector(program, loader.as_ref(), &identity, capabilities(model, hart));
-            let pointer =
-                build_stack(program, &arguments, &options.environment, &auxiliary, memory)?;
-            hart.set(
-                model.slot("sp").ok_or_else(|| LaunchError::MissingRegister("sp".to_owned()))?,
-                pointer,
-            );
-        }
+        None => load(program, model, options, &system, machine)?,
+    };
+    let path = Path::new(&program.name);
+    image.executable =
+        bytes_of(&path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default());
+    image.is_first = true;
+
+    let (host, mut worlds, mut tables) = (Host::new(options), Worlds::default(), Tables::default());
+    let pid = system.first;
+    tables.system.insert(0u64, system);
+    tables.counts.insert(0u64, Counts { harts: 1, spaces: 1, processes: 1 });
+    tables.images.insert(0u64, image);
+    let name = name_of_program(program.name.as_bytes());
+    tables.threads.insert(0u64, Thread { id: pid, process: pid, name, ..Thread::default() });
+    if let Some(path) = &options.stdin {
+        strata_base::note_input(path);
+        path.metadata()
+            .map_err(|cause| LaunchError::Unreadable { path: path.display().to_string(), cause })?;
     }
-    let heap = call.map_or(page_ceiling(extent(&program.segments).end), |layout| layout.heap_start);
-    Ok(Process {
-        identity: Arc::new(identity),
-        space: AddressSpace::new(heap),
-        files: Arc::new(Descriptors::standard(bytes_of(
-            &std::env::current_dir().unwrap_or_else(|_| "/".into()),
-        ))),
-        signals: Default::default(),
-        timers: Default::default(),
-    })
+    inherit(&host, &mut tables, &mut worlds, pid, call.is_none()).map_err(LaunchError::Host)?;
+    worlds.signals = options
+        .is_foreground
+        .then(OutsideSignals::caught)
+        .transpose()
+        .map_err(LaunchError::Host)?;
+    tables.each(|number, table| table.commit(number, None));
+    let mut linux = Linux::new(host, worlds);
+    linux.tables = tables;
+    Ok(linux)
+}
+
+/// What `execve` does: maps the program and its loader, and builds the first stack.
+fn load(
+    program: &Program,
+    model: &Model,
+    options: &Options,
+    system: &System,
+    machine: &mut MachineState,
+) -> Result<Image, LaunchError> {
+    if overlaps(
+        &program.segments,
+        &(loader_address(program.xlen)..trampoline_address(program.xlen) + PAGE_SIZE),
+    ) {
+        let what = "a Linux stack; if it is firmware, give --platform bare";
+        return Err(LaunchError::NoRoom { file: program.name.clone(), what });
+    }
+    let root = system.sysroot.as_ref().map(super::tables::path_of);
+    let loader =
+        program.interpreter.as_deref().map(|name| load_loader(program, name, root)).transpose()?;
+    map_segments(&mut machine.memory, &program.segments, PROGRAM)?;
+    if let Some(loader) = &loader {
+        map_segments(&mut machine.memory, &loader.segments, &loader.name)?;
+        machine.hart.set(model.pc(), loader.entry);
+    }
+    let name = program.name.as_bytes();
+    let arguments: Vec<&[u8]> =
+        [name].into_iter().chain(options.arguments.iter().map(Vec::as_slice)).collect();
+    let environment: Vec<&[u8]> = options.environment.iter().map(Vec::as_slice).collect();
+    let bytes: usize = arguments.iter().chain(&environment).map(|text| text.len() + 1).sum();
+    if bytes + (arguments.len() + environment.len()) * program.xlen as usize / 8
+        > MOST_ARGUMENT_BYTES
+    {
+        return Err(LaunchError::ArgumentsTooLong(bytes));
+    }
+    let loaded = Loaded {
+        entry: program.entry,
+        loader_bias: loader.map_or(0, |loader| loader.bias),
+        headers: [program.headers.address, program.headers.entry_size, program.headers.count],
+        has_executable_stack: program.executable_stack,
+    };
+    let FirstStack { mut effects, image } =
+        FirstStack::new(model, &machine.hart, system, &loaded, name, [&arguments, &environment]);
+    effects.push(Effect::Register(Register::Integer(SP), image.stack_start));
+    effects.iter().try_for_each(|effect| machine.apply(model, effect))?;
+    Ok(Image { heap_start: page_ceiling(extent(&program.segments).end), ..image })
 }
 
 fn load_loader(program: &Program, name: &str, root: Option<&Path>) -> Result<Program, LaunchError> {
@@ -132,100 +135,87 @@ fn load_loader(program: &Program, name: &str, root: Option<&Path>) -> Result<Pro
             searched,
         });
     };
-    sysroot::load(program, &path, mapping_top(program.xlen) - LOADER_BYTES)
+    sysroot::load(program, &path, loader_address(program.xlen))
 }
 
-/// `AT_HWCAP`: the letters of `misa` that a user program can use.
-fn capabilities(model: &Model, hart: &Hart) -> u64 {
-    let letters = b"imafdcv".iter().fold(0, |letters, letter| letters | 1 << (letter - b'a'));
-    model.csr("misa").and_then(|misa| model.read_csr(hart, misa.number).ok()?.as_u64()).unwrap_or(0)
-        & letters
-}
-
-const AT_NULL: u64 = 0;
-const AT_PHDR: u64 = 3;
-const AT_PHENT: u64 = 4;
-const AT_PHNUM: u64 = 5;
-const AT_PAGESZ: u64 = 6;
-const AT_BASE: u64 = 7;
-const AT_FLAGS: u64 = 8;
-const AT_ENTRY: u64 = 9;
-const AT_UID: u64 = 11;
-const AT_EUID: u64 = 12;
-const AT_GID: u64 = 13;
-const AT_EGID: u64 = 14;
-const AT_HWCAP: u64 = 16;
-const AT_CLKTCK: u64 = 17;
-const AT_SECURE: u64 = 23;
-const AT_RANDOM: u64 = 25;
-const AT_EXECFN: u64 = 31;
-
-/// The entries that do not point into the stack.
-fn auxiliary_vector(
-    program: &Program,
-    loader: Option<&Program>,
-    identity: &Identity,
-    capabilities: u64,
-) -> Vec<[u64; 2]> {
-    vec![
-        [AT_PHDR, program.headers.address],
-        [AT_PHENT, program.headers.entry_size],
-        [AT_PHNUM, program.headers.count],
-        [AT_PAGESZ, PAGE_SIZE],
-        [AT_BASE, loader.map_or(0, |loader| loader.bias)],
-        [AT_FLAGS, 0],
-        [AT_ENTRY, program.entry],
-        [AT_UID, identity.user.into()],
-        [AT_EUID, identity.user.into()],
-        [AT_GID, identity.group.into()],
-        [AT_EGID, identity.group.into()],
-        [AT_HWCAP, capabilities],
-        [AT_CLKTCK, 100],
-        [AT_SECURE, 0],
-    ]
-}
-
-/// Returns the stack pointer, which points to `argc`.
-fn build_stack(
-    program: &Program,
-    arguments: &[&[u8]],
-    environment: &[Vec<u8>],
-    auxiliary: &[[u64; 2]],
-    memory: &mut Memory,
-) -> Result<u64, LaunchError> {
-    let (top, word) = (trampoline_address(program.xlen), u64::from(program.xlen / 8));
-    let texts: Vec<&[u8]> =
-        arguments.iter().copied().chain(environment.iter().map(Vec::as_slice)).collect();
-    let text_bytes: usize = texts.iter().map(|text| text.len() + 1).sum();
-    if text_bytes + texts.len() * word as usize > MAX_ARGUMENT_BYTES {
-        return Err(LaunchError::ArgumentsTooLong(text_bytes));
+/// Gives the first process strata's descriptors, folder, umask, limits and ignored signals. A called
+/// function gets only the standard streams.
+fn inherit(
+    host: &Host,
+    tables: &mut Tables,
+    worlds: &mut Worlds,
+    pid: u32,
+    is_whole: bool,
+) -> io::Result<()> {
+    let mut add = |handle: File, inherited: Option<i32>| -> io::Result<u32> {
+        let flags = sys::fcntl(&handle, libc::F_GETFL, 0)? as i32;
+        let kept = libc::O_ACCMODE | libc::O_APPEND | libc::O_NONBLOCK | libc::O_PATH;
+        let (mut file, id) = (describe_file(&handle, flags & kept)?, tables.files.len() as u32 + 1);
+        file.inherited = inherited;
+        if file.kind == Kind::Regular {
+            tables.offsets.insert(id, sys::lseek(&handle, 0, libc::SEEK_CUR as u64).unwrap_or(0));
+        }
+        tables.files.insert(id, file);
+        worlds.first.files.insert(id, handle.into());
+        if let Some(number) = inherited {
+            tables
+                .descriptors
+                .insert(pair(pid, number as u32), Descriptor { file: id, closes_on_exec: false });
+        }
+        Ok(id)
+    };
+    let folder = add(sys::openat(None, c".", libc::O_PATH | libc::O_CLOEXEC, 0)?, None)?;
+    for stream in 0..3 {
+        add(host.open_stream(stream)?, Some(stream as i32))?;
     }
-    memory.map(Region::ram(
-        top - STACK_BYTES,
-        STACK_BYTES,
-        Permissions { execute: program.executable_stack, ..Permissions::RW },
-        "[stack]",
-    ));
-    let random = (top - word - (text_bytes + START_UP_RANDOM.len()) as u64) & !15;
-    let (mut block, mut addresses) = (START_UP_RANDOM.to_vec(), Vec::new());
-    for text in texts {
-        addresses.push(random + block.len() as u64);
-        block.extend(text.iter().chain(&[0]));
+    let numbers = std::fs::read_dir("/proc/self/fd")?
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    for number in numbers.filter(|&number| number > 2 && is_whole).collect::<Vec<i32>>() {
+        sys::inherited(number).map(|handle| add(handle, Some(number))).transpose()?;
     }
-    let (argv, envp) = addresses.split_at(arguments.len());
-    let last = [[AT_RANDOM, random], [AT_EXECFN, argv[0]], [AT_NULL, 0]];
-    let words = [
-        &[argv.len() as u64],
-        argv,
-        &[0],
-        envp,
-        &[0],
-        auxiliary.as_flattened(),
-        last.as_flattened(),
-    ]
-    .concat();
-    let pointer = (random - words.len() as u64 * word) & !15;
-    memory.poke(random, &block)?;
-    memory.poke(pointer, &pack(words.into_iter().map(|value| (value, word))))?;
-    Ok(pointer)
+
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let number = |label, radix| {
+        status
+            .lines()
+            .find_map(|line| u64::from_str_radix(line.strip_prefix(label)?.trim(), radix).ok())
+    };
+    // Rust has strata ignore SIGPIPE, which is not the user's doing.
+    let is_ignored = |signal: &u32| {
+        number("SigIgn:", 16).unwrap_or(0) >> (signal - 1) & 1 == 1
+            && *signal != libc::SIGPIPE as u32
+    };
+    for signal in (1..32).filter(is_ignored) {
+        tables.actions.insert(
+            pair(pid, signal),
+            Action { handler: libc::SIG_IGN as u64, ..Action::default() },
+        );
+    }
+    let process = Process {
+        number: 1,
+        parent: sys::getppid()? as u32,
+        group: sys::getpgid(0)? as u32,
+        session: sys::getsid(0)? as u32,
+        folder,
+        umask: number("Umask:", 8).unwrap_or(0o022) as u32,
+        limits: limits()?,
+        ..Process::default()
+    };
+    tables.processes.insert(pid, process);
+    Ok(())
+}
+
+/// The guests share strata's descriptors, so strata takes all that it may have.
+fn limits() -> io::Result<BTreeMap<u8, [u64; 2]>> {
+    let mut limits = BTreeMap::new();
+    for resource in 0..16 {
+        let mut limit = [0; 2];
+        sys::prlimit(0, resource, None, &mut limit)?;
+        limits.extend((limit != [u64::MAX; 2]).then_some((resource as u8, limit)));
+        if resource == u64::from(libc::RLIMIT_NOFILE) {
+            sys::prlimit(0, resource, Some(&[limit[1]; 2]), &mut limit)?;
+        }
+    }
+    limits.insert(libc::RLIMIT_STACK as u8, [STACK_BYTES; 2]);
+    Ok(limits)
 }

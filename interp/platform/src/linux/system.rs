@@ -1,91 +1,204 @@
-//! What a process learns about the machine that it runs on.
+//! What a process learns about its user and its machine, and its own settings.
 
-use super::descriptors::MAX_DESCRIPTORS;
-use super::errno::{EAGAIN, EINVAL, ENOSYS, ETIMEDOUT, Outcome, require};
+use super::errno::{Outcome, fail, require};
 use super::kernel::{Kernel, pack};
-use super::start::STACK_BYTES;
-use crate::host::Blob;
-use std::io::Read;
+use super::stack::capabilities;
+use crate::host::sys;
+use libc::{EINVAL, EPERM};
+use strata_isa::Ending;
 use strata_machine::{PAGE_SIZE, Use};
 
-const MAX_RANDOM_BYTES: u64 = 1 << 25;
-const MEMORY_PAGES: u64 = (4 << 30) / PAGE_SIZE;
+const MOST_RANDOM_BYTES: u64 = 1 << 25;
+const RESOURCES: u64 = 16;
+const MOST_PROBES: u64 = 1 << 16;
+/// The extensions that `riscv_hwprobe` reports beyond the letters of `misa`: each one's bit, its name,
+/// and an instruction by which the model is asked whether it has it.
+const EXTENSIONS: [(u32, &str, u32); 7] = [
+    (35, "zicond", 0x0e00_5033),
+    (27, "zfh", 0x0400_0053),
+    (32, "zfa", 0xf010_0053),
+    (3, "zba", 0x2000_2033),
+    (4, "zbb", 0x6000_1013),
+    (7, "zbc", 0x0a00_2033),
+    (5, "zbs", 0x2800_1033),
+];
 
 impl Kernel<'_, '_> {
-    pub fn random_bytes(&mut self, address: u64, length: u64) -> Outcome {
-        let length = length.min(MAX_RANDOM_BYTES);
-        self.guest.machine.memory.check(address, length, Use::Write)?;
-        let random = self.ask(|_, _| {
-            let mut bytes = vec![0; length as usize];
-            std::fs::File::open("/dev/urandom")?.read_exact(&mut bytes)?;
-            Ok(Blob(bytes))
-        })?;
-        self.write_bytes(address, &random.0).map(|()| length)
+    pub fn random_bytes(&mut self, address: u64, length: u64, flags: u64) -> Outcome {
+        let mut bytes = vec![0; length.min(MOST_RANDOM_BYTES) as usize];
+        self.require_usable(address, bytes.len() as u64, Use::Write)?;
+        self.require_host()?;
+        let count = sys::getrandom(&mut bytes, flags)?;
+        self.write_bytes(address, &bytes[..count as usize]).map(|()| count)
     }
 
     pub fn system_name(&mut self, address: u64) -> Outcome {
         let fields = ["Linux", "strata", "6.1.0", "#1", &format!("riscv{}", self.xlen()), "(none)"];
-        self.write_bytes(address, fields.map(|text| format!("{text:\0<65}")).concat().as_bytes())
-            .map(|()| 0)
+        self.write_bytes(address, fields.map(|text| format!("{text:\0<65}")).concat()).map(|()| 0)
     }
 
     pub fn system_information(&mut self, address: u64) -> Outcome {
-        let word = self.word();
-        let (uptime_and_load, shared_and_swap, high_memory) =
-            ((0, 4 * word), (0, 4 * word), (0, 2 * word));
-        let fields = [
-            uptime_and_load,
-            (MEMORY_PAGES, word),
-            (MEMORY_PAGES, word),
-            shared_and_swap,
-            (1, word),
-            high_memory,
-            (PAGE_SIZE, 4),
-        ];
-        self.write_bytes(address, &pack(fields)).map(|()| 0)
+        let (word, mut host) = (self.word(), [0; 16]);
+        self.require_host()?;
+        sys::sysinfo(&mut host)?;
+        // The time since boot and the loads; the sizes of memory and swap, in pages; the processes.
+        let (unit, mut words) = (u64::from(host[13] as u32), [0; 13]);
+        words[..11].copy_from_slice(&host[..11]);
+        words[4..10].iter_mut().for_each(|size| *size = *size * unit / PAGE_SIZE);
+        self.write_bytes(
+            address,
+            pack(words.into_iter().map(|it| (it, word)).chain([(PAGE_SIZE, 4)])),
+        )
+        .map(|()| 0)
     }
 
-    /// Limits can be read. Setting one succeeds, and changes nothing.
-    pub fn resource_limit(&mut self, resource: u64, address: u64) -> Outcome {
-        const RLIMIT_STACK: u64 = 3;
-        const RLIMIT_NOFILE: u64 = 7;
-        const RESOURCES: u64 = 16;
-        let limit = match resource {
-            RLIMIT_STACK => STACK_BYTES,
-            RLIMIT_NOFILE => MAX_DESCRIPTORS as u64,
-            RESOURCES.. => return Err(EINVAL.into()),
-            _ => u64::MAX,
+    fn extensions(&self) -> impl Iterator<Item = (u32, &'static str)> {
+        let (model, hart) = (self.guest.model, &self.guest.machine.hart);
+        let runs =
+            move |it: &(u32, &str, u32)| !matches!(model.try_alone(hart, it.2), Ending::Traps(_));
+        EXTENSIONS.into_iter().filter(runs).map(|(bit, name, _)| (bit, name))
+    }
+
+    /// As `/proc/cpuinfo` spells it.
+    pub fn isa(&self) -> String {
+        let present = capabilities(self.guest.model, &self.guest.machine.hart);
+        let letters = "imafdcv".chars().filter(|&letter| present >> (letter as u8 - b'a') & 1 == 1);
+        let names: String = self.extensions().map(|(_, name)| format!("_{name}")).collect();
+        format!("rv{}{}_zicsr_zifencei{names}", self.xlen(), letters.collect::<String>())
+    }
+
+    /// `riscv_hwprobe`.
+    pub fn probe_hardware(&mut self, address: u64, count: u64, flags: u64) -> Outcome {
+        require(flags == 0 && count <= MOST_PROBES, EINVAL)?;
+        let present = capabilities(self.guest.model, &self.guest.machine.hart);
+        let has = |letters: &str| {
+            u64::from(letters.bytes().all(|letter| present >> (letter - b'a') & 1 == 1))
         };
-        if address != 0 {
-            self.write_fields(address, 8, &[limit, limit])?;
+        for pair in (0..count).map(|index| address.wrapping_add(16 * index)) {
+            let answer = match self.read_fields(pair, 8)? {
+                // The base, the extensions, and two keys for the speed of misaligned accesses: fast.
+                [3] => [3, has("ima")],
+                [4] => [
+                    4,
+                    self.extensions()
+                        .fold(has("fd") | has("c") << 1 | has("v") << 2, |all, (bit, _)| {
+                            all | 1 << bit
+                        }),
+                ],
+                [key @ (5 | 9)] => [key, 3],
+                [key @ (0..=2 | 6)] => [key, 0],
+                _ => [u64::MAX, 0],
+            };
+            self.write_fields(pair, 8, &answer)?;
         }
         Ok(0)
     }
 
-    pub fn affinity(&mut self, size: u64, address: u64) -> Outcome {
-        require(size >= self.word(), EINVAL)?;
-        self.write_fields(address, self.word(), &[1]).map(|()| self.word())
+    pub fn most_descriptors(&self) -> u64 {
+        self.process().limits.get(&(libc::RLIMIT_NOFILE as u8)).map_or(1024, |[soft, _]| *soft)
     }
 
-    /// With one thread there is nobody to wake, and nobody to be woken by.
-    pub fn futex(&mut self, address: u64, operation: u64, expected: u64, timeout: u64) -> Outcome {
-        const WAIT: u64 = 0;
-        const WAKE: u64 = 1;
-        const WAIT_BITSET: u64 = 9;
-        const WAKE_BITSET: u64 = 10;
-        const REAL_TIME: u64 = 256;
-        match operation & 0x7f {
-            WAKE | WAKE_BITSET => Ok(0),
-            kind @ (WAIT | WAIT_BITSET) => {
-                require(self.read_fields(address, 4)? == [expected & 0xffff_ffff], EAGAIN)?;
-                if timeout == 0 {
-                    return Err(self.wait_for_signal("waits for a lock or another thread"));
-                }
-                let clock = if operation & REAL_TIME != 0 { 0 } else { super::time::MONOTONIC };
-                self.sleep(clock, (kind == WAIT_BITSET).into(), timeout, 0)
-                    .and(Err(ETIMEDOUT.into()))
+    /// `prlimit64`. Of the limits that are set, only the one on descriptors has any effect.
+    pub fn resource_limit(
+        &mut self,
+        pid: i32,
+        resource: u64,
+        [new, old]: [u64; 2],
+        size: u64,
+    ) -> Outcome {
+        require(resource < RESOURCES, EINVAL)?;
+        let (pid, process) = self.process_numbered(pid)?;
+        let previous = process.limits.get(&(resource as u8)).copied().unwrap_or([u64::MAX; 2]);
+        if new != 0 {
+            let [soft, hard] = self.read_fields(new, size)?;
+            require(soft <= hard, EINVAL)?;
+            require(hard <= previous[1], EPERM)?;
+            self.tables
+                .processes
+                .get_mut(pid)
+                .ok_or(libc::ESRCH)?
+                .limits
+                .insert(resource as u8, [soft, hard]);
+        }
+        self.offer_fields(old, size, &previous)
+    }
+
+    pub fn affinity(&mut self, size: u64, address: u64) -> Outcome {
+        require(size >= self.word(), EINVAL)?;
+        self.write_fields(address, self.word(), &[1]).map(|_| self.word())
+    }
+
+    pub fn write_identities(&mut self, addresses: [u64; 3], id: u32) -> Outcome {
+        addresses.into_iter().try_fold(0, |_, address| self.write_fields(address, 4, &[id.into()]))
+    }
+
+    /// All guests are strata's user on the host, so none can become another. -1 changes nothing.
+    pub fn keep_identity(wanted: &[u64], id: u32) -> Outcome {
+        require(wanted.iter().all(|&wanted| [id, u32::MAX].contains(&(wanted as u32))), EPERM)
+            .map(|()| 0)
+    }
+
+    pub fn groups(&mut self, room: i32, address: u64) -> Outcome {
+        self.require_host()?;
+        let groups: Vec<u64> = sys::groups()?.into_iter().map(u64::from).collect();
+        require(room == 0 || room as i64 >= groups.len() as i64, EINVAL)?;
+        self.offer_fields(if room == 0 { 0 } else { address }, 4, &groups)
+            .map(|_| groups.len() as u64)
+    }
+
+    /// `capget`. A guest has no capability.
+    pub fn capabilities(&mut self, header: u64, sets: u64) -> Outcome {
+        const VERSION: u64 = 0x2008_0522;
+        if self.read_fields(header, 4)? == [VERSION] {
+            return self.offer_fields(sets, 4, &[0; 6]);
+        }
+        self.write_fields(header, 4, &[VERSION])?;
+        require(sets == 0, EINVAL).map(|()| 0)
+    }
+
+    /// `prctl`.
+    pub fn process_control(&mut self, option: i32, argument: u64) -> Outcome {
+        use libc::{PR_SET_CHILD_SUBREAPER, PR_SET_DUMPABLE, PR_SET_KEEPCAPS, PR_SET_NO_NEW_PRIVS};
+        use libc::{PR_SET_PDEATHSIG, PR_SET_THP_DISABLE, PR_SET_TIMERSLACK};
+        let setting = |set_by: i32, otherwise| {
+            self.process().settings.get(&(set_by as u32)).copied().unwrap_or(otherwise)
+        };
+        match (option, argument) {
+            (libc::PR_SET_NAME, _) => {
+                let room = self.usable(argument, 15, Use::Read)?;
+                let name = self.read_bytes(argument, room.max(1))?;
+                self.thread_mut().name = String::from_utf8_lossy(
+                    name.split(|&byte| byte == 0).next().unwrap_or_default(),
+                )
+                .into();
+                Ok(0)
             }
-            _ => Err(ENOSYS.into()),
+            (libc::PR_GET_NAME, _) => {
+                let mut name = self.thread().name.clone().into_bytes();
+                name.truncate(15);
+                name.resize(16, 0);
+                self.write_bytes(argument, name).map(|()| 0)
+            }
+            (PR_SET_PDEATHSIG, ..=64)
+            | (PR_SET_DUMPABLE | PR_SET_KEEPCAPS, ..=1)
+            | (PR_SET_NO_NEW_PRIVS, 1)
+            | (PR_SET_CHILD_SUBREAPER | PR_SET_THP_DISABLE | PR_SET_TIMERSLACK, _) => {
+                self.process_mut().settings.insert(option as u32, argument);
+                Ok(0)
+            }
+            (libc::PR_GET_PDEATHSIG, _) => {
+                self.write_fields(argument, 4, &[setting(PR_SET_PDEATHSIG, 0)])
+            }
+            (libc::PR_GET_CHILD_SUBREAPER, _) => {
+                self.write_fields(argument, 4, &[setting(PR_SET_CHILD_SUBREAPER, 0)])
+            }
+            (libc::PR_GET_DUMPABLE, _) => Ok(setting(PR_SET_DUMPABLE, 1)),
+            (libc::PR_GET_KEEPCAPS, _) => Ok(setting(PR_SET_KEEPCAPS, 0)),
+            (libc::PR_GET_NO_NEW_PRIVS, _) => Ok(setting(PR_SET_NO_NEW_PRIVS, 0)),
+            (libc::PR_GET_THP_DISABLE, _) => Ok(setting(PR_SET_THP_DISABLE, 0)),
+            (libc::PR_GET_TIMERSLACK, _) => Ok(setting(PR_SET_TIMERSLACK, 50_000)),
+            (libc::PR_GET_SECCOMP | libc::PR_SET_PTRACER, _) => Ok(0),
+            _ => fail(EINVAL),
         }
     }
 }

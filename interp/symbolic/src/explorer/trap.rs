@@ -11,6 +11,7 @@ use std::sync::{Arc, PoisonError};
 use strata_isa::abi::cause::*;
 use strata_isa::{Model, Slot};
 use strata_machine::{Guest, Halt, MachineState, Trap, Use};
+use strata_platform::SystemCall;
 use strata_term::Term;
 
 const READ: u64 = 63;
@@ -20,15 +21,7 @@ const ARGUMENTS: [&str; 6] = ["a0", "a1", "a2", "a3", "a4", "a5"];
 
 /// How many arguments a call has. Pinning a register that holds none would fork for nothing.
 fn arity(number: u64) -> usize {
-    match number {
-        124 | 139 | 172..=178 => 0,
-        23 | 49 | 57 | 96 | 160 | 214 => 1,
-        17 | 59 | 80 | 99 | 101 | 113 | 129 | 169 | 215 => 2,
-        56 | 67 | 68 | 78 | 79 | 134 | 135 | 261 => 4,
-        216 | 291 => 5,
-        222 => 6,
-        _ => 3,
-    }
+    SystemCall::numbered(number).and_then(|call| call.parameters).map_or(0, <[_]>::len)
 }
 
 fn describe(trap: Trap) -> End {

@@ -86,7 +86,7 @@ impl Pair {
                 1,
                 u128::MAX,
                 1 << (width - 1),
-                random.u128(..=width.into()),
+                random.u128(..=u128::from(width)),
                 random.u128(..) >> random.u32(..128),
             ];
             let value = edges.get(random.usize(..9)).map_or(random.u128(..), |edge| *edge)

@@ -66,7 +66,7 @@ fn look(kind: MarkKind) -> (char, ratatui::style::Style) {
     }
 }
 
-/// Bars on the first row and marks on the last, which may be the same.
+/// Bars on the first row and marks on the last, which may be the same. Behind the marks is the thread that ran.
 pub fn draw(view: &strata_protocol::View, now: u64, area: Rect, buffer: &mut Buffer) {
     let timeline = &view.timeline;
     let scale = Scale::new(timeline, area);
@@ -84,6 +84,12 @@ pub fn draw(view: &strata_protocol::View, now: u64, area: Rect, buffer: &mut Buf
         let bar = BARS[proportion(depth.into(), span.into(), BARS.len() as u64 - 1) as usize];
         let style = if column <= scale.column(now) { theme::BARS } else { theme::FAINT };
         paint::fill(buffer, cell(column, 0), bar, style);
+        if area.height > 1 && !timeline.turns.is_empty() {
+            let turns =
+                &timeline.turns[..timeline.turns.partition_point(|&(tick, _)| tick <= from)];
+            let thread = char::from_digit(turns.last().map_or(1, |turn| turn.1), 36).unwrap_or('+');
+            paint::fill(buffer, cell(column, area.height - 1), thread, theme::FAINT);
+        }
     }
     let moments = view.moments.iter().map(|row| (row.tick, ('•', theme::LITERAL)));
     let marks = moments.chain(timeline.marks.iter().map(|mark| (mark.tick, look(mark.kind))));

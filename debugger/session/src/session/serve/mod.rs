@@ -86,6 +86,23 @@ impl Debuggee for Served<'_> {
         &self.registers
     }
 
+    /// Those of the first process. GDB is told of no other.
+    fn threads(&mut self) -> Vec<u32> {
+        let shown = self.session.modes.concrete.viewpoint().hart;
+        let (mut harts, threads) =
+            (self.session.harts().unwrap_or_default(), self.session.threads());
+        harts.retain(|&hart| threads.iter().all(|it| it.hart != hart || it.process_number == 1));
+        harts.sort_by_key(|&hart| hart != shown);
+        let numbers: Vec<_> = harts.into_iter().map(|hart| hart.0 + 1).collect();
+        if numbers.is_empty() { vec![1] } else { numbers }
+    }
+
+    fn show_thread(&mut self, thread: u32) {
+        if self.session.modes.witness.is_none() {
+            self.session.modes.active().show(strata_machine::HartId(thread.wrapping_sub(1)));
+        }
+    }
+
     fn register(&mut self, index: usize) -> Option<u64> {
         let (model, hart) = (&self.session.code.model, self.session.modes.active().hart());
         match *self.homes.get(index)? {

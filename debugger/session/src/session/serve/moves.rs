@@ -4,9 +4,9 @@ use super::registers::Home;
 use super::{Served, agent};
 use crate::stops::mask_of;
 use strata_base::Control;
-use strata_gdb::server::{Interests, Resume, Stopped};
+use strata_gdb::server::{Debuggee, Interests, Resume, Stopped};
 use strata_gdb::{Point, PointKind, signal};
-use strata_history::Change;
+use strata_history::{Change, Execution};
 use strata_machine::{Breakpoint, Stop, Triggers, Watch, WatchKind};
 use strata_protocol::command::{Destination, Stopping};
 use strata_protocol::{Command, Direction, Error, Motion, Reply, StopReason};
@@ -45,8 +45,27 @@ impl Served<'_> {
         self.session.execute(&request, control)?;
         let motion = if how.single_step { Motion::StepInstruction } else { Motion::Continue };
         let direction = if how.backwards { Direction::Backward } else { Direction::Forward };
-        let reply = self.session.execute(&Command::moving(motion, direction), control)?;
-        let Reply::Moved(stop) = reply else { return Ok((TRAPPED, None)) };
+        let stop = loop {
+            how.thread.into_iter().for_each(|thread| self.show_thread(thread));
+            let reply = self.session.execute(&Command::moving(motion, direction), control)?;
+            let Reply::Moved(stop) = reply else { return Ok((TRAPPED, None)) };
+            // Other threads must run as they did, but GDB need not hear of them.
+            let (actor, threads) =
+                (self.session.modes.concrete.last_actor().hart.0 + 1, self.threads());
+            let is_heard = |thread: u32| {
+                let alone = how.thread.filter(|own| how.is_alone && threads.contains(own));
+                threads.contains(&thread) && alone.is_none_or(|own| own == thread)
+            };
+            match (&stop.reason, stop.position.thread) {
+                (StopReason::Requested { stop: Stop::Watch { .. } }, Some(_)) if !how.backwards => {
+                    if is_heard(actor) {
+                        break stop;
+                    }
+                }
+                (StopReason::Requested { .. }, Some(thread)) if !is_heard(thread) => {}
+                _ => break stop,
+            }
+        };
         let (arrived, said) = (stop.position.tick, Some(stop.reason.to_string()));
         let result = self.general_register(RESULT);
         self.detour.iter_mut().for_each(|detour| detour.stopped_at(stop.position.pc, result));

@@ -1,0 +1,153 @@
+//! GDB's commands for threads and processes. A board's harts are threads too.
+
+use super::Session;
+use strata_base::Control;
+use strata_machine::{HartId, ThreadInfo};
+use strata_protocol::{Command, Error, Reply, Report};
+
+fn number_of(hart: HartId) -> u32 {
+    hart.0 + 1
+}
+
+fn marked(number: u32, is_shown: bool) -> String {
+    format!("{} {number}", if is_shown { '*' } else { ' ' })
+}
+
+impl Session {
+    fn shown_hart(&self) -> HartId {
+        self.modes.concrete.concrete().state().running()
+    }
+
+    pub(super) fn harts(&self) -> Result<Vec<HartId>, Error> {
+        self.modes.need_concrete("threads")?;
+        if self.modes.witness.is_some() {
+            return Err(Error::refused("a witness shows each hart as its turn comes"));
+        }
+        Ok(self
+            .modes
+            .concrete
+            .concrete()
+            .state()
+            .harts()
+            .into_iter()
+            .map(|(hart, _)| hart)
+            .collect())
+    }
+
+    pub(super) fn threads(&self) -> Vec<ThreadInfo> {
+        self.modes.concrete.concrete().platform().threads()
+    }
+
+    /// Shows a thread's innermost frame, among the code of its own process.
+    fn show(&mut self, hart: HartId) -> Result<(), Error> {
+        self.modes
+            .concrete
+            .look_at(hart)
+            .ok_or_else(|| Error::not_found("thread", number_of(hart), []))?;
+        self.cursor.leave_instruction();
+        (self.cursor.frame, self.cursor.previous) = (0, None);
+        self.travel(&Control::default()).1.learn_of_new_code();
+        Ok(())
+    }
+
+    /// Does some work in each of these threads, and then shows what was shown before.
+    fn in_each<T>(
+        &mut self,
+        harts: &[HartId],
+        mut work: impl FnMut(&mut Self, HartId) -> T,
+    ) -> Result<Vec<T>, Error> {
+        let (shown, frame) = (self.shown_hart(), self.cursor.frame);
+        if harts == [shown] {
+            return Ok(vec![work(self, shown)]);
+        }
+        let results =
+            harts.iter().map(|&hart| self.show(hart).map(|()| work(self, hart))).collect();
+        if self.show(shown).is_ok() {
+            self.cursor.frame = frame;
+        }
+        results
+    }
+
+    pub(super) fn choose_thread(&mut self, number: Option<u32>) -> Result<Reply, Error> {
+        let harts = self.harts()?;
+        if let Some(number) = number {
+            let hart = harts.into_iter().find(|&hart| number_of(hart) == number);
+            self.show(hart.ok_or_else(|| Error::not_found("thread", number, []))?)?;
+        }
+        self.arrived()
+    }
+
+    pub(super) fn choose_inferior(&mut self, number: Option<u32>) -> Result<Reply, Error> {
+        let first_of = |number| {
+            let first = self.threads().into_iter().find(|thread| thread.process_number == number);
+            let only = (number == 1 && self.threads().is_empty()).then_some(1);
+            first
+                .map(|thread| number_of(thread.hart))
+                .or(only)
+                .ok_or_else(|| Error::not_found("inferior", number, []))
+        };
+        let thread = number.map(first_of).transpose()?;
+        self.choose_thread(thread)
+    }
+
+    /// With no numbers it takes every thread, the latest first.
+    pub(super) fn in_threads(
+        &mut self,
+        numbers: &[u32],
+        command: &Command,
+        control: &Control,
+    ) -> Result<Report, Error> {
+        let mut harts = self.harts()?;
+        harts.reverse();
+        if !numbers.is_empty() {
+            harts = numbers.iter().map(|number| HartId(number.wrapping_sub(1))).collect();
+        }
+        let replies = self.in_each(&harts, |session, _| session.execute(command, control))?;
+        harts.into_iter().zip(replies).try_fold(Report::default(), |report, (hart, reply)| {
+            Ok(report
+                .line(format!("thread {}:", number_of(hart)))
+                .lines(reply?.to_string().lines()))
+        })
+    }
+
+    pub(super) fn list_threads(&mut self) -> Result<Report, Error> {
+        let (harts, shown, threads) = (self.harts()?, self.shown_hart(), self.threads());
+        let rows = self.in_each(&harts, |session, hart| {
+            let (thread, position) =
+                (threads.iter().find(|thread| thread.hart == hart), session.position());
+            let function = position.function.unwrap_or(format!("{:#x}", position.pc));
+            let line =
+                position.file.zip(position.line).map(|(file, line)| format!(" at {file}:{line}"));
+            [
+                marked(number_of(hart), hart == shown),
+                thread.map_or(format!("hart {}", hart.0), |it| {
+                    format!("{}.{} \"{}\"", it.process_id, it.thread_id, it.name)
+                }),
+                function + &line.unwrap_or_default(),
+                thread.and_then(|thread| thread.waits_for.clone()).unwrap_or_default(),
+            ]
+        })?;
+        Ok(Report::default().table(["Id", "Target id", "Frame", "Waits for"], rows))
+    }
+
+    pub(super) fn list_inferiors(&mut self) -> Result<Report, Error> {
+        self.harts()?;
+        let (mut threads, shown, first) =
+            (self.threads(), self.shown_hart(), &self.subject.program.name);
+        let present =
+            threads.iter().find(|thread| thread.hart == shown).map(|thread| thread.process_number);
+        threads.sort_by_key(|thread| thread.process_number);
+        threads.dedup_by_key(|thread| thread.process_number);
+        let row = |thread: ThreadInfo| {
+            let number = marked(thread.process_number, Some(thread.process_number) == present);
+            [
+                number,
+                format!("process {}", thread.process_id),
+                thread.program.unwrap_or(first.clone()),
+            ]
+        };
+        let only = threads.is_empty().then(|| [marked(1, true), String::new(), first.clone()]);
+        Ok(Report::default()
+            .table(["Num", "Description", "Executable"], threads.into_iter().map(row).chain(only)))
+    }
+}

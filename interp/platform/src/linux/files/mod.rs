@@ -1,0 +1,18 @@
+//! Descriptors, and the host's files behind them.
+
+mod descriptors;
+mod events;
+mod handles;
+mod locks;
+mod names;
+mod places;
+mod polling;
+mod procfs;
+mod sockets;
+mod status;
+mod transfer;
+
+pub(super) use handles::{Handles, describe_file};
+pub(super) use names::Attribute;
+pub(super) use places::{At, Intent, Target};
+pub(super) use sockets::Lengths;

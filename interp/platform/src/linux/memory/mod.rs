@@ -1,0 +1,7 @@
+//! Address spaces, and the files that are mapped in them.
+
+mod mappings;
+mod objects;
+
+pub(super) use mappings::rights_of;
+pub(super) use objects::Occasion;

@@ -1,0 +1,11 @@
+//! Signals: their actions, sending them, and entering their handlers.
+
+mod actions;
+mod faults;
+mod frame;
+mod record;
+mod sending;
+
+pub(crate) use frame::signal_frame_rule;
+pub(super) use record::SIGINFO_BYTES;
+pub(super) use sending::Recipient;

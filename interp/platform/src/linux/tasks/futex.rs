@@ -1,0 +1,265 @@
+//! Futexes, and what a thread's end does to those that it holds.
+
+use super::Restart;
+use crate::linux::errno::{Outcome, fail, require};
+use crate::linux::kernel::Kernel;
+use crate::linux::memory::Occasion;
+use crate::linux::tables::{Awaited, FutexKey, Nanoseconds, Thread, Wait, WaitState};
+use libc::{EAGAIN, EINVAL, ETIMEDOUT, FUTEX_OWNER_DIED, FUTEX_TID_MASK, FUTEX_WAITERS};
+use strata_machine::Sharing;
+
+const ALL: u32 = u32::MAX;
+/// As in Linux, so that a circular list ends.
+const MOST_ROBUST: usize = 2048;
+/// Another process of the host cannot wake a guest, so a wait on a mapped file looks again this often.
+const OUTSIDE_PERIOD: Nanoseconds = 5_000_000;
+/// The place of the owner in the C library's mutex.
+const OWNER_OFFSET: u64 = 8;
+
+impl Kernel<'_, '_> {
+    fn key(&self, address: u64) -> Outcome<FutexKey> {
+        require(address.is_multiple_of(4), EINVAL)?;
+        let view = self.memory().region_at(address).and_then(|region| region.view());
+        Ok(match view.filter(|view| view.sharing != Sharing::Private) {
+            Some(view) => FutexKey::Shared { object: view.object.0, offset: view.offset(address) },
+            None => FutexKey::Private { space: self.space(), address },
+        })
+    }
+
+    fn value_at(&mut self, address: u64) -> Outcome<u32> {
+        self.read_fields(address, 4).map(|[value]| value as u32)
+    }
+
+    /// The harts that wait on a futex, the longest first.
+    fn waiters(&self, wanted: FutexKey, wanted_bits: u32) -> Vec<u64> {
+        let is_waiter = |wait: &Wait| {
+            matches!(wait.on, Awaited::Futex { key, bits, .. } if key == wanted && bits & wanted_bits != 0)
+                && wait.state != WaitState::Woken
+        };
+        let mut harts = self.tables.waits.keys_where(is_waiter);
+        harts.sort_by_key(|&hart| self.tables.waits.get(hart).map(|wait| wait.since));
+        harts
+    }
+
+    fn wake(&mut self, address: u64, count: u32, bits: u32) -> Outcome {
+        let mut woken = self.waiters(self.key(address)?, bits);
+        woken.truncate(count.max(1) as usize);
+        for &hart in &woken {
+            self.tables
+                .waits
+                .get_mut(hart)
+                .into_iter()
+                .for_each(|wait| wait.state = WaitState::Woken);
+        }
+        Ok(woken.len() as u64)
+    }
+
+    pub fn futex(
+        &mut self,
+        address: u64,
+        operation: i32,
+        value: u32,
+        [timeout, second, third]: [u64; 3],
+    ) -> Outcome {
+        let clock = if operation & libc::FUTEX_CLOCK_REALTIME != 0 {
+            libc::CLOCK_REALTIME
+        } else {
+            libc::CLOCK_MONOTONIC
+        };
+        let (count, third) = (timeout as u32, third as u32);
+        match operation & libc::FUTEX_CMD_MASK {
+            libc::FUTEX_WAIT => {
+                let limit = self.optional_time(timeout)?;
+                self.wait_on(address, value, ALL, limit)
+            }
+            libc::FUTEX_WAIT_BITSET if third != 0 => {
+                let limit = self.time_until(clock, timeout)?;
+                self.wait_on(address, value, third, limit)
+            }
+            libc::FUTEX_WAKE => self.wake(address, value, ALL),
+            libc::FUTEX_WAKE_BITSET if third != 0 => self.wake(address, value, third),
+            libc::FUTEX_WAIT_BITSET | libc::FUTEX_WAKE_BITSET => fail(EINVAL),
+            libc::FUTEX_CMP_REQUEUE if self.value_at(address)? != third => fail(EAGAIN),
+            libc::FUTEX_REQUEUE | libc::FUTEX_CMP_REQUEUE => {
+                self.requeue([address, second], [value, count])
+            }
+            libc::FUTEX_WAKE_OP => self.operate_and_wake([address, second], [value, count], third),
+            libc::FUTEX_LOCK_PI => self
+                .time_until(libc::CLOCK_REALTIME, timeout)
+                .and_then(|it| self.lock_owned(address, it, true)),
+            libc::FUTEX_LOCK_PI2 => {
+                self.time_until(clock, timeout).and_then(|it| self.lock_owned(address, it, true))
+            }
+            libc::FUTEX_TRYLOCK_PI => self.lock_owned(address, None, false),
+            libc::FUTEX_UNLOCK_PI => self.unlock_owned(address),
+            _ => fail(libc::ENOSYS),
+        }
+    }
+
+    fn wait_on(
+        &mut self,
+        address: u64,
+        expected: u32,
+        bits: u32,
+        limit: Option<Nanoseconds>,
+    ) -> Outcome {
+        let is_in_file = self
+            .memory()
+            .region_at(address)
+            .and_then(|it| it.view())
+            .is_some_and(|it| it.sharing == Sharing::File);
+        if is_in_file {
+            self.refresh_shared(Occasion::Input)?;
+        }
+        let (on, has_changed) = match self.resumed.clone() {
+            Some(Wait { state: WaitState::Woken, .. }) => return Ok(0),
+            Some(wait) => (wait.on, is_in_file && self.value_at(address)? != expected),
+            None => (
+                Awaited::Futex { key: self.key(address)?, bits, address },
+                self.value_at(address)? != expected,
+            ),
+        };
+        // The real deadline is kept as the progress, since the wait itself may end sooner.
+        let until = match (self.progress(), limit) {
+            _ if has_changed => return if self.resumed.is_some() { Ok(0) } else { fail(EAGAIN) },
+            (_, None) => None,
+            (0, Some(limit)) => Some(self.now()?.saturating_add(limit)),
+            (until, _) => Some(until),
+        };
+        require(!self.has_passed(until)?, ETIMEDOUT)?;
+        let next_look = is_in_file.then(|| self.now()).transpose()?.map(|now| now + OUTSIDE_PERIOD);
+        Err(
+            match self.block(
+                on,
+                None,
+                if limit.is_none() { Restart::IfAsked } else { Restart::Never },
+            ) {
+                crate::linux::errno::Failure::Blocked(wait) => self.block_firmly(
+                    wait.on,
+                    until.into_iter().chain(next_look).min(),
+                    until.unwrap_or(0),
+                ),
+                interrupted => interrupted,
+            },
+        )
+    }
+
+    fn requeue(&mut self, [from, to]: [u64; 2], [woken, moved]: [u32; 2]) -> Outcome {
+        require(woken as i32 >= 0 && moved as i32 >= 0, EINVAL)?;
+        let (key, woken) =
+            (self.key(to)?, if woken > 0 { self.wake(from, woken, ALL)? } else { 0 });
+        let mut rest = self.waiters(self.key(from)?, ALL);
+        rest.truncate(moved as usize);
+        for &hart in &rest {
+            self.tables
+                .waits
+                .get_mut(hart)
+                .into_iter()
+                .for_each(|wait| wait.on = Awaited::Futex { key, bits: ALL, address: to });
+        }
+        Ok(woken + rest.len() as u64)
+    }
+
+    /// `FUTEX_WAKE_OP`.
+    fn operate_and_wake(
+        &mut self,
+        [first, second]: [u64; 2],
+        counts: [u32; 2],
+        code: u32,
+    ) -> Outcome {
+        let (old, signed) =
+            (self.value_at(second)? as i32, |shift: u32| (code << shift) as i32 >> 20);
+        let (operand, bound) =
+            (if code >> 31 == 1 { 1 << (signed(8) & 31) } else { signed(8) }, signed(20));
+        let results =
+            [operand, old.wrapping_add(operand), old | operand, old & !operand, old ^ operand];
+        let comparisons =
+            [old == bound, old != bound, old < bound, old <= bound, old > bound, old >= bound];
+        let (new, holds) = results
+            .get(code as usize >> 28 & 7)
+            .zip(comparisons.get(code as usize >> 24 & 15))
+            .ok_or(libc::ENOSYS)?;
+        self.write_fields(second, 4, &[*new as u64])?;
+        Ok(self.wake(first, counts[0], ALL)?
+            + if *holds { self.wake(second, counts[1], ALL)? } else { 0 })
+    }
+
+    /// A futex that holds its owner's number. All threads have one priority, so none is inherited.
+    fn lock_owned(&mut self, address: u64, limit: Option<Nanoseconds>, waits: bool) -> Outcome {
+        let (key, value, own) = (self.key(address)?, self.value_at(address)?, self.thread().id);
+        let owner = value & FUTEX_TID_MASK;
+        if owner == 0 || self.hart_with_id(owner).is_none() && self.resumed.is_some() {
+            let waiting = if self.waiters(key, ALL).is_empty() { 0 } else { FUTEX_WAITERS };
+            return self.write_fields(
+                address,
+                4,
+                &[(own | value & FUTEX_OWNER_DIED | waiting).into()],
+            );
+        }
+        require(owner != own, libc::EDEADLK)?;
+        require(self.hart_with_id(owner).is_some(), libc::ESRCH)?;
+        let until = self.deadline(limit)?;
+        require(waits, EAGAIN).and(require(!self.has_passed(until)?, ETIMEDOUT))?;
+        self.write_fields(address, 4, &[(value | FUTEX_WAITERS).into()])?;
+        self.catch_up()?;
+        Err(self.block_firmly(Awaited::Futex { key, bits: ALL, address }, until, 0))
+    }
+
+    fn unlock_owned(&mut self, address: u64) -> Outcome {
+        require(self.value_at(address)? & FUTEX_TID_MASK == self.thread().id, libc::EPERM)?;
+        self.write_fields(address, 4, &[0])?;
+        self.wake(address, ALL, ALL).map(|_| 0)
+    }
+
+    /// The hart of the thread that seems to hold the mutex that a wait is for.
+    pub(super) fn holder_of(&mut self, wait: &Wait) -> Option<u32> {
+        let Awaited::Futex { key, address, .. } = wait.on else { return None };
+        self.key(address).ok().filter(|here| *here == key)?;
+        let owner = self.memory().peek_value(address + OWNER_OFFSET, 4).ok()?;
+        self.hart_with_id(owner as u32)
+    }
+
+    /// `get_robust_list`.
+    pub fn robust_list(&mut self, id: i32, head: u64, size: u64) -> Outcome {
+        let hart = if id == 0 { Some(self.hart()) } else { self.hart_with_id(id as u32) };
+        let (list, word) = (
+            hart.and_then(|hart| self.tables.threads.get(hart)).ok_or(libc::ESRCH)?.robust_list,
+            self.word(),
+        );
+        self.write_fields(head, word, &[list])
+            .and_then(|_| self.write_fields(size, word, &[3 * word]))
+    }
+
+    /// Marks the robust mutexes that a thread held, and tells whoever waits for its end.
+    pub(super) fn abandon_futexes(&mut self, thread: &Thread) -> Outcome<()> {
+        let (word, head) = (self.word(), thread.robust_list);
+        if let Ok([first, offset, pending]) = self.read_fields(head, word) {
+            // The lowest bit of a link only says what kind of mutex follows.
+            let (mut entries, mut entry) = (Vec::new(), first & !1);
+            while entry != head
+                && entries.len() < MOST_ROBUST
+                && let Ok([next]) = self.read_fields(entry, word)
+            {
+                entries.push(std::mem::replace(&mut entry, next & !1));
+            }
+            for entry in entries.into_iter().chain(Some(pending & !1).filter(|&entry| entry != 0)) {
+                let address = entry.wrapping_add_signed(self.signed(offset));
+                if let Some(value) =
+                    self.value_at(address).ok().filter(|it| it & FUTEX_TID_MASK == thread.id)
+                {
+                    self.write_fields(
+                        address,
+                        4,
+                        &[(value & FUTEX_WAITERS | FUTEX_OWNER_DIED).into()],
+                    )?;
+                    self.wake(address, 1, ALL)?;
+                }
+            }
+        }
+        if thread.clear_at_exit != 0 {
+            self.write_fields(thread.clear_at_exit, 4, &[0])?;
+            self.wake(thread.clear_at_exit, 1, ALL)?;
+        }
+        Ok(())
+    }
+}

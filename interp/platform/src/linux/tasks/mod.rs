@@ -1,0 +1,13 @@
+//! Threads and processes.
+
+mod children;
+mod clone;
+mod execute;
+mod exit;
+mod futex;
+mod host_programs;
+mod schedule;
+
+pub(super) use clone::CloneRequest;
+pub(super) use execute::name_of_program;
+pub(super) use schedule::Restart;

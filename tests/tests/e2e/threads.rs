@@ -1,0 +1,67 @@
+//! Stepping, stopping and searching among threads and processes.
+
+use strata_tests::{Guest, Outcome, debug};
+
+fn tasks(script: &str, options: &[&str], arguments: &[&str]) -> Outcome {
+    let program = Guest::linux("tests/programs/linux/tasks.c").flags("-O1 -w -pthread").build();
+    debug(program, script).args(options).arg("--").args(arguments).run().success()
+}
+
+#[test]
+fn races_are_listed_with_both_backtraces() {
+    let outcome = tasks("history races", &[], &["race", "20"]);
+    let outcome = outcome
+        .prints("race 1: thread 2 writes")
+        .prints("race 1: thread 3 reads")
+        .prints("<loose>")
+        .prints("count at tasks.c");
+    assert!(!outcome.stdout.contains("<guarded>"), "{}", outcome.stdout);
+}
+
+#[test]
+fn mutexes_atomics_and_joins_order_accesses() {
+    for (name, seed) in [("guarded", "1"), ("guarded", "2"), ("atomic", "1"), ("atomic", "2")] {
+        let outcome = tasks("history races", &["--chaos", seed], &[name, "20"]);
+        assert!(!outcome.stdout.contains("race 1"), "{name} {seed}: {}", outcome.stdout);
+    }
+}
+
+#[test]
+fn steps_stay_in_the_thread_that_a_breakpoint_was_for() {
+    let steps = [["nexti; print $tp"; 40], ["reverse-stepi; print $tp"; 40]].concat().join("; ");
+    let script = format!("tbreak count thread 3; continue; info threads; {steps}");
+    for seed in ["1", "2", "3"] {
+        let outcome = tasks(&script, &["--chaos", seed], &["race", "200"]).prints("* 3");
+        let values = outcome
+            .stdout
+            .lines()
+            .filter(|line| line.starts_with('$'))
+            .filter_map(|line| line.split_once(" = "));
+        let pointers: std::collections::BTreeSet<_> = values.map(|(_, value)| value).collect();
+        assert_eq!(pointers.len(), 1, "{}", outcome.stdout);
+    }
+}
+
+#[test]
+fn a_watchpoint_is_its_own_processs() {
+    let outcome = tasks(
+        "break main; continue; watch received; continue; print received + 1000",
+        &[],
+        &["pipe"],
+    );
+    outcome.prints("= 1014");
+}
+
+#[test]
+fn origin_follows_a_value_through_a_pipe() {
+    let outcome = tasks("break done; continue; origin received", &[], &["pipe"]);
+    outcome.prints("from a pipe").prints("to that pipe, in thread 2").prints("compose at tasks.c");
+}
+
+#[test]
+fn a_program_that_comes_by_execve_has_its_own_symbols() {
+    let source = "__attribute__((noinline)) int other(int n) { return n + 1; }\nint main(int n) { return other(n); }";
+    let other = Guest::linux(Guest::text("other.c", source)).build();
+    let script = "catch syscall execve; continue; stepi; break other; continue; backtrace";
+    tasks(script, &[], &["become", other.to_str().unwrap()]).prints("other.c:1");
+}
