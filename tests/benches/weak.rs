@@ -1,4 +1,4 @@
-//! The public litmus sample beside herd7, if it is installed, and the three races.
+//! The public litmus sample beside herd7, if it is installed, the three races, and lock-free structures.
 
 use std::fs;
 
@@ -12,6 +12,7 @@ fn main() {
         litmus();
     }
     races();
+    structures();
 }
 
 /// Both sides get one core, so that elapsed time is CPU time.
@@ -51,5 +52,25 @@ fn races() {
             seconds(median_run(&race, status, RUNS).elapsed)
         };
         print_row(&[name, &time("", 1), &time("-DFIXED", 0)]);
+    }
+}
+
+fn structures() {
+    print_header(&["Structure", "Threads", "SAFE", "UNSAFE and repaired, with -DBUG"]);
+    let all: [(&str, &[&str], &str); 4] = [
+        ("deque", &["owner", "thief0", "thief1"], "(taken & (stolen0 | stolen1)) | (stolen0 & stolen1)"),
+        ("seqlock", &["writer", "reader0", "reader1"], "gap0 || gap1"),
+        ("ticket", &["worker"; 4], "count != 4"),
+        ("treiber", &["pusher0", "pusher1", "popper"], "!first || !second"),
+    ];
+    for (name, threads, forbidden) in all {
+        let time = |flags: &str, status: i32| {
+            let guest = Guest::linux(format!("tests/programs/races/{name}.c"));
+            let file = guest.flags("-O2 -nostdlib -Wl,-e,0").flags(flags).build();
+            let threads = threads.iter().flat_map(|thread| ["--thread", thread]);
+            let race = strata!["race", file, "--forbid", forbidden].args(threads);
+            seconds(median_run(&race, status, RUNS).elapsed)
+        };
+        print_row(&[name, &threads.len().to_string(), &time("", 0), &time("-DBUG", 1)]);
     }
 }

@@ -9,8 +9,8 @@ use strata_protocol::Error;
 use strata_protocol::view::RegisterGroup;
 use strata_term::Term;
 
-pub const RETURN_ADDRESS: u16 = 1;
-pub const STACK_POINTER: u16 = 2;
+pub const RETURN_ADDRESS: u16 = strata_isa::abi::RA as u16;
+pub const STACK_POINTER: u16 = strata_isa::abi::SP as u16;
 pub const FIRST_FLOAT: u16 = 32;
 /// The control registers that a process has any use for.
 const USER_CSRS: [&str; 4] = ["fcsr", "frm", "fflags", "instret"];

@@ -49,7 +49,7 @@ pub(crate) struct Loops {
     /// The number of instructions at the last one that could have gone another way.
     chose_at: usize,
     /// The number of instructions at the last store that changed something.
-    changed_at: usize,
+    pub changed_at: usize,
 }
 
 impl Loops {

@@ -58,6 +58,15 @@ impl Run {
         &self.state.events
     }
 
+    /// Whether it has made a shared load, and changed nothing that others can see since.
+    pub fn has_only_looked(&self) -> bool {
+        let last_access = self.events().iter().rfind(|event| event.location.is_some());
+        let mut since_change =
+            self.events().iter().filter(|event| event.instruction >= self.loops.changed_at);
+        last_access.is_some_and(|access| access.written.is_none())
+            || since_change.any(|event| event.read.is_some())
+    }
+
     /// Drops what only a run that goes on needs.
     pub fn ended(self) -> Self {
         Self { loops: Loops::default(), ..self }

@@ -322,8 +322,7 @@ impl Partial {
         if let Next::Ends(ending) = &thread.position.next
             && *ending != Ending::Done
         {
-            let last = thread.events().iter().rfind(|event| event.location.is_some());
-            self.is_redundant |= last.is_some_and(|access| access.written.is_none());
+            self.is_redundant |= thread.position.run.has_only_looked();
             self.stopped.push((hart, ending.clone()));
         }
     }
