@@ -58,7 +58,11 @@ fn races() {
 fn structures() {
     print_header(&["Structure", "Threads", "SAFE", "UNSAFE and repaired, with -DBUG"]);
     let all: [(&str, &[&str], &str); 4] = [
-        ("deque", &["owner", "thief0", "thief1"], "(taken & (stolen0 | stolen1)) | (stolen0 & stolen1)"),
+        (
+            "deque",
+            &["owner", "thief0", "thief1"],
+            "(taken & (stolen0 | stolen1)) | (stolen0 & stolen1)",
+        ),
         ("seqlock", &["writer", "reader0", "reader1"], "gap0 || gap1"),
         ("ticket", &["worker"; 4], "count != 4"),
         ("treiber", &["pusher0", "pusher1", "popper"], "!first || !second"),

@@ -40,8 +40,6 @@ pub struct CallLayout {
     pub signature: Signature,
     /// The functions and variables that nothing in the image defines.
     pub outside: Vec<Outside>,
-    /// The start of each of those, with its name.
-    pub missing: Vec<(u64, String)>,
     /// What lies in writable segments, but keeps the value that start-up gave it.
     pub settled: Vec<Range<u64>>,
     pub thread_variables: Range<u64>,
@@ -138,7 +136,6 @@ impl CallLayout {
             buffers: Vec::new(),
             signature,
             outside: process.outside.clone(),
-            missing: process.outside.iter().map(|it| (it.address, it.name.clone())).collect(),
             settled: process.settled.clone(),
             thread_variables: process.thread_variables.clone(),
             skipped: process.skipped.clone(),
