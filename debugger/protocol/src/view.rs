@@ -6,10 +6,14 @@
 
 use crate::command::Vocabulary;
 use crate::{Position, Report};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use crate::values::{FrameRow, Variable};
+
+/// The name of a variable, then of a child of it, and so on. It holds from one stop to the next.
+pub type NamePath = Vec<String>;
 
 /// What a client wants in a view.
 #[derive(Clone, Debug)]
@@ -20,11 +24,15 @@ pub struct ViewRequest {
     pub memory_at: Option<u64>,
     /// Bytes in the memory pane.
     pub memory_bytes: usize,
+    /// The variables and watches whose children are wanted.
+    pub unfolded: BTreeSet<NamePath>,
+    /// The expression whose members completion wants.
+    pub members_of: Option<String>,
 }
 
 impl Default for ViewRequest {
     fn default() -> Self {
-        Self { instructions: 120, memory_at: None, memory_bytes: 512 }
+        Self { instructions: 120, memory_at: None, memory_bytes: 512, unfolded: BTreeSet::new(), members_of: None }
     }
 }
 
@@ -55,6 +63,8 @@ pub struct View {
     pub backtrace: Vec<FrameRow>,
     /// The selected frame's parameters and variables.
     pub locals: Vec<Variable>,
+    /// The first children of each value that is unfolded.
+    pub children: BTreeMap<NamePath, Vec<Variable>>,
     /// Breakpoints and watchpoints.
     pub breakpoints: Vec<BreakpointRow>,
     /// The expressions of `display`.
@@ -112,6 +122,8 @@ pub struct SourceView {
     pub lines: Arc<[String]>,
     /// The line that runs next.
     pub current: Option<u32>,
+    /// The line that `open` asked for.
+    pub opened: Option<u32>,
     /// The exact expression that runs next, as (line, byte in the line) from start to end.
     pub span: Option<Range<(u32, usize)>>,
     /// Lines that belong with the current one: its TRIL tree, or the path taken through Sail.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use strata_base::Source;
 use strata_isa::Environment;
 use strata_languages::Ending;
-use strata_program::Program;
+use strata_program::{Bytes, Program};
 use strata_protocol::Error;
 
 /// The largest file that is opened.
@@ -45,6 +45,12 @@ impl Subject {
     pub fn load(options: &OpenOptions) -> Result<Self, Error> {
         if let Some(file) = open_recording(options) {
             return crate::recorded::subject(file, options);
+        }
+        // A program can be large, and this way it is in memory once.
+        if let Some(bytes) = options.load_address.map_or_else(|| Bytes::read_elf(&options.file), |_| None) {
+            strata_base::note_input(&options.file);
+            let program = Program::from_elf(&options.file.display().to_string(), bytes);
+            return Self::of_program(program.map_err(Error::part)?, None, options);
         }
         let bytes = read(options)?;
         let is_text = !crate::is_recording(&bytes) && options.load_address.is_none();
@@ -104,6 +110,10 @@ impl Subject {
                 )
             }
         };
+        Self::of_program(program, model, options)
+    }
+
+    fn of_program(program: Program, model: Option<Arc<strata_isa::Model>>, options: &OpenOptions) -> Result<Self, Error> {
         let function = options
             .function
             .as_ref()

@@ -53,7 +53,7 @@ impl Texts {
     }
 
     /// Where the host has a source file. One that has moved is looked for beside the program and here.
-    fn find(&self, file: &str) -> Option<PathBuf> {
+    pub fn find(&self, file: &str) -> Option<PathBuf> {
         let name = Path::new(file).file_name()?;
         let paths = [PathBuf::from(file), self.beside.as_ref()?.join(name), name.into()];
         paths.into_iter().find(|path| path.is_file())

@@ -1,9 +1,9 @@
 //! What `*`, `[]`, `.` and `->` mean for containers and smart pointers, whose operators cannot be called.
 
 use crate::containers::{self, Contents, Items};
-use crate::{Label, Scope, Style, Value};
+use crate::{Label, Place, Scope, Style, Value};
 use std::ops::Range;
-use strata_program::{Type, sign_extend};
+use strata_program::{MemberKind, Type, sign_extend};
 use strata_term::Term;
 
 /// How many entries of a map are searched for a key.
@@ -131,6 +131,41 @@ pub(crate) fn member(
         };
     }
     Ok(None)
+}
+
+impl Value {
+    /// The names that can follow it and `.` or `->`.
+    pub fn member_names(&self, scope: &mut dyn Scope) -> Vec<String> {
+        let mut object = self.clone();
+        for _ in 0..MOST_LAYERS {
+            object = held(&object, scope).ok().flatten().unwrap_or_else(|| object.target(scope));
+        }
+        let object = object.most_derived(scope).or_else(|| object.variant(scope).ok()?).unwrap_or(object);
+        let (mut pending, mut names) = (vec![object.ty], Vec::new());
+        for _ in 0..MOST_SEARCHED {
+            let Some(ty) = pending.pop() else { break };
+            for member in ty.record().map_or(&[][..], |record| record.members()) {
+                match &member.name {
+                    Some(name) if member.kind == MemberKind::Field => names.push(name.clone()),
+                    Some(_) => {}
+                    None => pending.push(member.ty.clone()),
+                }
+            }
+        }
+        names
+    }
+
+    /// An expression that means the same memory in any frame.
+    pub fn by_address(&self) -> Option<String> {
+        let Place::Memory { address, .. } = self.place else { return None };
+        let address = address.as_u64()?;
+        Some(match (&self.ty, self.ty.integer()) {
+            (Type::Bool | Type::Float { bits: 32 | 64 }, _) => format!("*({}*){address:#x}", self.ty),
+            (Type::Pointer { .. }, _) => format!("*(void**){address:#x}"),
+            (_, Some((bits @ ..=64, signed))) => format!("*({}*){address:#x}", Type::Int { bits, signed }),
+            _ => format!("*(u8*){address:#x}@{}", self.ty.size()),
+        })
+    }
 }
 
 /// The methods that only look at a container.

@@ -101,6 +101,14 @@ impl Tree {
         }
     }
 
+    /// The memory that it points to, or else its own.
+    pub fn memory(&self) -> Option<u64> {
+        match self.shape {
+            Shape::Pointer { address, .. } | Shape::Link { address: Some(address), .. } => Some(address),
+            _ => self.value.address()?.as_u64(),
+        }
+    }
+
     /// The children that were read: its own, or those of its object.
     pub fn children(&self) -> &[Child] {
         match &self.shape {

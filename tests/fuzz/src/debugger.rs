@@ -105,3 +105,8 @@ fn unpack(file: &[u8]) -> Vec<u8> {
     let unpacked: Unpacked = (sections.version == 1, contents);
     postcard::to_stdvec(&unpacked).expect("sections are plain data")
 }
+
+pub fn descriptions(input: &[u8]) -> bool {
+    let file = saved(input);
+    execute_all(&mut session(), &format!("types {}\nprint (long)5\nprint (long*)$sp", file.path().display()))
+}

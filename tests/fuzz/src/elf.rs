@@ -57,3 +57,11 @@ pub fn seeds() -> Vec<Vec<u8>> {
         .map(build)
         .into()
 }
+
+/// The name of a function of C++ or Rust.
+pub fn name(input: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(input);
+    let name = strata_program::QualifiedName::parse(&text);
+    name.template();
+    name.matches(&name)
+}

@@ -37,6 +37,8 @@ pub static TARGETS: &[Target] = &[
     Target { name: "litmus", run: languages::litmus, seeds: languages::litmus_seeds },
     Target { name: "cat", run: languages::cat, seeds: languages::cat_seeds },
     Target { name: "property", run: debugger::property, seeds: || paragraphs("properties.txt") },
+    Target { name: "types", run: debugger::descriptions, seeds: || paragraphs("types.txt") },
+    Target { name: "name", run: elf::name, seeds: || paragraphs("names.txt") },
     Target { name: "command", run: debugger::commands, seeds: || paragraphs("commands.txt") },
     Target { name: "recording", run: debugger::recording, seeds: debugger::recording_seeds },
     Target { name: "packets", run: packets::dialogue, seeds: || paragraphs("packets.txt") },

@@ -10,6 +10,13 @@ use strata_base::Source;
 /// The most commands that are recalled. The file is cut back to this when it holds twice as many.
 const KEPT: usize = 1000;
 
+/// Where something is kept from one session to the next.
+pub fn state_file(name: &str) -> Option<PathBuf> {
+    let state = std::env::var_os("XDG_STATE_HOME").filter(|folder| !folder.is_empty());
+    let state = state.map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".local/state")));
+    state.map(|folder| folder.join("strata").join(name))
+}
+
 /// A history that cannot be read or written is simply not kept: no session fails for it.
 pub struct History {
     file: Option<PathBuf>,
@@ -18,10 +25,7 @@ pub struct History {
 
 impl History {
     pub fn load() -> Self {
-        let state = std::env::var_os("XDG_STATE_HOME").filter(|folder| !folder.is_empty());
-        let state =
-            state.map(PathBuf::from).or(std::env::home_dir().map(|h| h.join(".local/state")));
-        let file = state.map(|folder| folder.join("strata/history"));
+        let file = state_file("history");
         let source = file.as_ref().and_then(|file| Source::read(file).ok());
         let mut lines: Vec<_> =
             source.iter().flat_map(|source| source.text().lines()).map(str::to_owned).collect();

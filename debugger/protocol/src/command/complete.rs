@@ -3,7 +3,7 @@
 use super::COMMANDS;
 use super::arguments::{MODES, SETTINGS, STRATA, TOPICS};
 use super::parse::{find, split_command};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// The most candidates that are offered at once.
 const MAX_CANDIDATES: usize = 200;
@@ -11,14 +11,62 @@ const MAX_CANDIDATES: usize = 200;
 /// The names that a session knows. Cheap to clone.
 #[derive(Clone, Debug, Default)]
 pub struct Vocabulary {
-    /// Functions and globals, sorted.
-    pub symbols: Arc<[String]>,
+    /// Functions and globals.
+    pub symbols: Names,
+    /// Source files, without their folders.
+    pub files: Names,
+    /// An expression, and the members that can follow it.
+    pub members: Option<(String, Vec<String>)>,
     /// Registers, without `$`.
     pub registers: Arc<[String]>,
     /// Variables in scope.
     pub variables: Vec<String>,
     /// Bookmarks.
     pub bookmarks: Vec<String>,
+}
+
+/// Sorted names that are found when completion first needs them, since a large program has many.
+#[derive(Clone, Debug)]
+pub struct Names(Arc<LazyLock<Vec<String>, Box<dyn FnOnce() -> Vec<String> + Send>>>);
+
+impl Names {
+    pub fn new(find: impl FnOnce() -> Vec<String> + Send + 'static) -> Self {
+        Self(Arc::new(LazyLock::new(Box::new(|| {
+            let mut names = find();
+            names.sort_unstable();
+            names.dedup();
+            names
+        }))))
+    }
+
+    /// The first few from `word` on.
+    fn from(&self, word: &str) -> impl Iterator<Item = &str> + use<'_> {
+        strs(&self.0[self.0.partition_point(|name| name.as_str() < word)..]).take(MAX_CANDIDATES)
+    }
+}
+
+impl Default for Names {
+    fn default() -> Self {
+        Self::new(Vec::new)
+    }
+}
+
+/// The expression whose member is being typed at the end of a line, such as `a[i]` in `print a[i]->ke`.
+/// Only a session knows its members.
+pub fn holder(line: &str) -> Option<&str> {
+    let (command, arguments) = split_command(line.trim_start());
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    let before = arguments.trim_end_matches(is_in_name);
+    let before = before.strip_suffix("->").or_else(|| before.strip_suffix('.'))?;
+    let mut depth = 0;
+    let is_outside = |&(at, character): &(usize, char)| {
+        depth += i32::from(matches!(character, ')' | ']')) - i32::from(matches!(character, '(' | '['));
+        let is_arrow = before[at..].starts_with("->") || before[..at + character.len_utf8()].ends_with("->");
+        depth < 0 || (depth == 0 && !is_in_name(character) && !is_arrow && !".:$([".contains(character))
+    };
+    let start = before.char_indices().rev().find(is_outside).map_or(0, |(at, it)| at + it.len_utf8());
+    let takes_file = find(command).is_ok_and(|spec| spec.name == "open");
+    Some(&before[start..]).filter(|holder| !holder.is_empty() && !takes_file)
 }
 
 /// The ways to finish the last word of a line.
@@ -49,6 +97,12 @@ pub fn complete(line: &str, vocabulary: &Vocabulary) -> Completion {
         _ if arguments[..arguments.len() - word.len()].ends_with('$') => {
             offer(line, word, strs(&vocabulary.registers))
         }
+        _ if let Some((own, members)) = &vocabulary.members
+            && holder(line) == Some(own) =>
+        {
+            offer(line, word, strs(members))
+        }
+        "open" => offer(line, ending("-.+"), vocabulary.files.from(ending("-.+"))),
         "help" => offer(line, keyword, commands()),
         "mode" => keywords(MODES),
         "stratum" => keywords(STRATA),
@@ -60,10 +114,10 @@ pub fn complete(line: &str, vocabulary: &Vocabulary) -> Completion {
             offer(line, keyword, strs(&vocabulary.variables).chain(SETTINGS.iter().copied()))
         }
         "goto" => offer(line, keyword, strs(&vocabulary.bookmarks).chain(["start", "end"])),
-        "" | "save" | "load" | "monitor" => Completion::default(),
+        "" | "save" | "types" | "load" | "monitor" => Completion::default(),
         _ => {
-            let from = vocabulary.symbols.partition_point(|name| name.as_str() < word);
-            let symbols = strs(&vocabulary.symbols[from..]).take(MAX_CANDIDATES);
+            let word = ending(":");
+            let symbols = vocabulary.symbols.from(word);
             offer(line, word, strs(&vocabulary.variables).chain(symbols))
         }
     }

@@ -17,7 +17,7 @@ use crate::{Direction, Mode, StratumName};
 use std::path::PathBuf;
 
 pub use arguments::parse_size;
-pub use complete::{Completion, Vocabulary, complete};
+pub use complete::{Completion, Names, Vocabulary, complete, holder};
 pub use parse::{ParseError, split_command};
 pub use query::Query;
 pub use script::{Body, Gatherer, Printf, Script, script_commands, script_lines, split_outside};
@@ -153,6 +153,8 @@ pub enum Command {
     List(Location, Option<u32>),
     /// `list -`: the lines before those last listed.
     ListBefore,
+    /// `open [FILE | LOCATION]`: shows it in the source pane, until the next move.
+    Open(Location),
     /// `ptype EXPR`.
     Type(String),
     /// `whatis EXPR`.

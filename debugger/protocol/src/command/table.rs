@@ -197,6 +197,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => disassemble;
         "list" ["l"] "[LOCATION[,LAST] | -]" "Show TRIL, C or Sail source"
             => list;
+        "open" [] "[FILE | LOCATION]" "Show any source in the screen's pane; alone, the present line again"
+            => |text| location(text).map(Command::Open);
         "ptype" [] "EXPR" "Show the members of a value's type, or of a named type"
             => |text| required(text, "the expression").map(Command::Type);
         "whatis" [] "EXPR" "Name the type of a value"

@@ -67,7 +67,7 @@ fn mistakes_say_what_to_try() {
 #[test]
 fn completion_knows_commands_topics_registers_and_symbols() {
     let vocabulary = Vocabulary {
-        symbols: ["main".into(), "malloc".into(), "puts".into()].into(),
+        symbols: super::Names::new(|| ["main".into(), "malloc".into(), "puts".into()].map(str::to_owned).into()),
         registers: ["sp".into(), "a0".into()].into(),
         ..Vocabulary::default()
     };
@@ -106,5 +106,19 @@ fn damaged_lines_are_read_or_refused_without_a_panic() {
             assert!(!error.to_string().is_empty());
         }
         assert!(line.is_char_boundary(complete(&line, &Vocabulary::default()).start));
+    }
+}
+
+#[test]
+fn a_member_completes_from_the_expression_before_it() {
+    for (line, expected) in [
+        ("print 1 + a[i + 1]->next.ke", Some("a[i + 1]->next")),
+        ("p f(*(x).", Some("(x)")),
+        ("p a > $1.", Some("$1")),
+        ("p é.", Some("é")),
+        ("p a-", None),
+        ("open main.", None),
+    ] {
+        assert_eq!(super::holder(line), expected, "{line}");
     }
 }

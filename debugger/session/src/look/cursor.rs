@@ -28,6 +28,8 @@ pub(crate) struct Cursor {
     pub notes: Vec<String>,
     /// The first line that `list` showed, and how many.
     pub listed: Option<(SourceLine, u32)>,
+    /// What `open` put in the source pane.
+    pub opened: Option<SourceLine>,
     pub examined: Option<Examined>,
     pub voice: Voice,
     /// Counts the stays at an instruction.
@@ -47,6 +49,7 @@ impl Cursor {
             reason: StopReason::Arrived,
             notes: Vec::new(),
             listed: None,
+            opened: None,
             examined: None,
             voice: Voice::default(),
             visit: 0,
@@ -70,6 +73,7 @@ impl Cursor {
         self.frame = 0;
         self.inner_frame = 0;
         self.listed = None;
+        self.opened = None;
         self.previous = Some(before);
     }
 }

@@ -145,25 +145,15 @@ impl Look<'_> {
             .map(|statement| statement.place);
 
         let mut row = |instruction: Instruction| {
-            let (address, (text, target)) = (instruction.address, self.spell(instruction));
+            let address = instruction.address;
             let forecast = (address == pc && self.cursor.frame == 0)
                 .then(|| self.forecast(instruction))
                 .flatten();
             let (effects, taken) = forecast.unwrap_or_default();
-            let target = target.and_then(|target| self.code.describe(target));
             let in_pane = |own: &strata_subject::SourceLine| {
                 place.as_ref().is_some_and(|shown| shown.file == own.file)
             };
             InstructionRow {
-                address,
-                label: self
-                    .code
-                    .symbol_at(address)
-                    .filter(|(_, offset)| *offset == 0)
-                    .map(|(symbol, _)| symbol.display_name().into_owned()),
-                encoding: encoding(instruction),
-                text,
-                target,
                 note: effects,
                 taken,
                 current: address == pc,
@@ -171,9 +161,30 @@ impl Look<'_> {
                     && self.code.statement_at(address).map(|own| own.place) == statement,
                 breakpoint: breakpoints.contains(&address),
                 line: self.code.place_at(address).filter(in_pane).map(|own| own.line),
+                ..self.plain_row(instruction)
             }
         };
         instructions.into_iter().map(&mut row).collect()
+    }
+
+    /// So many instructions before an address, and so many from it on.
+    pub(crate) fn rows_around(&mut self, address: u64, before: usize, after: usize) -> [Vec<InstructionRow>; 2] {
+        let sides = [self.instructions_before(address, before), sweep(self.code, self.modes.active(), address..u64::MAX, after)];
+        sides.map(|side| side.into_iter().map(|instruction| self.plain_row(instruction)).collect())
+    }
+
+    /// What a row says of its instruction alone.
+    fn plain_row(&self, instruction: Instruction) -> InstructionRow {
+        let (address, (text, target)) = (instruction.address, self.spell(instruction));
+        let symbol = self.code.symbol_at(address).filter(|(_, offset)| *offset == 0);
+        InstructionRow {
+            address,
+            label: symbol.map(|(symbol, _)| symbol.display_name().into_owned()),
+            encoding: encoding(instruction),
+            text,
+            target: target.and_then(|target| self.code.describe(target)),
+            ..InstructionRow::default()
+        }
     }
 
     fn range_to_list(&mut self, text: Option<&str>) -> Result<(Range<u64>, usize), Error> {

@@ -3,11 +3,15 @@
 use crate::look::Look;
 use strata_property::Shape;
 use strata_protocol::ViewRequest;
-use strata_protocol::view::{Language, MemoryView, SourceView, Variable};
+use std::collections::BTreeMap;
+use strata_protocol::command::Format;
+use strata_protocol::view::{Language, MemoryView, NamePath, SourceView, Variable};
 use strata_subject::SourceLine;
 
 /// How far out a caller with source is looked for.
 const FRAMES: usize = 64;
+/// How many children of one value a view has.
+const MOST_CHILDREN: u64 = 200;
 
 impl Look<'_> {
     /// Where there is no source it shows the line that led there, so that the pane does not come and go.
@@ -16,9 +20,10 @@ impl Look<'_> {
         locals: &[Variable],
         breakpoints: &[u64],
     ) -> Option<SourceView> {
-        let here = self.focus().1;
+        let opened = self.cursor.opened.clone();
+        let here = self.focus().1.filter(|here| opened.as_ref().is_none_or(|it| it.file == here.file));
         let shown =
-            here.clone().or_else(|| self.calling_place()).or_else(|| self.first_place().ok())?;
+            here.clone().or(opened.clone()).or_else(|| self.calling_place()).or_else(|| self.first_place().ok())?;
         let places = breakpoints.iter().filter_map(|&address| self.code.place_at(address));
         let breakpoints =
             places.filter(|place| place.file == shown.file).map(|place| place.line).collect();
@@ -31,7 +36,8 @@ impl Look<'_> {
             file: shown.file_name().to_owned(),
             language,
             lines: self.code.texts.lines(&shown.file)?,
-            related: here.is_none().then_some(shown.line).into_iter().collect(),
+            related: (here.is_none() && opened.is_none()).then_some(shown.line).into_iter().collect(),
+            opened: opened.map(|place| place.line),
             current: here.map(|place| place.line),
             notes: values.map(|values| (shown.line, values)).into_iter().collect(),
             breakpoints,
@@ -43,6 +49,22 @@ impl Look<'_> {
         let frames = self.frames(FRAMES);
         let mut callers = frames.iter().enumerate().skip(self.cursor.frame);
         callers.find_map(|(level, frame)| self.code.place_of(frame, level))
+    }
+
+    /// A path comes after its parent's, so the parent's children are known by then.
+    pub(crate) fn unfolded(&mut self, roots: &[&[Variable]], request: &ViewRequest) -> BTreeMap<NamePath, Vec<Variable>> {
+        let mut unfolded = BTreeMap::<NamePath, Vec<Variable>>::new();
+        for (name, above) in request.unfolded.iter().filter_map(|path| path.split_last()) {
+            let siblings = match above {
+                [] => roots.concat(),
+                _ => unfolded.get(above).cloned().unwrap_or_default(),
+            };
+            if let Some(tree) = siblings.iter().find(|it| it.name == *name).and_then(|it| it.value.tree()) {
+                let children = self.children(&tree.value, 0..MOST_CHILDREN, Format::Natural);
+                unfolded.insert([above, std::slice::from_ref(name)].concat(), children);
+            }
+        }
+        unfolded
     }
 
     pub(crate) fn memory_view(&mut self, request: &ViewRequest) -> MemoryView {

@@ -135,6 +135,12 @@ impl Look<'_> {
         children.into_iter().map(Variable::from).collect()
     }
 
+    /// An expression with the members that can follow it; none if it means nothing.
+    pub(crate) fn members_of(&mut self, text: &str) -> (String, Vec<String>) {
+        let names = self.evaluate(text).map(|value| value.member_names(&mut self.scope()));
+        (text.to_owned(), names.unwrap_or_default())
+    }
+
     /// The selected frame's variables that are `wanted`.
     pub(crate) fn variables(
         &mut self,

@@ -113,6 +113,7 @@ impl Session {
                 look.disassemble(place.as_deref(), *bits, *source)?.into()
             }
             Command::List(location, last) => self.list(location, *last)?.into(),
+            Command::Open(location) => look.open(location)?,
             Command::ListBefore => look.list_before()?.into(),
             Command::Type(text) => look.describe_type(text)?.into(),
             Command::TypeName(text) => look.name_type(text)?.into(),

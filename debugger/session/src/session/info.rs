@@ -39,7 +39,7 @@ impl Session {
         }
         let mut look = self.look();
         let (level, row) = chosen_frame(choice, look.cursor.frame, |most| look.frame_rows(most))?;
-        look.cursor.frame = level;
+        (look.cursor.frame, look.cursor.opened) = (level, None);
         let code = look.code;
         let numbered =
             |place: SourceLine| Some(format!("{}\t{}", place.line, code.line_text(&place)?));

@@ -4,6 +4,7 @@ mod attach;
 mod dispatch;
 mod events;
 mod hardware;
+mod editor;
 mod info;
 mod lockstep;
 mod moves;

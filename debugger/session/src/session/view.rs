@@ -2,7 +2,9 @@
 
 use super::{Lent, Session};
 use crate::scope::Unwound;
-use strata_protocol::command::Vocabulary;
+use std::sync::Arc;
+use strata_program::{QualifiedName, Symbol};
+use strata_protocol::command::{Names, Vocabulary};
 use strata_protocol::view::RegisterGroup;
 use strata_protocol::{View, ViewRequest};
 
@@ -42,11 +44,13 @@ impl Session {
             proof: kept.proof.as_ref().map(|proof| proof.view()),
             vocabulary: Vocabulary {
                 variables: locals.iter().map(|local| local.name.clone()).collect(),
+                members: request.members_of.as_ref().map(|holder| look.members_of(holder)),
                 ..vocabulary
             },
             locals,
             ..View::default()
         };
+        view.children = look.unfolded(&[&view.watches, &view.locals], request);
         look.modes.active().decorate(&mut view);
         for (stratum, is_present) in strata.each(&mut look) {
             stratum.add_to_view(&mut view, is_present, &mut look);
@@ -57,16 +61,12 @@ impl Session {
     /// The names that completion offers.
     pub fn vocabulary(&mut self) -> Vocabulary {
         let known = self.kept.vocabulary.get_or_insert_with(|| {
-            let mut symbols: Vec<_> = self
-                .code
-                .program()
-                .symbols
-                .iter()
-                .map(|symbol| symbol.display_name().into_owned())
-                .collect();
-            symbols.sort_unstable();
+            let (program, sources) = (self.code.program().clone(), self.code.program().clone());
+            let spelt = |symbol: &Symbol| QualifiedName::parse(&symbol.display_name()).text().to_owned();
+            let file_name = |path: &Arc<str>| path.rsplit('/').next().map(str::to_owned);
             Vocabulary {
-                symbols: symbols.into(),
+                symbols: Names::new(move || program.symbols.iter().map(spelt).collect()),
+                files: Names::new(move || sources.source_files().iter().filter_map(file_name).collect()),
                 registers: self.code.registers.names(),
                 ..Vocabulary::default()
             }

@@ -4,14 +4,17 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Instant;
 
 use ratatui::layout::Rect;
+use strata_protocol::command::holder;
 use strata_protocol::view::{Language, MemoryView};
-use strata_protocol::{Command, Mode, Reply, StratumName, View};
+use strata_protocol::{Command, Mode, Reply, StratumName, View, ViewRequest};
 
+use super::arrangement::Arrangement;
 use super::bars;
 use super::command_line::CommandLine;
 use super::layout::Plan;
 use super::paint::text_width;
 use super::pane::{Drawn, Pane, Row, Sheet, Window};
+use super::search::Search;
 use super::sheets::{Scene, machine_rows};
 use super::transcript::{Transcript, reply_row};
 use super::worker::{Answer, Link};
@@ -58,6 +61,10 @@ pub struct App {
     pub focus: Focus,
     pub tab: Pane,
     pub is_zoomed: bool,
+    pub arrangement: Arrangement,
+    pub search: Search,
+    /// What the next view is to have.
+    pub wanted: ViewRequest,
     pub page: Option<Page>,
     pub windows: HashMap<Pane, Window>,
     /// The tick that a scrub is on its way to.
@@ -86,6 +93,9 @@ impl App {
             focus: Focus::Line,
             tab: Pane::Registers,
             is_zoomed: false,
+            arrangement: Arrangement::load(),
+            search: Search::default(),
+            wanted: ViewRequest::default(),
             page: None,
             windows: HashMap::new(),
             aim: None,
@@ -171,6 +181,12 @@ impl App {
         self.start_next();
     }
 
+    /// Takes a new view of the same moment.
+    pub fn refresh(&mut self) {
+        self.waiting.push_back(Request { text: None, command: Ok(Command::When) });
+        self.start_next();
+    }
+
     pub fn interrupt(&mut self) {
         self.waiting.clear();
         self.link.control.cancel();
@@ -191,7 +207,8 @@ impl App {
                 Ok(Command::Quit) => self.wish = Some(Wish::Quit),
                 Ok(Command::Help(None)) => self.open_page("Help", bars::help(false)),
                 Ok(command) => {
-                    self.link.send(command.clone());
+                    self.link.send(command.clone(), self.wanted.clone());
+                    self.wanted.members_of = None;
                     self.running = Some(Running { request, since: Instant::now() });
                 }
             }
@@ -206,6 +223,10 @@ impl App {
         let Running { request, .. } = self.running.take().expect("only a command is answered");
         self.collect_output();
         self.adopt(view);
+        let members_of = self.view.vocabulary.members.as_ref().map(|(holder, _)| holder.as_str());
+        if members_of.is_some() && members_of == holder(self.line.halves().0) {
+            self.line.complete(&self.view.vocabulary);
+        }
         match (&reply, &request.text) {
             (Err(error), _) => self.transcript.error(error),
             (Ok(reply), Some(text)) => {
@@ -247,7 +268,11 @@ impl App {
 
     fn show_result_of(&mut self, command: &Command) {
         use strata_protocol::command::Reasoning::{Paths, Prove, Reach, Symbolize};
+        if let Command::Open(_) = command {
+            self.windows.remove(&Pane::Source);
+        }
         self.tab = match command {
+            Command::Open(_) if self.plan.area_of(Pane::Source).is_none() => Pane::Source,
             Command::Examine(_) => Pane::Memory,
             Command::Display(..) => Pane::Variables,
             Command::Frame(_) if self.tab != Pane::Variables => Pane::Backtrace,

@@ -133,6 +133,7 @@ fn keys_that_apply(app: &App, width: u16) -> Spans {
         (Rows(1), has_page),
         (Rows(-1), has_page),
         (Complete, !app.line.is_empty()),
+        (Fold, row.fold.is_some()),
         (Activate, row.enter.is_some()),
         (Toggle, row.toggle.is_some()),
         (Columns(-1), true),
@@ -163,6 +164,7 @@ fn keys_that_apply(app: &App, width: u16) -> Spans {
         let command = match action {
             Activate => row.enter.as_deref(),
             Toggle => row.toggle.as_deref(),
+            Fold => Some("fold"),
             _ => None,
         };
         let (key, does) = (first_word(binding.keys), command.map_or(binding.does, first_word));

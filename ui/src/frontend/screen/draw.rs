@@ -38,7 +38,7 @@ pub fn screen(app: &mut App, frame: &mut Frame) {
 fn arrange(app: &mut App, area: Rect) {
     let focused = if let Focus::Pane(pane) = app.focus { Some(pane) } else { None };
     let had_view = focused.is_some() && focused == app.plan.view;
-    app.plan = Plan::new(area, &app.view, app.tab, focused.filter(|_| app.is_zoomed));
+    app.plan = Plan::new(area, &app.view, app.tab, focused.filter(|_| app.is_zoomed), &app.arrangement);
     if focused.is_some_and(|pane| app.plan.area_of(pane).is_none()) {
         let heir =
             if had_view { app.plan.view } else { app.plan.panes.first().map(|&(pane, _)| pane) };
@@ -90,19 +90,26 @@ fn draw_rows(app: &mut App, pane: Pane, area: Rect, buffer: &mut Buffer) {
     app.drawn.extend(drawn.into_iter().map(|line| (pane, line)));
 }
 
-/// If they do not all fit, the row starts with the one that is shown, and goes round.
+/// Each tab keeps its place, whichever is shown. If their names do not all fit, the name of the one
+/// that is shown comes first, and the tabs are cut short.
 fn draw_tabs(app: &mut App, shown: Pane, area: Rect, buffer: &mut Buffer) {
-    let mut tabs: Vec<_> = app.plan.tabs.iter().map(|&pane| (pane, pane.name(&app.view))).collect();
-    if tabs.iter().map(|(_, name)| text_width(name) + 2).sum::<usize>() >= area.width.into() {
-        let index = tabs.iter().position(|&(pane, _)| pane == shown).unwrap_or(0);
-        tabs.rotate_left(index);
-    }
+    let tabs: Vec<_> = app.plan.tabs.iter().map(|&pane| (pane, pane.name(&app.view))).collect();
+    let title = |name: &str| name_span(name, false, app.focus == Focus::Pane(shown)).patch_style(theme::PLAIN.underlined());
     let mut free = draw_title(area, Vec::new(), buffer);
+    let widths = tabs.iter().map(|(_, name)| text_width(name) + 2);
+    let is_cut = widths.clone().sum::<usize>() > free.width.into();
+    if is_cut {
+        let slot = (widths.max().unwrap_or(0) as u16).min(free.width);
+        paint::write(buffer, free, &[title(&shown.name(&app.view))]);
+        free = Rect { x: free.x + slot, width: free.width - slot, ..free };
+    }
+    let columns = (usize::from(free.width) / tabs.len().max(1)).max(1);
     for (pane, name) in tabs {
-        let tab = match pane == shown {
-            true => name_span(&name, false, app.focus == Focus::Pane(pane))
-                .patch_style(theme::PLAIN.underlined()),
-            false => span(format!(" {name} "), theme::FAINT),
+        let short = if columns > 1 { format!(" {name:.0$}", columns - 1) } else { format!("{name:.1}") };
+        let tab = match (is_cut, pane == shown) {
+            (false, true) => title(&name),
+            (false, false) => span(format!(" {name} "), theme::FAINT),
+            (true, is_shown) => span(short, if is_shown { theme::STRONG.underlined() } else { theme::FAINT }),
         };
         let rest = paint::write(buffer, free, &[tab]);
         app.tab_areas.push((pane, Rect { width: free.width - rest.width, ..free }));

@@ -4,8 +4,10 @@ use crossterm::event::{
     Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind,
 };
 use ratatui::layout::Position;
+use strata_protocol::command::holder;
 
 use super::app::{App, Focus, Wish};
+use super::arrangement::{Arrangement, TABS};
 use super::bars;
 use super::keys::{self, Action, Scope};
 use super::pane::{Pane, Row};
@@ -67,13 +69,17 @@ impl App {
             Action::Command(text) => self.submit(text),
             Action::Submit => {
                 let line = self.line.accept();
+                if let Some(text) = line.strip_prefix('/') {
+                    return self.search(text);
+                }
+                self.search.from = None;
                 if matches!(line.parse(), Ok(strata_protocol::Command::Quit)) && self.has_run_long()
                 {
                     self.interrupt();
                 }
                 self.submit(&line);
             }
-            Action::Complete => self.line.complete(&self.view.vocabulary),
+            Action::Complete => self.complete(),
             Action::Focus(by) => self.move_focus(by),
             Action::Back if self.page.is_some() => self.page = None,
             Action::Back if self.is_zoomed => self.is_zoomed = false,
@@ -93,6 +99,17 @@ impl App {
             }
             Action::Activate => self.run_row(|row| row.enter),
             Action::Toggle => self.run_row(|row| row.toggle),
+            Action::Fold => self.fold(self.chosen_row()),
+            Action::Begin(text) => {
+                if let Focus::Pane(pane) = self.focus {
+                    self.search.from = Some((pane, self.window(pane).chosen));
+                }
+                self.focus_on(Focus::Line);
+                self.line.clear();
+                self.line.insert(text);
+            }
+            Action::Match(by) => self.find_match(by),
+            Action::Widen(_) | Action::Heighten(_) | Action::Hide | Action::ResetLayout => self.rearrange(action),
             Action::Columns(by) => self.scrub(self.scale().neighbour(self.now(), by)),
             Action::Mark(by) => {
                 let (now, timeline) = (self.now(), &self.view.timeline);
@@ -113,6 +130,40 @@ impl App {
             }
             Action::Repaint => self.wish = Some(Wish::Repaint),
             Action::Suspend => self.wish = Some(Wish::Suspend),
+        }
+    }
+
+    fn rearrange(&mut self, action: Action) {
+        let Focus::Pane(pane) = self.focus else { return };
+        let is_tab = self.plan.view == Some(pane);
+        let is_above = self.plan.area_of(pane).is_some_and(|area| area.y < self.plan.timeline.y);
+        let arrangement = &mut self.arrangement;
+        match action {
+            Action::Widen(steps) => arrangement.widen(if is_tab { TABS } else { pane }, steps),
+            Action::Heighten(steps) => arrangement.heighten(if is_above { steps } else { -steps }),
+            Action::Hide if is_tab => _ = arrangement.hidden.remove(&pane),
+            Action::Hide => _ = arrangement.hidden.insert(pane),
+            _ => *arrangement = Arrangement::default(),
+        }
+        self.arrangement.save();
+    }
+
+    fn fold(&mut self, row: Option<Row>) {
+        let Some(path) = row.and_then(|row| row.fold) else { return };
+        if !self.wanted.unfolded.remove(&path) {
+            self.wanted.unfolded.insert(path);
+        }
+        self.refresh();
+    }
+
+    /// Only the session knows an expression's members, so those are completed when it has answered.
+    fn complete(&mut self) {
+        match holder(self.line.halves().0).filter(|_| self.line.offer.is_none() && self.running.is_none()) {
+            Some(holder) => {
+                self.wanted.members_of = Some(holder.to_owned());
+                self.refresh();
+            }
+            None => self.line.complete(&self.view.vocabulary),
         }
     }
 
@@ -241,6 +292,8 @@ impl App {
             return toggle.into_iter().for_each(|command| self.submit(&command));
         }
         self.focus_on(Focus::Pane(pane));
+        let clicked = line.and_then(|(row, _)| self.sheet(pane).row(row));
+        self.fold(clicked);
         let window = self.windows.entry(pane).or_default();
         (window.chosen, window.is_adrift) = (line.map(|(row, _)| row), true);
     }

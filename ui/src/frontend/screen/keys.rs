@@ -35,6 +35,15 @@ pub enum Action {
     Pages(isize),
     Activate,
     Toggle,
+    Fold,
+    /// Gives the keys to the command line, with this typed.
+    Begin(&'static str),
+    /// Goes to the next match of the last search, or the previous.
+    Match(isize),
+    Widen(i16),
+    Heighten(i16),
+    Hide,
+    ResetLayout,
     Columns(i32),
     Mark(isize),
     Help,
@@ -92,7 +101,18 @@ pub static BINDINGS: &[Binding] = bindings! {
         "End G" "last row" => Rows(isize::MAX);
         "Enter" "run to a line, select a frame or path, or find a value's origin" => Activate;
         "b" "set or clear a breakpoint or watchpoint" => Toggle;
+        "Space" "unfold or fold a value" => Fold;
+        "/" "search" => Begin("/");
+        ";" "next match" => Match(1);
+        "," "previous match" => Match(-1);
+        "e" "open a source file" => Begin("open ");
         "z" "zoom" => Zoom;
+        ">" "wider" => Widen(1);
+        "<" "narrower" => Widen(-1);
+        "+" "taller" => Heighten(1);
+        "-" "shorter" => Heighten(-1);
+        "x" "put the pane among the tabs, or back in its place" => Hide;
+        "=" "put every pane back as it was" => ResetLayout;
     }
     Away {
         "s →" "step" => Command("step");

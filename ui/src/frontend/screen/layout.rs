@@ -4,6 +4,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use strata_protocol::view::Language;
 use strata_protocol::{Mode, View};
 
+use super::arrangement::{Arrangement, TABS};
 use super::pane::Pane;
 
 /// Below this nothing useful can be drawn. From 80 by 24 everything is.
@@ -33,25 +34,31 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(area: Rect, view: &View, wanted: Pane, zoomed: Option<Pane>) -> Self {
+    pub fn new(area: Rect, view: &View, wanted: Pane, zoomed: Option<Pane>, arrangement: &Arrangement) -> Self {
         use Constraint::{Fill, Length};
         let [header, body, line, keys] =
             Layout::vertical([Length(1), Fill(1), Length(1), Length(1)]).areas(area);
-        let has_sidebar = area.width >= ROOM_FOR_SIDEBAR.0 && area.height >= ROOM_FOR_SIDEBAR.1;
+        let is_shown = |pane: &Pane| !arrangement.hidden.contains(pane);
+        let share = |pane, usual: u16| Fill(arrangement.width(pane, 10 * usual));
+        let registers = Length(arrangement.width(Pane::Registers, REGISTERS_WIDTH));
+        let has_sidebar = area.width >= ROOM_FOR_SIDEBAR.0 && area.height >= ROOM_FOR_SIDEBAR.1 && is_shown(&Pane::Registers);
         let [main, sidebar] = match has_sidebar {
-            true => Layout::horizontal([Fill(1), Length(REGISTERS_WIDTH)]).spacing(1).areas(body),
+            true => Layout::horizontal([Fill(1), registers]).spacing(1).areas(body),
             false => [body, Rect::ZERO],
         };
         let timeline_rows = if area.height >= 30 { 3 } else { 2 };
-        let [upper, timeline, lower] =
-            Layout::vertical([Fill(3), Length(timeline_rows), Fill(2)]).areas(main);
+        let strata = upper_panes(view, area.width).into_iter().filter(|(pane, _)| is_shown(pane));
+        let strata: Vec<_> = strata.map(|(pane, usual)| (pane, share(pane, usual))).collect();
+        let [above, below] = arrangement.rows();
+        let above = if strata.is_empty() { Length(0) } else { Fill(above) };
+        let [upper, timeline, lower] = Layout::vertical([above, Length(timeline_rows), Fill(below)]).areas(main);
 
-        let mut panes = side_by_side(upper, &upper_panes(view, area.width));
+        let mut panes = side_by_side(upper, &strata);
         let has_room =
             [(Pane::Variables, ROOM_FOR_VARIABLES), (Pane::Registers, ROOM_FOR_REGISTERS)];
         let pinned =
             has_room.into_iter().filter(|&(_, room)| area.width >= room).map(|(pane, _)| pane);
-        let pinned: Vec<_> = pinned.collect();
+        let pinned: Vec<_> = pinned.filter(is_shown).collect();
         let is_placed =
             |pane: &Pane| pinned.contains(pane) || panes.iter().any(|(placed, _)| placed == pane);
         let tabs: Vec<_> = Pane::VIEWS
@@ -60,12 +67,12 @@ impl Plan {
             .collect();
         let shown = if tabs.contains(&wanted) { wanted } else { tabs[0] };
 
-        let mut below = vec![(Pane::Commands, Fill(5)), (shown, Fill(4))];
+        let mut below = vec![(Pane::Commands, share(Pane::Commands, 5)), (shown, share(TABS, 4))];
         for pane in pinned {
             match pane {
                 Pane::Registers if has_sidebar => {}
-                Pane::Registers => below.push((pane, Length(REGISTERS_WIDTH))),
-                _ => below.push((pane, Fill(3))),
+                Pane::Registers => below.push((pane, registers)),
+                _ => below.push((pane, share(pane, 3))),
             }
         }
         panes.extend(side_by_side(lower, &below));
@@ -84,7 +91,7 @@ impl Plan {
 }
 
 /// The strata, of which the one that steps is wider. Harts and core ML take the place of the others.
-fn upper_panes(view: &View, width: u16) -> Vec<(Pane, Constraint)> {
+fn upper_panes(view: &View, width: u16) -> Vec<(Pane, u16)> {
     let shows_c = view.source.as_ref().is_some_and(|source| source.language != Language::Tril);
     let stepping = Pane::of(view.position.stratum);
     let panes = if !view.harts.is_empty() {
@@ -110,7 +117,7 @@ fn upper_panes(view: &View, width: u16) -> Vec<(Pane, Constraint)> {
         _ => 5 + 3 * u16::from(pane == stepping),
     };
     let panes = panes.into_iter().filter(|pane| pane.exists_in(view));
-    panes.map(|pane| (pane, Constraint::Fill(share(pane)))).collect()
+    panes.map(|pane| (pane, share(pane))).collect()
 }
 
 /// Leaves a column between neighbours, for a rule.

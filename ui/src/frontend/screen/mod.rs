@@ -7,6 +7,7 @@
 //! says what rows each has, and `draw` puts them on the terminal through `paint`.
 
 mod app;
+mod arrangement;
 mod bars;
 mod command_line;
 mod draw;
@@ -16,6 +17,7 @@ mod keys;
 mod layout;
 mod paint;
 mod pane;
+mod search;
 mod sheets;
 mod terminal;
 mod theme;

@@ -12,7 +12,7 @@ use super::theme;
 /// Rows kept in sight past the current one.
 const LOOKAHEAD: usize = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Pane {
     Source,
     Machine,
@@ -47,6 +47,8 @@ pub struct Row {
     pub enter: Option<String>,
     /// The command that sets or clears a breakpoint here.
     pub toggle: Option<String>,
+    /// The value that folds and unfolds here.
+    pub fold: Option<strata_protocol::view::NamePath>,
 }
 
 impl Row {

@@ -21,16 +21,16 @@ pub struct Answer {
 /// Carries out commands until the screen has gone.
 pub fn serve(
     session: &mut Session,
-    requests: &mpsc::Receiver<Command>,
+    requests: &mpsc::Receiver<(Command, ViewRequest)>,
     answers: &UnboundedSender<Answer>,
     control: &Control,
 ) {
-    for command in requests {
+    for (command, wanted) in requests {
         let reply = session.execute(&command, control).map_err(|error| error.to_string());
         if answers.is_closed() {
             return;
         }
-        answers.send(Answer { reply, view: session.view(&ViewRequest::default()) }).ok();
+        answers.send(Answer { reply, view: session.view(&wanted) }).ok();
     }
 }
 
@@ -54,13 +54,13 @@ impl Output {
 
 /// Dropping it stops the command that is running, and then the worker.
 pub struct Link {
-    commands: mpsc::Sender<Command>,
+    commands: mpsc::Sender<(Command, ViewRequest)>,
     output: Arc<Mutex<Output>>,
     pub control: Control,
 }
 
 impl Link {
-    pub fn new(session: &mut Session, commands: mpsc::Sender<Command>, control: Control) -> Self {
+    pub fn new(session: &mut Session, commands: mpsc::Sender<(Command, ViewRequest)>, control: Control) -> Self {
         let output = Arc::<Mutex<Output>>::default();
         let (written, mut decoders) = (output.clone(), Decoders::default());
         session.on_output(move |stream, bytes| {
@@ -71,9 +71,9 @@ impl Link {
     }
 
     /// The last command must have been answered, so that no cancellation of it is forgotten.
-    pub fn send(&self, command: Command) {
+    pub fn send(&self, command: Command, wanted: ViewRequest) {
         self.control.reset();
-        self.commands.send(command).expect("the worker outlives the screen");
+        self.commands.send((command, wanted)).expect("the worker outlives the screen");
     }
 
     pub fn take_output(&self) -> Output {

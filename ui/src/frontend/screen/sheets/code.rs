@@ -52,7 +52,7 @@ pub fn source<'a>(source: &'a SourceView, steps: bool, scene: Scene<'a>) -> Shee
         let mut highlighter = Highlighter::after(source.language, &source.lines[..range.start]);
         range.map(|index| source_row(source, index, steps, scene, &mut highlighter)).collect()
     };
-    let followed = source.current.or(source.related.first().copied());
+    let followed = source.opened.or(source.current).or(source.related.first().copied());
     let followed = followed.and_then(|line| (line as usize).checked_sub(1));
     Sheet { length: source.lines.len(), current: followed, rows: Box::new(rows) }
 }
@@ -92,6 +92,7 @@ fn source_row(
         wraps: marks.current || scene.chosen == Some(index) || source.language == Language::CoreMl,
         enter: is_program.then(|| format!("until {location}")),
         toggle: marks.toggle(&location).filter(|_| is_program),
+        fold: None,
     }
 }
 
@@ -165,5 +166,6 @@ fn instruction_row(
         wraps: *current || is_chosen,
         enter: Some(format!("until {location}")),
         toggle: marks.toggle(&location),
+        fold: None,
     }
 }

@@ -58,6 +58,7 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
             wraps: is_chosen || (*changed && register.bits.is_none()) || !fields.is_empty(),
             enter: Some(format!("origin ${name}")),
             toggle: Some(format!("watch ${name}")),
+            fold: None,
         }
     })
 }
@@ -75,13 +76,32 @@ fn variable(variable: &Variable) -> Row {
     Row::wrapped(vec![span(" ", theme::PLAIN)], body)
 }
 
-pub fn variables(view: &View) -> Sheet<'_> {
-    let traceable = |named: &Variable| Row {
-        enter: Some(format!("origin {}", named.name)),
-        toggle: Some(format!("watch {}", named.name)),
+/// The rows of a value, and below it those of its children if it is unfolded. `above` is its parent.
+fn tree(named: &Variable, above: &[String], view: &View) -> Vec<Row> {
+    let (path, value) = ([above, std::slice::from_ref(&named.name)].concat(), named.value.tree());
+    let unfolds = value.is_some_and(|tree| tree.unfolds());
+    let children = view.children.get(&path).filter(|_| unfolds);
+    let indented = |mark: &str| vec![span(format!("{}{mark}", "  ".repeat(above.len())), theme::FAINT)];
+    let place = if above.is_empty() { Some(named.name.clone()) } else { value.and_then(|tree| tree.value.by_address()) };
+    let mut rows = vec![Row {
+        margin: indented(if children.is_some() { "▾" } else if unfolds { "▸" } else { " " }),
+        wraps: !unfolds,
+        enter: place.as_ref().map(|place| format!("origin {place}")),
+        toggle: place.map(|place| format!("watch {place}")),
+        fold: unfolds.then(|| path.clone()),
         ..variable(named)
-    };
-    let mut rows: Vec<_> = view.watches.iter().map(traceable).collect();
+    }];
+    if let Some(children) = children {
+        rows.extend(children.iter().flat_map(|child| tree(child, &path, view)));
+        let more = value.and_then(|tree| tree.length()?.checked_sub(children.len() as u64)).filter(|&more| more > 0);
+        rows.extend(more.map(|more| Row::new(indented("   "), vec![span(format!("and {more} more"), theme::FAINT)])));
+    }
+    rows
+}
+
+pub fn variables(view: &View) -> Sheet<'_> {
+    let traceable = |named: &Variable| tree(named, &[], view);
+    let mut rows: Vec<_> = view.watches.iter().flat_map(traceable).collect();
     if let Some(sail) = view.sail.as_ref().filter(|_| view.position.stratum == StratumName::Sail) {
         let callers = sail.stack.iter().skip_while(|frame| !frame.selected);
         let callers: Vec<_> = callers.map(|frame| frame.function.as_str()).collect();
@@ -95,7 +115,7 @@ pub fn variables(view: &View) -> Sheet<'_> {
             frame.map_or("the program".to_owned(), |frame| frame.call())
         )));
     }
-    rows.extend(view.locals.iter().map(traceable));
+    rows.extend(view.locals.iter().flat_map(traceable));
     Sheet::of(rows, None)
 }
 
