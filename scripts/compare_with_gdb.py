@@ -92,6 +92,34 @@ def in_gdb() -> None:
             pass
         return None
 
+    def go(*commands: str) -> None:
+        for command in *(f"monitor {it}" for it in commands), "maintenance flush register-cache", "maintenance flush dcache":
+            gdb.execute(command, to_string=True)
+
+    def corrected(symbol: Any, frame: Any, level: int) -> Any:
+        """GDB 13 can look for a value at entry in the wrong frame. So go back to the entry, and read the register."""
+        value, function = symbol.value(frame), frame
+        place = gdb.execute(f"info address {symbol.name}", to_string=True) if symbol.needs_frame else ""
+        pc = frame.pc() - any(it.type() == gdb.NORMAL_FRAME for it in frames_so_far)
+        lists = re.findall(r"Range (\w+)-(\w+): [^\n]*\n +0: DW_OP_entry_value\n +2: DW_OP_reg\d+ \[\$(a\d)\]\n +3: DW_OP_stack_value\n\n", place)
+        register = next((name for low, high, name in lists if int(low, 0) <= pc < int(high, 0)), None)
+        while function.type() == gdb.INLINE_FRAME:
+            function = function.older()
+        ty = value.type.strip_typedefs()
+        if not register or not function.older() or ty.code not in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_REF, gdb.TYPE_CODE_INT):
+            return value
+        start, stack = int(function.function().value().address), int(function.older().read_register("sp"))
+        go(f"tbreak *{start} if $sp == {stack}", "reverse-continue")
+        truth = gdb.newest_frame().read_register(register)
+        is_reference = ty.code == gdb.TYPE_CODE_REF
+        truth = gdb.Value(int(truth)).cast(ty.target().pointer() if is_reference else ty)
+        go("delete", f"goto {tick}")
+        gdb.execute(f"frame {level}", to_string=True)
+        if not value.is_optimized_out and int(value.referenced_value().address if is_reference else value) == int(truth):
+            return value
+        at_entry.add(symbol.name)
+        return truth.dereference() if is_reference else truth
+
     def variables(frame: Any) -> Json:
         found: Json = {}
         try:
@@ -102,18 +130,19 @@ def in_gdb() -> None:
             for symbol in block:
                 if (symbol.is_variable or symbol.is_argument or symbol.addr_class == gdb.SYMBOL_LOC_CONST and symbol.type.code != gdb.TYPE_CODE_ENUM) and symbol.name not in found:
                     try:
-                        value = symbol.value(frame)
-                        found[symbol.name] = {**read(value, 0), "contents": contents(value)}
+                        at_entry.clear()
+                        value = corrected(symbol, frame, len(frames_so_far))
+                        found[symbol.name] = {**read(value, 0), "contents": contents(value), "corrected": bool(at_entry)}
                     except gdb.error as error:
                         found[symbol.name] = {"error": str(error)}
             block = None if block.function else block.superblock
         return found
 
     stops = []
+    at_entry: set[str] = set()
     for tick in json.loads(os.environ["TICKS"]):
-        gdb.execute(f"monitor goto {tick}", to_string=True)
-        gdb.execute("maintenance flush register-cache", to_string=True)
-        gdb.execute("maintenance flush dcache", to_string=True)
+        go(f"goto {tick}")
+        frames_so_far: list[Any] = []
         frames, frame = [], gdb.newest_frame()
         while frame:
             frame.select()
@@ -121,6 +150,7 @@ def in_gdb() -> None:
             frames.append({"pc": frame.pc(), "function": frame.name(), "line": place.line or None,
                            "file": place.symtab and Path(place.symtab.filename).name,
                            "variables": variables(frame) if len(frames) < FRAMES_WITH_VALUES else {}})
+            frames_so_far.append(frame)
             frame = frame.older()
         stops.append(frames)
     Path(os.environ["SEEN"]).write_text(json.dumps(stops))
@@ -139,6 +169,11 @@ class Comparison:
         is_gone = text.startswith("<optimized out>") or "as_of" in ours or "optimised out" in text
         if "deep" in theirs:
             return
+        if theirs.get("corrected"):
+            if is_gone and "as_of" not in ours:
+                self.counts["values that neither has"] += 1
+                return
+            self.counts["values at entry that GDB gets wrong or lacks"] += 1
         if "fields" in theirs or "elements" in theirs:
             return self.parts(where, ours, theirs, is_gone or text.startswith("<"))
         if "gone" in theirs or "error" in theirs:

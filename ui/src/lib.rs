@@ -5,6 +5,7 @@
 
 pub mod commands;
 pub mod console;
+mod dap;
 pub mod frontend;
 mod languages;
 pub mod options;

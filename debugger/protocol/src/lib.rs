@@ -8,6 +8,7 @@
 mod axes;
 pub mod command;
 mod error;
+pub mod framing;
 pub mod reply;
 mod report;
 mod stream;

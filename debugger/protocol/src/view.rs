@@ -32,7 +32,13 @@ pub struct ViewRequest {
 
 impl Default for ViewRequest {
     fn default() -> Self {
-        Self { instructions: 120, memory_at: None, memory_bytes: 512, unfolded: BTreeSet::new(), members_of: None }
+        Self {
+            instructions: 120,
+            memory_at: None,
+            memory_bytes: 512,
+            unfolded: BTreeSet::new(),
+            members_of: None,
+        }
     }
 }
 

@@ -47,7 +47,9 @@ impl Subject {
             return crate::recorded::subject(file, options);
         }
         // A program can be large, and this way it is in memory once.
-        if let Some(bytes) = options.load_address.map_or_else(|| Bytes::read_elf(&options.file), |_| None) {
+        if let Some(bytes) =
+            options.load_address.map_or_else(|| Bytes::read_elf(&options.file), |_| None)
+        {
             strata_base::note_input(&options.file);
             let program = Program::from_elf(&options.file.display().to_string(), bytes);
             return Self::of_program(program.map_err(Error::part)?, None, options);
@@ -113,7 +115,11 @@ impl Subject {
         Self::of_program(program, model, options)
     }
 
-    fn of_program(program: Program, model: Option<Arc<strata_isa::Model>>, options: &OpenOptions) -> Result<Self, Error> {
+    fn of_program(
+        program: Program,
+        model: Option<Arc<strata_isa::Model>>,
+        options: &OpenOptions,
+    ) -> Result<Self, Error> {
         let function = options
             .function
             .as_ref()

@@ -140,7 +140,8 @@ impl Value {
         for _ in 0..MOST_LAYERS {
             object = held(&object, scope).ok().flatten().unwrap_or_else(|| object.target(scope));
         }
-        let object = object.most_derived(scope).or_else(|| object.variant(scope).ok()?).unwrap_or(object);
+        let object =
+            object.most_derived(scope).or_else(|| object.variant(scope).ok()?).unwrap_or(object);
         let (mut pending, mut names) = (vec![object.ty], Vec::new());
         for _ in 0..MOST_SEARCHED {
             let Some(ty) = pending.pop() else { break };
@@ -160,9 +161,13 @@ impl Value {
         let Place::Memory { address, .. } = self.place else { return None };
         let address = address.as_u64()?;
         Some(match (&self.ty, self.ty.integer()) {
-            (Type::Bool | Type::Float { bits: 32 | 64 }, _) => format!("*({}*){address:#x}", self.ty),
+            (Type::Bool | Type::Float { bits: 32 | 64 }, _) => {
+                format!("*({}*){address:#x}", self.ty)
+            }
             (Type::Pointer { .. }, _) => format!("*(void**){address:#x}"),
-            (_, Some((bits @ ..=64, signed))) => format!("*({}*){address:#x}", Type::Int { bits, signed }),
+            (_, Some((bits @ ..=64, signed))) => {
+                format!("*({}*){address:#x}", Type::Int { bits, signed })
+            }
             _ => format!("*(u8*){address:#x}@{}", self.ty.size()),
         })
     }

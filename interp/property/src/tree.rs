@@ -104,7 +104,9 @@ impl Tree {
     /// The memory that it points to, or else its own.
     pub fn memory(&self) -> Option<u64> {
         match self.shape {
-            Shape::Pointer { address, .. } | Shape::Link { address: Some(address), .. } => Some(address),
+            Shape::Pointer { address, .. } | Shape::Link { address: Some(address), .. } => {
+                Some(address)
+            }
             _ => self.value.address()?.as_u64(),
         }
     }

@@ -108,5 +108,13 @@ fn unpack(file: &[u8]) -> Vec<u8> {
 
 pub fn descriptions(input: &[u8]) -> bool {
     let file = saved(input);
-    execute_all(&mut session(), &format!("types {}\nprint (long)5\nprint (long*)$sp", file.path().display()))
+    execute_all(
+        &mut session(),
+        &format!("types {}\nprint (long)5\nprint (long*)$sp", file.path().display()),
+    )
+}
+
+/// A message from an editor.
+pub fn framing(mut input: &[u8]) -> bool {
+    accepted(strata_protocol::framing::read(&mut input)).flatten().is_some()
 }

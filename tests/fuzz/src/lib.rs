@@ -39,6 +39,11 @@ pub static TARGETS: &[Target] = &[
     Target { name: "property", run: debugger::property, seeds: || paragraphs("properties.txt") },
     Target { name: "types", run: debugger::descriptions, seeds: || paragraphs("types.txt") },
     Target { name: "name", run: elf::name, seeds: || paragraphs("names.txt") },
+    Target {
+        name: "framing",
+        run: debugger::framing,
+        seeds: || vec![b"Content-Length: 2\r\nA: b\r\n\r\n{}".into()],
+    },
     Target { name: "command", run: debugger::commands, seeds: || paragraphs("commands.txt") },
     Target { name: "recording", run: debugger::recording, seeds: debugger::recording_seeds },
     Target { name: "packets", run: packets::dialogue, seeds: || paragraphs("packets.txt") },

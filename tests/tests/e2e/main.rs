@@ -7,6 +7,7 @@ mod cases;
 mod command_line;
 mod conformance;
 mod control;
+mod editor;
 mod explain;
 mod files;
 mod languages;

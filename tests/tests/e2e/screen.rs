@@ -173,7 +173,8 @@ fn the_plain_prompt_completes_and_repeats() {
 }
 
 fn shapes(columns: u16, rows: u16) -> Screen {
-    let screen = open(&strata![Guest::linux("tests/programs/debug/shapes.c").build()], columns, rows);
+    let screen =
+        open(&strata![Guest::linux("tests/programs/debug/shapes.c").build()], columns, rows);
     screen.enter("break shapes.c:86").enter("continue").wait_for("breakpoint 1");
     screen
 }
@@ -181,17 +182,33 @@ fn shapes(columns: u16, rows: u16) -> Screen {
 #[test]
 fn values_unfold_and_stay_unfolded_and_members_complete() {
     let screen = shapes(200, 50);
-    screen.wait_for("▸head = ").type_text("print head->ne").press("Tab").wait_for("(strata) print head->next");
+    screen
+        .wait_for("▸head = ")
+        .type_text("print head->ne")
+        .press("Tab")
+        .wait_for("(strata) print head->next");
     screen.press("Escape").wait_until("an empty line", |text| !text.contains("print head"));
     screen.press("BTab BTab BTab").enter("/head =").wait_for("Space fold").press("Space");
-    screen.wait_for("▾head = ").wait_for("  ▸next = ").press("n").wait_for("shapes.c:87").wait_for("  ▸next = ");
+    screen
+        .wait_for("▾head = ")
+        .wait_for("  ▸next = ")
+        .press("n")
+        .wait_for("shapes.c:87")
+        .wait_for("  ▸next = ");
 }
 
 #[test]
 fn any_source_is_opened_and_searched() {
     let screen = shapes(80, 24);
-    screen.enter("open tests/programs/debug/objects.cc").wait_for("Source objects.cc").wait_for("#include <array>");
-    screen.enter("/struct ring").wait_for("struct Ring {").press("n").wait_for("Source shapes.c:87");
+    screen
+        .enter("open tests/programs/debug/objects.cc")
+        .wait_for("Source objects.cc")
+        .wait_for("#include <array>");
+    screen
+        .enter("/struct ring")
+        .wait_for("struct Ring {")
+        .press("n")
+        .wait_for("Source shapes.c:87");
 }
 
 #[test]
@@ -199,14 +216,17 @@ fn panes_are_resized_hidden_and_remembered_and_tabs_keep_their_places() {
     let state = strata_tests::Scratch::new();
     let invocation = abs().env("XDG_STATE_HOME", state.folder());
     let titles = |text: &str| text.lines().nth(1).unwrap_or_default().to_owned();
-    let tabs = |text: &str| text.lines().find_map(|line| Some(line[line.find(" Re Va")?..].to_owned()));
+    let tabs =
+        |text: &str| text.lines().find_map(|line| Some(line[line.find(" Re Va")?..].to_owned()));
     let screen = open(&invocation, 80, 24);
     let before = screen.text();
     assert!(tabs(&before).is_some(), "{before}");
     assert_eq!(tabs(&screen.press("F2 F2").wait_for(" Backtrace ").text()), tabs(&before));
     screen.press("Tab Tab Tab x").wait_until("no Sail", |text| !titles(text).contains("Sail"));
     let even = titles(&screen.text()).find("Machine");
-    let wider = screen.press("> >").wait_until("a wider pane", |text| titles(text).find("Machine") > even.map(|at| at + 12));
+    let wider = screen
+        .press("> >")
+        .wait_until("a wider pane", |text| titles(text).find("Machine") > even.map(|at| at + 12));
     let again = open(&invocation, 80, 24);
     assert_eq!(titles(&again.text()), titles(&wider));
     again.press("Tab =").wait_until("the first layout", |text| titles(text) == titles(&before));

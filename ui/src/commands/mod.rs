@@ -6,6 +6,7 @@
 pub mod attach;
 pub mod compile;
 pub mod completions;
+pub mod dap;
 pub mod debug;
 pub mod equiv;
 pub mod explain;
@@ -77,6 +78,7 @@ commands! {
     Attach => attach,
     Lockstep => lockstep,
     Serve => serve,
+    Dap => dap,
     Compile => compile,
     Validate => validate,
     Equiv => equiv,

@@ -13,7 +13,8 @@ const KEPT: usize = 1000;
 /// Where something is kept from one session to the next.
 pub fn state_file(name: &str) -> Option<PathBuf> {
     let state = std::env::var_os("XDG_STATE_HOME").filter(|folder| !folder.is_empty());
-    let state = state.map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".local/state")));
+    let state =
+        state.map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".local/state")));
     state.map(|folder| folder.join("strata").join(name))
 }
 

@@ -16,7 +16,7 @@ use strata_subject::OpenOptions;
 use crate::console::Console;
 use crate::status::{Failure, Status};
 use batch::Batch;
-pub use relay::Relay;
+pub use relay::{Decoders, Relay};
 use script::Script;
 
 const PROMPT: &str = "(strata) ";

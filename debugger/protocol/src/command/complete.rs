@@ -60,11 +60,15 @@ pub fn holder(line: &str) -> Option<&str> {
     let before = before.strip_suffix("->").or_else(|| before.strip_suffix('.'))?;
     let mut depth = 0;
     let is_outside = |&(at, character): &(usize, char)| {
-        depth += i32::from(matches!(character, ')' | ']')) - i32::from(matches!(character, '(' | '['));
-        let is_arrow = before[at..].starts_with("->") || before[..at + character.len_utf8()].ends_with("->");
-        depth < 0 || (depth == 0 && !is_in_name(character) && !is_arrow && !".:$([".contains(character))
+        depth +=
+            i32::from(matches!(character, ')' | ']')) - i32::from(matches!(character, '(' | '['));
+        let is_arrow =
+            before[at..].starts_with("->") || before[..at + character.len_utf8()].ends_with("->");
+        depth < 0
+            || (depth == 0 && !is_in_name(character) && !is_arrow && !".:$([".contains(character))
     };
-    let start = before.char_indices().rev().find(is_outside).map_or(0, |(at, it)| at + it.len_utf8());
+    let start =
+        before.char_indices().rev().find(is_outside).map_or(0, |(at, it)| at + it.len_utf8());
     let takes_file = find(command).is_ok_and(|spec| spec.name == "open");
     Some(&before[start..]).filter(|holder| !holder.is_empty() && !takes_file)
 }

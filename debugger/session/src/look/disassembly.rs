@@ -168,8 +168,16 @@ impl Look<'_> {
     }
 
     /// So many instructions before an address, and so many from it on.
-    pub(crate) fn rows_around(&mut self, address: u64, before: usize, after: usize) -> [Vec<InstructionRow>; 2] {
-        let sides = [self.instructions_before(address, before), sweep(self.code, self.modes.active(), address..u64::MAX, after)];
+    pub(crate) fn rows_around(
+        &mut self,
+        address: u64,
+        before: usize,
+        after: usize,
+    ) -> [Vec<InstructionRow>; 2] {
+        let sides = [
+            self.instructions_before(address, before),
+            sweep(self.code, self.modes.active(), address..u64::MAX, after),
+        ];
         sides.map(|side| side.into_iter().map(|instruction| self.plain_row(instruction)).collect())
     }
 

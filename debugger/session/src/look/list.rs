@@ -83,12 +83,17 @@ impl Look<'_> {
     pub(crate) fn open(&mut self, location: &Location) -> Result<Reply, Error> {
         let place = match location {
             Location::Here => self.focus().1.map_or_else(|| self.first_place(), Ok)?,
-            Location::Line(Some(file), line) => SourceLine { file: self.source_named(file)?, line: *line },
-            Location::Name(name) if let Ok(file) = self.source_named(name) => SourceLine { file, line: 1 },
+            Location::Line(Some(file), line) => {
+                SourceLine { file: self.source_named(file)?, line: *line }
+            }
+            Location::Name(name) if let Ok(file) = self.source_named(name) => {
+                SourceLine { file, line: 1 }
+            }
             _ => self.place_of_location(location)?,
         };
         let lines = self.code.texts.lines(&place.file);
-        let lines = lines.ok_or_else(|| Error::refused(format!("cannot read the source file {}", place.file)))?;
+        let lines = lines
+            .ok_or_else(|| Error::refused(format!("cannot read the source file {}", place.file)))?;
         let place = SourceLine { line: place.line.min(lines.len() as u32).max(1), ..place };
         let reply = Reply::message(format!("{}:{}", place.file, place.line));
         self.cursor.opened = (*location != Location::Here).then_some(place);
@@ -96,11 +101,18 @@ impl Look<'_> {
     }
 
     fn source_named(&mut self, name: &str) -> Result<Arc<str>, Error> {
-        let mut files: Vec<Arc<str>> = self.code.images().iter().flat_map(|image| image.source_files()).collect();
+        let mut files: Vec<Arc<str>> =
+            self.code.images().iter().flat_map(|image| image.source_files()).collect();
         files.extend(self.focus().1.map(|place| place.file));
         let own = files.iter().find(|file| Path::new(&***file).ends_with(name)).cloned();
         let on_host = || self.code.texts.find(name).map(|_| name.into());
-        own.or_else(on_host).ok_or_else(|| Error::not_found("source file", name, files.iter().filter_map(|file| file.rsplit('/').next())))
+        own.or_else(on_host).ok_or_else(|| {
+            Error::not_found(
+                "source file",
+                name,
+                files.iter().filter_map(|file| file.rsplit('/').next()),
+            )
+        })
     }
 
     pub(crate) fn describe_line(&mut self, location: &Location) -> Result<Report, Error> {

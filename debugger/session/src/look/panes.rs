@@ -1,9 +1,9 @@
 //! The source and memory panes of a view.
 
 use crate::look::Look;
+use std::collections::BTreeMap;
 use strata_property::Shape;
 use strata_protocol::ViewRequest;
-use std::collections::BTreeMap;
 use strata_protocol::command::Format;
 use strata_protocol::view::{Language, MemoryView, NamePath, SourceView, Variable};
 use strata_subject::SourceLine;
@@ -21,9 +21,13 @@ impl Look<'_> {
         breakpoints: &[u64],
     ) -> Option<SourceView> {
         let opened = self.cursor.opened.clone();
-        let here = self.focus().1.filter(|here| opened.as_ref().is_none_or(|it| it.file == here.file));
-        let shown =
-            here.clone().or(opened.clone()).or_else(|| self.calling_place()).or_else(|| self.first_place().ok())?;
+        let here =
+            self.focus().1.filter(|here| opened.as_ref().is_none_or(|it| it.file == here.file));
+        let shown = here
+            .clone()
+            .or(opened.clone())
+            .or_else(|| self.calling_place())
+            .or_else(|| self.first_place().ok())?;
         let places = breakpoints.iter().filter_map(|&address| self.code.place_at(address));
         let breakpoints =
             places.filter(|place| place.file == shown.file).map(|place| place.line).collect();
@@ -36,7 +40,10 @@ impl Look<'_> {
             file: shown.file_name().to_owned(),
             language,
             lines: self.code.texts.lines(&shown.file)?,
-            related: (here.is_none() && opened.is_none()).then_some(shown.line).into_iter().collect(),
+            related: (here.is_none() && opened.is_none())
+                .then_some(shown.line)
+                .into_iter()
+                .collect(),
             opened: opened.map(|place| place.line),
             current: here.map(|place| place.line),
             notes: values.map(|values| (shown.line, values)).into_iter().collect(),
@@ -52,14 +59,20 @@ impl Look<'_> {
     }
 
     /// A path comes after its parent's, so the parent's children are known by then.
-    pub(crate) fn unfolded(&mut self, roots: &[&[Variable]], request: &ViewRequest) -> BTreeMap<NamePath, Vec<Variable>> {
+    pub(crate) fn unfolded(
+        &mut self,
+        roots: &[&[Variable]],
+        request: &ViewRequest,
+    ) -> BTreeMap<NamePath, Vec<Variable>> {
         let mut unfolded = BTreeMap::<NamePath, Vec<Variable>>::new();
         for (name, above) in request.unfolded.iter().filter_map(|path| path.split_last()) {
             let siblings = match above {
                 [] => roots.concat(),
                 _ => unfolded.get(above).cloned().unwrap_or_default(),
             };
-            if let Some(tree) = siblings.iter().find(|it| it.name == *name).and_then(|it| it.value.tree()) {
+            if let Some(tree) =
+                siblings.iter().find(|it| it.name == *name).and_then(|it| it.value.tree())
+            {
                 let children = self.children(&tree.value, 0..MOST_CHILDREN, Format::Natural);
                 unfolded.insert([above, std::slice::from_ref(name)].concat(), children);
             }

@@ -47,7 +47,7 @@ fn pieces(printf: &Printf) -> Result<Vec<Piece<'_>>, Error> {
         let precision =
             (take(&mut rest, ".") == ".").then(|| take_number(&mut rest)).transpose()?;
         let size = take(&mut rest, "hlLjzt");
-        let letter = rest.chars().next().filter(|&letter| "%diuxXocspfFeEgG".contains(letter));
+        let letter = rest.chars().next().filter(|&letter| "%diuxXocspfFeEgGV".contains(letter));
         let unknown = || Error::refused(format!("`%{after:.6}` is not a format that printf has"));
         let letter = letter.ok_or_else(unknown)?;
         rest = &rest[1..];
@@ -91,7 +91,7 @@ impl Conversion<'_> {
             false if self.has('0') && may_have_zeros => [prefix, &"0".repeat(gap), body].concat(),
             false => [&" ".repeat(gap), prefix, body].concat(),
         };
-        if self.letter.is_uppercase() { text.to_uppercase() } else { text }
+        if "XEFG".contains(self.letter) { text.to_uppercase() } else { text }
     }
 
     fn integer(&self, value: u64, xlen: u32) -> String {
@@ -180,6 +180,7 @@ impl Look<'_> {
                 bytes.truncate(how.precision.unwrap_or(usize::MAX));
                 how.padded("", &String::from_utf8_lossy(&bytes), false)
             }
+            'V' => how.padded("", &self.shown(Default::default(), argument)?.to_string(), false),
             'c' => how.padded("", &char::from(self.integer(argument)? as u8).to_string(), false),
             'p' => match self.address_of(argument)? {
                 0 => how.padded("", "(nil)", false),

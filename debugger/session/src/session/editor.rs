@@ -38,19 +38,26 @@ impl Session {
     }
 
     /// So many instructions before an address, and so many from it on, as far as they can be read.
-    pub fn instructions_around(&mut self, address: u64, before: usize, after: usize) -> [Vec<InstructionRow>; 2] {
+    pub fn instructions_around(
+        &mut self,
+        address: u64,
+        before: usize,
+        after: usize,
+    ) -> [Vec<InstructionRow>; 2] {
         self.look().rows_around(address, before, after)
     }
 
     pub fn memory(&mut self, address: u64, bytes: usize) -> MemoryView {
-        let request = ViewRequest { memory_at: Some(address), memory_bytes: bytes, ..ViewRequest::default() };
+        let request =
+            ViewRequest { memory_at: Some(address), memory_bytes: bytes, ..ViewRequest::default() };
         self.drawing(|session| session.look().memory_view(&request))
     }
 
     /// Completes the word that `line` ends with, in the selected frame.
     pub fn complete(&mut self, line: &str) -> Completion {
         let (known, mut look) = (self.vocabulary(), self.look());
-        let variables = look.scope().variables().into_iter().map(|variable| variable.name).collect();
+        let variables =
+            look.scope().variables().into_iter().map(|variable| variable.name).collect();
         let members = holder(line).map(|holder| look.members_of(holder));
         complete(line, &Vocabulary { variables, members, ..known })
     }

@@ -2,9 +2,9 @@
 
 mod attach;
 mod dispatch;
+mod editor;
 mod events;
 mod hardware;
-mod editor;
 mod info;
 mod lockstep;
 mod moves;

@@ -62,11 +62,14 @@ impl Session {
     pub fn vocabulary(&mut self) -> Vocabulary {
         let known = self.kept.vocabulary.get_or_insert_with(|| {
             let (program, sources) = (self.code.program().clone(), self.code.program().clone());
-            let spelt = |symbol: &Symbol| QualifiedName::parse(&symbol.display_name()).text().to_owned();
+            let spelt =
+                |symbol: &Symbol| QualifiedName::parse(&symbol.display_name()).text().to_owned();
             let file_name = |path: &Arc<str>| path.rsplit('/').next().map(str::to_owned);
             Vocabulary {
                 symbols: Names::new(move || program.symbols.iter().map(spelt).collect()),
-                files: Names::new(move || sources.source_files().iter().filter_map(file_name).collect()),
+                files: Names::new(move || {
+                    sources.source_files().iter().filter_map(file_name).collect()
+                }),
                 registers: self.code.registers.names(),
                 ..Vocabulary::default()
             }

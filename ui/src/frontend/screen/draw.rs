@@ -38,7 +38,8 @@ pub fn screen(app: &mut App, frame: &mut Frame) {
 fn arrange(app: &mut App, area: Rect) {
     let focused = if let Focus::Pane(pane) = app.focus { Some(pane) } else { None };
     let had_view = focused.is_some() && focused == app.plan.view;
-    app.plan = Plan::new(area, &app.view, app.tab, focused.filter(|_| app.is_zoomed), &app.arrangement);
+    app.plan =
+        Plan::new(area, &app.view, app.tab, focused.filter(|_| app.is_zoomed), &app.arrangement);
     if focused.is_some_and(|pane| app.plan.area_of(pane).is_none()) {
         let heir =
             if had_view { app.plan.view } else { app.plan.panes.first().map(|&(pane, _)| pane) };
@@ -94,7 +95,10 @@ fn draw_rows(app: &mut App, pane: Pane, area: Rect, buffer: &mut Buffer) {
 /// that is shown comes first, and the tabs are cut short.
 fn draw_tabs(app: &mut App, shown: Pane, area: Rect, buffer: &mut Buffer) {
     let tabs: Vec<_> = app.plan.tabs.iter().map(|&pane| (pane, pane.name(&app.view))).collect();
-    let title = |name: &str| name_span(name, false, app.focus == Focus::Pane(shown)).patch_style(theme::PLAIN.underlined());
+    let title = |name: &str| {
+        name_span(name, false, app.focus == Focus::Pane(shown))
+            .patch_style(theme::PLAIN.underlined())
+    };
     let mut free = draw_title(area, Vec::new(), buffer);
     let widths = tabs.iter().map(|(_, name)| text_width(name) + 2);
     let is_cut = widths.clone().sum::<usize>() > free.width.into();
@@ -105,11 +109,14 @@ fn draw_tabs(app: &mut App, shown: Pane, area: Rect, buffer: &mut Buffer) {
     }
     let columns = (usize::from(free.width) / tabs.len().max(1)).max(1);
     for (pane, name) in tabs {
-        let short = if columns > 1 { format!(" {name:.0$}", columns - 1) } else { format!("{name:.1}") };
+        let short =
+            if columns > 1 { format!(" {name:.0$}", columns - 1) } else { format!("{name:.1}") };
         let tab = match (is_cut, pane == shown) {
             (false, true) => title(&name),
             (false, false) => span(format!(" {name} "), theme::FAINT),
-            (true, is_shown) => span(short, if is_shown { theme::STRONG.underlined() } else { theme::FAINT }),
+            (true, is_shown) => {
+                span(short, if is_shown { theme::STRONG.underlined() } else { theme::FAINT })
+            }
         };
         let rest = paint::write(buffer, free, &[tab]);
         app.tab_areas.push((pane, Rect { width: free.width - rest.width, ..free }));

@@ -109,7 +109,9 @@ impl App {
                 self.line.insert(text);
             }
             Action::Match(by) => self.find_match(by),
-            Action::Widen(_) | Action::Heighten(_) | Action::Hide | Action::ResetLayout => self.rearrange(action),
+            Action::Widen(_) | Action::Heighten(_) | Action::Hide | Action::ResetLayout => {
+                self.rearrange(action)
+            }
             Action::Columns(by) => self.scrub(self.scale().neighbour(self.now(), by)),
             Action::Mark(by) => {
                 let (now, timeline) = (self.now(), &self.view.timeline);
@@ -158,7 +160,9 @@ impl App {
 
     /// Only the session knows an expression's members, so those are completed when it has answered.
     fn complete(&mut self) {
-        match holder(self.line.halves().0).filter(|_| self.line.offer.is_none() && self.running.is_none()) {
+        match holder(self.line.halves().0)
+            .filter(|_| self.line.offer.is_none() && self.running.is_none())
+        {
             Some(holder) => {
                 self.wanted.members_of = Some(holder.to_owned());
                 self.refresh();

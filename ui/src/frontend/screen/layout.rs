@@ -34,14 +34,22 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(area: Rect, view: &View, wanted: Pane, zoomed: Option<Pane>, arrangement: &Arrangement) -> Self {
+    pub fn new(
+        area: Rect,
+        view: &View,
+        wanted: Pane,
+        zoomed: Option<Pane>,
+        arrangement: &Arrangement,
+    ) -> Self {
         use Constraint::{Fill, Length};
         let [header, body, line, keys] =
             Layout::vertical([Length(1), Fill(1), Length(1), Length(1)]).areas(area);
         let is_shown = |pane: &Pane| !arrangement.hidden.contains(pane);
         let share = |pane, usual: u16| Fill(arrangement.width(pane, 10 * usual));
         let registers = Length(arrangement.width(Pane::Registers, REGISTERS_WIDTH));
-        let has_sidebar = area.width >= ROOM_FOR_SIDEBAR.0 && area.height >= ROOM_FOR_SIDEBAR.1 && is_shown(&Pane::Registers);
+        let has_sidebar = area.width >= ROOM_FOR_SIDEBAR.0
+            && area.height >= ROOM_FOR_SIDEBAR.1
+            && is_shown(&Pane::Registers);
         let [main, sidebar] = match has_sidebar {
             true => Layout::horizontal([Fill(1), registers]).spacing(1).areas(body),
             false => [body, Rect::ZERO],
@@ -51,7 +59,8 @@ impl Plan {
         let strata: Vec<_> = strata.map(|(pane, usual)| (pane, share(pane, usual))).collect();
         let [above, below] = arrangement.rows();
         let above = if strata.is_empty() { Length(0) } else { Fill(above) };
-        let [upper, timeline, lower] = Layout::vertical([above, Length(timeline_rows), Fill(below)]).areas(main);
+        let [upper, timeline, lower] =
+            Layout::vertical([above, Length(timeline_rows), Fill(below)]).areas(main);
 
         let mut panes = side_by_side(upper, &strata);
         let has_room =

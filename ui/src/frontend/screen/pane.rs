@@ -12,7 +12,9 @@ use super::theme;
 /// Rows kept in sight past the current one.
 const LOOKAHEAD: usize = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub enum Pane {
     Source,
     Machine,

@@ -42,8 +42,14 @@ impl App {
     pub fn find_match(&mut self, by: isize) {
         let Focus::Pane(pane) = self.focus else { return };
         let sheet = self.sheet(pane);
-        let rows = (0..sheet.length).step_by(BATCH).flat_map(|start| (sheet.rows)(start..sheet.length.min(start + BATCH)));
-        let matches: Vec<usize> = rows.enumerate().filter(|(_, row)| self.search.matches(row)).map(|(index, _)| index).collect();
+        let rows = (0..sheet.length)
+            .step_by(BATCH)
+            .flat_map(|start| (sheet.rows)(start..sheet.length.min(start + BATCH)));
+        let matches: Vec<usize> = rows
+            .enumerate()
+            .filter(|(_, row)| self.search.matches(row))
+            .map(|(index, _)| index)
+            .collect();
         let cursor = self.window(pane).cursor(&sheet);
         let found = match by {
             ..0 => matches.iter().rfind(|&&row| row < cursor).or(matches.last()),

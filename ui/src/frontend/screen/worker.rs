@@ -60,7 +60,11 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(session: &mut Session, commands: mpsc::Sender<(Command, ViewRequest)>, control: Control) -> Self {
+    pub fn new(
+        session: &mut Session,
+        commands: mpsc::Sender<(Command, ViewRequest)>,
+        control: Control,
+    ) -> Self {
         let output = Arc::<Mutex<Output>>::default();
         let (written, mut decoders) = (output.clone(), Decoders::default());
         session.on_output(move |stream, bytes| {

@@ -81,10 +81,21 @@ fn tree(named: &Variable, above: &[String], view: &View) -> Vec<Row> {
     let (path, value) = ([above, std::slice::from_ref(&named.name)].concat(), named.value.tree());
     let unfolds = value.is_some_and(|tree| tree.unfolds());
     let children = view.children.get(&path).filter(|_| unfolds);
-    let indented = |mark: &str| vec![span(format!("{}{mark}", "  ".repeat(above.len())), theme::FAINT)];
-    let place = if above.is_empty() { Some(named.name.clone()) } else { value.and_then(|tree| tree.value.by_address()) };
+    let indented =
+        |mark: &str| vec![span(format!("{}{mark}", "  ".repeat(above.len())), theme::FAINT)];
+    let place = if above.is_empty() {
+        Some(named.name.clone())
+    } else {
+        value.and_then(|tree| tree.value.by_address())
+    };
     let mut rows = vec![Row {
-        margin: indented(if children.is_some() { "▾" } else if unfolds { "▸" } else { " " }),
+        margin: indented(if children.is_some() {
+            "▾"
+        } else if unfolds {
+            "▸"
+        } else {
+            " "
+        }),
         wraps: !unfolds,
         enter: place.as_ref().map(|place| format!("origin {place}")),
         toggle: place.map(|place| format!("watch {place}")),
@@ -93,8 +104,12 @@ fn tree(named: &Variable, above: &[String], view: &View) -> Vec<Row> {
     }];
     if let Some(children) = children {
         rows.extend(children.iter().flat_map(|child| tree(child, &path, view)));
-        let more = value.and_then(|tree| tree.length()?.checked_sub(children.len() as u64)).filter(|&more| more > 0);
-        rows.extend(more.map(|more| Row::new(indented("   "), vec![span(format!("and {more} more"), theme::FAINT)])));
+        let more = value
+            .and_then(|tree| tree.length()?.checked_sub(children.len() as u64))
+            .filter(|&more| more > 0);
+        rows.extend(more.map(|more| {
+            Row::new(indented("   "), vec![span(format!("and {more} more"), theme::FAINT)])
+        }));
     }
     rows
 }
