@@ -9,6 +9,7 @@ GDB runs this file too, and then writes what it sees.
 """
 
 import collections
+import functools
 import json
 import math
 import os
@@ -106,7 +107,7 @@ def in_gdb() -> None:
         while function.type() == gdb.INLINE_FRAME:
             function = function.older()
         ty = value.type.strip_typedefs()
-        if not register or not function.older() or ty.code not in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_REF, gdb.TYPE_CODE_INT):
+        if not register or function.type() == gdb.TAILCALL_FRAME or not function.older() or ty.code not in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_REF, gdb.TYPE_CODE_INT):
             return value
         start, stack = int(function.function().value().address), int(function.older().read_register("sp"))
         go(f"tbreak *{start} if $sp == {stack}", "reverse-continue")
@@ -147,7 +148,7 @@ def in_gdb() -> None:
         while frame:
             frame.select()
             place, is_rust = frame.find_sal(), frame.language() == "rust"
-            frames.append({"pc": frame.pc(), "function": frame.name(), "line": place.line or None,
+            frames.append({"pc": frame.pc(), "function": frame.name(), "line": place.line or None, "is_tail": frame.type() == gdb.TAILCALL_FRAME,
                            "file": place.symtab and Path(place.symtab.filename).name,
                            "variables": variables(frame) if len(frames) < FRAMES_WITH_VALUES else {}})
             frames_so_far.append(frame)
@@ -175,7 +176,7 @@ class Comparison:
                 return
             self.counts["values at entry that GDB gets wrong or lacks"] += 1
         if "fields" in theirs or "elements" in theirs:
-            return self.parts(where, ours, theirs, is_gone or text.startswith("<"))
+            return self.parts(where, ours, theirs, is_gone and "as_of" not in ours or text.startswith("<"))
         if "gone" in theirs or "error" in theirs:
             if is_gone or text.startswith("<"):
                 self.counts["values recovered from history" if "as_of" in ours else "values that neither has"] += 1
@@ -183,7 +184,7 @@ class Comparison:
                 self.differ("only strata has a value", where, text, theirs)
         elif "synthetic" in theirs and text.startswith("<synthetic pointer>"):
             self.counts["values the same"] += 1
-        elif is_gone or text.startswith("<"):
+        elif is_gone and "as_of" not in ours or text.startswith("<"):
             self.differ("only GDB has a value", where, text, theirs)
         elif same_number(text, theirs):
             self.counts["values the same"] += 1
@@ -202,7 +203,7 @@ class Comparison:
             if is_missing:
                 self.value(path, ours, other)
             elif child:
-                self.value(path, child, other)
+                self.value(path, {**child, "as_of": ours["as_of"]} if "as_of" in ours else child, other)
             elif has_bits(other) and not text.startswith('"') and "..." not in text:
                 self.differ("only GDB has a member", path, text, other)
 
@@ -232,7 +233,7 @@ def same_number(text: str, theirs: Json) -> bool:
     word = text.lstrip("@").split(" ")[0].rstrip(":")
     if "float" in theirs:
         return repr(float(word)) == theirs["float"] or theirs["size"] == 4 and math.isclose(float(word), float(theirs["float"]), rel_tol=1e-7)
-    number = {"true": 1, "false": 0}.get(word, int(word, 0) if re.fullmatch(r"-?\d+|0x\w+", word) else None)
+    number = {"true": 1, "false": 0, "()": 0}.get(word, int(word, 0) if re.fullmatch(r"-?\d+|0x\w+", word) else None)
     return number == theirs.get("number") or word.split("::")[-1] in [name.split("::")[-1] for name in theirs.get("names", [])]
 
 
@@ -241,7 +242,14 @@ def short(function: str | None) -> str:
     name = function or "??"
     while (plain := re.sub(r"<[^<>]*>|\([^()]*\)|\[[^\]]*\]", "", name.replace("->", ""))) != name.replace("->", ""):
         name = plain
-    return re.sub(r"\{+closure.*", "closure", name.removesuffix(" const").split("::")[-1]).strip()
+    return re.sub(r"\{+closure.*", "closure", name.removesuffix(" const").removesuffix("::").split("::")[-1]).strip()
+
+
+@functools.cache
+def lines_at(program: str, address: int) -> list[tuple[str, int]]:
+    """The line of an instruction and of each inlined call around it, as binutils has them."""
+    run = subprocess.run(["riscv64-linux-gnu-addr2line", "-is", "-e", program, hex(address)], capture_output=True, text=True)
+    return [(file, int(line)) for file, line in re.findall(r"(\S+):(\d+)", run.stdout)]
 
 
 def main(strata: str, program: str, count: str, *arguments: str) -> int:
@@ -274,8 +282,11 @@ def main(strata: str, program: str, count: str, *arguments: str) -> int:
     for tick, stack, theirs in zip(ticks, stacks, stops):
         ours = [(int(it["pc"], 16), short(it["function"]), it.get("file", "").split("/")[-1] or None, it.get("line")) for it in stack["frames"]]
         expected = [(it["pc"], short(it["function"]), it["file"], it["line"]) for it in theirs]
+        tails = {it["pc"] for it in theirs if it["is_tail"]}
         if ours == expected:
             comparison.counts["backtraces the same"] += 1
+        elif [it for it in ours if it in expected or it[0] not in tails or it[2:] not in lines_at(program, it[0] - 1)] == expected:
+            comparison.counts["backtraces where GDB lacks the function around an inlined tail call"] += 1
         else:
             comparison.differ("backtraces", f"tick {tick}", [it for it in ours if it not in expected], [it for it in expected if it not in ours])
         commands.append(f"goto {tick}")

@@ -1,13 +1,18 @@
 //! What a source-level debugger asks of a program.
 
 use crate::{
-    InlinedCall, Line, LineRow, Location, Program, ProgramError, Spelling, SymbolKind, Type,
-    Variable, closest_name,
+    Declaration, InlinedCall, Line, LineRow, Location, Program, ProgramError, Spelling, SymbolKind,
+    Type, Variable, closest_name,
 };
 use std::collections::HashSet;
 use std::sync::Arc;
 
 impl Program {
+    /// The prototype of a function, by its name for the linker.
+    pub fn declaration(&self, name: &str) -> Option<Declaration> {
+        self.debug.as_ref()?.declaration(name)
+    }
+
     pub fn line_at(&self, pc: u64) -> Option<LineRow> {
         self.debug.as_ref()?.line_at(pc)
     }

@@ -243,6 +243,41 @@ fn a_recording_brings_its_source_and_sail_is_a_source_too() {
 }
 
 #[test]
+fn each_thread_has_its_own_stack() {
+    let source = Guest::text(
+        "pair.c",
+        "#include <pthread.h>
+void *work(void *given) {
+    return given;
+}
+int main(void) {
+    pthread_t other; int own = 7;
+    pthread_create(&other, 0, work, (void *)5);
+    return pthread_join(other, 0) + own;
+}
+",
+    );
+    let mut editor = Editor::start("launch", json!({ "program": Guest::linux(&source).build() }));
+    editor.break_at(&source, json!([{ "line": 3 }]));
+    editor.ask("configurationDone", json!({}));
+    assert_eq!(editor.event("stopped")["threadId"], 2);
+    assert_eq!(editor.ask("threads", json!({}))["threads"].as_array().unwrap().len(), 2);
+    let mut frame_of = |thread: u32, function: &str| {
+        let frames = editor.ask("stackTrace", json!({ "threadId": thread }))["stackFrames"].clone();
+        frames.as_array().unwrap().iter().find(|it| it["name"] == function).unwrap()["id"].clone()
+    };
+    let (work, main) = (frame_of(2, "work"), frame_of(1, "main"));
+    for (frame, expression, value) in [(work, "(long)given", "5"), (main, "own", "7")] {
+        assert_eq!(
+            editor.ask("evaluate", json!({ "expression": expression, "frameId": frame }))["result"],
+            value
+        );
+    }
+    editor.ask("continue", json!({ "threadId": 2 }));
+    assert_eq!(editor.event("exited")["exitCode"], 7);
+}
+
+#[test]
 fn an_editor_attaches_to_a_target() {
     let source = Guest::text("edited.c", SOURCE);
     let elf = Guest::linux(&source).build();

@@ -258,6 +258,7 @@ fn in_code(location: Location, wanted: &Wanted) -> Answer<Plan> {
         None => Command::Break {
             location: location.clone(),
             condition: None,
+            thread: None,
             temporary: false,
             hardware: false,
         },

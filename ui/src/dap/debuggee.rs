@@ -51,13 +51,16 @@ impl<'a> Debuggee<'a> {
     }
 
     pub fn threads(&mut self) -> Value {
-        let id = self.thread();
-        json!({ "threads": [{ "id": id, "name": format!("thread {id}") }] })
+        let mut all = self.session.thread_names();
+        if all.is_empty() {
+            all.push((self.thread(), "main".to_owned()));
+        }
+        json!({ "threads": all.iter().map(|(id, name)| json!({ "id": id, "name": name })).collect::<Value>() })
     }
 
     pub fn select(&mut self, frame: Frame) -> Answer<()> {
         if frame.thread != self.thread() {
-            return Err(format!("there is no thread {}", frame.thread).into());
+            self.execute(&Command::Thread(Some(frame.thread)))?;
         }
         self.execute(&Command::Frame(FrameChoice::Number(frame.level))).map(drop)
     }

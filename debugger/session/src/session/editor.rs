@@ -3,6 +3,7 @@
 use super::Session;
 use std::path::PathBuf;
 use std::sync::Arc;
+use strata_machine::HartId;
 use strata_protocol::command::{Completion, Location, Vocabulary, complete, holder};
 use strata_protocol::view::{BreakpointRow, InstructionRow, MemoryView};
 use strata_protocol::{Error, ViewRequest};
@@ -12,6 +13,19 @@ impl Session {
     /// Breakpoints and watchpoints, the latest last.
     pub fn breakpoints(&self) -> Vec<BreakpointRow> {
         self.stops.rows()
+    }
+
+    /// The number and name of each thread that can be chosen.
+    pub fn thread_names(&self) -> Vec<(u32, String)> {
+        let threads = self.threads();
+        let named = |hart: HartId| {
+            let name = match threads.iter().find(|thread| thread.hart == hart) {
+                Some(it) => format!("{} {}.{}", it.name, it.process_id, it.thread_id),
+                None => format!("hart {}", hart.0),
+            };
+            (hart.0 + 1, name)
+        };
+        self.harts().unwrap_or_default().into_iter().map(named).collect()
     }
 
     /// The addresses that a location stands for.

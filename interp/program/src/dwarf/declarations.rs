@@ -1,7 +1,7 @@
 //! What a program says of the functions that it calls and does not define.
 
 use super::DebugInfo;
-use crate::{Parameter, Program, Signature};
+use crate::{Parameter, Signature};
 use std::sync::Arc;
 
 pub struct Declaration {
@@ -11,7 +11,7 @@ pub struct Declaration {
 }
 
 impl DebugInfo {
-    fn declaration(self: &Arc<Self>, name: &str) -> Option<Declaration> {
+    pub fn declaration(self: &Arc<Self>, name: &str) -> Option<Declaration> {
         let entry = self.named(name, &[gimli::DW_TAG_subprogram]).find(|entry| {
             let has = |attribute| entry.attribute(attribute).is_some();
             // GCC describes a built-in function that it calls by its name alone.
@@ -34,12 +34,5 @@ impl DebugInfo {
                 .is_some(),
             returns: entry.attribute(gimli::DW_AT_noreturn).is_none(),
         })
-    }
-}
-
-impl Program {
-    /// The prototype of a function, by its name for the linker.
-    pub fn declaration(&self, name: &str) -> Option<Declaration> {
-        self.debug.as_ref()?.declaration(name)
     }
 }

@@ -92,7 +92,7 @@ impl Entry {
     /// The line that an inlined call was written on.
     pub fn call_line(&self) -> Option<Line> {
         let (line, column) = (
-            self.number(gimli::DW_AT_call_line)?,
+            self.number(gimli::DW_AT_call_line).filter(|&line| line != 0)?,
             self.number(gimli::DW_AT_call_column).unwrap_or(0),
         );
         self.info.lines(self.unit).line(
