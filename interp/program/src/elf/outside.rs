@@ -27,15 +27,6 @@ impl Outside {
         address.wrapping_sub(self.address) < self.size
     }
 
-    /// Why a concrete run that reaches it cannot go on.
-    pub fn complaint(&self) -> String {
-        let verb = if self.kind == OutsideKind::Function { "calls" } else { "uses" };
-        format!(
-            "it {verb} `{}`, which the file does not define; link it with one that does",
-            self.name
-        )
-    }
-
     /// Places functions side by side.
     pub fn functions(names: &[&str], start: u64) -> Vec<Self> {
         Self::spaced(names, OutsideKind::Function, start, FUNCTION_BYTES, FUNCTION_BYTES)
