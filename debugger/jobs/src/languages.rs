@@ -3,10 +3,10 @@
 use crate::interpret::interpret_call;
 use crate::outcome::{GAVE_UP, SIGNALLED, SIGSEGV};
 use crate::{FailingRun, RunOutcome, RunStratum};
-use strata_base::{Control, Interruption, Source};
+use strata_base::{Control, Interruption, Source, Verdict};
 use strata_history::launch;
 use strata_languages::l1::{self, Build, L1, Logged, Observed, Run, Validation};
-use strata_languages::rubevm::{self, Outcome, RubeVm};
+use strata_languages::rubevm::{self, Disagreement, NARROW_BITS, Outcome, RubeVm};
 use strata_machine::{Halt, Journal, Memory, Stop, Tick, Triggers};
 use strata_platform::CallLayout;
 use strata_program::{Argument, Type, format_scalar};
@@ -87,6 +87,32 @@ pub fn validate_l1(
         FailingRun { subject: subject.clone(), arguments, tick: Tick(0), node: None }
     });
     Ok((validation, failing))
+}
+
+/// How two RubeVM functions were shown to agree.
+pub enum Agreement {
+    OnBytecode(rubevm::Proof),
+    /// By the prover, on the machine code of both.
+    ByInvariant,
+}
+
+/// Compares `main` with `harness`. Loops that are too long to unroll are left to the prover.
+pub fn equiv_rubevm(
+    program: &rubevm::Program,
+    options: &OpenOptions,
+    control: &Control,
+) -> Result<Verdict<Agreement, Disagreement>, Error> {
+    let is_wide = program.bits > NARROW_BITS;
+    let share = control.remaining().filter(|_| is_wide).map(|left| control.with_timeout(left / 2));
+    let verdict = rubevm::equiv(program, share.as_ref().unwrap_or(control))?;
+    if is_wide && matches!(verdict, Verdict::Unknown(_)) {
+        let side = |name: &str| OpenOptions { function: Some(name.to_owned()), ..options.clone() };
+        let finding = crate::checks::equiv(&["harness", "main"].map(side), None, false, control)?;
+        if finding.verdict.is_safe() {
+            return Ok(Verdict::Safe(Agreement::ByInvariant));
+        }
+    }
+    Ok(verdict.map(Agreement::OnBytecode, |found| found))
 }
 
 /// Runs a RubeVM function in its reference interpreter, which also sees that a run never ends.

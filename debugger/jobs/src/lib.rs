@@ -16,7 +16,7 @@ mod run;
 
 pub use checks::{Aim, Validation, equiv, synth, validate};
 pub use failing_run::FailingRun;
-pub use languages::{run_l1, validate_l1};
+pub use languages::{Agreement, equiv_rubevm, run_l1, validate_l1};
 pub use outcome::{RunOutcome, RunStratum};
 pub use prove::{Answer, Question, prove};
 pub use record::{Recorded, record};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use strata_base::{Control, Output, Source, Verdict};
-use strata_jobs::DEFAULT_TIMEOUT;
+use strata_jobs::{Agreement, DEFAULT_TIMEOUT, equiv_rubevm};
 use strata_languages::rubevm::{self, HOLES, INPUTS, Program, Round, Triple, USUAL_BITS};
 use strata_session::Session;
 use strata_subject::OpenOptions;
@@ -39,8 +39,9 @@ pub fn equiv(
     console: &Console,
 ) -> Result<Status, Failure> {
     let program = read(&options)?;
-    let verdict = console
-        .work(timeout.or(Some(DEFAULT_TIMEOUT)), |control| rubevm::equiv(&program, control))?;
+    let verdict = console.work(timeout.or(Some(DEFAULT_TIMEOUT)), |control| {
+        equiv_rubevm(&program, &options, control)
+    })?;
     let (mut answer, mut args) = (Answer::new(&verdict, verdict.word()), None);
     if let Some(found) = verdict.counterexample() {
         answer.lines.extend(
@@ -54,7 +55,9 @@ pub fn equiv(
         answer.object["args"] = args.clone().into();
         answer.say("harness", found.harness.to_string());
         answer.say("main", found.main.to_string());
-    } else if let Some(proof) = verdict.proof() {
+    } else if let Some(Agreement::ByInvariant) = verdict.proof() {
+        answer.say("proof", "an invariant relates the loops of their machine code");
+    } else if let Some(Agreement::OnBytecode(proof)) = verdict.proof() {
         let counts = [
             (proof.unrolled as usize, "rounds of loops unrolled"),
             (proof.closed_forms, "loops in closed form"),

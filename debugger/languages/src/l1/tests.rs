@@ -52,7 +52,8 @@ fn add_fault(l0: &mut L0, load: Instruction, value: u64) {
 
 #[test]
 fn each_l0_check_sees_its_own_damage() {
-    let damages: [(&str, fn(&mut L0)); 8] = [
+    type Damage = fn(&mut L0);
+    let damages: [(&str, Damage); 8] = [
         ("control flow targets", |l0| l0.blocks[3].name = "elsewhere"),
         ("reachability", |l0| {
             l0.blocks[0].statements.last_mut().unwrap().instruction = Instruction::Terminate

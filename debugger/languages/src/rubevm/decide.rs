@@ -13,7 +13,7 @@ use strata_term::Term;
 const MOST_ROUNDS: u64 = 1 << 18;
 const MOST_TERMS: usize = 20_000;
 /// Up to this width, runs that outlast the unrolling can be run one by one, so it stops sooner.
-const NARROW_BITS: u32 = 4;
+pub const NARROW_BITS: u32 = 4;
 const MOST_NARROW_TERMS: usize = 2_000;
 /// How long the interpreter runs before closed forms are tried.
 const SHORT_RUN: u64 = 1 << 22;

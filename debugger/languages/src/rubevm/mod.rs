@@ -17,7 +17,7 @@ mod synth;
 mod tests;
 mod to_tril;
 
-pub use decide::{Disagreement, Proof, equiv};
+pub use decide::{Disagreement, NARROW_BITS, Proof, equiv};
 pub use interpreter::{Fault, Outcome, run};
 pub use open::{RubeVm, USUAL_BITS};
 pub use parser::read;

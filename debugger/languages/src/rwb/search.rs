@@ -70,7 +70,9 @@ impl<'a, 'p> Search<'a, 'p> {
         let (mut state, mut enabled) = (self.graphs.first(), self.graphs.program.no_events());
         let (mut packed, mut next) = (Vec::new(), 0);
         loop {
-            for id in next..self.store.len() {
+            let level = next..self.store.len();
+            next = level.end;
+            for id in level {
                 if id.is_multiple_of(STATES_BETWEEN_CHECKS) || self.skipper.is_some() {
                     self.check_limits(control)?;
                 }
@@ -88,7 +90,6 @@ impl<'a, 'p> Search<'a, 'p> {
                 if !is_done {
                     self.add_successors(id, &state, &enabled, &mut packed);
                 }
-                next += 1;
             }
             self.now = match self.pending.first_key_value() {
                 _ if next < self.store.len() => self.now + 1,

@@ -40,6 +40,22 @@ fn loops_are_decided_at_64_bits() {
 }
 
 #[test]
+fn a_loop_that_does_more_than_count_is_left_to_the_prover() {
+    let function = |doubling: &str| {
+        format!(
+            "rd_glob r0, a\nrd_glob r1, b\nconst r3, 1\nconst r4, 2\nif_zero r1, 3\n{doubling}\nsub r1, r1, r3\njmp -4\nret r0"
+        )
+    };
+    let text =
+        format!("harness:\n{}\nmain:\n{}", function("add r0, r0, r0"), function("mul r0, r0, r4"));
+    let scratch = Scratch::new();
+    strata!["equiv", scratch.write("f.rubevm", text), "--bits", "64"]
+        .run()
+        .success()
+        .prints("invariant");
+}
+
+#[test]
 fn a_solution_is_written_and_is_then_equivalent() {
     let (scratch, file) = (Scratch::new(), "examples/languages/double.rubevm");
     let filled = scratch.path("filled.rubevm");

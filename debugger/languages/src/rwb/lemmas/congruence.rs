@@ -96,7 +96,7 @@ impl Times {
                 times.filters.push(set);
                 continue;
             }
-            let with_each = |&residue| set.ones().filter_map(move |phase| Some((residue, phase)));
+            let with_each = |&residue| set.ones().map(move |phase| (residue, phase));
             let pairs = times.residues.iter().flat_map(with_each);
             let joined = pairs.filter_map(|(residue, phase)| {
                 Progression { residue, modulus }.and(phase, set.len())
