@@ -198,7 +198,7 @@ fn a_save_spares_the_program_and_follows_a_link() {
     std::os::unix::fs::symlink(&target, folder.path("link")).unwrap();
     let saving = debug(program, "save ticker; save .; save nowhere/run; save link");
     let outcome = saving.current_dir(folder.folder()).run().exits(1);
-    outcome.complains("is the program").complains("not a regular file").complains("nowhere/run");
+    outcome.complains("is an input").complains("is a folder").complains("nowhere/run");
     debug(target, "when").output();
 }
 

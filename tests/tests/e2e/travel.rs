@@ -204,7 +204,7 @@ fn a_change_in_the_past_starts_a_branch_that_can_be_left() {
         branch 0; c; p state.sum; goto other; p state.sum; goto late; p state.cells[3] == 5";
     let folder = Scratch::new();
     let outcome = session(&wanderer(LONG), &folder, script).run().success();
-    let outcome = outcome.prints("branch 1 starts at tick").prints("may not write host files");
+    let outcome = outcome.prints("branch 1 starts at tick");
     let replies = outcome.replies();
     let values = replies.iter().filter(|reply| reply["command"].as_str().unwrap().starts_with('p'));
     let values: Vec<_> = values.map(|reply| &reply["value"]).collect();

@@ -57,7 +57,7 @@ pub fn serve(listener: &Listener, debuggee: &mut dyn Debuggee) -> Result<(), Ser
                 None => {
                     let Some(item) = next_item(&mut bytes) else { return Ok(()) };
                     if !intercept(&item, &mut stub, idle.borrow_conn())? {
-                        for_gdbstub = item.into();
+                        for_gdbstub = with_thread(item, &mut stub).into();
                     }
                     Ok(idle.into())
                 }
@@ -94,6 +94,17 @@ fn next_item(bytes: &mut impl Iterator<Item = u8>) -> Option<Vec<u8>> {
         item.push(bytes.next()?);
     }
     Some(item)
+}
+
+/// gdbstub hangs up at a step that names no thread, so it is made one of the thread that is shown.
+fn with_thread(item: Vec<u8>, stub: &mut Stub) -> Vec<u8> {
+    let [b'$', payload @ .., b'#', _, _] = &item[..] else { return item };
+    match payload.strip_prefix(b"vCont;") {
+        Some([b's'] | [b'S', _, _]) if frame(payload).eq_ignore_ascii_case(&item) => {
+            frame(&[payload, format!(":{:x}", stub.debuggee.threads()[0]).as_bytes()].concat())
+        }
+        _ => item,
+    }
 }
 
 /// Does what gdbstub would not for a packet. Says whether that has answered it.

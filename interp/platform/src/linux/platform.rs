@@ -24,6 +24,8 @@ pub(crate) struct Linux {
     /// False once a note could not be read. The kernel cannot run then.
     has_tables: bool,
     signal_due: Option<u8>,
+    /// One that was due until the user took it away. It is pending until the kernel next runs.
+    signal_withdrawn: Option<u8>,
     last_signal: Option<SignalRecord>,
     turn_ends: Tick,
     /// The count of entries in the world, when the kernel last ran on this state.
@@ -42,6 +44,7 @@ impl Linux {
             tables,
             has_tables,
             signal_due,
+            signal_withdrawn: None,
             last_signal,
             turn_ends,
             entries,
@@ -100,8 +103,13 @@ impl Linux {
                 JournalError::Departed { tick, request, recorded_tick, recorded_request }.into()
             );
         } else {
-            self.run_kernel(guest, request, work)?;
+            let withdrawn = self.signal_withdrawn;
+            self.run_kernel(guest, request, |kernel| {
+                withdrawn.into_iter().for_each(|number| kernel.withdraw_signal(number));
+                work(kernel)
+            })?;
         }
+        self.signal_withdrawn = None;
         for effect in self.effects.drain(..) {
             match effect {
                 Effect::Handler(number) => {
@@ -324,7 +332,8 @@ impl Platform for Linux {
     }
 
     fn send_signal(&mut self, number: u8) -> bool {
-        self.signal_due = (number != 0).then_some(number);
+        let replaced = std::mem::replace(&mut self.signal_due, (number != 0).then_some(number));
+        self.signal_withdrawn = self.signal_withdrawn.or(replaced).filter(|&it| it != number);
         true
     }
 

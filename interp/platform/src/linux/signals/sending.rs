@@ -332,6 +332,10 @@ impl Kernel<'_, '_> {
         Ok(())
     }
 
+    pub fn withdraw_signal(&mut self, number: u8) {
+        self.take_pending(bit(number));
+    }
+
     /// The tick that enters a handler. If the signal is not pending, the user has sent it.
     pub fn take_due_signal(&mut self, number: u8) -> Outcome<()> {
         self.defer(Effect::SignalDue(None));
