@@ -128,6 +128,9 @@ fn travel(workload: &Workload) {
     let (found, searching) = session.time(&["watch __environ".into(), "reverse-continue".into()]);
     assert!((1..100_000).contains(&found), "{found}");
 
+    session.time(&["delete".into(), "goto end".into()]);
+    let (_, asking) = session.time(&["history writes __environ".into(), "when".into()]);
+
     let share = |time: Duration| format!("{:.2}%", 100.0 * time.div_duration_f64(forward));
     print_row(&[
         workload.name,
@@ -137,6 +140,7 @@ fn travel(workload: &Workload) {
         &share(next_steps),
         &share(jumping / JUMPS),
         &format!("{:.2}", searching.div_duration_f64(forward)),
+        &format!("{:.2}", asking.div_duration_f64(forward)),
     ]);
 }
 
@@ -168,6 +172,7 @@ fn main() {
             "1,000 more, a command each",
             "Mean goto",
             "reverse-continue, times",
+            "history writes, times",
         ];
         print_header(&[&["Against the forward run", "Forward"][..], &moves].concat());
         workloads.iter().for_each(travel);

@@ -23,6 +23,7 @@ pub struct GdbTarget {
 impl GdbTarget {
     pub fn open(address: &Address) -> Result<Self, TargetError> {
         let mut client = Client::connect(address)?;
+        client.shared_folder = std::env::current_dir().ok();
         let xlen = client.description().register("pc").map_or(0, |pc| pc.bits);
         if xlen != 32 && xlen != 64 {
             return Err(TargetError::Architecture {

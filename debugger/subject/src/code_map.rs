@@ -19,6 +19,8 @@ pub struct CodeMap {
     pub registers: Registers,
     /// Names for code that was generated at run time.
     pub generated: Option<Arc<Symbols>>,
+    /// How to leave frames of such code, by their pc, as history has shown for the present stack.
+    pub seen_frames: std::collections::BTreeMap<u64, strata_program::FrameRule>,
     pub texts: Texts,
     pub spellings: Spellings,
     pub notebook: Arc<Notebook>,
@@ -46,6 +48,7 @@ impl CodeMap {
             model: subject.model.clone(),
             registers: Registers::of(&subject.model),
             generated: None,
+            seen_frames: Default::default(),
             texts,
             spellings: Spellings::default(),
             notebook: Arc::default(),

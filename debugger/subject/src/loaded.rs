@@ -1,4 +1,4 @@
-//! Code that arrives while the program runs: shared libraries, and what a JIT names in a perf map.
+//! Code that arrives while the program runs: shared libraries, and what a JIT names in a perf map or a jitdump.
 
 use crate::CodeMap;
 use crate::registered::Registered;
@@ -10,6 +10,11 @@ use strata_machine::{Memory, Tick};
 use strata_program::{Bytes, Program, Symbols};
 
 const PERF_MAP: &str = "perf map";
+
+/// A JIT maps this file as code, so that a profiler learns where it is.
+fn is_jitdump(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.starts_with("jit-") && name.ends_with(".dump"))
+}
 
 /// The files that such code is named by. A recording carries them, and then reads no others.
 #[derive(Default)]
@@ -58,6 +63,8 @@ impl LoadedFiles {
         {
             code.set_program(Arc::new(program));
         }
+        let (dumps, mapped): (Vec<_>, Vec<_>) =
+            mapped.into_iter().partition(|(path, _)| is_jitdump(path));
         let own = code.program().clone();
         let libraries =
             mapped.into_iter().filter(|(path, bias)| *bias != own.bias && *path != own.name);
@@ -70,6 +77,24 @@ impl LoadedFiles {
                 code.generated = Some(Arc::new(symbols));
             }
         }
+        if let Some((path, _)) = dumps.first()
+            && (self.refresh_jitdump(path) || code.generated.is_none())
+            && let Some(symbols) = self.files.get(path).and_then(|file| Symbols::from_jitdump(file))
+        {
+            code.generated = Some(Arc::new(symbols));
+        }
+    }
+
+    /// Reads it again if it has grown, and says whether it had. No other kind of file is kept.
+    fn refresh_jitdump(&mut self, path: &str) -> bool {
+        let known = self.files.get(path).map_or(0, Vec::len) as u64;
+        let is_new = !self.is_recorded
+            && std::fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() != known);
+        let file = is_new
+            .then(|| std::fs::read(path).ok())
+            .flatten()
+            .filter(|it| Symbols::from_jitdump(it).is_some());
+        file.map(|file| self.files.insert(path.to_owned(), file)).is_some()
     }
 
     /// Adds the generated code that the program describes in its own memory.

@@ -111,6 +111,17 @@ impl State {
         }
         let Self { model, machine, platform, journal, tick, .. } = self;
         let mut guest = Guest { model, machine, journal, tick: *tick, control };
+        let (pc, memory) = (before.get(model.pc()), &guest.machine.memory);
+        if effects.trap.is_some_and(|trap| trap.cause == strata_isa::abi::cause::BREAKPOINT)
+            && strata_machine::is_semihosting_call(pc, |address| memory.peek_value(address, 4).ok())
+        {
+            let trapped = std::mem::replace(&mut guest.machine.hart, before.clone());
+            if platform.semihost(&mut guest)? {
+                effects.trap = None;
+            } else {
+                guest.machine.hart = trapped;
+            }
+        }
         if enters_handler {
             platform.enter_handler(&mut guest)?;
         } else if let Some(trap) = effects.trap {

@@ -95,6 +95,12 @@ pub trait Platform: Send {
         Ok(())
     }
 
+    /// The hart is on a breakpoint instruction that is marked as a semihosting call. Says whether the
+    /// call has been served, in place of the trap.
+    fn semihost(&mut self, _guest: &mut Guest) -> Result<bool, Halt> {
+        Ok(false)
+    }
+
     /// An instruction has touched an absent page of a mapped file. Says whether it is present now.
     fn page_in(&mut self, _bus: &mut Bus, _address: u64) -> Result<bool, Halt> {
         Ok(false)

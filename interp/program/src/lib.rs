@@ -12,6 +12,7 @@ mod debug_files;
 mod dwarf;
 mod elf;
 mod error;
+mod jitdump;
 mod literal;
 mod program;
 mod qualified;

@@ -33,15 +33,21 @@ fn start(subject: Subject) -> Session {
 }
 
 /// On a bare machine, which has no system call by which a command could reach the host.
-fn session() -> Session {
+pub fn session() -> Session {
     static SUBJECT: LazyLock<Subject> = LazyLock::new(call_of_walk);
     start(SUBJECT.clone())
 }
 
-/// A command that would write a file or open a socket is only parsed.
+/// Whether it could spell a command that uses a file or a target.
+fn reaches_host(text: &str) -> bool {
+    let text = text.to_lowercase();
+    ["sa", "so", "loa", "$arg"].iter().any(|start| text.contains(start))
+}
+
+/// A command that may reach the host is only parsed.
 fn execute(session: &mut Session, line: &str) -> bool {
-    accepted(line.parse::<Command>()).is_some_and(|command| {
-        matches!(command, Command::Save(_) | Command::Target(_))
+    accepted(Command::read(line)).is_some_and(|command| {
+        reaches_host(line)
             || accepted(session.execute(&command, &briefly()).map(|reply| reply.to_string()))
                 .is_some()
     })
@@ -49,7 +55,8 @@ fn execute(session: &mut Session, line: &str) -> bool {
 
 /// Says whether every line succeeded.
 fn execute_all(session: &mut Session, script: &str) -> bool {
-    script.lines().take(12).filter(|line| !execute(session, line)).count() == 0
+    let commands = strata_protocol::command::script_commands(script);
+    commands.iter().take(12).filter(|(_, text)| !execute(session, text)).count() == 0
 }
 
 pub fn commands(input: &[u8]) -> bool {

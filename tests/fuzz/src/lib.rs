@@ -9,6 +9,7 @@ mod elf;
 mod hardware;
 mod languages;
 mod packets;
+mod served;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -48,6 +49,12 @@ pub static TARGETS: &[Target] = &[
     Target { name: "recording", run: debugger::recording, seeds: debugger::recording_seeds },
     Target { name: "packets", run: packets::dialogue, seeds: || paragraphs("packets.txt") },
     Target { name: "btor", run: hardware::btor, seeds: hardware::seeds },
+    Target { name: "server", run: served::requests, seeds: || paragraphs("requests.txt") },
+    Target {
+        name: "jitdump",
+        run: |input| strata_program::Symbols::from_jitdump(input).is_some(),
+        seeds: || vec![[b"DTiJ\x01\0\0\0\x0c\0\0\0\0\0\0\0\x40\0\0\0", &[1; 56][..]].concat()],
+    },
     Target { name: "elf", run: elf::load, seeds: elf::seeds },
 ];
 

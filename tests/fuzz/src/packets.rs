@@ -7,7 +7,7 @@ use std::os::unix::net::UnixListener;
 use strata_gdb::{Address, Client, TargetError};
 
 /// Each line is a reply, and gets its frame and checksum here.
-fn framed(input: &[u8]) -> Vec<u8> {
+pub fn framed(input: &[u8]) -> Vec<u8> {
     let frame = |line: &[u8]| {
         let sum = line.iter().fold(0u8, |sum, byte| sum.wrapping_add(*byte));
         [b"+$", line, format!("#{sum:02x}").as_bytes()].concat()

@@ -244,4 +244,23 @@ fn semihosting_is_answered_and_is_no_divergence() {
         .run()
         .success()
         .prints("adopted 1 x semihosting call");
+    assert_eq!(strata!["run", elf, "--platform", "bare"].run().exits(7).stdout, "hello\n");
+    let again = strata!["debug", elf, "--platform", "bare"]
+        .batch("continue; goto start; continue")
+        .output();
+    assert_eq!(
+        (again.matches("hello").count(), again.matches("status 7").count()),
+        (1, 2),
+        "{again}"
+    );
+}
+
+#[test]
+fn each_hart_is_a_thread_that_can_be_read_and_changed() {
+    let elf = for_virt("harts.S", 64);
+    let qemu = Qemu::system(64, &[&"-kernel", &elf, &"-smp", &"3"]);
+    let script = "break *last_one; continue; info threads; p $s2; thread 3; set $s2 = 9; thread 1; p $s2; thread 3; p $s2";
+    let replies = replies(&qemu, &elf, script);
+    assert_eq!(values(&replies), ["501", "500", "9"]);
+    assert_eq!(replies[2]["blocks"][0]["rows"][1][0], "* 2");
 }

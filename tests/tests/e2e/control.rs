@@ -335,3 +335,35 @@ fn code_that_is_registered_through_the_jit_interface_has_source() {
         .prints("spill[0] = 20")
         .prints("in main");
 }
+
+#[test]
+fn a_backtrace_passes_through_generated_code_that_nothing_describes() {
+    let program = Marked::of("leaving.c");
+    for (stop, generated) in [("@parsed", 1), ("*(long)code + 16", 0)] {
+        let text =
+            program.transcript(&format!("tbreak @generated; c; tbreak {stop}; c; backtrace"));
+        let frames: Vec<_> = text.lines().filter(|line| line.starts_with('#')).collect();
+        assert!(
+            frames.len() == generated + 2
+                && frames[generated + 1].contains(&program.script("main at @generated")),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn generated_code_has_the_names_of_a_jitdump() {
+    let text = r#"#include <fcntl.h>
+        #include <sys/mman.h>
+        #include <unistd.h>
+        int main(void) {
+            unsigned *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), header[10] = {0x4A695444, 1, 40};
+            struct { unsigned kind, size; long time, ids, mapping, address, length, index; char name[8]; unsigned code[2]; }
+                load = {0, sizeof load, 0, 0, (long)code, (long)code, 8, 0, "method"};
+            int file = open("jit-1.dump", O_CREAT | O_RDWR, 0600);
+            write(file, header, 40), mmap(0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0), write(file, &load, sizeof load);
+            ((void (*)(void))code)();
+        }"#;
+    let (elf, folder) = (Guest::linux(Guest::text("dumping.c", text)).build(), Scratch::new());
+    debug(elf, "continue").current_dir(folder.folder()).run().success().prints(" in method: ");
+}

@@ -1,6 +1,6 @@
 //! GDB's File-I/O: the system calls that a stub asks its debugger to make, as for semihosting.
 //!
-//! The target gets the console, the clock, and the files below the working folder. It can run no command.
+//! The target gets the console, the clock, and the files below one folder. It can run no command.
 
 use super::{Client, Result};
 use std::collections::BTreeMap;
@@ -127,7 +127,7 @@ impl Client {
     fn path_at(&mut self, address: u64, length: u64) -> Outcome<PathBuf> {
         let bytes = self.bytes_at(address, length)?;
         let path = str::from_utf8(&bytes).map_err(|_| Errno(EINVAL))?.trim_end_matches('\0');
-        confined(Path::new(path), &std::env::current_dir()?)
+        confined(Path::new(path), self.shared_folder.as_ref().ok_or(Errno(EACCES))?)
     }
 }
 
@@ -158,7 +158,7 @@ fn status(mode: u32, size: u64) -> [u8; 64] {
 }
 
 #[test]
-fn a_target_reaches_only_the_working_folder() {
+fn a_target_reaches_only_the_shared_folder() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let is_allowed = |path: &str| confined(Path::new(path), &folder).is_ok();
     assert!(["lib.rs", "new.txt", "client/../lib.rs"].into_iter().all(is_allowed));

@@ -35,6 +35,8 @@ pub struct Client {
     /// What was asked for, and the kind that the stub took.
     points: Vec<(Point, PointKind)>,
     files: file_io::Files,
+    /// The folder whose files the target may use through File-I/O.
+    pub shared_folder: Option<std::path::PathBuf>,
 }
 
 impl Client {
@@ -66,6 +68,7 @@ impl Client {
             thread: None,
             points,
             files,
+            shared_folder: None,
         };
         client.negotiate()?;
         Ok(client)

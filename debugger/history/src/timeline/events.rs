@@ -242,6 +242,10 @@ impl Platform for Observed {
         outcome
     }
 
+    fn semihost(&mut self, guest: &mut Guest) -> Result<bool, Halt> {
+        self.platform.semihost(guest)
+    }
+
     fn device_read(&mut self, bus: &mut Bus, address: u64, size: u32) -> Result<u64, Halt> {
         self.platform.device_read(bus, address, size)
     }

@@ -15,6 +15,8 @@ use strata_protocol::reply::HistoryRow;
 use strata_subject::CodeMap;
 
 pub(super) const MOST_ROWS: usize = 100_000;
+/// A larger one is not shown.
+const LARGEST_ARGUMENT: u64 = 32;
 /// Progress is reported this often.
 const SLICE: u64 = 1 << 24;
 /// The length of the instruction that makes a system call.
@@ -33,8 +35,13 @@ struct OpenCall {
     row: usize,
     hart: HartId,
     exit: Waypoint,
-    /// None for a system call.
-    function: Option<Function>,
+    callee: Callee,
+}
+
+enum Callee {
+    Function(Function),
+    /// By its number.
+    System(u64),
 }
 
 pub(super) struct Scan<'a> {
@@ -140,7 +147,7 @@ impl<'a> Scan<'a> {
                 {
                     let exit = Waypoint::at(execution.pc().wrapping_add(CALL_BYTES));
                     let what = system_calls::decoded(number, self.code, execution);
-                    self.open(what, exit, None, execution);
+                    self.open(what, exit, Callee::System(number), execution);
                 }
             }
             (Question::SystemCalls(..), _) => {}
@@ -155,7 +162,7 @@ impl<'a> Scan<'a> {
         &mut self,
         what: String,
         exit: Waypoint,
-        function: Option<Function>,
+        callee: Callee,
         execution: &mut dyn Execution,
     ) {
         let hart = execution.machine().current_hart();
@@ -163,7 +170,7 @@ impl<'a> Scan<'a> {
         self.findings
             .open
             .retain(|call| call.hart != hart || call.exit.least_stack > exit.least_stack);
-        self.expect(OpenCall { row: self.findings.rows.len(), hart, exit, function });
+        self.expect(OpenCall { row: self.findings.rows.len(), hart, exit, callee });
         self.add(execution.tick(), what, None);
     }
 
@@ -182,13 +189,16 @@ impl<'a> Scan<'a> {
         let has_returned = |call: &OpenCall| {
             call.hart == hart
                 && call.exit.address == execution.pc()
-                && (call.function.is_none() || stack == Some(call.exit.least_stack))
+                && (matches!(call.callee, Callee::System(_))
+                    || stack == Some(call.exit.least_stack))
         };
         let Some(index) = self.findings.open.iter().rposition(has_returned) else { return };
         let call = self.findings.open.remove(index);
-        self.findings.rows[call.row].value = match call.function {
-            Some(function) => function_result(&function, &mut FrameScope::new(code, execution)),
-            None => system_calls::result(code, execution),
+        self.findings.rows[call.row].value = match call.callee {
+            Callee::Function(function) => {
+                function_result(&function, &mut FrameScope::new(code, execution))
+            }
+            Callee::System(number) => system_calls::result(number, code, execution),
         };
     }
 
@@ -227,14 +237,16 @@ impl<'a> Scan<'a> {
             let parameters = scope.variables().into_iter().filter(|variable| variable.is_parameter);
             let argument = |parameter: strata_program::Variable| {
                 let value = scope.value_of(&parameter);
-                let shown =
-                    value.ty.is_scalar().then(|| scope.tree(&value, Radix::Natural).to_string());
+                let shown = (value.ty.size() <= LARGEST_ARGUMENT)
+                    .then(|| scope.tree(&value, Radix::Natural).to_string());
                 format!("{}={}", parameter.name, shown.as_deref().unwrap_or("..."))
             };
             let arguments = parameters.map(argument).collect::<Vec<_>>().join(", ");
             let what = format!("{}({arguments})", self.code.function_of(frame).unwrap_or_default());
             match exit.zip(frame.image().and_then(|image| image.function_at(frame.pc))) {
-                Some((exit, function)) => self.open(what, exit, Some(function), execution),
+                Some((exit, function)) => {
+                    self.open(what, exit, Callee::Function(function), execution)
+                }
                 None => self.add(execution.tick(), what, None),
             }
         }

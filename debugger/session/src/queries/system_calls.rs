@@ -98,13 +98,17 @@ pub(super) fn decoded(number: u64, code: &CodeMap, execution: &mut dyn Execution
 }
 
 /// The machine must be just after the call.
-pub(super) fn result(code: &CodeMap, execution: &mut dyn Execution) -> Option<String> {
+pub(super) fn result(number: u64, code: &CodeMap, execution: &mut dyn Execution) -> Option<String> {
     let value = argument(0, code, execution)?;
+    let gives_address = matches!(
+        Sysno::new(number as usize),
+        Some(Sysno::brk | Sysno::mmap | Sysno::mremap | Sysno::shmat)
+    );
     Some(match sign_extend(value, code.program().xlen) {
         error @ -4095..0 => {
             format!("{error} {}", Errno::new(-error as i32).name().unwrap_or_default())
         }
-        0..=0xffff_ffff => value.to_string(),
-        _ => format!("{value:#x}"),
+        _ if gives_address => format!("{value:#x}"),
+        result => result.to_string(),
     })
 }

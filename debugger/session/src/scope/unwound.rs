@@ -40,7 +40,12 @@ impl Target for Unwound<'_> {
     }
 
     fn frame_rule(&mut self, pc: u64, function: Option<Range<u64>>) -> Option<FrameRule> {
-        if let Some(rule) = self.code.source_maps().find_map(|map| map.frame_rule(pc)) {
+        if let Some(rule) = self
+            .code
+            .source_maps()
+            .find_map(|map| map.frame_rule(pc))
+            .or_else(|| self.code.seen_frames.get(&pc).cloned())
+        {
             return Some(rule);
         }
         let (model, hart) = (&self.code.model, self.execution.hart().clone());

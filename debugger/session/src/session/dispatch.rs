@@ -30,6 +30,9 @@ impl Session {
         if let Some(reply) = self.command_core(command, control)? {
             return Ok(reply);
         }
+        if matches!(command, Command::Backtrace { .. } | Command::Frame(_)) {
+            self.travel(control).1.learn_frames()?;
+        }
         let Lent { mut look, strata, stops, kept } = self.lend();
         Ok(match command {
             &Command::Move { motion, direction, count } => self

@@ -23,6 +23,7 @@ impl Session {
         self.modes.concrete.concrete().platform().withhold_signals(self.stops.signals.withheld());
         let (strata, mut travel) = self.travel(control);
         let moved = go(strata, &mut travel);
+        travel.code.seen_frames.clear();
         travel.learn_of_new_code();
         let remark = self.target_remark();
         // A move that is refused leaves the selected frame and the marks of change as they were.

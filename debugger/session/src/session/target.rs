@@ -102,7 +102,7 @@ impl Session {
     }
 
     /// Does something that leaves the target in a new segment, and says where. `act` gives a remark.
-    fn move_target(
+    pub(super) fn move_target(
         &mut self,
         act: impl FnOnce(&mut Self) -> Result<String, Error>,
     ) -> Result<Reply, Error> {

@@ -3,7 +3,7 @@
 use super::Session;
 use strata_base::Control;
 use strata_machine::{HartId, ThreadInfo};
-use strata_protocol::{Command, Error, Reply, Report};
+use strata_protocol::{Command, Error, Mode, Reply, Report};
 
 fn number_of(hart: HartId) -> u32 {
     hart.0 + 1
@@ -69,6 +69,9 @@ impl Session {
     }
 
     pub(super) fn choose_thread(&mut self, number: Option<u32>) -> Result<Reply, Error> {
+        if self.modes.current() == Mode::Remote {
+            return self.choose_target_hart(number);
+        }
         let harts = self.harts()?;
         if let Some(number) = number {
             let hart = harts.into_iter().find(|&hart| number_of(hart) == number);
@@ -111,6 +114,9 @@ impl Session {
     }
 
     pub(super) fn list_threads(&mut self) -> Result<Report, Error> {
+        if self.modes.current() == Mode::Remote {
+            return self.list_target_harts();
+        }
         let (harts, shown, threads) = (self.harts()?, self.shown_hart(), self.threads());
         let rows = self.in_each(&harts, |session, hart| {
             let (thread, position) =
@@ -149,5 +155,32 @@ impl Session {
         let only = threads.is_empty().then(|| [marked(1, true), String::new(), first.clone()]);
         Ok(Report::default()
             .table(["Num", "Description", "Executable"], threads.into_iter().map(row).chain(only)))
+    }
+
+    /// A target's history is of one hart, so choosing another starts a new segment.
+    fn choose_target_hart(&mut self, number: Option<u32>) -> Result<Reply, Error> {
+        let (pcs, followed) = self.target()?.follower.harts().map_err(Error::part)?;
+        match number.map(|number| (number as usize).wrapping_sub(1)) {
+            Some(position) if position >= pcs.len() => {
+                Err(Error::not_found("thread", position.wrapping_add(1), []))
+            }
+            Some(position) if position != followed => self.move_target(|session| {
+                session.target()?.follower.select_hart(position).map_err(Error::part)?;
+                Ok(format!("thread {} is followed now", position + 1))
+            }),
+            _ => self.arrived(),
+        }
+    }
+
+    fn list_target_harts(&mut self) -> Result<Report, Error> {
+        let (pcs, followed) = self.target()?.follower.harts().map_err(Error::part)?;
+        let row = |(position, pc): (usize, Option<u64>)| {
+            let mut frame = pc.map_or("unavailable".to_owned(), |pc| self.code.address(pc));
+            frame.extend(
+                pc.and_then(|pc| self.code.place_at(pc)).map(|place| format!(" at {place}")),
+            );
+            [marked(position as u32 + 1, position == followed), frame]
+        };
+        Ok(Report::default().table(["Id", "Frame"], pcs.into_iter().enumerate().map(row)))
     }
 }

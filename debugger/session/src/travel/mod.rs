@@ -6,6 +6,7 @@ mod escapes;
 mod finish;
 mod instructions;
 mod interrupts;
+mod seen_calls;
 
 pub(crate) use instructions::Calls;
 

@@ -3,6 +3,7 @@
 mod clint;
 mod htif;
 mod map;
+mod semihosting;
 mod uart;
 
 pub(crate) use map::start;
@@ -29,6 +30,7 @@ enum Request {
     Output = 0x1_0000,
     Input,
     Notice,
+    Semihosting,
 }
 
 /// What a recording calls this platform. A change to [`Board`], or to what it does, needs a new name.
@@ -44,6 +46,9 @@ pub(crate) struct Board {
     return_address: Option<u64>,
     /// With the user's own map, the first access to a hole is pointed out: it may be a device.
     reports_hole: bool,
+    /// The host's, and so in no recording.
+    #[serde(skip)]
+    files: semihosting::Files,
 }
 
 #[derive(Clone)]
@@ -87,6 +92,10 @@ impl Platform for Bare {
             self.board.reports_hole = false;
         }
         Ok(())
+    }
+
+    fn semihost(&mut self, guest: &mut Guest) -> Result<bool, Halt> {
+        self.serve_call(guest)
     }
 
     fn device_read(&mut self, bus: &mut Bus, address: u64, size: u32) -> Result<u64, Halt> {
