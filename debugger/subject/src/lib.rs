@@ -29,7 +29,7 @@ pub use code_map::CodeMap;
 pub use container::{LIVE, RecordingError, Section, SectionWriter, Sections, Tag, is_recording};
 pub use hardware::Hardware;
 pub use inline_stack::{InlineStack, in_file};
-pub use loaded::LoadedFiles;
+pub use loaded::{LoadedFiles, is_jitdump};
 pub use notebook::Notebook;
 pub use options::{
     DEFAULT_BUDGET, Engine, ModelOptions, OpenOptions, Platform, load_model, platform_options,

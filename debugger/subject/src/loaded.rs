@@ -12,7 +12,7 @@ use strata_program::{Bytes, Program, Symbols};
 const PERF_MAP: &str = "perf map";
 
 /// A JIT maps this file as code, so that a profiler learns where it is.
-fn is_jitdump(path: &str) -> bool {
+pub fn is_jitdump(path: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| name.starts_with("jit-") && name.ends_with(".dump"))
 }
 

@@ -104,7 +104,7 @@ impl Probe {
                 run_length_encoded(&reply)
             });
             if self.kind == Kind::Cut
-                && requests.iter().filter(|request| *request == "vCont;s").count() == 4
+                && requests.iter().filter(|request| request.starts_with("vCont;s")).count() == 4
             {
                 self.client.write(&reply[..3]);
                 return requests;

@@ -146,14 +146,24 @@ fn gdb_gets_libraries_and_their_thread_storage_from_the_server() {
 }
 
 #[test]
-fn conditions_and_system_calls_stop_on_the_servers_side_and_the_exit_can_be_undone() {
-    let script = "break push if value > 4 && machine.depth == 1; catch syscall 64; continue; print value
-        continue; print $a7; continue; delete 2; reverse-continue; print value; monitor info breakpoints";
+fn conditions_are_tested_on_the_servers_side_and_the_exit_can_be_undone() {
+    let script = "break push if value > 4 && machine.depth == 1; continue; print value
+        continue; reverse-continue; print value";
     let output = ask(
         &Marked::of("machine.c"),
         &[],
         &format!("set breakpoint condition-evaluation target; {script}"),
     );
-    assert_eq!(values(&output), ["5", "64", "5"], "{output}");
-    assert!(output.contains("exited with code 043"), "{output}");
+    assert_eq!(values(&output), ["5", "5"], "{output}");
+    assert!(output.contains("No more reverse-execution history"), "{output}");
+}
+
+/// GDB 13 cannot ask for this on RISC-V.
+#[test]
+fn a_client_can_catch_system_calls() {
+    let (program, scratch) = (Marked::of("machine.c"), Scratch::new());
+    let _server = Server::start(&program.elf, scratch.path("socket"), &[]);
+    let mut wire = strata_tests::target::Wire::connect(&scratch.path("socket"));
+    assert_eq!(wire.request("QCatchSyscalls:1;40").unwrap(), "OK");
+    assert!(wire.request("c").unwrap().contains("syscall_entry:40"));
 }

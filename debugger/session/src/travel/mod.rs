@@ -71,7 +71,11 @@ impl Travel<'_> {
             .as_ref()
             .and_then(|path| images().into_iter().find(|it| it.0 == *path));
         self.loaded.choose_program(self.code, later);
-        let mapped = if self.code.program().interpreter.is_some() { images() } else { Vec::new() };
+        let mut mapped = images();
+        // A static program has no libraries, but may be a JIT.
+        mapped.retain(|(path, _)| {
+            self.code.program().interpreter.is_some() || strata_subject::is_jitdump(path)
+        });
         self.loaded.update(self.code, mapped, timeline.end());
         self.loaded.add_registered(self.code, timeline.concrete().memory());
         let is_new = |image: &&Arc<Program>| !known.iter().any(|old| Arc::ptr_eq(old, image));

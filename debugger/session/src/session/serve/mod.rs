@@ -153,6 +153,10 @@ impl Debuggee for Served<'_> {
         let (stopped, line) =
             outcome.unwrap_or_else(|error| (moves::STUCK, Some(error.to_string())));
         line.iter().filter(|_| stopped == moves::STUCK).for_each(|line| (self.remark)(line));
+        if stopped == moves::STUCK {
+            // GDB will pass it back, and the program must not get it.
+            self.due_signal = Some(moves::SIGSTOP);
+        }
         (stopped, line)
     }
 

@@ -14,7 +14,8 @@ use strata_subject::RETURN_ADDRESS;
 use strata_term::Term;
 
 /// What GDB is told when the machine cannot go on for a reason that is no signal.
-pub(super) const STUCK: Stopped = Stopped::Signal(17);
+pub(super) const SIGSTOP: u8 = 17;
+pub(super) const STUCK: Stopped = Stopped::Signal(SIGSTOP);
 const TRAPPED: Stopped = Stopped::Signal(5);
 /// `a0`, by its DWARF number.
 const RESULT: u16 = 10;
@@ -37,7 +38,8 @@ impl Served<'_> {
         let was_at_exit = std::mem::take(&mut self.is_at_exit);
         let now = self.session.position().tick;
         // The signal that it stopped with is due already, and is taken away if GDB keeps it back.
-        if !how.backwards && !is_calling && how.signal != self.due_signal.take() {
+        let due = self.due_signal.take_if(|_| !is_calling);
+        if !how.backwards && !is_calling && self.process.is_some() && how.signal != due {
             let signal = how.signal.map_or(0, signal::to_linux).to_string();
             self.session.execute(&Command::Signal { signal, resumes: false }, control)?;
         }
