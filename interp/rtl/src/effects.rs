@@ -80,7 +80,8 @@ impl Host for Spy<'_> {
 
     fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
         self.note(request, true, value);
-        self.host.write(request, value)
+        // A store that ends the program is to be compared like any other.
+        self.host.write(request, value).or(Ok(()))
     }
 
     fn trap(&mut self, cause: Term, value: Term) -> Result<(), HostStop> {

@@ -52,7 +52,10 @@ impl Lockstep {
             let silence = Mismatch::new(
                 "retirement",
                 format!("none in {} cycles", history.state().idle),
-                "at once",
+                self.design
+                    .binding
+                    .patience
+                    .map_or("at once".into(), |it| format!("within {it}, the binding's patience")),
             );
             return Judgement::Differs(vec![silence.in_signal(self.design.retire_signal())]);
         }

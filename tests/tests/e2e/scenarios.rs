@@ -120,6 +120,11 @@ fn steering_a_target_into_its_error_branch() {
 }
 
 #[test]
+fn from_a_line_of_c_to_a_line_of_verilog() {
+    check("core");
+}
+
+#[test]
 fn the_manual_of_targets() {
     check("../targets");
 }

@@ -10,9 +10,10 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 use strata_base::{Control, Diagnostic, Source};
 
+/// Multiplexers are not optimised, which would swap the arms of `if (!x)`.
 /// `keep` saves the registers that nothing reads, which a debugger wants. An instance loses its
 /// position, which would otherwise join that of everything inside it.
-const PASSES: &str = "proc; setattr -unset src * %C; flatten; setattr -set keep 1 w:\\*; \
+const PASSES: &str = "proc -noopt; opt_expr -keepdc t:$mux %n; setattr -unset src * %C; flatten; setattr -set keep 1 w:\\*; \
     delete t:$print; memory_collect; opt_clean; async2sync; dffunmap";
 const POLL: Duration = Duration::from_millis(10);
 

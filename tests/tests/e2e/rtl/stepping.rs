@@ -101,6 +101,23 @@ fn a_cycle_shows_the_assignments_that_fire() {
 }
 
 #[test]
+fn a_negated_condition_marks_the_arm_that_is_taken() {
+    let core = Core::tiny().spoilt(
+        "if (word[0]) r2 <= sum;\n          else r1 <= sum;",
+        "if (!word[0]) r1 <= 9;\n else r1 <= 8;",
+    );
+    let trace = core.runs_words("debug", &WORDS).batch("stratum rtl; step 2; trace").run();
+    trace.success().prints("core.v:55  if (!word[0]) r1 <= 9;");
+}
+
+#[test]
+fn the_store_that_ends_a_program_is_compared() {
+    let core = Core::riscv()
+        .spoilt("rvfi_mem_wdata = d_wdata", "rvfi_mem_wdata = d_wdata == 0 ? 2 : d_wdata");
+    core.runs("lockstep", &assembled("")).run().exits(1).prints("the store at");
+}
+
+#[test]
 fn a_session_on_a_core_is_saved_with_its_design() {
     let (core, elsewhere) = (tiny_that_loses_a_carry(), strata_tests::Scratch::new());
     let recording = elsewhere.path("run.strata");

@@ -82,7 +82,7 @@ impl Rtl {
             .modes
             .active()
             .rehearse(&mut |hart, host| effects = Effects::of(&model, hart, host).ok())?;
-        // What stops a rehearsal, such as the write that ends the program, stops the run too.
+        // What stops a rehearsal stops the run too, which then says why.
         let judgement = effects
             .as_ref()
             .map(|effects| self.lockstep.judge(&mut self.history, effects, tick < trusted));

@@ -202,6 +202,13 @@ impl Stratum for Rtl {
         self.lead(travel).and_then(|()| self.refuse_silence())
     }
 
+    fn resume(&mut self, direction: Direction, travel: &mut Travel) -> Moved {
+        let (moved, control) = (travel.run_on(direction, &[]), travel.control);
+        // If this is interrupted, the reply says that the core is behind.
+        self.follow(&mut travel.look(), control).ok();
+        moved
+    }
+
     fn next_text(&mut self, look: &mut Look) -> Result<String, Error> {
         Ok(self.describe_cycle(look))
     }
