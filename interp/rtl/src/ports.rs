@@ -264,15 +264,19 @@ impl Finder<'_> {
     /// BTOR2 steps every flip-flop in every cycle, which is right for one edge of one input alone.
     fn clock(&self, name: &Name, listing: &str) -> Result<(Term, bool), Diagnostic> {
         let (clock, mut falls) = (self.input(name, 1)?, None);
-        for (edge, number) in listing.lines().filter_map(|line| line.split_once(' ')) {
-            let node =
-                number.trim().parse().ok().and_then(|number| self.netlist.numbered.get(&number));
-            let Some(&node) = node.filter(|_| ["posedge", "negedge", "event"].contains(&edge))
-            else {
+        for (edge, wire) in listing.lines().filter_map(|line| line.split_once(' ')) {
+            if !["posedge", "negedge", "event"].contains(&edge) {
                 continue;
+            }
+            // A node's number, or a signal's path. Anything else is a wire of Yosys's own.
+            let found: Option<(NodeId, u32)> = match wire.trim().parse::<u64>() {
+                Ok(number) => self.netlist.numbered.get(&number).map(|&node| (node, 0)),
+                Err(_) => self.netlist.part(wire).ok().map(|it| (it.node, it.bit.unwrap_or(0))),
             };
-            let problem = if self.circuit.value(node).term() != clock {
-                let other = self.netlist.node(node).name.as_ref();
+            let term = found.map(|(node, bit)| self.circuit.value(node).slice(bit, 1).term());
+            let node = found.map(|it| it.0);
+            let problem = if term != Some(clock) {
+                let other = node.and_then(|node| self.netlist.node(node).name.as_ref());
                 let other = other.map_or("a signal that it derives".into(), |it| format!("`{it}`"));
                 format!("the design has a second clock, {other}, beside `{}`", name.get_ref())
             } else if edge == "event"
@@ -282,7 +286,8 @@ impl Finder<'_> {
             } else {
                 continue;
             };
-            let error = self.netlist.error(self.place_of_clock(node), problem);
+            let error =
+                self.netlist.error(node.and_then(|node| self.place_of_clock(node)), problem);
             return Err(error.with_help("every flip-flop must take the same edge of one input"));
         }
         Ok((clock, falls == Some(true)))

@@ -13,13 +13,14 @@ use strata_base::{Control, Diagnostic, Source};
 /// Multiplexers are not optimised, which would swap the arms of `if (!x)`.
 /// `keep` saves the registers that nothing reads, which a debugger wants. An instance loses its
 /// position, which would otherwise join that of everything inside it.
-const PASSES: &str = "proc -noopt; opt_expr -keepdc t:$mux %n; setattr -unset src * %C; flatten; setattr -set keep 1 w:\\*; \
-    delete t:$print; memory_collect; opt_clean; async2sync; dffunmap";
+const FLATTENING: &str = "proc -noopt; opt_expr -keepdc t:$mux %n; setattr -unset src * %C; flatten; \
+    setattr -set keep 1 w:\\*; delete t:$print";
+const LOWERING: &str = "memory_collect; opt_clean; async2sync; dffunmap";
 const POLL: Duration = Duration::from_millis(10);
 
 pub struct Translation {
     pub btor: String,
-    /// What `write_btor -i` says, such as `posedge 2`.
+    /// What `write_btor -i` says, such as `posedge 2`, and the same by name for memories.
     pub clocks: String,
     /// Each name that Yosys was given for a file or folder, with the user's.
     aliases: Vec<(String, PathBuf)>,
@@ -105,7 +106,8 @@ pub fn translate(
     }
     let script = format!(
         "read_verilog -sv -defer{includes} {scratch}/defines.v{names}; hierarchy -check -top {top}; \
-         {PASSES}; write_btor -x -i {scratch}/clocks {scratch}/btor"
+         {FLATTENING}; tee -q -o {scratch}/ports dump t:$memwr*; {LOWERING}; \
+         write_btor -x -i {scratch}/clocks {scratch}/btor"
     );
     let succeeded = run(&script, File::create(format!("{scratch}/log")).map_err(failed)?, control)?;
     let read = |name: &str| Source::read(&folder.path().join(name)).map(|it| it.text().to_owned());
@@ -113,7 +115,22 @@ pub fn translate(
     if !succeeded {
         return Err(nothing.error(&read("log")?, &scratch));
     }
-    Ok(Translation { btor: read("btor")?, clocks: read("clocks")?, ..nothing })
+    let clocks = read("clocks")? + &memory_clocks(&read("ports")?);
+    Ok(Translation { btor: read("btor")?, clocks, ..nothing })
+}
+
+/// `write_btor -i` leaves out the clocks of memories. This finds them in a dump of the write ports,
+/// in which a cell's parameters come before its connections.
+fn memory_clocks(dump: &str) -> String {
+    let (mut listing, mut edge) = (String::new(), "posedge");
+    for line in dump.lines().map(str::trim) {
+        if let Some(polarity) = line.strip_prefix("parameter \\CLK_POLARITY ") {
+            edge = if polarity.ends_with('0') { "negedge" } else { "posedge" };
+        } else if let Some(wire) = line.strip_prefix("connect \\CLK ") {
+            listing += &format!("{edge} {}\n", wire.trim_start_matches('\\').replace(' ', ""));
+        }
+    }
+    listing
 }
 
 /// Whether Yosys succeeded.

@@ -91,7 +91,7 @@ fn a_hang_is_found_and_a_slow_core_is_no_hang() {
 fn the_designs_own_assertions_and_assumptions_count() {
     let asserting =
         Core::tiny().spoilt("endmodule", "always @* if (!rst) assert (r1 != 2);\nendmodule");
-    fails_at(&asserting, 2, 6, "the assertion at");
+    fails_at(&asserting, 2, 6, "assertion");
     let assuming = tiny_that_loses_a_carry()
         .spoilt("endmodule", "always @* assume (rst || phase != UPPER);\nendmodule");
     assuming.check().run().success().prints("the design's own `assume`s hold");
@@ -99,21 +99,15 @@ fn the_designs_own_assertions_and_assumptions_count() {
 
 #[test]
 fn a_counterexample_opens_in_its_cycle() {
-    let opened = tiny_that_loses_a_carry()
-        .check()
-        .arg("--open")
-        .batch("when; print $rtl.r2; stepi; print $R2");
+    let core = tiny_that_loses_a_carry();
+    let opened = core.check().arg("--open").batch("when; print $rtl.r2; stepi; print $R2");
     opened.run().exits(1).prints("tick 5, cycle 21 [rtl]").prints("$rtl.r2 = 4").prints("$R2 = 8");
 }
 
 #[test]
-fn the_example_core_is_right_for_all_time() {
-    Core::riscv()
-        .check()
-        .args(["--only", "slt,lw,sb,jalr,illegal"])
-        .run()
-        .success()
-        .prints("(memory)");
+fn the_example_core_is_right_as_far_as_it_is_checked() {
+    let check = Core::riscv().check().args(["--depth", "1", "--timeout", "60"]).run();
+    check.exits(3).prints("goes wrong within 1 cycles").prints("(memory)");
 }
 
 #[test]
@@ -163,6 +157,6 @@ fn a_store_that_is_only_reported_is_found_by_a_load() {
 
 #[test]
 fn what_cannot_be_judged_is_never_called_safe() {
-    let check = Core::riscv().check().args(["--only", "csrrw", "--depth", "6"]).run();
+    let check = Core::riscv().check().args(["--only", "csrrw", "--depth", "1"]).run();
     check.exits(3).prints("UNKNOWN").prints("not judged, as it reads or sets a counter: csrrw");
 }

@@ -97,7 +97,7 @@ fn bad_btor_is_refused_with_its_line() {
     let scratch = Scratch::new();
     for (last, message) in [
         ("4 add 1 3 9", "9 is not an earlier node"),
-        ("4 add 2 3 3", "expected 8 bits, and found 1 bit"),
+        ("4 add 2 3 3", "expected 1 bit, and found 8 bits"),
         ("4 slice 1 3 1 1", "has no bits 1 to 1"),
         ("4 constd 2 256", "no number of 8 bits"),
         ("4 frob 1 3", "no BTOR2 keyword"),

@@ -64,7 +64,8 @@ fn a_step_is_a_cycle_in_both_directions() {
         ),
         [0, 1, 9001, 9000, 10, 13, 14, 13]
     );
-    let session = Core::tiny()
+    let core = Core::tiny();
+    let session = core
         .runs_words("debug", &WORDS)
         .batch("stepi 4; print $rtl.r2; print $rtl.r2[1] + $rtl.imem[3]; print $rtl.imem");
     session
@@ -86,7 +87,8 @@ fn signals_can_be_watched_and_stopped_on() {
         [15, 19, 15]
     );
     assert_eq!(cycles("break *5 if $rtl.phase == 2; continue"), [19]);
-    let both = Core::tiny().runs_words("debug", &WORDS).batch("watch $rtl.r2; break *2; continue");
+    let core = Core::tiny();
+    let both = core.runs_words("debug", &WORDS).batch("watch $rtl.r2; break *2; continue");
     both.run().success().prints("tick 2 [machine] 0x2: breakpoint 2");
 }
 
@@ -131,7 +133,7 @@ fn a_session_on_a_core_is_saved_with_its_design() {
         .success()
         .prints("cycle 21")
         .prints("$rtl.r2 = 5")
-        .prints("retire <= 0;");
+        .prints("word  <= imem[pc];");
 }
 
 #[test]
@@ -150,5 +152,5 @@ fn the_screen_shows_verilog_and_waves() {
     let core = tiny_that_loses_a_carry();
     let screen = Screen::start(&core.runs_words("lockstep", &WORDS).arg("--debug"), 140, 40);
     screen.wait_for("cycle 21").wait_for("Waves").enter("origin $rtl.r2");
-    screen.wait_for("Verilog core.v:51").wait_for("sum ← 5").wait_for("▔▔▔");
+    screen.wait_for("Verilog core.v:51").wait_for("phase ← 3").wait_for("▔▔▔");
 }
