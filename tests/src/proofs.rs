@@ -14,6 +14,8 @@ pub struct ProofTask {
     /// A property, or `terminates`.
     pub ensures: String,
     pub verdict: String,
+    /// Whether writable globals start as the file has them.
+    pub initial_memory: bool,
 }
 
 impl ProofTask {
@@ -23,7 +25,8 @@ impl ProofTask {
             let mut cells = line.split('\t').map(str::to_owned);
             let [function, requires, ensures, verdict] =
                 [(); 4].map(|()| cells.next().expect("a row has four cells"));
-            Self { function, requires, ensures, verdict }
+            let initial_memory = !["tasks.tsv", "starts.tsv"].contains(&table);
+            Self { function, requires, ensures, verdict, initial_memory }
         };
         text.lines().skip(1).map(task).collect()
     }
@@ -31,6 +34,7 @@ impl ProofTask {
     pub fn invocation(&self, program: &Path, seconds: &str) -> Invocation {
         let asked = strata!["prove", program, "--function", self.function, "--timeout", seconds];
         let asked = asked.args(["--requires", &self.requires]);
+        let asked = asked.args(self.initial_memory.then_some("--initial-memory"));
         match &*self.ensures {
             "terminates" => asked.arg("--terminates"),
             property => asked.args(["--ensures", property]),

@@ -12,7 +12,7 @@ const PATIENCE: &str = "100";
 fn prove_fully(program: &Path, function: &str, requires: &str, ensures: &str) -> Invocation {
     let [function, requires, ensures, verdict] =
         [function, requires, ensures, ""].map(str::to_owned);
-    let task = ProofTask { function, requires, ensures, verdict };
+    let task = ProofTask { function, requires, ensures, verdict, initial_memory: false };
     task.invocation(program, PATIENCE).limit(Duration::from_secs(150))
 }
 
@@ -39,7 +39,8 @@ fn check_table(table: &str, source: &str, functions: &str) {
     tasks.retain(|task| functions.split(' ').any(|function| function == task.function));
     assert!(tasks.len() >= functions.split(' ').count());
     for (task, program) in tasks.iter().zip(programs.iter().cycle()) {
-        let outcome = prove(program, &task.function, &task.requires, &task.ensures).run();
+        let outcome =
+            task.invocation(program, PATIENCE).limit(Duration::from_secs(150)).arg("--quick").run();
         assert_eq!(outcome.stdout.lines().next(), Some(&*task.verdict), "{outcome}");
     }
 }

@@ -7,7 +7,7 @@ use strata_tests::{Guest, tool};
 
 /// The body of `long f(long a, long b)`, a precondition and a postcondition, with spaces between
 /// tokens. `ROUND` bounds a run under QEMU.
-const ORIGINALS: [[&str; 3]; 6] = [
+const ORIGINALS: [[&str; 3]; 8] = [
     [
         "long s = 0; for (long i= 0 ; (i) < a; i++) { ROUND s = s + 2 ; } return s;",
         "a >= 0",
@@ -33,6 +33,16 @@ const ORIGINALS: [[&str; 3]; 6] = [
         "a <= 8",
         "result == 0",
     ],
+    [
+        "volatile char *p = malloc(8); if (!p) return 0; p[ ( a & 7 ) ] = 1 ; long seen = p[a&7]; free((void *)p); return seen - 1 ;",
+        "1",
+        "result == 0",
+    ],
+    [
+        "char from[8] = {3,3,3,3,3,3,3,3}, to[16] = {0}; memcpy(to, from, a & 7 ); return strlen(to) + 0 ;",
+        "1",
+        "result == (a & 7)",
+    ],
     ["int m = a < b ? a : b ; return ( m & 7 ) + ( b > 0 );", "1", "result >= 0 && result <= 8"],
 ];
 const ALTERNATIVES: [&[&str]; 5] = [
@@ -48,6 +58,8 @@ const PRELUDE: &str = "
 #include <setjmp.h>
 #include <stdio.h>
 #include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 volatile long cells[64];
 #ifdef CHECKING
 static long fuel;
@@ -103,24 +115,27 @@ fn no_safe_mutant_is_contradicted_by_a_run() {
         let (holds, must_end) = if ensures == "terminates" { ("1", 1) } else { (ensures, 0) };
         writeln!(checks, "CHECK({function}, {requires}, {holds}, {must_end})").unwrap();
         let [requires, ensures] = [requires, ensures].map(str::to_owned);
-        tasks.push((ProofTask { function, requires, ensures, verdict: String::new() }, body));
+        tasks.push((
+            ProofTask { function, requires, ensures, verdict: String::new(), initial_memory: true },
+            body,
+        ));
     }
     let source = Guest::text("mutants.c", &format!("{source}int main(void) {{\n{checks}}}\n"));
     let build = |flags| Guest::linux(&source).flags("-fwrapv").flags(flags).build();
     let broken = tool!["qemu-riscv64", build("-DCHECKING -O0")].output();
     let programs = LEVELS.map(build);
-    let (mut proved, mut contradictable) = (0, 0);
+    let (mut proved, mut refuted, mut contradictable) = (0, 0, 0);
     for (task, body) in &tasks {
         let is_broken = broken.lines().any(|name| name == task.function);
-        let outcome = task
-            .invocation(&programs[random.usize(..3)], if is_broken { "2" } else { "5" })
-            .arg("--quick")
-            .run();
+        let outcome = task.invocation(&programs[random.usize(..3)], "10").arg("--quick").run();
         assert!([0, 1, 3].contains(&outcome.status), "{outcome}");
         assert!(outcome.status != 0 || !is_broken, "{body}\n{outcome}");
         proved += usize::from(outcome.status == 0);
+        refuted += usize::from(outcome.status == 1 && is_broken);
         contradictable += usize::from(is_broken);
     }
     println!("{} mutants: {proved} proved, {contradictable} broken under QEMU", tasks.len());
     assert!(contradictable > 0 && contradictable < tasks.len(), "the mutants test nothing");
+    assert!(2 * proved > tasks.len() - contradictable, "too few of the sound mutants are proved");
+    assert!(2 * refuted > contradictable, "too few of the broken mutants are refuted");
 }

@@ -6,7 +6,7 @@ use crate::ml::{Block, Location, MAIN};
 use crate::sample::landmarks;
 use itertools::Itertools;
 use strata_smt::{conjuncts, has_quantifier, is_linear};
-use strata_symbolic::{Ghost, is_shift_symbol};
+use strata_symbolic::{Ghost, Stub, is_shift_symbol};
 use strata_term::{Forall, Op, Term, TermSet, post_order};
 
 const MOST_NUMBERS: usize = 18;
@@ -275,6 +275,14 @@ fn elements(clauses: &Clauses, block: &Block) -> Vec<Term> {
 /// Whether a loop's index or pointer has passed each of those elements.
 fn probe_guards(clauses: &Clauses, sight: &Sight) -> Vec<Term> {
     let mut guards = Vec::new();
+    // A stub counts bytes, where the program counts elements.
+    let uses_stubs = clauses
+        .task
+        .start
+        .stubs
+        .used()
+        .iter()
+        .any(|used| matches!(used.1, Stub::String(_) | Stub::Allocate { .. }));
     for probe in clauses.ml.probes.iter().take(2) {
         let arena = &clauses.ml.arenas[probe.arena];
         let constant_index = probe
@@ -288,6 +296,7 @@ fn probe_guards(clauses: &Clauses, sight: &Sight) -> Vec<Term> {
             .filter(|leaf| !leaf.is_memory())
             .map(widen)
             .chain(constant_index)
+            .chain((probe.size > 1 && uses_stubs).then(|| arena.index(probe.address)))
             .collect_vec();
         for own in sight.own.iter().filter(|own| own.width() >= 32) {
             let is_pointer = clauses.flows.iter().any(|flow| {

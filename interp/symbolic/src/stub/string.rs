@@ -62,7 +62,16 @@ impl Call<'_> {
         let index = self.get(INDEX).sub(round.like((self.step == first + FINISH).into()));
         let is_inside =
             routine.limit().map_or(Term::TRUE, |limit| index.not_equal(self.get(limit)));
-        if self.step == first + ROUND {
+        // Whole words make an eighth of the rounds, and invariants that speak of whole elements.
+        if self.step == first + ROUND
+            && routine == Routine::Fill
+            && self.get("a2").and(index.like(7)).is_zero()
+        {
+            let word = Term::from_bytes(&[self.get("a1").truncate(8); 8]);
+            self.put(index, word, is_inside);
+            self.set(INDEX, index.add(index.like(8)));
+            return Step::Goes(is_inside.select(round, finish));
+        } else if self.step == first + ROUND {
             let goes_on = is_inside.and(self.visit(routine, index, is_inside));
             self.set(INDEX, index.add(index.like(1)));
             return Step::Goes(goes_on.select(round, finish));
@@ -77,10 +86,10 @@ impl Call<'_> {
         if when == Term::FALSE { Term::zero(8) } else { self.on.load(address, 1, when) }
     }
 
-    fn put(&mut self, index: Term, byte: Term, when: Term) {
+    fn put(&mut self, index: Term, value: Term, when: Term) {
         let address = self.get("a0").add(index).zero_extend(64);
         if when != Term::FALSE {
-            self.on.store(address, byte, when);
+            self.on.store(address, value, when);
         }
     }
 
