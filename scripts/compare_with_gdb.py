@@ -272,7 +272,8 @@ def main(strata: str, program: str, count: str, *arguments: str) -> int:
     sysroot = subprocess.run(["rustc", "--print", "sysroot"], capture_output=True, text=True).stdout.strip()
     printers = f"python sys.path += ['/usr/share/gcc/python', '{sysroot}/lib/rustlib/etc']; import libstdcxx.v6, gdb_lookup; " \
         "libstdcxx.v6.register_libstdcxx_printers(None); gdb_lookup.register_printers(gdb.objfiles()[0])"
-    subprocess.run(["gdb-multiarch", "-nx", "-batch", program, "-ex", printers, "-ex", f"target remote {socket}", "-x", __file__],
+    subprocess.run(["gdb-multiarch", "-nx", "-batch", program, "-ex", printers, "-ex", "set remotetimeout 600",
+                    "-ex", f"target remote {socket}", "-x", __file__],
                    env={**os.environ, "TICKS": json.dumps(ticks), "SEEN": str(seen)}, stdout=subprocess.DEVNULL)
     server.kill()
     stops = json.loads(seen.read_text())
