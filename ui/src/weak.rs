@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use strata_base::OutputKind;
+use strata_base::{Output, OutputKind};
 use strata_session::Session;
 use strata_subject::OpenOptions;
 use strata_weak::Witness;
@@ -58,7 +58,8 @@ impl WeakOptions {
             }
             return Ok(Status::Success);
         };
-        if let Some(file) = crate::commands::output(&self.graph, OutputKind::Text)? {
+        if let Some(path) = &self.graph {
+            let file = Output::new(path, OutputKind::Text)?;
             let is_svg = file.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("svg"));
             let graph = witness.to_dot();
             file.write(if is_svg { draw(&graph)? } else { graph.into_bytes() })?;

@@ -1,20 +1,12 @@
 //! The core that runs a program beside the model.
 
-use crate::{Contents, OpenOptions, Platform, SectionWriter, Sections, Subject, Tag};
+use crate::{Contents, Hardware, OpenOptions, Platform, SectionWriter, Sections, Subject, Tag};
 use std::sync::Arc;
 use strata_protocol::Error;
-use strata_rtl::{Counterexample, Design, DesignTexts, Seed};
+use strata_rtl::{Counterexample, Design, DesignTexts};
 
 /// The section of a recording that holds a core.
 pub const CORE: Tag = *b"CORE";
-
-/// A design, and how its run begins.
-#[derive(Clone, Debug)]
-pub struct Hardware {
-    pub design: Arc<Design>,
-    /// What a check found. Any other run has zeros for flip-flops and inputs.
-    pub counterexample: Option<Seed>,
-}
 
 impl Hardware {
     pub fn put_in(&self, out: &mut SectionWriter<impl std::io::Write>) -> std::io::Result<()> {

@@ -27,12 +27,12 @@ pub mod tril;
 
 pub use code_map::CodeMap;
 pub use container::{LIVE, RecordingError, Section, SectionWriter, Sections, Tag, is_recording};
-pub use hardware::Hardware;
 pub use inline_stack::{InlineStack, in_file};
 pub use loaded::{LoadedFiles, is_jitdump};
 pub use notebook::Notebook;
 pub use options::{
-    DEFAULT_BUDGET, Engine, ModelOptions, OpenOptions, Platform, load_model, platform_options,
+    DEFAULT_BUDGET, Engine, Hardware, ModelOptions, OpenOptions, Platform, load_model,
+    platform_options,
 };
 pub use registers::{RETURN_ADDRESS, Register, Registers, STACK_POINTER, general, hex};
 pub use source_map::{SourceLine, SourceMap, Statement};

@@ -8,6 +8,7 @@ use std::time::Duration;
 use strata_isa::{Environment, Model, ModelRequest};
 use strata_platform::PlatformKind;
 use strata_protocol::Error;
+use strata_rtl::{Design, Seed};
 
 /// The memory that checkpoints may hold unless the user says otherwise: 1 GiB.
 pub const DEFAULT_BUDGET: u64 = 1 << 30;
@@ -42,7 +43,7 @@ pub struct OpenOptions {
     /// Gives the program all of this process's variables.
     pub env_all: bool,
     /// A core that runs the program beside the model.
-    pub hardware: Option<crate::Hardware>,
+    pub hardware: Option<Hardware>,
     /// What runs instructions.
     pub engine: Engine,
     /// Bytes that checkpoints may hold. Default: [`DEFAULT_BUDGET`], or less on a small host.
@@ -70,6 +71,14 @@ impl OpenOptions {
         let spare = strata_machine::spare_host_bytes();
         self.budget.map_or(DEFAULT_BUDGET.min(spare / 4), |wanted| wanted.min(spare / 2))
     }
+}
+
+/// A core that runs the program beside the model, and how its run begins.
+#[derive(Clone, Debug)]
+pub struct Hardware {
+    pub design: Arc<Design>,
+    /// What a check found. Any other run has zeros for flip-flops and inputs.
+    pub counterexample: Option<Seed>,
 }
 
 /// Which Sail model gives instructions their meaning.

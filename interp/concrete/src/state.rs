@@ -5,6 +5,7 @@ use crate::probe;
 use std::ops::Range;
 use std::sync::Arc;
 use strata_base::Control;
+use strata_isa::abi::cause::USER_CALL;
 use strata_isa::{Hart, Host, Model, Slot, SlotKind};
 use strata_machine::{
     Bus, Guest, Halt, Journal, MachineError, MachineState, Platform, Segment, Tick, Trap, Use,
@@ -53,8 +54,6 @@ pub enum Shortcut {
     },
 }
 
-/// `mcause` of an environment call from user mode.
-const USER_CALL: u64 = 8;
 const CALL_BYTES: u32 = 4;
 
 impl State {

@@ -31,7 +31,7 @@ use crate::console::Console;
 use crate::status::{Failure, Status};
 
 /// The file that an option names, checked before the work that fills it.
-pub(crate) fn output(path: &Option<PathBuf>, kind: OutputKind) -> Result<Option<Output>, Failure> {
+fn output(path: &Option<PathBuf>, kind: OutputKind) -> Result<Option<Output>, Failure> {
     Ok(path.as_ref().map(|path| Output::new(path, kind)).transpose()?)
 }
 

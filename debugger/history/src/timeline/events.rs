@@ -10,8 +10,6 @@ const MOST_OUTPUT_BYTES: usize = 16 << 20;
 /// A vast write is passed on in pieces, so that no client needs a copy of all of it.
 const LONGEST_PIECE: usize = 1 << 16;
 const MOST_MARKS: usize = 2048;
-/// `mcause` of an environment call from user mode.
-pub(super) const SYSTEM_CALL: u64 = 8;
 
 #[derive(Clone, Debug)]
 pub struct Output {
@@ -236,7 +234,7 @@ impl Platform for Observed {
     fn trap(&mut self, guest: &mut Guest, trap: Trap) -> Result<(), Halt> {
         let outcome =
             self.switching(guest, guest.tick.next(), |platform, guest| platform.trap(guest, trap));
-        if trap.cause != SYSTEM_CALL && outcome != Err(Halt::Returned) {
+        if trap.cause != strata_isa::abi::cause::USER_CALL && outcome != Err(Halt::Returned) {
             self.tap.lock().traps.push((guest.tick, trap));
         }
         outcome

@@ -149,7 +149,7 @@ impl Timeline {
         let exact = self
             .machine
             .last_trap()
-            .filter(|last| is_bare || last.trap.cause != events::SYSTEM_CALL);
+            .filter(|last| is_bare || last.trap.cause != strata_isa::abi::cause::USER_CALL);
         exact.map(|last| last.tick).or(marked)
     }
 

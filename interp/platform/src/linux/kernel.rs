@@ -14,8 +14,7 @@ use strata_machine::{Guest, HartId, HostAccess, JournalError, Line, Memory, Memo
 use strata_machine::{PAGE_SIZE, Tick, Use};
 use strata_program::sign_extend;
 
-pub(super) const RA: u8 = 1;
-pub(super) const SP: u8 = 2;
+pub(super) use strata_isa::abi::{RA, SP};
 pub(super) const TP: u8 = 4;
 pub(super) const T0: u8 = 5;
 pub(super) const A0: u8 = 10;

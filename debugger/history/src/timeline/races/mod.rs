@@ -9,9 +9,11 @@ use super::Timeline;
 use crate::Execution;
 use order::{Order, Place};
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, StepRecord};
-use strata_isa::{AccessKind, SlotKind};
+use strata_isa::abi::cause;
+use strata_isa::{AccessKind, SlotKind, Summary};
 use strata_machine::{HartId, SpaceId, Stop, Tick, Triggers, Use};
 use strata_protocol::Error;
 
@@ -28,9 +30,7 @@ const RECEIPTS: [u64; 11] = [22, 63, 65, 72, 73, 133, 137, 202, 207, 212, 242];
 const CLONE_VFORK: u64 = 0x4000;
 /// Stands for all the pipes, sockets and signals of a process.
 const KERNEL: u64 = u64::MAX;
-/// The bits that make an instruction a fence, and their value.
-const FENCE: (u64, u64) = (0x707f, 0x000f);
-const ECALL: u64 = 0x73;
+
 const TICKS_BETWEEN_LOOKS: u64 = 4096;
 
 #[derive(Default)]
@@ -60,12 +60,8 @@ impl Timeline {
         let mut scout = self.scout(self.start());
         let clones = Triggers { system_calls: Some(CLONES.into()), ..Triggers::default() };
         while scout.tick() < end && !control.is_cancelled() {
-            // A run would not stop for a `clone` that it starts at.
-            let is_at_call = scout
-                .machine
-                .memory()
-                .peek_value(scout.machine.pc(), 4)
-                .is_ok_and(|it| it == ECALL);
+            // A run would not stop for a `clone` that it starts at, and a system call has no summary.
+            let is_at_call = next_summary(&scout.machine).is_none();
             if !is_at_call && observer.is_all_ordered(&scout.machine) {
                 observer.start_afresh();
                 if !matches!(scout.advance(end, &clones, control)?, Stop::SystemCall { .. }) {
@@ -82,6 +78,12 @@ impl Timeline {
         }
         Ok(observer.order.into_races())
     }
+}
+
+fn next_summary(machine: &ConcreteMachine) -> Option<Arc<Summary>> {
+    let model = strata_machine::Machine::model(machine);
+    let fetched = model.fetch(|size| machine.memory().peek_value(machine.pc(), size).ok())?;
+    model.summarise(machine.hart(), fetched.word).ok()
 }
 
 impl Observer {
@@ -113,15 +115,12 @@ impl Observer {
             tick: machine.tick(),
             hart: state.running(),
             space: state.space(),
-            is_fence: state
-                .memory
-                .peek_value(machine.pc(), 2)
-                .is_ok_and(|it| it & FENCE.0 == FENCE.1),
+            is_fence: next_summary(machine).is_some_and(|summary| !summary.fences.is_empty()),
             arguments: std::array::from_fn(argument),
         };
         let thread = *self.threads.entry(step.hart).or_insert_with(|| self.order.add_thread(None));
         let record = machine.replay_tick(control).ok()?;
-        if record.trap.is_some_and(|trap| trap.cause == super::events::SYSTEM_CALL) {
+        if record.trap.is_some_and(|trap| trap.cause == cause::USER_CALL) {
             self.note_call(thread, &step, machine);
         } else if step.is_fence {
             self.order.fence(thread);
