@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
 use strata_program::Type;
-use strata_smt::{Number, Sampler, Solution, Tape};
+use strata_smt::{GaveUp, Number, Sampler, Solution, Solver, Tape};
 use strata_term::{Op, Term, post_order};
 
 const MOST_INPUTS: usize = 256;
@@ -21,6 +21,8 @@ const MOST_LINKED_OBJECTS: u64 = 8;
 const LARGEST_RECORD: u64 = 1 << 10;
 /// One input in so many has counts that keep a loop going for a while.
 const LONG_EVERY: u64 = 4;
+/// The same for counts in the thousands or more.
+const DEEP_EVERY: u64 = 14;
 
 /// Every pointer is where a replay has memory, and every buffer where `--args` would put it.
 pub fn placed(pair: &Pair) -> Term {
@@ -79,6 +81,21 @@ pub fn within(pair: &Pair, limit: u64) -> Term {
     let is_near =
         |count: Term| count.resize(64, true).add(Term::word(limit)).ule(Term::word(2 * limit));
     Term::all(counts(pair).into_iter().map(is_near)).and(pair.buffers_within(16 * limit))
+}
+
+/// The greatest magnitude among an input's counts.
+pub fn magnitude(pair: &Pair, input: &Solution) -> u128 {
+    let counts = counts(pair).into_iter().filter_map(|count| input.evaluate(count).as_signed());
+    counts.map(i128::unsigned_abs).max().unwrap_or(0)
+}
+
+/// An input that meets the precondition. If it may, it has small positive counts, so that an address
+/// made from one lies inside its object.
+pub fn typical(pair: &Pair, solver: &mut Solver) -> Result<Option<Solution>, GaveUp> {
+    let is_small = |count: Term| count.sub(count.like(2)).ule(count.like(3));
+    let are_small = Term::all(counts(pair).into_iter().filter(|count| count.maximum() > 1).map(is_small));
+    let mut wishes = [placed(pair).and(are_small), placed(pair), Term::TRUE].into_iter();
+    wishes.find_map(|wish| solver.solve(&[pair.requires, wish]).transpose()).transpose()
 }
 
 pub struct Maker<'a> {
@@ -150,6 +167,8 @@ impl<'a> Maker<'a> {
                 edge[index]
             } else if self.seed % LONG_EVERY == 1 && matches!(number, Number::Integer(_)) {
                 random.u64(1..if self.seed % 8 == 1 { 44 } else { 12 })
+            } else if self.seed % DEEP_EVERY == 0 && matches!(number, Number::Integer(32..)) {
+                (1 << [10, 13, 16, 17, 20][random.usize(..5)]) + random.u64(..16)
             } else if self.seed % 2 == 0 && random.u8(..3) == 0 {
                 parent.value(own.value) as u64
             } else {
@@ -183,7 +202,6 @@ impl<'a> Maker<'a> {
                 .find(|own| own.value.width() <= 64 && own.value.zero_extend(64) == buffer.start);
             let element = owner.and_then(|own| own.ty.pointee()).map_or(1, alignment_of);
             self.fill_bytes(input, heap(), start..start.saturating_add(size as u64), element);
-            pointers.push(start);
         }
         for own in pair.inputs.iter().filter(|own| pair.buffer_of(own).is_none()) {
             let address = input.value(own.value) as u64;
@@ -202,7 +220,7 @@ impl<'a> Maker<'a> {
             .iter()
             .filter(|_| seed % 4 != 2)
             .for_each(|global| self.fill_global(input, global));
-        Some(!pointers.is_empty() || self.has_outside_calls || !self.globals.is_empty())
+        Some(pointers.len() + pair.buffers.len() > 0 || self.has_outside_calls || !self.globals.is_empty())
     }
 
     fn fill_bytes(

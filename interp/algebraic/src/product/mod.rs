@@ -11,6 +11,7 @@ mod globals;
 mod graph;
 mod image;
 mod inputs;
+mod library;
 mod normal;
 mod origins;
 mod pair;
@@ -20,16 +21,16 @@ mod replay;
 mod search;
 mod sides;
 mod ties;
+mod verdict;
 mod weave;
 mod world;
 
 pub use pair::{Comparison, Pair, Side, UNDECLARED};
 pub use replay::Difference;
-pub use search::{Equivalence, Verdict};
+pub use verdict::{Equivalence, Verdict};
 
 use crate::ProveError;
 use itertools::Itertools;
-use std::ops::Range;
 use std::sync::Arc;
 use strata_base::Control;
 
@@ -43,18 +44,12 @@ pub fn compare(pair: &Pair, control: &Control) -> Result<Verdict, ProveError> {
     let weak = sides.iter().flat_map(|side| side.program.weak_imports()).unique().collect_vec();
     let Some(proof) = verdict.proof().filter(|_| !weak.is_empty()) else { return Ok(verdict) };
     let all_defined = linked_with(pair, &weak, control)?;
-    let is_unchanged = |(side, used): (usize, &Vec<Range<u64>>)| {
+    let is_unchanged = |side: usize| {
         let byte = |pair: &Pair, address| pair.images[side].read(address, 1);
-        used.iter()
-            .cloned()
-            .flatten()
-            .all(|address| byte(pair, address) == byte(&all_defined, address))
+        let mut used = proof.footprint[side].iter().flat_map(|&(start, end)| start..end);
+        used.all(|address| byte(pair, address) == byte(&all_defined, address))
     };
-    if proof
-        .footprint
-        .as_ref()
-        .is_some_and(|footprint| footprint.iter().enumerate().all(is_unchanged))
-    {
+    if (0..2).all(is_unchanged) {
         return Ok(verdict);
     } else if weak.len() > MOST_WEAK_SYMBOLS {
         return Ok(Verdict::unknown(format!(

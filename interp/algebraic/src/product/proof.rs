@@ -8,6 +8,7 @@ use super::world::probe;
 use crate::horn::{Clauses, Point, Types};
 use crate::infer::rank::rank;
 use crate::infer::{Effort, Inference};
+use crate::ml::Ml;
 use crate::run::Scene;
 use crate::sample::Samples;
 use crate::task::Task;
@@ -18,7 +19,7 @@ use strata_smt::{Answer, GaveUp, Solution, Solver, opaque};
 use strata_term::{Term, TermSet, post_order};
 
 pub const STEPS_IN_A_SAMPLE: usize = 160;
-const MOST_RETYINGS: usize = 12;
+const MOST_RETYINGS: usize = 7;
 const MOST_GAPS: usize = 6;
 const KEPT_VISITS: usize = 6;
 /// For the claims with no types at all, which often do.
@@ -29,6 +30,8 @@ pub enum Attempt<Found> {
     Refuted(Found),
     /// Every claim holds but that the product's edges cover all runs.
     Uncovered,
+    /// The effort could guess nothing that a lesser one cannot.
+    Futile,
     /// With what was not shown.
     Open(String),
 }
@@ -40,6 +43,8 @@ pub struct Question {
     pub of_probe: Term,
     /// The symbols that stay as they are throughout a run, the likeliest to matter first.
     pub inputs: Vec<Term>,
+    /// Those of them that are pointers.
+    pub pointers: Vec<Term>,
     pub samples: Vec<Rc<Solution>>,
 }
 
@@ -79,44 +84,35 @@ impl Prover<'_> {
         product: &Graph,
         suspect: Suspect<Found>,
     ) -> Result<Attempt<Found>, GaveUp> {
-        let (task, Question { inputs, samples, .. }) = (self.task, self.question);
-        let visits = product.run(
-            &samples[..if product.nodes.len() > 1 { samples.len() } else { 0 }],
-            STEPS_IN_A_SAMPLE,
-        );
-        let mut ties = Ties::new(
-            product,
-            inputs,
-            self.question.of_probe != Term::TRUE,
-            visits.into_iter().flatten().collect(),
-        );
+        let Question { inputs, samples, requires, of_probe, .. } = self.question;
+        let (has_loops, has_buffers) = (product.nodes.len() > 1, *of_probe != Term::TRUE);
+        let traces = product.run(if has_loops { samples } else { &[] }, STEPS_IN_A_SAMPLE);
+        let mut ties = Ties::new(product, inputs, has_buffers, traces.concat());
+        let mut is_lean = self.effort == Effort::Plain && has_loops;
         for _ in 0..MOST_RETYINGS {
             let tied = ties.apply(self.normaliser);
-            let parts: TermSet = post_order(tied.graph.terms()).into_iter().collect();
-            let used = inputs.iter().copied().filter(|own| parts.contains(own)).collect_vec();
-            let ml = tied.graph.to_ml(&used, |claim| {
-                self.effort > Effort::Plain || matches!(claim.purpose, Purpose::Covered)
-            });
-            let of_probe =
-                if parts.contains(&probe()) { self.question.of_probe } else { Term::TRUE };
-            let clauses = Clauses::new(task, &ml, self.question.requires.and(of_probe));
-            let mut types = vec![Vec::new(); clauses.sites()];
-            let mut seen = Samples::new(&ml);
-            if !ml.is_loop_free() {
+            let (typed, ml) = self.program_to_type(&tied.graph, is_lean);
+            let has_probe = post_order(tied.graph.terms()).contains(&probe());
+            let clauses = Clauses::new(self.task, &ml, if has_probe { requires.and(*of_probe) } else { *requires });
+            let (mut types, mut seen) = (vec![Vec::new(); clauses.sites()], Samples::new(&ml));
+            if has_loops {
                 if self.holds_at_a_glance(&tied, &clauses, &types) {
                     return Ok(Attempt::Proved);
                 }
-                self.observe(&tied.graph, &mut seen);
+                self.observe(&typed, &mut seen);
                 self.solver.set_query_limit(self.turn);
                 let inference = Inference::new(&clauses, &seen, self.effort);
-                let inferred =
-                    inference.map(|mut own| own.run(&clauses, &[], self.solver)).transpose()?;
-                let Some(inferred) = inferred.flatten() else {
-                    return Ok(Attempt::Open(String::new()));
-                };
+                let inferred = inference.map(|mut own| own.run(&clauses, &[], self.solver)).transpose()?;
+                let Some(inferred) = inferred.flatten() else { return Ok(Attempt::Futile) };
                 types = inferred;
             }
-            let gaps = self.gaps(&tied.graph, &clauses, &types)?;
+            let gaps = self.gaps(&tied.graph, &clauses, &types, if is_lean { 1 } else { MOST_GAPS })?;
+            if std::mem::take(&mut is_lean) {
+                if gaps.is_empty() && let proved @ Attempt::Proved = self.end_together(&tied, clauses, &types, &seen)? {
+                    return Ok(proved);
+                }
+                continue;
+            }
             for Gap { claim, question, state } in &gaps {
                 let is_bound = matches!(claim.purpose, Purpose::Covered) && ml.is_loop_free();
                 if let (Ok(state), false) = (state, is_bound)
@@ -135,6 +131,22 @@ impl Prover<'_> {
             }
         }
         Ok(Attempt::Open("the variables of one side follow from those of the other".to_owned()))
+    }
+
+    /// What the prover is to infer types for. A lean one has only what decides which edges are taken,
+    /// which is quicker and mostly enough. From richer efforts it takes its guesses from the claims too.
+    fn program_to_type(&self, graph: &Graph, is_lean: bool) -> (Graph, Ml) {
+        let mut graph = graph.clone();
+        if is_lean {
+            graph.nodes.iter_mut().for_each(|node| node.claims.clear());
+            graph.slice();
+        }
+        let parts: TermSet = post_order(graph.terms()).into_iter().collect();
+        let Question { inputs, pointers, .. } = self.question;
+        let is_used = |input: &Term| parts.contains(input) && !(is_lean && pointers.contains(input));
+        let is_check = |claim: &Claim| self.effort > Effort::Plain || matches!(claim.purpose, Purpose::Covered);
+        let ml = graph.to_ml(&inputs.iter().copied().filter(is_used).collect_vec(), is_check);
+        (graph, ml)
     }
 
     fn holds_at_a_glance(&mut self, tied: &Tied, clauses: &Clauses, types: &Types) -> bool {
@@ -175,7 +187,7 @@ impl Prover<'_> {
         &mut self,
         graph: &'a Graph,
         clauses: &Clauses,
-        types: &Types,
+        types: &Types, most: usize,
     ) -> Result<Vec<Gap<'a>>, GaveUp> {
         let urgency = |claim: &Claim| match claim.purpose {
             Purpose::Tied { .. } | Purpose::Untaken(..) => 0,
@@ -184,7 +196,7 @@ impl Prover<'_> {
         };
         let mut gaps: Vec<Gap> = Vec::new();
         for (claim, point) in claims_of(graph).sorted_by_key(|(claim, _)| urgency(claim)) {
-            if gaps.len() == MOST_GAPS
+            if gaps.len() == most
                 || gaps.first().is_some_and(|gap| urgency(gap.claim) < urgency(claim))
             {
                 break;

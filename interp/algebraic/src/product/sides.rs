@@ -4,7 +4,7 @@ use super::globals::{Global, Globals};
 use super::graph::{Graph, Purpose};
 use super::origins;
 use super::pair::Pair;
-use super::world::{Findings, World};
+use super::world::{Findings, Observable, World};
 use crate::lift::lift_among;
 use crate::ml::Ml;
 use itertools::Itertools;
@@ -62,6 +62,16 @@ impl Sides {
             arrays.iter_mut().zip(found).for_each(|(known, found)| known.extend(found));
         }
         Err("the variables of the two sides could not be told from their arrays".to_owned())
+    }
+
+    pub fn are_recursive(&self) -> bool {
+        self.lifted.iter().any(|own| own.ml.procedures.len() > 1)
+    }
+
+    /// What the values of an outcome are. A side that never ends does not say.
+    pub fn observables(&self) -> &[Observable] {
+        let own = self.lifted.iter().map(|own| &own.findings.observables[..]);
+        own.max_by_key(|own| own.len()).unwrap_or_default()
     }
 
     /// Why no proof may rest on these programs.

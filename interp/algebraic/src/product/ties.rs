@@ -173,6 +173,7 @@ impl<'a> Ties<'a> {
 /// Finds the ties of one node.
 struct Guesser<'a> {
     ties: &'a Ties<'a>,
+    id: NodeId,
     node: &'a Node,
     symbols: Vec<Term>,
     states: &'a [Visit],
@@ -184,7 +185,7 @@ impl<'a> Guesser<'a> {
     fn new(ties: &'a Ties<'a>, id: NodeId) -> Self {
         let node = &ties.product.nodes[id];
         Self {
-            ties,
+            ties, id,
             node,
             symbols: node.symbols(),
             states: &ties.states[id],
@@ -250,6 +251,13 @@ impl<'a> Guesser<'a> {
             }
         }
         if self.states.is_empty() {
+            let rounds = self.node.edges.iter().filter(|edge| edge.to == self.id);
+            for &(index, value) in steady {
+                let variable = self.symbols[index];
+                if rounds.clone().all(|edge| edge.values[index] == variable) {
+                    self.tie(variable, [value]);
+                }
+            }
             return self.found;
         }
         // The small ones come first, so that a pointer is written in terms of an index.

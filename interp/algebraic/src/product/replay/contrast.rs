@@ -1,28 +1,13 @@
 //! Telling two finished runs apart, in words for each side.
 
 use super::{End, Event, Replayer, Run, Word};
+use crate::product::library::{is_computation, is_output};
 use itertools::Itertools;
 use strata_program::format_scalar;
 use strata_term::Term;
 
-/// Compilers add, drop and reorder calls of these, knowing what they do. A stand-in does not know.
-const BUILT_IN_PREFIXES: [&str; 3] = ["mem", "str", "__"];
-const BUILT_IN: [&str; 44] = [
-    "abs", "acos", "asin", "atan", "atan2", "bcmp", "bzero", "calloc", "cbrt", "ceil", "copysign",
-    "cos", "cosh", "exp", "exp2", "fabs", "floor", "fma", "fmax", "fmin", "fmod", "fprint",
-    "fputc", "fputs", "free", "fwrite", "hypot", "labs", "llabs", "log", "log10", "log2", "malloc",
-    "pow", "print", "putchar", "puts", "round", "sin", "sincos", "sprint", "sqrt", "stpcpy", "tan",
-];
-
 /// The runs differ, but a real caller might not see them do so.
 pub struct Doubtful;
-
-fn is_built_in(name: &str) -> bool {
-    let plain = name.strip_suffix('f').unwrap_or(name);
-    BUILT_IN.contains(&name)
-        || BUILT_IN.contains(&plain)
-        || BUILT_IN_PREFIXES.iter().any(|own| name.starts_with(own))
-}
 
 impl Word {
     /// A word may be a number that only looks like a pointer, so only this is sure.
@@ -70,10 +55,13 @@ impl Event {
 impl Replayer<'_> {
     pub(super) fn contrast(&self, runs: &[Run; 2]) -> Result<Option<[String; 2]>, Doubtful> {
         if let Some(outcomes) = events_differ(runs) {
-            let mut events = runs.iter().flat_map(|run| &run.events);
-            let has_built_in =
-                events.any(|own| matches!(&own.0, Event::Call { name, .. } if is_built_in(name)));
-            return if has_built_in { Err(Doubtful) } else { Ok(Some(outcomes)) };
+            let called = |side: usize| self.sides.map(|own| &own.lifted[side].findings.outside_calls);
+            let may_be_rewritten = |(event, _): &(Event, _)| match event {
+                Event::Call { name, .. } => is_computation(name) || is_output(name) && called(0) != called(1),
+                Event::Fence(_) => false,
+            };
+            let is_doubtful = runs.iter().flat_map(|run| &run.events).any(may_be_rewritten);
+            return if is_doubtful { Err(Doubtful) } else { Ok(Some(outcomes)) };
         }
         Ok(match runs.each_ref().map(|run| &run.end) {
             [End::Cut, _] | [_, End::Cut] => return Err(Doubtful),

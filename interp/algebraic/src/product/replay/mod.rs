@@ -6,6 +6,7 @@ mod contrast;
 mod start;
 
 use super::image::Pointee;
+use super::library;
 use super::pair::Pair;
 use super::sides::Sides;
 use super::world::{FAILURES, answers, extended};
@@ -110,10 +111,7 @@ impl<'a> Replayer<'a> {
 
     /// Each side may run for `limit` instructions.
     pub fn compare(&mut self, solution: &Solution, limit: u64, control: &Control) -> Compared {
-        let globals = self.sides.map_or(&[][..], |sides| &sides.globals);
-        let start =
-            Start::new(self.pair, globals, solution).filter(|_| solution.holds(self.pair.requires));
-        let Some(mut start) = start else { return Compared::Open };
+        let Some(mut start) = self.start(solution) else { return Compared::Open };
         let mut compared = self.compare_from(&start, solution, limit, control);
         if matches!(compared, Compared::Different(_)) {
             for simplify in start.simplifications(self.pair) {
@@ -145,31 +143,46 @@ impl<'a> Replayer<'a> {
             Ok(None) => return Compared::Same(matches!(runs[0].end, End::Returned)),
             Err(contrast::Doubtful) => return Compared::Open,
         };
-        let (pair, mut circumstances) = (self.pair, start.circumstances(self.pair));
+        let mut found = self.difference(start, solution, outcomes);
         let longer = &runs[usize::from(runs[1].events.len() > runs[0].events.len())];
         for (number, (event, _)) in (1..).zip(&longer.events) {
             if let Event::Call { name, answer: Some(answer), .. } = event {
-                circumstances.push((
-                    format!("the result of call {number}, of {name}"),
-                    format!("{answer:#x}"),
-                ));
+                let name = format!("the result of call {number}, of {name}");
+                found.circumstances.push((name, format!("{answer:#x}")));
             }
         }
         let [_, right] = runs;
-        Compared::Different(Box::new(Difference {
+        found.right_returns = matches!(right.end, End::Returned).then(|| (self.result(1), right.changed));
+        Compared::Different(found)
+    }
+
+    fn difference(&self, start: &Start, solution: &Solution, outcomes: [String; 2]) -> Box<Difference> {
+        let pair = self.pair;
+        Box::new(Difference {
             names: pair.inputs.iter().map(|input| input.name.clone()).collect(),
-            arguments: pair
-                .inputs
-                .iter()
-                .map(|input| start.argument(pair, input, solution))
-                .collect(),
+            arguments: pair.inputs.iter().map(|input| start.argument(pair, input, solution)).collect(),
             memory: start.memory.clone(),
-            circumstances,
+            circumstances: start.circumstances(pair),
             outcomes,
             solution: solution.clone(),
-            right_returns: matches!(right.end, End::Returned)
-                .then(|| (self.result(1), right.changed)),
-        }))
+            right_returns: None,
+        })
+    }
+
+    fn start(&self, solution: &Solution) -> Option<Start> {
+        let globals = self.sides.map_or(&[][..], |sides| &sides.globals);
+        Start::new(self.pair, globals, solution).filter(|_| solution.holds(self.pair.requires))
+    }
+
+    /// For each side, whether it returns within `limit` instructions.
+    pub fn returns(&mut self, solution: &Solution, limit: u64, control: &Control) -> Option<[bool; 2]> {
+        let start = self.start(solution)?;
+        Some([0, 1].map(|side| self.run(side, &start, solution, limit, control).is_some_and(|run| matches!(run.end, End::Returned))))
+    }
+
+    /// A difference that has been proved, since no run can show it.
+    pub fn proved_difference(&self, solution: &Solution, outcomes: [String; 2]) -> Option<Box<Difference>> {
+        Some(self.difference(&self.start(solution)?, solution, outcomes))
     }
 
     fn register(&self, side: usize, name: &str) -> Term {
@@ -287,7 +300,7 @@ impl<'a> Replayer<'a> {
     /// Does what an outside function might, and gives whether it returns.
     fn stand_in(&mut self, side: usize, outside: &Outside, answer: u64) -> Option<(Event, bool)> {
         let (model, image) = (self.pair.model(), &self.pair.images[side]);
-        let declaration = image.program.declaration(&outside.name);
+        let declaration = library::declaration(&image.program, &outside.name);
         let signature = declaration.as_ref().map(|own| &own.signature);
         let (mut arguments, mut used) = (Vec::new(), [0, 0]);
         for ty in signature.into_iter().flat_map(|own| &own.parameters).map(|own| &own.ty) {

@@ -5,6 +5,7 @@ use super::{EVENTS, FIRST_GLOBAL, HEAP, HISTORY, World};
 use crate::caller::is_saved;
 use crate::lift::surroundings::{Callee, Here};
 use crate::ml::Location;
+use crate::product::library;
 use strata_isa::{SlotKind, Summary};
 use strata_program::{Declaration, Type};
 use strata_term::{Op, Term};
@@ -107,9 +108,10 @@ impl World<'_> {
         let (name, declaration) = match (outside, assumed) {
             (Some(outside), _) => {
                 self.findings.borrow_mut().outside_calls.insert(outside.name.clone());
-                (outside.name.clone(), program.declaration(&outside.name))
+                (outside.name.clone(), library::declaration(program, &outside.name))
             }
             (None, Some(index)) => {
+                self.findings.borrow_mut().has_assumed_calls = true;
                 let own = &self.pair.tasks[self.side].function;
                 let function = Some(own.clone()).filter(|own| own.address == target);
                 let signature =

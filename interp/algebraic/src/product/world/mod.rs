@@ -62,6 +62,7 @@ pub struct Findings {
     /// The instructions that order memory, by address.
     pub fences: BTreeMap<u64, String>,
     pub outside_calls: BTreeSet<String>,
+    has_assumed_calls: bool,
     pub has_pointers_to_data: bool,
     /// The start and end of each instruction and object that was used.
     pub footprint: BTreeSet<(u64, u64)>,
@@ -70,7 +71,7 @@ pub struct Findings {
 
 impl Findings {
     pub fn has_events(&self) -> bool {
-        !self.outside_calls.is_empty() || !self.fences.is_empty()
+        self.has_assumed_calls || !self.outside_calls.is_empty() || !self.fences.is_empty()
     }
 }
 
