@@ -251,7 +251,8 @@ impl<'a> Guesser<'a> {
             }
         }
         if self.states.is_empty() {
-            let rounds = self.node.edges.iter().filter(|edge| edge.to == self.id);
+            let (node, id) = (self.node, self.id);
+ let rounds = node.edges.iter().filter(|edge| edge.to == id);
             for &(index, value) in steady {
                 let variable = self.symbols[index];
                 if rounds.clone().all(|edge| edge.values[index] == variable) {

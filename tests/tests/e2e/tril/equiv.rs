@@ -93,7 +93,7 @@ fn near_misses_come_with_an_input() {
 /// A slower machine reaches a lower bound, and the verdict is still not SAFE.
 #[test]
 fn differences_out_of_reach_are_not_called_equal() {
-    for name in ["very_late", "system_call", "narrow_counter", "stale_load", "never_returns"] {
+    for name in ["very_late", "system_call", "narrow_counter", "stale_load"] {
         let outcome = near_miss(name).args(["--timeout", "2"]).run();
         assert!([1, 3].contains(&outcome.status), "{outcome}");
     }
@@ -181,4 +181,63 @@ fn globals_can_start_as_the_files_have_them() {
     in_world("other_later").args(PATIENT).arg("--initial-memory").run().success();
     in_world("other_later").args(PATIENT).args(["--requires", "calls == 0"]).run().success();
     in_world("other_first_value").args(PATIENT).arg("--initial-memory").run().exits(1);
+}
+
+const ARRAY: &str = "0 <= n && valid(p, 4 * n)";
+
+fn reshaped([one, other]: [(&str, &str); 2], requires: &str) {
+    let [one, other] = [one, other].map(|(flags, name)| function(&object("reshaped", flags), name));
+    strata!["equiv", one, other, "--requires", requires].args(PATIENT).run().success();
+}
+
+#[test]
+fn a_compiler_may_reshape_loops() {
+    let cases = [
+        ("stride", "-O2", "true"),
+        ("checker", "-O2", "true"),
+        ("wait_for", "-O2", "true"),
+        ("histogram", "-O2", "true"),
+        ("total", "-O2", "true"),
+        ("factorial", "-O2", "true"),
+        ("two_passes", "-O2", ARRAY),
+        ("sum", "-O2 -funroll-loops", ARRAY),
+    ];
+    for (name, flags, requires) in cases {
+        reshaped([("-O0", name), (flags, name)], requires);
+    }
+}
+
+#[test]
+fn a_person_may_reshape_loops() {
+    let cases = [
+        ("sum", "by_pairs", ARRAY),
+        ("two_passes", "merged", ARRAY),
+        ("contains", "to_the_end", ARRAY),
+        ("wait_for", "at_once", "true"),
+        ("has_seven", "by_flag", "true"),
+        ("popcount", "until_zero", "true"),
+        ("crc", "by_table", "0 <= n && valid(p, n)"),
+    ];
+    for (name, suffix, requires) in cases {
+        reshaped([("-O0", name), ("-O0", &format!("{name}_{suffix}"))], requires);
+    }
+}
+
+#[test]
+fn a_recursion_may_equal_a_loop() {
+    let cases = [
+        ("factorial", "downwards", "true"),
+        ("factorial", "upwards", "true"),
+        ("fibonacci", "by_loop", "true"),
+        ("total", "recursive", "true"),
+        ("sum", "recursive", ARRAY),
+    ];
+    for (name, suffix, requires) in cases {
+        reshaped([("-O0", name), ("-O0", &format!("{name}_{suffix}"))], requires);
+    }
+}
+
+#[test]
+fn a_side_that_never_ends_differs_from_one_that_does() {
+    near_miss("never_returns").args(PATIENT).run().exits(1).prints("x = 0x4d").prints("never to return");
 }

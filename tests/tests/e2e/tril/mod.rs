@@ -1,6 +1,7 @@
 //! TRIL: reading it, running it in three ways, stepping it, and the three commands that prove.
 
 mod equiv;
+mod equiv_mutants;
 mod generate;
 mod omr;
 mod reading;
@@ -14,16 +15,6 @@ use strata_tests::{Guest, repository, strata, tool};
 
 /// Far more than any proof here needs, so that no verdict depends on the machine's load.
 const PATIENT: [&str; 2] = ["--timeout", "110"];
-
-/// Whether `TRIL_THOROUGH` asks for the cases that take too long for every run of the tests.
-fn is_thorough() -> bool {
-    std::env::var_os("TRIL_THOROUGH").is_some()
-}
-
-/// The cases for every run, and in a thorough one the further ones too.
-fn cases<'a, T>(always: &'a [T], further: &'a [T]) -> impl Iterator<Item = &'a T> {
-    always.iter().chain(further.iter().filter(|_| is_thorough()))
-}
 
 /// A method named `f`, on one line.
 fn method(result: &str, parameters: &str, blocks: &str) -> String {

@@ -1,7 +1,7 @@
 //! The interpreter, the compiled code on a model, and the object linked by GCC and run on QEMU.
 
 use super::generate::{self, as_word, driver, type_name};
-use super::{cases, is_thorough, linked_output, method};
+use super::{linked_output, method};
 use serde_json::Value;
 use std::fmt::Write;
 use std::fs;
@@ -202,7 +202,7 @@ fn results_are_printed_by_their_types() {
 #[test]
 fn random_programs_agree_in_three_executions() {
     let first = std::env::var("STRATA_SEED").map_or(0, |seed| seed.parse().unwrap());
-    let (seeds, functions) = if is_thorough() { (10, 10) } else { (1, 5) };
+    let (seeds, functions) = (2, 5);
     for seed in first..first + seeds {
         let ((text, words), scratch) = (generate::program(seed, functions), Scratch::new());
         let [interpreted, compiled, linked] =
@@ -289,7 +289,7 @@ fn an_object_calls_c_by_name_and_through_a_pointer() {
 /// A branch reaches 4 KiB and a jump 1 MiB. The frame is also too large for an immediate offset.
 #[test]
 fn far_branches_and_large_frames() {
-    for &swaps in cases(&[40], &[9_100]) {
+    for swaps in [40, 9_100] {
         let stores: String =
             (0..300).map(|index| format!("(lstore temp=t{index} (lconst {index}))")).collect();
         let filler = "(lstore temp=t299 (lbyteswap (lload temp=t299)))".repeat(swaps);

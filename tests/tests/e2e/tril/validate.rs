@@ -1,6 +1,6 @@
 //! `strata validate`: proofs, their certificates, and faults seeded in the emitted code.
 
-use super::{PATIENT, generate, is_thorough, method, own_programs};
+use super::{PATIENT, generate, method, own_programs};
 use std::path::Path;
 use strata_tests::{Invocation, Scratch, outside, repository, strata, tool};
 
@@ -62,7 +62,7 @@ fn normative_model_proves_the_code_too() {
 fn a_random_program_is_proved() {
     let scratch = Scratch::new();
     let file =
-        scratch.write("random.tril", generate::program(7, if is_thorough() { 3 } else { 1 }).0);
+        scratch.write("random.tril", generate::program(7, 2).0);
     strata!["validate", file, "--function", "all"].args(PATIENT).run().success();
 }
 
