@@ -27,6 +27,9 @@ long same_polling(long n) { long all = 0; for (long i = EITHER(0, 1); i EITHER(<
 void same_server(void) { for (;;) report("", EITHER(sample(0) + 1, 1 + sample(0))); }
 void other_server(void) { for (long i = 0;; i++) report("", i == 1l << 40 ? EITHER(1, 2) : 0); }
 
+long same_callback(long (*f)(long), long x) { return EITHER(f(x) * 2, f(x) << 1); }
+long other_callback(long (*f)(long), long x) { return f(x + EITHER(0, 1)); }
+
 long same_outside_variable(void) { return EITHER(shared + other_shared, other_shared + shared); }
 long other_outside_variable(void) { return EITHER(shared, other_shared); }
 

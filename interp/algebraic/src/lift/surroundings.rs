@@ -47,7 +47,7 @@ pub trait Surroundings {
     fn observe(&self, here: &mut dyn Here, summary: &Summary);
     /// Whether the instruction here, which has no summary, ends the run with a trap.
     fn traps(&self, pc: u64) -> bool;
-    fn jump(&self, here: &mut dyn Here, target: u64, is_call: bool) -> Callee;
+    fn jump(&self, here: &mut dyn Here, target: Term, is_call: bool) -> Callee;
     /// What a run that ends here gives, in place of a postcondition.
     fn outcome(&self, here: &mut dyn Here, has_trapped: bool) -> Vec<Term>;
 }
@@ -146,7 +146,9 @@ impl Walker<'_, '_> {
                 continue;
             }
             let back = self.get(Location::Register(self.lifter.link));
-            match target.as_u64().map(|target| surroundings.jump(self, target, is_call)) {
+            // A procedure returns to an address that is not known.
+            let is_asked = target.is_constant() || self.id == MAIN;
+            match is_asked.then(|| surroundings.jump(self, target, is_call)) {
                 None | Some(Callee::Followed) => self.jump(node, inlined.clone(), target, link),
                 Some(Callee::Returned) => self.jump(node, inlined.clone(), back, None),
                 Some(Callee::Ended) => self.end_with_trap(surroundings),

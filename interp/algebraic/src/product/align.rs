@@ -189,7 +189,7 @@ impl<'a> Aligner<'a> {
             (usize, &(bool, Vec<FxHashSet<u32>>)),
             (usize, &(bool, Vec<FxHashSet<u32>>)),
         )| {
-            let runs = a.1.iter().zip(&b.1).filter(|(a, b)| a.len().min(b.len()) > 1);
+            let runs = a.1.iter().zip(&b.1).filter(|(a, b)| a.len().max(b.len()) > 1);
             let (common, most) = runs.fold((0, 0), |(common, most), (a, b)| {
                 (common + a.intersection(b).count(), most + a.len().min(b.len()))
             });

@@ -7,6 +7,7 @@ use super::world::{answers, probe};
 use crate::sample::number_of;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use std::ops::Range;
 use std::rc::Rc;
 use strata_program::Type;
 use strata_smt::{GaveUp, Number, Sampler, Solution, Solver, Tape};
@@ -93,7 +94,8 @@ pub fn magnitude(pair: &Pair, input: &Solution) -> u128 {
 /// made from one lies inside its object.
 pub fn typical(pair: &Pair, solver: &mut Solver) -> Result<Option<Solution>, GaveUp> {
     let is_small = |count: Term| count.sub(count.like(2)).ule(count.like(3));
-    let are_small = Term::all(counts(pair).into_iter().filter(|count| count.maximum() > 1).map(is_small));
+    let are_small =
+        Term::all(counts(pair).into_iter().filter(|count| count.maximum() > 1).map(is_small));
     let mut wishes = [placed(pair).and(are_small), placed(pair), Term::TRUE].into_iter();
     wishes.find_map(|wish| solver.solve(&[pair.requires, wish]).transpose()).transpose()
 }
@@ -135,6 +137,15 @@ impl<'a> Maker<'a> {
                 if self.seed % 5 == 0 { Solution::clone(&parent) } else { Solution::default() };
             let edge = self.seed.is_multiple_of(3).then(|| edges.next()).flatten();
             let mut key = self.choose_arguments(&mut input, edge, &parent);
+            // Where the precondition is narrow, most of the new values have to give way.
+            let mut symbols = self.pair.inputs.iter().flat_map(|own| own.value.leaves()).enumerate().collect_vec();
+            self.sampler.random.shuffle(&mut symbols);
+            for (index, symbol) in symbols.into_iter().skip(1) {
+                if !requires.run(&mut &input)[0].holds() {
+                    input.set(symbol, parent.evaluate(symbol));
+                    key[index] = parent.value(symbol) as u64;
+                }
+            }
             let has_memory = self.fill(&mut input);
             key.extend(has_memory.filter(|&has| has).map(|_| self.seed));
             if has_memory.is_some() && requires.run(&mut &input)[0].holds() && seen.insert(key) {
@@ -200,8 +211,8 @@ impl<'a> Maker<'a> {
                 .inputs
                 .iter()
                 .find(|own| own.value.width() <= 64 && own.value.zero_extend(64) == buffer.start);
-            let element = owner.and_then(|own| own.ty.pointee()).map_or(1, alignment_of);
-            self.fill_bytes(input, heap(), start..start.saturating_add(size as u64), element);
+            let element = owner.and_then(|own| own.ty.pointee()).unwrap_or(&Type::Void);
+            self.fill_elements(input, start..start.saturating_add(size as u64), element);
         }
         for own in pair.inputs.iter().filter(|own| pair.buffer_of(own).is_none()) {
             let address = input.value(own.value) as u64;
@@ -220,28 +231,42 @@ impl<'a> Maker<'a> {
             .iter()
             .filter(|_| seed % 4 != 2)
             .for_each(|global| self.fill_global(input, global));
-        Some(pointers.len() + pair.buffers.len() > 0 || self.has_outside_calls || !self.globals.is_empty())
+        Some(
+            pointers.len() + pair.buffers.len() > 0
+                || self.has_outside_calls
+                || !self.globals.is_empty(),
+        )
     }
 
     fn fill_bytes(
         &self,
         input: &mut Solution,
         memory: Term,
-        bytes: std::ops::Range<u64>,
+        bytes: Range<u64>,
         element: u64,
     ) {
         // Texts and searches end at a zero, so in some inputs those are rare.
         let is_text = element == 1 && self.seed % 4 == 1;
         let byte = |at| Sampler::byte(self.seed, at, element);
         let byte =
-            |at| if is_text && at % 37 != 36 { byte(at).wrapping_add(b'd') } else { byte(at) };
+            |at| if is_text && (at + self.seed) % 37 != 36 { byte(at).wrapping_add(b'd') } else { byte(at) };
         bytes.for_each(|at| input.set_byte(memory, at, byte(at)));
+    }
+
+    fn fill_elements(&mut self, input: &mut Solution, bytes: Range<u64>, ty: &Type) {
+        let Type::Float { bits: 32 | 64 } = ty else {
+            return self.fill_bytes(input, heap(), bytes, alignment_of(ty));
+        };
+        for element in &bytes.chunks(ty.size() as usize) {
+            let value = self.sampler.any(number_of(ty)).to_le_bytes();
+            element.zip(value).for_each(|(at, byte)| input.set_byte(heap(), at, byte));
+        }
     }
 
     /// The pointers of a record lead to further records, while `objects` last.
     fn fill_object(&mut self, input: &mut Solution, address: u64, ty: &Type, objects: &mut u64) {
         let size = ty.size().clamp(FILLED_BYTES, LARGEST_RECORD);
-        self.fill_bytes(input, heap(), address..address + size, alignment_of(ty));
+        self.fill_elements(input, address..address + size, ty);
         let members = match ty {
             Type::Record(record) => {
                 record.members().iter().map(|own| (own.offset, &own.ty)).collect()

@@ -38,7 +38,9 @@ pub fn declaration(program: &Program, name: &str) -> Option<Declaration> {
         "fwrite" => (&size, vec![&pointer, &size, &size, &pointer]),
         _ => return program.declaration(name),
     };
-    let parameters = parameters.into_iter().map(|ty| Parameter { name: String::new(), ty: ty.clone() });
-    let signature = Signature { parameters: parameters.collect(), result: result.clone(), declared: true };
+    let parameters =
+        parameters.into_iter().map(|ty| Parameter { name: String::new(), ty: ty.clone() });
+    let signature =
+        Signature { parameters: parameters.collect(), result: result.clone(), declared: true };
     program.declaration(name).or(Some(Declaration { signature, is_variadic: false, returns: true }))
 }

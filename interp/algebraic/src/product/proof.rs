@@ -93,7 +93,11 @@ impl Prover<'_> {
             let tied = ties.apply(self.normaliser);
             let (typed, ml) = self.program_to_type(&tied.graph, is_lean);
             let has_probe = post_order(tied.graph.terms()).contains(&probe());
-            let clauses = Clauses::new(self.task, &ml, if has_probe { requires.and(*of_probe) } else { *requires });
+            let clauses = Clauses::new(
+                self.task,
+                &ml,
+                if has_probe { requires.and(*of_probe) } else { *requires },
+            );
             let (mut types, mut seen) = (vec![Vec::new(); clauses.sites()], Samples::new(&ml));
             if has_loops {
                 if self.holds_at_a_glance(&tied, &clauses, &types) {
@@ -102,13 +106,18 @@ impl Prover<'_> {
                 self.observe(&typed, &mut seen);
                 self.solver.set_query_limit(self.turn);
                 let inference = Inference::new(&clauses, &seen, self.effort);
-                let inferred = inference.map(|mut own| own.run(&clauses, &[], self.solver)).transpose()?;
+                let inferred =
+                    inference.map(|mut own| own.run(&clauses, &[], self.solver)).transpose()?;
                 let Some(inferred) = inferred.flatten() else { return Ok(Attempt::Futile) };
                 types = inferred;
             }
-            let gaps = self.gaps(&tied.graph, &clauses, &types, if is_lean { 1 } else { MOST_GAPS })?;
+            let gaps =
+                self.gaps(&tied.graph, &clauses, &types, if is_lean { 1 } else { MOST_GAPS })?;
             if std::mem::take(&mut is_lean) {
-                if gaps.is_empty() && let proved @ Attempt::Proved = self.end_together(&tied, clauses, &types, &seen)? {
+                if gaps.is_empty()
+                    && let proved @ Attempt::Proved =
+                        self.end_together(&tied, clauses, &types, &seen)?
+                {
                     return Ok(proved);
                 }
                 continue;
@@ -143,8 +152,11 @@ impl Prover<'_> {
         }
         let parts: TermSet = post_order(graph.terms()).into_iter().collect();
         let Question { inputs, pointers, .. } = self.question;
-        let is_used = |input: &Term| parts.contains(input) && !(is_lean && pointers.contains(input));
-        let is_check = |claim: &Claim| self.effort > Effort::Plain || matches!(claim.purpose, Purpose::Covered);
+        let is_used =
+            |input: &Term| parts.contains(input) && !(is_lean && pointers.contains(input));
+        let is_check = |claim: &Claim| {
+            self.effort > Effort::Plain || matches!(claim.purpose, Purpose::Covered)
+        };
         let ml = graph.to_ml(&inputs.iter().copied().filter(is_used).collect_vec(), is_check);
         (graph, ml)
     }
@@ -187,7 +199,8 @@ impl Prover<'_> {
         &mut self,
         graph: &'a Graph,
         clauses: &Clauses,
-        types: &Types, most: usize,
+        types: &Types,
+        most: usize,
     ) -> Result<Vec<Gap<'a>>, GaveUp> {
         let urgency = |claim: &Claim| match claim.purpose {
             Purpose::Tied { .. } | Purpose::Untaken(..) => 0,

@@ -185,7 +185,8 @@ impl<'a> Guesser<'a> {
     fn new(ties: &'a Ties<'a>, id: NodeId) -> Self {
         let node = &ties.product.nodes[id];
         Self {
-            ties, id,
+            ties,
+            id,
             node,
             symbols: node.symbols(),
             states: &ties.states[id],
@@ -252,7 +253,7 @@ impl<'a> Guesser<'a> {
         }
         if self.states.is_empty() {
             let (node, id) = (self.node, self.id);
- let rounds = node.edges.iter().filter(|edge| edge.to == id);
+            let rounds = node.edges.iter().filter(|edge| edge.to == id);
             for &(index, value) in steady {
                 let variable = self.symbols[index];
                 if rounds.clone().all(|edge| edge.values[index] == variable) {

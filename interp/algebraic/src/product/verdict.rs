@@ -23,43 +23,36 @@ impl Equivalence {
 }
 
 fn assumptions(pair: &Pair, sides: &Sides) -> Vec<String> {
- let model = pair.model();
-        let findings =
-            || sides.lifted.iter().map(|own| &own.findings);
-        let mut all = pair.comparison.requires.iter().map(ToString::to_string).collect_vec();
-        all.extend(pair.assumptions.iter().cloned());
-        let outside = findings().flat_map(|own| &own.outside_calls).unique();
-        all.extend(outside.map(|name| {
-            format!(
-                "`{name}`, which is not defined here, keeps to the psABI and is the same for both"
-            )
-        }));
-        if findings().any(|own| !own.addresses.is_empty()) {
-            all.push("no other pointer that they are given reaches their own stack, code or data, and memory that can be read can be written".to_owned());
-        }
-        if findings().any(|own| own.has_pointers_to_data) {
-            all.push(
-                "functions of one name are the same, and a constant with no name is a text"
-                    .to_owned(),
-            );
-        }
-        all.extend(pair.images.iter().flat_map(|image| &image.layout.skipped).unique().cloned());
-        let globals = if pair.comparison.initial_memory {
-            "its globals as its file has them"
-        } else {
-            "the same in its globals"
-        };
-        all.extend([
-            format!(
-                "each is entered as the psABI says, with floats rounding to nearest and {globals}"
-            ),
-            "the stack is large enough and apart from other memory".to_owned(),
-            format!(
-                "instructions do what the model {} {} says, in user mode",
-                model.name(),
-                model.version()
-            ),
-        ]);
-        all
+    let model = pair.model();
+    let findings = || sides.lifted.iter().map(|own| &own.findings);
+    let mut all = pair.comparison.requires.iter().map(ToString::to_string).collect_vec();
+    all.extend(pair.assumptions.iter().cloned());
+    let outside = findings().flat_map(|own| &own.outside_calls).unique();
+    all.extend(outside.map(|name| {
+        format!("`{name}`, which is not defined here, keeps to the psABI and is the same for both")
+    }));
+    if findings().any(|own| !own.addresses.is_empty()) {
+        all.push("no other pointer that they are given reaches their own stack, code or data, and memory that can be read can be written".to_owned());
     }
-
+    if findings().any(|own| own.has_pointers_to_data) {
+        all.push(
+            "functions of one name are the same, and a constant with no name is a text".to_owned(),
+        );
+    }
+    all.extend(pair.images.iter().flat_map(|image| &image.layout.skipped).unique().cloned());
+    let globals = if pair.comparison.initial_memory {
+        "its globals as its file has them"
+    } else {
+        "the same in its globals"
+    };
+    all.extend([
+        format!("each is entered as the psABI says, with floats rounding to nearest and {globals}"),
+        "the stack is large enough and apart from other memory".to_owned(),
+        format!(
+            "instructions do what the model {} {} says, in user mode",
+            model.name(),
+            model.version()
+        ),
+    ]);
+    all
+}

@@ -212,7 +212,8 @@ impl Weaver<'_> {
         (left.len() <= MOST_ENDINGS).then_some(pairs)
     }
 
-    /// Where a side can be after each number of steps. It stops at a loop that goes round alone.
+    /// Where a side can be after each number of steps. It only leaves a loop that goes round alone, and
+    /// takes one step more to see if it does, so that such a loop has a round to make when it is met.
     fn unroll(
         &mut self,
         side: usize,
@@ -224,16 +225,18 @@ impl Weaver<'_> {
             return Ok(vec![from.clone()]);
         }
         let (mut all, mut layer) = (Vec::new(), vec![from.clone()]);
-        for steps in 1..=self.plan.depths[side] {
+        let alone = &self.plan.alone[side];
+        for steps in 1..=self.plan.depths[side] + usize::from(!alone.is_empty()) {
             self.solver.control().check()?;
             let mut next = BTreeMap::<NodeId, Arrival>::new();
             for Arrival { node, when, values, .. } in layer {
+                let is_cut = |to: NodeId| steps > 1 && alone.contains(&node) && alone.contains(&to);
                 let node = &graph.nodes[node];
                 let node =
                     node.with(&node.symbols().into_iter().zip(values).collect(), self.normaliser);
                 let reached = |claim: Claim| Claim { fails: when.and(claim.fails), ..claim };
                 draft.node.claims.extend(node.claims.into_iter().map(reached));
-                for edge in node.edges.into_iter().filter(|edge| when.and(edge.when) != Term::FALSE)
+                for edge in node.edges.into_iter().filter(|edge| !is_cut(edge.to) && when.and(edge.when) != Term::FALSE)
                 {
                     let mut arrival = Arrival {
                         node: edge.to,
@@ -248,8 +251,7 @@ impl Weaver<'_> {
                 }
             }
             all.extend(next.values().cloned());
-            let goes_on =
-                |to: &Arrival| to.node != graph.end() && !self.plan.alone[side].contains(&to.node);
+            let goes_on = |to: &Arrival| to.node != graph.end();
             layer = next.into_values().filter(goes_on).collect();
         }
         Ok(all)

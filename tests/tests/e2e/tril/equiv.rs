@@ -139,7 +139,7 @@ fn in_world(name: &str) -> Invocation {
 #[test]
 fn the_world_outside_is_the_same_for_both_sides() {
     let calls = ["call", "report", "polling", "server", "outside_variable", "fence", "trap"];
-    for name in calls.into_iter().chain(["text", "day", "global_address", "local_table"]) {
+    for name in calls.into_iter().chain(["callback", "text", "day", "global_address", "local_table"]) {
         in_world(&format!("same_{name}")).args(PATIENT).run().success();
     }
 }
@@ -170,7 +170,7 @@ fn a_difference_need_not_be_in_the_bits_of_the_result() {
     for (name, evidence) in cases {
         in_world(name).args(PATIENT).run().exits(1).prints(evidence);
     }
-    for name in ["load_after_call", "other_stored_text", "other_server"] {
+    for name in ["load_after_call", "other_callback", "other_stored_text", "other_server"] {
         let outcome = in_world(name).args(["--timeout", "3"]).run();
         assert!([1, 3].contains(&outcome.status), "{outcome}");
     }
@@ -239,5 +239,10 @@ fn a_recursion_may_equal_a_loop() {
 
 #[test]
 fn a_side_that_never_ends_differs_from_one_that_does() {
-    near_miss("never_returns").args(PATIENT).run().exits(1).prints("x = 0x4d").prints("never to return");
+    near_miss("never_returns")
+        .args(PATIENT)
+        .run()
+        .exits(1)
+        .prints("x = 0x4d")
+        .prints("never to return");
 }

@@ -7,15 +7,34 @@ use strata_tests::{Guest, strata, tool};
 
 /// Bodies of `long f(int *p, long n, long k)`. Tokens that may change stand between spaces.
 const ORIGINALS: [[&str; 2]; 7] = [
-    ["long s=0; for (long i=0; i<n; i++) s+=p[i]; return s;", "long s= 0 ,i= 0 ; for (; i+ 1 < n; i+= 2 ) s+=(long)p[i] + p[i+ 1 ]; return i < n ? s + p[i] : s;"],
+    [
+        "long s=0; for (long i=0; i<n; i++) s+=p[i]; return s;",
+        "long s= 0 ,i= 0 ; for (; i+ 1 < n; i+= 2 ) s+=(long)p[i] + p[i+ 1 ]; return i < n ? s + p[i] : s;",
+    ],
     ["long s=k; for (long i=0; i<n; i++) s+=3; return s;", "return n > 0 ? k + 3 *n : k ;"],
-    ["long s=0; for (long i=0; i<n; i++) for (long j=0; j<i; j++) s=2*s^(j+k); return s;", "long s= 0 ; for (long i= 1 ; i < n; i++) for (long j= 0 ; j < i; j++) s=(s + s) ^ (j + k ); return s;"],
-    ["for (long i=0; i<n; i++) if (p[i]>k) total++; return 0;", "long c= 0 ; for (long i= 0 ; i < n; i++) c+= p[i] > k ; total=total + c; return 0 ;"],
-    ["long s=0; for (long i=0; i<n; i++) s^=table[p[i]&3]; return s;", "long s= 0 ; for (long i= 0 ; i < n; i++) s=s ^ ( 1 <<(p[i]& 3 )); return s;"],
-    ["return n<=0 ? k : *p+2*f(p+1,n-1,k);", "long s= 0 ,m= 1 ; for (long i= 0 ; i < n; i++) s=s + m*p[i], m*= 2 ; return s + m* k ;"],
-    ["for (long i=0; i<n; i++) p[i]+=k; return n;", "for (int *q=p; q < p+n; q++) *q=*q + k ; return n ;"],
+    [
+        "long s=0; for (long i=0; i<n; i++) for (long j=0; j<i; j++) s=2*s^(j+k); return s;",
+        "long s= 0 ; for (long i= 1 ; i < n; i++) for (long j= 0 ; j < i; j++) s=(s + s) ^ (j + k ); return s;",
+    ],
+    [
+        "for (long i=0; i<n; i++) if (p[i]>k) total++; return 0;",
+        "long c= 0 ; for (long i= 0 ; i < n; i++) c+= p[i] > k ; total=total + c; return 0 ;",
+    ],
+    [
+        "long s=0; for (long i=0; i<n; i++) s^=table[p[i]&3]; return s;",
+        "long s= 0 ; for (long i= 0 ; i < n; i++) s=s ^ ( 1 <<(p[i]& 3 )); return s;",
+    ],
+    [
+        "return n<=0 ? k : *p+2*f(p+1,n-1,k);",
+        "long s= 0 ,m= 1 ; for (long i= 0 ; i < n; i++) s=s + m*p[i], m*= 2 ; return s + m* k ;",
+    ],
+    [
+        "for (long i=0; i<n; i++) p[i]+=k; return n;",
+        "for (int *q=p; q < p+n; q++) *q=*q + k ; return n ;",
+    ],
 ];
-const ALTERNATIVES: [&[&str]; 4] = [&["<", "<=", ">", "!="], &["+", "-", "^", "|"], &["0", "1", "2", "3"], &["k", "n"]];
+const ALTERNATIVES: [&[&str]; 4] =
+    [&["<", "<=", ">", "!="], &["+", "-", "^", "|"], &["0", "1", "2", "3"], &["k", "n"]];
 const MUTANTS_EACH: usize = 2;
 const PRELUDE: &str = "long total; static const int table[4] = {1, 2, 4, 8};";
 
@@ -50,13 +69,15 @@ fn mutate(body: &str, random: &mut fastrand::Rng) -> String {
     let kind = |token: &str| ALTERNATIVES.into_iter().find(|kind| kind.contains(&token));
     let places: Vec<usize> = (0..tokens.len()).filter(|&at| kind(tokens[at]).is_some()).collect();
     let at = places[random.usize(..places.len())];
-    let others: Vec<_> = kind(tokens[at]).unwrap().iter().filter(|own| **own != tokens[at]).collect();
+    let others: Vec<_> =
+        kind(tokens[at]).unwrap().iter().filter(|own| **own != tokens[at]).collect();
     tokens[at] = random.choice(others).unwrap();
     tokens.join(" ")
 }
 
 fn compile(body: &str, level: &str) -> std::path::PathBuf {
-    let source = Guest::text("f.c", &format!("{PRELUDE}\nlong f(int *p, long n, long k) {{ {body} }}\n"));
+    let source =
+        Guest::text("f.c", &format!("{PRELUDE}\nlong f(int *p, long n, long k) {{ {body} }}\n"));
     Guest::linux(source).flags("-c -fwrapv").flags(level).build()
 }
 
@@ -87,7 +108,9 @@ fn no_mutant_gets_a_wrong_verdict() {
                 .args(["--requires", "0 <= n && valid(p, 4 * n)"])
                 .run();
             let reply = outcome.json().remove(0);
-            let agree = |arguments: &[String]| behaviour(&objects[0], arguments) == behaviour(&objects[1], arguments);
+            let agree = |arguments: &[String]| {
+                behaviour(&objects[0], arguments) == behaviour(&objects[1], arguments)
+            };
             match outcome.status {
                 0 => assert!(agree(&[]), "{body}\n{outcome}"),
                 1 => assert!(!agree(&arguments_of(&reply)), "{body}\n{outcome}"),

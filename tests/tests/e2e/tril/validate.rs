@@ -61,8 +61,7 @@ fn normative_model_proves_the_code_too() {
 #[test]
 fn a_random_program_is_proved() {
     let scratch = Scratch::new();
-    let file =
-        scratch.write("random.tril", generate::program(7, 2).0);
+    let file = scratch.write("random.tril", generate::program(7, 2).0);
     strata!["validate", file, "--function", "all"].args(PATIENT).run().success();
 }
 

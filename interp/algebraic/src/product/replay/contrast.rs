@@ -55,9 +55,12 @@ impl Event {
 impl Replayer<'_> {
     pub(super) fn contrast(&self, runs: &[Run; 2]) -> Result<Option<[String; 2]>, Doubtful> {
         if let Some(outcomes) = events_differ(runs) {
-            let called = |side: usize| self.sides.map(|own| &own.lifted[side].findings.outside_calls);
+            let called =
+                |side: usize| self.sides.map(|own| &own.lifted[side].findings.outside_calls);
             let may_be_rewritten = |(event, _): &(Event, _)| match event {
-                Event::Call { name, .. } => is_computation(name) || is_output(name) && called(0) != called(1),
+                Event::Call { name, .. } => {
+                    is_computation(name) || is_output(name) && called(0) != called(1)
+                }
                 Event::Fence(_) => false,
             };
             let is_doubtful = runs.iter().flat_map(|run| &run.events).any(may_be_rewritten);

@@ -152,15 +152,25 @@ impl<'a> Replayer<'a> {
             }
         }
         let [_, right] = runs;
-        found.right_returns = matches!(right.end, End::Returned).then(|| (self.result(1), right.changed));
+        found.right_returns =
+            matches!(right.end, End::Returned).then(|| (self.result(1), right.changed));
         Compared::Different(found)
     }
 
-    fn difference(&self, start: &Start, solution: &Solution, outcomes: [String; 2]) -> Box<Difference> {
+    fn difference(
+        &self,
+        start: &Start,
+        solution: &Solution,
+        outcomes: [String; 2],
+    ) -> Box<Difference> {
         let pair = self.pair;
         Box::new(Difference {
             names: pair.inputs.iter().map(|input| input.name.clone()).collect(),
-            arguments: pair.inputs.iter().map(|input| start.argument(pair, input, solution)).collect(),
+            arguments: pair
+                .inputs
+                .iter()
+                .map(|input| start.argument(pair, input, solution))
+                .collect(),
             memory: start.memory.clone(),
             circumstances: start.circumstances(pair),
             outcomes,
@@ -175,13 +185,25 @@ impl<'a> Replayer<'a> {
     }
 
     /// For each side, whether it returns within `limit` instructions.
-    pub fn returns(&mut self, solution: &Solution, limit: u64, control: &Control) -> Option<[bool; 2]> {
+    pub fn returns(
+        &mut self,
+        solution: &Solution,
+        limit: u64,
+        control: &Control,
+    ) -> Option<[bool; 2]> {
         let start = self.start(solution)?;
-        Some([0, 1].map(|side| self.run(side, &start, solution, limit, control).is_some_and(|run| matches!(run.end, End::Returned))))
+        Some([0, 1].map(|side| {
+            self.run(side, &start, solution, limit, control)
+                .is_some_and(|run| matches!(run.end, End::Returned))
+        }))
     }
 
     /// A difference that has been proved, since no run can show it.
-    pub fn proved_difference(&self, solution: &Solution, outcomes: [String; 2]) -> Option<Box<Difference>> {
+    pub fn proved_difference(
+        &self,
+        solution: &Solution,
+        outcomes: [String; 2],
+    ) -> Option<Box<Difference>> {
         Some(self.difference(&self.start(solution)?, solution, outcomes))
     }
 
@@ -294,7 +316,9 @@ impl<'a> Replayer<'a> {
         let place = image.program.symbols.describe(pc).unwrap_or_else(|| format!("{pc:#x}"));
         let how =
             format!("traps at {place}, with cause {} and value {:#x}", trap.cause, trap.value);
-        (!is_lacking && !is_out_of_stack).then_some(Some(End::Stopped(how)))
+        // A made-up pointer to a function has no function behind it.
+        let has_left = !image.contains(pc);
+        (!is_lacking && !is_out_of_stack && !has_left).then_some(Some(End::Stopped(how)))
     }
 
     /// Does what an outside function might, and gives whether it returns.

@@ -69,7 +69,8 @@ impl<'a> Bench<'a> {
     pub fn new(pair: &'a Pair, sides: &'a Sides, runs: &Runs, control: &'a Control) -> Self {
         // Code that never mentions an address of its own cannot tell whether a pointer is near one.
         let blocks = sides.lifted.iter().flat_map(|own| &own.ml.blocks);
-        let mut constants = post_order(blocks.clone().flat_map(Block::terms)).into_iter().filter_map(Term::as_u64);
+        let mut constants =
+            post_order(blocks.clone().flat_map(Block::terms)).into_iter().filter_map(Term::as_u64);
         let has_addresses = constants.any(|at| pair.images.iter().any(|own| own.contains(at)));
         let is_needed = |part: &Term| has_addresses || !pair.apartness.contains(part);
         let symbols = |input: &Input| input.value.leaves();
@@ -79,16 +80,42 @@ impl<'a> Bench<'a> {
             requires: Term::all(conjuncts(runs.requires).into_iter().filter(is_needed)),
             of_probe: Term::all(pair.buffers.iter().map(|buffer| buffer.contains(probe()).not())),
             inputs: pair.inputs.iter().flat_map(symbols).chain(globals).chain([heap()]).collect(),
-            pointers: pair.inputs.iter().filter(|own| own.ty.pointee().is_some()).flat_map(symbols).collect(),
-            samples: runs.returning.iter().take(RETURNING_SAMPLES).chain(unfinished).cloned().collect(),
+            pointers: pair
+                .inputs
+                .iter()
+                .filter(|own| own.ty.pointee().is_some())
+                .flat_map(symbols)
+                .collect(),
+            samples: runs
+                .returning
+                .iter()
+                .take(RETURNING_SAMPLES)
+                .chain(unfinished)
+                .cloned()
+                .collect(),
         };
         let depth = Some(if blocks.count() == 2 { 1 } else { FIRST_DEPTH });
         let (normaliser, findings) = Default::default();
-        Self { pair, sides, control, question, normaliser, solver: Solver::new(control), findings, bound: 0, depth }
+        Self {
+            pair,
+            sides,
+            control,
+            question,
+            normaliser,
+            solver: Solver::new(control),
+            findings,
+            bound: 0,
+            depth,
+        }
     }
 
     /// Gives the tries that ran out of time.
-    pub fn try_all(&mut self, tries: Vec<Try>, runs: &mut Runs, turn: Duration) -> ControlFlow<Verdict, Vec<Try>> {
+    pub fn try_all(
+        &mut self,
+        tries: Vec<Try>,
+        runs: &mut Runs,
+        turn: Duration,
+    ) -> ControlFlow<Verdict, Vec<Try>> {
         let mut hurried = Vec::new();
         for one in tries.into_iter().take_while(|_| self.control.check().is_ok()) {
             self.control.report("looking for an invariant", 0, None);
@@ -97,7 +124,9 @@ impl<'a> Bench<'a> {
             if setback == Setback::Uncovered {
                 self.findings.doubt("no way was found to keep the loops of the two sides in step");
             }
-            hurried.extend((setback == Setback::Hurried || self.solver.timeouts() > timeouts).then_some(one));
+            hurried.extend(
+                (setback == Setback::Hurried || self.solver.timeouts() > timeouts).then_some(one),
+            );
         }
         ControlFlow::Continue(hurried)
     }
@@ -111,11 +140,22 @@ impl<'a> Bench<'a> {
         let started = Instant::now();
         while let Some(depth) = self.depth.take_if(|_| started.elapsed() < 2 * turn) {
             self.control.report("unrolling", depth as u64, None);
-            let inlined = self.sides.lifted.each_ref().map(|own| recursion::inlined(&own.ml, depth, &mut self.normaliser));
+            let inlined = self
+                .sides
+                .lifted
+                .each_ref()
+                .map(|own| recursion::inlined(&own.ml, depth, &mut self.normaliser));
             let [Some(left), Some(right)] = inlined else { break };
             let form = Rc::new(Form { graphs: [left, right], task: None });
-            match self.try_one(&Try { form, plan: Plan::unrolling(depth), effort: Effort::Plain }, runs, turn)? {
-                Setback::Uncovered => (self.bound, self.depth) = (depth, (depth < GREATEST_DEPTH).then_some(2 * depth + 1)),
+            match self.try_one(
+                &Try { form, plan: Plan::unrolling(depth), effort: Effort::Plain },
+                runs,
+                turn,
+            )? {
+                Setback::Uncovered => {
+                    (self.bound, self.depth) =
+                        (depth, (depth < GREATEST_DEPTH).then_some(2 * depth + 1))
+                }
                 Setback::Hurried => {
                     self.depth = Some(depth);
                     break;
@@ -126,11 +166,18 @@ impl<'a> Bench<'a> {
         ControlFlow::Continue(())
     }
 
-    fn try_one(&mut self, Try { form, plan, effort }: &Try, runs: &mut Runs, turn: Duration) -> ControlFlow<Verdict, Setback> {
+    fn try_one(
+        &mut self,
+        Try { form, plan, effort }: &Try,
+        runs: &mut Runs,
+        turn: Duration,
+    ) -> ControlFlow<Verdict, Setback> {
         let Self { question, normaliser, solver, .. } = self;
         solver.set_control(&self.control.with_timeout(turn * TURNS_PER_TRY));
         let (sides, observables) = (&form.graphs, self.sides.observables());
-        let product = Weaver { sides, observables, plan, normaliser, solver, requires: question.requires }.product();
+        let product =
+            Weaver { sides, observables, plan, normaliser, solver, requires: question.requires }
+                .product();
         let has_loops = product.as_ref().is_ok_and(|product| product.nodes.len() > 1);
         let attempt = product.map_err(GaveUp::from).and_then(|product| {
             let task = form.task.as_ref().unwrap_or(&self.pair.tasks[0]);
@@ -147,13 +194,19 @@ impl<'a> Bench<'a> {
                     [1, 1] => "comparing every path",
                     _ => "following every path",
                 };
-                return ControlFlow::Break(Verdict::Safe(Equivalence::new(method, self.pair, self.sides)));
+                return ControlFlow::Break(Verdict::Safe(Equivalence::new(
+                    method, self.pair, self.sides,
+                )));
             }
             Ok(Attempt::Refuted(found)) => return ControlFlow::Break(Verdict::Unsafe(found)),
             Ok(Attempt::Uncovered) => return ControlFlow::Continue(Setback::Uncovered),
-            Err(GaveUp::Timeout | GaveUp::Cancelled) => return ControlFlow::Continue(Setback::Hurried),
+            Err(GaveUp::Timeout | GaveUp::Cancelled) => {
+                return ControlFlow::Continue(Setback::Hurried);
+            }
             Ok(Attempt::Futile) => {}
-            Ok(Attempt::Open(claim)) => self.findings.doubt(format!("no run differs, but it could not be shown that {claim}")),
+            Ok(Attempt::Open(claim)) => self
+                .findings
+                .doubt(format!("no run differs, but it could not be shown that {claim}")),
             Err(why) => self.findings.doubt(why),
         }
         ControlFlow::Continue(Setback::Failed)
@@ -161,7 +214,12 @@ impl<'a> Bench<'a> {
 
     pub fn undecided(self) -> Undecided {
         let bound = self.bound;
-        let rounds = format!("they agree on every input on which each comes to the head of a loop, or recurses, fewer than {bound} times");
-        Undecided { reasons: self.findings.reasons, established: (bound > 1).then_some(rounds).into_iter().collect() }
+        let rounds = format!(
+            "they agree on every input on which each comes to the head of a loop, or recurses, fewer than {bound} times"
+        );
+        Undecided {
+            reasons: self.findings.reasons,
+            established: (bound > 1).then_some(rounds).into_iter().collect(),
+        }
     }
 }

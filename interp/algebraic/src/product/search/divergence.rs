@@ -21,7 +21,8 @@ const CANDIDATES: usize = 3;
 
 pub fn find(bench: &mut Bench, runs: &mut Runs, control: &Control) -> ControlFlow<Verdict> {
     let (pair, lifted) = (bench.pair, &bench.sides.lifted);
-    let graphs = lifted.each_ref().map(|own| Graph::of_side(&own.ml).filter(|_| !own.findings.has_events()));
+    let graphs =
+        lifted.each_ref().map(|own| Graph::of_side(&own.ml).filter(|_| !own.findings.has_events()));
     let [Some(left), Some(right)] = graphs else { return ControlFlow::Continue(()) };
     let (graphs, counts) = ([left, right], inputs::counts(pair));
     let extremes = |input: &Rc<Solution>| {
@@ -31,7 +32,11 @@ pub fn find(bench: &mut Bench, runs: &mut Runs, control: &Control) -> ControlFlo
         };
         counts.iter().filter(is_extreme).count()
     };
-    let smallest = runs.unfinished.iter().sorted_by_key(|input| inputs::magnitude(pair, input)).take(CANDIDATES);
+    let smallest = runs
+        .unfinished
+        .iter()
+        .sorted_by_key(|input| inputs::magnitude(pair, input))
+        .take(CANDIDATES);
     let extreme = runs.unfinished.iter().filter(|input| extremes(input) > 0).take(CANDIDATES);
     bench.solver.set_control(control);
     for input in smallest.chain(extreme).cloned().collect_vec() {
@@ -40,13 +45,19 @@ pub fn find(bench: &mut Bench, runs: &mut Runs, control: &Control) -> ControlFlo
             // An access may fault, and then both might end with a trap.
             let other = 1 - endless;
             let may_differ = returns[other] || lifted[endless].findings.addresses.is_empty();
-            if may_differ && holds(bench, &graphs[endless], &input, Fate::NeverEnds)
+            if may_differ
+                && holds(bench, &graphs[endless], &input, Fate::NeverEnds)
                 && (returns[other] || holds(bench, &graphs[other], &input, Fate::Ends))
             {
-                let mut outcomes = ["is proved never to return", if returns[other] { "returns" } else { "is proved to end" }];
+                let mut outcomes = [
+                    "is proved never to return",
+                    if returns[other] { "returns" } else { "is proved to end" },
+                ];
                 outcomes.swap(0, endless);
                 let found = runs.replayer.proved_difference(&input, outcomes.map(str::to_owned));
-                found.map_or(ControlFlow::Continue(()), |found| ControlFlow::Break(Verdict::Unsafe(found)))?;
+                found.map_or(ControlFlow::Continue(()), |found| {
+                    ControlFlow::Break(Verdict::Unsafe(found))
+                })?;
             }
         }
     }
@@ -67,16 +78,26 @@ fn holds(bench: &mut Bench, side: &Graph, input: &Rc<Solution>, fate: Fate) -> b
     for node in &side.nodes[..side.end()] {
         let mut node = node.with(&values, &mut bench.normaliser);
         let endings = node.edges.extract_if(.., |edge| edge.to == side.end()).collect_vec();
-        let claim = |fails| Claim { fails, shows: "it never returns".to_owned(), purpose: Purpose::Alike };
-        node.claims.extend(endings.iter().filter(|_| fate == Fate::NeverEnds).map(|edge| claim(edge.when)));
+        let claim =
+            |fails| Claim { fails, shows: "it never returns".to_owned(), purpose: Purpose::Alike };
+        node.claims.extend(
+            endings.iter().filter(|_| fate == Fate::NeverEnds).map(|edge| claim(edge.when)),
+        );
         // The prover ranks the loops in which only one side moves.
         node.edges.iter_mut().for_each(|edge| edge.moves = [true, fate == Fate::NeverEnds]);
         node.watched.clear();
         graph.nodes.push(node);
     }
     let samples = vec![input.clone()];
-    let question = Question { requires: Term::TRUE, of_probe: Term::TRUE, inputs: Vec::new(), pointers: Vec::new(), samples };
+    let question = Question {
+        requires: Term::TRUE,
+        of_probe: Term::TRUE,
+        inputs: Vec::new(),
+        pointers: Vec::new(),
+        samples,
+    };
     let (task, Bench { normaliser, solver, .. }) = (&bench.pair.tasks[0], bench);
-    let mut prover = Prover { task, question: &question, normaliser, solver, effort: Effort::Plain, turn: TURN };
+    let mut prover =
+        Prover { task, question: &question, normaliser, solver, effort: Effort::Plain, turn: TURN };
     matches!(prover.prove::<()>(&graph, &mut |_, _, _| None), Ok(Attempt::Proved))
 }

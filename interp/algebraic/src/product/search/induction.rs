@@ -28,10 +28,13 @@ fn recursive_functions(pair: &Pair, sides: &Sides, side: usize) -> Option<Vec<Fu
 }
 
 pub fn prove(pair: &Pair, sides: &Sides, control: &Control, decide: Decide) -> Option<Equivalence> {
-    let (left, right) = (recursive_functions(pair, sides, 0)?, recursive_functions(pair, sides, 1)?);
+    let (left, right) =
+        (recursive_functions(pair, sides, 0)?, recursive_functions(pair, sides, 1)?);
     (left.len() == right.len()).then_some(())?;
-    let assumed: Assumed = [&left, &right].map(|own| own.iter().map(|function| function.address).collect());
-    let control = control.with_timeout(control.remaining().map_or(Duration::MAX, |left| left / SHARES));
+    let assumed: Assumed =
+        [&left, &right].map(|own| own.iter().map(|function| function.address).collect());
+    let control =
+        control.with_timeout(control.remaining().map_or(Duration::MAX, |left| left / SHARES));
     let mut proof = Equivalence::new("induction on the depth of recursion", pair, sides);
     let mut step = |pair: &Pair| {
         let Ok(Verdict::Safe(step)) = decide(pair, Some(&assumed), &control) else { return None };
@@ -40,7 +43,8 @@ pub fn prove(pair: &Pair, sides: &Sides, control: &Control, decide: Decide) -> O
     };
     for functions in left.into_iter().zip(right) {
         // An inner call need not meet the precondition, and is not the program's first.
-        let mut inner = Comparison { requires: None, initial_memory: false, ..pair.comparison.clone() };
+        let mut inner =
+            Comparison { requires: None, initial_memory: false, ..pair.comparison.clone() };
         [inner.sides[0].function, inner.sides[1].function] = functions.into();
         step(&Pair::new(&inner, &control).ok()?)?;
     }

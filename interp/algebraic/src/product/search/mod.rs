@@ -26,16 +26,29 @@ const FIRST_INPUTS: usize = 64;
 const INPUTS_FOR_LIFTING: usize = 32;
 
 /// With `assumed`, this is one step of an induction on the depth of recursion.
-pub fn decide(pair: &Pair, assumed: Option<&Assumed>, control: &Control) -> Result<Verdict, ProveError> {
+pub fn decide(
+    pair: &Pair,
+    assumed: Option<&Assumed>,
+    control: &Control,
+) -> Result<Verdict, ProveError> {
     let typical = match inputs::typical(pair, &mut Solver::new(control)) {
         Ok(Some(typical)) => typical,
-        Ok(None) => return Err(ProveError::Unsatisfiable(pair.comparison.requires.iter().join(""))),
+        Ok(None) => {
+            return Err(ProveError::Unsatisfiable(pair.comparison.requires.iter().join("")));
+        }
         Err(why) => return Ok(Verdict::unknown(why)),
     };
-    let plain = Maker::new(pair, &[], false, Vec::new()).inputs(pair.requires, &typical, Some(INPUTS_FOR_LIFTING));
+    let plain = Maker::new(pair, &[], false, Vec::new()).inputs(
+        pair.requires,
+        &typical,
+        Some(INPUTS_FOR_LIFTING),
+    );
     let lifted = Sides::lift(pair, assumed.unwrap_or(&Assumed::default()), &plain, control);
     let mut runs = Runs::new(pair, lifted.as_ref().ok(), typical)?;
-    let sides = lifted.as_ref().map_err(String::clone).and_then(|sides| sides.flaw(pair).map_or(Ok(sides), Err));
+    let sides = lifted
+        .as_ref()
+        .map_err(String::clone)
+        .and_then(|sides| sides.flaw(pair).map_or(Ok(sides), Err));
     let mut open = Undecided::default();
     let mut search = || {
         runs.try_next(FIRST_INPUTS, &control.with_timeout(4 * TURN))?;
@@ -64,7 +77,9 @@ fn take_turns(bench: &mut Bench, runs: &mut Runs, is_step: bool) -> ControlFlow<
         runs.try_next(usize::MAX, &control.with_timeout(TURN))?;
         match induction::prove(bench.pair, bench.sides, control, decide) {
             Some(proof) => return ControlFlow::Break(Verdict::Safe(proof)),
-            None => bench.findings.doubt("the recursive calls of the two sides could not be matched"),
+            None => {
+                bench.findings.doubt("the recursive calls of the two sides could not be matched")
+            }
         }
     }
     let tries = Effort::ALL.into_iter().cartesian_product(forms::plans(bench));
@@ -73,7 +88,8 @@ fn take_turns(bench: &mut Bench, runs: &mut Runs, is_step: bool) -> ControlFlow<
         if control.check().is_err() || tries.is_empty() && !bench.can_unroll() {
             break;
         }
-        let (mut plain, rich): (Vec<_>, Vec<_>) = tries.drain(..).partition(|own| own.effort <= Effort::Nonlinear);
+        let (mut plain, rich): (Vec<_>, Vec<_>) =
+            tries.drain(..).partition(|own| own.effort <= Effort::Nonlinear);
         let is_all_left = round > 0 && plain.is_empty() && rich.is_empty();
         // The first try is the likeliest by far.
         let others = plain.split_off(plain.len().min(1));

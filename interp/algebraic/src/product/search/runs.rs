@@ -38,17 +38,27 @@ pub struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    pub fn new(pair: &'a Pair, sides: Option<&'a Sides>, mut typical: Solution) -> Result<Self, ProveError> {
-        let (globals, mut requires) = (sides.map_or(&[][..], |sides| &sides.globals), pair.requires);
+    pub fn new(
+        pair: &'a Pair,
+        sides: Option<&'a Sides>,
+        mut typical: Solution,
+    ) -> Result<Self, ProveError> {
+        let (globals, mut requires) =
+            (sides.map_or(&[][..], |sides| &sides.globals), pair.requires);
         for global in globals {
-            let is_required = pair.required_objects.iter().any(|own| own.name == global.object.name);
-            let (Some(bytes), true, symbol) = (&global.bytes, is_required, global.symbol()) else { continue };
-            let held = contents_of(&global.object.name).read(Term::word(bytes.start), symbol.width() / 8);
+            let is_required =
+                pair.required_objects.iter().any(|own| own.name == global.object.name);
+            let (Some(bytes), true, symbol) = (&global.bytes, is_required, global.symbol()) else {
+                continue;
+            };
+            let held =
+                contents_of(&global.object.name).read(Term::word(bytes.start), symbol.width() / 8);
             typical.set(symbol, typical.evaluate(held));
             requires = requires.and(symbol.equal(held));
         }
         let lifted = sides.into_iter().flat_map(|sides| &sides.lifted);
-        let terms = lifted.clone().flat_map(|own| &own.ml.blocks).flat_map(Block::terms).chain([requires]);
+        let terms =
+            lifted.clone().flat_map(|own| &own.ml.blocks).flat_map(Block::terms).chain([requires]);
         let has_calls = lifted.clone().any(|own| own.findings.has_events());
         let maker = Maker::new(pair, globals, has_calls, landmarks(terms).into_iter().collect());
         Ok(Self {
@@ -78,7 +88,12 @@ impl<'a> Runs<'a> {
         inputs.into_iter().try_for_each(|input| self.try_input(input, limit, control))
     }
 
-    fn try_input(&mut self, input: Rc<Solution>, limit: u64, control: &Control) -> ControlFlow<Verdict> {
+    fn try_input(
+        &mut self,
+        input: Rc<Solution>,
+        limit: u64,
+        control: &Control,
+    ) -> ControlFlow<Verdict> {
         control.report("running both sides", self.agreed as u64, None);
         match self.replayer.compare(&input, limit, control) {
             Compared::Different(found) => return ControlFlow::Break(Verdict::Unsafe(found)),
@@ -92,17 +107,31 @@ impl<'a> Runs<'a> {
     }
 
     /// Runs inputs that solve a question about a failed claim, one that reads well first.
-    pub fn pursue(&mut self, question: &[Term], state: &Solution, solver: &mut Solver) -> Option<Box<Difference>> {
+    pub fn pursue(
+        &mut self,
+        question: &[Term],
+        state: &Solution,
+        solver: &mut Solver,
+    ) -> Option<Box<Difference>> {
         let (pair, control) = (self.pair, solver.control().clone());
-        let placed = Term::all([pair.requires, inputs::placed(pair), inputs::accesses_placed(pair, question)]);
+        let placed = Term::all([
+            pair.requires,
+            inputs::placed(pair),
+            inputs::accesses_placed(pair, question),
+        ]);
         let mut solve = |wish: Term| match state.holds(wish) {
             true => Some(state.clone()),
             false => solver.solve(&[question, &[wish]].concat()).ok()?,
         };
         let of_size = |size| Some((solve(placed.and(inputs::within(pair, size)))?, size));
-        let nicer = SUSPECT_SIZES.into_iter().find_map(of_size).or_else(|| Some((solve(placed)?, 0)));
+        let nicer =
+            SUSPECT_SIZES.into_iter().find_map(of_size).or_else(|| Some((solve(placed)?, 0)));
         nicer.into_iter().chain([(state.clone(), 0)]).find_map(|(input, size)| {
-            match self.replayer.compare(&input, SUSPECT_RUN + INSTRUCTIONS_PER_UNIT * size, &control) {
+            match self.replayer.compare(
+                &input,
+                SUSPECT_RUN + INSTRUCTIONS_PER_UNIT * size,
+                &control,
+            ) {
                 Compared::Different(found) => Some(found),
                 _ => None,
             }

@@ -8,7 +8,7 @@ use crate::ml::Location;
 use crate::product::library;
 use strata_isa::{SlotKind, Summary};
 use strata_program::{Declaration, Type};
-use strata_term::{Op, Term};
+use strata_term::{Op, Term, post_order};
 
 const ARGUMENT_REGISTERS: usize = 8;
 const INTERFERENCE: &str = "interference";
@@ -111,7 +111,7 @@ impl World<'_> {
                 (outside.name.clone(), library::declaration(program, &outside.name))
             }
             (None, Some(index)) => {
-                self.findings.borrow_mut().has_assumed_calls = true;
+                self.findings.borrow_mut().has_other_calls = true;
                 let own = &self.pair.tasks[self.side].function;
                 let function = Some(own.clone()).filter(|own| own.address == target);
                 let signature =
@@ -133,6 +133,20 @@ impl World<'_> {
             return Callee::Ended;
         }
         self.come_back(here, number, declaration.as_ref().map(|own| &own.signature.result));
+        Callee::Returned
+    }
+
+    /// A jump to an address that the caller gave is a call of an unknown function.
+    pub(super) fn call_back(&self, here: &mut dyn Here, target: Term) -> Callee {
+        let is_from_table = post_order([target]).iter().any(|part| part.op() == Op::Select && part.width() > 8);
+        let Some(mut arguments) = (!is_from_table).then(|| self.arguments(here, None)).flatten() else {
+            return Callee::Followed;
+        };
+        arguments.push(target);
+        self.findings.borrow_mut().addresses.push(target);
+        self.findings.borrow_mut().has_other_calls = true;
+        let number = self.record_event(here, "through a pointer", &arguments);
+        self.come_back(here, number, None);
         Callee::Returned
     }
 

@@ -62,7 +62,8 @@ pub struct Findings {
     /// The instructions that order memory, by address.
     pub fences: BTreeMap<u64, String>,
     pub outside_calls: BTreeSet<String>,
-    has_assumed_calls: bool,
+    /// Whether it calls through a pointer, or calls a function that an induction assumes.
+    has_other_calls: bool,
     pub has_pointers_to_data: bool,
     /// The start and end of each instruction and object that was used.
     pub footprint: BTreeSet<(u64, u64)>,
@@ -71,7 +72,7 @@ pub struct Findings {
 
 impl Findings {
     pub fn has_events(&self) -> bool {
-        self.has_assumed_calls || !self.outside_calls.is_empty() || !self.fences.is_empty()
+        self.has_other_calls || !self.outside_calls.is_empty() || !self.fences.is_empty()
     }
 }
 
@@ -162,8 +163,11 @@ impl Surroundings for World<'_> {
         }
     }
 
-    fn jump(&self, here: &mut dyn Here, target: u64, is_call: bool) -> Callee {
-        self.call(here, target, is_call)
+    fn jump(&self, here: &mut dyn Here, target: Term, is_call: bool) -> Callee {
+        match target.as_u64() {
+            Some(target) => self.call(here, target, is_call),
+            None => self.call_back(here, target),
+        }
     }
 
     fn outcome(&self, here: &mut dyn Here, has_trapped: bool) -> Vec<Term> {
