@@ -46,6 +46,10 @@ long *other_global_address(void) { return EITHER(&first, &second); }
 /* These agree only on the first call. */
 long calls;
 long other_later(void) { return EITHER(calls++, (calls++, 0)); }
+#ifndef OTHER
+static long never_written[2] = {3, 4};
+#endif
+long same_setting(int i) { return EITHER(never_written[i & 1], 3 + (i & 1)); }
 long limit = EITHER(5, 6);
 long other_first_value(void) { return limit; }
 

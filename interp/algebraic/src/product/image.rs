@@ -2,6 +2,7 @@
 //!
 //! Two files may hold one thing at two addresses, and two things at one.
 
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
@@ -49,15 +50,17 @@ pub struct Image {
     pub layout: CallLayout,
     /// The stack above the function's own arguments.
     pub callers_frame: Range<u64>,
+    /// The addresses of the variables that nothing in the program can write.
+    unwritten: BTreeSet<u64>,
 }
 
 impl Image {
-    pub fn new(program: Arc<Program>, layout: CallLayout) -> Self {
+    pub fn new(program: Arc<Program>, layout: CallLayout, unwritten: BTreeSet<u64>) -> Self {
         let zeros: Vec<_> =
             layout.signature.parameters.iter().map(|own| Term::zero(own.ty.bits())).collect();
         let slots = layout.entry_state(&zeros).stack.into_iter().map(|(address, _)| address);
         let start = slots.max().map_or(layout.stack_pointer, |at| at + u64::from(program.xlen / 8));
-        Self { callers_frame: start..layout.stack.end, program, layout }
+        Self { callers_frame: start..layout.stack.end, program, layout, unwritten }
     }
 
     fn segment_at(&self, address: u64) -> Option<&Segment> {
@@ -130,6 +133,7 @@ impl Image {
             return Some(Object { name, bytes, contents, has_symbol: false });
         };
         let start = self.address_of(symbol);
+        let contents = if self.unwritten.contains(&start) { Contents::Constant } else { contents };
         // Two files of one program may each have a `static` of this name.
         let name = match self.program.symbols.named(&symbol.name) == Some(symbol) {
             true => symbol.name.clone(),

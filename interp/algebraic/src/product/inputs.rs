@@ -138,7 +138,13 @@ impl<'a> Maker<'a> {
             let edge = self.seed.is_multiple_of(3).then(|| edges.next()).flatten();
             let mut key = self.choose_arguments(&mut input, edge, &parent);
             // Where the precondition is narrow, most of the new values have to give way.
-            let mut symbols = self.pair.inputs.iter().flat_map(|own| own.value.leaves()).enumerate().collect_vec();
+            let mut symbols = self
+                .pair
+                .inputs
+                .iter()
+                .flat_map(|own| own.value.leaves())
+                .enumerate()
+                .collect_vec();
             self.sampler.random.shuffle(&mut symbols);
             for (index, symbol) in symbols.into_iter().skip(1) {
                 if !requires.run(&mut &input)[0].holds() {
@@ -238,18 +244,17 @@ impl<'a> Maker<'a> {
         )
     }
 
-    fn fill_bytes(
-        &self,
-        input: &mut Solution,
-        memory: Term,
-        bytes: Range<u64>,
-        element: u64,
-    ) {
+    fn fill_bytes(&self, input: &mut Solution, memory: Term, bytes: Range<u64>, element: u64) {
         // Texts and searches end at a zero, so in some inputs those are rare.
         let is_text = element == 1 && self.seed % 4 == 1;
         let byte = |at| Sampler::byte(self.seed, at, element);
-        let byte =
-            |at| if is_text && (at + self.seed) % 37 != 36 { byte(at).wrapping_add(b'd') } else { byte(at) };
+        let byte = |at| {
+            if is_text && (at + self.seed) % 37 != 36 {
+                byte(at).wrapping_add(b'd')
+            } else {
+                byte(at)
+            }
+        };
         bytes.for_each(|at| input.set_byte(memory, at, byte(at)));
     }
 

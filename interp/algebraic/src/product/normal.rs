@@ -116,7 +116,10 @@ impl Normaliser {
             (Op::Extract { low: 0 }, &[whole]) if width == 32 => self.low_word(whole),
             (Op::Equal, &[a, b]) if (2..=64).contains(&a.width()) => self.equation(a, b),
             (Op::LShr | Op::AShr, &[whole, by]) if whole.op() == op => {
-                let total = by.as_constant().zip(whole.args()[1].as_constant()).map(|(a, b)| a.saturating_add(b));
+                let total = by
+                    .as_constant()
+                    .zip(whole.args()[1].as_constant())
+                    .map(|(a, b)| a.saturating_add(b));
                 match total.filter(|&total| total < width.into()) {
                     Some(total) => Term::build(op, width, &[whole.args()[0], by.like(total)]),
                     None => Term::build(op, width, args),

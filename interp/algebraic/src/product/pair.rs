@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_isa::{Model, SlotKind};
-use strata_program::{Function, Parameter, Program, Signature, Type};
+use strata_program::{Function, Parameter, Program, Signature, Symbol, SymbolKind, Type};
 use strata_property::{Expression, Goal, Moment, Scope, Value};
 use strata_smt::conjuncts;
 use strata_term::{Op, Term, post_order};
@@ -150,7 +150,7 @@ impl Pair {
                 &Request {
                     sysroot: sysroot.clone(),
                     fixed_addresses: true,
-                    initial_memory: true,
+                    initial_memory: comparison.initial_memory,
                     ..request
                 },
                 control,
@@ -164,9 +164,20 @@ impl Pair {
             );
         }
         let wanted = requires.as_ref().map(Expression::names).unwrap_or_default();
+        let image = |Task { program, layout, start, .. }: &Task| {
+            // A precondition that speaks of a variable means it to vary.
+            let is_kept = |symbol: &&Symbol| {
+                !comparison.initial_memory
+                    && symbol.kind == SymbolKind::Object
+                    && start.memory.global_at(symbol.address).is_none()
+                    && !wanted.contains(&&*symbol.name)
+            };
+            let unwritten = program.symbols.iter().filter(is_kept).map(|symbol| symbol.address);
+            Image::new(program.clone(), layout.clone(), unwritten.collect())
+        };
         let mut pair = Self {
             comparison: comparison.clone(),
-            images: tasks.each_ref().map(|own| Image::new(own.program.clone(), own.layout.clone())),
+            images: tasks.each_ref().map(image),
             tasks,
             inputs: common_inputs(&signatures, &wanted),
             buffers: Vec::new(),

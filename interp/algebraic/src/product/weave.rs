@@ -236,7 +236,10 @@ impl Weaver<'_> {
                     node.with(&node.symbols().into_iter().zip(values).collect(), self.normaliser);
                 let reached = |claim: Claim| Claim { fails: when.and(claim.fails), ..claim };
                 draft.node.claims.extend(node.claims.into_iter().map(reached));
-                for edge in node.edges.into_iter().filter(|edge| !is_cut(edge.to) && when.and(edge.when) != Term::FALSE)
+                for edge in node
+                    .edges
+                    .into_iter()
+                    .filter(|edge| !is_cut(edge.to) && when.and(edge.when) != Term::FALSE)
                 {
                     let mut arrival = Arrival {
                         node: edge.to,

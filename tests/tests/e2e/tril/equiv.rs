@@ -139,7 +139,14 @@ fn in_world(name: &str) -> Invocation {
 #[test]
 fn the_world_outside_is_the_same_for_both_sides() {
     let calls = ["call", "report", "polling", "server", "outside_variable", "fence", "trap"];
-    for name in calls.into_iter().chain(["callback", "text", "day", "global_address", "local_table"]) {
+    for name in calls.into_iter().chain([
+        "callback",
+        "setting",
+        "text",
+        "day",
+        "global_address",
+        "local_table",
+    ]) {
         in_world(&format!("same_{name}")).args(PATIENT).run().success();
     }
 }

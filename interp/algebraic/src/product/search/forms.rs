@@ -46,10 +46,13 @@ pub fn plans(bench: &mut Bench) -> Vec<(Rc<Form>, Plan)> {
 }
 
 fn aligned(bench: &Bench, graphs: [Graph; 2]) -> Vec<(Rc<Form>, Plan)> {
-    let [left, right] = graphs.each_ref().map(|graph| graph.run(&bench.question.samples, STEPS_IN_A_SAMPLE));
+    let [left, right] =
+        graphs.each_ref().map(|graph| graph.run(&bench.question.samples, STEPS_IN_A_SAMPLE));
     // Runs that go where few others do say most.
     let places = |runs: &(Trace, Trace)| {
-        let of_side = |side: usize, trace: &Trace| trace.iter().filter_map(|visit| Some((side, visit.edge?))).unique().collect_vec();
+        let of_side = |side: usize, trace: &Trace| {
+            trace.iter().filter_map(|visit| Some((side, visit.edge?))).unique().collect_vec()
+        };
         [of_side(0, &runs.0), of_side(1, &runs.1)].concat()
     };
     let runs = left.into_iter().zip(right).collect_vec();

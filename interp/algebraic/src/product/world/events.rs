@@ -138,8 +138,10 @@ impl World<'_> {
 
     /// A jump to an address that the caller gave is a call of an unknown function.
     pub(super) fn call_back(&self, here: &mut dyn Here, target: Term) -> Callee {
-        let is_from_table = post_order([target]).iter().any(|part| part.op() == Op::Select && part.width() > 8);
-        let Some(mut arguments) = (!is_from_table).then(|| self.arguments(here, None)).flatten() else {
+        let is_from_table =
+            post_order([target]).iter().any(|part| part.op() == Op::Select && part.width() > 8);
+        let Some(mut arguments) = (!is_from_table).then(|| self.arguments(here, None)).flatten()
+        else {
             return Callee::Followed;
         };
         arguments.push(target);
