@@ -6,6 +6,8 @@ use std::fmt;
 use serde::Serialize;
 use strata_base::Verdict;
 
+/// How many seeded cases an instruction gets if it cannot be proved.
+pub(crate) const CASES: usize = 300;
 const DECODING: &str = "decoding";
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -169,7 +171,7 @@ impl fmt::Display for Report {
             comparison.list(out, "proved for all operand values and immediates", |o| {
                 matches!(o, Outcome::Proved)
             })?;
-            let tested = format!("only tested, on {} seeded cases each", crate::trial::CASES);
+            let tested = format!("only tested, on {} seeded cases each", CASES);
             comparison.list(out, &tested, |outcome| matches!(outcome, Outcome::Tested))?;
         }
         write!(

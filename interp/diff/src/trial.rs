@@ -7,9 +7,8 @@ use strata_smt::{Number, Sampler};
 use strata_term::Term;
 
 use crate::form::{Form, deposit};
+use crate::report::CASES;
 use crate::{Difference, Outcome, Pair, Side};
-
-pub(crate) const CASES: usize = 300;
 
 /// The CSRs whose behaviour the manual leaves no choice about, with the bits that are compared.
 const CSRS: [(&str, u64); 6] = [
