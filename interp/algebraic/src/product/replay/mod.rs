@@ -24,7 +24,6 @@ use strata_term::Term;
 const STACK_MARGIN: u64 = 1 << 16;
 const LARGEST_FRAME: u64 = 1 << 30;
 const ILLEGAL_INSTRUCTION: u64 = 2;
-const ENVIRONMENT_CALL: u64 = 8;
 const MOST_EVENTS: usize = 200;
 
 /// A word that someone else can see, with what it points to if that is the side's own.
@@ -305,7 +304,9 @@ impl<'a> Replayer<'a> {
         let trap = match stop {
             _ if caller.has_returned() => return Some(Some(End::Returned)),
             Stop::Breakpoint { .. } => return Some(None),
-            Stop::Halted(Halt::Trap(trap)) if trap.cause != ENVIRONMENT_CALL => trap,
+            Stop::Halted(Halt::Trap(trap)) if trap.cause != strata_isa::abi::cause::USER_CALL => {
+                trap
+            }
             _ => return None,
         };
         let word =
