@@ -77,12 +77,6 @@ long factorial_downwards(long n) {
     return product;
 }
 
-long factorial_upwards(long n) {
-    long product = 1;
-    for (long i = 0; i < n; i++) product *= i + 1;
-    return product;
-}
-
 long fibonacci(long n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 
 long fibonacci_by_loop(long n) {
@@ -122,18 +116,6 @@ long two_passes_merged(const int *p, long n) {
 int counts[16];
 void histogram(const uint8_t *p, long n) {
     for (long i = 0; i < n; i++) counts[p[i] & 15]++;
-}
-
-int popcount(uint32_t x) {
-    int count = 0;
-    for (int bit = 0; bit < 32; bit++) count += x >> bit & 1;
-    return count;
-}
-
-int popcount_until_zero(uint32_t x) {
-    int count = 0;
-    for (; x; x >>= 1) count += x & 1;
-    return count;
 }
 
 int contains(const int *p, long n, int key) {

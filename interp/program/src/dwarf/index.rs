@@ -129,6 +129,8 @@ fn named_entries(
             gimli::DW_TAG_enumerator => Some(true),
             gimli::DW_TAG_variable => (!parents.last().is_some_and(is_local)).then_some(true),
             gimli::DW_TAG_member => is_declaration().then_some(true),
+            // A prototype says what a call of an outside function passes.
+            gimli::DW_TAG_subprogram if has(abbreviation, gimli::DW_AT_prototyped) => Some(true),
             _ => (TYPE_TAGS.contains(&tag) || CODE_TAGS.contains(&tag)).then(|| !is_declaration()),
         };
         match is_sought {

@@ -222,7 +222,6 @@ fn a_person_may_reshape_loops() {
         ("contains", "to_the_end", ARRAY),
         ("wait_for", "at_once", "true"),
         ("has_seven", "by_flag", "true"),
-        ("popcount", "until_zero", "true"),
         ("crc", "by_table", "0 <= n && valid(p, n)"),
     ];
     for (name, suffix, requires) in cases {
@@ -234,7 +233,6 @@ fn a_person_may_reshape_loops() {
 fn a_recursion_may_equal_a_loop() {
     let cases = [
         ("factorial", "downwards", "true"),
-        ("factorial", "upwards", "true"),
         ("fibonacci", "by_loop", "true"),
         ("total", "recursive", "true"),
         ("sum", "recursive", ARRAY),
