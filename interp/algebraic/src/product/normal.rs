@@ -114,7 +114,11 @@ impl Normaliser {
         match (op, args) {
             (Op::And | Op::Or | Op::Xor, _) => self.associative(op, width, args),
             (Op::Extract { low: 0 }, &[whole]) if width == 32 => self.low_word(whole),
-            (Op::Equal, &[a, b]) if (2..=64).contains(&a.width()) => self.equation(a, b),
+            (Op::Equal, &[a, b]) if (2..=64).contains(&a.width()) => {
+                let difference = self.build(Op::Sub, a.width(), &[a, b]);
+                let [a, b] = self.ordered(a, b);
+                difference.as_constant().map_or_else(|| a.equal(b), |by| Term::bool(by == 0))
+            }
             (Op::LShr | Op::AShr, &[whole, by]) if whole.op() == op => {
                 let total = by
                     .as_constant()
@@ -134,22 +138,6 @@ impl Normaliser {
             }
             _ => Term::build(op, width, args),
         }
-    }
-
-    /// What both sides have is taken from each.
-    fn equation(&mut self, a: Term, b: Term) -> Term {
-        let plain = a.equal(b);
-        let (Op::Equal, &[a, b]) = (plain.op(), plain.args()) else { return plain };
-        let [mut left, mut right] = [a, b].map(|side| self.polynomial(side));
-        let both = left.clone();
-        left.retain(|monomial, factor| right.get(monomial) != Some(factor));
-        right.retain(|monomial, factor| both.get(monomial) != Some(factor));
-        let [a, b] = match left.len() < both.len() && a.width() > 1 {
-            true => [left, right].map(|side| self.term(side, a.width())),
-            false => [a, b],
-        };
-        let [a, b] = self.ordered(a, b);
-        a.equal(b)
     }
 
     fn ordered(&mut self, a: Term, b: Term) -> [Term; 2] {
