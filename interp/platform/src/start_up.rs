@@ -278,10 +278,10 @@ impl Process {
 
     /// Asks an IFUNC's chooser, once. It is told of the extensions I, M, A, F, D and C.
     fn choose(&mut self, chooser: u64, image: &mut ProcessImage) -> Option<u64> {
-        if !image.chosen.contains_key(&chooser) {
+        if let std::collections::btree_map::Entry::Vacant(chosen) = image.chosen.entry(chooser) {
             let capabilities = b"imafdc".iter().map(|letter| 1 << (letter - b'a')).sum();
             match self.call(chooser, [capabilities, 0, 0]) {
-                Ok(function) => _ = image.chosen.insert(chooser, function),
+                Ok(function) => _ = chosen.insert(function),
                 Err(why) => image.skipped.push(format!("the IFUNC at {chooser:#x} failed: {why}")),
             }
         }

@@ -9,6 +9,9 @@ use strata_program::{Program, QualifiedName, Spelling, Type};
 use strata_term::Term;
 use toml::Spanned;
 
+/// A heading, and what is under it.
+type Described = (Vec<Phrase<Value>>, Contents);
+
 /// The rules of the files that have been read. Of those that fit a value, the first holds.
 #[derive(Clone, Debug, Default)]
 pub struct Descriptions(Vec<Rule>);
@@ -73,7 +76,7 @@ impl Descriptions {
         &self,
         value: &Value,
         scope: &mut dyn Scope,
-    ) -> Result<Option<(Vec<Phrase<Value>>, Contents)>, Missing> {
+    ) -> Result<Option<Described>, Missing> {
         let names = || {
             let declared = value.ty.record().and_then(|record| record.name.as_deref());
             value.spelling.iter().flat_map(Spelling::names).chain(declared)

@@ -32,7 +32,11 @@ pub fn run(
     console: &Console,
 ) -> Result<Status, Failure> {
     let (subject, l1) = load(options)?;
-    let mut log = |logged: Logged| logs.then(|| console.note(logged)).unwrap_or_default();
+    let mut log = |logged: Logged| {
+        if logs {
+            console.note(logged);
+        }
+    };
     let observed = match strata_jobs::run_l1(&subject, &l1, stratum, control, &mut log)? {
         Ok(observed) => observed,
         Err(why) => {

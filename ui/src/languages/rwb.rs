@@ -74,7 +74,7 @@ fn add_lemma(program: &Program, lemma: &Lemma, lines: &mut Vec<String>) -> Value
         lemma.threads.iter().map(|&thread| program.threads[thread].name.as_str()).collect();
     let names = match threads.len() {
         0 => "no thread is a cell, but events die".to_owned(),
-        ..=MOST_NAMED => threads.join(", "),
+        1..=MOST_NAMED => threads.join(", "),
         count => format!("{} and {} more", threads[..MOST_NAMED].join(", "), count - MOST_NAMED),
     };
     lines.push(format!("{}: {names}", lemma.name));

@@ -27,7 +27,9 @@ pub struct Vocabulary {
 
 /// Sorted names that are found when completion first needs them, since a large program has many.
 #[derive(Clone, Debug)]
-pub struct Names(Arc<LazyLock<Vec<String>, Box<dyn FnOnce() -> Vec<String> + Send>>>);
+pub struct Names(Arc<LazyLock<Vec<String>, FindNames>>);
+
+type FindNames = Box<dyn FnOnce() -> Vec<String> + Send>;
 
 impl Names {
     pub fn new(find: impl FnOnce() -> Vec<String> + Send + 'static) -> Self {

@@ -67,9 +67,7 @@ fn mistakes_say_what_to_try() {
 #[test]
 fn completion_knows_commands_topics_registers_and_symbols() {
     let vocabulary = Vocabulary {
-        symbols: super::Names::new(|| {
-            ["main".into(), "malloc".into(), "puts".into()].map(str::to_owned).into()
-        }),
+        symbols: super::Names::new(|| ["main", "malloc", "puts"].map(str::to_owned).into()),
         registers: ["sp".into(), "a0".into()].into(),
         ..Vocabulary::default()
     };

@@ -1,7 +1,6 @@
 //! Registers as rows to show.
 
 use crate::look::Look;
-use strata_history::Execution;
 use strata_isa::Hart;
 use strata_program::{Type, format_scalar};
 use strata_protocol::command::Info;

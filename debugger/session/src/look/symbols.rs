@@ -2,7 +2,6 @@
 
 use crate::look::Look;
 use strata_program::SymbolKind;
-use strata_property::Scope;
 use strata_protocol::{Error, Report};
 
 /// The most names that `info functions` or `info variables` lists.

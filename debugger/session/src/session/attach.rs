@@ -8,7 +8,6 @@ use strata_base::Control;
 use strata_gdb::Address;
 use strata_history::Tap;
 use strata_isa::Environment;
-use strata_machine::Machine;
 use strata_platform::{CallLayout, RegionKind};
 use strata_protocol::Error;
 use strata_remote::{Area, AreaKind, Follower, GdbTarget, Trace};

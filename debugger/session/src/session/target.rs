@@ -6,8 +6,6 @@ use crate::placement::{self};
 use crate::strata::Stack;
 use std::path::Path;
 use strata_base::Control;
-use strata_history::Execution;
-use strata_machine::Machine;
 use strata_protocol::command::TargetCommand;
 use strata_protocol::{Error, Mode, Reply};
 use strata_remote::Fetching;

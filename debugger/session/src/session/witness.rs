@@ -5,7 +5,7 @@ use crate::modes::Interleaving;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine};
 use strata_history::{Execution, Tap, Timeline};
-use strata_machine::{Journal, Machine, NoPlatform};
+use strata_machine::{Journal, NoPlatform};
 use strata_protocol::{Command, Error};
 use strata_subject::{DEFAULT_BUDGET, OpenOptions, Subject};
 use strata_weak::Witness;

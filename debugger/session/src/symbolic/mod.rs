@@ -9,7 +9,6 @@ mod symbols;
 
 use crate::look::Look;
 use crate::modes::{Modes, Symbolic};
-use strata_history::Execution;
 use strata_protocol::Error;
 use strata_symbolic::SymbolicMachine;
 

@@ -2,7 +2,6 @@
 
 use crate::look::Look;
 use crate::modes::Symbolic;
-use strata_machine::Machine;
 use strata_protocol::view::PathRow;
 use strata_protocol::{Error, Report};
 use strata_symbolic::{PathSummary, SymbolicMachine};

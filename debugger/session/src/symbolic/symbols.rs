@@ -3,7 +3,6 @@
 use crate::look::Look;
 use strata_base::Control;
 use strata_history::Change;
-use strata_machine::Machine;
 use strata_program::Type;
 use strata_property::{Expression, Place};
 use strata_protocol::{Error, Reply};

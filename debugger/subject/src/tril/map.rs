@@ -27,7 +27,7 @@ impl SourceMap for TrilMap {
     }
 
     fn sources(&self) -> Vec<Source> {
-        self.compiled.unit.sources().into_iter().cloned().collect()
+        self.compiled.unit.sources().to_vec()
     }
 
     fn statement_at(&self, pc: u64) -> Option<Statement> {

@@ -47,6 +47,7 @@ pub struct Algebraic<'a> {
 }
 
 /// What one attempt leaves to do.
+#[expect(clippy::large_enum_variant, reason = "one is made for each effort, and none is kept")]
 enum Outcome {
     Decided(Verdict),
     /// Computed accesses may reach these cells, so they belong in their array.

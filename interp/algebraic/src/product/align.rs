@@ -185,10 +185,9 @@ impl<'a> Aligner<'a> {
             };
             (0..self.features[side][nodes[side]].len()).map(sets).collect_vec()
         });
-        let rate = |((f, a), (g, b)): (
-            (usize, &(bool, Vec<FxHashSet<u32>>)),
-            (usize, &(bool, Vec<FxHashSet<u32>>)),
-        )| {
+        /// Whether a feature is a counter, and the values that it takes in each run.
+        type Seen = (bool, Vec<FxHashSet<u32>>);
+        let rate = |((f, a), (g, b)): ((usize, &Seen), (usize, &Seen))| {
             let runs = a.1.iter().zip(&b.1).filter(|(a, b)| a.len().max(b.len()) > 1);
             let (common, most) = runs.fold((0, 0), |(common, most), (a, b)| {
                 (common + a.intersection(b).count(), most + a.len().min(b.len()))

@@ -133,8 +133,11 @@ impl<'a> Maker<'a> {
             self.seed += 1;
             // Changing part of an input that met the precondition has a fair chance to meet it again.
             let parent = found[self.sampler.random.usize(..found.len())].clone();
-            let mut input =
-                if self.seed % 5 == 0 { Solution::clone(&parent) } else { Solution::default() };
+            let mut input = if self.seed.is_multiple_of(5) {
+                Solution::clone(&parent)
+            } else {
+                Solution::default()
+            };
             let edge = self.seed.is_multiple_of(3).then(|| edges.next()).flatten();
             let mut key = self.choose_arguments(&mut input, edge, &parent);
             // Where the precondition is narrow, most of the new values have to give way.
@@ -172,7 +175,7 @@ impl<'a> Maker<'a> {
             let (number, random) = (number_of(&own.ty), &mut self.sampler.random);
             let alignment = own.ty.pointee().map_or(1, alignment_of);
             let value = if pair.buffer_of(own).is_some() {
-                let offset = if self.seed < 24 && self.seed % 2 == 0 {
+                let offset = if self.seed < 24 && self.seed.is_multiple_of(2) {
                     0
                 } else {
                     alignment * random.u64(..8)
@@ -184,9 +187,11 @@ impl<'a> Maker<'a> {
                 edge[index]
             } else if self.seed % LONG_EVERY == 1 && matches!(number, Number::Integer(_)) {
                 random.u64(1..if self.seed % 8 == 1 { 44 } else { 12 })
-            } else if self.seed % DEEP_EVERY == 0 && matches!(number, Number::Integer(32..)) {
+            } else if self.seed.is_multiple_of(DEEP_EVERY)
+                && matches!(number, Number::Integer(32..))
+            {
                 (1 << [10, 13, 16, 17, 20][random.usize(..5)]) + random.u64(..16)
-            } else if self.seed % 2 == 0 && random.u8(..3) == 0 {
+            } else if self.seed.is_multiple_of(2) && random.u8(..3) == 0 {
                 parent.value(own.value) as u64
             } else {
                 self.sampler.any(number)
@@ -307,7 +312,7 @@ impl<'a> Maker<'a> {
         let (symbol, ty) =
             (global.symbol(), self.pair.images[0].program.global(&object.name).map(|own| own.ty));
         let value = match ty.as_ref().map(|ty| (ty.pointee(), ty)) {
-            _ if self.seed % 5 == 0 && input.get(symbol).is_some() => return,
+            _ if self.seed.is_multiple_of(5) && input.get(symbol).is_some() => return,
             Some((Some(pointee), _)) => {
                 let address = self.place_in_window();
                 self.fill_object(input, address, pointee, &mut { MOST_LINKED_OBJECTS });

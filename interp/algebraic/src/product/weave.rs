@@ -156,12 +156,12 @@ impl Weaver<'_> {
             draft.take(left.when.and(right.when));
         }
 
-        for side in 0..2 {
+        for (side, steps) in ahead.iter().enumerate() {
             let other = 1 - side;
             let both = |own, other| if side == 0 { [own, other] } else { [other, own] };
             // Once the left side has gone round on its own, it need not wait for the right.
             let may_end = side == 1 && plan.alone[0].contains(&place[0]);
-            for to in ahead[side].iter().filter(|to| plan.alone[side].contains(&to.node)) {
+            for to in steps.iter().filter(|to| plan.alone[side].contains(&to.node)) {
                 let waits = ended[other].iter().filter(|_| may_end).chain([&here[other]]);
                 waits.for_each(|waiting| go(&mut draft, both(to, waiting), Term::TRUE));
             }

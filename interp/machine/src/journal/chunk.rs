@@ -53,7 +53,9 @@ impl Stored {
 
 /// A temporary file with no name, and its length. It is made when it is first needed.
 #[derive(Clone, Debug, Default)]
-pub struct Spill(Arc<Mutex<Option<(Arc<File>, u64)>>>);
+pub struct Spill(Arc<Mutex<Option<FileAndLength>>>);
+
+type FileAndLength = (Arc<File>, u64);
 
 impl Spill {
     pub fn store(&self, entries: &[u8]) -> io::Result<Chunk> {

@@ -35,7 +35,7 @@ pub struct Store {
 }
 
 fn key(object: ObjectId, offset: u64) -> u64 {
-    u64::from(object.0) << 32 | offset % LARGEST_OBJECT / PAGE_SIZE
+    (u64::from(object.0) << 32) | (offset % LARGEST_OBJECT / PAGE_SIZE)
 }
 
 pub(super) fn object_and_offset(key: u64) -> (ObjectId, u64) {

@@ -56,7 +56,8 @@ impl Linux {
 
     /// From what [`Platform::save`] gave. It touches nothing on the host.
     pub fn resume(state: &[u8], host: Host) -> postcard::Result<Self> {
-        let (effects, last_signal): (Vec<Effect>, Option<(u64, u8, u64, u64)>) =
+        type StoredSignal = (u64, u8, u64, u64);
+        let (effects, last_signal): (Vec<Effect>, Option<StoredSignal>) =
             postcard::from_bytes(state)?;
         let mut linux = Self::new(host, Worlds::default());
         effects.iter().for_each(|effect| linux.take_note(effect));

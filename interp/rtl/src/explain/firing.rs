@@ -27,11 +27,8 @@ impl Core {
             let mut words = vec![None];
             if let Some(bank) = design.circuit.banks_of(state).next() {
                 let written = design.circuit.banks[bank].writes.iter();
-                words = written
-                    .filter_map(|it| {
-                        values.holds(it.enable).then(|| Some(values.get(it.index) as usize))
-                    })
-                    .collect();
+                let enabled: Vec<_> = written.filter(|it| values.holds(it.enable)).collect();
+                words = enabled.iter().map(|it| Some(values.get(it.index) as usize)).collect();
             }
             all.extend(
                 words.into_iter().filter_map(|word| self.firing(&mut values, state, next, word)),

@@ -23,7 +23,7 @@ pub fn assignment(
             .filter_map(|&(choice, holds)| Some((*netlist.node(choice).places.first()?, holds)))
     };
     let innermost =
-        || statements().filter(|it| it.1).last().or(statements().last()).map(|it| it.0).or(block);
+        || statements().rfind(|it| it.1).or(statements().next_back()).map(|it| it.0).or(block);
     if value.name.is_none() && value.operator != Operator::Input && !value.places.is_empty() {
         return value.places.first().copied();
     }

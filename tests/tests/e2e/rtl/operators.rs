@@ -102,10 +102,10 @@ impl Pair {
     }
 
     fn of_width(width: u32, random: &mut Rng) -> Self {
-        let mut pair = Self::default();
-        pair.verilog = format!(
+        let verilog = format!(
             "module t; localparam W = {width}; reg clk = 0; reg [3:0] pc = 0; always @(posedge clk) pc <= pc + 1;\n"
         );
+        let mut pair = Self { verilog, ..Self::default() };
         pair.node("input", 1, "rst");
         let (pc, first) = (pair.node("state", 4, "pc"), pair.node("const", 4, "0000"));
         let next = pair.node("inc", 4, pc);

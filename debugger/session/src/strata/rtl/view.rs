@@ -41,7 +41,7 @@ impl Rtl {
             .join(", ");
         let edge = match all.len() {
             0 => "nothing changes".to_owned(),
-            ..=CHANGES_SHOWN => shown,
+            1..=CHANGES_SHOWN => shown,
             count => format!("{shown} and {} more; `trace` lists them", count - CHANGES_SHOWN),
         };
         format!("{instruction}{remark}\n{edge}")

@@ -23,6 +23,8 @@ pub struct Start {
     pub globals: Vec<(Object, BTreeMap<u64, u8>)>,
 }
 
+type Simplification = Box<dyn Fn(&mut Start)>;
+
 impl Start {
     /// `None` if the solution cannot be made into memory that is the same for both sides.
     pub fn new(pair: &Pair, globals: &[Global], solution: &Solution) -> Option<Self> {
@@ -65,7 +67,7 @@ impl Start {
     }
 
     /// The same start, each time with one part less that the precondition does not speak of.
-    pub fn simplifications(&self, pair: &Pair) -> Vec<Box<dyn Fn(&mut Self)>> {
+    pub fn simplifications(&self, pair: &Pair) -> Vec<Simplification> {
         let is_free = |name: &String| pair.required_objects.iter().all(|own| own.name != *name);
         let drop_global = |name: String| {
             Box::new(move |start: &mut Self| start.globals.retain(|own| own.0.name != name))

@@ -42,8 +42,9 @@ impl Kernel<'_, '_> {
 
     /// The end of a pipe that a program of the host writes to in place of one of strata's streams.
     fn relay(&mut self, stream: u8) -> Outcome<Arc<File>> {
-        if !self.world().relays.contains_key(&stream) {
-            self.world().relays.insert(stream, sys::pipe(0)?.map(Arc::new));
+        if let std::collections::btree_map::Entry::Vacant(relay) = self.world().relays.entry(stream)
+        {
+            relay.insert(sys::pipe(0)?.map(Arc::new));
         }
         Ok(self.world().relays[&stream][1].clone())
     }
