@@ -34,12 +34,12 @@ const ORIGINALS: [[&str; 3]; 8] = [
         "result == 0",
     ],
     [
-        "volatile char *p = malloc(8); if (!p) return 0; p[ ( a & 7 ) ] = 1 ; long seen = p[a&7]; free((void *)p); return seen - 1 ;",
+        "volatile char *p = malloc(8); if (!p) return 0; p[a& 7 ] = 1 ; long seen = p[a&7]; free((void *)p); return seen - 1 ;",
         "1",
         "result == 0",
     ],
     [
-        "char from[8] = {3,3,3,3,3,3,3,3}, to[16] = {0}; memcpy(to, from, a & 7 ); return strlen(to) + 0 ;",
+        "char from[8] = {3,3,3,3,3,3,3,3}, to[16] = {0}; memcpy(to, from, a& 7 ); return strlen(to) + 0 ;",
         "1",
         "result == (a & 7)",
     ],

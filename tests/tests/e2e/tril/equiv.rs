@@ -77,7 +77,7 @@ fn near_misses_come_with_an_input() {
         ("table_at_a_distance", "returns 2"),
         ("late", "n = 0x"),
         ("float_flags", "returns 16"),
-        ("rounding", "x = 0xffffffff"),
+        ("rounding", "returns -"),
         ("not_a_number", "returns 1"),
         ("negative_zero", "returns -0.0"),
         ("only_one_faults", "traps at"),
