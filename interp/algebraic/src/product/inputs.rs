@@ -14,6 +14,8 @@ use strata_smt::{GaveUp, Number, Sampler, Solution, Solver, Tape};
 use strata_term::{Op, Term, post_order};
 
 const MOST_INPUTS: usize = 256;
+/// A precondition that fewer than one input in so many meets is narrow.
+const ATTEMPTS_FOR_ONE: u64 = 8;
 const ATTEMPTS: u64 = 2048;
 const LARGEST_BUFFER: u128 = 1 << 12;
 /// How many bytes are made up behind a pointer with no buffer, in a global, and for outside results.
@@ -140,14 +142,11 @@ impl<'a> Maker<'a> {
             };
             let edge = self.seed.is_multiple_of(3).then(|| edges.next()).flatten();
             let mut key = self.choose_arguments(&mut input, edge, &parent);
-            // Where the precondition is narrow, most of the new values have to give way.
-            let mut symbols = self
-                .pair
-                .inputs
-                .iter()
-                .flat_map(|own| own.value.leaves())
-                .enumerate()
-                .collect_vec();
+            // Where the precondition is narrow, most of the new values have to give way. Elsewhere that
+            // would fill the list with copies, and a loop would be seen with too few lengths.
+            let is_narrow = self.seed > ATTEMPTS_FOR_ONE * (found.len() as u64 + 1);
+            let leaves = self.pair.inputs.iter().flat_map(|own| own.value.leaves());
+            let mut symbols = leaves.enumerate().filter(|_| is_narrow).collect_vec();
             self.sampler.random.shuffle(&mut symbols);
             for (index, symbol) in symbols.into_iter().skip(1) {
                 if !requires.run(&mut &input)[0].holds() {
