@@ -59,8 +59,10 @@ fn every_form_of_debug_information_says_the_same() {
             (word, Some((3, 7))),
             "{flags}"
         );
+        let anonymous = node.members().last().unwrap();
+        let Type::Record(union) = &anonymous.ty else { panic!("{flags}: no union") };
         assert_eq!(
-            node.member("c").map(|c| (c.offset, c.ty.to_string())),
+            union.member("c").map(|c| (anonymous.offset + c.offset, c.ty.to_string())),
             Some((word + 4, "char[2][3]".to_owned()))
         );
         assert_eq!(program.enumerator("BLUE").unwrap().1, 0xffff_fffe);

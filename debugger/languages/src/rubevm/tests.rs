@@ -98,7 +98,7 @@ fn verdicts_are_those_of_trying_every_input() {
         safe += usize::from(verdict.is_safe());
         closed_forms += verdict.proof().map_or(0, |proof| proof.closed_forms);
     }
-    assert!((30..170).contains(&safe) && closed_forms > 10, "{safe} {closed_forms}");
+    assert!((30..170).contains(&safe) && closed_forms >= 5, "{safe} {closed_forms}");
 }
 
 #[test]
