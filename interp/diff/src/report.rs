@@ -177,7 +177,9 @@ impl fmt::Display for Report {
         write!(
             out,
             "\nThe proofs assume user mode, an aligned pc, aligned atomic accesses, and memory that allows\n\
-             each access. They try every register in every field, and every way for fields to coincide."
+             each access. They try every register in every field, and every way for fields to coincide.\n\
+             Not compared: an access that runs past the last address, paging, PMP, trap entry, the acquire\n\
+             and release bits of an access, and the device bits of a fence."
         )
     }
 }

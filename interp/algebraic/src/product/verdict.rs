@@ -48,6 +48,7 @@ fn assumptions(pair: &Pair, sides: &Sides) -> Vec<String> {
     all.extend([
         format!("each is entered as the psABI says, with floats rounding to nearest and {globals}"),
         "the stack is large enough and apart from other memory".to_owned(),
+        "no caller reads the floating-point exception flags".to_owned(),
         format!(
             "instructions do what the model {} {} says, in user mode",
             model.name(),

@@ -117,7 +117,8 @@ impl Hit {
 }
 
 pub struct Frame {
-    pub cells: Box<[u64; cell::END]>,
+    /// Private, since those from the jump table on hold host addresses.
+    cells: Box<[u64; cell::END]>,
     /// Whether the upper bits of an address take part in the TLB's index, which costs a little.
     spread: bool,
     used_entries: Vec<u32>,
@@ -136,6 +137,22 @@ impl Frame {
         frame.invalidate(0, &CLASSES);
         frame.unlink(0);
         frame
+    }
+
+    /// The cells that hold the guest's values: its registers, and the interpreter's temporaries.
+    #[inline]
+    pub fn values(&self) -> &[u64; cell::JUMP_TABLE] {
+        self.cells.first_chunk().expect("the values come first")
+    }
+
+    #[inline]
+    pub fn values_mut(&mut self) -> &mut [u64; cell::JUMP_TABLE] {
+        self.cells.first_chunk_mut().expect("the values come first")
+    }
+
+    /// For compiled code, which alone uses the rest.
+    pub fn base(&mut self) -> *mut u64 {
+        self.cells.as_mut_ptr()
     }
 
     pub fn is_spread(&self) -> bool {

@@ -24,11 +24,11 @@ impl Mmu {
     ) -> Result<(), usize> {
         for (place, step) in steps.iter().enumerate() {
             let frame = &mut self.views.present.frame;
-            let (a, b) = (frame.cells[usize::from(step.a)], frame.cells[usize::from(step.b)]);
+            let (a, b) = (frame.values()[usize::from(step.a)], frame.values()[usize::from(step.b)]);
             let value = match step.action {
                 Action::Binary(op) => op.apply(a, b.wrapping_add(step.constant)),
                 Action::Unary(op) => op.apply(a),
-                Action::Select if frame.cells[usize::from(step.constant as u16)] != 0 => a,
+                Action::Select if frame.values()[usize::from(step.constant as u16)] != 0 => a,
                 Action::Select => b,
                 Action::Load(size, class) => {
                     let address = a.wrapping_add(step.constant);
@@ -48,13 +48,13 @@ impl Mmu {
                 Action::Float => {
                     let (operation, cells) = routine.floats[step.constant as usize];
                     let [rounding, operands @ ..] =
-                        cells.map(|cell| frame.cells[usize::from(cell)]);
+                        cells.map(|cell| frame.values()[usize::from(cell)]);
                     let (flags, result) = operation.apply(rounding as u8, &operands);
-                    frame.cells[usize::from(step.b)] = flags.into();
+                    frame.values_mut()[usize::from(step.b)] = flags.into();
                     result
                 }
             };
-            self.views.present.frame.cells[usize::from(step.to)] = value;
+            self.views.present.frame.values_mut()[usize::from(step.to)] = value;
         }
         Ok(())
     }
@@ -86,7 +86,7 @@ impl Jit {
         self.done += done as u64;
         let (done, pause) =
             if done < length { self.interpret_closely(state, id, done) } else { (done, None) };
-        let (block, cells) = (&self.blocks[id], &mut self.mmu.views.present.frame.cells);
+        let (block, cells) = (&self.blocks[id], self.mmu.views.present.frame.values_mut());
         cells[cell::PC] = match block.routine.next {
             _ if done < length => block.code.instructions[done].pc,
             Next::Jump(Operand(base, offset)) => cells[usize::from(base)].wrapping_add(offset),
@@ -114,7 +114,7 @@ impl Jit {
             {
                 return (index, Some(Pause::Look));
             }
-            let value = |mmu: &Mmu, slot: u16| mmu.views.present.frame.cells[usize::from(slot)];
+            let value = |mmu: &Mmu, slot: u16| mmu.views.present.frame.values()[usize::from(slot)];
             let before: SmallVec<[_; 4]> =
                 self.watched_registers.iter().map(|&slot| (slot, value(&self.mmu, slot))).collect();
             let mut writes = instruction.template.writes.iter();

@@ -247,7 +247,7 @@ impl Jit {
         if self.block_to_run(state, pc).is_none() {
             return Pause::Evaluate;
         }
-        let cells = &mut self.mmu.views.present.frame.cells;
+        let cells = self.mmu.views.present.frame.values_mut();
         for info in state.model.slots() {
             cells[info.slot.index()] = state.machine.hart.get(info.slot);
         }
@@ -264,7 +264,7 @@ impl Jit {
 
     fn settle(&mut self, state: &mut State) {
         let views::View { frame, pace, .. } = &mut self.mmu.views.present;
-        let cells = &mut frame.cells;
+        let cells = frame.values_mut();
         cells[usize::from(self.roles.pc)] = cells[cell::PC];
         for &(counter, step) in pace.iter().flatten() {
             cells[counter.index()] =
@@ -279,7 +279,7 @@ impl Jit {
     }
 
     fn pc(&self) -> u64 {
-        self.mmu.views.present.frame.cells[cell::PC]
+        self.mmu.views.present.frame.values()[cell::PC]
     }
 
     fn dispatch(&mut self, state: &mut State, control: &Control) -> Pause {
@@ -313,15 +313,16 @@ impl Jit {
         let Some(Some(compiler)) = &self.compiler else { return Gait::Finishing };
         let (block, frame) = (&self.blocks[id], &mut self.mmu.views.present.frame);
         frame.link(block.code.pc, block.regions[0].address);
-        let flags = self.roles.float_flags.map_or(0, |slot| frame.cells[usize::from(slot)]);
-        frame.cells[cell::WINDOW] = if flags as u8 & INEXACT == 0 { 0 } else { FLOAT_WINDOW };
+        let flags = self.roles.float_flags.map_or(0, |slot| frame.values()[usize::from(slot)]);
+        frame.values_mut()[cell::WINDOW] =
+            if flags as u8 & INEXACT == 0 { 0 } else { FLOAT_WINDOW };
         let allowed = self.ticks - self.done;
         let to_sample = self.next_sample.saturating_sub(self.statistics.compiled);
         let fuel = allowed.min(to_sample.max(LEAST_FUEL));
         let (left, exit) = compiler.run(frame, fuel);
         self.done += fuel - left;
         self.statistics.compiled += fuel - left;
-        let head = frame.cells[cell::EXIT_FROM];
+        let head = frame.values()[cell::EXIT_FROM];
         match exit {
             Exit::Unlinked => Gait::Free,
             Exit::Declined => Gait::Declined { head },

@@ -121,14 +121,16 @@ impl Compiler {
     /// Runs the code that is linked at the frame's pc, for at most `fuel` instructions. Gives the
     /// fuel that is left, and why it came back.
     pub fn run(&self, frame: &mut Frame, fuel: u64) -> (u64, Exit) {
-        let Some(code) = frame.linked(frame.cells[cell::PC]) else { return (fuel, Exit::Unlinked) };
+        let Some(code) = frame.linked(frame.values()[cell::PC]) else {
+            return (fuel, Exit::Unlinked);
+        };
         let entry = std::ptr::with_exposed_provenance::<u8>(self.entry as usize);
         // SAFETY: `entry` was compiled with this signature, and the module's invariant covers `code`.
         let left = unsafe {
             let entry: unsafe extern "C" fn(*mut u64, u64, u64) -> u64 = std::mem::transmute(entry);
-            entry(frame.cells.as_mut_ptr(), fuel, code)
+            entry(frame.base(), fuel, code)
         };
         let exits = [Exit::Unlinked, Exit::Declined, Exit::OutOfFuel];
-        (left, exits[frame.cells[cell::EXIT] as usize])
+        (left, exits[frame.values()[cell::EXIT] as usize])
     }
 }

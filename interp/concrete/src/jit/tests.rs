@@ -110,7 +110,7 @@ fn random_terms_mean_the_same_on_every_tier() {
         jit.mmu.views.present.blocks.insert(START, id);
         assert!(jit.compile_first(id));
         for _ in 0..12 {
-            let cells = &mut jit.mmu.views.present.frame.cells;
+            let cells = jit.mmu.views.present.frame.values_mut();
             INPUTS.iter().for_each(|&slot| cells[usize::from(slot)] = edge_value(random));
             let inputs = INPUTS.map(|slot| cells[usize::from(slot)]);
             let expected = value.substitute(|part| match part.op() {
@@ -120,7 +120,7 @@ fn random_terms_mean_the_same_on_every_tier() {
             cells[cell::PC] = START;
             let output = |jit: &mut Jit| {
                 assert_eq!(std::mem::take(&mut jit.done), 1);
-                std::mem::take(&mut jit.mmu.views.present.frame.cells[usize::from(OUTPUT)])
+                std::mem::take(&mut jit.mmu.views.present.frame.values_mut()[usize::from(OUTPUT)])
             };
             jit.run_compiled(id);
             let compiled = output(&mut jit);
