@@ -77,6 +77,7 @@ fn tiny_that_loses_a_carry() -> Core {
 
 fn built(source: impl AsRef<std::path::Path>) -> PathBuf {
     Guest::bare(source)
+        .flags("-ffreestanding")
         .flags(
             "-march=rv32i_zicsr -mabi=ilp32 -O1 -mno-relax -Wl,-N,-Ttext=0,--no-warn-rwx-segments",
         )
