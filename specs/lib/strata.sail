@@ -34,3 +34,7 @@ val host_random : unit -> bits(16)
 // leaves to the evaluator.
 val host_instruction : unit -> bits(32)
 val host_give_up : forall ('a : Type). unit -> 'a
+
+// Only inside a trace: the physical address of an atomic access at a virtual one. The access
+// itself may be made at the result.
+val host_physical : bits(64) -> bits(64)

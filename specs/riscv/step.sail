@@ -8,7 +8,7 @@ function decode_compressed(half : bits(16)) -> instruction =
 function step() -> unit = {
   held_counters = mcountinhibit;
   try {
-    if (mip & mie) != 0x000 then check_interrupts();
+    if is_interrupt_pending() then check_interrupts();
     let word = fetch();
     instruction_bits = word;
     if word[1..0] == 0b11 then {

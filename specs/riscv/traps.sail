@@ -42,6 +42,8 @@ function raise(cause : cause, value : xbits, reason : string) -> unit = throw Tr
 function illegal(reason : string) -> unit =
   raise(Illegal_Instruction, zero_extend(instruction_bits), reason)
 
+function is_interrupt_pending() -> bool = (mip & mie) != zeros()
+
 // An interrupt for a higher mode is always enabled, and one for a lower mode never is.
 function check_interrupts() -> unit = {
   let pending = mip & mie;

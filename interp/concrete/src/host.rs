@@ -54,6 +54,39 @@ impl ConcreteHost<'_> {
         self.effects.platform_before.get_or_insert_with(|| self.platform.snapshot());
     }
 
+    pub fn read_at(&mut self, purpose: AccessKind, address: u64, size: u32) -> Result<u64, HostStop> {
+        let found = self.bus.memory.peek_value(address, size);
+        let device = matches!(found, Err(MemoryError::Device { .. }));
+        let value = if device {
+            self.save_platform();
+            let answer = self.platform.device_read(&mut self.bus, address, size);
+            self.or_halt(answer)? & u64::MAX >> (64 - 8 * size)
+        } else {
+            self.or_halt(found)?
+        };
+        let kind = if purpose == AccessKind::Fetch { Use::Execute } else { Use::Read };
+        let access = MemoryAccess { kind, purpose, address, size, value, previous: value, device };
+        self.effects.accesses.push(access);
+        Ok(value)
+    }
+
+    pub fn write_at(&mut self, purpose: AccessKind, address: u64, size: u32, value: u64) -> Result<(), HostStop> {
+        let found = self.bus.memory.peek_value(address, size);
+        let device = matches!(found, Err(MemoryError::Device { .. }));
+        let written = if device {
+            self.save_platform();
+            self.platform.device_write(&mut self.bus, address, size, value)
+        } else {
+            self.bus.memory.poke_value(address, size, value).map_err(Halt::from)
+        };
+        self.or_halt(written)?;
+        // Bytes that were unavailable have no earlier value to go back to.
+        let (kind, previous) = (Use::Write, found.unwrap_or(value));
+        let access = MemoryAccess { kind, purpose, address, size, value, previous, device };
+        self.effects.accesses.push(access);
+        Ok(())
+    }
+
     fn allows(&mut self, address: u64, size: u32, wanted: Use) -> Result<bool, HostStop> {
         match self.bus.memory.check(address, size.into(), wanted) {
             Ok(()) => Ok(!self.bus.memory.is_missing_on_target(address, size)),
@@ -84,38 +117,14 @@ impl Host for ConcreteHost<'_> {
 
     fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
         let (address, size, purpose) = (self.known(request.address)?, request.size, request.kind);
-        let found = self.bus.memory.peek_value(address, size);
-        let device = matches!(found, Err(MemoryError::Device { .. }));
-        let value = if device {
-            self.save_platform();
-            let answer = self.platform.device_read(&mut self.bus, address, size);
-            self.or_halt(answer)? & u64::MAX >> (64 - 8 * size)
-        } else {
-            self.or_halt(found)?
-        };
-        let kind = if purpose == AccessKind::Fetch { Use::Execute } else { Use::Read };
-        let access = MemoryAccess { kind, purpose, address, size, value, previous: value, device };
-        self.effects.accesses.push(access);
+        let value = self.read_at(purpose, address, size)?;
         Ok(Term::constant(8 * size, value.into()))
     }
 
     fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
         let (address, size, purpose) = (self.known(request.address)?, request.size, request.kind);
         let value = self.known(value)?;
-        let found = self.bus.memory.peek_value(address, size);
-        let device = matches!(found, Err(MemoryError::Device { .. }));
-        let written = if device {
-            self.save_platform();
-            self.platform.device_write(&mut self.bus, address, size, value)
-        } else {
-            self.bus.memory.poke_value(address, size, value).map_err(Halt::from)
-        };
-        self.or_halt(written)?;
-        // Bytes that were unavailable have no earlier value to go back to.
-        let (kind, previous) = (Use::Write, found.unwrap_or(value));
-        let access = MemoryAccess { kind, purpose, address, size, value, previous, device };
-        self.effects.accesses.push(access);
-        Ok(())
+        self.write_at(purpose, address, size, value)
     }
 
     fn trap(&mut self, cause: Term, value: Term) -> Result<(), HostStop> {

@@ -2,12 +2,12 @@
 
 use crate::jit::{Jit, Pause};
 use crate::probe;
-use crate::state::{Shortcut, State, StepRecord, TrapRecord};
+use crate::state::{State, StepRecord, TrapRecord};
 use crate::tripwires::Tripwires;
 use std::sync::Arc;
 use std::time::Duration;
 use strata_base::Control;
-use strata_isa::{Environment, Hart, Host, Model, Slot};
+use strata_isa::{Hart, Host, Model, Slot};
 use strata_machine::{
     Bus, Halt, HartId, Journal, Machine, MachineError, MachineState, Memory, Mode, Moment,
     Platform, Segment, SignalRecord, SpaceId, Stop, Tick, Triggers, Value,
@@ -24,13 +24,13 @@ pub enum Engine {
 /// The work that a machine has done, replays included.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Statistics {
-    /// Ticks in the evaluator, in the interpreter of summaries, and in compiled code.
+    /// Ticks in the evaluator, in the interpreter of templates, and in compiled code.
     pub evaluated: u64,
     pub interpreted: u64,
     pub compiled: u64,
-    pub summaries: u64,
-    pub summary_time: Duration,
-    pub regions: u64,
+    pub traces: u64,
+    pub trace_time: Duration,
+    pub blocks: u64,
     pub code_bytes: u64,
     pub compile_time: Duration,
     pub tlb_fills: u64,
@@ -45,8 +45,8 @@ impl Statistics {
             ("ticks evaluated", self.evaluated.to_string()),
             ("ticks interpreted", self.interpreted.to_string()),
             ("ticks compiled", self.compiled.to_string()),
-            ("summaries", format!("{} in {:.1?}", self.summaries, self.summary_time)),
-            ("regions", format!("{} in {:.1?}", self.regions, self.compile_time)),
+            ("traces", format!("{} in {:.1?}", self.traces, self.trace_time)),
+            ("blocks", format!("{} in {:.1?}", self.blocks, self.compile_time)),
             ("host code", format!("{} bytes", self.code_bytes)),
             ("TLB fills", self.tlb_fills.to_string()),
         ];
@@ -142,12 +142,10 @@ impl ConcreteMachine {
         journal: Journal,
         engine: Engine,
     ) -> Self {
-        let (segment, tick, last_trap, shortcut) = Default::default();
-        let state = State { model, machine, platform, journal, segment, tick, last_trap, shortcut };
+        let (segment, tick, last_trap) = Default::default();
+        let state = State { model, machine, platform, journal, segment, tick, last_trap };
         let (jit, tripwires, evaluated, scheduled, last_actor) = Default::default();
-        let mut machine = Self { state, engine, jit, tripwires, evaluated, scheduled, last_actor };
-        machine.set_engine(engine);
-        machine
+        Self { state, engine, jit, tripwires, evaluated, scheduled, last_actor }
     }
 
     pub fn state(&self) -> &MachineState {
@@ -239,19 +237,13 @@ impl ConcreteMachine {
     }
 
     pub fn set_engine(&mut self, engine: Engine) {
-        let is_process = self.state.model.environment() == Environment::User;
         self.engine = engine;
-        self.state.shortcut = if engine == Engine::Jit && is_process {
-            Shortcut::Unknown
-        } else {
-            Shortcut::Forbidden
-        };
     }
 
-    /// Compiles code after this many runs of it, instead of when that would pay, and waits for it.
-    /// Results do not depend on it; tests use it to bring every tier into a short run.
-    pub fn compile_after(&mut self, runs: u32) {
-        self.jit.get_or_insert_with(|| Jit::new(&self.state.model)).compile_after(runs);
+    /// Compiles code however short a run is. Results do not depend on it; tests use it to bring
+    /// every tier into a short run.
+    pub fn compile_eagerly(&mut self) {
+        self.jit.get_or_insert_with(|| Jit::new(&self.state.model)).compile_eagerly();
     }
 
     pub fn statistics(&self) -> Statistics {
@@ -262,7 +254,7 @@ impl ConcreteMachine {
 
     /// Where a virtual address is in [`Self::memory`].
     pub fn physical(&self, address: u64) -> Option<u64> {
-        probe::physical(&self.state, address, &mut drop)
+        probe::physical(&self.state, address)
     }
 
     pub fn snapshot(&self) -> Snapshot {

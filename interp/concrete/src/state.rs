@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_isa::abi::cause::USER_CALL;
-use strata_isa::{Hart, Host, Model, Slot, SlotKind};
+use strata_isa::{Hart, Host, Model};
 use strata_machine::{
     Bus, Guest, Halt, Journal, MachineError, MachineState, Platform, Segment, Tick, Trap, Use,
 };
@@ -36,25 +36,7 @@ pub struct State {
     pub segment: Segment,
     pub tick: Tick,
     pub last_trap: Option<TrapRecord>,
-    pub shortcut: Shortcut,
 }
-
-/// Spares a system call the evaluator, which costs more than most calls do.
-#[derive(Default)]
-pub enum Shortcut {
-    /// For the reference, and where the hart takes its own traps.
-    #[default]
-    Forbidden,
-    Unknown,
-    /// The evaluator has shown that this instruction only traps, and adds this to each counter.
-    Known {
-        word: u64,
-        trap: Trap,
-        counts: Vec<(Slot, u64)>,
-    },
-}
-
-const CALL_BYTES: u32 = 4;
 
 impl State {
     pub fn pc(&self) -> u64 {
@@ -67,7 +49,7 @@ impl State {
         address: u64,
         length: usize,
     ) -> Result<Vec<(u64, Range<usize>)>, MachineError> {
-        let stretches = probe::stretches(self, address, length as u64, &mut drop).into_iter();
+        let stretches = probe::stretches(self, address, length as u64).into_iter();
         let part = |(start, physical, length): (u64, Option<u64>, u64)| {
             let offset = start.wrapping_sub(address) as usize;
             let physical = physical.ok_or(MachineError::Untranslated { address: start })?;
@@ -91,10 +73,6 @@ impl State {
             self.undo(effects, position);
             return Err(halt);
         }
-        if let Some(trap) = effects.trap {
-            self.last_trap = Some(TrapRecord { tick: self.tick, pc, trap });
-        }
-        self.tick = self.tick.next();
         Ok(StepRecord { pc, accesses: effects.accesses, trap: effects.trap })
     }
 
@@ -106,7 +84,7 @@ impl State {
     ) -> Result<(), Halt> {
         let enters_handler = self.platform.signal_due().is_some();
         if !enters_handler {
-            self.execute(before, effects)?;
+            self.execute(effects)?;
         }
         let Self { model, machine, platform, journal, tick, .. } = self;
         let mut guest = Guest { model, machine, journal, tick: *tick, control };
@@ -123,7 +101,15 @@ impl State {
         }
         if enters_handler {
             platform.enter_handler(&mut guest)?;
-        } else if let Some(trap) = effects.trap {
+        }
+        self.conclude(pc, effects, control)
+    }
+
+    /// Lets the platform answer what the instruction at `pc` has done, and counts the tick.
+    pub fn conclude(&mut self, pc: u64, effects: &Effects, control: &Control) -> Result<(), Halt> {
+        let Self { model, machine, platform, journal, tick, .. } = self;
+        let mut guest = Guest { model, machine, journal, tick: *tick, control };
+        if let Some(trap) = effects.trap {
             platform.trap(&mut guest, trap)?;
             // Only RISC-V's platforms can tell a trap that is handled from one that recurs for ever.
             if !model.is_riscv() {
@@ -135,67 +121,29 @@ impl State {
         if is_due || effects.waiting || effects.platform_before.is_some() {
             platform.service(&mut guest, effects.waiting)?;
         }
+        if let Some(trap) = effects.trap {
+            self.last_trap = Some(TrapRecord { tick: self.tick, pc, trap });
+        }
+        self.tick = self.tick.next();
         Ok(())
     }
 
-    fn execute(&mut self, before: &Hart, effects: &mut Effects) -> Result<(), Halt> {
-        if let Shortcut::Known { trap, counts, .. } = &self.shortcut
-            && self.is_known_call(self.pc())
-        {
-            add_counts(&mut self.machine.hart, counts);
-            effects.trap = Some(*trap);
-            return Ok(());
-        }
+    fn execute(&mut self, effects: &mut Effects) -> Result<(), Halt> {
         let Self { model, machine, platform, journal, tick, .. } = self;
         let bus = Bus { memory: &mut machine.memory, journal, tick: *tick };
         let mut host = ConcreteHost { bus, platform: &mut **platform, effects };
-        if let Err(error) = model.step(&mut machine.hart, &mut host) {
-            let failure = || Halt::Model { message: error.to_string() };
-            return Err(effects.halt.take().unwrap_or_else(failure));
-        }
-        if let (Shortcut::Unknown, Some(trap @ Trap { cause: USER_CALL, value: 0 })) =
-            (&self.shortcut, effects.trap)
-        {
-            self.shortcut = self.learn_shortcut(before, trap).unwrap_or_default();
-        }
-        Ok(())
-    }
-
-    fn word_at(&self, pc: u64) -> Option<u64> {
-        let memory = &self.machine.memory;
-        memory.check(pc, CALL_BYTES.into(), Use::Execute).ok()?;
-        memory.peek_value(pc, CALL_BYTES).ok().filter(|_| pc.is_multiple_of(2))
-    }
-
-    /// Until a call has been seen, this costs a rehearsal.
-    pub fn is_at_system_call(&mut self) -> bool {
-        if matches!(self.shortcut, Shortcut::Known { .. }) {
-            return self.is_known_call(self.pc());
-        }
-        self.try_next(|model, hart, host| model.step(hart, host).ok())
-            .1
-            .trap
-            .is_some_and(|it| it.cause == USER_CALL)
-    }
-
-    pub fn is_known_call(&self, pc: u64) -> bool {
-        matches!(self.shortcut, Shortcut::Known { word, .. } if self.word_at(pc) == Some(word))
-    }
-
-    fn learn_shortcut(&self, before: &Hart, trap: Trap) -> Option<Shortcut> {
-        let (after, mut expected) = (&self.machine.hart, before.clone());
-        let counters = self.model.slots().iter().filter(|info| info.kind == SlotKind::Counter);
-        let count = |slot| (slot, after.get(slot).wrapping_sub(before.get(slot)));
-        let counts: Vec<_> = counters.map(|info| count(info.slot)).collect();
-        add_counts(&mut expected, &counts);
-        (expected == *after).then_some(Shortcut::Known {
-            word: self.word_at(self.pc())?,
-            trap,
-            counts,
+        model.step(&mut machine.hart, &mut host).map_err(|error| {
+            effects.halt.take().unwrap_or_else(|| Halt::Model { message: error.to_string() })
         })
     }
 
-    fn undo(&mut self, effects: Effects, journal_position: usize) {
+    /// This costs a rehearsal.
+    pub fn is_at_system_call(&mut self) -> bool {
+        let (_, effects) = self.try_next(|model, hart, host| model.step(hart, host).ok());
+        effects.trap.is_some_and(|it| it.cause == USER_CALL)
+    }
+
+    pub fn undo(&mut self, effects: Effects, journal_position: usize) {
         for access in effects.accesses.iter().rev().filter(|it| it.kind == Use::Write && !it.device)
         {
             // It was written a moment ago, so it can be again.
@@ -224,8 +172,4 @@ impl State {
         self.journal.seek(position);
         (result, effects)
     }
-}
-
-fn add_counts(hart: &mut Hart, counts: &[(Slot, u64)]) {
-    counts.iter().for_each(|&(slot, count)| hart.set(slot, hart.get(slot).wrapping_add(count)));
 }

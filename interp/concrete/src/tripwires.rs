@@ -1,7 +1,7 @@
 //! Triggers, arranged for checking, and how a tick in the evaluator is checked against them.
 
 use crate::host::MemoryAccess;
-use crate::probe::{self, Probe};
+use crate::probe;
 use crate::state::State;
 use rustc_hash::FxHashMap;
 use strata_base::Control;
@@ -80,7 +80,7 @@ impl Tripwires {
     pub fn step(&self, state: &mut State, control: &Control) -> Result<Option<Stop>, Halt> {
         let Triggers { watches, registers, csrs, .. } = &self.triggers;
         let watched: Vec<_> =
-            watches.iter().flat_map(|&watch| Watched::locate(state, watch, &mut drop)).collect();
+            watches.iter().flat_map(|&watch| Watched::locate(state, watch)).collect();
         let values: Vec<_> = registers.iter().map(|&slot| state.machine.hart.get(slot)).collect();
         let csr = |state: &State, number| state.model.read_csr(&state.machine.hart, number).ok();
         let csr_values: Vec<_> = csrs.iter().map(|&number| csr(state, number)).collect();
@@ -135,8 +135,8 @@ fn first_difference(before: &[u8], after: &[u8]) -> Option<u64> {
 }
 
 impl Watched {
-    pub fn locate(state: &State, watch: Watch, made: &mut dyn FnMut(Probe)) -> Vec<Self> {
-        let stretches = probe::stretches(state, watch.address, watch.length, made).into_iter();
+    pub fn locate(state: &State, watch: Watch) -> Vec<Self> {
+        let stretches = probe::stretches(state, watch.address, watch.length).into_iter();
         let part = |(start, address, length): (u64, Option<u64>, u64)| {
             Some(Self { watch, start, physical: Watch { address: address?, length, ..watch } })
         };

@@ -87,6 +87,12 @@ pub struct State {
     /// Other registers that ordinary instructions change: `fflags`, `reserved`, `reservation`.
     #[serde(default)]
     pub dynamic: BTreeMap<String, Dynamic>,
+    /// Control registers that a kernel changes all the time, which a trace leaves unknown.
+    #[serde(default)]
+    pub changing: Vec<String>,
+    /// Control registers that ordinary code changes all the time, and that a trace must know.
+    #[serde(default)]
+    pub modes: Vec<String>,
     /// Registers that `explain` leaves unknown even where the instruction's clause does not name them.
     #[serde(default)]
     pub named_in_formulas: Vec<String>,
@@ -114,6 +120,8 @@ pub struct RegisterGroup {
     /// Whether number 0 is hard-wired to zero. It then needs no Sail register.
     #[serde(default)]
     pub zero: bool,
+    /// A scratch vector that stands for the group in a trace, if the model has none of its own.
+    pub indexed: Option<String>,
 }
 
 /// From a model's function to the adapter's, which has the same type; `ignore` names
@@ -127,6 +135,7 @@ pub struct Replacements {
     pub user: BTreeMap<String, String>,
     pub bare: BTreeMap<String, String>,
     pub summary: BTreeMap<String, String>,
+    pub trace: BTreeMap<String, String>,
 }
 
 /// How `why` finds the check behind a trap. Each table gives the kind of check, such as `PMP`.

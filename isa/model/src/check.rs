@@ -92,7 +92,7 @@ impl Model {
             (BTreeSet::new(), vec![(self.step_function, self.step_function)]);
         let mut problems = Vec::new();
         while let Some((caller, id)) = waiting.pop() {
-            let [original, replaced, _] = self.targets[id.index()];
+            let [original, replaced, ..] = self.targets[id.index()];
             match if replaced == Target::Sail(caller) { original } else { replaced } {
                 Target::Sail(callee) if reached.insert(callee) => {
                     waiting.extend(

@@ -17,6 +17,13 @@ pub struct Fetched {
 }
 
 impl Model {
+    pub(crate) fn replacement_of(&self, function: FunctionId) -> FunctionId {
+        match self.targets[function.index()] {
+            [_, Target::Sail(replacement), ..] => replacement,
+            _ => function,
+        }
+    }
+
     pub(crate) fn run(
         &self,
         hart: &mut Hart,
@@ -24,11 +31,7 @@ impl Model {
         function: FunctionId,
         arguments: &[Value],
     ) -> Result<Value, SailError> {
-        let function = match self.targets[function.index()] {
-            [_, Target::Sail(replacement), _] => replacement,
-            _ => function,
-        };
-        let mut thread = Thread::start(self, function, arguments)?;
+        let mut thread = Thread::start(self, self.replacement_of(function), arguments)?;
         match thread.run(&mut World { model: self, hart, host }, false)? {
             Progress::Done(result) => Ok(result),
             Progress::Branch(condition) => Err(thread.place(self, Fault::Undecided(condition))),

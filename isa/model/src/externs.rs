@@ -1,6 +1,7 @@
 //! Functions that a model declares without a body: the host's, and soft floats.
 
 use crate::error::Fault;
+use crate::trace::PHYSICAL;
 use crate::{AccessKind, Host, Request, Value, primitive};
 use strata_sail::ir::{Primitive, Tag};
 use strata_term::{FloatOperation, Term};
@@ -16,6 +17,7 @@ pub(crate) enum Extern {
     Random,
     Instruction,
     GiveUp,
+    Physical,
     Float(FloatOperation),
 }
 
@@ -30,6 +32,7 @@ impl Extern {
             "host_wait" => Self::Wait,
             "host_random" => Self::Random,
             "host_instruction" => Self::Instruction,
+            "host_physical" => Self::Physical,
             "host_give_up" => Self::GiveUp,
             _ => Self::Float(FloatOperation::from_extern_name(name)?),
         })
@@ -54,7 +57,7 @@ impl Extern {
             // In an instruction whose fields are unknown, a set may hold anything.
             (Self::Fence, [before, after]) => {
                 let [before, after] =
-                    [before, after].map(|set| known(set).map_or(0xf, |it| it as u8));
+                    [before, after].map(|set| set.as_u64().map_or(0xf, |it| it as u8));
                 host.fence(before, after)
             }
             (Self::Trap, [cause, value]) => host.trap(term(cause, 64)?, term(value, 64)?)?,
@@ -63,6 +66,9 @@ impl Extern {
             (Self::Random, _) => return Ok(Value::bits(16, host.random()?.into())),
             (Self::Instruction, _) if let Some(word) = instruction => {
                 return Ok(Value::from_term(word));
+            }
+            (Self::Physical, [address]) if instruction.is_some() => {
+                return Ok(Value::from_term(Term::apply(PHYSICAL, 64, &[term(address, 64)?])));
             }
             (Self::Float(operation), _) => return float(operation, arguments),
             _ => {
@@ -75,10 +81,6 @@ impl Extern {
     }
 }
 
-fn known(value: &Value) -> Result<u64, Fault> {
-    value.as_u64().ok_or(Fault::Symbolic("the kind or ordering of an access"))
-}
-
 fn term(value: &Value, width: u32) -> Result<Term, Fault> {
     let fitting = value.as_term().filter(|term| term.width() == width);
     fitting.ok_or_else(|| Fault::Failed(format!("an argument is not of {width} bits")))
@@ -87,8 +89,9 @@ fn term(value: &Value, width: u32) -> Result<Term, Fault> {
 /// From kind, address and size, and then any two last flags.
 fn request(access_tags: &[(Tag, AccessKind)], arguments: &[&Value]) -> Result<Request, Fault> {
     let kind = access_tags.iter().find(|(tag, _)| Some(*tag) == arguments[0].tag());
+    // In an instruction whose fields are unknown, an access may be ordered.
     let (acquire, release) = match arguments {
-        [_, _, _, .., acquire, release] => (known(acquire)? == 1, known(release)? == 1),
+        [_, _, _, .., acquire, release] => (acquire.as_u64() != Some(0), release.as_u64() != Some(0)),
         _ => (false, false),
     };
     let kind: AccessKind =

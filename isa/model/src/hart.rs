@@ -1,5 +1,6 @@
 //! The registers of one hart.
 
+use crate::trace::Edits;
 use crate::value::{Value, low_mask};
 use std::sync::Arc;
 use strata_sail::ir::GlobalId;
@@ -65,6 +66,7 @@ pub(crate) struct Layout {
 pub struct Hart {
     pub(crate) layout: Arc<Layout>,
     pub(crate) values: Vec<Value>,
+    pub(crate) edits: Edits,
 }
 
 impl PartialEq for Hart {
@@ -94,6 +96,7 @@ impl Hart {
     #[inline]
     pub fn register_mut(&mut self, register: GlobalId) -> &mut Value {
         let position = self.position(register);
+        self.edits.stamp = 0;
         &mut self.values[position]
     }
 
@@ -128,11 +131,15 @@ impl Hart {
     #[inline]
     pub fn set(&mut self, slot: Slot, new: u64) {
         let SlotInfo { home, width, .. } = self.layout.slots[slot.index()];
+        let Edits { stamp, slots } = self.edits;
         match home.and_then(|home| self.at_mut(home)) {
             Some(Value::Bits { value, .. }) => {
                 *value = *value & !low_mask(width) | new & low_mask(width)
             }
             _ => self.set_term(slot, Term::constant(width, new.into())),
+        }
+        if let Some(bit) = 1u128.checked_shl(slot.0.into()) {
+            self.edits = Edits { stamp, slots: slots | bit };
         }
     }
 
@@ -158,6 +165,7 @@ impl Hart {
 
     /// Rewrites every symbolic part of every register, as when symbols are given values.
     pub fn map_terms(&mut self, mut rewrite: impl FnMut(Term) -> Term) {
+        self.edits.stamp = 0;
         for value in &mut self.values {
             *value = map_terms(value, &mut rewrite);
         }

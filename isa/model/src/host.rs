@@ -65,6 +65,16 @@ pub trait Host {
     /// What the model prints.
     fn print(&mut self, _text: &str) {}
 
+    /// In a trace: whether a condition is to be taken as true, if it is not to be split on.
+    fn settle(&mut self, _condition: Term) -> Option<bool> {
+        None
+    }
+
+    /// In a trace: the element of a register to use in place of the one that the model names.
+    fn element(&mut self, _: GlobalId, _index: &Value, _is_write: bool) -> Result<Option<u32>, HostStop> {
+        Ok(None)
+    }
+
     /// Sees, and may replace, the value that the model reads from a register or one of its elements.
     fn register_read(&mut self, _register: GlobalId, _index: Option<u32>, _value: &mut Value) {}
 

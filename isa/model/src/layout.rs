@@ -46,6 +46,10 @@ pub(crate) fn lay_out(model: &mut Model) -> Result<(), Diagnostic> {
     for (name, sail) in &state.counters {
         add(model, &mut slots, name, SlotKind::Counter, sail, None)?;
     }
+    let indexed = model.binding.registers.iter().filter_map(|group| group.indexed.as_ref());
+    for name in state.changing.iter().chain(&state.modes).chain(indexed) {
+        find(model, name)?;
+    }
     let scratch =
         state.scratch.iter().chain(&state.next_pc).map(|name| Ok(find(model, name)?.register));
     let scratch = scratch.collect::<Result<_, Diagnostic>>()?;

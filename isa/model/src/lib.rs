@@ -30,6 +30,7 @@ mod show;
 mod specialise;
 mod summary;
 mod thread;
+pub mod trace;
 mod value;
 
 pub use alone::Ending;

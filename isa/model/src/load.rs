@@ -98,7 +98,8 @@ impl Model {
         let positions =
             program.globals.iter().map(|global| global.is_register).map(position).collect();
         let layout = Arc::new(Layout { positions, ..Layout::default() });
-        let hart = Hart { layout: layout.clone(), values: vec![Value::Unit; registers as usize] };
+        let values = vec![Value::Unit; registers as usize];
+        let hart = Hart { layout: layout.clone(), values, edits: Default::default() };
         Model {
             environment,
             fingerprint: checksum.finalize(),
@@ -147,15 +148,16 @@ impl Model {
             _ => Target::Sail(id),
         };
         let mut targets: Vec<_> =
-            (0..self.program.functions.len() as u32).map(|id| [own(FunctionId(id)); 3]).collect();
+            (0..self.program.functions.len() as u32).map(|id| [own(FunctionId(id)); 4]).collect();
         let replace = &self.binding.replace;
         for name in &replace.ignore {
             targets[self.functions[name].index()][1..].fill(Target::Ignored);
         }
         let environment =
             if self.environment == Environment::User { &replace.user } else { &replace.bare };
-        for (table, first_layer) in [(&replace.always, 1), (environment, 1), (&replace.summary, 2)]
-        {
+        let layers =
+            [(&replace.always, 1), (environment, 1), (&replace.summary, 2), (&replace.trace, 3)];
+        for (table, first_layer) in layers {
             for (name, replacement) in table {
                 targets[self.functions[name].index()][first_layer..]
                     .fill(own(self.functions[replacement]));

@@ -7,7 +7,7 @@
 use crate::thread::{Progress, Thread, World};
 use crate::{Hart, Host, Model, SailError, Value, error::Fault};
 use std::cmp::Ordering;
-use strata_term::Term;
+use strata_term::{Substitution, Term};
 
 /// Enough for a loop over every bit, or for a whole decoder; it ends a loop with an unknown bound.
 const MOST_BRANCHES: usize = 20_000;
@@ -65,6 +65,14 @@ impl Path {
         self.thread.facts = shared;
         self.thread.assume(either(own_condition, &own, other_condition, &others));
     }
+}
+
+/// Replaces each of the facts, wherever it is part of a term, with its truth.
+pub(crate) fn assuming(facts: &[Term]) -> Substitution<impl FnMut(Term) -> Option<Term>> {
+    Substitution::new(|part: Term| {
+        let fact = facts.iter().find(|fact| **fact == part || fact.is_complement_of(part));
+        fact.map(|fact| Term::bool(*fact == part))
+    })
 }
 
 /// The disjunction of two conjunctions. It sees when one is the other's negation, split into facts.

@@ -54,6 +54,9 @@ pub(crate) struct Thread {
     pub facts: Vec<Term>,
     /// The instruction being summarised, if any.
     pub instruction: Option<Term>,
+    pub is_tracing: bool,
+    /// What the host of a trace has settled. It holds on every path.
+    given: Vec<Term>,
     work: u32,
 }
 
@@ -106,7 +109,8 @@ impl Thread {
     /// Whether the facts settle a condition, by its connectives alone.
     fn settled(&self, condition: Term, depth: u32) -> Option<bool> {
         let direct = || {
-            self.facts.iter().find(|fact| **fact == condition || fact.is_complement_of(condition))
+            let mut facts = self.facts.iter().chain(&self.given);
+            facts.find(|fact| **fact == condition || fact.is_complement_of(condition))
         };
         if let Some(known) = condition.as_bool().or_else(|| direct().map(|fact| *fact == condition))
         {
@@ -147,7 +151,13 @@ impl Thread {
                     Ok(Flow::Switched) if !single => break,
                     Ok(Flow::Switched) => {}
                     Ok(Flow::Done(value)) => return Ok(Progress::Done(value)),
-                    Err(Fault::Undecided(condition)) => return Ok(Progress::Branch(condition)),
+                    Err(Fault::Undecided(condition)) => match world.host.settle(condition) {
+                        Some(holds) => {
+                            self.given.push(if holds { condition } else { condition.not() });
+                            continue;
+                        }
+                        None => return Ok(Progress::Branch(condition)),
+                    },
                     Err(fault) => return Err(self.place(model, fault)),
                 }
                 if single {
@@ -340,6 +350,18 @@ impl Thread {
         Ok(None)
     }
 
+    #[inline]
+    fn index_instead(
+        &self,
+        world: &mut World,
+        register: GlobalId,
+        index: Option<&Value>,
+        is_write: bool,
+    ) -> Result<Option<Value>, Fault> {
+        let Some(index) = index.filter(|_| self.is_tracing) else { return Ok(None) };
+        Ok(world.host.element(register, index, is_write)?.map(|it| Value::Int(it.into())))
+    }
+
     fn read(
         &self,
         world: &mut World,
@@ -347,6 +369,8 @@ impl Thread {
         index: Option<&Value>,
     ) -> Result<Value, Fault> {
         let index = index.map(|index| self.chosen(index)).transpose()?;
+        let instead = self.index_instead(world, register, index, false)?;
+        let index = instead.as_ref().or(index);
         if let Some(unknown @ Value::SymbolicInt(_)) = index {
             return primitive::apply(
                 Primitive::Index,
@@ -368,6 +392,8 @@ impl Thread {
         new: &Value,
     ) -> Result<(), Fault> {
         let index = index.map(|index| self.chosen(index)).transpose()?;
+        let instead = self.index_instead(world, register, index, true)?;
+        let index = instead.as_ref().or(index);
         if let Some(unknown @ Value::SymbolicInt(_)) = index {
             let whole = primitive::apply(
                 Primitive::UpdateIndex,
@@ -392,7 +418,8 @@ impl Thread {
     /// The last replacement that is not already running, so that a replacement can call its original.
     #[inline]
     fn target(&self, model: &Model, function: FunctionId) -> Target {
-        let [original, replaced, in_summary] = model.targets[function.index()];
+        let [original, replaced, in_summary, in_trace] = model.targets[function.index()];
+        let in_summary = if self.is_tracing { in_trace } else { in_summary };
         let is_free =
             |target| !self.stack.iter().any(|active| Target::Sail(active.function) == target);
         if self.instruction.is_some() && in_summary != replaced && is_free(in_summary) {

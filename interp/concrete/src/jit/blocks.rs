@@ -1,215 +1,180 @@
-//! Straight runs of summarised instructions, and the profile that the interpreter keeps of them.
+//! Finds the block that serves at an address, and makes one if there is none.
 //!
-//! A view forgets the blocks of a page whose code may have changed, and all its blocks if a
-//! translation may have. Each is then read again before it next runs, and is the same block as before
-//! if it holds the same instructions. So no change costs compiled code that is still right.
+//! A block is a straight run of ordinary instructions within a page. It is compiled the first time
+//! that it is reached, since that costs little more than interpreting it once.
 
-use super::Jit;
-use super::regions::Region;
-use super::relied_on::Reader;
-use super::routine::Routine;
-use super::template::Template;
-use super::views::Stamp;
-use crate::state::State;
-use rustc_hash::FxHashMap;
+use super::code::{LinkId, Origin, Wanted};
+use super::forms::{FormId, Kind};
+use super::memory::{BlockId, PAGE_BYTES, PageId, page_of};
+use super::premises::PremiseId;
+use super::template::{Node, Template};
+use super::x64::{Plan, Step};
+use super::{Jit, LONGEST_INSTRUCTION};
 use smallvec::SmallVec;
-use std::sync::Arc;
+use std::ops::Range;
+use std::time::Instant;
+use strata_isa::trace::Assumption;
+use strata_machine::{Memory, PAGE_SIZE};
 
 const MOST_INSTRUCTIONS: usize = 64;
-const LONGEST_INSTRUCTION: usize = 4;
-/// The profile of an indirect jump forgets its rarest target beyond this many.
-const MOST_TARGETS: usize = 32;
-/// Processes may have different code at one address.
-const MOST_PER_ADDRESS: usize = 8;
+/// A block ends once it has this many nodes, which bounds its code.
+const MOST_NODES: usize = 4000;
+/// Past this many blocks for one address, a jump from one to the next is slower than interpreting.
+const MOST_VARIANTS: usize = 160;
 
-pub struct Instruction {
-    pub pc: u64,
-    pub template: Arc<Template>,
-}
-
-impl PartialEq for Instruction {
-    fn eq(&self, other: &Self) -> bool {
-        self.pc == other.pc && Arc::ptr_eq(&self.template, &other.template)
-    }
-}
-
-pub struct Code {
-    pub pc: u64,
-    /// Never empty. Only the last can go anywhere but on.
-    pub instructions: Vec<Instruction>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct BlockId(u32);
-
-pub struct Block {
-    pub id: BlockId,
-    pub code: Arc<Code>,
-    pub routine: Routine,
-    /// When the next two were found out.
-    pub stamp: Option<Stamp>,
-    pub has_breakpoint: bool,
-    /// Whether the first region can be used.
-    pub is_compiled: bool,
-    /// Those that start here. They differ in their checks, or in the code that they go on to.
-    pub regions: Vec<Region>,
-    /// Where each region that it has been put in starts.
-    pub heads: SmallVec<[BlockId; 2]>,
-    /// Interpreted runs: in all, and since it was last put in a region.
-    pub runs: u64,
-    pub heat: u32,
-    /// Whether it is in a region that is being compiled.
-    pub is_pending: bool,
-    /// Slices of fuel that ran out in its regions.
-    pub samples: u64,
-    /// With how often each was taken.
-    pub successors: SmallVec<[(u64, u64); 2]>,
-}
-
-impl Block {
-    pub fn note_successor(&mut self, pc: u64) {
-        if let Some(known) = self.successors.iter_mut().find(|known| known.0 == pc) {
-            known.1 += 1;
-        } else if self.successors.len() < MOST_TARGETS {
-            self.successors.push((pc, 1));
-        } else if let Some(rarest) = self.successors.iter_mut().min_by_key(|known| known.1) {
-            *rarest = (pc, 1);
-        }
-    }
-}
-
+/// A block while it is being read.
 #[derive(Default)]
-pub struct Blocks {
-    all: Vec<Block>,
-    /// The latest first.
-    by_address: FxHashMap<u64, SmallVec<[BlockId; 2]>>,
-    pub instructions: usize,
+pub struct Draft {
+    /// Each with its form, or none for a breakpoint; its length; and its part of the values.
+    steps: Vec<(u64, Option<FormId>, u8, Range<usize>)>,
+    values: Vec<Option<u64>>,
+    /// The cells that hold what the block itself put there.
+    constants: Vec<(u64, u64)>,
+    modes: Vec<Assumption>,
 }
 
-impl std::ops::Index<BlockId> for Blocks {
-    type Output = Block;
-
-    fn index(&self, id: BlockId) -> &Block {
-        &self.all[id.0 as usize]
-    }
-}
-
-impl std::ops::IndexMut<BlockId> for Blocks {
-    fn index_mut(&mut self, id: BlockId) -> &mut Block {
-        &mut self.all[id.0 as usize]
-    }
-}
-
-impl Blocks {
-    pub fn count(&self) -> usize {
-        self.all.len()
+impl Draft {
+    fn clear(&mut self) {
+        self.steps.clear();
+        self.values.clear();
+        self.constants.clear();
+        self.modes.clear();
     }
 
-    /// The block that holds this code, which is made if there is none.
-    pub fn holding(&mut self, code: Code) -> BlockId {
-        let known = self.by_address.entry(code.pc).or_default();
-        let same = |id: &&BlockId| self.all[id.0 as usize].code.instructions == code.instructions;
-        if let Some(&id) = known.iter().find(same) {
-            return id;
+    /// Works out what can be known of a template, given its fixed nodes. Gives where it goes.
+    fn add(&mut self, (pc, form, length): (u64, Option<FormId>, u8), template: &Template, fixed: &[u64]) -> Option<u64> {
+        let start = self.values.len();
+        self.values.extend(fixed[..template.fixed].iter().copied().map(Some));
+        for &node in &template.nodes[template.fixed..] {
+            let constant = |cell| self.constants.iter().find(|it| it.0 == cell).map(|it| it.1);
+            self.values.push(match node {
+                Node::Pc => Some(pc),
+                Node::Cell(number) => constant(fixed[number.index()]),
+                _ => node.computed(|id| self.values[start + id.index()]),
+            });
         }
-        let id = BlockId(self.all.len() as u32);
-        known.truncate(MOST_PER_ADDRESS - 1);
-        known.insert(0, id);
-        let last = code.instructions.last().into_iter();
-        let targets = last.flat_map(|it| it.template.targets(it.pc)).flatten();
-        let mut successors: SmallVec<_> = targets.map(|pc| (pc, 0)).collect();
-        successors.dedup();
-        self.instructions += code.instructions.len();
-        self.all.push(Block {
-            id,
-            routine: Routine::new(&code.instructions),
-            code: Arc::new(code),
-            stamp: None,
-            has_breakpoint: false,
-            is_compiled: false,
-            regions: Vec::new(),
-            heads: SmallVec::new(),
-            runs: 0,
-            heat: 0,
-            is_pending: false,
-            samples: 0,
-            successors,
-        });
-        id
+        let values = &self.values[start..];
+        for &(number, value) in &template.writes {
+            let cell = fixed[number.index()];
+            self.constants.retain(|it| it.0 != cell);
+            self.constants.extend(values[value.index()].map(|value| (cell, value)));
+        }
+        self.steps.push((pc, form, length, start..self.values.len()));
+        values[template.result.index()]
     }
 }
 
 impl Jit {
-    /// The instruction that these bytes begin with, and its length.
-    fn decode(&mut self, state: &State, pc: u64, bytes: &[u8]) -> Option<(Arc<Template>, usize)> {
-        let little_endian = |word, &byte: &u8| word << 8 | u64::from(byte);
-        let load =
-            |size: u32| Some(bytes.get(..size as usize)?.iter().rev().fold(0, little_endian));
-        let fetched = state.model.fetch(load)?;
-        let length = usize::from(fetched.length);
-        // A debugger can leave the pc where no jump could, which only the model's own fetch judges.
-        let is_aligned = pc.is_multiple_of(self.roles.alignment);
-        let last = pc.checked_add(length as u64 - 1)?;
-        if !is_aligned || last > u64::MAX >> (64 - state.model.xlen()) {
-            return None;
+    /// The entry of the block for an ordinary instruction, with its units known to be good. `link`
+    /// is made to lead there, or else the jump table.
+    pub(super) fn entry(&mut self, memory: &Memory, pc: u64, length: u8, link: Option<LinkId>) -> Option<u32> {
+        let page = self.mmu.code_page(memory, pc)?;
+        let crosses = pc % PAGE_SIZE + u64::from(length) > PAGE_SIZE;
+        let second_page = if crosses { Some(self.mmu.code_page(memory, pc + PAGE_SIZE)?) } else { None };
+        self.bury_dead_blocks();
+        let code = self.code.as_ref()?;
+        let link = link.filter(|&link| !code.is_dead(code[link].from));
+        let (is_careful, after) = match link.map(|link| (code[link].wanted, code[link].from)) {
+            Some((Wanted::NextVariant, from)) => (code[from].origin.is_careful, Some(from)),
+            Some((Wanted::Careful, _)) => (true, None),
+            _ => (false, None),
+        };
+        let (view, premises) = (self.mmu.view(), &self.forms.premises);
+        let serves = |&id: &BlockId| {
+            let origin = &code[id].origin;
+            (origin.page, origin.second_page, origin.is_careful) == (page, second_page, is_careful)
+                && after.is_none_or(|after| id.0 > after.0)
+                && view.admits(origin.premise, premises)
+        };
+        let found = code.blocks_at(pc).find(serves);
+        let id = match found {
+            Some(id) => id,
+            None if after.is_some() && code.blocks_at(pc).count() > MOST_VARIANTS => return None,
+            None => self.compile(memory, pc, (page, second_page), is_careful, link)?,
+        };
+        let code = self.code.as_mut()?;
+        code[id].units.iter().for_each(|unit| self.mmu.view().frame.set_unit(unit.0, true));
+        if let Some(link) = link {
+            code.connect(link, id, &self.forms.premises);
+        } else {
+            let entry = code.checked_entry(id);
+            code.native.note_jump(pc, entry);
         }
-        let view = &mut self.mmu.views.present;
-        Some((self.templates.of_word(state, view, &self.roles, fetched.word)?, length))
+        Some(code[id].inner)
     }
 
-    /// The bytes come from two pages only where the first ends too soon.
-    fn read_code(&mut self, state: &State, start: u64) -> Option<Code> {
-        let mut bytes = [0; MOST_INSTRUCTIONS * LONGEST_INSTRUCTION];
-        let first = self.mmu.read_code(state, start, &mut bytes)?;
-        let (mut second, mut instructions, mut used) = (None, Vec::new(), 0);
-        while instructions.len() < MOST_INSTRUCTIONS {
+    pub(super) fn bury_dead_blocks(&mut self) {
+        for id in self.mmu.code.dead.drain(..) {
+            self.code.iter_mut().for_each(|code| code.kill(id));
+        }
+    }
+
+    /// Reads instructions into the draft. Gives their premise, and how many bytes they take.
+    fn read_block(&mut self, start: u64, bytes: &[u8]) -> Option<(PremiseId, usize)> {
+        let (mut used, mut premise, mut count) = (0, None, 0);
+        while count < MOST_INSTRUCTIONS && self.draft.values.len() < MOST_NODES {
             let pc = start.wrapping_add(used as u64);
-            if second.is_none() && used + LONGEST_INSTRUCTION > first.1 {
-                let rest = start.wrapping_add(first.1 as u64);
-                second = self.mmu.read_code(state, rest, &mut bytes[first.1..]).or(Some((0, 0)));
-            }
-            let available = first.1 + second.map_or(0, |(_, length)| length);
-            let Some((template, length)) = self.decode(state, pc, &bytes[used..available]) else {
+            let Some((id, length)) = self.decode(pc, &bytes[used..]) else { break };
+            let form = &self.forms[id];
+            let (Kind::Ordinary { premise: own, writes_mode }, Some(template)) = (form.kind, &form.template) else {
                 break;
             };
-            used += length;
-            let goes_on = template.targets(pc).eq([pc.checked_add(length as u64)]);
-            instructions.push(Instruction { pc, template });
-            if !goes_on {
+            let is_watched = self.writes_watched_cell(template) || writes_mode && self.watches_csrs;
+            if is_watched || !self.mmu.view().admits(own, &self.forms.premises) {
+                break;
+            }
+            if let Some(unless) = self.breakpoints.get(&pc) {
+                let mut fixed = vec![0; unless.fixed];
+                unless.fix(0, &mut fixed);
+                self.draft.add((pc, None, 0), unless, &fixed);
+            }
+            let next = self.draft.add((pc, Some(id), length), template, &self.values);
+            form.modes.iter().for_each(|mode| mode.add_to(&mut self.draft.modes));
+            premise = Some(self.forms.premises.union(premise.unwrap_or(own), own));
+            (used, count) = (used + usize::from(length), count + 1);
+            let following = pc.checked_add(length.into());
+            if writes_mode || next != following || following.map(page_of) != Some(page_of(start)) {
                 break;
             }
         }
-        instructions.first()?;
-        let (head, tail) = bytes[..used].split_at(used.min(first.1));
-        self.mmu.rely_on(first.0, head, Reader::Block(start));
-        if let Some((physical, _)) = second.filter(|_| !tail.is_empty()) {
-            self.mmu.rely_on(physical, tail, Reader::Block(start));
+        Some((premise?, used))
+    }
+
+    fn compile(
+        &mut self,
+        memory: &Memory,
+        pc: u64,
+        (page, second_page): (PageId, Option<PageId>),
+        is_careful: bool,
+        link: Option<LinkId>,
+    ) -> Option<BlockId> {
+        let (started, traced) = (Instant::now(), self.forms.time);
+        let mut bytes = [0; MOST_INSTRUCTIONS * LONGEST_INSTRUCTION];
+        let length = match second_page {
+            Some(_) => self.fetch(memory, pc, &mut bytes[..LONGEST_INSTRUCTION]),
+            None => self.mmu.read_code(memory, pc, &mut bytes),
+        };
+        self.draft.clear();
+        let (premise, used) = self.read_block(pc, &bytes[..length])?;
+
+        let code = self.code.as_mut()?;
+        let (id, mut units) = (code.next_id(), SmallVec::<[_; 2]>::new());
+        let (head, tail) = bytes[..used].split_at(used.min(PAGE_BYTES - (pc % PAGE_SIZE) as usize));
+        for (page, address, bytes) in [(Some(page), pc, head), (second_page, 0, tail)] {
+            page.inspect(|&page| self.mmu.rely_on_code(page, id, address, bytes));
+            units.extend(page.map(|page| self.mmu.code.unit(page, premise)));
         }
-        Some(Code { pc: start, instructions })
-    }
-
-    /// The block that is at `pc` now. `None` if its first instruction is the evaluator's.
-    pub fn block(&mut self, state: &State, pc: u64) -> Option<BlockId> {
-        let known = self.mmu.views.present.blocks.get(&pc).copied();
-        known.or_else(|| self.read_block(state, pc))
-    }
-
-    /// The same for an instruction that is about to run, which is the evaluator's while it is cold.
-    #[inline]
-    pub fn block_to_run(&mut self, state: &State, pc: u64) -> Option<BlockId> {
-        let known = self.mmu.views.present.blocks.get(&pc).copied();
-        known.or_else(|| {
-            let is_left =
-                state.is_known_call(pc) || self.hot > 1 && self.cold.leaves(pc, &self.templates);
-            if is_left { None } else { self.read_block(state, pc) }
-        })
-    }
-
-    #[cold]
-    fn read_block(&mut self, state: &State, pc: u64) -> Option<BlockId> {
-        let code = self.read_code(state, pc)?;
-        let id = self.blocks.holding(code);
-        self.mmu.views.present.blocks.insert(pc, id);
+        let Draft { steps, values, modes, .. } = &self.draft;
+        let step = |(pc, form, length, part): &(u64, Option<FormId>, u8, Range<usize>)| {
+            let template = form.map_or(self.breakpoints.get(pc), |id| self.forms[id].template.as_ref());
+            Some(Step { pc: *pc, length: *length, template: template?, values: &values[part.clone()] })
+        };
+        let steps: SmallVec<[Step; 16]> = steps.iter().map(step).collect::<Option<_>>()?;
+        let plan = Plan { id, steps: &steps, modes, units: &units, is_careful };
+        let origin = Origin { pc, page, second_page, premise, is_careful };
+        self.statistics.code_bytes += u64::from(code.add(origin, plan, link, &self.forms.premises));
+        self.statistics.blocks += 1;
+        self.statistics.compile_time += started.elapsed().saturating_sub(self.forms.time - traced);
         Some(id)
     }
 }

@@ -1,135 +1,146 @@
-//! The cheap tier, which runs routines. It also serves every access that compiled code declines,
-//! and is where watches are hit.
+//! Runs one instruction from its template. This serves whatever compiled code declines, and is
+//! where watches are hit.
 
-use super::blocks::BlockId;
-use super::frame::cell;
-use super::mmu::Mmu;
-use super::routine::{Action, Next, Operand, Routine, Step};
-use super::{Jit, Pause};
-use crate::state::State;
+use super::frame::Hit;
+use super::memory::{Mmu, Reach};
+use super::template::{Class, Node, Place, Template};
 use smallvec::SmallVec;
-use strata_isa::Slot;
-use strata_machine::Stop;
+use strata_machine::{Memory, PAGE_SIZE, Stop, Use, WatchKind};
 
-impl Mmu {
-    /// Fails with the place of the step that did. Without a `pc`, it only uses pages that are in
-    /// the TLB and have no hole, and so needs to know nothing of instructions.
-    #[inline(always)]
-    fn run(
-        &mut self,
-        state: &mut State,
-        routine: &Routine,
-        steps: &[Step],
-        pc: Option<u64>,
-    ) -> Result<(), usize> {
-        for (place, step) in steps.iter().enumerate() {
-            let frame = &mut self.views.present.frame;
-            let (a, b) = (frame.values()[usize::from(step.a)], frame.values()[usize::from(step.b)]);
-            let value = match step.action {
-                Action::Binary(op) => op.apply(a, b.wrapping_add(step.constant)),
-                Action::Unary(op) => op.apply(a),
-                Action::Select if frame.values()[usize::from(step.constant as u16)] != 0 => a,
-                Action::Select => b,
-                Action::Load(size, class) => {
-                    let address = a.wrapping_add(step.constant);
-                    let hit = frame.look_up(address, size, class);
-                    let slowly = || self.reach(state, pc?, (address, size, class), None);
-                    hit.or_else(slowly).ok_or(place)?.read()
-                }
-                Action::Store(size, class) => {
-                    let address = a.wrapping_add(step.constant);
-                    let hit = frame.look_up(address, size, class);
-                    let slowly = || self.reach(state, pc?, (address, size, class), Some(b));
-                    hit.or_else(slowly).ok_or(place)?.write(b);
-                    continue;
-                }
-                Action::Require if a == 0 => return Err(place),
-                Action::Require => continue,
-                Action::Float => {
-                    let (operation, cells) = routine.floats[step.constant as usize];
-                    let [rounding, operands @ ..] =
-                        cells.map(|cell| frame.values()[usize::from(cell)]);
-                    let (flags, result) = operation.apply(rounding as u8, &operands);
-                    frame.values_mut()[usize::from(step.b)] = flags.into();
-                    result
-                }
-            };
-            self.views.present.frame.values_mut()[usize::from(step.to)] = value;
-        }
-        Ok(())
-    }
-
-    /// Does all of one instruction or none of it, and says which.
-    #[inline(never)]
-    fn run_one(&mut self, state: &mut State, routine: &Routine, index: usize, pc: u64) -> bool {
-        let start = index.checked_sub(1).map_or(0, |before| routine.ends[before]);
-        let steps = &routine.steps[start as usize..routine.ends[index] as usize];
-        self.hit = None;
-        self.run(state, routine, steps, Some(pc)).is_ok()
-    }
+/// Why a template was not run.
+pub enum Refusal {
+    /// Its access is to a device, at this physical address.
+    Device(u64),
+    Evaluator,
 }
 
-impl Jit {
-    /// Runs a block to its end, unless there is a reason to pause.
-    #[inline]
-    pub fn interpret(&mut self, state: &mut State, id: BlockId) -> Option<Pause> {
-        let block = &self.blocks[id];
-        let (routine, length) = (&block.routine, block.routine.ends.len());
-        let is_plain = !block.has_breakpoint
-            && self.watched_registers.is_empty()
-            && length as u64 <= self.ticks - self.done;
-        let done = match is_plain.then(|| self.mmu.run(state, routine, &routine.steps, None)) {
-            Some(Ok(())) => length,
-            Some(Err(step)) => routine.ends.partition_point(|&end| end as usize <= step),
-            None => 0,
-        };
-        self.done += done as u64;
-        let (done, pause) =
-            if done < length { self.interpret_closely(state, id, done) } else { (done, None) };
-        let (block, cells) = (&self.blocks[id], self.mmu.views.present.frame.values_mut());
-        cells[cell::PC] = match block.routine.next {
-            _ if done < length => block.code.instructions[done].pc,
-            Next::Jump(Operand(base, offset)) => cells[usize::from(base)].wrapping_add(offset),
-            Next::Branch(condition, taken, _) if cells[usize::from(condition)] != 0 => taken,
-            Next::Branch(_, _, otherwise) => otherwise,
-        };
-        pause
+/// A part of an access that lies in one page.
+struct Piece {
+    hit: Hit,
+    size: u8,
+    /// Where in the access it starts, in bits.
+    shift: u32,
+    /// Its physical address, if it is watched or relied on.
+    special: Option<u64>,
+}
+
+pub struct Interpreter<'a> {
+    pub mmu: &'a mut Mmu,
+    pub memory: &'a mut Memory,
+    /// The template's fixed nodes are there already.
+    pub values: &'a mut [u64],
+    /// What a device has answered to the template's one access, which is then not made.
+    pub answer: Option<u64>,
+    /// The watch that has been hit, and its place among the watched parts.
+    pub hit: Option<(usize, Stop)>,
+}
+
+impl Interpreter<'_> {
+    fn value(&self, id: super::template::Id) -> u64 {
+        self.values[id.index()]
     }
 
-    /// An instruction at a time from `first`. Also gives how many of the block's are then done.
-    #[inline(never)]
-    fn interpret_closely(
-        &mut self,
-        state: &mut State,
-        id: BlockId,
-        first: usize,
-    ) -> (usize, Option<Pause>) {
-        let block = &self.blocks[id];
-        for (index, instruction) in block.code.instructions.iter().enumerate().skip(first) {
-            let pc = instruction.pc;
-            let heeds = block.has_breakpoint && self.done > 0;
-            let breakpoint = heeds.then(|| self.breakpoints.get(&pc)).flatten();
-            if self.done == self.ticks
-                || breakpoint.is_some_and(|it| !self.mmu.run_one(state, &it.routine, 0, pc))
-            {
-                return (index, Some(Pause::Look));
-            }
-            let value = |mmu: &Mmu, slot: u16| mmu.views.present.frame.values()[usize::from(slot)];
-            let before: SmallVec<[_; 4]> =
-                self.watched_registers.iter().map(|&slot| (slot, value(&self.mmu, slot))).collect();
-            let mut writes = instruction.template.writes.iter();
-            if writes.any(|write| self.behind_csrs.contains(&write.0))
-                || !self.mmu.run_one(state, &block.routine, index, pc)
-            {
-                return (index, Some(Pause::Evaluate));
-            }
-            self.done += 1;
-            let changed = before.into_iter().find(|&(slot, old)| value(&self.mmu, slot) != old);
-            let changed = changed.map(|(slot, _)| Stop::Register { slot: Slot(slot) });
-            if let Some(stop) = self.mmu.hit.take().map(|(_, stop)| stop).or(changed) {
-                return (index + 1, Some(Pause::Hit(stop)));
-            }
+    /// Gives every node its value, and makes the stores: all of them or none. The writes to the hart
+    /// are left to the caller.
+    #[inline]
+    pub fn run(&mut self, template: &Template, pc: u64) -> Result<(), Refusal> {
+        for (index, &node) in template.nodes.iter().enumerate().skip(template.fixed) {
+            self.values[index] = match node {
+                Node::Pc => pc,
+                Node::Cell(number) => self.mmu.cells()[self.value(number) as usize],
+                Node::Load(place) => self.load(place)?,
+                Node::Physical(address) => {
+                    let found = self.mmu.translate_class(self.memory, self.value(address), Class::Atomic);
+                    found.ok_or(Refusal::Evaluator)?
+                }
+                Node::Float(_) => self.float(node).1,
+                Node::Flags(float) => self.float(template.node(float)).0.into(),
+                _ => node.computed(|id| Some(self.value(id))).unwrap_or_default(),
+            };
         }
-        (block.code.instructions.len(), None)
+        if self.value(template.guard) == 0 {
+            return Err(Refusal::Evaluator);
+        }
+        if template.stores.is_empty() || self.answer.is_some() { Ok(()) } else { self.store(template) }
+    }
+
+    fn float(&self, node: Node) -> (u8, u64) {
+        let Node::Float(call) = node else { unreachable!("only a float operation has flags") };
+        call.operation.apply(self.value(call.rounding) as u8, &call.operands.map(|it| self.value(it)))
+    }
+
+    /// An access across two pages is made a byte at a time, where the model does the same.
+    fn pieces(&mut self, place: Place) -> Result<SmallVec<[Piece; 1]>, Refusal> {
+        let address = self.value(place.address);
+        let crosses = address % PAGE_SIZE + u64::from(place.size) > PAGE_SIZE;
+        let size = if crosses && self.mmu.traits.allows_misaligned { 1 } else { place.size };
+        let count = if self.value(place.condition) == 1 { place.size / size } else { 0 };
+        let piece = |byte: u8| {
+            let (at, shift) = (address.checked_add(byte.into()).ok_or(Refusal::Evaluator)?, 8 * u32::from(byte));
+            match self.mmu.reach(self.memory, at, size.into(), place.class) {
+                Reach::Plain(hit) => Ok(Piece { hit, size, shift, special: None }),
+                Reach::Special(hit, physical) => Ok(Piece { hit, size, shift, special: Some(physical) }),
+                Reach::Device(physical) if !crosses => Err(Refusal::Device(physical)),
+                _ => Err(Refusal::Evaluator),
+            }
+        };
+        (0..count).map(piece).collect()
+    }
+
+    fn load(&mut self, place: Place) -> Result<u64, Refusal> {
+        if let Some(answer) = self.answer {
+            return Ok(answer);
+        }
+        // Reaching one page can move another, though never what it holds.
+        let (evictions, mut pieces) = (self.mmu.evictions, self.pieces(place)?);
+        if pieces.len() > 1 && self.mmu.evictions != evictions {
+            pieces = self.pieces(place)?;
+        }
+        let mut whole = 0;
+        for Piece { hit, size, shift, special } in pieces {
+            special.inspect(|&physical| self.note_access(physical, size, hit.read(), None));
+            whole |= hit.read() << shift;
+        }
+        Ok(whole)
+    }
+
+    fn store(&mut self, template: &Template) -> Result<(), Refusal> {
+        const TRIES: usize = 3;
+        for _ in 0..TRIES {
+            let (evictions, mut all) = (self.mmu.evictions, SmallVec::<[(Piece, u64); 1]>::new());
+            for &(place, value) in &template.stores {
+                let value = self.value(value);
+                all.extend(self.pieces(place)?.into_iter().map(|piece| (piece, value)));
+            }
+            // Reaching one page can move another, or make it rely on what it holds.
+            if all.len() > 1 && self.mmu.evictions != evictions {
+                continue;
+            }
+            for (Piece { hit, size, shift, special }, value) in &all {
+                special.inspect(|&physical| self.note_access(physical, *size, hit.read(), Some(value >> shift)));
+                hit.write(value >> shift);
+            }
+            for (Piece { size, special, .. }, _) in all {
+                special.inspect(|&physical| self.mmu.note_write(&(physical..=physical + u64::from(size - 1))));
+            }
+            return Ok(());
+        }
+        Err(Refusal::Evaluator)
+    }
+
+    /// Of several hits in one tick, the one that comes first among the triggers is reported.
+    fn note_access(&mut self, physical: u64, size: u8, old: u64, stored: Option<u64>) {
+        let access = if stored.is_some() { Use::Write } else { Use::Read };
+        let changed = (old ^ stored.unwrap_or(old)).to_le_bytes();
+        let found = self.mmu.watched().iter().enumerate().find_map(|(rank, part)| {
+            let kind = part.physical.kind;
+            let counts = |&byte: &u64| {
+                part.physical.overlap(byte, 1).is_some()
+                    && (kind != WatchKind::Change || changed[(byte - physical) as usize] != 0)
+            };
+            let first = (physical..=physical + u64::from(size - 1)).find(counts)?;
+            kind.concerns(access).then(|| (rank, part.hit_at(first - part.physical.address)))
+        });
+        self.hit = self.hit.take().into_iter().chain(found).min_by_key(|hit| hit.0);
     }
 }

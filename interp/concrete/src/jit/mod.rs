@@ -1,178 +1,154 @@
-//! The fast tiers, which run summaries in place of the evaluator wherever they can.
+//! The fast tiers, which run traces of the model in place of the evaluator wherever they can.
 //!
-//! Nothing here knows an instruction. A summary is lowered to a [`template`], templates are
-//! gathered into [`blocks`] and [`interpret`]ed, and hot blocks are [`plan`]ned into [`regions`] that
-//! Cranelift compiles on another thread. Each tier can decline an instruction before any of its
+//! Nothing here knows an instruction. A trace is lowered to a [`template`], which serves all the
+//! words of one of the [`forms`]. Templates are gathered into [`blocks`] of host [`code`], and the
+//! [`interpret`]er runs what that declines. Each tier can decline an instruction before any of its
 //! effects, and the tier below then runs it.
 //!
-//! While these tiers run, the dynamic registers are in the [`frame`], and the context cannot change.
+//! While these tiers run, the hart is the cells of the present view's [`frame`].
 
-mod backend;
 mod blocks;
-mod cold;
-mod emit;
+mod code;
+mod forms;
 mod frame;
 mod interpret;
-mod mmu;
-mod native;
-mod plan;
-mod regions;
-mod relied_on;
-mod routine;
+mod interrupts;
+mod memory;
+mod premises;
 mod template;
-mod templates;
 #[cfg(test)]
 mod tests;
-mod views;
+mod ticks;
+mod x64;
 
 use crate::machine::Statistics;
 use crate::state::State;
 use crate::tripwires::Tripwires;
-use blocks::{BlockId, Blocks, Instruction};
-use cold::ColdCode;
-use emit::Exit;
-use frame::{FLOAT_WINDOW, cell};
-use mmu::Mmu;
-use native::Compiler;
-use routine::Routine;
-use rustc_hash::{FxHashMap, FxHashSet};
+use blocks::Draft;
+use code::{Code, Exit, LinkId, Reason};
+use forms::{FormId, Forms, Kind};
+use interrupts::Interrupts;
+use memory::{BlockId, Mmu};
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use strata_base::Control;
-use strata_float::flags::INEXACT;
+use strata_isa::trace::CellMap;
 use strata_isa::{Model, SlotKind, Value};
-use strata_machine::Stop;
-use strata_term::{Term, TermMap};
-use template::Template;
-use templates::Templates;
+use strata_machine::{Memory, Stop};
+use strata_term::{Op, Term, post_order};
+use template::{MOST_NODES, Template, Traits};
+use x64::{Caller, MOST_FUEL};
 
-/// Runs after which a block is compiled.
-const HOT: u32 = 500;
-/// Compiled code comes back after this many ticks. That bounds the wait for a cancellation, and
-/// samples where the time goes.
-const SLICE: u64 = 1 << 18;
-/// More than any path through a region needs.
-const LEAST_FUEL: u64 = 1024;
-/// Ticks between two looks at the control. Every one of them could copy a page.
-const LOOK_PERIOD: u64 = 1024;
+const LONGEST_INSTRUCTION: usize = 4;
+/// Nothing is compiled for fewer ticks than this.
+const FEWEST_TO_COMPILE: u64 = 100;
+/// Turns of the dispatcher between two looks at the control.
+const LOOK_PERIOD: u32 = 256;
 /// A run pauses after copying this many pages, so that its caller can mind a budget.
 const COPIES_PER_RUN: u64 = 1024;
-/// How long a fresh profile is, in blocks.
-const PROFILE_BLOCKS: usize = 4096;
-/// A guest that keeps making code has it all dropped at these counts.
-const MOST_CODE_BYTES: usize = 48 << 20;
-const MOST_BLOCKS: usize = 1 << 17;
-const MOST_INSTRUCTIONS: usize = 1 << 20;
-const MOST_WORDS: usize = 1 << 17;
-
-/// What the model's slots are for, and what else it says of all its instructions.
-pub struct Roles {
-    pc: u16,
-    widths: Vec<u32>,
-    counters: Vec<u16>,
-    float_flags: Option<u16>,
-    /// The length of the shortest instruction.
-    alignment: u64,
-    /// Whether a misaligned load or store within a page does what an aligned one would.
-    allows_misaligned: bool,
-}
+/// A guest that keeps making new forms or values has them all dropped at this count.
+const MOST_FORMS: usize = 1 << 16;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Pause {
-    /// The ticks are used up, a breakpoint may be hit, or the run may be cancelled.
+    /// The ticks are used up, the platform has had a say, a breakpoint may be hit, or the run may be
+    /// cancelled.
     Look,
     /// The next instruction is the evaluator's.
     Evaluate,
     Hit(Stop),
 }
 
-/// How the next block is to be run.
-enum Gait {
-    /// In compiled code if there is any.
-    Free,
-    /// In the interpreter, because the region at `head` has just declined it.
-    Declined { head: u64 },
-    /// In the interpreter, because too few ticks are left for a round of compiled code.
-    Finishing,
-    /// In the interpreter, noting each edge, to widen the region at `head`.
-    Profiling { head: BlockId, edges: Vec<(u64, u64)> },
-}
-
-/// A breakpoint's condition, as an instruction that does nothing and fails where it may stop.
-struct Unless {
-    template: Arc<Template>,
-    routine: Routine,
+/// How the dispatcher came to the pc.
+#[derive(Clone, Copy)]
+enum Arrival {
+    /// Where a block may start.
+    Afresh,
+    By(LinkId),
+    /// At a block that may no longer be the one for it.
+    Doubting(BlockId),
+    /// At an instruction that compiled code has left to the interpreter.
+    Declined,
+    /// In the middle of a block, which is not worth another.
+    Midway,
 }
 
 pub struct Jit {
-    roles: Roles,
     mmu: Mmu,
-    templates: Templates,
-    blocks: Blocks,
-    /// Made at the first hot block. The inner `None` is a host without a compiler.
-    compiler: Option<Option<Compiler>>,
-    cold: ColdCode,
-    hot: u32,
-    /// Whether a run stands still while a region is compiled.
-    waits: bool,
-    /// In compiled ticks.
-    next_sample: u64,
+    forms: Forms,
+    interrupts: Interrupts,
+    /// `None` until the first run that is long enough, and on a host that cannot run compiled code.
+    code: Option<Code>,
+    has_tried_host: bool,
+    fewest_to_compile: u64,
+    /// Of the nodes of the template in hand.
+    values: Vec<u64>,
+    draft: Draft,
+    pc_cell: usize,
+    /// The length of the shortest instruction.
+    alignment: u64,
 
     is_armed: bool,
-    breakpoints: FxHashMap<u64, Unless>,
-    conditions: TermMap<Arc<Template>>,
-    watched_registers: Vec<u16>,
+    /// Each condition, and a template whose guard fails where the breakpoint may stop.
+    conditions: FxHashMap<u64, Term>,
+    breakpoints: FxHashMap<u64, Template>,
+    watched_cells: Vec<u16>,
     /// Those of them that only the evaluator may change, since a watched CSR may change with them.
     behind_csrs: Vec<u16>,
-    /// Instructions whose accesses are checked one by one, having often failed together.
-    solitary: FxHashSet<u64>,
+    watches_csrs: bool,
+    /// Whether the triggers let the platform act with no one comparing the machine before and after.
+    may_call_platform: bool,
+    /// Whether they, or the model, leave every tick to the evaluator.
+    is_idle: bool,
 
-    /// In this call of `run`: the ticks allowed, and those done.
+    /// In this call of `run`: the ticks allowed, those done, and those that the counters include.
     ticks: u64,
     done: u64,
+    counted: u64,
     statistics: Statistics,
 }
 
 impl Jit {
-    pub fn new(model: &Model) -> Box<Self> {
-        let counters = model.slots().iter().filter(|info| info.kind == SlotKind::Counter);
-        let allows_misaligned = model.call("strata_allows_misaligned", &[]);
-        let roles = Roles {
+    pub fn new(model: &Arc<Model>) -> Box<Self> {
+        let (map, allows_misaligned) = (CellMap::new(model), model.call("strata_allows_misaligned", &[]));
+        let traits = Traits {
             pc: model.pc().0,
-            widths: model.slots().iter().map(|info| info.width).collect(),
-            counters: counters.map(|info| info.slot.0).collect(),
             float_flags: model.slot("fflags").map(|slot| slot.0),
-            alignment: model.instruction_length(0).map_or(1, u64::from),
             allows_misaligned: matches!(allows_misaligned, Ok(Value::Bool(true))),
         };
         Box::new(Self {
-            roles,
-            mmu: Mmu::new(),
-            templates: Templates::default(),
-            blocks: Blocks::default(),
-            compiler: None,
-            cold: ColdCode::default(),
-            hot: HOT,
-            waits: false,
-            next_sample: SLICE,
+            forms: Forms::new(&map),
+            mmu: Mmu::new(map, traits),
+            interrupts: Interrupts::default(),
+            code: None,
+            has_tried_host: false,
+            fewest_to_compile: FEWEST_TO_COMPILE,
+            values: vec![0; MOST_NODES + 64],
+            draft: Draft::default(),
+            pc_cell: model.pc().index(),
+            alignment: model.instruction_length(0).map_or(1, u64::from),
             is_armed: false,
+            conditions: FxHashMap::default(),
             breakpoints: FxHashMap::default(),
-            conditions: TermMap::default(),
-            watched_registers: Vec::new(),
+            watched_cells: Vec::new(),
             behind_csrs: Vec::new(),
-            solitary: FxHashSet::default(),
+            watches_csrs: false,
+            may_call_platform: true,
+            is_idle: false,
             ticks: 0,
             done: 0,
+            counted: 0,
             statistics: Statistics::default(),
         })
     }
 
-    pub fn compile_after(&mut self, runs: u32) {
-        (self.hot, self.waits) = (runs.max(1), true);
+    pub fn compile_eagerly(&mut self) {
+        self.fewest_to_compile = 0;
     }
 
     pub fn statistics(&self) -> Statistics {
-        let (summaries, summary_time) = (self.templates.words() as u64, self.templates.time);
-        Statistics { summaries, summary_time, tlb_fills: self.mmu.fills, ..self.statistics }
+        let (traces, trace_time) = (self.forms.count() as u64, self.forms.time);
+        Statistics { traces, trace_time, tlb_fills: self.mmu.fills, ..self.statistics }
     }
 
     /// The triggers have changed.
@@ -181,192 +157,221 @@ impl Jit {
     }
 
     fn arm(&mut self, tripwires: &Tripwires) {
-        if self.conditions.len() > tripwires.conditions.len() + 1024 {
-            self.conditions.clear();
+        let (model, triggers) = (self.mmu.map.model().clone(), &tripwires.triggers);
+        let is_counter = |cell: u16| model.slots().get(usize::from(cell)).is_some_and(|it| it.kind == SlotKind::Counter);
+        let before = std::mem::replace(&mut self.conditions, tripwires.conditions.clone());
+        for (pc, _) in before.iter().filter(|(pc, old)| self.conditions.get(pc) != Some(old)) {
+            self.breakpoints.remove(pc);
+            self.mmu.code.end_blocks_at(*pc);
         }
-        self.breakpoints.clear();
-        for (&pc, &condition) in &tripwires.conditions {
+        for (&pc, &condition) in self.conditions.iter().filter(|(pc, new)| before.get(pc) != Some(new)) {
             // The evaluator's side decides, so a condition that cannot be lowered can be taken as true.
-            let template = self.conditions.entry(condition).or_insert_with(|| {
-                let lowered = [condition, Term::TRUE].map(|it| Template::unless(it, &self.roles));
-                Arc::new(lowered.into_iter().flatten().next().expect("a constant can be lowered"))
-            });
-            let routine = Routine::new(&[Instruction { pc, template: template.clone() }]);
-            self.breakpoints.insert(pc, Unless { template: template.clone(), routine });
+            let counts = post_order([condition]).iter().any(|it| matches!(it.op(), Op::Register(cell) if is_counter(cell)));
+            let conditions = [condition, Term::TRUE].into_iter().skip(counts.into());
+            let mut templates = conditions.filter_map(|it| Template::unless(it, &self.mmu.traits));
+            self.breakpoints.insert(pc, templates.next().expect("a constant can be lowered"));
+            self.mmu.code.end_blocks_at(pc);
         }
-        let watched = tripwires.triggers.registers.iter().chain(&tripwires.behind_csrs);
-        self.watched_registers = watched.map(|slot| slot.0).collect();
+        self.bury_dead_blocks();
         self.behind_csrs = tripwires.behind_csrs.iter().map(|slot| slot.0).collect();
-        self.mmu.set_watches(&tripwires.triggers.watches);
-        self.mmu.views.all().for_each(views::View::unlink);
+        let watched: Vec<_> = triggers.registers.iter().map(|slot| slot.0).chain(self.behind_csrs.clone()).collect();
+        self.is_idle = self.mmu.map.count() > frame::cell::MOST
+            || watched.iter().any(|&cell| usize::from(cell) == self.pc_cell || is_counter(cell));
+        let is_stricter = watched.iter().any(|cell| !self.watched_cells.contains(cell))
+            || !self.watches_csrs && !triggers.csrs.is_empty();
+        (self.watched_cells, self.watches_csrs) = (watched, !triggers.csrs.is_empty());
+        if is_stricter {
+            self.forget_code();
+        }
+        self.may_call_platform = triggers.watches.is_empty()
+            && self.watched_cells.is_empty()
+            && !self.watches_csrs
+            && triggers.system_calls.is_none();
+        self.mmu.set_watches(&triggers.watches);
         self.is_armed = true;
     }
 
+    fn forget_code(&mut self) {
+        self.mmu.forget_memory();
+        self.mmu.code = Default::default();
+        self.code.iter_mut().for_each(Code::clear);
+    }
+
     fn is_overgrown(&self) -> bool {
-        let code_bytes = self.compiler.iter().flatten().map(Compiler::code_bytes).sum::<usize>();
-        code_bytes > MOST_CODE_BYTES
-            || self.blocks.count() > MOST_BLOCKS
-            || self.blocks.instructions > MOST_INSTRUCTIONS
-            || self.cold.addresses() > MOST_INSTRUCTIONS
-            || self.templates.words() > MOST_WORDS
+        self.code.as_ref().is_some_and(|code| code.is_full(self.mmu.code.units))
+            || self.forms.count() + self.mmu.map.numbered_values() > MOST_FORMS
             || self.mmu.is_overgrown()
     }
 
-    fn start_afresh(&mut self) {
-        self.mmu.start_afresh();
-        self.cold = ColdCode::default();
-        (self.blocks, self.templates, self.solitary, self.compiler) = Default::default();
-    }
-
     /// Runs at most `ticks` ticks. A breakpoint at the first instruction is not heeded.
-    pub fn run(
-        &mut self,
-        state: &mut State,
-        tripwires: &Tripwires,
-        ticks: u64,
-        control: &Control,
-    ) -> Pause {
-        self.cold.resume();
+    pub fn run(&mut self, state: &mut State, tripwires: &Tripwires, ticks: u64, control: &Control) -> Pause {
+        if self.is_overgrown() {
+            let (fewest_to_compile, statistics) = (self.fewest_to_compile, self.statistics);
+            self.code = None;
+            *self = Self { fewest_to_compile, statistics, ..*Self::new(&state.model) };
+        }
         if !self.is_armed {
             self.arm(tripwires);
         }
-        let changes_every_tick =
-            |slot: &u16| *slot == self.roles.pc || self.roles.counters.contains(slot);
-        if self.roles.widths.len() > cell::MOST_REGISTERS
-            || self.watched_registers.iter().any(changes_every_tick)
-        {
+        if self.is_idle {
             return Pause::Evaluate;
         }
-        if self.is_overgrown() {
-            self.start_afresh();
-        }
-        for forgotten in self.mmu.synchronise(state) {
-            self.unlink_regions_with(forgotten);
-        }
-        let pc = state.pc();
-        if self.block_to_run(state, pc).is_none() {
+        self.mmu.synchronise(&mut state.machine.memory);
+        self.mmu.read(&state.machine.hart);
+        if self.follow_control() {
             return Pause::Evaluate;
+        } else if self.mmu.has_lost_watches() {
+            self.mmu.locate_watches(state);
         }
-        let cells = self.mmu.views.present.frame.values_mut();
-        for info in state.model.slots() {
-            cells[info.slot.index()] = state.machine.hart.get(info.slot);
+        if ticks >= self.fewest_to_compile && !std::mem::replace(&mut self.has_tried_host, true) {
+            self.code = Code::new(&state.model);
         }
-        cells[cell::PC] = pc;
-        (self.ticks, self.done) = (ticks, 0);
-        let compiled_before = self.statistics.compiled;
+        (self.ticks, self.done, self.counted) = (ticks, 0, 0);
         let pause = self.dispatch(state, control);
-        self.statistics.interpreted += self.done - (self.statistics.compiled - compiled_before);
         if self.done > 0 {
-            self.settle(state);
+            self.count_ticks();
+            self.hand_back(state);
         }
         pause
     }
 
-    fn settle(&mut self, state: &mut State) {
-        let views::View { frame, pace, .. } = &mut self.mmu.views.present;
-        let cells = frame.values_mut();
-        cells[usize::from(self.roles.pc)] = cells[cell::PC];
-        for &(counter, step) in pace.iter().flatten() {
-            cells[counter.index()] =
-                cells[counter.index()].wrapping_add(step.wrapping_mul(self.done));
+    /// Takes in a change to the control registers, and says whether an interrupt is now due.
+    #[inline]
+    fn follow_control(&mut self) -> bool {
+        self.mmu.views.follow(self.mmu.map.count());
+        let Mmu { map, views, .. } = &mut self.mmu;
+        self.interrupts.is_due(map, views.all[views.present].frame.hart(), &mut self.forms.interrupt_bits)
+    }
+
+    /// Brings the counters up to date.
+    #[inline]
+    fn count_ticks(&mut self) {
+        let (ticks, view) = (self.done - std::mem::replace(&mut self.counted, self.done), self.mmu.view());
+        for &(cell, step) in view.pace.map_or(&[][..], |pace| self.forms.premises.pace(pace)) {
+            let counter = &mut view.frame.hart_mut()[usize::from(cell)];
+            *counter = counter.wrapping_add(step.wrapping_mul(ticks));
         }
-        for info in state.model.slots() {
-            if state.machine.hart.get(info.slot) != cells[info.slot.index()] {
-                state.machine.hart.set(info.slot, cells[info.slot.index()]);
-            }
-        }
-        state.tick = state.tick.after(self.done);
+    }
+
+    /// Gives the state what has been done.
+    fn hand_back(&mut self, state: &mut State) {
+        self.mmu.write(&mut state.machine.hart);
+        state.tick = state.tick.after(std::mem::take(&mut self.done));
     }
 
     fn pc(&self) -> u64 {
-        self.mmu.views.present.frame.values()[cell::PC]
+        self.mmu.cells()[self.pc_cell]
+    }
+
+    /// Reads as much of an instruction as can be had, from one page or two.
+    fn fetch(&mut self, memory: &Memory, pc: u64, bytes: &mut [u8]) -> usize {
+        let first = self.mmu.read_code(memory, pc, bytes);
+        let rest = pc.wrapping_add(first as u64);
+        let goes_on = first < bytes.len() && first > 0 && rest == memory::page_of(rest);
+        first + if goes_on { self.mmu.read_code(memory, rest, &mut bytes[first..]) } else { 0 }
+    }
+
+    /// The form of the instruction that these bytes begin with, and its length.
+    #[inline]
+    fn decode(&mut self, pc: u64, bytes: &[u8]) -> Option<(FormId, u8)> {
+        let little_endian = |word, &byte: &u8| word << 8 | u64::from(byte);
+        let load = |size: u32| Some(bytes.get(..size as usize)?.iter().rev().fold(0, little_endian));
+        let Mmu { map, traits, views, .. } = &mut self.mmu;
+        let fetched = map.model().fetch(load)?;
+        // A debugger can leave the pc where no jump could, which only the model's own fetch judges.
+        let last = pc.checked_add(u64::from(fetched.length) - 1)?;
+        if pc & (self.alignment - 1) != 0 || last > u64::MAX >> (64 - map.model().xlen()) {
+            return None;
+        }
+        let cells = views.all[views.present].frame.hart();
+        let id = self.forms.select((map, traits), (fetched.word, fetched.length), cells, &mut self.values)?;
+        Some((id, fetched.length))
     }
 
     fn dispatch(&mut self, state: &mut State, control: &Control) -> Pause {
-        let (mut gait, mut next_look) = (Gait::Free, 0);
         let most_copied = state.machine.memory.pages_copied() + COPIES_PER_RUN;
+        let (mut arrival, mut turns) = (Arrival::Afresh, 0u32);
         while self.done < self.ticks {
-            if self.done >= next_look {
-                let has_copied_enough = state.machine.memory.pages_copied() >= most_copied;
-                if control.check().is_err() || has_copied_enough || self.is_overgrown() {
+            turns += 1;
+            let (pc, memory) = (self.pc(), &mut state.machine.memory);
+            if turns.is_multiple_of(LOOK_PERIOD) && control.check().is_err()
+                || memory.pages_copied() >= most_copied
+            {
+                break;
+            }
+            let listed = self.code.as_ref().filter(|_| matches!(arrival, Arrival::Afresh | Arrival::Midway));
+            let mut entry = listed.and_then(|code| code.native.jump_to(pc));
+            if entry.is_none() {
+                if self.is_overgrown() || self.may_break(memory, pc) {
                     break;
                 }
-                self.collect_regions();
-                next_look = self.done + LOOK_PERIOD;
+                let mut bytes = [0; LONGEST_INSTRUCTION];
+                let length = self.fetch(memory, pc, &mut bytes);
+                let Some((form, length)) = self.decode(pc, &bytes[..length]) else { return Pause::Evaluate };
+                let is_ordinary = self.forms[form].kind != Kind::System;
+                if is_ordinary && self.wants_block(arrival) {
+                    entry = self.enter(memory, pc, length, arrival);
+                    // Looking for a block has used the values.
+                    entry.is_none().then(|| self.decode(pc, &bytes[..length.into()]));
+                }
+                if entry.is_none() {
+                    if let Some(pause) = self.interpret(state, form, control) {
+                        return pause;
+                    }
+                    let is_midway = matches!(arrival, Arrival::Declined | Arrival::Midway)
+                        && is_ordinary
+                        && self.pc() == pc.wrapping_add(length.into());
+                    arrival = if is_midway { Arrival::Midway } else { Arrival::Afresh };
+                    continue;
+                }
             }
-            let Some(id) = self.block_to_run(state, self.pc()) else { return Pause::Evaluate };
-            if self.blocks[id].stamp != Some(self.mmu.views.present.stamp) {
-                self.examine(state, id);
-                // Reading and summarising new code can take as long as many ticks.
-                next_look = next_look.saturating_sub(LOOK_PERIOD / 16);
-            }
-            if self.blocks[id].is_compiled && matches!(gait, Gait::Free) {
-                gait = self.run_compiled(id);
-            } else if let Some(pause) = self.run_interpreted(state, id, &mut gait) {
-                return pause;
-            }
+            let Some(next) = entry.and_then(|entry| self.run_compiled(&mut state.machine.memory, entry, most_copied, control)) else {
+                break;
+            };
+            arrival = next;
         }
         Pause::Look
     }
 
-    fn run_compiled(&mut self, id: BlockId) -> Gait {
-        let Some(Some(compiler)) = &self.compiler else { return Gait::Finishing };
-        let (block, frame) = (&self.blocks[id], &mut self.mmu.views.present.frame);
-        frame.link(block.code.pc, block.regions[0].address);
-        let flags = self.roles.float_flags.map_or(0, |slot| frame.values()[usize::from(slot)]);
-        frame.values_mut()[cell::WINDOW] =
-            if flags as u8 & INEXACT == 0 { 0 } else { FLOAT_WINDOW };
-        let allowed = self.ticks - self.done;
-        let to_sample = self.next_sample.saturating_sub(self.statistics.compiled);
-        let fuel = allowed.min(to_sample.max(LEAST_FUEL));
-        let (left, exit) = compiler.run(frame, fuel);
-        self.done += fuel - left;
-        self.statistics.compiled += fuel - left;
-        let head = frame.values()[cell::EXIT_FROM];
-        match exit {
-            Exit::Unlinked => Gait::Free,
-            Exit::Declined => Gait::Declined { head },
-            Exit::OutOfFuel if fuel == allowed => Gait::Finishing,
-            Exit::OutOfFuel => {
-                self.next_sample = self.statistics.compiled + SLICE;
-                self.sample(head)
-                    .map_or(Gait::Free, |head| Gait::Profiling { head, edges: Vec::new() })
-            }
+    fn wants_block(&self, arrival: Arrival) -> bool {
+        match arrival {
+            Arrival::Declined | Arrival::Midway => false,
+            _ => self.code.is_some() && self.ticks >= self.fewest_to_compile,
         }
     }
 
+    fn enter(&mut self, memory: &Memory, pc: u64, length: u8, arrival: Arrival) -> Option<u32> {
+        let link = if let Arrival::By(link) = arrival { Some(link) } else { None };
+        let entry = self.entry(memory, pc, length, link);
+        if let (Arrival::Doubting(doubted), Some(code)) = (arrival, &mut self.code)
+            && entry != Some(code[doubted].inner)
+        {
+            code.disconnect(doubted, false);
+        }
+        entry
+    }
+
+    /// `None` if the run is to be looked at.
     #[inline]
-    fn run_interpreted(
-        &mut self,
-        state: &mut State,
-        id: BlockId,
-        gait: &mut Gait,
-    ) -> Option<Pause> {
-        let (pc, fills, block) = (self.pc(), self.mmu.fills, &mut self.blocks[id]);
-        block.runs += 1;
-        if matches!(gait, Gait::Free) && !block.is_pending {
-            block.heat += 1;
-            if block.heat > self.hot && self.compile_first(id) {
-                return None;
-            }
+    fn run_compiled(&mut self, memory: &mut Memory, entry: u32, most_copied: u64, control: &Control) -> Option<Arrival> {
+        let Code { native, tables, .. } = self.code.as_mut()?;
+        let fuel = (self.ticks - self.done).min(MOST_FUEL);
+        let mut caller = Caller { mmu: &mut self.mmu, memory, operations: &tables.operations, most_copied };
+        let (exit, left) = native.run(entry, fuel, &mut caller);
+        let Exit { pc, refund, reason } = tables.exits[exit as usize];
+        let spent = fuel - (left + i64::from(refund)) as u64;
+        self.done += spent;
+        self.statistics.compiled += spent;
+        if !matches!(reason, Reason::NotFound) {
+            self.mmu.view().frame.hart_mut()[self.pc_cell] = pc;
         }
-        let pause = self.interpret(state, id);
-        let next = self.pc();
-        if pause.is_none() {
-            self.blocks[id].note_successor(next);
-        }
-        match gait {
-            Gait::Free | Gait::Finishing => {}
-            &mut Gait::Declined { head } => {
-                self.note_decline(head, (self.mmu.fills == fills && pause.is_none()).then_some(pc));
-                *gait = Gait::Free;
-            }
-            Gait::Profiling { edges, .. } if edges.len() < PROFILE_BLOCKS => edges.push((pc, next)),
-            Gait::Profiling { head, edges } => {
-                self.widen(*head, edges);
-                *gait = Gait::Free;
-            }
-        }
-        pause
+        Some(match reason {
+            Reason::NotFound => Arrival::Afresh,
+            Reason::Unlinked(link) => Arrival::By(link),
+            Reason::Doubted(block) => Arrival::Doubting(block),
+            Reason::Declined => Arrival::Declined,
+            Reason::OutOfFuel if fuel < MOST_FUEL => Arrival::Declined,
+            Reason::OutOfFuel => control.check().ok().map(|()| Arrival::Afresh)?,
+        })
     }
 }

@@ -1,16 +1,16 @@
 //! Random terms of any width mean the same folded, interpreted and compiled. No RISC-V instruction
 //! needs most of these operations at most of these widths, but another model's may.
 
-use super::blocks::{Code, Instruction};
+use super::code::Origin;
+use super::interpret::Interpreter;
+use super::x64::{Plan, Step};
 use super::*;
-use crate::tests::{edge_value, empty_state, model};
+use crate::tests::{edge_value, model};
 use fastrand::Rng;
-use strata_isa::{Slot, Summary};
-use strata_term::Op;
+use strata_isa::trace::Effects;
 
-const INPUTS: [u16; 3] = [5, 6, 7];
-const OUTPUT: u16 = 8;
-const START: u64 = 0x10;
+/// One that stays in the frame, and two that live in host registers.
+const INPUTS: [u16; 3] = [6, 11, 16];
 
 fn width(random: &mut Rng) -> u32 {
     let any = random.u32(1..=128);
@@ -77,55 +77,41 @@ fn term(random: &mut Rng, bits: u32, depth: u32) -> Term {
     }
 }
 
-fn summary(value: Term) -> Summary {
-    let (accesses, fences, counters, reads, written) = Default::default();
-    let (guard, writes, next_pc) = (Term::TRUE, vec![(Slot(OUTPUT), value)], Term::word(0x100));
-    Summary {
-        length: 4,
-        guard,
-        accesses,
-        fences,
-        writes,
-        next_pc,
-        may_jump: false,
-        counters,
-        reads,
-        written,
-    }
-}
-
 #[test]
 fn random_terms_mean_the_same_on_every_tier() {
     let model = model(64, None);
-    let (mut jit, mut state) = (Jit::new(&model), empty_state(&model));
-    jit.compile_after(1);
-    jit.ticks = 1;
-    let random = &mut Rng::with_seed(4);
+    let (mut jit, mut memory) = (Jit::new(&model), Memory::new());
+    let (mut code, random) = (Code::new(&model).unwrap(), &mut Rng::with_seed(4));
+    let premise = jit.forms.premises.of(Vec::new(), Vec::new());
+    let page = jit.mmu.code.agreeing(0, 0, |_, _| 0);
     for _ in 0..1500 {
-        let value = term(random, 64, 3);
-        let template = Template::of_summary(&summary(value), &jit.roles);
-        let template = Arc::new(template.unwrap_or_else(|| panic!("cannot lower {value}")));
-        let instructions = vec![Instruction { pc: START, template }];
-        let id = jit.blocks.holding(Code { pc: START, instructions });
-        jit.mmu.views.present.blocks.insert(START, id);
-        assert!(jit.compile_first(id));
+        let (value, output) = (term(random, 64, 3), random.choice(INPUTS).unwrap());
+        let writes = vec![(Term::word(output.into()), value)];
+        let effects = Effects { writes, ..Effects::giving(Term::word(0x100)) };
+        let template = Template::new(&effects, &jit.mmu.traits);
+        let template = &template.unwrap_or_else(|| panic!("cannot lower {value}"));
+        template.fix(0, &mut jit.values);
+        let mut values: Vec<_> = jit.values[..template.fixed].iter().copied().map(Some).collect();
+        values.resize(template.nodes.len(), None);
+        let (id, steps) = (code.next_id(), &[Step { pc: 0, length: 4, template, values: &values }]);
+        let origin = Origin { pc: 0, page, second_page: None, premise, is_careful: false };
+        let plan = Plan { id, steps, modes: &[], units: &[], is_careful: false };
+        code.add(origin, plan, None, &jit.forms.premises);
         for _ in 0..12 {
-            let cells = jit.mmu.views.present.frame.values_mut();
+            let cells = jit.mmu.view().frame.hart_mut();
             INPUTS.iter().for_each(|&slot| cells[usize::from(slot)] = edge_value(random));
             let inputs = INPUTS.map(|slot| cells[usize::from(slot)]);
             let expected = value.substitute(|part| match part.op() {
                 Op::Register(slot) => Some(Term::word(cells[usize::from(slot)])),
                 _ => None,
             });
-            cells[cell::PC] = START;
-            let output = |jit: &mut Jit| {
-                assert_eq!(std::mem::take(&mut jit.done), 1);
-                std::mem::take(&mut jit.mmu.views.present.frame.values_mut()[usize::from(OUTPUT)])
-            };
-            jit.run_compiled(id);
-            let compiled = output(&mut jit);
-            assert_eq!(jit.interpret(&mut state, id), None);
-            let results = [compiled, output(&mut jit)];
+            let (mmu, memory, values) = (&mut jit.mmu, &mut memory, &mut jit.values);
+            let mut interpreter = Interpreter { mmu, memory, values, answer: None, hit: None };
+            assert!(interpreter.run(template, 0).is_ok());
+            let interpreted = values[template.writes[0].1.index()];
+            let (entry, most_copied) = (code[id].inner, u64::MAX);
+            code.native.run(entry, 1, &mut Caller { mmu, memory, operations: &[], most_copied });
+            let results = [mmu.cells()[usize::from(output)], interpreted];
             assert_eq!(results, [expected.as_u64().unwrap(); 2], "{value} on {inputs:x?}");
         }
     }

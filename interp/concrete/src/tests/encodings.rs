@@ -77,7 +77,7 @@ fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
     let data: Vec<_> = (0..0x400).flat_map(|_| edge_value(random).to_le_bytes()).collect();
     memory.poke(DATA - 0x1000, &data).unwrap();
     let hart = model.reset(CODE).unwrap();
-    let mut twins = Twins::new(model, &hart, &memory, &NoPlatform, 1);
+    let mut twins = Twins::new(model, &hart, &memory, &NoPlatform);
     let mut never_compiled = Vec::new();
     for (mnemonic, mut words) in words_by_mnemonic(model, random) {
         words.extend(with_host_roundings(model, words[0]));
@@ -104,7 +104,7 @@ fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
             never_compiled.push(mnemonic);
         }
     }
-    assert!(twins.fast.statistics().regions > 500, "the decoder's clauses were not found");
+    assert!(twins.fast.statistics().blocks > 500, "the decoder's clauses were not found");
     never_compiled
 }
 

@@ -4,14 +4,13 @@ mod encodings;
 mod paging;
 mod programs;
 
-use crate::state::State;
 use crate::{ConcreteMachine, Engine};
 use fastrand::Rng;
 use std::path::PathBuf;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_isa::{Environment, Hart, Model, ModelRequest};
-use strata_machine::{Journal, Memory, NoPlatform, Platform, Segment, Stop, Tick, Triggers};
+use strata_machine::{Journal, Memory, NoPlatform, Platform, Stop, Tick, Triggers};
 
 pub fn model(xlen: u32, spec: Option<PathBuf>) -> Arc<Model> {
     model_in(Environment::User, xlen, spec)
@@ -24,19 +23,6 @@ fn model_in(environment: Environment, xlen: u32, spec: Option<PathBuf>) -> Arc<M
 
 fn normative() -> Option<PathBuf> {
     Some(std::env::var_os("SAIL_RISCV").expect("SAIL_RISCV names a checkout").into())
-}
-
-pub fn empty_state(model: &Arc<Model>) -> State {
-    State {
-        model: model.clone(),
-        machine: strata_machine::MachineState::new(model.reset(0).unwrap(), Memory::new()),
-        shortcut: Default::default(),
-        platform: Box::new(NoPlatform),
-        journal: Journal::new(),
-        segment: Segment(0),
-        tick: Tick(0),
-        last_trap: None,
-    }
 }
 
 pub fn edge_value(random: &mut Rng) -> u64 {
@@ -87,13 +73,12 @@ impl Twins {
         hart: &Hart,
         memory: &Memory,
         platform: &dyn Platform,
-        hot: u32,
     ) -> Self {
         let [reference, mut fast] = [Engine::Sail, Engine::Jit].map(|engine| {
             let (hart, memory, platform) = (hart.clone(), memory.clone(), platform.snapshot());
             ConcreteMachine::new(model.clone(), hart, memory, platform, Journal::new(), engine)
         });
-        fast.compile_after(hot);
+        fast.compile_eagerly();
         Self { model: model.clone(), reference, fast }
     }
 

@@ -97,7 +97,7 @@ fn twins(model: &Arc<Model>) -> Twins {
         model.write_csr(&mut hart, model.csr(name).unwrap().number, value).unwrap();
     }
     model.set_privilege(&mut hart, 1).unwrap();
-    Twins::new(model, &hart, &memory, &Timer(Tick(50)), 2)
+    Twins::new(model, &hart, &memory, &Timer(Tick(50)))
 }
 
 fn check_paging(spec: Option<PathBuf>) {

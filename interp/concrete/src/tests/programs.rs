@@ -10,7 +10,6 @@ use strata_term::Term;
 const CODE: u64 = 0x1_0f80;
 const LENGTH: u64 = 48;
 const NEAR: u64 = 0x1_1800;
-/// In the same entry of the TLB.
 const FAR: u64 = NEAR + (1 << 28);
 
 /// `X`, `F`, `B`, `O` and `J` stand for an integer register, a float one, a base, an offset and a
@@ -122,7 +121,7 @@ fn twins(model: &Arc<Model>, assembler: &Model, random: &mut Rng) -> Twins {
         hart.set(model.slot(name).unwrap(), value);
     }
     let platform = Capricious { random: random.fork(), deadline: Tick(100) };
-    Twins::new(model, &hart, &memory, &platform, random.u32(1..20))
+    Twins::new(model, &hart, &memory, &platform)
 }
 
 fn triggers(model: &Model, random: &mut Rng) -> Triggers {
@@ -213,18 +212,9 @@ fn an_endless_loop_is_cancelled() {
 fn a_guest_that_touches_too_much_halts_before_the_store() {
     let mut machine =
         fast_machine(&["lui a1, 0x100", "add a0, a0, a1", "sw a1, 0(a0)", "jal zero, -8"]);
-    machine.compile_after(1);
     for _ in 0..2 {
         let stop = machine.run_to(Tick::MAX, &Triggers::default(), &Control::default());
         assert!(matches!(stop, Stop::Halted(Halt::Memory(_))), "{stop:?}");
         assert_eq!((machine.pc(), machine.tick()), (CODE + 8, Tick(2 + 3 * 255)));
     }
-}
-
-#[test]
-fn pages_that_fight_over_one_tlb_entry_are_spread_out() {
-    let lines = ["lui a1, 0x10000", "lw a2, 0(a0)", "lw a3, 0(a1)", "jal zero, -8"];
-    let mut machine = fast_machine(&lines);
-    machine.run_to(Tick(3_000_000), &Triggers::default(), &Control::default());
-    assert!(machine.statistics().tlb_fills < 100_000, "{:?}", machine.statistics());
 }

@@ -3,9 +3,6 @@
 use super::{Binary, Id, Node, Unary};
 use rustc_hash::FxHashMap;
 
-/// Lowering gives up on a term once there are this many nodes.
-pub const MOST_NODES: usize = 2000;
-
 pub fn ones(bits: u32) -> u64 {
     u64::MAX.checked_shr(64 - bits).unwrap_or(0)
 }
@@ -120,6 +117,10 @@ impl Builder {
         if bits == 64 || extended || self.possible(a) >> (bits - 1) == 0 {
             return a;
         }
-        self.unary(Unary::SignExtend(bits as u8), a)
+        let whole = match self.nodes[a.index()] {
+            Node::Binary(Binary::And, whole, mask) if self.as_constant(mask) == Some(ones(bits)) => whole,
+            _ => a,
+        };
+        self.unary(Unary::SignExtend(bits as u8), whole)
     }
 }

@@ -3,135 +3,137 @@
 //! A term of `w` bits becomes a node whose low `w` bits are right and whose others are arbitrary,
 //! until an operation needs them extended. So a narrow addition costs one host addition.
 
-use super::builder::{Builder, MOST_NODES, ones};
-use super::{Accrual, Binary, Class, FloatCall, Id, Node, Place, Relative, Template, Unary};
-use crate::jit::Roles;
-use strata_float::flags::INEXACT;
-use strata_isa::{AccessKind, Summary};
+use super::accrual::accrual;
+use super::builder::{Builder, ones};
+use super::{Binary, Class, FloatCall, Id, MOST_NODES, Node, Place, Template, Unary};
+use strata_isa::trace::{Effects, Input};
+use strata_isa::{Access, AccessKind};
 use strata_machine::Breakpoint;
 use strata_term::{Op, Term, TermMap, post_order};
 
-/// Bounds the recursion over a term.
-const MOST_TERMS: usize = 600;
+/// A trace with more parts is lowered from its leaves up, which bounds the recursion.
+const MOST_TERMS_FROM_THE_TOP: usize = 400;
+
+/// What a model says of all its instructions.
+pub struct Traits {
+    pub pc: u16,
+    pub float_flags: Option<u16>,
+    /// Whether a misaligned load or store within a page does what an aligned one would.
+    pub allows_misaligned: bool,
+}
 
 pub struct Lowering<'a> {
     pub nodes: Builder,
-    roles: &'a Roles,
+    traits: &'a Traits,
     loaded: Vec<Option<Id>>,
     done: TermMap<Id>,
     pub done_wide: TermMap<(Id, Id)>,
 }
 
 impl Template {
-    /// `None` leaves the instruction to the evaluator.
-    pub fn of_summary(summary: &Summary, roles: &Roles) -> Option<Self> {
-        let accesses: Vec<_> = summary.accesses.iter().enumerate().collect();
-        let roots = (accesses.iter().flat_map(|(_, it)| [it.address, it.condition]))
-            .chain(accesses.iter().filter_map(|(_, it)| it.value))
-            .chain(summary.writes.iter().map(|&(_, value)| value))
-            .chain([summary.guard, summary.next_pc]);
-        let parts = post_order(roots);
-        if parts.len() > MOST_TERMS {
-            return None;
-        }
-        let mut lowering = Lowering::new(roles);
-        // An access that does not happen, as in a failed store-conditional, is the evaluator's.
-        let mut guard = summary.guard;
-        let mut store = None;
-        for (index, access) in accesses {
-            let class = match access.kind {
-                AccessKind::Load => Class::Load,
-                AccessKind::Store => Class::Store,
-                _ => Class::Atomic,
+    /// `None` leaves it to the evaluator.
+    pub fn new(effects: &Effects, traits: &Traits) -> Option<Self> {
+        let mut lowering = Lowering::new(traits);
+        let (mut guard, mut stores) = (effects.guard, Vec::new());
+        for access in &effects.accesses {
+            let class = class_of(access.kind);
+            let mut condition = access.condition;
+            if class == Class::Atomic {
+                // A store-conditional that fails can still fault, so it is the evaluator's.
+                guard = guard.and(std::mem::replace(&mut condition, Term::TRUE));
+            }
+            if class == Class::Atomic || !traits.allows_misaligned && access.kind != AccessKind::Walk {
+                guard = guard.and(condition.implies(is_aligned(access)));
+            }
+            let place = lowering.place(access.address, condition, access.size, class)?;
+            let loaded = match access.value {
+                Some(value) if class != Class::Load => {
+                    stores.push((place, lowering.root(value, Lowering::low)?));
+                    None
+                }
+                None if stores.is_empty() => Some(lowering.load(place)),
+                _ => return None,
             };
-            if store.is_some() {
-                return None;
-            }
-            guard = guard.and(access.condition);
-            if class == Class::Atomic || !roles.allows_misaligned {
-                guard = guard.and(is_aligned(access.address, access.size));
-            }
-            let place = lowering.place(access.address, access.size, class)?;
-            match access.value {
-                Some(value) if class != Class::Load => store = Some((place, lowering.low(value)?)),
-                Some(_) => return None,
-                None => lowering.load(index, place),
-            }
+            lowering.loaded.push(loaded);
         }
-        let writes =
-            summary.writes.iter().map(|&(slot, it)| Some((slot.0, lowering.unsigned(it)?)));
-        let template = Self {
+        let mut value = |term| lowering.root(term, Lowering::unsigned);
+        let writes = effects.writes.iter().map(|&(cell, new)| Some((value(cell)?, value(new)?)));
+        let mut template = Self {
             writes: writes.collect::<Option<_>>()?,
-            displacement: summary
-                .writes
-                .iter()
-                .find_map(|&(slot, value)| Some((slot.0, lowering.relative(value)?))),
-            guard: lowering.unsigned(guard)?,
-            next_pc: lowering.next_pc(summary.next_pc)?,
-            accrual: lowering.accrual(summary, &parts),
-            store,
+            trap: match effects.trap {
+                Some((cause, detail)) => Some([value(cause)?, value(detail)?]),
+                None => None,
+            },
+            fits: value(effects.fits)?,
+            guard: value(guard)?,
+            result: lowering.result(effects.result)?,
+            accrual: accrual(effects, traits, guard),
+            stores,
             nodes: lowering.nodes.nodes,
+            fixed: 0,
+            apart: Vec::new(),
         };
-        (!guard.is_zero()).then(|| template.pruned())
+        template = template.arranged();
+        (template.fits.index() < template.fixed).then_some(template)
     }
 
-    /// A template that does nothing, and whose guard is that `condition` is false.
-    pub fn unless(condition: Term, roles: &Roles) -> Option<Self> {
-        let parts = post_order([condition]);
-        let reads_counter = |part: &Term| match part.op() {
-            Op::Register(slot) => roles.counters.contains(&slot),
-            _ => false,
-        };
-        if condition.width() != 1 || parts.len() > MOST_TERMS || parts.iter().any(reads_counter) {
-            return None;
-        }
-        let mut lowering = Lowering::new(roles);
-        for &part in &parts {
+    /// A template that does nothing, and whose guard is that a breakpoint's `condition` is false.
+    pub fn unless(condition: Term, traits: &Traits) -> Option<Self> {
+        let mut accesses = Vec::new();
+        let mut loaded = TermMap::default();
+        for part in post_order([condition]) {
             if let Some((address, size)) = Breakpoint::loaded(part) {
-                let place = lowering.place(address, size, Class::Load)?;
-                let loaded = lowering.nodes.node(Node::Load(place), ones(8 * size));
-                lowering.done.insert(part, loaded);
+                let address = address.substitute(|it| loaded.get(&it).copied());
+                loaded.insert(part, Term::loaded(accesses.len() as u16, 8 * size));
+                let (kind, value, condition) = (AccessKind::Load, None, Term::TRUE);
+                accesses.push(Access { kind, address, size, value, condition, acquire: false, release: false });
             }
         }
-        let guard = lowering.unsigned(condition.not())?;
-        let nodes = lowering.nodes.nodes;
-        let (store, writes, displacement, accrual) = Default::default();
-        Some(Self { nodes, guard, store, writes, displacement, next_pc: guard, accrual }.pruned())
+        let holds = condition.substitute(|it| loaded.get(&it).copied());
+        Self::new(&Effects { guard: holds.not(), accesses, ..Effects::giving(Term::TRUE) }, traits)
     }
 }
 
-fn is_aligned(address: Term, size: u32) -> Term {
+fn class_of(kind: AccessKind) -> Class {
+    match kind {
+        AccessKind::Load | AccessKind::Walk => Class::Load,
+        AccessKind::Store => Class::Store,
+        _ => Class::Atomic,
+    }
+}
+
+fn is_aligned(Access { address, size, .. }: &Access) -> Term {
     address.and(address.like((size - 1).into())).equal(address.like(0))
 }
 
 impl<'a> Lowering<'a> {
-    fn new(roles: &'a Roles) -> Self {
+    fn new(traits: &'a Traits) -> Self {
         let (nodes, loaded, done, done_wide) = Default::default();
-        Self { nodes, roles, loaded, done, done_wide }
+        Self { nodes, traits, loaded, done, done_wide }
     }
 
-    fn place(&mut self, address: Term, size: u32, class: Class) -> Option<Place> {
-        let narrow = if address.op() == Op::ZeroExtend { address.args()[0] } else { address };
-        let (relative, size) =
-            (self.relative(narrow), [1, 2, 4, 8].into_iter().find(|&it| u32::from(it) == size)?);
-        Some(Place { address: self.unsigned(address)?, relative, size, class })
+    fn root(&mut self, term: Term, lower: fn(&mut Self, Term) -> Option<Id>) -> Option<Id> {
+        let parts = if term.args().is_empty() { Vec::new() } else { post_order([term]) };
+        if parts.len() > MOST_TERMS_FROM_THE_TOP {
+            for part in parts.into_iter().filter(|part| part.op() != Op::Concat) {
+                self.halves(part)?;
+            }
+        }
+        lower(self, term)
     }
 
-    /// A sum that wraps within a page is not taken for one.
-    fn relative(&self, term: Term) -> Option<Relative> {
-        let (base, offset) = term.base_and_offset();
-        let Op::Register(slot) = base?.op() else { return None };
-        let offset = term.like(offset).as_signed()?.try_into().ok()?;
-        (slot != self.roles.pc && term.width() >= 16).then_some(Relative { slot, offset })
+    fn place(&mut self, address: Term, condition: Term, size: u32, class: Class) -> Option<Place> {
+        let size = [1, 2, 4, 8].into_iter().find(|&it| u32::from(it) == size)?;
+        let condition = self.root(condition, Self::unsigned)?;
+        Some(Place { address: self.root(address, Self::unsigned)?, condition, size, class })
     }
 
-    fn load(&mut self, access: usize, place: Place) {
-        self.loaded.resize(access, None);
-        self.loaded.push(Some(self.nodes.node(Node::Load(place), ones(8 * u32::from(place.size)))));
+    fn load(&mut self, place: Place) -> Id {
+        self.nodes.node(Node::Load(place), ones(8 * u32::from(place.size)))
     }
 
     /// Keeps a choice outermost, where the compiler makes a branch of it.
-    fn next_pc(&mut self, term: Term) -> Option<Id> {
+    fn result(&mut self, term: Term) -> Option<Id> {
         match (term.op(), term.args()) {
             (Op::Select, &[condition, a, b]) => {
                 let (a, b) = (self.unsigned(a)?, self.unsigned(b)?);
@@ -140,34 +142,6 @@ impl<'a> Lowering<'a> {
             }
             _ => self.unsigned(term),
         }
-    }
-
-    /// Tries the flags' one write on every value that the register can hold.
-    fn accrual(&mut self, summary: &Summary, parts: &[Term]) -> Option<Accrual> {
-        let slot = self.roles.float_flags?;
-        let &(_, write) = summary.writes.iter().find(|(written, _)| written.0 == slot)?;
-        let is_flags = |part: &Term| matches!(part.op(), Op::FloatFlags(_));
-        let is_float = |part: &Term| is_flags(part) || matches!(part.op(), Op::Float(_));
-        let flags = parts.iter().copied().find(is_flags)?;
-        let others = summary.writes.iter().filter(|(written, _)| written.0 != slot);
-        let alone = self.nodes.nodes.iter().filter(|it| matches!(it, Node::Float(_))).count() == 1
-            && summary.accesses.is_empty()
-            && !post_order([summary.guard, summary.next_pc]).iter().any(is_float)
-            && !post_order(others.map(|&(_, value)| value))
-                .iter()
-                .any(|part| is_flags(part) || part.op() == Op::Register(slot));
-        let keeps = |old: u128, raised: u8| {
-            let new = write.substitute(|part| match part.op() {
-                Op::Register(read) if read == slot => Some(part.like(old)),
-                _ => (part == flags).then(|| part.like(raised.into())),
-            });
-            new.as_constant() == Some(old)
-        };
-        let sticky = |old| keeps(old, 0) && (old as u8 & INEXACT == 0 || keeps(old, INEXACT));
-        if !alone || write.width() > 8 || !(0..1 << write.width()).all(sticky) {
-            return None;
-        }
-        Some(Accrual { float: self.float(flags)?, slot, value: self.unsigned(write)? })
     }
 
     pub fn unsigned(&mut self, term: Term) -> Option<Id> {
@@ -201,7 +175,7 @@ impl<'a> Lowering<'a> {
         let width = term.width();
         match (term.op(), term.args()) {
             (Op::Constant(value), _) => Some(self.nodes.constant(value as u64)),
-            (Op::Register(slot), _) => self.register(slot, width),
+            _ if let Some(input) = Input::of(term) => self.input(input, width),
             (Op::Loaded(access), _) => *self.loaded.get(usize::from(access))?,
             (Op::Not, &[a]) => {
                 let (a, all) = (self.low(a)?, if width == 1 { 1 } else { u64::MAX });
@@ -235,7 +209,9 @@ impl<'a> Lowering<'a> {
             }
             (Op::ZeroExtend, &[a]) => self.unsigned(a),
             (Op::SignExtend, &[a]) => self.signed(a),
-            (Op::Concat, &[high, low]) => self.concatenation(high, low),
+            (Op::Concat, &[high, low]) => {
+                self.with_top_bit_changed(high, low).or_else(|| self.gather(term))
+            }
             (op @ (Op::LeadingZeros | Op::TrailingZeros | Op::CountOnes), &[a]) => {
                 self.count(op, a)
             }
@@ -247,10 +223,14 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn register(&mut self, slot: u16, width: u32) -> Option<Id> {
-        let held = *self.roles.widths.get(usize::from(slot)).filter(|&&held| held >= width)?;
-        let node = if slot == self.roles.pc { Node::Pc } else { Node::Register(slot) };
-        Some(self.nodes.node(node, ones(held)))
+    fn input(&mut self, input: Input, width: u32) -> Option<Id> {
+        let node = match input {
+            Input::Argument => Node::Argument,
+            Input::Cell(number) if number.as_u64() == Some(self.traits.pc.into()) => Node::Pc,
+            Input::Cell(number) => Node::Cell(self.unsigned(number)?),
+            Input::Physical(address) => Node::Physical(self.unsigned(address)?),
+        };
+        Some(self.nodes.node(node, ones(width)))
     }
 
     fn binary(
@@ -264,16 +244,7 @@ impl<'a> Lowering<'a> {
         Some(self.nodes.binary(op, a, b))
     }
 
-    fn concatenation(&mut self, high: Term, low: Term) -> Option<Id> {
-        if let Some(id) = self.with_top_bit_changed(high, low) {
-            return Some(id);
-        }
-        let (top, bottom) = (self.low(high)?, self.unsigned(low)?);
-        let top = self.nodes.with_constant(Binary::Shl, top, low.width().into());
-        Some(self.nodes.binary(Binary::Or, top, bottom))
-    }
-
-    /// A value with its top bit flipped is one operation, which the compiler can do on a float.
+    /// A value with its top bit flipped is one operation.
     fn with_top_bit_changed(&mut self, high: Term, low: Term) -> Option<Id> {
         let (Op::Extract { low: 0 }, &[whole]) = (low.op(), low.args()) else { return None };
         if high != whole.bit(low.width()).not() {

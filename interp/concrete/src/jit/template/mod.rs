@@ -1,19 +1,31 @@
-//! A summary, lowered to operations on 64-bit words.
+//! A trace, lowered to operations on 64-bit words.
 //!
 //! Terms have any width and total operations; hosts have neither. A template settles the difference
 //! once, so that the interpreter and the compiler are both small and cannot disagree about it.
 
+mod accrual;
 mod builder;
+mod gather;
 mod lower;
+mod operators;
 mod wide;
 
+pub use lower::Traits;
+pub use operators::{Binary, Unary};
+
 use strata_float::Operation;
+
+/// A template is given up once it has this many nodes.
+pub const MOST_NODES: usize = 20_000;
+/// A node that is further than this from the leaves is computed apart, which bounds recursion.
+const DEEPEST: u8 = 24;
 
 /// A node's place in its template. A node refers only to earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Id(u16);
 
 impl Id {
+    #[inline]
     pub fn index(self) -> usize {
         self.0.into()
     }
@@ -28,54 +40,18 @@ pub enum Class {
     Atomic,
 }
 
-/// A register plus a constant, at the register's width.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Relative {
-    pub slot: u16,
-    pub offset: i16,
+impl Class {
+    pub const ALL: [Self; 3] = [Self::Load, Self::Store, Self::Atomic];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub address: Id,
-    /// The address again, if it has this form.
-    pub relative: Option<Relative>,
+    /// Whether the access happens.
+    pub condition: Id,
     /// 1, 2, 4 or 8 bytes.
     pub size: u8,
     pub class: Class,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Unary {
-    LeadingZeros,
-    TrailingZeros,
-    CountOnes,
-    /// From this many low bits.
-    SignExtend(u8),
-}
-
-/// Shifts use the low six bits of the amount. No divisor is 0, and no signed one is -1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-    MulHighSigned,
-    MulHighUnsigned,
-    UDiv,
-    SDiv,
-    URem,
-    SRem,
-    And,
-    Or,
-    Xor,
-    Shl,
-    LShr,
-    AShr,
-    RotateRight,
-    Equal,
-    ULess,
-    SLess,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,10 +65,15 @@ pub struct FloatCall {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Constant(u64),
+    /// The instruction word, or the page that is probed.
+    Argument,
     Pc,
-    Register(u16),
+    /// Its number is fixed.
+    Cell(Id),
     /// Zero-extended.
     Load(Place),
+    /// Of the address of an atomic access.
+    Physical(Id),
     Unary(Unary, Id),
     Binary(Binary, Id, Id),
     /// The condition is 0 or 1.
@@ -102,77 +83,47 @@ pub enum Node {
     Flags(Id),
 }
 
-/// Says that the instruction has one float operation, whose flags only go to one write, and that
-/// this write changes nothing if no flag is raised, or only an inexact flag that was already set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Accrual {
-    pub float: Id,
-    pub slot: u16,
-    pub value: Id,
+/// What becomes of the flags that a template's float operations raise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Accrual {
+    Unknown,
+    /// They are only ever joined to the float flags, so one that is set already makes no difference.
+    Sticky,
+    /// And this write does no more than join them all, in an instruction that cannot fail.
+    Plain { write: usize },
 }
 
 /// Nothing changes unless the guard is 1 and every access is to plain memory.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug)]
 pub struct Template {
     pub nodes: Vec<Node>,
+    /// So many nodes come first that are fixed: they depend on the argument alone.
+    pub fixed: usize,
+    /// The other nodes that are computed apart, in order: those used twice, and those that can fail.
+    pub apart: Vec<Id>,
+    /// Fixed. Whether the template is of this argument.
+    pub fits: Id,
     pub guard: Id,
-    pub store: Option<(Place, Id)>,
-    pub writes: Vec<(u16, Id)>,
-    /// One of the writes again, if it has this form.
-    pub displacement: Option<(u16, Relative)>,
-    pub next_pc: Id,
-    pub accrual: Option<Accrual>,
-}
-
-impl Unary {
-    #[inline]
-    pub fn apply(self, a: u64) -> u64 {
-        match self {
-            Self::LeadingZeros => a.leading_zeros().into(),
-            Self::TrailingZeros => a.trailing_zeros().into(),
-            Self::CountOnes => a.count_ones().into(),
-            Self::SignExtend(bits) => ((a << (64 - bits)) as i64 >> (64 - bits)) as u64,
-        }
-    }
-}
-
-impl Binary {
-    #[inline(always)]
-    pub fn apply(self, a: u64, b: u64) -> u64 {
-        let (x, y) = (a as i64, b as i64);
-        match self {
-            Self::Add => a.wrapping_add(b),
-            Self::Sub => a.wrapping_sub(b),
-            Self::Mul => a.wrapping_mul(b),
-            Self::MulHighSigned => ((i128::from(x) * i128::from(y)) >> 64) as u64,
-            Self::MulHighUnsigned => ((u128::from(a) * u128::from(b)) >> 64) as u64,
-            Self::UDiv => a / b,
-            Self::SDiv => (x / y) as u64,
-            Self::URem => a % b,
-            Self::SRem => (x % y) as u64,
-            Self::And => a & b,
-            Self::Or => a | b,
-            Self::Xor => a ^ b,
-            Self::Shl => a << (b % 64),
-            Self::LShr => a >> (b % 64),
-            Self::AShr => (x >> (b % 64)) as u64,
-            Self::RotateRight => a.rotate_right((b % 64) as u32),
-            Self::Equal => (a == b).into(),
-            Self::ULess => (a < b).into(),
-            Self::SLess => (x < y).into(),
-        }
-    }
+    /// They follow every load.
+    pub stores: Vec<(Place, Id)>,
+    /// Of a cell's number, which is fixed, and its value. They are simultaneous.
+    pub writes: Vec<(Id, Id)>,
+    /// The next pc, or what a function gives.
+    pub result: Id,
+    /// The cause and the value.
+    pub trap: Option<[Id; 2]>,
+    pub accrual: Accrual,
 }
 
 impl Node {
     pub fn operands(self) -> impl Iterator<Item = Id> {
         let none = Id(0);
         let (ids, count) = match self {
-            Self::Constant(_) | Self::Pc | Self::Register(_) => ([none; 4], 0),
-            Self::Load(Place { address: a, .. }) | Self::Unary(_, a) | Self::Flags(a) => {
-                ([a; 4], 1)
+            Self::Constant(_) | Self::Argument | Self::Pc => ([none; 4], 0),
+            Self::Cell(a) | Self::Physical(a) | Self::Unary(_, a) | Self::Flags(a) => ([a; 4], 1),
+            Self::Load(Place { address: a, condition: b, .. }) | Self::Binary(_, a, b) => {
+                ([a, b, none, none], 2)
             }
-            Self::Binary(_, a, b) => ([a, b, none, none], 2),
             Self::Select(c, a, b) => ([c, a, b, none], 3),
             Self::Float(FloatCall { rounding, operands: [a, b, c], .. }) => {
                 ([rounding, a, b, c], 4)
@@ -181,10 +132,30 @@ impl Node {
         ids.into_iter().take(count)
     }
 
+    /// The value of a node that only computes, if its operands have values.
+    #[inline(always)]
+    pub fn computed(self, value: impl Fn(Id) -> Option<u64>) -> Option<u64> {
+        match self {
+            Self::Constant(constant) => Some(constant),
+            Self::Unary(op, a) => Some(op.apply(value(a)?)),
+            Self::Binary(op, a, b) => Some(op.apply(value(a)?, value(b)?)),
+            Self::Select(condition, a, b) => value(if value(condition)? == 0 { b } else { a }),
+            _ => None,
+        }
+    }
+
+    fn can_fail(self) -> bool {
+        matches!(self, Self::Load(_) | Self::Physical(_))
+    }
+
     fn renumbered(self, new: impl Fn(Id) -> Id) -> Self {
         match self {
-            Self::Constant(_) | Self::Pc | Self::Register(_) => self,
-            Self::Load(place) => Self::Load(Place { address: new(place.address), ..place }),
+            Self::Constant(_) | Self::Argument | Self::Pc => self,
+            Self::Cell(number) => Self::Cell(new(number)),
+            Self::Load(place @ Place { address, condition, .. }) => {
+                Self::Load(Place { address: new(address), condition: new(condition), ..place })
+            }
+            Self::Physical(address) => Self::Physical(new(address)),
             Self::Unary(op, a) => Self::Unary(op, new(a)),
             Self::Binary(op, a, b) => Self::Binary(op, new(a), new(b)),
             Self::Select(c, a, b) => Self::Select(new(c), new(a), new(b)),
@@ -198,65 +169,63 @@ impl Node {
 }
 
 impl Template {
+    #[inline]
     pub fn node(&self, id: Id) -> Node {
         self.nodes[id.index()]
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = Id> + use<> {
-        (0..self.nodes.len() as u16).map(Id)
+    /// Gives the fixed nodes their values, and says whether the argument fits.
+    #[inline]
+    pub fn fix(&self, argument: u64, values: &mut [u64]) -> bool {
+        for (index, node) in self.nodes[..self.fixed].iter().enumerate() {
+            values[index] = node.computed(|id| Some(values[id.index()])).unwrap_or(argument);
+        }
+        values[self.fits.index()] == 1
     }
 
-    pub fn reads(&self) -> impl Iterator<Item = u16> {
-        self.nodes.iter().filter_map(|node| match node {
-            Node::Register(slot) => Some(*slot),
-            _ => None,
-        })
-    }
-
-    pub fn only_access(&self) -> Option<Place> {
-        let loads = self.nodes.iter().filter_map(|node| match node {
-            Node::Load(place) => Some(*place),
+    /// The loads and then the stores.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        let loads = self.apart.iter().filter_map(|&id| match self.node(id) {
+            Node::Load(place) => Some(place),
             _ => None,
         });
-        let mut places = loads.chain(self.store.map(|(place, _)| place));
-        places.next().filter(|_| places.next().is_none())
+        loads.chain(self.stores.iter().map(|store| store.0))
     }
 
-    /// Where the instruction can go from `pc`; `None` for a place that depends on the state.
-    pub fn targets(&self, pc: u64) -> impl Iterator<Item = Option<u64>> {
-        let ways = match self.node(self.next_pc) {
-            Node::Select(_, taken, otherwise) => [Some(taken), Some(otherwise)],
-            _ => [Some(self.next_pc), None],
-        };
-        ways.into_iter().flatten().map(move |id| self.constant_at(id, pc, 8))
-    }
-
-    fn constant_at(&self, id: Id, pc: u64, depth: u32) -> Option<u64> {
-        let operand = |id| self.constant_at(id, pc, depth.checked_sub(1)?);
-        match self.node(id) {
-            Node::Constant(value) => Some(value),
-            Node::Pc => Some(pc),
-            Node::Unary(op, a) => Some(op.apply(operand(a)?)),
-            Node::Binary(op, a, b) => Some(op.apply(operand(a)?, operand(b)?)),
-            _ => None,
-        }
-    }
-
-    /// Drops the nodes that nothing needs. A load stays, because it can fail.
-    fn pruned(mut self) -> Self {
-        let mut live: Vec<_> =
-            self.nodes.iter().map(|node| matches!(node, Node::Load(_))).collect();
-        self.roots().for_each(|root| live[root.index()] = true);
-        for index in (0..self.nodes.len()).rev() {
-            if live[index] {
-                self.nodes[index].operands().for_each(|operand| live[operand.index()] = true);
+    /// Drops the nodes that nothing needs, and puts the fixed ones first. A load stays, because it
+    /// can fail.
+    fn arranged(mut self) -> Self {
+        let count = self.nodes.len();
+        let mut uses: Vec<u32> = self.nodes.iter().map(|node| node.can_fail().into()).collect();
+        self.roots().for_each(|root| uses[root.index()] += 1);
+        for index in (0..count).rev() {
+            if uses[index] > 0 {
+                self.nodes[index].operands().for_each(|operand| uses[operand.index()] += 1);
             }
         }
-        let (mut new_ids, mut nodes) = (Vec::<Id>::new(), Vec::new());
-        for (node, live) in self.nodes.iter().zip(live) {
-            new_ids.push(Id(nodes.len() as u16));
-            if live {
+        let mut is_fixed = Vec::<bool>::with_capacity(count);
+        for node in &self.nodes {
+            let computes = node.computed(|_| Some(1)).is_some() || *node == Node::Argument;
+            is_fixed.push(computes && node.operands().all(|operand| is_fixed[operand.index()]));
+        }
+        let (mut new_ids, mut nodes, mut depths) = (vec![Id(0); count], Vec::new(), vec![0; count]);
+        for wants_fixed in [true, false] {
+            self.fixed = nodes.len();
+            for index in (0..count).filter(|&it| uses[it] > 0 && is_fixed[it] == wants_fixed) {
+                let node = self.nodes[index];
+                new_ids[index] = Id(nodes.len() as u16);
                 nodes.push(node.renumbered(|id| new_ids[id.index()]));
+                let depth = 1 + node.operands().map(|it| depths[it.index()]).max().unwrap_or(0);
+                match node {
+                    _ if wants_fixed => {}
+                    Node::Pc | Node::Cell(_) | Node::Flags(_) => {}
+                    Node::Unary(..) | Node::Binary(..) | Node::Select(..)
+                        if uses[index] == 1 && depth < DEEPEST =>
+                    {
+                        depths[index] = depth;
+                    }
+                    _ => self.apart.push(new_ids[index]),
+                }
             }
         }
         self.roots().for_each(|root| *root = new_ids[root.index()]);
@@ -264,10 +233,11 @@ impl Template {
     }
 
     fn roots(&mut self) -> impl Iterator<Item = &mut Id> {
-        [&mut self.guard, &mut self.next_pc]
+        let stores = self.stores.iter_mut();
+        [&mut self.fits, &mut self.guard, &mut self.result]
             .into_iter()
-            .chain(self.store.iter_mut().flat_map(|(place, value)| [&mut place.address, value]))
-            .chain(self.writes.iter_mut().map(|(_, value)| value))
-            .chain(self.accrual.iter_mut().flat_map(|it| [&mut it.float, &mut it.value]))
+            .chain(stores.flat_map(|(place, value)| [&mut place.address, &mut place.condition, value]))
+            .chain(self.writes.iter_mut().flat_map(|(cell, value)| [cell, value]))
+            .chain(self.trap.iter_mut().flatten())
     }
 }

@@ -1,0 +1,180 @@
+//! Finds the template for an instruction word, and has the model traced when there is none yet.
+
+use super::premises::{PremiseId, Premises};
+use super::template::{Template, Traits};
+use rustc_hash::FxHashMap;
+use std::time::{Duration, Instant};
+use strata_isa::trace::{Assumption, CellMap, Effects, Role, Trace};
+use strata_isa::{Slot, SlotKind};
+use strata_term::{Op, Term, post_order};
+
+/// A word with more forms reads a register that keeps changing. It is left to the evaluator.
+const MOST_PER_WORD: usize = 300;
+const RECENT: usize = 1 << 12;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct FormId(u32);
+
+/// What some instruction words do, while some assumptions hold.
+pub struct Form {
+    mask: u32,
+    value: u32,
+    /// Of modes, which compiled code tests for itself.
+    pub modes: Vec<Assumption>,
+    others: Vec<Assumption>,
+    /// `None` for the evaluator.
+    pub template: Option<Template>,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// It can be compiled. Its template leaves the counters to the premise.
+    Ordinary { premise: PremiseId, writes_mode: bool },
+    /// It traps, uses a counter, or has to do with control registers in more than a steady way.
+    System,
+}
+
+pub struct Forms {
+    all: Vec<Form>,
+    /// By the bits that every encoding fixes, the commonest first.
+    general: FxHashMap<u32, Vec<FormId>>,
+    /// Those of a single word.
+    exact: FxHashMap<u32, Vec<FormId>>,
+    /// For each length of instruction.
+    opcode_bits: [u32; 5],
+    recent: Box<[(u32, Option<FormId>); RECENT]>,
+    pub premises: Premises,
+    /// The bits of each cell that have been seen to decide whether an interrupt is due.
+    pub interrupt_bits: Vec<Assumption>,
+    pub time: Duration,
+}
+
+impl std::ops::Index<FormId> for Forms {
+    type Output = Form;
+
+    fn index(&self, id: FormId) -> &Form {
+        &self.all[id.0 as usize]
+    }
+}
+
+impl Form {
+    #[inline]
+    fn serves(&self, word: u32, cells: &[u64], values: &mut [u64]) -> bool {
+        word & self.mask == self.value
+            && Assumption::all_hold(&self.modes, cells)
+            && Assumption::all_hold(&self.others, cells)
+            && self.template.as_ref().is_none_or(|template| template.fix(word.into(), values))
+    }
+}
+
+impl Forms {
+    pub fn new(map: &CellMap) -> Self {
+        let (all, general, exact, premises, interrupt_bits, time) = Default::default();
+        let opcode_bits = std::array::from_fn(|length| map.opcode_bits(length as u8));
+        let recent = Box::new([(0, None); RECENT]);
+        Self { all, general, exact, opcode_bits, recent, premises, interrupt_bits, time }
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    /// The form of a word for these cells. Its template's fixed nodes are then in `values`.
+    #[inline]
+    pub fn select(
+        &mut self,
+        (map, traits): (&mut CellMap, &Traits),
+        (word, length): (u32, u8),
+        cells: &[u64],
+        values: &mut [u64],
+    ) -> Option<FormId> {
+        let place = (word.wrapping_mul(0x9e37_79b1) >> 20) as usize % RECENT;
+        if let (known, Some(id)) = self.recent[place]
+            && known == word
+            && self[id].serves(word, cells, values)
+        {
+            return Some(id);
+        }
+        let opcode = word & self.opcode_bits[usize::from(length)];
+        let id = self.find(opcode, word, cells, values).or_else(|| {
+            (self.exact.get(&word).map_or(0, Vec::len) < MOST_PER_WORD).then_some(())?;
+            let started = Instant::now();
+            let trace = map.trace_instruction(cells, word, length);
+            let id = self.add(trace, (opcode, word), map, traits);
+            self.time += started.elapsed();
+            self[id].serves(word, cells, values).then_some(id)
+        })?;
+        self.recent[place] = (word, Some(id));
+        Some(id)
+    }
+
+    fn find(&mut self, opcode: u32, word: u32, cells: &[u64], values: &mut [u64]) -> Option<FormId> {
+        let mut among = |ids: Option<&mut Vec<FormId>>| {
+            let ids = ids?;
+            let place = ids.iter().position(|id| self.all[id.0 as usize].serves(word, cells, values))?;
+            ids.swap(place, place / 2);
+            Some(ids[place / 2])
+        };
+        among(self.general.get_mut(&opcode)).or_else(|| among(self.exact.get_mut(&word)))
+    }
+
+    fn add(&mut self, trace: Trace, (opcode, word): (u32, u32), map: &CellMap, traits: &Traits) -> FormId {
+        let Trace { mask, value, assumptions, effects } = trace;
+        let (modes, others): (Vec<_>, Vec<_>) =
+            assumptions.into_iter().partition(|it| map.role(it.cell) == Role::Mode);
+        let ordinary = effects.as_ref().and_then(|effects| self.ordinary(effects, &others, map));
+        let (kind, effects) = ordinary.map_or((Kind::System, effects), |(kind, it)| (kind, Some(it)));
+        let template = effects.and_then(|effects| Template::new(&effects, traits));
+        let (mask, value) = if template.is_some() { (mask, value) } else { (u32::MAX, word) };
+        let id = FormId(self.all.len() as u32);
+        let siblings = self.general.entry(opcode).or_default();
+        if mask == u32::MAX || siblings.len() >= 4 * MOST_PER_WORD {
+            self.exact.entry(word).or_default().push(id);
+        } else {
+            siblings.push(id);
+        }
+        let kind = if template.is_some() { kind } else { Kind::System };
+        self.all.push(Form { mask, value, modes, others, template, kind });
+        id
+    }
+
+    /// The kind of a form that can be compiled, and its effects on all but the counters.
+    fn ordinary(&mut self, effects: &Effects, assumptions: &[Assumption], map: &CellMap) -> Option<(Kind, Effects)> {
+        let model = map.model();
+        let is_counter = |cell: u16| {
+            map.role(cell) == Role::Slot && model.slot_info(Slot(cell)).kind == SlotKind::Counter
+        };
+        let (mut pace, mut writes, mut writes_mode) = (Vec::new(), Vec::new(), false);
+        for &(number, new) in &effects.writes {
+            match number.as_u64().map(|cell| (cell as u16, map.role(cell as u16))) {
+                Some((cell, _)) if is_counter(cell) => {
+                    let (base, step) = new.base_and_offset();
+                    (base == Some(Term::register(cell, 64))).then_some(())?;
+                    pace.push((cell, step as u64));
+                    continue;
+                }
+                Some((_, Role::Steady | Role::Changing)) => return None,
+                Some((_, Role::Mode)) => writes_mode = true,
+                _ => {}
+            }
+            writes.push((number, new));
+        }
+        let effects = Effects { writes, ..effects.clone() };
+        let reads_counter = |part: &Term| matches!(part.op(), Op::Register(cell) if is_counter(cell));
+        // Code that rested on such bits would be found out of date at every turn.
+        let is_fleeting = |assumed: &Assumption| {
+            let overlaps = |bits: &Assumption| bits.cell == assumed.cell && bits.mask & assumed.mask != 0;
+            map.role(assumed.cell) == Role::Changing && self.interrupt_bits.iter().any(overlaps)
+        };
+        if effects.trap.is_some()
+            || assumptions.iter().any(is_fleeting)
+            || post_order(effects.terms()).iter().any(reads_counter)
+        {
+            return None;
+        }
+        pace.sort_unstable();
+        let premise = self.premises.of(assumptions.to_vec(), pace);
+        Some((Kind::Ordinary { premise, writes_mode }, effects))
+    }
+}

@@ -1,0 +1,311 @@
+//! One block: its entry, each of its instructions, and the way on from the last.
+
+use super::assembler::Width::Full;
+use super::assembler::*;
+use super::spans::Spans;
+use super::thunks::{PINS, Thunks, look_up};
+use super::values::{Operand, small};
+use crate::jit::code::{Exit, LinkId, Reason, Tables, Wanted};
+use crate::jit::frame::cell;
+use crate::jit::memory::{BlockId, Unit};
+use crate::jit::template::{Accrual, Id, Node, Template};
+use strata_isa::trace::Assumption;
+
+/// An instruction, or the test of a breakpoint before one.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub pc: u64,
+    /// 0 for a breakpoint's.
+    pub length: u8,
+    pub template: &'a Template,
+    /// The value of each node, where that is the same whenever the block runs.
+    pub values: &'a [Option<u64>],
+}
+
+impl Step<'_> {
+    #[inline]
+    pub fn known(&self, id: Id) -> Option<u64> {
+        self.values[id.index()]
+    }
+
+    pub fn cell(&self, number: Id) -> usize {
+        self.known(number).expect("a cell's number is fixed") as usize
+    }
+}
+
+pub struct Plan<'a> {
+    pub id: BlockId,
+    /// The last is an instruction, and only that can go anywhere but on.
+    pub steps: &'a [Step<'a>],
+    pub modes: &'a [Assumption],
+    /// What the entry tests first, if it is to.
+    pub units: &'a [Unit],
+    /// Whether each access has a look at the TLB to itself.
+    pub is_careful: bool,
+}
+
+pub struct Written {
+    /// Past the test of the units.
+    pub inner: u32,
+    /// The jump that the block ends with, if it does, and a branch just before it.
+    pub last_jump: Option<(LinkId, Option<LinkId>)>,
+}
+
+/// Writes blocks, a usual and a rare part of each.
+pub struct Writer {
+    pub hot: Assembler,
+    pub cold: Assembler,
+    spans: Spans,
+    placed: Vec<bool>,
+    pins: [Option<Reg>; 64],
+    float_flags: Option<u16>,
+    /// The cell that a call leaves its return address in.
+    link: Option<u16>,
+    xlen: u32,
+    thunks: Thunks,
+}
+
+pub struct Emitter<'a> {
+    pub hot: &'a mut Assembler,
+    pub cold: &'a mut Assembler,
+    pub tables: &'a mut Tables,
+    pub spans: &'a mut Spans,
+    pub thunks: &'a Thunks,
+    pins: &'a [Option<Reg>; 64],
+    pub float_flags: Option<Rm>,
+    link: Option<u16>,
+    block: BlockId,
+    pub step: Step<'a>,
+    /// Whether each node of the step has been computed into the frame.
+    pub placed: &'a mut Vec<bool>,
+    /// The ticks that have been paid for and are not done, if the step is not.
+    pub refund: u8,
+    pub span_in_rdx: Option<usize>,
+    /// Whether the host addresses of some of the step's stores have been worked out.
+    pub holds_stores: bool,
+}
+
+impl Writer {
+    pub const MOST_PINNED: usize = PINS.len();
+
+    pub fn new(pinned: &[u16], [float_flags, link]: [Option<u16>; 2], xlen: u32, thunks: Thunks) -> Self {
+        let (hot, cold, spans, placed) = Default::default();
+        let pins = std::array::from_fn(|cell| Some(PINS[pinned.iter().position(|&it| usize::from(it) == cell)?]));
+        Self { hot, cold, spans, placed, pins, float_flags, link, xlen, thunks }
+    }
+
+    pub fn write(&mut self, plan: &Plan, tables: &mut Tables) -> Written {
+        let Self { hot, cold, spans, placed, pins, link, thunks, .. } = self;
+        spans.plan(plan.steps, self.xlen, plan.is_careful);
+        let (block, step, link) = (plan.id, plan.steps[0], *link);
+        let float_flags = self.float_flags.map(|cell| in_frame(cell.into()));
+        let (refund, span_in_rdx, holds_stores) = Default::default();
+        let mut emitter = Emitter {
+            hot, cold, tables, spans, thunks, pins, float_flags, link, block, step, placed, refund, span_in_rdx, holds_stores,
+        };
+        let inner = emitter.entry(plan);
+        let mut last_jump = None;
+        for (number, &step) in plan.steps.iter().enumerate() {
+            emitter.step = step;
+            last_jump = emitter.instruction(number + 1 == plan.steps.len());
+            emitter.refund -= u8::from(step.length > 0);
+        }
+        Written { inner, last_jump }
+    }
+
+    /// Writes, among the rare code, an entry that tests the units of a block that has none such.
+    pub fn write_entry(&mut self, (block, pc): (BlockId, u64), units: &[Unit], inner: u32, tables: &mut Tables) -> u32 {
+        let doubted = leave(&mut self.cold, tables, &self.thunks, Exit { pc, refund: 0, reason: Reason::Doubted(block) });
+        let entry = self.cold.here();
+        test_units(&mut self.cold, units, doubted);
+        self.cold.jump(inner);
+        entry
+    }
+}
+
+/// Writes a stub that leaves compiled code, and gives its place.
+fn leave(cold: &mut Assembler, tables: &mut Tables, thunks: &Thunks, exit: Exit) -> u32 {
+    let stub = cold.here();
+    cold.constant(RCX, tables.exits.len() as u64);
+    cold.jump(thunks.leave);
+    tables.exits.push(exit);
+    stub
+}
+
+fn test_units(code: &mut Assembler, units: &[Unit], doubted: u32) {
+    for unit in units {
+        code.test_bits(at(FRAME, 8 * (cell::UNITS - FRAME_BIAS) as i32 + unit.0 as i32), 1);
+        code.jump_if(Condition::EQUAL, doubted);
+    }
+}
+
+impl Emitter<'_> {
+    pub fn home(&self, cell: usize) -> Rm {
+        self.pins.get(cell).copied().flatten().map_or(in_frame(cell), Rm::Reg)
+    }
+
+    fn leave(&mut self, reason: Reason) -> u32 {
+        leave(self.cold, self.tables, self.thunks, Exit { pc: self.step.pc, refund: self.refund, reason })
+    }
+
+    /// A stub that leaves the step to the interpreter.
+    pub fn decline(&mut self) -> u32 {
+        self.leave(Reason::Declined)
+    }
+
+    /// For the jump that ends at `end`, which must lead to where the rare code now ends.
+    pub fn link_to(&mut self, end: u32, pc: u64, wanted: Wanted) -> LinkId {
+        let link = self.tables.add_link(self.block, end, self.cold.here(), wanted);
+        leave(self.cold, self.tables, self.thunks, Exit { pc, refund: 0, reason: Reason::Unlinked(link) });
+        link
+    }
+
+    fn jump_to(&mut self, condition: Option<Condition>, pc: u64, wanted: Wanted) -> LinkId {
+        match condition {
+            Some(condition) => self.hot.jump_if(condition, self.cold.here()),
+            None => self.hot.jump(self.cold.here()),
+        }
+        self.link_to(self.hot.here(), pc, wanted)
+    }
+
+    fn entry(&mut self, plan: &Plan) -> u32 {
+        if !plan.units.is_empty() {
+            let doubted = self.leave(Reason::Doubted(plan.id));
+            test_units(self.hot, plan.units, doubted);
+        }
+        let inner = self.hot.here();
+        for mode in plan.modes {
+            let place = in_frame(mode.cell.into());
+            if let Some(value) = small(mode.value) {
+                self.hot.alu_constant(Full, Alu::Compare, place, value);
+            } else {
+                self.hot.constant(RAX, mode.value);
+                self.hot.alu_into(Alu::Compare, place, RAX);
+            }
+            self.jump_to(Some(Condition::UNEQUAL), self.step.pc, Wanted::NextVariant);
+        }
+        self.refund = plan.steps.iter().filter(|step| step.length > 0).count() as u8;
+        self.hot.alu_constant(Full, Alu::Sub, FUEL, self.refund.into());
+        let exhausted = self.leave(Reason::OutOfFuel);
+        self.hot.jump_if(Condition::LESS, exhausted);
+        inner
+    }
+
+    fn instruction(&mut self, is_last: bool) -> Option<(LinkId, Option<LinkId>)> {
+        let (step, template) = (self.step, self.step.template);
+        self.placed.clear();
+        self.placed.resize(template.nodes.len(), false);
+        let is_skipped = |number| template.accrual == Accrual::Plain { write: number };
+        let writes = template.writes.iter().enumerate().filter(|(number, _)| !is_skipped(*number));
+        let writes = writes.map(|(_, &(cell, value))| (step.cell(cell), value));
+        if !self.plain_load() && !self.plain_float(writes.clone()) {
+            self.compute_apart();
+            if step.known(template.guard) != Some(1) {
+                let holds = self.condition(template.guard);
+                let declined = self.decline();
+                self.hot.jump_if(holds.negated(), declined);
+            }
+            self.stores();
+            let is_simple = writes.clone().all(|(_, value)| step.known(value).is_some());
+            let choice = self.branch().map(|branch| branch.0);
+            if step.known(template.result).is_none() && choice.is_none() && is_simple {
+                self.compute(template.result, RAX);
+                writes.for_each(|(cell, value)| self.assign(cell, value));
+                return self.jump_through_rax();
+            } else if !template.writes.is_empty() {
+                self.place(choice.unwrap_or(template.result));
+            }
+            if writes.clone().count() > 1 {
+                writes.clone().for_each(|(_, value)| _ = self.place(value));
+            }
+            writes.for_each(|(cell, value)| self.assign(cell, value));
+        }
+        if is_last { self.way_on() } else { None }
+    }
+
+    fn compute_apart(&mut self) {
+        for &id in &self.step.template.apart {
+            match self.step.template.node(id) {
+                Node::Load(place) => self.load(id, place),
+                Node::Physical(address) => self.physical(id, address),
+                Node::Float(call) => self.float(id, call, None),
+                _ => _ = self.settled(id),
+            }
+        }
+    }
+
+    /// Does all of an instruction that only puts a float operation's result in a cell, and says
+    /// whether it is one.
+    fn plain_float(&mut self, mut writes: impl Iterator<Item = (usize, Id)>) -> bool {
+        let template = self.step.template;
+        let (Accrual::Plain { .. }, &[id], Some((cell, value)), None) =
+            (template.accrual, &*template.apart, writes.next(), writes.next())
+        else {
+            return false;
+        };
+        let Node::Float(call) = template.node(id) else { return false };
+        let is_plain = value == id && self.step.known(template.result).is_some();
+        is_plain.then(|| self.float(id, call, Some(self.home(cell)))).is_some()
+    }
+
+    /// The condition, and where the step goes if that holds and if not.
+    fn branch(&self) -> Option<(Id, u64, u64)> {
+        let result = Some(self.step.template.result).filter(|&it| self.step.known(it).is_none())?;
+        let Node::Select(condition, taken, otherwise) = self.step.template.node(result) else { return None };
+        Some((condition, self.step.known(taken)?, self.step.known(otherwise)?))
+    }
+
+    /// Whether the step leaves the next address in the link register.
+    fn return_address(&self) -> Option<(Rm, u64)> {
+        let (step, link) = (self.step, usize::from(self.link?));
+        let following = step.pc.wrapping_add(step.length.into());
+        let links = |&(cell, value): &(Id, Id)| step.cell(cell) == link && step.known(value) == Some(following);
+        let jumps = step.known(step.template.result) != Some(following);
+        (jumps && step.template.writes.iter().any(links)).then(|| (self.home(link), following))
+    }
+
+    fn way_on(&mut self) -> Option<(LinkId, Option<LinkId>)> {
+        let result = self.step.template.result;
+        if let Some((condition, taken, otherwise)) = self.branch() {
+            let mut holds = self.condition(condition);
+            // The way straight on comes last, where it may not need a jump.
+            let mut ways = [taken, otherwise];
+            if taken == self.step.pc.wrapping_add(self.step.length.into()) {
+                (holds, ways) = (holds.negated(), [otherwise, taken]);
+            }
+            let branch = self.jump_to(Some(holds), ways[0], Wanted::Any);
+            return Some((self.jump_to(None, ways[1], Wanted::Any), Some(branch)));
+        }
+        let Some(Operand::Known(mut target)) = self.operand(result) else {
+            self.compute(result, RAX);
+            return self.jump_through_rax();
+        };
+        if let Some((link, following)) = self.return_address() {
+            self.hot.push(link);
+            self.hot.call(self.cold.here());
+            self.link_to(self.hot.here(), target, Wanted::Any);
+            target = following;
+        }
+        Some((self.jump_to(None, target, Wanted::Any), None))
+    }
+
+    fn jump_through_rax(&mut self) -> Option<(LinkId, Option<LinkId>)> {
+        let (step, link) = (self.step, self.link.map(usize::from));
+        if let Some((link, following)) = self.return_address() {
+            let entry = look_up(self.hot, self.thunks.not_found);
+            self.hot.push(link);
+            self.hot.call_through(entry);
+            return Some((self.jump_to(None, following, Wanted::Any), None));
+        }
+        let reads_link = |node: &Node| matches!(*node, Node::Cell(number) if Some(step.cell(number)) == link);
+        if step.template.writes.is_empty() && step.template.nodes.iter().any(reads_link) {
+            self.hot.alu(Full, Alu::Compare, RAX, at(RSP, 8));
+            self.hot.jump_if(Condition::UNEQUAL, self.thunks.look_up);
+            self.hot.return_dropping(8);
+        } else {
+            let entry = look_up(self.hot, self.thunks.not_found);
+            self.hot.jump_through(entry);
+        }
+        None
+    }
+}
