@@ -115,7 +115,7 @@ impl CodePages {
         let place = ids.iter().position(matches).unwrap_or_else(|| {
             let was_here = |id: &PageId| self.all[id.0 as usize].last_physical == Some(physical);
             let edited = ids.iter().position(was_here);
-            let Some(place) = edited.or((ids.len() == MOST_PER_ADDRESS).then_some(ids.len() - 1)) else {
+            let Some(place) = edited.or((ids.len() == MOST_PER_ADDRESS).then_some(MOST_PER_ADDRESS - 1)) else {
                 let (bytes, used) = (Box::new([0; _]), [0; _]);
                 let (hull, blocks, units, physical, last_physical) = Default::default();
                 ids.push(PageId(self.all.len() as u32));
