@@ -28,6 +28,9 @@ val host_trap : (bits(64), bits(64)) -> unit
 // The hart waits for an interrupt. The instruction completes at once, and time may skip ahead.
 val host_wait : unit -> unit
 
+// What `strata_supervisor_timer` gives may have changed, so the host should ask again.
+val host_timer_changed : unit -> unit
+
 val host_random : unit -> bits(16)
 
 // Only inside a summary: the instruction being summarised, and the end of a path that the summary

@@ -52,9 +52,10 @@ function strata_csr_name(number : bits(12)) -> option(string) =
 
 function strata_read_csr(number : bits(12)) -> bits(64) = widen(narrow(read_csr(number)))
 
-// A debugger that sets fcsr does not switch the floats on.
+// A debugger that sets fcsr does not switch the floats on. It may number the hart.
 function strata_write_csr(number : bits(12), value : bits(64)) -> unit = {
   let float_state = mstatus[FS];
+  if number == 0xf14 then mhartid = value;
   write_csr(number, widen(narrow(value)));
   if number[11..4] == 0x00 then mstatus[FS] = float_state
 }
@@ -63,6 +64,16 @@ function strata_set_interrupt_lines(timer : bool, software : bool, external : bo
   mip[7] = bit_if(timer);
   mip[3] = bit_if(software);
   mip[11] = bit_if(external)
+}
+
+function strata_set_supervisor_line(external : bool) -> unit = {
+  seip_line = bit_if(external & has_s);
+  mip[9] = seip_written | seip_line
+}
+
+function strata_supervisor_timer() -> option(bits(64)) = {
+  compare_timer();
+  if menvcfg[STCE] == 0b1 then Some(stimecmp) else None()
 }
 
 function strata_allows_misaligned() -> bool = true

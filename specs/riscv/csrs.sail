@@ -16,6 +16,8 @@ mapping csr_name : csr <-> string = {
   0x142 <-> "scause",
   0x143 <-> "stval",
   0x144 <-> "sip",
+  0x15d <-> "stimecmph",
+  0x14d <-> "stimecmp",
   0x180 <-> "satp",
   0x310 <-> "mstatush",
   0x300 <-> "mstatus",
@@ -70,6 +72,8 @@ function csr_exists(number : csr) -> bool = match number {
   0x105 => has_s,
   0x106 => has_s,
   0x10a => has_s,
+  0x14d => has_sstc,
+  0x15d => has_sstc & rv32,
   0x14 @ n : bits(4) => has_s & unsigned(n) <= 4,
   0x180 => has_s,
   0x300 => true,
@@ -102,6 +106,10 @@ function check_csr(number : csr, writes : bool) -> unit = {
   if writes & number[11..10] == 0b11 then illegal("the CSR is read-only");
   if number[11..4] == 0x00 & mstatus[FS] == 0b00 then illegal("mstatus.FS is off");
   if number == 0x180 & privilege == supervisor & mstatus[TVM] == 0b1 then illegal("mstatus.TVM hides satp");
+  if (number == 0x14d | number == 0x15d) & privilege != machine then {
+    if menvcfg[STCE] == 0b0 then illegal("menvcfg.STCE hides stimecmp");
+    if mcounteren[1] == 0b0 then illegal("mcounteren hides the timer")
+  };
   if number[11..8] == 0xc then {
     let counter = 0b001 << number[1..0];
     if privilege != machine & (mcounteren & counter) == 0b000 then illegal("mcounteren hides the counter");
@@ -167,12 +175,14 @@ function read_csr(number : csr) -> bits(64) = match number {
   0x104 => zero_extend(mie & mideleg),
   0x105 => stvec,
   0x106 => zero_extend(scounteren),
-  0x10a => zero_extend(senvcfg),
+  0x10a => senvcfg.bits,
   0x140 => sscratch,
   0x141 => sepc,
   0x142 => scause,
   0x143 => stval,
   0x144 => zero_extend(mip & mideleg),
+  0x14d => stimecmp,
+  0x15d => stimecmp >> 32,
   0x180 => satp,
   0x300 => read_mstatus(),
   0x301 => misa,
@@ -181,7 +191,8 @@ function read_csr(number : csr) -> bits(64) = match number {
   0x304 => zero_extend(mie),
   0x305 => mtvec,
   0x306 => zero_extend(mcounteren),
-  0x30a => zero_extend(menvcfg),
+  0x30a => menvcfg.bits,
+  0x31a => menvcfg.bits >> 32,
   0x320 => zero_extend(mcountinhibit),
   0x340 => mscratch,
   0x341 => mepc,
@@ -200,7 +211,8 @@ function read_csr(number : csr) -> bits(64) = match number {
   0xc80 => cycle >> 32,
   0xc81 => time >> 32,
   0xc82 => instret >> 32,
-  // Identifiers, event counters and debug triggers are hard-wired to zero.
+  0xf14 => mhartid,
+  // The other identifiers, event counters and debug triggers are hard-wired to zero.
   _ => zeros(),
 }
 
@@ -210,11 +222,44 @@ function as_epc(value : bits(64)) -> bits(64) = if has_c then value[63..1] @ 0b0
 function write_satp(value : bits(64)) -> unit = {
   let supported : bool =
     if rv32 then value[31] == 0b0 | has_sv32
-    else value[63..60] == 0x0 | (value[63..60] == 0x8 & has_sv39);
+    else value[63..60] == 0x0 | (value[63..60] == 0x8 & has_sv39)
+      | (value[63..60] == 0x9 & has_sv48) | (value[63..60] == 0xa & has_sv57);
   if supported then satp = value
 }
 
 let low_half : bits(64) = widen(wrap(-1))
+
+// The fields that senvcfg has too.
+let envcfg_fields : bits(64) = zero_extend(0b1)
+
+// Between writes, it is the host that watches the clock.
+function compare_timer() -> unit =
+  if menvcfg[STCE] == 0b1 then mip[5] = bit_if(time >=_u stimecmp)
+
+function write_stimecmp(value : bits(64)) -> unit = {
+  stimecmp = value;
+  compare_timer();
+  host_timer_changed()
+}
+
+function write_menvcfg(value : bits(64)) -> unit = {
+  let own_fields = bit_if(has_sstc) @ bit_if(has_svpbmt) @ bit_if(has_svadu) @ sail_zeros(61);
+  let was_timing = menvcfg[STCE];
+  menvcfg = Mk_Envcfg(value & (own_fields | envcfg_fields));
+  if menvcfg[STCE] != was_timing then write_stimecmp(stimecmp)
+}
+
+// Only devices drive the machine-level bits, and under STCE only stimecmp drives STIP.
+function write_mip(value : bits(12)) -> unit = if has_s then {
+  mip[1] = value[1];
+  if menvcfg[STCE] == 0b0 then mip[5] = value[5];
+  seip_written = value[9];
+  mip[9] = seip_written | seip_line
+}
+
+// What setting or clearing bits starts from. The interrupt controller's line takes no part in that.
+function as_written(number : csr, value : bits(64)) -> bits(64) =
+  if number == 0x344 then [value with 9 = seip_written] else value
 
 function write_csr(number : csr, value : bits(64)) -> unit = {
   match number {
@@ -225,12 +270,14 @@ function write_csr(number : csr, value : bits(64)) -> unit = {
     0x104 => mie = blend(mie, value[11..0], mideleg),
     0x105 => stvec = [value with 1 = 0b0],
     0x106 => scounteren = value[2..0],
-    0x10a => senvcfg = value[0],
+    0x10a => senvcfg = Mk_Envcfg(value & envcfg_fields),
     0x140 => sscratch = value,
     0x141 => sepc = as_epc(value),
     0x142 => scause = value,
     0x143 => stval = value,
     0x144 => mip = blend(mip, value[11..0], mideleg & 0x002),
+    0x14d => write_stimecmp(blend(stimecmp, value, low_half)),
+    0x15d => write_stimecmp(value[31..0] @ stimecmp[31..0]),
     0x180 => write_satp(value),
     0x300 => write_mstatus(value),
     0x302 => medeleg = value[15..0] & 0xb3ff,
@@ -238,14 +285,14 @@ function write_csr(number : csr, value : bits(64)) -> unit = {
     0x304 => mie = value[11..0] & (0x888 | supervisor_interrupts),
     0x305 => mtvec = [value with 1 = 0b0],
     0x306 => mcounteren = value[2..0],
-    0x30a => menvcfg = value[0],
+    0x30a => write_menvcfg(blend(menvcfg.bits, value, low_half)),
+    0x31a => write_menvcfg(value[31..0] @ menvcfg.bits[31..0]),
     0x320 => mcountinhibit = value[2..0] & 0b101,
     0x340 => mscratch = value,
     0x341 => mepc = as_epc(value),
     0x342 => mcause = value,
     0x343 => mtval = value,
-    // Only devices drive the machine-level bits.
-    0x344 => mip = blend(mip, value[11..0], supervisor_interrupts),
+    0x344 => write_mip(value[11..0]),
     0x3a @ n : bits(4) => write_pmpcfg(n[1..0], value),
     0x3b @ n : bits(4) => write_pmpaddr(unsigned(n), value),
     // The next instruction reads exactly the count that was written.

@@ -1,7 +1,9 @@
-// Sv32 and Sv39. There is no TLB: every access walks the page table.
+// Sv32, Sv39, Sv48 and Sv57. There is no TLB: every access walks the page table.
 
 bitfield Entry : bits(64) = {
-  RESERVED : 63..54,
+  N : 63,  // one of 16 entries that map 64 KiB together
+  PBMT : 62..61,  // the memory type, which changes nothing where there are no caches
+  RESERVED : 60..54,
   PPN : 53..10,
   D : 7,  // dirty
   A : 6,  // accessed
@@ -12,9 +14,11 @@ bitfield Entry : bits(64) = {
   V : 0,  // valid
 }
 
-let levels : range(2, 3) = if rv32 then 2 else 3
 let index_bits : range(9, 10) = if rv32 then 10 else 9
 let entry_size : {4, 8} = if rv32 then 4 else 8
+
+function levels() -> range(2, 5) =
+  if rv32 then 2 else match satp[63..60] { 0x9 => 4, 0xa => 5, _ => 3 }
 
 function is_paged(mode : mode) -> bool = mode != machine & satp[xlen - 1] == 0b1
 
@@ -51,11 +55,20 @@ function walk(access, address, mode, table, level) = {
   if entry[V] == 0b0 then page_fault(access, address, "the entry is not valid");
   if entry[W] == 0b1 & entry[R] == 0b0 then page_fault(access, address, "the entry is writable but not readable");
   if entry[RESERVED] != zeros() then page_fault(access, address, "the entry has reserved bits set");
+  if entry[N] == 0b1 & ~(has_svnapot) then page_fault(access, address, "the entry has N set, and this hart lacks Svnapot");
+  if entry[PBMT] != 0b00 & menvcfg[PBMTE] == 0b0 then
+    page_fault(access, address, "the entry has a memory type, and menvcfg.PBMTE is clear");
+  if entry[PBMT] == 0b11 then page_fault(access, address, "the entry's memory type is reserved");
 
   if entry[R] == 0b0 & entry[X] == 0b0 then {
     if level == 0 then page_fault(access, address, "the last level points to another table");
     if (entry[D] | entry[A] | entry[U]) == 0b1 then page_fault(access, address, "a pointer to a table has D, A or U set");
+    if (entry[N] @ entry[PBMT]) != 0b000 then page_fault(access, address, "a pointer to a table has N or PBMT set");
     walk(access, address, mode, target, level - 1)
+  } else if entry[N] == 0b1 then {
+    if level != 0 | target[15..12] != 0x8 then page_fault(access, address, "the entry has N set, and is not of 64 KiB");
+    check_leaf(access, address, entry, mode);
+    struct { entry = entry, entry_address = entry_address, physical = target[63..16] @ address[15..0] }
   } else {
     check_leaf(access, address, entry, mode);
     if low_bits(target, offset_bits) != zeros() then page_fault(access, address, "the superpage is not aligned");
@@ -66,20 +79,25 @@ function walk(access, address, mode, table, level) = {
 // Changes nothing.
 function find_leaf(access : host_access, address : xbits, mode : mode) -> leaf = {
   let wide = widen(address);
-  if wide != sail_sign_extend(wide[38..0], 64) then
-    page_fault(access, address, "bits 63 to 39 of the address are not copies of bit 38");
+  let depth = levels();
+  let unused = 52 - 9 * depth;
+  if rv64 & wide != sail_arith_shiftright(wide << unused, unused) then
+    page_fault(access, address, "the bits above those that are translated are not copies of the highest that is");
   let root : bits(64) = if rv32 then zero_extend(satp[21..0] @ 0x000) else zero_extend(satp[43..0] @ 0x000);
-  walk(access, address, mode, root, levels - 1)
+  walk(access, address, mode, root, depth - 1)
 }
 
 function marked(entry : Entry, access : host_access) -> Entry =
   [entry with A = 0b1, D = entry[D] | bit_if(is_write(access))]
 
-// The manual allows a page fault when A or D is clear. This hart sets them itself.
+// When A or D is clear, a hart either sets it or leaves that to the page-fault handler.
+function marks_entries() -> bool = if has_svadu then menvcfg[ADUE] == 0b1 else ~(has_svade)
+
 function translate(access : host_access, address : xbits, mode : mode) -> bits(64) = {
   let leaf = find_leaf(access, address, mode);
   let updated = marked(leaf.entry, access);
   if updated.bits != leaf.entry.bits then {
+    if ~(marks_entries()) then page_fault(access, address, "the entry's A or D bit is clear, and software must set it");
     check_pmp(access, address, HOST_STORE, leaf.entry_address, entry_size, supervisor);
     if ~(host_permits(HOST_STORE, leaf.entry_address, entry_size)) then
       access_fault(access, address, "the page table is not in writable memory");

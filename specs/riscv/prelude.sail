@@ -35,6 +35,14 @@ let has_zicntr : bool = config extensions.Zicntr.supported
 let has_zifencei : bool = config extensions.Zifencei.supported
 let has_sv32 : bool = config extensions.Sv32.supported
 let has_sv39 : bool = config extensions.Sv39.supported
+let has_sv48 : bool = has_sv39 & config extensions.Sv48.supported
+let has_sv57 : bool = has_sv48 & config extensions.Sv57.supported
+let has_sstc : bool = has_s & config extensions.Sstc.supported
+let has_svade : bool = has_s & config extensions.Svade.supported
+let has_svadu : bool = has_s & config extensions.Svadu.supported
+let has_svinval : bool = has_s & config extensions.Svinval.supported
+let has_svnapot : bool = has_s & rv64 & config extensions.Svnapot.supported
+let has_svpbmt : bool = has_s & rv64 & config extensions.Svpbmt.supported
 let pmp_count : int = config memory.pmp.count
 
 val sub_vec = pure "sub_vec" : forall 'n. (bits('n), bits('n)) -> bits('n)

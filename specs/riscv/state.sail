@@ -55,6 +55,18 @@ bitfield Status : bits(64) = {
   SIE  : 1,
 }
 
+// What a mode grants to those below it.
+bitfield Envcfg : bits(64) = {
+  STCE  : 63,    // stimecmp drives the supervisor's timer interrupt
+  PBMTE : 62,    // a page-table entry may give a memory type
+  ADUE  : 61,    // the hart sets an entry's A and D bits itself
+  CBZE  : 7,     // cache blocks may be zeroed
+  CBCFE : 6,     // cleaned and flushed
+  CBIE  : 5..4,  // and invalidated
+  FIOM  : 0,     // a fence on devices orders memory too
+}
+
+register mhartid : bits(64)
 register mstatus : Status
 register mip : bits(12)
 register mie : bits(12)
@@ -66,14 +78,19 @@ register mepc : bits(64)
 register mcause : bits(64)
 register mtval : bits(64)
 register mscratch : bits(64)
-register menvcfg : bits(1)
+register menvcfg : Envcfg
+
+// SEIP in mip is set while either of these is: what software wrote, and the interrupt controller's line.
+register seip_written : bits(1)
+register seip_line : bits(1)
 
 register stvec : bits(64)
 register sepc : bits(64)
 register scause : bits(64)
 register stval : bits(64)
 register sscratch : bits(64)
-register senvcfg : bits(1)
+register senvcfg : Envcfg
+register stimecmp : bits(64)
 register satp : bits(64)
 
 register cycle : bits(64)

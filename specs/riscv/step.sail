@@ -32,5 +32,6 @@ function step() -> unit = {
 function reset(entry : xbits) -> unit = {
   pc = entry;
   privilege = machine;
-  mstatus[MPP] = lowest_mode
+  mstatus[MPP] = lowest_mode;
+  menvcfg[ADUE] = bit_if(has_svadu & ~(has_svade))
 }

@@ -68,15 +68,23 @@ function strata_csr_name(number : bits(12)) -> option(string) = {
 
 function strata_read_csr(number : bits(12)) -> bits(64) = zero_extend(read_CSR(number))
 
-// A debugger that sets a float or vector CSR does not switch that unit on.
+// A debugger that sets a float or vector CSR does not switch that unit on. It may number the hart.
 function strata_write_csr(number : bits(12), value : bits(64)) -> unit = {
   let status = mstatus;
-  let _ = write_CSR(number, trunc(value));
+  if number == 0xf14 then mhartid = trunc(value) else { let _ = write_CSR(number, trunc(value)); () };
   if number[11..4] == 0x00 then mstatus = status
 }
 
 function strata_set_interrupt_lines(timer : bool, software : bool, external : bool) -> unit =
   mip = [mip with MTI = bool_to_bit(timer), MSI = bool_to_bit(software), MEI = bool_to_bit(external)]
+
+function strata_set_supervisor_line(external : bool) -> unit = {
+  host_watches_timer = true;
+  sig_seip = bool_to_bit(external)
+}
+
+function strata_supervisor_timer() -> option(bits(64)) =
+  if host_watches_timer & menvcfg[STCE] == 0b1 then { compare_timer(false); Some(stimecmp) } else None()
 
 function strata_allows_misaligned() -> bool = misaligned_is_plain
 

@@ -100,13 +100,28 @@ register probing : bool
 function update_entry forall 'n, 'n in {4, 8}. (entry : physaddr, size : int('n), value : bits(8 * 'n)) -> MemoryOpResult(bool) =
   if probing then Err(entry, E_SAMO_Access_Fault()) else write_pte(entry, size, value)
 
-// The host drives the machine timer's line. Only Sstc's timer is left to the model.
-function update_timers(written : bool) -> unit =
+// The host drives the machine timer's line, so the model is left only Sstc's to compare.
+function compare_timer(written : bool) -> unit =
   if menvcfg[STCE] == 0b1 then {
     let line = mip[MTI];
     clint_dispatch(written);
     mip[MTI] = line
   }
+
+// A host that drives the supervisor's line watches the clock too, which saves a comparison in every tick.
+register host_watches_timer : bool
+
+function update_timers(written : bool) -> unit = if not(host_watches_timer) then compare_timer(written)
+
+// These are stimecmp and menvcfg, with their upper halves.
+function write_and_tell_timer(number : csreg, value : xlenbits) -> result(xlenbits, unit) = {
+  let written = write_CSR(number, value);
+  if (number == 0x14d | number == 0x15d | number == 0x30a | number == 0x31a) & host_watches_timer then {
+    compare_timer(false);
+    host_timer_changed()
+  };
+  written
+}
 
 function announce_trap(cause : TrapCause, value : option(xlenbits)) -> unit =
   host_trap(bool_to_bit(trapCause_is_interrupt(cause)) @ zero_extend(63, trapCause_bits(cause)), zero_extend(tval(value)))

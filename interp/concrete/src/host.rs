@@ -25,6 +25,7 @@ pub struct Effects {
     pub accesses: Vec<MemoryAccess>,
     pub trap: Option<Trap>,
     pub waiting: bool,
+    pub timer_changed: bool,
     /// Why the host stopped the evaluator.
     pub halt: Option<Halt>,
     /// The platform before the first access to a device, if there was one.
@@ -125,6 +126,10 @@ impl Host for ConcreteHost<'_> {
 
     fn wait(&mut self) {
         self.effects.waiting = true;
+    }
+
+    fn timer_changed(&mut self) {
+        self.effects.timer_changed = true;
     }
 
     fn random(&mut self) -> Result<u16, HostStop> {

@@ -132,7 +132,7 @@ impl State {
         }
         guest.tick = tick.next();
         let is_due = platform.deadline(guest.journal).is_some_and(|due| due <= guest.tick);
-        if is_due || effects.waiting || effects.platform_before.is_some() {
+        if is_due || effects.waiting || effects.timer_changed || effects.platform_before.is_some() {
             platform.service(&mut guest, effects.waiting)?;
         }
         Ok(())

@@ -90,7 +90,8 @@ pub trait Platform: Send {
     }
 
     /// Called before the instruction at `guest.tick` if the deadline has come, or if the instruction
-    /// before touched a device or is `waiting` for an interrupt. Interrupt lines are set here.
+    /// before touched a device, set a timer or is `waiting` for an interrupt. Interrupt lines are set
+    /// here.
     fn service(&mut self, _guest: &mut Guest, _waiting: bool) -> Result<(), Halt> {
         Ok(())
     }

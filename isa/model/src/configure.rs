@@ -80,6 +80,12 @@ pub(crate) fn configure(
     Ok(config)
 }
 
+pub(crate) fn supported_extensions(config: &Json) -> Vec<String> {
+    let all = config["extensions"].as_object().into_iter().flatten();
+    let supported = all.filter(|(_, entry)| entry["supported"] == true);
+    Vec::from_iter(supported.map(|(name, _)| name.to_ascii_lowercase()).collect::<BTreeSet<_>>())
+}
+
 fn choose_xlen(
     request: &ModelRequest,
     isa: Option<&Isa>,

@@ -180,6 +180,21 @@ impl Model {
         self.tell(hart, "strata_set_interrupt_lines", &[timer, software, external].map(Value::Bool))
     }
 
+    /// The interrupt controller's line to supervisor mode. A model that has none ignores it.
+    pub fn set_supervisor_line(&self, hart: &mut Hart, external: bool) -> Result<(), SailError> {
+        const ENTRY: &str = "strata_set_supervisor_line";
+        if self.defines(ENTRY) { self.tell(hart, ENTRY, &[Value::Bool(external)]) } else { Ok(()) }
+    }
+
+    /// Brings the supervisor's timer interrupt up to date with the hart's `time`, and gives the time
+    /// from which it is pending. `None` if the hart has no such timer, or it is off.
+    pub fn supervisor_timer(&self, hart: &mut Hart) -> Result<Option<u64>, SailError> {
+        const ENTRY: &str = "strata_supervisor_timer";
+        let ask = || self.call_on(hart, &mut NoHost::default(), ENTRY, &[]);
+        let answer = self.defines(ENTRY).then(ask).transpose()?;
+        Ok(answer.and_then(|it| it.as_some()?.as_u64()))
+    }
+
     /// The physical address of the 4 KiB page at a virtual one, if every aligned access of this kind
     /// to it succeeds and changes no state of the model. The answer holds until a register or memory
     /// that the host saw being read changes. A model that cannot say gives `None`.

@@ -13,6 +13,7 @@ pub(crate) enum Extern {
     Fence,
     Trap,
     Wait,
+    TimerChanged,
     Random,
     Instruction,
     GiveUp,
@@ -28,6 +29,7 @@ impl Extern {
             "host_fence" => Self::Fence,
             "host_trap" => Self::Trap,
             "host_wait" => Self::Wait,
+            "host_timer_changed" => Self::TimerChanged,
             "host_random" => Self::Random,
             "host_instruction" => Self::Instruction,
             "host_give_up" => Self::GiveUp,
@@ -58,8 +60,11 @@ impl Extern {
                 host.fence(before, after)
             }
             (Self::Trap, [cause, value]) => host.trap(term(cause, 64)?, term(value, 64)?)?,
-            (Self::Wait | Self::GiveUp, _) if instruction.is_some() => return Err(Fault::Host),
+            (Self::Wait | Self::TimerChanged | Self::GiveUp, _) if instruction.is_some() => {
+                return Err(Fault::Host);
+            }
             (Self::Wait, _) => host.wait(),
+            (Self::TimerChanged, _) => host.timer_changed(),
             (Self::Random, _) => return Ok(Value::bits(16, host.random()?.into())),
             (Self::Instruction, _) if let Some(word) = instruction => {
                 return Ok(Value::from_term(word));

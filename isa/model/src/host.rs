@@ -58,6 +58,9 @@ pub trait Host {
     /// The hart waits for an interrupt.
     fn wait(&mut self) {}
 
+    /// What [`crate::Model::supervisor_timer`] gives may have changed.
+    fn timer_changed(&mut self) {}
+
     fn random(&mut self) -> Result<u16, HostStop> {
         Err(HostStop)
     }

@@ -102,6 +102,7 @@ impl Model {
         Model {
             environment,
             fingerprint: checksum.finalize(),
+            extensions: crate::configure::supported_extensions(config),
             file_roles: program.sources.iter().map(|source| role(&binding, source)).collect(),
             constants: program.constants.iter().map(Value::from_constant).collect(),
             lets: vec![Value::Unit; program.globals.len()],

@@ -16,6 +16,7 @@ pub struct Model {
     pub(crate) program: Program,
     pub(crate) environment: Environment,
     pub(crate) fingerprint: u32,
+    pub(crate) extensions: Vec<String>,
     pub(crate) file_roles: Vec<FileRole>,
     pub(crate) constants: Vec<Value>,
     /// The value of each top-level `let`, by [`GlobalId`].
@@ -87,6 +88,11 @@ impl Model {
     /// A checksum of the model's text and configuration.
     pub fn fingerprint(&self) -> u32 {
         self.fingerprint
+    }
+
+    /// Those that its configuration switches on, in lower case and in order.
+    pub fn extensions(&self) -> &[String] {
+        &self.extensions
     }
 
     pub fn binding(&self) -> &Binding {

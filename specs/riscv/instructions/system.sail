@@ -29,7 +29,7 @@ union clause instruction = CSRRS : (reg, reg, csr)
 function clause execute CSRRS(rd, rs1, number) = {
   check_csr(number, rs1 != zero);
   let old = read_csr(number);
-  if rs1 != zero then write_csr(number, old | widen(X(rs1)));
+  if rs1 != zero then write_csr(number, as_written(number, old) | widen(X(rs1)));
   X(rd) = narrow(old)
 }
 mapping clause encoding = CSRRS(rd, rs1, number) <-> number @ rs1 @ 0b010 @ rd @ 0b1110011 when has_zicsr
@@ -40,7 +40,7 @@ union clause instruction = CSRRSI : (reg, bits(5), csr)
 function clause execute CSRRSI(rd, imm, number) = {
   check_csr(number, imm != 0b00000);
   let old = read_csr(number);
-  if imm != 0b00000 then write_csr(number, old | zero_extend(imm));
+  if imm != 0b00000 then write_csr(number, as_written(number, old) | zero_extend(imm));
   X(rd) = narrow(old)
 }
 mapping clause encoding = CSRRSI(rd, imm, number) <-> number @ imm @ 0b110 @ rd @ 0b1110011 when has_zicsr
@@ -51,7 +51,7 @@ union clause instruction = CSRRC : (reg, reg, csr)
 function clause execute CSRRC(rd, rs1, number) = {
   check_csr(number, rs1 != zero);
   let old = read_csr(number);
-  if rs1 != zero then write_csr(number, old & ~(widen(X(rs1))));
+  if rs1 != zero then write_csr(number, as_written(number, old) & ~(widen(X(rs1))));
   X(rd) = narrow(old)
 }
 mapping clause encoding = CSRRC(rd, rs1, number) <-> number @ rs1 @ 0b011 @ rd @ 0b1110011 when has_zicsr
@@ -62,7 +62,7 @@ union clause instruction = CSRRCI : (reg, bits(5), csr)
 function clause execute CSRRCI(rd, imm, number) = {
   check_csr(number, imm != 0b00000);
   let old = read_csr(number);
-  if imm != 0b00000 then write_csr(number, old & ~(zero_extend(imm)));
+  if imm != 0b00000 then write_csr(number, as_written(number, old) & ~(zero_extend(imm)));
   X(rd) = narrow(old)
 }
 mapping clause encoding = CSRRCI(rd, imm, number) <-> number @ imm @ 0b111 @ rd @ 0b1110011 when has_zicsr
@@ -130,3 +130,24 @@ function clause execute SFENCE_VMA(rs1, rs2) = {
 }
 mapping clause encoding = SFENCE_VMA(rs1, rs2) <-> 0b0001001 @ rs2 @ rs1 @ 0b000_00000_1110011 when has_s
 mapping clause assembly = SFENCE_VMA(rs1, rs2) <-> "sfence.vma" ^ spc() ^ x_reg(rs1) ^ sep() ^ x_reg(rs2)
+
+// Svinval splits SFENCE.VMA into an invalidation, and a fence on either side of it.
+union clause instruction = SINVAL_VMA : (reg, reg)
+function clause execute SINVAL_VMA(rs1, rs2) = {
+  if privilege == user then illegal("SINVAL.VMA needs supervisor mode");
+  if privilege == supervisor & mstatus[TVM] == 0b1 then illegal("mstatus.TVM forbids SINVAL.VMA")
+}
+mapping clause encoding = SINVAL_VMA(rs1, rs2) <-> 0b0001011 @ rs2 @ rs1 @ 0b000_00000_1110011 when has_svinval
+mapping clause assembly = SINVAL_VMA(rs1, rs2) <-> "sinval.vma" ^ spc() ^ x_reg(rs1) ^ sep() ^ x_reg(rs2)
+
+union clause instruction = SFENCE_W_INVAL : unit
+function clause execute SFENCE_W_INVAL() =
+  if privilege == user then illegal("SFENCE.W.INVAL needs supervisor mode")
+mapping clause encoding = SFENCE_W_INVAL() <-> 0x18000073 when has_svinval
+mapping clause assembly = SFENCE_W_INVAL() <-> "sfence.w.inval"
+
+union clause instruction = SFENCE_INVAL_IR : unit
+function clause execute SFENCE_INVAL_IR() =
+  if privilege == user then illegal("SFENCE.INVAL.IR needs supervisor mode")
+mapping clause encoding = SFENCE_INVAL_IR() <-> 0x18100073 when has_svinval
+mapping clause assembly = SFENCE_INVAL_IR() <-> "sfence.inval.ir"

@@ -12,6 +12,7 @@ const MSIP: u64 = 0;
 const MTIMECMP: u64 = 0x4000;
 const MTIME: u64 = 0xbff8;
 const TIMER_ENABLE: u64 = 1 << 7;
+const SUPERVISOR_TIMER_ENABLE: u64 = 1 << 5;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Clint {
@@ -59,7 +60,7 @@ impl Clint {
     }
 
     pub fn service(&mut self, guest: &mut Guest, waiting: bool) -> Result<(), Halt> {
-        self.drive_lines(guest).map_err(model_failed)?;
+        let supervisor = self.drive_lines(guest).map_err(model_failed)?;
         if !waiting {
             return Ok(());
         }
@@ -67,21 +68,23 @@ impl Clint {
         if csr(guest, "mip")? & enabled != 0 {
             return Ok(());
         }
-        if enabled & TIMER_ENABLE == 0 || self.compare == u64::MAX {
-            return Err(Halt::Idle);
-        }
-        self.offset = self.compare.wrapping_sub(guest.tick.0);
-        self.drive_lines(guest).map_err(model_failed)
+        let timers = [(self.compare, TIMER_ENABLE), (supervisor, SUPERVISOR_TIMER_ENABLE)];
+        let awaited = timers.into_iter().filter(|&(at, bit)| at != u64::MAX && enabled & bit != 0);
+        self.offset = awaited.min().ok_or(Halt::Idle)?.0.wrapping_sub(guest.tick.0);
+        self.drive_lines(guest).map(drop).map_err(model_failed)
     }
 
-    fn drive_lines(&mut self, guest: &mut Guest) -> Result<(), SailError> {
+    /// Gives the time of the hart's own timer, which Sstc adds.
+    fn drive_lines(&mut self, guest: &mut Guest) -> Result<u64, SailError> {
         let time = self.time(guest.tick);
         if let Some(slot) = guest.model.slot("time") {
             guest.machine.hart.set(slot, time);
         }
-        self.deadline = (time < self.compare)
-            .then(|| guest.tick.0.checked_add(self.compare - time))
-            .flatten()
+        let supervisor = guest.model.supervisor_timer(&mut guest.machine.hart)?.unwrap_or(u64::MAX);
+        let next = [self.compare, supervisor].into_iter().filter(|&at| time < at).min();
+        self.deadline = next
+            .filter(|&at| at == self.compare || at != u64::MAX)
+            .and_then(|at| guest.tick.0.checked_add(at - time))
             .filter(|&tick| tick < u64::MAX)
             .map(Tick);
         guest.model.set_interrupt_lines(
@@ -89,7 +92,8 @@ impl Clint {
             time >= self.compare,
             self.software,
             false,
-        )
+        )?;
+        Ok(supervisor)
     }
 }
 

@@ -260,6 +260,10 @@ impl Host for Spy<'_> {
         self.host.wait();
     }
 
+    fn timer_changed(&mut self) {
+        self.host.timer_changed();
+    }
+
     fn random(&mut self) -> Result<u16, HostStop> {
         self.host.random()
     }
