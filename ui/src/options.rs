@@ -234,6 +234,25 @@ pub fn one_of<T: Copy + Send + Sync>(
     })
 }
 
+/// How to read a program that a target runs.
+#[derive(clap::Args)]
+pub struct TargetProgramOptions {
+    #[command(flatten)]
+    call: CallOptions,
+
+    #[command(flatten)]
+    model: ModelOptions,
+
+    #[command(flatten)]
+    platform: PlatformOptions,
+}
+
+impl TargetProgramOptions {
+    pub fn open_options(&self, file: impl Into<PathBuf>) -> OpenOptions {
+        self.platform.apply(self.call.apply(self.model.open_options(file)))
+    }
+}
+
 /// Reads decimal or `0x` hexadecimal, with any `_` between digits.
 pub fn parse_number(text: &str) -> Result<u64, String> {
     let digits = text.trim().to_ascii_lowercase().replace('_', "");

@@ -3,6 +3,7 @@
 use strata_base::Control;
 use strata_isa::{Hart, Host, Slot};
 use strata_machine::{HartId, Machine, PipePlace, SpaceId, Stop, Tick, Triggers, Value};
+use strata_property::Problem;
 use strata_protocol::{Error, View};
 use strata_term::Term;
 
@@ -90,8 +91,8 @@ pub trait Execution {
     }
 
     /// Reads memory at an address that is not known.
-    fn load_anywhere(&mut self, address: Term, _size: u32) -> Result<Term, String> {
-        Err(format!("the address {address} is symbolic"))
+    fn load_anywhere(&mut self, address: Term, _size: u32) -> Result<Term, Problem> {
+        Err(format!("the address {address} is symbolic").into())
     }
 
     /// A CSR as a real target has it, which the model may not hold in full.

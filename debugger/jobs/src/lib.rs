@@ -21,6 +21,6 @@ pub use outcome::{RunOutcome, RunStratum};
 pub use prove::{Answer, Question, prove};
 pub use record::{Recorded, record};
 pub use rtl::{check_core, core_report};
-pub use run::{run, run_with_output};
+pub use run::{Streams, run};
 pub use strata_algebraic::DEFAULT_TIMEOUT;
 pub use strata_tril::{Finding, Round};

@@ -3,7 +3,6 @@
 use crate::interpret::interpret_call;
 use crate::languages::interpret_rubevm;
 use crate::outcome::{GAVE_UP, RunOutcome, RunStratum, SIGNALLED, SIGSEGV, STUCK};
-use std::io::Write;
 use std::time::Instant;
 use strata_base::Control;
 use strata_history::{Execution, Launched, Listener, Run, Tap, launch, returned_values};
@@ -11,35 +10,27 @@ use strata_languages::rubevm::RubeVm;
 use strata_languages::rwb::Rwb;
 use strata_machine::{Halt, Journal, Machine, Stop, Tick, Triggers};
 use strata_platform::CallLayout;
-use strata_protocol::{Error, Stream};
+use strata_protocol::Error;
 use strata_subject::{CodeMap, OpenOptions, Subject};
 
 /// A run keeps no history, so what its tap holds is dropped this often.
 const SLICE: u64 = 1 << 20;
 
-/// Runs a program or a function. The program has the host's standard input and output.
+/// Where a run's output goes.
+pub enum Streams {
+    /// The program has the host's own. A replay never touches the host, so what the recorded
+    /// program wrote goes to the listener.
+    Host {
+        replayed: Listener,
+    },
+    Listener(Listener),
+}
+
+/// Runs a program or a function.
 pub fn run(
     options: &OpenOptions,
     stratum: RunStratum,
-    control: &Control,
-) -> Result<RunOutcome, Error> {
-    run_to(options, stratum, None, control)
-}
-
-/// The same, with the program's output going to `listener`.
-pub fn run_with_output(
-    options: &OpenOptions,
-    stratum: RunStratum,
-    listener: impl FnMut(Stream, &[u8]) + Send + 'static,
-    control: &Control,
-) -> Result<RunOutcome, Error> {
-    run_to(options, stratum, Some(Box::new(listener)), control)
-}
-
-fn run_to(
-    options: &OpenOptions,
-    stratum: RunStratum,
-    listener: Option<Listener>,
+    streams: Streams,
     control: &Control,
 ) -> Result<RunOutcome, Error> {
     let subject = Subject::load(options)?;
@@ -49,12 +40,12 @@ fn run_to(
         ));
     }
     let Some(rubevm) = subject.written_in::<RubeVm>() else {
-        return run_subject(&subject, stratum, listener, control);
+        return run_subject(&subject, stratum, streams, control);
     };
     if stratum == RunStratum::Source {
         return interpret_rubevm(&subject, &rubevm, control);
     }
-    let mut outcome = run_subject(&subject, stratum, listener, control)?;
+    let mut outcome = run_subject(&subject, stratum, streams, control)?;
     // Every fault is lowered to the same bad load, so only the interpreter can say which it was.
     if outcome.status == SIGNALLED + SIGSEGV {
         outcome.messages = interpret_rubevm(&subject, &rubevm, control)?.messages;
@@ -65,7 +56,7 @@ fn run_to(
 fn run_subject(
     subject: &Subject,
     stratum: RunStratum,
-    listener: Option<Listener>,
+    streams: Streams,
     control: &Control,
 ) -> Result<RunOutcome, Error> {
     if stratum != RunStratum::Machine {
@@ -77,9 +68,13 @@ fn run_subject(
             "this is the recording of a target: `strata lockstep` checks it, and `strata debug` opens it",
         ));
     } else if subject.recording.is_some() {
+        let (Streams::Host { replayed: listener } | Streams::Listener(listener)) = streams;
         return replay(subject, Run::start(subject, arguments, Tap::default())?, listener, control);
     }
-    let tap = listener.map(Tap::to);
+    let tap = match streams {
+        Streams::Host { .. } => None,
+        Streams::Listener(listener) => Some(Tap::to(listener)),
+    };
     let Launched { mut machine, call, .. } = launch(subject, arguments, tap.as_ref())?;
     *machine.journal_mut() = Journal::forgetful();
     let started = Instant::now();
@@ -103,17 +98,10 @@ fn run_subject(
 fn replay(
     subject: &Subject,
     Run { mut timeline, call, .. }: Run,
-    listener: Option<Listener>,
+    listener: Listener,
     control: &Control,
 ) -> Result<RunOutcome, Error> {
-    // The platform's own writes are not repeated, so the recorded output is passed on here. As for
-    // a program that does not check, a write that fails is lost.
-    let to_host = |stream, bytes: &[u8]| match stream {
-        Stream::Stdout | Stream::Debugger => std::io::stdout().write_all(bytes).unwrap_or_default(),
-        Stream::Stderr => std::io::stderr().write_all(bytes).unwrap_or_default(),
-    };
-    timeline.tap.listen(listener.unwrap_or_else(|| Box::new(to_host)));
-
+    timeline.tap.listen(listener);
     let stop = timeline.advance(Tick::MAX, &Triggers::default(), control)?;
     if let Some(tick) = timeline.departure() {
         return Err(Error::refused(format!(

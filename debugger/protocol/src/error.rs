@@ -4,6 +4,7 @@ use crate::command::ParseError;
 use std::path::PathBuf;
 use strata_base::{Diagnostic, OutputError};
 use strata_machine::MachineError;
+use strata_property::Problem;
 
 /// Its text names the subject, the evidence and what to try.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +49,22 @@ pub enum Error {
     /// The machine could not give or take a value.
     #[error(transparent)]
     Machine(#[from] MachineError),
+    /// A value cannot be had.
+    #[error(transparent)]
+    Value(#[from] Problem),
+    /// A command in a file failed.
+    #[error("{file}:{line}: {cause}")]
+    InScript {
+        /// The file, of those inside one another, that the user named.
+        file: String,
+        /// The command's first line.
+        line: usize,
+        /// Why it failed.
+        cause: Box<Error>,
+    },
+    /// The user interrupted a script.
+    #[error("interrupted")]
+    Interrupted,
     /// A name or number stands for nothing.
     #[error("there is no {kind} `{name}`{}", .suggestion.iter().map(|near| format!("; did you mean `{near}`?")).collect::<String>())]
     NotFound {
@@ -79,6 +96,14 @@ impl Error {
 
     pub fn part(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::Part(error.into())
+    }
+
+    /// Its text without the quoted input or the advice, for where there is room for one line.
+    pub fn summary(&self) -> String {
+        match self {
+            Self::Input(mistake) => mistake.message.clone(),
+            other => other.to_string(),
+        }
     }
 
     pub fn not_found<'a>(

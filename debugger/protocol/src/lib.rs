@@ -18,7 +18,10 @@ pub mod view;
 pub use axes::{Direction, Mode, StratumName};
 pub use command::{Command, Motion};
 pub use error::Error;
-pub use reply::{Adopted, Agreement, Difference, Lockstep, Position, Reply, Stop, StopReason};
+pub use reply::{
+    Adopted, Agreement, Confirmation, Difference, Listing, Lockstep, Position, Reply, Stop,
+    StopReason,
+};
 pub use report::{Block, Report};
 pub use stream::Stream;
 pub use view::{View, ViewRequest};

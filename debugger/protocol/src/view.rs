@@ -245,7 +245,7 @@ pub struct MemoryView {
 }
 
 /// One breakpoint or watchpoint.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct BreakpointRow {
     /// Its number.
     pub id: u32,
@@ -259,6 +259,24 @@ pub struct BreakpointRow {
     pub enabled: bool,
     /// How many moves it has ended.
     pub hits: u64,
+    /// How many more hits it passes over.
+    pub ignored: u64,
+    /// What it runs when it is hit.
+    pub commands: Vec<String>,
+}
+
+impl BreakpointRow {
+    /// Where it is or what it watches, with its condition.
+    pub fn subject(&self) -> String {
+        let condition = self.condition.as_ref().map(|condition| format!(" if {condition}"));
+        format!("{}{}", self.what, condition.unwrap_or_default())
+    }
+}
+
+impl std::fmt::Display for BreakpointRow {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}: {}", self.kind, self.id, self.subject())
+    }
 }
 
 /// The present segment of the present branch.
@@ -310,7 +328,7 @@ pub struct OriginRow {
 }
 
 /// One node of the tree of symbolic paths.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 pub struct PathRow {
     /// The number that `path N` takes.
     pub id: usize,

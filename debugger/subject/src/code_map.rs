@@ -10,6 +10,7 @@ use std::sync::Arc;
 use strata_isa::Model;
 use strata_program::{Frame, Program, Symbols, Target, Variable};
 use strata_protocol::command::Location;
+use strata_protocol::reply::listing::NamedAddress;
 use strata_protocol::{Error, StratumName};
 
 /// Cheap to clone.
@@ -117,8 +118,11 @@ impl CodeMap {
 
     /// Such as `0x10234 <main+12>`.
     pub fn address(&self, address: u64) -> String {
-        self.describe(address)
-            .map_or_else(|| format!("{address:#x}"), |name| format!("{address:#x} <{name}>"))
+        self.named_address(address).to_string()
+    }
+
+    pub fn named_address(&self, address: u64) -> NamedAddress {
+        NamedAddress { address, symbol: self.describe(address) }
     }
 
     /// The line that an instruction came from: for TRIL, that of its node.

@@ -7,7 +7,7 @@ use crate::ml::instantiate;
 use std::cell::RefCell;
 use strata_base::{Control, Diagnostic};
 use strata_program::{Program, Type};
-use strata_property::{Moment, Scope, Value};
+use strata_property::{Moment, Problem, Scope, Value};
 use strata_smt::{Answer, Solver};
 use strata_term::{Op, Term, TermMap, post_order};
 
@@ -225,20 +225,20 @@ impl Scope for Body<'_> {
         Some(self.program)
     }
 
-    fn variable(&mut self, name: &str, _: Moment) -> Result<Option<Value>, String> {
+    fn variable(&mut self, name: &str, _: Moment) -> Result<Option<Value>, Problem> {
         let index = self.reflection.parameters.iter().position(|parameter| parameter == name);
         Ok(index.map(|index| Value::new(Type::signed(64), self.parameters[index])))
     }
 
-    fn register(&mut self, _: &str, _: Moment) -> Result<Option<Value>, String> {
-        Err("a reflected function is pure, so it cannot read a register".to_owned())
+    fn register(&mut self, _: &str, _: Moment) -> Result<Option<Value>, Problem> {
+        Err("a reflected function is pure, so it cannot read a register".into())
     }
 
-    fn load(&mut self, _: Term, _: u32, _: Moment) -> Result<Term, String> {
-        Err("a reflected function is pure, so it cannot read memory".to_owned())
+    fn load(&mut self, _: Term, _: u32, _: Moment) -> Result<Term, Problem> {
+        Err("a reflected function is pure, so it cannot read memory".into())
     }
 
-    fn call(&mut self, name: &str, arguments: &[Term], _: Moment) -> Result<Value, String> {
+    fn call(&mut self, name: &str, arguments: &[Term], _: Moment) -> Result<Value, Problem> {
         Ok(Value::new(Type::signed(64), self.definitions.call(name, arguments)?))
     }
 }

@@ -1,7 +1,7 @@
 //! What `*`, `[]`, `.` and `->` mean for containers and smart pointers, whose operators cannot be called.
 
 use crate::containers::{self, Contents, Items};
-use crate::{Label, Place, Scope, Style, Value};
+use crate::{Label, Place, Problem, Scope, Style, Value};
 use std::ops::Range;
 use strata_program::{MemberKind, Type, sign_extend};
 use strata_term::Term;
@@ -15,7 +15,7 @@ fn contents(
     value: &Value,
     wanted: Range<u64>,
     scope: &mut dyn Scope,
-) -> Result<Option<Contents>, String> {
+) -> Result<Option<Contents>, Problem> {
     let mut value = value.clone();
     for _ in 0..MOST_LAYERS {
         value = match containers::of_library(&value, wanted.clone(), scope)? {
@@ -31,7 +31,7 @@ fn contents(
 }
 
 /// What a smart pointer points to, or an optional value holds.
-pub(crate) fn held(value: &Value, scope: &mut dyn Scope) -> Result<Option<Value>, String> {
+pub(crate) fn held(value: &Value, scope: &mut dyn Scope) -> Result<Option<Value>, Problem> {
     Ok(match containers::of_library(value, 0..1, scope)? {
         Some(Contents::Link { pointer, .. }) => Some(pointer.target(scope)),
         Some(Contents::Same(inner)) if inner.ty.pointee().is_some() => Some(inner.target(scope)),
@@ -47,14 +47,14 @@ pub(crate) fn item(
     container: &Value,
     key: &Value,
     scope: &mut dyn Scope,
-) -> Result<Option<Value>, String> {
+) -> Result<Option<Value>, Problem> {
     if matches!(container.ty, Type::Array { .. }) {
         return Ok(None);
     }
     let index = |scope: &mut dyn Scope| {
         let (width, signed) = key.ty.integer().ok_or("an index must be an integer")?;
         let bits = key.known(scope)?;
-        Ok::<_, String>(if signed { sign_extend(bits, width) as u64 } else { bits })
+        Ok::<_, Problem>(if signed { sign_extend(bits, width) as u64 } else { bits })
     };
     let length = match contents(container, 0..0, scope)? {
         Some(Contents::Group { style: Style::Entries, length, .. }) => {
@@ -68,7 +68,7 @@ pub(crate) fn item(
     };
     let index = index(scope)?;
     if index >= length {
-        return Err(format!("there is no element {}: the length is {length}", index as i64));
+        return Err(format!("there is no element {}: the length is {length}", index as i64).into());
     }
     let found = match contents(container, index..index + 1, scope)? {
         Some(Contents::Group { items, .. }) => items.get(index),
@@ -78,11 +78,16 @@ pub(crate) fn item(
     Ok(Some(found.ok_or("the element is too far into its container")?.1))
 }
 
-fn entry(map: &Value, length: u64, wanted: &Value, scope: &mut dyn Scope) -> Result<Value, String> {
+fn entry(
+    map: &Value,
+    length: u64,
+    wanted: &Value,
+    scope: &mut dyn Scope,
+) -> Result<Value, Problem> {
     let Some(Contents::Group { items: Items::Listed(_, entries), .. }) =
         contents(map, 0..MOST_SEARCHED, scope)?
     else {
-        return Err("its entries cannot be listed".to_owned());
+        return Err("its entries cannot be listed".into());
     };
     for (label, value) in entries {
         let Label::Key(key) = label else { continue };
@@ -104,7 +109,8 @@ fn entry(map: &Value, length: u64, wanted: &Value, scope: &mut dyn Scope) -> Res
     Err(match length > MOST_SEARCHED {
         true => format!("the key is not among the first {MOST_SEARCHED} entries"),
         false => "the map has no such key".to_owned(),
-    })
+    }
+    .into())
 }
 
 /// `holder.name`, through any pointers, and in the class that an object was made as.
@@ -112,7 +118,7 @@ pub(crate) fn member(
     holder: &Value,
     name: &str,
     scope: &mut dyn Scope,
-) -> Result<Option<Value>, String> {
+) -> Result<Option<Value>, Problem> {
     let mut holder = holder.clone();
     for _ in 0..=MOST_LAYERS {
         if let Some(found) = holder.field(name, scope)? {
@@ -174,7 +180,7 @@ impl Value {
 }
 
 /// The methods that only look at a container.
-pub(crate) fn method(holder: &Value, name: &str, scope: &mut dyn Scope) -> Result<Value, String> {
+pub(crate) fn method(holder: &Value, name: &str, scope: &mut dyn Scope) -> Result<Value, Problem> {
     let is_pointer = holder.ty.pointee().is_some_and(|to| to.record().is_some());
     let holder = if is_pointer { holder.target(scope) } else { holder.clone() };
     match (name, contents(&holder, 0..0, scope)?) {
@@ -189,6 +195,6 @@ pub(crate) fn method(holder: &Value, name: &str, scope: &mut dyn Scope) -> Resul
         ) => Ok(Value::new(Type::Bool, Term::word((length == 0).into()))),
         _ => Err(format!(
             "the method `{name}` cannot be called; a container has `size`, `len` and `empty`, and a smart pointer `get`"
-        )),
+        ).into()),
     }
 }

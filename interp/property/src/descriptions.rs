@@ -1,7 +1,7 @@
 //! Users' descriptions of their own types, such as a VM's tagged values. They are read from TOML.
 
 use crate::containers::{Contents, Label, Style};
-use crate::{Expression, Missing, Moment, Scope, Value};
+use crate::{Expression, Missing, Moment, Problem, Scope, Value};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use strata_base::{Diagnostic, Source};
@@ -227,7 +227,7 @@ impl Scope for About<'_> {
         self.outer.named_type(name)
     }
 
-    fn variable(&mut self, name: &str, _: Moment) -> Result<Option<Value>, String> {
+    fn variable(&mut self, name: &str, _: Moment) -> Result<Option<Value>, Problem> {
         if name == "self" {
             Ok(Some(self.value.clone()))
         } else {
@@ -235,11 +235,11 @@ impl Scope for About<'_> {
         }
     }
 
-    fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
+    fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {
         self.outer.register(name, at)
     }
 
-    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, String> {
+    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, Problem> {
         self.outer.load(address, bytes, at)
     }
 }

@@ -3,7 +3,7 @@
 use crate::operators::{self, Number, integer_value, truth_value};
 use crate::syntax::QUANTIFIERS;
 use crate::syntax::{Binary, Form, Node, TypeName, Unary};
-use crate::{Moment, Place, Scope, Value, access, names, type_names};
+use crate::{Moment, Place, Problem, Scope, Value, access, names, type_names};
 use strata_base::{Diagnostic, Source};
 use strata_program::{Spelling, Type, closest_name};
 use strata_term::{Forall, Term};
@@ -117,9 +117,9 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn blame(&self, node: &Node) -> impl FnOnce(String) -> Diagnostic + use<'a> {
+    fn blame<P: ToString>(&self, node: &Node) -> impl FnOnce(P) -> Diagnostic + use<'a, P> {
         let (source, at) = (self.source, node.at.clone());
-        move |cause| source.error(at, cause)
+        move |cause| source.error(at, cause.to_string())
     }
 
     fn number(&mut self, node: &Node, context: Option<Range>) -> Evaluated<Number> {
@@ -128,7 +128,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// An array or a function stands for its address.
-    fn read(&mut self, value: &Value) -> Result<Number, String> {
+    fn read(&mut self, value: &Value) -> Result<Number, Problem> {
         let xlen = self.scope.xlen();
         match (&value.ty, value.address().map(|address| address.resize(xlen, false))) {
             (Type::Array { element, .. }, Some(address)) => {
@@ -176,7 +176,7 @@ impl<'a> Evaluator<'a> {
 
     fn named_type(&mut self, name: &TypeName) -> Evaluated<(Type, Spelling)> {
         type_names::resolve(name, self.scope)
-            .map_err(|cause| self.source.error(name.at.clone(), cause))
+            .map_err(|cause| self.source.error(name.at.clone(), cause.to_string()))
     }
 
     fn unary(
@@ -284,7 +284,7 @@ impl<'a> Evaluator<'a> {
             } else if matches!(operator, Binary::Add | Binary::Subtract)
                 && values.iter().any(is_unsized)
             {
-                Err(UNSIZED_ELEMENTS.to_owned())
+                Err(UNSIZED_ELEMENTS.into())
             } else {
                 operators::apply(
                     operator,
@@ -293,7 +293,7 @@ impl<'a> Evaluator<'a> {
                 )
             };
             result = applied.map_err(|cause| {
-                self.source.error(nodes[0].at.start..nodes[index + 1].at.end, cause)
+                self.source.error(nodes[0].at.start..nodes[index + 1].at.end, cause.to_string())
             })?;
         }
         // A pointer that has been moved keeps its type.
@@ -489,7 +489,7 @@ fn limit(greatest: bool, (bits, signed): Range) -> Operand {
     Value::new(Type::Int { bits, signed }, if greatest { highest } else { highest.not() }).into()
 }
 
-fn size_of(ty: &Type) -> Result<Operand, String> {
+fn size_of(ty: &Type) -> Result<Operand, Problem> {
     let size = ty
         .has_size()
         .then(|| ty.size())
@@ -497,14 +497,14 @@ fn size_of(ty: &Type) -> Result<Operand, String> {
     Ok(Operand { value: integer_value(Term::word(size)), range: None })
 }
 
-fn repeat(first: Value, count: &Number) -> Result<Value, String> {
+fn repeat(first: Value, count: &Number) -> Result<Value, Problem> {
     let count = count
         .integer()?
         .as_u64()
         .filter(|&count| count as i64 > 0)
         .ok_or("the count after `@` must be a known positive number")?;
     if !matches!(first.place, Place::Memory { .. }) {
-        return Err("only a value in memory can be repeated with `@`".to_owned());
+        return Err("only a value in memory can be repeated with `@`".into());
     }
     let spelling = first.spelling.map(|element| Spelling::Array(Some(count), element.into()));
     Ok(Value { ty: Type::array(first.ty, Some(count)), place: first.place, spelling })

@@ -1,6 +1,6 @@
 //! What a name means: a variable of the scope, or else something of the program.
 
-use crate::{Moment, Place, Scope, Value};
+use crate::{Moment, Place, Problem, Scope, Value};
 use strata_program::{SymbolKind, Type, closest_name};
 use strata_term::Term;
 
@@ -8,7 +8,7 @@ pub(crate) fn lookup(
     name: &str,
     at: Moment,
     scope: &mut dyn Scope,
-) -> Result<Option<Value>, String> {
+) -> Result<Option<Value>, Problem> {
     if let Some(value) = scope.variable(name, at)? {
         return Ok(Some(value));
     }

@@ -1,6 +1,6 @@
 //! The parts of a struct, a C++ object or a Rust enum, found as the compiled code would find them.
 
-use crate::{Missing, Place, Scope, Value};
+use crate::{Missing, Place, Problem, Scope, Value};
 use strata_program::{Member, MemberKind, Record, Type, sign_extend};
 use strata_term::Term;
 
@@ -53,7 +53,7 @@ impl Value {
 
     /// The member with this name: its own, or that of an anonymous member, a base class or the
     /// present variant. `Base::name` picks among base classes.
-    pub fn field(&self, name: &str, scope: &mut dyn Scope) -> Result<Option<Self>, String> {
+    pub fn field(&self, name: &str, scope: &mut dyn Scope) -> Result<Option<Self>, Problem> {
         if let Some((class, name)) = name.rsplit_once("::") {
             let class = strata_program::QualifiedName::parse(class);
             let is_meant = |record: &Record| {
@@ -80,7 +80,7 @@ impl Value {
         }
         match found.len() {
             0 | 1 => Ok(found.pop()),
-            _ => Err(format!("several base classes have `{name}`; write `CLASS::{name}`")),
+            _ => Err(format!("several base classes have `{name}`; write `CLASS::{name}`").into()),
         }
     }
 
@@ -159,7 +159,7 @@ impl Value {
         &self,
         to: &Type,
         scope: &mut dyn Scope,
-    ) -> Result<Option<Term>, String> {
+    ) -> Result<Option<Term>, Problem> {
         let (Some(Type::Record(own)), Type::Record(wanted)) = (self.ty.pointee(), to) else {
             return Ok(None);
         };

@@ -1,7 +1,7 @@
 //! What operators and conversions do to numbers.
 
-use crate::Value;
 use crate::syntax::{Binary, Signedness::*};
+use crate::{Problem, Value};
 use strata_float::{Comparison, Format, Integer, Operation, Rounding};
 use strata_program::Type;
 use strata_term::Term;
@@ -51,18 +51,19 @@ pub(crate) fn integer_value(bits: Term) -> Value {
 
 impl Value {
     /// Its bits after C's conversion to another type.
-    pub fn converted(&self, to: &Type, scope: &mut dyn crate::Scope) -> Result<Term, String> {
+    pub fn converted(&self, to: &Type, scope: &mut dyn crate::Scope) -> Result<Term, Problem> {
         Number::new(&self.ty, self.bits(scope)?)?.convert(to)
     }
 }
 
 impl Number {
     /// `bits` is as wide as `ty`.
-    pub fn new(ty: &Type, bits: Term) -> Result<Self, String> {
+    pub fn new(ty: &Type, bits: Term) -> Result<Self, Problem> {
         match (ty, ty.integer()) {
             _ if bits.width() > 64 => Err(format!(
                 "a value of type {ty} is wider than the 64 bits that expressions compute with"
-            )),
+            )
+            .into()),
             (Type::Pointer { .. }, _) => {
                 Ok(Self::Pointer { bits: bits.resize(64, false), ty: ty.clone() })
             }
@@ -71,16 +72,16 @@ impl Number {
                 bits: bits.resize(64, signed),
                 signed: signed || bits.width() < 64,
             }),
-            _ => Err(format!("a value of type {ty} is not a number")),
+            _ => Err(format!("a value of type {ty} is not a number").into()),
         }
     }
 
-    pub fn integer(&self) -> Result<Term, String> {
+    pub fn integer(&self) -> Result<Term, Problem> {
         match self {
             Self::Integer { bits, .. } | Self::Pointer { bits, .. } => Ok(*bits),
             Self::Float(_) => Err(
                 "expected an integer, but this is a float; convert it with a cast such as (i64)"
-                    .to_owned(),
+                    .into(),
             ),
         }
     }
@@ -114,7 +115,7 @@ impl Number {
     }
 
     /// C's conversion. A float that is out of an integer's range saturates, as on RISC-V.
-    pub fn convert(&self, to: &Type) -> Result<Term, String> {
+    pub fn convert(&self, to: &Type) -> Result<Term, Problem> {
         match (self, to, to.integer()) {
             (_, Type::Bool, _) => Ok(self.truth().zero_extend(8)),
             (_, Type::Float { bits: width @ ..=64 }, _) => Ok(self.float(*width)),
@@ -125,7 +126,7 @@ impl Number {
                 Ok(rounded(operation, Rounding::TowardZero, &[*bits]).resize(width, signed))
             }
             (_, _, Some((width, _))) => Ok(self.integer()?.resize(width, true)),
-            _ => Err(format!("a number cannot be converted to {to}")),
+            _ => Err(format!("a number cannot be converted to {to}").into()),
         }
     }
 
@@ -150,7 +151,7 @@ impl Number {
     }
 }
 
-pub(crate) fn apply(operator: Binary, left: &Number, right: &Number) -> Result<Value, String> {
+pub(crate) fn apply(operator: Binary, left: &Number, right: &Number) -> Result<Value, Problem> {
     if let Some(width) = left.float_width().max(right.float_width()) {
         return on_floats(operator, left.float(width), right.float(width));
     }
@@ -221,7 +222,7 @@ fn on_integers(operator: Binary, a: Term, b: Term) -> Term {
     }
 }
 
-fn on_floats(operator: Binary, a: Term, b: Term) -> Result<Value, String> {
+fn on_floats(operator: Binary, a: Term, b: Term) -> Result<Value, Problem> {
     let format = format_of(a.width());
     let compute =
         |operation| Value::new(Type::Float { bits: a.width() }, nearest(operation, &[a, b]));
@@ -242,6 +243,6 @@ fn on_floats(operator: Binary, a: Term, b: Term) -> Result<Value, String> {
         Binary::LessOrEqual(Signed) => truth_value(compare(Comparison::LessOrEqual, a, b)),
         Binary::Greater(Signed) => truth_value(compare(Comparison::Less, b, a)),
         Binary::GreaterOrEqual(Signed) => truth_value(compare(Comparison::LessOrEqual, b, a)),
-        _ => return Err("this operator needs integers, but it was given a float".to_owned()),
+        _ => return Err("this operator needs integers, but it was given a float".into()),
     })
 }

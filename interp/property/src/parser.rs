@@ -1,5 +1,6 @@
 //! Precedence climbing over C's expression grammar.
 
+use crate::Problem;
 use crate::lexer::Kind;
 use crate::syntax::{Binary, Form, Node, Signedness, TypeName, Unary};
 use crate::type_names;
@@ -211,7 +212,7 @@ impl Parser<'_> {
         let token = self.tokens.advance();
         let form = match token.kind {
             Some(Kind::Name | Kind::Register) if self.tokens.eat("(") => self.call(&token)?,
-            _ => leaf(&token).map_err(|cause| self.tokens.error(token.at(), cause))?,
+            _ => leaf(&token).map_err(|cause| self.tokens.error(token.at(), cause.to_string()))?,
         };
         self.node(form, start)
     }
@@ -232,7 +233,7 @@ impl Parser<'_> {
     }
 }
 
-fn leaf(token: &Token<Kind>) -> Result<Form, String> {
+fn leaf(token: &Token<Kind>) -> Result<Form, Problem> {
     let text = token.text;
     Ok(match (token.kind, text) {
         (Some(Kind::Name), "MININT") => Form::MinInt,
@@ -264,7 +265,7 @@ fn unquoted(name: &str) -> String {
 }
 
 /// The bytes of a string literal, without its quotes.
-fn string(mut text: &str) -> Result<Vec<u8>, String> {
+fn string(mut text: &str) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
     while let Some((plain, escaped)) = text.split_once('\\') {
         let digits = |text: &str, radix, most| {
@@ -285,7 +286,7 @@ fn string(mut text: &str) -> Result<Vec<u8>, String> {
 }
 
 /// As in C, a leading zero means octal. Suffixes are allowed, and change nothing.
-fn integer(text: &str) -> Result<u64, String> {
+fn integer(text: &str) -> Result<u64, Problem> {
     let digits = text.trim_end_matches(['u', 'U', 'l', 'L']);
     let is_octal = digits.len() > 1
         && digits.starts_with('0')
@@ -293,7 +294,7 @@ fn integer(text: &str) -> Result<u64, String> {
     let value =
         if is_octal { parse_unsigned(&format!("0o{digits}")) } else { parse_unsigned(digits) };
     let value = value.ok_or_else(|| format!("`{text}` is not a number of at most 64 bits"))?;
-    u64::try_from(value).map_err(|_| format!("{text} does not fit in 64 bits"))
+    u64::try_from(value).map_err(|_| format!("{text} does not fit in 64 bits").into())
 }
 
 fn character(text: &str) -> Option<u64> {

@@ -3,7 +3,7 @@
 use crate::containers::{self, Contents, Item, Items};
 use crate::descriptions::Phrase;
 use crate::tree::{Child, Radix, Shape, Text, Tree};
-use crate::{Descriptions, Label, Missing, Place, Scope, Style, Value};
+use crate::{Descriptions, Label, Missing, Place, Problem, Scope, Style, Value};
 use std::ops::Range;
 use strata_program::Type;
 
@@ -31,9 +31,9 @@ pub struct Reader<'a> {
 
 impl Value {
     /// The text of its tree, with no rules of the user's.
-    pub fn format(&self, scope: &mut dyn Scope, radix: Radix) -> Result<String, String> {
+    pub fn format(&self, scope: &mut dyn Scope, radix: Radix) -> Result<String, Problem> {
         let tree = Reader::new(scope, &Descriptions::default(), radix).tree(self);
-        tree.failure().map_or_else(|| Ok(tree.to_string()), |cause| Err(cause.to_owned()))
+        tree.failure().map_or_else(|| Ok(tree.to_string()), |cause| Err(Problem::unreadable(cause)))
     }
 }
 

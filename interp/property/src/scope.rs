@@ -1,6 +1,6 @@
 //! What an expression can see.
 
-use crate::Value;
+use crate::{Problem, Value};
 use strata_program::{Program, Spelling, Type};
 use strata_term::Term;
 
@@ -11,7 +11,7 @@ pub enum Moment {
     Entry,
 }
 
-/// Errors are plain causes. The evaluator adds their place in the text.
+/// The names, registers and memory of one moment.
 pub trait Scope {
     fn xlen(&self) -> u32;
 
@@ -42,22 +42,22 @@ pub trait Scope {
     fn needs_known_values(&mut self) {}
 
     /// A parameter, a local, `result` or a symbol. These hide the program's names.
-    fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String>;
+    fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem>;
 
     /// `name` has no `$`.
-    fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String>;
+    fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem>;
 
     /// `address` has `xlen` bits, and `bytes` is 1, 2, 4 or 8.
-    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, String>;
+    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, Problem>;
 
     /// The truth of `valid(pointer, bytes)`. Both have 64 bits.
-    fn valid(&mut self, _pointer: Term, _bytes: Term) -> Result<Term, String> {
-        Err("`valid` gives a parameter a buffer, so it belongs in --requires".to_owned())
+    fn valid(&mut self, _pointer: Term, _bytes: Term) -> Result<Term, Problem> {
+        Err("`valid` gives a parameter a buffer, so it belongs in --requires".into())
     }
 
     /// Each argument has 64 bits.
-    fn call(&mut self, name: &str, _arguments: &[Term], _at: Moment) -> Result<Value, String> {
-        Err(format!("`{name}` cannot be called here"))
+    fn call(&mut self, name: &str, _arguments: &[Term], _at: Moment) -> Result<Value, Problem> {
+        Err(format!("`{name}` cannot be called here").into())
     }
 
     /// Whether `NAME(...)` runs the program's function, through [`Scope::call_function`].
@@ -66,8 +66,8 @@ pub trait Scope {
     }
 
     /// `function` is a function, or a pointer to one.
-    fn call_function(&mut self, _function: &Value, _arguments: &[Value]) -> Result<Value, String> {
-        Err("a function cannot be called here".to_owned())
+    fn call_function(&mut self, _function: &Value, _arguments: &[Value]) -> Result<Value, Problem> {
+        Err("a function cannot be called here".into())
     }
 
     /// The variables to suggest for a misspelt name.

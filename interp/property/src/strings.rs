@@ -1,7 +1,7 @@
 //! Strings in expressions: literals, and comparing them with the program's.
 
 use crate::containers::{self, Contents};
-use crate::{Place, Scope, Value};
+use crate::{Place, Problem, Scope, Value};
 use strata_program::Type;
 
 /// The longest string that is compared or measured.
@@ -16,7 +16,7 @@ impl Value {
 
     /// The bytes of a C string, an array of characters, or a string of C++ or Rust. A null pointer
     /// has none.
-    pub fn text(&self, scope: &mut dyn Scope) -> Result<Option<Vec<u8>>, String> {
+    pub fn text(&self, scope: &mut dyn Scope) -> Result<Option<Vec<u8>>, Problem> {
         let (first, length, is_c_string) =
             match (containers::of_library(self, 0..0, scope)?, &self.ty) {
                 (Some(Contents::Text { first, length }), _) => (first, length, false),
@@ -27,7 +27,7 @@ impl Value {
                     let Some(Contents::Text { first, length }) =
                         containers::of_library(&target, 0..0, scope)?
                     else {
-                        return Err(format!("a value of type {} is not a string", self.ty));
+                        return Err(format!("a value of type {} is not a string", self.ty).into());
                     };
                     (first, length, false)
                 }
@@ -40,13 +40,13 @@ impl Value {
                 _ => (self.target(scope), u64::MAX, true),
             };
         if first.ty.size() != 1 || self.ty.integer().is_some_and(|(bits, _)| bits == 8) {
-            return Err(format!("a value of type {} is not a string", self.ty));
+            return Err(format!("a value of type {} is not a string", self.ty).into());
         }
         let mut bytes = Vec::new();
         for index in 0..length {
             match first.later(index).known(scope)? as u8 {
                 _ if index == MOST_BYTES => {
-                    return Err("the string is longer than 1 MiB".to_owned());
+                    return Err("the string is longer than 1 MiB".into());
                 }
                 0 if is_c_string => break,
                 byte => bytes.push(byte),

@@ -1,7 +1,7 @@
 //! The types that a cast can name.
 
-use crate::Scope;
 use crate::syntax::TypeName;
+use crate::{Problem, Scope};
 use strata_program::{Spelling, Type};
 
 const QUALIFIERS: [&str; 2] = ["const", "volatile"];
@@ -12,7 +12,7 @@ pub(crate) fn starts_type(word: &str) -> bool {
     QUALIFIERS.contains(&word) || TAGS.contains(&word) || built_in(&[word], 64).is_some()
 }
 
-pub(crate) fn resolve(name: &TypeName, scope: &mut dyn Scope) -> Result<(Type, Spelling), String> {
+pub(crate) fn resolve(name: &TypeName, scope: &mut dyn Scope) -> Result<(Type, Spelling), Problem> {
     let words: Vec<&str> =
         name.words.iter().map(String::as_str).filter(|word| !QUALIFIERS.contains(word)).collect();
     let spelt = words.join(" ");

@@ -1,6 +1,6 @@
 //! Typed values, and where they live.
 
-use crate::{Moment, Scope};
+use crate::{Moment, Problem, Scope};
 use std::sync::Arc;
 use strata_program::{Location, Spelling, Type, Variable};
 use strata_term::{MAX_WIDTH, Term};
@@ -59,21 +59,11 @@ impl From<&str> for Missing {
     }
 }
 
-impl From<Missing> for String {
-    fn from(missing: Missing) -> Self {
-        match missing {
-            Missing::OptimisedOut | Missing::Synthetic => "the value was optimised out".to_owned(),
-            Missing::Incomplete => "the debug information does not define its type".to_owned(),
-            Missing::Unreadable(cause) => cause,
-        }
-    }
-}
-
 impl From<Missing> for Place {
     fn from(missing: Missing) -> Self {
         match missing {
             Missing::OptimisedOut | Missing::Synthetic => Self::OptimisedOut,
-            other => Self::Unreadable(other.into()),
+            other => Self::Unreadable(Problem::from(other).to_string()),
         }
     }
 }
@@ -82,7 +72,7 @@ impl From<Missing> for Place {
 const MOST_COPIED: u64 = 1 << 16;
 
 impl Place {
-    fn of(location: &Location, scope: &mut dyn Scope) -> Result<Self, String> {
+    fn of(location: &Location, scope: &mut dyn Scope) -> Result<Self, Problem> {
         Ok(match location {
             Location::Memory(address) => Value::in_memory(Type::Void, *address, scope.xlen()).place,
             Location::Register(number) => {
@@ -157,7 +147,7 @@ impl Value {
     }
 
     /// A variable that debug information describes.
-    pub fn of_variable(variable: &Variable, scope: &mut dyn Scope) -> Result<Self, String> {
+    pub fn of_variable(variable: &Variable, scope: &mut dyn Scope) -> Result<Self, Problem> {
         let place = Place::of(&variable.location, scope)?;
         Ok(Self { ty: variable.ty.clone(), place, spelling: variable.spelling.clone() })
     }
@@ -203,7 +193,7 @@ impl Value {
     }
 
     /// The bits of a value of at most 16 bytes, as wide as its type.
-    pub fn bits(&self, scope: &mut dyn Scope) -> Result<Term, String> {
+    pub fn bits(&self, scope: &mut dyn Scope) -> Result<Term, Problem> {
         Ok(self.read(scope)?)
     }
 
@@ -233,14 +223,11 @@ impl Value {
             Place::Memory { address, at } => {
                 let step =
                     [8, 4, 2, 1].into_iter().find(|&step| size.is_multiple_of(step)).unwrap_or(1);
-                let mut part = |offset: u32| {
-                    scope
-                        .load(address.add(address.like(offset.into())), step, *at)
-                        .map_err(Missing::Unreadable)
-                };
+                let mut part =
+                    |offset: u32| scope.load(address.add(address.like(offset.into())), step, *at);
                 (step..size)
                     .step_by(step as usize)
-                    .try_fold(part(0)?, |low, offset| Ok::<_, Missing>(part(offset)?.concat(low)))?
+                    .try_fold(part(0)?, |low, offset| Ok::<_, Problem>(part(offset)?.concat(low)))?
             }
             Place::Bytes(bytes) => {
                 let byte = |index: usize| Some(Term::constant(8, (*bytes.get(index)?)?.into()));

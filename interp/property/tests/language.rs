@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use strata_program::{BitField, Language, Layout, Member, Program, Record, RecordKind, Type};
-use strata_property::{Expression, Goal, Moment, Radix, Scope, Value, parse_goal};
+use strata_property::{Expression, Goal, Moment, Problem, Radix, Scope, Value, parse_goal};
 use strata_term::Term;
 
 /// Each byte of memory from 0x100 to 0x1ff holds the low byte of its address, and was 0 at entry.
@@ -36,7 +36,7 @@ impl Scope for Example {
         None
     }
 
-    fn variable(&mut self, name: &str, _: Moment) -> Result<Option<Value>, String> {
+    fn variable(&mut self, name: &str, _: Moment) -> Result<Option<Value>, Problem> {
         let known = |ty, value: i64| Some(Value::new(ty, Term::word(value as u64)));
         Ok(match name {
             "small" => known(Type::signed(32), i32::MIN.into()),
@@ -50,12 +50,12 @@ impl Scope for Example {
         })
     }
 
-    fn register(&mut self, name: &str, _: Moment) -> Result<Option<Value>, String> {
+    fn register(&mut self, name: &str, _: Moment) -> Result<Option<Value>, Problem> {
         Ok((name == "a0")
             .then(|| Value::register(name, Type::signed(self.xlen), Term::ones(self.xlen))))
     }
 
-    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, String> {
+    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, Problem> {
         let start =
             address.as_u64().filter(|start| (0x100..0x1f8).contains(start)).ok_or("not mapped")?;
         let byte =

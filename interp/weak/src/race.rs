@@ -14,7 +14,7 @@ use strata_base::{Control, Verdict};
 use strata_isa::Model;
 use strata_platform::{Call, Options, launch};
 use strata_program::{Argument, Program};
-use strata_property::{Expression, Moment, Scope, Value};
+use strata_property::{Expression, Moment, Problem, Scope, Value};
 use strata_term::Term;
 
 const MOST_HARTS: usize = 16;
@@ -207,15 +207,15 @@ impl Scope for Final<'_> {
         Some(&self.scenario.program)
     }
 
-    fn variable(&mut self, _: &str, _: Moment) -> Result<Option<Value>, String> {
+    fn variable(&mut self, _: &str, _: Moment) -> Result<Option<Value>, Problem> {
         Ok(None)
     }
 
-    fn register(&mut self, _: &str, _: Moment) -> Result<Option<Value>, String> {
+    fn register(&mut self, _: &str, _: Moment) -> Result<Option<Value>, Problem> {
         Err("each hart has its own registers; store the value in a global".into())
     }
 
-    fn load(&mut self, address: Term, size: u32, at: Moment) -> Result<Term, String> {
+    fn load(&mut self, address: Term, size: u32, at: Moment) -> Result<Term, Problem> {
         let Some((outcome, address)) = self.outcome.zip(address.as_u64()) else {
             return Ok(Term::apply("final", 8 * size, &[address]));
         };
@@ -226,7 +226,7 @@ impl Scope for Final<'_> {
         };
         value
             .map(|value| Term::constant(8 * size, value.into()))
-            .ok_or_else(|| format!("nothing is mapped at {address:#x}"))
+            .ok_or_else(|| Problem::unreadable(format!("nothing is mapped at {address:#x}")))
     }
 }
 

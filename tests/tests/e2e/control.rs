@@ -292,6 +292,69 @@ fn a_long_history_is_searched_in_two_halves_with_no_seam() {
     assert_eq!(column(&replies[1], "value"), "1 4 9 16 25 36 49");
 }
 
+#[test]
+fn two_machines_find_each_of_many_rows_once() {
+    let text = "volatile long spins, last;
+        long work(long n) { for (long i = 0; i < 2000; i++) spins++; last = n; return n + 1; }
+        long all(long n) { for (long i = 0; i < n; i++) work(i); return n; }
+        int main(void) { all(6000); }";
+    let elf = Guest::linux(Guest::text("many.c", text)).flags("-Og").build();
+    let replies = debug(&elf, "continue; history calls work; history writes last").json();
+    let counted = |from: u64| Vec::from_iter((from..from + 6000).map(|n| n.to_string())).join(" ");
+    assert!(column(&replies[1], "value") == counted(1));
+    assert!(column(&replies[2], "value") == counted(0));
+}
+
+/// A run with no end, in which `work` is called three times.
+pub fn endless_after_three_calls() -> PathBuf {
+    let text = "long work(long n) { return n * 111; }
+        int main(void) { for (long n = 1; n <= 3; n++) work(n); for (;;); }";
+    Guest::linux(Guest::text("endless.c", text)).build()
+}
+
+#[test]
+fn rows_are_printed_while_the_search_goes_on() {
+    let search = debug(endless_after_three_calls(), "history calls work").spawn();
+    search.wait_for("333");
+    search.signal("INT");
+    let output = search.wait().stdout;
+    assert_eq!(output.matches("work(n=").count(), 3, "{output}");
+    assert!(output.ends_with("interrupted: there may be more\n"), "{output}");
+}
+
+#[test]
+fn system_calls_show_their_paths_and_what_was_read() {
+    let text = r#"#include <fcntl.h>
+        #include <unistd.h>
+        int main(void) { char text[99]; read(0, text, 99); return open("/no/such", O_RDONLY) > 0; }"#;
+    let (elf, scratch) = (Guest::linux(Guest::text("reads.c", text)).build(), Scratch::new());
+    let session = debug(&elf, "history syscalls read openat");
+    let replies = session.arg("--stdin").arg(scratch.write("input", "hi\n")).json();
+    let calls = r#"read(0, "hi\n", 99) openat(AT_FDCWD, "/no/such", 0, 0)"#;
+    assert_eq!(column(&replies[0], "what"), calls);
+    assert_eq!(column(&replies[0], "value"), "3 -2 ENOENT");
+}
+
+#[test]
+fn confirmations_and_lists_have_their_data_beside_their_text() {
+    let script =
+        "break push if value > 4; ignore 1 2; info breakpoints; bookmark here; info bookmarks
+        list @dispatch; x/2dw &top; x/i main; info branches";
+    let program = Marked::of("machine.c");
+    let replies = program.replies(script);
+    assert_eq!(replies[0]["breakpoint"]["condition"], "value > 4");
+    assert!(replies[0]["message"].as_str().unwrap().starts_with("breakpoint 1: "));
+    assert_eq!(replies[2]["breakpoints"][0]["ignored"], 2);
+    assert_eq!(replies[2]["blocks"][0]["rows"][0][0], "1");
+    assert_eq!(replies[4]["bookmarks"][0]["name"], "here");
+    let line = &replies[5]["lines"][5];
+    assert!(line["text"].as_str().unwrap().ends_with("// dispatch"), "{line}");
+    assert_eq!(replies[6]["memory"][0]["symbol"], "top");
+    assert_eq!(replies[6]["memory"][0]["values"][0], "0");
+    assert_eq!(replies[7]["memory"][0]["symbol"], "main");
+    assert_eq!(replies[8]["branches"][0]["current"], true);
+}
+
 fn incbin(name: &str, path: &Path) -> String {
     format!(r#".balign 8; {name}: .incbin \"{}\"; {name}_end:"#, path.display())
 }

@@ -135,6 +135,13 @@ fn an_endless_run_leaves_the_screen_alive_and_can_be_stopped() {
 }
 
 #[test]
+fn rows_of_history_are_listed_while_the_search_goes_on() {
+    let screen = open(&strata![crate::control::endless_after_three_calls()], 80, 24);
+    screen.enter("history calls work").wait_for("work(n=3) = 333").wait_for("3 found");
+    screen.press("C-c").wait_for("interrupted").wait_for("work(n=3) = 333");
+}
+
+#[test]
 fn a_guest_cannot_steer_the_terminal() {
     let code = "li a0,1\nlla a1,2f\nli a2,17\nli a7,64\necall\nli a7,93\necall\n2: .ascii \"\\033]2;stolen\\007\\033[2Jok\\n\"";
     let screen = open(&strata![assembled(code)], 120, 35);

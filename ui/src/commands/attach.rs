@@ -6,7 +6,7 @@ use strata_session::Session;
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
-use crate::options::{CallOptions, ModelOptions, PlatformOptions, TimeLimit};
+use crate::options::{TargetProgramOptions, TimeLimit};
 use crate::status::{Failure, Status};
 
 const EXAMPLES: &str = "\
@@ -31,18 +31,11 @@ pub struct Args {
     frontend: FrontendOptions,
 
     #[command(flatten)]
-    call: CallOptions,
-
-    #[command(flatten)]
-    model: ModelOptions,
-
-    #[command(flatten)]
-    platform: PlatformOptions,
+    program: TargetProgramOptions,
 }
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
-    let options = args.model.open_options(args.file.unwrap_or_default());
-    let mut options = args.frontend.apply(args.platform.apply(args.call.apply(options)));
+    let mut options = args.frontend.apply(args.program.open_options(args.file.unwrap_or_default()));
     options.timeout = args.limit.timeout;
     let session = console.work(None, |control| Session::attach(&args.target, &options, control))?;
     frontend::run(session, &args.frontend, console)

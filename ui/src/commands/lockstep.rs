@@ -8,9 +8,7 @@ use strata_session::{LockstepRequest, Session};
 
 use crate::console::Console;
 use crate::frontend::{self, FrontendOptions};
-use crate::options::{
-    CallOptions, CoreOptions, ModelOptions, PlatformOptions, TimeLimit, parse_number,
-};
+use crate::options::{CoreOptions, TargetProgramOptions, TimeLimit, parse_number};
 use crate::status::{Failure, Status};
 
 const EXAMPLES: &str = "\
@@ -62,13 +60,7 @@ pub struct Args {
     frontend: FrontendOptions,
 
     #[command(flatten)]
-    call: CallOptions,
-
-    #[command(flatten)]
-    model: ModelOptions,
-
-    #[command(flatten)]
-    platform: PlatformOptions,
+    program: TargetProgramOptions,
 
     #[command(flatten)]
     core: CoreOptions,
@@ -76,7 +68,7 @@ pub struct Args {
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let Args { target, steps, stride, adopt, .. } = args;
-    let options = args.platform.apply(args.call.apply(args.model.open_options(&args.file)));
+    let options = args.program.open_options(&args.file);
     let options =
         console.work(None, |control| args.core.apply(args.frontend.apply(options), control))?;
     // Asked before the run, which cannot be had again.

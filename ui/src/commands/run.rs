@@ -1,10 +1,13 @@
 //! `strata run`.
 
+use std::io::{self, Write};
+
 use serde_json::{Map, Value, json};
 use signal_hook::consts::SIGPIPE;
 use strata_base::Control;
-use strata_jobs::{RunOutcome, RunStratum};
+use strata_jobs::{RunOutcome, RunStratum, Streams};
 use strata_languages::Ending;
+use strata_protocol::Stream;
 use strata_subject::OpenOptions;
 
 use crate::console::Console;
@@ -64,14 +67,23 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     }
     let outcome = if console.is_json() {
         let relay = Relay::new(console, &control);
-        let outcome =
-            strata_jobs::run_with_output(&options, args.stratum, relay.listener(), &control);
+        let streams = Streams::Listener(Box::new(relay.listener()));
+        let outcome = strata_jobs::run(&options, args.stratum, streams, &control);
         relay.finish()?;
         outcome?
     } else {
-        strata_jobs::run(&options, args.stratum, &control)?
+        let streams = Streams::Host { replayed: Box::new(write_unchanged) };
+        strata_jobs::run(&options, args.stratum, streams, &control)?
     };
     report(&outcome, args.stats, console)
+}
+
+/// A replay writes what the program wrote. As for a program that does not check, a write that fails is lost.
+fn write_unchanged(stream: Stream, bytes: &[u8]) {
+    match stream {
+        Stream::Stdout | Stream::Debugger => io::stdout().write_all(bytes).unwrap_or_default(),
+        Stream::Stderr => io::stderr().write_all(bytes).unwrap_or_default(),
+    }
 }
 
 /// Shows how a run ended, and gives its status.

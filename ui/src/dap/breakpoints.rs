@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use strata_protocol::Command;
 use strata_protocol::command::{Event, Location, Printf, Setting, Stopping, WatchAccess};
+use strata_protocol::{Command, Confirmation, Reply};
 
 use super::code::address;
 use super::debuggee::Debuggee;
@@ -289,8 +289,12 @@ fn add(debuggee: &mut Debuggee, wanted: Wanted, (command, location): Plan) -> An
     let first_hit = first_hit.transpose()?;
     // The editor's files may be those of a library that is yet to be loaded.
     debuggee.execute(&Command::Set(Setting::PendingBreakpoints(true)))?;
-    debuggee.execute(&command)?;
-    let id = debuggee.session.breakpoints().last().ok_or("the breakpoint was not set")?.id;
+    let id = match &debuggee.execute(&command)? {
+        Reply::Confirmed(done) if let Confirmation::BreakpointSet { breakpoint } = &**done => {
+            breakpoint.id
+        }
+        _ => return Err("the breakpoint was not set".into()),
+    };
     let condition =
         given(&wanted.condition).map(|condition| Command::Condition(id, Some(condition)));
     let count = first_hit.map(|hit| Command::Stopping(Stopping::Ignore(id, hit.saturating_sub(1))));

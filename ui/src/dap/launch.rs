@@ -10,7 +10,7 @@ use strata_session::Session;
 use strata_subject::OpenOptions;
 
 use super::wire::{Answer, Refusal};
-use crate::options::{CallOptions, ModelOptions, PlatformOptions, ProgramOptions};
+use crate::options::{ProgramOptions, TargetProgramOptions};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -41,11 +41,7 @@ struct Launch {
 #[command(no_binary_name = true)]
 struct Attach {
     #[command(flatten)]
-    call: CallOptions,
-    #[command(flatten)]
-    model: ModelOptions,
-    #[command(flatten)]
-    platform: PlatformOptions,
+    program: TargetProgramOptions,
 }
 
 impl Settings {
@@ -61,9 +57,8 @@ impl Settings {
     pub fn attach(&self, control: &Control) -> Answer<Session> {
         let target =
             self.target.as_ref().ok_or("`attach` needs `target`: HOST:PORT, :PORT or a socket")?;
-        let Attach { call, model, platform } = parse(self.words()?)?;
-        let options = platform
-            .apply(call.apply(model.open_options(self.program.clone().unwrap_or_default())));
+        let Attach { program } = parse(self.words()?)?;
+        let options = program.open_options(self.program.clone().unwrap_or_default());
         Ok(Session::attach(target, &OpenOptions { detach_stdin: true, ..options }, control)?)
     }
 

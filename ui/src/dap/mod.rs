@@ -226,7 +226,7 @@ impl<'a> Adapter<'a> {
                 self.sequel = Some(Sequel::Report(reply));
                 Ok(body)
             }
-            (body, Reply::Message { .. }) if self.can_be_invalidated => {
+            (body, Reply::Message { .. } | Reply::Confirmed(_)) if self.can_be_invalidated => {
                 self.sender.event("invalidated", json!({ "areas": ["variables"] }));
                 Ok(body)
             }

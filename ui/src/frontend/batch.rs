@@ -1,12 +1,13 @@
 //! Runs commands one after another, and prints each reply as text or as a JSON object.
 
 use std::io::{self, BufRead, Read};
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use signal_hook::consts::SIGINT;
 use strata_base::{MAX_SOURCE_BYTES, Source};
 use strata_protocol::command::{Gatherer, script_lines};
-use strata_protocol::{Command, Error, Reply};
+use strata_protocol::{Command, Error, Reply, Stream};
 use strata_session::Session;
 
 use super::script::Line;
@@ -18,6 +19,8 @@ pub struct Batch<'a> {
     pub session: Session,
     pub console: &'a Console,
     relay: Relay,
+    /// How many rows have been printed, while a `history` that prints them as they come is under way.
+    rows_shown: Arc<Mutex<Option<usize>>>,
     echo: bool,
     gatherer: Gatherer,
     /// Where the block that is being gathered began.
@@ -30,11 +33,20 @@ impl<'a> Batch<'a> {
     pub fn new(mut session: Session, console: &'a Console, echo: bool) -> Self {
         let relay = Relay::new(console, console.control());
         session.on_output(relay.listener());
+        let rows_shown = Arc::new(Mutex::new(None));
+        let (shown, mut say) = (rows_shown.clone(), relay.listener());
+        session.on_rows(move |sofar| {
+            if let Some(shown) = &mut *shown.lock().expect("no listener panics") {
+                say(Stream::Debugger, sofar.text_after(*shown).as_bytes());
+                *shown = sofar.settled;
+            }
+        });
         let echo = echo && !console.is_json();
         Self {
             session,
             console,
             relay,
+            rows_shown,
             echo,
             gatherer: Gatherer::default(),
             block_place: None,
@@ -107,6 +119,8 @@ impl<'a> Batch<'a> {
 
     /// Carries out what `line` was read as.
     pub fn run(&mut self, command: Result<Command, Error>, line: &Line) -> Result<(), Failure> {
+        let streams_rows = matches!(command, Ok(Command::History(..))) && !self.console.is_json();
+        *self.rows_shown.lock().expect("no listener panics") = streams_rows.then_some(0);
         let result = command.and_then(|command| {
             self.console.work(None, |control| self.session.execute(&command, control))
         });
@@ -116,7 +130,11 @@ impl<'a> Batch<'a> {
         if self.console.is_json() {
             return self.console.object(&object(&line.text, &result));
         }
-        match (result.map(|reply| reply.to_string()), &line.place) {
+        let text = |reply| match (reply, *self.rows_shown.lock().expect("no listener panics")) {
+            (Reply::History(history), Some(shown)) => history.text_after(shown),
+            (reply, _) => reply.to_string(),
+        };
+        match (result.map(text), &line.place) {
             (Ok(text), _) if text.is_empty() => {}
             (Ok(text), _) => self.console.line(text)?,
             (Err(error), Some(place)) => self.console.error(format_args!("{place}: {error}")),

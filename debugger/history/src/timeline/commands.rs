@@ -3,8 +3,9 @@
 use super::{BranchId, Timeline};
 use crate::Execution;
 use strata_machine::{HartId, HostAccess, Machine, Tick};
+use strata_protocol::reply::listing::{BookmarkRow, BranchRow};
 use strata_protocol::view::{MarkKind, TimelineMark, TimelineView};
-use strata_protocol::{Error, Reply, Report};
+use strata_protocol::{Confirmation, Error, Listing, Reply, Report};
 
 /// How much of the program's output a view holds.
 const CONSOLE_BYTES: usize = 16 << 10;
@@ -36,7 +37,7 @@ impl Timeline {
     pub fn delete_bookmark(&mut self, name: &str) -> Result<Reply, Error> {
         self.bookmark(name)?;
         self.bookmarks.remove(name);
-        Ok(Reply::message(format!("deleted bookmark {name}")))
+        Ok(Confirmation::BookmarkDeleted { bookmark: name.to_owned() }.into())
     }
 
     /// Where `branch N` lands: the present tick, or the nearest that the branch has of its own.
@@ -110,30 +111,25 @@ impl Timeline {
         Ok(())
     }
 
-    pub fn list_bookmarks(&self) -> Report {
-        if self.bookmarks.is_empty() {
-            return Report::titled("there are no bookmarks");
-        }
-        let mut marks: Vec<_> = self.bookmarks.iter().collect();
-        marks.sort_by_key(|(_, mark)| (mark.branch, mark.tick));
-        let rows = marks.iter().map(|(name, mark)| {
-            [name.to_string(), mark.tick.to_string(), mark.branch.0.to_string()]
-        });
-        Report::default().table(["Bookmark", "Tick", "Branch"], rows)
+    pub fn list_bookmarks(&self) -> Listing {
+        let row = |(name, at): (&String, &Bookmark)| BookmarkRow {
+            name: name.clone(),
+            tick: at.tick.0,
+            branch: at.branch.0,
+        };
+        let mut bookmarks: Vec<_> = self.bookmarks.iter().map(row).collect();
+        bookmarks.sort_by_key(|row| (row.branch, row.tick));
+        Listing::Bookmarks { bookmarks }
     }
 
-    pub fn list_branches(&self) -> Report {
-        let rows = self.branches.iter().enumerate().map(|(number, branch)| {
-            let marker = if number == self.present.index() { "*" } else { " " };
-            let from =
-                |(parent, tick): (BranchId, Tick)| format!("branch {} at tick {tick}", parent.0);
-            [
-                format!("{marker} {number}"),
-                branch.fork.map_or("the start".to_owned(), from),
-                format!("tick {}", branch.end),
-            ]
+    pub fn list_branches(&self) -> Listing {
+        let rows = (0..).zip(&self.branches).map(|(id, branch)| BranchRow {
+            id,
+            fork: branch.fork.map(|(parent, tick)| (parent.0, tick.0)),
+            end: branch.end.0,
+            current: id == self.present.0,
         });
-        Report::default().table(["Branch", "From", "Run to"], rows)
+        Listing::Branches { branches: rows.collect() }
     }
 
     pub fn describe_checkpoints(&self) -> Report {

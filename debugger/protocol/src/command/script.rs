@@ -1,6 +1,7 @@
 //! Scripts: commands of several lines, and those that only a script needs.
 
 use super::Command;
+use super::arguments::Read;
 use std::path::PathBuf;
 
 /// The text of each command of a block. It is read when it runs, since `$arg0` may stand anywhere.
@@ -106,7 +107,7 @@ pub fn script_commands(text: &str) -> Vec<(usize, String)> {
 }
 
 /// What follows the name on a block's first line, and the commands up to its `end`.
-pub(super) fn block(text: &str) -> Result<(&str, Body), String> {
+pub(super) fn block(text: &str) -> Read<(&str, Body)> {
     let (head, rest) = text.split_once('\n').unwrap_or((text, ""));
     let mut body: Body = script_commands(rest).into_iter().map(|(_, command)| command).collect();
     match body.pop() {
@@ -115,23 +116,23 @@ pub(super) fn block(text: &str) -> Result<(&str, Body), String> {
     }
 }
 
-fn condition(head: &str) -> Result<String, String> {
+fn condition(head: &str) -> Read<String> {
     super::arguments::required(head, "the condition")
 }
 
-pub(super) fn conditional(text: &str) -> Result<Command, String> {
+pub(super) fn conditional(text: &str) -> Read {
     let (head, body) = block(text)?;
     let mut arms = body.splitn(2, |command| command.eq_ignore_ascii_case("else")).map(Vec::from);
     let [then, otherwise] = [(); 2].map(|()| arms.next().unwrap_or_default());
     Ok(Command::Script(Script::If { condition: condition(head)?, then, otherwise }))
 }
 
-pub(super) fn repetition(text: &str) -> Result<Command, String> {
+pub(super) fn repetition(text: &str) -> Read {
     let (head, body) = block(text)?;
     Ok(Command::Script(Script::While(condition(head)?, body)))
 }
 
-pub(super) fn definition(text: &str) -> Result<Command, String> {
+pub(super) fn definition(text: &str) -> Read {
     let (name, body) = block(text)?;
     if name.is_empty() || first_word(name) != name.to_lowercase() {
         return Err("a command's name is one word of letters, digits, `-` and `_`".to_owned());
@@ -180,7 +181,7 @@ pub fn split_outside(text: &str, is_separator: impl Fn(char) -> bool) -> Vec<&st
 
 impl Printf {
     /// The format and its arguments, which commas part.
-    pub(super) fn read(parts: &[&str]) -> Result<Self, String> {
+    pub(super) fn read(parts: &[&str]) -> Read<Self> {
         let quoted = parts.first().and_then(|it| it.strip_prefix('"')?.strip_suffix('"'));
         let format = unescaped(quoted.ok_or("the format must stand in double quotes")?);
         let required = |part: &&str| super::arguments::required(part, "an argument");
@@ -199,6 +200,6 @@ impl std::fmt::Display for Printf {
     }
 }
 
-pub(super) fn printf(text: &str) -> Result<Command, String> {
+pub(super) fn printf(text: &str) -> Read {
     Ok(Command::Script(Script::Printf(Printf::read(&split_outside(text, |next| next == ','))?)))
 }

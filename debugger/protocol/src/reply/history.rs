@@ -1,6 +1,5 @@
 //! The answer to a question about all of history.
 
-use crate::Report;
 use serde::Serialize;
 use std::fmt;
 
@@ -26,15 +25,45 @@ pub struct HistoryRow {
     pub value: Option<String>,
 }
 
+/// What a question that is still under way has found.
+#[derive(Clone, Copy)]
+pub struct Sofar<'a> {
+    pub rows: &'a [HistoryRow],
+    /// So many of the first are final. The next is a call that has yet to return.
+    pub settled: usize,
+}
+
+/// The columns have fixed widths, so that a row can be printed before the next is known.
+fn line(tick: impl fmt::Display, what: &str, value: &str) -> String {
+    format!("{tick:<10}  {what:<32}  {value}").trim_end().to_owned()
+}
+
+/// The lines of the rows from `first` on, under a heading if that is 0.
+fn lines(rows: &[HistoryRow], first: usize) -> impl Iterator<Item = String> {
+    let heading = (first == 0 && !rows.is_empty()).then(|| line("Tick", "What", "Value"));
+    let row = |row: &HistoryRow| line(row.tick, &row.what, row.value.as_deref().unwrap_or(""));
+    heading.into_iter().chain(rows.iter().skip(first).map(row))
+}
+
+impl Sofar<'_> {
+    /// The text of the final rows, but for the first few, which have been shown.
+    pub fn text_after(&self, shown: usize) -> String {
+        lines(&self.rows[..self.settled], shown).map(|line| line + "\n").collect()
+    }
+}
+
+impl History {
+    /// Its text, but for the first few rows, which have been shown.
+    pub fn text_after(&self, shown: usize) -> String {
+        if self.rows.is_empty() && self.incomplete.is_none() {
+            return "that never happens in this run".to_owned();
+        }
+        lines(&self.rows, shown).chain(self.incomplete.clone()).collect::<Vec<_>>().join("\n")
+    }
+}
+
 impl fmt::Display for History {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let cells = |row: &HistoryRow| {
-            [row.tick.to_string(), row.what.clone(), row.value.clone().unwrap_or_default()]
-        };
-        let report = match self.rows[..] {
-            [] if self.incomplete.is_none() => Report::titled("that never happens in this run"),
-            _ => Report::default().table(["Tick", "What", "Value"], self.rows.iter().map(cells)),
-        };
-        report.lines(&self.incomplete).fmt(f)
+        f.write_str(&self.text_after(0))
     }
 }

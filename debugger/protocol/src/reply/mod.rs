@@ -4,10 +4,14 @@
 //! prompt, batch mode and the GDB server's `monitor` share. Text may hold a guest's control
 //! characters: whoever writes it to a terminal escapes them.
 
+mod confirmation;
 mod history;
+pub mod listing;
 mod lockstep;
 
-pub use history::{History, HistoryRow};
+pub use confirmation::Confirmation;
+pub use history::{History, HistoryRow, Sofar};
+pub use listing::Listing;
 pub use lockstep::{Adopted, Agreement, Difference, Lockstep};
 
 use crate::values::{Backtrace, Printed, Variables};
@@ -15,17 +19,24 @@ use crate::view::RegisterRow;
 use crate::{Mode, Report, StratumName};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
+use std::collections::BTreeMap;
 use std::fmt;
 
 /// The answer to one command.
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 pub enum Reply {
-    /// A short confirmation.
+    /// Words that are no data, such as a script's or a target's own.
     Message {
-        /// What was done.
+        /// The words; empty if there is nothing to say.
         message: String,
     },
+    /// Something was changed.
+    #[serde(serialize_with = "with_message")]
+    Confirmed(Box<Confirmation>),
+    /// The reply to `info breakpoints`, `list`, `x` and the like.
+    #[serde(serialize_with = "with_blocks")]
+    Listed(Box<Listing>),
     /// The session moved, or was asked where it is.
     Moved(Box<Stop>),
     /// The reply to `print`.
@@ -40,7 +51,7 @@ pub enum Reply {
         #[serde(serialize_with = "by_name")]
         registers: Vec<RegisterRow>,
     },
-    /// Anything that is lines and tables.
+    /// An explanation or a verdict, in lines and tables.
     Report(Report),
     /// The reply to `lockstep`.
     Lockstep(Box<crate::Lockstep>),
@@ -51,7 +62,7 @@ pub enum Reply {
 }
 
 impl Reply {
-    /// A short confirmation.
+    /// Words that are no data.
     pub fn message(text: impl Into<String>) -> Self {
         Self::Message { message: text.into() }
     }
@@ -68,7 +79,7 @@ impl Reply {
     pub fn has_columns(&self) -> bool {
         match self {
             Self::Report(report) => report.verdict.is_none(),
-            Self::Registers { .. } | Self::Lockstep(_) | Self::Moved(_) => true,
+            Self::Registers { .. } | Self::Listed(_) | Self::Lockstep(_) | Self::Moved(_) => true,
             _ => false,
         }
     }
@@ -87,6 +98,18 @@ impl Reply {
 impl From<Report> for Reply {
     fn from(report: Report) -> Self {
         Self::Report(report)
+    }
+}
+
+impl From<Confirmation> for Reply {
+    fn from(confirmation: Confirmation) -> Self {
+        Self::Confirmed(Box::new(confirmation))
+    }
+}
+
+impl From<Listing> for Reply {
+    fn from(listing: Listing) -> Self {
+        Self::Listed(Box::new(listing))
     }
 }
 
@@ -311,6 +334,8 @@ impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Message { message } => f.write_str(message),
+            Self::Confirmed(confirmation) => confirmation.fmt(f),
+            Self::Listed(listing) => listing.report().fmt(f),
             Self::Moved(stop) => stop.fmt(f),
             Self::Value(printed) => printed.fmt(f),
             Self::Variables(variables) => variables.fmt(f),
@@ -327,6 +352,23 @@ impl fmt::Display for Reply {
             Self::Quit {} => Ok(()),
         }
     }
+}
+
+/// The keys of two objects in one.
+#[derive(Serialize)]
+struct Merged<A, B> {
+    #[serde(flatten)]
+    text: A,
+    #[serde(flatten)]
+    data: B,
+}
+
+fn with_message<S: Serializer>(data: &Confirmation, serializer: S) -> Result<S::Ok, S::Error> {
+    Merged { text: BTreeMap::from([("message", data.to_string())]), data }.serialize(serializer)
+}
+
+fn with_blocks<S: Serializer>(data: &Listing, serializer: S) -> Result<S::Ok, S::Error> {
+    Merged { text: data.report(), data }.serialize(serializer)
 }
 
 fn hex<S: Serializer>(value: &u64, serializer: S) -> Result<S::Ok, S::Error> {

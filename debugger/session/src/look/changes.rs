@@ -5,7 +5,8 @@ use strata_history::Change;
 use strata_program::Type;
 use strata_property::{Expression, Place, Value};
 use strata_protocol::command::Format;
-use strata_protocol::{Error, Reply};
+use strata_protocol::values::Variable;
+use strata_protocol::{Confirmation, Error, Reply};
 use strata_subject::Register;
 use strata_term::Term;
 
@@ -15,10 +16,7 @@ impl Look<'_> {
         let new = Expression::parse("expression", text)?.assigned(&target.ty, &mut self.scope())?;
         let remark = self.make_change(self.change_of(place, &target, new)?)?;
         let value = self.shown(Format::Natural, place).unwrap_or_else(|_| text.to_owned().into());
-        Ok(Reply::message(format!(
-            "{place} = {value}{}",
-            remark.map(|remark| format!("\n{remark}")).unwrap_or_default()
-        )))
+        Ok(Confirmation::Assigned { variable: Variable::new(place, value), remark }.into())
     }
 
     /// The change that gives `target`, which the user called `place`, a new value.

@@ -4,8 +4,9 @@ use crate::instruction::{Instruction, evaluate, sweep};
 use crate::look::Look;
 use std::ops::Range;
 use strata_isa::SlotKind;
+use strata_protocol::reply::listing::CodeRow;
 use strata_protocol::view::InstructionRow;
-use strata_protocol::{Error, Report};
+use strata_protocol::{Error, Listing};
 use strata_subject::hex;
 use strata_term::{Op, Term};
 
@@ -42,13 +43,14 @@ impl Look<'_> {
     }
 
     /// One line of `disassemble` or `x/i`.
-    pub(crate) fn instruction_line(&mut self, instruction: Instruction) -> String {
-        let marker = if instruction.address == self.modes.active().pc() { "=>" } else { "  " };
-        format!(
-            "{marker} {}:  {}",
-            self.code.address(instruction.address),
-            self.instruction_text(instruction)
-        )
+    pub(crate) fn code_row(&mut self, instruction: Instruction) -> CodeRow {
+        CodeRow {
+            at: self.code.named_address(instruction.address),
+            text: self.instruction_text(instruction),
+            current: instruction.address == self.pc(),
+            encoding: None,
+            source: None,
+        }
     }
 
     /// What the next instruction will write, and whether it will branch.
@@ -224,7 +226,7 @@ impl Look<'_> {
         text: Option<&str>,
         with_bits: bool,
         with_source: bool,
-    ) -> Result<Report, Error> {
+    ) -> Result<Listing, Error> {
         let (range, most) = self.range_to_list(text)?;
         if range.is_empty() {
             return Err(Error::refused(format!(
@@ -234,20 +236,20 @@ impl Look<'_> {
         }
         self.modes.active().machine().load(range.start, 1)?;
         let instructions = sweep(self.code, self.modes.active(), range, most);
-        let more = instructions
-            .get(MOST_LISTED - 1)
-            .map(|last| format!("cut off; the rest starts at {:#x}", last.end()));
-        let (mut report, mut last_place) = (Report::default(), None);
+        let rest = instructions.get(MOST_LISTED - 1).map(|last| last.end());
+        let (mut rows, mut last_place) = (Vec::new(), None);
         for instruction in instructions {
             let place = self.code.place_at(instruction.address).filter(|_| with_source);
-            if let Some(place) = place.as_ref().filter(|_| place != last_place) {
-                let text = self.code.line_text(place).unwrap_or_default();
-                report = report.line(format!("{place}  {}", text.trim()));
-            }
+            let source = place.as_ref().filter(|_| place != last_place).map(|place| {
+                (
+                    place.to_string(),
+                    self.code.line_text(place).unwrap_or_default().trim().to_owned(),
+                )
+            });
             last_place = place;
-            let bits = with_bits.then(|| format!("  # {}", encoding(instruction)));
-            report = report.line(self.instruction_line(instruction) + &bits.unwrap_or_default());
+            let encoding = with_bits.then(|| encoding(instruction));
+            rows.push(CodeRow { encoding, source, ..self.code_row(instruction) });
         }
-        Ok(report.lines(more))
+        Ok(Listing::Instructions { instructions: rows, rest })
     }
 }

@@ -3,7 +3,7 @@
 use crate::look::Look;
 use strata_protocol::command::Format;
 use strata_protocol::values::{Printed, Variable};
-use strata_protocol::{Error, Reply};
+use strata_protocol::{Confirmation, Error, Reply};
 
 /// An expression that is shown at every stop.
 struct Display {
@@ -29,13 +29,11 @@ impl Displays {
             return Err(Error::not_found("display", id, []));
         }
         self.0.retain(|display| !ids.is_empty() && !ids.contains(&display.id));
-        Ok(Reply::message(format!("{} still displayed", self.0.len())))
+        Ok(Confirmation::Undisplayed { displays: self.0.len() }.into())
     }
 
     pub fn values(&self, look: &mut Look) -> Vec<Variable> {
-        let cause = |error: Error| {
-            format!("<{}>", error.to_string().lines().next().unwrap_or_default()).into()
-        };
+        let cause = |error: Error| format!("<{}>", error.summary()).into();
         let row = |display: &Display| Variable {
             name: display.text.clone(),
             value: look.shown(display.format, &display.text).unwrap_or_else(cause),

@@ -6,7 +6,8 @@ use std::ops::Range;
 use strata_program::Type;
 use strata_property::Value;
 use strata_protocol::command::{Examine, Format};
-use strata_protocol::{Error, Report};
+use strata_protocol::reply::listing::MemoryRow;
+use strata_protocol::{Error, Listing};
 
 /// The longest string that `x/s` shows.
 const LONGEST_STRING: usize = 1024;
@@ -35,7 +36,7 @@ impl Style {
 
 impl Look<'_> {
     /// Shows what can be read. It fails only if that is nothing.
-    pub(crate) fn examine(&mut self, request: &Examine) -> Result<Report, Error> {
+    pub(crate) fn examine(&mut self, request: &Examine) -> Result<Listing, Error> {
         let start = match (&request.address, &self.cursor.examined) {
             (Some(text), _) => self.address_of(text)?,
             (None, Some(last)) => last.range.end,
@@ -47,6 +48,7 @@ impl Look<'_> {
         };
         let style = Style::of(request, self.cursor.examined.as_ref().map(|last| last.style));
         let (mut address, mut remaining, mut lines) = (start, request.count, Vec::new());
+        let mut incomplete = None;
         while remaining > 0 {
             match self.examine_line(style, address, remaining) {
                 Ok((line, units, bytes)) => {
@@ -55,13 +57,13 @@ impl Look<'_> {
                 }
                 Err(error) if lines.is_empty() => return Err(error),
                 Err(error) => {
-                    lines.push(error.to_string());
+                    incomplete = Some(error.to_string());
                     break;
                 }
             }
         }
         self.cursor.examined = Some(Examined { range: start..address, style });
-        Ok(Report::default().lines(lines))
+        Ok(Listing::Memory { memory: lines, incomplete })
     }
 
     /// One line, with how many units and bytes it covers: at least one of each.
@@ -70,15 +72,15 @@ impl Look<'_> {
         style: Style,
         address: u64,
         most: usize,
-    ) -> Result<(String, usize, u64), Error> {
-        let heading = self.code.address(address);
+    ) -> Result<(MemoryRow, usize, u64), Error> {
+        let at = self.code.named_address(address);
         match style.format {
             Format::Instruction => {
                 self.modes.active().machine().load(address, 1)?;
                 let instruction = self.instruction_at(address).ok_or_else(|| {
                     Error::refused(format!("there is no whole instruction at {address:#x}"))
                 })?;
-                Ok((self.instruction_line(instruction), 1, instruction.length))
+                Ok((MemoryRow::Instruction(self.code_row(instruction)), 1, instruction.length))
             }
             Format::String => {
                 let machine = self.modes.active().machine();
@@ -93,11 +95,8 @@ impl Look<'_> {
                     .collect();
                 let (more, terminator) =
                     if text.len() == LONGEST_STRING { ("...", 0) } else { ("", 1) };
-                Ok((
-                    format!("{heading}:  \"{}\"{more}", text.escape_ascii()),
-                    1,
-                    text.len() as u64 + terminator,
-                ))
+                let values = vec![format!("\"{}\"{more}", text.escape_ascii())];
+                Ok((MemoryRow::Values { at, values }, 1, text.len() as u64 + terminator))
             }
             format => {
                 let (xlen, ty) = (self.code.program().xlen, self.unit_type(style));
@@ -112,11 +111,8 @@ impl Look<'_> {
                 let cells: Vec<_> = std::iter::once(cell(0)?)
                     .chain((1..per_line).map_while(|index| cell(index).ok()))
                     .collect();
-                Ok((
-                    format!("{heading}:  {}", cells.join("  ")),
-                    cells.len(),
-                    cells.len() as u64 * size,
-                ))
+                let units = cells.len();
+                Ok((MemoryRow::Values { at, values: cells }, units, units as u64 * size))
             }
         }
     }

@@ -4,17 +4,21 @@ use crate::look::Look;
 use std::path::Path;
 use std::sync::Arc;
 use strata_protocol::command::Location;
+use strata_protocol::reply::listing::SourceRow;
 use strata_protocol::view::SourceView;
-use strata_protocol::{Error, Reply, Report};
+use strata_protocol::{Confirmation, Error, Listing, Reply, Report};
 use strata_subject::SourceLine;
 
 const LINES: u32 = 10;
 
-fn excerpt(lines: &[String], first: u32, count: u32, current: Option<u32>) -> Report {
+fn excerpt(lines: &[String], first: u32, count: u32, current: Option<u32>) -> Listing {
     let numbered = (1..).zip(lines).skip(first as usize - 1).take(count as usize);
-    Report::default().lines(numbered.map(|(number, line)| {
-        format!("{} {number:<5}{line}", if current == Some(number) { "=>" } else { "  " })
-    }))
+    let row = |(line, text): (u32, &String)| SourceRow {
+        line,
+        text: text.clone(),
+        current: current == Some(line),
+    };
+    Listing::Source { lines: numbered.map(row).collect() }
 }
 
 fn first_around(line: u32) -> u32 {
@@ -22,7 +26,11 @@ fn first_around(line: u32) -> u32 {
 }
 
 impl Look<'_> {
-    pub(crate) fn list(&mut self, location: &Location, last: Option<u32>) -> Result<Report, Error> {
+    pub(crate) fn list(
+        &mut self,
+        location: &Location,
+        last: Option<u32>,
+    ) -> Result<Listing, Error> {
         let here = self.focus().1;
         let around = |place: SourceLine| SourceLine {
             line: if last.is_some() { place.line.max(1) } else { first_around(place.line) },
@@ -44,7 +52,7 @@ impl Look<'_> {
         self.list_from(first, count)
     }
 
-    pub(crate) fn list_before(&mut self) -> Result<Report, Error> {
+    pub(crate) fn list_before(&mut self) -> Result<Listing, Error> {
         let Some((last, _)) = self.cursor.listed.clone() else {
             return self.list(&Location::Here, None);
         };
@@ -56,7 +64,7 @@ impl Look<'_> {
         }
     }
 
-    fn list_from(&mut self, first: SourceLine, count: u32) -> Result<Report, Error> {
+    fn list_from(&mut self, first: SourceLine, count: u32) -> Result<Listing, Error> {
         let here = self.focus().1;
         let lines =
             self.code.texts.lines(&first.file).ok_or_else(|| {
@@ -69,14 +77,14 @@ impl Look<'_> {
                 lines.len()
             )));
         }
-        let report = excerpt(
+        let listing = excerpt(
             &lines,
             first.line,
             count,
             here.filter(|here| here.file == first.file).map(|here| here.line),
         );
         self.cursor.listed = Some((first, count));
-        Ok(report)
+        Ok(listing)
     }
 
     /// A file need have no code: a header can be opened too.
@@ -95,7 +103,7 @@ impl Look<'_> {
         let lines = lines
             .ok_or_else(|| Error::refused(format!("cannot read the source file {}", place.file)))?;
         let place = SourceLine { line: place.line.min(lines.len() as u32).max(1), ..place };
-        let reply = Reply::message(format!("{}:{}", place.file, place.line));
+        let reply = Confirmation::Opened { file: place.file.clone(), line: place.line }.into();
         self.cursor.opened = (*location != Location::Here).then_some(place);
         Ok(reply)
     }
@@ -145,6 +153,6 @@ impl Look<'_> {
 }
 
 /// What `list` shows of a text that is no file of the program's.
-pub(crate) fn lines_around(source: &SourceView) -> Report {
+pub(crate) fn lines_around(source: &SourceView) -> Listing {
     excerpt(&source.lines, first_around(source.current.unwrap_or(1)), LINES, source.current)
 }

@@ -174,8 +174,7 @@ impl Look<'_> {
     fn convert(&mut self, how: &Conversion, argument: &str) -> Result<String, Error> {
         Ok(match how.letter {
             's' => {
-                let text =
-                    self.evaluate(argument)?.text(&mut self.scope()).map_err(Error::refused)?;
+                let text = self.evaluate(argument)?.text(&mut self.scope())?;
                 let mut bytes = text.unwrap_or(b"(null)".into());
                 bytes.truncate(how.precision.unwrap_or(usize::MAX));
                 how.padded("", &String::from_utf8_lossy(&bytes), false)

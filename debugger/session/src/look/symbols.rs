@@ -1,14 +1,15 @@
 //! What `info` says of symbols and libraries.
 
 use crate::look::Look;
-use strata_program::SymbolKind;
-use strata_protocol::{Error, Report};
+use strata_program::{Symbol, SymbolKind};
+use strata_protocol::reply::listing::SymbolRow;
+use strata_protocol::{Error, Listing, Report};
 
 /// The most names that `info functions` or `info variables` lists.
 const MOST_SYMBOLS: usize = 5000;
 
 impl Look<'_> {
-    pub(crate) fn symbols(&self, part: &str, kind: SymbolKind) -> Report {
+    pub(crate) fn symbols(&self, part: &str, kind: SymbolKind) -> Listing {
         let symbols = self
             .code
             .program()
@@ -17,12 +18,12 @@ impl Look<'_> {
             .chain(self.code.generated.iter().flat_map(|symbols| symbols.iter()));
         let mut matching =
             symbols.filter(|symbol| symbol.kind == kind && symbol.display_name().contains(part));
-        let rows = matching
-            .by_ref()
-            .take(MOST_SYMBOLS)
-            .map(|symbol| [format!("{:#x}", symbol.address), symbol.display_name().into_owned()]);
-        let report = Report::default().table(["Address", "Name"], rows);
-        report.lines(matching.next().map(|_| "more follow; add a part of the name to list fewer"))
+        let row = |symbol: &Symbol| SymbolRow {
+            address: symbol.address,
+            name: symbol.display_name().into_owned(),
+        };
+        let symbols = matching.by_ref().take(MOST_SYMBOLS).map(row).collect();
+        Listing::Symbols { symbols, is_cut: matching.next().is_some() }
     }
 
     pub(crate) fn describe_address(&mut self, text: &str) -> Result<Report, Error> {
@@ -31,10 +32,8 @@ impl Look<'_> {
         Ok(Report::titled(symbol.unwrap_or_else(|| format!("no symbol covers {address:#x}"))))
     }
 
-    pub(crate) fn libraries(&self) -> Report {
-        match &self.code.images()[1..] {
-            [] => Report::titled("no shared libraries are loaded"),
-            libraries => Report::default().lines(libraries.iter().map(|it| it.name.clone())),
-        }
+    pub(crate) fn libraries(&self) -> Listing {
+        let libraries = self.code.images()[1..].iter().map(|it| it.name.clone()).collect();
+        Listing::Libraries { libraries }
     }
 }

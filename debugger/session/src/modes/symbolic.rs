@@ -6,7 +6,7 @@ use strata_history::{Change, Execution};
 use strata_isa::{Hart, Host};
 use strata_machine::{Machine, Tick, Triggers};
 use strata_program::Type;
-use strata_property::{Place, Value};
+use strata_property::{Place, Problem, Value};
 use strata_protocol::view::{MarkKind, TimelineMark, TimelineView};
 use strata_protocol::{Error, Stop, StopReason, View};
 use strata_symbolic::{Edit, MOST_PATHS, Start, SymbolicMachine};
@@ -88,8 +88,8 @@ impl Execution for Symbolic {
             .map(|(name, symbols)| value_of(name, symbols))
     }
 
-    fn load_anywhere(&mut self, address: Term, size: u32) -> Result<Term, String> {
-        self.machine.load_term(address, size)
+    fn load_anywhere(&mut self, address: Term, size: u32) -> Result<Term, Problem> {
+        self.machine.load_term(address, size).map_err(Problem::unreadable)
     }
 
     fn change(&mut self, change: Change) -> Result<Option<String>, Error> {

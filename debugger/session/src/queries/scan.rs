@@ -1,23 +1,25 @@
 //! One machine's run over a stretch of history, noting each moment that answers a question.
 
 use super::question::Question;
-use super::system_calls;
+use super::system_calls::Made;
 use crate::look::{MOST_INLINED, function_result};
 use crate::scope::{FrameScope, Unwound};
 use crate::stops::{Placement, Sample, Site, Watched, Waypoint, return_site};
+use std::time::{Duration, Instant};
 use strata_base::Control;
 use strata_history::Execution;
 use strata_machine::{Breakpoint, HartId, Stop, Tick, Triggers};
 use strata_program::Function;
 use strata_property::{Expression, Radix};
 use strata_protocol::Error;
-use strata_protocol::reply::HistoryRow;
+use strata_protocol::reply::{HistoryRow, Sofar};
 use strata_subject::CodeMap;
 
 pub(super) const MOST_ROWS: usize = 100_000;
 /// A larger one is not shown.
 const LARGEST_ARGUMENT: u64 = 32;
-/// Progress is reported this often.
+/// A scan pauses after this long, to be reported on. It looks at the clock after so many ticks.
+const TURN: Duration = Duration::from_millis(100);
 const SLICE: u64 = 1 << 24;
 /// The length of the instruction that makes a system call.
 const CALL_BYTES: u64 = 4;
@@ -27,8 +29,15 @@ pub(super) struct Findings {
     pub rows: Vec<HistoryRow>,
     /// The calls that have a row and have not returned.
     open: Vec<OpenCall>,
-    /// Whether the stretch was run to its end.
-    is_whole: bool,
+}
+
+/// How a scan's turn ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Turn {
+    Arrived,
+    Paused,
+    /// The program has ended, the user has interrupted, or there are too many rows.
+    Over,
 }
 
 struct OpenCall {
@@ -40,16 +49,13 @@ struct OpenCall {
 
 enum Callee {
     Function(Function),
-    /// By its number.
-    System(u64),
+    System(Made),
 }
 
 pub(super) struct Scan<'a> {
     question: &'a Question,
     code: &'a CodeMap,
     control: &'a Control,
-    /// The latest tick that had been run.
-    end: Tick,
     triggers: Triggers,
     findings: Findings,
     /// Cleared while it only waits for results, in a stretch that another machine has.
@@ -61,9 +67,9 @@ pub(super) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(question: &'a Question, code: &'a CodeMap, control: &'a Control, end: Tick) -> Self {
+    pub fn new(question: &'a Question, code: &'a CodeMap, control: &'a Control) -> Self {
         let (triggers, (findings, repeats, sample)) = (question.triggers(), Default::default());
-        Self { question, code, control, end, triggers, findings, adds_rows: true, repeats, sample }
+        Self { question, code, control, triggers, findings, adds_rows: true, repeats, sample }
     }
 
     pub fn into_findings(self) -> Findings {
@@ -76,48 +82,44 @@ impl<'a> Scan<'a> {
         self.note(execution, &Stop::Breakpoint { address });
     }
 
-    /// Runs to `limit`, or to the end of the program.
-    pub fn run(&mut self, execution: &mut dyn Execution, limit: Tick) -> Result<(), Error> {
+    pub fn sofar(&self) -> Sofar<'_> {
+        let Findings { rows, open } = &self.findings;
+        let rows = &rows[..rows.len().min(MOST_ROWS)];
+        Sofar { rows, settled: open.iter().map(|call| call.row).fold(rows.len(), usize::min) }
+    }
+
+    /// Runs towards `limit`, for a short while.
+    pub fn take_turn(&mut self, execution: &mut dyn Execution, limit: Tick) -> Result<Turn, Error> {
         if let Question::Writes(watched) = self.question {
             self.resample(watched, execution);
         }
-        self.findings.is_whole = false;
+        let began = Instant::now();
         while execution.tick() < limit {
-            let Findings { rows, open, .. } = &self.findings;
-            if rows.len() > MOST_ROWS || (!self.adds_rows && open.is_empty()) {
-                return Ok(());
+            let Findings { rows, open } = &self.findings;
+            if rows.len() > MOST_ROWS {
+                return Ok(Turn::Over);
+            } else if !self.adds_rows && open.is_empty() {
+                break;
+            } else if began.elapsed() > TURN {
+                return Ok(Turn::Paused);
             }
-            let now = execution.tick();
-            match execution.advance(limit.min(now.after(SLICE)), &self.triggers, self.control)? {
-                Stop::Cancelled | Stop::Halted(_) => return Ok(()),
+            let goal = limit.min(execution.tick().after(SLICE));
+            match execution.advance(goal, &self.triggers, self.control)? {
+                Stop::Cancelled | Stop::Halted(_) => return Ok(Turn::Over),
                 Stop::Limit | Stop::Forked => {}
                 stop => self.note(execution, &stop),
             }
-            let activity = format!("searching history, {} found", self.findings.rows.len());
-            self.control.report(&activity, now.0, (now < self.end).then_some(self.end.0));
         }
-        self.findings.is_whole = true;
-        Ok(())
+        Ok(Turn::Arrived)
     }
 
-    /// Runs on for as long as a call that it has seen is under way.
-    pub fn await_results(
-        &mut self,
-        execution: &mut dyn Execution,
-        limit: Tick,
-    ) -> Result<(), Error> {
-        let is_whole = self.findings.is_whole;
+    /// From now on another machine finds the rows. This one arrives once its own calls have returned.
+    pub fn only_await_results(&mut self) {
         self.adds_rows = false;
-        let outcome = self.run(execution, limit);
-        (self.adds_rows, self.findings.is_whole) = (true, is_whole);
-        outcome
     }
 
-    /// Adds what was found in the next stretch, unless that would leave a gap. Says whether it can go on.
-    pub fn append(&mut self, later: Findings) -> bool {
-        if !self.findings.is_whole {
-            return false;
-        }
+    /// Adds what the other machine found, and goes back to finding rows itself.
+    pub fn append(&mut self, later: Findings) {
         let mut open = later.open.into_iter().peekable();
         for (index, row) in later.rows.into_iter().enumerate() {
             let call = open.next_if(|call| call.row == index);
@@ -128,7 +130,7 @@ impl<'a> Scan<'a> {
                 self.findings.rows.push(row);
             }
         }
-        later.is_whole
+        self.adds_rows = true;
     }
 
     fn note(&mut self, execution: &mut dyn Execution, stop: &Stop) {
@@ -146,8 +148,8 @@ impl<'a> Scan<'a> {
                 if condition.as_ref().is_none_or(|it| it.truth(scope).is_ok_and(|it| !it.is_zero()))
                 {
                     let exit = Waypoint::at(execution.pc().wrapping_add(CALL_BYTES));
-                    let what = system_calls::decoded(number, self.code, execution);
-                    self.open(what, exit, Callee::System(number), execution);
+                    let call = Made::new(number, self.code, execution);
+                    self.open(call.to_string(), exit, Callee::System(call), execution);
                 }
             }
             (Question::SystemCalls(..), _) => {}
@@ -194,12 +196,16 @@ impl<'a> Scan<'a> {
         };
         let Some(index) = self.findings.open.iter().rposition(has_returned) else { return };
         let call = self.findings.open.remove(index);
-        self.findings.rows[call.row].value = match call.callee {
+        let row = &mut self.findings.rows[call.row];
+        match call.callee {
             Callee::Function(function) => {
-                function_result(&function, &mut FrameScope::new(code, execution))
+                row.value = function_result(&function, &mut FrameScope::new(code, execution));
             }
-            Callee::System(number) => system_calls::result(number, code, execution),
-        };
+            Callee::System(mut call) => {
+                row.value = call.finish(code, execution);
+                row.what = call.to_string();
+            }
+        }
     }
 
     fn site_here(
@@ -211,7 +217,7 @@ impl<'a> Scan<'a> {
         let site = placement.sites.iter().find(|site| site.address == pc)?;
         site.condition
             .as_ref()
-            .is_none_or(|it| it.holds(self.code, execution) == Ok(true))
+            .is_none_or(|it| it.holds(self.code, execution).unwrap_or(false))
             .then_some(site)
     }
 

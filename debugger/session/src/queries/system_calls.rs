@@ -2,61 +2,52 @@
 
 use crate::stops::system_call_name;
 use strata_history::Execution;
+use strata_platform::SystemCall;
 use strata_program::sign_extend;
 use strata_subject::CodeMap;
 use syscalls::Errno;
-use syscalls::riscv64::Sysno;
 
 /// `a0`, by its DWARF number.
 const FIRST_ARGUMENT: u16 = 10;
 /// How much of a buffer, and of a path, is shown.
 const LONGEST_BUFFER: u64 = 32;
 const LONGEST_PATH: u64 = 256;
+/// A larger number is taken for an address, unless its parameter says otherwise.
+const SMALL: i64 = 1 << 16;
+const AT_FDCWD: i32 = -100;
 
-/// A letter for each argument: `d` an int, `l` a long, `x` an address or flags, `o` a mode, `s` a
-/// string, `a` a folder's descriptor, and `b` a buffer whose length comes next.
-fn parameters(call: Sysno) -> &'static str {
-    use Sysno::*;
-    match call {
-        getpid | getppid | gettid | getuid | geteuid | getgid | getegid | sched_yield
-        | rt_sigreturn => "",
-        close | dup | exit | exit_group | fsync | fdatasync | fchdir => "d",
-        brk | uname | set_tid_address | sysinfo | times | epoll_create1 => "x",
-        chdir => "s",
-        umask => "o",
-        kill | tkill | listen | shutdown => "dd",
-        fstat | clock_gettime | clock_getres | getrusage | eventfd2 => "dx",
-        ftruncate => "dl",
-        munmap | getcwd | set_robust_list | clone3 => "xl",
-        pipe2 | nanosleep | gettimeofday | sigaltstack => "xx",
-        read | getdents64 | readv | writev | connect | bind => "dxl",
-        write => "dbl",
-        pread64 => "dxll",
-        pwrite64 => "dbll",
-        lseek => "dld",
-        tgkill | socket => "ddd",
-        dup3 | fcntl => "ddx",
-        ioctl | setitimer | accept | sendmsg | recvmsg => "dxx",
-        mprotect | madvise | getrandom | msync => "xlx",
-        execve => "sxx",
-        faccessat | mkdirat | fchmodat => "aso",
-        unlinkat => "asx",
-        symlinkat => "sas",
-        openat => "asxo",
-        newfstatat => "asxx",
-        readlinkat => "asxl",
-        statx => "asxxx",
-        renameat2 | linkat => "asasx",
-        rt_sigaction | rt_sigprocmask => "dxxl",
-        prlimit64 => "ddxx",
-        wait4 | clock_nanosleep => "dxxx",
-        futex => "xxdx",
-        ppoll => "xlxx",
-        mmap => "xlxxdx",
-        mremap => "xllx",
-        clone => "xxxxx",
-        _ => "xxxxxx",
-    }
+/// How an argument is shown.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// A small number, or else an address.
+    Plain,
+    Amount,
+    Bits,
+    Permissions,
+    Folder,
+    Path,
+    /// Its bytes are shown once the result says how many there are.
+    Buffer,
+    /// A register that only RV32 needs.
+    Overflow,
+}
+
+/// The platform's table gives parameters the names of their manual pages.
+fn kinds(parameters: &[&str]) -> Vec<Kind> {
+    let is_folder = |name: Option<&&str>| matches!(name, Some(&("at" | "old_at" | "new_at")));
+    let kind = |(index, name): (usize, &&str)| match *name {
+        _ if is_folder(Some(name)) => Kind::Folder,
+        _ if is_folder(parameters[..index].last()) => Kind::Path,
+        "target" if is_folder(parameters.get(index + 1)) => Kind::Path,
+        "path" | "name" => Kind::Path,
+        "buffer" => Kind::Buffer,
+        "mode" => Kind::Permissions,
+        "flags" | "protection" | "request" | "mask" => Kind::Bits,
+        "count" | "length" | "size" | "old_length" | "new_length" => Kind::Amount,
+        "high" | "result" | "rv32_whence" | "rv32_length" | "rv32_status" => Kind::Overflow,
+        _ => Kind::Plain,
+    };
+    parameters.iter().enumerate().map(kind).collect()
 }
 
 fn argument(index: usize, code: &CodeMap, execution: &mut dyn Execution) -> Option<u64> {
@@ -76,39 +67,66 @@ fn quoted(address: u64, length: Option<u64>, execution: &mut dyn Execution) -> O
     Some(format!("\"{}\"{}", bytes.escape_ascii(), if length == Some(most) { "" } else { "..." }))
 }
 
-/// The machine must be about to make the call.
-pub(super) fn decoded(number: u64, code: &CodeMap, execution: &mut dyn Execution) -> String {
-    const AT_FDCWD: i32 = -100;
-    let letters = Sysno::new(number as usize).map_or("xxxxxx", parameters);
-    let show = |(index, letter)| {
-        let value = argument(index, code, execution).unwrap_or_default();
-        let shown = match letter {
-            'a' if value as i32 == AT_FDCWD => Some("AT_FDCWD".to_owned()),
-            'd' | 'a' => Some((value as i32).to_string()),
-            'l' => Some(sign_extend(value, code.program().xlen).to_string()),
-            'o' => Some(format!("0{value:o}")),
-            's' => quoted(value, None, execution),
-            'b' => quoted(value, argument(index + 1, code, execution), execution),
-            _ => (value == 0).then(|| "0".to_owned()),
-        };
-        shown.unwrap_or_else(|| format!("{value:#x}"))
-    };
-    let arguments: Vec<_> = letters.chars().enumerate().map(show).collect();
-    format!("{}({})", system_call_name(number), arguments.join(", "))
+/// A system call that the program has made.
+pub(super) struct Made {
+    number: u64,
+    /// Each with its value, and its text as the call began.
+    arguments: Vec<(Kind, u64, String)>,
 }
 
-/// The machine must be just after the call.
-pub(super) fn result(number: u64, code: &CodeMap, execution: &mut dyn Execution) -> Option<String> {
-    let value = argument(0, code, execution)?;
-    let gives_address = matches!(
-        Sysno::new(number as usize),
-        Some(Sysno::brk | Sysno::mmap | Sysno::mremap | Sysno::shmat)
-    );
-    Some(match sign_extend(value, code.program().xlen) {
-        error @ -4095..0 => {
-            format!("{error} {}", Errno::new(-error as i32).name().unwrap_or_default())
+impl Made {
+    /// The machine must be about to make the call.
+    pub fn new(number: u64, code: &CodeMap, execution: &mut dyn Execution) -> Self {
+        let parameters = SystemCall::numbered(number).and_then(|call| call.parameters);
+        let (xlen, mut arguments) = (code.program().xlen, Vec::new());
+        for (index, kind) in parameters.map_or(vec![Kind::Plain; 6], kinds).into_iter().enumerate()
+        {
+            let value = argument(index, code, execution).unwrap_or_default();
+            let signed = sign_extend(value, xlen);
+            let text = match kind {
+                Kind::Overflow if xlen == 64 => continue,
+                Kind::Folder if value as i32 == AT_FDCWD => Some("AT_FDCWD".to_owned()),
+                Kind::Folder => Some((value as i32).to_string()),
+                Kind::Path if value != 0 => quoted(value, None, execution),
+                Kind::Permissions if value != 0 => Some(format!("0{value:o}")),
+                Kind::Bits if value != 0 => None,
+                Kind::Amount => Some(signed.to_string()),
+                _ => (-SMALL..SMALL).contains(&signed).then(|| signed.to_string()),
+            };
+            arguments.push((kind, value, text.unwrap_or_else(|| format!("{value:#x}"))));
         }
-        _ if gives_address => format!("{value:#x}"),
-        result => result.to_string(),
-    })
+        Self { number, arguments }
+    }
+
+    /// Gives the result, and takes note of what was read or written. The machine must be just after the call.
+    pub fn finish(&mut self, code: &CodeMap, execution: &mut dyn Execution) -> Option<String> {
+        let value = argument(0, code, execution)?;
+        let result = sign_extend(value, code.program().xlen);
+        if (-4095..0).contains(&result) {
+            return Some(format!("{result} {}", Errno::new(-result as i32).name().unwrap_or("")));
+        }
+        for (kind, address, text) in &mut self.arguments {
+            if *kind == Kind::Buffer
+                && let Some(bytes) = quoted(*address, Some(value), execution)
+            {
+                *text = bytes;
+            }
+        }
+        // The calls that give an address are those that take one first, and no descriptor.
+        let parameters = SystemCall::numbered(self.number).and_then(|call| call.parameters);
+        let is_address =
+            matches!(parameters, Some(["address" | "end", ..] | [_, "address", "flags"]));
+        Some(if is_address && !(0..SMALL).contains(&result) {
+            format!("{value:#x}")
+        } else {
+            result.to_string()
+        })
+    }
+}
+
+impl std::fmt::Display for Made {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let arguments: Vec<_> = self.arguments.iter().map(|(.., text)| text.as_str()).collect();
+        write!(out, "{}({})", system_call_name(self.number), arguments.join(", "))
+    }
 }

@@ -6,7 +6,7 @@ use strata_isa::{Hart, Slot};
 use strata_machine::Breakpoint;
 use strata_platform::{Convention, Home, contents};
 use strata_program::{Signature, Type};
-use strata_property::{Place, Scope, Value};
+use strata_property::{Place, Problem, Scope, Value};
 use strata_subject::{RETURN_ADDRESS, STACK_POINTER};
 use strata_term::Term;
 
@@ -29,8 +29,8 @@ impl Frame {
     }
 }
 
-fn known(bits: Term) -> Result<u64, String> {
-    bits.as_u64().ok_or_else(|| "a call needs known values, and one is symbolic".to_owned())
+fn known(bits: Term) -> Result<u64, Problem> {
+    bits.as_u64().ok_or_else(|| "a call needs known values, and one is symbolic".into())
 }
 
 impl FrameScope<'_> {
@@ -38,11 +38,11 @@ impl FrameScope<'_> {
         &mut self,
         function: &Value,
         arguments: &[Value],
-    ) -> Result<Value, String> {
+    ) -> Result<Value, Problem> {
         let entry = known(match (&function.ty, function.address()) {
             (Type::Function, Some(address)) => address,
             (Type::Pointer { .. }, _) => function.bits(self)?,
-            (other, _) => return Err(format!("a value of type {other} cannot be called")),
+            (other, _) => return Err(format!("a value of type {other} cannot be called").into()),
         })?;
         let described = self.code.image_at(entry).and_then(|image| image.function_at(entry));
         let signature = described
@@ -54,7 +54,8 @@ impl FrameScope<'_> {
             return Err(format!(
                 "the function takes {wanted} arguments, and is given {}",
                 arguments.len()
-            ));
+            )
+            .into());
         }
         let (plan, buffer) = self.plan(entry, signature.as_ref(), arguments)?;
         let before = self.execution.hart().clone();
@@ -66,15 +67,14 @@ impl FrameScope<'_> {
             (Some(it), None) => self.returned(it.result, &after),
             // With no debug information, only an integer is safe to assume.
             (None, _) if self.slot("fa0").is_ok_and(|it| after.get(it) != before.get(it)) => {
-                Err("the function has no debug information, and may have returned a float"
-                    .to_owned())
+                Err("the function has no debug information, and may have returned a float".into())
             }
             (None, _) => self.returned(Type::signed(self.xlen()), &after),
         }
     }
 
-    fn slot(&self, name: &str) -> Result<Slot, String> {
-        self.code.model.slot(name).ok_or_else(|| format!("the model has no register {name}"))
+    fn slot(&self, name: &str) -> Result<Slot, Problem> {
+        self.code.model.slot(name).ok_or_else(|| format!("the model has no register {name}").into())
     }
 
     fn goes_by_reference(&self, ty: &Type) -> bool {
@@ -87,7 +87,7 @@ impl FrameScope<'_> {
         entry: u64,
         signature: Option<&Signature>,
         arguments: &[Value],
-    ) -> Result<(CallPlan, Option<u64>), String> {
+    ) -> Result<(CallPlan, Option<u64>), Problem> {
         let (code, xlen) = (self.code, self.xlen());
         let [link, stack] =
             [RETURN_ADDRESS, STACK_POINTER].map(|it| code.registers.by_dwarf_number(it));
@@ -136,7 +136,7 @@ impl FrameScope<'_> {
         argument: &Value,
         declared: Option<&Type>,
         frame: &mut Frame,
-    ) -> Result<(Type, Term), String> {
+    ) -> Result<(Type, Term), Problem> {
         let word = Type::unsigned(self.xlen());
         let is_object = !argument.ty.is_scalar();
         let decays = matches!(argument.ty, Type::Array { .. } | Type::Function)
@@ -157,15 +157,17 @@ impl FrameScope<'_> {
         }
     }
 
-    fn bytes_of(&mut self, value: &Value) -> Result<Vec<u8>, String> {
+    fn bytes_of(&mut self, value: &Value) -> Result<Vec<u8>, Problem> {
         if value.ty.size() > LARGEST_COPY {
-            return Err(format!("an argument is larger than the limit of {LARGEST_COPY} bytes"));
+            return Err(
+                format!("an argument is larger than the limit of {LARGEST_COPY} bytes").into()
+            );
         }
         let byte = |offset| Ok(known(value.part(offset, Type::unsigned(8)).bits(self)?)? as u8);
         (0..value.ty.size()).map(byte).collect()
     }
 
-    fn returned(&mut self, ty: Type, hart: &Hart) -> Result<Value, String> {
+    fn returned(&mut self, ty: Type, hart: &Hart) -> Result<Value, Problem> {
         if ty.size() == 0 {
             return Ok(Value::at(Type::Void, Place::Bytes(Vec::new())));
         }

@@ -12,7 +12,7 @@ use strata_history::Execution;
 use strata_isa::{Hart, Slot};
 use strata_machine::{Watch, WatchKind};
 use strata_program::{Frame, Program, QualifiedName, Spelling, SymbolKind, Type, Variable};
-use strata_property::{Moment, Place, Radix, Reader, Scope, Tree, Value};
+use strata_property::{Missing, Moment, Place, Problem, Radix, Reader, Scope, Tree, Value};
 use strata_subject::{CodeMap, Register};
 use strata_term::Term;
 
@@ -100,8 +100,8 @@ impl<'a> FrameScope<'a> {
     }
 
     pub fn value_of(&mut self, variable: &Variable) -> Value {
-        let unreadable = |cause| Value::at(variable.ty.clone(), Place::Unreadable(cause));
-        Value::of_variable(variable, self).unwrap_or_else(unreadable)
+        let missing = |problem| Value::at(variable.ty.clone(), Missing::from(problem).into());
+        Value::of_variable(variable, self).unwrap_or_else(missing)
     }
 
     fn in_scope(&mut self, frame: &Frame, name: &str) -> Option<Value> {
@@ -111,7 +111,7 @@ impl<'a> FrameScope<'a> {
     }
 
     /// What a name means in the selected frame. As in C++, a local hides a member, which hides a global.
-    fn in_selected_frame(&mut self, name: &str) -> Result<Option<Value>, String> {
+    fn in_selected_frame(&mut self, name: &str) -> Result<Option<Value>, Problem> {
         let Some(frame) = self.frame() else { return Ok(None) };
         if !frame.declares(name)
             && let Some(this) = self.in_scope(&frame, "this")
@@ -146,7 +146,7 @@ impl<'a> FrameScope<'a> {
         })
     }
 
-    fn slot_value(&mut self, slot: Slot) -> Result<Term, String> {
+    fn slot_value(&mut self, slot: Slot) -> Result<Term, Problem> {
         self.registers_read.push(slot);
         match self.inner_hart() {
             Some(hart) => Ok(hart.term(slot)),
@@ -155,7 +155,7 @@ impl<'a> FrameScope<'a> {
                 .machine()
                 .register(slot)
                 .map(|value| value.term())
-                .map_err(|error| error.to_string()),
+                .map_err(Problem::unreadable),
         }
     }
 
@@ -170,10 +170,10 @@ impl<'a> FrameScope<'a> {
     }
 }
 
-fn only_now(at: Moment) -> Result<(), String> {
+fn only_now(at: Moment) -> Result<(), Problem> {
     match at {
         Moment::Now => Ok(()),
-        Moment::Entry => Err("`old` has a meaning only in a proof".to_owned()),
+        Moment::Entry => Err("`old` has a meaning only in a proof".into()),
     }
 }
 
@@ -204,7 +204,7 @@ impl Scope for FrameScope<'_> {
         self.code.notebook.value(name)
     }
 
-    fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
+    fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {
         only_now(at)?;
         if let Some((_, value)) = self.bound.iter().find(|(own, _)| own == name) {
             let Place::Register { name, .. } = &value.place else { return Ok(Some(value.clone())) };
@@ -228,7 +228,7 @@ impl Scope for FrameScope<'_> {
         self.in_library(name).map_or_else(|| self.register(name, at), |value| Ok(Some(value)))
     }
 
-    fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
+    fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {
         only_now(at)?;
         let Some(register) = self.code.registers.named(name) else {
             return self
@@ -251,24 +251,20 @@ impl Scope for FrameScope<'_> {
             Register::Csr(csr) => {
                 self.csrs_read.push(csr.number);
                 let hart = self.inner_hart().unwrap_or_else(|| self.execution.hart());
-                self.code.registers.read(register, hart).map_err(|error| error.to_string())?
+                self.code.registers.read(register, hart).map_err(Problem::unreadable)?
             }
         };
         Ok(Some(self.code.registers.value(register, bits)))
     }
 
-    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, String> {
+    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, Problem> {
         only_now(at)?;
         let Some(address) = address.as_u64() else {
             return self.execution.load_anywhere(address, bytes);
         };
         self.memory_read.push(Watch { address, length: bytes.into(), kind: WatchKind::Change });
-        let value = self
-            .execution
-            .machine()
-            .load(address, bytes)
-            .map_err(|error| error.to_string())?
-            .term();
+        let value =
+            self.execution.machine().load(address, bytes).map_err(Problem::unreadable)?.term();
         Ok(self.overlays.iter().fold(value, |value, overlay| overlay.memory(address, value)))
     }
 
@@ -276,7 +272,7 @@ impl Scope for FrameScope<'_> {
         true
     }
 
-    fn call_function(&mut self, function: &Value, arguments: &[Value]) -> Result<Value, String> {
+    fn call_function(&mut self, function: &Value, arguments: &[Value]) -> Result<Value, Problem> {
         self.run_function(function, arguments)
     }
 

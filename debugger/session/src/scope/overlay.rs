@@ -1,7 +1,7 @@
 //! What a stratum below machine code adds to the names in an expression.
 
 use strata_isa::Hart;
-use strata_property::Value;
+use strata_property::{Problem, Value};
 use strata_protocol::view::Variable;
 use strata_term::Term;
 
@@ -23,7 +23,7 @@ pub(crate) trait Overlay: Send + Sync {
     }
 
     /// A name after `$`.
-    fn register(&self, _name: &str) -> Result<Option<Value>, String> {
+    fn register(&self, _name: &str) -> Result<Option<Value>, Problem> {
         Ok(None)
     }
 

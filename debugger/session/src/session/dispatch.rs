@@ -1,13 +1,11 @@
 //! The one place where a command finds the part that serves it.
 
 use super::{Lent, Session, moves};
-use crate::origin::Chain;
-use crate::strata::{Sail, Stack};
-use crate::travel::{Moved, Travel};
+use crate::strata::{Claim, Rtl, Sail, Stack};
 use std::time::Duration;
 use strata_base::Control;
-use strata_protocol::command::{Location, Setting, help};
-use strata_protocol::{Command, Error, Reply};
+use strata_protocol::command::{Location, Setting, TargetCommand, help};
+use strata_protocol::{Command, Confirmation, Error, Reply};
 
 impl Session {
     /// Carries out one command. Cancelling `control` ends a move early, which is not an error.
@@ -24,16 +22,20 @@ impl Session {
     }
 
     fn dispatch(&mut self, command: &Command, control: &Control) -> Result<Reply, Error> {
-        if let Some(reply) = self.command_events(command, control)? {
-            return Ok(reply);
-        }
-        if let Some(reply) = self.command_core(command, control)? {
-            return Ok(reply);
+        let (strata, _, mut travel) = self.travel_as_they_are(control);
+        match strata.offer(command, &mut travel)? {
+            Some(Claim::Reply(reply)) => return Ok(reply),
+            Some(Claim::Move(go)) => return self.journey(control, go),
+            None => {}
         }
         if matches!(command, Command::Backtrace { .. } | Command::Frame(_)) {
             self.travel(control).1.learn_frames()?;
         }
-        let Lent { mut look, strata, stops, kept } = self.lend();
+        // A move settles as it sets out.
+        if !matches!(command, Command::Move { .. }) {
+            self.settle();
+        }
+        let Lent { mut look, strata, stops, kept } = self.lend_as_they_are();
         Ok(match command {
             &Command::Move { motion, direction, count } => self
                 .journey(control, |strata, travel| {
@@ -92,8 +94,9 @@ impl Session {
             Command::Script(script) => self.script(script, control)?,
             Command::Call(text) => self.call(text)?,
             Command::History(query, condition) => {
+                let (condition, listener) = (condition.as_deref(), kept.on_rows.as_mut());
                 let history =
-                    crate::queries::answer(query, condition.as_deref(), &mut look, control)?;
+                    crate::queries::answer(query, condition, &mut look, listener, control)?;
                 kept.moments = history.rows.clone().into();
                 Reply::History(history)
             }
@@ -121,11 +124,11 @@ impl Session {
             Command::Type(text) => look.describe_type(text)?.into(),
             Command::TypeName(text) => look.name_type(text)?.into(),
             Command::Describe(path) => self.read_descriptions(path)?,
-            Command::Origin(text) => {
-                self.along_origins(control, |chain, travel| travel.find_origin(chain, text))?
-            }
+            Command::Origin(text) => self.journey_with(control, |_, kept, travel| {
+                travel.find_origin(&mut kept.origins, text)
+            })?,
             Command::NextOrigin => {
-                self.along_origins(control, |chain, travel| travel.next_origin(chain))?
+                self.journey_with(control, |_, kept, travel| travel.next_origin(&mut kept.origins))?
             }
             Command::Assign { place, value } => self.assign(place, value)?,
             Command::Set(setting) => self.set(*setting)?,
@@ -133,6 +136,9 @@ impl Session {
             Command::SaveBreakpoints(path) => stops.save(path, look.code)?,
             Command::Mode(mode) => self.enter_mode(*mode, control)?,
             Command::Reason(reasoning) => self.reason(reasoning, control)?,
+            &Command::Target(TargetCommand::Lockstep { steps, .. }) if strata.has::<Rtl>() => {
+                Reply::Lockstep(self.lockstep_with_core(steps, control)?.0.into())
+            }
             Command::Target(command) => self.command_target(command, control)?,
             Command::Say(text) => Reply::message(text),
             Command::Help(topic) => help(topic.as_deref())?.into(),
@@ -140,55 +146,32 @@ impl Session {
         })
     }
 
-    fn along_origins(
-        &mut self,
-        control: &Control,
-        follow: impl FnOnce(&mut Chain, &mut Travel) -> Moved,
-    ) -> Result<Reply, Error> {
-        let mut chain = std::mem::take(&mut self.kept.origins);
-        let reply = self.journey(control, |_, travel| follow(&mut chain, travel));
-        self.kept.origins = chain;
-        reply
-    }
-
     fn add_bookmark(&mut self, name: Option<&str>) -> Result<Reply, Error> {
         self.modes.need_concrete("bookmarks")?;
-        let name = self.modes.concrete.add_bookmark(name);
-        Ok(Reply::message(format!("bookmark {name} is tick {}", self.modes.active().tick())))
+        let bookmark = self.modes.concrete.add_bookmark(name);
+        Ok(Confirmation::BookmarkAdded { bookmark, tick: self.modes.active().tick().0 }.into())
     }
 
-    fn set(&mut self, setting: Setting) -> Result<Reply, Error> {
-        Ok(Reply::message(match setting {
-            Setting::Budget(wanted) => {
-                self.subject.options.budget = Some(wanted);
+    fn set(&mut self, wanted: Setting) -> Result<Reply, Error> {
+        let mut setting = wanted;
+        match wanted {
+            Setting::Budget(bytes) => {
+                self.subject.options.budget = Some(bytes);
                 let bytes = self.subject.options.history_budget();
                 self.modes.concrete.set_budget(bytes);
-                let why =
-                    if bytes < wanted { ", which is all that this host can spare" } else { "" };
-                format!("checkpoints may hold {bytes} bytes{why}")
+                setting = Setting::Budget(bytes);
             }
-            Setting::BranchWrites(allowed) => {
-                self.modes.concrete.allow_branch_writes(allowed)?;
-                format!("a branch {} write host files", if allowed { "may" } else { "may not" })
-            }
-            Setting::PendingBreakpoints(may_wait) => {
-                self.stops.may_wait = may_wait;
-                let fate = if may_wait { "waits for a library" } else { "is refused" };
-                format!("a breakpoint that cannot be placed {fate}")
-            }
+            Setting::BranchWrites(allowed) => self.modes.concrete.allow_branch_writes(allowed)?,
+            Setting::PendingBreakpoints(may_wait) => self.stops.may_wait = may_wait,
             Setting::Plumbing(shown) => {
                 sail(&mut self.strata).shows_plumbing = shown;
                 self.cursor.leave_instruction();
-                format!(
-                    "Sail steps {} fetch, decode and the library",
-                    if shown { "enter" } else { "pass over" }
-                )
             }
             Setting::Timeout(seconds) => {
                 self.subject.options.timeout = Some(Duration::from_secs(seconds));
-                format!("a proof may take {seconds} s")
             }
-        }))
+        }
+        Ok(Confirmation::Set { setting, is_capped: setting != wanted }.into())
     }
 }
 

@@ -1,22 +1,13 @@
-//! A session with a core: opening one, and the commands that have a meaning of their own there.
+//! A session with a core: opening one, and running it beside the model.
 
-use super::{Lent, Session};
-use crate::stops::SignalPoint;
-use crate::strata::{Rtl, Stack, mentions_signals};
-use crate::travel::{Cut, Moved, Travel};
+use super::Session;
+use crate::strata::Rtl;
+use crate::travel::Cut;
 use strata_base::Control;
 use strata_machine::Tick;
-use strata_property::Expression;
-use strata_protocol::command::{Info, Location, TargetCommand, WatchAccess};
-use strata_protocol::{
-    Agreement, Command, Direction, Error, Lockstep, Motion, Reply, StopReason, StratumName,
-};
+use strata_protocol::{Agreement, Error, Lockstep, StopReason, StratumName};
 use strata_rtl::Counterexample;
 use strata_subject::Subject;
-
-fn rtl(strata: &mut Stack) -> &mut Rtl {
-    strata.find().expect("the session has a core")
-}
 
 impl Session {
     /// Puts the subject's core, if it has one, under the other strata. The session is at its start.
@@ -47,7 +38,7 @@ impl Session {
     ) -> Result<Self, Error> {
         let mut session = Self::start(subject, Vec::new())?;
         let (strata, mut travel) = session.travel(control);
-        if let Err(Cut::Failed(error)) = rtl(strata).replay(run, &mut travel) {
+        if let Err(Cut::Failed(error)) = Rtl::of(strata).replay(run, &mut travel) {
             return Err(error);
         }
         strata.choose(StratumName::Rtl, &mut travel.look())?;
@@ -74,102 +65,4 @@ impl Session {
         outcome.position = self.position();
         Ok((outcome, stop))
     }
-
-    /// `None` if the command is to be carried out as in any session.
-    pub(super) fn command_core(
-        &mut self,
-        command: &Command,
-        control: &Control,
-    ) -> Result<Option<Reply>, Error> {
-        if self.subject.options.hardware.is_none() {
-            return Ok(None);
-        }
-        let Lent { mut look, strata, stops, .. } = self.lend();
-        let stratum = strata.present(&mut look).name();
-        let wants_core = match command {
-            Command::Descend => stratum == StratumName::Sail,
-            Command::Stratum(name) => *name == StratumName::Rtl,
-            Command::Print(_, text) | Command::Display(_, text) => mentions_signals(text),
-            Command::When | Command::Trace | Command::Info(Info::Variables(_)) => {
-                stratum == StratumName::Rtl
-            }
-            _ => false,
-        };
-        if wants_core {
-            rtl(strata).follow(&mut look, control)?;
-        }
-        let parse = |text: &Option<String>| {
-            text.as_ref().map(|text| Expression::parse("condition", text)).transpose()
-        };
-        Ok(Some(match command {
-            Command::Trace if stratum == StratumName::Rtl => rtl(strata).trace().into(),
-            Command::Info(Info::Variables(part)) if stratum == StratumName::Rtl => {
-                rtl(strata).list_signals(part).into()
-            }
-            Command::Watch { expression, access, condition, .. }
-                if mentions_signals(expression) =>
-            {
-                if *access != WatchAccess::Change {
-                    return Err(Error::refused(
-                        "a signal is never read as such; `watch` stops when it changes",
-                    ));
-                }
-                let watched =
-                    Some((expression.clone(), Expression::parse("expression", expression)?));
-                let point = SignalPoint {
-                    id: 0,
-                    watched,
-                    condition: parse(condition)?,
-                    addresses: Vec::new(),
-                };
-                rtl(strata).admit(&point)?;
-                stops.add_signal_point(point, expression.clone(), condition.as_deref(), false)?
-            }
-            Command::Break { location, condition, temporary, .. }
-                if condition.as_deref().is_some_and(mentions_signals) =>
-            {
-                let addresses =
-                    if *location == Location::Here { Vec::new() } else { look.locate(location)? };
-                let what = addresses
-                    .first()
-                    .map_or("any cycle".into(), |&address| look.code.address(address));
-                let point =
-                    SignalPoint { id: 0, watched: None, condition: parse(condition)?, addresses };
-                rtl(strata).admit(&point)?;
-                stops.add_signal_point(point, what, condition.as_deref(), *temporary)?
-            }
-            &Command::Move { motion: Motion::Continue, direction, count }
-                if !stops.signal_points().is_empty() =>
-            {
-                self.journey(control, |strata, travel| {
-                    continue_to_signal(count, direction, strata, travel)
-                })?
-            }
-            Command::Origin(text) if mentions_signals(text) => {
-                self.journey(control, |strata, travel| {
-                    rtl(strata).find_origin(text, travel)?;
-                    Ok(strata.choose(StratumName::Rtl, &mut travel.look())?)
-                })?
-            }
-            &Command::Target(TargetCommand::Lockstep { steps, .. }) => {
-                Reply::Lockstep(self.lockstep_with_core(steps, control)?.0.into())
-            }
-            _ => return Ok(None),
-        }))
-    }
-}
-
-/// A signal's hit is a cycle, so the session goes down to where those show.
-fn continue_to_signal(
-    count: u64,
-    direction: Direction,
-    strata: &mut Stack,
-    travel: &mut Travel,
-) -> Moved {
-    let mut reason = StopReason::Arrived;
-    for _ in 0..count {
-        reason = rtl(strata).run_to_signal(direction, travel)?;
-    }
-    strata.choose(StratumName::Rtl, &mut travel.look())?;
-    Err(Cut::Stopped(reason))
 }

@@ -8,8 +8,7 @@ use strata_program::SymbolKind;
 use strata_protocol::command::{FrameChoice, Info, Location};
 use strata_protocol::values::{Backtrace, Variables};
 use strata_protocol::view::{SailView, Variable};
-use strata_protocol::{Error, Reply, Report};
-use strata_subject::SourceLine;
+use strata_protocol::{Error, Listing, Mode, Reply, Report};
 
 impl Session {
     fn interior(&mut self) -> Result<Option<SailView>, Error> {
@@ -30,24 +29,25 @@ impl Session {
         Ok(Reply::Backtrace(Backtrace { frames, is_cut }))
     }
 
-    pub(super) fn select_frame(&mut self, choice: FrameChoice) -> Result<Report, Error> {
+    pub(super) fn select_frame(&mut self, choice: FrameChoice) -> Result<Listing, Error> {
         if let Some(interior) = self.interior()? {
             let stack = |most| interior.stack.into_iter().take(most).collect();
-            let (level, row) = chosen_frame(choice, self.cursor.inner_frame, stack)?;
+            let (level, frame) = chosen_frame(choice, self.cursor.inner_frame, stack)?;
             self.cursor.inner_frame = level;
-            return Ok(Report::titled(row.numbered(level)));
+            return Ok(Listing::Frame { level, frame, text: None });
         }
         let mut look = self.look();
-        let (level, row) = chosen_frame(choice, look.cursor.frame, |most| look.frame_rows(most))?;
+        let (level, frame) = chosen_frame(choice, look.cursor.frame, |most| look.frame_rows(most))?;
         (look.cursor.frame, look.cursor.opened) = (level, None);
-        let code = look.code;
-        let numbered =
-            |place: SourceLine| Some(format!("{}\t{}", place.line, code.line_text(&place)?));
-        let text = look.focus().1.and_then(numbered);
-        Ok(Report::titled(row.numbered(level)).lines(text))
+        let text = look.focus().1.and_then(|place| look.code.line_text(&place));
+        Ok(Listing::Frame { level, frame, text })
     }
 
-    pub(super) fn list(&mut self, location: &Location, last: Option<u32>) -> Result<Report, Error> {
+    pub(super) fn list(
+        &mut self,
+        location: &Location,
+        last: Option<u32>,
+    ) -> Result<Listing, Error> {
         match self.interior()? {
             Some(interior) if *location == Location::Here => Ok(lines_around(&interior.source)),
             _ => self.look().list(location, last),
@@ -61,50 +61,43 @@ impl Session {
             return Ok(listed(interior.locals, "no Sail variables are in scope"));
         }
         let Lent { mut look, stops, kept, .. } = self.lend();
-        let report = match topic {
-            Info::Registers(_) | Info::AllRegisters => return look.info_registers(topic),
-            Info::Breakpoints => stops.list(),
+        Ok(match topic {
+            Info::Registers(_) | Info::AllRegisters => look.info_registers(topic)?,
+            Info::Breakpoints => Listing::Breakpoints { breakpoints: stops.rows() }.into(),
             Info::Events => return Err(Error::refused("only an RWB program has events")),
             Info::Signals => {
-                stops.signals.table(1..=64, look.modes.current() == strata_protocol::Mode::Remote)
+                stops.signals.table(1..=64, look.modes.current() == Mode::Remote).into()
             }
-            Info::Bookmarks => look.modes.concrete.list_bookmarks(),
-            Info::Branches => look.modes.concrete.list_branches(),
-            Info::Threads => self.list_threads()?,
-            Info::Inferiors => self.list_inferiors()?,
-            Info::Checkpoints => look.modes.concrete.describe_checkpoints(),
-            Info::Locals => {
-                return Ok(listed(
-                    look.recovered_variables(|it| !it.is_parameter, control)?,
-                    "no locals are known here",
-                ));
-            }
-            Info::Args => {
-                return Ok(listed(
-                    look.recovered_variables(|it| it.is_parameter, control)?,
-                    "no parameters are known here",
-                ));
-            }
+            Info::Bookmarks => look.modes.concrete.list_bookmarks().into(),
+            Info::Branches => look.modes.concrete.list_branches().into(),
+            Info::Threads => self.list_threads()?.into(),
+            Info::Inferiors => self.list_inferiors()?.into(),
+            Info::Checkpoints => look.modes.concrete.describe_checkpoints().into(),
+            Info::Locals => listed(
+                look.recovered_variables(|it| !it.is_parameter, control)?,
+                "no locals are known here",
+            ),
+            Info::Args => listed(
+                look.recovered_variables(|it| it.is_parameter, control)?,
+                "no parameters are known here",
+            ),
             Info::Display => {
-                return Ok(listed(
-                    kept.displays.numbered_values(&mut look),
-                    "nothing is displayed",
-                ));
+                listed(kept.displays.numbered_values(&mut look), "nothing is displayed")
             }
-            Info::Results => return Ok(self.list_results()),
-            Info::Conveniences => return Ok(self.list_conveniences()),
-            Info::Line(location) => look.describe_line(location)?,
-            Info::Functions(part) => look.symbols(part, SymbolKind::Function),
-            Info::Variables(part) => look.symbols(part, SymbolKind::Object),
+            Info::Results => self.list_results(),
+            Info::Conveniences => self.list_conveniences(),
+            Info::Line(location) => look.describe_line(location)?.into(),
+            Info::Functions(part) => look.symbols(part, SymbolKind::Function).into(),
+            Info::Variables(part) => look.symbols(part, SymbolKind::Object).into(),
             Info::Source => {
-                Report::titled(&*look.focus().1.map_or_else(|| look.first_place(), Ok)?.file)
+                Report::titled(&*look.focus().1.map_or_else(|| look.first_place(), Ok)?.file).into()
             }
-            Info::Libraries => look.libraries(),
-            Info::Symbol(text) => look.describe_address(text)?,
+            Info::Libraries => look.libraries().into(),
+            Info::Symbol(text) => look.describe_address(text)?.into(),
             Info::Model => Report::titled(self.model_name())
-                .lines(self.kept.recorded_on.iter().map(|model| format!("recorded on {model}"))),
-        };
-        Ok(report.into())
+                .lines(self.kept.recorded_on.iter().map(|model| format!("recorded on {model}")))
+                .into(),
+        })
     }
 }
 

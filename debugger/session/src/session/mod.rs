@@ -3,7 +3,6 @@
 mod attach;
 mod dispatch;
 mod editor;
-mod events;
 mod hardware;
 mod info;
 mod lockstep;
@@ -26,6 +25,7 @@ pub use serve::Server;
 use crate::look::{Cursor, Displays, Look};
 use crate::modes::Modes;
 use crate::origin::Chain;
+use crate::queries::RowListener;
 use crate::stops::Stops;
 use crate::strata::Stack;
 use crate::travel::Travel;
@@ -35,6 +35,7 @@ use strata_jobs::Answer;
 use strata_platform::CallLayout;
 use strata_program::Argument;
 use strata_protocol::command::Vocabulary;
+use strata_protocol::reply::Sofar;
 use strata_protocol::{Error, Stream};
 use strata_subject::{CodeMap, LoadedFiles, OpenOptions, Subject};
 
@@ -61,6 +62,8 @@ struct Kept {
     origins: Chain,
     /// What `history` last found.
     moments: std::sync::Arc<[strata_protocol::reply::HistoryRow]>,
+    /// Told of those while it is still looking.
+    on_rows: Option<RowListener>,
     scripts: scripts::Scripts,
     vocabulary: Option<Vocabulary>,
     /// The model that made the recording that was opened.
@@ -126,6 +129,11 @@ impl Session {
         self.modes.concrete.tap.listen(Box::new(move |stream, bytes| voice.pass_on(stream, bytes)));
     }
 
+    /// Has `listener` told, several times a second, what a `history` that is under way has found.
+    pub fn on_rows(&mut self, listener: impl FnMut(Sofar) + Send + 'static) {
+        self.kept.on_rows = Some(Box::new(listener));
+    }
+
     /// What the session is about.
     pub fn subject(&self) -> &Subject {
         &self.subject
@@ -136,18 +144,27 @@ impl Session {
         self.look().integer(text)
     }
 
-    /// Lends the parts for reading, as the present stratum sees them.
-    fn lend(&mut self) -> Lent<'_> {
-        let Self { code, call, modes, cursor, strata, stops, kept, .. } = self;
+    /// Has the code map and the overlays be those of the present stratum and moment.
+    fn settle(&mut self) {
+        let Self { code, call, modes, cursor, strata, .. } = self;
         let call = call.as_ref();
-        let name = strata.present(&mut Look { code, call, modes, cursor }).name();
-        code.show(name);
+        let (present, each) = strata.each(&mut Look { code, call, modes, cursor });
+        code.show(present);
         let mut look = Look { code, call, modes, cursor };
-        let each = strata.each(&mut look);
         look.cursor.overlays = each
             .filter_map(|(stratum, is_present)| stratum.overlay(is_present, &mut look))
             .collect();
-        Lent { look, strata, stops, kept }
+    }
+
+    /// Lends the parts for reading, as the present stratum sees them.
+    fn lend(&mut self) -> Lent<'_> {
+        self.settle();
+        self.lend_as_they_are()
+    }
+
+    fn lend_as_they_are(&mut self) -> Lent<'_> {
+        let Self { code, call, modes, cursor, strata, stops, kept, .. } = self;
+        Lent { look: Look { code, call: call.as_ref(), modes, cursor }, strata, stops, kept }
     }
 
     fn look(&mut self) -> Look<'_> {
@@ -156,10 +173,29 @@ impl Session {
 
     /// Lends the parts for moving.
     fn travel<'a>(&'a mut self, control: &'a Control) -> (&'a mut Stack, Travel<'a>) {
-        self.lend();
-        let Self { code, loaded, call, modes, cursor, stops, strata, .. } = self;
-        let hart = modes.active().machine().current_hart();
-        (strata, Travel { hart, code, loaded, call: call.as_ref(), modes, cursor, stops, control })
+        self.settle();
+        let (strata, _, travel) = self.travel_as_they_are(control);
+        (strata, travel)
+    }
+
+    fn travel_as_they_are<'a>(
+        &'a mut self,
+        control: &'a Control,
+    ) -> (&'a mut Stack, &'a mut Kept, Travel<'a>) {
+        let Self { code, loaded, call, modes, cursor, stops, strata, kept, .. } = self;
+        let (hart, call) = (modes.active().machine().current_hart(), call.as_ref());
+        (strata, kept, Travel { hart, code, loaded, call, modes, cursor, stops, control })
+    }
+
+    /// Calls the function afresh. Breakpoints and displays stay, and history does not.
+    fn call_again(&mut self, arguments: Vec<Argument>) -> Result<(), Error> {
+        (self.subject.recording, self.subject.options.args) = (None, None);
+        let Run { timeline, call, beginning } =
+            Run::start(&self.subject, arguments, Tap::default())?;
+        (self.modes, self.call, self.beginning) = (Modes::new(timeline), call, Some(beginning));
+        self.kept.origins = Chain::default();
+        self.cursor.leave_instruction();
+        Ok(())
     }
 
     fn model_name(&self) -> String {

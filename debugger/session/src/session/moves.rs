@@ -1,6 +1,6 @@
 //! Commands that move, and the reply that says where they ended.
 
-use super::{Lent, Session};
+use super::{Kept, Lent, Session};
 use crate::look::Look;
 use crate::scope::Unwound;
 use crate::stops::signal_named;
@@ -18,25 +18,44 @@ impl Session {
         control: &Control,
         go: impl FnOnce(&mut Stack, &mut Travel) -> Moved,
     ) -> Result<Reply, Error> {
+        self.journey_with(control, |strata, _, travel| go(strata, travel))
+    }
+
+    /// The same, for a move that needs what earlier commands have left.
+    pub(super) fn journey_with(
+        &mut self,
+        control: &Control,
+        go: impl FnOnce(&mut Stack, &mut Kept, &mut Travel) -> Moved,
+    ) -> Result<Reply, Error> {
         let (before, began) = (self.modes.active().hart().clone(), self.modes.active().tick());
         self.prepare_target();
         self.modes.concrete.concrete().platform().withhold_signals(self.stops.signals.withheld());
-        let (strata, mut travel) = self.travel(control);
-        let moved = go(strata, &mut travel);
-        travel.code.seen_frames.clear();
-        travel.learn_of_new_code();
+        self.settle();
+        let (strata, kept, mut travel) = self.travel_as_they_are(control);
+        let mut moved = go(strata, kept, &mut travel);
+        let outcome = loop {
+            match moved {
+                Ok(()) => break Ok(StopReason::Arrived),
+                Err(Cut::Stopped(reason)) => break Ok(reason),
+                Err(Cut::Failed(error)) => break Err(error),
+                Err(Cut::NewCall { arguments, rest }) => {
+                    self.call_again(arguments)?;
+                    moved = rest(&mut self.travel(control).1);
+                }
+            }
+        };
+        self.code.seen_frames.clear();
+        self.travel_as_they_are(control).2.learn_of_new_code();
         let remark = self.target_remark();
+        self.cursor.notes.extend(remark);
         // A move that is refused leaves the selected frame and the marks of change as they were.
-        if !matches!(moved, Err(Cut::Failed(_))) || self.modes.active().tick() != began {
+        if outcome.is_ok() || self.modes.active().tick() != began {
             self.cursor.moved_from(before);
         }
-        self.cursor.notes.extend(remark);
-        let mut look = self.look();
-        let reason = match moved {
-            Ok(()) if look.has_returned() => look.returned(),
-            Ok(()) => StopReason::Arrived,
-            Err(Cut::Stopped(reason)) => reason,
-            Err(Cut::Failed(error)) => return Err(error),
+        let look = &mut self.lend_as_they_are().look;
+        let reason = match outcome? {
+            StopReason::Arrived if look.has_returned() => look.returned(),
+            reason => reason,
         };
         self.stop(reason)
     }
@@ -63,31 +82,7 @@ impl Session {
     /// Where the session stands.
     pub fn position(&mut self) -> Position {
         let Lent { mut look, strata, .. } = self.lend();
-        let (pc, mode) = (look.pc(), look.modes.current());
-        let place = look.current_place(pc);
-        let machine = look.modes.active().machine();
-        let (moment, hart) = (machine.moment(), machine.current_hart());
-        let has_threads = mode == Mode::Concrete
-            && look.modes.witness.is_none()
-            && look.modes.concrete.has_threads();
-        let mut position = Position {
-            thread: has_threads.then_some(hart.0 + 1),
-            branch: if mode == Mode::Remote { 0 } else { look.modes.concrete.present_branch().0 },
-            segment: moment.segment.0,
-            tick: moment.tick.0,
-            hart: hart.0,
-            pc,
-            stratum: strata.present(&mut look).name(),
-            mode,
-            function: look.inlined_function(pc).or_else(|| look.code.describe(pc)),
-            file: place.as_ref().map(|place| place.file_name().to_owned()),
-            line: place.map(|place| place.line),
-            ..Position::default()
-        };
-        for (stratum, is_present) in strata.each(&mut look) {
-            stratum.add_to_position(&mut position, is_present, &mut look);
-        }
-        position
+        position(strata, &mut look)
     }
 
     pub(super) fn arrived(&mut self) -> Result<Reply, Error> {
@@ -103,8 +98,8 @@ impl Session {
         {
             *result = outcome;
         }
-        let position = self.position();
         let Lent { mut look, strata, kept, .. } = self.lend();
+        let position = position(strata, &mut look);
         let text = strata.present(&mut look).next_text(&mut look)?;
         let mut notes = std::mem::take(&mut look.cursor.notes);
         notes.extend(look.modes.witness.as_ref().and_then(|witness| witness.remark()));
@@ -123,6 +118,34 @@ impl Session {
     }
 }
 
+fn position(strata: &mut Stack, look: &mut Look) -> Position {
+    let (pc, mode) = (look.pc(), look.modes.current());
+    let place = look.current_place(pc);
+    let machine = look.modes.active().machine();
+    let (moment, hart) = (machine.moment(), machine.current_hart());
+    let has_threads =
+        mode == Mode::Concrete && look.modes.witness.is_none() && look.modes.concrete.has_threads();
+    let (stratum, each) = strata.each(look);
+    let mut position = Position {
+        thread: has_threads.then_some(hart.0 + 1),
+        branch: if mode == Mode::Remote { 0 } else { look.modes.concrete.present_branch().0 },
+        segment: moment.segment.0,
+        tick: moment.tick.0,
+        hart: hart.0,
+        pc,
+        stratum,
+        mode,
+        function: look.inlined_function(pc).or_else(|| look.code.describe(pc)),
+        file: place.as_ref().map(|place| place.file_name().to_owned()),
+        line: place.map(|place| place.line),
+        ..Position::default()
+    };
+    for (stratum, is_present) in each {
+        stratum.add_to_position(&mut position, is_present, look);
+    }
+    position
+}
+
 /// Makes `count` moves of one kind.
 pub(super) fn make(
     motion: Motion,
@@ -137,35 +160,11 @@ pub(super) fn make(
         Motion::Step => stratum.steps(count, Calls::Enter, direction, travel),
         Motion::Next => stratum.steps(count, Calls::Pass, direction, travel),
         Motion::Finish => travel.repeat(count, |travel| stratum.finish(direction, travel)),
-        Motion::Continue => resume(count, direction, stratum, travel),
+        Motion::Continue => stratum.resume_to_hit(count, direction, travel),
         Motion::StepInstruction => travel.step_instructions(direction, count),
         Motion::NextInstruction => travel.repeat(count, |travel| travel.step_over(direction)),
         Motion::StepNode => step_nodes(count, direction, strata, travel),
     }
-}
-
-/// `continue N` goes to the Nth hit.
-fn resume(
-    count: u64,
-    direction: Direction,
-    stratum: &mut dyn Stratum,
-    travel: &mut Travel,
-) -> Moved {
-    let mut remaining = count;
-    travel.repeat(count, |travel| {
-        remaining -= 1;
-        match stratum.resume(direction, travel) {
-            Err(Cut::Stopped(
-                StopReason::Breakpoint { .. }
-                | StopReason::Watchpoint { .. }
-                | StopReason::Catchpoint { .. },
-            )) if remaining > 0 => {
-                travel.stops.due_commands.clear();
-                Ok(())
-            }
-            moved => moved,
-        }
-    })
 }
 
 fn step_nodes(count: u64, direction: Direction, strata: &mut Stack, travel: &mut Travel) -> Moved {

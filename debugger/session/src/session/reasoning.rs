@@ -5,7 +5,7 @@ use crate::strata::CoreMl;
 use strata_base::Control;
 use strata_jobs::DEFAULT_TIMEOUT;
 use strata_protocol::command::Reasoning;
-use strata_protocol::{Error, Mode, Reply};
+use strata_protocol::{Confirmation, Error, Mode, Reply};
 
 impl Session {
     /// The algebraic mode is the concrete or the symbolic one with the core ML stratum on top.
@@ -21,7 +21,7 @@ impl Session {
     ) -> Result<Reply, Error> {
         let present = self.mode();
         match mode.filter(|&mode| mode != present) {
-            None => Ok(Reply::message(format!("the mode is {present}"))),
+            None => Ok(Confirmation::Mode { mode: present }.into()),
             Some(Mode::Remote) => self.enter_remote_mode(control),
             Some(Mode::Concrete) if present == Mode::Remote => self.off_target(Self::arrived),
             Some(mode) => self.off_target(|session| session.enter_simulated_mode(mode, control)),
@@ -41,7 +41,7 @@ impl Session {
             _ => {}
         }
         self.strata.remove::<CoreMl>();
-        Ok(Reply::message(format!("the mode is {mode}")))
+        Ok(Confirmation::Mode { mode }.into())
     }
 
     /// Leaves the symbolic and algebraic modes, and carries nothing over.

@@ -6,7 +6,7 @@ use std::path::Path;
 use strata_base::{Control, Output, OutputKind};
 use strata_history::recording::{is_history, put_history};
 use strata_machine::{Tick, wire};
-use strata_protocol::{Error, Mode, Reply};
+use strata_protocol::{Confirmation, Error, Mode, Reply};
 use strata_subject::SectionWriter;
 use strata_subject::recorded::{
     FILES, Inventory, MADE_BY, SOURCES, TRACE, damaged, put_files, put_program,
@@ -130,11 +130,10 @@ impl Session {
         let (output, mut written) = (Output::new(path, kind)?, Default::default());
         self.check_savable()?;
         output.write_with(|file| self.write_recording(file, control).map(|done| written = done))?;
-        let (ticks, (size, inventory)): (_, (u64, Inventory)) =
-            (self.modes.active().end(), written);
-        let saved = format!("saved {ticks} ticks to {} ({size} bytes)", path.display());
-        Ok(Reply::message(
-            [saved].into_iter().chain(inventory.lines()).collect::<Vec<_>>().join("\n"),
-        ))
+        let ((bytes, inventory), ticks): ((u64, Inventory), _) =
+            (written, self.modes.active().end().0);
+        let (path, contents) =
+            (path.display().to_string(), inventory.lines().into_iter().collect());
+        Ok(Confirmation::Saved { ticks, path, bytes, contents }.into())
     }
 }

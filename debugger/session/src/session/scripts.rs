@@ -174,10 +174,8 @@ impl Session {
                     match self.run_body(&[text], control) {
                         Ok(Flow::Next) => {}
                         Err(error) if self.kept.scripts.depth < 2 => {
-                            return Err(Error::refused(format!(
-                                "{}:{number}: {error}",
-                                source.name()
-                            )));
+                            let (file, cause) = (source.name().to_owned(), error.into());
+                            return Err(Error::InScript { file, line: number, cause });
                         }
                         flow => return flow,
                     }
@@ -200,7 +198,7 @@ impl Session {
     /// It ends at the first command that fails.
     fn run_body(&mut self, body: &[String], control: &Control) -> Result<Flow, Error> {
         if control.check().is_err() {
-            return Err(Error::refused("interrupted"));
+            return Err(Error::Interrupted);
         } else if self.kept.scripts.depth == DEEPEST_NESTING {
             return Err(Error::refused(format!(
                 "commands are nested more than {DEEPEST_NESTING} deep"
@@ -232,7 +230,7 @@ impl Session {
             reply => reply.to_string().lines().for_each(|line| self.say(&format!("{line}\n"))),
         }
         if is_move(command) && control.check().is_err() {
-            return Err(Error::refused("interrupted"));
+            return Err(Error::Interrupted);
         }
         Ok(Flow::Next)
     }

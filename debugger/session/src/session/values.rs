@@ -8,7 +8,7 @@ use strata_base::{Control, Source};
 use strata_property::{Moment, Place, Radix, Scope, Value};
 use strata_protocol::command::Format;
 use strata_protocol::values::{Printed, Variable, Variables};
-use strata_protocol::{Error, Reply};
+use strata_protocol::{Confirmation, Error, Reply};
 use strata_subject::Notebook;
 
 /// How many results `show values` lists.
@@ -72,20 +72,16 @@ impl Session {
         let shown = look.read(&value, Format::Natural)?;
         // A number that is kept has no address, and an object keeps its own.
         let kept = match value.ty.is_scalar().then(|| value.bits(&mut look.scope())) {
-            Some(bits) => Value { place: Place::Computed(bits.map_err(Error::refused)?), ..value },
+            Some(bits) => Value { place: Place::Computed(bits?), ..value },
             None => value.kept(&mut look.scope()),
         };
         self.notebook().variables.insert(name.to_owned(), kept);
-        Ok(Reply::message(Variable::new(place, shown).to_string()))
+        Ok(Confirmation::Assigned { variable: Variable::new(place, shown), remark: None }.into())
     }
 
     pub(super) fn read_descriptions(&mut self, path: &Path) -> Result<Reply, Error> {
         let count = self.notebook().descriptions.add(&Source::read(path)?)?;
-        Ok(Reply::message(format!(
-            "read {count} rule{} from {}",
-            if count == 1 { "" } else { "s" },
-            path.display()
-        )))
+        Ok(Confirmation::RulesRead { count, path: path.display().to_string() }.into())
     }
 
     pub(super) fn list_results(&mut self) -> Reply {

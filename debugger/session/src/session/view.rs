@@ -52,7 +52,7 @@ impl Session {
         };
         view.children = look.unfolded(&[&view.watches, &view.locals], request);
         look.modes.active().decorate(&mut view);
-        for (stratum, is_present) in strata.each(&mut look) {
+        for (stratum, is_present) in strata.each(&mut look).1 {
             stratum.add_to_view(&mut view, is_present, &mut look);
         }
         view

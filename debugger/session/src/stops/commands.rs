@@ -4,7 +4,7 @@ use super::events::Caught;
 use super::lifetime::Lifetime;
 use super::placement::{Placement, Purpose, TellingCall};
 use super::watched::Watched;
-use super::{Kind, Point, Stops, announce};
+use super::{Kind, Point, Stops};
 use crate::look::Look;
 use crate::scope::FrameScope;
 use regex_lite::Regex;
@@ -13,7 +13,7 @@ use strata_isa::Environment;
 use strata_program::SymbolKind;
 use strata_property::Expression;
 use strata_protocol::command::{Event, Location, Stopping, WatchAccess};
-use strata_protocol::{Error, Mode, Reply, Report};
+use strata_protocol::{Confirmation, Error, Listing, Mode, Reply};
 
 /// The most breakpoints that one `rbreak` sets.
 const MOST_MATCHES: usize = 1000;
@@ -45,7 +45,7 @@ impl Stops {
             &Stopping::Ignore(id, count) => {
                 let index = self.find(&[id])?[0];
                 self.points[index].ignored = count;
-                Reply::message(format!("breakpoint {id} passes over its next {count} hits"))
+                Confirmation::HitsIgnored { id, count }.into()
             }
             Stopping::Commands(ids, body) => {
                 let latest = Vec::from_iter(self.latest.clone());
@@ -107,7 +107,7 @@ impl Stops {
         Ok(self.add(Kind::Code(placement), condition, temporary))
     }
 
-    fn add_matching(&mut self, look: &mut Look, text: &str) -> Result<Report, Error> {
+    fn add_matching(&mut self, look: &mut Look, text: &str) -> Result<Listing, Error> {
         let (file, text) = strata_subject::in_file(text);
         let (pattern, code) = (pattern(text)?, look.code);
         let symbols = code.images().iter().flat_map(|image| image.symbols.iter());
@@ -132,15 +132,15 @@ impl Stops {
                 "`{text}` matches {count} functions, and 1 to {MOST_MATCHES} are allowed"
             )));
         }
-        let (first, mut report) = (self.latest.end.max(1), Report::default());
+        let (first, earlier) = (self.latest.end.max(1), self.points.len());
         for name in names {
             let location =
                 Location::Name(file.map_or(name.clone(), |file| format!("{file}:{name}")));
-            report =
-                report.line(self.add_breakpoint(look, &location, None, false, false)?.to_string());
+            self.add_breakpoint(look, &location, None, false, false)?;
         }
         self.latest.start = first;
-        Ok(report)
+        let breakpoints = self.points[earlier..].iter().map(Point::row).collect();
+        Ok(Listing::NewBreakpoints { breakpoints })
     }
 
     fn add_catchpoint(
@@ -246,6 +246,6 @@ impl Stops {
             Kind::Event { .. } => return Err(Error::refused("this catchpoint takes no condition")),
         }
         point.condition = condition;
-        Ok(announce(&point.row()))
+        Ok(point.announce())
     }
 }

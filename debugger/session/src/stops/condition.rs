@@ -5,11 +5,12 @@
 //! engine compiles into the code. A false one then costs no stop at all.
 
 use crate::scope::FrameScope;
+use strata_base::Diagnostic;
 use strata_history::Execution;
 use strata_isa::SlotKind;
 use strata_machine::{Breakpoint, Leaf, Machine};
 use strata_program::{Frame, Location, Program, Spelling, Target, Type, Variable, unwind};
-use strata_property::{Expression, Moment, Scope, Value};
+use strata_property::{Expression, Moment, Problem, Scope, Value};
 use strata_protocol::Error;
 use strata_subject::{CodeMap, Register};
 use strata_term::Term;
@@ -51,7 +52,7 @@ impl Condition {
     }
 
     /// A symbolic condition counts as true, since it may be.
-    pub fn holds(&self, code: &CodeMap, execution: &mut dyn Execution) -> Result<bool, String> {
+    pub fn holds(&self, code: &CodeMap, execution: &mut dyn Execution) -> Result<bool, Diagnostic> {
         let known = self.term.and_then(|term| value_of(term, execution.machine()).as_bool());
         if let Some(known) = known {
             return Ok(known);
@@ -59,7 +60,7 @@ impl Condition {
         let scope = &mut FrameScope::new(code, execution).in_frame(self.level);
         let truth = self.expression.truth(scope);
         execution.forget_calls();
-        Ok(truth.map_err(|error| error.message)?.as_bool() != Some(false))
+        Ok(truth?.as_bool() != Some(false))
     }
 }
 
@@ -116,9 +117,9 @@ impl Target for Probe {
 }
 
 impl Abstract<'_> {
-    fn give_up<T>(&mut self) -> Result<T, String> {
+    fn give_up<T>(&mut self) -> Result<T, Problem> {
         self.gave_up = true;
-        Err("this is known only at run time".to_owned())
+        Err("this is known only at run time".into())
     }
 
     fn leaf(&self, dwarf: u16) -> Option<Term> {
@@ -151,7 +152,7 @@ impl Scope for Abstract<'_> {
         true
     }
 
-    fn call_function(&mut self, _: &Value, _: &[Value]) -> Result<Value, String> {
+    fn call_function(&mut self, _: &Value, _: &[Value]) -> Result<Value, Problem> {
         self.give_up()
     }
 
@@ -159,7 +160,7 @@ impl Scope for Abstract<'_> {
         self.gave_up = true;
     }
 
-    fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
+    fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {
         const SALT: u64 = 0x1230;
         let (mut plain, mut salted) =
             (Probe { pc: self.pc, salt: 0 }, Probe { pc: self.pc, salt: SALT });
@@ -217,7 +218,7 @@ impl Scope for Abstract<'_> {
         }
     }
 
-    fn register(&mut self, name: &str, _at: Moment) -> Result<Option<Value>, String> {
+    fn register(&mut self, name: &str, _at: Moment) -> Result<Option<Value>, Problem> {
         let Some(register) = self.code.registers.named(name) else { return Ok(None) };
         let Register::Slot(info) = register else { return self.give_up() };
         let bits = match info.kind {
@@ -229,7 +230,7 @@ impl Scope for Abstract<'_> {
         Ok(Some(self.code.registers.value(register, bits)))
     }
 
-    fn load(&mut self, address: Term, bytes: u32, _at: Moment) -> Result<Term, String> {
+    fn load(&mut self, address: Term, bytes: u32, _at: Moment) -> Result<Term, Problem> {
         if !bytes.is_power_of_two() || bytes > 8 {
             return self.give_up();
         }

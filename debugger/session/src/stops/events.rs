@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use strata_gdb::signal::{self, Handling};
 use strata_machine::{Stop, Tick, Triggers};
-use strata_protocol::{Error, Report};
-use syscalls::riscv64::Sysno;
+use strata_platform::SystemCall;
+use strata_protocol::reply::listing::SignalRow;
+use strata_protocol::{Error, Listing};
 
 /// What a catchpoint waits for, if that is not a call of some function.
 pub(crate) enum Caught {
@@ -18,13 +19,19 @@ pub(crate) enum Caught {
 
 impl Caught {
     pub fn system_calls(words: &[String]) -> Result<Self, Error> {
-        let number = |word: &String| {
-            let named = || word.to_lowercase().parse::<Sysno>().ok().map(|call| call.id() as u64);
-            let missing =
-                || Error::not_found("system call", word, Sysno::iter().map(|it| it.name()));
-            word.parse().ok().or_else(named).ok_or_else(missing)
-        };
-        words.iter().map(number).collect::<Result<_, _>>().map(Self::SystemCalls)
+        /// Above the number of every call.
+        const NUMBERS: u64 = 1024;
+        let mut numbers = Vec::new();
+        for word in words {
+            let named = || SystemCall::numbers_of(&word.to_lowercase());
+            let own = word.parse().map_or_else(|_| named(), |number| vec![number]);
+            if own.is_empty() {
+                let names = (0..NUMBERS).filter_map(SystemCall::numbered).map(|call| call.name);
+                return Err(Error::not_found("system call", word, names));
+            }
+            numbers.extend(own);
+        }
+        Ok(Self::SystemCalls(numbers))
     }
 
     pub fn signals(words: &[String]) -> Result<Self, Error> {
@@ -60,7 +67,7 @@ impl Caught {
 }
 
 pub(crate) fn system_call_name(number: u64) -> String {
-    Sysno::new(number as usize).map_or(format!("system call {number}"), |it| it.name().to_owned())
+    SystemCall::numbered(number).map_or(format!("system call {number}"), |it| it.name.to_owned())
 }
 
 fn signal_name(number: u8) -> String {
@@ -139,21 +146,20 @@ impl Signals {
         handling
     }
 
-    pub fn table(&self, numbers: impl IntoIterator<Item = u8>, is_on_target: bool) -> Report {
-        let (target, word) = (self.on_target(), |yes| if yes { "yes" } else { "no" });
+    pub fn table(&self, numbers: impl IntoIterator<Item = u8>, is_on_target: bool) -> Listing {
+        let target = self.on_target();
         let row = |number: u8| {
-            let in_gdb = signal::from_linux(number.into());
-            let (stops, passes) = match self.stops.get(&number) {
-                _ if is_on_target => (word(target.stops(in_gdb)), target.passes(in_gdb)),
-                Some(true) => ("yes", self.passes.get(&number) != Some(&false)),
-                _ => ("if fatal", self.passes.get(&number) != Some(&false)),
-            };
-            [signal_name(number), stops.to_owned(), word(passes).to_owned()]
+            let (name, in_gdb) = (signal_name(number), signal::from_linux(number.into()));
+            if is_on_target {
+                SignalRow { name, stops: Some(target.stops(in_gdb)), passes: target.passes(in_gdb) }
+            } else {
+                let stops = self.stops.get(&number).copied().filter(|&stops| stops);
+                SignalRow { name, stops, passes: self.passes.get(&number) != Some(&false) }
+            }
         };
         let is_named = |number: &u8| {
             signal::to_linux(signal::from_linux((*number).into())) == i32::from(*number)
         };
-        let rows = numbers.into_iter().filter(is_named).map(row);
-        Report::default().table(["Signal", "Stops", "Reaches the program"], rows)
+        Listing::Signals { signals: numbers.into_iter().filter(is_named).map(row).collect() }
     }
 }

@@ -167,7 +167,7 @@ impl<'a> Guard<'a> {
             }
             let warning = match site.condition.as_ref().map(|it| it.holds(self.code, execution)) {
                 Some(Ok(false)) => continue,
-                Some(Err(cause)) => Some(no_value(point.id, &cause)),
+                Some(Err(cause)) => Some(no_value(point.id, &cause.message)),
                 _ => None,
             };
             let explained = Explained::new(Some(point.id), point.reason_at_site());

@@ -27,7 +27,7 @@ use strata_machine::Triggers;
 use strata_property::Expression;
 use strata_protocol::command::{Body, LATEST_BREAKPOINT, WatchAccess};
 use strata_protocol::view::BreakpointRow;
-use strata_protocol::{Error, Reply, Report, StopReason};
+use strata_protocol::{Confirmation, Error, Reply, StopReason};
 pub(crate) use watched::{Sample, Watched};
 
 #[derive(Default)]
@@ -100,7 +100,7 @@ impl Stops {
             thread: None,
             program: self.program.clone(),
         };
-        let reply = announce(&point.row());
+        let reply = point.announce();
         self.points.push(point);
         reply
     }
@@ -109,7 +109,7 @@ impl Stops {
     pub fn keep_latest_to(&mut self, thread: u32) -> Option<Reply> {
         let point = self.points.last_mut()?;
         point.thread = Some(thread);
-        Some(announce(&point.row()))
+        Some(point.announce())
     }
 
     fn enabled(&self) -> impl Iterator<Item = &Point> {
@@ -143,17 +143,13 @@ impl Stops {
         let doomed: Vec<_> =
             self.find(ids)?.into_iter().map(|index| self.points[index].id).collect();
         self.points.retain(|point| !doomed.contains(&point.id));
-        Ok(Reply::message(format!("deleted {}", counted(before - self.points.len()))))
+        Ok(Confirmation::BreakpointsDeleted { count: before - self.points.len() }.into())
     }
 
     pub fn enable(&mut self, ids: &[u32], enabled: bool) -> Result<Reply, Error> {
         let found = self.find(ids)?;
         found.iter().for_each(|&index| self.points[index].enabled = enabled);
-        Ok(Reply::message(format!(
-            "{} {}",
-            if enabled { "enabled" } else { "disabled" },
-            counted(found.len())
-        )))
+        Ok(Confirmation::BreakpointsEnabled { count: found.len(), enabled }.into())
     }
 
     /// The addresses of the enabled breakpoints, each with whether it should be a hardware one.
@@ -168,45 +164,13 @@ impl Stops {
     pub fn rows(&self) -> Vec<BreakpointRow> {
         self.points.iter().map(Point::row).collect()
     }
-
-    pub fn list(&self) -> Report {
-        if self.points.is_empty() {
-            return Report::titled("there are no breakpoints or watchpoints");
-        }
-        let cells = |row: BreakpointRow| {
-            let enabled = if row.enabled { "yes" } else { "no" };
-            [
-                row.id.to_string(),
-                row.kind.to_owned(),
-                enabled.to_owned(),
-                row.hits.to_string(),
-                subject(&row),
-            ]
-        };
-        Report::default()
-            .table(
-                ["Number", "Kind", "Enabled", "Hits", "What"],
-                self.rows().into_iter().map(cells),
-            )
-            .lines(self.points.iter().flat_map(Point::remarks))
-    }
-}
-
-fn counted(count: usize) -> String {
-    format!("{count} breakpoint{}", if count == 1 { "" } else { "s" })
-}
-
-fn subject(row: &BreakpointRow) -> String {
-    row.condition
-        .as_ref()
-        .map_or_else(|| row.what.clone(), |condition| format!("{} if {condition}", row.what))
-}
-
-fn announce(row: &BreakpointRow) -> Reply {
-    Reply::message(format!("{} {}: {}", row.kind, row.id, subject(row)))
 }
 
 impl Point {
+    fn announce(&self) -> Reply {
+        Confirmation::BreakpointSet { breakpoint: self.row() }.into()
+    }
+
     fn sites(&self) -> &[Site] {
         match &self.kind {
             Kind::Code(placement) => &placement.sites,
@@ -227,17 +191,6 @@ impl Point {
             }
             _ => StopReason::Breakpoint { id: self.id },
         }
-    }
-
-    /// What `info breakpoints` says below the table.
-    fn remarks(&self) -> impl Iterator<Item = String> {
-        let id = self.id;
-        let ignored =
-            (self.ignored > 0).then(|| format!("{id} passes over its next {} hits", self.ignored));
-        let lines: Vec<_> = self.commands.iter().flat_map(|command| command.lines()).collect();
-        ignored
-            .into_iter()
-            .chain((!lines.is_empty()).then(|| format!("{id} runs: {}", lines.join("; "))))
     }
 
     fn row(&self) -> BreakpointRow {
@@ -269,6 +222,8 @@ impl Point {
             condition,
             enabled: self.enabled,
             hits: self.hits,
+            ignored: self.ignored,
+            commands: self.commands.clone(),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! `save breakpoints`: the commands that set them again.
 
-use super::{Kind, Placement, Point, Purpose, Stops, counted};
+use super::{Kind, Placement, Point, Purpose, Stops};
 use std::path::Path;
 use strata_base::{Output, OutputKind};
 use strata_protocol::command::{Location, WatchAccess};
-use strata_protocol::{Error, Reply};
+use strata_protocol::{Confirmation, Error, Reply};
 use strata_subject::CodeMap;
 
 impl Stops {
@@ -14,7 +14,8 @@ impl Stops {
         }
         let script: String = self.points.iter().map(|point| point.script(code)).collect();
         Output::new(path, OutputKind::Text)?.write(script)?;
-        Ok(Reply::message(format!("saved {} to {}", counted(self.points.len()), path.display())))
+        let (count, path) = (self.points.len(), path.display().to_string());
+        Ok(Confirmation::BreakpointsSaved { count, path }.into())
     }
 }
 

@@ -270,6 +270,6 @@ impl Watched {
             },
             Sample::Unreadable => return "unreadable".to_owned(),
         };
-        value.format(scope, Radix::Natural).unwrap_or_else(|cause| cause)
+        value.format(scope, Radix::Natural).unwrap_or_else(|problem| problem.to_string())
     }
 }

@@ -13,22 +13,22 @@ mod statements;
 mod trees;
 
 pub(crate) use core_ml::CoreMl;
-pub(crate) use events::Events;
-pub(crate) use rtl::{Rtl, mentions_signals};
+pub(crate) use rtl::Rtl;
 pub(crate) use sail::Sail;
 pub(crate) use stack::Stack;
 pub(crate) use trees::Trees;
 
 use crate::look::Look;
 use crate::scope::Overlay;
-use crate::travel::{Calls, Moved, Travel};
+use crate::travel::{Calls, Cut, Moved, Travel};
+use events::Events;
 use lines::Lines;
 use machine::MachineCode;
 use statements::Statements;
 use std::any::Any;
 use std::sync::Arc;
 use strata_protocol::view::SailView;
-use strata_protocol::{Direction, Error, Position, StratumName, View};
+use strata_protocol::{Command, Direction, Error, Position, Reply, StopReason, StratumName, View};
 use strata_subject::Subject;
 
 /// The strata of a subject, highest first.
@@ -50,6 +50,25 @@ fn strata_of(subject: &Subject) -> Vec<Box<dyn Stratum>> {
     strata
 }
 
+/// How a stratum carries out a command that has a meaning of its own there.
+pub(crate) enum Claim {
+    Reply(Reply),
+    /// The session makes this move, and says where it ended.
+    Move(Box<Move>),
+}
+
+type Move = dyn FnOnce(&mut Stack, &mut Travel) -> Moved;
+
+impl Claim {
+    fn reply(reply: impl Into<Reply>) -> Self {
+        Self::Reply(reply.into())
+    }
+
+    fn moving(go: impl FnOnce(&mut Stack, &mut Travel) -> Moved + 'static) -> Self {
+        Self::Move(Box::new(go))
+    }
+}
+
 /// One level at which a run can be stepped and shown. A stratum that has places inside an
 /// instruction keeps them in a [`PerVisit`](crate::look::PerVisit).
 pub(crate) trait Stratum: Any + Send {
@@ -61,6 +80,16 @@ pub(crate) trait Stratum: Any + Send {
     /// Called when the user chooses the stratum. An error says why they cannot.
     fn enter(&mut self, _look: &mut Look) -> Result<(), Error> {
         Ok(())
+    }
+
+    /// Offered every command first, whichever stratum is present. It must not move.
+    fn claim(
+        &mut self,
+        _command: &Command,
+        _present: StratumName,
+        _travel: &mut Travel,
+    ) -> Result<Option<Claim>, Error> {
+        Ok(None)
     }
 
     /// `step` and `next`.
@@ -85,6 +114,24 @@ pub(crate) trait Stratum: Any + Send {
     /// `continue`.
     fn resume(&mut self, direction: Direction, travel: &mut Travel) -> Moved {
         travel.run_on(direction, &[])
+    }
+
+    /// `continue N`, which goes to the Nth hit.
+    fn resume_to_hit(&mut self, count: u64, direction: Direction, travel: &mut Travel) -> Moved {
+        use StopReason::{Breakpoint, Catchpoint, Watchpoint};
+        let mut remaining = count;
+        travel.repeat(count, |travel| {
+            remaining -= 1;
+            match self.resume(direction, travel) {
+                Err(Cut::Stopped(Breakpoint { .. } | Watchpoint { .. } | Catchpoint { .. }))
+                    if remaining > 0 =>
+                {
+                    travel.stops.due_commands.clear();
+                    Ok(())
+                }
+                moved => moved,
+            }
+        })
     }
 
     /// What runs next, as a move's reply shows it.

@@ -1,9 +1,10 @@
 //! A session's strata, and which of them the user is in.
 
-use super::{Stratum, strata_of};
+use super::{Claim, Stratum, strata_of};
 use crate::look::Look;
+use crate::travel::Travel;
 use std::any::Any;
-use strata_protocol::{Error, StratumName};
+use strata_protocol::{Command, Error, StratumName};
 use strata_subject::Subject;
 
 pub(crate) struct Stack {
@@ -21,6 +22,10 @@ impl Stack {
     /// The stratum of one type, for the commands that only it has.
     pub fn find<T: Stratum>(&mut self) -> Option<&mut T> {
         self.strata.iter_mut().find_map(|stratum| (&mut **stratum as &mut dyn Any).downcast_mut())
+    }
+
+    pub fn has<T: Stratum>(&self) -> bool {
+        self.strata.iter().any(|stratum| (&**stratum as &dyn Any).is::<T>())
     }
 
     /// Puts a stratum above all others, in place of any of its type, and goes there.
@@ -62,13 +67,26 @@ impl Stack {
         &mut *self.strata[index]
     }
 
-    /// Every stratum, with whether the session is in it.
+    /// The name of the present stratum; and every stratum, with whether it is that one.
     pub fn each(
         &mut self,
         look: &mut Look,
-    ) -> impl Iterator<Item = (&mut Box<dyn Stratum>, bool)> + use<'_> {
+    ) -> (StratumName, impl Iterator<Item = (&mut Box<dyn Stratum>, bool)> + use<'_>) {
         let present = self.present_index(look);
-        self.strata.iter_mut().enumerate().map(move |(index, stratum)| (stratum, index == present))
+        let name = self.strata[present].name();
+        let each = self.strata.iter_mut().enumerate();
+        (name, each.map(move |(index, stratum)| (stratum, index == present)))
+    }
+
+    /// Offers a command to each stratum, from the highest down.
+    pub fn offer(
+        &mut self,
+        command: &Command,
+        travel: &mut Travel,
+    ) -> Result<Option<Claim>, Error> {
+        let present = self.present(&mut travel.look()).name();
+        let mut claims = self.strata.iter_mut().map(|it| it.claim(command, present, travel));
+        claims.find_map(Result::transpose).transpose()
     }
 
     fn set_chosen(&mut self, index: usize, look: &mut Look) {

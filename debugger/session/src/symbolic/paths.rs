@@ -3,7 +3,7 @@
 use crate::look::Look;
 use crate::modes::Symbolic;
 use strata_protocol::view::PathRow;
-use strata_protocol::{Error, Report};
+use strata_protocol::{Error, Listing};
 use strata_symbolic::{PathSummary, SymbolicMachine};
 use strata_term::Term;
 
@@ -69,18 +69,11 @@ impl Look<'_> {
         self.rows_of(machine, &order[first..order.len().min(first + VIEWED_PATHS)])
     }
 
-    pub(crate) fn list_paths(&mut self) -> Result<Report, Error> {
+    pub(crate) fn list_paths(&mut self) -> Result<Listing, Error> {
         self.modes.paths()?;
         let rows = self.modes.symbolic.iter().flat_map(|symbolic| {
             self.rows_of(&symbolic.machine, &Self::path_order(&symbolic.machine))
         });
-        let cells = |row: PathRow| {
-            [
-                format!("{} {}", if row.current { '*' } else { ' ' }, row.id),
-                row.state,
-                row.condition,
-            ]
-        };
-        Ok(Report::default().table(["Path", "State", "Condition"], rows.map(cells)))
+        Ok(Listing::Paths { paths: rows.collect() })
     }
 }

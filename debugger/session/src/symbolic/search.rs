@@ -129,11 +129,13 @@ impl Travel<'_> {
 fn input_lines(machine: &SymbolicMachine, input: &Solution) -> Vec<String> {
     let line = |(name, symbols): &(String, Vec<Term>)| match symbols[..] {
         [symbol] if symbol.to_string() == *name => {
-            match (input.value(symbol), input.evaluate(symbol).to_string()) {
-                (bits, reading) if bits < 10 || reading.starts_with("0x") => {
-                    format!("{name} = {bits:#x}")
-                }
-                (bits, reading) => format!("{name} = {bits:#x} ({reading})"),
+            let (bits, reading) = (input.value(symbol), input.evaluate(symbol).to_string());
+            let hex = format!("{bits:#x}");
+            let adds_nothing = bits < 10 || reading == hex;
+            if adds_nothing {
+                format!("{name} = {hex}")
+            } else {
+                format!("{name} = {hex} ({reading})")
             }
         }
         _ => format!(

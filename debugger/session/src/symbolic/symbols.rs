@@ -5,7 +5,7 @@ use strata_base::Control;
 use strata_history::Change;
 use strata_program::Type;
 use strata_property::{Expression, Place};
-use strata_protocol::{Error, Reply};
+use strata_protocol::{Confirmation, Error, Reply};
 use strata_symbolic::Edit;
 use strata_term::Term;
 
@@ -41,10 +41,8 @@ impl Look<'_> {
             let machine = &mut self.symbolic()?.machine;
             let symbols = machine.declare(name, &vec![Term::zero(8); count as usize], true);
             machine.edit(Edit::Input(symbols))?;
-            return Ok(Reply::message(format!(
-                "standard input is {name}[0] to {name}[{}], and then ends",
-                count - 1
-            )));
+            let symbol = name.to_owned();
+            return Ok(Confirmation::BufferSymbolized { place: None, symbol, bytes: count }.into());
         }
         let target = self.evaluate(place)?;
         if bytes.is_some() || !target.ty.is_scalar() {
@@ -57,7 +55,7 @@ impl Look<'_> {
             let address = address.map_or_else(|| self.address_of(place), Ok)?;
             return self.symbolize_buffer(address, name, bytes.unwrap_or(target.ty.size()));
         }
-        let old = target.bits(&mut self.scope()).map_err(Error::refused)?;
+        let old = target.bits(&mut self.scope())?;
         let old = match self.change_of(place, &target, old)? {
             Change::Register(slot, _) => {
                 old.truncate(old.width().min(self.code.model.slot_info(slot).width))
@@ -66,7 +64,7 @@ impl Look<'_> {
         };
         let symbol = self.symbolic()?.machine.declare(name, &[old], false)[0];
         self.make_change(self.change_of(place, &target, symbol)?)?;
-        Ok(Reply::message(format!("{place} = {name}")))
+        Ok(Confirmation::Symbolized { place: place.to_owned(), symbol: name.to_owned() }.into())
     }
 
     fn symbolize_buffer(&mut self, address: u64, name: &str, size: u64) -> Result<Reply, Error> {
@@ -83,11 +81,8 @@ impl Look<'_> {
             machine.edit(Edit::Memory(address.wrapping_add(offset), symbol))?;
         }
         self.cursor.leave_instruction();
-        Ok(Reply::message(format!(
-            "the bytes at {} are {name}[0] to {name}[{}]",
-            self.code.address(address),
-            size - 1
-        )))
+        let (place, symbol) = (Some(self.code.address(address)), name.to_owned());
+        Ok(Confirmation::BufferSymbolized { place, symbol, bytes: size }.into())
     }
 
     pub(crate) fn assume(&mut self, text: &str, control: &Control) -> Result<Reply, Error> {
@@ -99,6 +94,6 @@ impl Look<'_> {
             )));
         }
         self.cursor.leave_instruction();
-        Ok(Reply::message(format!("assuming {condition}")))
+        Ok(Confirmation::Assumed { condition: condition.to_string() }.into())
     }
 }

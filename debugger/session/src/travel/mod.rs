@@ -18,7 +18,7 @@ use strata_base::Control;
 use strata_history::{Execution, Found, first_hit, last_hit};
 use strata_machine::{Halt, JournalError, Tick};
 use strata_platform::CallLayout;
-use strata_program::Program;
+use strata_program::{Argument, Program};
 use strata_protocol::{Direction, Error, Mode, StopReason};
 use strata_subject::{CodeMap, LoadedFiles};
 
@@ -44,6 +44,11 @@ pub(crate) const PATIENCE: u64 = 512;
 pub(crate) enum Cut {
     Stopped(StopReason),
     Failed(Error),
+    /// Its goal lies outside this run. The session calls its function afresh, and goes on with `rest`.
+    NewCall {
+        arguments: Vec<Argument>,
+        rest: Box<dyn FnOnce(&mut Travel) -> Moved>,
+    },
 }
 
 impl<E: Into<Error>> From<E> for Cut {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use strata_base::Control;
 use strata_isa::{Model, SlotKind};
 use strata_program::{Function, Parameter, Program, Signature, Symbol, SymbolKind, Type};
-use strata_property::{Expression, Goal, Moment, Scope, Value};
+use strata_property::{Expression, Goal, Moment, Problem, Scope, Value};
 use strata_smt::conjuncts;
 use strata_term::{Op, Term, post_order};
 
@@ -362,18 +362,18 @@ impl Scope for Names<'_> {
         Some(&self.pair.images[0].program)
     }
 
-    fn variable(&mut self, name: &str, _: Moment) -> Result<Option<Value>, String> {
+    fn variable(&mut self, name: &str, _: Moment) -> Result<Option<Value>, Problem> {
         let input = self.pair.inputs.iter().find(|input| input.name == name);
         Ok(input.map(|input| Value::new(input.ty.clone(), input.value)))
     }
 
-    fn register(&mut self, name: &str, _: Moment) -> Result<Option<Value>, String> {
+    fn register(&mut self, name: &str, _: Moment) -> Result<Option<Value>, Problem> {
         let bits =
             self.pair.model().slot(name).map(|slot| self.pair.tasks[0].start.hart.term(slot));
         Ok(bits.map(|bits| Value::new(Type::signed(64), bits.sign_extend(64))))
     }
 
-    fn load(&mut self, address: Term, bytes: u32, _: Moment) -> Result<Term, String> {
+    fn load(&mut self, address: Term, bytes: u32, _: Moment) -> Result<Term, Problem> {
         let image = &self.pair.images[0];
         let Some(object) = image.object_at(address.base_and_offset().1 as u64) else {
             return Ok(heap().read(address.zero_extend(64), bytes));
@@ -390,7 +390,7 @@ impl Scope for Names<'_> {
         Ok(contents_of(&object.name).read(offset, bytes))
     }
 
-    fn valid(&mut self, start: Term, size: Term) -> Result<Term, String> {
+    fn valid(&mut self, start: Term, size: Term) -> Result<Term, Problem> {
         let start = start.truncate(self.xlen()).zero_extend(64);
         match self.buffers.iter_mut().find(|buffer| buffer.start == start) {
             Some(buffer) => buffer.size = buffer.size.ult(size).select(size, buffer.size),

@@ -3,7 +3,7 @@
 use crate::task::Task;
 use strata_isa::{Hart, Model, Slot};
 use strata_program::{Program, Type};
-use strata_property::{Moment, Scope, Value};
+use strata_property::{Moment, Problem, Scope, Value};
 use strata_symbolic::{Explorer, Path, arbitrary};
 use strata_term::Term;
 
@@ -103,22 +103,22 @@ impl Scope for Names<'_> {
         Some(&self.task.program)
     }
 
-    fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
+    fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {
         match self.bindings.iter().find(|binding| binding.name == name) {
             Some(binding) => {
                 Ok(Some(if at == Moment::Now { &binding.now } else { &binding.entry }.clone()))
             }
             None if name == "result" && self.allows_valid => {
-                Err("a precondition cannot mention `result`".to_owned())
+                Err("a precondition cannot mention `result`".into())
             }
             None if name == "result" => {
-                Err(format!("`{}` has no result here", self.task.function.name))
+                Err(format!("`{}` has no result here", self.task.function.name).into())
             }
             None => Ok(None),
         }
     }
 
-    fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, String> {
+    fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {
         let model = self.task.model.clone();
         // The engines do not keep the pc or the counters as terms.
         let is_kept = |slot: &Slot| {
@@ -137,17 +137,17 @@ impl Scope for Names<'_> {
         }))
     }
 
-    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, String> {
+    fn load(&mut self, address: Term, bytes: u32, at: Moment) -> Result<Term, Problem> {
         self.at(at, |state| state.inspect(address.zero_extend(64), bytes))
+            .map_err(Problem::unreadable)
     }
 
-    fn valid(&mut self, _: Term, _: Term) -> Result<Term, String> {
-        let misplaced =
-            || "`valid` gives a parameter a buffer, so it belongs in --requires".to_owned();
+    fn valid(&mut self, _: Term, _: Term) -> Result<Term, Problem> {
+        let misplaced = || "`valid` gives a parameter a buffer, so it belongs in --requires".into();
         self.allows_valid.then_some(Term::TRUE).ok_or_else(misplaced)
     }
 
-    fn call(&mut self, name: &str, arguments: &[Term], _: Moment) -> Result<Value, String> {
+    fn call(&mut self, name: &str, arguments: &[Term], _: Moment) -> Result<Value, Problem> {
         let result = self.task.definitions.call(name, arguments)?;
         Ok(Value::new(Type::signed(64), self.task.definitions.fold(result)))
     }

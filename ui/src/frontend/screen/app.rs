@@ -6,7 +6,7 @@ use std::time::Instant;
 use ratatui::layout::Rect;
 use strata_protocol::command::holder;
 use strata_protocol::view::{Language, MemoryView};
-use strata_protocol::{Command, Mode, Reply, StratumName, View, ViewRequest};
+use strata_protocol::{Command, Error, Mode, Reply, StratumName, View, ViewRequest};
 
 use super::arrangement::Arrangement;
 use super::bars;
@@ -44,7 +44,7 @@ pub struct Page {
 pub struct Request {
     /// As the transcript shows it. A scrub of the timeline has no text, and leaves no trace there.
     pub text: Option<String>,
-    pub command: Result<Command, String>,
+    pub command: Result<Command, Error>,
 }
 
 pub struct Running {
@@ -164,10 +164,7 @@ impl App {
     pub fn submit(&mut self, line: &str) {
         self.page = None;
         if let Some((text, command)) = self.typist.read(line) {
-            self.waiting.push_back(Request {
-                text: Some(text),
-                command: command.map_err(|error| error.to_string()),
-            });
+            self.waiting.push_back(Request { text: Some(text), command });
             self.start_next();
         }
     }
@@ -207,6 +204,9 @@ impl App {
                 Ok(Command::Quit) => self.wish = Some(Wish::Quit),
                 Ok(Command::Help(None)) => self.open_page("Help", bars::help(false)),
                 Ok(command) => {
+                    if matches!(command, Command::History(..)) {
+                        self.view.moments = Default::default();
+                    }
                     self.link.send(command.clone(), self.wanted.clone());
                     self.wanted.members_of = None;
                     self.running = Some(Running { request, since: Instant::now() });
@@ -217,10 +217,17 @@ impl App {
 
     pub fn collect_output(&mut self) {
         self.transcript.output(&self.link.take_output());
+        if let Some(rows) = self.link.new_rows() {
+            if self.view.moments.is_empty() && !rows.is_empty() {
+                self.tab = Pane::History;
+            }
+            self.view.moments = rows;
+        }
     }
 
     pub fn receive(&mut self, Answer { reply, view }: Answer) {
         let Running { request, .. } = self.running.take().expect("only a command is answered");
+        self.link.forget_rows();
         self.collect_output();
         self.adopt(view);
         let members_of = self.view.vocabulary.members.as_ref().map(|(holder, _)| holder.as_str());

@@ -36,8 +36,8 @@ impl Transcript {
         self.add(Kind::Command, text);
     }
 
-    pub fn error(&mut self, text: &str) {
-        self.add(Kind::Error, &format!("error: {text}"));
+    pub fn error(&mut self, error: impl std::fmt::Display) {
+        self.add(Kind::Error, &format!("error: {error}"));
     }
 
     pub fn remark(&mut self, text: &str) {

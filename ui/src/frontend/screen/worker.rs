@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, mpsc};
 
 use strata_base::Control;
-use strata_protocol::{Command, Reply, View, ViewRequest};
+use strata_protocol::reply::HistoryRow;
+use strata_protocol::{Command, Error, Reply, View, ViewRequest};
 use strata_session::Session;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -14,7 +15,7 @@ const BACKLOG_BYTES: usize = 64 << 10;
 
 /// What came of one command.
 pub struct Answer {
-    pub reply: Result<Reply, String>,
+    pub reply: Result<Reply, Error>,
     pub view: View,
 }
 
@@ -26,7 +27,7 @@ pub fn serve(
     control: &Control,
 ) {
     for (command, wanted) in requests {
-        let reply = session.execute(&command, control).map_err(|error| error.to_string());
+        let reply = session.execute(&command, control);
         if answers.is_closed() {
             return;
         }
@@ -52,10 +53,20 @@ impl Output {
     }
 }
 
+/// What the `history` that is under way has found.
+#[derive(Default)]
+struct Found {
+    rows: Vec<HistoryRow>,
+    /// So many of the first will not change.
+    settled: usize,
+    is_news: bool,
+}
+
 /// Dropping it stops the command that is running, and then the worker.
 pub struct Link {
     commands: mpsc::Sender<(Command, ViewRequest)>,
     output: Arc<Mutex<Output>>,
+    found: Arc<Mutex<Found>>,
     pub control: Control,
 }
 
@@ -71,13 +82,31 @@ impl Link {
             let text = decoders.text(stream, bytes);
             written.lock().expect("a panic ends the process").push(&text);
         });
-        Self { commands, output, control }
+        let found = Arc::<Mutex<Found>>::default();
+        let told = found.clone();
+        session.on_rows(move |sofar| {
+            let found = &mut *told.lock().expect("a panic ends the process");
+            let kept = found.settled.min(sofar.settled);
+            found.rows.splice(kept.., sofar.rows[kept..].iter().cloned());
+            (found.settled, found.is_news) = (sofar.settled, true);
+        });
+        Self { commands, output, found, control }
     }
 
     /// The last command must have been answered, so that no cancellation of it is forgotten.
     pub fn send(&self, command: Command, wanted: ViewRequest) {
         self.control.reset();
         self.commands.send((command, wanted)).expect("the worker outlives the screen");
+    }
+
+    /// The rows of the `history` that is under way, if they have changed.
+    pub fn new_rows(&self) -> Option<Arc<[HistoryRow]>> {
+        let found = &mut *self.found.lock().expect("a panic ends the process");
+        std::mem::take(&mut found.is_news).then(|| found.rows[..].into())
+    }
+
+    pub fn forget_rows(&self) {
+        *self.found.lock().expect("a panic ends the process") = Found::default();
     }
 
     pub fn take_output(&self) -> Output {

@@ -41,6 +41,7 @@ impl Rtl {
             Ok(_) => StopReason::Arrived,
             Err(Cut::Stopped(stop)) => stop,
             Err(Cut::Failed(error)) => StopReason::Stuck { description: error.to_string() },
+            Err(Cut::NewCall { .. }) => unreachable!("a core runs a whole program, and no call"),
         };
         match &stop {
             StopReason::Arrived => {}

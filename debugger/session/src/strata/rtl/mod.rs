@@ -3,6 +3,7 @@
 //! A cycle belongs to the tick that retires next. After a move in another stratum, the core goes to
 //! the first cycle of the model's tick when it is next looked at.
 
+mod commands;
 mod devices;
 mod lockstep;
 mod origin;
@@ -10,9 +11,7 @@ mod resume;
 mod signals;
 mod view;
 
-pub(crate) use signals::mentions_signals;
-
-use super::Stratum;
+use super::{Claim, Stratum};
 use crate::look::{Look, PerVisit};
 use crate::scope::Overlay;
 use crate::travel::{Calls, Cut, Moved, Travel};
@@ -24,7 +23,7 @@ use strata_base::{Control, Interruption};
 use strata_isa::Model;
 use strata_machine::{Memory, Tick};
 use strata_protocol::view::{DifferenceView, SailView};
-use strata_protocol::{Direction, Error, Mode, Position, StopReason, StratumName, View};
+use strata_protocol::{Command, Direction, Error, Mode, Position, StopReason, StratumName, View};
 use strata_rtl::{Core, CoreState, Design, History, LONGEST_SILENCE, Lockstep, Mismatch, Place};
 use strata_subject::{Hardware, Lines};
 
@@ -168,6 +167,15 @@ impl Stratum for Rtl {
 
     fn enter(&mut self, look: &mut Look) -> Result<(), Error> {
         look.modes.need_concrete("cores")
+    }
+
+    fn claim(
+        &mut self,
+        command: &Command,
+        present: StratumName,
+        travel: &mut Travel,
+    ) -> Result<Option<Claim>, Error> {
+        self.claim_for_core(command, present, travel)
     }
 
     fn step(&mut self, calls: Calls, direction: Direction, travel: &mut Travel) -> Moved {

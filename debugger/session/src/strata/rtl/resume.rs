@@ -35,7 +35,7 @@ impl<'a> Sensor<'a> {
     fn new(point: &'a SignalPoint, core: &Core) -> Result<Self, Error> {
         let mut scope = SignalScope::new(core.design(), core.values());
         let mut show = |watched: &Expression| {
-            watched.evaluate(&mut scope)?.format(&mut scope, Radix::Natural).map_err(Error::refused)
+            Ok::<_, Error>(watched.evaluate(&mut scope)?.format(&mut scope, Radix::Natural)?)
         };
         let value = point.watched.as_ref().map(|watched| show(&watched.1)).transpose()?;
         let holds =

@@ -4,7 +4,7 @@ use crate::scope::Overlay;
 use num_bigint::BigUint;
 use std::sync::Arc;
 use strata_program::{Program, Type};
-use strata_property::{Moment, Place, Scope, Value};
+use strata_property::{Moment, Place, Problem, Scope, Value};
 use strata_rtl::{Core, CoreState, Design, Part, Values};
 use strata_term::Term;
 
@@ -12,7 +12,7 @@ const PREFIX: &str = "rtl.";
 /// Of a larger memory, words are read one at a time.
 const MOST_WORDS: usize = 1 << 12;
 
-pub(crate) fn mentions_signals(expression: &str) -> bool {
+pub(super) fn mentions_signals(expression: &str) -> bool {
     expression.contains("$rtl.")
 }
 
@@ -38,7 +38,7 @@ impl Signals {
 }
 
 impl Overlay for Signals {
-    fn register(&self, name: &str) -> Result<Option<Value>, String> {
+    fn register(&self, name: &str) -> Result<Option<Value>, Problem> {
         SignalScope::new(&self.design, self.state.values(&self.design)).register(name, Moment::Now)
     }
 }
@@ -83,11 +83,11 @@ impl Scope for SignalScope<'_> {
         None
     }
 
-    fn variable(&mut self, _: &str, _: Moment) -> Result<Option<Value>, String> {
+    fn variable(&mut self, _: &str, _: Moment) -> Result<Option<Value>, Problem> {
         Err(ONLY_SIGNALS.into())
     }
 
-    fn register(&mut self, name: &str, _: Moment) -> Result<Option<Value>, String> {
+    fn register(&mut self, name: &str, _: Moment) -> Result<Option<Value>, Problem> {
         let Some(path) = name.strip_prefix(PREFIX) else { return Ok(None) };
         let netlist = &self.design.netlist;
         let part = netlist.part(path)?;
@@ -100,13 +100,15 @@ impl Scope for SignalScope<'_> {
                 (words.collect(), Type::array(word, Some(count as u64)))
             }
             Some(count) => {
-                return Err(format!("`{path}` has {count} words; name one, as in `${name}[0]`"));
+                return Err(
+                    format!("`{path}` has {count} words; name one, as in `${name}[0]`").into()
+                );
             }
         };
         Ok(Some(Value::at(ty, Place::Bytes(bytes))))
     }
 
-    fn load(&mut self, _: Term, _: u32, _: Moment) -> Result<Term, String> {
+    fn load(&mut self, _: Term, _: u32, _: Moment) -> Result<Term, Problem> {
         Err(ONLY_SIGNALS.into())
     }
 }

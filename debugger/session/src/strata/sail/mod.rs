@@ -92,7 +92,8 @@ impl Sail {
     /// `trace`: the lines that the next instruction runs.
     pub fn path(&mut self, look: &mut Look) -> Result<Report, Error> {
         let pc = look.pc();
-        let title = look.instruction_at(pc).map(|instruction| look.instruction_line(instruction));
+        let title =
+            look.instruction_at(pc).map(|instruction| look.code_row(instruction).to_string());
         let (sources, steps) = (look.code.model.sources(), &self.trace(look)?.steps);
         let least = steps.iter().map(|step| step.depth).min().unwrap_or(0);
         let row = |step: &Step| {

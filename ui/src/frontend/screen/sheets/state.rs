@@ -198,7 +198,7 @@ pub fn memory(scene: Scene<'_>) -> Sheet<'_> {
 }
 
 pub fn breakpoints(view: &View) -> Sheet<'_> {
-    let row = |BreakpointRow { id, kind, what, condition, enabled, hits }: &BreakpointRow| {
+    let row = |BreakpointRow { id, kind, what, condition, enabled, hits, .. }: &BreakpointRow| {
         let mark = if *enabled { span("● ", theme::BAD) } else { span("○ ", theme::FAINT) };
         let mut body = vec![span(format!("{kind} "), theme::FAINT), span(what, theme::PLAIN)];
         body.extend(

@@ -1,6 +1,8 @@
 //! The source stratum of an RWB program, where a step is one event.
 
-use super::Stratum;
+mod trace;
+
+use super::{Claim, Stratum};
 use crate::look::Look;
 use crate::scope::Unwound;
 use crate::stops::Waypoint;
@@ -10,7 +12,7 @@ use std::sync::Arc;
 use strata_history::Change;
 use strata_languages::rwb::{Event, Header, Moment, Offer, Rwb};
 use strata_protocol::view::Variable;
-use strata_protocol::{Direction, Error, Position, Report, StopReason, StratumName, View};
+use strata_protocol::{Command, Direction, Error, Position, Report, StopReason, StratumName, View};
 use strata_subject::Subject;
 use strata_subject::languages::words;
 use strata_term::Term;
@@ -22,7 +24,7 @@ const MOST_ROWS: usize = 200;
 
 #[derive(Clone)]
 pub(crate) struct Events {
-    pub rwb: Arc<Rwb>,
+    rwb: Arc<Rwb>,
     /// The address at which each step begins.
     head: u64,
 }
@@ -36,23 +38,23 @@ impl Events {
         look.call.map_or(0, |call| call.buffer_address(0))
     }
 
-    pub fn moment(&self, look: &mut Look) -> Moment {
+    fn moment(&self, look: &mut Look) -> Moment {
         let (start, bytes) = (Self::memory(look), 8 * self.rwb.program.memory_words() as u64);
         self.rwb
             .program
             .moment(&words(start..start + bytes, &mut Unwound::new(look.code, look.modes.active())))
     }
 
-    pub fn is_between_steps(&self, look: &mut Look) -> bool {
+    fn is_between_steps(&self, look: &mut Look) -> bool {
         look.pc() == self.head
     }
 
-    pub fn go_to_head(&self, direction: Direction, travel: &mut Travel) -> Moved {
+    fn go_to_head(&self, direction: Direction, travel: &mut Travel) -> Moved {
         travel.run_on(direction, &[Waypoint::at(self.head)])
     }
 
     /// Runs from the call's entry to where its first step begins.
-    pub fn leave_entry(&self, travel: &mut Travel) -> Moved {
+    fn leave_entry(&self, travel: &mut Travel) -> Moved {
         let is_in_prologue = travel
             .call
             .is_some_and(|call| (call.entry..self.head).contains(&travel.modes.active().pc()));
@@ -60,7 +62,7 @@ impl Events {
     }
 
     /// `step EVENT`. `listed` is the event that the trace has next.
-    pub fn take(&self, event: Event, listed: Option<Event>, travel: &mut Travel) -> Moved {
+    fn take(&self, event: Event, listed: Option<Event>, travel: &mut Travel) -> Moved {
         self.leave_entry(travel)?;
         let (program, mut look) = (&self.rwb.program, travel.look());
         if !self.is_between_steps(&mut look) {
@@ -151,7 +153,7 @@ impl Events {
     }
 
     /// `info events`.
-    pub fn report(&self, look: &mut Look) -> Report {
+    fn report(&self, look: &mut Look) -> Report {
         let (moment, program) = (self.moment(look), &self.rwb.program);
         let thread = |(index, local): (usize, &[i64])| {
             [program.threads[index].name.clone(), program.describe(index, local)]
@@ -198,6 +200,15 @@ impl Stratum for Events {
             Direction::Forward => self.leave_entry(travel)?,
         }
         self.go_to_head(direction, travel)
+    }
+
+    fn claim(
+        &mut self,
+        command: &Command,
+        present: StratumName,
+        travel: &mut Travel,
+    ) -> Result<Option<Claim>, Error> {
+        self.claim_for_trace(command, present == StratumName::Source, travel)
     }
 
     fn next_text(&mut self, look: &mut Look) -> Result<String, Error> {
