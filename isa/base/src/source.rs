@@ -1,7 +1,9 @@
 //! Text files, and places in them.
 
 use crate::Diagnostic;
-use std::{fs::File, io::Read, ops::Range, path::Path, sync::Arc};
+use serde::{Deserialize, Serialize};
+use std::sync::{Arc, OnceLock};
+use std::{fs::File, io::Read, ops::Range, path::Path};
 
 /// The largest text file that strata reads.
 pub const MAX_SOURCE_BYTES: u64 = 64 << 20;
@@ -14,7 +16,7 @@ pub struct Source(Arc<Contents>);
 struct Contents {
     name: String,
     text: String,
-    line_starts: Vec<usize>,
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 /// Both count from 1, and the column counts characters.
@@ -27,10 +29,16 @@ pub struct Position {
 impl Source {
     pub fn new(name: impl Into<String>, text: &str) -> Self {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
-        let line_starts = std::iter::once(0).chain(breaks).collect();
-        Self(Arc::new(Contents { name: name.into(), text, line_starts }))
+        let text = match text.contains('\r') {
+            true => text.replace("\r\n", "\n").replace('\r', "\n"),
+            false => text.to_owned(),
+        };
+        Self(Arc::new(Contents { name: name.into(), text, line_starts: OnceLock::new() }))
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        let breaks = self.text().match_indices('\n').map(|(at, _)| at + 1);
+        self.0.line_starts.get_or_init(|| std::iter::once(0).chain(breaks).collect())
     }
 
     /// Decodes UTF-8, or the UTF-16 that a byte-order mark announces.
@@ -69,15 +77,15 @@ impl Source {
 
     pub fn position(&self, offset: usize) -> Position {
         let offset = self.text().floor_char_boundary(offset);
-        let line = self.0.line_starts.partition_point(|&start| start <= offset);
-        let column = self.text()[self.0.line_starts[line - 1]..offset].chars().count() + 1;
+        let line = self.line_starts().partition_point(|&start| start <= offset);
+        let column = self.text()[self.line_starts()[line - 1]..offset].chars().count() + 1;
         Position { line, column }
     }
 
     /// The bytes of a line, counted from 1, without its line end.
     pub fn line_range(&self, line: usize) -> Option<Range<usize>> {
-        let start = *self.0.line_starts.get(line.checked_sub(1)?)?;
-        Some(start..self.0.line_starts.get(line).map_or(self.text().len(), |next| next - 1))
+        let start = *self.line_starts().get(line.checked_sub(1)?)?;
+        Some(start..self.line_starts().get(line).map_or(self.text().len(), |next| next - 1))
     }
 
     pub fn line(&self, line: usize) -> Option<&str> {
@@ -90,11 +98,11 @@ impl Source {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct FileId(pub u32);
 
 /// Bytes of one file among [`Sources`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub file: FileId,
     pub start: u32,

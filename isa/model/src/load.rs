@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 use strata_base::{Diagnostic, Source};
 use strata_sail::ir::{FunctionId, GlobalId, Program};
-use strata_sail::{Location, Sources, load};
+use strata_sail::{Location, Sources, load_cached};
 
 const BINDING_FILE: &str = "binding.toml";
 /// A model of another version may have hundreds of problems, all with that one cause.
@@ -70,7 +70,7 @@ impl Model {
             adapters,
             strict_sizes: !binding.lenient_sizes,
         };
-        let program = load(&sources, &config).map_err(ModelError::Problems)?;
+        let program = load_cached(&sources, &config).map_err(ModelError::Problems)?;
 
         let mut model = Model::assemble_parts(binding, program, request.environment, &config);
         model.link().map_err(ModelError::Problems)?;

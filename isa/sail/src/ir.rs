@@ -6,13 +6,15 @@
 //! relies on that order to find where branches join.
 
 use num_bigint::{BigInt, BigUint};
-use std::ops::Range;
+use serde::{Deserialize, Serialize};
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::{Arc, OnceLock};
 use strata_base::{Sources, Span};
 
 macro_rules! index {
     ($($(#[$doc:meta])* $name:ident),* $(,)?) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         pub struct $name(pub u32);
 
         impl $name {
@@ -37,8 +39,9 @@ index! {
     Label,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Program {
+    #[serde(skip)]
     pub sources: Sources,
     pub functions: Vec<Function>,
     /// Registers and top-level `let`s, in load order.
@@ -49,13 +52,13 @@ pub struct Program {
     pub structs: Vec<Struct>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Struct {
     pub name: String,
     pub fields: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Global {
     pub name: String,
     pub span: Span,
@@ -69,7 +72,7 @@ pub struct Global {
 }
 
 /// A mapping `m` gives the functions `m_forwards` and `m_backwards`, and their `_matches` forms.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Function {
     pub name: String,
     pub span: Span,
@@ -85,11 +88,53 @@ pub struct Function {
 }
 
 /// The arguments arrive in the first locals. A clause leaves them unchanged until it has matched.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Clause {
     pub span: Span,
     pub filter: Filter,
     pub locals: u32,
+    #[serde(skip)]
+    body: OnceLock<Body>,
+    /// Of a clause from the cache. A run needs few bodies, so each is read when it is first needed.
+    #[serde(skip)]
+    pub(crate) packed: Option<Packed>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Packed {
+    pub bytes: Arc<Vec<u8>>,
+    pub part: Range<usize>,
+}
+
+impl Clause {
+    pub(crate) fn new(span: Span, filter: Filter, locals: u32, body: Body) -> Self {
+        Self { span, filter, locals, body: body.into(), packed: None }
+    }
+
+    #[cold]
+    fn unpacked(&self) -> Body {
+        let Packed { bytes, part } = self.packed.as_ref().expect("a clause with no body is packed");
+        postcard::from_bytes(&bytes[part.clone()]).expect("the cache's checksum covers it")
+    }
+}
+
+impl Deref for Clause {
+    type Target = Body;
+
+    #[inline]
+    fn deref(&self) -> &Body {
+        self.body.get_or_init(|| self.unpacked())
+    }
+}
+
+impl DerefMut for Clause {
+    fn deref_mut(&mut self) -> &mut Body {
+        self.body.get_mut().expect("only a clause that is being made is changed")
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Body {
     pub code: Vec<Instruction>,
     /// One for each instruction.
     pub places: Vec<Place>,
@@ -99,7 +144,7 @@ pub struct Clause {
 }
 
 /// A `catch`. A value thrown from the code that it covers goes to `exception`, and control to `target`.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Handler {
     pub covers: Range<u32>,
     pub exception: Local,
@@ -107,7 +152,7 @@ pub struct Handler {
 }
 
 /// A cheap test of the first argument that any match passes. The code still does the whole match.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Filter {
     Any,
     Tag(Tag),
@@ -118,7 +163,7 @@ pub enum Filter {
     },
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Place {
     pub span: Span,
     /// Whether a person stepping stops before this instruction: a call or operator written in the
@@ -127,14 +172,14 @@ pub struct Place {
 }
 
 /// A name from the source, and where in the code it has a value.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
     pub local: Local,
     pub live: Range<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Operand {
     Local(Local),
     Constant(ConstantId),
@@ -142,7 +187,7 @@ pub enum Operand {
     Global(GlobalId),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Constant {
     Unit,
     Bool(bool),
@@ -162,7 +207,7 @@ pub enum Constant {
     List(Vec<Constant>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Instruction {
     Move {
         to: Local,
@@ -212,7 +257,7 @@ pub enum Instruction {
     Fail(Failure, Operand),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Failure {
     Assertion,
     Throw,
@@ -221,7 +266,7 @@ pub enum Failure {
 }
 
 /// Operations with no Sail body. Each comment gives the arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Primitive {
     /// (a, b) of any one type, structurally.
     Equal,

@@ -6,6 +6,7 @@
 //! Internal to strata: use the `strata` crate instead.
 
 mod builtins;
+mod cache;
 mod config;
 mod elaborate;
 mod error;
@@ -20,5 +21,5 @@ mod tree;
 mod types;
 
 pub use config::parse_json;
-pub use load::{Sources, load};
+pub use load::{Sources, load, load_cached};
 pub use location::Location;

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 use serde_json::Value;
 use strata_base::{Diagnostic, Source};
 
+use crate::cache::{CacheFile, Input};
 use crate::elaborate::Environment;
 use crate::ir::Program;
 use crate::limits::{MAX_ERRORS, MAX_NESTING, STACK_BYTES};
@@ -11,7 +12,7 @@ use crate::syntax::{Dialect, Item, Parser};
 use crate::{Location, project};
 
 /// What to load.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Sources {
     /// A `.sail_project` or `.sail` file.
     pub entry: Location,
@@ -24,6 +25,23 @@ pub struct Sources {
 
 /// Loads a model under a configuration. A syntax error ends the load; other errors do not.
 pub fn load(sources: &Sources, config: &Value) -> Result<Program, Vec<Diagnostic>> {
+    elaborate(sources, config).map(|(program, _)| program)
+}
+
+/// The same, through the user's cache.
+pub fn load_cached(sources: &Sources, config: &Value) -> Result<Program, Vec<Diagnostic>> {
+    let Some(cache) = CacheFile::of(sources, config) else { return load(sources, config) };
+    if let Some(program) = cache.read() {
+        return Ok(program);
+    }
+    let (program, inputs) = elaborate(sources, config)?;
+    cache.write(&inputs, &program);
+    Ok(program)
+}
+
+type Elaborated = Result<(Program, Vec<Input>), Vec<Diagnostic>>;
+
+fn elaborate(sources: &Sources, config: &Value) -> Elaborated {
     std::thread::scope(|scope| {
         let worker = std::thread::Builder::new()
             .stack_size(STACK_BYTES)
@@ -33,23 +51,25 @@ pub fn load(sources: &Sources, config: &Value) -> Result<Program, Vec<Diagnostic
     })
 }
 
-fn load_here(sources: &Sources, config: &Value) -> Result<Program, Vec<Diagnostic>> {
+fn load_here(sources: &Sources, config: &Value) -> Elaborated {
     let mut loader = Loader {
         environment: Environment::new(config, sources.strict_sizes),
         dialect: Dialect::default(),
         seen: FxHashSet::default(),
+        inputs: Vec::new(),
         errors: Vec::new(),
     };
     if let Err(error) = loader.model(sources) {
         loader.errors.push(error);
     }
-    if loader.errors.is_empty() { Ok(loader.environment.finish()) } else { Err(loader.errors) }
+    if loader.errors.is_empty() { Ok((loader.environment.finish(), loader.inputs)) } else { Err(loader.errors) }
 }
 
 struct Loader<'a> {
     environment: Environment<'a>,
     dialect: Dialect,
     seen: FxHashSet<Location>,
+    inputs: Vec<Input>,
     errors: Vec<Diagnostic>,
 }
 
@@ -57,6 +77,7 @@ impl Loader<'_> {
     fn model(&mut self, sources: &Sources) -> Result<(), Diagnostic> {
         let entry = sources.entry.read()?;
         if entry.name().ends_with(".sail_project") {
+            self.inputs.push(Input::new(&sources.entry, &entry, false));
             for (path, place) in project::files(&entry)? {
                 let location = sources.entry.parent().join(&path);
                 let source = location.read().map_err(|error| entry.error(place, error.message))?;
@@ -78,6 +99,7 @@ impl Loader<'_> {
         if !self.seen.insert(location.identity()) {
             return Ok(());
         }
+        self.inputs.push(Input::new(location, source, true));
         let file = self.environment.program.sources.add(source.clone());
         let mut parser = Parser::new(file, source.name(), source.text())
             .map_err(|error| error.place(&self.environment.program.sources))?;

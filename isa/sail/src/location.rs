@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use strata_base::{Diagnostic, Source};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Location {
     Disk(PathBuf),
     /// A path known to `strata_specs`.

@@ -61,24 +61,15 @@ pub fn lower(environment: &mut Environment, source: &Clause, holes: &Holes) -> R
 }
 
 fn empty_clause(span: Span, locals: u32) -> ir::Clause {
-    ir::Clause {
-        span,
-        filter: Filter::Any,
-        locals,
-        code: Vec::new(),
-        places: Vec::new(),
-        variables: Vec::new(),
-        handlers: Vec::new(),
-    }
+    ir::Clause::new(span, Filter::Any, locals, ir::Body::default())
 }
 
 /// For any arguments: a clause that does not match, and one that answers false.
 pub fn never_matching(environment: &mut Environment, span: Span, arity: u32) -> [ir::Clause; 2] {
     let no = Operand::Constant(environment.constant_id(Constant::Bool(false)));
-    [Instruction::NextClause, Instruction::Return(no)].map(|only| ir::Clause {
-        code: vec![only],
-        places: vec![Place { span, stop: false }],
-        ..empty_clause(span, arity)
+    [Instruction::NextClause, Instruction::Return(no)].map(|only| {
+        let (code, places) = (vec![only], vec![Place { span, stop: false }]);
+        ir::Clause::new(span, Filter::Any, arity, ir::Body { code, places, ..Default::default() })
     })
 }
 
@@ -97,7 +88,8 @@ pub fn matching_test(
     let (end, removed) = (body.end as u32, body.len() as u32 - 1);
     code.iter_mut()
         .for_each(|i| relabel(i, |label| if label >= end { label - removed } else { label }));
-    ir::Clause { filter: clause.filter, code, places, ..empty_clause(clause.span, clause.locals) }
+    let body = ir::Body { code, places, ..Default::default() };
+    ir::Clause::new(clause.span, clause.filter, clause.locals, body)
 }
 
 fn relabel(instruction: &mut Instruction, new: impl Fn(u32) -> u32) {
