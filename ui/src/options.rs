@@ -8,14 +8,15 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use strata_base::{Control, Diagnostic};
 use strata_rtl::{Design, DesignFiles};
-use strata_subject::{Engine, OpenOptions, Platform};
+use strata_subject::{BoardOptions, Engine, OpenOptions, Platform, parse_size};
 
 /// A program with everything that decides how it runs.
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = None::<&str>)]
 pub struct ProgramOptions {
     /// TRIL, an ELF or a recording, told apart by content
-    pub file: PathBuf,
+    #[arg(required_unless_present_any = ["bios", "kernel"])]
+    pub file: Option<PathBuf>,
 
     /// The program's own arguments
     #[arg(last = true, value_name = "PROGRAM_ARG")]
@@ -30,7 +31,7 @@ pub struct ProgramOptions {
     #[arg(long, value_name = "FILE")]
     pub stdin: Option<PathBuf>,
 
-    /// Schedule threads at random, to provoke races. One seed gives one schedule
+    /// Schedule threads or harts at random, to provoke races. One seed gives one schedule
     #[arg(long, value_name = "SEED", value_parser = parse_number)]
     pub chaos: Option<u64>,
 
@@ -42,11 +43,15 @@ pub struct ProgramOptions {
 
     #[command(flatten)]
     pub platform: PlatformOptions,
+
+    #[command(flatten)]
+    pub board: BoardArgs,
 }
 
 impl ProgramOptions {
     pub fn open_options(&self) -> OpenOptions {
-        let options = self.platform.apply(self.call.apply(self.model.open_options(&self.file)));
+        let options = self.model.open_options(self.file.clone().unwrap_or_default());
+        let options = self.board.apply(self.platform.apply(self.call.apply(options)));
         let Self { program_args, engine, stdin, chaos, .. } = self.clone();
         OpenOptions { program_args, engine, stdin, chaos, ..options }
     }
@@ -87,7 +92,7 @@ impl ModelOptions {
 pub struct PlatformOptions {
     /// [default: bare for a raw image, with --memory, or with a tohost symbol; else linux]
     #[arg(long, ignore_case = true)]
-    #[arg(value_parser = one_of(&[("linux", Platform::Linux), ("bare", Platform::Bare)]))]
+    #[arg(value_parser = one_of(&[("linux", Platform::Linux), ("bare", Platform::Bare), ("virt", Platform::Virt)]))]
     pub platform: Option<Platform>,
 
     /// A region of a bare machine or of a target; repeatable
@@ -115,6 +120,63 @@ impl PlatformOptions {
     pub fn apply(&self, options: OpenOptions) -> OpenOptions {
         let Self { platform, memory, load_address, sysroot, env, env_all } = self.clone();
         OpenOptions { platform, memory, load_address, sysroot, env, env_all, ..options }
+    }
+}
+
+/// A whole board. Each of these implies `--platform virt`.
+#[derive(Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Board (--platform virt)")]
+pub struct BoardArgs {
+    /// Firmware, raw or ELF, in which every hart starts
+    #[arg(long, value_name = "FILE")]
+    bios: Option<PathBuf>,
+
+    /// What the firmware starts, raw or ELF [default: FILE]
+    #[arg(long, value_name = "FILE")]
+    kernel: Option<PathBuf>,
+
+    /// An initial RAM disk for the kernel
+    #[arg(long, value_name = "FILE")]
+    initrd: Option<PathBuf>,
+
+    /// The kernel's command line
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    append: Option<String>,
+
+    /// A raw disk image, as a virtio block device; repeatable. The file stays as it is
+    #[arg(long, value_name = "FILE")]
+    drive: Vec<PathBuf>,
+
+    /// With `run` or `record`, let the guest's writes change the drives' files
+    #[arg(long, requires = "drive")]
+    keep_writes: bool,
+
+    /// From 1 to 8 [default: 1]
+    #[arg(long, value_name = "N")]
+    harts: Option<u32>,
+
+    /// Such as 128M or 2G [default: 256M]
+    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
+    ram: Option<u64>,
+}
+
+impl BoardArgs {
+    fn apply(&self, options: OpenOptions) -> OpenOptions {
+        let Self { bios, kernel, initrd, append, drive, keep_writes, harts, ram } = self.clone();
+        let (drives, keeps_writes, keyboard) = (drive, keep_writes, Default::default());
+        let board = BoardOptions {
+            bios,
+            kernel,
+            initrd,
+            append,
+            drives,
+            keeps_writes,
+            harts,
+            ram,
+            keyboard,
+        };
+        let platform = options.platform.or(board.is_given().then_some(Platform::Virt));
+        OpenOptions { board, platform, ..options }
     }
 }
 

@@ -4,7 +4,7 @@ use crate::Tap;
 use crate::recording::Recording;
 use strata_concrete::ConcreteMachine;
 use strata_machine::wire::PlatformState;
-use strata_machine::{HostAccess, Journal, Machine, MachineState};
+use strata_machine::{HartId, HostAccess, Journal, Machine, MachineState, SpaceId};
 use strata_platform::{Call, CallLayout};
 use strata_program::Argument;
 use strata_protocol::Error;
@@ -60,7 +60,10 @@ pub fn launch(
                 // Blocks of the heap that were never in use together may overlap, which does no harm.
                 _ = preparation.apply(&mut launch.hart, &mut launch.memory);
             }
-            let machine = MachineState::new(launch.hart, launch.memory);
+            let mut machine = MachineState::new(launch.hart, launch.memory);
+            for (number, hart) in (1..).zip(launch.other_harts) {
+                machine.add_hart(HartId(number), hart, SpaceId(0));
+            }
             let platform =
                 launch.platform.save().expect("a platform that was just made can be saved");
             (Beginning { machine, platform, arguments }, launch.platform, launch.call)

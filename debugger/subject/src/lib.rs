@@ -5,6 +5,7 @@
 //!
 //! Internal to strata: use the `strata` crate instead.
 
+mod board;
 mod code_map;
 mod container;
 mod dwarf;
@@ -37,5 +38,6 @@ pub use options::{
 pub use registers::{RETURN_ADDRESS, Register, Registers, STACK_POINTER, general, hex};
 pub use source_map::{SourceLine, SourceMap, Statement};
 pub use spelling::Spellings;
+pub use strata_platform::{BoardOptions, Keyboard, parse_size};
 pub use subject::{Contents, Subject};
 pub use texts::{Lines, Texts, lines_of};

@@ -46,6 +46,9 @@ impl Subject {
         if let Some(file) = open_recording(options) {
             return crate::recorded::subject(file, options);
         }
+        if options.platform == Some(Platform::Virt) || options.board.is_given() {
+            return Self::of_board(options);
+        }
         // A program can be large, and this way it is in memory once.
         if let Some(bytes) =
             options.load_address.map_or_else(|| Bytes::read_elf(&options.file), |_| None)
@@ -115,7 +118,7 @@ impl Subject {
         Self::of_program(program, model, options)
     }
 
-    fn of_program(
+    pub(crate) fn of_program(
         program: Program,
         model: Option<Arc<strata_isa::Model>>,
         options: &OpenOptions,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use strata_isa::{Environment, Model, ModelRequest};
-use strata_platform::PlatformKind;
+use strata_platform::{BoardOptions, PlatformKind};
 use strata_protocol::Error;
 use strata_rtl::{Design, Seed};
 
@@ -42,6 +42,8 @@ pub struct OpenOptions {
     pub env: Vec<OsString>,
     /// Gives the program all of this process's variables.
     pub env_all: bool,
+    /// What a whole board has and boots. With it, `file` may be empty.
+    pub board: BoardOptions,
     /// A core that runs the program beside the model.
     pub hardware: Option<Hardware>,
     /// What runs instructions.
@@ -99,6 +101,8 @@ pub enum Platform {
     Linux,
     /// Memory and devices, with no operating system.
     Bare,
+    /// A whole board: QEMU's `virt`.
+    Virt,
 }
 
 /// What runs instructions in the concrete mode.
@@ -114,9 +118,12 @@ pub enum Engine {
 /// What the platform needs to know of the options, the call and the console apart.
 pub fn platform_options(options: &OpenOptions) -> Result<strata_platform::Options, Error> {
     Ok(strata_platform::Options {
-        platform: options.platform.map(|platform| {
-            if platform == Platform::Linux { PlatformKind::Linux } else { PlatformKind::Bare }
+        platform: options.platform.map(|platform| match platform {
+            Platform::Linux => PlatformKind::Linux,
+            Platform::Bare => PlatformKind::Bare,
+            Platform::Virt => PlatformKind::Virt,
         }),
+        board: options.board.clone(),
         regions: options
             .memory
             .iter()

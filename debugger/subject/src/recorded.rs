@@ -192,6 +192,9 @@ pub fn subject(file: File, given: &OpenOptions) -> Result<Subject, Error> {
             "a recording holds its own function and arguments, so none can be given",
         ));
     }
+    if given.board.is_given() {
+        return Err(Error::refused("a recording holds its own board, so none can be described"));
+    }
     let sections = Sections::open(file).map_err(damaged(given))?;
     let made_by: MadeBy = sections.get(MADE_BY).map_err(damaged(given))?;
     let program: wire::Program = sections.get(PROGRAM).map_err(damaged(given))?;

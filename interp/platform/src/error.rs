@@ -32,6 +32,10 @@ pub enum LaunchError {
     Overlap { first: String, second: String },
     #[error("--memory {region} does not fit in the physical addresses of RV{xlen}")]
     RegionTooHigh { region: String, xlen: u32 },
+    #[error("{0}")]
+    BadBoard(String),
+    #[error("{file} {problem}")]
+    BadImage { file: String, problem: String },
     #[error("{file} leaves no room for {what}")]
     NoRoom { file: String, what: &'static str },
     #[error("the arguments and environment take {0} bytes, and the limit is 2 MiB")]

@@ -1,15 +1,17 @@
 //! From a program to a machine that is ready to run.
 
 use crate::host::Host;
-use crate::{CallLayout, LaunchError, Options, PlatformKind, bare, format1, linux};
+use crate::{CallLayout, LaunchError, Options, PlatformKind, bare, format1, linux, virt};
 use std::sync::Arc;
 use strata_isa::{Hart, Model};
 use strata_machine::wire::PlatformState;
-use strata_machine::{MachineState, Memory, NoPlatform, Permissions, Platform, Region};
+use strata_machine::{HartId, MachineState, Memory, NoPlatform, Permissions, Platform, Region};
 use strata_program::{Format, Program};
 
 pub struct Launch {
     pub hart: Hart,
+    /// A board's other harts, from number 1 on.
+    pub other_harts: Vec<Hart>,
     pub memory: Memory,
     pub platform: Box<dyn Platform>,
     pub call: Option<CallLayout>,
@@ -46,8 +48,9 @@ pub(crate) fn launch_with(
         machine.memory.poke(program.entry, program.file())?;
         Box::new(NoPlatform)
     };
+    let other_harts = (1..).map_while(|id| machine.hart_of(HartId(id)).cloned()).collect();
     let MachineState { hart, memory, .. } = machine;
-    Ok(Launch { hart, memory, platform, call })
+    Ok(Launch { hart, other_harts, memory, platform, call })
 }
 
 fn start(
@@ -60,6 +63,7 @@ fn start(
 ) -> Result<Box<dyn Platform>, LaunchError> {
     Ok(match kind {
         PlatformKind::Linux => Box::new(linux::start(program, model, options, call, machine)?),
+        PlatformKind::Virt => Box::new(virt::start(model, options, machine)?),
         PlatformKind::Bare => {
             let board =
                 bare::start(program, model, options, call, &mut machine.hart, &mut machine.memory)?;
@@ -106,6 +110,7 @@ pub fn resume(state: &PlatformState, options: &Options) -> Result<Box<dyn Platfo
         bare::NAME => {
             Box::new(bare::Bare { board: postcard::from_bytes(bytes)?, host: host.into() })
         }
+        virt::NAME => Box::new(virt::Virt::resume(bytes, options)?),
         name => return Err(LaunchError::UnknownPlatform(name.to_owned())),
     })
 }
@@ -115,7 +120,12 @@ fn check(program: &Program, model: &Model, options: &Options) -> Result<(), Laun
     if !model.is_riscv() {
         let is_plain = program.format == Format::Raw && options.call.is_none();
         let (address, bits) = (program.entry, model.xlen());
-        return if !is_plain {
+        return if options.platform == Some(PlatformKind::Virt) {
+            Err(LaunchError::BadBoard(format!(
+                "the board needs RISC-V harts, and `{}` is not",
+                model.name()
+            )))
+        } else if !is_plain {
             Err(LaunchError::NeedsRawImage(model.name().to_owned()))
         } else if strata_program::low_bits(address, bits) != address {
             Err(LaunchError::BeyondPc { address, bits })
@@ -132,6 +142,7 @@ fn check(program: &Program, model: &Model, options: &Options) -> Result<(), Laun
         });
     }
     if options.call.is_none()
+        && options.platform != Some(PlatformKind::Virt)
         && (program.is_object
             || (program.format == Format::Elf
                 && program.bias != 0

@@ -1,6 +1,6 @@
 //! How the user wants a program started.
 
-use crate::Console;
+use crate::{Console, Keyboard};
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -30,6 +30,49 @@ pub struct Options {
     pub is_foreground: bool,
     /// Schedules threads at random, from this seed.
     pub chaos: Option<u64>,
+    pub board: BoardOptions,
+}
+
+/// What a whole board has, and what it boots.
+#[derive(Clone, Debug, Default)]
+pub struct BoardOptions {
+    /// Firmware, raw or ELF, in which every hart starts.
+    pub bios: Option<PathBuf>,
+    /// What the firmware starts, raw or ELF. With no firmware, the harts start in it.
+    pub kernel: Option<PathBuf>,
+    /// An initial RAM disk for the kernel.
+    pub initrd: Option<PathBuf>,
+    /// The kernel's command line.
+    pub append: Option<String>,
+    /// Raw images of disks.
+    pub drives: Vec<PathBuf>,
+    /// Whether the guest's writes reach those files.
+    pub keeps_writes: bool,
+    /// Default: 1.
+    pub harts: Option<u32>,
+    /// In bytes. Default: 256 MiB.
+    pub ram: Option<u64>,
+    /// Keys for the console, which come before standard input.
+    pub keyboard: Keyboard,
+}
+
+impl BoardOptions {
+    pub(crate) const LARGEST_RAM: u64 = 64 << 30;
+
+    /// Whether anything is said that only a board has.
+    pub fn is_given(&self) -> bool {
+        let has_file = [&self.bios, &self.kernel, &self.initrd].iter().any(|it| it.is_some());
+        let has_size = self.harts.is_some() || self.ram.is_some();
+        has_file || has_size || self.append.is_some() || !self.drives.is_empty()
+    }
+
+    pub(crate) fn hart_count(&self) -> u32 {
+        self.harts.unwrap_or(1)
+    }
+
+    pub(crate) fn ram_size(&self) -> u64 {
+        self.ram.unwrap_or(256 << 20)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -50,7 +93,7 @@ impl Options {
     pub fn model_environment(&self, program: &Program) -> Environment {
         match self.kind(program) {
             PlatformKind::Linux => Environment::User,
-            PlatformKind::Bare => Environment::Bare,
+            PlatformKind::Bare | PlatformKind::Virt => Environment::Bare,
         }
     }
 }
@@ -59,6 +102,7 @@ impl Options {
 pub enum PlatformKind {
     Linux,
     Bare,
+    Virt,
 }
 
 impl FromStr for PlatformKind {
@@ -68,7 +112,8 @@ impl FromStr for PlatformKind {
         match text.trim().to_ascii_lowercase().as_str() {
             "linux" => Ok(Self::Linux),
             "bare" => Ok(Self::Bare),
-            _ => Err(format!("expected linux or bare, but found `{text}`")),
+            "virt" => Ok(Self::Virt),
+            _ => Err(format!("expected linux, bare or virt, but found `{text}`")),
         }
     }
 }
@@ -131,6 +176,13 @@ impl fmt::Display for Region {
             self.size
         )
     }
+}
+
+/// A size of RAM, such as `256M`. As for QEMU, a plain decimal number counts MiB.
+pub fn parse_size(text: &str) -> Result<u64, String> {
+    let lower = text.trim().to_ascii_lowercase();
+    let size = lower.parse::<u64>().map_or_else(|_| scaled(&lower), |it| it.checked_mul(1 << 20));
+    size.filter(|&size| size > 0).ok_or_else(|| "expected a size, such as 256M or 2G".to_owned())
 }
 
 /// A number with an optional binary multiple: `64k`, `64kb` or `64kib`.

@@ -97,7 +97,7 @@ impl Clint {
     }
 }
 
-fn csr(guest: &Guest, name: &str) -> Result<u64, Halt> {
+pub(crate) fn csr(guest: &Guest, name: &str) -> Result<u64, Halt> {
     let value = guest
         .model
         .csr(name)
@@ -107,6 +107,6 @@ fn csr(guest: &Guest, name: &str) -> Result<u64, Halt> {
     Ok(value.and_then(|value| value.as_u64()).unwrap_or(0))
 }
 
-fn model_failed(error: SailError) -> Halt {
+pub(crate) fn model_failed(error: SailError) -> Halt {
     Halt::Model { message: error.to_string() }
 }

@@ -124,7 +124,11 @@ fn is_memory(memory: &Memory, address: u64) -> bool {
 
 /// Puts a segment's bytes at its physical address. A linker often starts the first segment with the
 /// ELF headers, below the code and outside memory; those and their padding are left out.
-fn load(program: &Program, segment: &Segment, memory: &mut Memory) -> Result<(), LaunchError> {
+pub(crate) fn load(
+    program: &Program,
+    segment: &Segment,
+    memory: &mut Memory,
+) -> Result<(), LaunchError> {
     let headers = if strata_program::is_elf(&segment.data) {
         strata_machine::PAGE_SIZE.min(segment.data.len() as u64)
     } else {

@@ -6,7 +6,9 @@ mod map;
 mod semihosting;
 mod uart;
 
-pub(crate) use map::start;
+pub(crate) use clint::{csr, model_failed};
+pub(crate) use map::{load, start};
+pub(crate) use semihosting::{Files, Semihost};
 
 use crate::host::Host;
 use crate::traps::{self, describe_trap};
@@ -95,7 +97,8 @@ impl Platform for Bare {
     }
 
     fn semihost(&mut self, guest: &mut Guest) -> Result<bool, Halt> {
-        self.serve_call(guest)
+        let Board { files, input, .. } = &mut self.board;
+        Semihost { host: &self.host, files, input }.serve_call(guest)
     }
 
     fn device_read(&mut self, bus: &mut Bus, address: u64, size: u32) -> Result<u64, Halt> {
@@ -165,12 +168,17 @@ impl Platform for Bare {
 }
 
 /// A failure never looks like success, though a status has only eight bits.
-fn exit(code: u64) -> Halt {
+pub(crate) fn exit(code: u64) -> Halt {
     Halt::Exited { status: if code != 0 && code as u8 == 0 { 255 } else { (code as u8).into() } }
 }
 
+pub(crate) fn closed_output() -> Halt {
+    let (name, detail) = ("SIGPIPE".to_owned(), "its output is closed".to_owned());
+    Halt::Signal { number: 13, name, detail }
+}
+
 /// Why the trap that was just taken can only lead to itself, if that is so.
-fn dead_end(guest: &Guest, trap: Trap) -> Option<String> {
+pub(crate) fn dead_end(guest: &Guest, trap: Trap) -> Option<String> {
     let (model, hart) = (guest.model, &guest.machine.hart);
     (model.privilege(hart).ok()? == MACHINE_MODE).then_some(())?;
     let (handler, from) =
@@ -199,11 +207,17 @@ fn spins(guest: &Guest) -> bool {
 
 /// How far the guest has read standard input.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Input {
-    position: u64,
+pub(crate) struct Input {
+    pub position: u64,
     has_ended: bool,
     /// A guest that polls is not let fill the journal: after a miss, the host is left alone until then.
     next_poll: Tick,
+}
+
+impl Input {
+    pub fn at(position: u64) -> Self {
+        Self { position, ..Self::default() }
+    }
 }
 
 const POLL_INTERVAL: u64 = 10_000;
@@ -224,15 +238,7 @@ impl Terminal<'_, '_> {
         let written = self.bus.journal.exchange(tick, Request::Output as u64, |_| {
             self.host.write_output(tick, stream, bytes).is_ok()
         })?;
-        if written {
-            Ok(())
-        } else {
-            Err(Halt::Signal {
-                number: 13,
-                name: "SIGPIPE".to_owned(),
-                detail: "its output is closed".to_owned(),
-            })
-        }
+        if written { Ok(()) } else { Err(closed_output()) }
     }
 
     /// The next byte of input, if it has arrived.
@@ -257,7 +263,7 @@ impl Terminal<'_, '_> {
 }
 
 /// `register` with `size` bytes of `value` written at byte `offset`.
-fn merge(register: u64, offset: u64, size: u32, value: u64) -> u64 {
+pub(crate) fn merge(register: u64, offset: u64, size: u32, value: u64) -> u64 {
     let mask = strata_program::low_bits(u64::MAX, 8 * size) << (8 * offset);
     register & !mask | value << (8 * offset) & mask
 }

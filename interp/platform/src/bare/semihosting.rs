@@ -3,7 +3,8 @@
 //! A program gets the console, the time, and files by relative paths that stay below the working
 //! folder. Every answer from the host is in the journal, so a replay needs none of the files.
 
-use super::{Bare, Request, Terminal, exit};
+use super::{Input, Request, Terminal, exit};
+use crate::host::Host;
 use std::collections::BTreeMap;
 use std::fs::OpenOptions;
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
@@ -128,10 +129,17 @@ impl Table {
     }
 }
 
-impl Bare {
+/// What serving a call needs of its machine.
+pub(crate) struct Semihost<'a> {
+    pub host: &'a Host,
+    pub files: &'a Files,
+    pub input: &'a mut Input,
+}
+
+impl Semihost<'_> {
     /// The hart is on the breakpoint instruction of a call. Says whether the call was served: in a
     /// recording from before there was semihosting, it trapped.
-    pub(super) fn serve_call(&mut self, guest: &mut Guest) -> Result<bool, Halt> {
+    pub fn serve_call(&mut self, guest: &mut Guest) -> Result<bool, Halt> {
         let (model, tick, request) = (guest.model, guest.tick, Request::Semihosting as u64);
         let registers = [10, 11].map(|number| model.slot_of_kind(SlotKind::Integer(number)));
         let [Some(a0), Some(a1)] = registers else { return Ok(false) };
@@ -183,7 +191,7 @@ impl Bare {
         };
         let reads_input =
             call.operation == READ_CHARACTER || (call.operation == READ && is_console);
-        let position = self.board.input.position;
+        let position = self.input.position;
         while reads_input && !guest.journal.is_replaying() && !self.host.input_is_ready(position) {
             guest.control.check().map_err(|_| Halt::Interrupted)?;
             std::thread::sleep(Duration::from_millis(10));
@@ -201,7 +209,7 @@ impl Bare {
             CLOCK => (tick.0 / (TICKS_A_SECOND / 100), Vec::new()),
             FREQUENCY => (TICKS_A_SECOND, Vec::new()),
             operation => {
-                let table = &mut self.board.files.0.lock().unwrap_or_else(PoisonError::into_inner);
+                let table = &mut self.files.0.lock().unwrap_or_else(PoisonError::into_inner);
                 table.answer(call, &given, access).unwrap_or_else(|error| {
                     const EPERM: i32 = 1;
                     table.last_error = error.raw_os_error().unwrap_or(EPERM) as u64;
@@ -219,12 +227,11 @@ impl Bare {
             WRITE | WRITE_CHARACTER | WRITE_STRING => {
                 let stream = if call.operation == WRITE && first == INPUT + 2 { 2 } else { 1 };
                 let bus = &mut Bus { memory, journal: guest.journal, tick };
-                Terminal { host: &self.host, bus, input: &mut self.board.input }
-                    .print(stream, &given)?;
+                Terminal { host: self.host, bus, input: self.input }.print(stream, &given)?;
             }
             _ => {}
         }
-        self.board.input.position += if reads_input { count } else { 0 };
+        self.input.position += if reads_input { count } else { 0 };
         Ok(match call.operation {
             READ_CHARACTER => bytes.first().map_or(FAILURE, |&byte| byte.into()),
             READ if reads_input => length.saturating_sub(count),
