@@ -262,8 +262,9 @@ impl Lowerer<'_, '_> {
         let (start, exception, target, end) =
             (self.out.code.len() as u32, self.local(), self.label(), self.label());
         self.branch(body, destination)?;
+        let covers = start..self.out.code.len() as u32;
         self.out.handlers.push(Handler {
-            covers: start..self.out.code.len() as u32,
+            covers,
             exception,
             target,
         });
