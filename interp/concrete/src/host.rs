@@ -55,7 +55,12 @@ impl ConcreteHost<'_> {
         self.effects.platform_before.get_or_insert_with(|| self.platform.snapshot());
     }
 
-    pub fn read_at(&mut self, purpose: AccessKind, address: u64, size: u32) -> Result<u64, HostStop> {
+    pub fn read_at(
+        &mut self,
+        purpose: AccessKind,
+        address: u64,
+        size: u32,
+    ) -> Result<u64, HostStop> {
         let found = self.bus.memory.peek_value(address, size);
         let device = matches!(found, Err(MemoryError::Device { .. }));
         let value = if device {
@@ -71,7 +76,13 @@ impl ConcreteHost<'_> {
         Ok(value)
     }
 
-    pub fn write_at(&mut self, purpose: AccessKind, address: u64, size: u32, value: u64) -> Result<(), HostStop> {
+    pub fn write_at(
+        &mut self,
+        purpose: AccessKind,
+        address: u64,
+        size: u32,
+        value: u64,
+    ) -> Result<(), HostStop> {
         let found = self.bus.memory.peek_value(address, size);
         let device = matches!(found, Err(MemoryError::Device { .. }));
         let written = if device {

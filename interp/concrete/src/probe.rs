@@ -39,7 +39,8 @@ pub fn physical(state: &State, address: u64) -> Option<u64> {
     if state.model.environment() == Environment::User {
         return Some(address);
     }
-    let (offset, mut host) = (address % PAGE_SIZE, ProbeHost { memory: &state.machine.memory, has_walked: false });
+    let (offset, mut host) =
+        (address % PAGE_SIZE, ProbeHost { memory: &state.machine.memory, has_walked: false });
     let found = [AccessKind::Load, AccessKind::Fetch].into_iter().find_map(|kind| {
         let answer = state.model.probe_page(&state.machine.hart, &mut host, address - offset, kind);
         answer.ok().flatten().filter(|page| page.is_multiple_of(PAGE_SIZE))
@@ -49,11 +50,7 @@ pub fn physical(state: &State, address: u64) -> Option<u64> {
 
 /// A virtual range as stretches that are each contiguous: the virtual address, the physical one if
 /// there is any, and the length.
-pub fn stretches(
-    state: &State,
-    mut address: u64,
-    mut length: u64,
-) -> Vec<(u64, Option<u64>, u64)> {
+pub fn stretches(state: &State, mut address: u64, mut length: u64) -> Vec<(u64, Option<u64>, u64)> {
     if state.model.environment() == Environment::User {
         return vec![(address, Some(address), length)];
     }

@@ -96,7 +96,9 @@ fn request(access_tags: &[(Tag, AccessKind)], arguments: &[&Value]) -> Result<Re
     let kind = access_tags.iter().find(|(tag, _)| Some(*tag) == arguments[0].tag());
     // In an instruction whose fields are unknown, an access may be ordered.
     let (acquire, release) = match arguments {
-        [_, _, _, .., acquire, release] => (acquire.as_u64() != Some(0), release.as_u64() != Some(0)),
+        [_, _, _, .., acquire, release] => {
+            (acquire.as_u64() != Some(0), release.as_u64() != Some(0))
+        }
         _ => (false, false),
     };
     let kind: AccessKind =

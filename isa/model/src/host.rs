@@ -74,7 +74,12 @@ pub trait Host {
     }
 
     /// In a trace: the element of a register to use in place of the one that the model names.
-    fn element(&mut self, _: GlobalId, _index: &Value, _is_write: bool) -> Result<Option<u32>, HostStop> {
+    fn element(
+        &mut self,
+        _: GlobalId,
+        _index: &Value,
+        _is_write: bool,
+    ) -> Result<Option<u32>, HostStop> {
         Ok(None)
     }
 

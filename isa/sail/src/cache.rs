@@ -84,14 +84,16 @@ impl CacheFile {
         fs::create_dir_all(folder).ok()?;
         make_room(folder);
         let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-        file.write_all(&[&crc32fast::hash(&contents).to_le_bytes()[..], &contents].concat()).ok()?;
+        file.write_all(&[&crc32fast::hash(&contents).to_le_bytes()[..], &contents].concat())
+            .ok()?;
         file.persist(&self.0).ok().map(drop)
     }
 }
 
 fn make_room(folder: &Path) {
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    let dated = files.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.path())));
+    let dated =
+        files.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.path())));
     let mut dated: Vec<_> = dated.collect();
     dated.sort();
     dated.iter().rev().skip(MOST_FILES - 1).for_each(|(_, path)| _ = fs::remove_file(path));

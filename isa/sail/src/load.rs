@@ -62,7 +62,11 @@ fn load_here(sources: &Sources, config: &Value) -> Elaborated {
     if let Err(error) = loader.model(sources) {
         loader.errors.push(error);
     }
-    if loader.errors.is_empty() { Ok((loader.environment.finish(), loader.inputs)) } else { Err(loader.errors) }
+    if loader.errors.is_empty() {
+        Ok((loader.environment.finish(), loader.inputs))
+    } else {
+        Err(loader.errors)
+    }
 }
 
 struct Loader<'a> {

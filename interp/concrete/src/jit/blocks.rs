@@ -42,7 +42,12 @@ impl Draft {
     }
 
     /// Works out what can be known of a template, given its fixed nodes. Gives where it goes.
-    fn add(&mut self, (pc, form, length): (u64, Option<FormId>, u8), template: &Template, fixed: &[u64]) -> Option<u64> {
+    fn add(
+        &mut self,
+        (pc, form, length): (u64, Option<FormId>, u8),
+        template: &Template,
+        fixed: &[u64],
+    ) -> Option<u64> {
         let start = self.values.len();
         self.values.extend(fixed[..template.fixed].iter().copied().map(Some));
         for &node in &template.nodes[template.fixed..] {
@@ -67,10 +72,17 @@ impl Draft {
 impl Jit {
     /// The entry of the block for an ordinary instruction, with its units known to be good. `link`
     /// is made to lead there, or else the jump table.
-    pub(super) fn entry(&mut self, memory: &Memory, pc: u64, length: u8, link: Option<LinkId>) -> Option<u32> {
+    pub(super) fn entry(
+        &mut self,
+        memory: &Memory,
+        pc: u64,
+        length: u8,
+        link: Option<LinkId>,
+    ) -> Option<u32> {
         let page = self.mmu.code_page(memory, pc)?;
         let crosses = pc % PAGE_SIZE + u64::from(length) > PAGE_SIZE;
-        let second_page = if crosses { Some(self.mmu.code_page(memory, pc + PAGE_SIZE)?) } else { None };
+        let second_page =
+            if crosses { Some(self.mmu.code_page(memory, pc + PAGE_SIZE)?) } else { None };
         self.bury_dead_blocks();
         let code = self.code.as_ref()?;
         let link = link.filter(|&link| !code.is_dead(code[link].from));
@@ -116,7 +128,9 @@ impl Jit {
             let pc = start.wrapping_add(used as u64);
             let Some((id, length)) = self.decode(pc, &bytes[used..]) else { break };
             let form = &self.forms[id];
-            let (Kind::Ordinary { premise: own, writes_mode }, Some(template)) = (form.kind, &form.template) else {
+            let (Kind::Ordinary { premise: own, writes_mode }, Some(template)) =
+                (form.kind, &form.template)
+            else {
                 break;
             };
             let is_watched = self.writes_watched_cell(template) || writes_mode && self.watches_csrs;
@@ -166,8 +180,14 @@ impl Jit {
         }
         let Draft { steps, values, modes, .. } = &self.draft;
         let step = |(pc, form, length, part): &(u64, Option<FormId>, u8, Range<usize>)| {
-            let template = form.map_or(self.breakpoints.get(pc), |id| self.forms[id].template.as_ref());
-            Some(Step { pc: *pc, length: *length, template: template?, values: &values[part.clone()] })
+            let template =
+                form.map_or(self.breakpoints.get(pc), |id| self.forms[id].template.as_ref());
+            Some(Step {
+                pc: *pc,
+                length: *length,
+                template: template?,
+                values: &values[part.clone()],
+            })
         };
         let steps: SmallVec<[Step; 16]> = steps.iter().map(step).collect::<Option<_>>()?;
         let plan = Plan { id, steps: &steps, modes, units: &units, is_careful };

@@ -77,7 +77,15 @@ impl Tables {
     }
 
     pub fn add_link(&mut self, from: BlockId, end: u32, stub: u32, wanted: Wanted) -> LinkId {
-        self.links.push(Link { from, wanted, end, stub, destination: stub, is_checked: false, next: None });
+        self.links.push(Link {
+            from,
+            wanted,
+            end,
+            stub,
+            destination: stub,
+            is_checked: false,
+            next: None,
+        });
         LinkId(self.links.len() as u32 - 1)
     }
 
@@ -143,19 +151,25 @@ impl std::ops::Index<LinkId> for Code {
 impl Code {
     /// `None` on a host that cannot run compiled code.
     pub fn new(model: &Model) -> Option<Self> {
-        let integers = model.slots().iter().filter(|it| matches!(it.kind, SlotKind::Integer(1..32)));
+        let integers =
+            model.slots().iter().filter(|it| matches!(it.kind, SlotKind::Integer(1..32)));
         let mut pinned: Vec<_> = integers.filter(|info| info.slot.0 < 64).collect();
-        pinned.sort_by_key(|info| BUSIEST.iter().position(|&name| name == info.name).unwrap_or(usize::MAX));
-        let pinned: Vec<_> = pinned.iter().take(Writer::MOST_PINNED).map(|info| info.slot.0).collect();
+        pinned.sort_by_key(|info| {
+            BUSIEST.iter().position(|&name| name == info.name).unwrap_or(usize::MAX)
+        });
+        let pinned: Vec<_> =
+            pinned.iter().take(Writer::MOST_PINNED).map(|info| info.slot.0).collect();
         let native = Native::new(&pinned, model.pc().0)?;
         let cells = ["fflags", abi::name::RA].map(|name| model.slot(name).map(|slot| slot.0));
         let writer = Writer::new(&pinned, cells, model.xlen(), native.thunks);
-        let (hot, cold, (blocks, first_at, last_jump)) = (native.start, native.size() / 2, Default::default());
+        let (hot, cold, (blocks, first_at, last_jump)) =
+            (native.start, native.size() / 2, Default::default());
         Some(Self { native, tables: Tables::new(), writer, blocks, first_at, hot, cold, last_jump })
     }
 
     pub fn clear(&mut self) {
-        (self.hot, self.cold, self.tables) = (self.native.start, self.native.size() / 2, Tables::new());
+        (self.hot, self.cold, self.tables) =
+            (self.native.start, self.native.size() / 2, Tables::new());
         (self.blocks, self.first_at, self.last_jump) = Default::default();
         self.native.forget_jumps();
     }
@@ -176,11 +190,19 @@ impl Code {
 
     fn needs_check(&self, link: LinkId, to: &Origin, premises: &Premises) -> bool {
         let from = &self[self[link].from].origin;
-        from.page != to.page || to.second_page.is_some() || !premises.implies(from.premise, to.premise)
+        from.page != to.page
+            || to.second_page.is_some()
+            || !premises.implies(from.premise, to.premise)
     }
 
     /// Compiles a block, and makes `link` lead to it. Gives how many bytes that took.
-    pub fn add(&mut self, origin: Origin, plan: Plan, link: Option<LinkId>, premises: &Premises) -> u32 {
+    pub fn add(
+        &mut self,
+        origin: Origin,
+        plan: Plan,
+        link: Option<LinkId>,
+        premises: &Premises,
+    ) -> u32 {
         let unchecked = link.filter(|&link| !self.needs_check(link, &origin, premises));
         if let Some(link) = unchecked {
             self.fall_through(link);
@@ -194,7 +216,8 @@ impl Code {
         let checked = unchecked.is_none().then_some(self.hot);
         self.native.write(self.hot, &self.writer.hot.bytes);
         self.native.write(self.cold, &self.writer.cold.bytes);
-        (self.hot, self.cold, self.last_jump) = (self.writer.hot.here(), self.writer.cold.here(), last_jump);
+        (self.hot, self.cold, self.last_jump) =
+            (self.writer.hot.here(), self.writer.cold.here(), last_jump);
 
         match self.blocks_at(origin.pc).last() {
             Some(last) => self.blocks[last.0 as usize].next = Some(plan.id),
@@ -228,7 +251,12 @@ impl Code {
         let block = &mut self.blocks[id.0 as usize];
         *block.checked.get_or_insert_with(|| {
             self.writer.cold.start_at(self.cold);
-            let entry = self.writer.write_entry((id, block.origin.pc), &block.units, block.inner, &mut self.tables);
+            let entry = self.writer.write_entry(
+                (id, block.origin.pc),
+                &block.units,
+                block.inner,
+                &mut self.tables,
+            );
             self.native.write(self.cold, &self.writer.cold.bytes);
             self.cold = self.writer.cold.here();
             entry
@@ -263,7 +291,8 @@ impl Code {
                 self.native.redirect(end, stub);
             }
             let entry = &mut self.tables.links[link.0 as usize];
-            (entry.destination, next) = (destination, std::mem::replace(&mut entry.next, following));
+            (entry.destination, next) =
+                (destination, std::mem::replace(&mut entry.next, following));
         }
         let Block { origin, checked, .. } = &self[id];
         if self.native.jump_to(origin.pc) == *checked {

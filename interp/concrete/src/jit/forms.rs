@@ -109,22 +109,36 @@ impl Forms {
         Some(id)
     }
 
-    fn find(&mut self, opcode: u32, word: u32, cells: &[u64], values: &mut [u64]) -> Option<FormId> {
+    fn find(
+        &mut self,
+        opcode: u32,
+        word: u32,
+        cells: &[u64],
+        values: &mut [u64],
+    ) -> Option<FormId> {
         let mut among = |ids: Option<&mut Vec<FormId>>| {
             let ids = ids?;
-            let place = ids.iter().position(|id| self.all[id.0 as usize].serves(word, cells, values))?;
+            let place =
+                ids.iter().position(|id| self.all[id.0 as usize].serves(word, cells, values))?;
             ids.swap(place, place / 2);
             Some(ids[place / 2])
         };
         among(self.general.get_mut(&opcode)).or_else(|| among(self.exact.get_mut(&word)))
     }
 
-    fn add(&mut self, trace: Trace, (opcode, word): (u32, u32), map: &CellMap, traits: &Traits) -> FormId {
+    fn add(
+        &mut self,
+        trace: Trace,
+        (opcode, word): (u32, u32),
+        map: &CellMap,
+        traits: &Traits,
+    ) -> FormId {
         let Trace { mask, value, assumptions, effects } = trace;
         let (modes, others): (Vec<_>, Vec<_>) =
             assumptions.into_iter().partition(|it| map.role(it.cell) == Role::Mode);
         let ordinary = effects.as_ref().and_then(|effects| self.ordinary(effects, &others, map));
-        let (kind, effects) = ordinary.map_or((Kind::System, effects), |(kind, it)| (kind, Some(it)));
+        let (kind, effects) =
+            ordinary.map_or((Kind::System, effects), |(kind, it)| (kind, Some(it)));
         let template = effects.and_then(|effects| Template::new(&effects, traits));
         let (mask, value) = if template.is_some() { (mask, value) } else { (u32::MAX, word) };
         let id = FormId(self.all.len() as u32);
@@ -140,7 +154,12 @@ impl Forms {
     }
 
     /// The kind of a form that can be compiled, and its effects on all but the counters.
-    fn ordinary(&mut self, effects: &Effects, assumptions: &[Assumption], map: &CellMap) -> Option<(Kind, Effects)> {
+    fn ordinary(
+        &mut self,
+        effects: &Effects,
+        assumptions: &[Assumption],
+        map: &CellMap,
+    ) -> Option<(Kind, Effects)> {
         let model = map.model();
         let is_counter = |cell: u16| {
             map.role(cell) == Role::Slot && model.slot_info(Slot(cell)).kind == SlotKind::Counter
@@ -161,10 +180,12 @@ impl Forms {
             writes.push((number, new));
         }
         let effects = Effects { writes, ..effects.clone() };
-        let reads_counter = |part: &Term| matches!(part.op(), Op::Register(cell) if is_counter(cell));
+        let reads_counter =
+            |part: &Term| matches!(part.op(), Op::Register(cell) if is_counter(cell));
         // Code that rested on such bits would be found out of date at every turn.
         let is_fleeting = |assumed: &Assumption| {
-            let overlaps = |bits: &Assumption| bits.cell == assumed.cell && bits.mask & assumed.mask != 0;
+            let overlaps =
+                |bits: &Assumption| bits.cell == assumed.cell && bits.mask & assumed.mask != 0;
             map.role(assumed.cell) == Role::Changing && self.interrupt_bits.iter().any(overlaps)
         };
         if effects.trap.is_some()

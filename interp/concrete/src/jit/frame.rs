@@ -214,10 +214,16 @@ impl Frame {
         Some((hit, offset < end && start < offset + u64::from(size)))
     }
 
-    pub fn install(&mut self, Mapping { page, physical, host }: Mapping, class: Class, hole: Range<u64>) {
+    pub fn install(
+        &mut self,
+        Mapping { page, physical, host }: Mapping,
+        class: Class,
+        hole: Range<u64>,
+    ) {
         let (index, host) = (tlb_index(page), host.as_ptr().expose_provenance() as u64);
         let owner = self.owners[index];
-        let is_same = owner / PAGE_SIZE == page / PAGE_SIZE && self.cells[cell::HOST + index] == host;
+        let is_same =
+            owner / PAGE_SIZE == page / PAGE_SIZE && self.cells[cell::HOST + index] == host;
         self.invalidate(index, if is_same { tags_of(class) } else { ALL_TAGS });
         let listed = if class == Class::Load { USED } else { USED | WRITABLE };
         self.used_entries.extend((owner & USED == 0).then_some(index as u32));
@@ -238,7 +244,8 @@ impl Frame {
 
     /// Leaves a page that belongs in another entry. Says whether any of these tags was valid.
     fn invalidate(&mut self, index: usize, tags: u64) -> bool {
-        let (valid, elsewhere) = (self.owners[index] & tags, if index == 0 { PAGE_SIZE } else { 0 });
+        let (valid, elsewhere) =
+            (self.owners[index] & tags, if index == 0 { PAGE_SIZE } else { 0 });
         if valid == 0 {
             return false;
         }
@@ -252,7 +259,8 @@ impl Frame {
 
     /// Says whether there was anything to evict.
     pub fn evict(&mut self, page: u64, only_writable: bool) -> bool {
-        let (index, tags) = (tlb_index(page), if only_writable { ALL_TAGS & !LOAD_TAGS } else { ALL_TAGS });
+        let (index, tags) =
+            (tlb_index(page), if only_writable { ALL_TAGS & !LOAD_TAGS } else { ALL_TAGS });
         self.owners[index] / PAGE_SIZE == page / PAGE_SIZE && self.invalidate(index, tags)
     }
 

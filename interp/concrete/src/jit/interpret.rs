@@ -50,7 +50,8 @@ impl Interpreter<'_> {
                 Node::Cell(number) => self.mmu.cells()[self.value(number) as usize],
                 Node::Load(place) => self.load(place)?,
                 Node::Physical(address) => {
-                    let found = self.mmu.translate_class(self.memory, self.value(address), Class::Atomic);
+                    let found =
+                        self.mmu.translate_class(self.memory, self.value(address), Class::Atomic);
                     found.ok_or(Refusal::Evaluator)?
                 }
                 Node::Float(_) => self.float(node).1,
@@ -61,12 +62,17 @@ impl Interpreter<'_> {
         if self.value(template.guard) == 0 {
             return Err(Refusal::Evaluator);
         }
-        if template.stores.is_empty() || self.answer.is_some() { Ok(()) } else { self.store(template) }
+        if template.stores.is_empty() || self.answer.is_some() {
+            Ok(())
+        } else {
+            self.store(template)
+        }
     }
 
     fn float(&self, node: Node) -> (u8, u64) {
         let Node::Float(call) = node else { unreachable!("only a float operation has flags") };
-        call.operation.apply(self.value(call.rounding) as u8, &call.operands.map(|it| self.value(it)))
+        call.operation
+            .apply(self.value(call.rounding) as u8, &call.operands.map(|it| self.value(it)))
     }
 
     /// An access across two pages is made a byte at a time, where the model does the same.
@@ -76,10 +82,13 @@ impl Interpreter<'_> {
         let size = if crosses && self.mmu.traits.allows_misaligned { 1 } else { place.size };
         let count = if self.value(place.condition) == 1 { place.size / size } else { 0 };
         let piece = |byte: u8| {
-            let (at, shift) = (address.checked_add(byte.into()).ok_or(Refusal::Evaluator)?, 8 * u32::from(byte));
+            let (at, shift) =
+                (address.checked_add(byte.into()).ok_or(Refusal::Evaluator)?, 8 * u32::from(byte));
             match self.mmu.reach(self.memory, at, size.into(), place.class) {
                 Reach::Plain(hit) => Ok(Piece { hit, size, shift, special: None }),
-                Reach::Special(hit, physical) => Ok(Piece { hit, size, shift, special: Some(physical) }),
+                Reach::Special(hit, physical) => {
+                    Ok(Piece { hit, size, shift, special: Some(physical) })
+                }
                 Reach::Device(physical) if !crosses => Err(Refusal::Device(physical)),
                 _ => Err(Refusal::Evaluator),
             }
@@ -117,11 +126,15 @@ impl Interpreter<'_> {
                 continue;
             }
             for (Piece { hit, size, shift, special }, value) in &all {
-                special.inspect(|&physical| self.note_access(physical, *size, hit.read(), Some(value >> shift)));
+                special.inspect(|&physical| {
+                    self.note_access(physical, *size, hit.read(), Some(value >> shift))
+                });
                 hit.write(value >> shift);
             }
             for (Piece { size, special, .. }, _) in all {
-                special.inspect(|&physical| self.mmu.note_write(&(physical..=physical + u64::from(size - 1))));
+                special.inspect(|&physical| {
+                    self.mmu.note_write(&(physical..=physical + u64::from(size - 1)))
+                });
             }
             return Ok(());
         }

@@ -13,7 +13,12 @@ pub struct Interrupts {
 impl Interrupts {
     /// Adds to `deciding` the bits that a new answer depends on.
     #[inline]
-    pub fn is_due(&mut self, map: &mut CellMap, cells: &[u64], deciding: &mut Vec<Assumption>) -> bool {
+    pub fn is_due(
+        &mut self,
+        map: &mut CellMap,
+        cells: &[u64],
+        deciding: &mut Vec<Assumption>,
+    ) -> bool {
         match self.answers.iter().position(|answer| Assumption::all_hold(&answer.1, cells)) {
             Some(0) => {}
             Some(place) => self.answers[..=place].rotate_right(1),

@@ -110,7 +110,8 @@ pub struct Jit {
 
 impl Jit {
     pub fn new(model: &Arc<Model>) -> Box<Self> {
-        let (map, allows_misaligned) = (CellMap::new(model), model.call("strata_allows_misaligned", &[]));
+        let (map, allows_misaligned) =
+            (CellMap::new(model), model.call("strata_allows_misaligned", &[]));
         let traits = Traits {
             pc: model.pc().0,
             float_flags: model.slot("fflags").map(|slot| slot.0),
@@ -158,15 +159,21 @@ impl Jit {
 
     fn arm(&mut self, tripwires: &Tripwires) {
         let (model, triggers) = (self.mmu.map.model().clone(), &tripwires.triggers);
-        let is_counter = |cell: u16| model.slots().get(usize::from(cell)).is_some_and(|it| it.kind == SlotKind::Counter);
+        let is_counter = |cell: u16| {
+            model.slots().get(usize::from(cell)).is_some_and(|it| it.kind == SlotKind::Counter)
+        };
         let before = std::mem::replace(&mut self.conditions, tripwires.conditions.clone());
         for (pc, _) in before.iter().filter(|(pc, old)| self.conditions.get(pc) != Some(old)) {
             self.breakpoints.remove(pc);
             self.mmu.code.end_blocks_at(*pc);
         }
-        for (&pc, &condition) in self.conditions.iter().filter(|(pc, new)| before.get(pc) != Some(new)) {
+        for (&pc, &condition) in
+            self.conditions.iter().filter(|(pc, new)| before.get(pc) != Some(new))
+        {
             // The evaluator's side decides, so a condition that cannot be lowered can be taken as true.
-            let counts = post_order([condition]).iter().any(|it| matches!(it.op(), Op::Register(cell) if is_counter(cell)));
+            let counts = post_order([condition])
+                .iter()
+                .any(|it| matches!(it.op(), Op::Register(cell) if is_counter(cell)));
             let conditions = [condition, Term::TRUE].into_iter().skip(counts.into());
             let mut templates = conditions.filter_map(|it| Template::unless(it, &self.mmu.traits));
             self.breakpoints.insert(pc, templates.next().expect("a constant can be lowered"));
@@ -174,7 +181,8 @@ impl Jit {
         }
         self.bury_dead_blocks();
         self.behind_csrs = tripwires.behind_csrs.iter().map(|slot| slot.0).collect();
-        let watched: Vec<_> = triggers.registers.iter().map(|slot| slot.0).chain(self.behind_csrs.clone()).collect();
+        let watched: Vec<_> =
+            triggers.registers.iter().map(|slot| slot.0).chain(self.behind_csrs.clone()).collect();
         self.is_idle = self.mmu.map.count() > frame::cell::MOST
             || watched.iter().any(|&cell| usize::from(cell) == self.pc_cell || is_counter(cell));
         let is_stricter = watched.iter().any(|cell| !self.watched_cells.contains(cell))
@@ -204,7 +212,13 @@ impl Jit {
     }
 
     /// Runs at most `ticks` ticks. A breakpoint at the first instruction is not heeded.
-    pub fn run(&mut self, state: &mut State, tripwires: &Tripwires, ticks: u64, control: &Control) -> Pause {
+    pub fn run(
+        &mut self,
+        state: &mut State,
+        tripwires: &Tripwires,
+        ticks: u64,
+        control: &Control,
+    ) -> Pause {
         if self.is_overgrown() {
             let (fewest_to_compile, statistics) = (self.fewest_to_compile, self.statistics);
             self.code = None;
@@ -240,13 +254,18 @@ impl Jit {
     fn follow_control(&mut self) -> bool {
         self.mmu.views.follow(self.mmu.map.count());
         let Mmu { map, views, .. } = &mut self.mmu;
-        self.interrupts.is_due(map, views.all[views.present].frame.hart(), &mut self.forms.interrupt_bits)
+        self.interrupts.is_due(
+            map,
+            views.all[views.present].frame.hart(),
+            &mut self.forms.interrupt_bits,
+        )
     }
 
     /// Brings the counters up to date.
     #[inline]
     fn count_ticks(&mut self) {
-        let (ticks, view) = (self.done - std::mem::replace(&mut self.counted, self.done), self.mmu.view());
+        let (ticks, view) =
+            (self.done - std::mem::replace(&mut self.counted, self.done), self.mmu.view());
         for &(cell, step) in view.pace.map_or(&[][..], |pace| self.forms.premises.pace(pace)) {
             let counter = &mut view.frame.hart_mut()[usize::from(cell)];
             *counter = counter.wrapping_add(step.wrapping_mul(ticks));
@@ -275,7 +294,8 @@ impl Jit {
     #[inline]
     fn decode(&mut self, pc: u64, bytes: &[u8]) -> Option<(FormId, u8)> {
         let little_endian = |word, &byte: &u8| word << 8 | u64::from(byte);
-        let load = |size: u32| Some(bytes.get(..size as usize)?.iter().rev().fold(0, little_endian));
+        let load =
+            |size: u32| Some(bytes.get(..size as usize)?.iter().rev().fold(0, little_endian));
         let Mmu { map, traits, views, .. } = &mut self.mmu;
         let fetched = map.model().fetch(load)?;
         // A debugger can leave the pc where no jump could, which only the model's own fetch judges.
@@ -284,7 +304,12 @@ impl Jit {
             return None;
         }
         let cells = views.all[views.present].frame.hart();
-        let id = self.forms.select((map, traits), (fetched.word, fetched.length), cells, &mut self.values)?;
+        let id = self.forms.select(
+            (map, traits),
+            (fetched.word, fetched.length),
+            cells,
+            &mut self.values,
+        )?;
         Some((id, fetched.length))
     }
 
@@ -299,7 +324,8 @@ impl Jit {
             {
                 break;
             }
-            let listed = self.code.as_ref().filter(|_| matches!(arrival, Arrival::Afresh | Arrival::Midway));
+            let listed =
+                self.code.as_ref().filter(|_| matches!(arrival, Arrival::Afresh | Arrival::Midway));
             let mut entry = listed.and_then(|code| code.native.jump_to(pc));
             if entry.is_none() {
                 if self.is_overgrown() || self.may_break(memory, pc) {
@@ -307,7 +333,9 @@ impl Jit {
                 }
                 let mut bytes = [0; LONGEST_INSTRUCTION];
                 let length = self.fetch(memory, pc, &mut bytes);
-                let Some((form, length)) = self.decode(pc, &bytes[..length]) else { return Pause::Evaluate };
+                let Some((form, length)) = self.decode(pc, &bytes[..length]) else {
+                    return Pause::Evaluate;
+                };
                 let is_ordinary = self.forms[form].kind != Kind::System;
                 if is_ordinary && self.wants_block(arrival) {
                     entry = self.enter(memory, pc, length, arrival);
@@ -325,7 +353,9 @@ impl Jit {
                     continue;
                 }
             }
-            let Some(next) = entry.and_then(|entry| self.run_compiled(&mut state.machine.memory, entry, most_copied, control)) else {
+            let Some(next) = entry.and_then(|entry| {
+                self.run_compiled(&mut state.machine.memory, entry, most_copied, control)
+            }) else {
                 break;
             };
             arrival = next;
@@ -353,10 +383,17 @@ impl Jit {
 
     /// `None` if the run is to be looked at.
     #[inline]
-    fn run_compiled(&mut self, memory: &mut Memory, entry: u32, most_copied: u64, control: &Control) -> Option<Arrival> {
+    fn run_compiled(
+        &mut self,
+        memory: &mut Memory,
+        entry: u32,
+        most_copied: u64,
+        control: &Control,
+    ) -> Option<Arrival> {
         let Code { native, tables, .. } = self.code.as_mut()?;
         let fuel = (self.ticks - self.done).min(MOST_FUEL);
-        let mut caller = Caller { mmu: &mut self.mmu, memory, operations: &tables.operations, most_copied };
+        let mut caller =
+            Caller { mmu: &mut self.mmu, memory, operations: &tables.operations, most_copied };
         let (exit, left) = native.run(entry, fuel, &mut caller);
         let Exit { pc, refund, reason } = tables.exits[exit as usize];
         let spent = fuel - (left + i64::from(refund)) as u64;

@@ -57,8 +57,12 @@ impl Premises {
 
     pub fn implies(&self, a: PremiseId, b: PremiseId) -> bool {
         let is_known = |wanted: &Assumption| {
-            let covers = |it: &Assumption| it.cell == wanted.cell && it.mask & wanted.mask == wanted.mask;
-            self[a].assumptions.iter().any(|it| covers(it) && it.value & wanted.mask == wanted.value)
+            let covers =
+                |it: &Assumption| it.cell == wanted.cell && it.mask & wanted.mask == wanted.mask;
+            self[a]
+                .assumptions
+                .iter()
+                .any(|it| covers(it) && it.value & wanted.mask == wanted.value)
         };
         a == b || self[a].pace == self[b].pace && self[b].assumptions.iter().all(is_known)
     }

@@ -19,7 +19,9 @@ type Replaced = SmallVec<[(usize, u64); 8]>;
 impl Jit {
     /// Whether a breakpoint at the pc may stop the run.
     pub(super) fn may_break(&mut self, memory: &mut Memory, pc: u64) -> bool {
-        let Some(unless) = self.breakpoints.get(&pc).filter(|_| self.done > 0) else { return false };
+        let Some(unless) = self.breakpoints.get(&pc).filter(|_| self.done > 0) else {
+            return false;
+        };
         unless.fix(0, &mut self.values);
         let (mmu, values) = (&mut self.mmu, &mut self.values);
         Interpreter { mmu, memory, values, answer: None, hit: None }.run(unless, pc).is_err()
@@ -35,7 +37,12 @@ impl Jit {
     }
 
     /// Runs the instruction that was last decoded.
-    pub(super) fn interpret(&mut self, state: &mut State, id: FormId, control: &Control) -> Option<Pause> {
+    pub(super) fn interpret(
+        &mut self,
+        state: &mut State,
+        id: FormId,
+        control: &Control,
+    ) -> Option<Pause> {
         let (pc, kind) = (self.pc(), self.forms[id].kind);
         let premise = if let Kind::Ordinary { premise, .. } = kind { Some(premise) } else { None };
         let is_paced = premise.is_some_and(|it| self.mmu.view().admits(it, &self.forms.premises));
@@ -53,12 +60,16 @@ impl Jit {
         let mut interpreter = Interpreter { mmu, memory, values, answer: None, hit: None };
         let hit = match interpreter.run(template, pc) {
             Ok(()) => interpreter.hit.map(|(_, stop)| stop),
-            Err(Refusal::Device(address)) => return Some(self.access_device(state, id, address, control)),
+            Err(Refusal::Device(address)) => {
+                return Some(self.access_device(state, id, address, control));
+            }
             Err(Refusal::Evaluator) => return Some(Pause::Evaluate),
         };
         if let Some([cause, value]) = template.trap {
-            let trap = Trap { cause: self.values[cause.index()], value: self.values[value.index()] };
-            let (effects, position) = (Effects { trap: Some(trap), ..Effects::default() }, state.journal.position());
+            let trap =
+                Trap { cause: self.values[cause.index()], value: self.values[value.index()] };
+            let (effects, position) =
+                (Effects { trap: Some(trap), ..Effects::default() }, state.journal.position());
             // A breakpoint may be a call to the debugger, which takes the hart as it was.
             return Some(match trap.cause {
                 BREAKPOINT => Pause::Evaluate,
@@ -72,8 +83,14 @@ impl Jit {
             self.counted = self.done;
         }
         let cells = self.mmu.cells();
-        let has_changed = |cell: &&u16| replaced.iter().any(|&(it, old)| it == usize::from(**cell) && cells[it] != old);
-        let changed = self.watched_cells.iter().find(has_changed).map(|&cell| Stop::Register { slot: Slot(cell) });
+        let has_changed = |cell: &&u16| {
+            replaced.iter().any(|&(it, old)| it == usize::from(**cell) && cells[it] != old)
+        };
+        let changed = self
+            .watched_cells
+            .iter()
+            .find(has_changed)
+            .map(|&cell| Stop::Register { slot: Slot(cell) });
         if let Some(stop) = hit.or(changed) {
             return Some(Pause::Hit(stop));
         }
@@ -84,7 +101,8 @@ impl Jit {
     /// Makes the writes of a template that has been run. Those to the counters may be left to the
     /// view's pace.
     fn write_cells(&mut self, id: FormId, is_paced: bool) -> Replaced {
-        let (form, cells, mut replaced) = (&self.forms[id], self.mmu.view().frame.hart_mut(), Replaced::new());
+        let (form, cells, mut replaced) =
+            (&self.forms[id], self.mmu.view().frame.hart_mut(), Replaced::new());
         let template = form.template.as_ref().expect("it has been run");
         let value = |id: super::template::Id| self.values[id.index()];
         let writes = template.writes.iter().map(|&(cell, new)| (value(cell) as usize, value(new)));
@@ -102,7 +120,13 @@ impl Jit {
     }
 
     /// For an instruction that does nothing with memory but one plain load or store.
-    fn access_device(&mut self, state: &mut State, id: FormId, address: u64, control: &Control) -> Pause {
+    fn access_device(
+        &mut self,
+        state: &mut State,
+        id: FormId,
+        address: u64,
+        control: &Control,
+    ) -> Pause {
         let (pc, tick) = (self.pc(), state.tick.after(self.done));
         let template = self.forms[id].template.as_ref().expect("it has been tried");
         let mut places = template.places();
@@ -110,7 +134,10 @@ impl Jit {
         let (mmu, memory, values) = (&mut self.mmu, &mut state.machine.memory, &mut self.values);
         let mut interpreter = Interpreter { mmu, memory, values, answer: Some(0), hit: None };
         // The guard does not depend on the answer.
-        if !self.may_call_platform || place.class == Class::Atomic || interpreter.run(template, pc).is_err() {
+        if !self.may_call_platform
+            || place.class == Class::Atomic
+            || interpreter.run(template, pc).is_err()
+        {
             return Pause::Evaluate;
         }
         let (mut effects, position) = (Effects::default(), state.journal.position());
@@ -125,7 +152,11 @@ impl Jit {
             None => host.read_at(AccessKind::Load, address, size),
         };
         interpreter.answer = answer.ok();
-        let outcome = if answer.is_ok() && interpreter.run(template, pc).is_ok() { Ok(effects) } else { Err(effects) };
+        let outcome = if answer.is_ok() && interpreter.run(template, pc).is_ok() {
+            Ok(effects)
+        } else {
+            Err(effects)
+        };
         drop(places);
         self.call_platform(state, id, outcome, position, control)
     }

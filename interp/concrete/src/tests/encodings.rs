@@ -110,8 +110,10 @@ fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
 
 /// Only what traps, waits or changes the context is left to the evaluator.
 fn check_built_in(xlen: u32) {
-    let privileged =
-        ["csr", "ebreak", "c.ebreak", "ecall", "illegal", "unimp", "mret", "sret", "sfence", "sinval", "wfi"];
+    let privileged = [
+        "csr", "ebreak", "c.ebreak", "ecall", "illegal", "unimp", "mret", "sret", "sfence",
+        "sinval", "wfi",
+    ];
     let mut left = check_every_encoding(&model(xlen, None));
     left.retain(|mnemonic| !privileged.iter().any(|prefix| mnemonic.starts_with(prefix)));
     assert_eq!(left, Vec::<String>::new());

@@ -68,12 +68,7 @@ struct Twins {
 }
 
 impl Twins {
-    fn new(
-        model: &Arc<Model>,
-        hart: &Hart,
-        memory: &Memory,
-        platform: &dyn Platform,
-    ) -> Self {
+    fn new(model: &Arc<Model>, hart: &Hart, memory: &Memory, platform: &dyn Platform) -> Self {
         let [reference, mut fast] = [Engine::Sail, Engine::Jit].map(|engine| {
             let (hart, memory, platform) = (hart.clone(), memory.clone(), platform.snapshot());
             ConcreteMachine::new(model.clone(), hart, memory, platform, Journal::new(), engine)

@@ -59,7 +59,8 @@ impl CellMap {
         let Ok(function) = self.model.function("strata_interrupt_is_due") else {
             return (false, Vec::new());
         };
-        let trace = self.trace(cells, (0, 32, !0), Some(&|_, _| None), &|it| it.start(function, &[]));
+        let trace =
+            self.trace(cells, (0, 32, !0), Some(&|_, _| None), &|it| it.start(function, &[]));
         (trace.effects.is_none_or(|it| it.result != Term::FALSE), trace.assumptions)
     }
 
@@ -75,7 +76,8 @@ impl CellMap {
         for level in [Level::General, Level::KnownArgument, Level::KnownControl] {
             let pinned = if level == Level::General { pinned } else { u64::MAX };
             let argument = Argument { leaf: Term::symbol(ARGUMENT, width), present, pinned };
-            let mut tracer = Tracer { map: self, cells, level, argument, memory, notes: Notes::default() };
+            let mut tracer =
+                Tracer { map: self, cells, level, argument, memory, notes: Notes::default() };
             let effects = start(&tracer).ok().and_then(|thread| tracer.run(thread));
             let mask = if effects.is_some() { tracer.argument.pinned as u32 } else { u32::MAX };
             let Notes { assumptions, needs_more_known, .. } = tracer.notes;
@@ -171,7 +173,8 @@ impl Tracer<'_> {
             result => result.as_some().map_or(Some(Term::ones(64)), Value::as_term)?,
         };
         let Argument { leaf, present, .. } = self.argument;
-        let is_present = (self.level > Level::General).then(|| leaf.equal(leaf.like(present.into())));
+        let is_present =
+            (self.level > Level::General).then(|| leaf.equal(leaf.like(present.into())));
         let guard = Term::all(self.notes.conditions.iter().copied().chain(is_present));
         self.argument.pinned = 0;
         let accesses = std::mem::take(&mut self.notes.accesses);
@@ -240,9 +243,11 @@ impl Tracer<'_> {
     /// Puts in the registers that were borrowed, the bits that were pinned, and what the guard says.
     fn simplified(&self, effects: Effects, facts: &[Term]) -> Effects {
         let argument = self.pinned_argument();
-        let pin = |term: Term| term.substitute(|part| (part == self.argument.leaf).then_some(argument));
+        let pin =
+            |term: Term| term.substitute(|part| (part == self.argument.leaf).then_some(argument));
         let replacement = |part: Term| {
-            let is_placeholder = |it: &&Borrowed| self.map.files[it.file].placeholder(it.element) == part;
+            let is_placeholder =
+                |it: &&Borrowed| self.map.files[it.file].placeholder(it.element) == part;
             match part.op() {
                 Op::Symbol(_) if part == self.argument.leaf => Some(argument),
                 Op::Register(_) => (self.notes.borrowed.iter().find(is_placeholder))
@@ -280,7 +285,9 @@ impl Tracer<'_> {
     /// What a leaf now holds, unless it is data, on which a tick's branches are merged.
     fn present_value(&self, leaf: Term) -> Option<Term> {
         let value = match leaf.op() {
-            Op::Register(cell) if self.map.role(cell) != Role::Slot => self.cells[usize::from(cell)],
+            Op::Register(cell) if self.map.role(cell) != Role::Slot => {
+                self.cells[usize::from(cell)]
+            }
             Op::Loaded(access) => *self.notes.loaded.get(usize::from(access))?,
             _ if leaf == self.argument.leaf => self.argument.present,
             _ => return None,
@@ -354,9 +361,13 @@ impl Tracer<'_> {
         };
         self.notes.is_spoilt |= slot.is_some_and(is_in_file) && own_file.zip(element).is_none();
         let is_integer = |slot| {
-            matches!(model.slot_info(slot).kind, SlotKind::Pc | SlotKind::Integer(_) | SlotKind::Counter)
+            matches!(
+                model.slot_info(slot).kind,
+                SlotKind::Pc | SlotKind::Integer(_) | SlotKind::Counter
+            )
         };
-        let is_mode = self.map.cell_of[register.index()].is_some_and(|it| self.map.role(it) == Role::Mode);
+        let is_mode =
+            self.map.cell_of[register.index()].is_some_and(|it| self.map.role(it) == Role::Mode);
         self.notes.uses_unit |= is_mode || slot.is_some_and(|slot| !is_integer(slot));
         // What a mode shapes is too large to trace with its registers unknown.
         self.notes.needs_more_known |= is_mode && self.level == Level::General;
@@ -369,7 +380,15 @@ impl Tracer<'_> {
             _ => address,
         };
         let condition = Term::all(self.notes.facts.iter().copied());
-        self.notes.accesses.push(Access { kind, address, size, value, condition, acquire, release });
+        self.notes.accesses.push(Access {
+            kind,
+            address,
+            size,
+            value,
+            condition,
+            acquire,
+            release,
+        });
     }
 }
 
@@ -435,7 +454,12 @@ impl Host for Tracer<'_> {
         })
     }
 
-    fn element(&mut self, register: GlobalId, index: &Value, is_write: bool) -> Result<Option<u32>, HostStop> {
+    fn element(
+        &mut self,
+        register: GlobalId,
+        index: &Value,
+        is_write: bool,
+    ) -> Result<Option<u32>, HostStop> {
         if self.notes.needs_more_known && self.level == Level::General {
             return Err(HostStop);
         }
@@ -459,19 +483,31 @@ impl Host for Tracer<'_> {
             return;
         }
         let leaf = self.map.control(cell).and_then(|control| control.leaf);
-        let Some((leaf, term)) = leaf.zip(value.as_term()) else { return self.assume(cell, u64::MAX) };
+        let Some((leaf, term)) = leaf.zip(value.as_term()) else {
+            return self.assume(cell, u64::MAX);
+        };
         let present = leaf.like(self.cells[usize::from(cell)].into());
-        let known = if term == leaf { present } else { term.substitute(|part| (part == leaf).then_some(present)) };
+        let known = if term == leaf {
+            present
+        } else {
+            term.substitute(|part| (part == leaf).then_some(present))
+        };
         if known != term {
             self.assume(cell, u64::MAX);
-            *value = if value.is_bool() { Value::from_condition(known) } else { Value::from_term(known) };
+            *value = if value.is_bool() {
+                Value::from_condition(known)
+            } else {
+                Value::from_term(known)
+            };
         }
     }
 
     fn register_written(&mut self, register: GlobalId, element: Option<u32>) {
         self.touch(register, element);
         let cell = self.map.cell_of[register.index()];
-        if let Some(cell) = cell.filter(|&it| self.map.control(it).is_some_and(|it| it.leaf.is_none())) {
+        if let Some(cell) =
+            cell.filter(|&it| self.map.control(it).is_some_and(|it| it.leaf.is_none()))
+        {
             self.assume(cell, u64::MAX);
         }
         let is_file = self.map.files.iter().any(|file| file.vector == register);

@@ -263,11 +263,7 @@ impl Lowerer<'_, '_> {
             (self.out.code.len() as u32, self.local(), self.label(), self.label());
         self.branch(body, destination)?;
         let covers = start..self.out.code.len() as u32;
-        self.out.handlers.push(Handler {
-            covers,
-            exception,
-            target,
-        });
+        self.out.handlers.push(Handler { covers, exception, target });
         if destination != Destination::Return {
             self.emit(Instruction::Jump(end));
         }

@@ -54,16 +54,23 @@ impl Mmu {
     }
 
     /// Stops relying on the code at these offsets, and on the entries there that have `changed`.
-    fn release(&mut self, physical: u64, offsets: Range<usize>, changed: impl Fn(&Dependents) -> bool) {
+    fn release(
+        &mut self,
+        physical: u64,
+        offsets: Range<usize>,
+        changed: impl Fn(&Dependents) -> bool,
+    ) {
         let Some(page) = self.relied_on.0.get_mut(&physical) else { return };
         let entries = page.entries_within(offsets.clone()).filter(|it| changed(it));
         let entries: SmallVec<[u64; 2]> = entries.map(|it| it.entry.address).collect();
-        let entries: SmallVec<[_; 2]> = entries.into_iter().filter_map(|it| page.remove_entry(it)).collect();
+        let entries: SmallVec<[_; 2]> =
+            entries.into_iter().filter_map(|it| page.remove_entry(it)).collect();
         let code = page.code.iter().copied().filter(|&id| self.code[id].uses_any(offsets.clone()));
         code.collect::<SmallVec<[_; 2]>>().into_iter().for_each(|id| self.loosen(id));
         for Dependents { pages, views, .. } in entries {
             pages.into_iter().for_each(|(view, page)| self.forget_translation(view, page));
-            let whole = self.views.all.iter_mut().enumerate().filter(|(at, _)| views >> at & 1 == 1);
+            let whole =
+                self.views.all.iter_mut().enumerate().filter(|(at, _)| views >> at & 1 == 1);
             whole.for_each(|(_, view)| view.forget_pages());
         }
         if self.relied_on.0.get(&physical).is_some_and(|page| page.is_empty()) {

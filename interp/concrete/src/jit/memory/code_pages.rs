@@ -61,8 +61,12 @@ impl CodePage {
 
     /// Keeps the blocks that `stays` says to, given their offsets and the bytes that they were made from.
     fn sift(&mut self, dead: &mut Vec<BlockId>, stays: impl Fn(Range<usize>, &[u8]) -> bool) {
-        let (mut blocks, widen) = (std::mem::take(&mut self.blocks), |it: &Range<u16>| usize::from(it.start)..usize::from(it.end));
-        let goes = |(_, offsets): &mut (BlockId, Range<u16>)| !stays(widen(offsets), &self.bytes[widen(offsets)]);
+        let (mut blocks, widen) = (std::mem::take(&mut self.blocks), |it: &Range<u16>| {
+            usize::from(it.start)..usize::from(it.end)
+        });
+        let goes = |(_, offsets): &mut (BlockId, Range<u16>)| {
+            !stays(widen(offsets), &self.bytes[widen(offsets)])
+        };
         dead.extend(blocks.extract_if(.., goes).map(|block| block.0));
         (self.used, self.hull) = ([0; _], 0..0);
         blocks.iter().for_each(|(_, offsets)| self.mark(widen(offsets)));
@@ -105,7 +109,12 @@ impl CodePages {
 
     /// A code page for `address` that agrees with a physical page. `read` gives as much of that as
     /// can be run from an offset, and how much that is.
-    pub fn agreeing(&mut self, address: u64, physical: u64, read: impl Fn(usize, &mut [u8]) -> usize) -> PageId {
+    pub fn agreeing(
+        &mut self,
+        address: u64,
+        physical: u64,
+        read: impl Fn(usize, &mut [u8]) -> usize,
+    ) -> PageId {
         let (ids, buffer) = (self.by_address.entry(address).or_default(), &mut [0; PAGE_BYTES]);
         let matches = |id: &PageId| {
             let page = &self.all[id.0 as usize];
@@ -115,11 +124,21 @@ impl CodePages {
         let place = ids.iter().position(matches).unwrap_or_else(|| {
             let was_here = |id: &PageId| self.all[id.0 as usize].last_physical == Some(physical);
             let edited = ids.iter().position(was_here);
-            let Some(place) = edited.or((ids.len() == MOST_PER_ADDRESS).then_some(MOST_PER_ADDRESS - 1)) else {
+            let Some(place) =
+                edited.or((ids.len() == MOST_PER_ADDRESS).then_some(MOST_PER_ADDRESS - 1))
+            else {
                 let (bytes, used) = (Box::new([0; _]), [0; _]);
                 let (hull, blocks, units, physical, last_physical) = Default::default();
                 ids.push(PageId(self.all.len() as u32));
-                self.all.push(CodePage { bytes, used, hull, blocks, units, physical, last_physical });
+                self.all.push(CodePage {
+                    bytes,
+                    used,
+                    hull,
+                    blocks,
+                    units,
+                    physical,
+                    last_physical,
+                });
                 return ids.len() - 1;
             };
             let page = &mut self.all[ids[place].0 as usize];

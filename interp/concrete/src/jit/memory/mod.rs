@@ -20,8 +20,8 @@ use relied_on::ReliedOn;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
-use strata_isa::{AccessKind, Hart};
 use strata_isa::trace::CellMap;
+use strata_isa::{AccessKind, Hart};
 use strata_machine::{Memory, MemoryError, Observer, PAGE_SIZE, Use, Watch};
 use views::Views;
 use walks::Walks;
@@ -75,7 +75,20 @@ impl Mmu {
         let (code, walks, relied_on, aliases, watches, fills, evictions) = Default::default();
         let (views, observer) = (Views::new(), Observer::unique());
         let last_address = u64::MAX >> (64 - map.model().xlen());
-        Self { map, traits, views, code, walks, observer, relied_on, aliases, watches, last_address, fills, evictions }
+        Self {
+            map,
+            traits,
+            views,
+            code,
+            walks,
+            observer,
+            relied_on,
+            aliases,
+            watches,
+            last_address,
+            fills,
+            evictions,
+        }
     }
 
     #[inline]
@@ -157,10 +170,13 @@ impl Mmu {
     pub fn code_page(&mut self, memory: &Memory, address: u64) -> Option<PageId> {
         let page = page_of(address);
         let physical = self.translate(memory, page, AccessKind::Fetch)?;
-        if let Some(&id) = self.code.at(page).iter().find(|&&id| self.code[id].physical == Some(physical)) {
+        if let Some(&id) =
+            self.code.at(page).iter().find(|&&id| self.code[id].physical == Some(physical))
+        {
             return Some(id);
         }
-        let read = |offset, bytes: &mut [u8]| read_runnable(memory, physical + offset as u64, bytes);
+        let read =
+            |offset, bytes: &mut [u8]| read_runnable(memory, physical + offset as u64, bytes);
         let id = self.code.agreeing(page, physical, read);
         self.loosen(id);
         self.code[id].physical = Some(physical);
@@ -180,7 +196,8 @@ impl Mmu {
 
     /// For an access that the TLB cannot serve outright.
     pub fn reach(&mut self, memory: &mut Memory, address: u64, size: u16, class: Class) -> Reach {
-        let (length, known) = (u64::from(size), self.view().frame.look_up_closely(address, size, class));
+        let (length, known) =
+            (u64::from(size), self.view().frame.look_up_closely(address, size, class));
         if let Some((hit, false)) = known {
             return Reach::Plain(hit);
         }
@@ -196,9 +213,13 @@ impl Mmu {
             return Reach::Plain(hit);
         }
         match (found, check(memory, physical, length, class)) {
-            (Some((hit, _)), Ok(())) if self.is_special(physical, length, class) => Reach::Special(hit, physical),
+            (Some((hit, _)), Ok(())) if self.is_special(physical, length, class) => {
+                Reach::Special(hit, physical)
+            }
             (Some((hit, _)), Ok(())) => Reach::Plain(hit),
-            (_, Err(MemoryError::Device { address })) if address == physical => Reach::Device(physical),
+            (_, Err(MemoryError::Device { address })) if address == physical => {
+                Reach::Device(physical)
+            }
             _ => Reach::Refused,
         }
     }
@@ -215,13 +236,18 @@ impl Mmu {
                 || page.code.iter().any(|&id| self.code[id].uses_any(offsets.clone()))
         };
         self.watched().iter().any(|part| part.physical.overlap(physical, length).is_some())
-            || class != Class::Load && self.relied_on.0.get(&page_of(physical)).is_some_and(is_relied_on)
+            || class != Class::Load
+                && self.relied_on.0.get(&page_of(physical)).is_some_and(is_relied_on)
     }
 
     fn fill(&mut self, memory: &mut Memory, page: u64, physical: u64, class: Class) -> Option<()> {
         let hole = self.hole(memory, physical, class)?;
         if class == Class::Load {
-            self.install(Mapping { page, physical, host: memory.lend_to_read(physical)? }, class, hole);
+            self.install(
+                Mapping { page, physical, host: memory.lend_to_read(physical)? },
+                class,
+                hole,
+            );
             return Some(());
         }
         let (host, moved) = memory.lend_to_write(physical)?;
@@ -255,7 +281,10 @@ impl Mmu {
     fn hole(&self, memory: &Memory, physical: u64, class: Class) -> Option<Range<u64>> {
         let relied_on = self.relied_on.0.get(&physical).filter(|_| class != Class::Load);
         let relied_on = relied_on.map_or(0..0, |page| {
-            page.code.iter().map(|&id| self.code[id].hull.clone()).fold(page.entries_hull.clone(), hull)
+            page.code
+                .iter()
+                .map(|&id| self.code[id].hull.clone())
+                .fold(page.entries_hull.clone(), hull)
         });
         let mut hole = relied_on.start as u64..relied_on.end as u64;
         for Watched { physical: watch, .. } in self.watched() {

@@ -60,16 +60,21 @@ pub struct ReliedOn(pub FxHashMap<u64, Page>);
 impl ReliedOn {
     /// Says whether the page's hull of entries has grown.
     pub fn add_entry(&mut self, entry: Entry, view: usize, virtual_page: u64) -> bool {
-        let (page, offset) = (self.0.entry(page_of(entry.address)).or_default(), entry.address % PAGE_SIZE);
+        let (page, offset) =
+            (self.0.entry(page_of(entry.address)).or_default(), entry.address % PAGE_SIZE);
         let new = || Dependents { entry, pages: SmallVec::new(), views: 0 };
         let dependents = page.entries.entry(offset).or_insert_with(new);
         if dependents.views >> view & 1 == 0 && !dependents.pages.contains(&(view, virtual_page)) {
             dependents.pages.push((view, virtual_page));
         }
         if dependents.pages.len() > MOST_PAGES {
-            dependents.views |= dependents.pages.drain(..).fold(0, |all, (view, _)| all | 1 << view);
+            dependents.views |=
+                dependents.pages.drain(..).fold(0, |all, (view, _)| all | 1 << view);
         }
-        let grown = hull(page.entries_hull.clone(), offset as usize..offset as usize + usize::from(entry.size));
+        let grown = hull(
+            page.entries_hull.clone(),
+            offset as usize..offset as usize + usize::from(entry.size),
+        );
         std::mem::replace(&mut page.entries_hull, grown.clone()) != grown
     }
 

@@ -60,8 +60,11 @@ impl Walks {
             let (assumptions, effects) = (trace.assumptions, trace.effects?);
             let bits_read = effects.bits_read();
             // Compiled code changes slots and modes without a word to anyone.
-            let mut consulted = assumptions.iter().map(|it| it.cell).chain(bits_read.iter().map(|it| it.0));
-            consulted.all(|cell| matches!(map.role(cell), Role::Steady | Role::Changing)).then_some(())?;
+            let mut consulted =
+                assumptions.iter().map(|it| it.cell).chain(bits_read.iter().map(|it| it.0));
+            consulted
+                .all(|cell| matches!(map.role(cell), Role::Steady | Role::Changing))
+                .then_some(())?;
             let walk = Walk { assumptions, bits_read, template: Template::new(&effects, traits)? };
             let translation = follow(&walk)?;
             walks.truncate(MOST_PER_KIND - 1);
@@ -69,14 +72,21 @@ impl Walks {
             Some((walks.len() - 1, translation))
         })?;
         walks[..=place].rotate_right(1);
-        let read = walks[0].bits_read.iter().map(|&(cell, mask)| Assumption::present(cell, mask, cells));
+        let read =
+            walks[0].bits_read.iter().map(|&(cell, mask)| Assumption::present(cell, mask, cells));
         read.chain(walks[0].assumptions.iter().copied()).for_each(|it| it.add_to(assumed));
         Some(translation)
     }
 }
 
 impl Walk {
-    fn follow(&self, cells: &[u64], memory: &Memory, page: u64, values: &mut Vec<u64>) -> Option<Translation> {
+    fn follow(
+        &self,
+        cells: &[u64],
+        memory: &Memory,
+        page: u64,
+        values: &mut Vec<u64>,
+    ) -> Option<Translation> {
         Assumption::all_hold(&self.assumptions, cells).then_some(())?;
         let (template, mut entries) = (&self.template, SmallVec::new());
         values.resize(values.len().max(template.nodes.len()), 0);

@@ -10,7 +10,8 @@ pub fn accrual(effects: &Effects, traits: &Traits, guard: Term) -> Accrual {
     let Some(write) = effects.writes.iter().position(|write| Some(write.0) == cell) else {
         return Accrual::Unknown;
     };
-    let (mut joined, mut conditions, mut open) = (Vec::new(), Vec::new(), vec![effects.writes[write].1]);
+    let (mut joined, mut conditions, mut open) =
+        (Vec::new(), Vec::new(), vec![effects.writes[write].1]);
     let mut seen = strata_term::TermSet::default();
     while let Some(part) = open.pop() {
         match (part.op(), part.args()) {
@@ -28,13 +29,18 @@ pub fn accrual(effects: &Effects, traits: &Traits, guard: Term) -> Accrual {
     let rest = joined.iter().copied().filter(|part| !is_flags(part));
     let elsewhere = effects.terms_but_writes().chain(others).chain(conditions.iter().copied());
     let elsewhere = post_order(elsewhere.chain(rest.clone()));
-    if elsewhere.iter().any(is_flags) || !old.is_some_and(|old| keeps(effects.writes[write].1, old, &mut TermMap::default())) {
+    if elsewhere.iter().any(is_flags)
+        || !old.is_some_and(|old| keeps(effects.writes[write].1, old, &mut TermMap::default()))
+    {
         return Accrual::Unknown;
     }
-    let floats = post_order(effects.terms()).into_iter().filter(|it| matches!(it.op(), Op::Float(_)));
-    let is_joined = |float: Term| joined.iter().any(|flags| is_flags(flags) && flags.args() == float.args());
+    let floats =
+        post_order(effects.terms()).into_iter().filter(|it| matches!(it.op(), Op::Float(_)));
+    let is_joined =
+        |float: Term| joined.iter().any(|flags| is_flags(flags) && flags.args() == float.args());
     let can_fail = guard != Term::TRUE || !effects.accesses.is_empty();
-    if conditions.is_empty() && rest.count() == 1 && !can_fail && floats.into_iter().all(is_joined) {
+    if conditions.is_empty() && rest.count() == 1 && !can_fail && floats.into_iter().all(is_joined)
+    {
         Accrual::Plain { write }
     } else {
         Accrual::Sticky
@@ -51,4 +57,3 @@ fn keeps(new: Term, old: Term, known: &mut TermMap<bool>) -> bool {
     known.insert(new, result);
     result
 }
-

@@ -118,7 +118,11 @@ impl Builder {
             return a;
         }
         let whole = match self.nodes[a.index()] {
-            Node::Binary(Binary::And, whole, mask) if self.as_constant(mask) == Some(ones(bits)) => whole,
+            Node::Binary(Binary::And, whole, mask)
+                if self.as_constant(mask) == Some(ones(bits)) =>
+            {
+                whole
+            }
             _ => a,
         };
         self.unary(Unary::SignExtend(bits as u8), whole)

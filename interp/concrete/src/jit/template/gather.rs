@@ -43,7 +43,8 @@ impl Lowering<'_> {
                 _ => self.nodes.with_constant(Binary::Shl, halves.0, shift as u64),
             };
             let is_clean = self.nodes.possible(moved) & ones(width) & !mask == 0;
-            let part = if is_clean { moved } else { self.nodes.with_constant(Binary::And, moved, mask) };
+            let part =
+                if is_clean { moved } else { self.nodes.with_constant(Binary::And, moved, mask) };
             whole = self.nodes.binary(Binary::Or, whole, part);
         }
         let whole = self.nodes.with_constant(Binary::Or, whole, constant);

@@ -42,7 +42,9 @@ impl Template {
                 // A store-conditional that fails can still fault, so it is the evaluator's.
                 guard = guard.and(std::mem::replace(&mut condition, Term::TRUE));
             }
-            if class == Class::Atomic || !traits.allows_misaligned && access.kind != AccessKind::Walk {
+            if class == Class::Atomic
+                || !traits.allows_misaligned && access.kind != AccessKind::Walk
+            {
                 guard = guard.and(condition.implies(is_aligned(access)));
             }
             let place = lowering.place(access.address, condition, access.size, class)?;
@@ -86,7 +88,15 @@ impl Template {
                 let address = address.substitute(|it| loaded.get(&it).copied());
                 loaded.insert(part, Term::loaded(accesses.len() as u16, 8 * size));
                 let (kind, value, condition) = (AccessKind::Load, None, Term::TRUE);
-                accesses.push(Access { kind, address, size, value, condition, acquire: false, release: false });
+                accesses.push(Access {
+                    kind,
+                    address,
+                    size,
+                    value,
+                    condition,
+                    acquire: false,
+                    release: false,
+                });
             }
         }
         let holds = condition.substitute(|it| loaded.get(&it).copied());

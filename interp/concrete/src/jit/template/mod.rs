@@ -90,7 +90,9 @@ pub enum Accrual {
     /// They are only ever joined to the float flags, so one that is set already makes no difference.
     Sticky,
     /// And this write does no more than join them all, in an instruction that cannot fail.
-    Plain { write: usize },
+    Plain {
+        write: usize,
+    },
 }
 
 /// Nothing changes unless the guard is 1 and every access is to plain memory.
@@ -236,7 +238,9 @@ impl Template {
         let stores = self.stores.iter_mut();
         [&mut self.fits, &mut self.guard, &mut self.result]
             .into_iter()
-            .chain(stores.flat_map(|(place, value)| [&mut place.address, &mut place.condition, value]))
+            .chain(
+                stores.flat_map(|(place, value)| [&mut place.address, &mut place.condition, value]),
+            )
             .chain(self.writes.iter_mut().flat_map(|(cell, value)| [cell, value]))
             .chain(self.trap.iter_mut().flatten())
     }

@@ -23,8 +23,10 @@ impl Emitter<'_> {
     /// Puts a guest address, plus `more`, in `RDX`.
     fn address(&mut self, id: Id, more: i32) {
         let (id, to) = (self.essence(id), self.scratch());
-        if let (None, Node::Binary(Binary::Add, a, b)) = (self.operand(id), self.step.template.node(id))
-            && let Some(offset) = self.step.known(b).and_then(small).and_then(|it| it.checked_add(more))
+        if let (None, Node::Binary(Binary::Add, a, b)) =
+            (self.operand(id), self.step.template.node(id))
+            && let Some(offset) =
+                self.step.known(b).and_then(small).and_then(|it| it.checked_add(more))
         {
             return self.address(a, offset);
         }
@@ -38,7 +40,11 @@ impl Emitter<'_> {
             }
             _ => {
                 let base = self.in_register(id);
-                if more == 0 { self.hot.load(to, base) } else { self.hot.address(to, at(base, more)) }
+                if more == 0 {
+                    self.hot.load(to, base)
+                } else {
+                    self.hot.address(to, at(base, more))
+                }
             }
         }
     }
@@ -141,12 +147,16 @@ impl Emitter<'_> {
     /// Does all of an instruction that only loads a cell, and says whether it is one.
     pub fn plain_load(&mut self) -> bool {
         let (step, template) = (self.step, self.step.template);
-        let (&[load], &[(cell, value)], []) = (&*template.apart, &*template.writes, &*template.stores) else {
+        let (&[load], &[(cell, value)], []) =
+            (&*template.apart, &*template.writes, &*template.stores)
+        else {
             return false;
         };
         let Node::Load(place) = template.node(load) else { return false };
-        let is_signed = template.node(value) == Node::Unary(Unary::SignExtend(8 * place.size), load);
-        let is_certain = [template.guard, place.condition].iter().all(|&it| step.known(it) == Some(1));
+        let is_signed =
+            template.node(value) == Node::Unary(Unary::SignExtend(8 * place.size), load);
+        let is_certain =
+            [template.guard, place.condition].iter().all(|&it| step.known(it) == Some(1));
         if !is_certain || step.known(template.result).is_none() || value != load && !is_signed {
             return false;
         }
@@ -176,7 +186,8 @@ impl Emitter<'_> {
             self.settled(place.condition);
             let is_alone = stores.len() == 1 && self.step.known(place.condition) == Some(1);
             pointers.push(self.in_span(place).unwrap_or_else(|| {
-                let (skipped, saved) = (self.skip_access_unless(place), in_frame(cell::STORES + number));
+                let (skipped, saved) =
+                    (self.skip_access_unless(place), in_frame(cell::STORES + number));
                 let pointer = self.translate_alone(place);
                 if is_alone {
                     return pointer;

@@ -22,7 +22,11 @@ pub const FRAME_BIAS: usize = 17;
 pub enum Rm {
     Reg(Reg),
     /// The index is shifted left by so many bits.
-    Memory { base: Reg, index: Option<(Reg, u8)>, offset: i32 },
+    Memory {
+        base: Reg,
+        index: Option<(Reg, u8)>,
+        offset: i32,
+    },
 }
 
 impl From<Reg> for Rm {
@@ -134,7 +138,9 @@ impl Assembler {
         (reg >> 3) << 2
             | match rm {
                 Rm::Reg(other) => other.0 >> 3,
-                Rm::Memory { base, index, .. } => index.map_or(0, |it| it.0.0 >> 3) << 1 | base.0 >> 3,
+                Rm::Memory { base, index, .. } => {
+                    index.map_or(0, |it| it.0.0 >> 3) << 1 | base.0 >> 3
+                }
             }
     }
 
@@ -151,7 +157,9 @@ impl Assembler {
             Err(_) => 0x80,
         };
         match index {
-            Some((index, shift)) => self.raw(&[mode | reg | 4, shift << 6 | (index.0 & 7) << 3 | base]),
+            Some((index, shift)) => {
+                self.raw(&[mode | reg | 4, shift << 6 | (index.0 & 7) << 3 | base])
+            }
             None if base == 4 => self.raw(&[mode | reg | 4, 0x24]),
             None => self.bytes.push(mode | reg | base),
         }
@@ -182,7 +190,13 @@ impl Assembler {
     }
 
     /// `source` is the register that the prefix names, or 0 where there is none.
-    pub fn vex(&mut self, Vex { prefix, map, opcode, width }: Vex, reg: Reg, source: Reg, rm: impl Into<Rm>) {
+    pub fn vex(
+        &mut self,
+        Vex { prefix, map, opcode, width }: Vex,
+        reg: Reg,
+        source: Reg,
+        rm: impl Into<Rm>,
+    ) {
         let (rm, wide) = (rm.into(), u8::from(width == Width::Full));
         let first = (!Self::extensions(reg.0, rm) & 7) << 5 | map;
         self.raw(&[0xc4, first, wide << 7 | (!source.0 & 15) << 3 | prefix, opcode]);
@@ -313,7 +327,11 @@ impl Assembler {
 
     /// [`RAX`] over `by`, with the remainder in [`RDX`].
     pub fn divide(&mut self, by: Rm, is_signed: bool) {
-        if is_signed { self.raw(&[0x48, 0x99]) } else { self.constant(RDX, 0) }
+        if is_signed {
+            self.raw(&[0x48, 0x99])
+        } else {
+            self.constant(RDX, 0)
+        }
         self.op(Width::Full, 0xf7, if is_signed { 7 } else { 6 }, by);
     }
 

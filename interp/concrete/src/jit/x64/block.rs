@@ -88,9 +88,16 @@ pub struct Emitter<'a> {
 impl Writer {
     pub const MOST_PINNED: usize = PINS.len();
 
-    pub fn new(pinned: &[u16], [float_flags, link]: [Option<u16>; 2], xlen: u32, thunks: Thunks) -> Self {
+    pub fn new(
+        pinned: &[u16],
+        [float_flags, link]: [Option<u16>; 2],
+        xlen: u32,
+        thunks: Thunks,
+    ) -> Self {
         let (hot, cold, spans, placed) = Default::default();
-        let pins = std::array::from_fn(|cell| Some(PINS[pinned.iter().position(|&it| usize::from(it) == cell)?]));
+        let pins = std::array::from_fn(|cell| {
+            Some(PINS[pinned.iter().position(|&it| usize::from(it) == cell)?])
+        });
         Self { hot, cold, spans, placed, pins, float_flags, link, xlen, thunks }
     }
 
@@ -101,7 +108,20 @@ impl Writer {
         let float_flags = self.float_flags.map(|cell| in_frame(cell.into()));
         let (refund, span_in_rdx, holds_stores) = Default::default();
         let mut emitter = Emitter {
-            hot, cold, tables, spans, thunks, pins, float_flags, link, block, step, placed, refund, span_in_rdx, holds_stores,
+            hot,
+            cold,
+            tables,
+            spans,
+            thunks,
+            pins,
+            float_flags,
+            link,
+            block,
+            step,
+            placed,
+            refund,
+            span_in_rdx,
+            holds_stores,
         };
         let inner = emitter.entry(plan);
         let mut last_jump = None;
@@ -114,8 +134,19 @@ impl Writer {
     }
 
     /// Writes, among the rare code, an entry that tests the units of a block that has none such.
-    pub fn write_entry(&mut self, (block, pc): (BlockId, u64), units: &[Unit], inner: u32, tables: &mut Tables) -> u32 {
-        let doubted = leave(&mut self.cold, tables, &self.thunks, Exit { pc, refund: 0, reason: Reason::Doubted(block) });
+    pub fn write_entry(
+        &mut self,
+        (block, pc): (BlockId, u64),
+        units: &[Unit],
+        inner: u32,
+        tables: &mut Tables,
+    ) -> u32 {
+        let doubted = leave(
+            &mut self.cold,
+            tables,
+            &self.thunks,
+            Exit { pc, refund: 0, reason: Reason::Doubted(block) },
+        );
         let entry = self.cold.here();
         test_units(&mut self.cold, units, doubted);
         self.cold.jump(inner);
@@ -145,7 +176,12 @@ impl Emitter<'_> {
     }
 
     fn leave(&mut self, reason: Reason) -> u32 {
-        leave(self.cold, self.tables, self.thunks, Exit { pc: self.step.pc, refund: self.refund, reason })
+        leave(
+            self.cold,
+            self.tables,
+            self.thunks,
+            Exit { pc: self.step.pc, refund: self.refund, reason },
+        )
     }
 
     /// A stub that leaves the step to the interpreter.
@@ -156,7 +192,12 @@ impl Emitter<'_> {
     /// For the jump that ends at `end`, which must lead to where the rare code now ends.
     pub fn link_to(&mut self, end: u32, pc: u64, wanted: Wanted) -> LinkId {
         let link = self.tables.add_link(self.block, end, self.cold.here(), wanted);
-        leave(self.cold, self.tables, self.thunks, Exit { pc, refund: 0, reason: Reason::Unlinked(link) });
+        leave(
+            self.cold,
+            self.tables,
+            self.thunks,
+            Exit { pc, refund: 0, reason: Reason::Unlinked(link) },
+        );
         link
     }
 
@@ -251,7 +292,9 @@ impl Emitter<'_> {
     /// The condition, and where the step goes if that holds and if not.
     fn branch(&self) -> Option<(Id, u64, u64)> {
         let result = Some(self.step.template.result).filter(|&it| self.step.known(it).is_none())?;
-        let Node::Select(condition, taken, otherwise) = self.step.template.node(result) else { return None };
+        let Node::Select(condition, taken, otherwise) = self.step.template.node(result) else {
+            return None;
+        };
         Some((condition, self.step.known(taken)?, self.step.known(otherwise)?))
     }
 
@@ -259,7 +302,9 @@ impl Emitter<'_> {
     fn return_address(&self) -> Option<(Rm, u64)> {
         let (step, link) = (self.step, usize::from(self.link?));
         let following = step.pc.wrapping_add(step.length.into());
-        let links = |&(cell, value): &(Id, Id)| step.cell(cell) == link && step.known(value) == Some(following);
+        let links = |&(cell, value): &(Id, Id)| {
+            step.cell(cell) == link && step.known(value) == Some(following)
+        };
         let jumps = step.known(step.template.result) != Some(following);
         (jumps && step.template.writes.iter().any(links)).then(|| (self.home(link), following))
     }
@@ -297,7 +342,8 @@ impl Emitter<'_> {
             self.hot.call_through(entry);
             return Some((self.jump_to(None, following, Wanted::Any), None));
         }
-        let reads_link = |node: &Node| matches!(*node, Node::Cell(number) if Some(step.cell(number)) == link);
+        let reads_link =
+            |node: &Node| matches!(*node, Node::Cell(number) if Some(step.cell(number)) == link);
         if step.template.writes.is_empty() && step.template.nodes.iter().any(reads_link) {
             self.hot.alu(Full, Alu::Compare, RAX, at(RSP, 8));
             self.hot.jump_if(Condition::UNEQUAL, self.thunks.look_up);

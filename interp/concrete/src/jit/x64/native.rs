@@ -69,7 +69,12 @@ fn host_is_suitable() -> bool {
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::is_x86_feature_detected as has;
-        has!("avx2") && has!("bmi1") && has!("bmi2") && has!("fma") && has!("lzcnt") && has!("popcnt")
+        has!("avx2")
+            && has!("bmi1")
+            && has!("bmi2")
+            && has!("fma")
+            && has!("lzcnt")
+            && has!("popcnt")
     }
     #[cfg(not(target_arch = "x86_64"))]
     false
@@ -78,9 +83,12 @@ fn host_is_suitable() -> bool {
 impl Native {
     /// `None` on a host that is not x86-64-v3, or that forbids executable memory.
     pub fn new(pinned: &[u16], pc: u16) -> Option<Self> {
-        use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE};
+        use libc::{
+            MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE,
+        };
         let stack = host_is_suitable().then(|| MmapMut::map_anon(STACK_BYTES).ok()).flatten()?;
-        let size = ((spare_host_bytes() / 32).clamp(LEAST_ARENA, LARGEST_ARENA) & !0xfffff) as usize;
+        let size =
+            ((spare_host_bytes() / 32).clamp(LEAST_ARENA, LARGEST_ARENA) & !0xfffff) as usize;
         let jumps = vec![[0; 2]; JUMPS].try_into().expect("the lengths are equal");
         let (writable, runnable, thunks) = (null_mut(), null_mut(), Thunks::default());
         let mut native = Self { writable, runnable, size, stack, jumps, thunks, start: 0 };
@@ -89,11 +97,17 @@ impl Native {
         // view of the same pages.
         unsafe {
             let flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE;
-            native.writable = mapped(libc::mmap(null_mut(), size, PROT_READ | PROT_WRITE, flags, -1, 0))?;
-            native.runnable = mapped(libc::mremap(native.writable.cast(), 0, size, libc::MREMAP_MAYMOVE))?;
-            (libc::mprotect(native.runnable.cast(), size, PROT_READ | PROT_EXEC) == 0).then_some(())?;
+            native.writable =
+                mapped(libc::mmap(null_mut(), size, PROT_READ | PROT_WRITE, flags, -1, 0))?;
+            native.runnable =
+                mapped(libc::mremap(native.writable.cast(), 0, size, libc::MREMAP_MAYMOVE))?;
+            (libc::mprotect(native.runnable.cast(), size, PROT_READ | PROT_EXEC) == 0)
+                .then_some(())?;
         }
-        let helpers = Helpers { reach: reach as *const () as u64, soft_float: soft_float as *const () as u64 };
+        let helpers = Helpers {
+            reach: reach as *const () as u64,
+            soft_float: soft_float as *const () as u64,
+        };
         let mut code = Assembler::default();
         native.thunks = Thunks::write(&mut code, pinned, pc, native.address(0), &helpers);
         native.write(0, &code.bytes);
@@ -164,13 +178,15 @@ impl Native {
     pub fn run(&mut self, entry: u32, fuel: u64, caller: &mut Caller) -> (u32, i64) {
         assert!(fuel <= MOST_FUEL);
         let frame = caller.mmu.view().frame.base();
-        let enter = std::ptr::with_exposed_provenance::<u8>(self.address(self.thunks.enter) as usize);
+        let enter =
+            std::ptr::with_exposed_provenance::<u8>(self.address(self.thunks.enter) as usize);
         // SAFETY: the cells are in the frame. `enter` was written with this signature, and the
         // module's invariant covers `entry`. The helpers neither switch frames nor drop one.
         let Pair(exit, left) = unsafe {
             *frame.add(cell::CALLER) = std::ptr::from_mut(caller).expose_provenance() as u64;
             *frame.add(cell::JUMP_TABLE) = self.jumps.as_ptr().expose_provenance() as u64;
-            let enter: unsafe extern "C" fn(*mut u64, u64, u64, *mut u8) -> Pair = std::mem::transmute(enter);
+            let enter: unsafe extern "C" fn(*mut u64, u64, u64, *mut u8) -> Pair =
+                std::mem::transmute(enter);
             enter(frame, fuel, self.address(entry), self.stack.as_mut_ptr_range().end)
         };
         (exit as u32, left as i64)

@@ -42,7 +42,8 @@ impl Spans {
         let mut origins = POINTERS as u32;
         for (number, step) in steps.iter().enumerate() {
             for place in step.template.places() {
-                let address = relative(step, place.address, &pointers, xlen).filter(|_| !is_careful);
+                let address =
+                    relative(step, place.address, &pointers, xlen).filter(|_| !is_careful);
                 let member = address.and_then(|it| self.join(it, place.size, place.class, number));
                 self.members.push(member);
             }
@@ -61,7 +62,13 @@ impl Spans {
         self.members.reverse();
     }
 
-    fn join(&mut self, (origin, offset): Relative, size: u8, class: Class, step: usize) -> Option<(usize, i64)> {
+    fn join(
+        &mut self,
+        (origin, offset): Relative,
+        size: u8,
+        class: Class,
+        step: usize,
+    ) -> Option<(usize, i64)> {
         let end = offset.checked_add(size.into())?;
         let fits = |span: &Span| {
             let widest = if span.first_step == step { WIDEST_IN_ONE } else { WIDEST };
@@ -70,11 +77,20 @@ impl Spans {
         };
         let place = self.all.iter().position(fits).or_else(|| {
             (self.all.len() < MOST_SPANS).then_some(())?;
-            self.all.push(Span { origin, class, low: offset, high: end, left: 0, is_open: false, first_step: step });
+            self.all.push(Span {
+                origin,
+                class,
+                low: offset,
+                high: end,
+                left: 0,
+                is_open: false,
+                first_step: step,
+            });
             Some(self.all.len() - 1)
         })?;
         let span = &mut self.all[place];
-        (span.low, span.high, span.left) = (span.low.min(offset), span.high.max(end), span.left + 1);
+        (span.low, span.high, span.left) =
+            (span.low.min(offset), span.high.max(end), span.left + 1);
         Some((place, offset))
     }
 
@@ -87,12 +103,14 @@ impl Spans {
 /// A sum that wraps takes a span across a page, where it is not used.
 fn relative(step: &Step, id: Id, pointers: &[Relative], xlen: u32) -> Option<Relative> {
     let signed = |value: u64| (value << (64 - xlen)) as i64 >> (64 - xlen);
-    let plus = |(origin, offset): Relative, more: u64| (origin, signed(more.wrapping_add(offset as u64)));
+    let plus =
+        |(origin, offset): Relative, more: u64| (origin, signed(more.wrapping_add(offset as u64)));
     match step.template.node(id) {
         _ if let Some(known) = step.known(id) => Some((0, signed(known))),
         Node::Cell(number) => pointers.get(step.cell(number)).copied(),
         Node::Binary(op @ (Binary::Add | Binary::And), a, b) => {
-            let (base, constant) = step.known(b).map(|it| (a, it)).or(step.known(a).map(|it| (b, it)))?;
+            let (base, constant) =
+                step.known(b).map(|it| (a, it)).or(step.known(a).map(|it| (b, it)))?;
             let base = relative(step, base, pointers, xlen)?;
             match op {
                 Binary::Add => Some(plus(base, constant)),

@@ -11,7 +11,8 @@ use crate::jit::template::Class;
 use strata_machine::PAGE_SIZE;
 
 /// The host registers that hold guest registers, the most valuable first.
-pub const PINS: [Reg; 10] = [Reg(3), RSI, RDI, Reg(8), Reg(9), Reg(10), Reg(11), Reg(12), Reg(13), Reg(14)];
+pub const PINS: [Reg; 10] =
+    [Reg(3), RSI, RDI, Reg(8), Reg(9), Reg(10), Reg(11), Reg(12), Reg(13), Reg(14)];
 const KEPT_FOR_CALLER: [Reg; 6] = [Reg(3), FRAME, Reg(12), Reg(13), Reg(14), FUEL];
 const CLOBBERED_BY_CALLEE: [Reg; 6] = [RSI, RDI, Reg(8), Reg(9), Reg(10), Reg(11)];
 /// Pairs of a guest address and the code for it.
@@ -56,7 +57,13 @@ pub fn look_up(code: &mut Assembler, not_found: u32) -> Rm {
 
 impl Thunks {
     /// `pinned` is the cell for each of the first pins, and `base` the address of the arena.
-    pub fn write(code: &mut Assembler, pinned: &[u16], pc: u16, base: u64, helpers: &Helpers) -> Self {
+    pub fn write(
+        code: &mut Assembler,
+        pinned: &[u16],
+        pc: u16,
+        base: u64,
+        helpers: &Helpers,
+    ) -> Self {
         let pins = || PINS.into_iter().zip(pinned.iter().map(|&cell| in_frame(cell.into())));
         let not_found = code.here();
         code.constant(RCX, 0);

@@ -46,8 +46,18 @@ impl Emitter<'_> {
         let known = |id| self.step.known(id);
         while !self.placed[id.index()] && known(id).is_none() {
             id = match self.step.template.node(id) {
-                Node::Select(condition, a, b) if let Some(it) = known(condition) => if it == 0 { b } else { a },
-                Node::Binary(Add | Sub | Or | Xor | Shl | LShr | AShr, a, b) if known(b) == Some(0) => a,
+                Node::Select(condition, a, b) if let Some(it) = known(condition) => {
+                    if it == 0 {
+                        b
+                    } else {
+                        a
+                    }
+                }
+                Node::Binary(Add | Sub | Or | Xor | Shl | LShr | AShr, a, b)
+                    if known(b) == Some(0) =>
+                {
+                    a
+                }
                 Node::Binary(Add | Or | Xor, a, b) if known(a) == Some(0) => b,
                 _ => break,
             };
@@ -212,7 +222,10 @@ impl Emitter<'_> {
             _ => None,
         };
         match (op, from, by) {
-            (Binary::Add, Rm::Reg(base), Known(value)) if base != to && let Some(offset) = small(value) => {
+            (Binary::Add, Rm::Reg(base), Known(value))
+                if base != to
+                    && let Some(offset) = small(value) =>
+            {
                 self.hot.address(to, at(base, offset));
             }
             (Binary::Add, Rm::Reg(base), At(Rm::Reg(index))) if base != to => {
@@ -253,7 +266,9 @@ impl Emitter<'_> {
 
     fn alu(&mut self, op: Alu, to: Reg, by: Operand) {
         match by {
-            Operand::Known(value) if let Some(value) = small(value) => self.hot.alu_constant(Full, op, to, value),
+            Operand::Known(value) if let Some(value) = small(value) => {
+                self.hot.alu_constant(Full, op, to, value)
+            }
             _ => {
                 let by = self.not_immediate(by);
                 self.hot.alu(Full, op, to, by);
