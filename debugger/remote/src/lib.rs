@@ -27,6 +27,7 @@ mod replay;
 mod scout;
 mod step;
 mod stepped;
+mod stored;
 mod stride;
 mod target;
 mod trace;

@@ -1,9 +1,8 @@
 //! RISC-V's registers by number, which targets, traces and all models agree on.
 
-use serde::{Deserialize, Serialize};
 use strata_isa::{Hart, Model, Slot, SlotKind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Register {
     Pc,
     Integer(u8),

@@ -1,12 +1,11 @@
 //! What a target was seen to do during one segment. It mentions no model.
 
 use crate::register::Register;
-use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use strata_machine::PAGE_SIZE;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Trace {
     pub board: Board,
     pub(crate) start: Vec<(Register, u64)>,
@@ -19,7 +18,7 @@ pub struct Trace {
 }
 
 /// What stays the same about a target.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Board {
     pub xlen: u32,
     /// Rather than a whole machine.
@@ -34,14 +33,14 @@ pub struct Board {
     pub(crate) tohost: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Area {
     pub kind: AreaKind,
     pub start: u64,
     pub size: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AreaKind {
     Ram,
     Rom,
@@ -54,7 +53,7 @@ pub enum AreaKind {
 }
 
 /// One instruction, or one stride of many.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Step {
     /// The tick after it.
     pub until: u64,
@@ -69,7 +68,7 @@ pub(crate) struct Step {
 }
 
 /// A process stopped at the instruction.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Signal {
     /// By GDB's numbering.
     pub number: u8,
@@ -80,7 +79,7 @@ pub(crate) struct Signal {
 }
 
 /// A stretch of time in which only the instructions that the model follows change memory.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Epoch {
     /// Memory as it was when the epoch began.
     pub fetched: BTreeMap<u64, Vec<u8>>,
@@ -88,7 +87,7 @@ pub(crate) struct Epoch {
     pub refused: BTreeSet<u64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) enum Edit {
     Register(Register, u64),
     /// At a physical address.
@@ -97,7 +96,7 @@ pub(crate) enum Edit {
     Forget(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum End {
     #[error("the program exited with status {0}")]
     Exited(u8),

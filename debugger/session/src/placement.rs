@@ -1,6 +1,5 @@
 //! Where a program lies on a target, and putting it there.
 
-use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use std::sync::Arc;
 use strata_isa::{Environment, Model};
@@ -14,8 +13,7 @@ use strata_subject::Subject;
 /// In `mstatus`: the float registers are usable.
 const FLOATS_ON: u64 = 3 << 13;
 
-/// Recordings hold this.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Placement {
     /// Where the entry point of a position-independent program is in a process.
     pub entry: Option<u64>,

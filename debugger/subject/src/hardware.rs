@@ -2,15 +2,17 @@
 
 use crate::{Contents, Hardware, OpenOptions, Platform, SectionWriter, Sections, Subject, Tag};
 use std::sync::Arc;
+use strata_machine::wire::hardware::Core;
 use strata_protocol::Error;
-use strata_rtl::{Counterexample, Design, DesignTexts};
+use strata_rtl::{Counterexample, Design};
 
 /// The section of a recording that holds a core.
 pub const CORE: Tag = *b"CORE";
 
 impl Hardware {
     pub fn put_in(&self, out: &mut SectionWriter<impl std::io::Write>) -> std::io::Result<()> {
-        out.put(CORE, &(self.design.texts(), &self.counterexample))
+        let counterexample = self.counterexample.clone().map(Into::into);
+        out.put(CORE, &Core { design: self.design.texts().clone(), counterexample })
     }
 
     pub(crate) fn recorded_in(
@@ -20,9 +22,10 @@ impl Hardware {
         if !sections.has(CORE) {
             return Ok(None);
         }
-        let (texts, counterexample): (DesignTexts, _) =
+        let Core { design, counterexample } =
             sections.get(CORE).map_err(crate::options::damaged(options))?;
-        Ok(Some(Self { design: Design::from_texts(&texts)?.into(), counterexample }))
+        let counterexample = counterexample.map(Into::into);
+        Ok(Some(Self { design: Design::from_texts(&design)?.into(), counterexample }))
     }
 }
 

@@ -1,8 +1,9 @@
 //! Memory and devices as the evaluator sees them in one tick, and the means to undo that tick.
 
+use crate::outside::Outside;
 use strata_isa::{AccessKind, Host, HostStop, Request};
 use strata_machine::wire::request::ENTROPY;
-use strata_machine::{Bus, Halt, MemoryError, Platform, Trap, Use};
+use strata_machine::{Bus, Halt, MemoryError, Platform, StaleAccess, Trap, Update, Use};
 use strata_term::Term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +30,7 @@ pub struct Effects {
     pub halt: Option<Halt>,
     /// The platform before the first access to a device, if there was one.
     pub platform_before: Option<Box<dyn Platform>>,
+    pub outside: Outside,
 }
 
 pub struct ConcreteHost<'a> {
@@ -52,6 +54,35 @@ impl ConcreteHost<'_> {
 
     fn save_platform(&mut self) {
         self.effects.platform_before.get_or_insert_with(|| self.platform.snapshot());
+    }
+
+    fn stop_as_stale(&mut self, address: u64, size: u32, stored: Option<u64>) -> HostStop {
+        self.effects.outside.stale = Some((StaleAccess { address, size, found: None }, stored));
+        HostStop
+    }
+
+    /// An atomic store reaches the host only if the word there is the one that was loaded.
+    fn store(&mut self, access: &MemoryAccess) -> Result<(), HostStop> {
+        let MemoryAccess { address, size, value, previous, purpose, .. } = *access;
+        let (memory, outside) = (&mut *self.bus.memory, &self.effects.outside);
+        let is_atomic = matches!(purpose, AccessKind::Atomic | AccessKind::StoreConditional);
+        let stored = if is_atomic && memory.is_linked(address) {
+            let update = Update::Replace { expected: previous, new: value };
+            match outside.is_updated.then_some(previous).or_else(|| memory.update_host(address, size, update)) {
+                Some(found) if found == previous => memory.poke_seen(address, size, value),
+                Some(_) => return Err(self.stop_as_stale(address, size, Some(value))),
+                None => Err(MemoryError::Unwritable { address }),
+            }
+        } else {
+            memory.poke_value(address, size, value)
+        };
+        match stored {
+            // The file may have shrunk, which is a fault for the guest to handle.
+            Err(MemoryError::Unwritable { .. }) if !outside.is_fresh(address, size) => {
+                Err(self.stop_as_stale(address, size, None))
+            }
+            stored => self.or_halt(stored),
+        }
     }
 
     fn allows(&mut self, address: u64, size: u32, wanted: Use) -> Result<bool, HostStop> {
@@ -84,6 +115,12 @@ impl Host for ConcreteHost<'_> {
 
     fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
         let (address, size, purpose) = (self.known(request.address)?, request.size, request.kind);
+        if purpose != AccessKind::Fetch
+            && self.bus.memory.is_stale(address, size)
+            && !self.effects.outside.is_fresh(address, size)
+        {
+            return Err(self.stop_as_stale(address, size, None));
+        }
         let found = self.bus.memory.peek_value(address, size);
         let device = matches!(found, Err(MemoryError::Device { .. }));
         let value = if device {
@@ -104,16 +141,16 @@ impl Host for ConcreteHost<'_> {
         let value = self.known(value)?;
         let found = self.bus.memory.peek_value(address, size);
         let device = matches!(found, Err(MemoryError::Device { .. }));
-        let written = if device {
-            self.save_platform();
-            self.platform.device_write(&mut self.bus, address, size, value)
-        } else {
-            self.bus.memory.poke_value(address, size, value).map_err(Halt::from)
-        };
-        self.or_halt(written)?;
         // Bytes that were unavailable have no earlier value to go back to.
         let (kind, previous) = (Use::Write, found.unwrap_or(value));
         let access = MemoryAccess { kind, purpose, address, size, value, previous, device };
+        if device {
+            self.save_platform();
+            let written = self.platform.device_write(&mut self.bus, address, size, value);
+            self.or_halt(written)?;
+        } else {
+            self.store(&access)?;
+        }
         self.effects.accesses.push(access);
         Ok(())
     }

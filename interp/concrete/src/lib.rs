@@ -6,6 +6,7 @@
 mod host;
 mod jit;
 mod machine;
+mod outside;
 mod probe;
 mod state;
 #[cfg(test)]

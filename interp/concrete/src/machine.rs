@@ -327,6 +327,9 @@ impl ConcreteMachine {
             if control.check().is_err() {
                 return Stop::Cancelled;
             }
+            if let Err(halt) = self.state.suit_links() {
+                return Stop::Halted(halt);
+            }
             // Only stores that are made for the first time may reach a mapped file.
             let known = self.state.journal.known();
             let is_replay = self.state.tick < known;

@@ -106,7 +106,7 @@ impl State {
     ) -> Result<(), Halt> {
         let enters_handler = self.platform.signal_due().is_some();
         if !enters_handler {
-            self.execute(before, effects)?;
+            self.execute_beside_host(before, effects, control)?;
         }
         let Self { model, machine, platform, journal, tick, .. } = self;
         let mut guest = Guest { model, machine, journal, tick: *tick, control };
@@ -138,7 +138,7 @@ impl State {
         Ok(())
     }
 
-    fn execute(&mut self, before: &Hart, effects: &mut Effects) -> Result<(), Halt> {
+    pub fn execute(&mut self, before: &Hart, effects: &mut Effects) -> Result<(), Halt> {
         if let Shortcut::Known { trap, counts, .. } = &self.shortcut
             && self.is_known_call(self.pc())
         {
@@ -195,12 +195,15 @@ impl State {
         })
     }
 
-    fn undo(&mut self, effects: Effects, journal_position: usize) {
-        for access in effects.accesses.iter().rev().filter(|it| it.kind == Use::Write && !it.device)
-        {
+    pub fn undo_stores(&mut self, accesses: &[MemoryAccess]) {
+        for access in accesses.iter().rev().filter(|it| it.kind == Use::Write && !it.device) {
             // It was written a moment ago, so it can be again.
-            self.machine.memory.poke_value(access.address, access.size, access.previous).ok();
+            self.machine.memory.poke_seen(access.address, access.size, access.previous).ok();
         }
+    }
+
+    fn undo(&mut self, effects: Effects, journal_position: usize) {
+        self.undo_stores(&effects.accesses);
         if let Some(platform) = effects.platform_before {
             self.platform = platform;
         }
@@ -216,11 +219,17 @@ impl State {
         trial: impl FnOnce(&Model, &mut Hart, &mut dyn Host) -> R,
     ) -> (R, Effects) {
         let mut effects = Effects::default();
-        let (mut memory, mut platform) = (self.machine.memory.clone(), self.platform.snapshot());
+        let (mut machine, mut platform) = (self.machine.clone(), self.platform.snapshot());
         let position = self.journal.position();
-        let bus = Bus { memory: &mut memory, journal: &mut self.journal, tick: self.tick };
+        if self.has_stores_ahead() {
+            let (Self { model, journal, tick, .. }, control) = (&mut *self, &Control::default());
+            let guest = &mut Guest { model, machine: &mut machine, journal, tick: *tick, control };
+            // The tick itself reports a log that cannot be read.
+            platform.take_in(guest, None).ok();
+        }
+        let bus = Bus { memory: &mut machine.memory, journal: &mut self.journal, tick: self.tick };
         let mut host = ConcreteHost { bus, platform: &mut *platform, effects: &mut effects };
-        let result = trial(&self.model, &mut self.machine.hart.clone(), &mut host);
+        let result = trial(&self.model, &mut machine.hart, &mut host);
         self.journal.seek(position);
         (result, effects)
     }

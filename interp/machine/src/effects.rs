@@ -29,6 +29,14 @@ impl std::fmt::Display for Register {
     }
 }
 
+/// The slot of `x0` to `x31`. They usually follow the pc, which spares a system call many searches.
+#[inline]
+pub fn integer_slot(model: &Model, number: u8) -> Option<Slot> {
+    let kind = SlotKind::Integer(number);
+    let likely = model.slots().get(usize::from(number) + 1).filter(|info| info.kind == kind);
+    likely.map(|info| info.slot).or_else(|| model.slot_of_kind(kind))
+}
+
 impl Register {
     pub fn of(model: &Model, slot: Slot) -> Self {
         let info = model.slot_info(slot);
@@ -44,7 +52,7 @@ impl Register {
     pub fn slot(&self, model: &Model) -> Option<Slot> {
         match *self {
             Self::Pc => Some(model.pc()),
-            Self::Integer(number) => model.slot_of_kind(SlotKind::Integer(number)),
+            Self::Integer(number) => integer_slot(model, number),
             Self::Float(number) => model.slot_of_kind(SlotKind::Float(number)),
             Self::Csr(_) => None,
             Self::Named(ref name) => model.slot(name),

@@ -14,15 +14,15 @@ mod stop;
 mod time;
 pub mod wire;
 
-pub use effects::EffectError;
+pub use effects::{EffectError, integer_slot};
 pub use journal::{Chunk, HostAccess, Journal, JournalError, Line, Stored};
 pub use machine::{Machine, MachineError, Mode, Value};
 pub use memory::{
-    Backing, Changes, LARGEST_OBJECT, Memory, MemoryError, MemoryImage, ObjectId, Observer,
-    PAGE_SIZE, Pager, Permissions, Region, Sharing, Store, TargetMemory, Use, View,
+    Backing, Changes, HostMemory, LARGEST_OBJECT, Linked, Memory, MemoryError, MemoryImage, ObjectId, Observer,
+    PAGE_SIZE, Pager, Permissions, Region, Sharing, Store, TargetMemory, Update, Use, View,
     spare_host_bytes,
 };
-pub use platform::{Bus, Guest, NoPlatform, PipePlace, Platform, SignalRecord, ThreadInfo};
+pub use platform::{Bus, Guest, NoPlatform, PipePlace, Platform, SignalRecord, StaleAccess, ThreadInfo};
 pub use semihosting::is_semihosting_call;
 pub use state::MachineState;
 pub use stop::{Breakpoint, Halt, Leaf, Stop, Trap, Triggers, Watch, WatchKind};

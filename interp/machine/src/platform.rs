@@ -1,7 +1,7 @@
 //! What surrounds a hart: an operating system, or a board's devices.
 
 use crate::wire::PlatformState;
-use crate::{Halt, HartId, Journal, MachineState, Memory, Tick, Trap};
+use crate::{Halt, HartId, Journal, Linked, MachineState, Memory, Tick, Trap};
 use std::sync::Arc;
 use strata_base::Control;
 use strata_isa::{Environment, Model};
@@ -20,6 +20,15 @@ pub struct Bus<'a> {
     pub memory: &'a mut Memory,
     pub journal: &'a mut Journal,
     pub tick: Tick,
+}
+
+/// An access to linked memory, where the host no longer holds what the guest last saw.
+#[derive(Clone, Copy, Debug)]
+pub struct StaleAccess {
+    pub address: u64,
+    pub size: u32,
+    /// What it is to find there, if the host has carried it out already.
+    pub found: Option<u64>,
 }
 
 /// An entry into a signal's handler.
@@ -65,6 +74,13 @@ pub trait Platform: Send {
     /// makes the system call or raises the signal. On bare metal the hart is already in its handler.
     fn trap(&mut self, guest: &mut Guest, trap: Trap) -> Result<(), Halt>;
 
+    /// Makes the system call at `bus.tick` if it needs nothing of the hart but its number and first
+    /// arguments, and gives its result. The engine then does the rest: it sets `a0`, and goes on to the
+    /// next instruction. The hart must hold no reservation. After `None` nothing has changed.
+    fn call_at_once(&mut self, _bus: &mut Bus, _number: u64, _arguments: [u64; 2]) -> Option<u64> {
+        None
+    }
+
     fn device_read(&mut self, _bus: &mut Bus, address: u64, _size: u32) -> Result<u64, Halt> {
         Err(Halt::UnmodelledDevice { address })
     }
@@ -104,6 +120,17 @@ pub trait Platform: Send {
     /// An instruction has touched an absent page of a mapped file. Says whether it is present now.
     fn page_in(&mut self, _bus: &mut Bus, _address: u64) -> Result<bool, Halt> {
         Ok(false)
+    }
+
+    /// The objects that processes of the host can change.
+    fn links(&self) -> Linked {
+        Linked::new()
+    }
+
+    /// Brings in what the instruction at `guest.tick` is to find in memory: from the host for a stale
+    /// access, and otherwise from the journal.
+    fn take_in(&mut self, _guest: &mut Guest, _access: Option<StaleAccess>) -> Result<(), Halt> {
+        Ok(())
     }
 
     /// The machine stops running, with stores that it [owes](Memory::owes_stores) to files.

@@ -26,8 +26,18 @@ pub(crate) fn redirect(sysroot: Option<&Path>, path: &Path) -> PathBuf {
     let inside = |path: &Path| {
         Some(sysroot?.join(path.strip_prefix("/").ok().filter(|rest| *rest != Path::new(""))?))
     };
-    let copies = std::iter::successors(inside(path), |link| inside(&link.read_link().ok()?));
-    copies.take(MAX_LINKS).last().filter(|copy| copy.exists()).unwrap_or_else(|| path.to_owned())
+    let mut copy = inside(path);
+    // Asking for a link's target also tells whether anything is there, so most paths cost one call.
+    for _ in 0..MAX_LINKS {
+        let Some(here) = copy else { break };
+        match here.read_link().map(|target| inside(&target)) {
+            Ok(Some(target)) => copy = Some(target),
+            Ok(None) if here.exists() => return here,
+            Err(error) if error.kind() == std::io::ErrorKind::InvalidInput => return here,
+            _ => break,
+        }
+    }
+    path.to_owned()
 }
 
 /// Loads a library or a loader for `program`.

@@ -5,9 +5,9 @@ use crate::ports::Ports;
 use crate::read::binding::Binding;
 use crate::read::netlist::Netlist;
 use crate::read::{btor, yosys};
-use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use strata_base::{Control, Diagnostic, Source};
+use strata_machine::wire::hardware::{DesignTexts, Text};
 
 /// Where a design comes from.
 #[derive(Clone, Debug, Default)]
@@ -20,32 +20,12 @@ pub struct DesignFiles {
     pub defines: Vec<String>,
 }
 
-/// All that a design is rebuilt from, with no need of its files or of Yosys. Recordings hold it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct DesignTexts {
-    top: String,
-    binding: Text,
-    btor: Text,
-    /// What Yosys said of the clocks. There is none for the user's own BTOR2.
-    clocks: Option<String>,
-    /// By the name that positions have for each.
-    sources: Vec<(String, Text)>,
+fn text_of(source: &Source) -> Text {
+    Text { name: source.name().into(), text: source.text().into() }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Text {
-    name: String,
-    text: String,
-}
-
-impl Text {
-    fn of(source: &Source) -> Self {
-        Self { name: source.name().into(), text: source.text().into() }
-    }
-
-    fn source(&self) -> Source {
-        Source::new(&self.name, &self.text)
-    }
+fn source_of(text: &Text) -> Source {
+    Source::new(&text.name, &text.text)
 }
 
 pub struct Design {
@@ -93,8 +73,8 @@ impl Design {
         };
         let texts = DesignTexts {
             top: request.top.clone().unwrap_or_else(|| "core".into()),
-            binding: Text::of(&binding),
-            btor: Text::of(&btor),
+            binding: text_of(&binding),
+            btor: text_of(&btor),
             clocks: translation.as_ref().map(|it| it.clocks.clone()),
             sources: Vec::new(),
         };
@@ -107,13 +87,13 @@ impl Design {
 
     pub fn from_texts(texts: &DesignTexts) -> Result<Self, Diagnostic> {
         let find =
-            |name: &str| texts.sources.iter().find(|it| it.0 == name).map(|it| it.1.source());
+            |name: &str| texts.sources.iter().find(|it| it.0 == name).map(|it| source_of(&it.1));
         Self::build(DesignTexts { sources: Vec::new(), ..texts.clone() }, find)
     }
 
     /// A design from the texts of a `.btor` file and a binding.
     pub fn from_btor(btor: &Source, binding: &Source) -> Result<Self, Diagnostic> {
-        let (binding, btor) = (Text::of(binding), Text::of(btor));
+        let (binding, btor) = (text_of(binding), text_of(btor));
         Self::from_texts(&DesignTexts {
             top: "core".into(),
             binding,
@@ -127,11 +107,11 @@ impl Design {
         mut texts: DesignTexts,
         find: impl Fn(&str) -> Option<Source>,
     ) -> Result<Self, Diagnostic> {
-        let binding_source = texts.binding.source();
+        let binding_source = source_of(&texts.binding);
         let binding = Binding::read(&binding_source)?;
         let mut keep =
-            |name: &str| find(name).inspect(|it| texts.sources.push((name.into(), Text::of(it))));
-        let netlist = btor::read(&texts.btor.source(), texts.clocks.is_none(), &mut keep)?;
+            |name: &str| find(name).inspect(|it| texts.sources.push((name.into(), text_of(it))));
+        let netlist = btor::read(&source_of(&texts.btor), texts.clocks.is_none(), &mut keep)?;
         let circuit = Circuit::of(&netlist)?;
         let ports =
             Ports::find(&netlist, &circuit, &binding, &binding_source, texts.clocks.as_deref())?;

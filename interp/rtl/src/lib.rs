@@ -22,7 +22,7 @@ mod sim;
 pub use check::report::{Counterexample, Outcome, Proof, Retirement, Row};
 pub use check::{DEEPEST, LONGEST_SILENCE, Request, check};
 pub use circuit::Values;
-pub use design::{Design, DesignFiles, DesignTexts};
+pub use design::{Design, DesignFiles};
 pub use effects::Effects;
 pub use explain::firing::Firing;
 pub use explain::origin::{Link, Origin};

@@ -28,6 +28,7 @@ mod safety;
 mod scenarios;
 mod screen;
 mod serve;
+mod sharing;
 mod source;
 mod spec_check;
 mod spec_diff;

@@ -240,6 +240,10 @@ impl Platform for Observed {
         outcome
     }
 
+    fn call_at_once(&mut self, bus: &mut Bus, number: u64, arguments: [u64; 2]) -> Option<u64> {
+        self.platform.call_at_once(bus, number, arguments)
+    }
+
     fn semihost(&mut self, guest: &mut Guest) -> Result<bool, Halt> {
         self.platform.semihost(guest)
     }
@@ -268,6 +272,18 @@ impl Platform for Observed {
 
     fn page_in(&mut self, bus: &mut Bus, address: u64) -> Result<bool, Halt> {
         self.platform.page_in(bus, address)
+    }
+
+    fn links(&self) -> strata_machine::Linked {
+        self.platform.links()
+    }
+
+    fn take_in(
+        &mut self,
+        guest: &mut Guest,
+        access: Option<strata_machine::StaleAccess>,
+    ) -> Result<(), Halt> {
+        self.platform.take_in(guest, access)
     }
 
     fn write_back(&mut self, bus: &mut Bus) -> Result<(), Halt> {

@@ -3,11 +3,11 @@
 use super::Session;
 use crate::modes::Remote;
 use crate::placement::{self, Placement};
-use serde::{Deserialize, Serialize};
 use strata_base::Control;
 use strata_gdb::Address;
 use strata_history::Tap;
 use strata_isa::Environment;
+use strata_machine::wire::target::TargetRun;
 use strata_platform::{CallLayout, RegionKind};
 use strata_protocol::Error;
 use strata_remote::{Area, AreaKind, Follower, GdbTarget, Trace};
@@ -15,12 +15,6 @@ use strata_subject::recorded::{TRACE, damaged};
 use strata_subject::{
     Contents, OpenOptions, Platform, RecordingError, Sections, Subject, platform_options,
 };
-
-#[derive(Serialize, Deserialize)]
-struct TraceSection {
-    placement: Placement,
-    trace: Trace,
-}
 
 /// The areas of `--memory`.
 fn given_areas(options: &OpenOptions) -> Result<Vec<Area>, Error> {
@@ -116,7 +110,9 @@ impl Session {
     pub(super) fn open_trace(subject: Subject, sections: &Sections) -> Result<Self, Error> {
         let options = subject.options.clone();
         let damaged = &damaged(&options);
-        let TraceSection { placement, trace } = sections.get(TRACE).map_err(damaged)?;
+        let TargetRun { entry, ram, trace } = sections.get(TRACE).map_err(damaged)?;
+        let placement = Placement { entry, ram: ram.map(|(start, end)| start..end) };
+        let trace = Trace::from(trace);
         trace.check().map_err(|why| damaged(RecordingError::Malformed(TRACE, why)))?;
         check_width(&subject, trace.board.xlen)?;
         let (subject, call) = placement.apply(subject)?;
@@ -152,8 +148,10 @@ impl Session {
     }
 
     /// What a recording holds of the target's present segment.
-    pub(super) fn trace_section(&mut self) -> Result<impl Serialize + use<>, Error> {
+    pub(super) fn trace_section(&mut self) -> Result<TargetRun, Error> {
         let remote = self.target()?;
-        Ok(TraceSection { placement: remote.placement.clone(), trace: remote.follower.trace() })
+        let Placement { entry, ram } = remote.placement.clone();
+        let ram = ram.map(|ram| (ram.start, ram.end));
+        Ok(TargetRun { entry, ram, trace: remote.follower.trace().into() })
     }
 }

@@ -75,6 +75,38 @@ pub struct Journal {
     input: Option<(Arc<[u8]>, Option<u64>)>,
 }
 
+/// postcard's own writers go through a layer for each byte.
+struct Appender<'a>(&'a mut Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Appender<'_> {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        // Most are numbers of a few bytes, for which a call of `memcpy` costs more than it saves.
+        if bytes.len() <= 10 {
+            bytes.iter().for_each(|&byte| self.0.push(byte));
+        } else {
+            self.0.extend_from_slice(bytes);
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
+fn append(entries: &mut Vec<u8>, value: &impl Serialize) {
+    postcard::serialize_with_flavor(value, Appender(entries)).expect("it is plain data");
+}
+
 impl Journal {
     pub fn new() -> Self {
         Self::default()
@@ -130,7 +162,8 @@ impl Journal {
     /// The tick and request of the next entry.
     #[inline]
     pub fn upcoming(&self) -> Option<(Tick, u64)> {
-        let ((tick, request), _) = postcard::take_from_bytes(self.ahead()).ok()?;
+        let ahead = self.is_replaying().then(|| self.ahead())?;
+        let ((tick, request), _) = postcard::take_from_bytes(ahead).ok()?;
         Some((Tick(tick), request))
     }
 
@@ -152,10 +185,12 @@ impl Journal {
     }
 
     /// To be called before the host is asked anything, since [`Journal::record`] cannot fail.
+    #[inline]
     pub fn make_room(&mut self) -> Result<(), JournalError> {
-        if self.tail.len() < CHUNK_BYTES {
-            return Ok(());
-        }
+        if self.tail.len() < CHUNK_BYTES { Ok(()) } else { self.put_tail_away() }
+    }
+
+    fn put_tail_away(&mut self) -> Result<(), JournalError> {
         let chunk = if self.held_bytes + self.tail.len() > MOST_HELD_BYTES {
             let stored = self.spill.store(&self.tail);
             stored.map_err(|cause| JournalError::Unwritable { cause: cause.to_string() })?
@@ -177,9 +212,18 @@ impl Journal {
             return;
         }
         // The same bytes as an `Entry`, without a copy of the answer.
-        let length = postcard::experimental::serialized_size(answer).expect("it is plain data");
-        let entry = (tick.0, request, length, answer);
-        postcard::to_io(&entry, Arc::make_mut(&mut self.tail)).expect("it is plain data");
+        let tail = Arc::make_mut(&mut self.tail);
+        append(tail, &(tick.0, request, 0u8));
+        let start = tail.len();
+        append(tail, answer);
+        match tail.len() - start {
+            short @ ..0x80 => tail[start - 1] = short as u8,
+            long => {
+                let room = &mut [0; 10];
+                let length = postcard::to_slice(&long, room).expect("a number fits");
+                tail.splice(start - 1..start, length.iter().copied());
+            }
+        }
         self.position = self.end();
     }
 

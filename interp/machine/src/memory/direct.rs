@@ -110,6 +110,7 @@ impl Memory {
     pub fn lend_to_read(&mut self, address: u64) -> Option<NonNull<u8>> {
         let number = address / PAGE_SIZE;
         match self.page(number) {
+            _ if self.is_linked(address) => None,
             Some(page) if page.held.is_none() => Some(page.frame.pointer()),
             None if self.is_absent(number) => None,
             None if !self.shadows_target(number) => Some(NonNull::from(&ZEROS).cast()),

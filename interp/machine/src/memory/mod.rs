@@ -6,6 +6,7 @@ mod changes;
 mod direct;
 mod frame;
 mod image;
+mod links;
 mod objects;
 mod pages;
 mod regions;
@@ -16,6 +17,7 @@ mod tests;
 pub use capacity::spare_host_bytes;
 pub use direct::{Changes, Observer};
 pub use image::MemoryImage;
+pub use links::{HostMemory, Linked, Update};
 pub use objects::{LARGEST_OBJECT, Store};
 pub use regions::{Backing, ObjectId, Permissions, Region, Sharing, Use, View};
 pub use target::{Pager, TargetMemory};
@@ -45,6 +47,8 @@ pub enum MemoryError {
         "the byte at {address:#x} is in a page of a mapped file that the program has not touched"
     )]
     Absent { address: u64 },
+    #[error("the store to {address:#x} cannot be written to its mapped file: the disk may be full")]
+    Unwritable { address: u64 },
     #[error("writing at {address:#x} takes the program past its limit of {} MiB", limit >> 20)]
     Exhausted { address: u64, limit: u64 },
 }
@@ -57,6 +61,7 @@ impl MemoryError {
             | Self::Device { address }
             | Self::Unavailable { address }
             | Self::Absent { address }
+            | Self::Unwritable { address }
             | Self::Exhausted { address, .. } => address,
         }
     }
@@ -220,6 +225,7 @@ impl Memory {
         self.regions.count()
     }
 
+    #[inline]
     pub fn region_at(&self, address: u64) -> Option<&Region> {
         self.regions.at(address)
     }
@@ -297,8 +303,23 @@ impl Memory {
 
     /// As a debugger or a loader would, whatever the permissions.
     pub fn poke(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryError> {
+        if self.write_own(address, bytes).is_some() {
+            return Ok(());
+        }
         self.reach(address, bytes.len() as u64, None)?;
         self.copy_in(address, bytes)
+    }
+
+    /// The commonest store, quickly: within one writable page that nothing else shares.
+    #[inline]
+    pub fn write_own(&mut self, address: u64, bytes: &[u8]) -> Option<()> {
+        let (start, last) = ((address % PAGE_SIZE) as usize, last_of(address, bytes.len() as u64)?);
+        let region = self.region_at(address).filter(|it| it.contains(last))?;
+        (region.permissions.write && region.backing == Backing::Zero).then_some(())?;
+        let frame = self.pages.unshared(address / PAGE_SIZE)?.frame.bytes_mut();
+        frame.get_mut(start..start + bytes.len())?.copy_from_slice(bytes);
+        self.log.note(address, last);
+        Some(())
     }
 
     /// Up to eight bytes, little-endian.
@@ -364,6 +385,15 @@ impl Memory {
     }
 
     fn copy_in(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryError> {
+        if self.has_links() {
+            for Piece { part, .. } in pieces(address, bytes.len()) {
+                self.write_host(address + part.start as u64, &bytes[part])?;
+            }
+        }
+        self.copy_to_pages(address, bytes)
+    }
+
+    fn copy_to_pages(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryError> {
         let Some(last) = last_of(address, bytes.len() as u64) else { return Ok(()) };
         self.make_room(address, bytes.len())?;
         for piece in pieces(address, bytes.len()) {

@@ -3,6 +3,7 @@
 //! A machine has one set of objects. It is in the address space that is running, and moves on with
 //! each switch. A page of a file is absent until the platform fills it.
 
+use super::links::Links;
 use super::pages::{Page, Pages, ZEROS};
 use super::{Memory, MemoryError, ObjectId, PAGE_BYTES, PAGE_SIZE, Region, Sharing, View, pieces};
 use std::collections::BTreeMap;
@@ -18,11 +19,12 @@ pub(super) struct Objects {
     pub pages: Pages,
     /// The pages with stores that are owed to a file, each as it was before them.
     owed: BTreeMap<u64, Arc<Page>>,
+    pub links: Links,
 }
 
 impl Objects {
     pub fn beside(pages: &Pages) -> Self {
-        Self { pages: pages.sibling(), owed: BTreeMap::new() }
+        Self { pages: pages.sibling(), owed: BTreeMap::new(), links: Links::default() }
     }
 }
 
@@ -34,7 +36,7 @@ pub struct Store {
     pub bytes: Vec<u8>,
 }
 
-fn key(object: ObjectId, offset: u64) -> u64 {
+pub(super) fn key(object: ObjectId, offset: u64) -> u64 {
     (u64::from(object.0) << 32) | (offset % LARGEST_OBJECT / PAGE_SIZE)
 }
 
@@ -107,7 +109,7 @@ impl Memory {
                 }
                 return self.pages.own(number, false);
             }
-            (Sharing::File, Some(before)) => {
+            (Sharing::File, Some(before)) if !self.objects.links.has(view.object) => {
                 self.objects.owed.entry(key).or_insert_with(|| before.clone());
             }
             _ => {}
@@ -167,6 +169,7 @@ impl Memory {
         self.objects.pages.within(keys).map(|(key, _)| object_and_offset(key).1)
     }
 
+    #[inline]
     pub fn owes_stores(&self) -> bool {
         !self.objects.owed.is_empty()
     }

@@ -135,6 +135,14 @@ impl Pages {
         Arc::make_mut(page)
     }
 
+    /// The page, if it is there already, shared with no snapshot and no shadow.
+    #[inline]
+    pub fn unshared(&mut self, number: u64) -> Option<&mut Page> {
+        let chunk = Arc::get_mut(Arc::get_mut(&mut self.chunks)?.get_mut(&(number / CHUNK_PAGES))?)?;
+        let page = Arc::get_mut(chunk.pages[(number % CHUNK_PAGES) as usize].as_mut()?)?;
+        page.held.is_none().then_some(page)
+    }
+
     /// Gives the number of each page that the two do not share.
     pub fn differences(&self, other: &Self, mut found: impl FnMut(u64)) {
         if Arc::ptr_eq(&self.chunks, &other.chunks) {

@@ -2,7 +2,6 @@
 
 use super::PAGE_SIZE;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -85,7 +84,7 @@ pub struct View {
 pub enum Sharing {
     /// A store makes a copy of the page, which only this address space has.
     Private,
-    /// A store changes the object, and is owed to its file.
+    /// A store changes the object, and is owed to its file unless the two are linked.
     File,
     /// A store changes the object, which has no file and starts as zeros.
     Anonymous,
@@ -151,68 +150,71 @@ impl Region {
     }
 }
 
-/// Regions are disjoint and not empty, and neighbours that are alike are one.
+/// Regions are in order, disjoint and not empty, and neighbours that are alike are one. They are
+/// looked up far more often than they change.
 #[derive(Clone, Default)]
-pub struct Regions(Arc<BTreeMap<u64, Region>>);
+pub struct Regions(Arc<Vec<Region>>);
 
 impl Regions {
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Region> {
-        self.0.values()
+        self.0.iter()
+    }
+
+    /// Whether one is a clone of the other, and neither has changed since.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     pub fn count(&self) -> usize {
         self.0.len()
     }
 
+    /// Those that start at or below an address.
+    #[inline]
+    fn up_to(&self, address: u64) -> &[Region] {
+        &self.0[..self.0.partition_point(|region| region.start <= address)]
+    }
+
+    #[inline]
     pub fn at(&self, address: u64) -> Option<&Region> {
-        self.overlapping(address, address).next()
+        self.up_to(address).last().filter(|region| region.contains(address))
     }
 
     /// The regions of each that the other lacks.
     pub fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Region> {
         let pairs = [(self, other), (other, self)].into_iter();
-        pairs.filter(|(own, other)| !Arc::ptr_eq(&own.0, &other.0)).flat_map(|(own, other)| {
-            own.iter().filter(|&region| other.0.get(&region.start) != Some(region))
+        pairs.filter(|(own, other)| !own.is(other)).flat_map(|(own, other)| {
+            own.iter().filter(|&region| other.at(region.start) != Some(region))
         })
     }
 
     /// From the highest down.
     pub fn overlapping(&self, start: u64, last: u64) -> impl Iterator<Item = &Region> {
-        let below = self.0.range(..=last).rev().map(|(_, region)| region);
-        below.take_while(move |region| region.last() >= start)
+        self.up_to(last).iter().rev().take_while(move |region| region.last() >= start)
     }
 
     /// Removes a range, and returns the pieces that were in it.
     pub fn cut(&mut self, start: u64, last: u64) -> Vec<Region> {
-        let mut pieces: Vec<Region> = self.overlapping(start, last).cloned().collect();
-        let map = Arc::make_mut(&mut self.0);
-        for region in &mut pieces {
-            map.remove(&region.start);
-            if region.start < start {
-                map.insert(region.start, region.part(region.start, start - 1));
-            }
-            if region.last() > last {
-                map.insert(last + 1, region.part(last + 1, region.last()));
-            }
-            *region = region.part(region.start.max(start), region.last().min(last));
-        }
-        pieces
+        let end = self.up_to(last).len();
+        let places = end - self.overlapping(start, last).count()..end;
+        let touched = &self.0[places.clone()];
+        let below = touched.first().filter(|it| it.start < start).map(|it| it.part(it.start, start - 1));
+        let above = touched.last().filter(|it| it.last() > last).map(|it| it.part(last + 1, it.last()));
+        let removed = Arc::make_mut(&mut self.0).splice(places, below.into_iter().chain(above));
+        removed.map(|it| it.part(it.start.max(start), it.last().min(last))).collect()
     }
 
     /// The region's range must be free.
     pub fn insert(&mut self, mut region: Region) {
-        let before = region.start.checked_sub(1).and_then(|address| self.at(address));
-        if let Some(joined) = before.and_then(|before| before.joined(&region)) {
-            region = joined;
+        let place = self.up_to(region.start).len();
+        let mut replaced = place..place;
+        if let Some(joined) = self.0[..place].last().and_then(|before| before.joined(&region)) {
+            (region, replaced.start) = (joined, place - 1);
         }
-        let map = Arc::make_mut(&mut self.0);
-        if let Some(next) = region.last().checked_add(1)
-            && let Some(joined) = map.get(&next).and_then(|after| region.joined(after))
-        {
-            map.remove(&next);
-            region = joined;
+        if let Some(joined) = self.0.get(place).and_then(|after| region.joined(after)) {
+            (region, replaced.end) = (joined, place + 1);
         }
-        map.insert(region.start, region);
+        Arc::make_mut(&mut self.0).splice(replaced, [region]);
     }
 
     pub fn find_free(&self, size: u64, within: Range<u64>) -> Option<u64> {
@@ -221,7 +223,7 @@ impl Regions {
             (start >= within.start).then_some(start)
         };
         let mut start = place_below(within.end)?;
-        for (_, region) in self.0.range(..within.end).rev() {
+        for region in self.up_to(within.end.checked_sub(1)?).iter().rev() {
             if region.last() < start {
                 break;
             }

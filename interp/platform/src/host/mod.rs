@@ -1,7 +1,10 @@
 //! The world outside the guest. All snapshots of a platform share one [`Host`], and time travel does
 //! not roll it back, so it is used only at the end of the journal.
 
+mod memory;
 pub(crate) mod sys;
+
+pub(crate) use memory::SharedMemory;
 
 use crate::Options;
 use std::collections::{HashSet, VecDeque};

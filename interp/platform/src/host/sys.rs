@@ -225,6 +225,19 @@ pub(crate) fn fcntl(file: &File, command: i32, argument: u64) -> io::Result<u64>
     }
 }
 
+/// Whether anyone has the file open for writing, in which case the host refuses a lease on it. Only
+/// its owner may ask.
+pub(crate) fn has_writer(file: &File) -> io::Result<bool> {
+    const F_SETSIG: i32 = 10;
+    let set = |command, value: i32| fcntl_number(file.as_raw_fd(), command, value as u64);
+    // A writer that comes during the lease has this signal sent, where `SIGIO` would end strata.
+    set(F_SETSIG, libc::SIGCHLD)?;
+    match set(libc::F_SETLEASE, libc::F_RDLCK) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(true),
+        leased => leased.and_then(|_| set(libc::F_SETLEASE, libc::F_UNLCK)).map(|_| false),
+    }
+}
+
 /// Tests or takes the lock of an open file that a `struct flock` describes. It never waits.
 pub(crate) fn lock(file: &File, takes: bool, range: &mut [u8; 32]) -> io::Result<u64> {
     fcntl_record(file, if takes { libc::F_OFD_SETLK } else { libc::F_OFD_GETLK }, range)

@@ -32,6 +32,10 @@ fn identify(number: u64) -> Option<Sysno> {
     })
 }
 
+pub(super) fn reads_clock(number: u64) -> bool {
+    number == Sysno::clock_gettime.id() as u64 || number == 403
+}
+
 /// A system call, as far as it is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SystemCall {

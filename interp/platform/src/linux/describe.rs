@@ -55,6 +55,7 @@ pub(super) fn awaited(tables: &Tables, wait: &Wait) -> String {
         }
         Awaited::Lock => "a lock on a file".to_owned(),
         Awaited::Peer => "the other end of a named pipe or a socket".to_owned(),
+        Awaited::Ipc => "a System V semaphore or message".to_owned(),
         Awaited::Child => "a child".to_owned(),
         Awaited::Vfork(child) => format!("process {child} to end or to run a program"),
         Awaited::HostProgram => "the host's program that it ran".to_owned(),

@@ -11,7 +11,7 @@ use std::ffi::CString;
 use strata_isa::SlotKind;
 use strata_machine::wire::{Bytes, Effect, Register};
 use strata_machine::{Guest, HartId, HostAccess, JournalError, Line, Memory, MemoryError};
-use strata_machine::{PAGE_SIZE, Tick, Use};
+use strata_machine::{PAGE_SIZE, Tick, Use, integer_slot};
 use strata_program::sign_extend;
 
 pub(super) use strata_isa::abi::{RA, SP};
@@ -33,7 +33,9 @@ pub(super) struct Kernel<'a, 'guest> {
     /// When the running thread's turn is over.
     pub turn_ends: &'a mut Tick,
     pub effects: &'a mut Vec<Effect>,
-    /// How many of them the machine has had.
+    /// An empty buffer from an earlier entry.
+    pub spare: &'a mut Vec<u8>,
+    /// How many of the effects the machine has had.
     pub applied: usize,
     /// The wait that this system call comes back from.
     pub resumed: Option<Wait>,
@@ -174,7 +176,7 @@ impl Kernel<'_, '_> {
     }
 
     pub fn register(&self, number: u8) -> u64 {
-        self.slot(SlotKind::Integer(number))
+        integer_slot(self.guest.model, number).map_or(0, |slot| self.guest.machine.hart.get(slot))
     }
 
     pub fn pc(&self) -> u64 {
@@ -197,8 +199,18 @@ impl Kernel<'_, '_> {
         self.defer(Effect::Register(Register::Pc, pc));
     }
 
-    /// How many bytes from `address` the guest may use in this way. Absent pages are brought in.
+    /// How many bytes from `address` the guest may use in this way. Absent pages are brought in,
+    /// and so is what other processes have stored.
     pub fn usable(&mut self, address: u64, length: u64, wanted: Use) -> Outcome {
+        let usable = self.present(address, length, wanted)?;
+        if usable == 0 || !self.memory().has_links() {
+            return Ok(usable);
+        }
+        self.take_in(address, usable)?;
+        self.present(address, usable, wanted)
+    }
+
+    fn present(&mut self, address: u64, length: u64, wanted: Use) -> Outcome {
         let mut done = 0;
         loop {
             match self.memory().check(address.wrapping_add(done), length - done, wanted) {
@@ -222,6 +234,17 @@ impl Kernel<'_, '_> {
         Ok(bytes)
     }
 
+    /// Zeros, in a buffer that is rarely a new one.
+    pub fn buffer(&mut self, length: usize) -> Vec<u8> {
+        if length > self.spare.capacity() {
+            return vec![0; length];
+        }
+        let mut bytes = std::mem::take(self.spare);
+        bytes.clear();
+        bytes.resize(length, 0);
+        bytes
+    }
+
     pub fn write_bytes(&mut self, address: u64, bytes: impl Into<Vec<u8>>) -> Outcome<()> {
         let bytes = Bytes(bytes.into());
         if !bytes.0.is_empty() {
@@ -233,13 +256,23 @@ impl Kernel<'_, '_> {
 
     /// A structure of `N` fields, each of `size` bytes.
     pub fn read_fields<const N: usize>(&mut self, address: u64, size: u64) -> Outcome<[u64; N]> {
-        let bytes = self.read_bytes(address, N as u64 * size)?;
-        Ok(std::array::from_fn(|index| field(&bytes, index as u64 * size, size)))
+        let (mut room, length) = ([[0; 8]; N], N as u64 * size);
+        let bytes = &mut room.as_flattened_mut()[..length as usize];
+        self.require_usable(address, length, Use::Read)?;
+        self.memory().peek(address, bytes)?;
+        Ok(std::array::from_fn(|index| field(bytes, index as u64 * size, size)))
     }
 
     /// Gives 0, which is what most calls then return.
     pub fn write_fields(&mut self, address: u64, size: u64, values: &[u64]) -> Outcome {
-        self.write_bytes(address, pack(values.iter().map(|&value| (value, size)))).map(|()| 0)
+        let mut bytes = self.buffer(values.len() * size as usize);
+        for (field, value) in bytes.chunks_exact_mut(size as usize).zip(values) {
+            match field.first_chunk_mut() {
+                Some(word) => *word = value.to_le_bytes(),
+                None => field.copy_from_slice(&value.to_le_bytes()[..size as usize]),
+            }
+        }
+        self.write_bytes(address, bytes).map(|()| 0)
     }
 
     /// The same where a null address means that the result is not wanted.
@@ -252,9 +285,14 @@ impl Kernel<'_, '_> {
         let mut text = Vec::new();
         while text.len() < most {
             let next = address.wrapping_add(text.len() as u64);
-            let piece = self.read_bytes(next, (PAGE_SIZE - next % PAGE_SIZE).min(128))?;
+            let piece = &mut [0; 128][..(PAGE_SIZE - next % PAGE_SIZE).min(128) as usize];
+            self.require_usable(next, piece.len() as u64, Use::Read)?;
+            self.memory().peek(next, piece)?;
             let end = piece.iter().position(|&byte| byte == 0);
-            text.extend(&piece[..end.unwrap_or(piece.len())]);
+            let piece = &piece[..end.unwrap_or(piece.len())];
+            // With room for the zero, the text is allocated once.
+            text.reserve(piece.len() + 1);
+            text.extend_from_slice(piece);
             if end.is_some() && text.len() < most {
                 return Ok(CString::new(text).expect("it ends before the first zero"));
             }
@@ -268,6 +306,7 @@ impl Kernel<'_, '_> {
 }
 
 /// The little-endian field of `size` bytes at `offset`.
+#[inline]
 pub(super) fn field(bytes: &[u8], offset: u64, size: u64) -> u64 {
     let mut value = [0; 8];
     value[..size as usize].copy_from_slice(&bytes[offset as usize..][..size as usize]);

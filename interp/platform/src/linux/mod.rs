@@ -5,6 +5,7 @@
 //! runs only at the end of the journal, and logs its effects, which are all that a replay needs.
 
 mod calls;
+mod clocks;
 mod describe;
 mod errno;
 mod files;

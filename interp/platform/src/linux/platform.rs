@@ -1,22 +1,27 @@
 //! Linux as a machine's platform. Where the journal has an entry, its effects are applied and the
 //! kernel does not run. At the end of the journal the kernel runs, and its effects are logged.
 
+use super::calls::reads_clock;
+use super::clocks::read_clock;
 use super::describe;
 use super::errno::{Failure, Outcome};
 use super::files::Handles;
-use super::kernel::{A7, Kernel, SP, T0};
+use super::kernel::{A0, A7, CALL_BYTES, Kernel, SP, T0};
 use super::tables::Tables;
 use super::world::{Worlds, branch_of};
 use crate::host::{Host, lock};
 use crate::traps;
 use std::sync::{Arc, Mutex};
-use strata_isa::SlotKind;
+use strata_isa::Slot;
+use strata_machine::integer_slot;
 use strata_machine::wire::{Bytes, Effect, Ending, PlatformState, request};
 use strata_machine::{Bus, Guest, Halt, HostAccess, Journal, JournalError, Memory, ObjectId};
-use strata_machine::{Platform, SignalRecord, ThreadInfo, Tick, Trap};
+use strata_machine::{Linked, Platform, SignalRecord, StaleAccess, ThreadInfo, Tick, Trap};
 
 /// What a recording calls this platform.
 pub(crate) const NAME: &str = "linux-2";
+
+const MOST_SPARE_BYTES: usize = 1 << 20;
 
 #[derive(Clone)]
 pub(crate) struct Linux {
@@ -30,8 +35,11 @@ pub(crate) struct Linux {
     turn_ends: Tick,
     /// The count of entries in the world, when the kernel last ran on this state.
     entries: u64,
-    /// Only to save allocating it for each entry.
+    /// Only to save allocating them for each entry.
     effects: Vec<Effect>,
+    spare: Vec<u8>,
+    /// The slot that says whether a hart holds a reservation, once it has been looked for.
+    reserved: Option<Option<Slot>>,
     host: Arc<Host>,
     worlds: Arc<Mutex<Worlds>>,
 }
@@ -49,6 +57,8 @@ impl Linux {
             turn_ends,
             entries,
             effects,
+            spare: Vec::new(),
+            reserved: None,
             host,
             worlds,
         }
@@ -91,12 +101,11 @@ impl Linux {
     ) -> Result<(), Halt> {
         // An instruction that was rolled back may have left its pages in, and their entries ahead.
         while self.replay_page_in(guest.journal, &mut guest.machine.memory, guest.tick)? {}
-        let (tick, stack) = (guest.tick, guest.model.slot_of_kind(SlotKind::Integer(SP)));
+        let (tick, stack) = (guest.tick, register(guest, SP));
         let pc = guest.machine.hart.get(guest.model.pc());
-        let stack = stack.map_or(0, |slot| guest.machine.hart.get(slot));
         if guest.journal.is_replaying() {
             self.effects = guest.journal.replay(tick, request)?;
-            end_reservation(guest);
+            self.end_reservation(guest);
             self.replay(guest)?;
         } else if tick < guest.journal.known() {
             let (recorded_tick, recorded_request) = (guest.journal.known(), request::BETWEEN);
@@ -117,10 +126,35 @@ impl Linux {
                     self.last_signal = Some(SignalRecord { tick, number, pc, stack });
                 }
                 Effect::SignalDue(number) => self.signal_due = number,
+                Effect::Write { bytes, .. } if bytes.0.capacity() <= MOST_SPARE_BYTES => {
+                    self.spare = bytes.0;
+                    self.spare.clear();
+                }
                 _ => {}
             }
         }
         Ok(())
+    }
+
+    fn reservation(&mut self, guest: &Guest) -> Option<Slot> {
+        let slot = *self.reserved.get_or_insert_with(|| guest.model.slot("reserved"));
+        slot.filter(|&slot| guest.machine.hart.get(slot) != 0)
+    }
+
+    /// Every entry ends a reservation, as an interrupt would. Says whether there was one.
+    fn end_reservation(&mut self, guest: &mut Guest) -> bool {
+        self.reservation(guest).map(|slot| guest.machine.hart.set(slot, 0)).is_some()
+    }
+
+    fn trap_at_once(&mut self, guest: &mut Guest, number: u64) -> Option<()> {
+        let result = integer_slot(guest.model, A0).filter(|_| self.reservation(guest).is_none())?;
+        let arguments = [register(guest, A0), register(guest, A0 + 1)];
+        let Guest { machine, journal, tick, model, .. } = guest;
+        let bus = &mut Bus { memory: &mut machine.memory, journal, tick: *tick };
+        let value = self.call_at_once(bus, number, arguments)?;
+        machine.hart.set(result, value);
+        machine.hart.set(model.pc(), machine.hart.get(model.pc()).wrapping_add(CALL_BYTES.into()));
+        Some(())
     }
 
     fn replay(&mut self, guest: &mut Guest) -> Result<(), Halt> {
@@ -147,12 +181,14 @@ impl Linux {
     ) -> Result<(), Halt> {
         self.require_tables(guest)?;
         guest.journal.make_room()?;
+        let reservation = self.end_reservation(guest);
         let (mut worlds, branch) = (lock(&self.worlds), branch_of(guest.journal));
-        worlds.prepare(guest.journal).map_err(|cause| Halt::Unsupported {
-            what: format!("the files of this branch cannot be copied: {cause}"),
-        })?;
-        let reservation = end_reservation(guest);
-        let Self { tables, host, turn_ends, effects, .. } = self;
+        if branch.is_some() {
+            worlds.prepare(guest.journal).map_err(|cause| Halt::Unsupported {
+                what: format!("the files of this branch cannot be copied: {cause}"),
+            })?;
+        }
+        let Self { tables, host, turn_ends, effects, spare, .. } = self;
         effects.clear();
         let (applied, resumed, ended) = Default::default();
         let worlds = &mut *worlds;
@@ -164,6 +200,7 @@ impl Linux {
             guest,
             turn_ends,
             effects,
+            spare,
             applied,
             resumed,
             ended,
@@ -192,13 +229,14 @@ impl Linux {
     }
 
     fn require_tables(&self, guest: &Guest) -> Result<(), Halt> {
+        // Only the tables of a recording can be broken.
+        if self.has_tables && guest.journal.access() != HostAccess::Sealed {
+            return Ok(());
+        }
         let Tables { system, counts, threads, processes, .. } = &self.tables;
         let is_known =
             |hart: u32| threads.get(hart).is_some_and(|it| processes.get(it.process).is_some());
-        let is_whole = || {
-            guest.journal.access() != HostAccess::Sealed
-                || threads.iter().all(|(hart, _)| is_known(hart as u32))
-        };
+        let is_whole = || threads.iter().all(|(hart, _)| is_known(hart as u32));
         let has_rows = system.get(0u64).is_some() && counts.get(0u64).is_some();
         if self.has_tables && has_rows && is_known(guest.machine.running().0) && is_whole() {
             return Ok(());
@@ -246,12 +284,8 @@ fn fill(memory: &mut Memory, effect: &Effect) -> Result<(), Halt> {
     Ok(())
 }
 
-/// Every entry ends a reservation, as an interrupt would. Says whether there was one.
-fn end_reservation(guest: &mut Guest) -> bool {
-    let hart = &mut guest.machine.hart;
-    let mut others = guest.model.slots().iter().rev().filter(|info| info.kind == SlotKind::Other);
-    let held = others.find(|info| info.name == "reserved").filter(|info| hart.get(info.slot) != 0);
-    held.map(|info| hart.set(info.slot, 0)).is_some()
+fn register(guest: &Guest, number: u8) -> u64 {
+    integer_slot(guest.model, number).map_or(0, |slot| guest.machine.hart.get(slot))
 }
 
 fn ending_of(halt: &Halt) -> Option<Ending> {
@@ -284,15 +318,26 @@ impl Platform for Linux {
         }
         // RV32E has no a7, and passes the number in t0.
         let is_embedded = self.tables.system.get(0u64).is_some_and(|system| system.embedded_abi);
-        let slot = guest.model.slot_of_kind(SlotKind::Integer(if is_embedded { T0 } else { A7 }));
-        let number = slot.map_or(0, |slot| guest.machine.hart.get(slot));
+        let number = register(guest, if is_embedded { T0 } else { A7 });
+        if reads_clock(number) && self.trap_at_once(guest, number).is_some() {
+            return Ok(());
+        }
         let request = if number < 0x1_0000 { number } else { request::UNKNOWN_CALL };
         self.enter(guest, request, |kernel| kernel.system_call(number))
     }
 
+    fn call_at_once(&mut self, bus: &mut Bus, number: u64, arguments: [u64; 2]) -> Option<u64> {
+        let is_quiet = self.signal_withdrawn.is_none() && self.signal_due.is_none();
+        (reads_clock(number) && is_quiet).then_some(())?;
+        read_clock(bus, number, arguments, self.turn_ends, &mut self.spare).map(|()| 0)
+    }
+
     fn deadline(&self, journal: &Journal) -> Option<Tick> {
         match journal.upcoming() {
-            Some((tick, request)) => (request == request::BETWEEN).then_some(tick),
+            Some((tick, request::BETWEEN)) => Some(tick),
+            // The tick that reaches a deadline is the evaluator's, which looks for these.
+            Some((tick, request::PAGE_IN | request::OUTSIDE_STORES)) => Some(tick.next()),
+            Some(_) => None,
             None => self.has_tables.then(|| self.turn_ends.max(journal.known().next())),
         }
     }
@@ -317,6 +362,23 @@ impl Platform for Linux {
         effects.iter().try_for_each(|effect| fill(bus.memory, effect))?;
         bus.journal.record(bus.tick, request::PAGE_IN, &effects);
         Ok(true)
+    }
+
+    fn links(&self) -> Linked {
+        lock(&self.worlds).linked()
+    }
+
+    fn take_in(&mut self, guest: &mut Guest, access: Option<StaleAccess>) -> Result<(), Halt> {
+        if let Some(access) = access {
+            return self.enter(guest, request::OUTSIDE_STORES, |kernel| kernel.take_in_for(access));
+        }
+        loop {
+            while self.replay_page_in(guest.journal, &mut guest.machine.memory, guest.tick)? {}
+            if !matches!(guest.journal.upcoming(), Some((at, request::OUTSIDE_STORES)) if at <= guest.tick) {
+                return Ok(());
+            }
+            self.enter(guest, request::OUTSIDE_STORES, |_| Ok(()))?;
+        }
     }
 
     fn write_back(&mut self, bus: &mut Bus) -> Result<(), Halt> {

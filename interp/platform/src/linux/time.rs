@@ -29,7 +29,7 @@ fn join([seconds, fraction]: [i64; 2], unit: Nanoseconds) -> Outcome<Nanoseconds
     Ok((seconds as u64).saturating_mul(SECOND).saturating_add(fraction as u64 * unit))
 }
 
-fn counts_processor_time(clock: i32) -> bool {
+pub(super) fn counts_processor_time(clock: i32) -> bool {
     matches!(clock, ..0 | libc::CLOCK_PROCESS_CPUTIME_ID | libc::CLOCK_THREAD_CPUTIME_ID)
 }
 

@@ -5,13 +5,13 @@
 
 use super::overlay::Overlay;
 use super::tables::{FileId, Nanoseconds, Pid};
-use crate::host::sys;
-use std::collections::{BTreeMap, HashMap};
+use crate::host::{SharedMemory, sys};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use strata_machine::{HostAccess, Journal, Line};
+use strata_machine::{HostAccess, Journal, Line, Linked, ObjectId};
 use tempfile::TempDir;
 
 #[derive(Default)]
@@ -39,8 +39,14 @@ pub(super) struct Worlds {
     pub first: World,
     branches: HashMap<(Line, HostAccess), World>,
     pub last_file: FileId,
+    /// The host's memory behind each object that other processes can change.
+    pub links: BTreeMap<FileId, Arc<SharedMemory>>,
+    /// The device and inode of each file that has no name, and that only guests have had.
+    pub own_files: BTreeSet<(u64, u64)>,
     /// When the host is next asked for what it cannot announce.
     pub next_retry: Nanoseconds,
+    /// The period of ticks in which the host was last asked for news.
+    pub last_look: u64,
     /// Set if the signals that are sent to strata are the guest's.
     pub signals: Option<&'static OutsideSignals>,
     /// The signals that the user wants dropped.
@@ -61,6 +67,10 @@ impl Worlds {
         };
         self.branches.insert(key, World { overlay, ..World::default() });
         Ok(())
+    }
+
+    pub fn linked(&self) -> Linked {
+        self.links.iter().map(|(object, shared)| (ObjectId(*object), shared.clone() as _)).collect()
     }
 
     /// The world of a branch, or else the first.

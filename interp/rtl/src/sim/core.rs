@@ -4,14 +4,13 @@ use super::simulator::Simulator;
 use crate::Design;
 use crate::circuit::Values;
 use crate::ports::{Report, Storage};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use strata_machine::{Memory, MemoryError};
 use strata_term::{Term, TermMap, mask};
 
 /// What a run leaves at 0, as a counterexample needs it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Stimulus {
     /// Every cell in the cycle of reset.
     pub(crate) power_on: Vec<u64>,

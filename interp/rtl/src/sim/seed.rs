@@ -2,17 +2,28 @@
 
 use super::core::{Core, Stimulus};
 use crate::Design;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use strata_machine::wire::hardware as wire;
 use strata_machine::{Memory, Permissions, Region};
 
-/// Recordings hold it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Seed {
     pub(crate) stimulus: Stimulus,
     /// The bytes of memory that matter, at the start. The rest are 0.
     pub image: BTreeMap<u64, u8>,
+}
+
+impl From<Seed> for wire::Seed {
+    fn from(Seed { stimulus: Stimulus { power_on, inputs }, image }: Seed) -> Self {
+        Self { power_on, inputs, image }
+    }
+}
+
+impl From<wire::Seed> for Seed {
+    fn from(wire::Seed { power_on, inputs, image }: wire::Seed) -> Self {
+        Self { stimulus: Stimulus { power_on, inputs }, image }
+    }
 }
 
 impl Seed {

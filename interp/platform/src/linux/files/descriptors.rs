@@ -136,6 +136,11 @@ impl Kernel<'_, '_> {
             return;
         }
         let Some(file) = tables.files.remove(id) else { return };
+        if self.worlds.own_files.contains(&file.identity)
+            && tables.files.iter().all(|(_, other)| other.identity != file.identity)
+        {
+            self.worlds.own_files.remove(&file.identity);
+        }
         tables.offsets.remove(id);
         tables.piped.remove_all_of(id);
         let world = self.worlds.of(self.branch);
@@ -253,13 +258,14 @@ impl Kernel<'_, '_> {
     }
 
     /// A file is about to leave the guests, so what is in its pipe can no longer be known.
-    pub fn expose(&mut self, id: FileId) {
+    pub fn expose(&mut self, id: FileId) -> Outcome<()> {
         if let Some(&Kind::Pipe(pipe)) = self.tables.files.get(id).map(|file| &file.kind) {
             self.tables.piped.remove_all_of(pipe);
             for end in [pipe, pipe + 1] {
                 self.tables.files.get_mut(end).into_iter().for_each(|file| file.kind = Kind::Other);
             }
         }
+        self.share_with_host(id)
     }
 
     /// `memfd_create`.
@@ -268,7 +274,10 @@ impl Kernel<'_, '_> {
         self.require_host()?;
         let handle = sys::memfd_create(&name, flags | u64::from(libc::MFD_CLOEXEC))?;
         let closes = if flags & u64::from(libc::MFD_CLOEXEC) != 0 { O_CLOEXEC } else { 0 };
-        self.install(handle, libc::O_RDWR | closes, None)
+        let fd = self.install(handle, libc::O_RDWR | closes, None)?;
+        let identity = self.file(fd)?.identity;
+        self.worlds.own_files.insert(identity);
+        Ok(fd)
     }
 
     /// `ioctl`.

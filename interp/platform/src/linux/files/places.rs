@@ -120,7 +120,8 @@ impl Kernel<'_, '_> {
             return self.classify(path);
         }
         let folder = self.open_file(self.folder_of(at).ok()?).ok()?.path();
-        folder.starts_with("/proc").then(|| self.classify(&folder.join(path))).flatten()
+        let is_near = folder.as_os_str().as_bytes().starts_with(b"/proc");
+        is_near.then(|| self.classify(&folder.join(path))).flatten()
     }
 
     pub fn locate_path(

@@ -226,7 +226,7 @@ impl Kernel<'_, '_> {
             let bytes = rest.get(word as usize + 8..length as usize).ok_or(EINVAL)?;
             if (level, kind) == (SOL_SOCKET, libc::SCM_RIGHTS) {
                 for fd in bytes.chunks_exact(4).map(|bytes| field(bytes, 0, 4)) {
-                    self.expose(self.file_id(fd)?);
+                    self.expose(self.file_id(fd)?)?;
                     message.files.push(self.handle_of(fd)?.try_clone()?);
                 }
             } else {

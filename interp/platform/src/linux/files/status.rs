@@ -39,7 +39,7 @@ pub(super) fn made_up_folder(
 }
 
 /// RISC-V's `struct stat`, from a `struct statx`, which is the same everywhere.
-fn stat_of(statx: &Record) -> Vec<u8> {
+fn stat_of(statx: &Record) -> [u64; 16] {
     let at = |offset, size| field(statx, offset, size);
     let device = |offset| {
         let (major, minor) = (at(offset, 4), at(offset + 4, 4));
@@ -47,13 +47,13 @@ fn stat_of(statx: &Record) -> Vec<u8> {
     };
     let [block_size, links, user, group] = [4, 16, 20, 24].map(|offset| at(offset, 4));
     let [inode, size, blocks] = [32, 40, 48].map(|offset| at(offset, 8));
-    let identity =
-        [(device(136), 8), (inode, 8), (at(28, 2), 4), (links, 4), (user, 4), (group, 4)];
-    let sizes = [(device(128), 16), (size, 8), (block_size, 8), (blocks, 8)];
+    let [owner, mode] = [user | group << 32, at(28, 2) | links << 32];
+    let mut fields = [0; 16];
+    fields[..9].copy_from_slice(&[device(136), inode, mode, owner, device(128), 0, size, block_size, blocks]);
     // Those of access, modification and change.
-    let times =
-        [64, 112, 96].into_iter().flat_map(|offset| [(at(offset, 8), 8), (at(offset + 8, 4), 8)]);
-    pack(identity.into_iter().chain(sizes).chain(times).chain([(0, 8)]))
+    let times = [64, 112, 96].map(|offset| [at(offset, 8), at(offset + 8, 4)]);
+    fields[9..15].copy_from_slice(times.as_flattened());
+    fields
 }
 
 impl Kernel<'_, '_> {
@@ -85,12 +85,12 @@ impl Kernel<'_, '_> {
 
     pub fn stat(&mut self, fd: u64, address: u64) -> Outcome {
         let status = self.status_of_descriptor(fd, BASIC_STATS)?;
-        self.write_bytes(address, stat_of(&status)).map(|()| 0)
+        self.write_fields(address, 8, &stat_of(&status))
     }
 
     pub fn stat_at(&mut self, at: At, flags: u64, address: u64) -> Outcome {
         let status = self.status(at, flags, BASIC_STATS)?;
-        self.write_bytes(address, stat_of(&status)).map(|()| 0)
+        self.write_fields(address, 8, &stat_of(&status))
     }
 
     pub fn statx(&mut self, at: At, flags: u64, mask: u64, address: u64) -> Outcome {

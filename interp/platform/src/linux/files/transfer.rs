@@ -8,6 +8,7 @@ use crate::linux::table::pair;
 use crate::linux::tables::{Awaited, FileId, Kind, OpenFile};
 use crate::linux::tasks::Restart;
 use libc::{EAGAIN, EBADF, EINVAL, ESPIPE, POLLIN, POLLOUT};
+use smallvec::SmallVec;
 use std::fs::File;
 use std::sync::Arc;
 use strata_machine::Use;
@@ -48,8 +49,8 @@ impl Kernel<'_, '_> {
     }
 
     /// The parts as far as the guest may use them, and no longer than one transfer.
-    pub(super) fn usable_parts(&mut self, parts: &[Part], wanted: Use) -> Outcome<Vec<Part>> {
-        let (mut usable, mut sum) = (Vec::with_capacity(parts.len()), 0);
+    pub(super) fn usable_parts(&mut self, parts: &[Part], wanted: Use) -> Outcome<SmallVec<[Part; 2]>> {
+        let (mut usable, mut sum) = (SmallVec::new(), 0);
         for &(address, length) in parts.iter().filter(|(_, length)| *length > 0) {
             let room = self.usable(address, length.min(MOST_MOVED - sum), wanted)?;
             sum += room;
@@ -62,11 +63,15 @@ impl Kernel<'_, '_> {
         Ok(usable)
     }
 
+    /// The parts must be [usable](Self::usable_parts).
     pub(super) fn scatter(&mut self, parts: &[Part], mut bytes: Vec<u8>) -> Outcome {
         let count = bytes.len() as u64;
         for &(address, length) in parts {
             let rest = bytes.split_off(bytes.len().min(length as usize));
-            self.write_bytes(address, std::mem::replace(&mut bytes, rest))?;
+            let bytes = Bytes(std::mem::replace(&mut bytes, rest));
+            if !bytes.0.is_empty() {
+                self.defer(Effect::Write { address, bytes });
+            }
         }
         Ok(count)
     }
@@ -125,33 +130,41 @@ impl Kernel<'_, '_> {
     }
 
     pub fn read(&mut self, fd: u64, parts: &[Part], position: Option<i64>) -> Outcome {
-        let (id, file) = (self.file_id(fd)?, self.file(fd)?);
-        require(file.reads(), EBADF)?;
+        let id = self.file_id(fd)?;
+        require(self.open_file(id)?.reads(), EBADF)?;
         let parts = self.usable_parts(parts, Use::Write)?;
         let bytes = self.fetch(id, total(&parts), position)?;
         self.scatter(&parts, bytes)
     }
 
     fn fetch(&mut self, id: FileId, length: u64, position: Option<i64>) -> Outcome<Vec<u8>> {
+        if let Some(position) = position {
+            return self.read_with(id, length, |file, bytes| sys::pread(file, bytes, position));
+        }
         let (offset, is_input) = (self.offset(id), self.open_file(id)?.inherited == Some(0));
         let given = is_input.then(|| self.guest.journal.given_input(offset, length)).flatten();
-        let bytes = match (given, position, self.open_file(id)?) {
-            (Some(bytes), None, _) => bytes,
-            (_, Some(position), _) => {
-                return read_with(length, |bytes| {
-                    Ok(sys::pread(&*self.handle(id)?, bytes, position)?)
-                });
-            }
-            (_, _, file) if file.is_stored() => {
-                read_with(length, |bytes| Ok(sys::read(&*self.handle(id)?, bytes)?))?
-            }
+        let bytes = match (given, self.open_file(id)?) {
+            (Some(bytes), _) => bytes,
+            (_, file) if file.is_stored() => self.read_with(id, length, sys::read)?,
             _ if length == 0 => Vec::new(),
-            (_, _, &OpenFile { kind: Kind::Signals(set), .. }) => {
+            (_, &OpenFile { kind: Kind::Signals(set), .. }) => {
                 return self.read_signals(set, length)?.ok_or_else(|| self.not_ready(id, POLLIN));
             }
             _ => self.fetch_from_stream(id, length.min(MOST_STREAMED))?,
         };
         self.note_read(id, &bytes)?;
+        Ok(bytes)
+    }
+
+    fn read_with(
+        &mut self,
+        id: FileId,
+        length: u64,
+        read: impl FnOnce(&File, &mut [u8]) -> std::io::Result<u64>,
+    ) -> Outcome<Vec<u8>> {
+        let (handle, mut bytes) = (self.handle(id)?, self.buffer(length as usize));
+        let count = read(&handle, &mut bytes)?;
+        bytes.truncate(count as usize);
         Ok(bytes)
     }
 
@@ -170,7 +183,7 @@ impl Kernel<'_, '_> {
             if blocks && events_now(&handle, POLLIN) == 0 {
                 return Err(self.not_ready(id, POLLIN));
             }
-            read_with(length, |bytes| Ok(sys::read(&handle, bytes)?))?
+            self.read_with(id, length, sys::read)?
         };
         self.refresh_shared(Occasion::Input).map(|()| bytes)
     }
@@ -370,11 +383,4 @@ impl Kernel<'_, '_> {
         };
         self.offer_fields(end_at, 8, &[end.unwrap_or_default() as u64 + count]).map(|_| count)
     }
-}
-
-fn read_with(length: u64, read: impl FnOnce(&mut [u8]) -> Outcome) -> Outcome<Vec<u8>> {
-    let mut bytes = vec![0; length as usize];
-    let count = read(&mut bytes)?;
-    bytes.truncate(count as usize);
-    Ok(bytes)
 }

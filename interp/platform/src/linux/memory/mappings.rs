@@ -66,6 +66,12 @@ impl Kernel<'_, '_> {
         if had_view { self.forget_unused_objects() } else { Ok(()) }
     }
 
+    fn suit_links(&mut self, pages: Range<u64>) -> Outcome<()> {
+        let views = self.regions_in(&pages).filter_map(Region::view);
+        let shared: Vec<_> = views.filter(|view| view.sharing == Sharing::File).collect();
+        shared.into_iter().try_for_each(|view| self.suit_link(view.object.0, false))
+    }
+
     pub fn set_break(&mut self, wanted: u64) -> Outcome {
         let space = self.space();
         let start = self.tables.images.get(space).map_or(0, |image| image.heap_start);
@@ -143,6 +149,7 @@ impl Kernel<'_, '_> {
         };
         let name = name.to_string_lossy().into_owned();
         self.replace(start..start + size, Effect::Map(Mapping { contents, name, ..mapping }))?;
+        self.suit_links(start..start + size)?;
         if self.guest.journal.is_forgetful() {
             return Ok(());
         }
@@ -196,8 +203,8 @@ impl Kernel<'_, '_> {
                 || !self.regions_in(&pages).filter_map(Region::view).any(is_read_only),
             EACCES,
         )?;
-        self.apply(Effect::Protect { start: address, size: pages.end - address, rights })
-            .map(|()| 0)
+        self.apply(Effect::Protect { start: address, size: pages.end - address, rights })?;
+        self.suit_links(pages).map(|()| 0)
     }
 
     pub fn remap(
@@ -236,7 +243,8 @@ impl Kernel<'_, '_> {
         let has_room = address.saturating_add(size) <= address_limit(self.xlen());
         if !is_fixed && has_room && self.memory().is_free(old.end, size - old_size) {
             let added = Region { start: old.end, size: size - old_size, ..region };
-            return self.apply(Effect::Map((&added).into())).map(|()| address);
+            self.apply(Effect::Map((&added).into()))?;
+            return self.suit_links(old.end..address + size).map(|()| address);
         }
         require(flags & MREMAP_MAYMOVE != 0, ENOMEM)?;
         let start =
@@ -249,7 +257,8 @@ impl Kernel<'_, '_> {
             Region { start, size, backing: region.view().map_or(region.backing, moved), ..region };
         self.replace(start..start + size, Effect::Map((&moved).into()))?;
         self.apply(Effect::Move { start: address, size: old_size.min(size), to: start })?;
-        self.apply(Effect::Unmap { start: address, size: old_size }).map(|()| start)
+        self.apply(Effect::Unmap { start: address, size: old_size })?;
+        self.suit_links(start..start + size).map(|()| start)
     }
 
     pub fn advise(&mut self, address: u64, length: u64, advice: i32) -> Outcome {

@@ -2,6 +2,7 @@
 
 mod mappings;
 mod objects;
+mod sharing;
 
 pub(super) use mappings::rights_of;
 pub(super) use objects::Occasion;

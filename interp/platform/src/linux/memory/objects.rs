@@ -1,9 +1,10 @@
 //! Mapped files. Each is one object, however many views of it the guests have.
 //!
 //! A replay must see what the first run saw, so the guest never reads the host's own pages. A page
-//! is copied in when it is first touched. The bytes that the guest changes are written to the file
-//! before its next system call, at the end of its turn, and whenever the machine stops. What other
-//! processes have changed is copied in after each call by which the guest could have learnt of it.
+//! is copied in when it is first touched. Most shared objects are then [linked](super::sharing) to
+//! the host's memory. For the others, the bytes that the guest changes are written to the file
+//! before its next system call, and a change from outside is looked for whenever it could have
+//! learnt of one.
 
 use crate::host::{link_to, sys};
 use crate::linux::errno::{Outcome, quietly, stuck};
@@ -21,8 +22,6 @@ use strata_machine::{LARGEST_OBJECT, Memory, ObjectId, PAGE_SIZE};
 /// A fault brings in the aligned stretch of this size around it.
 const FAULT_BYTES: u64 = 16 * PAGE_SIZE;
 const MOST_READ_AT_ONCE: u64 = 256 * PAGE_SIZE;
-/// An object with more pages present than this is too dear to compare at every opportunity.
-const FEW_PAGES: usize = 64;
 
 /// Why the guest might see what another process has stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -137,6 +136,7 @@ impl Handles<'_> {
 }
 
 impl Kernel<'_, '_> {
+    #[inline]
     pub fn write_back(&mut self) -> Outcome<()> {
         if !self.memory().owes_stores() {
             return Ok(());
@@ -227,7 +227,11 @@ impl Kernel<'_, '_> {
 
     /// Shows a change that the guest has made to a file in the mappings of it.
     pub fn refresh_views_of(&mut self, id: FileId, offsets: Range<u64>) -> Outcome<()> {
-        self.object_of(id).map_or(Ok(()), |object| self.refresh(object, offsets))
+        let Some(object) = self.object_of(id) else { return Ok(()) };
+        // The change is no sign of a writer outside.
+        let stamp = stamp_of(&*self.handle(object)?)?;
+        self.tables.objects.get_mut(object).ok_or(libc::EBADF)?.stamp = stamp;
+        self.refresh(object, offsets)
     }
 
     /// Copies in what has changed in the pages that are present.
@@ -264,28 +268,27 @@ impl Kernel<'_, '_> {
         Ok(())
     }
 
-    /// Looks for what other processes have stored. A branch keeps the files as it found them.
+    /// Looks for what other processes have stored to objects that are not linked. A branch keeps the
+    /// files as it found them.
     pub fn refresh_shared(&mut self, occasion: Occasion) -> Outcome<()> {
-        if self.branch.is_some() {
-            return Ok(());
-        }
-        for object in self.tables.objects.keys_where(|object| object.is_shared) {
-            let object = object as FileId;
-            let is_small =
-                self.memory().present_pages(ObjectId(object), 0).nth(FEW_PAGES).is_none();
-            // A large file that the guest only reads is rarely one that others store to.
-            let is_due = is_small
-                || occasion == Occasion::Lock
+        let is_copy = |&(id, object): &(u64, &Object)| {
+            let is_own = |file: &OpenFile| self.worlds.own_files.contains(&file.identity);
+            object.is_shared
+                && self.branch.is_none()
+                && !self.worlds.links.contains_key(&(id as FileId))
+                && !self.tables.files.get(id).is_none_or(is_own)
+        };
+        let copies = self.tables.objects.iter().filter(is_copy);
+        for (object, known) in copies.map(|(id, it)| (id as FileId, it.stamp)).collect::<Vec<_>>() {
+            let stamp = stamp_of(&*self.handle(object)?)?;
+            let is_due = occasion == Occasion::Lock
                 || occasion == Occasion::Input && self.open_file(object)?.writes();
-            let stamp = if is_due { None } else { Some(stamp_of(&*self.handle(object)?)?) };
-            let is_changed = stamp.filter(|stamp| {
-                self.tables.objects.get(object).is_some_and(|it| it.stamp != *stamp)
-            });
-            if let Some(stamp) = is_changed {
-                self.tables.objects.get_mut(object).ok_or(libc::EBADF)?.stamp = stamp;
-            }
-            if is_due || is_changed.is_some() {
+            if is_due || stamp != known {
+                let effects = self.effects.len();
                 quietly(self.refresh(object, 0..u64::MAX))?;
+                if stamp != known || self.effects.len() > effects {
+                    quietly(self.suit_link(object, true))?;
+                }
             }
         }
         Ok(())
@@ -301,6 +304,7 @@ impl Kernel<'_, '_> {
         for object in self.tables.objects.keys_where(|object| !object.is_kept) {
             if !used.contains(&object) {
                 self.tables.objects.remove(object);
+                self.set_link(object as FileId, None)?;
                 self.release_if_unused(object as FileId);
                 self.apply(Effect::Evict {
                     object: object as u32,

@@ -2,6 +2,7 @@
 
 use super::record::bit;
 use crate::linux::errno::{Outcome, fail, require};
+use super::record::Shown;
 use crate::linux::kernel::{Kernel, SP, pack};
 use crate::linux::table::pair;
 use crate::linux::tables::{Action, Awaited, Mask, Pid, Thread};
@@ -28,16 +29,10 @@ pub(super) fn signal_number(number: u64) -> Outcome<i32> {
     require((1..=LAST_SIGNAL).contains(&u64::from(number as u32)), EINVAL).map(|()| number as i32)
 }
 
-impl Thread {
-    pub fn is_on_alternate_stack(&self, pointer: u64) -> bool {
-        self.alternate_stack.is_some_and(|(base, size)| pointer > base && pointer - base <= size)
-    }
-
-    /// The fields of a `stack_t`.
-    pub fn describe_alternate_stack(&self, pointer: u64) -> [u64; 3] {
-        let flags = if self.is_on_alternate_stack(pointer) { SS_ONSTACK } else { 0 };
-        self.alternate_stack.map_or([0, SS_DISABLE, 0], |(base, size)| [base, flags, size])
-    }
+/// The fields of a `stack_t`.
+pub(super) fn describe_alternate_stack(thread: &Thread, pointer: u64) -> [u64; 3] {
+    let flags = if thread.is_on_alternate_stack(pointer) { SS_ONSTACK } else { 0 };
+    thread.alternate_stack.map_or([0, SS_DISABLE, 0], |(base, size)| [base, flags, size])
 }
 
 impl Kernel<'_, '_> {
@@ -149,7 +144,7 @@ impl Kernel<'_, '_> {
 
     pub fn set_alternate_stack(&mut self, new: u64, old: u64) -> Outcome {
         let (pointer, word) = (self.register(SP), self.word());
-        let previous = self.thread().describe_alternate_stack(pointer);
+        let previous = describe_alternate_stack(self.thread(), pointer);
         if new != 0 {
             let [base, flags, size] = self.read_fields(new, word)?;
             require(!self.thread().is_on_alternate_stack(pointer), libc::EPERM)?;

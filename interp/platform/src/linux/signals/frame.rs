@@ -3,6 +3,7 @@
 use super::actions::Disposition;
 use super::record::{SIGINFO_BYTES, bit};
 use crate::linux::errno::{Failure, Outcome};
+use super::record::Shown;
 use crate::linux::kernel::{A0, Kernel, RA, SP, field, pack};
 use crate::linux::stack::trampoline_address;
 use crate::linux::table::pair;
@@ -89,7 +90,7 @@ impl Kernel<'_, '_> {
             .map_or(pointer, |(base, size)| base.wrapping_add(size));
         let frame = top.wrapping_sub(layout.size) & !15;
 
-        let header = [0, 0].into_iter().chain(thread.describe_alternate_stack(pointer));
+        let header = [0, 0].into_iter().chain(super::actions::describe_alternate_stack(thread, pointer));
         let integers =
             (0..32).map(|number| if number == 0 { self.pc() } else { self.register(number) });
         let context = pack(

@@ -9,3 +9,4 @@ mod sending;
 pub(crate) use frame::signal_frame_rule;
 pub(super) use record::SIGINFO_BYTES;
 pub(super) use sending::Recipient;
+pub(super) use record::Shown;

@@ -3,7 +3,6 @@
 use crate::linux::kernel::{field, pack};
 use crate::linux::tables::Signal;
 use strata_machine::Halt;
-use strata_machine::wire::Bytes;
 
 pub(in crate::linux) const SIGINFO_BYTES: u64 = 128;
 const NAMES: [&str; 31] = [
@@ -17,33 +16,32 @@ pub(super) fn bit(number: impl Into<i32>) -> u64 {
     1 << ((number.into() - 1) & 63)
 }
 
-impl Signal {
-    pub fn new(number: i32, code: i32, fields: Vec<u8>, cause: impl Into<String>) -> Self {
-        Self {
-            number: number as u8,
-            is_for_thread: false,
-            code,
-            fields: Bytes(fields),
-            cause: cause.into(),
-        }
-    }
+pub(in crate::linux) trait Shown {
+    /// The end of a run that it kills.
+    fn fatal(self) -> Halt;
 
-    pub fn fatal(self) -> Halt {
+    /// Its `siginfo_t`.
+    fn information(&self, word: u64) -> Vec<u8>;
+
+    /// Its `signalfd_siginfo`.
+    fn record(&self, word: u64) -> Vec<u8>;
+}
+
+impl Shown for Signal {
+    fn fatal(self) -> Halt {
         let name = NAMES.get(usize::from(self.number).wrapping_sub(1));
         let name = name.map_or(format!("SIG{}", self.number), |name| format!("SIG{name}"));
         Halt::Signal { number: self.number.into(), name, detail: self.cause }
     }
 
-    /// Its `siginfo_t`.
-    pub fn information(&self, word: u64) -> Vec<u8> {
+    fn information(&self, word: u64) -> Vec<u8> {
         let mut bytes = pack([(self.number.into(), 8), (u64::from(self.code as u32), word)]);
         bytes.extend(&self.fields.0);
         bytes.resize(SIGINFO_BYTES as usize, 0);
         bytes
     }
 
-    /// Its `signalfd_siginfo`.
-    pub fn record(&self, word: u64) -> Vec<u8> {
+    fn record(&self, word: u64) -> Vec<u8> {
         let union = &self.information(word)[8 + word as usize..];
         let ([first, second], value) =
             ([0, 4].map(|at| field(union, at, 4)), field(union, 8, word));

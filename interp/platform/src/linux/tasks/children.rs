@@ -2,6 +2,7 @@
 
 use super::Restart;
 use crate::linux::errno::{Outcome, quietly, require};
+use crate::linux::signals::Shown;
 use crate::linux::kernel::{Kernel, pack};
 use crate::linux::memory::Occasion;
 use crate::linux::signals::{Recipient, SIGINFO_BYTES};

@@ -37,6 +37,11 @@ pub(in crate::linux) struct CloneRequest {
 }
 
 impl Kernel<'_, '_> {
+    /// Whether a guest has this number, or has had it.
+    pub fn is_guests_number(&self, id: Pid) -> bool {
+        id == self.system().first || id > HOSTS_LAST_PID
+    }
+
     pub fn clone_task(&mut self, request: CloneRequest) -> Outcome {
         if let Some(wait) = &self.resumed
             && let Awaited::Vfork(child) = wait.on

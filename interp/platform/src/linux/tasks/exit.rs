@@ -2,6 +2,7 @@
 //! first; it ends at once if a signal ends the first.
 
 use crate::linux::errno::{Failure, Outcome, quietly};
+use crate::linux::signals::Shown;
 use crate::linux::kernel::Kernel;
 use crate::linux::signals::Recipient;
 use crate::linux::table::pair;
@@ -26,6 +27,7 @@ impl Kernel<'_, '_> {
 
     pub fn end_by_signal(&mut self, pid: Pid, signal: Signal) -> Outcome<()> {
         if pid == self.system().first {
+            self.abandon_outside_futexes()?;
             Err(signal.fatal().into())
         } else {
             self.end_process(pid, signal.number.into())
@@ -41,6 +43,7 @@ impl Kernel<'_, '_> {
                     Some(ProcessState::Ended(status)) => status,
                     _ => status,
                 };
+            self.abandon_outside_futexes()?;
             return Err(Halt::Exited { status: status >> 8 & 0xff }.into());
         }
         harts.into_iter().try_for_each(|hart| self.end_thread(hart))?;
@@ -56,6 +59,15 @@ impl Kernel<'_, '_> {
         self.release_vfork_parent(pid);
         self.disown_children(pid)?;
         self.change_state(pid, ProcessState::Ended(status), status)
+    }
+
+    /// The run is about to end, and processes of the host may wait for its robust mutexes.
+    fn abandon_outside_futexes(&mut self) -> Outcome<()> {
+        let (machine, own) = (&self.guest.machine, Some(SpaceId(self.space())));
+        let is_here = |hart: u64| machine.memory.has_links() && machine.space_of(HartId(hart as u32)) == own;
+        let here = self.tables.threads.iter().filter(|(hart, _)| is_here(*hart));
+        let threads: Vec<_> = here.map(|(_, thread)| thread.clone()).collect();
+        threads.iter().try_for_each(|thread| quietly(self.abandon_robust(thread, true)))
     }
 
     pub(super) fn release_vfork_parent(&mut self, child: Pid) {

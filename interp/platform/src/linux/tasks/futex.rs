@@ -1,9 +1,8 @@
 //! Futexes, and what a thread's end does to those that it holds.
 
 use super::Restart;
-use crate::linux::errno::{Outcome, fail, require};
+use crate::linux::errno::{Outcome, fail, require, stuck};
 use crate::linux::kernel::Kernel;
-use crate::linux::memory::Occasion;
 use crate::linux::tables::{Awaited, FutexKey, Nanoseconds, Thread, Wait, WaitState};
 use libc::{EAGAIN, EINVAL, ETIMEDOUT, FUTEX_OWNER_DIED, FUTEX_TID_MASK, FUTEX_WAITERS};
 use strata_machine::Sharing;
@@ -11,8 +10,8 @@ use strata_machine::Sharing;
 const ALL: u32 = u32::MAX;
 /// As in Linux, so that a circular list ends.
 const MOST_ROBUST: usize = 2048;
-/// Another process of the host cannot wake a guest, so a wait on a mapped file looks again this often.
-const OUTSIDE_PERIOD: Nanoseconds = 5_000_000;
+/// Another process of the host cannot wake a guest, so a wait on shared memory looks again this often.
+const OUTSIDE_PERIOD: Nanoseconds = 1_000_000;
 /// The place of the owner in the C library's mutex.
 const OWNER_OFFSET: u64 = 8;
 
@@ -51,7 +50,8 @@ impl Kernel<'_, '_> {
                 .into_iter()
                 .for_each(|wait| wait.state = WaitState::Woken);
         }
-        Ok(woken.len() as u64)
+        let left = count.max(1) - woken.len() as u32;
+        Ok(woken.len() as u64 + if left > 0 { self.wake_outside(address, left, bits)? } else { 0 })
     }
 
     pub fn futex(
@@ -103,17 +103,10 @@ impl Kernel<'_, '_> {
         bits: u32,
         limit: Option<Nanoseconds>,
     ) -> Outcome {
-        let is_in_file = self
-            .memory()
-            .region_at(address)
-            .and_then(|it| it.view())
-            .is_some_and(|it| it.sharing == Sharing::File);
-        if is_in_file {
-            self.refresh_shared(Occasion::Input)?;
-        }
+        let is_linked = self.memory().is_linked(address);
         let (on, has_changed) = match self.resumed.clone() {
             Some(Wait { state: WaitState::Woken, .. }) => return Ok(0),
-            Some(wait) => (wait.on, is_in_file && self.value_at(address)? != expected),
+            Some(wait) => (wait.on, is_linked && self.value_at(address)? != expected),
             None => (
                 Awaited::Futex { key: self.key(address)?, bits, address },
                 self.value_at(address)? != expected,
@@ -127,7 +120,7 @@ impl Kernel<'_, '_> {
             (until, _) => Some(until),
         };
         require(!self.has_passed(until)?, ETIMEDOUT)?;
-        let next_look = is_in_file.then(|| self.now()).transpose()?.map(|now| now + OUTSIDE_PERIOD);
+        let next_look = is_linked.then(|| self.now()).transpose()?.map(|now| now + OUTSIDE_PERIOD);
         Err(
             match self.block(
                 on,
@@ -157,7 +150,9 @@ impl Kernel<'_, '_> {
                 .into_iter()
                 .for_each(|wait| wait.on = Awaited::Futex { key, bits: ALL, address: to });
         }
-        Ok(woken + rest.len() as u64)
+        // The host's waiters cannot be moved to a guest's futex, and may always be woken early.
+        let left = moved - rest.len() as u32;
+        Ok(woken + rest.len() as u64 + if left > 0 { self.wake_outside(from, left, ALL)? } else { 0 })
     }
 
     /// `FUTEX_WAKE_OP`.
@@ -167,34 +162,34 @@ impl Kernel<'_, '_> {
         counts: [u32; 2],
         code: u32,
     ) -> Outcome {
-        let (old, signed) =
-            (self.value_at(second)? as i32, |shift: u32| (code << shift) as i32 >> 20);
+        let signed = |shift: u32| (code << shift) as i32 >> 20;
         let (operand, bound) =
-            (if code >> 31 == 1 { 1 << (signed(8) & 31) } else { signed(8) }, signed(20));
-        let results =
-            [operand, old.wrapping_add(operand), old | operand, old & !operand, old ^ operand];
-        let comparisons =
-            [old == bound, old != bound, old < bound, old <= bound, old > bound, old >= bound];
-        let (new, holds) = results
-            .get(code as usize >> 28 & 7)
-            .zip(comparisons.get(code as usize >> 24 & 15))
-            .ok_or(libc::ENOSYS)?;
-        self.write_fields(second, 4, &[*new as u64])?;
+            (if code >> 31 == 1 { 1 << (signed(8) & 31) } else { signed(8) } as u32, signed(20));
+        let (operation, comparison) = (code as usize >> 28 & 7, code as usize >> 24 & 15);
+        require(operation < 5 && comparison < 6, libc::ENOSYS)?;
+        let operate = |old: u32| {
+            [operand, old.wrapping_add(operand), old | operand, old & !operand, old ^ operand][operation]
+        };
+        let old = self.update_futex(second, |old| Some(operate(old)))? as i32;
+        let holds =
+            [old == bound, old != bound, old < bound, old <= bound, old > bound, old >= bound][comparison];
         Ok(self.wake(first, counts[0], ALL)?
-            + if *holds { self.wake(second, counts[1], ALL)? } else { 0 })
+            + if holds { self.wake(second, counts[1], ALL)? } else { 0 })
     }
 
     /// A futex that holds its owner's number. All threads have one priority, so none is inherited.
     fn lock_owned(&mut self, address: u64, limit: Option<Nanoseconds>, waits: bool) -> Outcome {
         let (key, value, own) = (self.key(address)?, self.value_at(address)?, self.thread().id);
         let owner = value & FUTEX_TID_MASK;
-        if owner == 0 || self.hart_with_id(owner).is_none() && self.resumed.is_some() {
+        if owner != 0 && self.memory().is_linked(address) && !self.is_guests_number(owner) {
+            let what = "the program waits for a mutex that inherits priority, and that a process \
+                of the host holds";
+            return Err(stuck(what.to_owned()));
+        } else if owner == 0 || self.hart_with_id(owner).is_none() && self.resumed.is_some() {
             let waiting = if self.waiters(key, ALL).is_empty() { 0 } else { FUTEX_WAITERS };
-            return self.write_fields(
-                address,
-                4,
-                &[(own | value & FUTEX_OWNER_DIED | waiting).into()],
-            );
+            let taken = own | value & FUTEX_OWNER_DIED | waiting;
+            let found = self.update_futex(address, |old| (old == value).then_some(taken))?;
+            return if found == value { Ok(0) } else { self.lock_owned(address, limit, waits) };
         }
         require(owner != own, libc::EDEADLK)?;
         require(self.hart_with_id(owner).is_some(), libc::ESRCH)?;
@@ -230,8 +225,8 @@ impl Kernel<'_, '_> {
             .and_then(|_| self.write_fields(size, word, &[3 * word]))
     }
 
-    /// Marks the robust mutexes that a thread held, and tells whoever waits for its end.
-    pub(super) fn abandon_futexes(&mut self, thread: &Thread) -> Outcome<()> {
+    /// Marks the robust mutexes that a thread held, or only those that the host shares.
+    pub(super) fn abandon_robust(&mut self, thread: &Thread, only_linked: bool) -> Outcome<()> {
         let (word, head) = (self.word(), thread.robust_list);
         if let Ok([first, offset, pending]) = self.read_fields(head, word) {
             // The lowest bit of a link only says what kind of mutex follows.
@@ -244,18 +239,20 @@ impl Kernel<'_, '_> {
             }
             for entry in entries.into_iter().chain(Some(pending & !1).filter(|&entry| entry != 0)) {
                 let address = entry.wrapping_add_signed(self.signed(offset));
-                if let Some(value) =
-                    self.value_at(address).ok().filter(|it| it & FUTEX_TID_MASK == thread.id)
-                {
-                    self.write_fields(
-                        address,
-                        4,
-                        &[(value & FUTEX_WAITERS | FUTEX_OWNER_DIED).into()],
-                    )?;
+                let is_held = |value: u32| value & FUTEX_TID_MASK == thread.id;
+                let abandon = |value| is_held(value).then_some(value & FUTEX_WAITERS | FUTEX_OWNER_DIED);
+                let is_wanted = !only_linked || self.memory().is_linked(address);
+                if is_wanted && self.update_futex(address, abandon).is_ok_and(is_held) {
                     self.wake(address, 1, ALL)?;
                 }
             }
         }
+        Ok(())
+    }
+
+    /// The same for all, and tells whoever waits for the thread's end.
+    pub(super) fn abandon_futexes(&mut self, thread: &Thread) -> Outcome<()> {
+        self.abandon_robust(thread, false)?;
         if thread.clear_at_exit != 0 {
             self.write_fields(thread.clear_at_exit, 4, &[0])?;
             self.wake(thread.clear_at_exit, 1, ALL)?;

@@ -23,7 +23,7 @@ impl Kernel<'_, '_> {
                 Some(stream) => self.relay(stream)?,
                 None => self.handle(descriptor.file)?,
             };
-            self.expose(descriptor.file);
+            self.expose(descriptor.file)?;
             handles.push((fd as i32, handle));
         }
         let descriptors: Vec<_> = handles.iter().map(|(fd, handle)| (*fd, &**handle)).collect();

@@ -17,6 +17,8 @@ use strata_machine::{Halt, HartId};
 const TURN: u64 = 1 << 20;
 /// With one thread and no timer, a turn ends only to look for signals and at shared files.
 const LONG_TURN: u64 = 1 << 22;
+/// While threads can run, one that blocks looks for news for the others once in so many ticks.
+const LOOK_PERIOD: u64 = 1 << 14;
 /// How long a wait goes on before it looks for a cancellation.
 const WAIT_SLICE: Nanoseconds = 50_000_000;
 /// How often the host is asked again for what it cannot announce.
@@ -37,6 +39,11 @@ pub(in crate::linux) enum Restart {
 fn draw(seed: u64, a: u64, b: u64) -> fastrand::Rng {
     let mix = |state: u64, input: u64| fastrand::Rng::with_seed(state ^ input).u64(..);
     fastrand::Rng::with_seed(mix(mix(mix(0, seed), a), b))
+}
+
+/// Whether the host cannot announce the end of a wait.
+fn is_retried(wait: &Wait) -> bool {
+    matches!(wait.on, Awaited::Lock | Awaited::Peer | Awaited::Ipc)
 }
 
 impl Kernel<'_, '_> {
@@ -118,7 +125,8 @@ impl Kernel<'_, '_> {
         self.refresh_shared(Occasion::Turn)?;
         self.set_register(A0, 0);
         self.defer(Effect::Advance(CALL_BYTES));
-        if !self.is_sealed() {
+        let other = self.runnable().next().filter(|&next| next != self.hart());
+        if self.is_look_due(other) {
             self.look_outside(0)?;
         }
         let next = self.runnable().next();
@@ -247,7 +255,8 @@ impl Kernel<'_, '_> {
     fn await_runnable(&mut self, is_new: bool) -> Outcome<Option<u32>> {
         let (mut patience, effects) = (0, self.effects.len());
         loop {
-            if !self.is_sealed() {
+            let other = self.runnable().next();
+            if self.is_look_due(other) {
                 self.look_outside(patience)?;
             }
             if let Some(next) = self.choose() {
@@ -271,6 +280,13 @@ impl Kernel<'_, '_> {
         }
     }
 
+    /// Threads that hand a lock to and fro need not ask the host each time.
+    fn is_look_due(&mut self, runnable: Option<u32>) -> bool {
+        let period = self.guest.tick.0 / LOOK_PERIOD;
+        let is_new_period = std::mem::replace(&mut self.worlds.last_look, period) != period;
+        !self.is_sealed() && (runnable.is_none() || is_new_period || self.system().chaos.is_some())
+    }
+
     /// Whether anything outside the guests could end a wait.
     fn can_be_woken(&self) -> bool {
         let takes_signals = self.worlds.signals.is_some() && self.branch.is_none();
@@ -284,7 +300,7 @@ impl Kernel<'_, '_> {
             }
             Awaited::Signal(_) => takes_signals,
             Awaited::HostProgram => self.branch.is_none(),
-            Awaited::Time | Awaited::Lock | Awaited::Peer => true,
+            Awaited::Time | Awaited::Lock | Awaited::Peer | Awaited::Ipc => true,
             Awaited::Futex { .. } | Awaited::Child | Awaited::Vfork(_) => false,
         };
         self.tables.waits.iter().any(is_open)
@@ -318,7 +334,7 @@ impl Kernel<'_, '_> {
         let (mut wanted, mut next_time, mut retries) = (Vec::new(), self.next_expiry(), false);
         for (hart, wait) in self.tables.waits.iter().filter(|it| it.1.state == WaitState::Blocked) {
             next_time = next_time.into_iter().chain(wait.until).min();
-            retries |= matches!(wait.on, Awaited::Lock | Awaited::Peer);
+            retries |= is_retried(wait);
             if let Awaited::Files(files) = &wait.on {
                 wanted.extend(files.iter().map(|&(file, events)| (hart, file, events)));
             }
@@ -355,7 +371,7 @@ impl Kernel<'_, '_> {
         ready.for_each(|(hart, _)| self.stir(*hart));
         if retries && self.now()? >= self.worlds.next_retry {
             self.worlds.next_retry = self.now()? + RETRY_PERIOD;
-            self.stir_all(|wait| matches!(wait.on, Awaited::Lock | Awaited::Peer));
+            self.stir_all(is_retried);
         }
         if next_time.is_some() {
             let now = self.now()?;

@@ -3,6 +3,10 @@
 //! These types are the format. Fields are never reordered or changed, and variants are only added
 //! at the end. Each is in the `postcard` encoding. docs/recordings.md gives the frame around them.
 
+pub mod hardware;
+pub mod linux;
+pub mod target;
+
 use serde::{Deserialize, Serialize};
 
 /// A string of bytes: its length, and then the bytes.
@@ -44,6 +48,8 @@ pub mod request {
     pub const HANDLER: u64 = 0x3_0003;
     /// A system call whose number is 0x10000 or more.
     pub const UNKNOWN_CALL: u64 = 0x3_0004;
+    /// The instruction at this tick found that another process had changed shared memory.
+    pub const OUTSIDE_STORES: u64 = 0x3_0005;
     /// The instruction at this tick took 16 random bits, which are the answer.
     pub const ENTROPY: u64 = u64::MAX;
 }
@@ -85,7 +91,7 @@ pub enum Effect {
     Switch { hart: u32 },
     /// Removes a parked hart.
     Remove { hart: u32 },
-    /// Sets or removes a row of the kernel's tables. A replay needs none: they let a branch make
+    /// Sets or removes a [row](linux) of the kernel's tables. A replay needs none: they let a branch make
     /// system calls, and say what each thread is called.
     Note { table: u8, key: u64, row: Option<Bytes> },
     /// The program wrote to stream 1 or 2. Stream 0 is a line from strata about the program.
