@@ -69,7 +69,11 @@ impl ConcreteHost<'_> {
         let is_atomic = matches!(purpose, AccessKind::Atomic | AccessKind::StoreConditional);
         let stored = if is_atomic && memory.is_linked(address) {
             let update = Update::Replace { expected: previous, new: value };
-            match outside.is_updated.then_some(previous).or_else(|| memory.update_host(address, size, update)) {
+            match outside
+                .is_updated
+                .then_some(previous)
+                .or_else(|| memory.update_host(address, size, update))
+            {
                 Some(found) if found == previous => memory.poke_seen(address, size, value),
                 Some(_) => return Err(self.stop_as_stale(address, size, Some(value))),
                 None => Err(MemoryError::Unwritable { address }),

@@ -18,11 +18,13 @@ pub use effects::{EffectError, integer_slot};
 pub use journal::{Chunk, HostAccess, Journal, JournalError, Line, Stored};
 pub use machine::{Machine, MachineError, Mode, Value};
 pub use memory::{
-    Backing, Changes, HostMemory, LARGEST_OBJECT, Linked, Memory, MemoryError, MemoryImage, ObjectId, Observer,
-    PAGE_SIZE, Pager, Permissions, Region, Sharing, Store, TargetMemory, Update, Use, View,
-    spare_host_bytes,
+    Backing, Changes, HostMemory, LARGEST_OBJECT, Linked, Memory, MemoryError, MemoryImage,
+    ObjectId, Observer, PAGE_SIZE, Pager, Permissions, Region, Sharing, Store, TargetMemory,
+    Update, Use, View, spare_host_bytes,
 };
-pub use platform::{Bus, Guest, NoPlatform, PipePlace, Platform, SignalRecord, StaleAccess, ThreadInfo};
+pub use platform::{
+    Bus, Guest, NoPlatform, PipePlace, Platform, SignalRecord, StaleAccess, ThreadInfo,
+};
 pub use semihosting::is_semihosting_call;
 pub use state::MachineState;
 pub use stop::{Breakpoint, Halt, Leaf, Stop, Trap, Triggers, Watch, WatchKind};

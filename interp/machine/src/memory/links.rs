@@ -101,7 +101,8 @@ impl Memory {
     }
 
     fn host_at(&self, address: u64) -> Option<(&dyn HostMemory, u64)> {
-        self.link_at(address).map(|(index, offset)| (&*self.objects.links.all()[index].host, offset))
+        self.link_at(address)
+            .map(|(index, offset)| (&*self.objects.links.all()[index].host, offset))
     }
 
     #[inline]

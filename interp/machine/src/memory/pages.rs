@@ -138,7 +138,8 @@ impl Pages {
     /// The page, if it is there already, shared with no snapshot and no shadow.
     #[inline]
     pub fn unshared(&mut self, number: u64) -> Option<&mut Page> {
-        let chunk = Arc::get_mut(Arc::get_mut(&mut self.chunks)?.get_mut(&(number / CHUNK_PAGES))?)?;
+        let chunk =
+            Arc::get_mut(Arc::get_mut(&mut self.chunks)?.get_mut(&(number / CHUNK_PAGES))?)?;
         let page = Arc::get_mut(chunk.pages[(number % CHUNK_PAGES) as usize].as_mut()?)?;
         page.held.is_none().then_some(page)
     }

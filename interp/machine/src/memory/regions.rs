@@ -198,8 +198,10 @@ impl Regions {
         let end = self.up_to(last).len();
         let places = end - self.overlapping(start, last).count()..end;
         let touched = &self.0[places.clone()];
-        let below = touched.first().filter(|it| it.start < start).map(|it| it.part(it.start, start - 1));
-        let above = touched.last().filter(|it| it.last() > last).map(|it| it.part(last + 1, it.last()));
+        let below =
+            touched.first().filter(|it| it.start < start).map(|it| it.part(it.start, start - 1));
+        let above =
+            touched.last().filter(|it| it.last() > last).map(|it| it.part(last + 1, it.last()));
         let removed = Arc::make_mut(&mut self.0).splice(places, below.into_iter().chain(above));
         removed.map(|it| it.part(it.start.max(start), it.last().min(last))).collect()
     }

@@ -128,7 +128,8 @@ impl SharedMemory {
             return Some(result);
         }
         // SAFETY: the range is this value's own.
-        let restored = unsafe { map(self.start, self.length, self.is_writable, self.file.as_ref()?) };
+        let restored =
+            unsafe { map(self.start, self.length, self.is_writable, self.file.as_ref()?) };
         restored.expect("what has been mapped can be mapped again");
         None
     }
@@ -137,7 +138,8 @@ impl SharedMemory {
     pub fn wake(&self, offset: u64, count: u32, bits: u32) -> u64 {
         let (operation, count) = (libc::FUTEX_WAKE_BITSET, count.min(i32::MAX as u32));
         // SAFETY: the call touches no memory.
-        let wake = |at: usize| unsafe { libc::syscall(libc::SYS_futex, at, operation, count, 0, 0, bits) };
+        let wake =
+            |at: usize| unsafe { libc::syscall(libc::SYS_futex, at, operation, count, 0, 0, bits) };
         self.guarded(offset, 4, wake).map_or(0, |woken| woken.max(0) as u64)
     }
 }

@@ -374,7 +374,8 @@ impl Platform for Linux {
         }
         loop {
             while self.replay_page_in(guest.journal, &mut guest.machine.memory, guest.tick)? {}
-            if !matches!(guest.journal.upcoming(), Some((at, request::OUTSIDE_STORES)) if at <= guest.tick) {
+            if !matches!(guest.journal.upcoming(), Some((at, request::OUTSIDE_STORES)) if at <= guest.tick)
+            {
                 return Ok(());
             }
             self.enter(guest, request::OUTSIDE_STORES, |_| Ok(()))?;

@@ -3,8 +3,8 @@
 use super::places::{Intent, Target};
 use crate::host::sys;
 use crate::linux::errno::{Outcome, require};
-use crate::linux::signals::Shown;
 use crate::linux::kernel::Kernel;
+use crate::linux::signals::Shown;
 use crate::linux::tables::{FileId, Kind};
 use libc::{EINVAL, O_CLOEXEC, O_NONBLOCK, O_RDWR};
 

@@ -49,7 +49,17 @@ fn stat_of(statx: &Record) -> [u64; 16] {
     let [inode, size, blocks] = [32, 40, 48].map(|offset| at(offset, 8));
     let [owner, mode] = [user | group << 32, at(28, 2) | links << 32];
     let mut fields = [0; 16];
-    fields[..9].copy_from_slice(&[device(136), inode, mode, owner, device(128), 0, size, block_size, blocks]);
+    fields[..9].copy_from_slice(&[
+        device(136),
+        inode,
+        mode,
+        owner,
+        device(128),
+        0,
+        size,
+        block_size,
+        blocks,
+    ]);
     // Those of access, modification and change.
     let times = [64, 112, 96].map(|offset| [at(offset, 8), at(offset + 8, 4)]);
     fields[9..15].copy_from_slice(times.as_flattened());

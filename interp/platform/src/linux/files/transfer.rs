@@ -49,7 +49,11 @@ impl Kernel<'_, '_> {
     }
 
     /// The parts as far as the guest may use them, and no longer than one transfer.
-    pub(super) fn usable_parts(&mut self, parts: &[Part], wanted: Use) -> Outcome<SmallVec<[Part; 2]>> {
+    pub(super) fn usable_parts(
+        &mut self,
+        parts: &[Part],
+        wanted: Use,
+    ) -> Outcome<SmallVec<[Part; 2]>> {
         let (mut usable, mut sum) = (SmallVec::new(), 0);
         for &(address, length) in parts.iter().filter(|(_, length)| *length > 0) {
             let room = self.usable(address, length.min(MOST_MOVED - sum), wanted)?;

@@ -36,7 +36,8 @@ impl Kernel<'_, '_> {
         }
         let is_written = self.shared_views(object).any(|(region, _)| region.permissions.write);
         if known.is_some() || has_changed || is_written || self.may_change(object)? {
-            let shared = SharedMemory::of_file(self.handle(object)?, end.next_power_of_two(), writes);
+            let shared =
+                SharedMemory::of_file(self.handle(object)?, end.next_power_of_two(), writes);
             self.set_link(object, Some(shared?))?;
         }
         Ok(())
@@ -46,7 +47,8 @@ impl Kernel<'_, '_> {
     fn may_change(&mut self, object: FileId) -> Outcome<bool> {
         let (handle, identity) = (self.handle(object)?, self.open_file(object)?.identity);
         let status = handle.metadata()?;
-        let is_ours = self.tables.files.iter().any(|(_, it)| it.identity == identity && it.writes());
+        let is_ours =
+            self.tables.files.iter().any(|(_, it)| it.identity == identity && it.writes());
         Ok(status.len() <= SMALL_FILE
             || !is_ours && sys::has_writer(&handle).unwrap_or(status.uid() != 0))
     }
@@ -74,7 +76,8 @@ impl Kernel<'_, '_> {
     pub fn take_in(&mut self, address: u64, length: u64) -> Outcome<()> {
         let (memory, last) = (self.memory(), address.saturating_add(length.saturating_sub(1)));
         let linked = memory.regions_within(address, length).filter(|it| memory.is_linked(it.start));
-        let numbers = |it: &Region| it.start.max(address) / PAGE_SIZE..=it.last().min(last) / PAGE_SIZE;
+        let numbers =
+            |it: &Region| it.start.max(address) / PAGE_SIZE..=it.last().min(last) / PAGE_SIZE;
         for number in linked.map(numbers).collect::<Vec<_>>().into_iter().flatten() {
             let page = number * PAGE_SIZE;
             if self.memory().peek_value(page, 1).is_err() {

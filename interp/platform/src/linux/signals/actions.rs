@@ -1,8 +1,8 @@
 //! What each signal does, which are blocked, and waiting for them.
 
+use super::record::Shown;
 use super::record::bit;
 use crate::linux::errno::{Outcome, fail, require};
-use super::record::Shown;
 use crate::linux::kernel::{Kernel, SP, pack};
 use crate::linux::table::pair;
 use crate::linux::tables::{Action, Awaited, Mask, Pid, Thread};

@@ -1,9 +1,9 @@
 //! The frame that a handler finds on its stack: a `siginfo_t`, then a `ucontext_t`.
 
 use super::actions::Disposition;
+use super::record::Shown;
 use super::record::{SIGINFO_BYTES, bit};
 use crate::linux::errno::{Failure, Outcome};
-use super::record::Shown;
 use crate::linux::kernel::{A0, Kernel, RA, SP, field, pack};
 use crate::linux::stack::trampoline_address;
 use crate::linux::table::pair;
@@ -90,7 +90,8 @@ impl Kernel<'_, '_> {
             .map_or(pointer, |(base, size)| base.wrapping_add(size));
         let frame = top.wrapping_sub(layout.size) & !15;
 
-        let header = [0, 0].into_iter().chain(super::actions::describe_alternate_stack(thread, pointer));
+        let header =
+            [0, 0].into_iter().chain(super::actions::describe_alternate_stack(thread, pointer));
         let integers =
             (0..32).map(|number| if number == 0 { self.pc() } else { self.register(number) });
         let context = pack(

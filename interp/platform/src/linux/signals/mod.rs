@@ -8,5 +8,5 @@ mod sending;
 
 pub(crate) use frame::signal_frame_rule;
 pub(super) use record::SIGINFO_BYTES;
-pub(super) use sending::Recipient;
 pub(super) use record::Shown;
+pub(super) use sending::Recipient;

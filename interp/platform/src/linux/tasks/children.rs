@@ -2,9 +2,9 @@
 
 use super::Restart;
 use crate::linux::errno::{Outcome, quietly, require};
-use crate::linux::signals::Shown;
 use crate::linux::kernel::{Kernel, pack};
 use crate::linux::memory::Occasion;
+use crate::linux::signals::Shown;
 use crate::linux::signals::{Recipient, SIGINFO_BYTES};
 use crate::linux::tables::{Awaited, Pid, Process, ProcessState, Signal};
 use libc::{EINVAL, EPERM, ESRCH, SIGCHLD, WCONTINUED, WEXITED, WNOHANG, WNOWAIT, WSTOPPED};

@@ -2,9 +2,9 @@
 //! first; it ends at once if a signal ends the first.
 
 use crate::linux::errno::{Failure, Outcome, quietly};
-use crate::linux::signals::Shown;
 use crate::linux::kernel::Kernel;
 use crate::linux::signals::Recipient;
+use crate::linux::signals::Shown;
 use crate::linux::table::pair;
 use crate::linux::tables::{Awaited, Pid, ProcessState, Signal, WaitState};
 use strata_machine::wire::Effect;
@@ -64,7 +64,8 @@ impl Kernel<'_, '_> {
     /// The run is about to end, and processes of the host may wait for its robust mutexes.
     fn abandon_outside_futexes(&mut self) -> Outcome<()> {
         let (machine, own) = (&self.guest.machine, Some(SpaceId(self.space())));
-        let is_here = |hart: u64| machine.memory.has_links() && machine.space_of(HartId(hart as u32)) == own;
+        let is_here =
+            |hart: u64| machine.memory.has_links() && machine.space_of(HartId(hart as u32)) == own;
         let here = self.tables.threads.iter().filter(|(hart, _)| is_here(*hart));
         let threads: Vec<_> = here.map(|(_, thread)| thread.clone()).collect();
         threads.iter().try_for_each(|thread| quietly(self.abandon_robust(thread, true)))

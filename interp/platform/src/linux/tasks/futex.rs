@@ -152,7 +152,9 @@ impl Kernel<'_, '_> {
         }
         // The host's waiters cannot be moved to a guest's futex, and may always be woken early.
         let left = moved - rest.len() as u32;
-        Ok(woken + rest.len() as u64 + if left > 0 { self.wake_outside(from, left, ALL)? } else { 0 })
+        Ok(woken
+            + rest.len() as u64
+            + if left > 0 { self.wake_outside(from, left, ALL)? } else { 0 })
     }
 
     /// `FUTEX_WAKE_OP`.
@@ -168,11 +170,13 @@ impl Kernel<'_, '_> {
         let (operation, comparison) = (code as usize >> 28 & 7, code as usize >> 24 & 15);
         require(operation < 5 && comparison < 6, libc::ENOSYS)?;
         let operate = |old: u32| {
-            [operand, old.wrapping_add(operand), old | operand, old & !operand, old ^ operand][operation]
+            [operand, old.wrapping_add(operand), old | operand, old & !operand, old ^ operand]
+                [operation]
         };
         let old = self.update_futex(second, |old| Some(operate(old)))? as i32;
         let holds =
-            [old == bound, old != bound, old < bound, old <= bound, old > bound, old >= bound][comparison];
+            [old == bound, old != bound, old < bound, old <= bound, old > bound, old >= bound]
+                [comparison];
         Ok(self.wake(first, counts[0], ALL)?
             + if holds { self.wake(second, counts[1], ALL)? } else { 0 })
     }
@@ -240,7 +244,8 @@ impl Kernel<'_, '_> {
             for entry in entries.into_iter().chain(Some(pending & !1).filter(|&entry| entry != 0)) {
                 let address = entry.wrapping_add_signed(self.signed(offset));
                 let is_held = |value: u32| value & FUTEX_TID_MASK == thread.id;
-                let abandon = |value| is_held(value).then_some(value & FUTEX_WAITERS | FUTEX_OWNER_DIED);
+                let abandon =
+                    |value| is_held(value).then_some(value & FUTEX_WAITERS | FUTEX_OWNER_DIED);
                 let is_wanted = !only_linked || self.memory().is_linked(address);
                 if is_wanted && self.update_futex(address, abandon).is_ok_and(is_held) {
                     self.wake(address, 1, ALL)?;
