@@ -84,7 +84,7 @@ impl State {
     ) -> Result<(), Halt> {
         let enters_handler = self.platform.signal_due().is_some();
         if !enters_handler {
-            self.execute(effects)?;
+            self.execute_beside_host(before, effects, control)?;
         }
         let Self { model, machine, platform, journal, tick, .. } = self;
         let mut guest = Guest { model, machine, journal, tick: *tick, control };
@@ -128,7 +128,7 @@ impl State {
         Ok(())
     }
 
-    fn execute(&mut self, effects: &mut Effects) -> Result<(), Halt> {
+    pub fn execute(&mut self, effects: &mut Effects) -> Result<(), Halt> {
         let Self { model, machine, platform, journal, tick, .. } = self;
         let bus = Bus { memory: &mut machine.memory, journal, tick: *tick };
         let mut host = ConcreteHost { bus, platform: &mut **platform, effects };
@@ -143,12 +143,15 @@ impl State {
         effects.trap.is_some_and(|it| it.cause == USER_CALL)
     }
 
-    pub fn undo(&mut self, effects: Effects, journal_position: usize) {
-        for access in effects.accesses.iter().rev().filter(|it| it.kind == Use::Write && !it.device)
-        {
+    pub fn undo_stores(&mut self, accesses: &[MemoryAccess]) {
+        for access in accesses.iter().rev().filter(|it| it.kind == Use::Write && !it.device) {
             // It was written a moment ago, so it can be again.
-            self.machine.memory.poke_value(access.address, access.size, access.previous).ok();
+            self.machine.memory.poke_seen(access.address, access.size, access.previous).ok();
         }
+    }
+
+    pub fn undo(&mut self, effects: Effects, journal_position: usize) {
+        self.undo_stores(&effects.accesses);
         if let Some(platform) = effects.platform_before {
             self.platform = platform;
         }
@@ -164,11 +167,17 @@ impl State {
         trial: impl FnOnce(&Model, &mut Hart, &mut dyn Host) -> R,
     ) -> (R, Effects) {
         let mut effects = Effects::default();
-        let (mut memory, mut platform) = (self.machine.memory.clone(), self.platform.snapshot());
+        let (mut machine, mut platform) = (self.machine.clone(), self.platform.snapshot());
         let position = self.journal.position();
-        let bus = Bus { memory: &mut memory, journal: &mut self.journal, tick: self.tick };
+        if self.has_stores_ahead() {
+            let (Self { model, journal, tick, .. }, control) = (&mut *self, &Control::default());
+            let guest = &mut Guest { model, machine: &mut machine, journal, tick: *tick, control };
+            // The tick itself reports a log that cannot be read.
+            platform.take_in(guest, None).ok();
+        }
+        let bus = Bus { memory: &mut machine.memory, journal: &mut self.journal, tick: self.tick };
         let mut host = ConcreteHost { bus, platform: &mut *platform, effects: &mut effects };
-        let result = trial(&self.model, &mut self.machine.hart.clone(), &mut host);
+        let result = trial(&self.model, &mut machine.hart, &mut host);
         self.journal.seek(position);
         (result, effects)
     }
