@@ -90,7 +90,12 @@ impl ConcreteHost<'_> {
         }
     }
 
-    pub fn read_at(&mut self, purpose: AccessKind, address: u64, size: u32) -> Result<u64, HostStop> {
+    pub fn read_at(
+        &mut self,
+        purpose: AccessKind,
+        address: u64,
+        size: u32,
+    ) -> Result<u64, HostStop> {
         if purpose != AccessKind::Fetch
             && self.bus.memory.is_stale(address, size)
             && !self.effects.outside.is_fresh(address, size)
@@ -112,7 +117,13 @@ impl ConcreteHost<'_> {
         Ok(value)
     }
 
-    pub fn write_at(&mut self, purpose: AccessKind, address: u64, size: u32, value: u64) -> Result<(), HostStop> {
+    pub fn write_at(
+        &mut self,
+        purpose: AccessKind,
+        address: u64,
+        size: u32,
+        value: u64,
+    ) -> Result<(), HostStop> {
         let found = self.bus.memory.peek_value(address, size);
         let device = matches!(found, Err(MemoryError::Device { .. }));
         // Bytes that were unavailable have no earlier value to go back to.
