@@ -116,6 +116,11 @@ pub trait Execution {
         None
     }
 
+    /// False only where it is known, without a replay, that nothing in this stretch hits a trigger.
+    fn may_hit(&self, _ticks: std::ops::Range<Tick>, _triggers: &Triggers) -> bool {
+        true
+    }
+
     /// Adds what only this mode knows to a view.
     fn decorate(&mut self, view: &mut View);
 }

@@ -72,7 +72,7 @@ fn next_hit<S: StopFilter>(
 }
 
 /// Goes back to the latest hit, or to `floor`. It replays the stretches between checkpoints, the
-/// latest first, so it costs about one run over the distance that it covers.
+/// latest first, so it costs at most about one run over the distance that it covers.
 pub fn last_hit<S: StopFilter>(
     execution: &mut dyn Execution,
     floor: Tick,
@@ -95,6 +95,10 @@ pub fn last_hit<S: StopFilter>(
     }
     while top > floor {
         let bottom = execution.checkpoint_before(top).max(floor);
+        if !execution.may_hit(bottom..top, filter.triggers()) {
+            top = bottom;
+            continue;
+        }
         seek!(bottom);
         filter.begin(execution);
         let mut latest = None;

@@ -211,8 +211,10 @@ impl<W: Write> SectionWriter<W> {
     }
 
     pub fn put_bytes(&mut self, tag: Tag, contents: &[u8]) -> io::Result<()> {
+        // A program that is being recorded waits for this, so much is packed more loosely than little.
+        let level = if contents.len() < 256 << 10 { 1 } else { -7 };
         let packed =
-            if contents.is_empty() { Vec::new() } else { zstd::bulk::compress(contents, 1)? };
+            if contents.is_empty() { Vec::new() } else { zstd::bulk::compress(contents, level)? };
         let mut section = Vec::with_capacity(SECTION_HEADER + packed.len() + 4);
         section.extend(tag);
         section.extend(

@@ -341,11 +341,12 @@ impl ConcreteMachine {
     fn advance(&mut self, limit: Tick, control: &Control) -> Option<Stop> {
         let start = self.state.tick;
         self.last_actor = (self.state.machine.running(), self.state.machine.space());
-        // The tick that reaches a deadline is the evaluator's, which then calls the platform.
+        // The tick that reaches a deadline is run by itself, and then calls the platform.
         let State { platform, journal, .. } = &self.state;
         let deadline = platform.deadline(journal).map_or(u64::MAX, |due| due.0.saturating_sub(1));
         let ticks = limit.0.min(deadline).saturating_sub(start.0);
-        if self.engine == Engine::Jit && ticks > 0 && platform.signal_due().is_none() {
+        let is_plain = platform.signal_due().is_none() && (ticks > 0 || !self.state.has_stores_ahead());
+        if self.engine == Engine::Jit && is_plain {
             let jit = self.jit.get_or_insert_with(|| Jit::new(&self.state.model));
             let pause = jit.run(&mut self.state, &self.tripwires, ticks, control);
             if let Pause::Hit(stop) = pause {

@@ -10,7 +10,7 @@ use strata_machine::{Breakpoint, Halt, Leaf, Memory, PAGE_SIZE, Stop, Triggers, 
 use strata_term::Term;
 
 /// `a7`, which says which system call to make.
-const CALL_NUMBER: SlotKind = SlotKind::Integer(17);
+const CALL_NUMBER: SlotKind = SlotKind::Integer(strata_isa::abi::A7);
 
 #[derive(Default)]
 pub struct Tripwires {

@@ -168,7 +168,7 @@ fn register_changes(model: &Model, hart: &Hart, earlier: &Hart) -> Vec<Effect> {
     let read = |hart: &Hart, number| model.read_csr(hart, number).ok()?.as_u64();
     let mut slots_alone = earlier.clone();
     model.slots().iter().for_each(|info| slots_alone.set(info.slot, hart.get(info.slot)));
-    for csr in model.csrs().iter().filter(|_| slots_alone != *hart) {
+    for csr in if slots_alone == *hart { &[] } else { model.csrs() } {
         if let Some(value) = read(hart, csr.number)
             && read(&slots_alone, csr.number) != Some(value)
         {

@@ -19,13 +19,15 @@ pub struct MachineState {
     space: SpaceId,
     parked_harts: Arc<BTreeMap<HartId, (Arc<Hart>, SpaceId)>>,
     parked_spaces: BTreeMap<SpaceId, Memory>,
+    /// How many address spaces have come to an end.
+    spaces_ended: u64,
 }
 
 impl MachineState {
     /// A machine with one hart and one address space, both numbered 0.
     pub fn new(hart: Hart, memory: Memory) -> Self {
-        let (running, space, parked_harts, parked_spaces) = Default::default();
-        Self { hart, memory, running, space, parked_harts, parked_spaces }
+        let (running, space, parked_harts, parked_spaces, spaces_ended) = Default::default();
+        Self { hart, memory, running, space, parked_harts, parked_spaces, spaces_ended }
     }
 
     #[inline]
@@ -123,7 +125,7 @@ impl MachineState {
 
     fn drop_if_unused(&mut self, space: SpaceId) {
         if self.parked_harts.values().all(|(_, used)| *used != space) {
-            self.parked_spaces.remove(&space);
+            self.spaces_ended += u64::from(self.parked_spaces.remove(&space).is_some());
         }
     }
 
@@ -134,6 +136,17 @@ impl MachineState {
         (self.running, self.space) = (snapshot.running, snapshot.space);
         self.parked_harts.clone_from(&snapshot.parked_harts);
         self.parked_spaces.clone_from(&snapshot.parked_spaces);
+        self.spaces_ended = snapshot.spaces_ended;
+    }
+
+    /// Whether no process has written to these addresses, on the way here from a snapshot. A store
+    /// would have copied its page.
+    pub fn has_left_alone(&self, earlier: &Self, address: u64, length: u64) -> bool {
+        let is_untouched = |(id, memory): (SpaceId, &Memory)| {
+            let before = earlier.spaces().find(|space| space.0 == id);
+            before.is_some_and(|(_, before)| memory.shares_pages(before, address, length))
+        };
+        self.spaces_ended == earlier.spaces_ended && self.spaces().all(is_untouched)
     }
 
     pub fn resident_bytes(&self) -> u64 {

@@ -10,6 +10,8 @@ pub const SP: u8 = 2;
 /// The other link register, through which millicode returns.
 pub const T0: u8 = 5;
 pub const A0: u8 = 10;
+/// The number of a system call.
+pub const A7: u8 = 17;
 
 /// Registers by the names that a model gives them.
 pub mod name {

@@ -3,6 +3,7 @@
 use crate::error::Fault;
 use crate::model::Target;
 use crate::thread::{Progress, Thread, World};
+use crate::trace::demanded;
 use crate::{AccessKind, Csr, Environment, Hart, Host, Model, NoHost, SailError, Value, merge};
 use std::sync::atomic::Ordering;
 use strata_sail::ir::FunctionId;
@@ -93,13 +94,25 @@ impl Model {
     }
 
     /// In bytes, from the instruction's first 16 bits.
+    #[inline]
     pub fn instruction_length(&self, first: u16) -> Result<u8, SailError> {
+        let first = first & *self.length_bits.get_or_init(|| self.find_length_bits());
         let known = &self.lengths[usize::from(first)];
         if known.load(Ordering::Relaxed) == 0 {
             let length = self.call("strata_length", &[Value::bits(16, first.into())])?;
             known.store(length.as_u64().unwrap_or(1).clamp(1, 4) as u8, Ordering::Relaxed);
         }
         Ok(known.load(Ordering::Relaxed))
+    }
+
+    fn find_length_bits(&self) -> u16 {
+        let parcel = Value::from_term(Term::symbol("parcel", 16));
+        match self.call_symbolic(&self.idle, "strata_length", &[parcel]) {
+            Ok((holds, Value::SymbolicInt(length))) if holds == Term::TRUE => {
+                demanded([length.term()]).first().map_or(0, |&(_, bits)| bits as u16)
+            }
+            _ => u16::MAX,
+        }
     }
 
     /// Reads one instruction and no byte beyond it. `load` gives the value of so many bytes at its

@@ -130,6 +130,7 @@ impl Model {
             leaves: Default::default(),
             summaries: Default::default(),
             lengths: (0..=u16::MAX).map(|_| 0.into()).collect(),
+            length_bits: Default::default(),
             csrs: Default::default(),
             binding,
             program,

@@ -42,6 +42,8 @@ pub struct Model {
     pub(crate) summaries: Mutex<SummaryCache>,
     /// The length of the instruction that starts with each 16 bits, or 0 if not yet asked.
     pub(crate) lengths: Vec<AtomicU8>,
+    /// Those of the 16 that matter.
+    pub(crate) length_bits: OnceLock<u16>,
     pub(crate) csrs: OnceLock<Vec<Csr>>,
 }
 
@@ -144,8 +146,12 @@ impl Model {
         self.slots().iter().find(is_named).map(|info| info.slot)
     }
 
+    #[inline]
     pub fn slot_of_kind(&self, kind: SlotKind) -> Option<Slot> {
-        self.slots().iter().find(|info| info.kind == kind).map(|info| info.slot)
+        // The integer registers usually follow the pc.
+        let guess = if let SlotKind::Integer(number) = kind { usize::from(number) + 1 } else { 0 };
+        let mut slots = self.slots().get(guess).into_iter().chain(self.slots());
+        slots.find(|info| info.kind == kind).map(|info| info.slot)
     }
 
     pub fn pc(&self) -> Slot {

@@ -1,7 +1,7 @@
 //! Writing a recording while its program runs, so that a kill leaves all but the last moments.
 
 use super::BRANCH;
-use super::write::{describe, put_beginning, put_checkpoints, put_log};
+use super::write::{LEAST_FOR_CHECKPOINTS, describe, put_beginning, put_checkpoints, put_log};
 use crate::{Beginning, Timeline};
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -25,6 +25,7 @@ impl Recorder {
         beginning: &Beginning,
         timeline: &mut Timeline,
     ) -> io::Result<Self> {
+        timeline.space_checkpoints(LEAST_FOR_CHECKPOINTS / 2);
         let mut recorder = Self { out, logged: 0, end: None };
         put_beginning(&mut recorder.out, timeline.concrete().model(), beginning)?;
         recorder.catch_up(timeline, false)?;

@@ -10,9 +10,9 @@ use strata_machine::{Journal, Machine, Tick, Value, wire};
 use strata_subject::SectionWriter;
 
 /// A shorter run is replayed in less time than its checkpoints would take to load.
-const LEAST_FOR_CHECKPOINTS: u64 = 1 << 27;
+pub(super) const LEAST_FOR_CHECKPOINTS: u64 = 1 << 30;
 /// Checkpoints may take a byte for so many ticks of the run, and a share of the history's budget.
-const TICKS_PER_BYTE: u64 = 8;
+const TICKS_PER_BYTE: u64 = 32;
 const SHARE_OF_BUDGET: u64 = 4;
 
 /// Adds all of a run's history to a recording.

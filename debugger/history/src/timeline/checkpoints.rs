@@ -1,9 +1,10 @@
 //! Which moments are kept, so that any other is a short replay away.
 //!
 //! The wait for a jump is the replay from the checkpoint before it, so checkpoints lie on an even
-//! grid of 64 to 128 intervals over the run: no jump costs more than 1/64 of the run so far. A
-//! checkpoint costs a copy of each page that is written after it. When those copies pass the
-//! budget, the grid is widened. Early in a run the intervals would be so short that the copies
+//! grid of at least 64 intervals over the run: no jump costs more than 1/64 of the run so far. A long
+//! run has more of them, so that a step back is not felt. A checkpoint costs a copy of each page
+//! that is written after it. When those copies pass the budget, the grid is widened.
+//! Early in a run the intervals would be so short that the copies
 //! cost more than the run, so there is a least spacing, which grows with the guest's memory.
 //! A few checkpoints off the grid are kept, those nearest to the present: the latest of the
 //! unwidened grid, and the ladder that a jump lays behind its target.
@@ -14,14 +15,17 @@ use std::ops::Range;
 use strata_concrete::Snapshot;
 use strata_machine::Tick;
 
-const MOST_INTERVALS: u64 = 128;
+const USUAL_INTERVALS: u64 = 128;
+/// Some milliseconds of replay. The grid is no wider until it has the most intervals.
+const UNFELT_SPACING: u64 = 1 << 24;
+const MOST_INTERVALS: u64 = 8192;
 const MOST_OFF_GRID: usize = 16;
 /// When memory is short, the grid is widened sooner than fewer than these are kept off it.
 const FEWEST_OFF_GRID: usize = 2;
 /// A tick takes about as long as copying this many bytes.
-const BYTES_PER_TICK: u64 = 8;
+const BYTES_PER_TICK: u64 = 1;
 /// How far a large memory may widen the least spacing.
-const MOST_STRETCH: u64 = 8;
+const MOST_STRETCH: u64 = 16;
 const LOWEST_RUNG: u64 = 32;
 const RUNG_RATIO: u64 = 8;
 
@@ -66,13 +70,18 @@ impl Checkpoints {
     /// Takes in how much memory a checkpoint may have to copy.
     pub fn suit(&mut self, resident_bytes: u64) {
         let worthwhile = (resident_bytes / BYTES_PER_TICK).next_power_of_two();
-        self.least_spacing =
-            worthwhile.clamp(self.least_spacing, MOST_STRETCH * self.finest_spacing);
+        self.space_by(worthwhile.min(MOST_STRETCH * self.finest_spacing));
+    }
+
+    /// A power of two, which the spacing is never less than from now on.
+    pub fn space_by(&mut self, ticks: u64) {
+        self.least_spacing = self.least_spacing.max(ticks);
     }
 
     /// How often a checkpoint is taken in a run of this length.
     pub fn spacing(&self, end: Tick) -> u64 {
-        ((end.0 - self.start.0) / MOST_INTERVALS + 1).next_power_of_two().max(self.least_spacing)
+        let cut_into = |intervals: u64| ((end.0 - self.start.0) / intervals + 1).next_power_of_two();
+        cut_into(USUAL_INTERVALS).min(UNFELT_SPACING).max(cut_into(MOST_INTERVALS)).max(self.least_spacing)
     }
 
     /// The spacing of those that stay.
@@ -87,6 +96,10 @@ impl Checkpoints {
     pub fn latest(&self, branch: BranchId, ticks: Range<Tick>) -> Option<&Snapshot> {
         let keys = (branch, ticks.start)..(branch, ticks.end.max(ticks.start));
         self.kept.range(keys).next_back().map(|(_, snapshot)| snapshot)
+    }
+
+    pub fn at(&self, branch: BranchId, tick: Tick) -> Option<&Snapshot> {
+        self.kept.get(&(branch, tick))
     }
 
     /// Those of the first run that lie on the grid, in order, but for the one at the start.

@@ -23,7 +23,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
 use strata_isa::{Hart, Host};
-use strata_machine::{Halt, HostAccess, JournalError, Machine, MachineError, Stop, Tick, Triggers};
+use strata_machine::{Halt, HostAccess, JournalError, Machine, MachineError, Stop, Tick, Triggers, Use, Watch};
 use strata_protocol::{Error, View};
 
 /// The budget is checked, and progress reported, this often.
@@ -64,6 +64,9 @@ pub struct Timeline {
     before_calls: Option<asides::BeforeCalls>,
     call_control: Control,
     stored_checkpoints: Option<StoredCheckpoints>,
+    /// Whether some checkpoints came from a file, where a page that was written and holds the same
+    /// again counts as untouched.
+    has_loaded_checkpoints: bool,
     /// The programs and libraries that have been mapped, on any branch.
     code_files: BTreeSet<String>,
 }
@@ -88,6 +91,7 @@ impl Timeline {
             before_calls: None,
             call_control: Control::default(),
             stored_checkpoints: None,
+            has_loaded_checkpoints: false,
             code_files: strata_platform::images(machine.memory())
                 .into_iter()
                 .map(|(path, _)| path)
@@ -167,9 +171,15 @@ impl Timeline {
     pub fn load_checkpoints(&mut self) {
         let end = self.branches[0].end;
         let loaded = self.stored_checkpoints.take().map(|load| load()).unwrap_or_default();
+        self.has_loaded_checkpoints |= !loaded.is_empty();
         for snapshot in loaded.into_iter().filter(|snapshot| snapshot.tick() <= end) {
             self.checkpoints.keep(BranchId::ORIGINAL, snapshot.tick(), || snapshot);
         }
+    }
+
+    /// For a run that will not go back. The spacing is a power of two.
+    pub fn space_checkpoints(&mut self, ticks: u64) {
+        self.checkpoints.space_by(ticks);
     }
 
     pub fn budget(&self) -> u64 {
@@ -223,8 +233,7 @@ impl Timeline {
     }
 
     fn restore(&mut self, (id, tick): (BranchId, Tick)) {
-        let snapshot: Option<&Snapshot> = self.checkpoints.latest(id, tick..tick.next());
-        self.machine.restore(snapshot.expect("only a kept checkpoint is restored"));
+        self.machine.restore(self.checkpoints.at(id, tick).expect("only a kept checkpoint is restored"));
     }
 
     fn keep_checkpoint(&mut self) {
@@ -492,6 +501,20 @@ impl Execution for Timeline {
 
     fn checkpoint_before(&self, tick: Tick) -> Tick {
         self.checkpoint_for(Tick(tick.0.saturating_sub(1)).max(self.start())).1
+    }
+
+    fn may_hit(&self, ticks: std::ops::Range<Tick>, triggers: &Triggers) -> bool {
+        let only_watches = Triggers { watches: triggers.watches.clone(), ..Triggers::default() };
+        let is_process = self.machine.model().environment() == strata_isa::Environment::User;
+        let state_at = |tick| {
+            let (id, found) = self.checkpoint_for(tick);
+            self.checkpoints.at(id, found).filter(|_| found == tick).map(Snapshot::machine)
+        };
+        let (Some(before), Some(after)) = (state_at(ticks.start), state_at(ticks.end)) else { return true };
+        let is_untouched = |watch: &Watch| {
+            !watch.kind.concerns(Use::Read) && after.has_left_alone(before, watch.address, watch.length)
+        };
+        self.has_loaded_checkpoints || !is_process || *triggers != only_watches || !triggers.watches.iter().all(is_untouched)
     }
 
     fn rehearse(&mut self, trial: &mut dyn FnMut(&mut Hart, &mut dyn Host)) -> Result<(), Error> {

@@ -31,6 +31,8 @@ pub struct Draft {
     /// The cells that hold what the block itself put there.
     constants: Vec<(u64, u64)>,
     modes: Vec<Assumption>,
+    /// Whether it ends because the next instruction is the interpreter's.
+    runs_into_system: bool,
 }
 
 impl Draft {
@@ -39,6 +41,7 @@ impl Draft {
         self.values.clear();
         self.constants.clear();
         self.modes.clear();
+        self.runs_into_system = false;
     }
 
     /// Works out what can be known of a template, given its fixed nodes. Gives where it goes.
@@ -131,6 +134,7 @@ impl Jit {
             let (Kind::Ordinary { premise: own, writes_mode }, Some(template)) =
                 (form.kind, &form.template)
             else {
+                self.draft.runs_into_system = true;
                 break;
             };
             let is_watched = self.writes_watched_cell(template) || writes_mode && self.watches_csrs;
@@ -171,6 +175,9 @@ impl Jit {
         self.draft.clear();
         let (premise, used) = self.read_block(pc, &bytes[..length])?;
 
+        // Relying on that instruction too saves fetching it each time.
+        let following = bytes[..length][used..].first_chunk().copied().filter(|_| self.draft.runs_into_system);
+        let used = used + following.map_or(0, |it: [u8; LONGEST_INSTRUCTION]| it.len());
         let code = self.code.as_mut()?;
         let (id, mut units) = (code.next_id(), SmallVec::<[_; 2]>::new());
         let (head, tail) = bytes[..used].split_at(used.min(PAGE_BYTES - (pc % PAGE_SIZE) as usize));
@@ -193,6 +200,7 @@ impl Jit {
         let plan = Plan { id, steps: &steps, modes, units: &units, is_careful };
         let origin = Origin { pc, page, second_page, premise, is_careful };
         self.statistics.code_bytes += u64::from(code.add(origin, plan, link, &self.forms.premises));
+        following.into_iter().for_each(|instruction| code.note_following(instruction));
         self.statistics.blocks += 1;
         self.statistics.compile_time += started.elapsed().saturating_sub(self.forms.time - traced);
         Some(id)

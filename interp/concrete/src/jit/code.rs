@@ -3,6 +3,7 @@
 //! A block is entered by a test that its unit is good in the present frame. A jump within a page
 //! to a block that takes no more for granted skips that test.
 
+use super::LONGEST_INSTRUCTION;
 use super::frame::cell::MOST_UNITS;
 use super::memory::{BlockId, PageId, Unit};
 use super::premises::{PremiseId, Premises};
@@ -54,6 +55,8 @@ pub struct Exit {
 pub struct Link {
     pub from: BlockId,
     pub wanted: Wanted,
+    /// The bytes that it leads to, if its block relies on them.
+    pub instruction: Option<[u8; LONGEST_INSTRUCTION]>,
     /// Of the jump.
     end: u32,
     stub: u32,
@@ -79,7 +82,7 @@ impl Tables {
     pub fn add_link(&mut self, from: BlockId, end: u32, stub: u32, wanted: Wanted) -> LinkId {
         self.links.push(Link {
             from,
-            wanted,
+            wanted, instruction: None,
             end,
             stub,
             destination: stub,
@@ -226,6 +229,13 @@ impl Code {
         let (units, incoming, next) = (units.into(), None, None);
         self.blocks.push(Block { origin, units, checked, inner, incoming, next, is_dead: false });
         self.hot + self.cold - before
+    }
+
+    /// Notes the instruction that the latest block runs into.
+    pub fn note_following(&mut self, instruction: [u8; LONGEST_INSTRUCTION]) {
+        if let Some((jump, None)) = self.last_jump {
+            self.tables.links[jump.0 as usize].instruction = Some(instruction);
+        }
     }
 
     /// Lets the next block take the place of the jump to it, if that is the last thing written.

@@ -11,6 +11,7 @@ use strata_machine::{Memory, PAGE_SIZE, Stop, Use, WatchKind};
 pub enum Refusal {
     /// Its access is to a device, at this physical address.
     Device(u64),
+    Linked(u64),
     Evaluator,
 }
 
@@ -90,6 +91,7 @@ impl Interpreter<'_> {
                     Ok(Piece { hit, size, shift, special: Some(physical) })
                 }
                 Reach::Device(physical) if !crosses => Err(Refusal::Device(physical)),
+                Reach::Linked(physical) if !crosses => Err(Refusal::Linked(physical)),
                 _ => Err(Refusal::Evaluator),
             }
         };
@@ -101,7 +103,12 @@ impl Interpreter<'_> {
             return Ok(answer);
         }
         // Reaching one page can move another, though never what it holds.
-        let (evictions, mut pieces) = (self.mmu.evictions, self.pieces(place)?);
+        let (evictions, mut pieces) = match (self.mmu.evictions, self.pieces(place)) {
+            (_, Err(Refusal::Linked(physical))) => {
+                return self.memory.load_linked(physical, place.size.into()).ok_or(Refusal::Evaluator);
+            }
+            (evictions, pieces) => (evictions, pieces?),
+        };
         if pieces.len() > 1 && self.mmu.evictions != evictions {
             pieces = self.pieces(place)?;
         }
@@ -119,7 +126,12 @@ impl Interpreter<'_> {
             let (evictions, mut all) = (self.mmu.evictions, SmallVec::<[(Piece, u64); 1]>::new());
             for &(place, value) in &template.stores {
                 let value = self.value(value);
-                all.extend(self.pieces(place)?.into_iter().map(|piece| (piece, value)));
+                match self.pieces(place) {
+                    Err(Refusal::Linked(physical)) if template.stores.len() == 1 => {
+                        return self.memory.store_linked(physical, place.size.into(), value).ok_or(Refusal::Evaluator);
+                    }
+                    pieces => all.extend(pieces?.into_iter().map(|piece| (piece, value))),
+                }
             }
             // Reaching one page can move another, or make it rely on what it holds.
             if all.len() > 1 && self.mmu.evictions != evictions {

@@ -15,6 +15,7 @@ mod interpret;
 mod interrupts;
 mod memory;
 mod premises;
+mod quick_calls;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,7 @@ use code::{Code, Exit, LinkId, Reason};
 use forms::{FormId, Forms, Kind};
 use interrupts::Interrupts;
 use memory::{BlockId, Mmu};
+use quick_calls::CallCells;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use strata_base::Control;
@@ -85,6 +87,7 @@ pub struct Jit {
     values: Vec<u64>,
     draft: Draft,
     pc_cell: usize,
+    call_cells: Option<CallCells>,
     /// The length of the shortest instruction.
     alignment: u64,
 
@@ -105,6 +108,8 @@ pub struct Jit {
     ticks: u64,
     done: u64,
     counted: u64,
+    /// Whether its one tick ends at the platform's deadline.
+    is_due: bool,
     statistics: Statistics,
 }
 
@@ -126,6 +131,7 @@ impl Jit {
             fewest_to_compile: FEWEST_TO_COMPILE,
             values: vec![0; MOST_NODES + 64],
             draft: Draft::default(),
+            call_cells: CallCells::of(model),
             pc_cell: model.pc().index(),
             alignment: model.instruction_length(0).map_or(1, u64::from),
             is_armed: false,
@@ -139,6 +145,7 @@ impl Jit {
             ticks: 0,
             done: 0,
             counted: 0,
+            is_due: false,
             statistics: Statistics::default(),
         })
     }
@@ -211,7 +218,8 @@ impl Jit {
             || self.mmu.is_overgrown()
     }
 
-    /// Runs at most `ticks` ticks. A breakpoint at the first instruction is not heeded.
+    /// Runs at most `ticks` ticks, or for 0 the one that ends at the platform's deadline. A breakpoint
+    /// at the first instruction is not heeded.
     pub fn run(
         &mut self,
         state: &mut State,
@@ -240,7 +248,7 @@ impl Jit {
         if ticks >= self.fewest_to_compile && !std::mem::replace(&mut self.has_tried_host, true) {
             self.code = Code::new(&state.model);
         }
-        (self.ticks, self.done, self.counted) = (ticks, 0, 0);
+        (self.ticks, self.done, self.counted, self.is_due) = (ticks.max(1), 0, 0, ticks == 0);
         let pause = self.dispatch(state, control);
         if self.done > 0 {
             self.count_ticks();
@@ -325,14 +333,20 @@ impl Jit {
                 break;
             }
             let listed =
-                self.code.as_ref().filter(|_| matches!(arrival, Arrival::Afresh | Arrival::Midway));
+                self.code.as_ref().filter(|_| matches!(arrival, Arrival::Afresh | Arrival::Midway) && !self.is_due);
             let mut entry = listed.and_then(|code| code.native.jump_to(pc));
             if entry.is_none() {
                 if self.is_overgrown() || self.may_break(memory, pc) {
                     break;
                 }
                 let mut bytes = [0; LONGEST_INSTRUCTION];
-                let length = self.fetch(memory, pc, &mut bytes);
+                let length = match (arrival, &self.code) {
+                    (Arrival::By(link), Some(code)) if let Some(known) = code[link].instruction => {
+                        bytes = known;
+                        known.len()
+                    }
+                    _ => self.fetch(memory, pc, &mut bytes),
+                };
                 let Some((form, length)) = self.decode(pc, &bytes[..length]) else {
                     return Pause::Evaluate;
                 };
@@ -343,7 +357,7 @@ impl Jit {
                     entry.is_none().then(|| self.decode(pc, &bytes[..length.into()]));
                 }
                 if entry.is_none() {
-                    if let Some(pause) = self.interpret(state, form, control) {
+                    if let Some(pause) = self.interpret(state, form, length, control) {
                         return pause;
                     }
                     let is_midway = matches!(arrival, Arrival::Declined | Arrival::Midway)
@@ -366,7 +380,7 @@ impl Jit {
     fn wants_block(&self, arrival: Arrival) -> bool {
         match arrival {
             Arrival::Declined | Arrival::Midway => false,
-            _ => self.code.is_some() && self.ticks >= self.fewest_to_compile,
+            _ => self.code.is_some() && !self.is_due && self.ticks >= self.fewest_to_compile,
         }
     }
 

@@ -40,7 +40,7 @@ impl Jit {
     pub(super) fn interpret(
         &mut self,
         state: &mut State,
-        id: FormId,
+        id: FormId, length: u8,
         control: &Control,
     ) -> Option<Pause> {
         let (pc, kind) = (self.pc(), self.forms[id].kind);
@@ -52,7 +52,9 @@ impl Jit {
         let Some(template) = &self.forms[id].template else { return Some(Pause::Evaluate) };
         let changes_control = !matches!(kind, Kind::Ordinary { writes_mode: false, .. });
         if self.watches_csrs && (changes_control || self.writes_any(template, &self.behind_csrs))
-            || template.trap.is_some() && !self.may_call_platform
+            || (template.trap.is_some() || self.is_due) && !self.may_call_platform
+            // Stores could not be undone if the platform then failed.
+            || self.is_due && !template.stores.is_empty()
         {
             return Some(Pause::Evaluate);
         }
@@ -63,18 +65,12 @@ impl Jit {
             Err(Refusal::Device(address)) => {
                 return Some(self.access_device(state, id, address, control));
             }
-            Err(Refusal::Evaluator) => return Some(Pause::Evaluate),
+            Err(Refusal::Linked(_) | Refusal::Evaluator) => return Some(Pause::Evaluate),
         };
-        if let Some([cause, value]) = template.trap {
-            let trap =
-                Trap { cause: self.values[cause.index()], value: self.values[value.index()] };
-            let (effects, position) =
-                (Effects { trap: Some(trap), ..Effects::default() }, state.journal.position());
-            // A breakpoint may be a call to the debugger, which takes the hart as it was.
-            return Some(match trap.cause {
-                BREAKPOINT => Pause::Evaluate,
-                _ => self.call_platform(state, id, Ok(effects), position, control),
-            });
+        let trap = template.trap.map(|it| it.map(|id| self.values[id.index()]));
+        let trap = trap.map(|[cause, value]| Trap { cause, value });
+        if trap.is_some() || self.is_due {
+            return self.conclude(state, id, trap, length, control);
         }
         let replaced = self.write_cells(id, is_paced);
         self.statistics.interpreted += 1;
@@ -96,6 +92,25 @@ impl Jit {
         }
         let is_interrupted = kind == Kind::System && self.follow_control();
         (is_interrupted || self.mmu.has_lost_watches()).then_some(Pause::Look)
+    }
+
+    /// The rest of a tick that traps, or that ends at the platform's deadline.
+    fn conclude(&mut self, state: &mut State, id: FormId, trap: Option<Trap>, length: u8, control: &Control) -> Option<Pause> {
+        // A breakpoint may be a call to the debugger, which takes the hart as it was.
+        if trap.is_some_and(|trap| trap.cause == BREAKPOINT) {
+            return Some(Pause::Evaluate);
+        }
+        let Some((cell, result)) = trap.and_then(|trap| self.call_quickly(state, trap)) else {
+            let (effects, position) = (Effects { trap, ..Effects::default() }, state.journal.position());
+            return Some(self.call_platform(state, id, Ok(effects), position, control));
+        };
+        self.write_cells(id, false);
+        let cells = self.mmu.view().frame.hart_mut();
+        (cells[cell], cells[self.pc_cell]) = (result, cells[self.pc_cell].wrapping_add(length.into()));
+        self.statistics.interpreted += 1;
+        self.done += 1;
+        self.counted = self.done;
+        None
     }
 
     /// Makes the writes of a template that has been run. Those to the counters may be left to the

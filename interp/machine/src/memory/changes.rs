@@ -79,6 +79,15 @@ impl Memory {
         });
     }
 
+    /// Whether all of a range is in pages of its own that it shares with `other`.
+    pub(crate) fn shares_pages(&self, other: &Self, address: u64, length: u64) -> bool {
+        let last = address.saturating_add(length.saturating_sub(1));
+        (address / PAGE_SIZE..=last / PAGE_SIZE).all(|number| {
+            let pages = self.pages.get(number).zip(other.pages.get(number));
+            pages.is_some_and(|(ours, theirs)| Arc::ptr_eq(ours, theirs))
+        })
+    }
+
     /// The same for the objects.
     pub(crate) fn object_changes_since(&self, earlier: &Self, mut found: impl FnMut(Effect)) {
         self.objects.pages.differences(&earlier.objects.pages, |key| {
@@ -118,6 +127,7 @@ impl Memory {
 }
 
 fn trimmed(page: &Arc<Page>) -> Bytes {
-    let length = contents(page).iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
+    let words = contents(page).as_chunks::<8>().0;
+    let length = words.iter().rposition(|&word| word != [0; 8]).map_or(0, |last| 8 * (last + 1));
     Bytes(contents(page)[..length].into())
 }

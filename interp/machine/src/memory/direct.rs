@@ -6,13 +6,14 @@
 
 use super::pages::ZEROS;
 use super::{Backing, Memory, PAGE_BYTES, PAGE_SIZE};
+use smallvec::SmallVec;
 use std::ops::{Range, RangeInclusive};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 /// Past this many changes it is cheaper to start afresh than to go through them.
-const MOST_CHANGES: usize = 256;
+const MOST_CHANGES: usize = 4096;
 const MOST_SWAPS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,8 @@ pub struct Changes {
     pub cloned: bool,
     /// Bytes whose contents or permissions may differ. Their pages may be in other frames.
     pub ranges: Vec<RangeInclusive<u64>>,
+    /// Bytes that were written in the frames where they were.
+    pub written: SmallVec<[RangeInclusive<u64>; 2]>,
     /// Pages that a snapshot has put back. Their contents may well be much the same.
     pub swapped: Vec<u64>,
 }
@@ -41,6 +44,7 @@ pub struct Changes {
 pub struct Log {
     observer: Option<Observer>,
     ranges: Vec<RangeInclusive<u64>>,
+    written: SmallVec<[RangeInclusive<u64>; 2]>,
     swapped: Vec<u64>,
     cloned: AtomicBool,
 }
@@ -51,6 +55,16 @@ impl Log {
             self.observer = None;
         } else if self.observer.is_some() {
             self.ranges.push(start..=last);
+        }
+    }
+
+    /// No page has moved, and no permission has changed.
+    #[inline]
+    pub fn note_in_place(&mut self, start: u64, last: u64) {
+        if self.written.len() == MOST_CHANGES {
+            self.note(start, last);
+        } else if self.observer.is_some() {
+            self.written.push(start..=last);
         }
     }
 
@@ -79,11 +93,13 @@ impl Clone for Log {
 
 impl Memory {
     /// What has happened since this observer last asked.
+    #[inline]
     pub fn changes(&mut self, observer: Observer) -> Changes {
         Changes {
             everything: self.log.observer.replace(observer) != Some(observer),
             cloned: std::mem::take(self.log.cloned.get_mut()),
             ranges: std::mem::take(&mut self.log.ranges),
+            written: std::mem::take(&mut self.log.written),
             swapped: std::mem::take(&mut self.log.swapped),
         }
     }

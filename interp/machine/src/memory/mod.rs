@@ -318,7 +318,7 @@ impl Memory {
         (region.permissions.write && region.backing == Backing::Zero).then_some(())?;
         let frame = self.pages.unshared(address / PAGE_SIZE)?.frame.bytes_mut();
         frame.get_mut(start..start + bytes.len())?.copy_from_slice(bytes);
-        self.log.note(address, last);
+        self.log.note_in_place(address, last);
         Some(())
     }
 

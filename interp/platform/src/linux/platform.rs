@@ -335,7 +335,7 @@ impl Platform for Linux {
     fn deadline(&self, journal: &Journal) -> Option<Tick> {
         match journal.upcoming() {
             Some((tick, request::BETWEEN)) => Some(tick),
-            // The tick that reaches a deadline is the evaluator's, which looks for these.
+            // These are looked for before a tick that reaches a deadline.
             Some((tick, request::PAGE_IN | request::OUTSIDE_STORES)) => Some(tick.next()),
             Some(_) => None,
             None => self.has_tables.then(|| self.turn_ends.max(journal.known().next())),

@@ -52,9 +52,9 @@ pub(super) fn trampoline(xlen: u32) -> [Effect; 2] {
 
 /// `AT_HWCAP`: the letters of `misa` that a user program can use.
 pub(super) fn capabilities(model: &Model, hart: &Hart) -> u64 {
+    const MISA: u16 = 0x301;
     let letters = b"imafdcv".iter().fold(0, |letters, letter| letters | 1 << (letter - b'a'));
-    model.csr("misa").and_then(|misa| model.read_csr(hart, misa.number).ok()?.as_u64()).unwrap_or(0)
-        & letters
+    model.read_csr(hart, MISA).ok().and_then(|misa| misa.as_u64()).unwrap_or(0) & letters
 }
 
 /// What a program is told of itself.

@@ -26,7 +26,7 @@ pub fn source_of_bit(mut term: Term, mut index: u32) -> (Term, u32) {
 }
 
 /// Each leaf of the terms, with those of its bits that may matter.
-pub(super) fn demanded(roots: impl IntoIterator<Item = Term>) -> Vec<(Term, u64)> {
+pub fn demanded(roots: impl IntoIterator<Item = Term>) -> Vec<(Term, u64)> {
     let mut open: Vec<_> = roots.into_iter().map(|root| (root, u128::MAX)).collect();
     let (mut seen, mut leaves) = (TermMap::<u128>::default(), Vec::new());
     while let Some((term, wanted)) = open.pop() {

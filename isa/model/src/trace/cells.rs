@@ -227,8 +227,10 @@ impl CellMap {
     #[inline]
     pub fn write(&mut self, hart: &mut Hart, cells: &[u64]) {
         const CHUNK: usize = 16;
-        let count = self.shared.len();
-        for start in (0..count).step_by(CHUNK) {
+        let (count, first) = (self.shared.len(), self.write_integers(hart, cells));
+        self.write_cell(hart, 0, cells[0]);
+        self.shared[0] = cells[0];
+        for start in (first..count).step_by(CHUNK) {
             let chunk = start..count.min(start + CHUNK);
             let pairs = cells[chunk.clone()].iter().zip(&self.shared[chunk.clone()]);
             if pairs.fold(0, |differs, (new, old)| differs | (new ^ old)) == 0 {
@@ -242,6 +244,23 @@ impl CellMap {
         }
         self.stamp += 1;
         hart.edits = Edits { stamp: self.stamp, slots: 0 };
+    }
+
+    /// Most of them change in any run, so they are written together where they are one vector that
+    /// follows the pc. Gives the first cell that is left.
+    #[inline]
+    fn write_integers(&mut self, hart: &mut Hart, cells: &[u64]) -> usize {
+        let Some(file) = self.files.first().filter(|it| it.first_cell == 1 && self.model.holds_slots[it.vector.index()]) else {
+            return 1;
+        };
+        let (Value::Vector(elements), end) = (hart.register_mut(file.vector), 1 + file.length as usize) else { return 1 };
+        for (element, &new) in Arc::make_mut(elements).iter_mut().zip(&cells[1..end]) {
+            if let Value::Bits { value, .. } = element {
+                *value = new;
+            }
+        }
+        self.shared[1..end].copy_from_slice(&cells[1..end]);
+        end
     }
 
     /// The same, whatever the hart holds.

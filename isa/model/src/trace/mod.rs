@@ -11,7 +11,7 @@ mod cells;
 mod tracer;
 
 pub use bits::source_of_bit;
-pub(crate) use cells::Edits;
+pub(crate) use {bits::demanded, cells::Edits};
 pub use cells::{Assumption, CellMap, Role};
 
 use crate::Access;

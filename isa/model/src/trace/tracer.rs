@@ -1,6 +1,6 @@
 //! Makes traces, as the host of the evaluator.
 
-use super::bits::{demanded, kept_by};
+use super::bits::{demanded, kept_by, source_of_bit};
 use super::cells::{Assumption, CellMap, Role};
 use super::{ARGUMENT, CELL, Effects, Input, Trace};
 use crate::hart::Home;
@@ -113,7 +113,8 @@ struct Notes {
     settled: TermMap<Option<bool>>,
     facts: Vec<Term>,
     accesses: Vec<Access>,
-    loaded: Vec<u64>,
+    /// What a function has loaded, each with the bits that are assumed to be as they were.
+    loaded: Vec<(u64, u64)>,
     borrowed: Vec<Borrowed>,
     written: Vec<GlobalId>,
     trap: Option<(Term, Term)>,
@@ -172,10 +173,13 @@ impl Tracer<'_> {
             result if result.is_bool() => Term::bool(self.settle(result.as_term()?)?),
             result => result.as_some().map_or(Some(Term::ones(64)), Value::as_term)?,
         };
-        let Argument { leaf, present, .. } = self.argument;
-        let is_present =
-            (self.level > Level::General).then(|| leaf.equal(leaf.like(present.into())));
-        let guard = Term::all(self.notes.conditions.iter().copied().chain(is_present));
+        let Argument { leaf, present, pinned } = self.argument;
+        let loaded = (0..).zip(&self.notes.accesses).map(|(at, it)| Term::loaded(at, 8 * it.size));
+        let inputs = loaded.zip(self.notes.loaded.iter().copied()).chain([(leaf, (present, pinned))]);
+        let is_as_it_was = |(leaf, (value, mask)): (Term, (u64, u64))| {
+            leaf.and(leaf.like(mask.into())).equal(leaf.like((value & mask).into()))
+        };
+        let guard = Term::all(inputs.map(is_as_it_was).chain(self.notes.conditions.iter().copied()));
         self.argument.pinned = 0;
         let accesses = std::mem::take(&mut self.notes.accesses);
         Some(Effects { guard, accesses, ..Effects::giving(result) })
@@ -288,7 +292,7 @@ impl Tracer<'_> {
             Op::Register(cell) if self.map.role(cell) != Role::Slot => {
                 self.cells[usize::from(cell)]
             }
-            Op::Loaded(access) => *self.notes.loaded.get(usize::from(access))?,
+            Op::Loaded(access) => self.notes.loaded.get(usize::from(access))?.0,
             _ if leaf == self.argument.leaf => self.argument.present,
             _ => return None,
         };
@@ -307,6 +311,7 @@ impl Tracer<'_> {
         for &(leaf, mask) in leaves {
             match leaf.op() {
                 Op::Register(cell) => self.assume(cell, mask),
+                Op::Loaded(access) => self.notes.loaded[usize::from(access)].1 |= mask,
                 _ => self.argument.pinned |= mask,
             }
         }
@@ -316,10 +321,11 @@ impl Tracer<'_> {
         let (value, leaves) = self.evaluate(condition)?;
         let fact = if value == 1 { condition } else { condition.not() };
         let is_cell = |leaf: &(Term, u64)| matches!(leaf.0.op(), Op::Register(_));
-        let fixes_bits = fact.op() == Op::Equal && fact.args()[1].is_constant()
+        let copies_bits = |term: Term| (0..term.width()).all(|bit| source_of_bit(term, bit).0.args().is_empty());
+        let fixes_bits = matches!((fact.op(), fact.args()), (Op::Equal, &[a, b]) if b.is_constant() && copies_bits(a))
             || matches!(leaves[..], [(_, mask)] if mask.is_power_of_two());
         let is_tick = self.memory.is_none();
-        if leaves.iter().all(is_cell) || is_tick && (fixes_bits || leaves.iter().any(is_cell)) {
+        if leaves.iter().all(is_cell) || fixes_bits || is_tick && leaves.iter().any(is_cell) {
             self.pin(&leaves);
         } else {
             self.notes.conditions.push(fact);
@@ -421,12 +427,9 @@ impl Host for Tracer<'_> {
         let Some(memory) = self.memory else { return Ok(leaf) };
         let (address, _) = self.evaluate(request.address).ok_or(HostStop)?;
         let value = memory(address, request.size).ok_or(HostStop)?;
-        self.notes.loaded.push(value);
-        if self.level == Level::General {
-            return Ok(leaf);
-        }
-        self.notes.conditions.push(leaf.equal(leaf.like(value.into())));
-        Ok(leaf.like(value.into()))
+        let is_known = self.level > Level::General;
+        self.notes.loaded.push((value, if is_known { u64::MAX } else { 0 }));
+        Ok(if is_known { leaf.like(value.into()) } else { leaf })
     }
 
     fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {

@@ -23,6 +23,7 @@ impl Mmu {
         } else if changes.cloned {
             self.views.all.iter_mut().for_each(|view| view.frame.evict_writable());
         }
+        changes.written.iter().for_each(|range| self.note_write(range));
         for range in &changes.ranges {
             self.note_write(range);
             self.evict_range(range);

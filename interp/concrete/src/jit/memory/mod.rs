@@ -49,6 +49,8 @@ pub enum Reach {
     /// The bytes, at this physical address, are watched or relied on.
     Special(Hit, u64),
     Device(u64),
+    /// Memory that processes of the host share, and that nothing watches.
+    Linked(u64),
     /// Only the evaluator knows what happens.
     Refused,
 }
@@ -204,6 +206,10 @@ impl Mmu {
         let is_in_one_page = address % PAGE_SIZE + length <= PAGE_SIZE;
         let physical = is_in_one_page.then(|| self.translate_class(memory, address, class));
         let Some(physical) = physical.flatten() else { return Reach::Refused };
+        if memory.has_links() && memory.is_linked(physical) {
+            let is_plain = class != Class::Atomic && !self.is_special(physical, length, class);
+            return if is_plain { Reach::Linked(physical) } else { Reach::Refused };
+        }
         // Translating may have evicted the entry.
         let found = self.view().frame.look_up_closely(address, size, class).or_else(|| {
             self.fill(memory, page_of(address), page_of(physical), class)?;
@@ -241,7 +247,13 @@ impl Mmu {
     }
 
     fn fill(&mut self, memory: &mut Memory, page: u64, physical: u64, class: Class) -> Option<()> {
-        let hole = self.hole(memory, physical, class)?;
+        // What a span can store to, it can load from.
+        let is_readable = class != Class::Store || self.translate(memory, page, AccessKind::Load) == Some(physical);
+        let hole = self.hole(memory, physical, if class == Class::Store { Class::Atomic } else { class });
+        let hole = match class {
+            Class::Store if hole.is_none() || !is_readable => self.hole(memory, physical, class).and(Some(0..PAGE_SIZE))?,
+            _ => hole?,
+        };
         if class == Class::Load {
             self.install(
                 Mapping { page, physical, host: memory.lend_to_read(physical)? },

@@ -73,6 +73,7 @@ impl Template {
             stores,
             nodes: lowering.nodes.nodes,
             fixed: 0,
+            constants: Vec::new(),
             apart: Vec::new(),
         };
         template = template.arranged();

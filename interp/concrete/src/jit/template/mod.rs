@@ -101,6 +101,8 @@ pub struct Template {
     pub nodes: Vec<Node>,
     /// So many nodes come first that are fixed: they depend on the argument alone.
     pub fixed: usize,
+    /// The values of the first of those, which are constants. Then come those up to `fits`.
+    constants: Vec<u64>,
     /// The other nodes that are computed apart, in order: those used twice, and those that can fail.
     pub apart: Vec<Id>,
     /// Fixed. Whether the template is of this argument.
@@ -115,6 +117,15 @@ pub struct Template {
     /// The cause and the value.
     pub trap: Option<[Id; 2]>,
     pub accrual: Accrual,
+}
+
+/// When a node gets its value.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Constant,
+    Fitting,
+    Fixed,
+    Varying,
 }
 
 impl Node {
@@ -179,10 +190,19 @@ impl Template {
     /// Gives the fixed nodes their values, and says whether the argument fits.
     #[inline]
     pub fn fix(&self, argument: u64, values: &mut [u64]) -> bool {
-        for (index, node) in self.nodes[..self.fixed].iter().enumerate() {
-            values[index] = node.computed(|id| Some(values[id.index()])).unwrap_or(argument);
+        let (first, tested) = (self.constants.len(), self.constants.len().max(self.fits.index() + 1));
+        values[..first].copy_from_slice(&self.constants);
+        let compute = |part: std::ops::Range<usize>, values: &mut [u64]| {
+            for (index, node) in part.clone().zip(&self.nodes[part]) {
+                values[index] = node.computed(|id| Some(values[id.index()])).unwrap_or(argument);
+            }
+        };
+        compute(first..tested, values);
+        let fits = values[self.fits.index()] == 1;
+        if fits {
+            compute(tested..self.fixed, values);
         }
-        values[self.fits.index()] == 1
+        fits
     }
 
     /// The loads and then the stores.
@@ -205,33 +225,48 @@ impl Template {
                 self.nodes[index].operands().for_each(|operand| uses[operand.index()] += 1);
             }
         }
-        let mut is_fixed = Vec::<bool>::with_capacity(count);
-        for node in &self.nodes {
-            let computes = node.computed(|_| Some(1)).is_some() || *node == Node::Argument;
-            is_fixed.push(computes && node.operands().all(|operand| is_fixed[operand.index()]));
-        }
+        let stages = self.stages();
         let (mut new_ids, mut nodes, mut depths) = (vec![Id(0); count], Vec::new(), vec![0; count]);
-        for wants_fixed in [true, false] {
-            self.fixed = nodes.len();
-            for index in (0..count).filter(|&it| uses[it] > 0 && is_fixed[it] == wants_fixed) {
-                let node = self.nodes[index];
-                new_ids[index] = Id(nodes.len() as u16);
-                nodes.push(node.renumbered(|id| new_ids[id.index()]));
-                let depth = 1 + node.operands().map(|it| depths[it.index()]).max().unwrap_or(0);
-                match node {
-                    _ if wants_fixed => {}
-                    Node::Pc | Node::Cell(_) | Node::Flags(_) => {}
-                    Node::Unary(..) | Node::Binary(..) | Node::Select(..)
-                        if uses[index] == 1 && depth < DEEPEST =>
-                    {
-                        depths[index] = depth;
-                    }
-                    _ => self.apart.push(new_ids[index]),
+        let mut order: Vec<_> = (0..count).filter(|&it| uses[it] > 0).collect();
+        order.sort_by_key(|&it| stages[it]);
+        for index in order {
+            let node = self.nodes[index];
+            new_ids[index] = Id(nodes.len() as u16);
+            nodes.push(node.renumbered(|id| new_ids[id.index()]));
+            let depth = 1 + node.operands().map(|it| depths[it.index()]).max().unwrap_or(0);
+            self.constants.extend(if let Node::Constant(value) = node { Some(value) } else { None });
+            match node {
+                _ if stages[index] < Stage::Varying => self.fixed = nodes.len(),
+                Node::Pc | Node::Cell(_) | Node::Flags(_) => {}
+                Node::Unary(..) | Node::Binary(..) | Node::Select(..) if uses[index] == 1 && depth < DEEPEST => {
+                    depths[index] = depth;
                 }
+                _ => self.apart.push(new_ids[index]),
             }
         }
         self.roots().for_each(|root| *root = new_ids[root.index()]);
         Self { nodes, ..self }
+    }
+
+    fn stages(&self) -> Vec<Stage> {
+        let mut stages = Vec::<Stage>::with_capacity(self.nodes.len());
+        for &node in &self.nodes {
+            let is_fixed = |operand: Id| stages[operand.index()] < Stage::Varying;
+            stages.push(match node {
+                Node::Constant(_) => Stage::Constant,
+                Node::Argument => Stage::Fixed,
+                Node::Unary(..) | Node::Binary(..) | Node::Select(..) if node.operands().all(is_fixed) => Stage::Fixed,
+                _ => Stage::Varying,
+            });
+        }
+        let mut open = vec![self.fits];
+        while let Some(id) = open.pop() {
+            if stages[id.index()] == Stage::Fixed {
+                stages[id.index()] = Stage::Fitting;
+                open.extend(self.node(id).operands());
+            }
+        }
+        stages
     }
 
     fn roots(&mut self) -> impl Iterator<Item = &mut Id> {

@@ -3,7 +3,7 @@
 use super::assembler::Width::{Full, Half};
 use super::assembler::*;
 use super::block::Emitter;
-use super::thunks::HOLDS_ADDRESSES;
+use super::thunks::{HOLDS_ADDRESSES, IS_SPAN};
 use super::values::{Operand, small, temporary};
 use crate::jit::code::Wanted;
 use crate::jit::frame::cell;
@@ -51,20 +51,19 @@ impl Emitter<'_> {
 
     /// Turns the guest address in `RDX` into the host's, and leaves the TLB's index in `RAX`.
     fn translate(&mut self, size: u32, class: Class, is_span: bool) {
-        self.hot.extend(RAX, RDX, 4, false);
-        self.hot.shift(Half, Shift::Right, RAX, PAGE_SIZE.trailing_zeros() as u8);
+        self.hot.shift_by(Half, Shift::Right, RAX, RDX, FUEL);
         self.hot.alu(Full, Alu::Sub, RDX, in_column(cell::tag(class), 0));
         self.hot.alu_constant(Full, Alu::Compare, RDX, (PAGE_SIZE as u32 - size) as i32);
         self.hot.jump_if(Condition::ABOVE, self.cold.here());
         self.hot.alu(Full, Alu::Add, RDX, in_column(cell::HOST, 0));
 
         let holds = if self.holds_stores || self.spans.any_open() { HOLDS_ADDRESSES } else { 0 };
-        self.cold.constant(RCX, (size | holds).into());
+        self.cold.constant(RCX, (size | holds | if is_span { IS_SPAN } else { 0 }).into());
         self.cold.call(self.thunks.miss[class as usize]);
         self.cold.jump_if(Condition::UNEQUAL, self.hot.here());
         if is_span {
             // The same instructions again, each with a look of its own.
-            self.cold.alu_constant(Full, Alu::Add, FUEL, self.refund.into());
+            self.cold.alu_constant(Full, Alu::Add, FUEL, TICK * i32::from(self.refund));
             self.cold.jump(self.cold.here() + 5);
             self.link_to(self.cold.here(), self.step.pc, Wanted::Careful);
         } else {
@@ -93,7 +92,7 @@ impl Emitter<'_> {
         let span = self.spans.all[number];
         if !span.is_open {
             self.address(place.address, (span.low - offset) as i32);
-            self.translate((span.high - span.low) as u32, place.class, true);
+            self.translate((span.high - span.low) as u32, span.class, true);
             self.hot.store(in_frame(cell::SPANS + number), RDX);
             self.span_in_rdx = Some(number);
         }
@@ -165,6 +164,7 @@ impl Emitter<'_> {
         let to = if let Rm::Reg(reg) = home { reg } else { RAX };
         self.hot.extend(to, from, place.size, is_signed);
         self.hot.store(home, to);
+        self.copies.forget(home);
         true
     }
 

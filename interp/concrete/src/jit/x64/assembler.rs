@@ -11,8 +11,10 @@ pub const RSP: Reg = Reg(4);
 pub const FRAME: Reg = Reg(5);
 pub const RSI: Reg = Reg(6);
 pub const RDI: Reg = Reg(7);
-/// The ticks that may still be run.
+/// The ticks that may still be run, times [`TICK`]. The bits below hold the width of an offset in a
+/// page, since a shift that keeps its source takes its amount only from a register.
 pub const FUEL: Reg = Reg(15);
+pub const TICK: i32 = 32;
 
 /// [`FRAME`] points at this cell, so that the integer registers have the shortest encodings.
 pub const FRAME_BIAS: usize = 17;
@@ -302,13 +304,13 @@ impl Assembler {
         self.bytes.push(by);
     }
 
-    pub fn shift_by(&mut self, op: Shift, to: Reg, from: impl Into<Rm>, by: Reg) {
+    pub fn shift_by(&mut self, width: Width, op: Shift, to: Reg, from: impl Into<Rm>, by: Reg) {
         let prefix = match op {
             Shift::Left => 1,
             Shift::RightSigned => 2,
             Shift::Right => 3,
         };
-        self.vex(Vex { prefix, map: 2, opcode: 0xf7, width: Width::Full }, to, by, from);
+        self.vex(Vex { prefix, map: 2, opcode: 0xf7, width }, to, by, from);
     }
 
     pub fn rotate_right(&mut self, to: Reg, from: impl Into<Rm>, by: u8) {

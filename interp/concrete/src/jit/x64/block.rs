@@ -2,6 +2,7 @@
 
 use super::assembler::Width::Full;
 use super::assembler::*;
+use super::float::Copies;
 use super::spans::Spans;
 use super::thunks::{PINS, Thunks, look_up};
 use super::values::{Operand, small};
@@ -83,6 +84,7 @@ pub struct Emitter<'a> {
     pub span_in_rdx: Option<usize>,
     /// Whether the host addresses of some of the step's stores have been worked out.
     pub holds_stores: bool,
+    pub copies: Copies,
 }
 
 impl Writer {
@@ -106,7 +108,7 @@ impl Writer {
         spans.plan(plan.steps, self.xlen, plan.is_careful);
         let (block, step, link) = (plan.id, plan.steps[0], *link);
         let float_flags = self.float_flags.map(|cell| in_frame(cell.into()));
-        let (refund, span_in_rdx, holds_stores) = Default::default();
+        let (refund, span_in_rdx, holds_stores, copies) = Default::default();
         let mut emitter = Emitter {
             hot,
             cold,
@@ -122,6 +124,7 @@ impl Writer {
             refund,
             span_in_rdx,
             holds_stores,
+            copies,
         };
         let inner = emitter.entry(plan);
         let mut last_jump = None;
@@ -226,7 +229,7 @@ impl Emitter<'_> {
             self.jump_to(Some(Condition::UNEQUAL), self.step.pc, Wanted::NextVariant);
         }
         self.refund = plan.steps.iter().filter(|step| step.length > 0).count() as u8;
-        self.hot.alu_constant(Full, Alu::Sub, FUEL, self.refund.into());
+        self.hot.alu_constant(Full, Alu::Sub, FUEL, TICK * i32::from(self.refund));
         let exhausted = self.leave(Reason::OutOfFuel);
         self.hot.jump_if(Condition::LESS, exhausted);
         inner

@@ -17,6 +17,31 @@ use strata_float::{Comparison, Format, Integer, Operation, Rounding};
 /// The first of the host's float registers, where results are made.
 const RESULT: Reg = Reg(0);
 
+/// The float registers from this one on hold copies of cells, which spares a chain of operations the
+/// wait for memory. They last to the end of the block.
+pub const FIRST_COPY: u8 = 3;
+
+/// The cell that each of those registers holds, and the one to use next.
+#[derive(Default)]
+pub struct Copies([Option<Rm>; 16 - FIRST_COPY as usize], usize);
+
+impl Copies {
+    pub fn forget(&mut self, home: Rm) {
+        self.0.iter_mut().filter(|it| **it == Some(home)).for_each(|it| *it = None);
+    }
+
+    fn of(&self, operand: Operand) -> Option<Reg> {
+        let place = self.0.iter().position(|it| it.map(Operand::At) == Some(operand))?;
+        Some(Reg(FIRST_COPY + place as u8))
+    }
+
+    fn add(&mut self, home: Rm) -> Reg {
+        self.1 = (self.1 + 1) % self.0.len();
+        self.0[self.1] = Some(home);
+        Reg(FIRST_COPY + self.1 as u8)
+    }
+}
+
 /// How a result that was made on the host is held.
 enum Made {
     Float(Format),
@@ -36,7 +61,9 @@ fn scalar(format: Format, opcode: u8, width: Width) -> Vex {
     Vex { prefix: if format == Format::Double { 3 } else { 2 }, map: 1, opcode, width }
 }
 
-fn between_banks(opcode: u8, width: Width) -> Vex {
+const COPY: Vex = Vex { prefix: 0, map: 1, opcode: 0x28, width: Half };
+
+pub fn between_banks(opcode: u8, width: Width) -> Vex {
     Vex { prefix: 1, map: 1, opcode, width }
 }
 
@@ -51,9 +78,14 @@ impl Emitter<'_> {
             Operand::At(_) => None,
         };
         let made = self.exact(call.operation, operands, slow);
-        match made.or_else(|| self.perhaps_inexact(call.operation, mode?, operands, slow)) {
+        let made = made.or_else(|| self.perhaps_inexact(call.operation, mode?, operands, slow));
+        let mut copy = None;
+        self.copies.forget(home);
+        match made {
             Some(Made::Float(Format::Double)) => {
                 self.hot.vex(between_banks(0x7e, Full), RESULT, Reg(0), home);
+                copy = to.map(|home| self.copies.add(home));
+                copy.inspect(|&copy| self.hot.vex(COPY, copy, Reg(0), RESULT));
             }
             Some(Made::Float(_)) => {
                 self.hot.vex(between_banks(0x7e, Half), RESULT, Reg(0), RAX);
@@ -80,6 +112,7 @@ impl Emitter<'_> {
         self.cold.constant(RCX, number);
         self.cold.call(self.thunks.soft_float);
         self.cold.store(home, RAX);
+        copy.inspect(|&copy| self.cold.vex(between_banks(0x6e, Full), copy, Reg(0), RAX));
         match self.float_flags.filter(|_| accrues) {
             Some(flags) => self.cold.alu_into(Alu::Or, flags, RDX),
             None => self.cold.store(flags_of(id), RDX),
@@ -88,6 +121,10 @@ impl Emitter<'_> {
     }
 
     fn float_register(&mut self, to: Reg, operand: Operand) -> Rm {
+        if let Some(copy) = self.copies.of(operand) {
+            self.hot.vex(COPY, to, Reg(0), copy);
+            return to.into();
+        }
         let from = if let Operand::At(place) = operand {
             place
         } else {
@@ -101,6 +138,7 @@ impl Emitter<'_> {
     /// As a float instruction takes it: in memory, or else in `spare`.
     fn float_source(&mut self, spare: Reg, operand: Operand) -> Rm {
         match operand {
+            _ if let Some(copy) = self.copies.of(operand) => copy.into(),
             Operand::At(place @ Rm::Memory { .. }) => place,
             _ => self.float_register(spare, operand),
         }

@@ -5,15 +5,15 @@
 //! table leads to the start of a block or a stub, and nothing is written while it runs.
 #![allow(unsafe_code)]
 
-use super::assembler::Assembler;
-use super::thunks::{HOLDS_ADDRESSES, Helpers, JUMPS, Thunks};
+use super::assembler::{Assembler, TICK};
+use super::thunks::{HOLDS_ADDRESSES, Helpers, IS_SPAN, JUMPS, Thunks};
 use crate::jit::frame::cell;
 use crate::jit::memory::{Mmu, Reach};
 use crate::jit::template::Class;
 use memmap2::MmapMut;
 use std::ptr::null_mut;
 use strata_float::Operation;
-use strata_machine::{Memory, spare_host_bytes};
+use strata_machine::{Memory, PAGE_SIZE, spare_host_bytes};
 
 /// Each tick can push 16 bytes. The rest is for the helpers, which may trace the model.
 pub const MOST_FUEL: u64 = 1 << 18;
@@ -37,8 +37,13 @@ struct Pair(u64, u64);
 unsafe extern "C" fn reach(caller: *mut Caller, request: u32, address: u64, class: usize) -> u64 {
     // SAFETY: compiled code passes on what `run` was lent, and nothing else uses that meanwhile.
     let Caller { mmu, memory, most_copied, .. } = unsafe { &mut *caller };
-    let (evictions, size) = (mmu.evictions, (request % HOLDS_ADDRESSES) as u16);
+    let (evictions, size) = (mmu.evictions, (request % IS_SPAN) as u16);
     let Reach::Plain(hit) = mmu.reach(memory, address, size, Class::ALL[class]) else { return 0 };
+    // A span may hold loads among its stores, of which a hole says nothing.
+    let touches_hole = |mmu: &mut Mmu| mmu.view().frame.look_up_closely(address, size, Class::ALL[class]).is_none_or(|it| it.1);
+    if request & IS_SPAN != 0 && touches_hole(mmu) {
+        return 0;
+    }
     let is_stale = request & HOLDS_ADDRESSES != 0 && mmu.evictions != evictions;
     if is_stale || memory.pages_copied() >= *most_copied { 0 } else { hit.host_address() }
 }
@@ -177,6 +182,7 @@ impl Native {
     #[inline]
     pub fn run(&mut self, entry: u32, fuel: u64, caller: &mut Caller) -> (u32, i64) {
         assert!(fuel <= MOST_FUEL);
+        let fuel = fuel * TICK as u64 + u64::from(PAGE_SIZE.trailing_zeros());
         let frame = caller.mmu.view().frame.base();
         let enter =
             std::ptr::with_exposed_provenance::<u8>(self.address(self.thunks.enter) as usize);
@@ -189,7 +195,7 @@ impl Native {
                 std::mem::transmute(enter);
             enter(frame, fuel, self.address(entry), self.stack.as_mut_ptr_range().end)
         };
-        (exit as u32, left as i64)
+        (exit as u32, (left as i64).div_euclid(TICK.into()))
     }
 }
 

@@ -17,7 +17,8 @@ type Relative = (u32, i64);
 #[derive(Clone, Copy)]
 pub struct Span {
     origin: u32,
-    class: Class,
+    /// A store's entry in the TLB serves loads too.
+    pub class: Class,
     pub low: i64,
     pub high: i64,
     /// Accesses that are still to be written.
@@ -73,7 +74,7 @@ impl Spans {
         let fits = |span: &Span| {
             let widest = if span.first_step == step { WIDEST_IN_ONE } else { WIDEST };
             let width = span.high.max(end).checked_sub(span.low.min(offset));
-            (span.origin, span.class) == (origin, class) && width.is_some_and(|it| it <= widest)
+            span.origin == origin && (span.class == Class::Atomic) == (class == Class::Atomic) && width.is_some_and(|it| it <= widest)
         };
         let place = self.all.iter().position(fits).or_else(|| {
             (self.all.len() < MOST_SPANS).then_some(())?;
@@ -91,6 +92,9 @@ impl Spans {
         let span = &mut self.all[place];
         (span.low, span.high, span.left) =
             (span.low.min(offset), span.high.max(end), span.left + 1);
+        if class == Class::Store {
+            span.class = class;
+        }
         Some((place, offset))
     }
 

@@ -6,6 +6,7 @@
 use super::assembler::Alu::{Add, And, Compare, Sub};
 use super::assembler::Width::{Full, Half};
 use super::assembler::*;
+use super::float::{FIRST_COPY, between_banks};
 use crate::jit::frame::cell;
 use crate::jit::template::Class;
 use strata_machine::PAGE_SIZE;
@@ -19,6 +20,7 @@ const CLOBBERED_BY_CALLEE: [Reg; 6] = [RSI, RDI, Reg(8), Reg(9), Reg(10), Reg(11
 pub const JUMPS: usize = 1 << 16;
 /// Beside the size of an access that missed: the block holds other host addresses.
 pub const HOLDS_ADDRESSES: u32 = 1 << 15;
+pub const IS_SPAN: u32 = 1 << 14;
 
 /// The Rust functions that compiled code calls.
 pub struct Helpers {
@@ -108,8 +110,14 @@ fn call_helper(code: &mut Assembler, helper: u64, prepare: impl FnOnce(&mut Asse
     code.load(RDI, in_frame(cell::CALLER));
     code.load(RSI, RCX);
     prepare(code);
+    // An even number of words, which keeps the stack aligned.
+    let (room, copies) = (8 * 16, (FIRST_COPY..16).map(|it| (Reg(it), at(RSP, 8 * i32::from(it)))));
+    code.alu_constant(Full, Sub, RSP, room);
+    copies.clone().for_each(|(reg, place)| code.vex(between_banks(0x7e, Full), reg, Reg(0), place));
     code.constant(RAX, helper);
     code.call_through(RAX);
+    copies.for_each(|(reg, place)| code.vex(between_banks(0x6e, Full), reg, Reg(0), place));
+    code.alu_constant(Full, Add, RSP, room);
     [RCX].into_iter().chain(CLOBBERED_BY_CALLEE.into_iter().rev()).for_each(|reg| code.pop(reg));
 }
 
@@ -124,7 +132,7 @@ fn write_miss(code: &mut Assembler, class: Class, helper: u64) -> u32 {
     code.load(RSI, RDX);
     code.alu_constant(Half, And, RSI, PAGE_SIZE as i32 - 1);
     code.load(RDI, RCX);
-    code.alu_constant(Half, And, RDI, HOLDS_ADDRESSES as i32 - 1);
+    code.alu_constant(Half, And, RDI, IS_SPAN as i32 - 1);
     code.alu(Half, Add, RDI, RSI);
     code.alu_constant(Half, Compare, RDI, PAGE_SIZE as i32);
     let crosses = code.skip_if(Condition::ABOVE);

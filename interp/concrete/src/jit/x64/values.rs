@@ -33,6 +33,17 @@ fn commutes(op: Binary) -> bool {
     matches!(op, Add | Mul | MulHighSigned | MulHighUnsigned | And | Or | Xor | Equal)
 }
 
+fn alu_of(op: Binary) -> Option<Alu> {
+    Some(match op {
+        Binary::Add => Alu::Add,
+        Binary::Sub => Alu::Sub,
+        Binary::And => Alu::And,
+        Binary::Or => Alu::Or,
+        Binary::Xor => Alu::Xor,
+        _ => return None,
+    })
+}
+
 /// Whether it needs no register but its result's, and `RDX`.
 fn is_light(op: Binary) -> bool {
     use Binary::*;
@@ -243,7 +254,7 @@ impl Emitter<'_> {
             (_, _, At(place)) if let Some(shift) = shift => {
                 let count = if let Rm::Reg(reg) = place { reg } else { self.scratch() };
                 self.hot.load(count, place);
-                self.hot.shift_by(shift, to, from, count);
+                self.hot.shift_by(Full, shift, to, from, count);
             }
             (Binary::Mul, ..) => {
                 self.hot.load(to, from);
@@ -252,14 +263,7 @@ impl Emitter<'_> {
             }
             _ => {
                 self.hot.load(to, from);
-                let alu = match op {
-                    Binary::Add => Alu::Add,
-                    Binary::Sub => Alu::Sub,
-                    Binary::And => Alu::And,
-                    Binary::Or => Alu::Or,
-                    _ => Alu::Xor,
-                };
-                self.alu(alu, to, by);
+                self.alu(alu_of(op).expect("the other operations are above"), to, by);
             }
         }
     }
@@ -339,8 +343,16 @@ impl Emitter<'_> {
         Condition::UNEQUAL
     }
 
+    /// The operation and operand, if the value is what `home` holds with one applied.
+    fn update_of(&self, home: Rm, value: Id) -> Option<(Alu, Operand)> {
+        let Node::Binary(op, a, b) = self.step.template.node(self.essence(value)) else { return None };
+        let is_plain = self.operand(value).is_none() && self.operand(a) == Some(Operand::At(home));
+        alu_of(op).zip(self.operand(b)).filter(|_| is_plain)
+    }
+
     /// Writes a cell of the hart. A value that is known leaves `RAX` alone.
     pub fn assign(&mut self, cell: usize, value: Id) {
+        self.copies.forget(self.home(cell));
         match (self.home(cell), self.operand(value)) {
             (Rm::Reg(reg), _) if self.is_chain(value, reg) => self.compute(value, reg),
             (home, Some(Operand::Known(known))) => match small(known) {
@@ -348,6 +360,14 @@ impl Emitter<'_> {
                 None => {
                     self.hot.constant(RCX, known);
                     self.hot.store(home, RCX);
+                }
+            },
+            (home, _) if let Some((op, by)) = self.update_of(home, value) => match by {
+                Operand::At(Rm::Reg(reg)) => self.hot.alu_into(op, home, reg),
+                Operand::Known(known) if let Some(known) = small(known) => self.hot.alu_constant(Full, op, home, known),
+                _ => {
+                    self.fetch(RAX, by);
+                    self.hot.alu_into(op, home, RAX);
                 }
             },
             (home, _) => {
