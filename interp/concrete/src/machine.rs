@@ -345,7 +345,8 @@ impl ConcreteMachine {
         let State { platform, journal, .. } = &self.state;
         let deadline = platform.deadline(journal).map_or(u64::MAX, |due| due.0.saturating_sub(1));
         let ticks = limit.0.min(deadline).saturating_sub(start.0);
-        let is_plain = platform.signal_due().is_none() && (ticks > 0 || !self.state.has_stores_ahead());
+        let is_plain =
+            platform.signal_due().is_none() && (ticks > 0 || !self.state.has_stores_ahead());
         if self.engine == Engine::Jit && is_plain {
             let jit = self.jit.get_or_insert_with(|| Jit::new(&self.state.model));
             let pause = jit.run(&mut self.state, &self.tripwires, ticks, control);

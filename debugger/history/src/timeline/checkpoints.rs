@@ -80,8 +80,12 @@ impl Checkpoints {
 
     /// How often a checkpoint is taken in a run of this length.
     pub fn spacing(&self, end: Tick) -> u64 {
-        let cut_into = |intervals: u64| ((end.0 - self.start.0) / intervals + 1).next_power_of_two();
-        cut_into(USUAL_INTERVALS).min(UNFELT_SPACING).max(cut_into(MOST_INTERVALS)).max(self.least_spacing)
+        let cut_into =
+            |intervals: u64| ((end.0 - self.start.0) / intervals + 1).next_power_of_two();
+        cut_into(USUAL_INTERVALS)
+            .min(UNFELT_SPACING)
+            .max(cut_into(MOST_INTERVALS))
+            .max(self.least_spacing)
     }
 
     /// The spacing of those that stay.

@@ -23,7 +23,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
 use strata_isa::{Hart, Host};
-use strata_machine::{Halt, HostAccess, JournalError, Machine, MachineError, Stop, Tick, Triggers, Use, Watch};
+use strata_machine::{
+    Halt, HostAccess, JournalError, Machine, MachineError, Stop, Tick, Triggers, Use, Watch,
+};
 use strata_protocol::{Error, View};
 
 /// The budget is checked, and progress reported, this often.
@@ -233,7 +235,8 @@ impl Timeline {
     }
 
     fn restore(&mut self, (id, tick): (BranchId, Tick)) {
-        self.machine.restore(self.checkpoints.at(id, tick).expect("only a kept checkpoint is restored"));
+        self.machine
+            .restore(self.checkpoints.at(id, tick).expect("only a kept checkpoint is restored"));
     }
 
     fn keep_checkpoint(&mut self) {
@@ -510,11 +513,17 @@ impl Execution for Timeline {
             let (id, found) = self.checkpoint_for(tick);
             self.checkpoints.at(id, found).filter(|_| found == tick).map(Snapshot::machine)
         };
-        let (Some(before), Some(after)) = (state_at(ticks.start), state_at(ticks.end)) else { return true };
-        let is_untouched = |watch: &Watch| {
-            !watch.kind.concerns(Use::Read) && after.has_left_alone(before, watch.address, watch.length)
+        let (Some(before), Some(after)) = (state_at(ticks.start), state_at(ticks.end)) else {
+            return true;
         };
-        self.has_loaded_checkpoints || !is_process || *triggers != only_watches || !triggers.watches.iter().all(is_untouched)
+        let is_untouched = |watch: &Watch| {
+            !watch.kind.concerns(Use::Read)
+                && after.has_left_alone(before, watch.address, watch.length)
+        };
+        self.has_loaded_checkpoints
+            || !is_process
+            || *triggers != only_watches
+            || !triggers.watches.iter().all(is_untouched)
     }
 
     fn rehearse(&mut self, trial: &mut dyn FnMut(&mut Hart, &mut dyn Host)) -> Result<(), Error> {

@@ -176,7 +176,8 @@ impl Jit {
         let (premise, used) = self.read_block(pc, &bytes[..length])?;
 
         // Relying on that instruction too saves fetching it each time.
-        let following = bytes[..length][used..].first_chunk().copied().filter(|_| self.draft.runs_into_system);
+        let following =
+            bytes[..length][used..].first_chunk().copied().filter(|_| self.draft.runs_into_system);
         let used = used + following.map_or(0, |it: [u8; LONGEST_INSTRUCTION]| it.len());
         let code = self.code.as_mut()?;
         let (id, mut units) = (code.next_id(), SmallVec::<[_; 2]>::new());

@@ -82,7 +82,8 @@ impl Tables {
     pub fn add_link(&mut self, from: BlockId, end: u32, stub: u32, wanted: Wanted) -> LinkId {
         self.links.push(Link {
             from,
-            wanted, instruction: None,
+            wanted,
+            instruction: None,
             end,
             stub,
             destination: stub,

@@ -105,7 +105,10 @@ impl Interpreter<'_> {
         // Reaching one page can move another, though never what it holds.
         let (evictions, mut pieces) = match (self.mmu.evictions, self.pieces(place)) {
             (_, Err(Refusal::Linked(physical))) => {
-                return self.memory.load_linked(physical, place.size.into()).ok_or(Refusal::Evaluator);
+                return self
+                    .memory
+                    .load_linked(physical, place.size.into())
+                    .ok_or(Refusal::Evaluator);
             }
             (evictions, pieces) => (evictions, pieces?),
         };
@@ -128,7 +131,10 @@ impl Interpreter<'_> {
                 let value = self.value(value);
                 match self.pieces(place) {
                     Err(Refusal::Linked(physical)) if template.stores.len() == 1 => {
-                        return self.memory.store_linked(physical, place.size.into(), value).ok_or(Refusal::Evaluator);
+                        return self
+                            .memory
+                            .store_linked(physical, place.size.into(), value)
+                            .ok_or(Refusal::Evaluator);
                     }
                     pieces => all.extend(pieces?.into_iter().map(|piece| (piece, value))),
                 }

@@ -332,8 +332,10 @@ impl Jit {
             {
                 break;
             }
-            let listed =
-                self.code.as_ref().filter(|_| matches!(arrival, Arrival::Afresh | Arrival::Midway) && !self.is_due);
+            let listed = self
+                .code
+                .as_ref()
+                .filter(|_| matches!(arrival, Arrival::Afresh | Arrival::Midway) && !self.is_due);
             let mut entry = listed.and_then(|code| code.native.jump_to(pc));
             if entry.is_none() {
                 if self.is_overgrown() || self.may_break(memory, pc) {

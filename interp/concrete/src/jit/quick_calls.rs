@@ -18,9 +18,11 @@ pub struct CallCells {
 impl CallCells {
     /// `None` but in a 64-bit RISC-V process, where every ABI agrees on them.
     pub fn of(model: &Model) -> Option<Self> {
-        (model.is_riscv() && model.xlen() == 64 && model.environment() == Environment::User).then_some(())?;
+        (model.is_riscv() && model.xlen() == 64 && model.environment() == Environment::User)
+            .then_some(())?;
         let integer = |number| Some(model.slot_of_kind(SlotKind::Integer(number))?.index());
-        let (arguments, reserved) = ([integer(A0)?, integer(A0 + 1)?], model.slot("reserved")?.index());
+        let (arguments, reserved) =
+            ([integer(A0)?, integer(A0 + 1)?], model.slot("reserved")?.index());
         Some(Self { number: integer(A7)?, arguments, reserved })
     }
 }
@@ -32,7 +34,11 @@ impl Jit {
         (trap.cause == USER_CALL && cells[named.reserved] == 0).then_some(())?;
         let (pc, tick) = (self.pc(), state.tick.after(self.done));
         let bus = &mut Bus { memory: &mut state.machine.memory, journal: &mut state.journal, tick };
-        let result = state.platform.call_at_once(bus, cells[named.number], named.arguments.map(|it| cells[it]))?;
+        let result = state.platform.call_at_once(
+            bus,
+            cells[named.number],
+            named.arguments.map(|it| cells[it]),
+        )?;
         state.last_trap = Some(TrapRecord { tick, pc, trap });
         self.mmu.synchronise(&mut state.machine.memory);
         Some((named.arguments[0], result))

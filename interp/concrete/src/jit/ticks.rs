@@ -40,7 +40,8 @@ impl Jit {
     pub(super) fn interpret(
         &mut self,
         state: &mut State,
-        id: FormId, length: u8,
+        id: FormId,
+        length: u8,
         control: &Control,
     ) -> Option<Pause> {
         let (pc, kind) = (self.pc(), self.forms[id].kind);
@@ -95,18 +96,27 @@ impl Jit {
     }
 
     /// The rest of a tick that traps, or that ends at the platform's deadline.
-    fn conclude(&mut self, state: &mut State, id: FormId, trap: Option<Trap>, length: u8, control: &Control) -> Option<Pause> {
+    fn conclude(
+        &mut self,
+        state: &mut State,
+        id: FormId,
+        trap: Option<Trap>,
+        length: u8,
+        control: &Control,
+    ) -> Option<Pause> {
         // A breakpoint may be a call to the debugger, which takes the hart as it was.
         if trap.is_some_and(|trap| trap.cause == BREAKPOINT) {
             return Some(Pause::Evaluate);
         }
         let Some((cell, result)) = trap.and_then(|trap| self.call_quickly(state, trap)) else {
-            let (effects, position) = (Effects { trap, ..Effects::default() }, state.journal.position());
+            let (effects, position) =
+                (Effects { trap, ..Effects::default() }, state.journal.position());
             return Some(self.call_platform(state, id, Ok(effects), position, control));
         };
         self.write_cells(id, false);
         let cells = self.mmu.view().frame.hart_mut();
-        (cells[cell], cells[self.pc_cell]) = (result, cells[self.pc_cell].wrapping_add(length.into()));
+        (cells[cell], cells[self.pc_cell]) =
+            (result, cells[self.pc_cell].wrapping_add(length.into()));
         self.statistics.interpreted += 1;
         self.done += 1;
         self.counted = self.done;

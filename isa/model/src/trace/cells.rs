@@ -250,10 +250,18 @@ impl CellMap {
     /// follows the pc. Gives the first cell that is left.
     #[inline]
     fn write_integers(&mut self, hart: &mut Hart, cells: &[u64]) -> usize {
-        let Some(file) = self.files.first().filter(|it| it.first_cell == 1 && self.model.holds_slots[it.vector.index()]) else {
+        let Some(file) = self
+            .files
+            .first()
+            .filter(|it| it.first_cell == 1 && self.model.holds_slots[it.vector.index()])
+        else {
             return 1;
         };
-        let (Value::Vector(elements), end) = (hart.register_mut(file.vector), 1 + file.length as usize) else { return 1 };
+        let (Value::Vector(elements), end) =
+            (hart.register_mut(file.vector), 1 + file.length as usize)
+        else {
+            return 1;
+        };
         for (element, &new) in Arc::make_mut(elements).iter_mut().zip(&cells[1..end]) {
             if let Value::Bits { value, .. } = element {
                 *value = new;

@@ -11,8 +11,8 @@ mod cells;
 mod tracer;
 
 pub use bits::source_of_bit;
-pub(crate) use {bits::demanded, cells::Edits};
 pub use cells::{Assumption, CellMap, Role};
+pub(crate) use {bits::demanded, cells::Edits};
 
 use crate::Access;
 use strata_term::{Op, Term};

@@ -175,11 +175,13 @@ impl Tracer<'_> {
         };
         let Argument { leaf, present, pinned } = self.argument;
         let loaded = (0..).zip(&self.notes.accesses).map(|(at, it)| Term::loaded(at, 8 * it.size));
-        let inputs = loaded.zip(self.notes.loaded.iter().copied()).chain([(leaf, (present, pinned))]);
+        let inputs =
+            loaded.zip(self.notes.loaded.iter().copied()).chain([(leaf, (present, pinned))]);
         let is_as_it_was = |(leaf, (value, mask)): (Term, (u64, u64))| {
             leaf.and(leaf.like(mask.into())).equal(leaf.like((value & mask).into()))
         };
-        let guard = Term::all(inputs.map(is_as_it_was).chain(self.notes.conditions.iter().copied()));
+        let guard =
+            Term::all(inputs.map(is_as_it_was).chain(self.notes.conditions.iter().copied()));
         self.argument.pinned = 0;
         let accesses = std::mem::take(&mut self.notes.accesses);
         Some(Effects { guard, accesses, ..Effects::giving(result) })
@@ -321,7 +323,8 @@ impl Tracer<'_> {
         let (value, leaves) = self.evaluate(condition)?;
         let fact = if value == 1 { condition } else { condition.not() };
         let is_cell = |leaf: &(Term, u64)| matches!(leaf.0.op(), Op::Register(_));
-        let copies_bits = |term: Term| (0..term.width()).all(|bit| source_of_bit(term, bit).0.args().is_empty());
+        let copies_bits =
+            |term: Term| (0..term.width()).all(|bit| source_of_bit(term, bit).0.args().is_empty());
         let fixes_bits = matches!((fact.op(), fact.args()), (Op::Equal, &[a, b]) if b.is_constant() && copies_bits(a))
             || matches!(leaves[..], [(_, mask)] if mask.is_power_of_two());
         let is_tick = self.memory.is_none();

@@ -248,10 +248,14 @@ impl Mmu {
 
     fn fill(&mut self, memory: &mut Memory, page: u64, physical: u64, class: Class) -> Option<()> {
         // What a span can store to, it can load from.
-        let is_readable = class != Class::Store || self.translate(memory, page, AccessKind::Load) == Some(physical);
-        let hole = self.hole(memory, physical, if class == Class::Store { Class::Atomic } else { class });
+        let is_readable = class != Class::Store
+            || self.translate(memory, page, AccessKind::Load) == Some(physical);
+        let hole =
+            self.hole(memory, physical, if class == Class::Store { Class::Atomic } else { class });
         let hole = match class {
-            Class::Store if hole.is_none() || !is_readable => self.hole(memory, physical, class).and(Some(0..PAGE_SIZE))?,
+            Class::Store if hole.is_none() || !is_readable => {
+                self.hole(memory, physical, class).and(Some(0..PAGE_SIZE))?
+            }
             _ => hole?,
         };
         if class == Class::Load {

@@ -190,7 +190,8 @@ impl Template {
     /// Gives the fixed nodes their values, and says whether the argument fits.
     #[inline]
     pub fn fix(&self, argument: u64, values: &mut [u64]) -> bool {
-        let (first, tested) = (self.constants.len(), self.constants.len().max(self.fits.index() + 1));
+        let (first, tested) =
+            (self.constants.len(), self.constants.len().max(self.fits.index() + 1));
         values[..first].copy_from_slice(&self.constants);
         let compute = |part: std::ops::Range<usize>, values: &mut [u64]| {
             for (index, node) in part.clone().zip(&self.nodes[part]) {
@@ -234,11 +235,17 @@ impl Template {
             new_ids[index] = Id(nodes.len() as u16);
             nodes.push(node.renumbered(|id| new_ids[id.index()]));
             let depth = 1 + node.operands().map(|it| depths[it.index()]).max().unwrap_or(0);
-            self.constants.extend(if let Node::Constant(value) = node { Some(value) } else { None });
+            self.constants.extend(if let Node::Constant(value) = node {
+                Some(value)
+            } else {
+                None
+            });
             match node {
                 _ if stages[index] < Stage::Varying => self.fixed = nodes.len(),
                 Node::Pc | Node::Cell(_) | Node::Flags(_) => {}
-                Node::Unary(..) | Node::Binary(..) | Node::Select(..) if uses[index] == 1 && depth < DEEPEST => {
+                Node::Unary(..) | Node::Binary(..) | Node::Select(..)
+                    if uses[index] == 1 && depth < DEEPEST =>
+                {
                     depths[index] = depth;
                 }
                 _ => self.apart.push(new_ids[index]),
@@ -255,7 +262,11 @@ impl Template {
             stages.push(match node {
                 Node::Constant(_) => Stage::Constant,
                 Node::Argument => Stage::Fixed,
-                Node::Unary(..) | Node::Binary(..) | Node::Select(..) if node.operands().all(is_fixed) => Stage::Fixed,
+                Node::Unary(..) | Node::Binary(..) | Node::Select(..)
+                    if node.operands().all(is_fixed) =>
+                {
+                    Stage::Fixed
+                }
                 _ => Stage::Varying,
             });
         }

@@ -40,7 +40,9 @@ unsafe extern "C" fn reach(caller: *mut Caller, request: u32, address: u64, clas
     let (evictions, size) = (mmu.evictions, (request % IS_SPAN) as u16);
     let Reach::Plain(hit) = mmu.reach(memory, address, size, Class::ALL[class]) else { return 0 };
     // A span may hold loads among its stores, of which a hole says nothing.
-    let touches_hole = |mmu: &mut Mmu| mmu.view().frame.look_up_closely(address, size, Class::ALL[class]).is_none_or(|it| it.1);
+    let touches_hole = |mmu: &mut Mmu| {
+        mmu.view().frame.look_up_closely(address, size, Class::ALL[class]).is_none_or(|it| it.1)
+    };
     if request & IS_SPAN != 0 && touches_hole(mmu) {
         return 0;
     }

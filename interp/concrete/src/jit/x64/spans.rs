@@ -74,7 +74,9 @@ impl Spans {
         let fits = |span: &Span| {
             let widest = if span.first_step == step { WIDEST_IN_ONE } else { WIDEST };
             let width = span.high.max(end).checked_sub(span.low.min(offset));
-            span.origin == origin && (span.class == Class::Atomic) == (class == Class::Atomic) && width.is_some_and(|it| it <= widest)
+            span.origin == origin
+                && (span.class == Class::Atomic) == (class == Class::Atomic)
+                && width.is_some_and(|it| it <= widest)
         };
         let place = self.all.iter().position(fits).or_else(|| {
             (self.all.len() < MOST_SPANS).then_some(())?;

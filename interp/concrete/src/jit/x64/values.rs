@@ -345,7 +345,9 @@ impl Emitter<'_> {
 
     /// The operation and operand, if the value is what `home` holds with one applied.
     fn update_of(&self, home: Rm, value: Id) -> Option<(Alu, Operand)> {
-        let Node::Binary(op, a, b) = self.step.template.node(self.essence(value)) else { return None };
+        let Node::Binary(op, a, b) = self.step.template.node(self.essence(value)) else {
+            return None;
+        };
         let is_plain = self.operand(value).is_none() && self.operand(a) == Some(Operand::At(home));
         alu_of(op).zip(self.operand(b)).filter(|_| is_plain)
     }
@@ -364,7 +366,9 @@ impl Emitter<'_> {
             },
             (home, _) if let Some((op, by)) = self.update_of(home, value) => match by {
                 Operand::At(Rm::Reg(reg)) => self.hot.alu_into(op, home, reg),
-                Operand::Known(known) if let Some(known) = small(known) => self.hot.alu_constant(Full, op, home, known),
+                Operand::Known(known) if let Some(known) = small(known) => {
+                    self.hot.alu_constant(Full, op, home, known)
+                }
                 _ => {
                     self.fetch(RAX, by);
                     self.hot.alu_into(op, home, RAX);
