@@ -64,7 +64,8 @@ impl Draft {
         let values = &self.values[start..];
         for &(number, value) in &template.writes {
             let cell = fixed[number.index()];
-            self.constants.retain(|it| it.0 != cell);
+            let cells = cell..=cell + u64::from(template.node(value).is_wide());
+            self.constants.retain(|it| !cells.contains(&it.0));
             self.constants.extend(values[value.index()].map(|value| (cell, value)));
         }
         self.steps.push((pc, form, length, start..self.values.len()));
@@ -146,6 +147,7 @@ impl Jit {
                 unless.fix(0, &mut fixed);
                 self.draft.add((pc, None, 0), unless, &fixed);
             }
+            let template = form.for_compiler(&mut self.values)?;
             let next = self.draft.add((pc, Some(id), length), template, &self.values);
             form.modes.iter().for_each(|mode| mode.add_to(&mut self.draft.modes));
             premise = Some(self.forms.premises.union(premise.unwrap_or(own), own));
@@ -189,7 +191,7 @@ impl Jit {
         let Draft { steps, values, modes, .. } = &self.draft;
         let step = |(pc, form, length, part): &(u64, Option<FormId>, u8, Range<usize>)| {
             let template =
-                form.map_or(self.breakpoints.get(pc), |id| self.forms[id].template.as_ref());
+                form.map_or(self.breakpoints.get(pc), |id| self.forms[id].compiled());
             Some(Step {
                 pc: *pc,
                 length: *length,

@@ -4,7 +4,7 @@ use super::premises::{PremiseId, Premises};
 use super::template::{Template, Traits};
 use rustc_hash::FxHashMap;
 use std::time::{Duration, Instant};
-use strata_isa::trace::{Assumption, CellMap, Effects, Role, Trace};
+use strata_isa::trace::{Assumption, CellMap, Effects, Notices, Role, Trace};
 use strata_isa::{Slot, SlotKind};
 use strata_term::{Op, Term, post_order};
 
@@ -24,7 +24,10 @@ pub struct Form {
     others: Vec<Assumption>,
     /// `None` for the evaluator.
     pub template: Option<Template>,
+    /// What the compiler takes in its place, for one word that uses vectors.
+    with_lanes: Option<Template>,
     pub kind: Kind,
+    pub notices: Notices,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +62,16 @@ impl std::ops::Index<FormId> for Forms {
 }
 
 impl Form {
+    /// The template to compile. Its fixed nodes are then in `values`, if the other's were.
+    pub fn for_compiler(&self, values: &mut [u64]) -> Option<&Template> {
+        self.with_lanes.as_ref().inspect(|it| _ = it.fix(self.value.into(), values));
+        self.compiled()
+    }
+
+    pub fn compiled(&self) -> Option<&Template> {
+        self.with_lanes.as_ref().or(self.template.as_ref())
+    }
+
     #[inline]
     fn serves(&self, word: u32, cells: &[u64], values: &mut [u64]) -> bool {
         word & self.mask == self.value
@@ -139,7 +152,15 @@ impl Forms {
         let ordinary = effects.as_ref().and_then(|effects| self.ordinary(effects, &others, map));
         let (kind, effects) =
             ordinary.map_or((Kind::System, effects), |(kind, it)| (kind, Some(it)));
-        let template = effects.and_then(|effects| Template::new(&effects, traits));
+        let template = effects.as_ref().and_then(|effects| Template::new(effects, traits));
+        let notices = effects.as_ref().map(|it| it.notices).unwrap_or_default();
+        let is_vector = |cell: u16| traits.vector_cells.contains(&cell);
+        let uses_vectors = |effects: &Effects| {
+            effects.writes.iter().any(|write| write.0.as_u64().is_some_and(|it| is_vector(it as u16)))
+                || effects.bits_read().iter().any(|read| is_vector(read.0))
+        };
+        let packable = effects.filter(|it| mask == u32::MAX && kind != Kind::System && uses_vectors(it));
+        let with_lanes = packable.and_then(|effects| Template::with_lanes(&effects, traits));
         let (mask, value) = if template.is_some() { (mask, value) } else { (u32::MAX, word) };
         let id = FormId(self.all.len() as u32);
         let siblings = self.general.entry(opcode).or_default();
@@ -149,7 +170,7 @@ impl Forms {
             siblings.push(id);
         }
         let kind = if template.is_some() { kind } else { Kind::System };
-        self.all.push(Form { mask, value, modes, others, template, kind });
+        self.all.push(Form { mask, value, modes, others, template, with_lanes, kind, notices });
         id
     }
 
@@ -189,6 +210,7 @@ impl Forms {
             map.role(assumed.cell) == Role::Changing && self.interrupt_bits.iter().any(overlaps)
         };
         if effects.trap.is_some()
+            || effects.notices != Notices::default()
             || assumptions.iter().any(is_fleeting)
             || post_order(effects.terms()).iter().any(reads_counter)
         {

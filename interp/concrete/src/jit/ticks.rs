@@ -10,6 +10,7 @@ use crate::state::State;
 use smallvec::SmallVec;
 use strata_base::Control;
 use strata_isa::abi::cause::BREAKPOINT;
+use strata_isa::trace::Notices;
 use strata_isa::{AccessKind, Slot};
 use strata_machine::{Bus, Halt, Memory, Stop, Trap};
 
@@ -51,11 +52,12 @@ impl Jit {
             self.count_ticks();
         }
         let Some(template) = &self.forms[id].template else { return Some(Pause::Evaluate) };
+        let is_noticed = template.trap.is_some() || self.forms[id].notices != Notices::default() || self.is_due;
         let changes_control = !matches!(kind, Kind::Ordinary { writes_mode: false, .. });
         if self.watches_csrs && (changes_control || self.writes_any(template, &self.behind_csrs))
-            || (template.trap.is_some() || self.is_due) && !self.may_call_platform
+            || is_noticed && !self.may_call_platform
             // Stores could not be undone if the platform then failed.
-            || self.is_due && !template.stores.is_empty()
+            || is_noticed && !template.stores.is_empty()
         {
             return Some(Pause::Evaluate);
         }
@@ -70,7 +72,7 @@ impl Jit {
         };
         let trap = template.trap.map(|it| it.map(|id| self.values[id.index()]));
         let trap = trap.map(|[cause, value]| Trap { cause, value });
-        if trap.is_some() || self.is_due {
+        if is_noticed {
             return self.conclude(state, id, trap, length, control);
         }
         let replaced = self.write_cells(id, is_paced);
@@ -95,7 +97,7 @@ impl Jit {
         (is_interrupted || self.mmu.has_lost_watches()).then_some(Pause::Look)
     }
 
-    /// The rest of a tick that traps, or that ends at the platform's deadline.
+    /// The rest of a tick that traps, waits or sets a timer, or that ends at the platform's deadline.
     fn conclude(
         &mut self,
         state: &mut State,
@@ -109,8 +111,9 @@ impl Jit {
             return Some(Pause::Evaluate);
         }
         let Some((cell, result)) = trap.and_then(|trap| self.call_quickly(state, trap)) else {
-            let (effects, position) =
-                (Effects { trap, ..Effects::default() }, state.journal.position());
+            let Notices { waits: waiting, timer_changed } = self.forms[id].notices;
+            let effects = Effects { trap, waiting, timer_changed, ..Effects::default() };
+            let position = state.journal.position();
             return Some(self.call_platform(state, id, Ok(effects), position, control));
         };
         self.write_cells(id, false);

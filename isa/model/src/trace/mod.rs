@@ -67,13 +67,21 @@ pub struct Effects {
     pub result: Term,
     /// The cause and value that the model announces.
     pub trap: Option<(Term, Term)>,
+    pub notices: Notices,
+}
+
+/// What else a tick tells its host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Notices {
+    pub waits: bool,
+    pub timer_changed: bool,
 }
 
 impl Effects {
     /// That changes nothing.
     pub fn giving(result: Term) -> Self {
-        let (accesses, writes, trap) = Default::default();
-        Self { fits: Term::TRUE, guard: Term::TRUE, accesses, writes, result, trap }
+        let (accesses, writes, trap, notices) = Default::default();
+        Self { fits: Term::TRUE, guard: Term::TRUE, accesses, writes, result, trap, notices }
     }
 
     /// Every term but the values that are written.

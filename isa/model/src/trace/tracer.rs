@@ -2,7 +2,7 @@
 
 use super::bits::{demanded, kept_by, source_of_bit};
 use super::cells::{Assumption, CellMap, Role};
-use super::{ARGUMENT, CELL, Effects, Input, Trace};
+use super::{ARGUMENT, CELL, Effects, Input, Notices, Trace};
 use crate::hart::Home;
 use crate::merge::{self, MergingHost, Path};
 use crate::thread::Thread;
@@ -118,6 +118,7 @@ struct Notes {
     borrowed: Vec<Borrowed>,
     written: Vec<GlobalId>,
     trap: Option<(Term, Term)>,
+    notices: Notices,
     /// Whether it touches a float or vector unit, which it may mark as dirty.
     uses_unit: bool,
     needs_more_known: bool,
@@ -215,6 +216,7 @@ impl Tracer<'_> {
             writes,
             result: path.hart.term(model.pc()),
             trap: self.notes.trap,
+            notices: self.notes.notices,
         })
     }
 
@@ -267,7 +269,7 @@ impl Tracer<'_> {
         let mut simplify = |term: Term| {
             complete.apply(if facts.is_empty() { term } else { under_guard.apply(term) })
         };
-        let Effects { fits, accesses, writes, result, trap, .. } = effects;
+        let Effects { fits, accesses, writes, result, trap, notices, .. } = effects;
         let access = |access: Access| Access {
             address: simplify(access.address),
             value: access.value.map(&mut simplify),
@@ -281,6 +283,7 @@ impl Tracer<'_> {
             fits: simplify(fits),
             result: simplify(result),
             guard,
+            notices,
         }
     }
 
@@ -447,6 +450,16 @@ impl Host for Tracer<'_> {
         }
         self.notes.trap = Some((cause, value));
         Ok(())
+    }
+
+    fn wait(&mut self) {
+        self.notes.notices.waits = true;
+        self.notes.is_spoilt |= !self.notes.facts.is_empty();
+    }
+
+    fn timer_changed(&mut self) {
+        self.notes.notices.timer_changed = true;
+        self.notes.is_spoilt |= !self.notes.facts.is_empty();
     }
 
     fn settle(&mut self, condition: Term) -> Option<bool> {

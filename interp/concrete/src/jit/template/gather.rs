@@ -25,8 +25,19 @@ impl Lowering<'_> {
         while width > 1 && !top.0.is_constant() && source_of_bit(term, width - 2) == top {
             width -= 1;
         }
-        for bit in 0..width {
-            let (source, index) = source_of_bit(term, bit);
+        let sources: Vec<_> = (0..width).map(|bit| source_of_bit(term, bit)).collect();
+        let (mut whole, mut done) = (self.nodes.constant(0), 0);
+        for (bit, &(source, index)) in (0..).zip(&sources) {
+            if bit < done {
+                continue;
+            } else if self.uses_lanes && source.width() == 1 {
+                let conditions = sources[bit as usize..].iter().map(|it| it.0).take_while(|it| it.width() == 1);
+                if let Some((bits, count)) = self.tested_together(&conditions.take(16).collect::<Vec<_>>()) {
+                    let moved = self.nodes.with_constant(Binary::Shl, bits, bit.into());
+                    (whole, done) = (self.nodes.binary(Binary::Or, whole, moved), bit + count as u32);
+                    continue;
+                }
+            }
             let shift = bit as i32 - index as i32;
             match pieces.iter_mut().find(|it| (it.source, it.shift) == (source, shift)) {
                 _ if source.is_constant() => constant |= u64::from(source == Term::TRUE) << bit,
@@ -35,7 +46,6 @@ impl Lowering<'_> {
             }
         }
         // Bits above the width are arbitrary, so the piece that reaches it needs no mask there.
-        let mut whole = self.nodes.constant(0);
         for Piece { source, shift, mask } in pieces {
             let halves = self.halves(source)?;
             let moved = match shift {

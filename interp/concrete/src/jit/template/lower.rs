@@ -3,12 +3,10 @@
 //! A term of `w` bits becomes a node whose low `w` bits are right and whose others are arbitrary,
 //! until an operation needs them extended. So a narrow addition costs one host addition.
 
-use super::accrual::accrual;
 use super::builder::{Builder, ones};
-use super::{Binary, Class, FloatCall, Id, MOST_NODES, Node, Place, Template, Unary};
-use strata_isa::trace::{Effects, Input};
-use strata_isa::{Access, AccessKind};
-use strata_machine::Breakpoint;
+use super::{Accrual, Binary, FloatCall, Id, MOST_NODES, Node, Unary};
+use std::ops::Range;
+use strata_isa::trace::Input;
 use strata_term::{Op, Term, TermMap, post_order};
 
 /// A trace with more parts is lowered from its leaves up, which bounds the recursion.
@@ -18,112 +16,36 @@ const MOST_TERMS_FROM_THE_TOP: usize = 400;
 pub struct Traits {
     pub pc: u16,
     pub float_flags: Option<u16>,
+    pub vector_cells: Range<u16>,
     /// Whether a misaligned load or store within a page does what an aligned one would.
     pub allows_misaligned: bool,
 }
 
 pub struct Lowering<'a> {
     pub nodes: Builder,
-    traits: &'a Traits,
-    loaded: Vec<Option<Id>>,
-    done: TermMap<Id>,
+    pub traits: &'a Traits,
+    pub uses_lanes: bool,
+    pub accrual: Accrual,
+    /// By access.
+    pub loaded: Vec<Option<Id>>,
+    pub done: TermMap<Id>,
     pub done_wide: TermMap<(Id, Id)>,
 }
 
-impl Template {
-    /// `None` leaves it to the evaluator.
-    pub fn new(effects: &Effects, traits: &Traits) -> Option<Self> {
-        let mut lowering = Lowering::new(traits);
-        let (mut guard, mut stores) = (effects.guard, Vec::new());
-        for access in &effects.accesses {
-            let class = class_of(access.kind);
-            let mut condition = access.condition;
-            if class == Class::Atomic {
-                // A store-conditional that fails can still fault, so it is the evaluator's.
-                guard = guard.and(std::mem::replace(&mut condition, Term::TRUE));
-            }
-            if class == Class::Atomic
-                || !traits.allows_misaligned && access.kind != AccessKind::Walk
-            {
-                guard = guard.and(condition.implies(is_aligned(access)));
-            }
-            let place = lowering.place(access.address, condition, access.size, class)?;
-            let loaded = match access.value {
-                Some(value) if class != Class::Load => {
-                    stores.push((place, lowering.root(value, Lowering::low)?));
-                    None
-                }
-                None if stores.is_empty() => Some(lowering.load(place)),
-                _ => return None,
-            };
-            lowering.loaded.push(loaded);
-        }
-        let mut value = |term| lowering.root(term, Lowering::unsigned);
-        let writes = effects.writes.iter().map(|&(cell, new)| Some((value(cell)?, value(new)?)));
-        let mut template = Self {
-            writes: writes.collect::<Option<_>>()?,
-            trap: match effects.trap {
-                Some((cause, detail)) => Some([value(cause)?, value(detail)?]),
-                None => None,
-            },
-            fits: value(effects.fits)?,
-            guard: value(guard)?,
-            result: lowering.result(effects.result)?,
-            accrual: accrual(effects, traits, guard),
-            stores,
-            nodes: lowering.nodes.nodes,
-            fixed: 0,
-            constants: Vec::new(),
-            apart: Vec::new(),
-        };
-        template = template.arranged();
-        (template.fits.index() < template.fixed).then_some(template)
-    }
-
-    /// A template that does nothing, and whose guard is that a breakpoint's `condition` is false.
-    pub fn unless(condition: Term, traits: &Traits) -> Option<Self> {
-        let mut accesses = Vec::new();
-        let mut loaded = TermMap::default();
-        for part in post_order([condition]) {
-            if let Some((address, size)) = Breakpoint::loaded(part) {
-                let address = address.substitute(|it| loaded.get(&it).copied());
-                loaded.insert(part, Term::loaded(accesses.len() as u16, 8 * size));
-                let (kind, value, condition) = (AccessKind::Load, None, Term::TRUE);
-                accesses.push(Access {
-                    kind,
-                    address,
-                    size,
-                    value,
-                    condition,
-                    acquire: false,
-                    release: false,
-                });
-            }
-        }
-        let holds = condition.substitute(|it| loaded.get(&it).copied());
-        Self::new(&Effects { guard: holds.not(), accesses, ..Effects::giving(Term::TRUE) }, traits)
-    }
-}
-
-fn class_of(kind: AccessKind) -> Class {
-    match kind {
-        AccessKind::Load | AccessKind::Walk => Class::Load,
-        AccessKind::Store => Class::Store,
-        _ => Class::Atomic,
-    }
-}
-
-fn is_aligned(Access { address, size, .. }: &Access) -> Term {
-    address.and(address.like((size - 1).into())).equal(address.like(0))
+/// The term and the lowest bit of a part of it, if the two are that part with its top bit flipped.
+pub fn with_top_bit_flipped(high: Term, low: Term) -> Option<(Term, u32)> {
+    let (Op::Extract { low: start }, &[whole]) = (low.op(), low.args()) else { return None };
+    let top = Some(start + low.width()).filter(|&top| top < whole.width())?;
+    (high == whole.bit(top).not()).then_some((whole, start))
 }
 
 impl<'a> Lowering<'a> {
-    fn new(traits: &'a Traits) -> Self {
+    pub fn new(traits: &'a Traits, uses_lanes: bool, accrual: Accrual) -> Self {
         let (nodes, loaded, done, done_wide) = Default::default();
-        Self { nodes, traits, loaded, done, done_wide }
+        Self { nodes, traits, uses_lanes, accrual, loaded, done, done_wide }
     }
 
-    fn root(&mut self, term: Term, lower: fn(&mut Self, Term) -> Option<Id>) -> Option<Id> {
+    pub fn root(&mut self, term: Term, lower: fn(&mut Self, Term) -> Option<Id>) -> Option<Id> {
         let parts = if term.args().is_empty() { Vec::new() } else { post_order([term]) };
         if parts.len() > MOST_TERMS_FROM_THE_TOP {
             for part in parts.into_iter().filter(|part| part.op() != Op::Concat) {
@@ -131,28 +53,6 @@ impl<'a> Lowering<'a> {
             }
         }
         lower(self, term)
-    }
-
-    fn place(&mut self, address: Term, condition: Term, size: u32, class: Class) -> Option<Place> {
-        let size = [1, 2, 4, 8].into_iter().find(|&it| u32::from(it) == size)?;
-        let condition = self.root(condition, Self::unsigned)?;
-        Some(Place { address: self.root(address, Self::unsigned)?, condition, size, class })
-    }
-
-    fn load(&mut self, place: Place) -> Id {
-        self.nodes.node(Node::Load(place), ones(8 * u32::from(place.size)))
-    }
-
-    /// Keeps a choice outermost, where the compiler makes a branch of it.
-    fn result(&mut self, term: Term) -> Option<Id> {
-        match (term.op(), term.args()) {
-            (Op::Select, &[condition, a, b]) => {
-                let (a, b) = (self.unsigned(a)?, self.unsigned(b)?);
-                let condition = self.unsigned(condition)?;
-                Some(self.nodes.select(condition, a, b))
-            }
-            _ => self.unsigned(term),
-        }
     }
 
     pub fn unsigned(&mut self, term: Term) -> Option<Id> {
@@ -257,10 +157,7 @@ impl<'a> Lowering<'a> {
 
     /// A value with its top bit flipped is one operation.
     fn with_top_bit_changed(&mut self, high: Term, low: Term) -> Option<Id> {
-        let (Op::Extract { low: 0 }, &[whole]) = (low.op(), low.args()) else { return None };
-        if high != whole.bit(low.width()).not() {
-            return None;
-        }
+        let (whole, _) = with_top_bit_flipped(high, low).filter(|(_, start)| *start == 0)?;
         let whole = self.low(whole)?;
         Some(self.nodes.with_constant(Binary::Xor, whole, 1 << low.width()))
     }

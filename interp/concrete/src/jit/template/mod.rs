@@ -5,13 +5,15 @@
 
 mod accrual;
 mod builder;
+mod effects;
 mod gather;
+mod lanes;
 mod lower;
 mod operators;
 mod wide;
 
 pub use lower::Traits;
-pub use operators::{Binary, Unary};
+pub use operators::{Binary, LaneOp, Unary};
 
 use strata_float::Operation;
 
@@ -49,7 +51,7 @@ pub struct Place {
     pub address: Id,
     /// Whether the access happens.
     pub condition: Id,
-    /// 1, 2, 4 or 8 bytes.
+    /// 1, 2, 4 or 8 bytes, or 16 in a template with lanes.
     pub size: u8,
     pub class: Class,
 }
@@ -81,6 +83,13 @@ pub enum Node {
     Float(FloatCall),
     /// What that `Float` node raises.
     Flags(Id),
+    /// Of 128 bits, as a load of 16 bytes is. Written to a cell, it fills the next one too. The last
+    /// operand is repeated if there are fewer than three.
+    Lanes(LaneOp, [Id; 3]),
+    /// The low or the high 64 bits of such a load.
+    Half(Id, u8),
+    /// The top bit of each of 16 bytes.
+    Signs(Id),
 }
 
 /// What becomes of the flags that a template's float operations raise.
@@ -137,7 +146,8 @@ impl Node {
             Self::Load(Place { address: a, condition: b, .. }) | Self::Binary(_, a, b) => {
                 ([a, b, none, none], 2)
             }
-            Self::Select(c, a, b) => ([c, a, b, none], 3),
+            Self::Half(a, _) | Self::Signs(a) => ([a; 4], 1),
+            Self::Select(c, a, b) | Self::Lanes(_, [c, a, b]) => ([c, a, b, none], 3),
             Self::Float(FloatCall { rounding, operands: [a, b, c], .. }) => {
                 ([rounding, a, b, c], 4)
             }
@@ -158,7 +168,11 @@ impl Node {
     }
 
     fn can_fail(self) -> bool {
-        matches!(self, Self::Load(_) | Self::Physical(_))
+        matches!(self, Self::Load(_) | Self::Physical(_) | Self::Lanes(LaneOp::Float(_), _))
+    }
+
+    pub fn is_wide(self) -> bool {
+        matches!(self, Self::Lanes(..) | Self::Load(Place { size: 16, .. }))
     }
 
     fn renumbered(self, new: impl Fn(Id) -> Id) -> Self {
@@ -177,6 +191,9 @@ impl Node {
                 Self::Float(FloatCall { operation, rounding, operands })
             }
             Self::Flags(float) => Self::Flags(new(float)),
+            Self::Lanes(op, operands) => Self::Lanes(op, operands.map(&new)),
+            Self::Half(both, half) => Self::Half(new(both), half),
+            Self::Signs(lanes) => Self::Signs(new(lanes)),
         }
     }
 }
@@ -242,7 +259,7 @@ impl Template {
             });
             match node {
                 _ if stages[index] < Stage::Varying => self.fixed = nodes.len(),
-                Node::Pc | Node::Cell(_) | Node::Flags(_) => {}
+                Node::Pc | Node::Cell(_) | Node::Flags(_) | Node::Half(..) => {}
                 Node::Unary(..) | Node::Binary(..) | Node::Select(..)
                     if uses[index] == 1 && depth < DEEPEST =>
                 {

@@ -1,5 +1,7 @@
 //! The operations on 64-bit words that templates are made of.
 
+use strata_float::Operation;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unary {
     LeadingZeros,
@@ -31,6 +33,26 @@ pub enum Binary {
     Equal,
     ULess,
     SLess,
+}
+
+/// Widths are of a lane, in bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum LaneOp {
+    /// The cell of this fixed number, and the next.
+    Cells,
+    /// Two words, of which the second is zero unless both are constants.
+    Join,
+    /// The bytes of the first that the bytes of the second number, or zero for those above 127.
+    Shuffle,
+    /// The second where the first's bytes are all ones, and the third where they are zero.
+    Blend,
+    /// In each lane. A comparison gives all ones, and a shift takes the whole of its amount.
+    Scalar(Binary, u8),
+    /// Each lane by the low 64 bits of the second.
+    ShiftAll(Binary, u8),
+    SignExtend { from: u8, to: u8 },
+    /// Rounding to nearest even. It fails on a NaN, and where it would raise a new flag.
+    Float(Operation),
 }
 
 impl Unary {

@@ -3,6 +3,7 @@
 use super::assembler::Width::{Full, Half};
 use super::assembler::*;
 use super::block::Emitter;
+use super::lanes;
 use super::thunks::{HOLDS_ADDRESSES, IS_SPAN};
 use super::values::{Operand, small, temporary};
 use crate::jit::code::Wanted;
@@ -137,8 +138,13 @@ impl Emitter<'_> {
         let skipped = if in_span.is_some() { None } else { self.skip_access_unless(place) };
         let pointer = in_span.unwrap_or_else(|| self.translate_alone(place));
         let from = self.memory(pointer);
-        self.hot.extend(RAX, from, place.size, false);
-        self.hot.store(temporary(id), RAX);
+        if place.size == 16 {
+            self.hot.vex(lanes::LOAD, Reg(0), Reg(0), from);
+            self.hot.vex(lanes::STORE, Reg(0), Reg(0), temporary(id));
+        } else {
+            self.hot.extend(RAX, from, place.size, false);
+            self.hot.store(temporary(id), RAX);
+        }
         self.arrive(skipped);
         self.placed[id.index()] = true;
     }
@@ -151,7 +157,7 @@ impl Emitter<'_> {
         else {
             return false;
         };
-        let Node::Load(place) = template.node(load) else { return false };
+        let Node::Load(place @ Place { size: ..=8, .. }) = template.node(load) else { return false };
         let is_signed =
             template.node(value) == Node::Unary(Unary::SignExtend(8 * place.size), load);
         let is_certain =
@@ -182,7 +188,9 @@ impl Emitter<'_> {
         let stores = &self.step.template.stores;
         let mut pointers = smallvec::SmallVec::<[Pointer; 2]>::new();
         for (number, &(place, value)) in stores.iter().enumerate() {
-            self.settled(value);
+            if place.size <= 8 {
+                self.settled(value);
+            }
             self.settled(place.condition);
             let is_alone = stores.len() == 1 && self.step.known(place.condition) == Some(1);
             pointers.push(self.in_span(place).unwrap_or_else(|| {
@@ -202,8 +210,9 @@ impl Emitter<'_> {
         for (&(place, value), pointer) in stores.iter().zip(pointers) {
             let skipped = self.skip_unless(place.condition);
             let to = self.memory(pointer);
-            match self.settled(value) {
-                Operand::Known(known) if let Some(known) = small(known) => {
+            match self.operand(value) {
+                _ if place.size == 16 => self.copy_lanes(to, value),
+                Some(Operand::Known(known)) if let Some(known) = small(known) => {
                     self.hot.store_constant(to, known, place.size);
                 }
                 _ => {

@@ -29,6 +29,8 @@ pub enum Rm {
         index: Option<(Reg, u8)>,
         offset: i32,
     },
+    /// A place in the arena, for an instruction that ends with this operand.
+    Data(u32),
 }
 
 impl From<Reg> for Rm {
@@ -140,6 +142,7 @@ impl Assembler {
         (reg >> 3) << 2
             | match rm {
                 Rm::Reg(other) => other.0 >> 3,
+                Rm::Data(_) => 0,
                 Rm::Memory { base, index, .. } => {
                     index.map_or(0, |it| it.0.0 >> 3) << 1 | base.0 >> 3
                 }
@@ -151,6 +154,10 @@ impl Assembler {
         let reg = (reg & 7) << 3;
         let (base, index, offset) = match rm {
             Rm::Reg(other) => return self.bytes.push(0xc0 | reg | other.0 & 7),
+            Rm::Data(place) => {
+                self.bytes.push(reg | 5);
+                return self.relative(place);
+            }
             Rm::Memory { base, index, offset } => (base.0 & 7, index, offset),
         };
         let mode = match i8::try_from(offset) {

@@ -9,7 +9,7 @@ use super::values::{Operand, small};
 use crate::jit::code::{Exit, LinkId, Reason, Tables, Wanted};
 use crate::jit::frame::cell;
 use crate::jit::memory::{BlockId, Unit};
-use crate::jit::template::{Accrual, Id, Node, Template};
+use crate::jit::template::{Accrual, Id, LaneOp, Node, Template};
 use strata_isa::trace::Assumption;
 
 /// An instruction, or the test of a breakpoint before one.
@@ -273,8 +273,14 @@ impl Emitter<'_> {
                 Node::Load(place) => self.load(id, place),
                 Node::Physical(address) => self.physical(id, address),
                 Node::Float(call) => self.float(id, call, None),
+                Node::Lanes(op, operands) => self.lanes(id, op, operands),
+                Node::Signs(lanes) => self.signs(id, lanes),
                 _ => _ = self.settled(id),
             }
+        }
+        let template = self.step.template;
+        if template.apart.iter().any(|&id| matches!(template.node(id), Node::Lanes(LaneOp::Float(_), _))) {
+            self.check_float_status();
         }
     }
 

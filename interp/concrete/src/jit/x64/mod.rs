@@ -8,6 +8,7 @@ mod access;
 mod assembler;
 mod block;
 mod float;
+mod lanes;
 mod native;
 mod spans;
 mod thunks;

@@ -82,7 +82,8 @@ impl Emitter<'_> {
             _ if let Some(value) = self.step.known(id) => Operand::Known(value),
             _ if self.placed[id.index()] => Operand::At(temporary(id)),
             Node::Cell(number) => Operand::At(self.home(self.step.cell(number))),
-            Node::Flags(float) => Operand::At(flags_of(float)),
+            Node::Flags(first) | Node::Half(first, 1) => Operand::At(flags_of(first)),
+            Node::Half(both, _) => Operand::At(temporary(both)),
             _ => return None,
         })
     }
@@ -97,6 +98,9 @@ impl Emitter<'_> {
         let id = self.essence(id);
         if let Some(known) = self.step.known(id) {
             return Operand::Known(known);
+        } else if !self.placed[id.index()] && self.step.template.node(id).is_wide() {
+            self.copy_lanes(temporary(id), id);
+            self.placed[id.index()] = true;
         } else if !self.placed[id.index()] {
             let reg = self.in_register(id);
             self.hot.store(temporary(id), reg);
@@ -354,6 +358,9 @@ impl Emitter<'_> {
 
     /// Writes a cell of the hart. A value that is known leaves `RAX` alone.
     pub fn assign(&mut self, cell: usize, value: Id) {
+        if self.step.template.node(value).is_wide() {
+            return self.copy_lanes(in_frame(cell), value);
+        }
         self.copies.forget(self.home(cell));
         match (self.home(cell), self.operand(value)) {
             (Rm::Reg(reg), _) if self.is_chain(value, reg) => self.compute(value, reg),
