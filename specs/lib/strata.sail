@@ -33,6 +33,11 @@ val host_timer_changed : unit -> unit
 
 val host_random : unit -> bits(16)
 
+// Whether the host wants to know which bits of the vector registers another hart could leave otherwise.
+// If so it is told them, for each part of 64 bits, counted from the start of v0.
+val host_tracks_agnostic : unit -> bool
+val host_agnostic : (int, bits(64)) -> unit
+
 // Only inside a summary: the instruction being summarised, and the end of a path that the summary
 // leaves to the evaluator.
 val host_instruction : unit -> bits(32)

@@ -76,27 +76,36 @@ function accrue(raised : flags) -> unit = {
   mstatus[FS] = 0b11
 }
 
-val minus : forall 'n, 'n in {32, 64}. bits('n) -> bits('n)
+function fraction_width(width : int) -> int = if width == 16 then 10 else if width == 32 then 23 else 52
+function exponent_width(width : int) -> int = width - 1 - fraction_width(width)
+function bias(width : int) -> int = 2 ^ (exponent_width(width) - 1) - 1
+
+val infinity : forall 'n, 'n in {16, 32, 64}. int('n) -> bits('n)
+function infinity(width) = (sail_ones(width) << (fraction_width(width) + 1)) >> 1
+
+val canonical_nan : forall 'n, 'n in {16, 32, 64}. int('n) -> bits('n)
+function canonical_nan(width) = (sail_ones(width) << fraction_width(width)) >> 1
+
+val minus : forall 'n, 'n in {16, 32, 64}. bits('n) -> bits('n)
 function minus(x) = ~(x['n - 1]) @ x['n - 2 .. 0]
 
-val is_nan : forall 'n, 'n in {32, 64}. bits('n) -> bool
+val is_nan : forall 'n, 'n in {16, 32, 64}. bits('n) -> bool
 function is_nan(x) = float_is_qnan(x) | float_is_snan(x)
 
 // For minimum and maximum, -0 is below +0.
-val is_below : forall 'n, 'n in {32, 64}. (bits('n), bits('n)) -> bool
+val is_below : forall 'n, 'n in {16, 32, 64}. (bits('n), bits('n)) -> bool
 function is_below(a, b) = if (a['n - 1] | b['n - 1]) == 0b1 then b <_u a else a <_u b
 
 // A number wins over any NaN, though a signalling one still raises the invalid flag.
-val choose : forall 'n, 'n in {32, 64}. (bits('n), bits('n), bool) -> bits('n)
+val choose : forall 'n, 'n in {16, 32, 64}. (bits('n), bits('n), bool) -> bits('n)
 function choose(a, b, prefer_a) = {
   accrue(bit_if(float_is_snan(a) | float_is_snan(b)) @ 0x0);
-  let canonical_nan = (sail_ones('n) << (if 'n == 32 then 23 else 52)) >> 1;
-  if is_nan(a) then (if is_nan(b) then canonical_nan else b)
+  if is_nan(a) then (if is_nan(b) then canonical_nan('n) else b)
   else if is_nan(b) | prefer_a then a
   else b
 }
 
-val classify : forall 'n, 'n in {32, 64}. bits('n) -> bits(10)
+val classify : forall 'n, 'n in {16, 32, 64}. bits('n) -> bits(10)
 function classify(x) = {
   let infinite = bit_if(float_is_inf(x));
   let normal = bit_if(float_is_normal(x));

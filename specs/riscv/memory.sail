@@ -12,6 +12,14 @@ function locate(access : host_access, address : xbits, size : int) -> bits(64) =
   physical
 }
 
+// Pointer masking: in user mode the top bits of a data address can be a tag, which the hart ignores.
+function untagged(address : xbits) -> xbits =
+  if senvcfg[PMM] == 0b00 | effective_mode(HOST_LOAD) != user | mstatus[MXR] == 0b1 then address
+  else {
+    let tag = if senvcfg[PMM] == 0b10 then 7 else 16;
+    if is_paged(user) then sail_arith_shiftright(address << tag, tag) else (address << tag) >> tag
+  }
+
 // Plain loads and stores may be misaligned, even across two pages.
 function crosses_page(address : xbits, size : int) -> bool = unsigned(address[11..0]) + size > 4096
 
@@ -34,16 +42,21 @@ function store_across_pages(address, size, value) = {
 }
 
 val load : forall 'n, 'n in {1, 2, 4, 8}. (xbits, int('n)) -> bits(8 * 'n)
-function load(address, size) =
+function load(pointer, size) = {
+  let address = untagged(pointer);
   if crosses_page(address, size) then load_across_pages(address, size)
   else host_read(HOST_LOAD, locate(HOST_LOAD, address, size), size, false, false)
+}
 
 val store : forall 'n, 'n in {1, 2, 4, 8}. (xbits, int('n), bits(8 * 'n)) -> unit
-function store(address, size, value) =
+function store(pointer, size, value) = {
+  let address = untagged(pointer);
   if crosses_page(address, size) then store_across_pages(address, size, value)
   else host_write(HOST_STORE, locate(HOST_STORE, address, size), size, value, false, false)
+}
 
-function locate_aligned(access : host_access, address : xbits, size : {4, 8}) -> bits(64) = {
+function locate_aligned(access : host_access, pointer : xbits, size : {4, 8}) -> bits(64) = {
+  let address = untagged(pointer);
   if (address & wrap(size - 1)) != zeros() then
     misaligned(access, address, "an atomic access must be aligned to its size");
   locate(access, address, size)
@@ -58,7 +71,7 @@ function fetch() -> bits(32) = {
 
 // The jump traps, not the fetch at its target. With C every target is aligned enough.
 function jump(target : xbits) -> unit = {
-  if ~(has_c) & target[1] == 0b1 then
+  if ~(has_zca) & target[1] == 0b1 then
     misaligned(HOST_FETCH, target, "without C, a jump target must be a multiple of 4");
   next_pc = target
 }

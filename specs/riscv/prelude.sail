@@ -17,6 +17,9 @@ let xlen = sizeof(xlen)
 
 type xbits = bits(xlen)
 
+type vlen_exp : Int = config extensions.V.vlen_exp
+let vlen_exp = sizeof(vlen_exp)
+
 let rv32 : bool = xlen == 32
 let rv64 : bool = xlen == 64
 
@@ -24,7 +27,6 @@ let has_m : bool = config extensions.M.supported
 let has_a : bool = config extensions.A.supported
 let has_f : bool = config extensions.F.supported
 let has_d : bool = config extensions.D.supported
-let has_c : bool = config extensions.C.supported
 let has_s : bool = config extensions.S.supported
 let has_u : bool = config extensions.U.supported
 let has_zba : bool = config extensions.Zba.supported
@@ -33,6 +35,33 @@ let has_zbs : bool = config extensions.Zbs.supported
 let has_zicsr : bool = config extensions.Zicsr.supported
 let has_zicntr : bool = config extensions.Zicntr.supported
 let has_zifencei : bool = config extensions.Zifencei.supported
+let has_v : bool = config extensions.V.supported
+let has_zawrs : bool = config extensions.Zawrs.supported
+let has_zbc : bool = config extensions.Zbc.supported
+let has_zbkb : bool = config extensions.Zbkb.supported
+let has_zbkc : bool = config extensions.Zbkc.supported
+let has_zbkx : bool = config extensions.Zbkx.supported
+let has_zca : bool = config extensions.Zca.supported
+let has_zcb : bool = config extensions.Zcb.supported
+let has_zcd : bool = config extensions.Zcd.supported
+let has_zcf : bool = config extensions.Zcf.supported
+let has_zcmop : bool = config extensions.Zcmop.supported
+let has_zcmp : bool = config extensions.Zcmp.supported
+let has_zcmt : bool = config extensions.Zcmt.supported
+let has_zfa : bool = config extensions.Zfa.supported
+let has_zfh : bool = config extensions.Zfh.supported
+let has_zfhmin : bool = config extensions.Zfhmin.supported
+let has_zicbom : bool = config extensions.Zicbom.supported
+let has_zicbop : bool = config extensions.Zicbop.supported
+let has_zicboz : bool = config extensions.Zicboz.supported
+let has_zicond : bool = config extensions.Zicond.supported
+let has_zihpm : bool = config extensions.Zihpm.supported
+let has_zimop : bool = config extensions.Zimop.supported
+let has_zvbb : bool = config extensions.Zvbb.supported
+let has_zvfh : bool = config extensions.Zvfh.supported
+let has_zvfhmin : bool = config extensions.Zvfhmin.supported
+let has_zvkb : bool = config extensions.Zvkb.supported
+let has_ssnpm : bool = has_s & rv64 & config extensions.Ssnpm.supported
 let has_sv32 : bool = config extensions.Sv32.supported
 let has_sv39 : bool = config extensions.Sv39.supported
 let has_sv48 : bool = has_sv39 & config extensions.Sv48.supported
@@ -104,3 +133,13 @@ function one_if(condition : bool) -> xbits = if condition then wrap(1) else wrap
 // `old`, with the bits under `mask` taken from `new`.
 val blend : forall 'n. (bits('n), bits('n), bits('n)) -> bits('n)
 function blend(old, new, mask) = (old & ~(mask)) | (new & mask)
+
+val fits_signed_bits : forall 'm 'n, 0 < 'm <= 'n. (int('m), bits('n)) -> bool
+function fits_signed_bits(width, value) = sail_sign_extend(truncate(value, width), 'n) == value
+
+val fits_unsigned_bits : forall 'm 'n, 0 < 'm <= 'n. (int('m), bits('n)) -> bool
+function fits_unsigned_bits(width, value) = sail_zero_extend(truncate(value, width), 'n) == value
+
+// The signed number of this width and sign that is furthest from zero.
+val signed_limit : forall 'n, 'n > 1. (int('n), bits(1)) -> bits('n)
+function signed_limit(width, sign) = sail_sign_extend(sign, width) ^ (sail_ones(width) >> 1)

@@ -48,6 +48,7 @@ bitfield Status : bits(64) = {
   MPRV : 17,      // loads and stores use the privilege in MPP
   FS   : 14..13,  // floats are off, initial, clean or dirty
   MPP  : 12..11,  // the privilege before the trap
+  VS   : 10..9,   // vectors are off, initial, clean or dirty
   SPP  : 8,
   MPIE : 7,       // MIE before the trap
   SPIE : 5,
@@ -60,6 +61,7 @@ bitfield Envcfg : bits(64) = {
   STCE  : 63,    // stimecmp drives the supervisor's timer interrupt
   PBMTE : 62,    // a page-table entry may give a memory type
   ADUE  : 61,    // the hart sets an entry's A and D bits itself
+  PMM   : 33..32, // how many bits at the top of an address are a tag: none, 7 (0b10) or 16 (0b11)
   CBZE  : 7,     // cache blocks may be zeroed
   CBCFE : 6,     // cleaned and flushed
   CBIE  : 5..4,  // and invalidated
@@ -92,6 +94,9 @@ register sscratch : bits(64)
 register senvcfg : Envcfg
 register stimecmp : bits(64)
 register satp : bits(64)
+
+// The address of Zcmt's table.
+register jvt : bits(64)
 
 register cycle : bits(64)
 register time : bits(64)

@@ -3,7 +3,7 @@
 function decode(word : bits(32)) -> instruction = encoding(word)
 
 function decode_compressed(half : bits(16)) -> instruction =
-  if has_c then compressed_encoding(half) else ILLEGAL()
+  if has_zca then compressed_encoding(half) else ILLEGAL()
 
 function step() -> unit = {
   held_counters = mcountinhibit;
@@ -32,6 +32,7 @@ function step() -> unit = {
 function reset(entry : xbits) -> unit = {
   pc = entry;
   privilege = machine;
+  vtype = no_vtype;
   mstatus[MPP] = lowest_mode;
   menvcfg[ADUE] = bit_if(has_svadu & ~(has_svade))
 }

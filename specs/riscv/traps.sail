@@ -1,5 +1,6 @@
 // Exceptions and interrupts. A failed check calls `raise`, which abandons the instruction; `step`
-// catches that and calls `take_trap`. Every instruction finishes its checks before it changes anything.
+// catches that and calls `take_trap`. An instruction finishes its checks before it changes anything,
+// unless it makes several accesses, as a vector load does.
 
 enum cause = {
   Misaligned_Fetch, Fetch_Access_Fault, Illegal_Instruction, Breakpoint,

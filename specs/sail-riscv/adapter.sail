@@ -31,7 +31,11 @@ function strata_enter_user() -> unit = {
   cur_privilege = User;
   mcounteren.bits = 0x0000_0007;
   scounteren.bits = 0x0000_0007;
-  // Linux lets a process use cbo.zero.
+  // Linux lets a process zero, clean and flush cache blocks.
+  if hartSupports(Ext_Zicbom) then {
+    menvcfg[CBCFE] = 0b1;
+    senvcfg[CBCFE] = 0b1
+  };
   if hartSupports(Ext_Zicboz) then {
     menvcfg[CBZE] = 0b1;
     senvcfg[CBZE] = 0b1
@@ -57,6 +61,8 @@ function strata_assemble(text : string) -> option(bits(32)) = {
   else None()
 }
 
+function strata_vlen() -> int = if hartSupports(Ext_Zve32x) then vlen else 0
+
 function strata_privilege() -> bits(2) = privLevel_to_bits(cur_privilege)
 function strata_set_privilege(mode : bits(2)) -> unit = cur_privilege = privLevel_bits(mode, 0b0)
 
@@ -71,7 +77,10 @@ function strata_read_csr(number : bits(12)) -> bits(64) = zero_extend(read_CSR(n
 // A debugger that sets a float or vector CSR does not switch that unit on. It may number the hart.
 function strata_write_csr(number : bits(12), value : bits(64)) -> unit = {
   let status = mstatus;
-  if number == 0xf14 then mhartid = trunc(value) else { let _ = write_CSR(number, trunc(value)); () };
+  if number == 0xf14 then mhartid = trunc(value)
+  else if number == 0xc20 then vl = trunc(value)
+  else if number == 0xc21 then vtype.bits = trunc(value)
+  else { let _ = write_CSR(number, trunc(value)); () };
   if number[11..4] == 0x00 then mstatus = status
 }
 

@@ -33,6 +33,7 @@ pub struct Binding {
     pub decode: BTreeMap<String, String>,
     pub state: State,
     pub registers: Vec<RegisterGroup>,
+    pub vectors: Option<Vectors>,
     #[serde(default)]
     pub replace: Replacements,
     #[serde(default)]
@@ -114,6 +115,19 @@ pub struct RegisterGroup {
     /// Whether number 0 is hard-wired to zero. It then needs no Sail register.
     #[serde(default)]
     pub zero: bool,
+}
+
+/// RISC-V's 32 vector registers, in a configuration for which `strata_vlen` is not 0.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Vectors {
+    /// Either one vector of 64-bit parts, as `file[{}]`, or whole registers, as `v{}`.
+    pub sail: String,
+    /// Where `vxsat` is.
+    pub saturation: Dynamic,
+    /// Whether the model calls `host_agnostic`. Without that no proof can take vector code.
+    #[serde(default)]
+    pub marks_agnostic: bool,
 }
 
 /// From a model's function to the adapter's, which has the same type; `ignore` names

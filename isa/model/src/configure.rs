@@ -23,9 +23,11 @@ pub struct Recipe {
     set: BTreeMap<String, Settings>,
     /// Extensions that an ISA string leaves as they are unless it names them. Here and below, names
     /// are in lower case.
-    unnamed: Vec<String>,
+    pub(crate) unnamed: Vec<String>,
     /// What a set of extensions, joined by `+`, brings with it. `rv32` and `rv64` count as extensions.
     implies: BTreeMap<String, Vec<String>>,
+    /// The extensions that are no longer on by default once `--config` has turned this one off.
+    goes_without: BTreeMap<String, Vec<String>>,
     /// Applied in order, for extensions that have no `supported` switch.
     rules: Vec<Rule>,
 }
@@ -68,6 +70,8 @@ pub(crate) fn configure(
     apply(&mut config, recipe.set.get("always"))?;
     apply(&mut config, recipe.set.get(&format!("rv{xlen}")))?;
     if let Some(own) = own {
+        overlay(&mut config, own.clone(), "")?;
+        drop_dependents(recipe, &mut config);
         overlay(&mut config, own, "")?;
     }
     if let Some(isa) = isa {
@@ -78,6 +82,18 @@ pub(crate) fn configure(
         recipe.set.get(if request.environment == Environment::User { "user" } else { "bare" }),
     )?;
     Ok(config)
+}
+
+fn drop_dependents(recipe: &Recipe, config: &mut Json) {
+    let supported = supported_extensions(config);
+    let mut absent: Vec<_> = recipe.goes_without.keys().filter(|it| !supported.contains(it)).collect();
+    while let Some(name) = absent.pop() {
+        absent.extend(recipe.goes_without.get(name).into_iter().flatten());
+        let mut all = config.get_mut("extensions").and_then(Json::as_object_mut).into_iter().flatten();
+        if let Some((_, entry)) = all.find(|(own, _)| own.eq_ignore_ascii_case(name)) {
+            entry["supported"] = false.into();
+        }
+    }
 }
 
 pub(crate) fn supported_extensions(config: &Json) -> Vec<String> {
@@ -146,18 +162,23 @@ fn overlay(config: &mut Json, own: Json, path: &str) -> Result<(), Diagnostic> {
     Ok(())
 }
 
+/// The mandatory extensions of the profile RVA23U64.
+const RVA23U64: &str = "rv64gcbv_zicntr_zihpm_ziccif_ziccrse_ziccamoa_zicclsm_za64rs_zihintpause_zic64b\
+    _zicbom_zicbop_zicboz_zfhmin_zkt_zvfhmin_zvbb_zvkt_zihintntl_zicond_zimop_zcmop_zcb_zfa_zawrs_supm";
+
 struct Isa {
     xlen: u64,
     extensions: BTreeSet<String>,
 }
 
 impl Isa {
-    /// Reads `rv32imac_zicsr` and the like. Versions such as `2p1` are ignored.
+    /// Reads `rv32imac_zicsr`, `rva23u64_zvl256b` and the like. Versions such as `2p1` are ignored.
     fn parse(text: &str) -> Result<Self, Diagnostic> {
         let lower = text.trim().to_ascii_lowercase();
+        let lower = lower.strip_prefix("rva23u64").map_or(lower.clone(), |more| format!("{RVA23U64}{more}"));
         let refusal = || {
             Diagnostic::unplaced(format!("`{text}` is not an ISA string"))
-                .with_help("write it like rv32imac or rv64gc_zba_zbb")
+                .with_help("write it like rv32imac, rv64gcv_zba_zvl256b or rva23u64")
         };
         let (xlen, rest) = [(32, "rv32"), (64, "rv64")]
             .into_iter()

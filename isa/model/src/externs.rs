@@ -14,6 +14,8 @@ pub(crate) enum Extern {
     Trap,
     Wait,
     TimerChanged,
+    TracksAgnostic,
+    Agnostic,
     Random,
     Instruction,
     GiveUp,
@@ -30,6 +32,8 @@ impl Extern {
             "host_trap" => Self::Trap,
             "host_wait" => Self::Wait,
             "host_timer_changed" => Self::TimerChanged,
+            "host_tracks_agnostic" => Self::TracksAgnostic,
+            "host_agnostic" => Self::Agnostic,
             "host_random" => Self::Random,
             "host_instruction" => Self::Instruction,
             "host_give_up" => Self::GiveUp,
@@ -65,6 +69,8 @@ impl Extern {
             }
             (Self::Wait, _) => host.wait(),
             (Self::TimerChanged, _) => host.timer_changed(),
+            (Self::TracksAgnostic, _) => return Ok(Value::Bool(host.tracks_agnostic())),
+            (Self::Agnostic, [part, bits]) => host.agnostic(part.size()? as usize, term(bits, 64)?),
             (Self::Random, _) => return Ok(Value::bits(16, host.random()?.into())),
             (Self::Instruction, _) if let Some(word) = instruction => {
                 return Ok(Value::from_term(word));

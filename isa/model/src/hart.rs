@@ -2,8 +2,8 @@
 
 use crate::value::{Value, low_mask};
 use std::sync::Arc;
-use strata_sail::ir::GlobalId;
-use strata_term::Term;
+use strata_sail::ir::{GlobalId, Primitive};
+use strata_term::{Op, Term};
 
 /// A dynamic register: one that ordinary instructions change, and that summaries leave unknown.
 #[derive(
@@ -24,9 +24,21 @@ pub enum SlotKind {
     /// With its number.
     Integer(u8),
     Float(u8),
+    /// 64 bits of a vector register, from bit `64 * part`.
+    Vector {
+        register: u8,
+        part: u8,
+    },
     Counter,
     /// The float flags, the reservation and the like.
     Other,
+}
+
+impl SlotKind {
+    #[inline]
+    pub fn is_vector(self) -> bool {
+        matches!(self, Self::Vector { .. })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -40,11 +52,13 @@ pub struct SlotInfo {
     pub width: u32,
     /// `None` for a register that is hard-wired to zero.
     pub(crate) home: Option<Home>,
+    /// The lowest of its bits there. It is 0 but for a part of a vector register.
+    pub(crate) low: u32,
     /// What stands for it in a summary.
     pub leaf: Term,
 }
 
-/// A Sail register, or an element of one. The slot is its low bits.
+/// A Sail register, or an element of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Home {
     pub register: GlobalId,
@@ -58,6 +72,10 @@ pub(crate) struct Layout {
     /// The place of each register among a hart's values, by [`GlobalId`].
     pub positions: Vec<u32>,
     pub scratch: Vec<GlobalId>,
+    /// The number of slots before the first of a vector register.
+    pub scalars: usize,
+    /// The register whose elements are the vector slots, in a model that has one.
+    pub vector_file: Option<GlobalId>,
 }
 
 /// Harts are equal when all but their scratch registers are.
@@ -81,7 +99,7 @@ impl PartialEq for Hart {
 
 impl Hart {
     #[inline]
-    fn position(&self, register: GlobalId) -> usize {
+    pub(crate) fn position(&self, register: GlobalId) -> usize {
         self.layout.positions[register.index()] as usize
     }
 
@@ -138,15 +156,31 @@ impl Hart {
 
     pub fn term(&self, slot: Slot) -> Term {
         let info = &self.layout.slots[slot.index()];
-        let whole = info.home.and_then(|home| self.at(home)?.as_term());
-        whole.map_or(Term::zero(info.width), |whole| whole.truncate(info.width))
+        let bits = match info.home.and_then(|home| self.at(home)) {
+            Some(Value::WideBits { value, .. }) => {
+                value.iter_u64_digits().nth(info.low as usize / 64).map(Term::word)
+            }
+            whole => whole
+                .and_then(Value::as_term)
+                .map(|whole| whole.extract(info.low + info.width - 1, info.low)),
+        };
+        bits.unwrap_or(Term::zero(info.width))
     }
 
-    /// The term must be as wide as the slot.
+    /// The term must be as wide as the slot. A Sail register that is wider than any term takes only
+    /// constants, and ignores the rest.
     pub fn set_term(&mut self, slot: Slot, term: Term) {
-        let SlotInfo { home, width, .. } = self.layout.slots[slot.index()];
+        let SlotInfo { home, width, low, .. } = self.layout.slots[slot.index()];
         assert_eq!(term.width(), width, "{term} does not fit its register");
         let Some(value) = home.and_then(|home| self.at_mut(home)) else { return };
+        if value.width().is_some_and(|whole| whole > 64) {
+            let [high, low] = [low + width - 1, low].map(|bit| Value::Int(bit.into()));
+            let arguments = [&*value, &high, &low, &Value::from_term(term)];
+            if let Ok(updated) = crate::primitive::apply(Primitive::UpdateSlice, &arguments) {
+                *value = updated;
+            }
+            return;
+        }
         *value = match value.as_term() {
             _ if value.is_bool() => Value::from_condition(term),
             Some(old) if old.width() > width => {
@@ -154,6 +188,14 @@ impl Hart {
             }
             _ => Value::from_term(term),
         };
+    }
+
+    /// A term of a summary, with this hart's values for the registers.
+    pub fn evaluate(&self, term: Term) -> Term {
+        term.substitute(|part| match part.op() {
+            Op::Register(slot) => Some(self.term(Slot(slot))),
+            _ => None,
+        })
     }
 
     /// Rewrites every symbolic part of every register, as when symbols are given values.

@@ -61,6 +61,14 @@ pub trait Host {
     /// What [`crate::Model::supervisor_timer`] gives may have changed.
     fn timer_changed(&mut self) {}
 
+    /// Whether to be told of [`Self::agnostic`] bits, which takes the model time.
+    fn tracks_agnostic(&self) -> bool {
+        false
+    }
+
+    /// Another hart could leave other values in these bits of one of [`crate::Model::vector_slots`].
+    fn agnostic(&mut self, _part: usize, _bits: Term) {}
+
     fn random(&mut self) -> Result<u16, HostStop> {
         Err(HostStop)
     }

@@ -1,10 +1,10 @@
 //! Finds the registers that a binding names, and numbers them as slots.
 
 use crate::hart::Home;
-use crate::{Model, Slot, SlotInfo, SlotKind};
+use crate::{Model, NoHost, Slot, SlotInfo, SlotKind};
 use std::sync::Arc;
 use strata_base::Diagnostic;
-use strata_term::Term;
+use strata_term::{MAX_WIDTH, Term};
 
 /// Fills in the model's slots. Its registers must have their initial values, which give the widths.
 pub(crate) fn lay_out(model: &mut Model) -> Result<(), Diagnostic> {
@@ -26,6 +26,7 @@ pub(crate) fn lay_out(model: &mut Model) -> Result<(), Diagnostic> {
                     kind,
                     width,
                     home: None,
+                    low: 0,
                     leaf: Term::zero(width),
                 });
             } else {
@@ -37,7 +38,9 @@ pub(crate) fn lay_out(model: &mut Model) -> Result<(), Diagnostic> {
             }
         }
     }
-    for (name, dynamic) in &state.dynamic {
+    let vectors = model.binding.vectors.clone().zip(vector_parts(model));
+    let saturation = vectors.iter().map(|(vectors, _)| ("vxsat", &vectors.saturation));
+    for (name, dynamic) in state.dynamic.iter().map(|(name, it)| (&**name, it)).chain(saturation) {
         add(model, &mut slots, name, SlotKind::Other, &dynamic.sail, dynamic.low_bits)?;
         if let Some(low_bits) = dynamic.low_bits {
             model.partly_dynamic.push((find(model, &dynamic.sail)?.register, low_bits));
@@ -46,16 +49,65 @@ pub(crate) fn lay_out(model: &mut Model) -> Result<(), Diagnostic> {
     for (name, sail) in &state.counters {
         add(model, &mut slots, name, SlotKind::Counter, sail, None)?;
     }
+    let scalars = slots.len();
+    if let Some((vectors, parts)) = &vectors {
+        add_vectors(model, &mut slots, &vectors.sail, *parts)?;
+    }
     let scratch =
         state.scratch.iter().chain(&state.next_pc).map(|name| Ok(find(model, name)?.register));
     let scratch = scratch.collect::<Result<_, Diagnostic>>()?;
 
-    model.slots_by_home = slots.iter().filter_map(|info| Some((info.home?, info.slot))).collect();
+    let width_at = |home| model.initial.at(home).and_then(|value| value.width()).unwrap_or(1);
+    let homes: Vec<_> =
+        slots.iter().filter_map(|info| Some((info.home?, info.slot, width_at(info.home?)))).collect();
+    model.slots_by_home =
+        homes.iter().filter(|it| it.2 <= 64).map(|&(home, slot, _)| (home, slot)).collect();
     model.holds_slots = vec![false; model.program.globals.len()];
-    model.slots_by_home.keys().for_each(|home| model.holds_slots[home.register.index()] = true);
-    model.layout =
-        Arc::new(crate::hart::Layout { slots, scratch, positions: model.layout.positions.clone() });
+    homes.iter().for_each(|(home, ..)| model.holds_slots[home.register.index()] = true);
+    model.too_wide = homes.iter().filter(|it| it.2 > MAX_WIDTH).map(|it| it.0.register).collect();
+    let first_part = slots.get(scalars).and_then(|info| info.home);
+    let vector_file = first_part.filter(|home| home.element.is_some()).map(|home| home.register);
+    let positions = model.layout.positions.clone();
+    model.layout = Arc::new(crate::hart::Layout { slots, scratch, positions, scalars, vector_file });
     model.initial.layout = model.layout.clone();
+    Ok(())
+}
+
+/// The slots in each vector register, if the configuration has any.
+fn vector_parts(model: &Model) -> Option<u8> {
+    let vlen = model.call_on(&mut model.initial.clone(), &mut NoHost::default(), "strata_vlen", &[]);
+    u8::try_from(vlen.ok()?.as_u64()? / 64).ok().filter(|&parts| parts > 0)
+}
+
+fn add_vectors(
+    model: &Model,
+    slots: &mut Vec<SlotInfo>,
+    sail: &str,
+    parts: u8,
+) -> Result<(), Diagnostic> {
+    let file = sail.strip_suffix("[{}]").map(|name| find(model, name)).transpose()?;
+    for register in 0..32u8 {
+        let whole = file.map_or_else(|| find(model, &sail.replace("{}", &register.to_string())), Ok)?;
+        for part in 0..parts {
+            let element = file.map(|_| u32::from(register) * u32::from(parts) + u32::from(part));
+            let (home, slot) = (Home { element, ..whole }, Slot(slots.len() as u16));
+            let width = if file.is_some() { 64 } else { 64 * u32::from(parts) };
+            if model.initial.at(home).and_then(|value| value.width()) != Some(width) {
+                let message = format!("the binding names `{sail}`, which is not of {width} bits");
+                return Err(model.binding.error(sail, message));
+            }
+            slots.push(SlotInfo {
+                slot,
+                name: format!("v{register}.{part}"),
+                alias: None,
+                kind: SlotKind::Vector { register, part },
+                width: 64,
+                home: Some(home),
+                low: if file.is_some() { 0 } else { 64 * u32::from(part) },
+                leaf: Term::register(slot.0, 64),
+            });
+        }
+    }
     Ok(())
 }
 
@@ -83,6 +135,7 @@ fn add(
         kind,
         width,
         home: Some(home),
+        low: 0,
         leaf: Term::register(slot.0, width),
     });
     Ok(())

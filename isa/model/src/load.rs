@@ -124,6 +124,7 @@ impl Model {
             slots_by_home: Default::default(),
             holds_slots: Vec::new(),
             partly_dynamic: Vec::new(),
+            too_wide: Vec::new(),
             initial: hart.clone(),
             idle: hart,
             leaves: Default::default(),

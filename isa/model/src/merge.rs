@@ -7,7 +7,8 @@
 use crate::thread::{Progress, Thread, World};
 use crate::{Hart, Host, Model, SailError, Value, error::Fault};
 use std::cmp::Ordering;
-use strata_term::Term;
+use std::sync::Arc;
+use strata_term::{Op, Term};
 
 /// Enough for a loop over every bit, or for a whole decoder; it ends a loop with an unknown bound.
 const MOST_BRANCHES: usize = 20_000;
@@ -41,7 +42,7 @@ impl Path {
             .then_with(|| ours.iter().map(place).cmp(theirs.iter().map(place)))
     }
 
-    fn absorb(&mut self, other: Path) {
+    fn absorb(&mut self, mut other: Path) {
         let (ours, theirs) = (std::mem::take(&mut self.thread.facts), &other.thread.facts);
         let (shared, own): (Vec<Term>, Vec<Term>) =
             ours.iter().partition(|fact| theirs.contains(fact));
@@ -55,6 +56,13 @@ impl Path {
             .find(|fact| others.iter().any(|other| other.is_complement_of(*fact)));
         let selector = deciding.unwrap_or(own_condition);
 
+        if let Some(file) = self.hart.layout.vector_file
+            && let (Value::Vector(ours), Value::Vector(theirs)) =
+                (self.hart.register_mut(file), other.hart.register_mut(file))
+            && !Arc::ptr_eq(ours, theirs)
+        {
+            merge_parts(selector, ours, theirs);
+        }
         let values =
             self.thread.locals.iter_mut().chain(&mut self.hart.values).chain([&mut self.result]);
         let other_values =
@@ -65,6 +73,36 @@ impl Path {
         self.thread.facts = shared;
         self.thread.assume(either(own_condition, &own, other_condition, &others));
     }
+}
+
+/// Leaves both with the merged parts of the vector registers.
+fn merge_parts(selector: Term, ours: &mut Arc<[Value]>, theirs: &mut Arc<[Value]>) {
+    for (at, other) in theirs.iter().enumerate() {
+        if ours[at] != *other
+            && let (Some(a), Some(b)) = (ours[at].as_term(), other.as_term())
+        {
+            Arc::make_mut(ours)[at] = Value::from_term(select_lanes(selector, a, b));
+        }
+    }
+    *theirs = ours.clone();
+}
+
+/// Selects only between the lanes that differ, so that a part stays a concatenation of its lanes.
+fn select_lanes(selector: Term, a: Term, b: Term) -> Term {
+    let seam = |term: Term| match (term.op(), term.args()) {
+        (Op::Concat, &[_, low]) | (Op::ZeroExtend, &[low]) => Some(low.width()),
+        _ => None,
+    };
+    for seam in [a, b].into_iter().filter_map(seam) {
+        let [highs, lows] = [(a.width() - 1, seam), (seam - 1, 0)]
+            .map(|(high, low)| [a, b].map(|term| term.extract(high, low)));
+        if highs[0] == highs[1] {
+            return highs[0].concat(select_lanes(selector, lows[0], lows[1]));
+        } else if lows[0] == lows[1] {
+            return select_lanes(selector, highs[0], highs[1]).concat(lows[0]);
+        }
+    }
+    selector.select(a, b)
 }
 
 /// The disjunction of two conjunctions. It sees when one is the other's negation, split into facts.

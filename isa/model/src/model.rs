@@ -34,6 +34,8 @@ pub struct Model {
     pub(crate) holds_slots: Vec<bool>,
     /// Registers of which only so many low bits are a slot.
     pub(crate) partly_dynamic: Vec<(GlobalId, u32)>,
+    /// Registers that hold slots, but that no term can stand for.
+    pub(crate) too_wide: Vec<GlobalId>,
     /// With registers initialised, and then reset at address 0.
     pub(crate) initial: Hart,
     pub(crate) idle: Hart,
@@ -95,6 +97,17 @@ impl Model {
         &self.extensions
     }
 
+    /// An ISA string that gives these extensions whatever the default is.
+    pub fn isa(&self) -> String {
+        let unnamed = &self.binding.config.unnamed;
+        let named = || self.extensions.iter().filter(|name| !unnamed.contains(name));
+        let letters = "mafdcbv".chars().filter(|&it| named().any(|name| *name == it.to_string()));
+        let long = named().filter(|name| name.len() > 1).cloned();
+        let long = long.chain(self.vlen().map(|vlen| format!("zvl{vlen}b")));
+        let base = format!("rv{}i{}", self.xlen(), String::from_iter(letters));
+        long.fold(base, |isa, name| format!("{isa}_{name}"))
+    }
+
     pub fn binding(&self) -> &Binding {
         &self.binding
     }
@@ -124,9 +137,15 @@ impl Model {
         self.file_roles[file.0 as usize] != FileRole::Model
     }
 
-    /// In the order of their numbers: pc, each group of the binding, the others, the counters.
+    /// In the order of their numbers: pc, each group of the binding, the others, the counters, and
+    /// the parts of the vector registers.
     pub fn slots(&self) -> &[SlotInfo] {
         &self.layout.slots
+    }
+
+    /// All but those of the vector registers.
+    pub fn scalar_slots(&self) -> &[SlotInfo] {
+        &self.layout.slots[..self.layout.scalars]
     }
 
     pub fn slot_info(&self, slot: Slot) -> &SlotInfo {

@@ -3,13 +3,14 @@
 //! Every other register keeps its present value, so privilege, enabled extensions and pending
 //! interrupts fold away. The registers that were consulted are the summary's assumptions.
 
+use crate::coalesce::coalesce;
 use crate::hart::Home;
 use crate::merge::{self, MergingHost, Path};
 use crate::summary::{Access, Context, Fence, NoSummary, Outcome, Summary};
 use crate::thread::Thread;
 use crate::{Hart, Host, HostStop, Model, Request, SailError, Slot, SlotKind, Value, primitive};
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, PoisonError};
 use strata_sail::ir::GlobalId;
 use strata_term::{Op, Substitution, Term, post_order};
@@ -17,6 +18,8 @@ use strata_term::{Op, Substitution, Term, post_order};
 /// An instruction that reads a changing register, such as `csrr` of `mscratch`, has a summary for
 /// each value. Only so many are kept.
 const CONTEXTS_PER_WORD: usize = 32;
+/// A vector instruction has one for each length, of which there can be 1,025.
+const CONTEXTS_PER_VECTOR_WORD: usize = 1100;
 /// A program that generates code can make any number of words.
 const MOST_WORDS: usize = 1 << 17;
 
@@ -51,7 +54,8 @@ impl Model {
             cache.clear();
         }
         let known = cache.entry(word).or_default();
-        known.truncate(CONTEXTS_PER_WORD - 1);
+        let most = if recorder.uses_vectors() { CONTEXTS_PER_VECTOR_WORD } else { CONTEXTS_PER_WORD };
+        known.truncate(most - 1);
         known.insert(0, (own, outcome));
         narrowing(&known[0])
     }
@@ -86,6 +90,15 @@ impl Model {
     pub fn summarise_dependencies(&self, hart: &Hart, word: u32) -> Result<Summary, NoSummary> {
         let length = self.instruction_length(word as u16).map_err(NoSummary::Model)?;
         Recorder::new(self, true).summarise(hart, Term::constant(32, word.into()), length)
+    }
+
+    /// The bits of vector slots that another hart could leave otherwise than the instruction's summary
+    /// says, as terms over the same leaves. It is not cached.
+    pub fn agnostic_bits(&self, hart: &Hart, word: u32) -> Result<Vec<(Slot, Term)>, NoSummary> {
+        let length = self.instruction_length(word as u16).map_err(NoSummary::Model)?;
+        let mut recorder = Recorder { agnostic: Some(BTreeMap::new()), ..Recorder::new(self, false) };
+        recorder.summarise(hart, Term::constant(32, word.into()), length)?;
+        Ok(recorder.agnostic.into_iter().flatten().filter(|(_, bits)| !bits.is_zero()).collect())
     }
 
     /// The same hart, with each dynamic register holding its leaf.
@@ -143,6 +156,8 @@ struct Recorder<'a> {
     reads: BTreeSet<Slot>,
     written: BTreeSet<Slot>,
     next_pc_writes: u32,
+    /// `None` unless they are wanted.
+    agnostic: Option<BTreeMap<Slot, Term>>,
     /// The conditions of the paths that end in neither a summary nor a trap, and why one did.
     undecided: Vec<Term>,
     failure: Option<SailError>,
@@ -156,6 +171,7 @@ impl<'a> Recorder<'a> {
             model,
             opaque_reads: opaque_reads.then_some(0),
             next_pc_writes: 0,
+            agnostic: None,
             undecided: Vec::new(),
             failure: None,
             facts,
@@ -180,9 +196,20 @@ impl<'a> Recorder<'a> {
         let completes = Term::all(path.thread.facts.iter().copied());
         let is_kept = self.context_is_kept(hart, &path.hart)?;
         self.undecided.extend((is_kept != Term::TRUE).then(|| completes.and(is_kept.not())));
-        let summary = self.effects(&path, completes.and(is_kept), length)?;
+        let mut summary = self.effects(&path, completes.and(is_kept), length)?;
+        if self.uses_vectors() {
+            if !model.too_wide.is_empty() {
+                return Err(NoSummary::TooWide);
+            }
+            coalesce(model, &mut summary);
+        }
         check_leaves(model, &summary)?;
         Ok(summary)
+    }
+
+    fn uses_vectors(&self) -> bool {
+        let highest = self.reads.last().max(self.written.last());
+        highest.is_some_and(|&slot| self.model.slot_info(slot).kind.is_vector())
     }
 
     fn context_is_kept(&self, before: &Hart, after: &Hart) -> Result<Term, NoSummary> {
@@ -325,6 +352,17 @@ impl Host for Recorder<'_> {
 
     fn fence(&mut self, before: u8, after: u8) {
         self.fences.push(Fence { before, after });
+    }
+
+    fn tracks_agnostic(&self) -> bool {
+        self.agnostic.is_some()
+    }
+
+    fn agnostic(&mut self, part: usize, bits: Term) {
+        let here = Term::all(self.facts.iter().copied()).select(bits, bits.like(0));
+        if let Some((all, info)) = self.agnostic.as_mut().zip(self.model.vector_slots().get(part)) {
+            all.entry(info.slot).and_modify(|known| *known = known.or(here)).or_insert(here);
+        }
     }
 
     fn register_read(&mut self, register: GlobalId, element: Option<u32>, value: &mut Value) {

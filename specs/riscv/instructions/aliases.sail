@@ -34,6 +34,10 @@ mapping clause assembly = JALR(0b00000, 0b00001, 0x000) <-> "ret"
 
 mapping clause assembly = FENCE(0xf, 0xf) <-> "fence"
 mapping clause assembly = FENCE(0x1, 0x0) <-> "pause"
+mapping clause assembly = ADD(0b00000, 0b00000, 0b00010) <-> "ntl.p1"
+mapping clause assembly = ADD(0b00000, 0b00000, 0b00011) <-> "ntl.pall"
+mapping clause assembly = ADD(0b00000, 0b00000, 0b00100) <-> "ntl.s1"
+mapping clause assembly = ADD(0b00000, 0b00000, 0b00101) <-> "ntl.all"
 mapping clause assembly = SFENCE_VMA(0b00000, 0b00000) <-> "sfence.vma"
 mapping clause assembly = SFENCE_VMA(rs1, 0b00000) <-> "sfence.vma" ^ spc() ^ x_reg(rs1)
 mapping clause assembly = CSRRS(rd, 0b00000, number) <-> "csrr" ^ spc() ^ x_reg(rd) ^ sep() ^ csr_name(number)

@@ -13,7 +13,7 @@ function rotate_word_right(value : bits(32), count : bits(5)) -> bits(32) =
 function rotate_word_left(value : bits(32), count : bits(5)) -> bits(32) =
   (value << count) | (value >> (0b00000 - count))
 
-val population : forall 'n, 'n in {32, 64}. bits('n) -> xbits
+val population : forall 'n, 'n in {8, 16, 32, 64}. bits('n) -> xbits
 function population(value) = {
   var count : int = 0;
   foreach (i from 0 to ('n - 1)) count = count + unsigned(value[i]);
@@ -26,9 +26,10 @@ function fill_nonzero_bytes(value : xbits) -> xbits = {
   filled
 }
 
-function reverse_bytes(value : xbits) -> xbits = {
+val reverse_bytes : forall 'n, 'n in {8, 16, 32, 64}. bits('n) -> bits('n)
+function reverse_bytes(value) = {
   var reversed = value;
-  foreach (i from 0 to (xlen - 8) by 8) reversed[i + 7 .. i] = value[xlen - 1 - i .. xlen - 8 - i];
+  foreach (i from 0 to ('n - 8) by 8) reversed[i + 7 .. i] = value['n - 1 - i .. 'n - 8 - i];
   reversed
 }
 
@@ -96,20 +97,20 @@ mapping clause assembly = SLLI_UW(rd, rs1, shamt)
 union clause instruction = ANDN : (reg, reg, reg)
 function clause execute ANDN(rd, rs1, rs2) =
   X(rd) = X(rs1) & ~(X(rs2))
-mapping clause encoding = ANDN(rd, rs1, rs2) <-> 0b0100000 @ rs2 @ rs1 @ 0b111 @ rd @ 0b0110011 when has_zbb
+mapping clause encoding = ANDN(rd, rs1, rs2) <-> 0b0100000 @ rs2 @ rs1 @ 0b111 @ rd @ 0b0110011 when has_zbb | has_zbkb
 mapping clause assembly = ANDN(rd, rs1, rs2)
   <-> "andn" ^ spc() ^ x_reg(rd) ^ sep() ^ x_reg(rs1) ^ sep() ^ x_reg(rs2)
 
 union clause instruction = ORN : (reg, reg, reg)
 function clause execute ORN(rd, rs1, rs2) =
   X(rd) = X(rs1) | ~(X(rs2))
-mapping clause encoding = ORN(rd, rs1, rs2) <-> 0b0100000 @ rs2 @ rs1 @ 0b110 @ rd @ 0b0110011 when has_zbb
+mapping clause encoding = ORN(rd, rs1, rs2) <-> 0b0100000 @ rs2 @ rs1 @ 0b110 @ rd @ 0b0110011 when has_zbb | has_zbkb
 mapping clause assembly = ORN(rd, rs1, rs2) <-> "orn" ^ spc() ^ x_reg(rd) ^ sep() ^ x_reg(rs1) ^ sep() ^ x_reg(rs2)
 
 union clause instruction = XNOR : (reg, reg, reg)
 function clause execute XNOR(rd, rs1, rs2) =
   X(rd) = ~(X(rs1) ^ X(rs2))
-mapping clause encoding = XNOR(rd, rs1, rs2) <-> 0b0100000 @ rs2 @ rs1 @ 0b100 @ rd @ 0b0110011 when has_zbb
+mapping clause encoding = XNOR(rd, rs1, rs2) <-> 0b0100000 @ rs2 @ rs1 @ 0b100 @ rd @ 0b0110011 when has_zbb | has_zbkb
 mapping clause assembly = XNOR(rd, rs1, rs2)
   <-> "xnor" ^ spc() ^ x_reg(rd) ^ sep() ^ x_reg(rs1) ^ sep() ^ x_reg(rs2)
 
@@ -203,41 +204,41 @@ mapping clause assembly = ORC_B(rd, rs1) <-> "orc.b" ^ spc() ^ x_reg(rd) ^ sep()
 union clause instruction = REV8 : (reg, reg)
 function clause execute REV8(rd, rs1) =
   X(rd) = reverse_bytes(X(rs1))
-mapping clause encoding = REV8(rd, rs1) <-> 0x6b8 @ rs1 @ 0b101 @ rd @ 0b0010011 when has_zbb & rv64
-mapping clause encoding = REV8(rd, rs1) <-> 0x698 @ rs1 @ 0b101 @ rd @ 0b0010011 when has_zbb & rv32
+mapping clause encoding = REV8(rd, rs1) <-> 0x6b8 @ rs1 @ 0b101 @ rd @ 0b0010011 when (has_zbb | has_zbkb) & rv64
+mapping clause encoding = REV8(rd, rs1) <-> 0x698 @ rs1 @ 0b101 @ rd @ 0b0010011 when (has_zbb | has_zbkb) & rv32
 mapping clause assembly = REV8(rd, rs1) <-> "rev8" ^ spc() ^ x_reg(rd) ^ sep() ^ x_reg(rs1)
 
 union clause instruction = ROL : (reg, reg, reg)
 function clause execute ROL(rd, rs1, rs2) =
   X(rd) = rotate_left(X(rs1), amount(rs2))
-mapping clause encoding = ROL(rd, rs1, rs2) <-> 0b0110000 @ rs2 @ rs1 @ 0b001 @ rd @ 0b0110011 when has_zbb
+mapping clause encoding = ROL(rd, rs1, rs2) <-> 0b0110000 @ rs2 @ rs1 @ 0b001 @ rd @ 0b0110011 when has_zbb | has_zbkb
 mapping clause assembly = ROL(rd, rs1, rs2) <-> "rol" ^ spc() ^ x_reg(rd) ^ sep() ^ x_reg(rs1) ^ sep() ^ x_reg(rs2)
 
 union clause instruction = ROR : (reg, reg, reg)
 function clause execute ROR(rd, rs1, rs2) =
   X(rd) = rotate_right(X(rs1), amount(rs2))
-mapping clause encoding = ROR(rd, rs1, rs2) <-> 0b0110000 @ rs2 @ rs1 @ 0b101 @ rd @ 0b0110011 when has_zbb
+mapping clause encoding = ROR(rd, rs1, rs2) <-> 0b0110000 @ rs2 @ rs1 @ 0b101 @ rd @ 0b0110011 when has_zbb | has_zbkb
 mapping clause assembly = ROR(rd, rs1, rs2) <-> "ror" ^ spc() ^ x_reg(rd) ^ sep() ^ x_reg(rs1) ^ sep() ^ x_reg(rs2)
 
 union clause instruction = RORI : (reg, reg, bits(6))
 function clause execute RORI(rd, rs1, shamt) =
   X(rd) = rotate_right(X(rs1), shamt)
 mapping clause encoding = RORI(rd, rs1, shamt)
-  <-> 0b011000 @ shamt @ rs1 @ 0b101 @ rd @ 0b0010011 when has_zbb & fits(shamt)
+  <-> 0b011000 @ shamt @ rs1 @ 0b101 @ rd @ 0b0010011 when (has_zbb | has_zbkb) & fits(shamt)
 mapping clause assembly = RORI(rd, rs1, shamt)
   <-> "rori" ^ spc() ^ x_reg(rd) ^ sep() ^ x_reg(rs1) ^ sep() ^ hex_bits_6(shamt)
 
 union clause instruction = ROLW : (reg, reg, reg)
 function clause execute ROLW(rd, rs1, rs2) =
   W(rd) = rotate_word_left(W(rs1), X(rs2)[4..0])
-mapping clause encoding = ROLW(rd, rs1, rs2) <-> 0b0110000 @ rs2 @ rs1 @ 0b001 @ rd @ 0b0111011 when has_zbb & rv64
+mapping clause encoding = ROLW(rd, rs1, rs2) <-> 0b0110000 @ rs2 @ rs1 @ 0b001 @ rd @ 0b0111011 when (has_zbb | has_zbkb) & rv64
 mapping clause assembly = ROLW(rd, rs1, rs2)
   <-> "rolw" ^ spc() ^ x_reg(rd) ^ sep() ^ x_reg(rs1) ^ sep() ^ x_reg(rs2)
 
 union clause instruction = RORW : (reg, reg, reg)
 function clause execute RORW(rd, rs1, rs2) =
   W(rd) = rotate_word_right(W(rs1), X(rs2)[4..0])
-mapping clause encoding = RORW(rd, rs1, rs2) <-> 0b0110000 @ rs2 @ rs1 @ 0b101 @ rd @ 0b0111011 when has_zbb & rv64
+mapping clause encoding = RORW(rd, rs1, rs2) <-> 0b0110000 @ rs2 @ rs1 @ 0b101 @ rd @ 0b0111011 when (has_zbb | has_zbkb) & rv64
 mapping clause assembly = RORW(rd, rs1, rs2)
   <-> "rorw" ^ spc() ^ x_reg(rd) ^ sep() ^ x_reg(rs1) ^ sep() ^ x_reg(rs2)
 
@@ -245,7 +246,7 @@ union clause instruction = RORIW : (reg, reg, bits(5))
 function clause execute RORIW(rd, rs1, shamt) =
   W(rd) = rotate_word_right(W(rs1), shamt)
 mapping clause encoding = RORIW(rd, rs1, shamt)
-  <-> 0b0110000 @ shamt @ rs1 @ 0b101 @ rd @ 0b0011011 when has_zbb & rv64
+  <-> 0b0110000 @ shamt @ rs1 @ 0b101 @ rd @ 0b0011011 when (has_zbb | has_zbkb) & rv64
 mapping clause assembly = RORIW(rd, rs1, shamt)
   <-> "roriw" ^ spc() ^ x_reg(rd) ^ sep() ^ x_reg(rs1) ^ sep() ^ hex_bits_5(shamt)
 

@@ -77,7 +77,7 @@ function clause execute C_FLW(rd, rs1, offset) = {
   S(rd) = load(X(rs1) + zero_extend(offset), 4)
 }
 mapping clause compressed_encoding = C_FLW(0b01 @ rd, 0b01 @ rs1, words @ 0b00)
-  <-> 0b011 @ words[3..1] @ rs1 @ words[0] @ words[4] @ rd @ 0b00 when rv32 & has_f
+  <-> 0b011 @ words[3..1] @ rs1 @ words[0] @ words[4] @ rd @ 0b00 when rv32 & has_zcf
 mapping clause assembly = C_FLW(rd, rs1, offset)
   <-> "c.flw" ^ spc() ^ f_reg(rd) ^ sep() ^ dec_bits_7(offset) ^ "(" ^ x_reg(rs1) ^ ")"
 
@@ -87,7 +87,7 @@ function clause execute C_FSW(rs2, rs1, offset) = {
   store(X(rs1) + zero_extend(offset), 4, D(rs2)[31..0])
 }
 mapping clause compressed_encoding = C_FSW(0b01 @ rs2, 0b01 @ rs1, words @ 0b00)
-  <-> 0b111 @ words[3..1] @ rs1 @ words[0] @ words[4] @ rs2 @ 0b00 when rv32 & has_f
+  <-> 0b111 @ words[3..1] @ rs1 @ words[0] @ words[4] @ rs2 @ 0b00 when rv32 & has_zcf
 mapping clause assembly = C_FSW(rs2, rs1, offset)
   <-> "c.fsw" ^ spc() ^ f_reg(rs2) ^ sep() ^ dec_bits_7(offset) ^ "(" ^ x_reg(rs1) ^ ")"
 
@@ -97,7 +97,7 @@ function clause execute C_FLWSP(rd, offset) = {
   S(rd) = load(X(sp) + zero_extend(offset), 4)
 }
 mapping clause compressed_encoding = C_FLWSP(rd, words @ 0b00)
-  <-> 0b011 @ words[3] @ rd @ words[2..0] @ words[5..4] @ 0b10 when rv32 & has_f
+  <-> 0b011 @ words[3] @ rd @ words[2..0] @ words[5..4] @ 0b10 when rv32 & has_zcf
 mapping clause assembly = C_FLWSP(rd, offset)
   <-> "c.flwsp" ^ spc() ^ f_reg(rd) ^ sep() ^ dec_bits_8(offset) ^ "(sp)"
 
@@ -107,7 +107,7 @@ function clause execute C_FSWSP(rs2, offset) = {
   store(X(sp) + zero_extend(offset), 4, D(rs2)[31..0])
 }
 mapping clause compressed_encoding = C_FSWSP(rs2, words @ 0b00)
-  <-> 0b111 @ words[3..0] @ words[5..4] @ rs2 @ 0b10 when rv32 & has_f
+  <-> 0b111 @ words[3..0] @ words[5..4] @ rs2 @ 0b10 when rv32 & has_zcf
 mapping clause assembly = C_FSWSP(rs2, offset)
   <-> "c.fswsp" ^ spc() ^ f_reg(rs2) ^ sep() ^ dec_bits_8(offset) ^ "(sp)"
 
@@ -117,7 +117,7 @@ function clause execute C_FLD(rd, rs1, offset) = {
   D(rd) = load(X(rs1) + zero_extend(offset), 8)
 }
 mapping clause compressed_encoding = C_FLD(0b01 @ rd, 0b01 @ rs1, doubles @ 0b000)
-  <-> 0b001 @ doubles[2..0] @ rs1 @ doubles[4..3] @ rd @ 0b00 when has_d
+  <-> 0b001 @ doubles[2..0] @ rs1 @ doubles[4..3] @ rd @ 0b00 when has_zcd
 mapping clause assembly = C_FLD(rd, rs1, offset)
   <-> "c.fld" ^ spc() ^ f_reg(rd) ^ sep() ^ dec_bits_8(offset) ^ "(" ^ x_reg(rs1) ^ ")"
 
@@ -127,7 +127,7 @@ function clause execute C_FSD(rs2, rs1, offset) = {
   store(X(rs1) + zero_extend(offset), 8, D(rs2))
 }
 mapping clause compressed_encoding = C_FSD(0b01 @ rs2, 0b01 @ rs1, doubles @ 0b000)
-  <-> 0b101 @ doubles[2..0] @ rs1 @ doubles[4..3] @ rs2 @ 0b00 when has_d
+  <-> 0b101 @ doubles[2..0] @ rs1 @ doubles[4..3] @ rs2 @ 0b00 when has_zcd
 mapping clause assembly = C_FSD(rs2, rs1, offset)
   <-> "c.fsd" ^ spc() ^ f_reg(rs2) ^ sep() ^ dec_bits_8(offset) ^ "(" ^ x_reg(rs1) ^ ")"
 
@@ -137,7 +137,7 @@ function clause execute C_FLDSP(rd, offset) = {
   D(rd) = load(X(sp) + zero_extend(offset), 8)
 }
 mapping clause compressed_encoding = C_FLDSP(rd, doubles @ 0b000)
-  <-> 0b001 @ doubles[2] @ rd @ doubles[1..0] @ doubles[5..3] @ 0b10 when has_d
+  <-> 0b001 @ doubles[2] @ rd @ doubles[1..0] @ doubles[5..3] @ 0b10 when has_zcd
 mapping clause assembly = C_FLDSP(rd, offset)
   <-> "c.fldsp" ^ spc() ^ f_reg(rd) ^ sep() ^ dec_bits_9(offset) ^ "(sp)"
 
@@ -147,7 +147,7 @@ function clause execute C_FSDSP(rs2, offset) = {
   store(X(sp) + zero_extend(offset), 8, D(rs2))
 }
 mapping clause compressed_encoding = C_FSDSP(rs2, doubles @ 0b000)
-  <-> 0b101 @ doubles[2..0] @ doubles[5..3] @ rs2 @ 0b10 when has_d
+  <-> 0b101 @ doubles[2..0] @ doubles[5..3] @ rs2 @ 0b10 when has_zcd
 mapping clause assembly = C_FSDSP(rs2, offset)
   <-> "c.fsdsp" ^ spc() ^ f_reg(rs2) ^ sep() ^ dec_bits_9(offset) ^ "(sp)"
 

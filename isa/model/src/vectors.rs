@@ -1,0 +1,103 @@
+//! RISC-V's vector registers as a debugger sees them: lanes, at the width that `vtype` gives.
+
+use crate::{Hart, Model, Slot, SlotInfo, SlotKind};
+use strata_term::Term;
+
+const VSTART: u16 = 0x008;
+const VL: u16 = 0xc20;
+const VTYPE: u16 = 0xc21;
+
+/// `vtype`, `vl` and `vstart`, decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct VectorSetting {
+    /// SEW, in bits.
+    pub width: u32,
+    /// LMUL is 2 to this power.
+    pub grouping: i32,
+    pub is_tail_agnostic: bool,
+    pub is_mask_agnostic: bool,
+    pub start: u32,
+    pub length: u32,
+}
+
+impl VectorSetting {
+    /// In a group: at least one.
+    pub fn registers(&self) -> u8 {
+        1 << self.grouping.max(0)
+    }
+}
+
+/// As `vsetvli` spells it.
+impl std::fmt::Display for VectorSetting {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let fraction = if self.grouping < 0 { "f" } else { "" };
+        let [tail, mask] =
+            [self.is_tail_agnostic, self.is_mask_agnostic].map(|it| if it { 'a' } else { 'u' });
+        write!(out, "e{}, m{fraction}{}, t{tail}, m{mask}", self.width, 1 << self.grouping.abs())
+    }
+}
+
+/// Where one element is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lane {
+    pub slot: Slot,
+    pub low: u32,
+    pub width: u32,
+}
+
+impl Lane {
+    /// Its bits, out of a value of its slot.
+    pub fn within(self, part: Term) -> Term {
+        part.extract(self.low + self.width - 1, self.low)
+    }
+}
+
+impl Model {
+    /// The bits in a vector register, if this configuration has any.
+    pub fn vlen(&self) -> Option<u32> {
+        Some(self.vector_slots().len() as u32 / 32 * 64).filter(|&vlen| vlen > 0)
+    }
+
+    /// From the low bits of v0 to the high bits of v31.
+    pub fn vector_slots(&self) -> &[SlotInfo] {
+        &self.layout.slots[self.layout.scalars..]
+    }
+
+    /// The slots of one register, lowest first. Empty if the model lacks it.
+    pub fn vector_register(&self, register: u8) -> &[SlotInfo] {
+        let (all, first) = (self.vector_slots(), usize::from(register));
+        all.get(first * all.len() / 32..(first + 1) * all.len() / 32).unwrap_or_default()
+    }
+
+    /// Element `index` of the group that starts at a register. `width` is a power of two up to 64.
+    pub fn lane(&self, register: u8, width: u32, index: u32) -> Option<Lane> {
+        let at = (u32::from(register) * self.vlen()?).checked_add(index.checked_mul(width)?)?;
+        Some(Lane { slot: self.vector_slots().get(at as usize / 64)?.slot, low: at % 64, width })
+    }
+
+    /// The register that a lane is in, and its number among that register's own.
+    pub fn place_of(&self, lane: Lane) -> Option<(u8, u32)> {
+        let SlotKind::Vector { register, part } = self.slot_info(lane.slot).kind else { return None };
+        Some((register, (64 * u32::from(part) + lane.low) / lane.width))
+    }
+
+    /// `None` while no type is chosen, or if the hart's is not known.
+    pub fn vector_setting(&self, hart: &Hart) -> Option<VectorSetting> {
+        self.vlen()?;
+        let read = |number| self.read_csr(hart, number).ok()?.as_u64();
+        let kind = u8::try_from(read(VTYPE)?).ok().filter(|kind| kind & 0x20 == 0)?;
+        Some(VectorSetting {
+            width: 8 << (kind >> 3 & 3),
+            grouping: i32::from((kind << 5) as i8 >> 5),
+            is_tail_agnostic: kind & 0x40 != 0,
+            is_mask_agnostic: kind & 0x80 != 0,
+            start: read(VSTART)? as u32,
+            length: read(VL)? as u32,
+        })
+    }
+
+    /// Whether the model says which bits are agnostic, as a proof about vector code needs.
+    pub fn marks_agnostic(&self) -> bool {
+        self.binding.vectors.as_ref().is_some_and(|vectors| vectors.marks_agnostic)
+    }
+}

@@ -1,0 +1,21 @@
+// Vector pseudo-instructions. As with the others, they are read but never printed.
+
+mapping clause assembly = VRSUB(vd, vs2, Integer(0b00000), vm) <-> "vneg.v" ^ unary(vd, vs2, vm)
+mapping clause assembly = VXOR(vd, vs2, Immediate(0b11111), vm) <-> "vnot.v" ^ unary(vd, vs2, vm)
+mapping clause assembly = VWADD(vd, vs2, Integer(0b00000), vm) <-> "vwcvt.x.x.v" ^ unary(vd, vs2, vm)
+mapping clause assembly = VWADDU(vd, vs2, Integer(0b00000), vm) <-> "vwcvtu.x.x.v" ^ unary(vd, vs2, vm)
+mapping clause assembly = VNSRL(vd, vs2, Integer(0b00000), vm) <-> "vncvt.x.x.w" ^ unary(vd, vs2, vm)
+mapping clause assembly = VMSLT(vd, vs2, Vector(vs1), vm) <-> "vmsgt.vv" ^ binary(vd, vs1, vs2, vm)
+mapping clause assembly = VMSLTU(vd, vs2, Vector(vs1), vm) <-> "vmsgtu.vv" ^ binary(vd, vs1, vs2, vm)
+mapping clause assembly = VMSLE(vd, vs2, Vector(vs1), vm) <-> "vmsge.vv" ^ binary(vd, vs1, vs2, vm)
+mapping clause assembly = VMSLEU(vd, vs2, Vector(vs1), vm) <-> "vmsgeu.vv" ^ binary(vd, vs1, vs2, vm)
+mapping clause assembly = VMFLT(vd, vs2, Vector(vs1), vm) <-> "vmfgt.vv" ^ binary(vd, vs1, vs2, vm)
+mapping clause assembly = VMFLE(vd, vs2, Vector(vs1), vm) <-> "vmfge.vv" ^ binary(vd, vs1, vs2, vm)
+mapping clause assembly = VLR(vd, rs1, 8, nf) <-> "vl" ^ count_name(nf) ^ "r" ^ at_base(vd, rs1)
+
+mapping clause assembly = backwards "vfneg.v" ^ unary(vd, vs2, vm) => VFSGNJN(vd, vs2, Vector(vs2), vm)
+mapping clause assembly = backwards "vfabs.v" ^ unary(vd, vs2, vm) => VFSGNJX(vd, vs2, Vector(vs2), vm)
+mapping clause assembly = backwards "vmmv.m" ^ unary(vd, vs2, 0b1) => VMAND(vd, vs2, vs2)
+mapping clause assembly = backwards "vmnot.m" ^ unary(vd, vs2, 0b1) => VMNAND(vd, vs2, vs2)
+mapping clause assembly = backwards "vmclr.m" ^ spc() ^ v_reg(vd) => VMXOR(vd, vd, vd)
+mapping clause assembly = backwards "vmset.m" ^ spc() ^ v_reg(vd) => VMXNOR(vd, vd, vd)
