@@ -30,6 +30,9 @@ impl OpenOptions {
     /// The same, on a core. That is a bare machine, with the ISA of its binding unless the user gave one.
     pub fn on_core(mut self, design: Arc<Design>) -> Self {
         self.model.isa = self.model.isa.or_else(|| design.binding.isa.clone());
+        if self.model.isa.is_none() && self.model.spec.is_none() && self.model.config.is_none() {
+            self.model.isa = design.xlen().map(|xlen| format!("rv{xlen}gc_zba_zbb_zbs"));
+        }
         self.platform.get_or_insert(Platform::Bare);
         Self { hardware: Some(Hardware { design, counterexample: None }), ..self }
     }

@@ -6,7 +6,7 @@ use crate::{Subject, Tag, platform_options};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Write};
-use strata_isa::Environment;
+use strata_isa::{Environment, Model};
 use strata_languages::Course;
 use strata_machine::wire::{self, Bytes, MadeBy, ProgramFile};
 use strata_program::Argument;
@@ -92,7 +92,7 @@ pub fn put_program(
         fingerprint: model.fingerprint(),
         is_built_in: options.model.spec.is_none(),
         is_riscv: model.is_riscv(),
-        isa: options.model.isa.clone(),
+        isa: options.model.spec.is_none().then(|| model.isa()).or(options.model.isa.clone()),
         config: options.model.config.as_ref().and_then(|path| std::fs::read(path).ok()).map(Bytes),
     };
     let args = arguments.iter().map(Argument::to_string).collect::<Vec<_>>().join(",");
@@ -220,6 +220,9 @@ pub fn subject(file: File, given: &OpenOptions) -> Result<Subject, Error> {
     let config = config.map(|text| temporary_file(&text.0)).transpose()?;
     options.model.config =
         options.model.config.or(config.as_ref().map(|file| file.path().to_owned()));
+    if options.model.isa.is_none() && made_by.is_built_in && given.model.spec.is_none() {
+        options.model.isa = Some(first_default_isa(&Subject::of(program.file.clone().into(), &options)?.model));
+    }
     let subject = Subject::of(program.file.into(), &options)?;
     let is_riscv = made_by.is_riscv && subject.model.is_riscv();
     if !is_riscv && made_by.model != subject.model.name() {
@@ -239,6 +242,14 @@ pub fn subject(file: File, given: &OpenOptions) -> Result<Subject, Error> {
         ..options
     };
     Ok(Subject { recording: Some(sections.into()), options, ..subject })
+}
+
+/// A recording of the built-in model that names no ISA was made when these were all that it had, less
+/// any that the configuration turned off.
+fn first_default_isa(model: &Model) -> String {
+    const EXTENSIONS: [&str; 8] = ["m", "a", "f", "d", "c", "zba", "zbb", "zbs"];
+    let kept = EXTENSIONS.iter().filter(|&name| model.extensions().iter().any(|it| it == name));
+    kept.fold(format!("rv{}i", model.xlen()), |isa, name| format!("{isa}_{name}"))
 }
 
 fn temporary_file(text: &[u8]) -> Result<tempfile::NamedTempFile, Error> {

@@ -1,9 +1,10 @@
 //! The built-in model's encodings, and the words that stand for each.
 
 use fastrand::Rng;
+use std::collections::{BTreeMap, BTreeSet};
 use strata_isa::{Encoding, Field, SailError, Slot, SlotKind};
 
-use crate::{Side, decoding};
+use crate::{Pair, Side, decoding};
 
 /// Operands, as the built-in model's clauses name them.
 const REGISTERS: [&str; 4] = ["rd", "rs1", "rs2", "rs3"];
@@ -14,13 +15,74 @@ pub(crate) struct Form {
     pub mnemonic: String,
     pub encoding: Encoding,
     pub fields: Vec<Field>,
-    /// Whether it is an unprivileged integer instruction that does not trap.
+    /// Whether it is an unprivileged integer instruction that both models can summarise.
     pub is_integer: bool,
+    pub is_vector: bool,
 }
 
-pub(crate) fn all(ours: &Side) -> Result<Vec<Form>, SailError> {
-    let encodings = [4, 2].into_iter().flat_map(|length| ours.model.encodings(length));
-    encodings.filter_map(|encoding| Form::of(ours, encoding).transpose()).collect()
+pub(crate) fn all(pair: &Pair) -> Result<Vec<Form>, SailError> {
+    let (ours, mut forms) = (&pair[0], Vec::<Form>::new());
+    let mut encodings = Vec::from_iter([4, 2].into_iter().flat_map(|it| ours.model.encodings(it)));
+    let mut seen = BTreeSet::new();
+    encodings.retain(|it| seen.insert((it.length, it.mask, it.value)));
+    for encoding in encodings {
+        for (encoding, word) in split(ours, encoding)? {
+            let form = Form::of(pair, encoding, word)?;
+            if !(form.is_vector && forms.iter().any(|known| known.mnemonic == form.mnemonic)) {
+                forms.push(form);
+            }
+        }
+    }
+    Ok(forms)
+}
+
+/// Without the suffixes of an ordering, which count as operands.
+pub(crate) fn mnemonic(side: &Side, word: u32) -> Result<String, SailError> {
+    let text = side.model.disassemble(word)?;
+    let name = text.split(' ').next().unwrap_or_default();
+    Ok(name.trim_end_matches(".aqrl").trim_end_matches(".aq").trim_end_matches(".rl").into())
+}
+
+/// An encoding and a sample word for each mnemonic that a clause decodes. Mostly there is one.
+fn split(ours: &Side, encoding: Encoding) -> Result<Vec<(Encoding, u32)>, SailError> {
+    let (model, mut random) = (&ours.model, Rng::with_seed(0));
+    let illegal = decoding::illegal(ours, encoding.length)?.tag();
+    let mut samples = Vec::new();
+    for word in std::iter::repeat_with(|| encoding.word(random.u32(..))).take(SAMPLES) {
+        samples.push((model.decode(word)?.tag(), word));
+    }
+    samples.retain(|sample| sample.0 != illegal);
+    // A more specific encoding may claim a few of the words.
+    let popularity = |tag| samples.iter().filter(|sample| sample.0 == tag).count();
+    let usual = samples.iter().max_by_key(|sample| popularity(sample.0)).copied();
+    let is_vector = model.vlen().is_some() && model.is_vector_word(encoding.value);
+
+    let (mut named, mut fruitless) = (BTreeMap::new(), 0);
+    while fruitless < SAMPLES * (named.len() + if is_vector { 6 } else { 1 }) {
+        let word = encoding.word(random.u32(..));
+        let tag = model.decode(word)?.tag();
+        fruitless += 1;
+        if tag != illegal
+            && (is_vector || usual.is_some_and(|usual| usual.0 == tag))
+            && named.insert(mnemonic(ours, word)?, word).is_none()
+        {
+            fruitless = 0;
+        }
+    }
+    if named.len() < 2 && !is_vector {
+        return Ok(Vec::from_iter(usual.map(|(_, word)| (encoding, word))));
+    }
+    let mut selectors = 0;
+    for (name, &word) in &named {
+        for bit in (0..32).map(|bit| 1 << bit).filter(|bit| encoding.free_bits() & bit != 0) {
+            if model.decode(word ^ bit)?.tag() != illegal && mnemonic(ours, word ^ bit)? != *name {
+                selectors |= bit;
+            }
+        }
+    }
+    let mask = encoding.mask | selectors;
+    let narrowed = |word| (Encoding { mask, value: word & mask, ..encoding }, word);
+    Ok(named.into_values().map(narrowed).collect())
 }
 
 /// Spreads the low bits of `value` over the bits of `mask`.
@@ -30,31 +92,20 @@ pub(crate) fn deposit(value: u32, mask: u32) -> u32 {
 }
 
 impl Form {
-    /// `None` if the configuration has no instruction with this encoding.
-    fn of(ours: &Side, encoding: Encoding) -> Result<Option<Self>, SailError> {
-        let (model, mut random) = (&ours.model, Rng::with_seed(0));
-        let illegal = decoding::illegal(ours, encoding.length)?.tag();
-        let mut samples = Vec::new();
-        for word in std::iter::repeat_with(|| encoding.word(random.u32(..))).take(SAMPLES) {
-            samples.push((model.decode(word)?.tag(), word));
-        }
-        samples.retain(|sample| sample.0 != illegal);
-        // A more specific encoding may claim a few of the words.
-        let popularity = |tag| samples.iter().filter(|sample| sample.0 == tag).count();
-        let Some(&(_, word)) = samples.iter().max_by_key(|sample| popularity(sample.0)) else {
-            return Ok(None);
+    fn of(pair: &Pair, encoding: Encoding, word: u32) -> Result<Self, SailError> {
+        let (ours, is_vector) = (&pair[0], pair[0].model.is_vector_word(word));
+        let has_integer_summary = |Side { model, hart }: &Side| {
+            let is_float = |slot: &Slot| matches!(model.slot_info(*slot).kind, SlotKind::Float(_));
+            let summary = model.summarise(hart, word);
+            summary.is_ok_and(|it| !it.reads.iter().chain(&it.written).any(is_float))
         };
-        let is_float = |slot: &Slot| matches!(model.slot_info(*slot).kind, SlotKind::Float(_));
-        let is_integer = model
-            .summarise(&ours.hart, word)
-            .is_ok_and(|summary| !summary.reads.iter().chain(&summary.written).any(is_float));
-        let mnemonic = model.disassemble(word)?.split(' ').next().unwrap_or_default().to_owned();
-        let mnemonic = mnemonic
-            .trim_end_matches(".aqrl")
-            .trim_end_matches(".aq")
-            .trim_end_matches(".rl")
-            .into();
-        Ok(Some(Self { mnemonic, encoding, fields: model.fields(word)?, is_integer }))
+        Ok(Self {
+            mnemonic: mnemonic(ours, word)?,
+            encoding,
+            fields: if is_vector { Vec::new() } else { ours.model.fields(word)? },
+            is_integer: !is_vector && pair.iter().all(has_integer_summary),
+            is_vector,
+        })
     }
 
     fn masks(&self, wanted: impl Fn(&str) -> bool) -> Vec<u32> {

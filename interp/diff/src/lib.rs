@@ -11,6 +11,7 @@ mod form;
 mod proof;
 mod report;
 mod trial;
+mod vectors;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,13 +22,10 @@ use strata_smt::Solver;
 
 pub use report::{Comparison, Difference, Finding, Outcome, Report};
 
-/// Everything that the built-in model has, after `rv32` or `rv64`.
-const EXTENSIONS: &str = "gc_zicntr_zba_zbb_zbs";
-
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub spec: PathBuf,
-    /// By default, all that the built-in model has, on RV64 and then on RV32.
+    /// By default, the built-in model's own, on RV64 and then on RV32.
     pub isa: Option<String>,
     /// Compare only these mnemonics, if there are any.
     pub only: Vec<String>,
@@ -75,8 +73,13 @@ impl Side {
 type Pair = [Side; 2];
 
 pub fn compare(request: &Request, control: &Control) -> Result<Report, DiffError> {
-    let defaults = || [64, 32].map(|xlen| format!("rv{xlen}{EXTENSIONS}")).into();
-    let isas: Vec<String> = request.isa.clone().map_or_else(defaults, |isa| vec![isa]);
+    let default = |xlen| {
+        Model::load(&ModelRequest { xlen: Some(xlen), ..Default::default() }).map(|it| it.isa())
+    };
+    let isas = match &request.isa {
+        Some(isa) => vec![isa.clone()],
+        None => vec![default(64)?, default(32)?],
+    };
     let mut report = Report::default();
     for isa in isas {
         let pair = [Side::load(None, &isa)?, Side::load(Some(&request.spec), &isa)?];
@@ -103,7 +106,7 @@ fn compare_pair(
     let mut solver = Solver::new(control);
     control.report(&format!("comparing the decoders for {isa}"), 0, None);
     let decoding = decoding::compare(pair, &mut solver);
-    let mut forms = form::all(&pair[0])?;
+    let mut forms = form::all(pair)?;
     forms.retain(|form| {
         only.is_empty() || only.iter().any(|name| name.eq_ignore_ascii_case(&form.mnemonic))
     });

@@ -8,6 +8,8 @@ use strata_base::Verdict;
 
 /// How many seeded cases an instruction gets if it cannot be proved.
 pub(crate) const CASES: usize = 300;
+/// Each of 22 types twice masked and twice not, and some with no type.
+pub(crate) const VECTOR_CASES: usize = 92;
 const DECODING: &str = "decoding";
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -35,6 +37,8 @@ pub struct Finding {
 pub enum Outcome {
     Proved,
     Tested,
+    #[serde(rename = "tested")]
+    TestedOnVectors,
     Differs(Difference),
     Unknown(String),
 }
@@ -69,7 +73,7 @@ impl Outcome {
 
     pub fn verdict(&self) -> Verdict {
         match self {
-            Self::Proved | Self::Tested => Verdict::Safe(()),
+            Self::Proved | Self::Tested | Self::TestedOnVectors => Verdict::Safe(()),
             Self::Unknown(reason) => Verdict::unknown(reason),
             Self::Differs(_) => Verdict::Unsafe(()),
         }
@@ -124,7 +128,7 @@ impl Report {
         outcome: &Outcome,
     ) -> fmt::Result {
         match outcome {
-            Outcome::Proved | Outcome::Tested | Outcome::Unknown(_) => Ok(()),
+            Outcome::Proved | Outcome::Tested | Outcome::TestedOnVectors | Outcome::Unknown(_) => Ok(()),
             Outcome::Differs(difference) => {
                 writeln!(
                     out,
@@ -171,8 +175,12 @@ impl fmt::Display for Report {
             comparison.list(out, "proved for all operand values and immediates", |o| {
                 matches!(o, Outcome::Proved)
             })?;
-            let tested = format!("only tested, on {} seeded cases each", CASES);
+            let tested = format!("only tested, on {CASES} seeded cases each");
             comparison.list(out, &tested, |outcome| matches!(outcome, Outcome::Tested))?;
+            let tested = format!(
+                "only tested, on {VECTOR_CASES} seeded cases each, over every width and grouping, masked and not"
+            );
+            comparison.list(out, &tested, |it| matches!(it, Outcome::TestedOnVectors))?;
         }
         write!(
             out,

@@ -7,34 +7,42 @@ use strata_smt::{Number, Sampler};
 use strata_term::Term;
 
 use crate::form::{Form, deposit};
-use crate::report::CASES;
-use crate::{Difference, Outcome, Pair, Side};
+use crate::report::{CASES, VECTOR_CASES};
+use crate::{Difference, Outcome, Pair, Side, vectors};
 
 /// The CSRs whose behaviour the manual leaves no choice about, with the bits that are compared.
-const CSRS: [(&str, u64); 6] = [
+const CSRS: [(&str, u64); 12] = [
     ("fcsr", 0xff),
     ("mscratch", u64::MAX),
     ("sscratch", u64::MAX),
     ("mepc", !3),
     ("sepc", !3),
     ("mstatus", STATUS_BITS),
+    ("menvcfg", 0xf0),
+    ("senvcfg", 3 << 32 | 0xf0),
+    ("vcsr", 7),
+    ("vl", u64::MAX),
+    ("vstart", u64::MAX),
+    ("vtype", u64::MAX),
 ];
 /// TSR, TW, TVM, MPP, SPP and the interrupt enables.
 const STATUS_BITS: u64 = 0x70_19aa;
-const FLOATS_DIRTY: u64 = 0x6000;
+/// FS and VS.
+const UNITS_DIRTY: u64 = 0x6600;
 /// What a CSR instruction is pointed at.
-const TARGETS: [&str; 5] = ["fflags", "frm", "fcsr", "mscratch", "sscratch"];
+const TARGETS: [&str; 11] = ["fflags", "frm", "fcsr", "mscratch", "sscratch", "vxrm", "vxsat", "vcsr", "vl", "vtype", "vlenb"];
 
 /// Values by name: registers, CSRs and `privilege`.
-type State = BTreeMap<String, u64>;
+pub(crate) type State = BTreeMap<String, u64>;
 
 pub(crate) fn compare(pair: &Pair, form: &Form) -> Outcome {
     let mut sampler = Sampler::new(form.encoding.value.into(), []);
-    for _ in 0..CASES {
-        let (word, start) = (
-            draw_word(&pair[0].model, form, &mut sampler),
-            draw_state(&pair[0].model, &mut sampler),
-        );
+    for case in 0..if form.is_vector { VECTOR_CASES } else { CASES } {
+        let mut word = draw_word(&pair[0].model, form, &mut sampler);
+        let mut start = draw_state(&pair[0].model, &mut sampler);
+        if form.is_vector {
+            word = vectors::draw(&pair[0], form, case, &mut start, &mut sampler);
+        }
         let [ours, theirs] = match pair.each_ref().map(|side| run(side, word, &start)) {
             [Ok(ours), Ok(theirs)] => [ours, theirs],
             [Err(error), _] | [_, Err(error)] => return Outcome::Unknown(error.to_string()),
@@ -43,7 +51,7 @@ pub(crate) fn compare(pair: &Pair, form: &Form) -> Outcome {
             return Outcome::Differs(counterexample(&pair[0], word, &start, &ours, &theirs));
         }
     }
-    Outcome::Tested
+    if form.is_vector { Outcome::TestedOnVectors } else { Outcome::Tested }
 }
 
 fn draw_word(model: &Model, form: &Form, sampler: &mut Sampler) -> u32 {
@@ -58,11 +66,13 @@ fn draw_word(model: &Model, form: &Form, sampler: &mut Sampler) -> u32 {
 fn draw_state(model: &Model, sampler: &mut Sampler) -> State {
     let singles = model.slot("f0").is_some_and(|slot| model.slot_info(slot).width == 32)
         || sampler.random.bool();
+    let halves = model.extensions().contains(&"zfhmin".into()) && sampler.random.u8(..3) == 0;
     let mut state = State::new();
     for info in model.slots() {
         let value = match info.kind {
             SlotKind::Pc => sampler.random.u64(1..1 << 20) << 2,
             SlotKind::Integer(1..) => sampler.edge(Number::Integer(64)),
+            SlotKind::Float(_) if halves => sampler.edge(Number::Integer(16)) ^ sampler.pick(&[0, 0x3c00, 0x7c00]) | u64::MAX << 16,
             SlotKind::Float(_) if singles => sampler.edge(Number::Float(32)) | u64::MAX << 32,
             SlotKind::Float(_) => sampler.edge(Number::Float(64)),
             _ => continue,
@@ -72,17 +82,23 @@ fn draw_state(model: &Model, sampler: &mut Sampler) -> State {
     for (name, bits) in CSRS {
         state.insert(name.into(), sampler.random.u64(..) & bits & u64::MAX >> (64 - model.xlen()));
     }
+    // Some values of these are reserved, or follow from others.
+    let tags = if model.xlen() == 64 && model.extensions().contains(&"ssnpm".into()) { 1 << 32 } else { 0 };
+    state.insert("senvcfg".into(), sampler.pick(&[0, 0xf0, 0x90 | (2 * tags), 0x70 | (3 * tags)]));
+    state.insert("menvcfg".into(), sampler.pick(&[0, 0xf0, 0xf0]));
+    state.retain(|name, _| !["vl", "vstart", "vtype"].contains(&name.as_str()));
     let [privilege, previous] = [(); 2].map(|()| sampler.pick(&[0, 1, 3]));
     state
         .entry("mstatus".into())
-        .and_modify(|status| *status = *status & !(3 << 11) | previous << 11 | FLOATS_DIRTY);
+        .and_modify(|status| *status = *status & !(3 << 11) | previous << 11 | UNITS_DIRTY);
     state.insert("privilege".into(), privilege);
     state
 }
 
 fn run(side: &Side, word: u32, start: &State) -> Result<State, SailError> {
     let (model, mut hart) = (&side.model, side.hart.clone());
-    for (name, &value) in start {
+    // Backwards, so that vtype is there before vl.
+    for (name, &value) in start.iter().rev() {
         match (model.slot(name), model.csr(name)) {
             (Some(slot), _) => hart.set(slot, value),
             (_, Some(csr)) => model.write_csr(&mut hart, csr.number, value)?,
@@ -97,14 +113,14 @@ fn run(side: &Side, word: u32, start: &State) -> Result<State, SailError> {
         seen: State::new(),
     };
     model.step(&mut hart, &mut world)?;
-    observe(model, &hart, world.seen)
+    observe(model, &hart, start, world.seen)
 }
 
-fn observe(model: &Model, hart: &Hart, mut state: State) -> Result<State, SailError> {
+fn observe(model: &Model, hart: &Hart, start: &State, mut state: State) -> Result<State, SailError> {
     let shown = model
         .slots()
         .iter()
-        .filter(|info| !matches!(info.kind, SlotKind::Counter | SlotKind::Other));
+        .filter(|info| start.contains_key(&info.name) || info.kind == SlotKind::Integer(0));
     state.extend(shown.map(|info| (info.name.clone(), hart.get(info.slot))));
     for (csr, bits) in CSRS.iter().filter_map(|(name, bits)| Some((model.csr(name)?, bits))) {
         state.insert(
@@ -128,9 +144,10 @@ fn counterexample(
         .assembly
         .split([' ', ',', '(', ')'])
         .chain(["fcsr", "mstatus", "privilege"])
+        .chain(["vtype", "vl", "vstart", "vcsr"].into_iter().filter(|_| start.contains_key("vl")))
         .collect();
     let show = |value: Option<&u64>| value.map_or("absent".into(), |value| format!("{value:#x}"));
-    let inputs = start.iter().filter(|(name, _)| named.contains(&name.as_str()));
+    let inputs = start.iter().filter(|(name, _)| named.contains(&name.split('.').next().unwrap_or(name)));
     difference.inputs = inputs.map(|(name, value)| (name.clone(), show(Some(value)))).collect();
     let names = ours.keys().chain(theirs.keys().filter(|name| !ours.contains_key(*name)));
     let differing = names.filter(|name| ours.get(*name) != theirs.get(*name));

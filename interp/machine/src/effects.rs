@@ -4,6 +4,7 @@
 
 use crate::wire::{Effect, Register};
 use crate::{HartId, MachineState, MemoryError, ObjectId, Permissions, Region, SpaceId};
+use strata_isa::vectors::VL;
 use strata_isa::{Hart, Model, Slot, SlotKind};
 
 /// Why an effect does not fit the machine that it was applied to.
@@ -36,7 +37,7 @@ impl Register {
             SlotKind::Pc => Self::Pc,
             SlotKind::Integer(number) => Self::Integer(number),
             SlotKind::Float(number) => Self::Float(number),
-            SlotKind::Counter | SlotKind::Other => Self::Named(info.name.clone()),
+            SlotKind::Vector { .. } | SlotKind::Counter | SlotKind::Other => Self::Named(info.name.clone()),
         }
     }
 
@@ -160,7 +161,9 @@ fn register_changes(model: &Model, hart: &Hart, earlier: &Hart) -> Vec<Effect> {
     let read = |hart: &Hart, number| model.read_csr(hart, number).ok()?.as_u64();
     let mut slots_alone = earlier.clone();
     model.slots().iter().for_each(|info| slots_alone.set(info.slot, hart.get(info.slot)));
-    for csr in model.csrs().iter().filter(|_| slots_alone != *hart) {
+    // A write of vl is cut to what vtype allows, so vl comes last.
+    let vl = |wanted| model.csrs().iter().filter(move |csr| (csr.number == VL) == wanted);
+    for csr in vl(false).chain(vl(true)).filter(|_| slots_alone != *hart) {
         if let Some(value) = read(hart, csr.number)
             && read(&slots_alone, csr.number) != Some(value)
         {

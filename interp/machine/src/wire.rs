@@ -174,7 +174,7 @@ pub struct MadeBy {
     pub fingerprint: u32,
     pub is_built_in: bool,
     pub is_riscv: bool,
-    /// `--isa`.
+    /// In full for the built-in model, and otherwise `--isa`.
     pub isa: Option<String>,
     /// The bytes of `--config`.
     pub config: Option<Bytes>,

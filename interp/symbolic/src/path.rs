@@ -60,6 +60,8 @@ pub struct Path {
     pub(crate) epoch: Epoch,
     /// `None` for a function on its own, whose result may not depend on the world or the time.
     pub(crate) system: Option<Arc<System>>,
+    /// Whether the vector registers hold anything at all. They get symbols only if they are used.
+    pub(crate) has_stale_vectors: bool,
     /// How many other paths have already been split off at the present instruction.
     pub(crate) splits: u32,
 }
@@ -78,6 +80,7 @@ impl Path {
             pc_slot: model.pc(),
             epoch: Epoch::fresh(),
             system: None,
+            has_stale_vectors: false,
             splits: 0,
         }
     }
@@ -132,6 +135,7 @@ impl Path {
         if self.epoch != other.epoch
             || world != other_world
             || !same_stack
+            || self.has_stale_vectors != other.has_stale_vectors
             || self.ghost(Ghost::Blocks) != other.ghost(Ghost::Blocks)
         {
             return None;
@@ -142,7 +146,8 @@ impl Path {
             [self, other].map(|path| Term::all(path.condition[shared..].iter().copied()));
         let memory = self.memory.merged(here, &other.memory)?;
         let mut merged = Path { memory, steps: self.steps.min(other.steps), ..self.clone() };
-        for info in model.slots().iter().filter(|info| info.kind != SlotKind::Counter) {
+        let slots = if self.has_stale_vectors { model.scalar_slots() } else { model.slots() };
+        for info in slots.iter().filter(|info| info.kind != SlotKind::Counter) {
             merged.hart.set_term(
                 info.slot,
                 here.select(self.hart.term(info.slot), other.hart.term(info.slot)),

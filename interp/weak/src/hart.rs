@@ -38,7 +38,9 @@ impl Instruction {
         );
         let (reads, writes): (Vec<&Access>, Vec<&Access>) =
             summary.accesses.iter().partition(|access| access.value.is_none());
-        if reads.len() > 1 || writes.len() > 1 {
+        if summary.uses_vectors(model) {
+            return Err(format!("`{}` uses a vector register", text()));
+        } else if reads.len() > 1 || writes.len() > 1 {
             return Err(format!("`{}` makes several accesses", text()));
         }
         let parts = summary
@@ -145,7 +147,7 @@ impl State {
     pub fn new(scenario: &Scenario, number: usize) -> Self {
         let registers: Vec<_> = scenario
             .model
-            .slots()
+            .scalar_slots()
             .iter()
             .map(|info| scenario.harts[number].hart.get(info.slot))
             .collect();

@@ -54,7 +54,7 @@ impl Witness {
             let mut registers = scenario.harts[hart].hart.clone();
             scenario
                 .model
-                .slots()
+                .scalar_slots()
                 .iter()
                 .for_each(|info| registers.set(info.slot, state.registers[info.slot.index()]));
             registers

@@ -32,7 +32,7 @@ mod specialise;
 mod summary;
 mod thread;
 mod value;
-mod vectors;
+pub mod vectors;
 
 pub use alone::Ending;
 pub use check::Inventory;
@@ -51,4 +51,3 @@ pub use strata_sail::ir;
 pub use summary::{Access, Context, Fence, NoSummary, Summary};
 pub use thread::Progress;
 pub use value::Value;
-pub use vectors::{Lane, VectorSetting};

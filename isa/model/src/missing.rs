@@ -46,6 +46,12 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 });
 
 impl Model {
+    /// Whether the word has one of the encodings that are set aside for vector instructions.
+    pub fn is_vector_word(&self, word: u32) -> bool {
+        let mut vectors = TABLE.encodings.iter().filter(|(name, _)| name == "V");
+        self.is_riscv() && vectors.any(|(_, patterns)| matches(patterns, word))
+    }
+
     /// For a word that has trapped as illegal: whether that is only for want of an extension.
     pub fn lacks(&self, word: u32) -> Option<MissingInstruction> {
         let is_short = self.instruction_length(word as u16).ok()? == 2;

@@ -1,11 +1,16 @@
 //! RISC-V's vector registers as a debugger sees them: lanes, at the width that `vtype` gives.
 
-use crate::{Hart, Model, Slot, SlotInfo, SlotKind};
+use crate::{Ending, Hart, Model, Slot, SlotInfo, SlotKind};
+use strata_sail::ir::GlobalId;
 use strata_term::Term;
 
-const VSTART: u16 = 0x008;
-const VL: u16 = 0xc20;
-const VTYPE: u16 = 0xc21;
+pub const VSTART: u16 = 0x008;
+pub const VCSR: u16 = 0x00f;
+pub const VL: u16 = 0xc20;
+pub const VTYPE: u16 = 0xc21;
+pub const VLENB: u16 = 0xc22;
+/// The CSRs that hold the rest of the unit's state, in an order in which they can be written.
+pub const STATE_CSRS: [u16; 4] = [VTYPE, VL, VSTART, VCSR];
 
 /// `vtype`, `vl` and `vstart`, decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +68,12 @@ impl Model {
         &self.layout.slots[self.layout.scalars..]
     }
 
+    /// Whether this Sail register is, or has, a vector register.
+    pub fn holds_vectors(&self, register: GlobalId) -> bool {
+        let is_there = |info: &SlotInfo| info.home.is_some_and(|home| home.register == register);
+        self.holds_slots[register.index()] && self.vector_slots().iter().any(is_there)
+    }
+
     /// The slots of one register, lowest first. Empty if the model lacks it.
     pub fn vector_register(&self, register: u8) -> &[SlotInfo] {
         let (all, first) = (self.vector_slots(), usize::from(register));
@@ -94,6 +105,22 @@ impl Model {
             start: read(VSTART)? as u32,
             length: read(VL)? as u32,
         })
+    }
+
+    /// What `vtype` holds after reset, when no type is chosen.
+    pub fn no_vector_type(&self) -> u64 {
+        1 << (self.xlen() - 1)
+    }
+
+    /// Whether the instruction is illegal on this hart only because no type is chosen.
+    pub fn awaits_vector_type(&self, hart: &Hart, word: u32) -> bool {
+        const ILLEGAL: Ending = Ending::Traps(2);
+        let runs_at = |width_code: u64| {
+            let mut typed = hart.clone();
+            self.write_csr(&mut typed, VTYPE, width_code << 3).is_ok()
+                && self.try_alone(&typed, word) != ILLEGAL
+        };
+        self.vlen().is_some() && self.vector_setting(hart).is_none() && self.try_alone(hart, word) == ILLEGAL && (0..4).any(runs_at)
     }
 
     /// Whether the model says which bits are agnostic, as a proof about vector code needs.

@@ -43,8 +43,9 @@ impl Term {
                 let from = low.min(x.width() - 1);
                 x.slice(from, x.width() - from, depth).sign_extend(width)
             }
-            (Op::Concat, &[_, y]) if end <= y.width() => part(y),
-            (Op::Concat, &[x, y]) if low >= y.width() => x.slice(low - y.width(), width, depth),
+            // Picking a lane is free of the bound: each step leaves a narrower term.
+            (Op::Concat, &[_, y]) if end <= y.width() => y.slice(low, width, depth + 1),
+            (Op::Concat, &[x, y]) if low >= y.width() => x.slice(low - y.width(), width, depth + 1),
             (Op::Concat, &[x, y]) => {
                 x.slice(0, end - y.width(), depth).concat(y.slice(low, y.width() - low, depth))
             }

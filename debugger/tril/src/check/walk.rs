@@ -125,7 +125,7 @@ impl<'a> Walker<'a> {
             SlotKind::Counter | SlotKind::Other => arbitrary(info.width),
             _ => self.hart.term(info.slot),
         };
-        let registers = self.model.slots().iter().map(value).collect();
+        let registers = self.model.scalar_slots().iter().map(value).collect();
         let mut state = State {
             registers,
             cells: Cells::default(),
@@ -181,6 +181,8 @@ impl<'a> Walker<'a> {
         let summary = self.model.summarise(&self.hart, word).map_err(|why| why.to_string())?;
         if bytes.len() < summary.length.into() {
             return Err("there is no code there".to_owned());
+        } else if summary.uses_vectors(self.model) {
+            return Err("it uses a vector register".to_owned());
         } else if summary.accesses.iter().any(|access| access.condition != Term::TRUE) {
             return Err("its access to memory may not happen".to_owned());
         }

@@ -109,6 +109,8 @@ impl Walker<'_, '_> {
         })?;
         if summary.length > 2 && high.is_none() {
             return Err("it is cut short".to_owned());
+        } else if summary.uses_vectors(&task.model) {
+            return Err("vector code is proved only by following every path".to_owned());
         }
         for at in (pc..pc + u64::from(summary.length))
             .filter(|&at| memory.base().check(at, 1, Use::Write).is_ok())
@@ -313,7 +315,7 @@ impl Walker<'_, '_> {
         }
         let (state, number) = (self.flow.state.clone(), self.draft.calls.len());
         let registers =
-            self.lifter.task.model.slots().iter().map(|info| Location::Register(info.slot));
+            self.lifter.task.model.scalar_slots().iter().map(|info| Location::Register(info.slot));
         for location in registers {
             let (input, value) = (self.lifter.initial(callee, location), self.get(location));
             self.lifter.take_example(input, value);

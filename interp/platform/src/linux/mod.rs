@@ -8,6 +8,7 @@ mod calls;
 mod describe;
 mod errno;
 mod files;
+mod hardware;
 mod kernel;
 mod memory;
 mod overlay;

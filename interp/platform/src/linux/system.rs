@@ -1,27 +1,13 @@
 //! What a process learns about its user and its machine, and its own settings.
 
-use super::errno::{Outcome, fail, require};
+use super::errno::{Outcome, require};
 use super::kernel::{Kernel, pack};
-use super::stack::capabilities;
 use crate::host::sys;
 use libc::{EINVAL, EPERM};
-use strata_isa::Ending;
 use strata_machine::{PAGE_SIZE, Use};
 
 const MOST_RANDOM_BYTES: u64 = 1 << 25;
 const RESOURCES: u64 = 16;
-const MOST_PROBES: u64 = 1 << 16;
-/// The extensions that `riscv_hwprobe` reports beyond the letters of `misa`: each one's bit, its name,
-/// and an instruction by which the model is asked whether it has it.
-const EXTENSIONS: [(u32, &str, u32); 7] = [
-    (35, "zicond", 0x0e00_5033),
-    (27, "zfh", 0x0400_0053),
-    (32, "zfa", 0xf010_0053),
-    (3, "zba", 0x2000_2033),
-    (4, "zbb", 0x6000_1013),
-    (7, "zbc", 0x0a00_2033),
-    (5, "zbs", 0x2800_1033),
-];
 
 impl Kernel<'_, '_> {
     pub fn random_bytes(&mut self, address: u64, length: u64, flags: u64) -> Outcome {
@@ -50,48 +36,6 @@ impl Kernel<'_, '_> {
             pack(words.into_iter().map(|it| (it, word)).chain([(PAGE_SIZE, 4)])),
         )
         .map(|()| 0)
-    }
-
-    fn extensions(&self) -> impl Iterator<Item = (u32, &'static str)> {
-        let (model, hart) = (self.guest.model, &self.guest.machine.hart);
-        let runs =
-            move |it: &(u32, &str, u32)| !matches!(model.try_alone(hart, it.2), Ending::Traps(_));
-        EXTENSIONS.into_iter().filter(runs).map(|(bit, name, _)| (bit, name))
-    }
-
-    /// As `/proc/cpuinfo` spells it.
-    pub fn isa(&self) -> String {
-        let present = capabilities(self.guest.model, &self.guest.machine.hart);
-        let letters = "imafdcv".chars().filter(|&letter| present >> (letter as u8 - b'a') & 1 == 1);
-        let names: String = self.extensions().map(|(_, name)| format!("_{name}")).collect();
-        format!("rv{}{}_zicsr_zifencei{names}", self.xlen(), letters.collect::<String>())
-    }
-
-    /// `riscv_hwprobe`.
-    pub fn probe_hardware(&mut self, address: u64, count: u64, flags: u64) -> Outcome {
-        require(flags == 0 && count <= MOST_PROBES, EINVAL)?;
-        let present = capabilities(self.guest.model, &self.guest.machine.hart);
-        let has = |letters: &str| {
-            u64::from(letters.bytes().all(|letter| present >> (letter - b'a') & 1 == 1))
-        };
-        for pair in (0..count).map(|index| address.wrapping_add(16 * index)) {
-            let answer = match self.read_fields(pair, 8)? {
-                // The base, the extensions, and two keys for the speed of misaligned accesses: fast.
-                [3] => [3, has("ima")],
-                [4] => [
-                    4,
-                    self.extensions()
-                        .fold(has("fd") | has("c") << 1 | has("v") << 2, |all, (bit, _)| {
-                            all | 1 << bit
-                        }),
-                ],
-                [key @ (5 | 9)] => [key, 3],
-                [key @ (0..=2 | 6)] => [key, 0],
-                _ => [u64::MAX, 0],
-            };
-            self.write_fields(pair, 8, &answer)?;
-        }
-        Ok(0)
     }
 
     pub fn most_descriptors(&self) -> u64 {
@@ -198,7 +142,7 @@ impl Kernel<'_, '_> {
             (libc::PR_GET_THP_DISABLE, _) => Ok(setting(PR_SET_THP_DISABLE, 0)),
             (libc::PR_GET_TIMERSLACK, _) => Ok(setting(PR_SET_TIMERSLACK, 50_000)),
             (libc::PR_GET_SECCOMP | libc::PR_SET_PTRACER, _) => Ok(0),
-            _ => fail(EINVAL),
+            _ => self.control_hardware(option, argument),
         }
     }
 }

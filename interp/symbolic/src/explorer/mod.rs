@@ -3,6 +3,7 @@
 mod guess;
 pub(crate) mod tick;
 mod trap;
+mod vectors;
 
 use crate::apply::{Plan, allows_misaligned, is_atomic};
 use crate::path::Epoch;
@@ -13,7 +14,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_isa::abi::flow;
-use strata_isa::{Evaluation, Model, NoSummary, Progress, SailError, Summary};
+use strata_isa::{Evaluation, Model, NoSummary, Progress, SailError, Slot, Summary};
 use strata_machine::Use;
 use strata_smt::{GaveUp, Solution, Solver};
 use strata_term::{Op, Term, TermMap, TermSet, post_order};
@@ -28,6 +29,8 @@ struct Instruction {
     summary: Arc<Summary>,
     plan: Plan,
     is_call: bool,
+    /// `None` unless it uses a vector register.
+    agnostic: Option<Vec<(Slot, Term)>>,
 }
 
 /// What one instruction did to a path.
@@ -213,7 +216,14 @@ impl Explorer {
         }
         let mut decisions = Decisions::default();
         let mut stepped = Stepped::default();
-        match self.instruction(path) {
+        let instruction = self.instruction(path);
+        if matches!(&instruction, Ok(Some(instruction)) if instruction.agnostic.is_some()) {
+            if !self.model.marks_agnostic() {
+                return ended(End::Unsupported(vectors::UNMARKED.to_owned()));
+            }
+            path.name_vectors(&self.model);
+        }
+        match instruction {
             _ if path.stubs.at(path.pc()).is_some() => {
                 stepped.end = self.stubbed(path, &mut decisions)?;
             }
@@ -249,7 +259,9 @@ impl Explorer {
                 let summary = self.model.summarise(&path.hart, word)?;
                 let (plan, is_call) =
                     (Plan::new(&self.model, &summary), flow(&self.model, &summary).is_call());
-                place.insert(Rc::new(Instruction { summary, plan, is_call })).clone()
+                let agnostic = summary.uses_vectors(&self.model);
+                let agnostic = agnostic.then(|| self.model.agnostic_bits(&path.hart, word)).transpose()?;
+                place.insert(Rc::new(Instruction { summary, plan, is_call, agnostic })).clone()
             }
         };
         if instruction.summary.length > 2 && high.is_none() {
@@ -285,7 +297,10 @@ impl Explorer {
         if instruction.is_call {
             stepped.link = Some(path.pc().wrapping_add(instruction.summary.length.into()));
         }
+        let agnostic = instruction.agnostic.iter().flatten();
+        let agnostic = agnostic.map(|&(slot, bits)| (slot, path.hart.evaluate(bits))).collect();
         stepped.accesses = changes.commit(path);
+        vectors::forget_bits(&mut path.hart, agnostic);
         for &(counter, added) in &instruction.summary.counters {
             path.hart.set(counter, path.hart.get(counter).wrapping_add(added));
         }
@@ -315,6 +330,7 @@ impl Explorer {
         Ok(next
             .map(|next_pc| {
                 changes.commit(path);
+                path.forget_vectors(&model);
                 path.hart.set(path.pc_slot, next_pc);
             })
             .err())
@@ -341,7 +357,11 @@ impl Explorer {
             (Err(error), None) => {
                 Err(End::Unsupported(tick.problem.take().unwrap_or_else(|| error.to_string())))
             }
+            (Ok(()), None) if tick.used_vectors && (path.has_stale_vectors || !model.marks_agnostic()) => {
+                Err(End::Unsupported(vectors::UNMARKED.to_owned()))
+            }
             (Ok(()), None) => {
+                vectors::settle(&model, &mut hart, &mut tick);
                 hart.set(path.pc_slot, tick.pin(hart.term(path.pc_slot)));
                 Ok(Path { hart, epoch: Epoch::fresh(), ..path.clone() })
             }

@@ -6,7 +6,8 @@ use crate::memory::Place;
 use crate::{Explorer, Ghost, Path, Storage, Surroundings, Unknown};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
-use strata_isa::{AccessKind, Host, HostStop, Request, Slot};
+use strata_isa::ir::GlobalId;
+use strata_isa::{AccessKind, Host, HostStop, Request, Slot, Value};
 use strata_machine::{Backing, Trap, Use};
 use strata_smt::GaveUp;
 use strata_term::{Op, Term, post_order};
@@ -58,6 +59,10 @@ pub(crate) struct Tick<'a> {
     pub trap: Option<Trap>,
     /// Why the model was stopped.
     pub problem: Option<String>,
+    /// Whether the evaluator has read or written a vector register.
+    pub used_vectors: bool,
+    /// The bits of those that it has said are agnostic.
+    pub agnostic: Vec<(Slot, Term)>,
     /// Whether to look for the paths that decide otherwise.
     forks: bool,
     changes: Changes,
@@ -75,6 +80,8 @@ impl<'a> Tick<'a> {
             needs_alignment: false,
             trap: None,
             problem: None,
+            used_vectors: false,
+            agnostic: Vec::new(),
             forks,
             changes,
             gave_up: None,
@@ -386,6 +393,22 @@ impl Host for Tick<'_> {
 
     fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
         self.stash(request.address, value).ok_or(HostStop)
+    }
+
+    fn tracks_agnostic(&self) -> bool {
+        true
+    }
+
+    fn agnostic(&mut self, part: usize, bits: Term) {
+        self.agnostic.extend(self.explorer.model().vector_slots().get(part).map(|it| (it.slot, bits)));
+    }
+
+    fn register_read(&mut self, register: GlobalId, _: Option<u32>, _: &mut Value) {
+        self.used_vectors |= self.explorer.model().holds_vectors(register);
+    }
+
+    fn register_written(&mut self, register: GlobalId, _: Option<u32>) {
+        self.used_vectors |= self.explorer.model().holds_vectors(register);
     }
 
     fn trap(&mut self, cause: Term, value: Term) -> Result<(), HostStop> {

@@ -50,6 +50,11 @@ pub(crate) fn handle(model: &Arc<Model>, tick: &mut Tick, trap: Trap) -> Result<
     let is_illegal = trap.cause == ILLEGAL_INSTRUCTION;
     if let Some(missing) = word.filter(|_| is_illegal).and_then(|word| model.lacks(word as u32)) {
         return Err(End::Unsupported(missing.to_string()));
+    } else if is_illegal
+        && tick.path.has_stale_vectors
+        && word.is_some_and(|word| model.awaits_vector_type(&tick.path.hart, word as u32))
+    {
+        return Err(End::Unsupported("it uses whatever vector type it is given".to_owned()));
     } else if trap.cause != USER_CALL || !model.is_riscv() {
         return Err(describe(trap));
     }

@@ -144,6 +144,7 @@ impl Model {
             ("pc", kept(&|info| info.kind == SlotKind::Pc)),
             ("every integer register", kept(&|info| matches!(info.kind, SlotKind::Integer(_)))),
             ("every float register", kept(&|info| matches!(info.kind, SlotKind::Float(_)))),
+            ("every vector register", kept(&|info| info.kind.is_vector())),
             ("memory", memory_is_kept),
             ("instret (the instruction did not retire)", kept(&|info| info.name == "instret")),
         ];

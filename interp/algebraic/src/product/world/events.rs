@@ -193,7 +193,7 @@ impl World<'_> {
     /// What a callee may do to the registers.
     fn come_back(&self, here: &mut dyn Here, event: Term, result: Option<&Type>) {
         let answer = answers().read(event.shl(Term::word(3)), 8);
-        for info in self.pair.model().slots() {
+        for info in self.pair.model().scalar_slots() {
             let clobbered = Term::apply(CLOBBERED, 64, &[event, Term::word(info.slot.0.into())]);
             let (answer, clobbered) =
                 (answer.truncate(info.width.min(64)), clobbered.resize(info.width, false));

@@ -156,7 +156,7 @@ impl Surroundings for World<'_> {
         let Ok(mut caller) = Caller::new(model, layout) else { return false };
         match caller.machine.run_to(Tick(1), &Triggers::default(), self.control) {
             Stop::Halted(Halt::Trap(trap)) if trap.cause == ILLEGAL_INSTRUCTION => {
-                model.lacks(word).is_none()
+                model.lacks(word).is_none() && !model.awaits_vector_type(start, word)
             }
             Stop::Halted(Halt::Trap(trap)) => trap.cause == BREAKPOINT,
             _ => false,

@@ -98,6 +98,9 @@ impl Kernel<'_, '_> {
             return "illegal instruction".to_owned();
         };
         match model.disassemble(word as u32) {
+            Ok(text) if model.awaits_vector_type(&self.guest.machine.hart, word as u32) => {
+                format!("`{text}` is illegal until a vsetvl has chosen a supported type")
+            }
             Ok(text) if self.is_legal_in_machine_mode(word as u32) => format!(
                 "`{text}` is a privileged instruction; if this is firmware, run it with --platform bare"
             ),

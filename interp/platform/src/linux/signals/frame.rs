@@ -2,12 +2,14 @@
 
 use super::actions::Disposition;
 use super::record::{SIGINFO_BYTES, bit};
+use super::vectors::{HEADER_BYTES, state_bytes};
 use crate::linux::errno::{Failure, Outcome};
 use crate::linux::kernel::{A0, Kernel, RA, SP, field, pack};
 use crate::linux::stack::trampoline_address;
 use crate::linux::table::pair;
 use crate::linux::tables::{Action, Signal};
-use strata_isa::SlotKind;
+use strata_isa::vectors::VSTART;
+use strata_isa::{Model, SlotKind};
 use strata_machine::wire::{Effect, Register};
 use strata_program::FrameRule;
 
@@ -34,6 +36,11 @@ impl Layout {
         let floats = integers + 32 * word;
         Self { word, mask, integers, floats, size: floats + FLOAT_STATE_BYTES }
     }
+}
+
+/// `AT_MINSIGSTKSZ`.
+pub(in crate::linux) fn largest_frame(model: &Model) -> u64 {
+    (Layout::new(model.xlen()).size + state_bytes(model)).next_multiple_of(16)
 }
 
 /// How to unwind from the trampoline to the code that was interrupted.
@@ -87,18 +94,24 @@ impl Kernel<'_, '_> {
             .alternate_stack
             .filter(|_| switches)
             .map_or(pointer, |(base, size)| base.wrapping_add(size));
-        let frame = top.wrapping_sub(layout.size) & !15;
+        let has_vectors = self.has_used_vectors();
+        let size = if has_vectors { largest_frame(self.guest.model) } else { layout.size };
+        let frame = top.wrapping_sub(size) & !15;
 
         let header = [0, 0].into_iter().chain(thread.describe_alternate_stack(pointer));
         let integers =
             (0..32).map(|number| if number == 0 { self.pc() } else { self.register(number) });
-        let context = pack(
+        let mut context = pack(
             (header.map(|value| (value, layout.word)))
                 .chain([(mask, layout.integers - layout.mask)])
                 .chain(integers.map(|value| (value, layout.word)))
                 .chain((0..32).map(|number| (self.slot(SlotKind::Float(number)), 8)))
                 .chain([(self.float_status().unwrap_or(0), FLOAT_STATE_BYTES - FCSR_OFFSET)]),
         );
+        if has_vectors {
+            context.truncate(context.len() - HEADER_BYTES as usize);
+            context.extend(self.vector_state(frame.wrapping_add(layout.size - HEADER_BYTES)));
+        }
         self.write_bytes(frame, [signal.information(layout.word), context].concat())?;
 
         self.defer(Effect::Handler(signal.number));
@@ -109,6 +122,10 @@ impl Kernel<'_, '_> {
         {
             self.set_register(register, value);
         }
+        if has_vectors {
+            // The handler does not go on with a load or store that trapped.
+            self.restore_csr(VSTART, 0);
+        }
         self.set_pc(action.handler & !1);
         Ok(())
     }
@@ -116,7 +133,11 @@ impl Kernel<'_, '_> {
     /// `rt_sigreturn`.
     pub fn return_from_signal(&mut self) -> Outcome {
         let layout = Layout::new(self.xlen());
-        let frame = match self.read_bytes(self.register(SP), layout.size) {
+        let pointer = self.register(SP);
+        let frame = self.read_bytes(pointer, layout.size).and_then(|frame| {
+            self.restore_vectors(pointer.wrapping_add(layout.size - HEADER_BYTES)).map(|()| frame)
+        });
+        let frame = match frame {
             Err(Failure::Errno(_)) => {
                 let cause = "a signal handler returned with a bad stack pointer";
                 self.end_by_signal(self.pid(), Signal::new(libc::SIGSEGV, 0, Vec::new(), cause))?;

@@ -5,7 +5,9 @@ mod faults;
 mod frame;
 mod record;
 mod sending;
+mod vectors;
 
+pub(super) use frame::largest_frame;
 pub(crate) use frame::signal_frame_rule;
 pub(super) use record::SIGINFO_BYTES;
 pub(super) use sending::Recipient;

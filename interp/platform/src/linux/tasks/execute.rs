@@ -295,6 +295,8 @@ impl Kernel<'_, '_> {
             self.restore_register(Register::Float(number), 0);
         }
         self.set_float_status(0);
+        self.clear_vectors();
+        self.mask_pointers(0);
         self.set_pc(pc.unwrap_or(entry));
         (image.executable, image.heap_start) =
             (self.open_file(program.file)?.path.clone(), heap_start);
