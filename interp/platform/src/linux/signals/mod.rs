@@ -10,4 +10,5 @@ mod vectors;
 pub(super) use frame::largest_frame;
 pub(crate) use frame::signal_frame_rule;
 pub(super) use record::SIGINFO_BYTES;
+pub(super) use record::Shown;
 pub(super) use sending::Recipient;
