@@ -76,7 +76,7 @@ impl State {
         }
         self.suit_links()?;
         loop {
-            let outcome = self.execute(before, effects);
+            let outcome = self.execute(effects);
             let Some((mut access, stored)) = effects.outside.stale.take() else { return outcome };
             let StaleAccess { address, size, .. } = access;
             self.machine.hart.clone_from(before);

@@ -31,6 +31,7 @@ mod show;
 mod specialise;
 mod summary;
 mod thread;
+pub mod trace;
 mod value;
 pub mod vectors;
 

@@ -8,7 +8,7 @@ use crate::thread::{Progress, Thread, World};
 use crate::{Hart, Host, Model, SailError, Value, error::Fault};
 use std::cmp::Ordering;
 use std::sync::Arc;
-use strata_term::{Op, Term};
+use strata_term::{Op, Substitution, Term};
 
 /// Enough for a loop over every bit, or for a whole decoder; it ends a loop with an unknown bound.
 const MOST_BRANCHES: usize = 20_000;
@@ -103,6 +103,14 @@ fn select_lanes(selector: Term, a: Term, b: Term) -> Term {
         }
     }
     selector.select(a, b)
+}
+
+/// Replaces each of the facts, wherever it is part of a term, with its truth.
+pub(crate) fn assuming(facts: &[Term]) -> Substitution<impl FnMut(Term) -> Option<Term>> {
+    Substitution::new(|part: Term| {
+        let fact = facts.iter().find(|fact| **fact == part || fact.is_complement_of(part));
+        fact.map(|fact| Term::bool(*fact == part))
+    })
 }
 
 /// The disjunction of two conjunctions. It sees when one is the other's negation, split into facts.
