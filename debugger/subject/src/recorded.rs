@@ -224,7 +224,8 @@ pub fn subject(file: File, given: &OpenOptions) -> Result<Subject, Error> {
     options.model.config =
         options.model.config.or(config.as_ref().map(|file| file.path().to_owned()));
     if options.model.isa.is_none() && made_by.is_built_in && given.model.spec.is_none() {
-        options.model.isa = Some(first_default_isa(&Subject::of(program.file.clone().into(), &options)?.model));
+        options.model.isa =
+            Some(first_default_isa(&Subject::of(program.file.clone().into(), &options)?.model));
     }
     let subject = Subject::of(program.file.into(), &options)?;
     let is_riscv = made_by.is_riscv && subject.model.is_riscv();

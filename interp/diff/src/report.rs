@@ -128,7 +128,9 @@ impl Report {
         outcome: &Outcome,
     ) -> fmt::Result {
         match outcome {
-            Outcome::Proved | Outcome::Tested | Outcome::TestedOnVectors | Outcome::Unknown(_) => Ok(()),
+            Outcome::Proved | Outcome::Tested | Outcome::TestedOnVectors | Outcome::Unknown(_) => {
+                Ok(())
+            }
             Outcome::Differs(difference) => {
                 writeln!(
                     out,

@@ -30,7 +30,10 @@ const STATUS_BITS: u64 = 0x70_19aa;
 /// FS and VS.
 const UNITS_DIRTY: u64 = 0x6600;
 /// What a CSR instruction is pointed at.
-const TARGETS: [&str; 11] = ["fflags", "frm", "fcsr", "mscratch", "sscratch", "vxrm", "vxsat", "vcsr", "vl", "vtype", "vlenb"];
+const TARGETS: [&str; 11] = [
+    "fflags", "frm", "fcsr", "mscratch", "sscratch", "vxrm", "vxsat", "vcsr", "vl", "vtype",
+    "vlenb",
+];
 
 /// Values by name: registers, CSRs and `privilege`.
 pub(crate) type State = BTreeMap<String, u64>;
@@ -72,7 +75,10 @@ fn draw_state(model: &Model, sampler: &mut Sampler) -> State {
         let value = match info.kind {
             SlotKind::Pc => sampler.random.u64(1..1 << 20) << 2,
             SlotKind::Integer(1..) => sampler.edge(Number::Integer(64)),
-            SlotKind::Float(_) if halves => sampler.edge(Number::Integer(16)) ^ sampler.pick(&[0, 0x3c00, 0x7c00]) | u64::MAX << 16,
+            SlotKind::Float(_) if halves => {
+                sampler.edge(Number::Integer(16)) ^ sampler.pick(&[0, 0x3c00, 0x7c00])
+                    | u64::MAX << 16
+            }
             SlotKind::Float(_) if singles => sampler.edge(Number::Float(32)) | u64::MAX << 32,
             SlotKind::Float(_) => sampler.edge(Number::Float(64)),
             _ => continue,
@@ -83,7 +89,11 @@ fn draw_state(model: &Model, sampler: &mut Sampler) -> State {
         state.insert(name.into(), sampler.random.u64(..) & bits & u64::MAX >> (64 - model.xlen()));
     }
     // Some values of these are reserved, or follow from others.
-    let tags = if model.xlen() == 64 && model.extensions().contains(&"ssnpm".into()) { 1 << 32 } else { 0 };
+    let tags = if model.xlen() == 64 && model.extensions().contains(&"ssnpm".into()) {
+        1 << 32
+    } else {
+        0
+    };
     state.insert("senvcfg".into(), sampler.pick(&[0, 0xf0, 0x90 | (2 * tags), 0x70 | (3 * tags)]));
     state.insert("menvcfg".into(), sampler.pick(&[0, 0xf0, 0xf0]));
     state.retain(|name, _| !["vl", "vstart", "vtype"].contains(&name.as_str()));
@@ -116,7 +126,12 @@ fn run(side: &Side, word: u32, start: &State) -> Result<State, SailError> {
     observe(model, &hart, start, world.seen)
 }
 
-fn observe(model: &Model, hart: &Hart, start: &State, mut state: State) -> Result<State, SailError> {
+fn observe(
+    model: &Model,
+    hart: &Hart,
+    start: &State,
+    mut state: State,
+) -> Result<State, SailError> {
     let shown = model
         .slots()
         .iter()
@@ -147,7 +162,8 @@ fn counterexample(
         .chain(["vtype", "vl", "vstart", "vcsr"].into_iter().filter(|_| start.contains_key("vl")))
         .collect();
     let show = |value: Option<&u64>| value.map_or("absent".into(), |value| format!("{value:#x}"));
-    let inputs = start.iter().filter(|(name, _)| named.contains(&name.split('.').next().unwrap_or(name)));
+    let inputs =
+        start.iter().filter(|(name, _)| named.contains(&name.split('.').next().unwrap_or(name)));
     difference.inputs = inputs.map(|(name, value)| (name.clone(), show(Some(value)))).collect();
     let names = ours.keys().chain(theirs.keys().filter(|name| !ours.contains_key(*name)));
     let differing = names.filter(|name| ours.get(*name) != theirs.get(*name));

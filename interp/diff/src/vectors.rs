@@ -67,7 +67,10 @@ fn fill_registers(ours: &Side, width: u32, state: &mut State, sampler: &mut Samp
         let mut element = || match (sampler.random.u8(..5), width) {
             (0, _) => sampler.random.u64(..),
             (1, _) => sampler.random.u64(..20),
-            (2 | 3, 16) => sampler.pick(&[0, 0x8000, 0x3c00, 0x7c00, 0x7e00, 0x7bff, 0xfc00]) ^ sampler.random.u64(..2),
+            (2 | 3, 16) => {
+                sampler.pick(&[0, 0x8000, 0x3c00, 0x7c00, 0x7e00, 0x7bff, 0xfc00])
+                    ^ sampler.random.u64(..2)
+            }
             (2 | 3, 32 | 64) => sampler.edge(Number::Float(width)),
             _ => sampler.edge(Number::Integer(width)),
         };
@@ -76,8 +79,11 @@ fn fill_registers(ours: &Side, width: u32, state: &mut State, sampler: &mut Samp
         state.insert(info.name.clone(), part);
     }
     for number in 1..32 {
-        let slot = |kind| ours.model.slot_of_kind(kind).map(|it| ours.model.slot_info(it).name.clone());
-        if let Some(name) = slot(strata_isa::SlotKind::Integer(number)).filter(|_| sampler.random.bool()) {
+        let slot =
+            |kind| ours.model.slot_of_kind(kind).map(|it| ours.model.slot_info(it).name.clone());
+        if let Some(name) =
+            slot(strata_isa::SlotKind::Integer(number)).filter(|_| sampler.random.bool())
+        {
             state.insert(name, sampler.random.u64(..0x100) >> sampler.random.u32(..5));
         }
         if let Some(name) = slot(strata_isa::SlotKind::Float(number)).filter(|_| width == 16) {

@@ -45,7 +45,9 @@ impl Register {
             SlotKind::Pc => Self::Pc,
             SlotKind::Integer(number) => Self::Integer(number),
             SlotKind::Float(number) => Self::Float(number),
-            SlotKind::Vector { .. } | SlotKind::Counter | SlotKind::Other => Self::Named(info.name.clone()),
+            SlotKind::Vector { .. } | SlotKind::Counter | SlotKind::Other => {
+                Self::Named(info.name.clone())
+            }
         }
     }
 

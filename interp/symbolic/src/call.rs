@@ -66,5 +66,9 @@ pub fn enter_shifted(
         hart.set_term(slot, value.resize(model.slot_info(slot).width, false));
     }
     state.stack.into_iter().for_each(|(address, value)| memory.store(address, value));
-    Ok(Path { return_address: Some(layout.return_address), has_stale_vectors: true, ..Path::new(model, hart, memory) })
+    Ok(Path {
+        return_address: Some(layout.return_address),
+        has_stale_vectors: true,
+        ..Path::new(model, hart, memory)
+    })
 }

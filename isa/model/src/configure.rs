@@ -86,10 +86,12 @@ pub(crate) fn configure(
 
 fn drop_dependents(recipe: &Recipe, config: &mut Json) {
     let supported = supported_extensions(config);
-    let mut absent: Vec<_> = recipe.goes_without.keys().filter(|it| !supported.contains(it)).collect();
+    let mut absent: Vec<_> =
+        recipe.goes_without.keys().filter(|it| !supported.contains(it)).collect();
     while let Some(name) = absent.pop() {
         absent.extend(recipe.goes_without.get(name).into_iter().flatten());
-        let mut all = config.get_mut("extensions").and_then(Json::as_object_mut).into_iter().flatten();
+        let mut all =
+            config.get_mut("extensions").and_then(Json::as_object_mut).into_iter().flatten();
         if let Some((_, entry)) = all.find(|(own, _)| own.eq_ignore_ascii_case(name)) {
             entry["supported"] = false.into();
         }
@@ -175,7 +177,9 @@ impl Isa {
     /// Reads `rv32imac_zicsr`, `rva23u64_zvl256b` and the like. Versions such as `2p1` are ignored.
     fn parse(text: &str) -> Result<Self, Diagnostic> {
         let lower = text.trim().to_ascii_lowercase();
-        let lower = lower.strip_prefix("rva23u64").map_or(lower.clone(), |more| format!("{RVA23U64}{more}"));
+        let lower = lower
+            .strip_prefix("rva23u64")
+            .map_or(lower.clone(), |more| format!("{RVA23U64}{more}"));
         let refusal = || {
             Diagnostic::unplaced(format!("`{text}` is not an ISA string"))
                 .with_help("write it like rv32imac, rv64gcv_zba_zvl256b or rva23u64")

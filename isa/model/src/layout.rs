@@ -62,8 +62,10 @@ pub(crate) fn lay_out(model: &mut Model) -> Result<(), Diagnostic> {
     let scratch = scratch.collect::<Result<_, Diagnostic>>()?;
 
     let width_at = |home| model.initial.at(home).and_then(|value| value.width()).unwrap_or(1);
-    let homes: Vec<_> =
-        slots.iter().filter_map(|info| Some((info.home?, info.slot, width_at(info.home?)))).collect();
+    let homes: Vec<_> = slots
+        .iter()
+        .filter_map(|info| Some((info.home?, info.slot, width_at(info.home?))))
+        .collect();
     model.slots_by_home =
         homes.iter().filter(|it| it.2 <= 64).map(|&(home, slot, _)| (home, slot)).collect();
     model.holds_slots = vec![false; model.program.globals.len()];
@@ -72,14 +74,16 @@ pub(crate) fn lay_out(model: &mut Model) -> Result<(), Diagnostic> {
     let first_part = slots.get(scalars).and_then(|info| info.home);
     let vector_file = first_part.filter(|home| home.element.is_some()).map(|home| home.register);
     let positions = model.layout.positions.clone();
-    model.layout = Arc::new(crate::hart::Layout { slots, scratch, positions, scalars, vector_file });
+    model.layout =
+        Arc::new(crate::hart::Layout { slots, scratch, positions, scalars, vector_file });
     model.initial.layout = model.layout.clone();
     Ok(())
 }
 
 /// The slots in each vector register, if the configuration has any.
 fn vector_parts(model: &Model) -> Option<u8> {
-    let vlen = model.call_on(&mut model.initial.clone(), &mut NoHost::default(), "strata_vlen", &[]);
+    let vlen =
+        model.call_on(&mut model.initial.clone(), &mut NoHost::default(), "strata_vlen", &[]);
     u8::try_from(vlen.ok()?.as_u64()? / 64).ok().filter(|&parts| parts > 0)
 }
 
@@ -91,7 +95,8 @@ fn add_vectors(
 ) -> Result<(), Diagnostic> {
     let file = sail.strip_suffix("[{}]").map(|name| find(model, name)).transpose()?;
     for register in 0..32u8 {
-        let whole = file.map_or_else(|| find(model, &sail.replace("{}", &register.to_string())), Ok)?;
+        let whole =
+            file.map_or_else(|| find(model, &sail.replace("{}", &register.to_string())), Ok)?;
         for part in 0..parts {
             let element = file.map(|_| u32::from(register) * u32::from(parts) + u32::from(part));
             let (home, slot) = (Home { element, ..whole }, Slot(slots.len() as u16));

@@ -54,7 +54,8 @@ impl Model {
             cache.clear();
         }
         let known = cache.entry(word).or_default();
-        let most = if recorder.uses_vectors() { CONTEXTS_PER_VECTOR_WORD } else { CONTEXTS_PER_WORD };
+        let most =
+            if recorder.uses_vectors() { CONTEXTS_PER_VECTOR_WORD } else { CONTEXTS_PER_WORD };
         known.truncate(most - 1);
         known.insert(0, (own, outcome));
         narrowing(&known[0])
@@ -96,7 +97,8 @@ impl Model {
     /// says, as terms over the same leaves. It is not cached.
     pub fn agnostic_bits(&self, hart: &Hart, word: u32) -> Result<Vec<(Slot, Term)>, NoSummary> {
         let length = self.instruction_length(word as u16).map_err(NoSummary::Model)?;
-        let mut recorder = Recorder { agnostic: Some(BTreeMap::new()), ..Recorder::new(self, false) };
+        let mut recorder =
+            Recorder { agnostic: Some(BTreeMap::new()), ..Recorder::new(self, false) };
         recorder.summarise(hart, Term::constant(32, word.into()), length)?;
         Ok(recorder.agnostic.into_iter().flatten().filter(|(_, bits)| !bits.is_zero()).collect())
     }

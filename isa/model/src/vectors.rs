@@ -88,7 +88,9 @@ impl Model {
 
     /// The register that a lane is in, and its number among that register's own.
     pub fn place_of(&self, lane: Lane) -> Option<(u8, u32)> {
-        let SlotKind::Vector { register, part } = self.slot_info(lane.slot).kind else { return None };
+        let SlotKind::Vector { register, part } = self.slot_info(lane.slot).kind else {
+            return None;
+        };
         Some((register, (64 * u32::from(part) + lane.low) / lane.width))
     }
 
@@ -120,7 +122,10 @@ impl Model {
             self.write_csr(&mut typed, VTYPE, width_code << 3).is_ok()
                 && self.try_alone(&typed, word) != ILLEGAL
         };
-        self.vlen().is_some() && self.vector_setting(hart).is_none() && self.try_alone(hart, word) == ILLEGAL && (0..4).any(runs_at)
+        self.vlen().is_some()
+            && self.vector_setting(hart).is_none()
+            && self.try_alone(hart, word) == ILLEGAL
+            && (0..4).any(runs_at)
     }
 
     /// Whether the model says which bits are agnostic, as a proof about vector code needs.

@@ -3,7 +3,9 @@
 use super::kernel::pack;
 use super::tables::{Image, System};
 use libc::{AT_BASE, AT_CLKTCK, AT_EGID, AT_ENTRY, AT_EUID, AT_EXECFN, AT_FLAGS, AT_GID, AT_HWCAP};
-use libc::{AT_MINSIGSTKSZ, AT_NULL, AT_PAGESZ, AT_PHDR, AT_PHENT, AT_PHNUM, AT_RANDOM, AT_SECURE, AT_UID};
+use libc::{
+    AT_MINSIGSTKSZ, AT_NULL, AT_PAGESZ, AT_PHDR, AT_PHENT, AT_PHNUM, AT_RANDOM, AT_SECURE, AT_UID,
+};
 use strata_isa::{Hart, Model};
 use strata_machine::PAGE_SIZE;
 use strata_machine::wire::{Bytes, Contents, Effect, Mapping};

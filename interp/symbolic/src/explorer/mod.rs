@@ -260,7 +260,8 @@ impl Explorer {
                 let (plan, is_call) =
                     (Plan::new(&self.model, &summary), flow(&self.model, &summary).is_call());
                 let agnostic = summary.uses_vectors(&self.model);
-                let agnostic = agnostic.then(|| self.model.agnostic_bits(&path.hart, word)).transpose()?;
+                let agnostic =
+                    agnostic.then(|| self.model.agnostic_bits(&path.hart, word)).transpose()?;
                 place.insert(Rc::new(Instruction { summary, plan, is_call, agnostic })).clone()
             }
         };
@@ -357,7 +358,9 @@ impl Explorer {
             (Err(error), None) => {
                 Err(End::Unsupported(tick.problem.take().unwrap_or_else(|| error.to_string())))
             }
-            (Ok(()), None) if tick.used_vectors && (path.has_stale_vectors || !model.marks_agnostic()) => {
+            (Ok(()), None)
+                if tick.used_vectors && (path.has_stale_vectors || !model.marks_agnostic()) =>
+            {
                 Err(End::Unsupported(vectors::UNMARKED.to_owned()))
             }
             (Ok(()), None) => {

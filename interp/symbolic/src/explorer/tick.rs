@@ -400,7 +400,8 @@ impl Host for Tick<'_> {
     }
 
     fn agnostic(&mut self, part: usize, bits: Term) {
-        self.agnostic.extend(self.explorer.model().vector_slots().get(part).map(|it| (it.slot, bits)));
+        self.agnostic
+            .extend(self.explorer.model().vector_slots().get(part).map(|it| (it.slot, bits)));
     }
 
     fn register_read(&mut self, register: GlobalId, _: Option<u32>, _: &mut Value) {

@@ -43,8 +43,9 @@ impl Kernel<'_, '_> {
         let (model, hart, word) = (self.guest.model, &self.guest.machine.hart, self.word());
         let values = SAVED_CSRS.map(|number| self.csr(number));
         let values = values.into_iter().chain([header.wrapping_add(preamble_bytes(model))]);
-        let mut state =
-            pack([(MAGIC, 4), (state_bytes(model), 4)].into_iter().chain(values.map(|it| (it, word))));
+        let mut state = pack(
+            [(MAGIC, 4), (state_bytes(model), 4)].into_iter().chain(values.map(|it| (it, word))),
+        );
         state.resize(preamble_bytes(model) as usize, 0);
         let parts = model.vector_slots().iter().map(|info| (hart.get(info.slot), 8));
         [state, pack(parts.chain([(0, HEADER_BYTES)]))].concat()
