@@ -171,9 +171,10 @@ fn register_changes(model: &Model, hart: &Hart, earlier: &Hart) -> Vec<Effect> {
     let read = |hart: &Hart, number| model.read_csr(hart, number).ok()?.as_u64();
     let mut slots_alone = earlier.clone();
     model.slots().iter().for_each(|info| slots_alone.set(info.slot, hart.get(info.slot)));
+    let csrs = if slots_alone == *hart { &[] } else { model.csrs() };
     // A write of vl is cut to what vtype allows, so vl comes last.
-    let vl = |wanted| model.csrs().iter().filter(move |csr| (csr.number == VL) == wanted);
-    for csr in vl(false).chain(vl(true)).filter(|_| slots_alone != *hart) {
+    let vl = |wanted| csrs.iter().filter(move |csr| (csr.number == VL) == wanted);
+    for csr in vl(false).chain(vl(true)) {
         if let Some(value) = read(hart, csr.number)
             && read(&slots_alone, csr.number) != Some(value)
         {
