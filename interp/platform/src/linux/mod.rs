@@ -9,6 +9,7 @@ mod clocks;
 mod describe;
 mod errno;
 mod files;
+mod hardware;
 mod kernel;
 mod memory;
 mod overlay;
