@@ -1,19 +1,20 @@
 //! Joins the accesses that a vector instruction makes to neighbouring elements.
 
-use crate::{Access, AccessKind, Model, Summary, Value};
+use crate::{Access, AccessKind, Model, Value};
 use strata_term::{Op, Substitution, Term};
 
 /// Leaves as few accesses as can be, each of 1, 2, 4 or 8 bytes. They are no longer aligned as their
-/// elements were, so a model that traps on that keeps its own.
-pub(crate) fn coalesce(model: &Model, summary: &mut Summary) {
-    if summary.accesses.len() < 2
+/// elements were, so a model that traps on that keeps its own. `others` are the terms, besides the
+/// accesses' own, that may use what is loaded.
+pub(crate) fn coalesce<'a>(model: &Model, accesses: &mut Vec<Access>, others: impl Iterator<Item = &'a mut Term>) {
+    if accesses.len() < 2
         || !matches!(model.call("strata_allows_misaligned", &[]), Ok(Value::Bool(true)))
     {
         return;
     }
     // For each access as it was, the bits of the joined one that stand for it.
     let (mut joined, mut loaded) = (Vec::new(), Vec::new());
-    let mut rest = &summary.accesses[..];
+    let mut rest = &accesses[..];
     while !rest.is_empty() {
         let run;
         (run, rest) = rest.split_at(joinable(rest, model.xlen()));
@@ -26,7 +27,7 @@ pub(crate) fn coalesce(model: &Model, summary: &mut Summary) {
         let value = run.iter().filter_map(|it| it.value).reduce(|low, high| high.concat(low));
         joined.push(Access { size, value, ..run[0] });
     }
-    if joined.len() == summary.accesses.len() {
+    if joined.len() == accesses.len() {
         return;
     }
     let mut renumbering = Substitution::new(|part: Term| match part.op() {
@@ -36,11 +37,9 @@ pub(crate) fn coalesce(model: &Model, summary: &mut Summary) {
     let in_accesses = joined
         .iter_mut()
         .flat_map(|it| [&mut it.address, &mut it.condition].into_iter().chain(&mut it.value));
-    let written = summary.writes.iter_mut().map(|write| &mut write.1);
-    for term in in_accesses.chain(written).chain([&mut summary.next_pc]) {
-        *term = renumbering.apply(*term);
-    }
-    summary.accesses = joined;
+    in_accesses.for_each(|term| *term = renumbering.apply(*term));
+    others.for_each(|term| *term = renumbering.apply(*term));
+    *accesses = joined;
 }
 
 /// How many of the first accesses make one.

@@ -49,7 +49,7 @@ impl Extern {
         self,
         access_tags: &[(Tag, AccessKind)],
         host: &mut dyn Host,
-        instruction: Option<Term>,
+        (instruction, is_tracing): (Option<Term>, bool),
         arguments: &[&Value],
     ) -> Result<Value, Fault> {
         match (self, arguments) {
@@ -67,7 +67,8 @@ impl Extern {
                 host.fence(before, after)
             }
             (Self::Trap, [cause, value]) => host.trap(term(cause, 64)?, term(value, 64)?)?,
-            (Self::Wait | Self::TimerChanged | Self::GiveUp, _) if instruction.is_some() => {
+            (Self::GiveUp, _) if instruction.is_some() => return Err(Fault::Host),
+            (Self::Wait | Self::TimerChanged, _) if instruction.is_some() && !is_tracing => {
                 return Err(Fault::Host);
             }
             (Self::Wait, _) => host.wait(),

@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, PoisonError};
 use strata_sail::ir::GlobalId;
-use strata_term::{Op, Substitution, Term, post_order};
+use strata_term::{Op, Term, post_order};
 
 /// An instruction that reads a changing register, such as `csrr` of `mscratch`, has a summary for
 /// each value. Only so many are kept.
@@ -203,7 +203,8 @@ impl<'a> Recorder<'a> {
             if !model.too_wide.is_empty() {
                 return Err(NoSummary::TooWide);
             }
-            coalesce(model, &mut summary);
+            let written = summary.writes.iter_mut().map(|write| &mut write.1);
+            coalesce(model, &mut summary.accesses, written.chain([&mut summary.next_pc]));
         }
         check_leaves(model, &summary)?;
         Ok(summary)
@@ -228,12 +229,7 @@ impl<'a> Recorder<'a> {
 
     fn effects(&self, path: &Path, guard: Term, length: u8) -> Result<Summary, NoSummary> {
         let facts = &path.thread.facts;
-        let mut under_guard = Substitution::new(|part: Term| {
-            facts
-                .iter()
-                .find(|fact| **fact == part || fact.is_complement_of(part))
-                .map(|fact| Term::bool(*fact == part))
-        });
+        let mut under_guard = merge::assuming(facts);
         let mut simplify =
             |term: Term| if facts.is_empty() { term } else { under_guard.apply(term) };
         let (mut writes, mut counters) = (Vec::new(), Vec::new());

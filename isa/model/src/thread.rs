@@ -259,7 +259,7 @@ impl Thread {
                         callee.call(
                             &model.access_tags,
                             world.host,
-                            self.instruction,
+                            (self.instruction, self.is_tracing),
                             &self.resolved(model, arguments, base)?,
                         )?,
                     ),

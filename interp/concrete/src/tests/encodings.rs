@@ -6,13 +6,13 @@ use strata_isa::ir::Filter;
 use strata_isa::{Slot, SlotKind};
 use strata_machine::{Permissions, Region};
 
-const CODE: u64 = 0x1_0000;
-const DATA: u64 = 0x20_1000;
+pub const CODE: u64 = 0x1_0000;
+pub const DATA: u64 = 0x20_1000;
 const WORDS_PER_MNEMONIC: usize = 4;
 const STATES_PER_WORD: usize = 24;
 
 /// Fills in the fixed bits of each decoding clause at random, until its mnemonics have all been met.
-fn words_by_mnemonic(model: &Model, random: &mut Rng) -> BTreeMap<String, Vec<u32>> {
+pub fn words_by_mnemonic(model: &Model, random: &mut Rng) -> BTreeMap<String, Vec<u32>> {
     let mut found = BTreeMap::<_, Vec<_>>::new();
     let decoders = model.program().functions.iter().filter(|it| it.clauses.len() > 20);
     for clause in decoders.flat_map(|function| &function.clauses) {
@@ -46,7 +46,7 @@ fn with_host_roundings(model: &Model, word: u32) -> Vec<u32> {
     if truncates { variants.into() } else { Vec::new() }
 }
 
-fn random_state(model: &Model, random: &mut Rng, accesses: bool) -> Vec<(Slot, u64)> {
+pub fn scalar_state(model: &Model, random: &mut Rng, accesses: bool) -> Vec<(Slot, u64)> {
     let (double, pointer) = (random.bool(), DATA + 8 * random.u64(..8));
     let common = edge_value(random);
     let values = model.slots().iter().filter_map(|info| {
@@ -68,18 +68,23 @@ fn random_state(model: &Model, random: &mut Rng, accesses: bool) -> Vec<(Slot, u
     values.collect()
 }
 
-/// Gives the mnemonics that never ran in compiled code.
-fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
-    let random = &mut Rng::with_seed(model.xlen().into());
+/// Also gives the hart that they start with.
+pub fn twins_with_data(model: &Arc<Model>, random: &mut Rng) -> (Twins, Hart) {
     let mut memory = Memory::new();
     memory.map(Region::ram(CODE, 0x1000, Permissions::RX, "code"));
     memory.map(Region::ram(DATA - 0x1000, 0x2000, Permissions::RW, "data"));
     let data: Vec<_> = (0..0x400).flat_map(|_| edge_value(random).to_le_bytes()).collect();
     memory.poke(DATA - 0x1000, &data).unwrap();
     let hart = model.reset(CODE).unwrap();
-    let mut twins = Twins::new(model, &hart, &memory, &NoPlatform);
+    (Twins::new(model, &hart, &memory, &NoPlatform), hart)
+}
+
+/// Gives the scalar mnemonics that never ran in compiled code.
+fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
+    let random = &mut Rng::with_seed(model.xlen().into());
+    let (mut twins, hart) = twins_with_data(model, random);
     let mut never_compiled = Vec::new();
-    for (mnemonic, mut words) in words_by_mnemonic(model, random) {
+    for (mnemonic, mut words) in words_by_mnemonic(model, random).into_iter().filter(|it| !it.0.starts_with('v')) {
         words.extend(with_host_roundings(model, words[0]));
         // A random offset is seldom aligned. These bits are its lowest in a load, then in a store.
         let aligned = [words[0] & !0x70_0000, words[0] & !0x380];
@@ -91,7 +96,7 @@ fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
         for word in words {
             twins.both(|machine| machine.memory_mut().poke_value(CODE, 4, word.into()).unwrap());
             for _ in 0..STATES_PER_WORD {
-                let state = random_state(model, random, accesses);
+                let state = scalar_state(model, random, accesses);
                 twins.both(|machine| {
                     *machine.hart_mut() = hart.clone();
                     state.iter().for_each(|&(slot, value)| machine.hart_mut().set(slot, value));

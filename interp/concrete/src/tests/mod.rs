@@ -3,6 +3,7 @@
 mod encodings;
 mod paging;
 mod programs;
+mod vectors;
 
 use crate::{ConcreteMachine, Engine};
 use fastrand::Rng;
@@ -61,7 +62,7 @@ fn assemble<'a>(model: &Model, lines: impl IntoIterator<Item = &'a str>) -> Vec<
 }
 
 /// One guest on both engines.
-struct Twins {
+pub struct Twins {
     model: Arc<Model>,
     reference: ConcreteMachine,
     fast: ConcreteMachine,

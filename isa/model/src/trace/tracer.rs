@@ -3,6 +3,7 @@
 use super::bits::{demanded, kept_by, source_of_bit};
 use super::cells::{Assumption, CellMap, Role};
 use super::{ARGUMENT, CELL, Effects, Input, Notices, Trace};
+use crate::coalesce::coalesce;
 use crate::hart::Home;
 use crate::merge::{self, MergingHost, Path};
 use crate::thread::Thread;
@@ -121,6 +122,7 @@ struct Notes {
     notices: Notices,
     /// Whether it touches a float or vector unit, which it may mark as dirty.
     uses_unit: bool,
+    uses_vectors: bool,
     needs_more_known: bool,
     is_spoilt: bool,
 }
@@ -166,7 +168,12 @@ impl Tracer<'_> {
         let path = merge::run(&model, thread, hart, self).ok().filter(|_| !self.notes.is_spoilt)?;
         let effects =
             if self.memory.is_some() { self.of_function(&path) } else { self.of_tick(&path) };
-        Some(self.simplified(effects?, &path.thread.facts))
+        let mut effects = self.simplified(effects?, &path.thread.facts);
+        if self.notes.uses_vectors {
+            let written = effects.writes.iter_mut().map(|write| &mut write.1);
+            coalesce(&model, &mut effects.accesses, written.chain([&mut effects.guard, &mut effects.result]));
+        }
+        Some(effects)
     }
 
     fn of_function(&mut self, path: &Path) -> Option<Effects> {
@@ -381,8 +388,10 @@ impl Tracer<'_> {
         let is_mode =
             self.map.cell_of[register.index()].is_some_and(|it| self.map.role(it) == Role::Mode);
         self.notes.uses_unit |= is_mode || slot.is_some_and(|slot| !is_integer(slot));
-        // What a mode shapes is too large to trace with its registers unknown.
-        self.notes.needs_more_known |= is_mode && self.level == Level::General;
+        self.notes.uses_vectors |= slot.is_some_and(|slot| model.slot_info(slot).kind.is_vector());
+        self.notes.is_spoilt |= model.too_wide.contains(&register);
+        // What is done to vectors is too large to trace with the numbers of registers unknown.
+        self.notes.needs_more_known |= (is_mode || self.notes.uses_vectors) && self.level == Level::General;
     }
 
     fn record(&mut self, request: &Request, value: Option<Term>) {
