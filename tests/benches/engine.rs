@@ -1,13 +1,13 @@
 //! Whole runs with history on, beside `qemu-riscv64`; then the cost of moving through that history,
-//! and its memory. Name tables to choose among them: `speed`, `travel`, `memory`. Each figure is
-//! from one run, so the machine should be quiet. With SAIL_RISCV, `speed` has the normative model too.
+//! and its memory. Name tables to choose among them: `speed`, `travel`, `long`, `memory`. Each
+//! figure is from one run, so the machine should be quiet.
 
 use serde_json::Value;
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
-use strata_tests::bench::{geometric_mean, print_header, print_row, seconds, selected};
+use strata_tests::bench::{print_header, print_row, seconds, selected};
 use strata_tests::{Guest, Invocation, binary, debug, tool};
 
 /// These write the most memory.
@@ -46,28 +46,16 @@ fn to_the_end(workload: &Workload) -> Invocation {
     debug(&workload.elf, "continue").arg("--json").limit(LIMIT)
 }
 
-fn speed(workloads: &[Workload], spec: Option<&Path>) {
-    let models: Vec<_> = [None].into_iter().chain(spec.map(Some)).collect();
-    let columns = ["Workload", "qemu-riscv64", "Built-in", "Ratio", "Normative", "Ratio"];
-    print_header(&columns[..2 + 2 * models.len()]);
-    let mut ratios = vec![Vec::new(); models.len()];
+fn speed(workloads: &[Workload]) {
+    print_header(&["Workload", "qemu-riscv64", "strata debug", "Ratio"]);
     for workload in workloads {
         let peer = tool!["qemu-riscv64", workload.elf].limit(LIMIT).run().success();
-        let mut row = vec![workload.name.to_owned(), seconds(peer.elapsed)];
-        for (model, ratios) in models.iter().zip(&mut ratios) {
-            let options = model.iter().flat_map(|spec| [Path::new("--spec"), spec]);
-            let ours = to_the_end(workload).args(options).run().success();
-            let printed = ours.json().into_iter().find_map(|object| object.get("output").cloned());
-            assert_eq!(printed, Some(peer.stdout.as_str().into()), "{ours}");
-            let ratio = ours.elapsed.div_duration_f64(peer.elapsed);
-            row.extend([seconds(ours.elapsed), format!("{ratio:.2}")]);
-            ratios.push(ratio);
-        }
-        print_row(&row.iter().map(String::as_str).collect::<Vec<_>>());
+        let ours = to_the_end(workload).run().success();
+        let printed = ours.json().into_iter().find_map(|object| object.get("output").cloned());
+        assert_eq!(printed, Some(peer.stdout.as_str().into()), "{ours}");
+        let ratio = format!("{:.2}", ours.elapsed.div_duration_f64(peer.elapsed));
+        print_row(&[workload.name, &seconds(peer.elapsed), &seconds(ours.elapsed), &ratio]);
     }
-    let means: Vec<_> = ratios.iter().map(|it| format!("{:.2}", geometric_mean(it))).collect();
-    let means = means.iter().flat_map(|mean| ["", mean]);
-    print_row(&["geometric mean", ""].into_iter().chain(means).collect::<Vec<_>>());
 }
 
 /// A session that is given one command at a time.
@@ -77,10 +65,11 @@ struct Conversation {
 }
 
 impl Conversation {
-    fn about(elf: &Path) -> Self {
+    fn about(elf: &Path, scale: u64) -> Self {
         let mut process = Command::new(binary())
             .args(["debug", "--batch", "--json"])
             .arg(elf)
+            .args(["--", &scale.to_string()])
             .env_remove("STRATA_SPEC")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -114,7 +103,7 @@ fn tick(reply: &Value) -> u64 {
 }
 
 fn travel(workload: &Workload) {
-    let mut session = Conversation::about(&workload.elf);
+    let mut session = Conversation::about(&workload.elf, workload.scale);
     let (end, forward) = session.time(&["continue".into()]);
     let (_, first_step) = session.time(&["reverse-stepi".into()]);
     let (_, counted_steps) = session.time(&["reverse-stepi 1000".into()]);
@@ -144,6 +133,25 @@ fn travel(workload: &Workload) {
     ]);
 }
 
+/// A run of over 10^11 instructions.
+fn long(workload: &Workload) {
+    let mut session = Conversation::about(&workload.elf, 100 * workload.scale);
+    let (end, forward) = session.time(&["continue".into()]);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut time = |command: String| session.time(&[command]).1;
+    let mut moves = |_| (time(format!("goto {}", random.u64(..end))), time("reverse-stepi".into()));
+    let (jumps, steps): (Vec<_>, Vec<_>) = (0..JUMPS).map(&mut moves).unzip();
+    let milliseconds = |times: &[Duration]| {
+        format!("{:.2} ms", 1e3 * times.iter().max().expect("there are some").as_secs_f64())
+    };
+    time("goto end".into());
+    let (found, searching) = session.time(&["watch __environ".into(), "reverse-continue".into()]);
+    assert!((1..100_000).contains(&found), "{found}");
+    let share = format!("{:.4}", searching.div_duration_f64(forward));
+    let times = [seconds(forward), milliseconds(&jumps), milliseconds(&steps), share];
+    print_row(&[&[workload.name, &end.to_string()][..], &times.each_ref().map(String::as_str)].concat());
+}
+
 fn memory(workload: &Workload) {
     let run = |times: u64| {
         let scale = (times * workload.scale).to_string();
@@ -163,7 +171,7 @@ fn memory(workload: &Workload) {
 fn main() {
     let workloads = workloads();
     if selected("speed") {
-        speed(&workloads, std::env::var_os("SAIL_RISCV").as_deref().map(Path::new));
+        speed(&workloads);
     }
     if selected("travel") {
         let moves = [
@@ -176,6 +184,11 @@ fn main() {
         ];
         print_header(&[&["Against the forward run", "Forward"][..], &moves].concat());
         workloads.iter().for_each(travel);
+    }
+    if selected("long") {
+        let moves = ["Slowest goto", "Slowest step back", "reverse-continue, times"];
+        print_header(&[&["Workload", "Ticks", "Forward"][..], &moves].concat());
+        long(&workloads[0]);
     }
     if selected("memory") {
         let growth = ["Peak", "At 10 times the scale", "Ticks, times", "Time, times"];

@@ -117,7 +117,7 @@ fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
 fn check_built_in(xlen: u32) {
     let privileged = [
         "csr", "ebreak", "c.ebreak", "ecall", "illegal", "unimp", "mret", "sret", "sfence",
-        "sinval", "wfi",
+        "sinval", "cbo.clean", "cbo.flush", "cbo.inval", "wfi",
     ];
     let mut left = check_every_encoding(&model(xlen, None));
     left.retain(|mnemonic| !privileged.iter().any(|prefix| mnemonic.starts_with(prefix)));

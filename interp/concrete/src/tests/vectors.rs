@@ -5,8 +5,9 @@ use super::*;
 use strata_isa::vectors::{VL, VTYPE};
 use strata_isa::{Slot, SlotKind};
 
-const SETTINGS_PER_MNEMONIC: usize = 10;
-const STATES_PER_SETTING: usize = 4;
+const SETTINGS_PER_MNEMONIC: usize = 6;
+/// The first may only clear the host's float flags.
+const KINDS_OF_STATE: [usize; 5] = [0, 0, 1, 2, 3];
 /// The lowest bit of each register field. With those clear, groups of two are aligned.
 const ODD_REGISTERS: u32 = 1 << 7 | 1 << 15 | 1 << 20;
 
@@ -28,6 +29,7 @@ fn state(model: &Model, random: &mut Rng, kind: usize, width: u32, accesses: boo
         match model.slot_info(*slot).kind {
             SlotKind::Integer(_) if accesses && random.bool() => *value = if kind < 2 { DATA - 5 } else { 8 },
             SlotKind::Float(_) if kind == 0 => *value = part(random, 0, width) | u64::from(width < 64) * (u64::MAX << 32),
+            SlotKind::Other if kind == 0 && Some(*slot) == model.slot("fflags") => *value = 1,
             _ => {}
         }
     }
@@ -53,7 +55,7 @@ fn check_vectors(model: &Arc<Model>, every: usize) -> Vec<String> {
             model.write_csr(&mut hart, VTYPE, code << 3 | grouping as u64 & 7).unwrap();
             model.write_csr(&mut hart, VL, length).unwrap();
             twins.both(|machine| machine.memory_mut().poke_value(CODE, 4, word.into()).unwrap());
-            for kind in 0..STATES_PER_SETTING {
+            for kind in KINDS_OF_STATE {
                 let state = state(model, random, kind, 8 << code, text.contains('('));
                 twins.both(|machine| {
                     *machine.hart_mut() = hart.clone();

@@ -1,5 +1,6 @@
 //! Follows single bits through the operations that only move or mask them.
 
+use rustc_hash::FxHashSet;
 use strata_term::{Op, Term, TermMap, mask};
 
 /// The term and place from which a bit is copied. A bit that is known comes from a constant.
@@ -56,19 +57,20 @@ pub fn demanded(roots: impl IntoIterator<Item = Term>) -> Vec<(Term, u64)> {
 /// If writing `new` over `leaf`, which holds `present`, changes nothing: the bits that must be as
 /// they are for that.
 pub(super) fn kept_by(new: Term, leaf: Term, present: u64) -> Option<u64> {
-    fn needs(term: Term, index: u32, (leaf, bit, present): (Term, u32, bool)) -> Option<bool> {
-        let (source, index) = source_of_bit(term, index);
-        match (source.as_bool(), source.op(), source.args()) {
-            (Some(known), ..) => (known == present).then_some(true),
-            _ if (source, index) == (leaf, bit) => Some(false),
-            (_, Op::Select, &[_, a, b]) => {
-                let old = (leaf, bit, present);
-                Some(needs(a, index, old)? | needs(b, index, old)?)
+    let (mut needed, mut seen) = (0, FxHashSet::default());
+    for bit in 0..leaf.width() {
+        let mut open = vec![(new, bit)];
+        seen.clear();
+        while let Some((term, index)) = open.pop() {
+            let (source, index) = source_of_bit(term, index);
+            match (source.as_u64(), source.op(), source.args()) {
+                (Some(known), ..) if known == present >> bit & 1 => needed |= 1 << bit,
+                _ if (source, index) == (leaf, bit) => {}
+                (_, Op::Select, &[_, a, b]) if seen.insert((source, index)) => open.extend([(a, index), (b, index)]),
+                (_, Op::Select, _) => {}
+                _ => return None,
             }
-            _ => None,
         }
     }
-    (0..leaf.width()).try_fold(0, |all, bit| {
-        Some(all | u64::from(needs(new, bit, (leaf, bit, present >> bit & 1 == 1))?) << bit)
-    })
+    Some(needed)
 }
