@@ -95,6 +95,16 @@ function strata_probe_page(page : bits(64), access : host_access) -> option(bits
   _ => None()
 }
 
+// For a debugger: where the supervisor's page table has a page, whatever its permissions. The host
+// gives this a copy of the hart.
+function strata_find_page(page : bits(64)) -> option(bits(64)) = try {
+  mstatus[SUM] = 0b1;
+  mstatus[MXR] = 0b1;
+  if is_paged(supervisor) then Some(find_leaf(HOST_LOAD, narrow(page), supervisor).physical) else None()
+} catch {
+  _ => None()
+}
+
 // In a process, the host's map of memory stands for both the page table and PMP, and the host
 // handles traps.
 

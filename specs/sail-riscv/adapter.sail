@@ -111,3 +111,17 @@ function strata_probe_page(page : bits(64), kind : host_access) -> option(bits(6
     Err(_) => None(),
   }
 }
+
+// For a debugger: where the supervisor's page table has a page, whatever its permissions. The host
+// gives this a copy of the hart, and ignores its stores.
+function strata_find_page(page : bits(64)) -> option(bits(64)) = {
+  if not(currentlyEnabled(Ext_S)) then return None();
+  cur_privilege = Supervisor;
+  mstatus = [mstatus with MPRV = 0b0, SUM = 0b1, MXR = 0b1];
+  menvcfg[ADUE] = 0b1;
+  probing = false;
+  match translateAddr(Virtaddr(trunc(page)), Load(Data)) {
+    Ok(physical, _, _) => Some(host_address(physical)),
+    Err(_) => None(),
+  }
+}

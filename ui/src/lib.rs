@@ -9,7 +9,8 @@ mod dap;
 pub mod frontend;
 mod languages;
 pub mod options;
-pub mod status;
+pub mod serial;
+mod status;
 mod weak;
 
 mod cli;

@@ -37,3 +37,10 @@ pub enum RunStratum {
     #[default]
     Machine,
 }
+
+impl RunOutcome {
+    /// Whether it was cancelled or ran out of time. A guest's own exit with that status has no message.
+    pub fn has_given_up(&self) -> bool {
+        self.status == GAVE_UP && !self.messages.is_empty()
+    }
+}

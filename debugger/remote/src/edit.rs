@@ -89,6 +89,11 @@ impl Follower {
                 }
             }
             Edit::Forget(_) => {}
+            Edit::Hart(position, state) => {
+                let mut shared = self.handle.lock();
+                shared.target()?.select_hart(*position as usize)?;
+                *state = shared.target()?.state()?;
+            }
         }
         self.apply(&edit)?;
         self.handle.lock().trace.edits.entry(self.tick()).or_default().push(edit);
@@ -103,6 +108,11 @@ impl Follower {
             }
             Edit::Memory(address, bytes) => self.machine.memory_mut().poke(*address, bytes)?,
             Edit::Forget(epoch) => *self.machine.memory_mut() = self.handle.memory(*epoch),
+            Edit::Hart(_, state) => {
+                *self.machine.hart_mut() = self.model.reset(0)?;
+                self.has_reserved = false;
+                self.take_on(state);
+            }
         }
         Ok(())
     }

@@ -41,6 +41,8 @@ pub struct Follower {
     /// Signals that came during a stride, and are delivered at the steps after it.
     pub(crate) deferred_signals: Vec<u8>,
     pub(crate) last_effects: Effects,
+    /// Whether a hart that would wait gives way to another instead.
+    pub(crate) takes_turns: bool,
     /// Which of a process's signals end a run, and which reach it.
     pub signals: Handling,
 }
@@ -109,6 +111,7 @@ impl Follower {
             announced_signal: None,
             deferred_signals: Vec::new(),
             last_effects: Effects::default(),
+            takes_turns: false,
             signals: Handling::default(),
             model,
         })
@@ -142,11 +145,7 @@ impl Follower {
     /// Takes on all that the target was seen to have after a step.
     pub(crate) fn arrive(&mut self, step: &Step) -> Result<(), RemoteError> {
         let delivered = step.signal.iter().flat_map(|signal| &signal.registers);
-        for &(register, value) in step.registers.iter().chain(delivered) {
-            // Interrupts are the target's to take, so none is ever pending in the model.
-            let is_pending = register.is_pending_interrupts();
-            register.set(&self.model, self.machine.hart_mut(), if is_pending { 0 } else { value });
-        }
+        self.take_on(step.registers.iter().chain(delivered));
         if let Some(epoch) = step.epoch {
             *self.machine.memory_mut() = self.handle.memory(epoch);
         }
@@ -165,6 +164,14 @@ impl Follower {
             self.keep_checkpoint();
         }
         Ok(())
+    }
+
+    pub(crate) fn take_on<'a>(&mut self, registers: impl IntoIterator<Item = &'a (Register, u64)>) {
+        for &(register, value) in registers {
+            // Interrupts are the target's to take, so none is ever pending in the model.
+            let is_pending = register.is_pending_interrupts();
+            register.set(&self.model, self.machine.hart_mut(), if is_pending { 0 } else { value });
+        }
     }
 
     pub(crate) fn keep_checkpoint(&mut self) {

@@ -39,13 +39,15 @@ pub enum Ending {
 pub struct Summary {
     pub agreed: u64,
     pub ending: Ending,
+    /// The position of the hart that it ended on, if there are several.
+    pub hart: Option<usize>,
     /// How often each kind was adopted, and the ticks of the first ones.
     pub adopted: BTreeMap<Adoption, (u64, Vec<u64>)>,
 }
 
 impl Summary {
     pub(crate) fn new() -> Self {
-        Self { agreed: 0, ending: Ending::StepsDone, adopted: BTreeMap::new() }
+        Self { agreed: 0, ending: Ending::StepsDone, hart: None, adopted: BTreeMap::new() }
     }
 
     /// Gives the ending, if the step is one.

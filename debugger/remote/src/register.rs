@@ -18,6 +18,7 @@ pub(crate) mod csr {
     pub const FCSR: Register = Csr(0x003);
     pub const SATP: Register = Csr(0x180);
     pub const MSTATUS: Register = Csr(0x300);
+    pub const MIP: Register = Csr(0x344);
     pub const MIE: Register = Csr(0x304);
     pub const MENVCFG: Register = Csr(0x30a);
     pub const MENVCFGH: Register = Csr(0x31a);

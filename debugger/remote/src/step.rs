@@ -43,6 +43,9 @@ impl Follower {
         let patience =
             if is_call { control.clone() } else { Control::default().with_timeout(LONGEST_STEP) };
         let sleeps = effects.waits && !is_process && self.handle.habits().overshoots_waits;
+        if effects.waits && self.takes_turns && !self.has_pending_interrupt()? {
+            return Ok(Some(Stepped::Asleep));
+        }
         let is_semihosting = !is_process && self.is_semihosting_call(prediction);
         let stopped = if !sleeps {
             observer.step(None, !effects.device_stores.is_empty() || is_semihosting, &patience)?
@@ -86,6 +89,13 @@ impl Follower {
         }
         self.announced_signal = None;
         Ok(None)
+    }
+
+    fn has_pending_interrupt(&self) -> Result<bool, RemoteError> {
+        let pending = self.handle.lock().target()?.register(csr::MIP)?;
+        Ok(pending
+            .zip(self.before(csr::MIE))
+            .is_none_or(|(pending, enabled)| pending & enabled != 0))
     }
 
     /// QEMU's step over a `wfi` takes the next instruction with it, so breakpoints stand in for one.

@@ -11,6 +11,7 @@
 //! Internal to strata: use the `strata` crate instead.
 
 mod fold;
+mod handler;
 mod instruction;
 mod look;
 mod modes;

@@ -8,10 +8,29 @@ use crate::{
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use strata_isa::Model;
-use strata_program::{Frame, Program, Symbols, Target, Variable};
+use strata_machine::{HartId, Tick};
+use strata_program::{Frame, Interruption, Program, Symbols, Target, Variable};
 use strata_protocol::command::Location;
 use strata_protocol::reply::listing::NamedAddress;
 use strata_protocol::{Error, StratumName};
+
+/// The traps that are open on one hart at one tick.
+#[derive(Clone, Default)]
+pub struct SeenTraps {
+    /// The tick, the hart, and its pc and stack pointer.
+    pub moment: Option<(Tick, HartId, u64, u64)>,
+    /// The innermost first.
+    pub traps: Vec<SeenTrap>,
+}
+
+#[derive(Clone)]
+pub struct SeenTrap {
+    /// The pc and the stack pointer of its handler's frame.
+    pub frame: (u64, u64),
+    /// Of the instruction that trapped.
+    pub tick: Tick,
+    pub interruption: Interruption,
+}
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -22,6 +41,10 @@ pub struct CodeMap {
     pub generated: Option<Arc<Symbols>>,
     /// How to leave frames of such code, by their pc, as history has shown for the present stack.
     pub seen_frames: std::collections::BTreeMap<u64, strata_program::FrameRule>,
+    /// The traps whose handlers are on the stack, as history has shown for one moment.
+    pub seen_traps: SeenTraps,
+    /// Whether the program runs on a whole board.
+    pub is_board: bool,
     pub texts: Texts,
     pub spellings: Spellings,
     pub notebook: Arc<Notebook>,
@@ -29,6 +52,8 @@ pub struct CodeMap {
     pub(crate) sysroot: Option<PathBuf>,
     /// The program, then the libraries that it has loaded.
     images: Vec<Arc<Program>>,
+    /// Those of the images that are only symbol files.
+    added: Vec<Arc<Program>>,
     /// Highest first. The last is DWARF's.
     maps: Vec<Arc<dyn SourceMap>>,
     /// The map whose lines and variables are shown.
@@ -50,6 +75,9 @@ impl CodeMap {
             registers: Registers::of(&subject.model),
             generated: None,
             seen_frames: Default::default(),
+            seen_traps: SeenTraps::default(),
+            is_board: false,
+            added: Vec::new(),
             texts,
             spellings: Spellings::default(),
             notebook: Arc::default(),
@@ -72,9 +100,29 @@ impl CodeMap {
 
     pub fn set_libraries(&mut self, libraries: impl IntoIterator<Item = Arc<Program>>) {
         self.images.truncate(1);
-        self.images.extend(libraries);
+        let is_added = |image: &_| self.added.iter().any(|added| Arc::ptr_eq(added, image));
+        self.images.extend(libraries.into_iter().filter(|image| !is_added(image)));
+        self.images.extend(self.added.iter().cloned());
         self.maps.pop();
         self.maps.push(Arc::new(Dwarf(self.images.clone())));
+    }
+
+    /// One file can be added at several places, but only once at each.
+    pub fn add_symbol_file(&mut self, file: Program) {
+        let is_same =
+            |it: &Program| it.name == file.name && it.text_address() == file.text_address();
+        self.remove_symbol_files(is_same);
+        self.added.push(Arc::new(file));
+        self.set_libraries(self.images[1..].to_vec());
+    }
+
+    /// Says how many there were.
+    pub fn remove_symbol_files(&mut self, is_meant: impl Fn(&Program) -> bool) -> usize {
+        let removed: Vec<_> = self.added.extract_if(.., |it| is_meant(it)).collect();
+        let mut kept = self.images[1..].to_vec();
+        kept.retain(|image| !removed.iter().any(|it| Arc::ptr_eq(it, image)));
+        self.set_libraries(kept);
+        removed.len()
     }
 
     /// Shows the source of this stratum. One that has none gets the source nearest to machine code.

@@ -26,7 +26,8 @@ mod subject;
 mod texts;
 pub mod tril;
 
-pub use code_map::CodeMap;
+pub use board::{Shift, read_symbol_file};
+pub use code_map::{CodeMap, SeenTrap, SeenTraps};
 pub use container::{LIVE, RecordingError, Section, SectionWriter, Sections, Tag, is_recording};
 pub use inline_stack::{InlineStack, in_file};
 pub use loaded::{LoadedFiles, is_jitdump};

@@ -64,16 +64,22 @@ pub fn physical(state: &State, address: u64, made: &mut dyn FnMut(Probe)) -> Opt
         return Some(address);
     }
     let (offset, mut walked) = (address % PAGE_SIZE, false);
+    let memory = &state.machine.memory;
+    let read = &|address, size| memory.peek_value(address, size).ok();
+    let answer =
+        strata_machine::Translator { model: &state.model, hart: &state.machine.hart, memory, read }
+            .physical(address);
     for kind in [AccessKind::Load, AccessKind::Fetch] {
         let probe = page(state, address - offset, kind);
         let found = probe.page;
         walked |= !probe.walk.is_empty();
         made(probe);
-        if let Some(page) = found {
-            return Some(page + offset);
+        if found.is_some() {
+            return answer;
         }
     }
-    (!walked).then_some(address)
+    let _ = walked;
+    answer
 }
 
 /// A virtual range as stretches that are each contiguous: the virtual address, the physical one if

@@ -12,6 +12,7 @@ mod semihosting;
 mod state;
 mod stop;
 mod time;
+mod translation;
 pub mod wire;
 
 pub use effects::EffectError;
@@ -27,3 +28,4 @@ pub use semihosting::is_semihosting_call;
 pub use state::MachineState;
 pub use stop::{Breakpoint, Halt, Leaf, Stop, Trap, Triggers, Watch, WatchKind};
 pub use time::{HartId, Moment, Segment, SpaceId, Tick};
+pub use translation::{PHYSICAL_WINDOW, Translator, Walk, in_window};

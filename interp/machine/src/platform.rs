@@ -139,6 +139,11 @@ pub trait Platform: Send {
         Vec::new()
     }
 
+    /// Whether a board's hart waits for an interrupt.
+    fn is_asleep(&self, _hart: HartId) -> bool {
+        false
+    }
+
     /// Where the first byte of the hart's next transfer lies, if the descriptor is a pipe among guests.
     fn pipe_place(&self, _hart: HartId, _descriptor: u32) -> Option<PipePlace> {
         None

@@ -35,4 +35,4 @@ pub use options::{BoardOptions, Call, Options, PlatformKind, Region, RegionKind,
 pub use preparation::Preparation;
 pub use strata_program::{Outside, OutsideKind};
 pub use traps::describe_trap;
-pub use virt::board_images;
+pub use virt::{board_images, is_board};

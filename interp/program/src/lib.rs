@@ -20,6 +20,7 @@ mod sections;
 mod signature;
 mod source_level;
 mod spelling;
+mod symbol_list;
 mod symbols;
 mod target;
 mod types;
@@ -40,7 +41,7 @@ pub use qualified::QualifiedName;
 pub use signature::{Parameter, Signature};
 pub use spelling::Spelling;
 pub use symbols::{Symbol, SymbolKind, Symbols};
-pub use target::{FrameRule, Target};
+pub use target::{FrameRule, Interruption, Target};
 pub use types::{
     BitField, Enumeration, Language, Layout, Member, MemberKind, Record, RecordKind, Type,
     Variants, low_bits, sign_extend,

@@ -22,6 +22,21 @@ pub trait Target {
     ) -> Option<FrameRule> {
         None
     }
+
+    /// The trap that the frame at `pc`, with this stack pointer, is the handler of.
+    fn interruption(&mut self, _pc: u64, _stack: u64) -> Option<Interruption> {
+        None
+    }
+}
+
+/// What a hart was doing when it took a trap.
+#[derive(Clone, Debug)]
+pub struct Interruption {
+    /// What a backtrace calls the trap.
+    pub label: String,
+    pub pc: u64,
+    /// `x0` to `x31`.
+    pub registers: [u64; 32],
 }
 
 /// How to get from a frame to its caller.

@@ -3,7 +3,9 @@
 use crate::bytes::little_endian;
 use crate::dwarf::{COLUMNS, Context, DebugInfo, Entry, FrameState};
 use crate::target::SP;
-use crate::{FrameRule, Line, Location, Program, Spelling, Target, Type, Variable, low_bits};
+use crate::{
+    FrameRule, Interruption, Line, Location, Program, Spelling, Target, Type, Variable, low_bits,
+};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,6 +15,8 @@ struct Activation {
     state: FrameState,
     is_signal: bool,
     is_tail_call: bool,
+    /// Set if this is no call, and only stands between a trap's handler and what it interrupted.
+    trap: Option<String>,
     image: Option<Arc<Program>>,
 }
 
@@ -34,7 +38,15 @@ impl Activation {
             registers,
             debug: image.as_ref().and_then(|image| image.debug.clone()),
         };
-        Self { state, is_signal: false, is_tail_call: false, image }
+        Self { state, is_signal: false, is_tail_call: false, trap: None, image }
+    }
+
+    /// The frame that stands for a trap, and the one that it interrupted.
+    fn around_trap(images: &[Arc<Program>], trap: Interruption) -> [Self; 2] {
+        let registers = std::array::from_fn(|column| trap.registers.get(column).copied());
+        let mut marker = Self::new(&[], trap.pc, false, registers);
+        (marker.is_signal, marker.trap) = (true, Some(trap.label));
+        [marker, Self::new(images, trap.pc, false, registers)]
     }
 
     fn register(&self, dwarf: u16) -> Option<u64> {
@@ -145,6 +157,7 @@ pub struct Frame {
     states: Arc<[FrameState]>,
     index: usize,
     is_tail_call: bool,
+    is_interruption: bool,
     image: Option<Arc<Program>>,
     program: Option<Arc<Program>>,
 }
@@ -165,6 +178,11 @@ impl Frame {
     /// Whether it has left the stack by a tail call, so that nothing returns to its pc.
     pub fn is_tail_call(&self) -> bool {
         self.is_tail_call
+    }
+
+    /// Whether it stands for a trap or a signal, and is no call.
+    pub fn is_interruption(&self) -> bool {
+        self.is_interruption
     }
 
     /// The file that its code came from.
@@ -291,6 +309,15 @@ fn activations(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) -
     let mut next = Some(running);
     let mut activations = Vec::new();
     while let Some(mut activation) = next.filter(|_| activations.len() < limit) {
+        let stack = activation.register(SP);
+        if let Some(trap) = stack.and_then(|it| target.interruption(activation.state.pc, it)) {
+            let [marker, interrupted] = Activation::around_trap(images, trap);
+            // For its frame address, by which its variables are found.
+            activation.leave(images, target);
+            activations.extend([activation, marker]);
+            next = Some(interrupted);
+            continue;
+        }
         let is_outermost = activation.is_outermost();
         // A return address with no code before it is that of a called function, or damage.
         let has_code = |caller: &Activation, target: &mut dyn Target| {
@@ -326,7 +353,7 @@ fn frames_of(
             .and_then(Entry::function_name)
             .or_else(|| activation.symbol().map(|symbol| symbol.display_name().into_owned()));
         let function = if activation.is_signal {
-            Some("<signal handler called>".to_owned())
+            Some(activation.trap.clone().unwrap_or_else(|| "<signal handler called>".to_owned()))
         } else {
             function
         };
@@ -342,6 +369,7 @@ fn frames_of(
             states: states.clone(),
             index,
             is_tail_call: activation.is_tail_call,
+            is_interruption: activation.is_signal,
             image: activation.image.clone(),
             program: images.first().cloned(),
         });

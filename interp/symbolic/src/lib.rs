@@ -10,6 +10,7 @@ mod call;
 mod explorer;
 mod machine;
 mod memory;
+mod paging;
 mod path;
 mod search;
 mod shift;

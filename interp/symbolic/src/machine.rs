@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use strata_base::Control;
 use strata_isa::{Hart, Host, Model, Slot};
 use strata_machine::{
-    Halt, HostAccess, Journal, Machine, MachineError, Memory, Mode, Moment, Platform, Stop, Tick,
-    Triggers, Use, Value, WatchKind,
+    Halt, HostAccess, Journal, Machine, MachineError, Memory, Mode, Moment, PAGE_SIZE, Platform,
+    Stop, Tick, Triggers, Use, Value, WatchKind,
 };
 use strata_smt::{GaveUp, Solution};
 use strata_term::{Op, Term};
@@ -123,12 +123,13 @@ impl SymbolicMachine {
         let is_sealed = journal.access() == HostAccess::Sealed;
         let access = if is_sealed { HostAccess::Sealed } else { HostAccess::ReadOnly };
         journal.branch_off(Tick(0), access);
-        let path = Path {
+        let mut path = Path {
             steps: moment.tick.0,
             system: Some(Arc::new(System::new(platform, journal))),
             return_address,
             ..Path::new(&model, hart, SymbolicMemory::new(memory, Vec::new()))
         };
+        path.note_paging(&model);
         let (edits, forks, parent, end) = Default::default();
         let checkpoints = vec![(Arc::new(path.clone()), true)];
         let line = Line { furthest: path.steps, path, checkpoints, edits, forks, parent, end };
@@ -183,11 +184,15 @@ impl SymbolicMachine {
     }
 
     pub fn edit(&mut self, edit: Edit) -> Result<(), MachineError> {
+        let mut stores = Vec::new();
         match &edit {
             Edit::Register(slot, value) if *slot == self.model().pc() && !value.is_constant() => {
                 return Err(MachineError::Symbolic { what: "the new pc".to_owned() });
             }
-            Edit::Memory(address, value) => _ = self.load(*address, value.width() / 8)?,
+            Edit::Memory(address, value) => {
+                self.load(*address, value.width() / 8)?;
+                stores = self.path().place_virtual(self.model(), *address, *value)?;
+            }
             _ => {}
         }
         self.rewrite(|path| match &edit {
@@ -195,8 +200,8 @@ impl SymbolicMachine {
                 let width = path.hart.term(*slot).width();
                 path.hart.set_term(*slot, value.resize(width, false));
             }
-            Edit::Memory(address, value) => {
-                path.memory.store(*address, *value);
+            Edit::Memory(..) => {
+                stores.into_iter().for_each(|(address, part)| path.memory.store(address, part));
                 path.epoch = Epoch::fresh();
             }
             Edit::Input(bytes) => {
@@ -394,7 +399,7 @@ impl SymbolicMachine {
         });
         bytes
             .map(|(watch, address)| {
-                (Stop::Watch { watch, address }, path.memory.load(address, 1).ok())
+                (Stop::Watch { watch, address }, path.load_virtual(self.model(), address, 1).ok())
             })
             .chain(registers)
             .collect()
@@ -403,9 +408,18 @@ impl SymbolicMachine {
     fn hit(&self, triggers: &Triggers, accesses: &[(u64, u32, Use)]) -> Option<Stop> {
         for &watch in triggers.watches.iter().filter(|watch| watch.kind != WatchKind::Change) {
             let concerned = accesses.iter().filter(|access| watch.kind.concerns(access.2));
-            if let Some(address) =
-                concerned.filter_map(|access| watch.overlap(access.0, access.1.into())).next()
-            {
+            let pages = (watch.address / PAGE_SIZE
+                ..=watch.address.saturating_add(watch.length) / PAGE_SIZE)
+                .map(|number| number * PAGE_SIZE);
+            let mut touched = pages.flat_map(|page| {
+                let shift =
+                    self.path().physical(self.model(), page).ok().map(|it| page.wrapping_sub(it));
+                concerned.clone().filter_map(move |access| {
+                    let first = watch.overlap(access.0.wrapping_add(shift?), access.1.into());
+                    first.filter(|first| first.wrapping_sub(page) < PAGE_SIZE)
+                })
+            });
+            if let Some(address) = touched.next() {
                 return Some(Stop::Watch { watch, address });
             }
         }
@@ -458,7 +472,7 @@ impl Machine for SymbolicMachine {
     }
 
     fn load(&mut self, address: u64, size: u32) -> Result<Value, MachineError> {
-        Ok(self.path().memory.load(address, size)?.into())
+        Ok(self.path().load_virtual(self.model(), address, size)?.into())
     }
 
     fn store(&mut self, address: u64, value: Value) -> Result<(), MachineError> {

@@ -62,6 +62,8 @@ pub struct Path {
     pub(crate) system: Option<Arc<System>>,
     /// How many other paths have already been split off at the present instruction.
     pub(crate) splits: u32,
+    /// Whether the hart's addresses go through page tables, which no summary covers.
+    pub(crate) is_paged: bool,
 }
 
 impl Path {
@@ -79,6 +81,7 @@ impl Path {
             epoch: Epoch::fresh(),
             system: None,
             splits: 0,
+            is_paged: false,
         }
     }
 

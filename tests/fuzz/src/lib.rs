@@ -55,6 +55,14 @@ pub static TARGETS: &[Target] = &[
         run: |input| strata_program::Symbols::from_jitdump(input).is_some(),
         seeds: || vec![[b"DTiJ\x01\0\0\0\x0c\0\0\0\0\0\0\0\x40\0\0\0", &[1; 56][..]].concat()],
     },
+    Target {
+        name: "symbols",
+        run: |input| {
+            let list = strata_base::Source::from_bytes("System.map", input);
+            strata_program::Program::from_symbol_list(&list, 64, 0).is_ok()
+        },
+        seeds: || vec![b"80200000 T _start\n80200040 t helper\n80201000 D table [module]\n".into()],
+    },
     Target { name: "elf", run: elf::load, seeds: elf::seeds },
 ];
 

@@ -9,6 +9,7 @@ use strata_subject::OpenOptions;
 use crate::console::Console;
 use crate::frontend::Relay;
 use crate::options::{ProgramOptions, TimeLimit, parse_number};
+use crate::serial::Serial;
 use crate::status::{Failure, Status};
 
 const EXAMPLES: &str = "\
@@ -50,7 +51,8 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         .map_or_else(Control::default, |limit| Control::default().with_timeout(limit));
     let mut options = OpenOptions { is_foreground: true, ..args.program.open_options() };
     let searches = options.chaos.take_if(|seed| *seed == UNTIL_FAILURE).is_some();
-    let Recorded { outcome, contents } = loop {
+    let serial = Serial::connect(&mut options, &control, console)?;
+    let Recorded { mut outcome, contents } = loop {
         if searches {
             options.chaos = Some(options.chaos.map_or(1, |seed| seed + 1));
         }
@@ -63,6 +65,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
             break recorded;
         }
     };
+    serial.disconnect(&mut outcome);
     let status = super::run::report(&outcome, false, console)?;
     if let Some((size, inventory)) = contents {
         let seed = options.chaos.map(|seed| format!(", with --chaos {seed}")).unwrap_or_default();

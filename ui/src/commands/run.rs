@@ -14,12 +14,14 @@ use crate::console::Console;
 use crate::frontend::Relay;
 use crate::languages::{LanguageOptions, l1};
 use crate::options::{CoreOptions, ProgramOptions, TimeLimit, one_of};
+use crate::serial::Serial;
 use crate::status::{Failure, Status};
 
 const EXAMPLES: &str = "\
 Examples:
   strata run ./program -- argument
   strata run examples/abs.tril --args -5
+  strata run --bios fw_dynamic.bin --kernel Image --initrd initrd --append console=ttyS0
   strata run library.elf --function sum --args 'i32[1,2,3],3'";
 
 /// Run a program or a function to its end
@@ -61,11 +63,12 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     if !args.core.rtl.is_empty() {
         return super::rtl::run_on_core(&args.core.apply(options, &control)?, &control, console);
     }
-    let options = OpenOptions { is_foreground: true, ..options };
+    let mut options = OpenOptions { is_foreground: true, ..options };
     if Ending::of(&options.file) == Some(Ending::L1) {
         return l1::run(&options, args.stratum, args.log, &control, console);
     }
-    let outcome = if console.is_json() {
+    let serial = Serial::connect(&mut options, &control, console)?;
+    let mut outcome = if console.is_json() {
         let relay = Relay::new(console, &control);
         let streams = Streams::Listener(Box::new(relay.listener()));
         let outcome = strata_jobs::run(&options, args.stratum, streams, &control);
@@ -75,6 +78,7 @@ pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
         let streams = Streams::Host { replayed: Box::new(write_unchanged) };
         strata_jobs::run(&options, args.stratum, streams, &control)?
     };
+    serial.disconnect(&mut outcome);
     report(&outcome, args.stats, console)
 }
 

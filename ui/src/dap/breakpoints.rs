@@ -147,6 +147,7 @@ impl Breakpoints {
             };
             Ok((
                 Command::Watch {
+                    is_physical: false,
                     expression: place.expression.clone(),
                     access,
                     by_location: false,

@@ -41,6 +41,8 @@ pub struct Relay {
 struct State {
     decoders: Decoders,
     line_is_open: bool,
+    /// Whether a carriage return waits for what follows it.
+    holds_return: bool,
     failure: Option<Failure>,
 }
 
@@ -79,7 +81,11 @@ impl Relay {
             }
             Stream::Stdout | Stream::Debugger => {
                 state.line_is_open = !text.ends_with('\n');
-                self.console.bytes(printable(&text).as_bytes())
+                // A serial console ends its lines with a carriage return, and writes a byte at a time.
+                let mut text = if state.holds_return { format!("\r{text}") } else { text };
+                state.holds_return = text.ends_with('\r');
+                text.truncate(text.len() - usize::from(state.holds_return));
+                self.console.bytes(printable(&text.replace("\r\n", "\n")).as_bytes())
             }
             Stream::Stderr => {
                 self.console.aside(&text);

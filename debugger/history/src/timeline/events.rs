@@ -298,6 +298,10 @@ impl Platform for Observed {
         self.platform.threads()
     }
 
+    fn is_asleep(&self, hart: HartId) -> bool {
+        self.platform.is_asleep(hart)
+    }
+
     fn pipe_place(&self, hart: HartId, descriptor: u32) -> Option<strata_machine::PipePlace> {
         self.platform.pipe_place(hart, descriptor)
     }

@@ -238,15 +238,17 @@ pub(super) fn breakpoint(text: &str, temporary: bool, hardware: bool) -> Read {
 }
 
 pub(super) fn watchpoint(text: &str, access: WatchAccess) -> Read {
-    let (text, by_location) = match first_word(text) {
-        ("-l" | "-location", rest) => (rest, true),
-        _ => (text, false),
+    let (text, by_location, is_physical) = match first_word(text) {
+        ("-l" | "-location", rest) => (rest, true, false),
+        ("-physical", rest) => (rest, true, true),
+        _ => (text, false, false),
     };
     let (expression, condition) = with_condition(text)?;
     Ok(Command::Watch {
         expression: required(expression, "the expression")?,
         access,
         by_location,
+        is_physical,
         condition,
     })
 }

@@ -4,6 +4,7 @@
 //! reads them. To add a command, add a variant, a row in `table` and an arm in `Session::execute`.
 
 mod arguments;
+mod board;
 mod complete;
 mod parse;
 mod query;
@@ -17,6 +18,7 @@ use crate::{Direction, Mode, StratumName};
 use std::path::PathBuf;
 
 pub use arguments::parse_size;
+pub use board::BoardCommand;
 pub use complete::{Completion, Names, Vocabulary, complete, holder};
 pub use parse::{ParseError, split_command};
 pub use query::Query;
@@ -100,6 +102,8 @@ pub enum Command {
         access: WatchAccess,
         /// `-l`: watches the memory, even after its variable has gone.
         by_location: bool,
+        /// `-physical`: the expression's address is a physical one.
+        is_physical: bool,
         /// Stops only when this holds.
         condition: Option<String>,
     },
@@ -161,6 +165,8 @@ pub enum Command {
     TypeName(String),
     /// `types FILE`: reads descriptions of the program's types.
     Describe(PathBuf),
+    /// Symbol files, page tables and the console of a board.
+    Board(BoardCommand),
     /// `origin EXPR`.
     Origin(String),
     /// `origin` alone: goes to the next link of the last chain.

@@ -145,7 +145,7 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| stopping::catch(text, true);
         "handle" [] "SIGNAL... [no]stop [no]pass" "Say whether a signal stops, and reaches the program"
             => stopping::handle;
-        "watch" ["wa"] "[-l] EXPR [if P]" "Stop when a register or memory changes"
+        "watch" ["wa"] "[-l|-physical] EXPR [if P]" "Stop when a register or memory changes"
             => |text| watchpoint(text, WatchAccess::Change);
         "rwatch" [] "EXPR [if P]" "Stop when memory is read"
             => |text| watchpoint(text, WatchAccess::Read);
@@ -207,6 +207,16 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| Ok(Command::Describe(required(unquoted(text), "the file")?.into()));
         "origin" ["o"] "[EXPR]" "Go back to where a value came from; alone, follow the chain"
             => |text| Ok(optional(text).map_or(Command::NextOrigin, Command::Origin));
+    }
+    "Firmware and kernels" {
+        "add-symbol-file" [] "FILE [ADDRESS | -o OFFSET]" "Take names from an ELF file or a System.map too"
+            => super::board::add_symbol_file;
+        "remove-symbol-file" [] "FILE" "Forget those names"
+            => super::board::remove_symbol_file;
+        "translate" [] "ADDRESS" "Show where the page tables put a virtual address"
+            => super::board::translate;
+        "console" [] "[TEXT]" "Type a line at a board's console"
+            => super::board::console;
     }
     "Changing" {
         "set" [] "PLACE = EXPR | SETTING VALUE" "Change a register, memory or a setting"

@@ -57,6 +57,17 @@ pub enum Confirmation {
         count: usize,
         path: String,
     },
+    SymbolsAdded {
+        count: usize,
+        path: String,
+    },
+    SymbolFilesRemoved {
+        count: usize,
+    },
+    /// At a board's console.
+    Typed {
+        bytes: usize,
+    },
     Mode {
         mode: Mode,
     },
@@ -123,6 +134,11 @@ impl fmt::Display for Confirmation {
             Self::Opened { file, line } => write!(f, "{file}:{line}"),
             Self::RulesRead { count, path } => {
                 write!(f, "read {} from {path}", counted(*count, "rule"))
+            }
+            Self::SymbolsAdded { count, path } => write!(f, "read {count} symbols from {path}"),
+            Self::SymbolFilesRemoved { count } => write!(f, "symbol files removed: {count}"),
+            Self::Typed { .. } => {
+                write!(f, "typed; the guest gets it when it runs past the end of history")
             }
             Self::Mode { mode } => write!(f, "the mode is {mode}"),
             Self::Set { setting, is_capped } => {

@@ -123,9 +123,12 @@ impl fmt::Display for Lockstep {
             let verdict = format!("agreed for {} instructions", self.agreed);
             return Report::default().lines(adopted).lines(&self.reason).line(verdict).fmt(f);
         }
+        let thread = self.position.thread.map(|it| format!(", in thread {it}")).unwrap_or_default();
         let mut report = match self.until {
-            Some(until) => Report::titled(format!("diverged between ticks {tick} and {until}")),
-            None => Report::titled(format!("diverged at tick {tick}")).line(self.place()),
+            Some(until) => {
+                Report::titled(format!("diverged between ticks {tick} and {until}{thread}"))
+            }
+            None => Report::titled(format!("diverged at tick {tick}{thread}")).line(self.place()),
         };
         if !self.differences.is_empty() {
             report = report.table(["", "target", "model"], self.rows());

@@ -89,6 +89,9 @@ impl Execution for Symbolic {
     }
 
     fn load_anywhere(&mut self, address: Term, size: u32) -> Result<Term, Problem> {
+        if self.machine.path().is_paged() {
+            return Err(format!("the address {address} is symbolic, and paging is on").into());
+        }
         self.machine.load_term(address, size).map_err(Problem::unreadable)
     }
 
@@ -121,11 +124,6 @@ impl Execution for Symbolic {
 impl Symbolic {
     /// Shares the concrete mode's present state. `return_address` ends a run that is one call.
     pub fn new(concrete: &ConcreteMachine, return_address: Option<u64>) -> Result<Self, Error> {
-        if concrete.physical(concrete.pc()) != Some(concrete.pc()) {
-            return Err(Error::refused(
-                "the symbolic mode does not follow page tables, and they are in use here",
-            ));
-        }
         let start = Start {
             hart: concrete.hart().clone(),
             memory: concrete.memory().clone(),

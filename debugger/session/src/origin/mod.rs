@@ -11,9 +11,9 @@ mod writer;
 use crate::travel::{Moved, Travel};
 use strata_history::Change;
 use strata_isa::Slot;
-use strata_machine::{Tick, Watch, WatchKind};
+use strata_machine::{PAGE_SIZE, Tick, Watch, WatchKind, in_window};
 use strata_protocol::view::OriginRow;
-use strata_protocol::{Error, Report};
+use strata_protocol::{Error, Mode, Report};
 use writer::Source;
 
 /// A value that is copied round a loop can have a chain as long as the run.
@@ -84,7 +84,9 @@ impl Travel<'_> {
             }
             _ => self.follow_copies(chain, holder)?,
         };
-        let backtrace = if ending.is_none() && self.is_generated() {
+        // A board's code is mostly of images with no symbols, or patched by itself as it starts.
+        let wants_emitter = !self.code.is_board || chain.links.is_empty();
+        let backtrace = if ending.is_none() && wants_emitter && self.is_generated() {
             self.go_to_emitter(chain)?
         } else {
             Vec::new()
@@ -114,14 +116,15 @@ impl Travel<'_> {
         loop {
             let (name, began) = (self.holder_name(holder), self.modes.active().tick());
             let set = self.modes.active().last_change(&|change| holder.is_set_by(change));
-            if !self.go_to_writer(holder, set.unwrap_or_default())? {
+            let place = self.pinned(holder);
+            if !self.go_to_writer(place, set.unwrap_or_default())? {
                 self.seek(set.unwrap_or(began))?;
                 return Ok(Some(set.map_or(
                     format!("{name} has had this value since the start of history"),
                     |tick| format!("{name} was given this value by `set` at tick {tick}"),
                 )));
             }
-            let source = self.source_of(holder);
+            let source = self.source_of(place);
             self.add_link(chain, &name, &source);
             let from = match source {
                 Source::Copy(from) => from,
@@ -169,6 +172,20 @@ impl Travel<'_> {
             .ok_or_else(|| Error::refused("there is no chain to walk; `origin EXPR` finds one"))?;
         self.cursor.notes.push(format!("link {} of {}: {}", index + 1, links.len(), link.effect));
         self.seek(link.tick)
+    }
+
+    /// On a board, memory is followed at its physical address: its writer may have had other page tables.
+    fn pinned(&mut self, holder: Holder) -> Holder {
+        let Holder::Memory { address, length } = holder else { return holder };
+        let is_in_one_page = address % PAGE_SIZE + length <= PAGE_SIZE;
+        let pinned = self.physically(address).filter(|_| is_in_one_page);
+        Holder::Memory { address: pinned.unwrap_or(address), length }
+    }
+
+    /// The address in the window on physical memory.
+    fn physically(&self, address: u64) -> Option<u64> {
+        (self.code.is_board && self.modes.current() == Mode::Concrete).then_some(())?;
+        in_window(self.modes.concrete.concrete().physical(address)?)
     }
 
     fn holder_name(&self, holder: Holder) -> String {

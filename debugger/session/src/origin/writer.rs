@@ -5,7 +5,7 @@ use crate::instruction::evaluate;
 use crate::travel::{Moved, Travel};
 use strata_history::{Change, Execution, Found, StopFilter, Viewpoint, last_hit};
 use strata_isa::{Slot, SlotKind, Summary};
-use strata_machine::{Stop, Tick, Triggers, WatchKind};
+use strata_machine::{Stop, Tick, Triggers, WatchKind, in_window};
 use strata_subject::hex;
 use strata_term::{Op, Term};
 
@@ -215,6 +215,15 @@ impl Travel<'_> {
     /// Where the next instruction takes what it writes to `holder` from.
     pub(super) fn source_of(&mut self, holder: Holder) -> Source {
         let Some(summary) = self.next_summary() else { return Source::Outside };
+        let store = summary.accesses.iter().find(|access| access.value.is_some());
+        let start =
+            store.and_then(|it| evaluate(it.address, &summary, self.modes.active())?.as_u64());
+        let start = match holder {
+            Holder::Memory { address, .. } if in_window(address) == Some(address) => {
+                start.and_then(|start| self.physically(start))
+            }
+            _ => start,
+        };
         let execution = self.modes.active();
         let mut known = |term: Term| evaluate(term, &summary, execution);
         let model = &self.code.model;
@@ -230,13 +239,16 @@ impl Travel<'_> {
                 )
             }
             Holder::Memory { address, length } => {
-                let store = summary.accesses.iter().find(|access| access.value.is_some());
-                let start =
-                    store.and_then(|store| known(store.address)?.as_u64()).unwrap_or(address);
+                let start = start.unwrap_or(address);
                 let (first, size) =
                     (address.max(start), store.map_or(0, |store| store.size.into()));
                 let end = address.saturating_add(length).min(start.saturating_add(size));
-                (store.and_then(|store| store.value), first - start, end.saturating_sub(first))
+                // A store to a device may have made the device write there.
+                (
+                    store.and_then(|store| store.value).filter(|_| first < end),
+                    first - start,
+                    end.saturating_sub(first),
+                )
             }
         };
         let (Some(written), Some(value)) = (written, written.and_then(&mut known)) else {

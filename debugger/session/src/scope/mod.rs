@@ -9,8 +9,8 @@ pub(crate) use unwound::Unwound;
 
 use std::sync::Arc;
 use strata_history::Execution;
-use strata_isa::{Hart, Slot};
-use strata_machine::{Watch, WatchKind};
+use strata_isa::{Environment, Hart, Slot};
+use strata_machine::{PHYSICAL_WINDOW, Watch, WatchKind};
 use strata_program::{Frame, Program, QualifiedName, Spelling, SymbolKind, Type, Variable};
 use strata_property::{Missing, Moment, Place, Problem, Radix, Reader, Scope, Tree, Value};
 use strata_subject::{CodeMap, Register};
@@ -201,7 +201,9 @@ impl Scope for FrameScope<'_> {
     }
 
     fn convenience(&mut self, name: &str) -> Option<Value> {
-        self.code.notebook.value(name)
+        let is_window = name == "physical" && self.code.model.environment() == Environment::Bare;
+        let window = || Value::new(Type::unsigned(64), Term::word(PHYSICAL_WINDOW));
+        self.code.notebook.value(name).or_else(|| (is_window && self.xlen() == 64).then(window))
     }
 
     fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {

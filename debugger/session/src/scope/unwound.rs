@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 use strata_history::Execution;
-use strata_program::{Frame, FrameRule, Target, call_depth, unwind};
+use strata_machine::{HartId, Tick};
+use strata_program::{Frame, FrameRule, Interruption, Target, call_depth, unwind};
 use strata_subject::CodeMap;
 
 /// A machine as the unwinder sees it.
@@ -21,6 +22,12 @@ impl<'a> Unwound<'a> {
         unwind(self.code.images(), self, limit)
     }
 
+    /// What [`CodeMap::seen_traps`] is of, if it is of the present.
+    pub fn moment(&mut self) -> (Tick, HartId, u64, u64) {
+        let stack = self.code.registers.stack_pointer(self.execution.machine()).unwrap_or(0);
+        (self.execution.tick(), self.execution.viewpoint().hart, self.execution.pc(), stack)
+    }
+
     pub fn call_depth(&mut self, limit: usize) -> usize {
         call_depth(self.code.images(), self, limit)
     }
@@ -37,6 +44,12 @@ impl Target for Unwound<'_> {
 
     fn read(&mut self, address: u64, out: &mut [u8]) -> bool {
         self.execution.machine().read_bytes(address, out).is_ok()
+    }
+
+    fn interruption(&mut self, pc: u64, stack: u64) -> Option<Interruption> {
+        let seen = &self.code.seen_traps;
+        let trap = seen.traps.iter().find(|trap| trap.frame == (pc, stack))?;
+        (seen.moment == Some(self.moment())).then(|| trap.interruption.clone())
     }
 
     fn frame_rule(&mut self, pc: u64, function: Option<Range<u64>>) -> Option<FrameRule> {

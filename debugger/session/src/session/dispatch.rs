@@ -83,13 +83,10 @@ impl Session {
                     stops.add_breakpoint(&mut look, location, condition, *temporary, *hardware)?;
                 thread.and_then(|thread| stops.keep_latest_to(thread)).unwrap_or(reply)
             }
-            Command::Watch { expression, access, by_location, condition } => stops.add_watchpoint(
-                &mut look,
-                expression,
-                *access,
-                *by_location,
-                condition.as_deref(),
-            )?,
+            &Command::Watch { ref expression, access, by_location, is_physical, ref condition } => {
+                let (place, condition) = ((by_location, is_physical), condition.as_deref());
+                stops.add_watchpoint(&mut look, expression, access, place, condition)?
+            }
             Command::Stopping(command) => stops.command(&mut look, command)?,
             Command::Script(script) => self.script(script, control)?,
             Command::Call(text) => self.call(text)?,
@@ -124,6 +121,7 @@ impl Session {
             Command::Type(text) => look.describe_type(text)?.into(),
             Command::TypeName(text) => look.name_type(text)?.into(),
             Command::Describe(path) => self.read_descriptions(path)?,
+            Command::Board(command) => self.command_board(command)?,
             Command::Origin(text) => self.journey_with(control, |_, kept, travel| {
                 travel.find_origin(&mut kept.origins, text)
             })?,

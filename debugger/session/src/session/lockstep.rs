@@ -125,7 +125,7 @@ impl Session {
         Ok(outcome)
     }
 
-    fn outcome(&mut self, Summary { agreed, ending, adopted }: Summary) -> Lockstep {
+    fn outcome(&mut self, Summary { agreed, ending, hart, adopted }: Summary) -> Lockstep {
         let (mut instruction, mut until, mut differences) = (None, None, Vec::new());
         let (outcome, reason) = match ending {
             Ending::StepsDone => (Agreement::Agreed, None),
@@ -164,6 +164,7 @@ impl Session {
             ticks,
         });
         let mut position = self.position();
+        position.thread = hart.map(|position| position as u32 + 1).or(position.thread);
         position.function = self.code.describe(position.pc);
         let differences = differences.into_iter().map(difference).collect();
         Lockstep {

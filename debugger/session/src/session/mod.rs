@@ -1,6 +1,7 @@
 //! The owner of a session's parts. Its modules lend them out, and turn what comes back into replies.
 
 mod attach;
+mod board;
 mod dispatch;
 mod editor;
 mod hardware;
@@ -97,6 +98,7 @@ impl Session {
         let mut session = Self::of_run(subject, run);
         session.adopt_recording()?;
         session.add_core()?;
+        session.meet_board()?;
         session.travel(&Control::default()).1.learn_of_new_code();
         Ok(session)
     }

@@ -130,7 +130,10 @@ impl Session {
                     format!("{}.{} \"{}\"", it.process_id, it.thread_id, it.name)
                 }),
                 function + &line.unwrap_or_default(),
-                thread.and_then(|thread| thread.waits_for.clone()).unwrap_or_default(),
+                match session.modes.concrete.concrete().platform().is_asleep(hart) {
+                    true => "an interrupt".to_owned(),
+                    false => thread.and_then(|thread| thread.waits_for.clone()).unwrap_or_default(),
+                },
             ]
         })?;
         Ok(Report::default().table(["Id", "Target id", "Frame", "Waits for"], rows))

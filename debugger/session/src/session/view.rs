@@ -10,6 +10,8 @@ use strata_protocol::{View, ViewRequest};
 
 /// The most frames that a view holds, and that the timeline counts.
 const FRAMES: usize = 64;
+/// How long a view may search history for the traps in its backtrace.
+const PATIENCE: std::time::Duration = std::time::Duration::from_millis(50);
 
 impl Session {
     /// Everything that a screen draws. What cannot be had at this point is left empty.
@@ -22,6 +24,8 @@ impl Session {
     fn take_view(&mut self, request: &ViewRequest) -> View {
         use RegisterGroup::{Control, Float, Integer};
         self.gauge_depth();
+        let brief = strata_base::Control::default().with_timeout(PATIENCE);
+        self.travel(&brief).1.learn_traps().ok();
         let (model, position, vocabulary) = (self.model_name(), self.position(), self.vocabulary());
         let Lent { mut look, strata, stops, kept } = self.lend();
         let locals = look.variables(|_| true);

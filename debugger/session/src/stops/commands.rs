@@ -187,7 +187,7 @@ impl Stops {
         look: &mut Look,
         text: &str,
         access: WatchAccess,
-        by_location: bool,
+        (by_location, is_physical): (bool, bool),
         condition: Option<&str>,
     ) -> Result<Reply, Error> {
         let condition = parse_condition(condition)?;
@@ -196,6 +196,11 @@ impl Stops {
         let stack = code.registers.stack_pointer(look.modes.active().machine()).unwrap_or(0);
         let mut scope = FrameScope::new(code, look.modes.active()).in_frame(look.cursor.level());
         let mut watched = Watched::new(text, access, code, &mut scope)?;
+        if is_physical && mode == Mode::Remote {
+            return Err(Error::refused("a target's watchpoints take virtual addresses"));
+        } else if is_physical {
+            watched.make_physical(code)?;
+        }
         if !watched.csrs.is_empty() && mode != Mode::Concrete {
             return Err(Error::refused("a CSR can be watched only in the concrete mode"));
         }

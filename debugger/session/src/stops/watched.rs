@@ -8,8 +8,8 @@
 use super::lifetime::Lifetime;
 use crate::scope::FrameScope;
 use strata_history::{Execution, Viewpoint};
-use strata_isa::Slot;
-use strata_machine::{PAGE_SIZE, Stop, Watch, WatchKind};
+use strata_isa::{Environment, Slot};
+use strata_machine::{PAGE_SIZE, Stop, Watch, WatchKind, in_window};
 use strata_program::{Location, Type};
 use strata_property::{Expression, Moment, Place, Radix, Scope, Value};
 use strata_protocol::Error;
@@ -146,6 +146,22 @@ impl Watched {
         })
     }
 
+    /// Takes its address as a physical one.
+    pub fn make_physical(&mut self, code: &CodeMap) -> Result<(), Error> {
+        if code.model.environment() == Environment::User {
+            return Err(Error::refused("a process has no physical addresses"));
+        }
+        let address =
+            if let Subject::Memory(address) = self.subject { in_window(address) } else { None };
+        let address = address.ok_or_else(|| {
+            Error::refused("-physical takes memory at a physical address, as in `*(u64*)0x80001000`; `translate` finds one")
+        })?;
+        self.subject = Subject::Memory(address);
+        self.memory.iter_mut().for_each(|watch| watch.address = address);
+        self.text.insert_str(0, "-physical ");
+        Ok(())
+    }
+
     /// Whether it is, or is worked out from, a variable of the scope's call. An object that such a
     /// variable only pointed to lives on. Static variables lie below `stack`.
     pub fn needs_frame(&self, stack: u64, scope: &mut FrameScope) -> bool {
@@ -219,6 +235,21 @@ impl Watched {
 
     /// As its own thread sees it, or another of that process if that one is not there.
     pub fn sample(&self, code: &CodeMap, execution: &mut dyn Execution) -> Sample {
+        let mut sample = self.sample_as_owner(code, execution);
+        if code.is_board && sample == Sample::Unreadable {
+            // Each hart has its own page tables, and the owner's may be off.
+            let shown = execution.viewpoint().hart;
+            let seen = execution.viewpoints().into_iter().find_map(|viewer| {
+                execution.show(viewer.hart);
+                Some(self.sample_here(code, execution)).filter(|it| *it != Sample::Unreadable)
+            });
+            execution.show(shown);
+            sample = seen.unwrap_or(sample);
+        }
+        sample
+    }
+
+    fn sample_as_owner(&self, code: &CodeMap, execution: &mut dyn Execution) -> Sample {
         let shown = execution.viewpoint();
         let Some(owner) = self.owner.filter(|owner| *owner != shown) else {
             return self.sample_here(code, execution);

@@ -117,8 +117,7 @@ impl Travel<'_> {
         self.cursor.notes.extend(input_lines(machine, input));
         self.run_with(&edits, now)?;
         if self.modes.active().pc() != pc {
-            let strayed =
-                "warning: the run has left the path, because a system call answered differently";
+            let strayed = "warning: the run has left the path, because of a system call, an interrupt or another hart";
             self.cursor.notes.push(strayed.to_owned());
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! Leaving a function, in either direction.
 
 use super::{Calls, PATIENCE};
+use crate::handler::Handler;
 use crate::instruction::{Flow, next_transfers};
 use crate::look::{MOST_INLINED, function_result};
 use crate::scope::{FrameScope, Unwound};
@@ -86,6 +87,14 @@ impl Travel<'_> {
             return None;
         }
         let pc = self.look().frames(level + 1).get(level)?.pc;
+        let mut handlers = Handler::all(self.code, self.modes.active()).into_iter();
+        if let Some(handler) = handlers.find(|it| it.holds(pc) && !it.exits.is_empty()) {
+            return Some(if direction == Direction::Forward {
+                handler.exits
+            } else {
+                handler.entries
+            });
+        }
         let (symbol, _) = self.code.symbol_at(pc)?;
         let function = symbol.address..symbol.address.saturating_add(symbol.size);
         let entry = function.start;

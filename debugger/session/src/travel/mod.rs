@@ -7,6 +7,7 @@ mod finish;
 mod instructions;
 mod interrupts;
 mod seen_calls;
+mod seen_traps;
 
 pub(crate) use instructions::Calls;
 

@@ -38,6 +38,7 @@ impl Travel<'_> {
             return Ok(());
         }
         for _ in 0..MOST_PLACES {
+            self.learn_traps()?;
             let Some((pc, rule)) = self.next_rule()? else { break };
             self.code.seen_frames.insert(pc, rule);
         }
@@ -53,7 +54,11 @@ impl Travel<'_> {
                 .code
                 .symbol_at(frame.pc)
                 .map(|(it, _)| it.address..it.address.saturating_add(it.size));
-            frame.image().is_none() && unwound.frame_rule(frame.pc, symbol).is_none()
+            let is_handler = |stack| unwound.interruption(frame.pc, stack).is_some();
+            frame.image().is_none()
+                && !frame.is_interruption()
+                && !frame.register(STACK_POINTER).is_some_and(is_handler)
+                && unwound.frame_rule(frame.pc, symbol).is_none()
         };
         let Some(frame) = frames.iter().find(is_unknown) else { return Ok(None) };
         let Some(stack) = frame.register(STACK_POINTER) else { return Ok(None) };

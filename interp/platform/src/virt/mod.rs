@@ -30,7 +30,7 @@ use outside::Outside;
 use service::{Service, Slots};
 use std::sync::Arc;
 use strata_machine::wire::{Bytes, PlatformState};
-use strata_machine::{Bus, Guest, Halt, Journal, Platform, Tick, Trap};
+use strata_machine::{Bus, Guest, Halt, HartId, Journal, Platform, Tick, Trap};
 use wire::{Board, Virtio};
 
 const MACHINE_MODE: u8 = 3;
@@ -41,6 +41,11 @@ pub(crate) struct Virt {
     outside: Arc<Outside>,
     /// Looked up at the first service.
     slots: Option<Slots>,
+}
+
+/// Whether a platform that saved itself is a whole board.
+pub fn is_board(state: &PlatformState) -> bool {
+    state.name == NAME
 }
 
 impl Virt {
@@ -115,6 +120,11 @@ impl Platform for Virt {
 
     fn deadline(&self, _: &Journal) -> Option<Tick> {
         Some(self.board.deadline)
+    }
+
+    fn is_asleep(&self, hart: HartId) -> bool {
+        let seat = self.board.schedule.harts.get(hart.0 as usize);
+        seat.is_some_and(|seat| seat.waits_for.is_some())
     }
 
     fn service(&mut self, guest: &mut Guest, waiting: bool) -> Result<(), Halt> {

@@ -34,9 +34,17 @@ fn default_bias(xlen: u32) -> u64 {
     if xlen == 32 { 0x5555_5000 } else { 0x2a_aaaa_a000 }
 }
 
+/// What is added to a file's addresses.
+#[derive(Clone, Copy)]
+enum Placement {
+    Usual,
+    IfMovable(u64),
+    Moved(u64),
+}
+
 impl Program {
     pub fn from_elf(name: &str, bytes: impl Into<Bytes>) -> Result<Self, ProgramError> {
-        load(name, bytes.into(), None, &[])
+        load(name, bytes.into(), Placement::Usual, &[])
     }
 
     /// Adds `bias` to the addresses of a position-independent file. Any other file stays in its place.
@@ -45,7 +53,20 @@ impl Program {
         bytes: impl Into<Bytes>,
         bias: u64,
     ) -> Result<Self, ProgramError> {
-        load(name, bytes.into(), Some(bias), &[])
+        load(name, bytes.into(), Placement::IfMovable(bias), &[])
+    }
+
+    /// Adds `offset` to the addresses of any linked file. It may wrap around, and so move it down.
+    pub fn from_elf_moved(name: &str, bytes: Bytes, offset: u64) -> Result<Self, ProgramError> {
+        load(name, bytes, Placement::Moved(offset), &[])
+    }
+
+    /// The address of its `.text` section, or else of its first code.
+    pub fn text_address(&self) -> Option<u64> {
+        let mut sections = self.debug.iter().flat_map(|debug| debug.sections());
+        let text = sections.find(|section| section.name == ".text");
+        let first_code = || self.segments.iter().find(|it| it.executable).map(|it| it.address);
+        text.map(|text| text.address.wrapping_add(self.bias)).or_else(first_code)
     }
 
     /// The weak symbols that an object file or a library leaves undefined. Here they are null, but
@@ -59,7 +80,7 @@ impl Program {
         if names.is_empty() {
             return Ok(self.clone());
         }
-        load(&self.name, self.file.clone(), Some(self.bias), names)
+        load(&self.name, self.file.clone(), Placement::IfMovable(self.bias), names)
     }
 
     /// Whether the name's symbol is an IFUNC: the address of code that chooses the function.
@@ -75,7 +96,7 @@ fn malformed(name: &str, cause: impl ToString) -> ProgramError {
 fn load(
     name: &str,
     file: Bytes,
-    bias: Option<u64>,
+    placement: Placement,
     defined: &[String],
 ) -> Result<Program, ProgramError> {
     header::check(name, &file)?;
@@ -88,7 +109,7 @@ fn load(
     let contents = if elf.header.e_type == ET_REL {
         object::link(&mut elf, &file, defined, &mut program)?
     } else {
-        read_linked(&elf, &file, bias, &mut program)?;
+        read_linked(&elf, &file, placement, &mut program)?;
         program.dynamic = DynamicInfo::read(&elf, &program, defined);
         file.clone()
     };
@@ -105,11 +126,15 @@ fn load(
 fn read_linked(
     elf: &Elf,
     file: &Bytes,
-    bias: Option<u64>,
+    placement: Placement,
     program: &mut Program,
 ) -> Result<(), ProgramError> {
-    let bias =
-        if elf.header.e_type == ET_DYN { bias.unwrap_or(default_bias(program.xlen)) } else { 0 };
+    let bias = match placement {
+        Placement::Moved(offset) => offset,
+        _ if elf.header.e_type != ET_DYN => 0,
+        Placement::IfMovable(bias) => bias,
+        Placement::Usual => default_bias(program.xlen),
+    };
     let of_type = |kind| elf.program_headers.iter().filter(move |header| header.p_type == kind);
     program.bias = bias;
     program.segments = of_type(PT_LOAD)
@@ -157,9 +182,9 @@ fn segment(
         return Err(problem("is larger in the file than in memory"));
     }
     let place = |address: u64| {
-        let start = address.checked_add(program.bias);
-        let end = start.and_then(|start| start.checked_add(header.p_memsz));
-        start
+        let start = address.wrapping_add(program.bias);
+        let end = start.checked_add(header.p_memsz);
+        Some(start)
             .filter(|_| end.is_some_and(|end| program.xlen == 64 || end <= 1 << 32))
             .ok_or_else(|| problem("runs past the end of the address space"))
     };

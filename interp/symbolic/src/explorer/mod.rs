@@ -234,7 +234,9 @@ impl Explorer {
     /// `None` if the instruction's bytes are not simply there.
     fn instruction(&mut self, path: &Path) -> Result<Option<Rc<Instruction>>, NoSummary> {
         let pc = path.pc();
-        if let Some(known) = self.code.get(&(path.epoch, pc)) {
+        if path.is_paged {
+            return Ok(None);
+        } else if let Some(known) = self.code.get(&(path.epoch, pc)) {
             return Ok(Some(known.clone()));
         }
         let half = |address| {
@@ -336,7 +338,9 @@ impl Explorer {
             }
             Ok::<(), SailError>(())
         });
-        let next = match (outcome, tick.trap.take()) {
+        // With page tables comes a kernel, for which traps are a matter of course.
+        let trap = tick.trap.take().filter(|_| !path.is_paged);
+        let next = match (outcome, trap) {
             (_, Some(trap)) => trap::handle(&model, &mut tick, trap),
             (Err(error), None) => {
                 Err(End::Unsupported(tick.problem.take().unwrap_or_else(|| error.to_string())))
@@ -351,6 +355,7 @@ impl Explorer {
             Ok(next) => {
                 *path = next;
                 stepped.accesses = changes.commit(path);
+                path.note_paging(&model);
             }
             Err(end) => stepped.end = Some(end),
         }

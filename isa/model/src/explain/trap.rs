@@ -28,6 +28,9 @@ pub struct TrapReport {
     pub value: String,
     /// `None` if the binding's `[checks]` does not cover this trap.
     pub check: Option<FailedCheck>,
+    /// The address and value of each page-table entry that was read for the access that failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub walk: Vec<(u64, u64)>,
     pub changed: Vec<Change>,
     pub unchanged: Vec<String>,
 }
@@ -60,7 +63,7 @@ impl Model {
         host: &mut dyn Host,
     ) -> Result<Option<TrapReport>, SailError> {
         let before = hart.clone();
-        let mut witness = Witness { host, trap: None, stores: Vec::new() };
+        let mut witness = Witness { host, trap: None, stores: Vec::new(), walk: Vec::new() };
         let mut thread = Thread::start(self, self.step_function, &[])?;
         let mut detective = Detective { model: self, branches: Vec::new(), found: None };
         loop {
@@ -87,6 +90,7 @@ impl Model {
             pc,
             value,
             check: detective.found,
+            walk: witness.walk,
             changed,
             unchanged,
         }))
@@ -292,6 +296,8 @@ struct Witness<'a> {
     host: &'a mut dyn Host,
     trap: Option<(Term, Term)>,
     stores: Vec<Change>,
+    /// Since the latest access that succeeded.
+    walk: Vec<(u64, u64)>,
 }
 
 impl Host for Witness<'_> {
@@ -300,7 +306,12 @@ impl Host for Witness<'_> {
     }
 
     fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
-        self.host.read(request)
+        let value = self.host.read(request)?;
+        match request.kind {
+            AccessKind::Walk => self.walk.extend(request.address.as_u64().zip(value.as_u64())),
+            _ => self.walk.clear(),
+        }
+        Ok(value)
     }
 
     fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {

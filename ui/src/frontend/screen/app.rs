@@ -15,6 +15,7 @@ use super::layout::Plan;
 use super::paint::text_width;
 use super::pane::{Drawn, Pane, Row, Sheet, Window};
 use super::search::Search;
+use super::serial::Teletype;
 use super::sheets::{Scene, machine_rows};
 use super::transcript::{Transcript, reply_row};
 use super::worker::{Answer, Link};
@@ -70,6 +71,9 @@ pub struct App {
     /// The tick that a scrub is on its way to.
     pub aim: Option<u64>,
     pub is_dragging: bool,
+    /// A board's output, and whether the keys are its guest's.
+    teletype: Teletype,
+    pub is_at_console: bool,
 
     /// Where the last frame put things, for the mouse.
     pub plan: Plan,
@@ -100,6 +104,8 @@ impl App {
             windows: HashMap::new(),
             aim: None,
             is_dragging: false,
+            teletype: Teletype::default(),
+            is_at_console: false,
             plan: Plan::default(),
             drawn: Vec::new(),
             tab_areas: Vec::new(),
@@ -110,6 +116,9 @@ impl App {
         };
         let is_before_source = view.source.as_ref().is_some_and(|source| source.current.is_none());
         app.transcript.remark(match is_before_source && view.position.mode != Mode::Remote {
+            _ if app.link.keyboard.is_some() => {
+                "Ctrl-T runs the board, with the keys at its console."
+            }
             true => "`start` runs to main. `help` lists the commands.",
             false => "Try `step`, `descend` or `help`.",
         });
@@ -216,7 +225,12 @@ impl App {
     }
 
     pub fn collect_output(&mut self) {
-        self.transcript.output(&self.link.take_output());
+        let output = self.link.take_output();
+        self.transcript.output(&output);
+        if !output.serial.is_empty() {
+            self.teletype.push(&output.serial);
+            (self.view.console, self.tab) = (self.teletype.text(), Pane::Console);
+        }
         if let Some(rows) = self.link.new_rows() {
             if self.view.moments.is_empty() && !rows.is_empty() {
                 self.tab = Pane::History;
@@ -229,6 +243,7 @@ impl App {
         let Running { request, .. } = self.running.take().expect("only a command is answered");
         self.link.forget_rows();
         self.collect_output();
+        self.leave_console();
         self.adopt(view);
         let members_of = self.view.vocabulary.members.as_ref().map(|(holder, _)| holder.as_str());
         if members_of.is_some() && members_of == holder(self.line.halves().0) {
@@ -292,7 +307,33 @@ impl App {
         };
     }
 
-    fn adopt(&mut self, view: View) {
+    /// Lets a board run, and gives it the keys; or stops it and takes them back.
+    pub fn toggle_console(&mut self) {
+        if self.link.keyboard.is_none() {
+            self.transcript.remark("Only a board has a console to type at.");
+        } else if self.is_at_console {
+            self.interrupt();
+        } else {
+            if self.running.is_none() {
+                self.submit("continue");
+            }
+            (self.page, self.tab, self.focus) = (None, Pane::Console, Focus::Pane(Pane::Console));
+            (self.is_at_console, self.is_zoomed) = (true, true);
+            self.windows.remove(&Pane::Console);
+        }
+    }
+
+    fn leave_console(&mut self) {
+        if std::mem::take(&mut self.is_at_console) {
+            (self.focus, self.is_zoomed) = (Focus::Line, false);
+        }
+    }
+
+    fn adopt(&mut self, mut view: View) {
+        if self.link.keyboard.is_some() {
+            self.teletype = Teletype::of(view.console);
+            view.console = self.teletype.text();
+        }
         let old = std::mem::replace(&mut self.view, view);
         let view = &self.view;
         let selected = |view: &View| view.backtrace.iter().position(|frame| frame.selected);

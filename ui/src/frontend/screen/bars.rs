@@ -80,7 +80,12 @@ pub fn key_bar(app: &App, width: u16) -> Spans {
     let is_named = |spec: &&CommandSpec| {
         typed.is_some_and(|word| spec.name == word || spec.aliases.contains(&word))
     };
-    if let Some(offer) = &app.line.offer {
+    if app.is_at_console {
+        vec![
+            span("Ctrl-T", theme::ACCENT),
+            span(" stops the board; every other key is its own", theme::PLAIN),
+        ]
+    } else if let Some(offer) = &app.line.offer {
         candidates(offer, width)
     } else if let Some(running) = app.running.as_ref().filter(|_| app.has_run_long()) {
         let (elapsed, control) = (running.since.elapsed(), &app.link.control);

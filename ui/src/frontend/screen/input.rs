@@ -11,6 +11,7 @@ use super::arrangement::{Arrangement, TABS};
 use super::bars;
 use super::keys::{self, Action, Scope};
 use super::pane::{Pane, Row};
+use super::serial;
 use super::timeline::Scale;
 
 const WHEEL_ROWS: isize = 3;
@@ -20,6 +21,7 @@ impl App {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.press(key),
             Event::Mouse(mouse) => self.point(mouse),
+            Event::Paste(text) if self.is_at_console => self.type_at_console(text.as_bytes()),
             Event::Paste(text) => self.paste(&text),
             _ => {}
         }
@@ -39,6 +41,8 @@ impl App {
 
     fn press(&mut self, key: KeyEvent) {
         match keys::action(key, &self.scopes()) {
+            Some(Action::Console) => self.toggle_console(),
+            _ if self.is_at_console => self.type_at_console(&serial::bytes_of(key)),
             Some(action) => self.act(action),
             // A letter that means nothing to a pane begins a command.
             None if self.focus == Focus::Line || matches!(key.code, KeyCode::Char(_)) => {
@@ -47,6 +51,10 @@ impl App {
             }
             None => {}
         }
+    }
+
+    fn type_at_console(&self, bytes: &[u8]) {
+        self.link.keyboard.iter().for_each(|keyboard| keyboard.type_in(bytes));
     }
 
     /// Runs each whole line, and leaves the rest to be finished.
@@ -130,6 +138,7 @@ impl App {
                 self.page = None;
                 self.line.clear();
             }
+            Action::Console => self.toggle_console(),
             Action::Repaint => self.wish = Some(Wish::Repaint),
             Action::Suspend => self.wish = Some(Wish::Suspend),
         }

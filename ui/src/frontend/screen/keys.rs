@@ -48,6 +48,7 @@ pub enum Action {
     Mark(isize),
     Help,
     Interrupt,
+    Console,
     Repaint,
     Suspend,
 }
@@ -155,6 +156,7 @@ pub static BINDINGS: &[Binding] = bindings! {
         "Shift-Tab" "previous pane" => Focus(-1);
         "Esc" "back" => Back;
         "Ctrl-C" "stop a run or a proof, or clear the line" => Interrupt;
+        "Ctrl-T" "run a board and type at its console, or stop it" => Console;
         "Ctrl-L" "repaint" => Repaint;
         "Ctrl-Z" "suspend" => Suspend;
     }

@@ -18,6 +18,7 @@ mod layout;
 mod paint;
 mod pane;
 mod search;
+mod serial;
 mod sheets;
 mod terminal;
 mod theme;

@@ -69,7 +69,7 @@ impl Transcript {
         }
     }
 
-    pub fn output(&mut self, Output { text, dropped_bytes }: &Output) {
+    pub fn output(&mut self, Output { text, dropped_bytes, .. }: &Output) {
         let lines: Vec<_> = text.split_inclusive('\n').collect();
         let (dropped, kept) = lines.split_at(lines.len().saturating_sub(MOST_LINES / 10));
         let dropped_bytes = dropped_bytes + dropped.iter().map(|line| line.len()).sum::<usize>();

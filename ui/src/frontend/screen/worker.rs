@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex, mpsc};
 
 use strata_base::Control;
 use strata_protocol::reply::HistoryRow;
-use strata_protocol::{Command, Error, Reply, View, ViewRequest};
+use strata_protocol::{Command, Error, Reply, Stream, View, ViewRequest};
 use strata_session::Session;
+use strata_subject::Keyboard;
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::frontend::relay::Decoders;
@@ -39,6 +40,8 @@ pub fn serve(
 #[derive(Default)]
 pub struct Output {
     pub text: String,
+    /// What a board has sent to its console, which has a pane of its own.
+    pub serial: String,
     pub dropped_bytes: usize,
 }
 
@@ -68,6 +71,8 @@ pub struct Link {
     output: Arc<Mutex<Output>>,
     found: Arc<Mutex<Found>>,
     pub control: Control,
+    /// Set if the program runs on a board.
+    pub keyboard: Option<Keyboard>,
 }
 
 impl Link {
@@ -78,9 +83,14 @@ impl Link {
     ) -> Self {
         let output = Arc::<Mutex<Output>>::default();
         let (written, mut decoders) = (output.clone(), Decoders::default());
+        let is_board = session.keyboard().is_some();
         session.on_output(move |stream, bytes| {
             let text = decoders.text(stream, bytes);
-            written.lock().expect("a panic ends the process").push(&text);
+            let output = &mut *written.lock().expect("a panic ends the process");
+            match stream {
+                Stream::Stdout if is_board => output.serial.push_str(&text),
+                _ => output.push(&text),
+            }
         });
         let found = Arc::<Mutex<Found>>::default();
         let told = found.clone();
@@ -90,7 +100,8 @@ impl Link {
             found.rows.splice(kept.., sofar.rows[kept..].iter().cloned());
             (found.settled, found.is_news) = (sofar.settled, true);
         });
-        Self { commands, output, found, control }
+        let keyboard = session.keyboard().inspect(|keyboard| keyboard.set_attended(true));
+        Self { commands, output, found, control, keyboard }
     }
 
     /// The last command must have been answered, so that no cancellation of it is forgotten.
