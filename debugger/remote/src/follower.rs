@@ -5,7 +5,7 @@ use crate::observe::SIGSEGV;
 use crate::operands::Operands;
 use crate::predict::{Effects, Forbidden};
 use crate::register::Register;
-use crate::trace::{Board, End, Step, Trace};
+use crate::trace::{Board, Edit, End, Step, Trace};
 use crate::{Adoption, Policy, RemoteError, Stepped, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
@@ -227,6 +227,11 @@ impl Follower {
     /// Whether history reaches the end of the program.
     pub fn has_ended(&self) -> bool {
         self.handle.lock().trace.end.is_some()
+    }
+
+    /// Whether history is of more than one hart.
+    pub fn changes_harts(&self) -> bool {
+        self.handle.lock().trace.edits.values().flatten().any(|edit| matches!(edit, Edit::Hart(..)))
     }
 
     pub fn board(&self) -> &Board {

@@ -69,7 +69,7 @@ alike! {
 alike! {
     AreaKind [Ram, Rom, Device, Program { writable, executable }]
     Register [Pc, Integer(number), Float(number), Csr(number), Privilege]
-    Edit [Register(register, value), Memory(address, bytes), Forget(epoch)]
+    Edit [Register(register, value), Memory(address, bytes), Forget(epoch), Hart(position, state)]
     End [Exited(status), Killed(signal), SwitchedOff, Reported(status)]
 }
 

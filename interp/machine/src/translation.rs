@@ -72,8 +72,10 @@ impl Translator<'_> {
         if self.model.environment() == Environment::User {
             return (Some(address), Walk::new());
         }
-        let is_memory = self.memory.region_at(address).is_some_and(|it| it.size < PHYSICAL_WINDOW);
-        if in_window(address) == Some(address) && !is_memory {
+        let region = self.memory.region_at(address);
+        // A target with no map is said to have memory everywhere.
+        let hides_window = region.is_some_and(|it| it.size < PHYSICAL_WINDOW);
+        if in_window(address) == Some(address) && !hides_window {
             return (Some(address - PHYSICAL_WINDOW), Walk::new());
         }
         let (offset, mut reader) = (address % PAGE_SIZE, self.reader());
@@ -87,7 +89,7 @@ impl Translator<'_> {
         });
         // Where the model refuses without walking a page table, the refusal is about protection.
         let own = own.map(|page| page + offset).or((!reader.has_walked).then_some(address));
-        if own.is_some() && (reader.has_walked || is_memory) {
+        if own.is_some() && (reader.has_walked || region.is_some()) {
             return (own, reader.walk);
         }
         let (mut loose, page) = (self.reader(), [Value::bits(64, address - offset)]);

@@ -129,7 +129,7 @@ fn what_is_open_is_adopted_and_counted() {
 }
 
 #[test]
-fn one_hart_of_several_agrees() {
+fn steps_are_exact_with_several_harts() {
     let text =
         "_start: li a0, 400\n1: addi a0, a0, -1\nbnez a0, 1b\n.rept 20\nnop\n.endr\nj _start\n";
     let elf = Guest::bare(Guest::text("harts.S", text)).flags("-Ttext=0x80000000").build();

@@ -2,6 +2,7 @@
 
 mod attach;
 mod batch;
+mod board;
 mod calls;
 mod cases;
 mod command_line;

@@ -115,6 +115,11 @@ fn what_a_page_fault_rolls_back() {
 }
 
 #[test]
+fn back_from_a_kernel_panic() {
+    check("panic");
+}
+
+#[test]
 fn steering_a_target_into_its_error_branch() {
     check("attach");
 }

@@ -43,6 +43,11 @@ impl Session {
         let (mut session, mut recording) = match &request.target {
             Some(target) => {
                 let recording = subject.recording.is_some().then(|| start(&subject)).transpose()?;
+                if recording.as_ref().is_some_and(Self::has_several_harts) {
+                    return Err(Error::refused(
+                        "this recording is of several harts, and only one can be replayed on a target",
+                    ));
+                }
                 (Self::attach_with(target, Some(subject), options, control)?, recording)
             }
             None if subject.is_trace() => (start(&subject)?, None),
@@ -67,6 +72,11 @@ impl Session {
         });
         let outcome = session.run_in_lockstep(request, recorded, control)?;
         Ok((session, outcome))
+    }
+
+    fn has_several_harts(&self) -> bool {
+        let is_simulated = self.code.is_board && self.harts().is_ok_and(|harts| harts.len() > 1);
+        is_simulated || self.modes.remote.as_ref().is_some_and(|it| it.follower.changes_harts())
     }
 
     /// A target that runs something else would agree with the model just as well, and show nothing.

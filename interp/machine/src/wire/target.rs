@@ -112,6 +112,8 @@ pub enum Edit {
     Memory(u64, Vec<u8>),
     /// A write to what may be a device, after which this epoch begins.
     Forget(u32),
+    /// The hart at this position is followed from here on. It has these registers.
+    Hart(u32, Vec<(Register, u64)>),
 }
 
 #[derive(Serialize, Deserialize)]
