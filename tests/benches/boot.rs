@@ -26,8 +26,11 @@ struct Images {
 impl Images {
     /// Options that strata and QEMU spell alike, but for the dashes. `/init` runs the script.
     fn options(&self, dashes: &str, script: &str) -> Vec<String> {
-        let init = format!("#!/busybox sh\n/busybox mkdir /bin /proc\n/busybox --install -s /bin\n{script}\n");
-        let files = [("busybox", &self.busybox[..]), ("init", init.as_bytes()), ("TRAILER!!!", &[])];
+        let init = format!(
+            "#!/busybox sh\n/busybox mkdir /bin /proc\n/busybox --install -s /bin\n{script}\n"
+        );
+        let files =
+            [("busybox", &self.busybox[..]), ("init", init.as_bytes()), ("TRAILER!!!", &[])];
         let initrd = self.scratch.write("initrd", archive(&files));
         let paths = [("bios", &self.bios), ("kernel", &self.kernel), ("initrd", &initrd)];
         let paths = paths.map(|(name, path)| (name, path.display().to_string()));
@@ -56,7 +59,11 @@ struct Dialogue(Child, BufReader<std::process::ChildStdout>);
 impl Dialogue {
     fn open(options: &[String]) -> Self {
         let mut command = Command::new(binary());
-        command.args(["debug", "--json"]).args(options).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command
+            .args(["debug", "--json"])
+            .args(options)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped());
         let mut child = command.spawn().expect("strata starts");
         let replies = BufReader::new(child.stdout.take().expect("it is piped"));
         Self(child, replies)
@@ -65,7 +72,8 @@ impl Dialogue {
     fn ask(&mut self, command: &str) -> Value {
         writeln!(self.0.stdin.as_ref().expect("it is piped"), "{command}").expect("strata listens");
         let lines = (&mut self.1).lines().map_while(Result::ok);
-        let mut objects = lines.map(|line| serde_json::from_str::<Value>(&line).expect("it is JSON"));
+        let mut objects =
+            lines.map(|line| serde_json::from_str::<Value>(&line).expect("it is JSON"));
         let reply = objects.find(|it| it.get("command").is_some()).expect("strata answers");
         assert!(reply.get("error").is_none(), "{reply}");
         reply
@@ -78,8 +86,10 @@ impl Dialogue {
     }
 
     fn peak_mib(&self) -> u64 {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).expect("it runs");
-        let peak = status.split_once("VmHWM:").expect("the host is Linux").1.split_whitespace().next();
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).expect("it runs");
+        let peak =
+            status.split_once("VmHWM:").expect("the host is Linux").1.split_whitespace().next();
         peak.and_then(|it| it.parse::<u64>().ok()).expect("a count of KiB") >> 10
     }
 }
@@ -107,7 +117,8 @@ fn boot(images: &Images) {
     let fixed = "-M virt -m 256M -display none -monitor none -serial stdio -nic none -no-reboot";
     let qemu = || tool![program].args(fixed.split(' ')).args(images.options("-", "poweroff -f"));
     let log = format!("shift=auto,rr=record,rrfile={}", images.scratch.path("log").display());
-    let (plain, recording) = (processor_time(qemu()), processor_time(qemu().args(["-icount", &log])));
+    let (plain, recording) =
+        (processor_time(qemu()), processor_time(qemu().args(["-icount", &log])));
     print_header(&["To /init and power-off", "Processor time", "Over QEMU", "Over its rr=record"]);
     let row = |name, time: f64| {
         let [over, over_recording] = [plain, recording].map(|peer| format!("{:.2}", time / peer));
@@ -123,7 +134,8 @@ fn boot(images: &Images) {
 }
 
 fn panic(images: &Images) {
-    let (script, path) = ("mount -t proc proc /proc; echo c >/proc/sysrq-trigger", images.scratch.path("panic"));
+    let (script, path) =
+        ("mount -t proc proc /proc; echo c >/proc/sysrq-trigger", images.scratch.path("panic"));
     let record = strata!["record", "-o", path].args(images.options("--", script)).limit(PATIENCE);
     record.run().prints("Kernel panic");
     let mut session = Dialogue::open(&[path.display().to_string()]);
@@ -138,7 +150,8 @@ fn panic(images: &Images) {
 
 /// The first run stops at each of some ticks. Then they are visited again at random.
 fn moves(images: &Images) {
-    let options = [images.options("--", "poweroff -f"), vec!["--harts".into(), "2".into()]].concat();
+    let options =
+        [images.options("--", "poweroff -f"), vec!["--harts".into(), "2".into()]].concat();
     let (mut session, mut random) = (Dialogue::open(&options), fastrand::Rng::with_seed(1));
     let mut visit = |tick: u64| {
         let reached = session.ask(&format!("goto {tick}"))["tick"].as_u64();
@@ -149,7 +162,10 @@ fn moves(images: &Images) {
     let first: Vec<_> = ticks.map_while(&mut visit).collect();
     let start = Instant::now();
     for (tick, state) in (0..MOVES).map(|_| &first[random.usize(..first.len())]) {
-        assert!(visit(*tick).is_some_and(|again| again.1 == *state), "the state at tick {tick} differs");
+        assert!(
+            visit(*tick).is_some_and(|again| again.1 == *state),
+            "the state at tick {tick} differs"
+        );
     }
     print_header(&["Two harts", "Random moves to the same state", "Each"]);
     print_row(&["", &MOVES.to_string(), &format!("{:.1?}", start.elapsed() / MOVES as u32)]);
@@ -158,10 +174,15 @@ fn moves(images: &Images) {
 /// After the boot, processes write and hash files until the run is ten times as long.
 fn memory(images: &Images) {
     let script = "sync; while :; do seq 200000 >/numbers; md5sum /numbers; done";
-    let boot = Dialogue::open(&images.options("--", "poweroff -f")).ask("continue")["tick"].as_u64();
-    let (boot, mut session) = (boot.expect("a tick"), Dialogue::open(&images.options("--", script)));
+    let boot =
+        Dialogue::open(&images.options("--", "poweroff -f")).ask("continue")["tick"].as_u64();
+    let (boot, mut session) =
+        (boot.expect("a tick"), Dialogue::open(&images.options("--", script)));
     session.ask(&format!("set budget {BUDGET_MIB}M"));
-    print_header(&[&format!("Ticks, with a budget of {BUDGET_MIB} MiB and 256 MiB of RAM"), "Peak memory"]);
+    print_header(&[
+        &format!("Ticks, with a budget of {BUDGET_MIB} MiB and 256 MiB of RAM"),
+        "Peak memory",
+    ]);
     for tick in [boot, 10 * boot] {
         assert_eq!(session.ask(&format!("goto {tick}"))["tick"], tick);
         print_row(&[&tick.to_string(), &format!("{} MiB", session.peak_mib())]);
@@ -169,12 +190,16 @@ fn memory(images: &Images) {
 }
 
 fn main() {
-    let [Some(bios), Some(kernel), Some(root)] = ["OPENSBI", "LINUX_IMAGE", "RV64_ROOT"].map(std::env::var_os) else {
+    let [Some(bios), Some(kernel), Some(root)] =
+        ["OPENSBI", "LINUX_IMAGE", "RV64_ROOT"].map(std::env::var_os)
+    else {
         return println!("boot: skipped, since it needs OPENSBI, LINUX_IMAGE and RV64_ROOT");
     };
-    let busybox = std::fs::read(Path::new(&root).join("usr/bin/busybox")).expect("the root has busybox");
+    let busybox =
+        std::fs::read(Path::new(&root).join("usr/bin/busybox")).expect("the root has busybox");
     let (bios, kernel) = (Path::new(&bios).join("fw_dynamic.bin"), kernel.into());
     let images = Images { bios, kernel, busybox, scratch: Scratch::new() };
-    let parts = [("boot", boot as fn(&Images)), ("panic", panic), ("moves", moves), ("memory", memory)];
+    let parts =
+        [("boot", boot as fn(&Images)), ("panic", panic), ("moves", moves), ("memory", memory)];
     parts.into_iter().filter(|(name, _)| selected(name)).for_each(|(_, part)| part(&images));
 }
