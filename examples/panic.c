@@ -28,7 +28,7 @@ __attribute__((interrupt("supervisor"), aligned(4))) void trap(void) {
 void idle(void) {
     STIMECMP(0);
     PUT(sie, 32);
-    PUT(sstatus, 2);
+    PUT(sstatus, GET(sstatus) | 2);
     for (;;) asm("wfi");
 }
 
@@ -54,8 +54,8 @@ void main(u64 hart) {
 }
 
 /* Machine mode hands all memory, the traps and the timer to supervisor mode. */
-asm(".globl _start\n_start:\n"
+asm(".text\n.globl _start\n_start:\n"
     "la sp, stacks; addi t0, a0, 1; slli t0, t0, 12; add sp, sp, t0\n"
     "li t0, -1; csrw pmpaddr0, t0; csrw medeleg, t0; csrw mideleg, t0; csrw mcounteren, t0\n"
     "slli t0, t0, 63; csrs 0x30a, t0; csrwi pmpcfg0, 0x1f\n"
-    "li t0, 0x800; csrw mstatus, t0; la t0, main; csrw mepc, t0; mret");
+    "li t0, 0x2800; csrw mstatus, t0; la t0, main; csrw mepc, t0; mret");

@@ -189,7 +189,7 @@ impl Follower {
         points.extend(triggers.watches.iter().map(watchpoint));
         let old_contents = self.watched_contents(triggers);
         control.report("running the target", 0, None);
-        let reply = self.run_to_points(&points, control)?;
+        let reply = self.run_to_points(&points, false, control)?;
         let is_watch = matches!(reply, Ok(StopReply::Signal { watch: Some(_), .. }));
         let number = match signal_of(reply, true)? {
             Ok(number) => number,
@@ -226,6 +226,7 @@ impl Follower {
     pub(crate) fn run_to_points(
         &self,
         points: &[Point],
+        is_alone: bool,
         control: &Control,
     ) -> Result<Result<StopReply, strata_gdb::TargetError>, RemoteError> {
         let mut shared = self.handle.lock();
@@ -234,7 +235,11 @@ impl Follower {
             runner.set_points(&[])?;
             return Err(error.into());
         }
-        let mut reply = runner.resume(None, control);
+        let mut reply = if is_alone {
+            runner.resume_alone(None, control)
+        } else {
+            runner.resume(None, control)
+        };
         // A signal that is not to stop the process costs no new segment.
         while let Ok(StopReply::Signal { number, .. }) = reply
             && self.board.is_process

@@ -114,7 +114,7 @@ impl Follower {
             .filter(|&place| place != self.machine.pc());
         let points: Vec<_> =
             places.map(|address| Point { kind: PointKind::Software, address, length: 4 }).collect();
-        Ok(signal_of(self.run_to_points(&points, patience)?, true)?)
+        Ok(signal_of(self.run_to_points(&points, true, patience)?, true)?)
     }
 
     /// No stub lists a process's permissions, but the program's file or a refused write shows them.

@@ -30,7 +30,7 @@ fn panic_recording(scratch: &Scratch) -> PathBuf {
     let (kernel, path) =
         (Guest::bare("examples/panic.c").flags(flags).build(), scratch.path("panic"));
     let record = board("record", &kernel).args(["--harts", "2", "-o"]).arg(&path);
-    record.stdin("a-long-name\n").run().exits(1).prints("panic: page fault");
+    record.stdin("housekeeping\n").run().exits(1).prints("panic: page fault");
     path
 }
 
@@ -162,7 +162,7 @@ fn random_moves_among_harts_reach_the_states_of_the_first_run() {
     let replies = board("debug", &elf).args(["--harts", "4", "--chaos", "3"]).batch(&script).json();
     let replies: Vec<_> = replies.iter().filter(|reply| reply.get("command").is_some()).collect();
     let states: Vec<_> =
-        replies.chunks(3).map(|it| (&it[0]["tick"], &it[1]["lines"], &it[2]["value"])).collect();
+        replies.chunks(3).map(|it| (&it[0]["tick"], &it[1]["blocks"], &it[2]["value"])).collect();
     assert!(
         states.iter().all(|state| !state.1.is_null() && !state.2.is_null()),
         "{:?}",
@@ -213,7 +213,7 @@ fn a_backtrace_crosses_nested_traps_and_why_explains_the_one_selected() {
     in_order(&output, &frames);
     in_order(
         &output,
-        &["\"a-long-n", "load page fault", "not valid", "page walk", "hart 1", "an interrupt"],
+        &["\"housekee", "load page fault", "not valid", "page walk", "hart 1", "an interrupt"],
     );
 }
 
@@ -233,7 +233,7 @@ fn a_store_through_another_mapping_on_another_hart_is_found() {
         );
     }
     let output = strata_tests::debug(&recording, "goto end; origin task.name[2]").output();
-    in_order(&output, &["origin of", "read_name", "copied 0x6c", "a device"]);
+    in_order(&output, &["origin of", "read_name", "copied 0x75", "a device"]);
 }
 
 #[test]
@@ -296,7 +296,7 @@ fn lockstep_takes_every_hart_in_turn() {
 #[test]
 fn a_terminal_is_the_console() {
     let screen = Screen::start(&board("run", &firmware("echo")), 80, 24);
-    screen.wait_for("> ").type_text("hi").press("C-c").wait_for("> HI<interrupt>");
+    screen.wait_for("\n>").type_text("hi").press("C-c").wait_for("> HI<interrupt>");
     screen.press("C-a x").wait_for_exit(130);
 }
 

@@ -125,7 +125,19 @@ impl Client {
                     has_paused = true;
                     self.link.send(request.as_bytes())?;
                 }
-                (Heard::Reply(reply), _) => return self.stopped(&request, &reply),
+                (Heard::Reply(reply), _) => {
+                    let hart = self.thread.clone().filter(|_| alone && !self.is_process());
+                    let stop = self.stopped(&request, &reply)?;
+                    // When it is interrupted, QEMU names the hart that last stopped by itself.
+                    let is_misnamed =
+                        |hart: &String| self.thread.as_ref().is_some_and(|it| it != hart);
+                    if let (StopReply::Signal { number: 2, .. }, Some(hart)) =
+                        (stop, hart.filter(is_misnamed))
+                    {
+                        self.select_thread(&hart)?;
+                    }
+                    return Ok(stop);
+                }
                 (_, Some(patience)) if patience.check().is_err() => {
                     return Err(self.link.fail(TargetError::Unstoppable));
                 }

@@ -53,7 +53,7 @@ impl Look<'_> {
             let value = scope.value_of(&parameter);
             Variable::new(parameter.name, scope.reader(Radix::Natural).with_budget(1).tree(&value))
         };
-        let place = self.code.place_of(frame, level);
+        let place = self.code.place_of(frame, level).filter(|_| !frame.is_interruption());
         FrameRow {
             function: self.code.function_of(frame).unwrap_or_else(|| "??".to_owned()),
             arguments: parameters.map(argument).collect(),

@@ -136,8 +136,11 @@ impl<'a> FrameScope<'a> {
 
     fn in_library(&self, name: &str) -> Option<Value> {
         self.code.images()[1..].iter().find_map(|image| {
-            let function =
-                image.symbols.named(name).filter(|symbol| symbol.kind == SymbolKind::Function);
+            let is_code = |kind| {
+                kind == SymbolKind::Function
+                    || kind == SymbolKind::Label && image.global(name).is_none()
+            };
+            let function = image.symbols.named(name).filter(|symbol| is_code(symbol.kind));
             let (ty, address) = match function {
                 Some(function) => (Type::Function, function.address),
                 None => image.global(name).map(|global| (global.ty, global.address))?,

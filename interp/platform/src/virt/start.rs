@@ -35,6 +35,9 @@ const SEED_BYTES: usize = 32;
 const FIXED_DATE: Duration = Duration::from_secs(1_735_689_600);
 /// In `menvcfg`: the hart sets the A and D bits of page-table entries, as QEMU's does after a reset.
 const MARKS_ENTRIES: u64 = 1 << 61;
+/// In `mseccfg`, whose reset value is the board's to choose: the supervisor may read Zkr's `seed`.
+/// Linux does if the tree lists it, and older firmware does not know to allow that.
+const SUPERVISOR_SEED: u64 = 1 << 9;
 
 /// What has a part of RAM.
 struct Plan {
@@ -186,7 +189,7 @@ fn reset_hart(model: &Model, entry: u64, number: u32, tree: u64) -> Result<Hart,
     } else {
         ("menvcfg", MARKS_ENTRIES)
     };
-    for (name, value) in [("mhartid", number.into()), environment] {
+    for (name, value) in [("mhartid", number.into()), ("mseccfg", SUPERVISOR_SEED), environment] {
         model.csr(name).map(|csr| model.write_csr(&mut hart, csr.number, value)).transpose()?;
     }
     Ok(hart)
