@@ -52,6 +52,11 @@ pub fn prove(
     let mut prover = Prover { system, state: state(system), step, distinct: Vec::new() };
     let mut lemmas: Vec<_> =
         system.claims.iter().flat_map(|claim| claim.lemmas.iter().copied()).unique().collect();
+    // Nothing is proved by cycles in which no instruction gets through the core.
+    let can_retire = base.word(Frame::Cycle(deepest + 1), system.retired)[0] != Bit::FALSE;
+    if system.design.xlen().is_some() && !can_retire {
+        return None;
+    }
     for depth in 1..=deepest {
         if prover.step.gates.all.len() > MOST_GATES || board.has_counterexample() {
             break;

@@ -10,8 +10,12 @@ mod operands;
 mod replay;
 pub mod report;
 mod rvfi;
+mod scope;
 mod search;
+mod sketch;
+mod sources;
 mod system;
+mod tracking;
 mod witness;
 
 pub(crate) use named::halts_at_traps;
@@ -25,7 +29,8 @@ use induction::Induction;
 use itertools::Itertools;
 use replay::Replayed;
 use report::{Outcome, Proof, Row};
-use search::{Board, Searcher, Templates};
+use scope::Scope;
+use search::{Board, Searcher};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
 use strata_base::{Control, Diagnostic, Undecided, Verdict};
@@ -36,11 +41,13 @@ use system::{Subject, System};
 const FIRST_PATIENCE: u32 = 8;
 /// Each cycle takes memory in every thread.
 pub const DEEPEST: u32 = 2_000;
+/// Induction goes through for a core with RVFI at once or not at all, and each further cycle costs seconds.
+const DEEPEST_WITH_RVFI: u32 = 3;
 const MOST_THREADS: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// If there are any, only these instructions are judged.
+    /// If there are any, only these instructions are judged, or these claims, such as `(registers)`.
     pub only: Mnemonics,
     /// The last cycle to look at.
     pub depth: Option<u32>,
@@ -54,22 +61,25 @@ pub fn check(
 ) -> Result<Outcome, Diagnostic> {
     let slots = design.slots(model)?;
     let referee = Referee { design, model, slots: &slots };
-    let mut classes = Classes::of(model, &design.binding.skip, &request.only, control)?;
+    let scope = Scope::new(&request.only, &design.binding.skip);
+    let mut classes = Classes::of(model, &design.binding.skip, &scope.instructions, control)?;
     let mut patience = design.binding.patience.map_or(FIRST_PATIENCE, |it| it.get().into());
     'patience: loop {
         let mut system = System::new(design)?;
         // RVFI does not say which instruction a core hangs on.
-        let judges_hangs = design.xlen().is_none() || request.only.0.is_empty();
+        let judges_hangs = design.xlen().is_none() || scope.instructions.0.is_empty();
         match design.xlen() {
             Some(_) => {
                 rvfi::watch(&mut system, model, &mut classes, judges_hangs.then_some(patience))
             }
             None => named::watch(&mut system, model, &slots, &classes, patience)?,
         }
+        let unasked = scope.narrow(&mut system.claims)?;
         system.claims.sort_by_key(|claim| !matches!(claim.subject, Subject::Instruction(_)));
         let depth = request.depth.unwrap_or(DEEPEST).min(DEEPEST);
         let board = Arc::new(Board::new(system.claims.len(), depth, control));
-        let induction = run(&mut system, &board, (2 * patience + 8).min(depth + 1));
+        let deepest = design.xlen().map_or(2 * patience + 8, |_| DEEPEST_WITH_RVFI);
+        let induction = run(&mut system, &board, deepest.min(depth + 1));
 
         let mut found =
             std::mem::take(&mut *board.found.lock().unwrap_or_else(PoisonError::into_inner));
@@ -102,7 +112,7 @@ pub fn check(
                 )),
             }
         }
-        let left_out = left_out(&classes);
+        let left_out = left_out(&classes, unasked);
         let is_whole =
             classes.all.iter().all(|class| class.is_judged() || class.standing != Standing::Judged);
         let proved = induction
@@ -145,10 +155,9 @@ pub fn check(
 fn run(system: &mut System, board: &Arc<Board>, deepest_induction: u32) -> Option<Induction> {
     let observed = system.observed();
     let system = &*system;
-    let template = |stand_ins| Arc::new(Template::new(&system.latches, &observed, stand_ins));
-    let loose = (!system.loose_reads.is_empty()).then(|| template(system.loose_reads.clone()));
-    let templates = Templates { exact: template(Default::default()), loose };
-    let searcher = || Searcher::new(system, &templates, board);
+    let exact = Arc::new(Template::new(&system.latches, &observed));
+    let outline = system.design.xlen().map(|_| sketch::Outline::of(system));
+    let searcher = || Searcher::new(system, &exact, outline.as_ref(), board);
     // With RVFI each claim is about a few cycles of its own. Without, all depend on the whole run.
     let (claims, has_rvfi) = (0..system.claims.len(), system.design.xlen().is_some());
     let groups: Vec<Vec<_>> =
@@ -157,8 +166,7 @@ fn run(system: &mut System, board: &Arc<Board>, deepest_induction: u32) -> Optio
     let mut shares = vec![Vec::new(); threads.min(groups.len())];
     groups.into_iter().enumerate().for_each(|(number, group)| shares[number % threads].push(group));
     std::thread::scope(|scope| {
-        let prover =
-            scope.spawn(|| induction::prove(system, &templates.exact, board, deepest_induction));
+        let prover = scope.spawn(|| induction::prove(system, &exact, board, deepest_induction));
         if !has_rvfi {
             scope.spawn(|| searcher().scout());
         }
@@ -170,19 +178,22 @@ fn run(system: &mut System, board: &Arc<Board>, deepest_induction: u32) -> Optio
     })
 }
 
-fn left_out(classes: &Classes) -> Vec<(String, Vec<String>)> {
+fn left_out(classes: &Classes, unasked: Vec<(Standing, String)>) -> Vec<(String, Vec<String>)> {
     let mut groups: Vec<(String, Vec<String>)> = Vec::new();
-    for class in &classes.all {
-        let why = match (class.standing, &class.meaning) {
+    let instructions = classes.all.iter().map(|it| (it.standing, Some(&it.meaning), &it.mnemonic));
+    for (standing, meaning, name) in
+        instructions.chain(unasked.iter().map(|it| (it.0, None, &it.1)))
+    {
+        let why = match (standing, meaning) {
             (Standing::Skipped, _) => "the binding skips it",
             (Standing::Unasked, _) => "--only does not name it",
-            (Standing::Judged, Meaning::Unknown(reason)) => reason,
+            (Standing::Judged, Some(Meaning::Unknown(reason))) => reason,
             (Standing::Judged, _) => continue,
         };
         match groups.iter_mut().find(|group| group.0 == why) {
-            Some((_, names)) if names.contains(&class.mnemonic) => {}
-            Some((_, names)) => names.push(class.mnemonic.clone()),
-            None => groups.push((why.into(), vec![class.mnemonic.clone()])),
+            Some((_, names)) if names.contains(name) => {}
+            Some((_, names)) => names.push(name.clone()),
+            None => groups.push((why.into(), vec![name.clone()])),
         }
     }
     groups

@@ -16,6 +16,8 @@ pub struct Operands<'a> {
     /// What stands for the summary's other leaves.
     pub leaves: TermMap<Term>,
     numbers: TermMap<Option<Term>>,
+    /// The number of the register that was met first.
+    first_read: Option<Term>,
     /// Whether the instruction needs a register that the report does not name.
     pub is_unreported: Term,
     /// A register that it reads, and for which RVFI has no place.
@@ -29,6 +31,7 @@ impl<'a> Operands<'a> {
             reported,
             leaves,
             numbers: TermMap::default(),
+            first_read: None,
             is_unreported: Term::FALSE,
             foreign: None,
         }
@@ -42,12 +45,14 @@ impl<'a> Operands<'a> {
         let new = match (self.number(term), term.op()) {
             (Some(number), _) => {
                 let number = self.rewrite(as_field(number));
-                let [first, second] = self.reported.map(|operand| operand.0.equal(number));
+                // Where both operands name it, either will do. The one that the core used is the easier to follow.
+                let is_second = *self.first_read.get_or_insert(number) != number;
+                let [likely, other] =
+                    [is_second, !is_second].map(|it| self.reported[usize::from(it)]);
+                let [first, second] = [likely, other].map(|operand| operand.0.equal(number));
                 self.is_unreported =
                     self.is_unreported.or(number.nonzero().and(first.or(second).not()));
-                number
-                    .nonzero()
-                    .select(first.select(self.reported[0].1, self.reported[1].1), term.like(0))
+                number.nonzero().select(first.select(likely.1, other.1), term.like(0))
             }
             (None, Op::Register(slot)) => {
                 self.foreign = Some(Slot(slot));

@@ -152,6 +152,24 @@ fn is_wrong(
     Ok(is_wrong.and(a.0.equal(b.0).implies(a.1.equal(b.1))))
 }
 
+/// How many of an address's bits pick a byte in a word of the address's own width.
+fn lane_bits(address: Term) -> u32 {
+    (address.width() / 8).ilog2()
+}
+
+fn word_of(address: Term) -> Term {
+    address.extract(address.width() - 1, lane_bits(address))
+}
+
+/// Whether `address` is less than a word past `base`, and if so how far. It compares words for equality, as the watcher
+/// of the port does, so that the one comparison can be traced to the other.
+fn distance(base: Term, address: Term) -> (Term, Term) {
+    let [first, lane] = [base, address].map(|it| it.truncate(lane_bits(it)));
+    let is_in = |word: Term| word.equal(word_of(address));
+    let following = word_of(base).add(word_of(base).like(1));
+    (lane.ult(first).select(is_in(following), is_in(word_of(base))), lane.sub(first))
+}
+
 impl Watcher<'_, '_> {
     /// A latch that takes a new value when `condition` holds. Gives it before this cycle and after.
     fn follow(&mut self, name: &str, start: Term, condition: Term, new: Term) -> (Term, Term) {
@@ -258,8 +276,6 @@ impl Watcher<'_, '_> {
         for port in design.ports.bus() {
             let [valid, address, strobes, written] =
                 port.request().map(|term| self.system.signal(term));
-            let word_of =
-                |address: Term| address.extract(address.width() - 1, port.bytes().ilog2());
             let hits = valid.and(word_of(address).equal(word_of(chosen)));
             is_honest = is_honest.and(hits.implies(byte_of(port.answer, chosen).equal(held)));
             next = hits.and(bit_of(strobes, chosen)).select(byte_of(written, chosen), next);
@@ -267,8 +283,8 @@ impl Watcher<'_, '_> {
         self.system.drive(held, first, next);
         let is_honest = self.system.has_always_held("honest", is_honest).and(is_honest);
 
-        let lane = chosen.sub(rvfi.address);
-        let covers = |mask: Term| lane.ult(lane.like(mask.width().into())).and(bit_of(mask, lane));
+        let (is_near, lane) = distance(rvfi.address, chosen);
+        let covers = |mask: Term| is_near.and(bit_of(mask, lane));
         let stores = self.retires.and(covers(rvfi.write_mask));
         let (byte, new_byte) = self.follow("model_byte", first, stores, byte_of(rvfi.stored, lane));
         let (is_known, is_now_known) =
@@ -277,8 +293,8 @@ impl Watcher<'_, '_> {
         // When a fetch sees a store is left open.
         let is_untouched = self.system.has_always_held("untouched", stores.not());
 
-        let offset = chosen.sub(rvfi.pc);
-        let is_fetched = offset.ult(is_short.select(offset.like(2), offset.like(4)));
+        let (is_near, offset) = distance(rvfi.pc, chosen);
+        let is_fetched = is_near.and(offset.ule(is_short.select(offset.like(1), offset.like(3))));
         let misfetches =
             Term::all([is_untouched, is_fetched, byte_of(rvfi.word, offset).not_equal(byte)]);
         let misloads = Term::all([

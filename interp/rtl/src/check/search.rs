@@ -3,10 +3,11 @@
 //! Each thread has some of the claims, and one solver for them all, since what it learns about the
 //! core from one claim serves the next.
 
+use super::sketch::{Detail, Outline, Sketches};
 use super::system::System;
 use super::witness::{Witness, Witnesses};
 use crate::sat::gates::{Bit, constant_word};
-use crate::sat::unroll::{Answer, Frame, Template, Unrolling};
+use crate::sat::unroll::{Answer, Frame, ShouldStop, Template, Unrolling};
 use itertools::Itertools;
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
@@ -16,6 +17,8 @@ use strata_base::Control;
 
 /// Up to here cycles are taken one at a time. One question about many is far quicker for a deep fault.
 pub const EXACT_CYCLES: u32 = 32;
+/// The coarsest sketch is asked about so many cycles at once, which takes little longer than the last of them alone.
+const CONTROL_CYCLES: u32 = 4;
 /// A scout sets out once this many cycles are clear.
 const SCOUT_FROM: u32 = 24;
 /// After so many conflicts a claim gives way to the others, and gets twice as many next time.
@@ -96,12 +99,6 @@ impl Board {
     }
 }
 
-/// The gates of one cycle: as they are, and with [`System::loose_reads`] if there are any.
-pub struct Templates {
-    pub exact: Arc<Template>,
-    pub loose: Option<Arc<Template>>,
-}
-
 /// Some claims that are asked about together.
 struct Task<'a> {
     claims: &'a [usize],
@@ -110,43 +107,48 @@ struct Task<'a> {
     fails_in: u32,
     /// How often the present question has run out of conflicts.
     setbacks: u32,
-    /// Whether loose reads have yet to give a counterexample.
-    is_loose: bool,
+    /// The coarsest sketch in which its claim has not failed.
+    detail: Option<Detail>,
 }
 
 pub struct Searcher<'a> {
     system: &'a System<'a>,
     witnesses: Witnesses<'a>,
     unrolling: Unrolling,
-    loose: Option<Unrolling>,
+    sketches: Option<Sketches<'a>>,
     board: &'a Board,
     /// The first cycle of the question in hand, which is given up once that is of no interest.
     asking: Arc<AtomicU32>,
 }
 
 impl<'a> Searcher<'a> {
-    pub fn new(system: &'a System<'a>, templates: &Templates, board: &'a Arc<Board>) -> Self {
+    pub fn new(
+        system: &'a System<'a>,
+        template: &Arc<Template>,
+        outline: Option<&'a Outline>,
+        board: &'a Arc<Board>,
+    ) -> Self {
         let asking = Arc::new(AtomicU32::new(0));
-        let unrolling = |template: &Arc<Template>| {
+        let should_stop = || -> ShouldStop {
             let (board, cycle) = (board.clone(), asking.clone());
-            let should_stop = move || {
+            Box::new(move || {
                 let is_stale =
                     cycle.load(Relaxed) > board.horizon() || board.is_swept.load(Relaxed);
                 is_stale || board.must_stop()
-            };
-            Unrolling::new(template, Frame::Reset, Box::new(should_stop))
+            })
         };
-        let (unrolling, loose) =
-            (unrolling(&templates.exact), templates.loose.as_ref().map(unrolling));
-        Self { system, witnesses: Witnesses::new(system), unrolling, loose, board, asking }
+        let sketches = outline.map(|outline| Sketches::new(outline, should_stop));
+        let unrolling = Unrolling::new(template, Frame::Reset, should_stop());
+        let witnesses = Witnesses::new(system);
+        Self { system, witnesses, unrolling, sketches, board, asking }
     }
 
     /// Clears cycle after cycle, for each group of claims.
     pub fn sweep(&mut self, groups: &[Vec<usize>]) {
-        let is_loose = self.loose.is_some();
+        let detail = self.sketches.as_ref().map(|_| Detail::Control);
         let mut tasks: Vec<_> = groups
             .iter()
-            .map(|claims| Task { claims, next: 0, fails_in: u32::MAX, setbacks: 0, is_loose })
+            .map(|claims| Task { claims, next: 0, fails_in: u32::MAX, setbacks: 0, detail })
             .collect();
         while !self.board.must_stop() {
             tasks.iter_mut().for_each(|task| task.next = task.next.max(self.board.least_cleared()));
@@ -163,20 +165,25 @@ impl<'a> Searcher<'a> {
     }
 
     fn work_on(&mut self, task: &mut Task) {
-        let last = if task.next <= EXACT_CYCLES { task.next } else { task.next + task.next / 4 };
+        let last = match task.detail {
+            _ if task.next > EXACT_CYCLES => task.next + task.next / 4,
+            Some(Detail::Control) => task.next + CONTROL_CYCLES - 1,
+            _ => task.next,
+        };
         let last = last.min(self.board.horizon()).min(task.fails_in - 1).max(task.next);
         let conflicts = FIRST_CONFLICTS << task.setbacks.min(15);
         self.asking.store(task.next, Relaxed);
-        let found = match self.loose.as_mut().filter(|_| task.is_loose) {
-            Some(loose) => {
-                let goal = failure(self.system, loose, task.claims, task.next..=last);
-                match loose.solve(&[goal], conflicts) {
-                    Answer::Possible => return task.is_loose = false,
-                    Answer::Impossible => Some(None).inspect(|_| loose.require(!goal)),
+        let found = match (&mut self.sketches, task.detail, task.claims) {
+            (Some(sketches), Some(detail), &[claim]) => {
+                match sketches.ask(detail, claim, task.next..=last, conflicts) {
+                    Answer::Possible => {
+                        return task.detail = (detail == Detail::Control).then_some(Detail::Data);
+                    }
+                    Answer::Impossible => Some(None),
                     Answer::Undecided => None,
                 }
             }
-            None => self.ask(task.claims, task.next..=last, conflicts),
+            _ => self.ask(task.claims, task.next..=last, conflicts),
         };
         task.setbacks = if found.is_some() { 0 } else { task.setbacks + 1 };
         match found {
@@ -223,7 +230,7 @@ impl<'a> Searcher<'a> {
         cycles: RangeInclusive<u32>,
         conflicts: i32,
     ) -> Option<Option<u32>> {
-        let goal = failure(self.system, &mut self.unrolling, claims, cycles.clone());
+        let goal = self.failure(claims, cycles.clone());
         match self.witnesses.solve(&mut self.unrolling, &[goal], *cycles.end(), conflicts) {
             Answer::Undecided => return None,
             Answer::Impossible => return Some(None).inspect(|_| self.unrolling.require(!goal)),
@@ -240,6 +247,15 @@ impl<'a> Searcher<'a> {
         Some(Some(cycle))
     }
 
+    /// Whether any of the claims fails in any of the cycles.
+    fn failure(&mut self, claims: &[usize], cycles: RangeInclusive<u32>) -> Bit {
+        let fails = |(cycle, &claim): (u32, &usize)| {
+            self.unrolling.bit(cycle, self.system.claims[claim].fails)
+        };
+        let each: Vec<_> = cycles.cartesian_product(claims).map(fails).collect();
+        self.unrolling.gates.any(&each)
+    }
+
     /// The latest solution, if it has one of the claims fail in this cycle.
     fn witness(&mut self, claims: &[usize], cycle: u32) -> Option<Witness> {
         let fails = |&&claim: &&usize| {
@@ -254,7 +270,7 @@ impl<'a> Searcher<'a> {
         let cycle = best.cycle;
         let retired = self.unrolling.word(Frame::Cycle(cycle), self.system.retired);
         let conflicts = if cycle <= EXACT_CYCLES { 20 * SPARE_CONFLICTS } else { SPARE_CONFLICTS };
-        let mut goals = vec![failure(self.system, &mut self.unrolling, claims, cycle..=cycle)];
+        let mut goals = vec![self.failure(claims, cycle..=cycle)];
         let mut attempt = |this: &mut Self, wish: Bit, best: &mut Witness, conflicts| {
             goals.push(wish);
             let is_met = this.witnesses.solve(&mut this.unrolling, &goals, cycle, conflicts)
@@ -283,18 +299,4 @@ impl<'a> Searcher<'a> {
         }
         best
     }
-}
-
-/// Whether any of the claims fails in any of the cycles.
-fn failure(
-    system: &System,
-    unrolling: &mut Unrolling,
-    claims: &[usize],
-    cycles: RangeInclusive<u32>,
-) -> Bit {
-    let each = cycles
-        .cartesian_product(claims)
-        .map(|(cycle, &claim)| unrolling.bit(cycle, system.claims[claim].fails));
-    let each: Vec<_> = each.collect();
-    unrolling.gates.any(&each)
 }

@@ -60,9 +60,12 @@ pub struct System<'a> {
     /// For each read of a memory, a term that may be anything that the read may be, and is far
     /// smaller. A claim that holds with these in their place holds.
     pub loose_reads: TermMap<Term>,
+    /// The index and the latch of each word that those reads do keep track of.
+    pub kept: Vec<(Term, Term)>,
     /// Whether the design's own `assume`s have held so far.
     assumed: Term,
     running: TermMap<Term>,
+    signals: Vec<Term>,
 }
 
 impl<'a> System<'a> {
@@ -101,8 +104,10 @@ impl<'a> System<'a> {
             retired,
             preferences,
             loose_reads,
+            kept: Vec::new(),
             assumed,
             running,
+            signals: Vec::new(),
         };
         system.add_circuit();
 
@@ -173,12 +178,19 @@ impl<'a> System<'a> {
 
     /// One of the circuit's terms, after reset.
     pub fn signal(&mut self, term: Term) -> Term {
-        rewrite(self.design, &self.cells, &mut self.running, term)
+        let signal = rewrite(self.design, &self.cells, &mut self.running, term);
+        self.signals.push(signal);
+        signal
     }
 
     /// The same, of a term that [`Self::observed`] has asked for.
     pub fn known_signal(&self, term: Term) -> Term {
         self.running[&term]
+    }
+
+    /// Each of the design's terms that is in use, after reset.
+    pub fn signals(&self) -> impl Iterator<Item = Term> {
+        self.signals.iter().copied()
     }
 
     /// A new latch's symbol. [`Self::drive`] must follow.
@@ -258,6 +270,7 @@ impl<'a> System<'a> {
                 });
                 self.drive(symbol, symbol, next);
                 kept.push((index, symbol));
+                self.kept.push((index, symbol));
             }
             for (serial, &(_, read)) in reads.iter().enumerate().filter(|it| it.1.0 == number) {
                 let (exact, index) = (self.signal(read), self.signal(read.args()[0]));

@@ -12,11 +12,9 @@ pub fn can_blast(terms: impl IntoIterator<Item = Term>) -> bool {
     !post_order(terms).iter().any(|part| is_foreign(part.op()))
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Blaster {
     pub gates: Gates,
-    /// Each of these terms gets the gates of another.
-    pub stand_ins: TermMap<Term>,
     words: TermMap<Word>,
 }
 
@@ -26,16 +24,9 @@ impl Blaster {
         if let Some(known) = self.words.get(&term) {
             return known.clone();
         }
-        let own = *self.stand_ins.get(&term).unwrap_or(&term);
-        let word = match self.words.get(&own) {
-            Some(known) => known.clone(),
-            None => {
-                let args: Vec<_> =
-                    own.args().iter().map(|&arg| crate::deeply(|| self.word(arg))).collect();
-                self.gates.operation(own.op(), own.width() as usize, &args)
-            }
-        };
-        self.words.insert(own, word.clone());
+        let args: Vec<_> =
+            term.args().iter().map(|&arg| crate::deeply(|| self.word(arg))).collect();
+        let word = self.gates.operation(term.op(), term.width() as usize, &args);
         self.words.insert(term, word.clone());
         word
     }

@@ -64,14 +64,17 @@ impl Gate {
 }
 
 /// A gate's inputs come before it.
+#[derive(Clone)]
 pub struct Gates {
     pub all: Vec<Gate>,
     known: FxHashMap<Gate, Bit>,
+    /// By gate, how many others it feeds.
+    readers: Vec<u8>,
 }
 
 impl Default for Gates {
     fn default() -> Self {
-        Self { all: vec![Gate::False], known: FxHashMap::default() }
+        Self { all: vec![Gate::False], known: FxHashMap::default(), readers: Vec::new() }
     }
 }
 
@@ -83,9 +86,27 @@ impl Gates {
 
     fn intern(&mut self, gate: Gate) -> Bit {
         *self.known.entry(gate).or_insert_with(|| {
+            self.readers.resize(self.all.len(), 0);
+            for input in gate.inputs() {
+                self.readers[input.gate()] = self.readers[input.gate()].saturating_add(1);
+            }
             self.all.push(gate);
             Bit::of_gate(self.all.len() - 1)
         })
+    }
+
+    /// The inputs of an AND gate, with its own inputs in place of each AND gate that feeds nothing else.
+    pub fn conjuncts(&self, inputs: [Bit; 2]) -> Vec<Bit> {
+        let (mut open, mut all) = (inputs.to_vec(), Vec::new());
+        while let Some(bit) = open.pop() {
+            match self.all[bit.gate()] {
+                Gate::And(parts) if !bit.is_negated() && self.readers[bit.gate()] == 1 => {
+                    open.extend(parts)
+                }
+                _ => all.push(bit),
+            }
+        }
+        all
     }
 
     pub fn and(&mut self, a: Bit, b: Bit) -> Bit {

@@ -5,7 +5,7 @@
 use super::blast::Blaster;
 use super::gates::{Bit, Gate, Gates};
 use std::sync::Arc;
-use strata_term::{Term, TermMap};
+use strata_term::Term;
 
 /// A flip-flop of the design, or of what watches it. Any other symbol is free in every cycle.
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +17,7 @@ pub struct Latch {
 }
 
 /// The gates of one cycle.
+#[derive(Clone)]
 pub struct Template {
     blaster: Blaster,
     /// By gate: the start and the next value of a latch's bit.
@@ -24,10 +25,9 @@ pub struct Template {
 }
 
 impl Template {
-    /// Only the `observed` terms and their parts can be asked about.
-    pub fn new(latches: &[Latch], observed: &[Term], stand_ins: TermMap<Term>) -> Self {
+    /// An unrolling that is asked about a term that is not `observed` makes a copy of its own.
+    pub fn new(latches: &[Latch], observed: &[Term]) -> Self {
         let mut blaster = Blaster::default();
-        blaster.stand_ins = stand_ins;
         let words =
             |latch: &Latch| [latch.symbol, latch.start, latch.next].map(|term| blaster.word(term));
         let words: Vec<_> = latches.iter().map(words).collect();
@@ -95,8 +95,8 @@ impl Unrolling {
     }
 
     pub fn word(&mut self, frame: Frame, term: Term) -> Vec<Bit> {
-        let template = self.template.clone();
-        let bits = template.blaster.known(term).expect("the term is among those observed");
+        let bits = self.template.blaster.known(term).map(<[Bit]>::to_vec);
+        let bits = bits.unwrap_or_else(|| Arc::make_mut(&mut self.template).blaster.word(term));
         bits.iter().map(|&bit| self.unrolled(frame.index(), bit)).collect()
     }
 
@@ -106,13 +106,13 @@ impl Unrolling {
 
     fn unrolled(&mut self, frame: usize, bit: Bit) -> Bit {
         let template = &*self.template;
-        while self.frames.len() <= frame {
-            self.frames.push(vec![None; template.rules.len()]);
-        }
+        self.frames
+            .resize_with(self.frames.len().max(frame + 1), || vec![None; template.rules.len()]);
+        self.frames[frame].resize(template.blaster.gates.all.len(), None);
         let mut stack = vec![(frame, bit.gate())];
         while let Some(&(frame, number)) = stack.last() {
             let gate = template.blaster.gates.all[number];
-            let rule = template.rules[number].filter(|_| frame > self.first);
+            let rule = template.rules.get(number).copied().flatten().filter(|_| frame > self.first);
             let earlier = rule.map(|[start, next]| if frame == 1 { start } else { next });
             let (from, inputs) = match &earlier {
                 Some(earlier) => (frame - 1, std::slice::from_ref(earlier)),
@@ -145,33 +145,43 @@ impl Unrolling {
         self.variables.resize(self.gates.all.len(), 0);
         let mut stack = vec![bit.gate()];
         while let Some(&number) = stack.last() {
-            let gate = self.gates.all[number];
             if self.variables[number] != 0 {
                 stack.pop();
-            } else if let Some(missing) =
-                gate.inputs().iter().find(|it| self.variables[it.gate()] == 0)
-            {
-                stack.push(missing.gate());
-            } else {
+                continue;
+            }
+            let (gate, waiting) = (self.gates.all[number], stack.len());
+            let inputs = match gate {
+                Gate::And(inputs) => self.gates.conjuncts(inputs),
+                _ => gate.inputs().to_vec(),
+            };
+            stack.extend(inputs.iter().map(|it| it.gate()).filter(|&it| self.variables[it] == 0));
+            if stack.len() == waiting {
                 self.variable_count += 1;
                 self.variables[number] = self.variable_count;
-                self.define(self.variable_count, gate);
+                self.define(self.variable_count, gate, &inputs);
             }
         }
         self.known_literal(bit)
+    }
+
+    fn is_given(&self, bit: Bit) -> bool {
+        self.variables.get(bit.gate()).is_some_and(|&variable| variable != 0)
     }
 
     fn known_literal(&self, bit: Bit) -> i32 {
         if bit.is_negated() { -self.variables[bit.gate()] } else { self.variables[bit.gate()] }
     }
 
-    fn define(&mut self, out: i32, gate: Gate) {
-        let input = |at: usize| gate.inputs().get(at).map_or(0, |&bit| self.known_literal(bit));
-        let (a, b, c) = (input(0), input(1), input(2));
+    fn define(&mut self, out: i32, gate: Gate, inputs: &[Bit]) {
+        let inputs: Vec<_> = inputs.iter().map(|&bit| self.known_literal(bit)).collect();
+        let [a, b, c] = [0, 1, 2].map(|at| inputs.get(at).copied().unwrap_or(0));
         let clauses: &[&[i32]] = match gate {
             Gate::False => &[&[-out]],
             Gate::Free => &[],
-            Gate::And(_) => &[&[-out, a], &[-out, b], &[out, -a, -b]],
+            Gate::And(_) => {
+                inputs.iter().for_each(|&input| self.solver.add_clause([-out, input]));
+                return self.solver.add_clause(inputs.iter().map(|input| -input).chain([out]));
+            }
             Gate::Xor(_) => &[&[-out, a, b], &[-out, -a, -b], &[out, -a, b], &[out, a, -b]],
             Gate::Choose(_) => &[&[-a, -b, out], &[-a, b, -out], &[a, -c, out], &[a, c, -out]],
         };
@@ -180,8 +190,14 @@ impl Unrolling {
 
     /// From now on, the bit is 1.
     pub fn require(&mut self, bit: Bit) {
-        let literal = self.literal(bit);
-        self.solver.add_clause([literal]);
+        let choices = match self.gates.all[bit.gate()] {
+            Gate::And(inputs) if bit.is_negated() && !self.is_given(bit) => {
+                self.gates.conjuncts(inputs).into_iter().map(|it| !it).collect()
+            }
+            _ => vec![bit],
+        };
+        let literals: Vec<_> = choices.into_iter().map(|it| self.literal(it)).collect();
+        self.solver.add_clause(literals);
     }
 
     /// Whether these bits can all be 1. If so, [`Self::holds`] gives the solution.
@@ -234,7 +250,7 @@ impl Unrolling {
 
 /// Whether some values of its leaves make a condition true.
 pub fn is_possible(condition: Term) -> bool {
-    let template = Arc::new(Template::new(&[], &[condition], Default::default()));
+    let template = Arc::new(Template::new(&[], &[condition]));
     let mut unrolling = Unrolling::new(&template, Frame::Cycle(0), Box::new(|| false));
     let bit = unrolling.bit(0, condition);
     unrolling.solve(&[bit], i32::MAX) != Answer::Impossible
