@@ -159,6 +159,8 @@ pub enum Operation {
     Count(Count),
     Binary(Binary),
     Shift(Shift),
+    /// `a * b + c`, rounded once. OMR has it only for vectors.
+    FusedMultiplyAdd,
     /// The sign is that of the integer side, or of the source if both are integers.
     Convert(Type, Sign),
     Reinterpret(Type),
@@ -254,6 +256,7 @@ impl Opcode {
             StoreIndirect | Offset => vec![Address, ty],
             Binary(_) | Compare(_) | Order(_) | If(_) => vec![ty, ty],
             Shift(_) => vec![ty, Int32],
+            FusedMultiplyAdd => vec![ty; 3],
             Select => vec![Int32, ty, ty],
             Call { .. } => RUNTIME.iter().find(|own| own.0 == self.name)?.2.to_vec(),
             OverflowCheck | TreeTop | PassThrough => return None,
@@ -264,9 +267,8 @@ impl Opcode {
     pub fn result(&self) -> Option<Type> {
         use Operation::*;
         match self.operation {
-            Constant | Load | LoadIndirect | Unary(_) | Binary(_) | Shift(_) | Select => {
-                Some(self.ty)
-            }
+            Constant | Load | LoadIndirect | Unary(_) | Binary(_) | Shift(_) | Select
+            | FusedMultiplyAdd => Some(self.ty),
             Call { void, .. } => (!void).then_some(self.ty),
             LoadAddress | Offset => Some(Address),
             Count(_) | Compare(_) | Order(_) => Some(Int32),
@@ -373,6 +375,7 @@ impl Table {
         self.add("?neg", NUMBERS, Operation::Unary(Unary::Negate));
         self.add("?abs", &[Int32, Int64, Float, Double], Operation::Unary(Unary::Absolute));
         self.add("?sqrt", FLOATS, Operation::Unary(Unary::SquareRoot));
+        self.add("?fma", FLOATS, Operation::FusedMultiplyAdd);
         self.add("?byteswap", &[Int16, Int32, Int64], Operation::Unary(Unary::ByteSwap));
         self.add("?nolz", WORDS, Operation::Count(Count::LeadingZeros));
         self.add("?notz", WORDS, Operation::Count(Count::TrailingZeros));

@@ -24,6 +24,9 @@ pub(crate) fn value(node: &Node, children: &[Term]) -> Option<Term> {
         (Operation::Binary(operation), &[a, b]) if ty.is_float() => float_binary(operation, a, b),
         (Operation::Binary(operation), &[a, b]) => binary(operation, a, b),
         (Operation::Shift(operation), &[a, count]) => shift(operation, a, count),
+        (Operation::FusedMultiplyAdd, &[a, _, _]) => {
+            rounded(FloatOperation::MulAdd(format_of(a)), children)
+        }
         (Operation::Convert(to, sign), &[a]) => convert(ty, to, sign, a),
         (Operation::Reinterpret(_) | Operation::PassThrough, &[a]) => a,
         (Operation::Compare(condition), &[a, b]) => holds(condition, ty, a, b).zero_extend(32),

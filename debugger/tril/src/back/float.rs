@@ -26,6 +26,9 @@ impl Selector<'_> {
             }
             (Operation::Binary(Binary::Maximum(_)), &[a, b]) => code.extreme("fmax", ty, to, a, b),
             (Operation::Binary(Binary::Minimum(_)), &[a, b]) => code.extreme("fmin", ty, to, a, b),
+            (Operation::FusedMultiplyAdd, [a, b, c]) => {
+                emit!(code, "fmadd.{f} {to},{a},{b},{c},rne")
+            }
             (Operation::Unary(Unary::SquareRoot), [a]) => emit!(code, "fsqrt.{f} {to},{a},rne"),
             (Operation::Unary(Unary::Negate), [a]) => {
                 emit!(code.rule("negate: flip the sign bit"), "fneg.{f} {to},{a}")

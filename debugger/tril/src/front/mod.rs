@@ -6,6 +6,7 @@ mod listing;
 mod sexpr;
 mod signature;
 mod tokens;
+mod vectors;
 mod verify;
 
 pub(crate) use signature::Signature;

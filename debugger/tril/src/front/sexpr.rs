@@ -3,9 +3,11 @@
 use super::builder::{Builder, Exit, Mention};
 use super::signature::TYPES;
 use super::tokens::{Head, Tokens, Value};
+use super::vectors::{Home, Item, Scalars, VectorOpcode};
 use super::{Context, Lines, MAX_DEPTH, Signature, Span, flags, float_bits, opcode, too_deep};
 use crate::ir::{BlockId, Function, NodeId, Operand};
 use crate::opcode::{Opcode, Operation, Type};
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use strata_base::{Diagnostic, Source};
 
@@ -34,16 +36,31 @@ pub(super) fn parse(source: &Source, context: &Context) -> Result<Vec<Function>,
 /// A node whose children are still being read.
 struct Open<'a> {
     head: Head<'a>,
+    kind: Kind,
+    children: Vec<Item>,
+    cases: Vec<Case>,
+}
+
+enum Kind {
+    Scalar(&'static Opcode),
+    Vector(VectorOpcode),
+}
+
+type Case = (Option<i32>, BlockId, Span);
+
+/// A whole node with a scalar opcode.
+struct Scalar<'a> {
+    head: Head<'a>,
     opcode: &'static Opcode,
     children: Vec<NodeId>,
-    cases: Vec<(Option<i32>, BlockId, Span)>,
+    cases: Vec<Case>,
 }
 
 struct Reader<'a, 'b> {
     source: &'a Source,
     tokens: &'b mut Tokens<'a>,
     builder: Builder<'b>,
-    ids: FxHashMap<&'a str, NodeId>,
+    ids: FxHashMap<&'a str, Item>,
 }
 
 impl<'a> Reader<'a, '_> {
@@ -104,13 +121,22 @@ impl<'a> Reader<'a, '_> {
         head.finish()?;
         while let Some(root) = self.tokens.child(&head.name.span)? {
             let start = root.name.span.start;
-            let root = self.tree(root)?;
-            self.builder.tree(root, start..self.tokens.consumed())?;
+            let roots = match self.tree(root)? {
+                Item::Scalar(root) => vec![root],
+                Item::Lanes(lanes) => lanes,
+            };
+            let span = start..self.tokens.consumed();
+            // Each tree evaluates the nodes up to its root, so the latest lane comes first.
+            roots
+                .into_iter()
+                .sorted()
+                .rev()
+                .try_for_each(|it| self.builder.tree(it, span.clone()))?;
         }
         Ok(())
     }
 
-    fn tree(&mut self, root: Head<'a>) -> Result<NodeId, Diagnostic> {
+    fn tree(&mut self, root: Head<'a>) -> Result<Item, Diagnostic> {
         let mut open: Vec<Open> = Vec::new();
         let mut next = Some(root);
         loop {
@@ -126,8 +152,12 @@ impl<'a> Reader<'a, '_> {
                     );
                 }
                 Some(head) => {
-                    let opcode = opcode(self.source, head.name.span.clone())?;
-                    open.push(Open { head, opcode, children: Vec::new(), cases: Vec::new() });
+                    let is_scalar = Opcode::named(head.name.text).is_some();
+                    let kind = match (!is_scalar).then(|| VectorOpcode::named(head.name.text)) {
+                        Some(Some(opcode)) => Kind::Vector(opcode),
+                        _ => Kind::Scalar(opcode(self.source, head.name.span.clone())?),
+                    };
+                    open.push(Open { head, kind, children: Vec::new(), cases: Vec::new() });
                     None
                 }
                 None => open.pop().map(|node| self.node(node)).transpose()?,
@@ -148,18 +178,22 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    fn commoned(&mut self, mut head: Head<'a>) -> Result<NodeId, Diagnostic> {
+    fn commoned(&mut self, mut head: Head<'a>) -> Result<Item, Diagnostic> {
         let id = head.positional().map_or_else(|| head.require("id"), Ok)?;
         self.leaf(&head)?;
-        let node = *self.ids.get(id.text).ok_or_else(|| {
+        let item = self.ids.get(id.text).cloned().ok_or_else(|| {
             self.error(&id, format!("`{}` is used before its definition", id.text))
         })?;
-        self.builder.common(node, id.span);
-        Ok(node)
+        match item {
+            Item::Scalar(node) => self.builder.common(node, id.span),
+            Item::Lanes(ref lanes) => self.builder.common(lanes[0], id.span),
+        }
+        Ok(item)
     }
 
     fn case(&mut self, mut head: Head<'a>, parent: Option<&mut Open>) -> Result<(), Diagnostic> {
-        let parent = parent.filter(|parent| parent.opcode.operation == Operation::Lookup);
+        let parent = parent
+            .filter(|it| matches!(it.kind, Kind::Scalar(it) if it.operation == Operation::Lookup));
         let parent = parent.ok_or_else(|| head.error("a `case` must be a child of `lookup`"))?;
         let value = head
             .take("value")?
@@ -183,7 +217,51 @@ impl<'a> Reader<'a, '_> {
         }
     }
 
-    fn node(&mut self, mut node: Open<'a>) -> Result<NodeId, Diagnostic> {
+    fn node(
+        &mut self,
+        Open { mut head, kind, children, cases }: Open<'a>,
+    ) -> Result<Item, Diagnostic> {
+        let id = head.take("id")?;
+        let item = match kind {
+            Kind::Vector(opcode) => self.vector(head, &opcode, &children)?,
+            Kind::Scalar(opcode) => {
+                let scalar = |child| match child {
+                    Item::Scalar(node) => Ok(node),
+                    Item::Lanes(lanes) if opcode.name == "treetop" => Ok(lanes[0]),
+                    Item::Lanes(_) => Err(head.error(format!("`{}` takes no vector", opcode.name))),
+                };
+                let children = children.into_iter().map(scalar).collect::<Result<_, _>>()?;
+                Item::Scalar(self.scalar(Scalar { head, opcode, children, cases })?)
+            }
+        };
+        match id {
+            Some(id) if self.ids.insert(id.text, item.clone()).is_some() => {
+                Err(self.error(&id, format!("there is already a node `{}`", id.text)))
+            }
+            _ => Ok(item),
+        }
+    }
+
+    fn vector(
+        &mut self,
+        mut head: Head<'a>,
+        opcode: &VectorOpcode,
+        children: &[Item],
+    ) -> Result<Item, Diagnostic> {
+        let home = match head.take("temp")? {
+            Some(name) => Home::Temporary(name.text),
+            None => Home::Offset(self.offset(&mut head)?.unwrap_or(0)),
+        };
+        head.finish()?;
+        let Value { text: name, span } = head.name;
+        Scalars { builder: &mut self.builder, name, span }.expand(opcode, home, children)
+    }
+
+    fn offset(&self, head: &mut Head) -> Result<Option<i32>, Diagnostic> {
+        head.take("offset")?.map(|it| self.word(&it, i32::MIN.into()..=i32::MAX.into())).transpose()
+    }
+
+    fn scalar(&mut self, mut node: Scalar<'a>) -> Result<NodeId, Diagnostic> {
         for flag in node.head.list("flags").iter().flat_map(|flags| &flags.values) {
             let unknown = || {
                 self.error(
@@ -198,19 +276,11 @@ impl<'a> Reader<'a, '_> {
                 flags::with_flag(node.opcode, flag.integer(self.source)?).ok_or_else(unknown)?;
         }
         let operand = self.operand(&mut node)?;
-        let id = node.head.take("id")?;
         node.head.finish()?;
-        let added =
-            self.builder.node(None, node.opcode, operand, node.children, node.head.name.span)?;
-        match id {
-            Some(id) if self.ids.insert(id.text, added).is_some() => {
-                Err(self.error(&id, format!("there is already a node `{}`", id.text)))
-            }
-            _ => Ok(added),
-        }
+        self.builder.node(None, node.opcode, operand, node.children, node.head.name.span)
     }
 
-    fn operand(&mut self, node: &mut Open<'a>) -> Result<Operand, Diagnostic> {
+    fn operand(&mut self, node: &mut Scalar<'a>) -> Result<Operand, Diagnostic> {
         use Operation::*;
         let head = &mut node.head;
         Ok(match node.opcode.operation {
@@ -219,12 +289,9 @@ impl<'a> Reader<'a, '_> {
                 Operand::Callee(function.text.to_owned())
             }
             Load | Store | LoadAddress => self.symbol(head, node.opcode.operation)?,
-            LoadIndirect | StoreIndirect => match head.take("offset")? {
-                Some(offset) => {
-                    Operand::Offset(self.word(&offset, i32::MIN.into()..=i32::MAX.into())?)
-                }
-                None => Operand::None,
-            },
+            LoadIndirect | StoreIndirect => {
+                self.offset(head)?.map_or(Operand::None, Operand::Offset)
+            }
             If(_) | Goto | OverflowCheck => {
                 let target = head.require("target")?;
                 Operand::Target(self.builder.target(target.text, target.span))
@@ -280,7 +347,7 @@ impl<'a> Reader<'a, '_> {
         Ok(Operand::Symbol(self.builder.symbol(name.text)))
     }
 
-    fn cases(&self, node: &Open) -> Result<Operand, Diagnostic> {
+    fn cases(&self, node: &Scalar) -> Result<Operand, Diagnostic> {
         let Some(((None, default, _), rest)) = node.cases.split_first() else {
             return Err(node
                 .head
@@ -299,7 +366,7 @@ impl<'a> Reader<'a, '_> {
         Ok(Operand::Cases { default: *default, cases: cases.collect::<Result<_, _>>()? })
     }
 
-    fn callee(&self, node: &mut Open, indirect: bool) -> Result<Operand, Diagnostic> {
+    fn callee(&self, node: &mut Scalar, indirect: bool) -> Result<Operand, Diagnostic> {
         let head = &mut node.head;
         let address = head.take("address")?;
         if let Some(method) = node.opcode.runtime_method() {

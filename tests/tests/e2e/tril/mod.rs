@@ -9,6 +9,7 @@ mod running;
 mod stepping;
 mod synth;
 mod validate;
+mod vectors;
 
 use std::path::{Path, PathBuf};
 use strata_tests::{Guest, repository, strata, tool};

@@ -4,7 +4,7 @@ use super::{PATIENT, linked_output, method};
 use strata_tests::{Scratch, debug, strata};
 
 /// Both the interpreter and the code must give each result, and the code must be proved.
-fn gives(text: &str, cases: &[(&str, &str)]) {
+pub(super) fn gives(text: &str, cases: &[(&str, &str)]) {
     let scratch = Scratch::new();
     let file = scratch.write("f.tril", text);
     for stratum in ["tril", "machine"] {
