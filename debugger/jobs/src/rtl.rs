@@ -32,7 +32,8 @@ pub fn core_report(outcome: &Outcome) -> Report {
     let report = Report::of_verdict(outcome.verdict.bare());
     let report = match &outcome.verdict {
         Verdict::Safe(proof) => report.line(format!(
-            "the core does what the model says, for every program and for all time, by induction over {} cycles",
+            "{}the core does what the model says, for every program and for all time, by induction over {} cycles",
+            if outcome.left_out.is_empty() { "" } else { "in all that was judged, " },
             proof.induction
         )),
         Verdict::Unsafe(run) => counterexample(report, run),

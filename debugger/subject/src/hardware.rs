@@ -34,6 +34,10 @@ impl OpenOptions {
     pub fn on_core(mut self, design: Arc<Design>) -> Self {
         self.model.isa = self.model.isa.or_else(|| design.binding.isa.clone());
         self.platform.get_or_insert(Platform::Bare);
+        // A core has only the privilege modes that its ISA names.
+        if let Some(isa) = self.model.isa.as_mut().filter(|isa| !isa.contains(':')) {
+            *isa = format!("{}:m", isa.trim());
+        }
         Self { hardware: Some(Hardware { design, counterexample: None }), ..self }
     }
 }

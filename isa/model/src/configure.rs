@@ -149,6 +149,8 @@ fn overlay(config: &mut Json, own: Json, path: &str) -> Result<(), Diagnostic> {
 struct Isa {
     xlen: u64,
     extensions: BTreeSet<String>,
+    /// Whether it ends with its privilege modes, as in `:mu`, and so has no others.
+    lists_modes: bool,
 }
 
 impl Isa {
@@ -159,6 +161,11 @@ impl Isa {
             Diagnostic::unplaced(format!("`{text}` is not an ISA string"))
                 .with_help("write it like rv32imac or rv64gc_zba_zbb")
         };
+        let (lower, modes) =
+            lower.split_once(':').map_or((&*lower, None), |(isa, modes)| (isa, Some(modes)));
+        if modes.is_some_and(|modes| !["m", "mu", "msu"].contains(&modes)) {
+            return Err(refusal().with_help("the privilege modes after `:` are m, mu or msu"));
+        }
         let (xlen, rest) = [(32, "rv32"), (64, "rv64")]
             .into_iter()
             .find_map(|(xlen, base)| Some((xlen, lower.strip_prefix(base)?)))
@@ -198,7 +205,11 @@ impl Isa {
                 .filter(|name| !name.is_empty()),
             );
         }
-        Ok(Self { xlen, extensions })
+        extensions.extend(modes.into_iter().flat_map(|modes| modes[1..].chars().map(String::from)));
+        if modes.is_some() && extensions.contains("s") {
+            extensions.insert("u".into());
+        }
+        Ok(Self { xlen, extensions, lists_modes: modes.is_some() })
     }
 
     fn apply(mut self, recipe: &Recipe, config: &mut Json) -> Result<(), Diagnostic> {
@@ -223,7 +234,10 @@ impl Isa {
         for (name, switch) in switches.filter_map(|(name, entry)| {
             Some((name.to_ascii_lowercase(), entry.get_mut("supported")?))
         }) {
-            if self.extensions.contains(&name) || !recipe.unnamed.contains(&name) {
+            // S, U and the schemes of paging.
+            let is_mode =
+                name.starts_with(['s', 'u']) && self.lists_modes && !self.extensions.contains("s");
+            if self.extensions.contains(&name) || !recipe.unnamed.contains(&name) || is_mode {
                 *switch = self.extensions.contains(&name).into();
             }
             unknown.remove(&name);

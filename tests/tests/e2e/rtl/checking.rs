@@ -160,3 +160,21 @@ fn what_cannot_be_judged_is_never_called_safe() {
     let check = Core::riscv().check().args(["--only", "csrrw", "--depth", "1"]).run();
     check.exits(3).prints("UNKNOWN").prints("not judged, as it reads or sets a counter: csrrw");
 }
+
+#[test]
+fn a_claim_that_ties_instructions_together_can_be_asked_for_or_skipped() {
+    let core = Core::riscv().spoilt("regs[rd] <= result", "regs[rd] <= result ^ {31'd0, rd == 9}");
+    let only = |core: &Core, name: &str| core.check().args(["--only", name, "--depth", "4"]).run();
+    only(&core, "(registers)").exits(1).prints("s1 as read");
+    only(&core, "(pc)").success().prints("not judged, as --only does not name it");
+    only(&core, "(regs)").exits(2).complains("it has (progress), (registers), (pc), (memory)");
+    let skipping = core.edit("core.toml", "skip = [", "skip = [\"(registers)\", ");
+    only(&skipping, "addi").exits(3).prints("(registers)");
+}
+
+#[test]
+fn a_core_has_only_the_privilege_modes_that_its_isa_names() {
+    let check = |core: Core| core.check().args(["--only", "sfence.vma", "--depth", "2"]).run();
+    check(Core::riscv()).exits(2).complains("no instruction called `sfence.vma`");
+    check(Core::riscv().edit("core.toml", "rv32i", "rv32i:msu")).exits(1).prints("sfence.vma");
+}

@@ -2,7 +2,7 @@
 
 use super::built;
 use std::path::PathBuf;
-use strata_tests::{Invocation, outside, repository, strata};
+use strata_tests::{Invocation, Scratch, outside, repository, strata};
 
 fn sources(name: &str, folder: &str, prefix: &str) -> Vec<PathBuf> {
     let folder = outside("CORES").join(format!("pythondata_cpu_{name}/verilog")).join(folder);
@@ -38,4 +38,33 @@ fn cores_show_the_faults_that_picorv32_can_plant() {
         check().args(["-D", &format!("PICORV32_TESTBUG_00{number}")]).run().exits(1);
     }
     check().run().exits(3).prints("within 10 cycles");
+}
+
+/// Each fault takes a rare value or a rare path, where a wrong lemma about the usual one would hide it.
+#[test]
+#[ignore = "needs CORES"]
+fn cores_show_faults_in_how_words_are_moved_and_compared() {
+    let [core, wrapper] = &sources("picorv32", "", "picorv32.v")[..] else { panic!("two files") };
+    let text = std::fs::read_to_string(core).unwrap();
+    for (only, signal, spoilt) in [
+        (
+            "add",
+            "alu_add_sub",
+            "instr_sub ? reg_op1 - reg_op2 : reg_op1 + (reg_op2 == 77 ? 0 : reg_op2)",
+        ),
+        ("sub", "alu_add_sub", "instr_sub ? reg_op2 - reg_op1 : reg_op1 + reg_op2"),
+        ("bltu", "alu_ltu", "reg_op2 < reg_op1"),
+        ("beq", "alu_eq", "reg_op1[30:0] == reg_op2[30:0]"),
+    ] {
+        let (before, rest) = text.split_once(&format!("\t{signal} = ")).unwrap();
+        let (_, after) = rest.split_once(';').unwrap();
+        let scratch = Scratch::new();
+        let file = scratch.write("spoilt.v", format!("{before} {signal} = {spoilt};{after}"));
+        let check = bound(strata!["rtl", "check", file, wrapper], "picorv32");
+        check
+            .args(["--only", only, "--depth", "10"])
+            .run()
+            .exits(1)
+            .prints("instruction 1 goes wrong");
+    }
 }
