@@ -35,6 +35,7 @@ fn beside_spin() {
         "strata",
         "Memory",
         "SPIN's build",
+        "Its memory",
         "Its search",
         "Its memory",
     ]);
@@ -77,6 +78,7 @@ fn beside_spin() {
             &time,
             &megabytes(&ours),
             &build,
+            &megabytes(&built),
             &search,
             &megabytes(&searched),
         ]);

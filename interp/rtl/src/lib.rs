@@ -26,7 +26,7 @@ pub use design::{Design, DesignFiles};
 pub use effects::Effects;
 pub use explain::firing::Firing;
 pub use explain::origin::{Link, Origin};
-pub use explain::path::{Part, spell};
+pub use explain::path::{Part, PathError, spell};
 pub use lockstep::{Judgement, Lockstep};
 pub use read::binding::{Binding, Mnemonics, Traps};
 pub use read::netlist::{Netlist, NodeId, Place, Signal, Sort};

@@ -53,7 +53,7 @@ pub fn prove(program: &Program, uses_lemmas: bool, control: &Control) -> Proof {
     proof.verdict = match find_violation(graphs, uses_lemmas, &mut proof, control) {
         Ok(None) => Verdict::Safe(()),
         Ok(Some(trace)) => {
-            replay(graphs, trace, control).map_or_else(Verdict::unknown, Verdict::Unsafe)
+            replay(graphs, trace, control).map_or_else(Verdict::Unknown, Verdict::Unsafe)
         }
         Err(undecided) => Verdict::Unknown(undecided),
     };
@@ -186,9 +186,13 @@ fn run_to_the_miss(graphs: &mut Graphs, control: &Control) -> Result<Trace, Unde
     Ok(trace)
 }
 
-fn replay(graphs: &mut Graphs, trace: Trace, control: &Control) -> Result<Counterexample, String> {
+fn replay(
+    graphs: &mut Graphs,
+    trace: Trace,
+    control: &Control,
+) -> Result<Counterexample, Undecided> {
     let unconfirmed = |why: &str| {
-        format!("a trace of {} steps was found, but did not replay: {why}", trace.steps())
+        gave_up(format!("a trace of {} steps was found, but did not replay: {why}", trace.steps()))
     };
     let state = trace
         .state_at(graphs, trace.steps(), control)

@@ -12,7 +12,7 @@ use super::trace::{Part, Shortcut, Trace};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-use strata_base::Control;
+use strata_base::{Control, Interruption};
 
 const MOST_BYTES: usize = 2 << 30;
 /// About what a node takes that is built during the search.
@@ -22,6 +22,17 @@ const STATES_BETWEEN_CHECKS: StateId = 1 << 8;
 const LATEST: Time = 1 << 122;
 /// The longest word, and the most runs of one event, in which a skip is spelt.
 const LONGEST_SPELLING: usize = 1 << 15;
+
+/// Why a search gives up.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Limit {
+    #[error("{0}")]
+    Interrupted(Interruption),
+    #[error("the states fill the limit of {} GiB", MOST_BYTES >> 30)]
+    Memory,
+    #[error("the count of steps has passed 2^122")]
+    Steps,
+}
 
 pub(super) struct Search<'a, 'p> {
     graphs: &'a mut Graphs<'p>,
@@ -65,8 +76,8 @@ impl<'a, 'p> Search<'a, 'p> {
         }
     }
 
-    /// A shortest trace to a violation, if there is one. An error says why it gave up.
-    pub fn run(&mut self, control: &Control) -> Result<Option<Trace>, String> {
+    /// A shortest trace to a violation, if there is one.
+    pub fn run(&mut self, control: &Control) -> Result<Option<Trace>, Limit> {
         let (mut state, mut enabled) = (self.graphs.first(), self.graphs.program.no_events());
         let (mut packed, mut next) = (Vec::new(), 0);
         loop {
@@ -100,8 +111,8 @@ impl<'a, 'p> Search<'a, 'p> {
         }
     }
 
-    fn check_limits(&self, control: &Control) -> Result<(), String> {
-        control.check().map_err(|why| why.to_string())?;
+    fn check_limits(&self, control: &Control) -> Result<(), Limit> {
+        control.check().map_err(Limit::Interrupted)?;
         control.report("searching states", self.store.len().into(), None);
         let nodes: usize = self.graphs.of.iter().map(|graph| graph.locals.len()).sum();
         let node_bytes = NODE_BYTES + self.movers.len() / 2;
@@ -110,11 +121,9 @@ impl<'a, 'p> Search<'a, 'p> {
             + self.skips.capacity() * size_of::<(StateId, Time)>()
             > MOST_BYTES
         {
-            return Err(format!("the states fill the limit of {} GiB", MOST_BYTES >> 30));
+            return Err(Limit::Memory);
         }
-        (self.now < LATEST)
-            .then_some(())
-            .ok_or_else(|| "the count of steps has passed 2^122".to_owned())
+        (self.now < LATEST).then_some(()).ok_or(Limit::Steps)
     }
 
     fn add_successors(

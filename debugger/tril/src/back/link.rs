@@ -69,7 +69,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// Encodes a form that fills `at..end`. An error is the text that the model does not know.
+    /// Encodes a form that fills `at..end`.
     pub fn encode(
         &mut self,
         form: Form,
@@ -77,7 +77,7 @@ impl<'a> Encoder<'a> {
         at: u64,
         end: u64,
         blocks: &[u64],
-    ) -> Result<(), String> {
+    ) -> Result<(), UnknownInstruction> {
         let count = (end - at) / INSTRUCTION_BYTES;
         let distance = |to: u64| to.wrapping_sub(at) as i64;
         let mut refer = |name: String, is_call| {
@@ -115,7 +115,7 @@ impl<'a> Encoder<'a> {
             }
         };
         for text in texts {
-            let word = self.word(&text).ok_or_else(|| text.clone())?;
+            let word = self.word(&text).ok_or_else(|| UnknownInstruction(text.clone()))?;
             self.instructions.push(Instruction { word, text, origin: origin.clone() });
         }
         Ok(())
@@ -128,6 +128,9 @@ impl<'a> Encoder<'a> {
         self.words.get(text).copied()
     }
 }
+
+/// Assembly that the model does not know.
+pub struct UnknownInstruction(pub String);
 
 fn jump(distance: i64, count: u64) -> Vec<String> {
     let (high, low) = split_immediate(distance);

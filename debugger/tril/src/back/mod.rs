@@ -93,16 +93,18 @@ pub fn compile(unit: Unit, assembler: &Model) -> Result<Compiled, Diagnostic> {
     {
         for ((form, origin), span) in items.into_iter().zip(places.windows(2)) {
             let node = origin.node;
-            encoder.encode(form, origin, span[0], span[1], &routine.blocks).map_err(|text| {
-                let message = format!(
-                    "`{}` needs `{text}`, which the model as configured does not have",
-                    function.name
-                );
-                node.map_or_else(
-                    || Diagnostic::unplaced(&message),
-                    |node| function.error(node, &message),
-                )
-            })?;
+            encoder.encode(form, origin, span[0], span[1], &routine.blocks).map_err(
+                |link::UnknownInstruction(text)| {
+                    let message = format!(
+                        "`{}` needs `{text}`, which the model as configured does not have",
+                        function.name
+                    );
+                    node.map_or_else(
+                        || Diagnostic::unplaced(&message),
+                        |node| function.error(node, &message),
+                    )
+                },
+            )?;
         }
     }
     let link::Encoder { instructions, references, .. } = encoder;

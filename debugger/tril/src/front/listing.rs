@@ -315,7 +315,7 @@ impl<'a> Reader<'a> {
             Constant if text.is_empty() => {
                 return Err(self.error(line.opcode, format!("`{name}` needs a value")));
             }
-            Constant => return constant(text, opcode.ty).map_err(|cause| self.error(text, cause)),
+            Constant => return constant(text, opcode.ty, |why| self.error(text, why)),
             Load | Store | LoadAddress => "a symbol",
             If(_) | Goto | OverflowCheck => "a block",
             Call { .. }
@@ -361,19 +361,24 @@ fn block_name(operand: &str) -> &str {
     operand.trim_start_matches(['<', '/']).trim_end_matches('>').trim()
 }
 
-fn constant(text: &str, ty: Type) -> Result<Operand, String> {
+fn constant(
+    text: &str,
+    ty: Type,
+    error: impl Fn(String) -> Diagnostic,
+) -> Result<Operand, Diagnostic> {
     if let Some(name) = text.strip_prefix('?') {
         let valid = !name.is_empty()
             && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
         return if valid {
             Ok(Operand::Hole(name.to_owned()))
         } else {
-            Err("a hole looks like `?h1`".to_owned())
+            Err(error("a hole looks like `?h1`".to_owned()))
         };
     }
     let lower = text.to_ascii_lowercase();
     if ty.is_float() {
-        let value = smalltalk_float(&lower).ok_or_else(|| format!("`{text}` is not a {ty}"))?;
+        let value =
+            smalltalk_float(&lower).ok_or_else(|| error(format!("`{text}` is not a {ty}")))?;
         return Ok(Operand::Constant(float_bits(ty, value)));
     }
     let (sign, digits) = lower.strip_prefix('-').map_or((1, lower.as_str()), |digits| (-1, digits));
@@ -382,13 +387,13 @@ fn constant(text: &str, ty: Type) -> Result<Operand, String> {
         .or(digits.strip_prefix("16r"))
         .map_or((10, digits), |hex| (16, hex));
     if digits.is_empty() || !digits.chars().all(|digit| digit.is_digit(radix)) {
-        return Err(format!("`{text}` is not an integer"));
+        return Err(error(format!("`{text}` is not an integer")));
     }
     match i128::from_str_radix(digits, radix).map(|magnitude| sign * magnitude) {
         Ok(value) if (-1 << (ty.bits() - 1)..1 << ty.bits()).contains(&value) => {
             Ok(Operand::Constant(ty.truncate(value as u64)))
         }
-        _ => Err(format!("{text} does not fit in {ty}")),
+        _ => Err(error(format!("{text} does not fit in {ty}"))),
     }
 }
 

@@ -45,7 +45,7 @@ pub fn watch(system: &mut System, model: &Model, classes: &mut Classes, patience
                 system.claim(Subject::Instruction(class.mnemonic.clone()), fails, Vec::new());
             }
             Ok(_) => {}
-            Err(reason) => class.meaning = Meaning::Unknown(reason),
+            Err(reason) => class.meaning = Meaning::Unknown(reason.to_string()),
         }
     }
     let mut any = |wanted: &dyn Fn(&Class) -> bool| reported.apply(classes.any(wanted));
@@ -78,15 +78,22 @@ pub fn loads(class: &Class) -> bool {
     matches!(&class.meaning, Meaning::Does(summary) if summary.accesses.iter().any(|it| it.value.is_none()))
 }
 
+#[derive(Debug, thiserror::Error)]
+enum BeyondRvfi {
+    #[error("it uses {0}, which RVFI does not report")]
+    Register(String),
+    #[error("it moves more bytes than RVFI reports")]
+    Access,
+}
+
 /// Whether a report departs from a summary.
 fn is_wrong(
     model: &Model,
     summary: &Summary,
     word: Term,
     rvfi: &Rvfi<Term>,
-) -> Result<Term, String> {
-    let beyond =
-        |slot| format!("it uses {}, which RVFI does not report", model.slot_info(slot).name);
+) -> Result<Term, BeyondRvfi> {
+    let beyond = |slot| BeyondRvfi::Register(model.slot_info(slot).name.clone());
     let leaves =
         TermMap::from_iter([(word, rvfi.word), (model.slot_info(model.pc()).leaf, rvfi.pc)]);
     let mut operands = Operands::new(model, rvfi.operands, leaves);
@@ -98,7 +105,7 @@ fn is_wrong(
         let lane = address.truncate(model.xlen()).sub(rvfi.address);
         let (count, size) = (model.xlen() / 8, access.size);
         if size > count {
-            return Err("it moves more bytes than RVFI reports".into());
+            return Err(BeyondRvfi::Access);
         }
         // The lane is small wherever it matters.
         let small = lane.truncate(count.ilog2());
@@ -152,19 +159,12 @@ fn is_wrong(
     Ok(is_wrong.and(a.0.equal(b.0).implies(a.1.equal(b.1))))
 }
 
-/// How many of an address's bits pick a byte in a word of the address's own width.
-fn lane_bits(address: Term) -> u32 {
-    (address.width() / 8).ilog2()
-}
-
-fn word_of(address: Term) -> Term {
-    address.extract(address.width() - 1, lane_bits(address))
-}
-
 /// Whether `address` is less than a word past `base`, and if so how far. It compares words for equality, as the watcher
 /// of the port does, so that the one comparison can be traced to the other.
 fn distance(base: Term, address: Term) -> (Term, Term) {
-    let [first, lane] = [base, address].map(|it| it.truncate(lane_bits(it)));
+    let lane_bits = (address.width() / 8).ilog2();
+    let word_of = |address: Term| address.extract(address.width() - 1, lane_bits);
+    let [first, lane] = [base, address].map(|it| it.truncate(lane_bits));
     let is_in = |word: Term| word.equal(word_of(address));
     let following = word_of(base).add(word_of(base).like(1));
     (lane.ult(first).select(is_in(following), is_in(word_of(base))), lane.sub(first))
@@ -276,6 +276,8 @@ impl Watcher<'_, '_> {
         for port in design.ports.bus() {
             let [valid, address, strobes, written] =
                 port.request().map(|term| self.system.signal(term));
+            let word_of =
+                |address: Term| address.extract(address.width() - 1, port.bytes().ilog2());
             let hits = valid.and(word_of(address).equal(word_of(chosen)));
             is_honest = is_honest.and(hits.implies(byte_of(port.answer, chosen).equal(held)));
             next = hits.and(bit_of(strobes, chosen)).select(byte_of(written, chosen), next);

@@ -1,6 +1,7 @@
 //! What a path such as `cpu.regs[5][31]` names.
 
 use crate::{Netlist, NodeId, Values};
+use itertools::Itertools;
 use num_bigint::BigUint;
 
 /// A signal, a word of a memory, or one bit of either.
@@ -11,28 +12,38 @@ pub struct Part {
     pub bit: Option<u32>,
 }
 
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum PathError {
+    #[error("the design has no signal `{path}`{}", similar.iter().map(|it| format!("; it has `{it}`")).join(""))]
+    NoSignal { path: String, similar: Option<String> },
+    #[error("`{memory}` has only {count} words")]
+    NoWord { memory: String, count: usize },
+    #[error("`{word}` has no bit {index}")]
+    NoBit { word: String, index: u32 },
+}
+
 impl Netlist {
     /// A name may have brackets of its own, as that of a generated block does.
-    pub fn part(&self, path: &str) -> Result<Part, String> {
+    pub fn part(&self, path: &str) -> Result<Part, PathError> {
         if let Some(signal) = self.signals.get(path) {
             return Ok(Part { node: signal.node, word: None, bit: None });
         }
         let indexed = path.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
         let Some((whole, Ok(index))) = indexed.map(|(whole, index)| (whole, index.parse::<u32>()))
         else {
-            let hint = self.similar_name(path).map(|similar| format!("; it has `{similar}`"));
-            return Err(format!("the design has no signal `{path}`{}", hint.unwrap_or_default()));
+            let similar = self.similar_name(path).map(|it| it.to_string());
+            return Err(PathError::NoSignal { path: path.into(), similar });
         };
         let part = crate::deeply(|| self.part(whole))?;
         match self.words_in(part) {
             Some(count) if (index as usize) < count => {
                 Ok(Part { word: Some(index as usize), ..part })
             }
-            Some(count) => Err(format!("`{whole}` has only {count} words")),
+            Some(count) => Err(PathError::NoWord { memory: whole.into(), count }),
             None if index < self.width_of(part) => {
                 Ok(Part { bit: part.bit.or(Some(index)), ..part })
             }
-            None => Err(format!("`{whole}` has no bit {index}")),
+            None => Err(PathError::NoBit { word: whole.into(), index }),
         }
     }
 

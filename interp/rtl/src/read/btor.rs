@@ -33,22 +33,59 @@ pub fn read(text: &Source, is_users: bool, find: FindSource) -> Result<Netlist, 
             places.push(Place { file: 0, start: (number, 1), end });
         }
         reader.line(&mut Words(code.split_whitespace()), places).map_err(|problem| {
-            text.error(text.line_range(number as usize).unwrap_or_default(), problem)
+            text.error(text.line_range(number as usize).unwrap_or_default(), problem.to_string())
         })?;
     }
     Ok(reader.netlist)
 }
 
+/// What is wrong with a line.
+#[derive(Debug, thiserror::Error)]
+enum Malformed {
+    #[error("this BTOR2 line ends where it needs {0}")]
+    Short(&'static str),
+    #[error("expected {wanted}, and found `{found}`")]
+    Word { wanted: &'static str, found: String },
+    #[error("`{0}` is no BTOR2 keyword")]
+    Keyword(String),
+    #[error("`{text}` is no number of {sort} in base {radix}")]
+    Number { text: String, sort: Sort, radix: u32 },
+    #[error("the number {0} is already taken")]
+    Taken(u64),
+    #[error("{0} is not an earlier sort")]
+    UnknownSort(u64),
+    #[error("{0} is not an earlier node")]
+    UnknownNode(i64),
+    #[error("expected {wanted}, and found {found}")]
+    Sort { wanted: Sort, found: Sort },
+    #[error("expected a word, and found {0}")]
+    Array(Sort),
+    #[error("the first operand is no {0}")]
+    FirstOperand(&'static str),
+    #[error("a word of {sort} has no bits {high} to {low}")]
+    Slice { sort: Sort, high: u32, low: u32 },
+    #[error("this state already has such a line")]
+    SecondRule,
+    #[error("{0} are not supported")]
+    Unsupported(&'static str),
+    #[error("a word has 1 to {WIDEST_WORD} bits, not {0}")]
+    WordWidth(u32),
+    #[error("a memory's index may have {WIDEST_INDEX} bits, and this one has {0}")]
+    IndexWidth(u32),
+    #[error("a multiplier or divider may have at most {WIDEST_PRODUCT} bits")]
+    ProductWidth,
+}
+
 struct Words<'a>(std::str::SplitWhitespace<'a>);
 
 impl<'a> Words<'a> {
-    fn word(&mut self, what: &str) -> Result<&'a str, String> {
-        self.0.next().ok_or_else(|| format!("this BTOR2 line ends where it needs {what}"))
+    fn word(&mut self, what: &'static str) -> Result<&'a str, Malformed> {
+        self.0.next().ok_or(Malformed::Short(what))
     }
 
-    fn number<T: std::str::FromStr>(&mut self, what: &str) -> Result<T, String> {
+    fn number<T: std::str::FromStr>(&mut self, what: &'static str) -> Result<T, Malformed> {
         let word = self.word(what)?;
-        word.parse().map_err(|_| format!("expected {what}, and found `{word}`"))
+        word.parse().map_err(|_| Malformed::Word { wanted: what, found: word.into() })
     }
 
     /// Names that start with `$` are Yosys's own.
@@ -89,10 +126,10 @@ impl Reader<'_> {
         Some(Place { file: file?, start, end })
     }
 
-    fn line(&mut self, words: &mut Words, places: Vec<Place>) -> Result<(), String> {
+    fn line(&mut self, words: &mut Words, places: Vec<Place>) -> Result<(), Malformed> {
         let number: u64 = words.number("a node's number")?;
         if self.sorts.contains_key(&number) || self.netlist.numbered.contains_key(&number) {
-            return Err(format!("the number {number} is already taken"));
+            return Err(Malformed::Taken(number));
         }
         let place = places.first().copied();
         match words.word("a keyword")? {
@@ -108,7 +145,7 @@ impl Reader<'_> {
                 let Netlist { failures, assumptions, .. } = &mut self.netlist;
                 if keyword == "bad" { failures } else { assumptions }.push(Signal { node, place });
             }
-            "fair" | "justice" => return Err("liveness properties are not supported".into()),
+            "fair" | "justice" => return Err(Malformed::Unsupported("liveness properties")),
             keyword => {
                 let sort = self.sort(words)?;
                 let (operator, args) = self.operation(keyword, sort, words)?;
@@ -143,29 +180,26 @@ impl Reader<'_> {
         self.netlist.signals.entry(name).or_insert(Signal { node, place });
     }
 
-    fn new_sort(&self, words: &mut Words) -> Result<Sort, String> {
+    fn new_sort(&self, words: &mut Words) -> Result<Sort, Malformed> {
         match words.word("`bitvec` or `array`")? {
             "bitvec" => match words.number("a width")? {
                 width @ 1..=WIDEST_WORD => Ok(Sort::word(width)),
-                width => Err(format!("a word has 1 to {WIDEST_WORD} bits, not {width}")),
+                width => Err(Malformed::WordWidth(width)),
             },
             "array" => match [self.sort(words)?, self.sort(words)?] {
                 parts if parts.iter().any(|part| part.is_array()) => {
-                    Err("arrays of arrays are not supported".into())
+                    Err(Malformed::Unsupported("arrays of arrays"))
                 }
-                [index, _] if index.width > WIDEST_INDEX => Err(format!(
-                    "a memory's index may have {WIDEST_INDEX} bits, and this one has {}",
-                    index.width
-                )),
+                [index, _] if index.width > WIDEST_INDEX => Err(Malformed::IndexWidth(index.width)),
                 [index, word] => Ok(Sort { width: word.width, index_width: Some(index.width) }),
             },
-            other => Err(format!("expected `bitvec` or `array`, and found `{other}`")),
+            other => Err(Malformed::Word { wanted: "`bitvec` or `array`", found: other.into() }),
         }
     }
 
-    fn sort(&self, words: &mut Words) -> Result<Sort, String> {
+    fn sort(&self, words: &mut Words) -> Result<Sort, Malformed> {
         let number = words.number("a sort's number")?;
-        self.sorts.get(&number).copied().ok_or_else(|| format!("{number} is not an earlier sort"))
+        self.sorts.get(&number).copied().ok_or(Malformed::UnknownSort(number))
     }
 
     fn sort_of(&self, node: NodeId) -> Sort {
@@ -173,10 +207,10 @@ impl Reader<'_> {
     }
 
     /// A negative number is the node with every bit flipped.
-    fn argument(&mut self, words: &mut Words) -> Result<NodeId, String> {
+    fn argument(&mut self, words: &mut Words) -> Result<NodeId, Malformed> {
         let number: i64 = words.number("an operand's number")?;
         let known = self.netlist.numbered.get(&number.unsigned_abs());
-        let &node = known.ok_or_else(|| format!("{number} is not an earlier node"))?;
+        let &node = known.ok_or(Malformed::UnknownNode(number))?;
         if number > 0 {
             return Ok(node);
         }
@@ -189,7 +223,7 @@ impl Reader<'_> {
         is_init: bool,
         words: &mut Words,
         place: Option<Place>,
-    ) -> Result<(), String> {
+    ) -> Result<(), Malformed> {
         let (sort, state, value) =
             (self.sort(words)?, self.argument(words)?, self.argument(words)?);
         expect(self.sort_of(state), sort)?;
@@ -197,12 +231,12 @@ impl Reader<'_> {
         if !is_init || self.sort_of(value) != Sort::word(sort.width) {
             expect(self.sort_of(value), sort)?;
         }
-        let rules = self.netlist.states.get_mut(&state).ok_or("the first operand is no state")?;
+        let rules = self.netlist.states.get_mut(&state).ok_or(Malformed::FirstOperand("state"))?;
         if !is_init {
             rules.place = place;
         }
         match if is_init { &mut rules.init } else { &mut rules.next }.replace(value) {
-            Some(_) => Err("this state already has such a line".into()),
+            Some(_) => Err(Malformed::SecondRule),
             None => Ok(()),
         }
     }
@@ -212,12 +246,11 @@ impl Reader<'_> {
         keyword: &str,
         sort: Sort,
         words: &mut Words,
-    ) -> Result<(Operator, Vec<NodeId>), String> {
+    ) -> Result<(Operator, Vec<NodeId>), Malformed> {
         if let Some(value) = constant(keyword, sort, words)? {
             return word(sort).map(|_| (Operator::Constant(value), Vec::new()));
         }
-        let mut operator =
-            operator(keyword).ok_or_else(|| format!("`{keyword}` is no BTOR2 keyword"))?;
+        let mut operator = operator(keyword).ok_or_else(|| Malformed::Keyword(keyword.into()))?;
         let count = match operator {
             Operator::Constant(_) | Operator::Input | Operator::State => 0,
             Operator::Extend { .. } | Operator::Slice { .. } | Operator::Unary(_) => 1,
@@ -236,7 +269,7 @@ fn result_sort(
     operator: &mut Operator,
     sorts: &[Sort],
     words: &mut Words,
-) -> Result<Option<Sort>, String> {
+) -> Result<Option<Sort>, Malformed> {
     let is_product = matches!(
         operator,
         Operator::Test(Test::MultiplyOverflows { .. })
@@ -248,10 +281,10 @@ fn result_sort(
             )
     );
     if is_product && sorts[0].width > WIDEST_PRODUCT {
-        return Err(format!("a multiplier or divider may have at most {WIDEST_PRODUCT} bits"));
+        return Err(Malformed::ProductWidth);
     }
     let element = |array: Sort, index: Sort| {
-        let index_width = array.index_width.ok_or("the first operand is no array")?;
+        let index_width = array.index_width.ok_or(Malformed::FirstOperand("array"))?;
         expect(index, Sort::word(index_width)).map(|_| Sort::word(array.width))
     };
     Ok(Some(match (operator, sorts) {
@@ -262,7 +295,7 @@ fn result_sort(
             let high: u32 = words.number("the high bit")?;
             *low = words.number("the low bit")?;
             if *low > high || high >= word(a)?.width {
-                return Err(format!("a word of {a} has no bits {high} to {low}"));
+                return Err(Malformed::Slice { sort: a, high, low: *low });
             }
             Sort::word(high - *low + 1)
         }
@@ -285,22 +318,22 @@ fn result_sort(
     }))
 }
 
-fn expect(found: Sort, wanted: Sort) -> Result<Sort, String> {
-    if found == wanted { Ok(found) } else { Err(format!("expected {wanted}, and found {found}")) }
+fn expect(found: Sort, wanted: Sort) -> Result<Sort, Malformed> {
+    if found == wanted { Ok(found) } else { Err(Malformed::Sort { wanted, found }) }
 }
 
-fn word(sort: Sort) -> Result<Sort, String> {
-    if sort.is_array() { Err(format!("expected a word, and found {sort}")) } else { Ok(sort) }
+fn word(sort: Sort) -> Result<Sort, Malformed> {
+    if sort.is_array() { Err(Malformed::Array(sort)) } else { Ok(sort) }
 }
 
-fn constant(keyword: &str, sort: Sort, words: &mut Words) -> Result<Option<BigUint>, String> {
+fn constant(keyword: &str, sort: Sort, words: &mut Words) -> Result<Option<BigUint>, Malformed> {
     let limit = || BigInt::from(1) << sort.width;
     let mut digits = |radix| {
         let text = words.word("digits")?;
         let short = Some(text).filter(|text| text.len() <= WIDEST_WORD as usize);
         let value = short.and_then(|text| BigInt::parse_bytes(text.as_bytes(), radix));
         let fits = value.filter(|value| *value < limit() && value * 2 >= -limit());
-        fits.ok_or_else(|| format!("`{text}` is no number of {sort} in base {radix}"))
+        fits.ok_or_else(|| Malformed::Number { text: text.into(), sort, radix })
     };
     let value = match keyword {
         "const" => digits(2)?,

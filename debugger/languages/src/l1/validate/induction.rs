@@ -7,7 +7,7 @@
 //! stays as the entry left it, and dropping what one step changes.
 
 use super::build::Build;
-use super::walk::{Area, Arrival, Place, State, Walker};
+use super::walk::{Area, Arrival, Lost, Place, State, Walker};
 use crate::l1::interpreter::Interpreter;
 use crate::l1::l0::{COUNTER, WORD};
 use crate::l1::run::Run;
@@ -28,9 +28,9 @@ pub(super) struct Doubt {
     pub inputs: Vec<u64>,
 }
 
-impl From<String> for Doubt {
-    fn from(what: String) -> Self {
-        Self { what, ..Self::default() }
+impl From<Lost> for Doubt {
+    fn from(why: Lost) -> Self {
+        Self { what: why.to_string(), ..Self::default() }
     }
 }
 
@@ -81,7 +81,10 @@ pub(super) fn prove(build: &Build, solver: &mut Solver) -> Result<Certificate, D
                 let step = state.value(finished_steps()) as u64;
                 return Err(Doubt { what, step, inputs: inputs.collect() });
             }
-            Err(why) => return Err(format!("it was not shown that {what}: {why}").into()),
+            Err(why) => {
+                let what = format!("it was not shown that {what}: {why}");
+                return Err(Doubt { what, ..Doubt::default() });
+            }
         }
         // With a name for one side, both reach the checker even where the simplifier made them one.
         let named = Term::symbol("code", code.width());
@@ -129,7 +132,7 @@ pub(super) fn early_difference(build: &Build, solver: &mut Solver) -> Option<Run
 }
 
 impl<'a> Induction<'a> {
-    fn new(build: &'a Build) -> Result<Self, String> {
+    fn new(build: &'a Build) -> Result<Self, Lost> {
         let (walker, mut called) = (Walker::new(build)?, State::default());
         for name in kept_registers(build) {
             called.values.insert(walker.register(name), Term::symbol(name, 64));
@@ -203,12 +206,12 @@ impl<'a> Induction<'a> {
     }
 
     /// Gives the state in which the loop is first reached.
-    fn establish(&mut self) -> Result<State, String> {
+    fn establish(&mut self) -> Result<State, Lost> {
         let start = self.build.compiled.routines[0].code.start;
         let Ok([Arrival { state, left_for: None }]) =
             <[_; 1]>::try_from(self.walker.walk(start, self.called.clone())?)
         else {
-            return Err("the entry does not lead straight to the loop".to_owned());
+            return Err(Lost::Detour);
         };
         self.require_results(
             &state,
@@ -221,7 +224,7 @@ impl<'a> Induction<'a> {
         Ok(state)
     }
 
-    fn walk_a_step(&self, mut state: State, inputs: &[Term]) -> Result<Vec<Arrival>, String> {
+    fn walk_a_step(&self, mut state: State, inputs: &[Term]) -> Result<Vec<Arrival>, Lost> {
         state.values.extend(
             inputs.iter().enumerate().map(|(index, &input)| (word_of(Area::Input, index), input)),
         );
@@ -234,7 +237,7 @@ impl<'a> Induction<'a> {
         stream.map_or(before, |stream| self.moved_on(stream))
     }
 
-    fn preserve(&mut self, entered: State) -> Result<(), String> {
+    fn preserve(&mut self, entered: State) -> Result<(), Lost> {
         let names = self.build.program.field_names();
         let fields =
             names.iter().map(|name| Term::symbol(&format!("field {name}"), 64)).collect_vec();
@@ -292,7 +295,7 @@ impl<'a> Induction<'a> {
     }
 
     /// Walks again with no inputs at hand, so that any use of a stream shows.
-    fn leave(&mut self, assumed: State, fields: &[Term]) -> Result<(), String> {
+    fn leave(&mut self, assumed: State, fields: &[Term]) -> Result<(), Lost> {
         for Arrival { state, left_for } in self.walker.walk(self.walker.loop_check, assumed)? {
             let Some(to) = left_for else { continue };
             let caller = self.called.values[&self.walker.register("ra")];

@@ -49,7 +49,8 @@ pub fn validate(
     let run = given.unwrap_or_else(|| Run::made_up(build.program, usual, &[]));
     control.report("running both sides", 0, None);
     let traced = trace::compare(build, &run, control)?;
-    let (flaw, mut difference) = (structure::flaw(build), traced.difference);
+    let (flaw, mut difference) =
+        (structure::flaw(build).map(|it| it.to_string()), traced.difference);
 
     control.report("proving", 0, None);
     let mut solver = Solver::new(control);

@@ -7,11 +7,20 @@ use crate::l1::l0::{
 use crate::l1::l0_check::check_l0;
 use crate::l1::lower::field_slot;
 use crate::l1::syntax::{Action, queue_region};
+use strata_base::Diagnostic;
 
 pub(super) const SUMMARY: &str =
     "fields, handlers, sends, reads, outputs, blocks and the counter have their counterparts";
 
-type Checked = Result<(), String>;
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Flaw {
+    #[error("{}", .0.message)]
+    IllFormed(Diagnostic),
+    #[error("the L0 lacks {0}")]
+    Lacks(String),
+}
+
+type Checked = Result<(), Flaw>;
 
 pub(super) fn homes(build: &Build) -> Vec<String> {
     let mut homes = Vec::new();
@@ -24,14 +33,14 @@ pub(super) fn homes(build: &Build) -> Vec<String> {
 }
 
 /// The first thing that is missing.
-pub(super) fn flaw(build: &Build) -> Option<String> {
+pub(super) fn flaw(build: &Build) -> Option<Flaw> {
     let checks = [blocks, fields, handlers, actions, limit];
-    let well_formed = check_l0(build.l0).map_err(|error| error.message);
+    let well_formed = check_l0(build.l0).map_err(Flaw::IllFormed);
     well_formed.and_then(|()| checks.iter().try_for_each(|check| check(build))).err()
 }
 
 fn require(holds: bool, what: impl std::fmt::Display) -> Checked {
-    holds.then_some(()).ok_or_else(|| format!("the L0 lacks {what}"))
+    holds.then_some(()).ok_or_else(|| Flaw::Lacks(what.to_string()))
 }
 
 fn region(build: &Build, name: &str, kind: RegionKind) -> Checked {

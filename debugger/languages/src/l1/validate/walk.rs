@@ -7,7 +7,7 @@
 use super::build::Build;
 use crate::l1::l0::{LOOP_CHECK, WORD};
 use std::collections::BTreeMap;
-use strata_isa::{Hart, Slot};
+use strata_isa::{Hart, NoSummary, SailError, Slot};
 use strata_symbolic::{Storage, apply, arbitrary, successors};
 use strata_term::{Op, Term};
 use strata_tril::INSTRUCTION_BYTES;
@@ -48,6 +48,25 @@ pub(super) struct State {
     pub guards: Vec<Term>,
 }
 
+/// Why the code cannot be followed. An offset counts from its start.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Lost {
+    #[error("the code has no loop")]
+    NoLoop,
+    #[error("the entry does not lead straight to the loop")]
+    Detour,
+    #[error("the code has an inner loop, or too many paths")]
+    TooManyPaths,
+    #[error("{0}")]
+    Model(SailError),
+    #[error("at +{offset:02x}, there is no instruction")]
+    NoInstruction { offset: u64 },
+    #[error("at +{offset:02x}, {why}")]
+    NoSummary { offset: u64, why: NoSummary },
+    #[error("at +{offset:02x}, the code may access memory that is not a word of its own")]
+    Strays { offset: u64 },
+}
+
 /// The end of one path.
 pub(super) struct Arrival {
     pub state: State,
@@ -62,12 +81,12 @@ pub(super) struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(build: &'a Build) -> Result<Self, String> {
+    pub fn new(build: &'a Build) -> Result<Self, Lost> {
         let (function, routine) =
             (&build.compiled.unit.functions()[0], &build.compiled.routines[0]);
         let block = function.blocks.iter().position(|block| block.name == LOOP_CHECK);
-        let loop_check = routine.blocks[block.ok_or("the code has no loop")?];
-        let hart = build.model.reset(routine.code.start).map_err(|error| error.to_string())?;
+        let loop_check = routine.blocks[block.ok_or(Lost::NoLoop)?];
+        let hart = build.model.reset(routine.code.start).map_err(Lost::Model)?;
         Ok(Self { build, hart, loop_check })
     }
 
@@ -75,23 +94,22 @@ impl<'a> Walker<'a> {
         Place::Register(self.build.model.slot(name).expect("TRIL runs on RISC-V").0)
     }
 
-    pub fn walk(&self, start: u64, state: State) -> Result<Vec<Arrival>, String> {
+    pub fn walk(&self, start: u64, state: State) -> Result<Vec<Arrival>, Lost> {
         let Build { compiled, model, .. } = self.build;
         let code = &compiled.routines[0].code;
         let (mut open, mut arrivals) = (vec![(start, state)], Vec::new());
         for _ in 0..MOST_PASSES * (code.end - code.start) / INSTRUCTION_BYTES {
             let Some((pc, mut state)) = open.pop() else { return Ok(arrivals) };
-            let at = |why: &dyn std::fmt::Display| {
-                format!("at +{:02x}, {why}", pc.wrapping_sub(code.start))
-            };
+            let offset = pc.wrapping_sub(code.start);
             let instruction =
                 compiled.instruction(pc).filter(|_| pc.is_multiple_of(INSTRUCTION_BYTES));
-            let word = instruction.ok_or_else(|| at(&"there is no instruction"))?.word;
-            let summary = model.summarise(&self.hart, word).map_err(|why| at(&why))?;
+            let word = instruction.ok_or(Lost::NoInstruction { offset })?.word;
+            let summary =
+                model.summarise(&self.hart, word).map_err(|why| Lost::NoSummary { offset, why })?;
             let mut stepping = Stepping { build: self.build, state: &mut state, strays: false };
             let effect = apply(model, &summary, pc, &mut stepping);
             if stepping.strays {
-                return Err(at(&"the code may access memory that is not a word of its own"));
+                return Err(Lost::Strays { offset });
             }
             state.guards.extend((effect.guard != Term::TRUE).then_some(effect.guard));
             let ways = successors(effect.next_pc);
@@ -106,7 +124,7 @@ impl<'a> Walker<'a> {
                 }
             }
         }
-        Err("the code has an inner loop, or too many paths".to_owned())
+        Err(Lost::TooManyPaths)
     }
 }
 

@@ -14,7 +14,7 @@ impl Rtl {
         let path = path_in(text).ok_or_else(|| {
             Error::refused("`origin` takes one signal, such as `$rtl.pc` or `$rtl.pc[3]`")
         })?;
-        let part = netlist.part(path).map_err(Error::refused)?;
+        let part = netlist.part(path).map_err(Error::part)?;
         if netlist.words_in(part).is_some() {
             return Err(Error::refused(format!(
                 "`{path}` is a memory; name a word, as in `$rtl.{path}[0]`"

@@ -90,7 +90,7 @@ impl Scope for SignalScope<'_> {
     fn register(&mut self, name: &str, _: Moment) -> Result<Option<Value>, Problem> {
         let Some(path) = name.strip_prefix(PREFIX) else { return Ok(None) };
         let netlist = &self.design.netlist;
-        let part = netlist.part(path)?;
+        let part = netlist.part(path).map_err(|why| Problem::Invalid(why.to_string()))?;
         let word = type_of(netlist.width_of(part));
         let (bytes, ty) = match netlist.words_in(part) {
             None => (self.bytes(part, &word), word),
