@@ -37,6 +37,10 @@ impl OpenOptions {
             self.model.isa = design.xlen().map(|xlen| format!("rv{xlen}gc_zba_zbb_zbs"));
         }
         self.platform.get_or_insert(Platform::Bare);
+        // A core has only the privilege modes that its ISA names.
+        if let Some(isa) = self.model.isa.as_mut().filter(|isa| !isa.contains(':')) {
+            *isa = format!("{}:m", isa.trim());
+        }
         Self { hardware: Some(Hardware { design, counterexample: None }), ..self }
     }
 }
