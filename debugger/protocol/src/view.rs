@@ -212,6 +212,19 @@ pub enum RegisterGroup {
     Float,
     /// Control and status registers.
     Control,
+    /// Vector registers, and the CSRs that govern them.
+    Vector,
+}
+
+/// What the next vector instruction does with a lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaneRole {
+    /// It works on it.
+    Active,
+    /// `v0` masks it off.
+    Masked,
+    /// It lies beyond `vl`.
+    Tail,
 }
 
 /// One register.
@@ -231,6 +244,8 @@ pub struct RegisterRow {
     pub detail: String,
     /// A CSR's fields.
     pub fields: Vec<Variable>,
+    /// The pieces of `value` in a vector register: each lane with its marks.
+    pub lanes: Vec<(String, LaneRole)>,
     /// Whether the last move changed it.
     pub changed: bool,
 }

@@ -9,7 +9,7 @@ use crate::register::{Register, csr};
 use crate::trace::{AreaKind, Step};
 use crate::{Adoption, Follower, Policy, RemoteError, Stepped};
 use strata_base::Control;
-use strata_isa::Hart;
+use strata_isa::{Hart, Slot};
 
 /// As much as the target may have stored where the model stored less.
 const WIDEST_STORE: usize = 8;
@@ -144,6 +144,16 @@ impl Follower {
                 );
             }
         }
+        if model.vlen().is_some() && model.is_vector_word(effects.word) {
+            // The whole destination, whether or not the model has written all of it.
+            let is_result = |slot: &Slot| {
+                effects.agnostic.iter().any(|it| it.0 == *slot)
+                    || prediction.hart.get(*slot) != self.machine.hart().get(*slot)
+            };
+            let results = model.vector_slots().iter().map(|info| info.slot).filter(is_result);
+            others.extend(results.filter_map(|slot| Register::of_slot(model, slot)));
+            others.extend(Register::vector_csrs());
+        }
         // Moving a float to or from memory raises no flag, and is too common to pay for a look.
         let computes = effects.loads.is_empty() && effects.stores.is_empty();
         others.extend(
@@ -159,6 +169,8 @@ impl Follower {
         }
         others.sort();
         others.dedup();
+        // A write of vl is cut to what vtype allows, so vl is taken last.
+        others.sort_by_key(|&register| register == csr::VL);
         others
     }
 
@@ -195,7 +207,10 @@ impl Follower {
                 && is_destination(register);
             match named {
                 _ if model == target => {}
-                _ if is_result && effects.reads_device => {}
+                _ if (is_result || matches!(register, Register::Vector(..))) && effects.reads_device => {}
+                _ if (model ^ target) & !effects.agnostic_in(register.slot(&self.model)) == 0 => {
+                    open = Some(Adoption::Agnostic)
+                }
                 _ if is_result
                     && effects.uses_reservation
                     && if effects.stores_conditionally {

@@ -75,6 +75,11 @@ impl GdbTarget {
         self.set_register(csr::SATP, satp).and(outcome)
     }
 
+    /// The bits in its vector registers, if it shows any.
+    pub fn vlen(&self) -> Option<u32> {
+        self.client.description().register("v0").map(|register| register.bits)
+    }
+
     /// Where the program's entry point is in a process, from its auxiliary vector.
     pub fn process_entry(&mut self) -> Result<Option<u64>, TargetError> {
         const AT_ENTRY: u64 = 9;
@@ -109,6 +114,13 @@ impl Target for GdbTarget {
                 self.numbers.entry(*register).or_insert(described);
             }
         }
+        for info in if self.vlen() == model.vlen() { model.vector_slots() } else { &[] } {
+            if let Some(part @ Register::Vector(number, _)) = Register::of_slot(model, info.slot)
+                && let Some(whole) = self.client.description().register(&format!("v{number}"))
+            {
+                self.numbers.insert(part, whole.clone());
+            }
+        }
         // qemu-system does not list fcsr, but numbers it like the other CSRs.
         if self.client.is_qemu()
             && self.has(Register::Float(0))
@@ -120,6 +132,9 @@ impl Target for GdbTarget {
                 bits: status.bits,
             };
             self.numbers.entry(csr::FCSR).or_insert(fcsr);
+        }
+        if self.vlen() != model.vlen() {
+            Register::vector_csrs().for_each(|csr| drop(self.numbers.remove(&csr)));
         }
         if self.board.is_process {
             self.numbers.remove(&Register::Privilege);
@@ -151,6 +166,10 @@ impl Target for GdbTarget {
 
     fn register(&mut self, register: Register) -> Result<Option<u64>, TargetError> {
         let Some(described) = self.numbers.get(&register) else { return Ok(None) };
+        if let Register::Vector(_, part) = register {
+            let parts = self.client.wide_register(described.number)?;
+            return Ok(parts.and_then(|parts| parts.get(usize::from(part)).copied()));
+        }
         // A narrow float register is the low half of a NaN-boxed one.
         let boxing = if matches!(register, Register::Float(_)) && described.bits == 32 {
             u64::MAX << 32
@@ -166,7 +185,16 @@ impl Target for GdbTarget {
 
     fn set_register(&mut self, register: Register, value: u64) -> Result<(), TargetError> {
         let missing = || TargetError::Unsupported { action: format!("write {register:?}") };
-        self.client.set_register(self.numbers.get(&register).ok_or_else(missing)?, value)
+        let (described, mut parts) = (self.numbers.get(&register).ok_or_else(missing)?, vec![value]);
+        if let Register::Vector(_, part) = register {
+            parts = self.client.wide_register(described.number)?.ok_or_else(missing)?;
+            *parts.get_mut(usize::from(part)).ok_or_else(missing)? = value;
+        }
+        self.client.set_register(described, &parts)?;
+        if register.is_vector_setting() && self.register(register)? != Some(value) {
+            return Err(TargetError::Unsupported { action: "write vl or vtype".into() });
+        }
+        Ok(())
     }
 
     fn habits(&self) -> Habits {

@@ -3,7 +3,7 @@
 use crate::register::Register;
 use crate::trace::Board;
 use strata_isa::ir::GlobalId;
-use strata_isa::{AccessKind, Hart, Host, HostStop, Model, Request, SailError, Value};
+use strata_isa::{AccessKind, Hart, Host, HostStop, Model, Request, SailError, Slot, Value};
 use strata_machine::{Memory, MemoryError, Trap};
 use strata_term::Term;
 
@@ -34,11 +34,17 @@ pub(crate) struct Effects {
     /// By physical address, with their size and value.
     pub device_stores: Vec<(u64, u32, u64)>,
     pub waits: bool,
+    /// The bits of vector registers that the target may leave otherwise.
+    pub agnostic: Vec<(Slot, u64)>,
     /// A byte that the target may have had, but that was not fetched in time.
     pub unavailable: Option<u64>,
 }
 
 impl Effects {
+    pub fn agnostic_in(&self, slot: Option<Slot>) -> u64 {
+        self.agnostic.iter().filter(|it| Some(it.0) == slot).fold(0, |all, it| all | it.1)
+    }
+
     pub fn touches_device(&self) -> bool {
         self.reads_device || !self.device_stores.is_empty()
     }
@@ -144,6 +150,15 @@ impl Host for Predictor<'_> {
 
     fn wait(&mut self) {
         self.effects.waits = true;
+    }
+
+    fn tracks_agnostic(&self) -> bool {
+        true
+    }
+
+    fn agnostic(&mut self, part: usize, bits: Term) {
+        let slot = self.model.vector_slots().get(part).map(|info| info.slot);
+        self.effects.agnostic.extend(slot.zip(bits.as_u64()));
     }
 
     fn random(&mut self) -> Result<u16, HostStop> {

@@ -9,12 +9,18 @@ pub enum Register {
     Float(u8),
     Csr(u16),
     Privilege,
+    /// A vector register, and which 64 bits of it.
+    Vector(u8, u8),
 }
 
 pub(crate) mod csr {
     use super::Register::{self, Csr};
+    use strata_isa::vectors;
 
     pub const FCSR: Register = Csr(0x003);
+    pub const VCSR: Register = Csr(vectors::VCSR);
+    pub const VL: Register = Csr(vectors::VL);
+    pub const VTYPE: Register = Csr(vectors::VTYPE);
     pub const SATP: Register = Csr(0x180);
     pub const MSTATUS: Register = Csr(0x300);
     pub const MIE: Register = Csr(0x304);
@@ -52,6 +58,22 @@ impl Register {
         (0..32).map(Self::Float).chain([csr::FCSR])
     }
 
+    /// The CSRs that vector instructions change.
+    pub(crate) fn vector_csrs() -> impl Iterator<Item = Self> {
+        strata_isa::vectors::STATE_CSRS.into_iter().map(Self::Csr)
+    }
+
+    /// All of the vector unit.
+    pub(crate) fn vectors(model: &Model) -> impl Iterator<Item = Self> {
+        let parts = model.vector_slots().iter().filter_map(|it| Self::of_slot(model, it.slot));
+        Self::vector_csrs().filter(|_| model.vlen().is_some()).chain(parts)
+    }
+
+    /// Whether only `vsetvl` can write it, so that a debugger may be unable to.
+    pub(crate) fn is_vector_setting(self) -> bool {
+        matches!(self, csr::VL | csr::VTYPE)
+    }
+
     pub(crate) fn is_general(self) -> bool {
         matches!(self, Self::Pc | Self::Integer(_))
     }
@@ -71,15 +93,20 @@ impl Register {
             SlotKind::Pc => Some(Self::Pc),
             SlotKind::Integer(number) => Some(Self::Integer(number)),
             SlotKind::Float(number) => Some(Self::Float(number)),
+            SlotKind::Vector { register, part } => Some(Self::Vector(register, part)),
+            _ if info.name == "vxsat" => Some(csr::VCSR),
             _ => (info.name == "fflags").then_some(csr::FCSR),
         }
     }
 
-    fn slot(self, model: &Model) -> Option<Slot> {
+    pub(crate) fn slot(self, model: &Model) -> Option<Slot> {
         match self {
             Self::Pc => Some(model.pc()),
             Self::Integer(number) => model.slot_of_kind(SlotKind::Integer(number)),
             Self::Float(number) => model.slot_of_kind(SlotKind::Float(number)),
+            Self::Vector(register, part) => {
+                model.vector_register(register).get(usize::from(part)).map(|info| info.slot)
+            }
             Self::Csr(_) | Self::Privilege => None,
         }
     }
@@ -109,7 +136,7 @@ impl Register {
     /// Takes as much of the value as the model can hold: a CSR may be read-only or missing.
     pub(crate) fn set(self, model: &Model, hart: &mut Hart, value: u64) {
         match self {
-            Self::Csr(number) if self.name(model).is_some() && number >> 10 != 0b11 => {
+            Self::Csr(number) if self.name(model).is_some() && (number >> 10 != 0b11 || self.is_vector_setting()) => {
                 drop(model.write_csr(hart, number, value))
             }
             Self::Privilege => drop(model.set_privilege(hart, value as u8 & 3)),
@@ -124,6 +151,7 @@ impl Register {
         let Self::Csr(number) = self else { return a != b };
         let fixed = match (number & !0x200, number) {
             (_, 0x001..=0x003) => 0xff,
+            (_, 0x008..=0x00f | 0xc20..=0xc22) => u64::MAX,
             (0x100, _) => STATUS,
             // The scratch and cause registers.
             (0x140 | 0x142, _) => u64::MAX,
@@ -157,7 +185,7 @@ impl Register {
     /// counters, pending interrupts, constants, or change when they are read.
     pub(crate) fn is_plain_state(self) -> bool {
         let Self::Csr(number) = self else { return true };
-        let is_special = matches!(number, 0x001 | 0x002 | 0x015 | 0x100 | 0x104 | 0x144 | 0x301 | 0x344 | 0x7a0..=0x7bf | 0xc00..);
-        !is_special && !self.is_counter()
+        let is_special = matches!(number, 0x001 | 0x002 | 0x009 | 0x00a | 0x015 | 0x100 | 0x104 | 0x144 | 0x301 | 0x344 | 0x7a0..=0x7bf | 0xc00..);
+        self.is_vector_setting() || !is_special && !self.is_counter()
     }
 }

@@ -173,7 +173,8 @@ impl Follower {
         let fetched = self.model.fetch(|size| self.machine.load(pc, size).ok()?.known());
         let Some(word) = fetched.map(|it| it.word) else { return true };
         let Operands { csr, place, .. } = self.operands(word);
-        if csr.is_some_and(|csr| !csr.is_float()) {
+        // The target may fill agnostic elements in another way, which a stride could not allow for.
+        if csr.is_some_and(|csr| !csr.is_float()) || self.model.is_vector_word(word) {
             return true;
         }
         let Ok(summary) = self.model.summarise(self.machine.hart(), word) else {

@@ -32,6 +32,8 @@ pub enum Adoption {
     StoreConditional,
     #[error("implementation-defined CSR field")]
     CsrField,
+    #[error("agnostic vector element")]
+    Agnostic,
     #[error("hardware update of a page's A and D bits")]
     PageBits,
     #[error("kind of fault for a misaligned access")]

@@ -68,7 +68,7 @@ alike! {
 
 alike! {
     AreaKind [Ram, Rom, Device, Program { writable, executable }]
-    Register [Pc, Integer(number), Float(number), Csr(number), Privilege]
+    Register [Pc, Integer(number), Float(number), Csr(number), Privilege, Vector(number, part)]
     Edit [Register(register, value), Memory(address, bytes), Forget(epoch)]
     End [Exited(status), Killed(signal), SwitchedOff, Reported(status)]
 }

@@ -49,7 +49,7 @@ impl Follower {
                 self.adopt(
                     both,
                     Adoption::SystemCall,
-                    Register::floats().filter(|_| !returned && signal.is_none()),
+                    Register::floats().filter(|_| !returned && signal.is_none()).chain(self.live_vectors()),
                 )?;
                 both.observer.forget_memory();
             }
@@ -199,7 +199,13 @@ impl Follower {
 
     fn adopt_unknown(&self, both: &mut Comparison) -> Result<(), RemoteError> {
         both.observer.forget_memory();
-        self.adopt(both, Adoption::Unknown, Register::floats())
+        self.adopt(both, Adoption::Unknown, Register::floats().chain(self.live_vectors()))
+    }
+
+    /// The vector unit, if it is in use. Linux discards its state in a system call.
+    fn live_vectors(&self) -> impl Iterator<Item = Register> {
+        let is_live = self.model.has_used_vectors(self.machine.hart());
+        Register::vectors(&self.model).filter(move |_| is_live)
     }
 }
 

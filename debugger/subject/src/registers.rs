@@ -14,6 +14,7 @@ pub const STACK_POINTER: u16 = strata_isa::abi::SP as u16;
 pub const FIRST_FLOAT: u16 = 32;
 /// The control registers that a process has any use for.
 const USER_CSRS: [&str; 4] = ["fcsr", "frm", "fflags", "instret"];
+const VECTOR_CSRS: [&str; 4] = ["vtype", "vl", "vstart", "vcsr"];
 
 #[derive(Clone)]
 pub struct Registers {
@@ -54,6 +55,26 @@ impl Registers {
             .or_else(|| name.eq_ignore_ascii_case("fp").then(|| self.model.slot("s0"))?);
         slot.map(|slot| Register::Slot(self.model.slot_info(slot)))
             .or_else(|| self.model.csr(name).map(Register::Csr))
+    }
+
+    /// Reads `v8`, or `v8_f32` and the like, which also give the type of the lanes.
+    pub fn vector_named(&self, name: &str) -> Option<(u8, Option<Type>)> {
+        let name = name.to_ascii_lowercase();
+        let (number, lanes) = name.strip_prefix('v').map(|it| it.split_once('_').unwrap_or((it, "")))?;
+        let number = number.parse().ok().filter(|&it| !self.model.vector_register(it).is_empty())?;
+        let Some((kind, bits)) = lanes.split_at_checked(1) else { return Some((number, None)) };
+        let ty = match (kind, bits.parse().ok()?) {
+            ("i", bits @ (8 | 16 | 32 | 64)) => Type::signed(bits),
+            ("u", bits @ (8 | 16 | 32 | 64)) => Type::unsigned(bits),
+            ("f", bits @ (32 | 64)) => Type::Float { bits },
+            _ => return None,
+        };
+        Some((number, Some(ty)))
+    }
+
+    /// Signed integers as wide as the present elements, or of 64 bits while there is no vector type.
+    pub fn lane_type(&self, hart: &Hart) -> Type {
+        Type::signed(self.model.vector_setting(hart).map_or(64, |setting| setting.width))
     }
 
     pub fn by_dwarf_number(&self, number: u16) -> Option<Slot> {
@@ -112,12 +133,13 @@ impl Registers {
     }
 
     pub fn group(&self, group: RegisterGroup) -> Vec<Register<'_>> {
-        let slots = self.model.slots().iter().map(Register::Slot);
+        let slots = self.model.scalar_slots().iter().map(Register::Slot);
         let is_process = self.model.environment() == Environment::User;
         match group {
             RegisterGroup::Control if is_process => {
                 USER_CSRS.iter().filter_map(|name| self.named(name)).collect()
             }
+            RegisterGroup::Vector => VECTOR_CSRS.iter().filter_map(|it| self.named(it)).collect(),
             RegisterGroup::Control => self.model.csrs().iter().map(Register::Csr).collect(),
             _ => slots.filter(|register| register.group() == group).collect(),
         }
@@ -126,12 +148,15 @@ impl Registers {
     pub fn names(&self) -> Arc<[String]> {
         let slots = self
             .model
-            .slots()
+            .scalar_slots()
             .iter()
             .flat_map(|info| [Some(&info.name), info.alias.as_ref()])
             .flatten();
+        let vectors = (0..32).filter(|_| self.model.vlen().is_some());
         slots
             .cloned()
+            .chain(vectors.map(|number| format!("v{number}")))
+            .chain(self.group(RegisterGroup::Vector).iter().map(|it| it.name().to_owned()))
             .chain(
                 self.group(RegisterGroup::Control)
                     .iter()

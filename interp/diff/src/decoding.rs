@@ -1,4 +1,5 @@
-//! Proves that two decoders accept the same words.
+//! Proves that two decoders accept the same words. A model may decode vector instructions by the
+//! present `vtype`, so their encodings are only tested.
 
 use strata_isa::{SailError, Value};
 use strata_smt::Solver;
@@ -14,7 +15,7 @@ pub(crate) fn compare(pair: &Pair, solver: &mut Solver) -> Outcome {
             (Ok(ours), Ok(theirs)) => (ours, theirs),
             (Err(error), _) | (_, Err(error)) => return Outcome::Unknown(error.to_string()),
         };
-        match solver.solve(&[ours.xor(theirs)]) {
+        match solver.solve(&[ours.xor(theirs), is_vector(&pair[0], word).not()]) {
             Ok(None) => {}
             Ok(Some(solution)) => {
                 let knows_it = &pair[usize::from(solution.holds(theirs))];
@@ -27,7 +28,13 @@ pub(crate) fn compare(pair: &Pair, solver: &mut Solver) -> Outcome {
             Err(reason) => return Outcome::Unknown(reason.to_string()),
         }
     }
-    Outcome::Proved
+    crate::vectors::stray_word(pair).map_or(Outcome::Proved, Outcome::Differs)
+}
+
+fn is_vector(side: &Side, word: Term) -> Term {
+    let encodings = side.model.vector_encodings().filter(|_| side.model.vlen().is_some());
+    let word = word.zero_extend(32);
+    Term::any(encodings.map(|(mask, bits)| word.and(word.like(mask.into())).equal(word.like(bits.into()))))
 }
 
 /// The manual makes all zeros and all ones illegal, which shows each model's name for that.

@@ -22,6 +22,8 @@ use strata_smt::Solver;
 
 pub use report::{Comparison, Difference, Finding, Outcome, Report};
 
+const LONGEST_QUESTION: std::time::Duration = std::time::Duration::from_secs(10);
+
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub spec: PathBuf,
@@ -132,9 +134,11 @@ fn compare_pair(
     Ok(Comparison { isa, decoding, instructions })
 }
 
-/// Where there is no proof either way, as when one model has no summary, a test may still find a difference.
+/// Where there is no proof either way, as for two forms of a carry-less product, there are tests.
 fn prove_or_refute(pair: &Pair, form: &form::Form, solver: &mut Solver) -> Outcome {
-    let proof = proof::compare(pair, form, solver);
-    let test = matches!(proof, Outcome::Unknown(_)).then(|| trial::compare(pair, form));
-    test.filter(|test| matches!(test, Outcome::Differs(_))).unwrap_or(proof)
+    solver.set_query_limit(LONGEST_QUESTION);
+    match proof::compare(pair, form, solver) {
+        Outcome::Unknown(_) if solver.time_left().is_ok() => trial::compare(pair, form),
+        proof => proof,
+    }
 }

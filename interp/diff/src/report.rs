@@ -189,7 +189,8 @@ impl fmt::Display for Report {
             "\nThe proofs assume user mode, an aligned pc, aligned atomic accesses, and memory that allows\n\
              each access. They try every register in every field, and every way for fields to coincide.\n\
              Not compared: an access that runs past the last address, paging, PMP, trap entry, the acquire\n\
-             and release bits of an access, and the device bits of a fence."
+             and release bits of an access, and the device bits of a fence. Which vector words are legal is\n\
+             only tested."
         )
     }
 }

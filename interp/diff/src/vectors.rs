@@ -2,7 +2,7 @@
 
 use strata_smt::{Number, Sampler};
 
-use crate::Side;
+use crate::{Difference, Pair, Side};
 use crate::form::{Form, mnemonic};
 use crate::trial::State;
 
@@ -14,6 +14,26 @@ const TRIES: usize = 12;
 /// The powers of two of SEW / 8 and of LMUL.
 fn types() -> Vec<(i32, i32)> {
     (0..4).flat_map(|width| (width - 3..=3).map(move |grouping| (width, grouping))).collect()
+}
+
+/// A word that the built-in model does not decode, and that the other runs.
+pub(crate) fn stray_word([ours, theirs]: &Pair) -> Option<Difference> {
+    const WORDS: usize = 4000;
+    ours.model.vlen()?;
+    let (mut random, mut hart) = (fastrand::Rng::with_seed(0), theirs.hart.clone());
+    let (encodings, illegal) = (Vec::from_iter(ours.model.vector_encodings()), crate::decoding::illegal(ours, 4).ok()?.tag());
+    theirs.model.write_csr(&mut hart, strata_isa::vectors::VTYPE, 2 << 3).ok()?;
+    let draw = |_| {
+        // Half are arithmetic, whose encodings come first.
+        let (mask, bits) = encodings[if random.bool() { 0 } else { random.usize(..encodings.len()) }];
+        random.u32(..) & !mask | bits
+    };
+    let word = (0..WORDS).map(draw).find(|&word| {
+        ours.model.decode(word).is_ok_and(|decoded| decoded.tag() == illegal)
+            && theirs.model.try_alone(&hart, word) != strata_isa::Ending::Traps(2)
+    })?;
+    let outputs = vec![("the word".into(), "illegal".into(), "legal".into())];
+    Some(Difference { outputs, ..Difference::at(theirs, word) })
 }
 
 /// Adds the vector unit to the state, and gives the word.

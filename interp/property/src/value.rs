@@ -21,6 +21,12 @@ pub enum Place {
         name: String,
         bits: Term,
     },
+    /// From `offset` bytes into a vector register, whose parts have 64 bits each.
+    Vector {
+        register: u8,
+        parts: Arc<[Term]>,
+        offset: u64,
+    },
     /// The address has `xlen` bits.
     Memory {
         address: Term,
@@ -103,6 +109,10 @@ impl Place {
             {
                 Self::Computed(bits.extract(bits.width() - 1, offset as u32 * 8))
             }
+            Self::Vector { register, parts, offset: own } => {
+                let (register, parts) = (*register, parts.clone());
+                Self::Vector { register, parts, offset: own.saturating_add(offset) }
+            }
             Self::Bytes(bytes) => {
                 bytes.get(from..).map_or(Self::OptimisedOut, |rest| Self::Bytes(rest.to_vec()))
             }
@@ -171,6 +181,9 @@ impl Value {
     pub fn kept(&self, scope: &mut dyn Scope) -> Self {
         let place = match &self.place {
             Place::Register { bits, .. } => Place::Computed(*bits),
+            Place::Vector { parts, offset, .. } => Place::Terms(
+                parts.iter().flat_map(|part| part.to_bytes()).skip(*offset as usize).collect(),
+            ),
             Place::Memory { address, .. } if self.ty.size() > 0 => self
                 .copy(address.as_u64(), scope)
                 .or_else(|missing| self.read(scope).map(Place::Computed).map_err(|_| missing))
@@ -237,6 +250,12 @@ impl Value {
                         .collect::<Option<Vec<_>>>()
                         .ok_or(Missing::OptimisedOut)?,
                 )
+            }
+            Place::Vector { parts, offset, .. } => {
+                let bytes = parts.iter().flat_map(|part| part.to_bytes());
+                let bytes = Vec::from_iter(bytes.skip(*offset as usize).take(size as usize));
+                let is_whole = bytes.len() == size as usize;
+                is_whole.then(|| Term::from_bytes(&bytes)).ok_or("it lies outside the register")?
             }
             Place::Terms(bytes) => {
                 Term::from_bytes(bytes.get(..size as usize).ok_or(Missing::OptimisedOut)?)

@@ -48,8 +48,19 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
 impl Model {
     /// Whether the word has one of the encodings that are set aside for vector instructions.
     pub fn is_vector_word(&self, word: u32) -> bool {
-        let mut vectors = TABLE.encodings.iter().filter(|(name, _)| name == "V");
-        self.is_riscv() && vectors.any(|(_, patterns)| matches(patterns, word))
+        self.vector_encodings().any(|(mask, bits)| word & mask == bits)
+    }
+
+    /// Whether it is such a word, or accesses one of the vector CSRs.
+    pub fn concerns_vectors(&self, word: u32) -> bool {
+        let is_theirs = |(name, numbers): &(String, Vec<u16>)| name == "V" && numbers.contains(&((word >> 20) as u16));
+        self.is_vector_word(word) || self.is_riscv() && matches(&TABLE.csr_access, word) && TABLE.csrs.iter().any(is_theirs)
+    }
+
+    /// Those encodings, each as a mask and the bits under it.
+    pub fn vector_encodings(&self) -> impl Iterator<Item = (u32, u32)> {
+        let vectors = TABLE.encodings.iter().filter(|(name, _)| self.is_riscv() && name == "V");
+        vectors.flat_map(|(_, patterns)| patterns).map(|pattern| (pattern.0, pattern.1))
     }
 
     /// For a word that has trapped as illegal: whether that is only for want of an extension.

@@ -86,14 +86,6 @@ impl Model {
         Some(Lane { slot: self.vector_slots().get(at as usize / 64)?.slot, low: at % 64, width })
     }
 
-    /// The register that a lane is in, and its number among that register's own.
-    pub fn place_of(&self, lane: Lane) -> Option<(u8, u32)> {
-        let SlotKind::Vector { register, part } = self.slot_info(lane.slot).kind else {
-            return None;
-        };
-        Some((register, (64 * u32::from(part) + lane.low) / lane.width))
-    }
-
     /// `None` while no type is chosen, or if the hart's is not known.
     pub fn vector_setting(&self, hart: &Hart) -> Option<VectorSetting> {
         self.vlen()?;
@@ -114,6 +106,22 @@ impl Model {
         1 << (self.xlen() - 1)
     }
 
+    /// Whether the vector registers or their type are other than after reset.
+    pub fn has_used_vectors(&self, hart: &Hart) -> bool {
+        self.vector_slots().iter().any(|info| !hart.term(info.slot).is_zero())
+            || self.vector_setting(hart).is_some()
+    }
+
+    /// Such as `v8[2]`, in which the number counts lanes of this one's width.
+    pub fn lane_name(&self, lane: Lane) -> String {
+        match self.slot_info(lane.slot).kind {
+            SlotKind::Vector { register, part } => {
+                format!("v{register}[{}]", (64 * u32::from(part) + lane.low) / lane.width)
+            }
+            _ => self.slot_info(lane.slot).name.clone(),
+        }
+    }
+
     /// Whether the instruction is illegal on this hart only because no type is chosen.
     pub fn awaits_vector_type(&self, hart: &Hart, word: u32) -> bool {
         const ILLEGAL: Ending = Ending::Traps(2);
@@ -126,6 +134,15 @@ impl Model {
             && self.vector_setting(hart).is_none()
             && self.try_alone(hart, word) == ILLEGAL
             && (0..4).any(runs_at)
+    }
+
+    /// The choices of this model's that a proof about vector code rests on.
+    pub fn vector_assumption(&self) -> Option<String> {
+        Some(format!(
+            "VLEN is {}, vsetvl grants all that fits, a fault-only-first load stops only at a fault, \
+             an unordered sum goes from first to last, and vxrm starts at 0; agnostic elements hold anything",
+            self.vlen()?
+        ))
     }
 
     /// Whether the model says which bits are agnostic, as a proof about vector code needs.

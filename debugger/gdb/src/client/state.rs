@@ -26,9 +26,18 @@ impl Client {
         }
     }
 
-    pub fn set_register(&mut self, register: &Register, value: u64) -> Result<()> {
-        let mut bytes = value.to_le_bytes().to_vec();
-        bytes.resize(register.bits.div_ceil(8).min(64) as usize, 0);
+    /// The same for one of over 64 bits, in parts of that many, the lowest first.
+    pub fn wide_register(&mut self, number: u32) -> Result<Option<Vec<u64>>> {
+        match self.ask(format!("p{number:x}").as_bytes(), String::new) {
+            Err(error) if error.is_refusal() => Ok(None),
+            reply => Ok(reply?.chunks(16).map(register_value).collect()),
+        }
+    }
+
+    /// The value is in parts of 64 bits, the lowest first.
+    pub fn set_register(&mut self, register: &Register, parts: &[u64]) -> Result<()> {
+        let mut bytes = Vec::from_iter(parts.iter().flat_map(|part| part.to_le_bytes()));
+        bytes.resize(register.bits.div_ceil(8).min(128) as usize, 0);
         let (digits, action) =
             (hex::encode(bytes), || format!("write the register {}", register.name));
         match self.order(format!("P{:x}={digits}", register.number).as_bytes(), action) {

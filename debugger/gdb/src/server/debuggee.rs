@@ -12,6 +12,8 @@ pub enum RegisterClass {
     Csr,
     /// The privilege level.
     Virtual,
+    /// v0 to v31.
+    Vector,
 }
 
 #[derive(Clone, Debug)]
@@ -77,8 +79,9 @@ pub trait Debuggee {
     /// By their numbers, from 1. The first is the one that is shown, and there always is one.
     fn threads(&mut self) -> Vec<u32>;
     fn show_thread(&mut self, thread: u32);
-    fn register(&mut self, index: usize) -> Option<u64>;
-    fn set_register(&mut self, index: usize, value: u64) -> bool;
+    /// A register comes in parts of up to 64 bits, the lowest first.
+    fn register(&mut self, index: usize, part: usize) -> Option<u64>;
+    fn set_register(&mut self, index: usize, part: usize, value: u64) -> bool;
     /// Gives how many bytes could be read.
     fn read(&mut self, address: u64, bytes: &mut [u8]) -> usize;
     fn write(&mut self, address: u64, bytes: &[u8]) -> bool;

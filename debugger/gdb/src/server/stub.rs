@@ -155,7 +155,9 @@ impl<'a> Stub<'a> {
     fn bytes_of(&mut self, index: usize) -> Result<Vec<u8>, TargetError<Infallible>> {
         let size =
             self.debuggee.registers().get(index).ok_or(TargetError::NonFatal)?.bits as usize / 8;
-        Ok(self.debuggee.register(index).ok_or(TargetError::NonFatal)?.to_le_bytes()[..size].into())
+        let parts = (0..size.div_ceil(8)).map(|part| self.debuggee.register(index, part));
+        let parts: Vec<u64> = parts.collect::<Option<_>>().ok_or(TargetError::NonFatal)?;
+        Ok(parts.into_iter().flat_map(u64::to_le_bytes).take(size).collect())
     }
 
     fn change_point(
@@ -201,9 +203,12 @@ fn describe(registers: &[ServedRegister], is_linux_process: bool) -> String {
     if is_linux_process {
         xml += "<osabi>GNU/Linux</osabi>";
     }
-    for (class, feature) in [(General, "cpu"), (Float, "fpu"), (Csr, "csr"), (Virtual, "virtual")] {
+    let features =
+        [(General, "cpu"), (Float, "fpu"), (Csr, "csr"), (Virtual, "virtual"), (Vector, "vector")];
+    for (class, feature) in features {
         let entry = |(number, ServedRegister { name, bits, .. }): (usize, &ServedRegister)| {
             let kind = match (class, bits, &**name) {
+                (Vector, ..) => "riscv_vector",
                 (Float, 64, _) => "ieee_double",
                 (Float, ..) => "ieee_single",
                 (_, _, "pc" | "ra") => "code_ptr",
@@ -218,11 +223,22 @@ fn describe(registers: &[ServedRegister], is_linux_process: bool) -> String {
             .filter(|(_, register)| register.class == class)
             .map(entry)
             .collect();
-        if !entries.is_empty() {
-            xml += &format!("<feature name=\"org.gnu.gdb.riscv.{feature}\">{entries}</feature>");
+        if let Some(first) = registers.iter().find(|register| register.class == class) {
+            let types = if class == Vector { vector_type(first.bits) } else { String::new() };
+            xml += &format!("<feature name=\"org.gnu.gdb.riscv.{feature}\">{types}{entries}</feature>");
         }
     }
     xml + "</target>"
+}
+
+/// A union of arrays, with the names that GDB's users know from other stubs.
+fn vector_type(vlen: u32) -> String {
+    let views = [("q", 128), ("l", 64), ("w", 32), ("s", 16), ("b", 8)];
+    let arrays = views.map(|(name, bits)| {
+        format!("<vector id=\"lanes_{name}\" type=\"uint{bits}\" count=\"{}\"/>", (vlen / bits).max(1))
+    });
+    let fields = views.map(|(name, _)| format!("<field name=\"{name}\" type=\"lanes_{name}\"/>"));
+    format!("{}<union id=\"riscv_vector\">{}</union>", arrays.concat(), fields.concat())
 }
 
 /// Defines the methods by which a target says that it has an ability.
@@ -331,10 +347,10 @@ impl SingleRegisterAccess<Tid> for Stub<'_> {
         bytes: &[u8],
     ) -> TargetResult<(), Self> {
         self.show(thread);
-        succeeded(
-            self.bytes_of(index)? == bytes
-                || self.debuggee.set_register(index, little_endian(bytes)),
-        )
+        let old = self.bytes_of(index)?;
+        succeeded(old.chunks(8).zip(bytes.chunks(8)).enumerate().all(|(part, (old, new))| {
+            old == new || self.debuggee.set_register(index, part, little_endian(new))
+        }))
     }
 }
 

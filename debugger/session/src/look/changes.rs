@@ -32,7 +32,7 @@ impl Look<'_> {
                 address.as_u64().ok_or_else(|| refuse("its address is symbolic"))?,
                 new.into(),
             ),
-            Place::Register { .. } if self.cursor.frame > 0 => {
+            Place::Register { .. } | Place::Vector { .. } if self.cursor.frame > 0 => {
                 return Err(refuse("select frame 0 to change a register"));
             }
             Place::Register { name, .. } => match self.code.registers.named(name) {
@@ -48,6 +48,15 @@ impl Look<'_> {
                 ),
                 None => return Err(Error::not_found("register", name, [])),
             },
+            Place::Vector { register, parts, offset } => {
+                let (part, low) = (*offset as usize / 8, *offset as u32 % 8 * 8);
+                let info = self.code.model.vector_register(*register).get(part);
+                let info = info.filter(|_| low + new.width() <= 64);
+                let info = info.ok_or_else(|| refuse("name one of its lanes, as in `$v8[0]`"))?;
+                let mut bytes = Vec::from_iter(parts[part].to_bytes());
+                bytes[low as usize / 8..].iter_mut().zip(new.to_bytes()).for_each(|(to, it)| *to = it);
+                Change::Register(info.slot, Term::from_bytes(&bytes).into())
+            }
             Place::OptimisedOut => return Err(refuse("it is optimised out here")),
             _ => return Err(refuse("it is not a register, or memory of up to 8 bytes")),
         })

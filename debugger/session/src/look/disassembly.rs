@@ -57,6 +57,9 @@ impl Look<'_> {
     fn forecast(&mut self, instruction: Instruction) -> Option<(String, Option<bool>)> {
         let execution = self.modes.active();
         let summary = instruction.summary(self.code, execution)?;
+        if summary.uses_vectors(&self.code.model) {
+            return None;
+        }
         let mut value = |term: Term| evaluate(term, &summary, execution);
         value(summary.guard).filter(|guard| guard.as_bool() != Some(false))?;
         let mut effects = Vec::new();

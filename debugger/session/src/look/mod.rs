@@ -14,6 +14,7 @@ mod registers;
 mod symbols;
 mod types;
 mod values;
+mod vectors;
 mod voice;
 
 pub(crate) use cursor::{Cursor, PerVisit};

@@ -44,7 +44,12 @@ impl Look<'_> {
         let mut decimal = None;
         let detail = match (register.group(), bits.as_u64()) {
             (_, None) => String::new(),
-            (RegisterGroup::Control, _) => {
+            _ if register.name() == "vtype"
+                && let Some(setting) = self.code.model.vector_setting(hart) =>
+            {
+                setting.to_string()
+            }
+            (RegisterGroup::Control | RegisterGroup::Vector, _) => {
                 let set = fields.iter().filter(|field| field.value != "0".to_owned().into());
                 set.map(|field| format!("{}={}", field.name, field.value))
                     .collect::<Vec<_>>()
@@ -76,21 +81,41 @@ impl Look<'_> {
             decimal,
             detail,
             fields,
+            lanes: Vec::new(),
             changed,
         })
     }
 
     pub(crate) fn register_rows(&mut self, groups: &[RegisterGroup]) -> Vec<RegisterRow> {
         let (hart, known) = (self.visible_hart(), self.code.registers.clone());
-        let registers = groups.iter().flat_map(|&group| known.group(group));
-        registers.filter_map(|register| self.register_row(register, &hart)).collect()
+        let mut rows = Vec::new();
+        for &group in groups {
+            rows.extend(known.group(group).into_iter().filter_map(|it| self.register_row(it, &hart)));
+            if group == RegisterGroup::Vector {
+                rows.extend(self.vector_rows(0..32));
+            }
+        }
+        rows
+    }
+
+    /// Those of every group, but for vectors that have not been used.
+    pub(crate) fn all_register_rows(&mut self) -> Vec<RegisterRow> {
+        use RegisterGroup::{Control, Float, Integer, Vector};
+        let hart = self.visible_hart();
+        if !self.code.model.has_used_vectors(&hart) {
+            return self.register_rows(&[Integer, Float, Control]);
+        }
+        let mut rows = self.register_rows(&[Integer, Vector, Float, Control]);
+        let mut seen = std::collections::BTreeSet::new();
+        rows.retain(|row| seen.insert(row.name.clone()));
+        rows
     }
 
     pub(crate) fn info_registers(&mut self, topic: &Info) -> Result<Reply, Error> {
-        use RegisterGroup::{Control, Float, Integer};
+        use RegisterGroup::{Control, Float, Integer, Vector};
         let Info::Registers(names) = topic else {
             return Ok(Reply::Registers {
-                registers: self.register_rows(&[Integer, Float, Control]),
+                registers: self.all_register_rows(),
             });
         };
         let mut registers =
@@ -100,7 +125,11 @@ impl Look<'_> {
                 "general" => self.register_rows(&[Integer]),
                 "float" => self.register_rows(&[Float]),
                 "csr" => self.register_rows(&[Control]),
-                "all" => self.register_rows(&[Integer, Float, Control]),
+                "vector" => self.register_rows(&[Vector]),
+                "all" => self.all_register_rows(),
+                _ if let Some((number, None)) = self.code.registers.vector_named(name) => {
+                    self.vector_rows(number..number + 1)
+                }
                 _ => {
                     let (hart, known) = (self.visible_hart(), self.code.registers.clone());
                     let missing = || {

@@ -2,6 +2,7 @@
 
 use super::Holder;
 use crate::travel::{Moved, Travel};
+use strata_program::Type;
 use strata_property::Place;
 use strata_protocol::{Direction, Error};
 
@@ -72,6 +73,15 @@ impl Travel<'_> {
             {
                 let slot = self.code.registers.named(name)?.slot()?;
                 Some(Holder::Register { slot, offset: 0, length })
+            }
+            // A whole register stands for its first lane.
+            Place::Vector { register, offset, .. } => {
+                let length = match &value.ty {
+                    Type::Array { element, .. } => element.size(),
+                    _ => length,
+                };
+                let slot = self.code.model.vector_register(*register).get(*offset as usize / 8)?.slot;
+                Some(Holder::Register { slot, offset: offset % 8, length })
             }
             Place::Memory { address, .. } => {
                 Some(Holder::Memory { address: address.as_u64()?, length })

@@ -6,6 +6,7 @@
 //! the chain goes on to the store that emitted it.
 
 mod home;
+mod lanes;
 mod writer;
 
 use crate::travel::{Moved, Travel};
@@ -122,6 +123,9 @@ impl Travel<'_> {
                 )));
             }
             let source = self.source_of(holder);
+            if matches!(source, Source::Kept) {
+                continue;
+            }
             self.add_link(chain, &name, &source);
             let from = match source {
                 Source::Copy(from) => from,
@@ -173,6 +177,9 @@ impl Travel<'_> {
 
     fn holder_name(&self, holder: Holder) -> String {
         match holder {
+            _ if let Some(lane) = holder.lane(&self.code.model) => {
+                format!("${}", self.code.model.lane_name(lane))
+            }
             Holder::Register { slot, .. } => format!("${}", self.code.model.slot_info(slot).name),
             Holder::Memory { address, .. } => format!("[{}]", self.code.address(address)),
         }
@@ -184,7 +191,8 @@ impl Travel<'_> {
             Holder::Register { slot, .. } => machine.register(slot),
             Holder::Memory { address, length } => machine.load(address, length.min(8) as u32),
         };
-        value.ok().map(|value| strata_subject::hex(value.term()))
+        let (bits, lane) = (value.ok()?.term(), holder.lane(&self.code.model));
+        Some(strata_subject::hex(lane.map_or(bits, |lane| lane.within(bits))))
     }
 
     fn add_link(&mut self, chain: &mut Chain, name: &str, source: &Source) {
@@ -199,6 +207,7 @@ impl Travel<'_> {
             Source::Computed { ref value, ref operands } => {
                 format!("computed {name} = {value} from {}", operands.join(", "))
             }
+            Source::Kept => format!("left {name} as it was"),
             Source::Outside => {
                 format!("brought {name} in from outside: a system call, a trap or a device")
             }

@@ -20,6 +20,8 @@ const WRITE: u64 = 64;
 pub(super) enum Source {
     Copy(Holder),
     Computed { value: String, operands: Vec<String> },
+    /// The instruction writes other lanes of the register.
+    Kept,
     Outside,
 }
 
@@ -218,6 +220,9 @@ impl Travel<'_> {
         let execution = self.modes.active();
         let mut known = |term: Term| evaluate(term, &summary, execution);
         let model = &self.code.model;
+        if summary.uses_vectors(model) {
+            return super::lanes::source_of(holder, &summary, model, &mut known).unwrap_or(Source::Outside);
+        }
         let (written, offset, length) = match holder {
             Holder::Register { slot, offset, length } => {
                 let write =

@@ -159,6 +159,17 @@ impl<'a> FrameScope<'a> {
         }
     }
 
+    /// A vector register, as an array of its lanes.
+    fn vector(&mut self, register: u8, lanes: Option<Type>) -> Result<Value, Problem> {
+        let code = self.code;
+        let parts = code.model.vector_register(register).iter().map(|it| self.slot_value(it.slot));
+        let parts: Arc<[Term]> = parts.collect::<Result<_, _>>()?;
+        let hart = self.inner_hart().unwrap_or_else(|| self.execution.hart());
+        let lane = lanes.unwrap_or_else(|| code.registers.lane_type(hart));
+        let count = 8 * parts.len() as u64 / lane.size();
+        Ok(Value::at(Type::array(lane, Some(count)), Place::Vector { register, parts, offset: 0 }))
+    }
+
     /// A caller sees the registers that it will have again, where they can be recovered.
     fn in_caller(&mut self, slot: Slot) -> Option<u64> {
         let frame = (self.level > 0).then(|| self.frame())??;
@@ -230,6 +241,9 @@ impl Scope for FrameScope<'_> {
 
     fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {
         only_now(at)?;
+        if let Some((register, lanes)) = self.code.registers.vector_named(name) {
+            return self.vector(register, lanes).map(Some);
+        }
         let Some(register) = self.code.registers.named(name) else {
             return self
                 .overlays

@@ -45,6 +45,21 @@ pub(super) fn check_width(subject: &Subject, xlen: u32) -> Result<(), Error> {
     }
 }
 
+/// The subject on the built-in model with a target's VLEN, unless the user has chosen another.
+fn with_vlen(subject: Subject, vlen: Option<u32>) -> Result<Subject, Error> {
+    let (mut options, own) = (subject.options.clone(), subject.model.vlen());
+    match vlen.zip(own).filter(|(theirs, ours)| theirs != ours) {
+        Some((theirs, ours)) if options.model.isa.is_some() => Err(Error::refused(format!(
+            "the target's vector registers have {theirs} bits, and the model's {ours}; check --isa"
+        ))),
+        Some((theirs @ 128..=1024, _)) if options.model.spec.is_none() => {
+            options.model.isa = Some(format!("{}_zvl{theirs}b", subject.model.isa()));
+            Subject::of(subject.contents(), &options)
+        }
+        _ => Ok(subject),
+    }
+}
+
 impl Session {
     /// Connects to the GDB stub at `HOST:PORT`, `:PORT` or the path of a Unix socket. The file of
     /// the options, which may be empty, gives names and source. Nothing is written to the target.
@@ -70,6 +85,7 @@ impl Session {
             (target.parse::<Address>().map_err(Error::refused)?, given_areas(options)?);
         control.report("connecting", 0, None);
         let mut connection = GdbTarget::open(&address).map_err(Error::part)?;
+        let vlen = connection.vlen();
         let board = &mut connection.board;
         board.is_process =
             options.platform.map_or(board.is_process, |platform| platform == Platform::Linux);
@@ -96,6 +112,7 @@ impl Session {
             )?,
         };
         check_width(&subject, board.xlen)?;
+        let subject = with_vlen(subject, vlen)?;
         let ram = Placement::choose_ram(board, &given);
         let placement = Placement { entry: connection.process_entry().map_err(Error::part)?, ram };
         let (subject, call) = placement.apply(Subject { recording: None, ..subject })?;

@@ -5,7 +5,6 @@ use crate::scope::Unwound;
 use std::sync::Arc;
 use strata_program::{QualifiedName, Symbol};
 use strata_protocol::command::{Names, Vocabulary};
-use strata_protocol::view::RegisterGroup;
 use strata_protocol::{View, ViewRequest};
 
 /// The most frames that a view holds, and that the timeline counts.
@@ -20,7 +19,6 @@ impl Session {
     }
 
     fn take_view(&mut self, request: &ViewRequest) -> View {
-        use RegisterGroup::{Control, Float, Integer};
         self.gauge_depth();
         let (model, position, vocabulary) = (self.model_name(), self.position(), self.vocabulary());
         let Lent { mut look, strata, stops, kept } = self.lend();
@@ -33,7 +31,7 @@ impl Session {
             status: look.cursor.reason.to_string(),
             source: look.source_view(&locals, &breakpoints),
             disassembly: look.instruction_rows(request.instructions, &breakpoints),
-            registers: look.register_rows(&[Integer, Float, Control]),
+            registers: look.all_register_rows(),
             memory: look.memory_view(request),
             backtrace: look.frame_rows(FRAMES),
             breakpoints: stops.rows(),

@@ -219,6 +219,9 @@ impl Scope for Abstract<'_> {
     }
 
     fn register(&mut self, name: &str, _at: Moment) -> Result<Option<Value>, Problem> {
+        if self.code.registers.vector_named(name).is_some() {
+            return self.give_up();
+        }
         let Some(register) = self.code.registers.named(name) else { return Ok(None) };
         let Register::Slot(info) = register else { return self.give_up() };
         let bits = match info.kind {

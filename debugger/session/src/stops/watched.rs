@@ -119,6 +119,9 @@ impl Watched {
                 (Subject::Register(slot), Vec::new(), vec![slot])
             }
             Place::OptimisedOut => return Err(refuse("it is optimised out here")),
+            Place::Vector { .. } if value.ty.size() > 16 => {
+                return Err(refuse("it has over 128 bits; name a lane, as in `$v8[0]`"));
+            }
             _ if scope.memory_read.len() + scope.registers_read.len() + scope.csrs_read.len()
                 == 0 =>
             {

@@ -66,6 +66,8 @@ pub enum Register {
     Csr(u16),
     /// 0 for user mode, 1 for supervisor mode and 3 for machine mode.
     Privilege,
+    /// One of `v0` to `v31`, and which 64 bits of it, from the lowest.
+    Vector(u8, u8),
 }
 
 /// One instruction, or one stride of many.

@@ -51,6 +51,8 @@ pub struct Explorer {
     /// Follows the witness alone. Every symbolic decision joins the condition, and nothing forks.
     pub is_concolic: bool,
     pub shifts: Shifts,
+    /// Whether any path has run a vector instruction, or looked at the vector CSRs.
+    pub has_met_vectors: bool,
     model: Arc<Model>,
     allows_misaligned: bool,
     code: FxHashMap<(Epoch, u64), Rc<Instruction>>,
@@ -64,6 +66,7 @@ impl Explorer {
             solver: Solver::new(control),
             is_concolic: false,
             shifts: Shifts::default(),
+            has_met_vectors: false,
             allows_misaligned: allows_misaligned(&model),
             model,
             code: FxHashMap::default(),
@@ -253,6 +256,7 @@ impl Explorer {
         };
         let (Some(low), high) = (half(pc), half(pc.wrapping_add(2))) else { return Ok(None) };
         let word = (high.unwrap_or(0) << 16 | low) as u32;
+        self.has_met_vectors |= self.model.concerns_vectors(word);
         let instruction = match self.words.entry((path.epoch, word)) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(place) => {

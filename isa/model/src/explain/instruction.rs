@@ -52,6 +52,7 @@ impl Model {
         if self.defines("strata_set_privilege") {
             self.set_privilege(&mut hart, 3)?;
         }
+        let example = self.choose_vector_type(&mut hart, word);
         let (decoded, assembly) = (self.decode(word)?, self.disassemble(word)?);
         let mut spans = self.clauses_run(&hart, word)?;
         if spans.is_empty() {
@@ -66,8 +67,11 @@ impl Model {
             .flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_'))
             .collect();
         let effects = self.effects(&hart, word, width, &BTreeSet::new());
-        let effects =
-            effects.map(|plain| self.effects(&hart, word, width, &mentions).unwrap_or(plain));
+        let effects = effects.map(|plain| match example {
+            Some(example) => [vec![example], plain].concat(),
+            None if self.is_vector_word(word) => plain,
+            None => self.effects(&hart, word, width, &mentions).unwrap_or(plain),
+        });
         let effects = effects.unwrap_or_else(|error| match error {
             SailError::Host => vec![self.interruption(&hart, word)],
             other => vec![format!("it has no formula: {other}")],
@@ -168,9 +172,13 @@ impl Model {
                 *before.register_mut(register) = Value::from_term(Term::symbol(name, width));
             }
         }
-        self.slots()
+        self.scalar_slots()
             .iter()
             .for_each(|info| before.set_term(info.slot, Term::symbol(&info.name, info.width)));
+        if self.is_vector_word(word) && !self.too_wide.is_empty() {
+            return Ok(vec![format!("it has no formula: {}", crate::NoSummary::TooWide)]);
+        }
+        self.name_lanes(&mut before);
         // No model lets pc be odd unless its instructions are single bytes, so that is no condition.
         let mut thread = self.tick_of(word)?;
         if width > 8 {
@@ -191,6 +199,7 @@ impl Model {
             }
             _ => None,
         });
+        lines.extend(self.lane_effects(&before, &after.hart));
         lines.extend(self.slot_effects(&before, &after, width));
         lines.extend(context.iter().flat_map(|&(register, name)| {
             self.context_effects(register, name, &before, &after.hart)
@@ -201,15 +210,15 @@ impl Model {
                 .map(|guard| format!("it traps unless {guard}")),
         );
         let uses_default_rounding =
-            lines.iter().any(|line| line.contains("_flags")) && self.rounds_dynamically(word);
+            lines.iter().any(|line| line.contains("_flags")) && self.rounds_dynamically(hart, word);
         lines.extend(uses_default_rounding.then(|| "it rounds as frm says".into()));
         Ok(lines)
     }
 
     /// Whether the summary changes with `frm`.
-    fn rounds_dynamically(&self, word: u32) -> bool {
+    fn rounds_dynamically(&self, hart: &Hart, word: u32) -> bool {
         let summary_under = |mode| {
-            let mut hart = self.idle.clone();
+            let mut hart = hart.clone();
             self.write_csr(&mut hart, self.csr("frm")?.number, mode).ok()?;
             self.summarise(&hart, word).ok()
         };
@@ -218,7 +227,7 @@ impl Model {
 
     /// pc comes last. A counter is shown only if it does something other than count.
     fn slot_effects(&self, before: &Hart, after: &Path, width: u32) -> Vec<String> {
-        let (pc, others) = self.slots().split_at(1);
+        let (pc, others) = self.scalar_slots().split_at(1);
         let effect = |info: &crate::SlotInfo| {
             let (old, new) = (before.term(info.slot), after.hart.term(info.slot));
             let only_counts =

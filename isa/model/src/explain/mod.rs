@@ -3,6 +3,7 @@
 mod excerpt;
 mod fields;
 mod instruction;
+mod lanes;
 mod narrator;
 mod spelling;
 mod trap;

@@ -71,7 +71,9 @@ impl Model {
         /// Operand bits that make small immediates and ordinary registers.
         const FILLERS: [u32; 4] = [0x00c5_8508, 0x00c5_950c, 0x00c5_a528, 0x00c5_b548];
         let encodings = (1..=4).flat_map(|length| self.encodings(length));
-        let words = encodings.flat_map(|encoding| FILLERS.map(|filler| encoding.word(filler)));
+        // Vector instructions choose among their forms with funct3.
+        let fillers = FILLERS.into_iter().chain((0..8).map(|form| 0x02c5_0400 | form << 12));
+        let words = encodings.flat_map(|encoding| fillers.clone().map(move |it| encoding.word(it)));
         words
             .filter_map(|word| self.disassemble(word).ok())
             .find(|text| text.split(' ').next() == Some(mnemonic))

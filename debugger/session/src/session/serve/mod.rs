@@ -103,21 +103,26 @@ impl Debuggee for Served<'_> {
         }
     }
 
-    fn register(&mut self, index: usize) -> Option<u64> {
+    fn register(&mut self, index: usize, part: usize) -> Option<u64> {
         let (model, hart) = (&self.session.code.model, self.session.modes.active().hart());
         match *self.homes.get(index)? {
             Home::Slot(slot) => hart.term(slot).as_u64(),
             Home::Csr(number) => model.read_csr(hart, number).ok()?.as_u64(),
+            Home::Vector(number) => hart.term(model.vector_register(number).get(part)?.slot).as_u64(),
             Home::Privilege => model.privilege(hart).ok().map(u64::from),
         }
     }
 
-    fn set_register(&mut self, index: usize, bits: u64) -> bool {
+    fn set_register(&mut self, index: usize, part: usize, bits: u64) -> bool {
         match self.homes.get(index) {
             Some(&Home::Slot(slot)) => self.change(Change::Register(
                 slot,
                 Value::Known { bits, width: self.registers[index].bits },
             )),
+            Some(&Home::Vector(number)) => {
+                let slot = self.session.code.model.vector_register(number)[part].slot;
+                self.change(Change::Register(slot, Value::Known { bits, width: 64 }))
+            }
             Some(&Home::Csr(number)) => self.change(Change::Csr(number, bits)),
             _ => false,
         }

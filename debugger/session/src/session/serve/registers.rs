@@ -3,13 +3,14 @@
 use strata_gdb::server::{RegisterClass, ServedRegister};
 use strata_isa::{Environment, Model, Slot, SlotKind};
 
-const PROCESS_CSRS: [&str; 6] = ["fflags", "frm", "fcsr", "cycle", "time", "instret"];
+const PROCESS_CSRS: [&str; 13] = ["fflags", "frm", "fcsr", "cycle", "time", "instret", "vstart", "vxsat", "vxrm", "vcsr", "vl", "vtype", "vlenb"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Home {
     Slot(Slot),
     Csr(u16),
     Privilege,
+    Vector(u8),
 }
 
 pub(super) fn served_registers(model: &Model) -> Vec<(ServedRegister, Home)> {
@@ -35,5 +36,8 @@ pub(super) fn served_registers(model: &Model) -> Vec<(ServedRegister, Home)> {
         .chain(
             is_bare.then(|| entry("priv", model.xlen(), RegisterClass::Virtual, Home::Privilege)),
         )
+        .chain((0..32).filter_map(|number| {
+            Some(entry(&format!("v{number}"), model.vlen()?, RegisterClass::Vector, Home::Vector(number)))
+        }))
         .collect()
 }

@@ -33,9 +33,7 @@ impl Kernel<'_, '_> {
     /// Whether they hold anything that a new thread's would not.
     pub(super) fn has_used_vectors(&self) -> bool {
         let (model, hart) = (self.guest.model, &self.guest.machine.hart);
-        model.vlen().is_some()
-            && (model.vector_slots().iter().any(|info| hart.get(info.slot) != 0)
-                || STATE_CSRS.iter().any(|&it| self.csr(it) != self.first_csr_value(it)))
+        model.has_used_vectors(hart) || model.vlen().is_some() && self.csr(VCSR) != 0
     }
 
     /// The list of states, for a header at this address.

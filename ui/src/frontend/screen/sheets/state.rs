@@ -1,6 +1,6 @@
 //! The state of the program: registers, variables, frames, memory, breakpoints and its console.
 
-use strata_protocol::view::{BreakpointRow, FrameRow, RegisterGroup, RegisterRow, Variable};
+use strata_protocol::view::{BreakpointRow, FrameRow, LaneRole, RegisterGroup, RegisterRow, Variable};
 use strata_protocol::{StratumName, View};
 
 use super::super::paint::{clipped, span};
@@ -13,11 +13,19 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
     let instruction = view.disassembly.iter().find(|row| row.current);
     let operands: Vec<_> =
         instruction.iter().flat_map(|row| row.text.split([' ', ',', '(', ')'])).collect();
-    let is_operand = move |register: &RegisterRow| operands.contains(&register.name.as_str());
+    let names_vector = |row: &RegisterRow| !row.lanes.is_empty() && operands.contains(&&*row.name);
+    let is_vector_code = view.registers.iter().any(names_vector);
+    let is_operand = move |register: &RegisterRow| {
+        let name = register.name.as_str();
+        operands.contains(&name)
+            || is_vector_code && ["vtype", "vl"].contains(&name)
+            || name == "v0" && operands.contains(&"v0.t")
+    };
     let mut registers: Vec<_> =
         view.registers.iter().filter(|register| register.name != "zero").collect();
     let general = registers.iter().filter(|register| register.group == RegisterGroup::Integer);
-    if general.count() > usize::from(scene.height) {
+    let has_vectors = registers.iter().any(|register| register.group == RegisterGroup::Vector);
+    if has_vectors || general.count() > usize::from(scene.height) {
         // The pc and the counters change at every step, so that is no news.
         let counts = |name: &str| {
             ["pc", "instret", "cycle", "time"].iter().any(|counter| name.ends_with(counter))
@@ -45,7 +53,11 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
             span(if *changed { "*" } else { " " }, style),
             span(format!("{name:3} "), name_style),
         ];
-        let mut body = vec![span(value, style)];
+        let lane = |(text, role): &(String, LaneRole)| {
+            span(format!("{text} "), if *role == LaneRole::Active { style } else { theme::FAINT })
+        };
+        let mut body = Vec::from_iter(register.lanes.iter().map(lane));
+        body.extend(body.is_empty().then(|| span(value, style)));
         // Nobody reads an address in decimal, and one digit is the same in hex.
         let is_long_number = register.decimal.is_some_and(|number| i32::try_from(number).is_err());
         let is_repeat = matches!(register.decimal, Some(0..=9));
@@ -55,7 +67,8 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
         Row {
             margin,
             body,
-            wraps: is_chosen || (*changed && register.bits.is_none()) || !fields.is_empty(),
+            wraps: is_chosen
+                || ((*changed || is_operand(register) && !register.lanes.is_empty()) && register.bits.is_none()) || !fields.is_empty(),
             enter: Some(format!("origin ${name}")),
             toggle: Some(format!("watch ${name}")),
             fold: None,
