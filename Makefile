@@ -25,7 +25,7 @@ OUTSIDE := $(if $(STRATA_SHARED),shared_) $(if $(SAIL_RISCV),normative_) \
 UNSET := $(if $(STRATA_SHARED),,shared_) $(if $(SAIL_RISCV),,normative_) \
 	$(if $(RISCV_TESTS),,riscv_tests_) $(if $(HERDTOOLS),,herd_) $(if $(RV64_ROOT),,debian_programs) $(if $(CORES),,rtl::packaged::)
 RUST_GUEST = $(wildcard $(shell rustc --print sysroot)/lib/rustlib/riscv64gc-unknown-linux-gnu)
-UNSET += $(if $(RUST_GUEST),,rust_values_)
+UNSET += $(if $(RUST_GUEST),,rust_values_) $(if $(QEMU10),,qemu10_)
 test-outside: $(Z3) test-tools
 	$(if $(strip $(OUTSIDE)),,$(error Set STRATA_SHARED, SAIL_RISCV, RISCV_TESTS, HERDTOOLS or CORES))
 	$(CARGO) build --workspace --locked

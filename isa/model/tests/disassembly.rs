@@ -6,6 +6,9 @@ use std::process::Command;
 
 use strata_isa::{Model, ModelRequest};
 
+/// Those of the model's that objdump 2.40 knows.
+const EXTENSIONS: &str = "gcv_zicbom_zicbop_zicboz_zawrs_zfh_zba_zbb_zbc_zbkb_zbkx_zbs_svinval";
+
 /// Every seventh 16-bit word, and 32-bit words with every opcode, funct3 and funct7 that objdump or
 /// the model might know, and seeded operands.
 fn words(model: &Model) -> Vec<u32> {
@@ -33,7 +36,7 @@ fn objdump(xlen: u32, words: &[u32]) -> Vec<(i64, String)> {
     let lines: String = words.iter().map(|word| format!(".insn {word:#x}\n")).collect();
     std::fs::write(&source, lines).unwrap();
     let mut assemble = Command::new("riscv64-unknown-elf-as");
-    assemble.arg(format!("-march=rv{xlen}gc_zba_zbb_zbs")).arg(&source).arg("-o").arg(&object);
+    assemble.arg(format!("-march=rv{xlen}{EXTENSIONS}")).arg(&source).arg("-o").arg(&object);
     assert!(assemble.status().unwrap().success());
     let mut dump = Command::new("riscv64-unknown-elf-objdump");
     let listing = dump.args(["-dz", "-Mno-aliases"]).arg(&object).output().unwrap().stdout;
@@ -86,7 +89,7 @@ fn is_excused(model: &Model, word: u32, ours: &[String], theirs: &[String]) -> b
         // It refuses fields that a hart must ignore, and a rounding mode on an exact conversion.
         ("fence", "illegal") => word & 0xf00f_8f80 != 0,
         ("fence.i", "illegal") => word != 0x100f,
-        ("fcvt.d.s" | "fcvt.d.w" | "fcvt.d.wu", "illegal") => word & 0x7000 != 0,
+        ("fcvt.d.s" | "fcvt.d.w" | "fcvt.d.wu" | "fcvt.s.h" | "fcvt.d.h", "illegal") => word & 0x7000 != 0,
         // It spells an empty set and RV128's shifts in its own way.
         ("fence", "fence") => {
             ours.iter().zip(theirs).all(|(a, b)| a == b || (a == "0" && b == "unknown"))
@@ -104,7 +107,7 @@ fn is_excused(model: &Model, word: u32, ours: &[String], theirs: &[String]) -> b
 }
 
 fn check(xlen: u32) {
-    let model = Model::load(&ModelRequest { xlen: Some(xlen), ..Default::default() }).unwrap();
+    let model = Model::load(&ModelRequest { isa: Some(format!("rv{xlen}{EXTENSIONS}")), ..Default::default() }).unwrap();
     let words = words(&model);
     let listing = objdump(xlen, &words);
     assert_eq!(listing.len(), words.len());

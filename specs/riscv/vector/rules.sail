@@ -1,5 +1,4 @@
-// What a vector instruction checks before it starts. Every use that the manual reserves is illegal
-// here, except reading one register at two widths.
+// What a vector instruction checks before it starts. Every use that the manual reserves is illegal here.
 
 function need_vectors() -> unit = if mstatus[VS] == 0b00 then illegal("mstatus.VS is off")
 
@@ -38,6 +37,15 @@ function check_apart(vd : reg, written : int, vs : reg, read : int) -> unit =
 
 function check_mask_survives(vd : reg, vm : masking) -> unit =
   if vm != unmasked & vd == v0 then illegal("the destination overlaps the mask")
+
+// No register may be read at two widths. That of a mask is 1.
+function check_one_width(a : reg, a_count : int, a_width : int, b : reg, b_width : int) -> unit =
+  if a_width != b_width & overlap(a, a_count, b, registers_for(b_width)) then illegal("a register would be read at two widths")
+
+function check_sources(a : reg, a_width : int, b : reg, b_width : int) -> unit =
+  check_one_width(a, registers_for(a_width), a_width, b, b_width)
+
+function check_beside_mask(vs : reg, width : int, vm : masking) -> unit = if vm != unmasked then check_sources(vs, width, v0, 1)
 
 // A source may overlap a destination of another width only where no element is overwritten before it
 // is read. Says whether it does.
@@ -79,6 +87,11 @@ function elementwise(vd : reg, written : int, vs2 : reg, read : int, src : sourc
   if written != 1 then check_mask_survives(vd, vm);
   let shares_vs2 = check_source(vd, written, vs2, read);
   let shares_vs1 : bool = match src { Vector(vs1) => check_source(vd, written, vs1, element_width()), _ => false };
+  check_beside_mask(vs2, read, vm);
+  match src {
+    Vector(vs1) => { check_beside_mask(vs1, element_width(), vm); check_sources(vs2, read, vs1, element_width()) },
+    _ => (),
+  };
   mstatus[VS] = 0b11;
   mark_agnostic(written, vd, registers_for(written), vm, 0, unsigned(vl), shares_vs2 | shares_vs1);
   element_width()
@@ -102,9 +115,16 @@ function narrowing(vd : reg, vs2 : reg, src : source, vm : masking) -> element_b
 function comparing(vd : reg, vs2 : reg, src : source, vm : masking) -> element_bits =
   elementwise(vd, 1, vs2, element_width(), src, vm)
 
+function check_beside_v0(vs2 : reg, src : source, vm : masking) -> unit = {
+  need_whole_run();
+  check_beside_mask(vs2, element_width(), vm);
+  match src { Vector(vs1) => check_beside_mask(vs1, element_width(), vm), _ => () }
+}
+
 // Of an instruction for which v0 is an operand, so that no element is masked off.
 function reading_v0(vd : reg, vs2 : reg, src : source) -> element_bits = {
   check_mask_survives(vd, 0b0);
+  check_beside_v0(vs2, src, 0b0);
   single_width(vd, vs2, src, unmasked)
 }
 
@@ -117,8 +137,10 @@ function to_first_element(vd : reg, written : int) -> element_bits = {
   element_width()
 }
 
-function reducing(vd : reg, written : int, vs2 : reg) -> element_bits = {
-  need_whole_run();
+function reducing(vd : reg, written : int, vs2 : reg, vs1 : reg, vm : masking) -> element_bits = {
+  check_beside_v0(vs2, no_source, vm);
   check_group(vs2, element_width());
+  check_one_width(vs1, 1, written, vs2, element_width());
+  if vm != unmasked then check_one_width(vs1, 1, written, v0, 1);
   to_first_element(vd, written)
 }

@@ -40,6 +40,12 @@ cases! { "linux":
     thread_queue vfork_and_exec watch_other_thread
 }
 
+mod vector {
+    use super::holds;
+
+    cases! { "vector": bench float integer memory print scalar signal zvbb }
+}
+
 mod debian_programs {
     cases! { "files" with Debian: sqlite_two_writers sqlite_wal }
     cases! { "programs" with Debian:

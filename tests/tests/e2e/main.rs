@@ -39,3 +39,4 @@ mod tiny;
 mod travel;
 mod tril;
 mod values;
+mod vectors;

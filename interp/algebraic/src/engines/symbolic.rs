@@ -101,7 +101,10 @@ impl<'a> Symbolic<'a> {
             certificate.add("the terms of every path simplify to the property", &[Term::FALSE]);
         }
         Ok(self.first_gap.is_none().then(|| {
-            Verdict::Safe(proof(self.task, "following every path", Vec::new(), Some(certificate)))
+            let mut proof = proof(self.task, "following every path", Vec::new(), Some(certificate));
+            let vectors = self.task.model.vector_assumption();
+            proof.assumptions.extend(vectors.filter(|_| self.explorer.has_met_vectors));
+            Verdict::Safe(proof)
         }))
     }
 

@@ -76,6 +76,7 @@ mapping clause assembly = VMSGT(vd, vs2, src, vm) <-> "vmsgt.v" ^ operands(vd, v
 
 union clause instruction = VMADC : (reg, reg, source, masking)
 function clause execute VMADC(vd, vs2, src, vm) = {
+  check_beside_v0(vs2, src, vm);
   let 'sew = comparing(vd, vs2, src, unmasked);
   foreach (i from 0 to last()) {
     let a = V(sew, vs2, i);
@@ -88,6 +89,7 @@ mapping clause assembly = VMADC(vd, vs2, src, vm) <-> "vmadc.v" ^ carry_operands
 
 union clause instruction = VMSBC : (reg, reg, source, masking)
 function clause execute VMSBC(vd, vs2, src, vm) = {
+  check_beside_v0(vs2, src, vm);
   let 'sew = comparing(vd, vs2, src, unmasked);
   foreach (i from 0 to last()) {
     let a = V(sew, vs2, i);

@@ -27,7 +27,7 @@ function reciprocal(x) = {
   else if float_is_inf(x) then with_sign(sail_zeros('n), sign)
   else if float_is_zero(x) then accrued(divide_by_zero, with_sign(infinity('n), sign))
   else if exponent < -1 then {
-    let stays_finite = frm == toward_zero | frm == (0b01 @ ~(sign));
+    let stays_finite = frm == toward_zero | frm == (0b01 @ sign);
     accrued(overflow_and_inexact, with_sign(infinity('n) - sail_zero_extend(bit_if(stays_finite), 'n), sign))
   } else if inverted < 1 then {
     let significand = estimate('n, 0b0, 1, reciprocal_entry(top));

@@ -49,8 +49,9 @@ function begin_load(vd : reg, width : int, nf : bits(3), vm : masking) -> unit =
   mark_fields(vd, width, nf, vm, false)
 }
 
-function begin_store(vs3 : reg, width : int, nf : bits(3)) -> unit = {
+function begin_store(vs3 : reg, width : int, nf : bits(3), vm : masking) -> unit = {
   check_segments(vs3, width, nf);
+  check_beside_mask(vs3, width, vm);
   mstatus[VS] = 0b11
 }
 
@@ -77,7 +78,7 @@ mapping clause assembly = VLE(vd, rs1, width, nf, vm)
 
 union clause instruction = VSE : (reg, reg, element_bits, bits(3), masking)
 function clause execute VSE(vs3, rs1, width, nf, vm) = {
-  begin_store(vs3, width, nf);
+  begin_store(vs3, width, nf, vm);
   foreach (i from first() to last()) if active(vm, i) then
     store_segment(width, vs3, nf, i, X(rs1) + i * segment_bytes(width, nf));
   vstart = zeros()
@@ -123,7 +124,7 @@ mapping clause assembly = VLSE(vd, rs1, rs2, width, nf, vm)
 
 union clause instruction = VSSE : (reg, reg, reg, element_bits, bits(3), masking)
 function clause execute VSSE(vs3, rs1, rs2, width, nf, vm) = {
-  begin_store(vs3, width, nf);
+  begin_store(vs3, width, nf, vm);
   foreach (i from first() to last()) if active(vm, i) then
     store_segment(width, vs3, nf, i, X(rs1) + unsigned(X(rs2)) * i);
   vstart = zeros()
@@ -138,16 +139,17 @@ mapping clause assembly = VSSE(vs3, rs1, rs2, width, nf, vm)
 
 mapping order_name : bits(1) <-> string = { 0b0 <-> "ux", 0b1 <-> "ox" }
 
-function check_offsets(vs2 : reg, width : int) -> unit = {
+function check_offsets(vs2 : reg, width : int, vm : masking) -> unit = {
   need_vtype();
   if width > xlen then illegal("an offset is wider than an address");
-  check_group(vs2, width)
+  check_group(vs2, width);
+  check_beside_mask(vs2, width, vm)
 }
 
 union clause instruction = VLXEI : (reg, reg, reg, element_bits, bits(3), bits(1), masking)
 function clause execute VLXEI(vd, rs1, vs2, width, nf, ordered, vm) = {
   let 'sew = element_width();
-  check_offsets(vs2, width);
+  check_offsets(vs2, width, vm);
   if nf != 0b000 & overlap(vd, field_count(nf) * registers_for(sew), vs2, registers_for(width)) then
     illegal("the fields overlap the offsets");
   let shares = check_source(vd, sew, vs2, width);
@@ -165,8 +167,9 @@ mapping clause assembly = VLXEI(vd, rs1, vs2, width, nf, ordered, vm)
 union clause instruction = VSXEI : (reg, reg, reg, element_bits, bits(3), bits(1), masking)
 function clause execute VSXEI(vs3, rs1, vs2, width, nf, ordered, vm) = {
   let 'sew = element_width();
-  check_offsets(vs2, width);
-  begin_store(vs3, sew, nf);
+  check_offsets(vs2, width, vm);
+  check_one_width(vs3, field_count(nf) * registers_for(sew), sew, vs2, width);
+  begin_store(vs3, sew, nf, vm);
   foreach (i from first() to last()) if active(vm, i) then
     store_segment(sew, vs3, nf, i, X(rs1) + sail_zero_extend(V(width, vs2, i), xlen));
   vstart = zeros()

@@ -142,6 +142,8 @@ union clause instruction = VRGATHEREI16 : (reg, reg, reg, masking)
 function clause execute VRGATHEREI16(vd, vs2, vs1, vm) = {
   need_whole_run();
   check_group(vs1, 16);
+  check_beside_mask(vs1, 16, vm);
+  check_sources(vs2, element_width(), vs1, 16);
   check_apart(vd, element_width(), vs1, 16);
   let 'sew = rearranging(vd, vs2, no_source, vm);
   let parts = parts_of(part_count(), vs2);
@@ -157,6 +159,7 @@ union clause instruction = VCOMPRESS : (reg, reg, reg)
 function clause execute VCOMPRESS(vd, vs2, vs1) = {
   need_whole_run();
   check_apart(vd, element_width(), vs1, 1);
+  check_sources(vs2, element_width(), vs1, 1);
   let 'sew = rearranging(vd, vs2, no_source, unmasked);
   var parts = parts_of(part_count(), vd);
   var count : bits(64) = zeros();

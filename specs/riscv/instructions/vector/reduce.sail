@@ -2,7 +2,7 @@
 
 union clause instruction = VREDSUM : (reg, reg, reg, masking)
 function clause execute VREDSUM(vd, vs2, vs1, vm) = {
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = total + V(sew, vs2, i);
   if vl != zeros() then V(sew, vd, 0) = total
@@ -12,7 +12,7 @@ mapping clause assembly = VREDSUM(vd, vs2, vs1, vm) <-> "vredsum.vs" ^ binary(vd
 
 union clause instruction = VREDAND : (reg, reg, reg, masking)
 function clause execute VREDAND(vd, vs2, vs1, vm) = {
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = total & V(sew, vs2, i);
   if vl != zeros() then V(sew, vd, 0) = total
@@ -22,7 +22,7 @@ mapping clause assembly = VREDAND(vd, vs2, vs1, vm) <-> "vredand.vs" ^ binary(vd
 
 union clause instruction = VREDOR : (reg, reg, reg, masking)
 function clause execute VREDOR(vd, vs2, vs1, vm) = {
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = total | V(sew, vs2, i);
   if vl != zeros() then V(sew, vd, 0) = total
@@ -32,7 +32,7 @@ mapping clause assembly = VREDOR(vd, vs2, vs1, vm) <-> "vredor.vs" ^ binary(vd, 
 
 union clause instruction = VREDXOR : (reg, reg, reg, masking)
 function clause execute VREDXOR(vd, vs2, vs1, vm) = {
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = total ^ V(sew, vs2, i);
   if vl != zeros() then V(sew, vd, 0) = total
@@ -42,7 +42,7 @@ mapping clause assembly = VREDXOR(vd, vs2, vs1, vm) <-> "vredxor.vs" ^ binary(vd
 
 union clause instruction = VREDMINU : (reg, reg, reg, masking)
 function clause execute VREDMINU(vd, vs2, vs1, vm) = {
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = smaller_unsigned(total, V(sew, vs2, i));
   if vl != zeros() then V(sew, vd, 0) = total
@@ -52,7 +52,7 @@ mapping clause assembly = VREDMINU(vd, vs2, vs1, vm) <-> "vredminu.vs" ^ binary(
 
 union clause instruction = VREDMIN : (reg, reg, reg, masking)
 function clause execute VREDMIN(vd, vs2, vs1, vm) = {
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = smaller(total, V(sew, vs2, i));
   if vl != zeros() then V(sew, vd, 0) = total
@@ -62,7 +62,7 @@ mapping clause assembly = VREDMIN(vd, vs2, vs1, vm) <-> "vredmin.vs" ^ binary(vd
 
 union clause instruction = VREDMAXU : (reg, reg, reg, masking)
 function clause execute VREDMAXU(vd, vs2, vs1, vm) = {
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = larger_unsigned(total, V(sew, vs2, i));
   if vl != zeros() then V(sew, vd, 0) = total
@@ -72,7 +72,7 @@ mapping clause assembly = VREDMAXU(vd, vs2, vs1, vm) <-> "vredmaxu.vs" ^ binary(
 
 union clause instruction = VREDMAX : (reg, reg, reg, masking)
 function clause execute VREDMAX(vd, vs2, vs1, vm) = {
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = larger(total, V(sew, vs2, i));
   if vl != zeros() then V(sew, vd, 0) = total
@@ -82,7 +82,7 @@ mapping clause assembly = VREDMAX(vd, vs2, vs1, vm) <-> "vredmax.vs" ^ binary(vd
 
 union clause instruction = VWREDSUMU : (reg, reg, reg, masking)
 function clause execute VWREDSUMU(vd, vs2, vs1, vm) = {
-  let 'sew = reducing(vd, 2 * element_width(), vs2);
+  let 'sew = reducing(vd, 2 * element_width(), vs2, vs1, vm);
   var total = V(2 * sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = total + doubled_unsigned(V(sew, vs2, i));
   if vl != zeros() then V(2 * sew, vd, 0) = total
@@ -92,7 +92,7 @@ mapping clause assembly = VWREDSUMU(vd, vs2, vs1, vm) <-> "vwredsumu.vs" ^ binar
 
 union clause instruction = VWREDSUM : (reg, reg, reg, masking)
 function clause execute VWREDSUM(vd, vs2, vs1, vm) = {
-  let 'sew = reducing(vd, 2 * element_width(), vs2);
+  let 'sew = reducing(vd, 2 * element_width(), vs2, vs1, vm);
   var total = V(2 * sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = total + doubled(V(sew, vs2, i));
   if vl != zeros() then V(2 * sew, vd, 0) = total
@@ -103,7 +103,7 @@ mapping clause assembly = VWREDSUM(vd, vs2, vs1, vm) <-> "vwredsum.vs" ^ binary(
 union clause instruction = VFREDOSUM : (reg, reg, reg, masking)
 function clause execute VFREDOSUM(vd, vs2, vs1, vm) = {
   need_vector_floats(element_width());
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = float_add(frm, total, V(sew, vs2, i));
   if vl != zeros() then V(sew, vd, 0) = total
@@ -115,7 +115,7 @@ mapping clause assembly = VFREDOSUM(vd, vs2, vs1, vm) <-> "vfredosum.vs" ^ binar
 union clause instruction = VFREDUSUM : (reg, reg, reg, masking)
 function clause execute VFREDUSUM(vd, vs2, vs1, vm) = {
   need_vector_floats(element_width());
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = float_add(frm, total, V(sew, vs2, i));
   if vl != zeros() then V(sew, vd, 0) = total
@@ -126,7 +126,7 @@ mapping clause assembly = VFREDUSUM(vd, vs2, vs1, vm) <-> "vfredusum.vs" ^ binar
 union clause instruction = VFWREDOSUM : (reg, reg, reg, masking)
 function clause execute VFWREDOSUM(vd, vs2, vs1, vm) = {
   need_widening_floats();
-  let 'sew = reducing(vd, 2 * element_width(), vs2);
+  let 'sew = reducing(vd, 2 * element_width(), vs2, vs1, vm);
   var total = V(2 * sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = float_add(frm, total, doubled_float(V(sew, vs2, i)));
   if vl != zeros() then V(2 * sew, vd, 0) = total
@@ -137,7 +137,7 @@ mapping clause assembly = VFWREDOSUM(vd, vs2, vs1, vm) <-> "vfwredosum.vs" ^ bin
 union clause instruction = VFWREDUSUM : (reg, reg, reg, masking)
 function clause execute VFWREDUSUM(vd, vs2, vs1, vm) = {
   need_widening_floats();
-  let 'sew = reducing(vd, 2 * element_width(), vs2);
+  let 'sew = reducing(vd, 2 * element_width(), vs2, vs1, vm);
   var total = V(2 * sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = float_add(frm, total, doubled_float(V(sew, vs2, i)));
   if vl != zeros() then V(2 * sew, vd, 0) = total
@@ -148,7 +148,7 @@ mapping clause assembly = VFWREDUSUM(vd, vs2, vs1, vm) <-> "vfwredusum.vs" ^ bin
 union clause instruction = VFREDMIN : (reg, reg, reg, masking)
 function clause execute VFREDMIN(vd, vs2, vs1, vm) = {
   need_vector_floats(element_width());
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = float_minimum(total, V(sew, vs2, i));
   if vl != zeros() then V(sew, vd, 0) = total
@@ -159,7 +159,7 @@ mapping clause assembly = VFREDMIN(vd, vs2, vs1, vm) <-> "vfredmin.vs" ^ binary(
 union clause instruction = VFREDMAX : (reg, reg, reg, masking)
 function clause execute VFREDMAX(vd, vs2, vs1, vm) = {
   need_vector_floats(element_width());
-  let 'sew = reducing(vd, element_width(), vs2);
+  let 'sew = reducing(vd, element_width(), vs2, vs1, vm);
   var total = V(sew, vs1, 0);
   foreach (i from 0 to last()) if active(vm, i) then total = float_maximum(total, V(sew, vs2, i));
   if vl != zeros() then V(sew, vd, 0) = total
