@@ -21,7 +21,11 @@ fn main() {
         let ours = debug(&elf, "continue").arg("--").args(arguments).limit(LIMIT);
         let peer = tool!["qemu-riscv64", "-cpu", "rv64,v=true,vlen=128", elf].args(arguments);
         let both = Comparison::measure(&ours, &peer.limit(LIMIT), 3);
-        assert!(both.peer.status == 0 && both.ours.stdout.contains(&both.peer.stdout), "{}", both.ours);
+        assert!(
+            both.peer.status == 0 && both.ours.stdout.contains(&both.peer.stdout),
+            "{}",
+            both.ours
+        );
         both.print_row(name);
     }
 }

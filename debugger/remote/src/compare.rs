@@ -207,7 +207,8 @@ impl Follower {
                 && is_destination(register);
             match named {
                 _ if model == target => {}
-                _ if (is_result || matches!(register, Register::Vector(..))) && effects.reads_device => {}
+                _ if (is_result || matches!(register, Register::Vector(..)))
+                    && effects.reads_device => {}
                 _ if (model ^ target) & !effects.agnostic_in(register.slot(&self.model)) == 0 => {
                     open = Some(Adoption::Agnostic)
                 }

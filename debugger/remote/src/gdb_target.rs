@@ -185,7 +185,8 @@ impl Target for GdbTarget {
 
     fn set_register(&mut self, register: Register, value: u64) -> Result<(), TargetError> {
         let missing = || TargetError::Unsupported { action: format!("write {register:?}") };
-        let (described, mut parts) = (self.numbers.get(&register).ok_or_else(missing)?, vec![value]);
+        let (described, mut parts) =
+            (self.numbers.get(&register).ok_or_else(missing)?, vec![value]);
         if let Register::Vector(_, part) = register {
             parts = self.client.wide_register(described.number)?.ok_or_else(missing)?;
             *parts.get_mut(usize::from(part)).ok_or_else(missing)? = value;

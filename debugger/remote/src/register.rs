@@ -136,7 +136,10 @@ impl Register {
     /// Takes as much of the value as the model can hold: a CSR may be read-only or missing.
     pub(crate) fn set(self, model: &Model, hart: &mut Hart, value: u64) {
         match self {
-            Self::Csr(number) if self.name(model).is_some() && (number >> 10 != 0b11 || self.is_vector_setting()) => {
+            Self::Csr(number)
+                if self.name(model).is_some()
+                    && (number >> 10 != 0b11 || self.is_vector_setting()) =>
+            {
                 drop(model.write_csr(hart, number, value))
             }
             Self::Privilege => drop(model.set_privilege(hart, value as u8 & 3)),

@@ -163,7 +163,11 @@ impl Strider {
             let value = |hart| register.get(&follower.model, hart);
             value(start.hart()) != value(follower.machine.hart())
         };
-        for register in Register::floats().chain(Register::vectors(&follower.model)).filter(has_changed).chain([csr::FCSR]) {
+        for register in Register::floats()
+            .chain(Register::vectors(&follower.model))
+            .filter(has_changed)
+            .chain([csr::FCSR])
+        {
             observer.register(register)?;
         }
         for &(address, length) in changes {

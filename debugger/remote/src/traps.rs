@@ -49,7 +49,9 @@ impl Follower {
                 self.adopt(
                     both,
                     Adoption::SystemCall,
-                    Register::floats().filter(|_| !returned && signal.is_none()).chain(self.live_vectors()),
+                    Register::floats()
+                        .filter(|_| !returned && signal.is_none())
+                        .chain(self.live_vectors()),
                 )?;
                 both.observer.forget_memory();
             }

@@ -60,8 +60,10 @@ impl Registers {
     /// Reads `v8`, or `v8_f32` and the like, which also give the type of the lanes.
     pub fn vector_named(&self, name: &str) -> Option<(u8, Option<Type>)> {
         let name = name.to_ascii_lowercase();
-        let (number, lanes) = name.strip_prefix('v').map(|it| it.split_once('_').unwrap_or((it, "")))?;
-        let number = number.parse().ok().filter(|&it| !self.model.vector_register(it).is_empty())?;
+        let (number, lanes) =
+            name.strip_prefix('v').map(|it| it.split_once('_').unwrap_or((it, "")))?;
+        let number =
+            number.parse().ok().filter(|&it| !self.model.vector_register(it).is_empty())?;
         let Some((kind, bits)) = lanes.split_at_checked(1) else { return Some((number, None)) };
         let ty = match (kind, bits.parse().ok()?) {
             ("i", bits @ (8 | 16 | 32 | 64)) => Type::signed(bits),

@@ -34,7 +34,10 @@ pub(crate) fn compare(pair: &Pair, solver: &mut Solver) -> Outcome {
 fn is_vector(side: &Side, word: Term) -> Term {
     let encodings = side.model.vector_encodings().filter(|_| side.model.vlen().is_some());
     let word = word.zero_extend(32);
-    Term::any(encodings.map(|(mask, bits)| word.and(word.like(mask.into())).equal(word.like(bits.into()))))
+    Term::any(
+        encodings
+            .map(|(mask, bits)| word.and(word.like(mask.into())).equal(word.like(bits.into()))),
+    )
 }
 
 /// The manual makes all zeros and all ones illegal, which shows each model's name for that.

@@ -63,7 +63,11 @@ fn split(ours: &Side, encoding: Encoding) -> Result<Vec<(Encoding, u32)>, SailEr
         let tag = model.decode(word)?.tag();
         fruitless += 1;
         if tag != illegal
-            && if is_vector { model.is_vector_word(word) } else { usual.is_some_and(|usual| usual.0 == tag) }
+            && if is_vector {
+                model.is_vector_word(word)
+            } else {
+                usual.is_some_and(|usual| usual.0 == tag)
+            }
             && named.insert(mnemonic(ours, word)?, word).is_none()
         {
             fruitless = 0;

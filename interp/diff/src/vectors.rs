@@ -2,9 +2,9 @@
 
 use strata_smt::{Number, Sampler};
 
-use crate::{Difference, Pair, Side};
 use crate::form::{Form, mnemonic};
 use crate::trial::State;
+use crate::{Difference, Pair, Side};
 
 const UNMASKED: u32 = 1 << 25;
 const REGISTER_FIELDS: [u32; 3] = [7, 15, 20];
@@ -21,11 +21,15 @@ pub(crate) fn stray_word([ours, theirs]: &Pair) -> Option<Difference> {
     const WORDS: usize = 4000;
     ours.model.vlen()?;
     let (mut random, mut hart) = (fastrand::Rng::with_seed(0), theirs.hart.clone());
-    let (encodings, illegal) = (Vec::from_iter(ours.model.vector_encodings()), crate::decoding::illegal(ours, 4).ok()?.tag());
+    let (encodings, illegal) = (
+        Vec::from_iter(ours.model.vector_encodings()),
+        crate::decoding::illegal(ours, 4).ok()?.tag(),
+    );
     theirs.model.write_csr(&mut hart, strata_isa::vectors::VTYPE, 2 << 3).ok()?;
     let draw = |_| {
         // Half are arithmetic, whose encodings come first.
-        let (mask, bits) = encodings[if random.bool() { 0 } else { random.usize(..encodings.len()) }];
+        let (mask, bits) =
+            encodings[if random.bool() { 0 } else { random.usize(..encodings.len()) }];
         random.u32(..) & !mask | bits
     };
     let word = (0..WORDS).map(draw).find(|&word| {

@@ -53,8 +53,13 @@ impl Model {
 
     /// Whether it is such a word, or accesses one of the vector CSRs.
     pub fn concerns_vectors(&self, word: u32) -> bool {
-        let is_theirs = |(name, numbers): &(String, Vec<u16>)| name == "V" && numbers.contains(&((word >> 20) as u16));
-        self.is_vector_word(word) || self.is_riscv() && matches(&TABLE.csr_access, word) && TABLE.csrs.iter().any(is_theirs)
+        let is_theirs = |(name, numbers): &(String, Vec<u16>)| {
+            name == "V" && numbers.contains(&((word >> 20) as u16))
+        };
+        self.is_vector_word(word)
+            || self.is_riscv()
+                && matches(&TABLE.csr_access, word)
+                && TABLE.csrs.iter().any(is_theirs)
     }
 
     /// Those encodings, each as a mask and the bits under it.

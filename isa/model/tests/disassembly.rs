@@ -89,7 +89,9 @@ fn is_excused(model: &Model, word: u32, ours: &[String], theirs: &[String]) -> b
         // It refuses fields that a hart must ignore, and a rounding mode on an exact conversion.
         ("fence", "illegal") => word & 0xf00f_8f80 != 0,
         ("fence.i", "illegal") => word != 0x100f,
-        ("fcvt.d.s" | "fcvt.d.w" | "fcvt.d.wu" | "fcvt.s.h" | "fcvt.d.h", "illegal") => word & 0x7000 != 0,
+        ("fcvt.d.s" | "fcvt.d.w" | "fcvt.d.wu" | "fcvt.s.h" | "fcvt.d.h", "illegal") => {
+            word & 0x7000 != 0
+        }
         // It spells an empty set and RV128's shifts in its own way.
         ("fence", "fence") => {
             ours.iter().zip(theirs).all(|(a, b)| a == b || (a == "0" && b == "unknown"))
@@ -107,7 +109,11 @@ fn is_excused(model: &Model, word: u32, ours: &[String], theirs: &[String]) -> b
 }
 
 fn check(xlen: u32) {
-    let model = Model::load(&ModelRequest { isa: Some(format!("rv{xlen}{EXTENSIONS}")), ..Default::default() }).unwrap();
+    let model = Model::load(&ModelRequest {
+        isa: Some(format!("rv{xlen}{EXTENSIONS}")),
+        ..Default::default()
+    })
+    .unwrap();
     let words = words(&model);
     let listing = objdump(xlen, &words);
     assert_eq!(listing.len(), words.len());

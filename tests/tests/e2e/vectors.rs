@@ -44,7 +44,8 @@ fn qemu10_pushes_pops_and_jumps_through_tables_alike() {
         let program = Guest::bare("tests/programs/vectors/embedded.S").flags(&flags).build();
         let dump = || tool!["bash", "-c", "set -o pipefail; \"$@\" | od -x", "dump"];
         let cpu = format!("rv{xlen},c=false,d=false,zfa=false,zca=true,zcmp=true,zcmt=true");
-        let qemu = dump().arg(outside("QEMU10").join(format!("qemu-riscv{xlen}"))).args(["-cpu", &cpu]);
+        let qemu =
+            dump().arg(outside("QEMU10").join(format!("qemu-riscv{xlen}"))).args(["-cpu", &cpu]);
         let ours = dump().arg(binary()).args(["run", "--isa", &format!("rv{xlen}imac_zcmp_zcmt")]);
         assert_eq!(ours.arg(&program).output(), qemu.arg(&program).output());
     }
@@ -54,7 +55,10 @@ fn qemu10_pushes_pops_and_jumps_through_tables_alike() {
 fn programs_hold_for_every_vlen() {
     let program = build("tests/cases/vector/memory.c");
     for vlen in [256, 1024] {
-        strata!["run", program, "--isa", format!("rva23u64_zvl{vlen}b")].run().success().prints("ok");
+        strata!["run", program, "--isa", format!("rva23u64_zvl{vlen}b")]
+            .run()
+            .success()
+            .prints("ok");
     }
 }
 
@@ -89,7 +93,8 @@ fn the_screen_marks_masked_and_tail_lanes() {
 
 #[test]
 fn origin_follows_one_lane() {
-    let origin = |place| debug(lanes(), &format!("break stored; continue; origin {place}")).run().success();
+    let origin =
+        |place| debug(lanes(), &format!("break stored; continue; origin {place}")).run().success();
     let unchanged = origin("*(int*)$a1").prints("from $v2[0]").prints("from $v1[1] to $v2[0]");
     assert!(!unchanged.prints("vle32.v").stdout.contains("vadd.vx"));
     origin("$v2[1]").prints("computed $v1[2] = 0x6d from $v1[2] = 0x9, $a2 = 0x64");
@@ -125,7 +130,9 @@ fn agnostic_elements_are_no_difference_in_lockstep() {
 #[test]
 fn agnostic_elements_are_unknown_in_a_proof() {
     let program = build("tests/programs/vectors/proofs.c");
-    let prove = |function, ensures| strata!["prove", program, "--function", function, "--ensures", ensures, "--timeout", "3"];
+    let prove = |function, ensures| {
+        strata!["prove", program, "--function", function, "--ensures", ensures, "--timeout", "3"]
+    };
     for function in ["kept_tail", "kept_lane"] {
         prove(function, "result == 5").run().success().prints("VLEN is 128");
     }

@@ -225,7 +225,9 @@ fn describe(registers: &[ServedRegister], is_linux_process: bool) -> String {
             .collect();
         if let Some(first) = registers.iter().find(|register| register.class == class) {
             let types = if class == Vector { vector_type(first.bits) } else { String::new() };
-            xml += &format!("<feature name=\"org.gnu.gdb.riscv.{feature}\">{types}{entries}</feature>");
+            xml += &format!(
+                "<feature name=\"org.gnu.gdb.riscv.{feature}\">{types}{entries}</feature>"
+            );
         }
     }
     xml + "</target>"
@@ -235,7 +237,10 @@ fn describe(registers: &[ServedRegister], is_linux_process: bool) -> String {
 fn vector_type(vlen: u32) -> String {
     let views = [("q", 128), ("l", 64), ("w", 32), ("s", 16), ("b", 8)];
     let arrays = views.map(|(name, bits)| {
-        format!("<vector id=\"lanes_{name}\" type=\"uint{bits}\" count=\"{}\"/>", (vlen / bits).max(1))
+        format!(
+            "<vector id=\"lanes_{name}\" type=\"uint{bits}\" count=\"{}\"/>",
+            (vlen / bits).max(1)
+        )
     });
     let fields = views.map(|(name, _)| format!("<field name=\"{name}\" type=\"lanes_{name}\"/>"));
     format!("{}<union id=\"riscv_vector\">{}</union>", arrays.concat(), fields.concat())

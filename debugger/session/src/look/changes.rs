@@ -54,7 +54,10 @@ impl Look<'_> {
                 let info = info.filter(|_| low + new.width() <= 64);
                 let info = info.ok_or_else(|| refuse("name one of its lanes, as in `$v8[0]`"))?;
                 let mut bytes = Vec::from_iter(parts[part].to_bytes());
-                bytes[low as usize / 8..].iter_mut().zip(new.to_bytes()).for_each(|(to, it)| *to = it);
+                bytes[low as usize / 8..]
+                    .iter_mut()
+                    .zip(new.to_bytes())
+                    .for_each(|(to, it)| *to = it);
                 Change::Register(info.slot, Term::from_bytes(&bytes).into())
             }
             Place::OptimisedOut => return Err(refuse("it is optimised out here")),

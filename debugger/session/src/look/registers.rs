@@ -90,7 +90,9 @@ impl Look<'_> {
         let (hart, known) = (self.visible_hart(), self.code.registers.clone());
         let mut rows = Vec::new();
         for &group in groups {
-            rows.extend(known.group(group).into_iter().filter_map(|it| self.register_row(it, &hart)));
+            rows.extend(
+                known.group(group).into_iter().filter_map(|it| self.register_row(it, &hart)),
+            );
             if group == RegisterGroup::Vector {
                 rows.extend(self.vector_rows(0..32));
             }
@@ -114,9 +116,7 @@ impl Look<'_> {
     pub(crate) fn info_registers(&mut self, topic: &Info) -> Result<Reply, Error> {
         use RegisterGroup::{Control, Float, Integer, Vector};
         let Info::Registers(names) = topic else {
-            return Ok(Reply::Registers {
-                registers: self.all_register_rows(),
-            });
+            return Ok(Reply::Registers { registers: self.all_register_rows() });
         };
         let mut registers =
             if names.is_empty() { self.register_rows(&[Integer]) } else { Vec::new() };

@@ -11,7 +11,8 @@ impl Look<'_> {
         let pc = self.pc();
         let word = self.instruction_at(pc).map(|instruction| instruction.word);
         let model = &self.code.model;
-        let fields = word.filter(|&it| model.is_vector_word(it)).and_then(|it| model.fields(it).ok());
+        let fields =
+            word.filter(|&it| model.is_vector_word(it)).and_then(|it| model.fields(it).ok());
         fields.iter().flatten().any(|field| field.name == "vm" && field.value.as_u64() == Some(0))
     }
 
@@ -55,7 +56,8 @@ impl Look<'_> {
                 group: RegisterGroup::Vector,
                 value: Vec::from_iter(lanes.iter().map(|lane| &*lane.0)).join(" "),
                 bits: parts().all(|slot| hart.term(slot).is_zero()).then_some(0),
-                changed: previous.is_some_and(|old| parts().any(|it| old.term(it) != hart.term(it))),
+                changed: previous
+                    .is_some_and(|old| parts().any(|it| old.term(it) != hart.term(it))),
                 lanes,
                 ..RegisterRow::default()
             }

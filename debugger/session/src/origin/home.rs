@@ -80,7 +80,8 @@ impl Travel<'_> {
                     Type::Array { element, .. } => element.size(),
                     _ => length,
                 };
-                let slot = self.code.model.vector_register(*register).get(*offset as usize / 8)?.slot;
+                let slot =
+                    self.code.model.vector_register(*register).get(*offset as usize / 8)?.slot;
                 Some(Holder::Register { slot, offset: offset % 8, length })
             }
             Place::Memory { address, .. } => {

@@ -44,15 +44,27 @@ impl Bits {
         match (of.op(), of.args()) {
             (Op::Extract { low: start }, &[whole]) => inside(whole, start + low),
             (Op::Concat, &[high, rest]) if low >= rest.width() => inside(high, low - rest.width()),
-            (Op::Concat, &[_, rest]) | (Op::ZeroExtend | Op::SignExtend, &[rest]) => inside(rest, low),
-            (Op::Select, &[choice, yes, no]) => inside(if known(choice)?.as_bool()? { yes } else { no }, low),
+            (Op::Concat, &[_, rest]) | (Op::ZeroExtend | Op::SignExtend, &[rest]) => {
+                inside(rest, low)
+            }
+            (Op::Select, &[choice, yes, no]) => {
+                inside(if known(choice)?.as_bool()? { yes } else { no }, low)
+            }
             // A lane whose number is data is shifted and masked into place.
             (op @ (Op::LShr | Op::Shl), &[part, by]) if of.width() == 64 && width < 64 => {
                 let by = u32::try_from(known(by)?.as_u64()?).ok().filter(|by| by % width == 0)?;
-                inside(part, if op == Op::LShr { low.checked_add(by)? } else { low.checked_sub(by)? })
+                inside(
+                    part,
+                    if op == Op::LShr { low.checked_add(by)? } else { low.checked_sub(by)? },
+                )
             }
-            (Op::Or, &[a, b]) if a.op() == Op::And && b.op() == Op::And && a.args()[1].is_complement_of(b.args()[1]) => {
-                let taken = [a, b].into_iter().find(|it| field(it.args()[1]).is_some_and(Term::is_ones));
+            (Op::Or, &[a, b])
+                if a.op() == Op::And
+                    && b.op() == Op::And
+                    && a.args()[1].is_complement_of(b.args()[1]) =>
+            {
+                let taken =
+                    [a, b].into_iter().find(|it| field(it.args()[1]).is_some_and(Term::is_ones));
                 inside(taken?.args()[0], low)
             }
             _ => None,
@@ -77,7 +89,12 @@ fn written(holder: Holder, summary: &Summary, model: &Model, known: Known) -> Op
     }
 }
 
-pub(super) fn source_of(holder: Holder, summary: &Summary, model: &Model, known: Known) -> Option<Source> {
+pub(super) fn source_of(
+    holder: Holder,
+    summary: &Summary,
+    model: &Model,
+    known: Known,
+) -> Option<Source> {
     let whole = written(holder, summary, model, known)?;
     let mut bits = whole;
     while let Some(source) = bits.source(known) {
@@ -98,7 +115,11 @@ pub(super) fn source_of(holder: Holder, summary: &Summary, model: &Model, known:
         }
         _ => {
             let value = known(whole.of)?.extract(whole.low + whole.width - 1, whole.low);
-            let from = if is_bytes { bits.of } else { whole.of.extract(whole.low + whole.width - 1, whole.low) };
+            let from = if is_bytes {
+                bits.of
+            } else {
+                whole.of.extract(whole.low + whole.width - 1, whole.low)
+            };
             Source::Computed { value: hex(value), operands: operands(from, model, known) }
         }
     })
@@ -117,14 +138,17 @@ fn operands(term: Term, model: &Model, known: Known) -> Vec<String> {
         found.push((Lane { slot: Slot(slot), low, width: part.width() }, part, leaf));
         Some(part)
     });
-    let mut describe = |(lane, part, leaf): (Lane, Term, Term)| match model.slot_info(lane.slot).kind {
-        SlotKind::Other => None,
-        SlotKind::Vector { .. } if lane.width == 1 => {
-            Some(format!("bit ${} = {}", model.lane_name(lane), known(part)?.as_u64()?))
-        }
-        SlotKind::Vector { .. } => Some(format!("${} = {}", model.lane_name(lane), hex(known(part)?))),
-        _ => Some(format!("${} = {}", model.lane_name(lane), hex(known(leaf)?))),
-    };
+    let mut describe =
+        |(lane, part, leaf): (Lane, Term, Term)| match model.slot_info(lane.slot).kind {
+            SlotKind::Other => None,
+            SlotKind::Vector { .. } if lane.width == 1 => {
+                Some(format!("bit ${} = {}", model.lane_name(lane), known(part)?.as_u64()?))
+            }
+            SlotKind::Vector { .. } => {
+                Some(format!("${} = {}", model.lane_name(lane), hex(known(part)?)))
+            }
+            _ => Some(format!("${} = {}", model.lane_name(lane), hex(known(leaf)?))),
+        };
     let mut all = found.into_iter().filter_map(&mut describe).unique().collect_vec();
     if all.len() > MOST {
         all.splice(MOST.., ["and more".to_owned()]);

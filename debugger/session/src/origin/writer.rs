@@ -19,7 +19,10 @@ const WRITE: u64 = 64;
 
 pub(super) enum Source {
     Copy(Holder),
-    Computed { value: String, operands: Vec<String> },
+    Computed {
+        value: String,
+        operands: Vec<String>,
+    },
     /// The instruction writes other lanes of the register.
     Kept,
     Outside,
@@ -221,7 +224,8 @@ impl Travel<'_> {
         let mut known = |term: Term| evaluate(term, &summary, execution);
         let model = &self.code.model;
         if summary.uses_vectors(model) {
-            return super::lanes::source_of(holder, &summary, model, &mut known).unwrap_or(Source::Outside);
+            return super::lanes::source_of(holder, &summary, model, &mut known)
+                .unwrap_or(Source::Outside);
         }
         let (written, offset, length) = match holder {
             Holder::Register { slot, offset, length } => {

@@ -34,7 +34,9 @@ impl Model {
     pub(super) fn name_lanes(&self, hart: &mut Hart) {
         for lanes in self.lanes_of_slots(hart).collect::<Vec<_>>() {
             let symbols = lanes.iter().map(|&lane| Term::symbol(&self.lane_name(lane), lane.width));
-            symbols.reduce(|low, high| high.concat(low)).inspect(|&it| hart.set_term(lanes[0].slot, it));
+            symbols
+                .reduce(|low, high| high.concat(low))
+                .inspect(|&it| hart.set_term(lanes[0].slot, it));
         }
     }
 
@@ -52,7 +54,9 @@ impl Model {
                     1 => format!("bit {first} of v{register}"),
                     _ => format!("bits {}..{first} of v{register}", first + lane.width - 1),
                 };
-                lines.extend((lane.within(before.term(slot)) != piece).then(|| format!("{name} = {piece}")));
+                lines.extend(
+                    (lane.within(before.term(slot)) != piece).then(|| format!("{name} = {piece}")),
+                );
                 low += lane.width;
             }
         }
@@ -66,9 +70,10 @@ fn pieces(term: Term, lane: u32) -> Vec<Term> {
         (Op::Concat, &[high, low]) if low.width() % lane == 0 || is_mask(low) => {
             [pieces(low, lane), pieces(high, lane)].concat()
         }
-        (Op::Constant(_), _) if term.width() % lane == 0 => {
-            (0..term.width()).step_by(lane as usize).map(|low| term.extract(low + lane - 1, low)).collect()
-        }
+        (Op::Constant(_), _) if term.width() % lane == 0 => (0..term.width())
+            .step_by(lane as usize)
+            .map(|low| term.extract(low + lane - 1, low))
+            .collect(),
         _ => vec![term],
     }
 }

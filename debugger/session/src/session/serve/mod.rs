@@ -108,7 +108,9 @@ impl Debuggee for Served<'_> {
         match *self.homes.get(index)? {
             Home::Slot(slot) => hart.term(slot).as_u64(),
             Home::Csr(number) => model.read_csr(hart, number).ok()?.as_u64(),
-            Home::Vector(number) => hart.term(model.vector_register(number).get(part)?.slot).as_u64(),
+            Home::Vector(number) => {
+                hart.term(model.vector_register(number).get(part)?.slot).as_u64()
+            }
             Home::Privilege => model.privilege(hart).ok().map(u64::from),
         }
     }

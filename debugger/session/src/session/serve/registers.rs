@@ -3,7 +3,10 @@
 use strata_gdb::server::{RegisterClass, ServedRegister};
 use strata_isa::{Environment, Model, Slot, SlotKind};
 
-const PROCESS_CSRS: [&str; 13] = ["fflags", "frm", "fcsr", "cycle", "time", "instret", "vstart", "vxsat", "vxrm", "vcsr", "vl", "vtype", "vlenb"];
+const PROCESS_CSRS: [&str; 13] = [
+    "fflags", "frm", "fcsr", "cycle", "time", "instret", "vstart", "vxsat", "vxrm", "vcsr", "vl",
+    "vtype", "vlenb",
+];
 
 #[derive(Clone, Copy)]
 pub(super) enum Home {
@@ -37,7 +40,12 @@ pub(super) fn served_registers(model: &Model) -> Vec<(ServedRegister, Home)> {
             is_bare.then(|| entry("priv", model.xlen(), RegisterClass::Virtual, Home::Privilege)),
         )
         .chain((0..32).filter_map(|number| {
-            Some(entry(&format!("v{number}"), model.vlen()?, RegisterClass::Vector, Home::Vector(number)))
+            Some(entry(
+                &format!("v{number}"),
+                model.vlen()?,
+                RegisterClass::Vector,
+                Home::Vector(number),
+            ))
         }))
         .collect()
 }

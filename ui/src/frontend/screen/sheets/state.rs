@@ -1,6 +1,8 @@
 //! The state of the program: registers, variables, frames, memory, breakpoints and its console.
 
-use strata_protocol::view::{BreakpointRow, FrameRow, LaneRole, RegisterGroup, RegisterRow, Variable};
+use strata_protocol::view::{
+    BreakpointRow, FrameRow, LaneRole, RegisterGroup, RegisterRow, Variable,
+};
 use strata_protocol::{StratumName, View};
 
 use super::super::paint::{clipped, span};
@@ -68,7 +70,9 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
             margin,
             body,
             wraps: is_chosen
-                || ((*changed || is_operand(register) && !register.lanes.is_empty()) && register.bits.is_none()) || !fields.is_empty(),
+                || ((*changed || is_operand(register) && !register.lanes.is_empty())
+                    && register.bits.is_none())
+                || !fields.is_empty(),
             enter: Some(format!("origin ${name}")),
             toggle: Some(format!("watch ${name}")),
             fold: None,
