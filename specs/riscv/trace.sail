@@ -12,5 +12,7 @@ function never() -> bool = false
 
 function trace_locate(access : host_access, address : xbits, size : int) -> bits(64) = {
   let is_exclusive = access == HOST_LOAD_RESERVED | access == HOST_STORE_CONDITIONAL;
-  if is_exclusive & is_paged(effective_mode(access)) then host_physical(widen(address)) else widen(address)
+  if access == HOST_FETCH then host_give_up()
+  else if is_exclusive & is_paged(effective_mode(access)) then host_physical(widen(address))
+  else widen(address)
 }

@@ -10,6 +10,7 @@ pub mod abi;
 mod alone;
 pub mod binding;
 mod check;
+mod coalesce;
 mod configure;
 mod cut_points;
 mod entry_points;
@@ -32,6 +33,7 @@ mod summary;
 mod thread;
 pub mod trace;
 mod value;
+pub mod vectors;
 
 pub use alone::Ending;
 pub use check::Inventory;
