@@ -5,7 +5,7 @@ use crate::instruction::evaluate;
 use crate::travel::{Moved, Travel};
 use strata_history::{Change, Execution, Found, StopFilter, Viewpoint, last_hit};
 use strata_isa::{Slot, SlotKind, Summary};
-use strata_machine::{Stop, Tick, Triggers, WatchKind, in_window};
+use strata_machine::{PAGE_SIZE, Stop, Tick, Triggers, WatchKind, in_window};
 use strata_subject::hex;
 use strata_term::{Op, Term};
 
@@ -217,18 +217,24 @@ impl Travel<'_> {
         self.look().instruction_at(pc)?.summary(self.code, self.modes.active())
     }
 
+    /// Memory that is held by its physical address, at the virtual one that the next instruction uses.
+    fn as_stored(&mut self, holder: Holder, summary: &Summary) -> Option<Holder> {
+        let Holder::Memory { address, length } = holder else { return None };
+        (in_window(address) == Some(address)).then_some(())?;
+        summary.accesses.iter().filter(|access| access.value.is_some()).find_map(|store| {
+            let first = evaluate(store.address, summary, self.modes.active())?.as_u64()?;
+            let ends = [first, first.wrapping_add(u64::from(store.size) - 1)];
+            let mut places =
+                ends.into_iter().map(|end| end - end % PAGE_SIZE + address % PAGE_SIZE);
+            let address = places.find(|&place| self.physically(place) == Some(address))?;
+            Some(Holder::Memory { address, length })
+        })
+    }
+
     /// Where the next instruction takes what it writes to `holder` from.
     pub(super) fn source_of(&mut self, holder: Holder) -> Source {
         let Some(summary) = self.next_summary() else { return Source::Outside };
-        let store = summary.accesses.iter().find(|access| access.value.is_some());
-        let start =
-            store.and_then(|it| evaluate(it.address, &summary, self.modes.active())?.as_u64());
-        let start = match holder {
-            Holder::Memory { address, .. } if in_window(address) == Some(address) => {
-                start.and_then(|start| self.physically(start))
-            }
-            _ => start,
-        };
+        let holder = self.as_stored(holder, &summary).unwrap_or(holder);
         let execution = self.modes.active();
         let mut known = |term: Term| evaluate(term, &summary, execution);
         let model = &self.code.model;
@@ -248,7 +254,9 @@ impl Travel<'_> {
                 )
             }
             Holder::Memory { address, length } => {
-                let start = start.unwrap_or(address);
+                let store = summary.accesses.iter().find(|access| access.value.is_some());
+                let start =
+                    store.and_then(|store| known(store.address)?.as_u64()).unwrap_or(address);
                 let (first, size) =
                     (address.max(start), store.map_or(0, |store| store.size.into()));
                 let end = address.saturating_add(length).min(start.saturating_add(size));
