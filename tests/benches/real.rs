@@ -2,17 +2,10 @@
 //! It needs STRATA_SHARED and RV64_ROOT. QEMU_10 names a second QEMU, and the faster one counts.
 
 use std::path::{Path, PathBuf};
-use strata_tests::bench::{geometric_mean, print_header, print_row, selected};
+use strata_tests::bench::{childrens_time, geometric_mean, print_header, print_row, selected};
 use strata_tests::{Scratch, binary, tool};
 
 const RUNS: usize = 3;
-
-/// The processor time of the children that have ended, in seconds.
-fn childrens_time() -> f64 {
-    let stat = std::fs::read_to_string("/proc/self/stat").expect("the host is Linux");
-    let fields = stat.rsplit_once(')').expect("a name comes first").1.split_whitespace();
-    fields.skip(13).take(2).map(|ticks| ticks.parse::<f64>().expect("a count")).sum::<f64>() / 100.0
-}
 
 /// The median time of a shell command, which must print `expected`.
 fn time(command: &str, expected: &str, folder: &Path) -> f64 {

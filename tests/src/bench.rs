@@ -41,6 +41,13 @@ fn median(mut outcomes: Vec<Outcome>) -> Outcome {
     outcomes.swap_remove(outcomes.len() / 2)
 }
 
+/// The processor time of the children that have ended, in seconds.
+pub fn childrens_time() -> f64 {
+    let stat = std::fs::read_to_string("/proc/self/stat").expect("the host is Linux");
+    let fields = stat.rsplit_once(')').expect("a name comes first").1.split_whitespace();
+    fields.skip(13).take(2).map(|ticks| ticks.parse::<f64>().expect("a count")).sum::<f64>() / 100.0
+}
+
 pub fn geometric_mean(ratios: &[f64]) -> f64 {
     (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
 }

@@ -12,6 +12,7 @@ mod process;
 pub mod proofs;
 mod screen;
 pub mod target;
+pub mod threaded;
 
 use std::env;
 use std::ffi::OsStr;

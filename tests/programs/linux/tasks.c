@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -46,6 +48,26 @@ static void through_a_pipe(long seed) {
     done();
 }
 
+static void through_lists(long seed) {
+    int ends[2];
+    pipe(ends);
+    if (!fork()) compose(seed), writev(ends[1], (struct iovec[]){{"abc", 3}, {(void *)&message, 8}}, 2), _exit(0);
+    wait(0), read(ends[0], (void *)&loose, 1);
+    readv(ends[0], (struct iovec[]){{(void *)&loose, 2}, {(void *)&received, 8}}, 2);
+    done();
+}
+
+// The first word is ordered by the fork and the wait, the second by a pipe, and the third by nothing.
+static void in_two_processes(int races) {
+    volatile long *words = mmap(0, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int ends[2];
+    pipe(ends), words[0] = 1;
+    if (!fork()) words[1]++, write(ends[1], "", 1), words[0]++, words[2]++, _exit(0);
+    read(ends[0], ends, 1), words[1]++;
+    if (races) words[2]++;
+    wait(0), words[0]++;
+}
+
 static void in_two_threads(void *(*body)(void *), void *first, void *second) {
     pthread_t threads[2];
     pthread_create(&threads[0], 0, body, first), pthread_create(&threads[1], 0, body, second);
@@ -57,6 +79,8 @@ int main(int argc, char **argv) {
     if (argc > 2) rounds = atoi(argv[2]);
     if (!strcmp(argv[1], "atomic")) in_two_threads(hand_over, 0, argv);
     if (!strcmp(argv[1], "pipe")) through_a_pipe(argc);
+    if (!strcmp(argv[1], "lists")) through_lists(argc);
+    if (!strcmp(argv[1], "processes")) in_two_processes(argc > 2);
     if (!strcmp(argv[1], "become")) execv(argv[2], argv + 2);
     if (!strcmp(argv[1], "deadlock")) in_two_threads(cross, 0, argv);
     if (!strcmp(argv[1], "guarded")) in_two_threads(count, 0, 0);

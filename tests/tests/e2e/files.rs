@@ -34,6 +34,17 @@ fn random_calls_give_what_they_give_on_the_host() {
 }
 
 #[test]
+fn system_v_ipc_and_splices_give_what_they_give_on_the_host() {
+    let folder = Scratch::new();
+    let (native, recording) = (folder.path("native"), folder.path("run.strata"));
+    tool!["gcc", "-w", repository("tests/programs/linux/ipc.c"), "-o", native].output();
+    let expected = tool![native].current_dir(folder.folder()).output();
+    let record = strata!["record", program("ipc"), "-o", recording];
+    assert_eq!(record.current_dir(folder.folder()).output(), expected);
+    assert_eq!(strata!["run", recording].output(), expected);
+}
+
+#[test]
 fn a_branch_has_its_own_files_offsets_and_pipes() {
     let folder = Scratch::new();
     folder.write("data", "0123456789");

@@ -15,6 +15,7 @@ mod limits;
 mod linking;
 mod litmus;
 mod lockstep;
+mod machines;
 mod mixed_sizes;
 mod origins;
 mod platforms;

@@ -56,3 +56,51 @@ fn the_host_learns_that_the_holder_of_a_robust_mutex_died() {
 fn a_large_view_that_is_only_read_shows_a_store_through_an_older_mapping() {
     assert_eq!(together("view", "0")[0], "saw 255\n");
 }
+
+mod debian_programs {
+    use strata_tests::{Scratch, outside, strata, tool};
+
+    const ROWS: usize = 150;
+
+    /// The host's `sqlite3` writes for as long as the guest's does, and in between its transactions.
+    fn two_writers(mode: &str) {
+        let (root, folder, kept) = (outside("RV64_ROOT"), Scratch::new(), Scratch::new());
+        let on_host = |sql: &str| {
+            tool!["sqlite3", "-init", "/dev/null", "-cmd", ".timeout 60000", "shop.db", sql]
+                .current_dir(folder.folder())
+        };
+        on_host(&format!("pragma journal_mode={mode}; create table orders(who)")).output();
+        let insert = "insert into orders values('guest');\n".repeat(ROWS);
+        let script = format!(".timeout 60000\n{insert}select count(*) from orders;\n");
+        let (recording, guest) = (kept.path("run.strata"), root.join("usr/bin/sqlite3"));
+        let record = strata!["record", guest, "-o", recording, "--sysroot", root, "--"];
+        let record = record.args(["-init", "/dev/null", "shop.db"]).stdin(script).current_dir(folder.folder());
+        let (seen, added) = std::thread::scope(|scope| {
+            let (guest, mut added) = (scope.spawn(|| record.output()), 0);
+            while !guest.is_finished() {
+                on_host("insert into orders values('host')").output();
+                added += 1;
+            }
+            (guest.join().unwrap(), added)
+        });
+        let counts = "select who, count(*) from orders group by who; pragma integrity_check";
+        assert_eq!(on_host(counts).output(), format!("guest|{ROWS}\nhost|{added}\nok\n"));
+        let among = "select count(*) > 0 from orders where who = 'host' and rowid between \
+            (select min(rowid) from orders where who = 'guest') and (select max(rowid) from orders where who = 'guest')";
+        assert_eq!(on_host(among).output(), "1\n");
+        drop(folder);
+        assert_eq!(strata!["run", recording].output(), seen);
+    }
+
+    #[test]
+    #[ignore = "needs RV64_ROOT"]
+    fn two_sqlites_write_with_a_rollback_journal() {
+        two_writers("delete");
+    }
+
+    #[test]
+    #[ignore = "needs RV64_ROOT"]
+    fn two_sqlites_write_in_wal_mode() {
+        two_writers("wal");
+    }
+}

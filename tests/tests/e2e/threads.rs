@@ -54,8 +54,19 @@ fn a_watchpoint_is_its_own_processs() {
 
 #[test]
 fn origin_follows_a_value_through_a_pipe() {
-    let outcome = tasks("break done; continue; origin received", &[], &["pipe"]);
-    outcome.prints("from a pipe").prints("to that pipe, in thread 2").prints("compose at tasks.c");
+    for calls in ["pipe", "lists"] {
+        let outcome = tasks("break done; continue; origin received", &[], &[calls]);
+        outcome.prints("from a pipe").prints("to that pipe, in thread 2").prints("compose at tasks.c");
+    }
+}
+
+#[test]
+fn processes_race_in_the_memory_that_they_share() {
+    let outcome = tasks("history races", &[], &["processes", "1"]).prints("race 1: thread 2");
+    let mut rows = outcome.stdout.lines().filter(|line| line.contains(": thread "));
+    assert!(rows.all(|row| row.contains("010 ")), "only the third word races: {}", outcome.stdout);
+    let outcome = tasks("history races", &[], &["processes"]);
+    assert!(!outcome.stdout.contains("race 1"), "{}", outcome.stdout);
 }
 
 #[test]

@@ -6,6 +6,7 @@
 //! the chain goes on to the store that emitted it.
 
 mod home;
+mod pipes;
 mod writer;
 
 use crate::travel::{Moved, Travel};

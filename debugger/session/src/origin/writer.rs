@@ -13,10 +13,6 @@ use strata_term::{Op, Term};
 /// Such a write is looked for by single steps, among this many of the latest instructions.
 const STEPPED_WINDOWS: [u64; 2] = [32, 4096];
 
-/// Linux's numbers for these calls.
-const READ: u64 = 63;
-const WRITE: u64 = 64;
-
 pub(super) enum Source {
     Copy(Holder),
     Computed { value: String, operands: Vec<String> },
@@ -24,9 +20,9 @@ pub(super) enum Source {
 }
 
 /// Takes each stop for a write that is `wanted`, and rests before the instruction.
-struct Writes<F> {
-    triggers: Triggers,
-    wanted: F,
+pub(super) struct Writes<F> {
+    pub triggers: Triggers,
+    pub wanted: F,
 }
 
 impl<F: FnMut(&mut dyn Execution) -> bool> StopFilter for Writes<F> {
@@ -55,51 +51,6 @@ fn can_write(
 }
 
 impl Travel<'_> {
-    /// If the next instruction reads `holder` from a pipe, goes back to the call that wrote those bytes
-    /// to it, and says where they are there.
-    pub(super) fn go_through_pipe(&mut self, holder: Holder) -> Moved<Option<Holder>> {
-        let (began, model) = (self.modes.active().tick(), self.code.model.clone());
-        // The pipe, the buffer and its length, if the thread is about to make this call on a pipe.
-        let transfer = |call: u64, execution: &mut dyn Execution| {
-            let mut register = |number| {
-                execution.hart().term(model.slot_of_kind(SlotKind::Integer(number))?).as_u64()
-            };
-            let [descriptor, buffer, length, number] =
-                [register(10)?, register(11)?, register(12)?, register(17)?];
-            Some((
-                execution.pipe_place(descriptor as u32).filter(|_| number == call)?,
-                buffer,
-                length,
-            ))
-        };
-        let (Holder::Memory { address, length }, Some((read, buffer, _))) =
-            (holder, transfer(READ, self.modes.active()))
-        else {
-            return Ok(None);
-        };
-        let position = read.position + address.saturating_sub(buffer);
-        let source = |execution: &mut dyn Execution| {
-            let (written, buffer, size) =
-                transfer(WRITE, execution).filter(|it| it.0.pipe == read.pipe)?;
-            let offset = position.checked_sub(written.position).filter(|&offset| offset < size)?;
-            Some(Holder::Memory {
-                address: buffer.wrapping_add(offset),
-                length: length.min(size - offset),
-            })
-        };
-        let triggers = Triggers { system_calls: Some(vec![WRITE]), ..Triggers::default() };
-        let calls = &mut Writes {
-            triggers,
-            wanted: |execution: &mut dyn Execution| source(execution).is_some(),
-        };
-        let found = last_hit(self.modes.active(), Tick(0), calls, self.control)?;
-        if !self.is_hit(found)? {
-            return self.seek(began).map(|()| None);
-        }
-        self.learn_of_new_code();
-        Ok(source(self.modes.active()))
-    }
-
     /// Goes back to just before the last write since `floor`. Says whether there was one.
     pub(super) fn go_to_writer(&mut self, holder: Holder, floor: Tick) -> Moved<bool> {
         self.cursor.leave_instruction();
@@ -140,7 +91,7 @@ impl Travel<'_> {
         Ok(false)
     }
 
-    fn is_hit(&mut self, found: Found<()>) -> Moved<bool> {
+    pub(super) fn is_hit(&mut self, found: Found<()>) -> Moved<bool> {
         match found {
             Found::Hit(()) => Ok(true),
             Found::Nothing => Ok(false),

@@ -108,6 +108,18 @@ impl SharedMemory {
         Ok(Self { start, length: length as usize, is_writable, file: Some(file) })
     }
 
+    pub fn of_segment(id: i32, is_writable: bool) -> io::Result<Self> {
+        // SAFETY: the host chooses the place, and fills one `shmid_ds`, which holds only numbers.
+        unsafe {
+            let mut status: libc::shmid_ds = std::mem::zeroed();
+            let flags = if is_writable { 0 } else { libc::SHM_RDONLY };
+            let start = mapped(libc::shmat(id, null_mut(), flags))?;
+            libc::shmctl(id, libc::IPC_STAT, &mut status);
+            let length = status.shm_segsz.next_multiple_of(strata_machine::PAGE_SIZE as usize);
+            Ok(Self { start, length, is_writable, file: None })
+        }
+    }
+
     pub fn length(&self) -> u64 {
         self.length as u64
     }

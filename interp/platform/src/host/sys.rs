@@ -62,7 +62,14 @@ macro_rules! arguments {
 /// Stands where a call takes a pointer that is not wanted.
 pub(crate) struct Null;
 
+/// A System V message: eight bytes for its kind, and then its text.
+struct Letter<'a>(&'a mut [u8]);
+
+/// Room for the values of the largest set of semaphores.
+const ALL_VALUES: usize = 2 << 16;
+
 arguments! {
+    for Letter<'_>: |letter| letter.0.as_mut_ptr(), letter.0[8..].len();
     for u64: |number| number;
     for i64: |number| number;
     for i32: |number| number;
@@ -196,6 +203,11 @@ calls! {
     pub pidfd_open = SYS_pidfd_open(process: i32, flags: u64) -> File;
     pub wait4 = SYS_wait4(process: i32, status: &mut [i32; 1], options: i32, usage: Null) -> u64;
 
+    pub shmget = SYS_shmget(key: i32, size: u64, flags: i32) -> u64;
+    pub semget = SYS_semget(key: i32, count: i32, flags: i32) -> u64;
+    pub msgget = SYS_msgget(key: i32, flags: i32) -> u64;
+    pub semop = SYS_semop(id: i32, operations: &mut [[u16; 3]]) -> u64;
+
     // These are sound only for some arguments, which the functions below check.
     fcntl_number = SYS_fcntl(file: i32, command: i32, argument: u64) -> u64;
     fcntl_copy = SYS_fcntl(file: i32, command: i32, lowest: i32) -> File;
@@ -207,6 +219,13 @@ calls! {
     socketpair = SYS_socketpair(domain: u64, kind: u64, protocol: u64, ends: &mut [i32; 2]) -> u64;
     raw_setsockopt = SYS_setsockopt(socket: &File, level: i32, option: i32, value: &[u8]) -> u64;
     raw_getsockopt = SYS_getsockopt(socket: &File, level: i32, option: i32, value: &mut Record, length: &mut [u32; 1]) -> u64;
+    msgsnd = SYS_msgsnd(id: i32, letter: Letter, flags: i32) -> u64;
+    msgrcv = SYS_msgrcv(id: i32, letter: Letter, kind: i64, flags: i32) -> u64;
+    shmctl = SYS_shmctl(id: i32, command: i32, record: &mut Record) -> u64;
+    msgctl = SYS_msgctl(id: i32, command: i32, record: &mut Record) -> u64;
+    semctl = SYS_semctl(id: i32, number: i32, command: i32, record: &mut Record) -> u64;
+    semctl_number = SYS_semctl(id: i32, number: i32, command: i32, value: i32) -> u64;
+    semctl_all = SYS_semctl(id: i32, number: i32, command: i32, values: &mut [u8; ALL_VALUES]) -> u64;
     getgroups = SYS_getgroups(count: u64, groups: &mut [u32; 1024]) -> u64;
 }
 
@@ -338,6 +357,49 @@ pub(crate) fn option(socket: &File, level: i32, option: i32, room: u32) -> io::R
     }
     raw_getsockopt(socket, level, option, &mut value, &mut length)?;
     Ok(value[..value.len().min(length[0] as usize)].to_vec())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Ipc {
+    Segment,
+    Queue,
+    Semaphores,
+}
+
+/// Any command but those on the values of semaphores.
+pub(crate) fn control_ipc(kind: Ipc, id: i32, command: i32, record: &mut Record) -> io::Result<u64> {
+    match (kind, command) {
+        (Ipc::Segment, _) => shmctl(id, command, record),
+        (Ipc::Queue, _) => msgctl(id, command, record),
+        (Ipc::Semaphores, 0..=3 | 18..=20) => semctl(id, 0, command, record),
+        (Ipc::Semaphores, _) => unsupported(libc::EINVAL),
+    }
+}
+
+pub(crate) fn one_semaphore(id: i32, number: i32, command: i32, value: i32) -> io::Result<u64> {
+    use libc::{GETNCNT, GETPID, GETVAL, GETZCNT, SETVAL};
+    match command {
+        GETPID | GETVAL | GETNCNT | GETZCNT | SETVAL => semctl_number(id, number, command, value),
+        _ => unsupported(libc::EINVAL),
+    }
+}
+
+/// Gives the values of a set, or first replaces them.
+pub(crate) fn all_semaphores(id: i32, new: Option<&[u8]>) -> io::Result<Vec<u8>> {
+    let mut values = new.unwrap_or_default().to_vec();
+    values.resize(ALL_VALUES, 0);
+    let command = if new.is_some() { libc::SETALL } else { libc::GETALL };
+    semctl_all(id, 0, command, values.first_chunk_mut().expect("it is that long"))?;
+    Ok(values)
+}
+
+pub(crate) fn send_to_queue(id: i32, kind: i64, text: &[u8], flags: i32) -> io::Result<u64> {
+    msgsnd(id, Letter(&mut [&kind.to_ne_bytes(), text].concat()), flags)
+}
+
+/// `letter` gets the kind in eight bytes, and then the text.
+pub(crate) fn receive_from_queue(id: i32, letter: &mut [u8], kind: i64, flags: i32) -> io::Result<u64> {
+    msgrcv(id, Letter(letter), kind, flags)
 }
 
 pub(crate) fn groups() -> io::Result<Vec<u32>> {

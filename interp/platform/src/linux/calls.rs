@@ -6,13 +6,14 @@ use super::errno::{Outcome, fail};
 use super::files::{Attribute, Lengths, Target};
 use super::kernel::Kernel;
 use super::tasks::CloneRequest;
+use crate::host::sys::Ipc;
 use libc::{AT_FDCWD, ENOSYS};
 use syscalls::riscv64::Sysno;
 
 const CWD: u64 = AT_FDCWD as u64;
 
 /// RV32 has calls of its own for 64-bit times. They are RV64's under other numbers.
-fn identify(number: u64) -> Option<Sysno> {
+pub(super) fn identify(number: u64) -> Option<Sysno> {
     Some(match number {
         403 => Sysno::clock_gettime,
         406 => Sysno::clock_getres,
@@ -25,6 +26,7 @@ fn identify(number: u64) -> Option<Sysno> {
         413 => Sysno::pselect6,
         414 => Sysno::ppoll,
         417 => Sysno::recvmmsg,
+        420 => Sysno::semtimedop,
         421 => Sysno::rt_sigtimedwait,
         422 => Sysno::futex,
         423 => Sysno::sched_rr_get_interval,
@@ -134,6 +136,10 @@ system_calls! { k;
     sendfile(out_fd, in_fd, offset, count) => k.copy((in_fd, offset), (out_fd, 0), count),
     copy_file_range(in_fd, in_offset, out_fd, out_offset, count, flags) =>
         k.copy_range((in_fd, in_offset), (out_fd, out_offset), count),
+    splice(in_fd, in_offset, out_fd, out_offset, count, flags) =>
+        k.splice((in_fd, in_offset), (out_fd, out_offset), count, flags),
+    tee(in_fd, out_fd, count, flags) => k.tee(in_fd, out_fd, count, flags),
+    vmsplice(fd, parts, count, flags) => k.vectors(parts, count).and_then(|parts| k.splice_memory(fd, &parts, flags)),
     ftruncate(fd, length, high) => k.truncate(fd, k.wide(length, high)),
     fallocate(fd, mode, offset, length, rv32_length, high) => match k.xlen() {
         32 => k.allocate(fd, mode, k.wide(offset, length), k.wide(rv32_length, high)),
@@ -243,6 +249,20 @@ system_calls! { k;
     riscv_flush_icache | mlock | mlock2 | munlock | mlockall | munlockall() => Ok(0),
     membarrier(command) => Ok(if command == 0 { 0x7f } else { 0 }),
 
+    // System V
+    shmget(key, size, flags) => k.find_ipc(|| crate::host::sys::shmget(key as i32, size, flags as i32)),
+    shmat(id, address, flags) => k.attach_segment(id as i32, address, flags as i32),
+    shmdt(address) => k.detach_segment(address),
+    shmctl(id, command, status) => k.control_ipc(Ipc::Segment, id as i32, command as i32, status),
+    semget(key, count, flags) => k.find_ipc(|| crate::host::sys::semget(key as i32, count as i32, flags as i32)),
+    semop(id, operations, count) => k.operate_semaphores(id as i32, operations, count, 0),
+    semtimedop(id, operations, count, timeout) => k.operate_semaphores(id as i32, operations, count, timeout),
+    semctl(id, number, command, argument) => k.control_semaphores(id as i32, number as i32, command as i32, argument),
+    msgget(key, flags) => k.find_ipc(|| crate::host::sys::msgget(key as i32, flags as i32)),
+    msgsnd(id, message, size, flags) => k.send_to_queue(id as i32, message, size, flags as i32),
+    msgrcv(id, message, size, kind, flags) => k.receive_from_queue(id as i32, (message, size), kind, flags as i32),
+    msgctl(id, command, status) => k.control_ipc(Ipc::Queue, id as i32, command as i32, status),
+
     // Signals
     rt_sigaction(number, new, old, size) => k.set_action(number, new, old, size),
     rt_sigprocmask(how, new, old, size) => k.set_blocked(how, new, old, size),
@@ -343,5 +363,5 @@ system_calls! { k;
     sched_get_priority_min(policy) => Ok(matches!(policy, 1 | 2).into()),
     // Libraries try these, and do without them.
     rseq | clone3 | io_uring_setup | landlock_create_ruleset | openat2 | pidfd_open | get_mempolicy
-        | seccomp | pkey_alloc | splice() => fail(ENOSYS),
+        | seccomp | pkey_alloc() => fail(ENOSYS),
 }

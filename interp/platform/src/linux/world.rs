@@ -28,6 +28,8 @@ pub(super) struct World {
     pub programs: BTreeMap<Pid, Arc<File>>,
     /// The pipes that take those programs' standard output and standard error.
     pub relays: BTreeMap<u8, [Arc<File>; 2]>,
+    /// What undoes each process's changes to each System V semaphore, by set and number.
+    pub semaphores: BTreeMap<(Pid, i32, u16), u16>,
     /// Set on a branch that may not change the host's files.
     pub overlay: Option<Overlay>,
     /// Counts the entries into the kernel, by which a branch knows whether its pipes are up to date.
@@ -41,6 +43,8 @@ pub(super) struct Worlds {
     pub last_file: FileId,
     /// The host's memory behind each object that other processes can change.
     pub links: BTreeMap<FileId, Arc<SharedMemory>>,
+    /// The object of each System V segment that has been attached.
+    pub segments: BTreeMap<i32, FileId>,
     /// The device and inode of each file that has no name, and that only guests have had.
     pub own_files: BTreeSet<(u64, u64)>,
     /// When the host is next asked for what it cannot announce.

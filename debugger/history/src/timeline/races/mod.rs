@@ -1,5 +1,5 @@
-//! Finding data races in a Linux program: a replay in the evaluator, which tells of every access.
-//! While no two threads share memory, it runs at full speed instead.
+//! Finding data races in a Linux program: a replay that tells of every access. While no two threads
+//! share memory, it runs at full speed instead.
 
 mod order;
 
@@ -7,40 +7,37 @@ pub use order::{Race, RacingAccess};
 
 use super::Timeline;
 use crate::Execution;
-use order::{Order, Place};
+use order::{Area, Order, Place};
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, StepRecord};
+use strata_isa::AccessKind;
 use strata_isa::abi::cause;
-use strata_isa::{AccessKind, SlotKind, Summary};
-use strata_machine::{HartId, SpaceId, Stop, Tick, Triggers, Use};
+use strata_machine::{HartId, Machine, MachineState, Memory, ObjectId, Sharing, SpaceId};
+use strata_machine::{Stop, Tick, Triggers, Use, integer_slot};
+use strata_platform::CallRole;
 use strata_protocol::Error;
 
-/// Linux's numbers for the system calls that order something.
-const CLONES: [u64; 2] = [220, 435];
-const EXIT: u64 = 93;
-const FUTEXES: [u64; 2] = [98, 422];
-/// `munmap`, `mremap` and `madvise`.
-const UNMAPPINGS: [u64; 3] = [215, 216, 233];
-/// `epoll_ctl`, `close`, the writes, the kills and the sends.
-const SENDS: [u64; 9] = [21, 57, 64, 66, 129, 130, 131, 206, 211];
-/// `epoll_pwait`, the reads, `pselect6`, `ppoll`, the waits for a signal, `accept` and the receives.
-const RECEIPTS: [u64; 11] = [22, 63, 65, 72, 73, 133, 137, 202, 207, 212, 242];
 const CLONE_VFORK: u64 = 0x4000;
-/// Stands for all the pipes, sockets and signals of a process.
-const KERNEL: u64 = u64::MAX;
+/// Stands for all pipes, sockets, signals and locks.
+const KERNEL: Place = (Area::Kernel, 0);
+/// Stands for the ends of processes.
+const ENDS: Place = (Area::Kernel, 8);
 
 const TICKS_BETWEEN_LOOKS: u64 = 4096;
 
 #[derive(Default)]
 struct Observer {
     order: Order,
-    threads: BTreeMap<HartId, usize>,
+    threads: BTreeMap<HartId, (usize, SpaceId)>,
     /// The word that is cleared as each thread ends, which is what a join waits for.
     cleared_at_exit: BTreeMap<HartId, u64>,
     /// The threads whose accesses may still race, though they are gone.
     ended: Vec<(SpaceId, usize)>,
+    /// The threads that have touched memory which processes share.
+    sharers: BTreeSet<usize>,
+    /// Whether each instruction word is a fence.
+    fences: BTreeMap<u32, bool>,
 }
 
 /// What is known of a tick before it runs.
@@ -48,9 +45,9 @@ struct Step {
     tick: Tick,
     hart: HartId,
     space: SpaceId,
+    /// The number of the system call that it might be, and `a0` to `a4`.
+    call: Option<(u64, [u64; 5])>,
     is_fence: bool,
-    /// `a0` to `a7`.
-    arguments: [u64; 8],
 }
 
 impl Timeline {
@@ -58,18 +55,21 @@ impl Timeline {
     pub fn races(&mut self, control: &Control) -> Result<Vec<Race>, Error> {
         let (end, mut observer) = (self.end(), Observer::default());
         let mut scout = self.scout(self.start());
-        let clones = Triggers { system_calls: Some(CLONES.into()), ..Triggers::default() };
         while scout.tick() < end && !control.is_cancelled() {
-            // A run would not stop for a `clone` that it starts at, and a system call has no summary.
-            let is_at_call = next_summary(&scout.machine).is_none();
-            if !is_at_call && observer.is_all_ordered(&scout.machine) {
+            let mut ticks = TICKS_BETWEEN_LOOKS;
+            // A run would not stop for a call that it starts at.
+            if observer.next(&scout.machine).call.is_none() && observer.is_all_ordered(scout.machine.state()) {
                 observer.start_afresh();
-                if !matches!(scout.advance(end, &clones, control)?, Stop::SystemCall { .. }) {
+                let is_alone = scout.machine.state().harts().len() == 1;
+                let may_share = |role| role == CallRole::Starts || role == CallRole::Maps && !is_alone;
+                let calls = Triggers { system_calls: Some(CallRole::numbers(may_share)), ..Triggers::default() };
+                if !matches!(scout.advance(end, &calls, control)?, Stop::SystemCall { .. }) {
                     break;
                 }
+                ticks = 1;
             }
             control.report("looking for races", scout.tick().0, Some(end.0));
-            for _ in 0..TICKS_BETWEEN_LOOKS.min(end.0 - scout.tick().0) {
+            for _ in 0..ticks.min(end.0 - scout.tick().0) {
                 if observer.step(&mut scout.machine, control).is_none() {
                     return Ok(observer.order.into_races());
                 }
@@ -80,114 +80,149 @@ impl Timeline {
     }
 }
 
-fn next_summary(machine: &ConcreteMachine) -> Option<Arc<Summary>> {
-    let model = strata_machine::Machine::model(machine);
-    let fetched = model.fetch(|size| machine.memory().peek_value(machine.pc(), size).ok())?;
-    model.summarise(machine.hart(), fetched.word).ok()
+/// Each object that a space shares, and whether it may write there.
+fn shared_objects(memory: &Memory) -> impl Iterator<Item = (ObjectId, bool)> {
+    memory.regions().filter_map(|region| {
+        let view = region.view().filter(|view| view.sharing != Sharing::Private)?;
+        Some((view.object, region.permissions.write))
+    })
+}
+
+fn place_of(state: &MachineState, space: SpaceId, address: u64) -> Place {
+    let memory = state.spaces().find(|(own, _)| *own == space);
+    match memory.and_then(|(_, memory)| memory.region_at(address)?.view()) {
+        Some(view) if view.sharing != Sharing::Private => (Area::Object(view.object), view.offset(address)),
+        _ => (Area::Space(space), address),
+    }
 }
 
 impl Observer {
-    fn is_all_ordered(&self, machine: &ConcreteMachine) -> bool {
+    fn is_all_ordered(&self, state: &MachineState) -> bool {
+        let mut viewers: BTreeMap<ObjectId, (BTreeSet<SpaceId>, bool)> = BTreeMap::new();
+        for (space, memory) in state.spaces() {
+            for (object, writes) in shared_objects(memory) {
+                let (spaces, is_written) = viewers.entry(object).or_default();
+                spaces.insert(space);
+                *is_written |= writes;
+            }
+        }
         let mut spaces = BTreeSet::new();
-        machine.state().harts().into_iter().all(|(hart, space)| {
+        let is_ordered = |(hart, space): (HartId, SpaceId)| {
+            let shares = viewers.values().any(|(spaces, _)| spaces.contains(&space));
             let has_joined = |&(own, ended): &(SpaceId, usize)| {
-                own != space
-                    || self.threads.get(&hart).is_some_and(|&it| self.order.has_joined(it, ended))
+                own != space && !(shares && self.sharers.contains(&ended))
+                    || self.threads.get(&hart).is_some_and(|it| self.order.has_joined(it.0, ended))
             };
             spaces.insert(space) && self.ended.iter().all(has_joined)
-        })
+        };
+        state.harts().into_iter().all(is_ordered)
+            && viewers.values().all(|(spaces, is_written)| spaces.len() == 1 || !is_written)
     }
 
     fn start_afresh(&mut self) {
         self.order.start_afresh();
-        (self.threads, self.ended) = Default::default();
+        (self.threads, self.ended, self.sharers) = Default::default();
+    }
+
+    fn next(&mut self, machine: &ConcreteMachine) -> Step {
+        let (state, model) = (machine.state(), machine.model());
+        let fetched = model.fetch(|size| machine.memory().peek_value(machine.pc(), size).ok());
+        // A system call has no summary.
+        let is_fence = fetched.and_then(|fetched| {
+            self.fences.get(&fetched.word).copied().or_else(|| {
+                let is_fence = !model.summarise(&state.hart, fetched.word).ok()?.fences.is_empty();
+                Some(*self.fences.entry(fetched.word).or_insert(is_fence))
+            })
+        });
+        let register = |number| integer_slot(model, number).map_or(0, |slot| state.hart.get(slot));
+        Step {
+            tick: machine.tick(),
+            hart: state.running(),
+            space: state.space(),
+            call: is_fence.is_none().then(|| (register(17), [10, 11, 12, 13, 14].map(register))),
+            is_fence: is_fence == Some(true),
+        }
     }
 
     /// Nothing if the machine halts.
     fn step(&mut self, machine: &mut ConcreteMachine, control: &Control) -> Option<()> {
-        let (state, model) = (machine.state(), strata_machine::Machine::model(&*machine));
-        let argument = |index: usize| {
-            model
-                .slot_of_kind(SlotKind::Integer((10 + index) as _))
-                .map_or(0, |slot| state.hart.get(slot))
-        };
-        let step = Step {
-            tick: machine.tick(),
-            hart: state.running(),
-            space: state.space(),
-            is_fence: next_summary(machine).is_some_and(|summary| !summary.fences.is_empty()),
-            arguments: std::array::from_fn(argument),
-        };
-        let thread = *self.threads.entry(step.hart).or_insert_with(|| self.order.add_thread(None));
+        let step = self.next(machine);
+        let known = self.threads.entry(step.hart).or_insert_with(|| (self.order.add_thread(None), step.space));
+        known.1 = step.space;
+        let thread = known.0;
         let record = machine.replay_tick(control).ok()?;
-        if record.trap.is_some_and(|trap| trap.cause == cause::USER_CALL) {
-            self.note_call(thread, &step, machine);
+        if let Some(call) = step.call.filter(|_| record.trap.is_some_and(|it| it.cause == cause::USER_CALL)) {
+            self.note_call(thread, &step, call, machine);
         } else if step.is_fence {
             self.order.fence(thread);
         }
-        self.note_accesses(thread, &step, &record);
+        self.note_accesses(thread, &step, &record, machine.state());
         Some(())
     }
 
-    fn note_accesses(&mut self, thread: usize, step: &Step, record: &StepRecord) {
-        for access in &record.accesses {
-            let (place, is_write) = ((step.space, access.address), access.kind == Use::Write);
-            match access.purpose {
-                AccessKind::Fetch | AccessKind::Walk => {}
-                AccessKind::Load | AccessKind::Store => {
-                    let racing =
-                        RacingAccess { tick: step.tick, hart: step.hart, pc: record.pc, is_write };
-                    self.order.plain_access(thread, place, access.size.into(), racing);
-                }
-                _ => self.order.atomic_access(thread, place),
+    fn note_accesses(&mut self, thread: usize, step: &Step, record: &StepRecord, state: &MachineState) {
+        let is_data = |purpose| !matches!(purpose, AccessKind::Fetch | AccessKind::Walk);
+        for access in record.accesses.iter().filter(|access| is_data(access.purpose)) {
+            let (address, is_write) = (access.address, access.kind == Use::Write);
+            let place = place_of(state, step.space, address);
+            self.sharers.extend(matches!(place.0, Area::Object(_)).then_some(thread));
+            if matches!(access.purpose, AccessKind::Load | AccessKind::Store) {
+                let racing = RacingAccess { tick: step.tick, hart: step.hart, pc: record.pc, address, is_write };
+                self.order.plain_access(thread, place, access.size.into(), racing);
+            } else {
+                self.order.atomic_access(thread, place);
             }
         }
     }
 
     /// A call that has had to wait is made again, and then acquires what has woken it.
-    fn note_call(&mut self, thread: usize, step: &Step, machine: &mut ConcreteMachine) {
-        let [first, second, .., number] = step.arguments;
-        let at = |address| -> Place { (step.space, address) };
-        match number {
-            _ if CLONES.contains(&number) => self.note_clone(thread, step, machine),
-            EXIT => {
-                self.order
-                    .release(thread, at(self.cleared_at_exit.remove(&step.hart).unwrap_or(0)));
-                self.ended.push((step.space, thread));
+    fn note_call(&mut self, thread: usize, step: &Step, call: (u64, [u64; 5]), machine: &ConcreteMachine) {
+        let state = machine.state();
+        let (role, [first, second, .., fifth]) = (CallRole::of(call.0), call.1);
+        let at = |address| place_of(state, step.space, address);
+        if role == Some(CallRole::EndsThread) {
+            self.order.release(thread, at(self.cleared_at_exit.remove(&step.hart).unwrap_or(0)));
+        }
+        self.note_ends(state);
+        match role {
+            Some(CallRole::Starts) => {
+                let newest = state.harts().pop().filter(|(hart, _)| !self.threads.contains_key(hart));
+                let Some((child, space)) = newest else { return };
+                // The parent of a `vfork` waits, so the two are as one thread.
+                let own = if first & CLONE_VFORK != 0 { thread } else { self.order.add_thread(Some(thread)) };
+                self.threads.insert(child, (own, space));
+                self.cleared_at_exit.insert(child, fifth);
             }
-            _ if FUTEXES.contains(&number) => self.order.atomic_access(thread, at(first)),
-            _ if UNMAPPINGS.contains(&number) => {
-                self.order.forget(step.space, first..first.saturating_add(second))
+            Some(CallRole::Futex) => self.order.atomic_access(thread, at(first)),
+            Some(CallRole::Unmaps) => self.order.forget(step.space, first..first.saturating_add(second)),
+            Some(CallRole::Sends(_)) => self.order.release(thread, KERNEL),
+            Some(CallRole::Receives(buffers)) => {
+                self.order.acquire(thread, KERNEL);
+                // A read tells of the writer's end only by giving nothing.
+                let result = integer_slot(machine.model(), 10).zip(state.hart_of(step.hart));
+                if buffers.is_none() || result.is_some_and(|(slot, hart)| hart.get(slot) == 0) {
+                    self.order.acquire(thread, ENDS);
+                }
             }
-            _ if SENDS.contains(&number) => self.order.release(thread, at(KERNEL)),
-            _ if RECEIPTS.contains(&number) => self.order.acquire(thread, at(KERNEL)),
-            _ => {}
+            Some(CallRole::Exchanges) => {
+                self.order.acquire(thread, ENDS);
+                self.order.atomic_access(thread, KERNEL);
+            }
+            Some(CallRole::EndsThread | CallRole::Maps) | None => {}
         }
     }
 
-    fn note_clone(&mut self, parent: usize, step: &Step, machine: &mut ConcreteMachine) {
-        let newest = machine.state().harts().pop();
-        let Some((child, _)) =
-            newest.filter(|(hart, space)| *space == step.space && !self.threads.contains_key(hart))
-        else {
-            return;
-        };
-        let [mut flags, _, _, _, mut cleared, _, _, number] = step.arguments;
-        if number == CLONES[1] {
-            machine.look_at(child);
-            let field = |index: u64| {
-                machine
-                    .memory()
-                    .peek_value(step.arguments[0].wrapping_add(8 * index), 8)
-                    .unwrap_or(0)
-            };
-            (flags, cleared) = (field(0), field(2));
-            machine.look_at(machine.scheduled());
+    /// Whoever waits for a process learns of all that it did, however it ended.
+    fn note_ends(&mut self, state: &MachineState) {
+        let is_gone = |hart: &HartId, _: &mut _| state.space_of(*hart).is_none();
+        let gone: Vec<_> = self.threads.extract_if(.., is_gone).collect();
+        for (_, (thread, space)) in gone {
+            if self.threads.values().any(|(other, _)| *other == thread) {
+                continue;
+            } else if state.spaces().all(|(own, _)| own != space) {
+                self.order.release(thread, ENDS);
+            }
+            self.ended.push((space, thread));
         }
-        // The parent of a `vfork` waits, so the two are as one thread.
-        let thread =
-            if flags & CLONE_VFORK != 0 { parent } else { self.order.add_thread(Some(parent)) };
-        self.threads.insert(child, thread);
-        self.cleared_at_exit.insert(child, cleared);
     }
 }

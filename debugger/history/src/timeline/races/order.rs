@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
-use strata_machine::{HartId, SpaceId, Tick};
+use strata_machine::{HartId, ObjectId, PAGE_SIZE, SpaceId, Tick};
 
 /// Two accesses to one place, of which at least one writes and neither is ordered before the other.
 #[derive(Clone, Copy, Debug)]
@@ -22,10 +22,21 @@ pub struct RacingAccess {
     pub tick: Tick,
     pub hart: HartId,
     pub pc: u64,
+    /// Where the access begins, as its process sees it.
+    pub address: u64,
     pub is_write: bool,
 }
 
-pub(super) type Place = (SpaceId, u64);
+/// What an address is counted in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Area {
+    Space(SpaceId),
+    /// Memory that processes share, wherever each has it.
+    Object(ObjectId),
+    Kernel,
+}
+
+pub(super) type Place = (Area, u64);
 
 /// For each thread, the latest of its epochs that is known to be over.
 #[derive(Clone, Default)]
@@ -78,7 +89,7 @@ pub(super) struct Order {
     released: BTreeMap<Place, Rc<Clock>>,
     atomic_words: BTreeSet<Place>,
     /// The first race of each two instructions.
-    races: BTreeMap<[u64; 2], (SpaceId, Race)>,
+    races: BTreeMap<[u64; 2], (Place, Race)>,
 }
 
 impl Order {
@@ -166,8 +177,10 @@ impl Order {
                 && !self.atomic_words.contains(&word_of((space, address)))
             {
                 let (first, second) = (old.access.pc, new.access.pc);
-                let race = Race { address, accesses: [old.access, new.access] };
-                self.races.entry([first.min(second), first.max(second)]).or_insert((space, race));
+                // An access is shorter than a page, and an object is mapped by whole pages.
+                let seen_at = new.access.address + address.wrapping_sub(new.access.address) % PAGE_SIZE;
+                let race = Race { address: seen_at, accesses: [old.access, new.access] };
+                self.races.entry([first.min(second), first.max(second)]).or_insert(((space, address), race));
             }
         }
         let is_replaced = |old: &Remembered| {
@@ -180,6 +193,7 @@ impl Order {
 
     /// For memory that is given back, and may come again as another thread's.
     pub fn forget(&mut self, space: SpaceId, addresses: Range<u64>) {
+        let space = Area::Space(space);
         let gone = self.cells.range((space, addresses.start)..(space, addresses.end));
         for cell in gone.map(|(cell, _)| *cell).collect::<Vec<_>>() {
             self.cells.remove(&cell);
@@ -193,9 +207,7 @@ impl Order {
 
     /// In the order in which they came about.
     pub fn into_races(self) -> Vec<Race> {
-        let is_plain = |(space, race): &(SpaceId, Race)| {
-            !self.atomic_words.contains(&word_of((*space, race.address)))
-        };
+        let is_plain = |(place, _): &(Place, Race)| !self.atomic_words.contains(&word_of(*place));
         let mut races: Vec<_> =
             self.races.into_values().filter(is_plain).map(|(_, race)| race).collect();
         races.sort_by_key(|race| race.accesses[1].tick);

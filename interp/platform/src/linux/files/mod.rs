@@ -9,6 +9,7 @@ mod places;
 mod polling;
 mod procfs;
 mod sockets;
+mod splicing;
 mod status;
 mod transfer;
 

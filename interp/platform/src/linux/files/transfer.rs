@@ -17,7 +17,7 @@ use strata_machine::wire::{Bytes, Effect};
 /// The most that one call moves. A larger request is short, as Linux allows.
 const MOST_MOVED: u64 = 1 << 28;
 /// The most that one call takes from a pipe or a device, or copies between files.
-const MOST_STREAMED: u64 = 1 << 20;
+pub(super) const MOST_STREAMED: u64 = 1 << 20;
 const MOST_VECTORS: u64 = 1024;
 
 /// An address and a length.
@@ -106,7 +106,7 @@ impl Kernel<'_, '_> {
     }
 
     /// Whether it is a standard input that a branch must be able to read again.
-    fn is_kept_input(&self, file: &OpenFile) -> bool {
+    pub(super) fn is_kept_input(&self, file: &OpenFile) -> bool {
         file.inherited == Some(0)
             && !file.is_stored()
             && (self.host.has_console() || self.branch.is_some())
@@ -141,7 +141,7 @@ impl Kernel<'_, '_> {
         self.scatter(&parts, bytes)
     }
 
-    fn fetch(&mut self, id: FileId, length: u64, position: Option<i64>) -> Outcome<Vec<u8>> {
+    pub(super) fn fetch(&mut self, id: FileId, length: u64, position: Option<i64>) -> Outcome<Vec<u8>> {
         if let Some(position) = position {
             return self.read_with(id, length, |file, bytes| sys::pread(file, bytes, position));
         }
@@ -172,7 +172,7 @@ impl Kernel<'_, '_> {
         Ok(bytes)
     }
 
-    fn fetch_from_stream(&mut self, id: FileId, length: u64) -> Outcome<Vec<u8>> {
+    pub(super) fn fetch_from_stream(&mut self, id: FileId, length: u64) -> Outcome<Vec<u8>> {
         let (file, offset) = (self.open_file(id)?, self.offset(id));
         let bytes = if self.is_kept_input(file) {
             self.require_host()?;
@@ -247,7 +247,7 @@ impl Kernel<'_, '_> {
     }
 
     /// Writes as much as can be without waiting.
-    fn store(&mut self, id: FileId, mut bytes: Vec<u8>, position: Option<i64>) -> Outcome {
+    pub(super) fn store(&mut self, id: FileId, mut bytes: Vec<u8>, position: Option<i64>) -> Outcome {
         let file = self.open_file(id)?;
         let (stream, is_stored) = (file.output_stream(), file.is_stored());
         let written = match (stream, &file.kind, position) {

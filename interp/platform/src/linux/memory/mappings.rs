@@ -66,6 +66,10 @@ impl Kernel<'_, '_> {
         if had_view { self.forget_unused_objects() } else { Ok(()) }
     }
 
+    pub fn add_mapping(&mut self, mapping: Mapping) -> Outcome<()> {
+        self.replace(mapping.start..mapping.start + mapping.size, Effect::Map(mapping))
+    }
+
     fn suit_links(&mut self, pages: Range<u64>) -> Outcome<()> {
         let views = self.regions_in(&pages).filter_map(Region::view);
         let shared: Vec<_> = views.filter(|view| view.sharing == Sharing::File).collect();
@@ -127,7 +131,7 @@ impl Kernel<'_, '_> {
             self.tables.objects.insert(object, Object::default());
             mapping.contents = Contents::SharedMemory { object, offset: 0 };
         }
-        self.replace(start..start + size, Effect::Map(mapping)).map(|()| start)
+        self.add_mapping(mapping).map(|()| start)
     }
 
     /// Takes the place and the rights from `mapping`.
@@ -148,7 +152,7 @@ impl Kernel<'_, '_> {
             Contents::PrivateFile { object, offset }
         };
         let name = name.to_string_lossy().into_owned();
-        self.replace(start..start + size, Effect::Map(Mapping { contents, name, ..mapping }))?;
+        self.add_mapping(Mapping { contents, name, ..mapping })?;
         self.suit_links(start..start + size)?;
         if self.guest.journal.is_forgetful() {
             return Ok(());
@@ -160,7 +164,7 @@ impl Kernel<'_, '_> {
         )
     }
 
-    fn place(&self, hint: u64, size: u64, flags: i32) -> Outcome {
+    pub fn place(&self, hint: u64, size: u64, flags: i32) -> Outcome {
         self.require_spare_mapping()?;
         let is_free = |start| self.memory().is_free(start, size);
         if flags & (MAP_FIXED | MAP_FIXED_NOREPLACE) != 0 {
@@ -255,7 +259,7 @@ impl Kernel<'_, '_> {
         };
         let moved =
             Region { start, size, backing: region.view().map_or(region.backing, moved), ..region };
-        self.replace(start..start + size, Effect::Map((&moved).into()))?;
+        self.add_mapping((&moved).into())?;
         self.apply(Effect::Move { start: address, size: old_size.min(size), to: start })?;
         self.apply(Effect::Unmap { start: address, size: old_size })?;
         self.suit_links(start..start + size).map(|()| start)

@@ -50,6 +50,7 @@ impl Kernel<'_, '_> {
         for (fd, _) in self.tables.descriptors.copies_of(pid) {
             quietly(self.close_for(pid, fd))?;
         }
+        self.undo_semaphores(pid);
         self.tables.actions.remove_all_of(pid);
         self.tables.timers.remove_all_of(pid);
         self.tables.pending.remove_all_of(pid);
