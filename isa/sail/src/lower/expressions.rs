@@ -262,11 +262,8 @@ impl Lowerer<'_, '_> {
         let (start, exception, target, end) =
             (self.out.code.len() as u32, self.local(), self.label(), self.label());
         self.branch(body, destination)?;
-        self.out.handlers.push(Handler {
-            covers: start..self.out.code.len() as u32,
-            exception,
-            target,
-        });
+        let covers = start..self.out.code.len() as u32;
+        self.out.handlers.push(Handler { covers, exception, target });
         if destination != Destination::Return {
             self.emit(Instruction::Jump(end));
         }
