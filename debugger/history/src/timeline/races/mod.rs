@@ -1,6 +1,7 @@
 //! Finding data races in a Linux program: a replay that tells of every access. While no two threads
 //! share memory, it runs at full speed instead.
 
+mod accesses;
 mod order;
 
 pub use order::{Race, RacingAccess};
@@ -10,11 +11,12 @@ use crate::Execution;
 use order::{Area, Order, Place};
 use std::collections::{BTreeMap, BTreeSet};
 use strata_base::Control;
-use strata_concrete::{ConcreteMachine, StepRecord};
-use strata_isa::AccessKind;
+use strata_concrete::{ConcreteMachine, TrapRecord};
+use std::sync::Arc;
+use strata_isa::{AccessKind, Summary};
 use strata_isa::abi::cause;
 use strata_machine::{HartId, Machine, MachineState, Memory, ObjectId, Sharing, SpaceId};
-use strata_machine::{Stop, Tick, Triggers, Use, integer_slot};
+use strata_machine::{Stop, Tick, Triggers, integer_slot};
 use strata_platform::CallRole;
 use strata_protocol::Error;
 
@@ -36,8 +38,8 @@ struct Observer {
     ended: Vec<(SpaceId, usize)>,
     /// The threads that have touched memory which processes share.
     sharers: BTreeSet<usize>,
-    /// Whether each instruction word is a fence.
-    fences: BTreeMap<u32, bool>,
+    /// Those of the latest tick.
+    accesses: Vec<accesses::Access>,
 }
 
 /// What is known of a tick before it runs.
@@ -47,7 +49,20 @@ struct Step {
     space: SpaceId,
     /// The number of the system call that it might be, and `a0` to `a4`.
     call: Option<(u64, [u64; 5])>,
-    is_fence: bool,
+    pc: u64,
+    summary: Option<Arc<Summary>>,
+}
+
+impl Step {
+    fn next(machine: &ConcreteMachine) -> Self {
+        let (state, model, pc) = (machine.state(), machine.model(), machine.pc());
+        let fetched = model.fetch(|size| state.memory.peek_value(pc, size).ok());
+        let summary = fetched.and_then(|fetched| model.summarise(&state.hart, fetched.word).ok());
+        let register = |number| integer_slot(model, number).map_or(0, |slot| state.hart.get(slot));
+        // A system call has no summary.
+        let call = summary.is_none().then(|| (register(17), [10, 11, 12, 13, 14].map(register)));
+        Self { tick: machine.tick(), hart: state.running(), space: state.space(), call, pc, summary }
+    }
 }
 
 impl Timeline {
@@ -58,7 +73,7 @@ impl Timeline {
         while scout.tick() < end && !control.is_cancelled() {
             let mut ticks = TICKS_BETWEEN_LOOKS;
             // A run would not stop for a call that it starts at.
-            if observer.next(&scout.machine).call.is_none() && observer.is_all_ordered(scout.machine.state()) {
+            if Step::next(&scout.machine).call.is_none() && observer.is_all_ordered(scout.machine.state()) {
                 observer.start_afresh();
                 let is_alone = scout.machine.state().harts().len() == 1;
                 let may_share = |role| role == CallRole::Starts || role == CallRole::Maps && !is_alone;
@@ -124,51 +139,30 @@ impl Observer {
         (self.threads, self.ended, self.sharers) = Default::default();
     }
 
-    fn next(&mut self, machine: &ConcreteMachine) -> Step {
-        let (state, model) = (machine.state(), machine.model());
-        let fetched = model.fetch(|size| machine.memory().peek_value(machine.pc(), size).ok());
-        // A system call has no summary.
-        let is_fence = fetched.and_then(|fetched| {
-            self.fences.get(&fetched.word).copied().or_else(|| {
-                let is_fence = !model.summarise(&state.hart, fetched.word).ok()?.fences.is_empty();
-                Some(*self.fences.entry(fetched.word).or_insert(is_fence))
-            })
-        });
-        let register = |number| integer_slot(model, number).map_or(0, |slot| state.hart.get(slot));
-        Step {
-            tick: machine.tick(),
-            hart: state.running(),
-            space: state.space(),
-            call: is_fence.is_none().then(|| (register(17), [10, 11, 12, 13, 14].map(register))),
-            is_fence: is_fence == Some(true),
-        }
-    }
-
-    /// Nothing if the machine halts.
+    /// Nothing if the machine stops.
     fn step(&mut self, machine: &mut ConcreteMachine, control: &Control) -> Option<()> {
-        let step = self.next(machine);
+        let step = Step::next(machine);
         let known = self.threads.entry(step.hart).or_insert_with(|| (self.order.add_thread(None), step.space));
         known.1 = step.space;
         let thread = known.0;
-        let record = machine.replay_tick(control).ok()?;
-        if let Some(call) = step.call.filter(|_| record.trap.is_some_and(|it| it.cause == cause::USER_CALL)) {
+        accesses::replay(machine, step.summary.as_deref(), &mut self.accesses, control)?;
+        let is_call = |last: TrapRecord| last.tick == step.tick && last.trap.cause == cause::USER_CALL;
+        if let Some(call) = step.call.filter(|_| machine.last_trap().is_some_and(is_call)) {
             self.note_call(thread, &step, call, machine);
-        } else if step.is_fence {
+        } else if step.summary.as_ref().is_some_and(|summary| !summary.fences.is_empty()) {
             self.order.fence(thread);
         }
-        self.note_accesses(thread, &step, &record, machine.state());
+        self.note_accesses(thread, &step, machine.state());
         Some(())
     }
 
-    fn note_accesses(&mut self, thread: usize, step: &Step, record: &StepRecord, state: &MachineState) {
-        let is_data = |purpose| !matches!(purpose, AccessKind::Fetch | AccessKind::Walk);
-        for access in record.accesses.iter().filter(|access| is_data(access.purpose)) {
-            let (address, is_write) = (access.address, access.kind == Use::Write);
+    fn note_accesses(&mut self, thread: usize, step: &Step, state: &MachineState) {
+        for &accesses::Access { kind, address, size, is_write } in &self.accesses {
             let place = place_of(state, step.space, address);
             self.sharers.extend(matches!(place.0, Area::Object(_)).then_some(thread));
-            if matches!(access.purpose, AccessKind::Load | AccessKind::Store) {
-                let racing = RacingAccess { tick: step.tick, hart: step.hart, pc: record.pc, address, is_write };
-                self.order.plain_access(thread, place, access.size.into(), racing);
+            if matches!(kind, AccessKind::Load | AccessKind::Store) {
+                let racing = RacingAccess { tick: step.tick, hart: step.hart, pc: step.pc, address, is_write };
+                self.order.plain_access(thread, place, size.into(), racing);
             } else {
                 self.order.atomic_access(thread, place);
             }
