@@ -20,14 +20,14 @@ pub const WORKLOADS: [Workload; 5] = [
         program: "usr/lib/jvm/default-java/bin/java",
         source: Some("Orders.java"),
         arguments: &["-Xmx64m", "-cp", ".", "Orders"],
-        ticks: 500_000_000,
+        ticks: 1_500_000_000,
     },
     Workload {
         name: "node",
         program: "usr/bin/node",
         source: Some("orders.js"),
         arguments: &["orders.js"],
-        ticks: 500_000_000,
+        ticks: 950_000_000,
     },
     Workload {
         name: "go",
@@ -41,14 +41,14 @@ pub const WORKLOADS: [Workload; 5] = [
         program: "usr/bin/python3",
         source: Some("orders.py"),
         arguments: &["orders.py"],
-        ticks: 500_000_000,
+        ticks: 400_000_000,
     },
     Workload {
         name: "make",
         program: "usr/bin/make",
         source: Some("Makefile"),
         arguments: &["-s", "-B", "-j2"],
-        ticks: 100_000_000,
+        ticks: 150_000_000,
     },
 ];
 

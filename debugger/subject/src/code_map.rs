@@ -175,7 +175,12 @@ impl CodeMap {
 
     pub fn addresses_of_name(&self, name: &str) -> Result<Vec<u64>, Error> {
         let mut in_maps = self.source_maps().map(|map| map.addresses_of_name(name));
-        let generated = || self.generated.as_ref()?.address_of(name).map(|address| vec![address]);
+        // A JIT can compile one function many times.
+        let generated = || {
+            let is_meant = |own: &str| own == name || crate::loaded::plain_name(own) == Some(name);
+            let meant = self.generated.as_ref()?.iter().filter(|symbol| is_meant(&symbol.name));
+            Some(meant.map(|symbol| symbol.address).collect::<Vec<_>>()).filter(|all| !all.is_empty())
+        };
         let known = self.program().symbols.iter().map(|symbol| symbol.name.as_str());
         in_maps
             .find(|addresses| !addresses.is_empty())

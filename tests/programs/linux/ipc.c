@@ -1,15 +1,23 @@
-// Prints what System V IPC, splice, tee and vmsplice do, which is the same on every Linux.
+// Prints what System V IPC, splices and the corners of some other calls do, which is the same on every Linux.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/msg.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/sem.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define show(call) ({ long result = (long)(call); printf("%s = %ld\n", #call, result < 0 ? -errno : result); })
@@ -28,7 +36,8 @@ static void system_v(void) {
     struct msqid_ds of_queue;
     unsigned short values[2] = {0, 3};
     show(semctl(set, 0, SETALL, values));
-    if (!fork()) {
+    int child = fork();
+    if (!child) {
         semop(set, &(struct sembuf){1, -2, SEM_UNDO}, 1);
         msgrcv(queue, &letter, 16, 7, 0);
         strcpy(first + 4500, letter.text);
@@ -44,6 +53,7 @@ static void system_v(void) {
     shmctl(segment, IPC_STAT, &of_segment), semctl(set, 0, IPC_STAT, &of_set), msgctl(queue, IPC_STAT, &of_queue);
     printf("%zu %ld %o, %ld, %ld %ld\n", of_segment.shm_segsz, of_segment.shm_nattch, of_segment.shm_perm.mode,
            of_set.sem_nsems, of_queue.msg_qnum, of_queue.msg_cbytes);
+    show(of_queue.msg_lrpid == child), show(semctl(set, 0, GETPID) == child);
     show(shmdt(first)), show(shmdt(first)), show(shmdt(second));
     // With no one attached, only the host has the bytes.
     puts((char *)shmat(segment, 0, 0) + 4500);
@@ -65,7 +75,29 @@ static void splices(void) {
     close(a[1]), show(splice(a[0], 0, file, 0, 1, 0));
 }
 
+static void corners(void) {
+    enum { WAKE = 1, PRIVATE = 128, REGISTER = 16, EXPEDITED = 8 };
+    int ends[2], timer, own = open("spliced", O_RDONLY);
+    sigset_t all;
+    cpu_set_t cores;
+    show(syscall(SYS_futex, 4096, WAKE, 1)), show(syscall(SYS_futex, 4096, WAKE | PRIVATE, 1));
+    show(syscall(SYS_membarrier, EXPEDITED, 0)), show(syscall(SYS_membarrier, REGISTER, 0));
+    show(syscall(SYS_membarrier, EXPEDITED, 0)), show(syscall(SYS_membarrier, 3, 0));
+    show(getpgid(1)), show(waitpid(INT_MIN, 0, 0)), show(sched_getaffinity(INT_MAX, sizeof cores, &cores));
+    show(mmap(0, 1, PROT_READ, MAP_SHARED_VALIDATE | 1 << 10, own, 0));
+    syscall(SYS_timer_create, CLOCK_MONOTONIC, 0, &timer), show(syscall(SYS_timer_gettime, timer, 0));
+    show(prctl(PR_SET_NO_NEW_PRIVS, 1, 1, 0, 0));
+    show(pipe2(ends, O_DIRECT)), write(ends[1], "one", 3), write(ends[1], "two", 3), drain(ends[0]);
+    sigfillset(&all), sigprocmask(SIG_BLOCK, &all, 0), setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0});
+    show(raise(SIGRTMIN));
+    char *room = mmap(0, 4 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    munmap(room, 4 << 20);
+    volatile char *top = mmap(room + (3 << 20), 4096, PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_GROWSDOWN, -1, 0);
+    top[-5000] = 9, show(top[-5000]);
+}
+
 int main(void) {
     setvbuf(stdout, 0, _IONBF, 0);
-    system_v(), splices();
+    system_v(), splices(), corners();
 }

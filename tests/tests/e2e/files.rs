@@ -34,7 +34,7 @@ fn random_calls_give_what_they_give_on_the_host() {
 }
 
 #[test]
-fn system_v_ipc_and_splices_give_what_they_give_on_the_host() {
+fn system_v_ipc_splices_and_rare_calls_give_what_they_give_on_the_host() {
     let folder = Scratch::new();
     let (native, recording) = (folder.path("native"), folder.path("run.strata"));
     tool!["gcc", "-w", repository("tests/programs/linux/ipc.c"), "-o", native].output();

@@ -41,6 +41,32 @@ mod debian_programs {
         assert_eq!(states(&again.stdout), expected);
     }
 
+    /// Records a run whose JIT names its code, and gives what a session on the recording prints.
+    fn stop_in(name: &str, options: &[&str], function: &str) -> String {
+        let workload = WORKLOADS.iter().find(|workload| workload.name == name).unwrap();
+        let (root, folder) = (outside("RV64_ROOT"), workload.prepare());
+        let record = strata!["record", workload.program(&root), "-o", "run.strata", "--sysroot", root, "--"];
+        record.args(options).args(workload.arguments).current_dir(folder.folder()).limit(LIMIT).output();
+        let script = format!("break {function}; continue; backtrace 1; descend");
+        let session = strata!["debug", folder.path("run.strata")].batch(&script).limit(LIMIT);
+        session.run().success().prints(" more\n").prints(": breakpoint 1").prints("[sail]").stdout
+    }
+
+    #[test]
+    #[ignore = "needs RV64_ROOT"]
+    fn a_compiled_java_method_is_stopped_in_by_name() {
+        let options = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"];
+        let output = stop_in("java", &options, "Orders.score");
+        assert!(output.contains("in long Orders.score(java.lang.String): breakpoint"), "{output}");
+    }
+
+    #[test]
+    #[ignore = "needs RV64_ROOT"]
+    fn a_compiled_javascript_function_is_stopped_in_by_name() {
+        let output = stop_in("node", &["--perf-basic-prof"], "score");
+        assert!(output.contains("orders.js:4:15: breakpoint"), "{output}");
+    }
+
     macro_rules! visits {
         ($($name:ident)*) => {$(
             #[test]

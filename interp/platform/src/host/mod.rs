@@ -8,6 +8,7 @@ pub(crate) use memory::SharedMemory;
 
 use crate::Options;
 use std::collections::{HashSet, VecDeque};
+use std::ffi::CString;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
@@ -61,6 +62,18 @@ pub(crate) fn events_now(file: &File, events: i16) -> i16 {
 /// A path by which an open file can be reached, even if it has been renamed or removed.
 pub(crate) fn link_to(file: &File) -> PathBuf {
     PathBuf::from(format!("/proc/self/fd/{}", file.as_raw_fd()))
+}
+
+/// Where an open file is now. Every `open` asks, so the folder of descriptors is kept open.
+pub(crate) fn path_of_open(file: &File) -> io::Result<Vec<u8>> {
+    static DESCRIPTORS: OnceLock<File> = OnceLock::new();
+    let folder = match DESCRIPTORS.get() {
+        Some(folder) => folder,
+        None => File::open("/proc/self/fd").map(|folder| DESCRIPTORS.get_or_init(|| folder))?,
+    };
+    let (name, mut path) = (CString::new(file.as_raw_fd().to_string())?, [0; 4096]);
+    let length = sys::readlinkat(Some(folder), &name, &mut path)?;
+    Ok(path[..length as usize].to_vec())
 }
 
 impl Host {

@@ -34,10 +34,6 @@ pub(super) fn identify(number: u64) -> Option<Sysno> {
     })
 }
 
-pub(super) fn reads_clock(number: u64) -> bool {
-    number == Sysno::clock_gettime.id() as u64 || number == 403
-}
-
 /// A system call, as far as it is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SystemCall {
@@ -247,10 +243,10 @@ system_calls! { k;
     mincore(address, length, vector) => k.residency(address, length, vector),
     // Code is never run stale, nothing is paged out, and there is one core.
     riscv_flush_icache | mlock | mlock2 | munlock | mlockall | munlockall() => Ok(0),
-    membarrier(command) => Ok(if command == 0 { 0x7f } else { 0 }),
+    membarrier(command, flags) => k.memory_barrier(command as u32, flags as u32),
 
     // System V
-    shmget(key, size, flags) => k.find_ipc(|| crate::host::sys::shmget(key as i32, size, flags as i32)),
+    shmget(key, size, flags) => k.find_segment(key as i32, size, flags as i32),
     shmat(id, address, flags) => k.attach_segment(id as i32, address, flags as i32),
     shmdt(address) => k.detach_segment(address),
     shmctl(id, command, status) => k.control_ipc(Ipc::Segment, id as i32, command as i32, status),
@@ -319,11 +315,11 @@ system_calls! { k;
     getpid() => Ok(k.pid().into()),
     gettid() => Ok(k.thread().id.into()),
     getppid() => Ok(k.process().parent.into()),
-    getpgid(pid) => k.process_numbered(pid as i32).map(|(_, process)| process.group.into()),
-    getsid(pid) => k.process_numbered(pid as i32).map(|(_, process)| process.session.into()),
+    getpgid(pid) => k.ask_of_process(pid as i32, |process| process.group, crate::host::sys::getpgid),
+    getsid(pid) => k.ask_of_process(pid as i32, |process| process.session, crate::host::sys::getsid),
     setpgid(pid, group) => k.set_group(pid as i32, group as i32),
     setsid() => k.start_session(),
-    prctl(option, argument, third) => k.process_control(option as i32, argument),
+    prctl(option, argument, third) => k.process_control(option as i32, argument, third),
     prlimit64(pid, resource, new, old) => k.resource_limit(pid as i32, resource, [new, old], 8),
     getrlimit(resource, old) => k.resource_limit(0, resource, [0, old], k.word()),
     setrlimit(resource, new) => k.resource_limit(0, resource, [new, 0], k.word()),
@@ -354,7 +350,7 @@ system_calls! { k;
     sysinfo(information) => k.system_information(information),
     riscv_hwprobe(pairs, count, cpu_count, cpus, flags) => k.probe_hardware(pairs, count, flags),
     getcpu(cpu, node) => k.offer_fields(cpu, 4, &[0]).and_then(|_| k.offer_fields(node, 4, &[0])),
-    sched_getaffinity(pid, size, mask) => k.affinity(size, mask),
+    sched_getaffinity(pid, size, mask) => k.affinity(pid as i32, size, mask),
     sched_getparam(pid, parameter) => k.write_fields(parameter, 4, &[0]),
     sched_rr_get_interval(pid, time) => k.write_fields(time, 8, &[0, 1_000_000]),
     sched_setaffinity | sched_setparam | sched_getscheduler() => Ok(0),

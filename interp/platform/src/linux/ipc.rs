@@ -5,6 +5,7 @@ use super::errno::{Failure, Outcome, fail, require};
 use super::kernel::{Kernel, field, pack};
 use super::tables::{Awaited, FileId, Nanoseconds, Object, Pid};
 use super::tasks::Restart;
+use super::world::Deed;
 use crate::host::SharedMemory;
 use crate::host::sys::{self, Ipc, Record};
 use libc::{EAGAIN, EINVAL, IPC_NOWAIT, IPC_SET, IPC_STAT};
@@ -26,11 +27,37 @@ const SEMAPHORE_COUNT: u64 = if cfg!(target_arch = "x86_64") { 80 } else { 64 };
 const SEMAPHORE_CHANGED: u64 = if cfg!(target_arch = "x86_64") { 64 } else { 56 };
 
 impl Kernel<'_, '_> {
+    fn note_deed(&mut self, deed: Deed) {
+        let pid = self.pid();
+        self.worlds.first.doers.insert(deed, pid);
+    }
+
+    /// The host takes every guest for strata itself.
+    fn doer(&self, deed: Deed, on_host: u64) -> u64 {
+        let guest = self.worlds.first.doers.get(&deed).filter(|_| on_host == self.system().first.into());
+        guest.map_or(on_host, |&pid| pid.into())
+    }
+
+    /// Mends the two process numbers that are at `place` in the host's record.
+    fn name_doers(&self, record: &mut Record, place: u64, deeds: [Deed; 2]) {
+        for (at, deed) in [place, place + 4].into_iter().zip(deeds) {
+            let pid = self.doer(deed, field(record, at, 4)) as Pid;
+            record[at as usize..][..4].copy_from_slice(&pid.to_le_bytes());
+        }
+    }
+
+    /// `shmget`.
+    pub fn find_segment(&mut self, key: i32, size: u64, flags: i32) -> Outcome {
+        let (id, pid) = (self.find_ipc(|| sys::shmget(key, size, flags))?, self.pid());
+        self.worlds.first.doers.entry(Deed::Made(id as i32)).or_insert(pid);
+        Ok(id)
+    }
+
     fn require_ipc(&self) -> Outcome<()> {
         self.require_first_run("uses System V IPC")
     }
 
-    /// `shmget`, `semget` and `msgget`.
+    /// `semget` and `msgget`.
     pub fn find_ipc(&mut self, find: impl FnOnce() -> std::io::Result<u64>) -> Outcome {
         self.require_ipc().and_then(|()| Ok(find()?))
     }
@@ -51,16 +78,20 @@ impl Kernel<'_, '_> {
         require(size <= LONGEST_MESSAGE, EINVAL)?;
         let [kind] = self.read_fields(address, self.word())?;
         let text = self.read_bytes(address.wrapping_add(self.word()), size)?;
+        self.forget_semaphore_wait();
         let answer = sys::send_to_queue(id, self.signed(kind), &text, flags | IPC_NOWAIT);
-        self.after_trying(answer, (flags & IPC_NOWAIT == 0).then_some(EAGAIN), None)
+        let sent = self.after_trying(answer, (flags & IPC_NOWAIT == 0).then_some(EAGAIN), None);
+        sent.inspect(|_| self.note_deed(Deed::Sent(id)))
     }
 
     pub fn receive_from_queue(&mut self, id: i32, (address, size): (u64, u64), kind: u64, flags: i32) -> Outcome {
         self.require_ipc()?;
         require(self.signed(size) >= 0, EINVAL)?;
+        self.forget_semaphore_wait();
         let mut letter = vec![0; 8 + size.min(LONGEST_MESSAGE) as usize];
         let answer = sys::receive_from_queue(id, &mut letter, self.signed(kind), flags | IPC_NOWAIT);
         let length = self.after_trying(answer, (flags & IPC_NOWAIT == 0).then_some(libc::ENOMSG), None)?;
+        self.note_deed(Deed::Received(id));
         letter.truncate(8 + length as usize);
         letter.drain(self.word() as usize..8);
         self.write_bytes(address, letter).map(|()| length)
@@ -76,13 +107,31 @@ impl Kernel<'_, '_> {
         let waits = operations.iter().all(|[.., flags]| flags & IPC_NOWAIT as u16 == 0);
         operations.iter_mut().for_each(|[.., flags]| *flags |= IPC_NOWAIT as u16);
         let (until, answer) = (self.deadline(limit)?, sys::semop(id, &mut operations));
+        let hart = self.hart();
+        self.worlds.first.semaphore_waits.insert(hart, (id, operations.clone()));
         self.after_trying(answer, waits.then_some(EAGAIN), until)?;
+        operations.iter().for_each(|&[number, ..]| self.note_deed(Deed::Changed(id, number)));
         let pid = self.pid();
         for [number, change, _] in operations.into_iter().filter(|it| it[2] & SEM_UNDO != 0) {
             let undone = self.world().semaphores.entry((pid, id, number)).or_default();
             *undone = undone.wrapping_sub(change);
         }
         Ok(0)
+    }
+
+    fn forget_semaphore_wait(&mut self) {
+        let hart = self.hart();
+        self.worlds.first.semaphore_waits.remove(&hart);
+    }
+
+    /// How many guests wait for a semaphore to be zero, or else to grow. The host sees none wait.
+    fn semaphore_waiters(&self, id: i32, number: u16, for_zero: bool) -> u64 {
+        let is_it = |&[own, change, _]: &[u16; 3]| own == number && if for_zero { change == 0 } else { (change as i16) < 0 };
+        let waits = self.worlds.first.semaphore_waits.iter().filter(|(hart, (set, operations))| {
+            let is_waiting = self.tables.waits.get(**hart).is_some_and(|wait| wait.on == Awaited::Ipc);
+            is_waiting && *set == id && operations.iter().any(is_it)
+        });
+        waits.count() as u64
     }
 
     /// Takes back what a process did with `SEM_UNDO`. The host would do so only when strata ends.
@@ -119,7 +168,12 @@ impl Kernel<'_, '_> {
             self.world().semaphores.retain(|key, _| !is_set(key));
             self.stir_all(|wait| wait.on == Awaited::Ipc);
         }
-        Ok(result)
+        Ok(match command {
+            libc::GETPID => self.doer(Deed::Changed(id, number as u16), result),
+            libc::GETNCNT | libc::GETZCNT => result + self.semaphore_waiters(id, number as u16, command == libc::GETZCNT),
+            libc::SETVAL => (self.note_deed(Deed::Changed(id, number as u16)), result).1,
+            _ => result,
+        })
     }
 
     /// The commands that `shmctl`, `msgctl` and `semctl` have in common.
@@ -136,16 +190,20 @@ impl Kernel<'_, '_> {
         }
         let result = sys::control_ipc(kind, id, command, &mut record)?;
         self.stir_all(|wait| wait.on == Awaited::Ipc);
+        // The other commands for a status take a place in the host's table, and give the number.
+        let found = if command == IPC_STAT { id } else { result as i32 };
         let longs = |count: u64| (0..count).map(|index| (8 * index, word)).collect::<Vec<_>>();
         // Each field's place in the host's structure, and its size in the guest's.
         let (head, fields) = match (kind, command) {
             (Ipc::Segment, IPC_STAT | 13 | 15) => {
-                let attached = self.attachments(if command == IPC_STAT { id } else { result as i32 });
+                let attached = self.attachments(found);
+                self.name_doers(&mut record, 80, [Deed::Made(found), Deed::Attached(found)]);
                 let count = (field(&record, ATTACHMENTS, 8) + attached).saturating_sub(attached.min(1));
                 record[ATTACHMENTS as usize..][..8].copy_from_slice(&count.to_le_bytes());
                 (ownership, vec![(48, word), (56, 8), (64, 8), (72, 8), (80, 8), (ATTACHMENTS, word)])
             }
             (Ipc::Queue, IPC_STAT | 11 | 13) => {
+                self.name_doers(&mut record, 96, [Deed::Sent(found), Deed::Received(found)]);
                 (ownership, vec![(48, 8), (56, 8), (64, 8), (72, word), (80, word), (QUEUE_ROOM, word), (96, 8)])
             }
             (Ipc::Semaphores, IPC_STAT | 18 | 20) => {
@@ -191,6 +249,7 @@ impl Kernel<'_, '_> {
         self.tables.objects.insert(object, Object::default());
         self.add_mapping(Mapping { start, size, rights, contents, name })?;
         self.worlds.segments.insert(id, object);
+        self.note_deed(Deed::Attached(id));
         if known.is_none() || writes {
             self.set_link(object, Some(shared))?;
         }

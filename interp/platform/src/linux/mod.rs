@@ -5,7 +5,6 @@
 //! runs only at the end of the journal, and logs its effects, which are all that a replay needs.
 
 mod calls;
-mod clocks;
 mod describe;
 mod errno;
 mod files;
@@ -14,6 +13,7 @@ mod kernel;
 mod memory;
 mod overlay;
 mod platform;
+mod quick;
 mod roles;
 mod signals;
 mod stack;

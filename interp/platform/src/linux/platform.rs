@@ -1,12 +1,11 @@
 //! Linux as a machine's platform. Where the journal has an entry, its effects are applied and the
 //! kernel does not run. At the end of the journal the kernel runs, and its effects are logged.
 
-use super::calls::reads_clock;
-use super::clocks::read_clock;
 use super::describe;
 use super::errno::{Failure, Outcome};
 use super::files::Handles;
 use super::kernel::{A0, A7, CALL_BYTES, Kernel, SP, T0};
+use super::quick::QuickCall;
 use super::tables::Tables;
 use super::world::{Worlds, branch_of};
 use crate::host::{Host, lock};
@@ -33,6 +32,8 @@ pub(crate) struct Linux {
     signal_withdrawn: Option<u8>,
     last_signal: Option<SignalRecord>,
     turn_ends: Tick,
+    /// The hart that the latest entry left running.
+    running: u32,
     /// The count of entries in the world, when the kernel last ran on this state.
     entries: u64,
     /// Only to save allocating them for each entry.
@@ -59,6 +60,7 @@ impl Linux {
             effects,
             spare: Vec::new(),
             reserved: None,
+            running: 0,
             host,
             worlds,
         }
@@ -119,7 +121,7 @@ impl Linux {
                 work(kernel)
             })?;
         }
-        self.signal_withdrawn = None;
+        (self.signal_withdrawn, self.running) = (None, guest.machine.running().0);
         for effect in self.effects.drain(..) {
             match effect {
                 Effect::Handler(number) => {
@@ -146,12 +148,21 @@ impl Linux {
         self.reservation(guest).map(|slot| guest.machine.hart.set(slot, 0)).is_some()
     }
 
+    fn call_quickly(&mut self, bus: &mut Bus, number: u64, arguments: &[u64]) -> Option<u64> {
+        let Bus { memory, journal, tick } = bus;
+        let is_new = !journal.is_replaying() && *tick >= journal.known() && branch_of(journal).is_none();
+        let is_quiet = self.signal_withdrawn.is_none() && self.signal_due.is_none() && !memory.owes_stores();
+        (is_new && is_quiet && tick.after(2) <= self.turn_ends).then_some(())?;
+        let Self { tables, worlds, running, spare, .. } = self;
+        QuickCall { tables, worlds, hart: *running, bytes: spare }.make(bus, number, arguments)
+    }
+
     fn trap_at_once(&mut self, guest: &mut Guest, number: u64) -> Option<()> {
         let result = integer_slot(guest.model, A0).filter(|_| self.reservation(guest).is_none())?;
-        let arguments = [register(guest, A0), register(guest, A0 + 1)];
+        let arguments = [0, 1, 2, 3].map(|index| register(guest, A0 + index));
         let Guest { machine, journal, tick, model, .. } = guest;
         let bus = &mut Bus { memory: &mut machine.memory, journal, tick: *tick };
-        let value = self.call_at_once(bus, number, arguments)?;
+        let value = self.call_quickly(bus, number, &arguments)?;
         machine.hart.set(result, value);
         machine.hart.set(model.pc(), machine.hart.get(model.pc()).wrapping_add(CALL_BYTES.into()));
         Some(())
@@ -319,7 +330,7 @@ impl Platform for Linux {
         // RV32E has no a7, and passes the number in t0.
         let is_embedded = self.tables.system.get(0u64).is_some_and(|system| system.embedded_abi);
         let number = register(guest, if is_embedded { T0 } else { A7 });
-        if reads_clock(number) && self.trap_at_once(guest, number).is_some() {
+        if guest.model.xlen() == 64 && self.trap_at_once(guest, number).is_some() {
             return Ok(());
         }
         let request = if number < 0x1_0000 { number } else { request::UNKNOWN_CALL };
@@ -327,9 +338,7 @@ impl Platform for Linux {
     }
 
     fn call_at_once(&mut self, bus: &mut Bus, number: u64, arguments: [u64; 2]) -> Option<u64> {
-        let is_quiet = self.signal_withdrawn.is_none() && self.signal_due.is_none();
-        (reads_clock(number) && is_quiet).then_some(())?;
-        read_clock(bus, number, arguments, self.turn_ends, &mut self.spare).map(|()| 0)
+        self.call_quickly(bus, number, &arguments)
     }
 
     fn deadline(&self, journal: &Journal) -> Option<Tick> {

@@ -3,12 +3,18 @@
 use super::errno::{Outcome, fail, require};
 use super::kernel::{Kernel, pack};
 use super::stack::capabilities;
+use super::tables::Process;
 use crate::host::sys;
 use libc::{EINVAL, EPERM};
 use strata_isa::Ending;
 use strata_machine::{PAGE_SIZE, Use};
 
 const MOST_RANDOM_BYTES: u64 = 1 << 25;
+/// The commands of `membarrier`.
+const BARRIERS: u32 = 0x7f;
+/// Among a process's settings, these are no options of `prctl`.
+const REGISTERED_BARRIERS: u32 = u32::MAX;
+pub(super) const FIRST_TIMER_SLACK: u32 = u32::MAX - 1;
 const RESOURCES: u64 = 16;
 const MOST_PROBES: u64 = 1 << 16;
 /// The extensions that `riscv_hwprobe` reports beyond the letters of `misa`: each one's bit, its name,
@@ -98,7 +104,7 @@ impl Kernel<'_, '_> {
         self.process().limits.get(&(libc::RLIMIT_NOFILE as u8)).map_or(1024, |[soft, _]| *soft)
     }
 
-    /// `prlimit64`. Of the limits that are set, only the one on descriptors has any effect.
+    /// `prlimit64`. Of the limits that are set, only those on descriptors and queued signals have any effect.
     pub fn resource_limit(
         &mut self,
         pid: i32,
@@ -123,7 +129,26 @@ impl Kernel<'_, '_> {
         self.offer_fields(old, size, &previous)
     }
 
-    pub fn affinity(&mut self, size: u64, address: u64) -> Outcome {
+    /// There is one core, so every barrier is passed at once. A process must register for some.
+    pub fn memory_barrier(&mut self, command: u32, flags: u32) -> Outcome {
+        require(flags == 0 && (command == 0 || command.is_power_of_two() && command & BARRIERS != 0), EINVAL)?;
+        let registered = self.process().settings.get(&REGISTERED_BARRIERS).copied().unwrap_or(0);
+        match u64::from(command) {
+            0 => return Ok(BARRIERS.into()),
+            private @ (8 | 32) => require(registered & private << 1 != 0, EPERM)?,
+            new @ (16 | 64) => _ = self.process_mut().settings.insert(REGISTERED_BARRIERS, registered | new),
+            _ => {}
+        }
+        Ok(0)
+    }
+
+    pub fn timer_slack(process: &Process) -> u64 {
+        let set = |key| process.settings.get(&key).copied().filter(|&slack| slack != 0);
+        set(libc::PR_SET_TIMERSLACK as u32).or(set(FIRST_TIMER_SLACK)).unwrap_or(50_000)
+    }
+
+    pub fn affinity(&mut self, pid: i32, size: u64, address: u64) -> Outcome {
+        self.ask_of_process(pid, |process| process.group, sys::getpgid)?;
         require(size >= self.word(), EINVAL)?;
         self.write_fields(address, self.word(), &[1]).map(|_| self.word())
     }
@@ -157,13 +182,16 @@ impl Kernel<'_, '_> {
     }
 
     /// `prctl`.
-    pub fn process_control(&mut self, option: i32, argument: u64) -> Outcome {
+    pub fn process_control(&mut self, option: i32, argument: u64, third: u64) -> Outcome {
         use libc::{PR_SET_CHILD_SUBREAPER, PR_SET_DUMPABLE, PR_SET_KEEPCAPS, PR_SET_NO_NEW_PRIVS};
         use libc::{PR_SET_PDEATHSIG, PR_SET_THP_DISABLE, PR_SET_TIMERSLACK};
         let setting = |set_by: i32, otherwise| {
             self.process().settings.get(&(set_by as u32)).copied().unwrap_or(otherwise)
         };
         match (option, argument) {
+            (PR_SET_NO_NEW_PRIVS | PR_SET_THP_DISABLE, _) if third != 0 => fail(EINVAL),
+            (libc::PR_GET_NO_NEW_PRIVS | libc::PR_GET_THP_DISABLE, _) if argument | third != 0 => fail(EINVAL),
+            (libc::PR_SET_SECUREBITS | libc::PR_CAPBSET_DROP, _) => fail(EPERM),
             (libc::PR_SET_NAME, _) => {
                 let room = self.usable(argument, 15, Use::Read)?;
                 let name = self.read_bytes(argument, room.max(1))?;
@@ -196,7 +224,7 @@ impl Kernel<'_, '_> {
             (libc::PR_GET_KEEPCAPS, _) => Ok(setting(PR_SET_KEEPCAPS, 0)),
             (libc::PR_GET_NO_NEW_PRIVS, _) => Ok(setting(PR_SET_NO_NEW_PRIVS, 0)),
             (libc::PR_GET_THP_DISABLE, _) => Ok(setting(PR_SET_THP_DISABLE, 0)),
-            (libc::PR_GET_TIMERSLACK, _) => Ok(setting(PR_SET_TIMERSLACK, 50_000)),
+            (libc::PR_GET_TIMERSLACK, _) => Ok(Self::timer_slack(self.process())),
             (libc::PR_GET_SECCOMP | libc::PR_SET_PTRACER, _) => Ok(0),
             _ => fail(EINVAL),
         }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::RangeBounds;
 use std::sync::Arc;
@@ -13,11 +14,13 @@ pub(super) struct Table<Row> {
     rows: Arc<BTreeMap<u64, Row>>,
     /// What each changed row was, in the order of the changes.
     earlier: Vec<(u64, Option<Row>)>,
+    /// The start and end of a run of keys that all have rows.
+    dense: Cell<(u64, u64)>,
 }
 
 impl<Row> Default for Table<Row> {
     fn default() -> Self {
-        Self { rows: Arc::default(), earlier: Vec::new() }
+        Self { rows: Arc::default(), earlier: Vec::new(), dense: Cell::default() }
     }
 }
 
@@ -43,6 +46,7 @@ impl<Row: Clone> Table<Row> {
     pub fn remove(&mut self, key: impl Into<u64>) -> Option<Row> {
         let key = key.into();
         self.rows.get(&key)?;
+        self.dense.take();
         let row = Arc::make_mut(&mut self.rows).remove(&key);
         self.earlier.push((key, row.clone()));
         row
@@ -71,6 +75,15 @@ impl<Row: Clone> Table<Row> {
 
     pub fn remove_all_of(&mut self, owner: u32) {
         self.copies_of(owner).iter().for_each(|(number, _)| _ = self.remove(pair(owner, *number)));
+    }
+
+    /// The lowest key from this one on that has no row.
+    pub fn first_gap(&self, from: u64) -> u64 {
+        let (start, known) = Some(self.dense.get()).filter(|it| (it.0..=it.1).contains(&from)).unwrap_or((from, from));
+        let taken = self.range(known..).zip(known..).take_while(|((key, _), next)| key == next);
+        let gap = known + taken.count() as u64;
+        self.dense.set((start, gap));
+        gap
     }
 
     pub fn keys_where(&self, wanted: impl Fn(&Row) -> bool) -> Vec<u64> {
@@ -127,6 +140,7 @@ impl<Row: Clone + PartialEq + Serialize + DeserializeOwned> Noted for Table<Row>
     }
 
     fn roll_back(&mut self) {
+        self.dense.take();
         while let Some((key, row)) = self.earlier.pop() {
             let rows = Arc::make_mut(&mut self.rows);
             match row {
@@ -141,6 +155,7 @@ impl<Row: Clone + PartialEq + Serialize + DeserializeOwned> Noted for Table<Row>
     }
 
     fn take_note(&mut self, key: u64, row: Option<&Bytes>) -> Option<()> {
+        self.dense.take();
         let rows = Arc::make_mut(&mut self.rows);
         match row {
             Some(row) => rows.insert(key, postcard::from_bytes(&row.0).ok()?),

@@ -231,6 +231,7 @@ impl Kernel<'_, '_> {
     /// `timer_settime`, or `timer_gettime` if there is no new value.
     pub fn set_timer(&mut self, id: u64, flags: u64, new: Option<u64>, old: u64) -> Outcome {
         let ((number, timer), mut times) = (self.posix_timer(id)?, None);
+        require(new.is_some() || old != 0, libc::EFAULT)?;
         if let Some(address) = new {
             require(address != 0, EINVAL)?;
             let (interval, mut time) =

@@ -4,7 +4,7 @@
 //! run has the real files. That of a branch opens them again, as they are needed.
 
 use super::overlay::Overlay;
-use super::tables::{FileId, Nanoseconds, Pid};
+use super::tables::{FileId, Nanoseconds, Object, Pid, Tables};
 use crate::host::{SharedMemory, sys};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
@@ -13,6 +13,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use strata_machine::{HostAccess, Journal, Line, Linked, ObjectId};
 use tempfile::TempDir;
+
+/// A use of System V IPC, of which the host keeps the latest process, by the object's number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Deed {
+    Made(i32),
+    Attached(i32),
+    Sent(i32),
+    Received(i32),
+    /// With the semaphore's number in its set.
+    Changed(i32, u16),
+}
 
 #[derive(Default)]
 pub(super) struct World {
@@ -30,6 +41,9 @@ pub(super) struct World {
     pub relays: BTreeMap<u8, [Arc<File>; 2]>,
     /// What undoes each process's changes to each System V semaphore, by set and number.
     pub semaphores: BTreeMap<(Pid, i32, u16), u16>,
+    /// By hart: the set and the operations of its latest `semop`.
+    pub semaphore_waits: BTreeMap<u32, (i32, Vec<[u16; 3]>)>,
+    pub doers: BTreeMap<Deed, Pid>,
     /// Set on a branch that may not change the host's files.
     pub overlay: Option<Overlay>,
     /// Counts the entries into the kernel, by which a branch knows whether its pipes are up to date.
@@ -71,6 +85,15 @@ impl Worlds {
         };
         self.branches.insert(key, World { overlay, ..World::default() });
         Ok(())
+    }
+
+    /// The shared objects that other processes could change, and that are not linked.
+    pub fn copies<'a>(&'a self, tables: &'a Tables) -> impl Iterator<Item = (FileId, &'a Object)> {
+        tables.objects.iter().map(|(id, object)| (id as FileId, object)).filter(|(id, object)| {
+            object.is_shared
+                && !self.links.contains_key(id)
+                && tables.files.get(*id).is_some_and(|file| !self.own_files.contains(&file.identity))
+        })
     }
 
     pub fn linked(&self) -> Linked {

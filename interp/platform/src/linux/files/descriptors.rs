@@ -1,6 +1,6 @@
 //! Each process's descriptors, and the open files that they share.
 
-use super::handles::{Handles, O_LARGEFILE, describe_file};
+use super::handles::{Handles, O_DIRECT, O_LARGEFILE, describe_file};
 use crate::host::sys::{self, Transfer};
 use crate::linux::errno::{Outcome, fail, require};
 use crate::linux::kernel::Kernel;
@@ -66,13 +66,7 @@ impl Kernel<'_, '_> {
     }
 
     pub fn lowest_free(&self, from: u32) -> Outcome<u32> {
-        let (pid, mut free) = (self.pid(), from);
-        for (key, _) in self.tables.descriptors.range(pair(pid, from)..=pair(pid, u32::MAX)) {
-            if key as u32 != free {
-                break;
-            }
-            free += 1;
-        }
+        let free = self.tables.descriptors.first_gap(pair(self.pid(), from)) as u32;
         require(u64::from(free) < self.most_descriptors(), EMFILE).map(|()| free)
     }
 
@@ -243,9 +237,10 @@ impl Kernel<'_, '_> {
     }
 
     pub fn pipe(&mut self, address: u64, flags: u64) -> Outcome {
-        require(flags as i32 & !(O_NONBLOCK | O_CLOEXEC) == 0, EINVAL)?;
+        require(flags as i32 & !(O_NONBLOCK | O_CLOEXEC | O_DIRECT) == 0, EINVAL)?;
         self.require_host()?;
-        let ends = sys::pipe(flags)?;
+        let (has_packets, plain) = (flags as i32 & O_DIRECT != 0, flags as i32 & !O_DIRECT);
+        let ends = sys::pipe((plain | if has_packets { libc::O_DIRECT } else { 0 }) as u64)?;
         self.announce_pair(address)?;
         let mut reader = None;
         for (end, mode) in ends.into_iter().zip([libc::O_RDONLY, libc::O_WRONLY]) {
@@ -254,7 +249,8 @@ impl Kernel<'_, '_> {
             self.tables.files.get_mut(id).ok_or(EBADF)?.kind =
                 Kind::Pipe(*reader.get_or_insert(id));
         }
-        Ok(0)
+        // A read drops the rest of a packet, so the tables cannot follow what the pipe holds.
+        reader.filter(|_| has_packets).map_or(Ok(()), |id| self.expose(id)).map(|()| 0)
     }
 
     /// A file is about to leave the guests, so what is in its pipe can no longer be known.

@@ -1,10 +1,10 @@
 //! The host's descriptor for each open file. The first run keeps those that it opened. A branch must
 //! not move their offsets or take their data, so it makes its own from what the tables say.
 
-use crate::host::{Host, link_to, sys};
+use crate::host::{Host, link_to, path_of_open, sys};
 use crate::linux::errno::{Outcome, stuck};
 use crate::linux::table::pair;
-use crate::linux::tables::{FileId, Kind, OpenFile, Tables, bytes_of};
+use crate::linux::tables::{FileId, Kind, OpenFile, Tables};
 use crate::linux::world::{World, Worlds};
 use std::ffi::CString;
 use std::fs::File;
@@ -13,11 +13,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use strata_machine::wire::Bytes;
 use strata_machine::{HostAccess, Line};
 
 /// The flags that RISC-V and x86 number alike, and Arm otherwise: each as the guest and the host have it.
 const MOVED_FLAGS: [(i32, i32); 3] =
-    [(0o40000, libc::O_DIRECT), (0o200000, libc::O_DIRECTORY), (0o400000, libc::O_NOFOLLOW)];
+    [(O_DIRECT, libc::O_DIRECT), (0o200000, libc::O_DIRECTORY), (0o400000, libc::O_NOFOLLOW)];
+pub(super) const O_DIRECT: i32 = 0o40000;
 pub(super) const O_LARGEFILE: i32 = 0o100000;
 pub(super) const O_DIRECTORY: i32 = 0o200000;
 pub(super) const O_NOFOLLOW: i32 = 0o400000;
@@ -44,7 +46,7 @@ pub(in crate::linux) fn describe_file(file: &File, flags: i32) -> io::Result<Ope
         _ => Kind::Other,
     };
     let passing = libc::O_CREAT | libc::O_EXCL | libc::O_NOCTTY | libc::O_TRUNC | libc::O_CLOEXEC;
-    let (path, identity) = (bytes_of(&link_to(file).read_link()?), (status.dev(), status.ino()));
+    let (path, identity) = (Bytes(path_of_open(file)?), (status.dev(), status.ino()));
     Ok(OpenFile { kind, path, flags: (flags & !passing) as u32, identity, inherited: None })
 }
 
@@ -151,7 +153,7 @@ impl Handles<'_> {
             .map(|(start, bytes)| (start.wrapping_sub(self.offset(pipe) as u32) as i32, bytes))
             .collect();
         pieces.sort_by_key(|(start, _)| *start);
-        let unread = |(start, bytes): (i32, &strata_machine::wire::Bytes)| {
+        let unread = |(start, bytes): (i32, &Bytes)| {
             bytes.0.get(start.min(0).unsigned_abs() as usize..).unwrap_or_default().to_vec()
         };
         let held: Vec<u8> = pieces.into_iter().flat_map(unread).collect();
@@ -170,7 +172,6 @@ impl Handles<'_> {
 
 /// Whether using a device changes nothing for anyone else.
 pub(super) fn is_harmless_device(path: &Path) -> bool {
-    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"]
-        .map(Path::new)
-        .contains(&path)
+    let name = path.as_os_str().as_bytes().strip_prefix(b"/dev/");
+    matches!(name, Some(b"null" | b"zero" | b"full" | b"random" | b"urandom"))
 }

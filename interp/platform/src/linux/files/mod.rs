@@ -15,5 +15,6 @@ mod transfer;
 
 pub(super) use handles::{Handles, describe_file};
 pub(super) use names::Attribute;
-pub(super) use places::{At, Intent, Target};
+pub(super) use places::{At, Intent, Target, is_plain_path};
+pub(super) use status::stat_of;
 pub(super) use sockets::Lengths;

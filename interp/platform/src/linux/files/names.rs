@@ -109,7 +109,7 @@ impl Kernel<'_, '_> {
         if !file.is_stored() && flags & libc::O_PATH == 0 && !is_harmless_device(file.path()) {
             self.require_first_run(&format!("opens {}", file.path().display()))?;
         }
-        if flags & (O_NONBLOCK | libc::O_PATH) == 0 && file.kind != Kind::Folder {
+        if flags & (O_NONBLOCK | libc::O_PATH) == 0 && !file.is_stored() {
             sys::fcntl(&handle, libc::F_SETFL, (flags & libc::O_APPEND) as u64)?;
         }
         file.path = place.name.filter(|_| !is_nameless).map_or(file.path, |name| bytes_of(&name));

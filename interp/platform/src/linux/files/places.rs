@@ -5,7 +5,7 @@ use super::procfs::Own;
 use crate::host::link_to;
 use crate::linux::errno::{Outcome, require};
 use crate::linux::kernel::Kernel;
-use crate::linux::tables::{FileId, Kind, path_of};
+use crate::linux::tables::{FileId, Kind, OpenFile, System, path_of};
 use crate::sysroot::redirect;
 use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_SYMLINK_NOFOLLOW, ENOENT};
 use std::ffi::{CStr, CString, OsStr};
@@ -73,6 +73,19 @@ impl Place {
 
 pub(super) fn as_path(text: &CStr) -> &Path {
     Path::new(OsStr::from_bytes(text.to_bytes()))
+}
+
+/// Whether the first run can give a path to the host as it is: it is sure to be neither the kernel's
+/// own nor the sysroot's.
+pub(in crate::linux) fn is_plain_path(system: &System, folder: &OpenFile, path: &CStr) -> bool {
+    match path.to_bytes() {
+        [] => false,
+        [b'/', rest @ ..] => {
+            let tops: [&[u8]; 5] = [b"proc", b"dev", b"sys", b"/", b"."];
+            system.sysroot.is_none() && !tops.iter().any(|top| rest.starts_with(top))
+        }
+        _ => !folder.path.0.starts_with(b"/proc"),
+    }
 }
 
 impl Kernel<'_, '_> {

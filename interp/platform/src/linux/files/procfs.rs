@@ -35,6 +35,10 @@ pub(in crate::linux) enum MachineFile {
 
 /// The files that would show the guest the memory of its debugger.
 pub(super) fn exposes_the_debugger(path: &Path) -> bool {
+    let text = path.as_os_str().as_encoded_bytes();
+    if !text.starts_with(b"/proc/") && !text.starts_with(b"/dev/") {
+        return false;
+    }
     let is_process = |folder: &&str| folder.bytes().all(|byte| byte.is_ascii_digit());
     let folder = path
         .strip_prefix("/proc")
@@ -185,6 +189,10 @@ impl Kernel<'_, '_> {
             "auxv" => Some(image.auxiliary.0.clone()),
             "comm" => Some(format!("{}\n", thread.name).into()),
             "maps" => Some(self.describe_mappings(memory, path_of(&image.executable)).into()),
+            "timerslack_ns" => {
+                let process = self.tables.processes.get(thread.process);
+                process.map(|process| format!("{}\n", Self::timer_slack(process)).into())
+            }
             "statm" => Some(format!("{size} {resident} 0 0 0 {size} 0\n").into()),
             "stat" | "status" => {
                 self.describe_thread(hart, memory, name == "stat").map(String::into_bytes)

@@ -39,7 +39,7 @@ pub(super) fn made_up_folder(
 }
 
 /// RISC-V's `struct stat`, from a `struct statx`, which is the same everywhere.
-fn stat_of(statx: &Record) -> [u64; 16] {
+pub(in crate::linux) fn stat_of(statx: &Record) -> [u64; 16] {
     let at = |offset, size| field(statx, offset, size);
     let device = |offset| {
         let (major, minor) = (at(offset, 4), at(offset + 4, 4));

@@ -1,5 +1,6 @@
 //! Reading, writing and seeking.
 
+use super::handles::is_harmless_device;
 use crate::host::{events_now, sys};
 use crate::linux::errno::{Failure, Outcome, fail, require};
 use crate::linux::kernel::Kernel;
@@ -315,7 +316,8 @@ impl Kernel<'_, '_> {
 
     /// A pipe that `poll` calls writable takes `PIPE_BUF` bytes without blocking, and perhaps no more.
     fn store_in_stream(&mut self, id: FileId, bytes: &[u8]) -> Outcome {
-        let (blocks, handle) = (self.open_file(id)?.blocks(), self.handle(id)?);
+        let file = self.open_file(id)?;
+        let (blocks, handle) = (file.blocks() && !is_harmless_device(file.path()), self.handle(id)?);
         if !blocks || bytes.is_empty() {
             return Ok(sys::write(&handle, bytes)?);
         }

@@ -4,7 +4,7 @@ use super::Occasion;
 use crate::image::page_ceiling;
 use crate::linux::errno::{Outcome, fail, require};
 use crate::linux::kernel::Kernel;
-use crate::linux::stack::{address_limit, mapping_top};
+use crate::linux::stack::{STACK_BYTES, address_limit, mapping_top};
 use crate::linux::tables::{FileId, Kind, Object};
 use libc::{EACCES, EINVAL, ENOMEM, MAP_FIXED, MAP_FIXED_NOREPLACE, MREMAP_FIXED, MREMAP_MAYMOVE};
 use std::ops::Range;
@@ -20,6 +20,11 @@ const MOST_MAPPINGS: usize = 65_530;
 /// How much of a private and of a shared mapping is read before it is touched, in a session.
 const PRIVATE_READ_AHEAD: u64 = 16 << 20;
 const SHARED_READ_AHEAD: u64 = 64 << 10;
+/// All but `MAP_SYNC` and those of other machines.
+const KNOWN_FLAGS: i32 = 0xfc17_f933_u32 as i32;
+/// The name of a mapping that grows down, and the room that it leaves below itself.
+const GROWING: &str = "[growing]";
+const GROWTH_GAP: u64 = 256 * PAGE_SIZE;
 const WRITE: u8 = 2;
 const EXECUTE: u8 = 4;
 
@@ -112,6 +117,7 @@ impl Kernel<'_, '_> {
         require(offset.is_multiple_of(PAGE_SIZE), EINVAL)?;
         let file = (flags & libc::MAP_ANONYMOUS == 0).then(|| self.file_id(fd)).transpose()?;
         require(length > 0 && (1..=3).contains(&(flags & libc::MAP_TYPE)), EINVAL)?;
+        require(flags & libc::MAP_TYPE != libc::MAP_SHARED_VALIDATE || flags & !KNOWN_FLAGS == 0, libc::EOPNOTSUPP)?;
         let (size, rights, is_shared) =
             (self.pages(0, length)?.end, rights_of(protection), flags & libc::MAP_SHARED != 0);
         let start = self.place(hint, size, flags)?;
@@ -130,8 +136,22 @@ impl Kernel<'_, '_> {
             let object = self.new_file_id();
             self.tables.objects.insert(object, Object::default());
             mapping.contents = Contents::SharedMemory { object, offset: 0 };
+        } else if flags & libc::MAP_GROWSDOWN != 0 {
+            mapping.name = GROWING.to_owned();
         }
         self.add_mapping(mapping).map(|()| start)
+    }
+
+    /// Extends a mapping that grows down to an address below it. Says whether there was room.
+    pub fn grow_to(&mut self, address: u64) -> Outcome<bool> {
+        let (memory, start) = (self.memory(), address - address % PAGE_SIZE);
+        let above = memory.regions_within(start, STACK_BYTES).last().filter(|it| &*it.name == GROWING);
+        let has_room = memory.is_free(start.saturating_sub(GROWTH_GAP), GROWTH_GAP + PAGE_SIZE);
+        let Some(above) = above.filter(|it| has_room && it.last() - start < STACK_BYTES) else {
+            return Ok(false);
+        };
+        let added = Region { start, size: above.start - start, ..above.clone() };
+        self.apply(Effect::Map((&added).into())).map(|()| true)
     }
 
     /// Takes the place and the rights from `mapping`.
@@ -271,7 +291,7 @@ impl Kernel<'_, '_> {
             libc::MADV_DONTNEED => {
                 // The first program's own pages were put there by strata, and nothing lies under them.
                 let has_original = |region: &&Region| {
-                    region.view().is_some() || ["", "[heap]", "[stack]"].contains(&&*region.name)
+                    region.view().is_some() || ["", "[heap]", "[stack]", GROWING].contains(&&*region.name)
                 };
                 let overlap = |region: &Region| {
                     pages.start.max(region.start)..pages.end.min(region.last().saturating_add(1))

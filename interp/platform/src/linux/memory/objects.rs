@@ -271,15 +271,8 @@ impl Kernel<'_, '_> {
     /// Looks for what other processes have stored to objects that are not linked. A branch keeps the
     /// files as it found them.
     pub fn refresh_shared(&mut self, occasion: Occasion) -> Outcome<()> {
-        let is_copy = |&(id, object): &(u64, &Object)| {
-            let is_own = |file: &OpenFile| self.worlds.own_files.contains(&file.identity);
-            object.is_shared
-                && self.branch.is_none()
-                && !self.worlds.links.contains_key(&(id as FileId))
-                && !self.tables.files.get(id).is_none_or(is_own)
-        };
-        let copies = self.tables.objects.iter().filter(is_copy);
-        for (object, known) in copies.map(|(id, it)| (id as FileId, it.stamp)).collect::<Vec<_>>() {
+        let copies = self.worlds.copies(self.tables).filter(|_| self.branch.is_none());
+        for (object, known) in copies.map(|(id, it)| (id, it.stamp)).collect::<Vec<_>>() {
             let stamp = stamp_of(&*self.handle(object)?)?;
             let is_due = occasion == Occasion::Lock
                 || occasion == Occasion::Input && self.open_file(object)?.writes();

@@ -37,6 +37,11 @@ impl Kernel<'_, '_> {
             traps::FETCH_FAULT | traps::FETCH_PAGE_FAULT => {
                 self.bad_access(trap.value, Use::Execute)?
             }
+            traps::LOAD_FAULT | traps::LOAD_PAGE_FAULT | traps::STORE_FAULT | traps::STORE_PAGE_FAULT
+                if self.grow_to(trap.value)? =>
+            {
+                return self.leave();
+            }
             traps::LOAD_FAULT | traps::LOAD_PAGE_FAULT => self.bad_access(trap.value, Use::Read)?,
             traps::STORE_FAULT | traps::STORE_PAGE_FAULT => {
                 self.bad_access(trap.value, Use::Write)?

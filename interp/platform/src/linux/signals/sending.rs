@@ -145,7 +145,13 @@ impl Kernel<'_, '_> {
             _ if signal.number < FIRST_REAL_TIME && self.tables.pending.of(owner).any(is_same) => {
                 return Ok(false);
             }
-            _ => require(self.tables.pending.len() < MOST_QUEUED, libc::EAGAIN)?,
+            _ => {
+                let limits = self.tables.processes.get(pid).map(|process| &process.limits);
+                let limit = limits.and_then(|limits| limits.get(&(libc::RLIMIT_SIGPENDING as u8)));
+                let is_limited = signal.number >= FIRST_REAL_TIME && signal.code != libc::SI_USER;
+                let most = limit.filter(|_| is_limited).map_or(usize::MAX, |[soft, _]| *soft as usize);
+                require(self.tables.pending.len() < MOST_QUEUED.min(most), libc::EAGAIN)?;
+            }
         }
         let place =
             self.tables.pending.of(owner).next_back().map_or(0, |(last, _)| last.wrapping_add(1));
@@ -201,6 +207,8 @@ impl Kernel<'_, '_> {
                     self.tables.threads.get(hart).is_some_and(|it| it.process == own)
                 }
             };
+            // No process may pass for the kernel, or for a call of `kill`.
+            require(is_own || information == 0 || signal.code < 0 && signal.code != libc::SI_TKILL, libc::EPERM)?;
             let cause = if is_own {
                 "it sent the signal to itself".to_owned()
             } else {
@@ -263,8 +271,8 @@ impl Kernel<'_, '_> {
     }
 
     pub fn queue_signal(&mut self, pid: i32, number: u64, information: u64) -> Outcome {
-        let recipient =
-            self.tables.processes.get(pid as Pid).map(|_| Recipient::Process(pid as Pid));
+        let process = self.tables.processes.get(pid as Pid).map(|_| Recipient::Process(pid as Pid));
+        let recipient = process.or_else(|| self.hart_with_id(pid as Pid).map(Recipient::Thread));
         self.send_to_all(recipient.as_slice(), number, libc::SI_QUEUE, information)
     }
 

@@ -103,6 +103,7 @@ impl Kernel<'_, '_> {
         usage: u64,
     ) -> Outcome {
         require(options & !(WNOHANG | WSTOPPED | WCONTINUED | KINDS) == 0, EINVAL)?;
+        require(chosen != i32::MIN, ESRCH)?;
         let Some((pid, status)) = self.await_child(chosen, options | WEXITED, usage)? else {
             return Ok(0);
         };
@@ -142,6 +143,14 @@ impl Kernel<'_, '_> {
         let pid =
             if pid == 0 { self.pid() } else { thread.map_or(pid as Pid, |thread| thread.process) };
         Ok((pid, self.tables.processes.get(pid).ok_or(ESRCH)?))
+    }
+
+    /// A number of a guest's, or else of a process of the host.
+    pub fn ask_of_process(&self, pid: i32, own: fn(&Process) -> Pid, ask_host: fn(i32) -> std::io::Result<u64>) -> Outcome {
+        match self.process_numbered(pid) {
+            Ok((_, process)) => Ok(own(process).into()),
+            Err(_) => self.require_host().and_then(|()| Ok(ask_host(pid)?)),
+        }
     }
 
     /// `setpgid`. Groups are the guests' own: strata stays in its group on the host.

@@ -67,7 +67,15 @@ impl Kernel<'_, '_> {
             libc::CLOCK_MONOTONIC
         };
         let (count, third) = (timeout as u32, third as u32);
-        match operation & libc::FUTEX_CMD_MASK {
+        let command = operation & libc::FUTEX_CMD_MASK;
+        // Linux finds a futex that may be shared by its page.
+        if operation & libc::FUTEX_PRIVATE_FLAG == 0 && self.resumed.is_none() {
+            let moves = matches!(command, libc::FUTEX_REQUEUE | libc::FUTEX_CMP_REQUEUE);
+            for address in [address].into_iter().chain(moves.then_some(second)) {
+                self.key(address).and_then(|_| self.value_at(address))?;
+            }
+        }
+        match command {
             libc::FUTEX_WAIT => {
                 let limit = self.optional_time(timeout)?;
                 self.wait_on(address, value, ALL, limit)
