@@ -34,7 +34,7 @@ impl Kernel<'_, '_> {
 
     /// The host takes every guest for strata itself.
     fn doer(&self, deed: Deed, on_host: u64) -> u64 {
-        let guest = self.worlds.first.doers.get(&deed).filter(|_| on_host == self.system().first.into());
+        let guest = self.worlds.first.doers.get(&deed).filter(|_| on_host == u64::from(self.system().first));
         guest.map_or(on_host, |&pid| pid.into())
     }
 
