@@ -40,3 +40,4 @@ mod tiny;
 mod travel;
 mod tril;
 mod values;
+mod vectors;

@@ -15,7 +15,12 @@ const STEPPED_WINDOWS: [u64; 2] = [32, 4096];
 
 pub(super) enum Source {
     Copy(Holder),
-    Computed { value: String, operands: Vec<String> },
+    Computed {
+        value: String,
+        operands: Vec<String>,
+    },
+    /// The instruction writes other lanes of the register.
+    Kept,
     Outside,
 }
 
@@ -169,6 +174,10 @@ impl Travel<'_> {
         let execution = self.modes.active();
         let mut known = |term: Term| evaluate(term, &summary, execution);
         let model = &self.code.model;
+        if summary.uses_vectors(model) {
+            return super::lanes::source_of(holder, &summary, model, &mut known)
+                .unwrap_or(Source::Outside);
+        }
         let (written, offset, length) = match holder {
             Holder::Register { slot, offset, length } => {
                 let write =

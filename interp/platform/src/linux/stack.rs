@@ -3,7 +3,9 @@
 use super::kernel::pack;
 use super::tables::{Image, System};
 use libc::{AT_BASE, AT_CLKTCK, AT_EGID, AT_ENTRY, AT_EUID, AT_EXECFN, AT_FLAGS, AT_GID, AT_HWCAP};
-use libc::{AT_NULL, AT_PAGESZ, AT_PHDR, AT_PHENT, AT_PHNUM, AT_RANDOM, AT_SECURE, AT_UID};
+use libc::{
+    AT_MINSIGSTKSZ, AT_NULL, AT_PAGESZ, AT_PHDR, AT_PHENT, AT_PHNUM, AT_RANDOM, AT_SECURE, AT_UID,
+};
 use strata_isa::{Hart, Model};
 use strata_machine::PAGE_SIZE;
 use strata_machine::wire::{Bytes, Contents, Effect, Mapping};
@@ -52,9 +54,9 @@ pub(super) fn trampoline(xlen: u32) -> [Effect; 2] {
 
 /// `AT_HWCAP`: the letters of `misa` that a user program can use.
 pub(super) fn capabilities(model: &Model, hart: &Hart) -> u64 {
+    const MISA: u16 = 0x301;
     let letters = b"imafdcv".iter().fold(0, |letters, letter| letters | 1 << (letter - b'a'));
-    model.csr("misa").and_then(|misa| model.read_csr(hart, misa.number).ok()?.as_u64()).unwrap_or(0)
-        & letters
+    model.read_csr(hart, MISA).ok().and_then(|misa| misa.as_u64()).unwrap_or(0) & letters
 }
 
 /// What a program is told of itself.
@@ -110,6 +112,7 @@ impl FirstStack {
             [AT_GID, group],
             [AT_EGID, group],
             [AT_HWCAP, capabilities(model, hart)],
+            [AT_MINSIGSTKSZ, super::signals::largest_frame(model)],
             [AT_CLKTCK, 100],
             [AT_SECURE, 0],
             [AT_RANDOM, random],

@@ -45,7 +45,7 @@ pub fn watch(system: &mut System, model: &Model, classes: &mut Classes, patience
                 system.claim(Subject::Instruction(class.mnemonic.clone()), fails, Vec::new());
             }
             Ok(_) => {}
-            Err(reason) => class.meaning = Meaning::Unknown(reason),
+            Err(reason) => class.meaning = Meaning::Unknown(reason.to_string()),
         }
     }
     let mut any = |wanted: &dyn Fn(&Class) -> bool| reported.apply(classes.any(wanted));
@@ -78,15 +78,22 @@ pub fn loads(class: &Class) -> bool {
     matches!(&class.meaning, Meaning::Does(summary) if summary.accesses.iter().any(|it| it.value.is_none()))
 }
 
+#[derive(Debug, thiserror::Error)]
+enum BeyondRvfi {
+    #[error("it uses {0}, which RVFI does not report")]
+    Register(String),
+    #[error("it moves more bytes than RVFI reports")]
+    Access,
+}
+
 /// Whether a report departs from a summary.
 fn is_wrong(
     model: &Model,
     summary: &Summary,
     word: Term,
     rvfi: &Rvfi<Term>,
-) -> Result<Term, String> {
-    let beyond =
-        |slot| format!("it uses {}, which RVFI does not report", model.slot_info(slot).name);
+) -> Result<Term, BeyondRvfi> {
+    let beyond = |slot| BeyondRvfi::Register(model.slot_info(slot).name.clone());
     let leaves =
         TermMap::from_iter([(word, rvfi.word), (model.slot_info(model.pc()).leaf, rvfi.pc)]);
     let mut operands = Operands::new(model, rvfi.operands, leaves);
@@ -98,7 +105,7 @@ fn is_wrong(
         let lane = address.truncate(model.xlen()).sub(rvfi.address);
         let (count, size) = (model.xlen() / 8, access.size);
         if size > count {
-            return Err("it moves more bytes than RVFI reports".into());
+            return Err(BeyondRvfi::Access);
         }
         // The lane is small wherever it matters.
         let small = lane.truncate(count.ilog2());
@@ -150,6 +157,17 @@ fn is_wrong(
     // One register that is reported with two values refutes the claim about registers.
     let [a, b] = rvfi.operands;
     Ok(is_wrong.and(a.0.equal(b.0).implies(a.1.equal(b.1))))
+}
+
+/// Whether `address` is less than a word past `base`, and if so how far. It compares words for equality, as the watcher
+/// of the port does, so that the one comparison can be traced to the other.
+fn distance(base: Term, address: Term) -> (Term, Term) {
+    let lane_bits = (address.width() / 8).ilog2();
+    let word_of = |address: Term| address.extract(address.width() - 1, lane_bits);
+    let [first, lane] = [base, address].map(|it| it.truncate(lane_bits));
+    let is_in = |word: Term| word.equal(word_of(address));
+    let following = word_of(base).add(word_of(base).like(1));
+    (lane.ult(first).select(is_in(following), is_in(word_of(base))), lane.sub(first))
 }
 
 impl Watcher<'_, '_> {
@@ -267,8 +285,8 @@ impl Watcher<'_, '_> {
         self.system.drive(held, first, next);
         let is_honest = self.system.has_always_held("honest", is_honest).and(is_honest);
 
-        let lane = chosen.sub(rvfi.address);
-        let covers = |mask: Term| lane.ult(lane.like(mask.width().into())).and(bit_of(mask, lane));
+        let (is_near, lane) = distance(rvfi.address, chosen);
+        let covers = |mask: Term| is_near.and(bit_of(mask, lane));
         let stores = self.retires.and(covers(rvfi.write_mask));
         let (byte, new_byte) = self.follow("model_byte", first, stores, byte_of(rvfi.stored, lane));
         let (is_known, is_now_known) =
@@ -277,8 +295,8 @@ impl Watcher<'_, '_> {
         // When a fetch sees a store is left open.
         let is_untouched = self.system.has_always_held("untouched", stores.not());
 
-        let offset = chosen.sub(rvfi.pc);
-        let is_fetched = offset.ult(is_short.select(offset.like(2), offset.like(4)));
+        let (is_near, offset) = distance(rvfi.pc, chosen);
+        let is_fetched = is_near.and(offset.ule(is_short.select(offset.like(1), offset.like(3))));
         let misfetches =
             Term::all([is_untouched, is_fetched, byte_of(rvfi.word, offset).not_equal(byte)]);
         let misloads = Term::all([
