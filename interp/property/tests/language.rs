@@ -71,7 +71,7 @@ impl Scope for Example {
 fn print_on(xlen: u32, text: &str) -> String {
     let scope = &mut Example { xlen };
     match Expression::parse("expression", text).and_then(|expression| expression.evaluate(scope)) {
-        Ok(value) => value.format(scope, Radix::Natural).unwrap_or_else(|cause| cause),
+        Ok(value) => value.format(scope, Radix::Natural).unwrap_or_else(|cause| cause.to_string()),
         Err(error) => error.to_string(),
     }
 }
