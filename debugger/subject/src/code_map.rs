@@ -179,7 +179,8 @@ impl CodeMap {
         let generated = || {
             let is_meant = |own: &str| own == name || crate::loaded::plain_name(own) == Some(name);
             let meant = self.generated.as_ref()?.iter().filter(|symbol| is_meant(&symbol.name));
-            Some(meant.map(|symbol| symbol.address).collect::<Vec<_>>()).filter(|all| !all.is_empty())
+            Some(meant.map(|symbol| symbol.address).collect::<Vec<_>>())
+                .filter(|all| !all.is_empty())
         };
         let known = self.program().symbols.iter().map(|symbol| symbol.name.as_str());
         in_maps

@@ -26,10 +26,13 @@ mod debian_programs {
         let (recording, mut random) = (kept.path("run.strata"), fastrand::Rng::with_seed(18));
         let mut ticks: Vec<u64> = (0..100).map(|_| random.u64(..workload.ticks)).collect();
         ticks.sort_unstable();
-        let tour = |ticks: &[u64]| ticks.iter().map(|tick| format!("goto {tick}; {LOOK}; ")).collect::<String>();
+        let tour = |ticks: &[u64]| {
+            ticks.iter().map(|tick| format!("goto {tick}; {LOOK}; ")).collect::<String>()
+        };
         let script = format!("{}continue; save {}", tour(&ticks), recording.display());
         let session = workload.give_to(strata!["debug"].batch(&script), &root);
-        let first = session.current_dir(folder.folder()).limit(LIMIT).run().success().prints("status 0");
+        let first =
+            session.current_dir(folder.folder()).limit(LIMIT).run().success().prints("status 0");
         drop(folder);
 
         let mut expected: Vec<_> = ticks.into_iter().zip(states(&first.stdout)).collect();
@@ -45,8 +48,14 @@ mod debian_programs {
     fn stop_in(name: &str, options: &[&str], function: &str) -> String {
         let workload = WORKLOADS.iter().find(|workload| workload.name == name).unwrap();
         let (root, folder) = (outside("RV64_ROOT"), workload.prepare());
-        let record = strata!["record", workload.program(&root), "-o", "run.strata", "--sysroot", root, "--"];
-        record.args(options).args(workload.arguments).current_dir(folder.folder()).limit(LIMIT).output();
+        let record =
+            strata!["record", workload.program(&root), "-o", "run.strata", "--sysroot", root, "--"];
+        record
+            .args(options)
+            .args(workload.arguments)
+            .current_dir(folder.folder())
+            .limit(LIMIT)
+            .output();
         let script = format!("break {function}; continue; backtrace 1; descend");
         let session = strata!["debug", folder.path("run.strata")].batch(&script).limit(LIMIT);
         session.run().success().prints(" more\n").prints(": breakpoint 1").prints("[sail]").stdout

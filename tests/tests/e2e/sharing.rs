@@ -74,7 +74,10 @@ mod debian_programs {
         let script = format!(".timeout 60000\n{insert}select count(*) from orders;\n");
         let (recording, guest) = (kept.path("run.strata"), root.join("usr/bin/sqlite3"));
         let record = strata!["record", guest, "-o", recording, "--sysroot", root, "--"];
-        let record = record.args(["-init", "/dev/null", "shop.db"]).stdin(script).current_dir(folder.folder());
+        let record = record
+            .args(["-init", "/dev/null", "shop.db"])
+            .stdin(script)
+            .current_dir(folder.folder());
         let (seen, added) = std::thread::scope(|scope| {
             let (guest, mut added) = (scope.spawn(|| record.output()), 0);
             while !guest.is_finished() {

@@ -56,7 +56,10 @@ fn a_watchpoint_is_its_own_processs() {
 fn origin_follows_a_value_through_a_pipe() {
     for calls in ["pipe", "lists"] {
         let outcome = tasks("break done; continue; origin received", &[], &[calls]);
-        outcome.prints("from a pipe").prints("to that pipe, in thread 2").prints("compose at tasks.c");
+        outcome
+            .prints("from a pipe")
+            .prints("to that pipe, in thread 2")
+            .prints("compose at tasks.c");
     }
 }
 

@@ -22,7 +22,8 @@ impl Transfer {
     fn next_in(execution: &mut dyn Execution) -> Option<Self> {
         let model = execution.machine().model().clone();
         let mut register = |number| execution.hart().term(integer_slot(&model, number)?).as_u64();
-        let [descriptor, address, count, number] = [register(10)?, register(11)?, register(12)?, register(17)?];
+        let [descriptor, address, count, number] =
+            [register(10)?, register(11)?, register(12)?, register(17)?];
         let (is_write, buffers) = match CallRole::of(number)? {
             CallRole::Sends(buffers) => (true, buffers?),
             CallRole::Receives(buffers) => (false, buffers?),
@@ -30,7 +31,11 @@ impl Transfer {
         };
         let (start, word) = (execution.pipe_place(descriptor as u32)?, model.xlen() / 8);
         let mut listed = |index: u64| {
-            execution.machine().load(address.wrapping_add(index * u64::from(word)), word).ok()?.known()
+            execution
+                .machine()
+                .load(address.wrapping_add(index * u64::from(word)), word)
+                .ok()?
+                .known()
         };
         let (mut parts, mut position) = (Vec::new(), start.position);
         for index in 0..if buffers == Buffers::One { 1 } else { count.min(MOST_BUFFERS) } {
@@ -51,17 +56,23 @@ impl Travel<'_> {
     pub(super) fn go_through_pipe(&mut self, holder: Holder) -> Moved<Option<Holder>> {
         let began = self.modes.active().tick();
         let read = Transfer::next_in(self.modes.active()).filter(|it| !it.is_write);
-        let (Holder::Memory { address, length }, Some(read)) = (holder, read) else { return Ok(None) };
+        let (Holder::Memory { address, length }, Some(read)) = (holder, read) else {
+            return Ok(None);
+        };
         let overlaps = |&&(_, start, size): &&(u64, u64, u64)| {
             start < address.saturating_add(length) && address < start.saturating_add(size)
         };
         let Some(&(first, start, _)) = read.parts.iter().find(overlaps) else { return Ok(None) };
         let position = first + address.saturating_sub(start);
         let source = |execution: &mut dyn Execution| {
-            let written = Transfer::next_in(execution).filter(|it| it.is_write && it.start.pipe == read.start.pipe)?;
+            let written = Transfer::next_in(execution)
+                .filter(|it| it.is_write && it.start.pipe == read.start.pipe)?;
             written.parts.into_iter().find_map(|(first, start, size)| {
                 let offset = position.checked_sub(first).filter(|&offset| offset < size)?;
-                Some(Holder::Memory { address: start.wrapping_add(offset), length: length.min(size - offset) })
+                Some(Holder::Memory {
+                    address: start.wrapping_add(offset),
+                    length: length.min(size - offset),
+                })
             })
         };
         let writes = CallRole::numbers(|role| matches!(role, CallRole::Sends(Some(_))));

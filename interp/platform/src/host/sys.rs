@@ -367,7 +367,12 @@ pub(crate) enum Ipc {
 }
 
 /// Any command but those on the values of semaphores.
-pub(crate) fn control_ipc(kind: Ipc, id: i32, command: i32, record: &mut Record) -> io::Result<u64> {
+pub(crate) fn control_ipc(
+    kind: Ipc,
+    id: i32,
+    command: i32,
+    record: &mut Record,
+) -> io::Result<u64> {
     match (kind, command) {
         (Ipc::Segment, _) => shmctl(id, command, record),
         (Ipc::Queue, _) => msgctl(id, command, record),
@@ -398,7 +403,12 @@ pub(crate) fn send_to_queue(id: i32, kind: i64, text: &[u8], flags: i32) -> io::
 }
 
 /// `letter` gets the kind in eight bytes, and then the text.
-pub(crate) fn receive_from_queue(id: i32, letter: &mut [u8], kind: i64, flags: i32) -> io::Result<u64> {
+pub(crate) fn receive_from_queue(
+    id: i32,
+    letter: &mut [u8],
+    kind: i64,
+    flags: i32,
+) -> io::Result<u64> {
     msgrcv(id, Letter(letter), kind, flags)
 }
 

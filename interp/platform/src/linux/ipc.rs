@@ -34,7 +34,12 @@ impl Kernel<'_, '_> {
 
     /// The host takes every guest for strata itself.
     fn doer(&self, deed: Deed, on_host: u64) -> u64 {
-        let guest = self.worlds.first.doers.get(&deed).filter(|_| on_host == u64::from(self.system().first));
+        let guest = self
+            .worlds
+            .first
+            .doers
+            .get(&deed)
+            .filter(|_| on_host == u64::from(self.system().first));
         guest.map_or(on_host, |&pid| pid.into())
     }
 
@@ -63,7 +68,12 @@ impl Kernel<'_, '_> {
     }
 
     /// Acts on the host's answer to a call that was told not to wait, and then fails with `busy`.
-    fn after_trying(&mut self, answer: std::io::Result<u64>, busy: Option<i32>, until: Option<Nanoseconds>) -> Outcome {
+    fn after_trying(
+        &mut self,
+        answer: std::io::Result<u64>,
+        busy: Option<i32>,
+        until: Option<Nanoseconds>,
+    ) -> Outcome {
         match answer.map_err(Failure::from) {
             Err(Failure::Errno(errno)) if Some(errno) == busy && !self.has_passed(until)? => {
                 Err(self.block(Awaited::Ipc, until, Restart::Never))
@@ -84,13 +94,21 @@ impl Kernel<'_, '_> {
         sent.inspect(|_| self.note_deed(Deed::Sent(id)))
     }
 
-    pub fn receive_from_queue(&mut self, id: i32, (address, size): (u64, u64), kind: u64, flags: i32) -> Outcome {
+    pub fn receive_from_queue(
+        &mut self,
+        id: i32,
+        (address, size): (u64, u64),
+        kind: u64,
+        flags: i32,
+    ) -> Outcome {
         self.require_ipc()?;
         require(self.signed(size) >= 0, EINVAL)?;
         self.forget_semaphore_wait();
         let mut letter = vec![0; 8 + size.min(LONGEST_MESSAGE) as usize];
-        let answer = sys::receive_from_queue(id, &mut letter, self.signed(kind), flags | IPC_NOWAIT);
-        let length = self.after_trying(answer, (flags & IPC_NOWAIT == 0).then_some(libc::ENOMSG), None)?;
+        let answer =
+            sys::receive_from_queue(id, &mut letter, self.signed(kind), flags | IPC_NOWAIT);
+        let length =
+            self.after_trying(answer, (flags & IPC_NOWAIT == 0).then_some(libc::ENOMSG), None)?;
         self.note_deed(Deed::Received(id));
         letter.truncate(8 + length as usize);
         letter.drain(self.word() as usize..8);
@@ -98,10 +116,17 @@ impl Kernel<'_, '_> {
     }
 
     /// `semtimedop`.
-    pub fn operate_semaphores(&mut self, id: i32, address: u64, count: u64, timeout: u64) -> Outcome {
+    pub fn operate_semaphores(
+        &mut self,
+        id: i32,
+        address: u64,
+        count: u64,
+        timeout: u64,
+    ) -> Outcome {
         self.require_ipc()?;
         require(u64::from(count as u32) <= MOST_OPERATIONS, libc::E2BIG)?;
-        let (bytes, limit) = (self.read_bytes(address, 6 * u64::from(count as u32))?, self.optional_time(timeout)?);
+        let (bytes, limit) =
+            (self.read_bytes(address, 6 * u64::from(count as u32))?, self.optional_time(timeout)?);
         let operation = |bytes: &[u8]| [0, 2, 4].map(|at| field(bytes, at, 2) as u16);
         let mut operations: Vec<[u16; 3]> = bytes.chunks(6).map(operation).collect();
         let waits = operations.iter().all(|[.., flags]| flags & IPC_NOWAIT as u16 == 0);
@@ -126,9 +151,12 @@ impl Kernel<'_, '_> {
 
     /// How many guests wait for a semaphore to be zero, or else to grow. The host sees none wait.
     fn semaphore_waiters(&self, id: i32, number: u16, for_zero: bool) -> u64 {
-        let is_it = |&[own, change, _]: &[u16; 3]| own == number && if for_zero { change == 0 } else { (change as i16) < 0 };
+        let is_it = |&[own, change, _]: &[u16; 3]| {
+            own == number && if for_zero { change == 0 } else { (change as i16) < 0 }
+        };
         let waits = self.worlds.first.semaphore_waits.iter().filter(|(hart, (set, operations))| {
-            let is_waiting = self.tables.waits.get(**hart).is_some_and(|wait| wait.on == Awaited::Ipc);
+            let is_waiting =
+                self.tables.waits.get(**hart).is_some_and(|wait| wait.on == Awaited::Ipc);
             is_waiting && *set == id && operations.iter().any(is_it)
         });
         waits.count() as u64
@@ -146,7 +174,13 @@ impl Kernel<'_, '_> {
     }
 
     /// `semctl`.
-    pub fn control_semaphores(&mut self, id: i32, number: i32, command: i32, argument: u64) -> Outcome {
+    pub fn control_semaphores(
+        &mut self,
+        id: i32,
+        number: i32,
+        command: i32,
+        argument: u64,
+    ) -> Outcome {
         self.require_ipc()?;
         let command = command & !IPC_64;
         let result = match command {
@@ -160,17 +194,23 @@ impl Kernel<'_, '_> {
                 }
                 sys::all_semaphores(id, Some(&self.read_bytes(argument, size)?)).map(|_| 0)?
             }
-            libc::GETPID..=libc::SETVAL => sys::one_semaphore(id, number, command, argument as i32)?,
+            libc::GETPID..=libc::SETVAL => {
+                sys::one_semaphore(id, number, command, argument as i32)?
+            }
             _ => return self.control_ipc(Ipc::Semaphores, id, command, argument),
         };
         if matches!(command, libc::SETVAL | libc::SETALL) {
-            let is_set = |key: &(Pid, i32, u16)| key.1 == id && (command == libc::SETALL || i32::from(key.2) == number);
+            let is_set = |key: &(Pid, i32, u16)| {
+                key.1 == id && (command == libc::SETALL || i32::from(key.2) == number)
+            };
             self.world().semaphores.retain(|key, _| !is_set(key));
             self.stir_all(|wait| wait.on == Awaited::Ipc);
         }
         Ok(match command {
             libc::GETPID => self.doer(Deed::Changed(id, number as u16), result),
-            libc::GETNCNT | libc::GETZCNT => result + self.semaphore_waiters(id, number as u16, command == libc::GETZCNT),
+            libc::GETNCNT | libc::GETZCNT => {
+                result + self.semaphore_waiters(id, number as u16, command == libc::GETZCNT)
+            }
             libc::SETVAL => (self.note_deed(Deed::Changed(id, number as u16)), result).1,
             _ => result,
         })
@@ -182,9 +222,11 @@ impl Kernel<'_, '_> {
         let (command, word, mut record): (_, _, Record) = (command & !IPC_64, self.word(), [0; _]);
         let ownership = (OWNERSHIP_BYTES as u64).next_multiple_of(word) + 2 * word;
         if command == IPC_SET {
-            record[..OWNERSHIP_BYTES].copy_from_slice(&self.read_bytes(address, OWNERSHIP_BYTES as u64)?);
+            record[..OWNERSHIP_BYTES]
+                .copy_from_slice(&self.read_bytes(address, OWNERSHIP_BYTES as u64)?);
             if kind == Ipc::Queue {
-                let [room] = self.read_fields(address.wrapping_add(ownership + 24 + 2 * word), word)?;
+                let [room] =
+                    self.read_fields(address.wrapping_add(ownership + 24 + 2 * word), word)?;
                 record[QUEUE_ROOM as usize..][..8].copy_from_slice(&room.to_le_bytes());
             }
         }
@@ -198,13 +240,28 @@ impl Kernel<'_, '_> {
             (Ipc::Segment, IPC_STAT | 13 | 15) => {
                 let attached = self.attachments(found);
                 self.name_doers(&mut record, 80, [Deed::Made(found), Deed::Attached(found)]);
-                let count = (field(&record, ATTACHMENTS, 8) + attached).saturating_sub(attached.min(1));
+                let count =
+                    (field(&record, ATTACHMENTS, 8) + attached).saturating_sub(attached.min(1));
                 record[ATTACHMENTS as usize..][..8].copy_from_slice(&count.to_le_bytes());
-                (ownership, vec![(48, word), (56, 8), (64, 8), (72, 8), (80, 8), (ATTACHMENTS, word)])
+                (
+                    ownership,
+                    vec![(48, word), (56, 8), (64, 8), (72, 8), (80, 8), (ATTACHMENTS, word)],
+                )
             }
             (Ipc::Queue, IPC_STAT | 11 | 13) => {
                 self.name_doers(&mut record, 96, [Deed::Sent(found), Deed::Received(found)]);
-                (ownership, vec![(48, 8), (56, 8), (64, 8), (72, word), (80, word), (QUEUE_ROOM, word), (96, 8)])
+                (
+                    ownership,
+                    vec![
+                        (48, 8),
+                        (56, 8),
+                        (64, 8),
+                        (72, word),
+                        (80, word),
+                        (QUEUE_ROOM, word),
+                        (96, 8),
+                    ],
+                )
             }
             (Ipc::Semaphores, IPC_STAT | 18 | 20) => {
                 (ownership, vec![(48, 8), (SEMAPHORE_CHANGED, 8), (SEMAPHORE_COUNT, word)])
@@ -213,7 +270,9 @@ impl Kernel<'_, '_> {
             (Ipc::Segment, libc::IPC_INFO) => (0, longs(9)),
             (Ipc::Segment, 14) => (0, longs(6)),
             (Ipc::Queue, libc::IPC_INFO | 12) => (0, (0..4).map(|index| (8 * index, 8)).collect()),
-            (Ipc::Semaphores, libc::IPC_INFO | 19) => (0, (0..5).map(|index| (8 * index, 8)).collect()),
+            (Ipc::Semaphores, libc::IPC_INFO | 19) => {
+                (0, (0..5).map(|index| (8 * index, 8)).collect())
+            }
             _ => return Ok(result),
         };
         let mut bytes = record[..OWNERSHIP_BYTES].to_vec();
@@ -235,7 +294,8 @@ impl Kernel<'_, '_> {
     /// `shmat`.
     pub fn attach_segment(&mut self, id: i32, address: u64, flags: i32) -> Outcome {
         self.require_ipc()?;
-        let address = if flags & libc::SHM_RND != 0 { address - address % PAGE_SIZE } else { address };
+        let address =
+            if flags & libc::SHM_RND != 0 { address - address % PAGE_SIZE } else { address };
         let (writes, replaces) = (flags & libc::SHM_RDONLY == 0, flags & libc::SHM_REMAP != 0);
         require(address.is_multiple_of(PAGE_SIZE) && (address != 0 || !replaces), EINVAL)?;
         let shared = SharedMemory::of_segment(id, writes)?;
@@ -245,7 +305,8 @@ impl Kernel<'_, '_> {
         let known = self.object_of_segment(id);
         let object = known.unwrap_or_else(|| self.new_file_id());
         let rights = 1 | u8::from(writes) << 1 | u8::from(flags & SHM_EXEC != 0) << 2;
-        let (contents, name) = (Contents::SharedMemory { object, offset: 0 }, format!("/SYSV{id:08x}"));
+        let (contents, name) =
+            (Contents::SharedMemory { object, offset: 0 }, format!("/SYSV{id:08x}"));
         self.tables.objects.insert(object, Object::default());
         self.add_mapping(Mapping { start, size, rights, contents, name })?;
         self.worlds.segments.insert(id, object);

@@ -150,8 +150,10 @@ impl Linux {
 
     fn call_quickly(&mut self, bus: &mut Bus, number: u64, arguments: &[u64]) -> Option<u64> {
         let Bus { memory, journal, tick } = bus;
-        let is_new = !journal.is_replaying() && *tick >= journal.known() && branch_of(journal).is_none();
-        let is_quiet = self.signal_withdrawn.is_none() && self.signal_due.is_none() && !memory.owes_stores();
+        let is_new =
+            !journal.is_replaying() && *tick >= journal.known() && branch_of(journal).is_none();
+        let is_quiet =
+            self.signal_withdrawn.is_none() && self.signal_due.is_none() && !memory.owes_stores();
         (is_new && is_quiet && tick.after(2) <= self.turn_ends).then_some(())?;
         let Self { tables, worlds, running, spare, .. } = self;
         QuickCall { tables, worlds, hart: *running, bytes: spare }.make(bus, number, arguments)

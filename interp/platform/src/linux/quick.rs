@@ -60,7 +60,8 @@ impl QuickCall<'_> {
             Effect::Register(Register::Integer(A0), result),
             Effect::Advance(CALL_BYTES),
         ];
-        let stores_nothing = matches!(&effects[0], Effect::Write { bytes, .. } if bytes.0.is_empty());
+        let stores_nothing =
+            matches!(&effects[0], Effect::Write { bytes, .. } if bytes.0.is_empty());
         bus.journal.record(bus.tick, number, &&effects[usize::from(stores_nothing)..]);
         if let [Effect::Write { bytes, .. }, ..] = effects {
             *self.bytes = bytes.0;
@@ -81,7 +82,11 @@ impl QuickCall<'_> {
     }
 
     /// Asks the host of an open file, unless the kernel has something to look at first.
-    fn ask<T>(worlds: &Mutex<Worlds>, id: FileId, ask: impl FnOnce(&Worlds, &File) -> Option<T>) -> Option<T> {
+    fn ask<T>(
+        worlds: &Mutex<Worlds>,
+        id: FileId,
+        ask: impl FnOnce(&Worlds, &File) -> Option<T>,
+    ) -> Option<T> {
         let worlds = lock(worlds);
         worlds.signals.is_none_or(|signals| !signals.has_any()).then_some(())?;
         ask(&worlds, worlds.first.files.get(&id)?)
@@ -95,9 +100,13 @@ impl QuickCall<'_> {
 
     fn read_at(&mut self, fd: u64, (address, length): (u64, u64), position: i64) -> Option<u64> {
         let id = self.file_id(fd).filter(|_| length <= PAGE_SIZE - address % PAGE_SIZE)?;
-        self.tables.files.get(id).filter(|file| matches!(file.kind, Kind::Regular) && file.reads())?;
+        self.tables
+            .files
+            .get(id)
+            .filter(|file| matches!(file.kind, Kind::Regular) && file.reads())?;
         self.bytes.resize(length as usize, 0);
-        let count = Self::ask(self.worlds, id, |_, file| sys::pread(file, self.bytes, position).ok())?;
+        let count =
+            Self::ask(self.worlds, id, |_, file| sys::pread(file, self.bytes, position).ok())?;
         self.bytes.truncate(count as usize);
         Some(count)
     }
@@ -105,7 +114,8 @@ impl QuickCall<'_> {
     fn status(&mut self, memory: &Memory, (at, address): (u64, u64), flags: u64) -> Option<u64> {
         let (tables, mut room) = (self.tables, [0; LONGEST_PATH]);
         let text = &mut room[..LONGEST_PATH.min((PAGE_SIZE - address % PAGE_SIZE) as usize)];
-        let is_plain = flags & !(libc::AT_SYMLINK_NOFOLLOW as u64) == 0 && !memory.is_linked(address);
+        let is_plain =
+            flags & !(libc::AT_SYMLINK_NOFOLLOW as u64) == 0 && !memory.is_linked(address);
         memory.read(address, text).ok().filter(|()| is_plain)?;
         let (path, process) = (CStr::from_bytes_until_nul(text).ok()?, self.thread()?.process);
         let folder = match at as i32 {

@@ -75,12 +75,17 @@ impl Kernel<'_, '_> {
 
     /// There is one core, so every barrier is passed at once. A process must register for some.
     pub fn memory_barrier(&mut self, command: u32, flags: u32) -> Outcome {
-        require(flags == 0 && (command == 0 || command.is_power_of_two() && command & BARRIERS != 0), EINVAL)?;
+        require(
+            flags == 0 && (command == 0 || command.is_power_of_two() && command & BARRIERS != 0),
+            EINVAL,
+        )?;
         let registered = self.process().settings.get(&REGISTERED_BARRIERS).copied().unwrap_or(0);
         match u64::from(command) {
             0 => return Ok(BARRIERS.into()),
             private @ (8 | 32) => require(registered & private << 1 != 0, EPERM)?,
-            new @ (16 | 64) => _ = self.process_mut().settings.insert(REGISTERED_BARRIERS, registered | new),
+            new @ (16 | 64) => {
+                _ = self.process_mut().settings.insert(REGISTERED_BARRIERS, registered | new)
+            }
             _ => {}
         }
         Ok(0)
@@ -134,7 +139,9 @@ impl Kernel<'_, '_> {
         };
         match (option, argument) {
             (PR_SET_NO_NEW_PRIVS | PR_SET_THP_DISABLE, _) if third != 0 => fail(EINVAL),
-            (libc::PR_GET_NO_NEW_PRIVS | libc::PR_GET_THP_DISABLE, _) if argument | third != 0 => fail(EINVAL),
+            (libc::PR_GET_NO_NEW_PRIVS | libc::PR_GET_THP_DISABLE, _) if argument | third != 0 => {
+                fail(EINVAL)
+            }
             (libc::PR_SET_SECUREBITS | libc::PR_CAPBSET_DROP, _) => fail(EPERM),
             (libc::PR_SET_NAME, _) => {
                 let room = self.usable(argument, 15, Use::Read)?;

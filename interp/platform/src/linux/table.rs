@@ -79,7 +79,9 @@ impl<Row: Clone> Table<Row> {
 
     /// The lowest key from this one on that has no row.
     pub fn first_gap(&self, from: u64) -> u64 {
-        let (start, known) = Some(self.dense.get()).filter(|it| (it.0..=it.1).contains(&from)).unwrap_or((from, from));
+        let (start, known) = Some(self.dense.get())
+            .filter(|it| (it.0..=it.1).contains(&from))
+            .unwrap_or((from, from));
         let taken = self.range(known..).zip(known..).take_while(|((key, _), next)| key == next);
         let gap = known + taken.count() as u64;
         self.dense.set((start, gap));

@@ -92,7 +92,10 @@ impl Worlds {
         tables.objects.iter().map(|(id, object)| (id as FileId, object)).filter(|(id, object)| {
             object.is_shared
                 && !self.links.contains_key(id)
-                && tables.files.get(*id).is_some_and(|file| !self.own_files.contains(&file.identity))
+                && tables
+                    .files
+                    .get(*id)
+                    .is_some_and(|file| !self.own_files.contains(&file.identity))
         })
     }
 

@@ -42,7 +42,8 @@ pub(super) fn replay(
     accesses: &mut Vec<Access>,
     control: &Control,
 ) -> Option<()> {
-    let (tick, summary) = (machine.tick(), summary.filter(|_| machine.platform().signal_due().is_none()));
+    let (tick, summary) =
+        (machine.tick(), summary.filter(|_| machine.platform().signal_due().is_none()));
     accesses.clear();
     if summary.and_then(|summary| foresee(summary, machine.hart(), accesses)).is_some() {
         let stop = machine.run_to(tick.next(), &Triggers::default(), control);

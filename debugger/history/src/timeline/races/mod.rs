@@ -10,11 +10,11 @@ use super::Timeline;
 use crate::Execution;
 use order::{Area, Order, Place};
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, TrapRecord};
-use std::sync::Arc;
-use strata_isa::{AccessKind, Summary};
 use strata_isa::abi::cause;
+use strata_isa::{AccessKind, Summary};
 use strata_machine::{HartId, Machine, MachineState, Memory, ObjectId, Sharing, SpaceId};
 use strata_machine::{Stop, Tick, Triggers, integer_slot};
 use strata_platform::CallRole;
@@ -61,7 +61,14 @@ impl Step {
         let register = |number| integer_slot(model, number).map_or(0, |slot| state.hart.get(slot));
         // A system call has no summary.
         let call = summary.is_none().then(|| (register(17), [10, 11, 12, 13, 14].map(register)));
-        Self { tick: machine.tick(), hart: state.running(), space: state.space(), call, pc, summary }
+        Self {
+            tick: machine.tick(),
+            hart: state.running(),
+            space: state.space(),
+            call,
+            pc,
+            summary,
+        }
     }
 }
 
@@ -73,11 +80,17 @@ impl Timeline {
         while scout.tick() < end && !control.is_cancelled() {
             let mut ticks = TICKS_BETWEEN_LOOKS;
             // A run would not stop for a call that it starts at.
-            if Step::next(&scout.machine).call.is_none() && observer.is_all_ordered(scout.machine.state()) {
+            if Step::next(&scout.machine).call.is_none()
+                && observer.is_all_ordered(scout.machine.state())
+            {
                 observer.start_afresh();
                 let is_alone = scout.machine.state().harts().len() == 1;
-                let may_share = |role| role == CallRole::Starts || role == CallRole::Maps && !is_alone;
-                let calls = Triggers { system_calls: Some(CallRole::numbers(may_share)), ..Triggers::default() };
+                let may_share =
+                    |role| role == CallRole::Starts || role == CallRole::Maps && !is_alone;
+                let calls = Triggers {
+                    system_calls: Some(CallRole::numbers(may_share)),
+                    ..Triggers::default()
+                };
                 if !matches!(scout.advance(end, &calls, control)?, Stop::SystemCall { .. }) {
                     break;
                 }
@@ -106,7 +119,9 @@ fn shared_objects(memory: &Memory) -> impl Iterator<Item = (ObjectId, bool)> {
 fn place_of(state: &MachineState, space: SpaceId, address: u64) -> Place {
     let memory = state.spaces().find(|(own, _)| *own == space);
     match memory.and_then(|(_, memory)| memory.region_at(address)?.view()) {
-        Some(view) if view.sharing != Sharing::Private => (Area::Object(view.object), view.offset(address)),
+        Some(view) if view.sharing != Sharing::Private => {
+            (Area::Object(view.object), view.offset(address))
+        }
         _ => (Area::Space(space), address),
     }
 }
@@ -142,11 +157,15 @@ impl Observer {
     /// Nothing if the machine stops.
     fn step(&mut self, machine: &mut ConcreteMachine, control: &Control) -> Option<()> {
         let step = Step::next(machine);
-        let known = self.threads.entry(step.hart).or_insert_with(|| (self.order.add_thread(None), step.space));
+        let known = self
+            .threads
+            .entry(step.hart)
+            .or_insert_with(|| (self.order.add_thread(None), step.space));
         known.1 = step.space;
         let thread = known.0;
         accesses::replay(machine, step.summary.as_deref(), &mut self.accesses, control)?;
-        let is_call = |last: TrapRecord| last.tick == step.tick && last.trap.cause == cause::USER_CALL;
+        let is_call =
+            |last: TrapRecord| last.tick == step.tick && last.trap.cause == cause::USER_CALL;
         if let Some(call) = step.call.filter(|_| machine.last_trap().is_some_and(is_call)) {
             self.note_call(thread, &step, call, machine);
         } else if step.summary.as_ref().is_some_and(|summary| !summary.fences.is_empty()) {
@@ -161,7 +180,13 @@ impl Observer {
             let place = place_of(state, step.space, address);
             self.sharers.extend(matches!(place.0, Area::Object(_)).then_some(thread));
             if matches!(kind, AccessKind::Load | AccessKind::Store) {
-                let racing = RacingAccess { tick: step.tick, hart: step.hart, pc: step.pc, address, is_write };
+                let racing = RacingAccess {
+                    tick: step.tick,
+                    hart: step.hart,
+                    pc: step.pc,
+                    address,
+                    is_write,
+                };
                 self.order.plain_access(thread, place, size.into(), racing);
             } else {
                 self.order.atomic_access(thread, place);
@@ -170,7 +195,13 @@ impl Observer {
     }
 
     /// A call that has had to wait is made again, and then acquires what has woken it.
-    fn note_call(&mut self, thread: usize, step: &Step, call: (u64, [u64; 5]), machine: &ConcreteMachine) {
+    fn note_call(
+        &mut self,
+        thread: usize,
+        step: &Step,
+        call: (u64, [u64; 5]),
+        machine: &ConcreteMachine,
+    ) {
         let state = machine.state();
         let (role, [first, second, .., fifth]) = (CallRole::of(call.0), call.1);
         let at = |address| place_of(state, step.space, address);
@@ -180,15 +211,22 @@ impl Observer {
         self.note_ends(state);
         match role {
             Some(CallRole::Starts) => {
-                let newest = state.harts().pop().filter(|(hart, _)| !self.threads.contains_key(hart));
+                let newest =
+                    state.harts().pop().filter(|(hart, _)| !self.threads.contains_key(hart));
                 let Some((child, space)) = newest else { return };
                 // The parent of a `vfork` waits, so the two are as one thread.
-                let own = if first & CLONE_VFORK != 0 { thread } else { self.order.add_thread(Some(thread)) };
+                let own = if first & CLONE_VFORK != 0 {
+                    thread
+                } else {
+                    self.order.add_thread(Some(thread))
+                };
                 self.threads.insert(child, (own, space));
                 self.cleared_at_exit.insert(child, fifth);
             }
             Some(CallRole::Futex) => self.order.atomic_access(thread, at(first)),
-            Some(CallRole::Unmaps) => self.order.forget(step.space, first..first.saturating_add(second)),
+            Some(CallRole::Unmaps) => {
+                self.order.forget(step.space, first..first.saturating_add(second))
+            }
             Some(CallRole::Sends(_)) => self.order.release(thread, KERNEL),
             Some(CallRole::Receives(buffers)) => {
                 self.order.acquire(thread, KERNEL);

@@ -178,9 +178,12 @@ impl Order {
             {
                 let (first, second) = (old.access.pc, new.access.pc);
                 // An access is shorter than a page, and an object is mapped by whole pages.
-                let seen_at = new.access.address + address.wrapping_sub(new.access.address) % PAGE_SIZE;
+                let seen_at =
+                    new.access.address + address.wrapping_sub(new.access.address) % PAGE_SIZE;
                 let race = Race { address: seen_at, accesses: [old.access, new.access] };
-                self.races.entry([first.min(second), first.max(second)]).or_insert(((space, address), race));
+                self.races
+                    .entry([first.min(second), first.max(second)])
+                    .or_insert(((space, address), race));
             }
         }
         let is_replaced = |old: &Remembered| {

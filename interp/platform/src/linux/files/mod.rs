@@ -16,5 +16,5 @@ mod transfer;
 pub(super) use handles::{Handles, describe_file};
 pub(super) use names::Attribute;
 pub(super) use places::{At, Intent, Target, is_plain_path};
-pub(super) use status::stat_of;
 pub(super) use sockets::Lengths;
+pub(super) use status::stat_of;

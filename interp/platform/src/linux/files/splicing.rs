@@ -41,7 +41,9 @@ impl Kernel<'_, '_> {
         }
         let ([reader, writer], handle) = (sys::pipe(0)?, self.handle(id)?);
         let mut bytes = match sys::tee(&handle, &writer, length, SPLICE_F_NONBLOCK.into()) {
-            Err(error) if error.raw_os_error() == Some(EAGAIN) => return Err(self.not_ready(id, POLLIN)),
+            Err(error) if error.raw_os_error() == Some(EAGAIN) => {
+                return Err(self.not_ready(id, POLLIN));
+            }
             copied => vec![0; copied? as usize],
         };
         std::io::Read::read_exact(&mut &reader, &mut bytes)?;
@@ -60,7 +62,9 @@ impl Kernel<'_, '_> {
             Kind::Socket => self.move_from_stream(source, (target, to.1), length),
             _ if from_pipe => self.move_from_stream(source, (target, to.1), length),
             // A device takes nothing back, so no more is read than the pipe is sure to have room for.
-            Kind::Other if events_now(&*self.handle(target)?, POLLOUT) == 0 => Err(self.not_ready(target, POLLOUT)),
+            Kind::Other if events_now(&*self.handle(target)?, POLLOUT) == 0 => {
+                Err(self.not_ready(target, POLLOUT))
+            }
             Kind::Other => {
                 let bytes = self.fetch(source, length.min(libc::PIPE_BUF as u64), None);
                 bytes.and_then(|bytes| self.store(target, bytes, None))
@@ -70,7 +74,12 @@ impl Kernel<'_, '_> {
         heeding(flags, moved)
     }
 
-    fn move_from_stream(&mut self, source: FileId, (target, end_at): (FileId, u64), length: u64) -> Outcome {
+    fn move_from_stream(
+        &mut self,
+        source: FileId,
+        (target, end_at): (FileId, u64),
+        length: u64,
+    ) -> Outcome {
         let end = (end_at != 0).then(|| self.read_fields(end_at, 8)).transpose()?.map(|[at]| at);
         let bytes = self.peek_stream(source, length)?;
         let count = self.store(target, bytes, end.map(|at| at as i64))?;
@@ -81,7 +90,10 @@ impl Kernel<'_, '_> {
     pub fn tee(&mut self, from: u64, to: u64, length: u64, flags: u64) -> Outcome {
         let [(source, from_pipe), (target, to_pipe)] = self.ends(from, to, flags)?;
         require(from_pipe && to_pipe, EINVAL)?;
-        heeding(flags, self.peek_stream(source, length).and_then(|bytes| self.store(target, bytes, None)))
+        heeding(
+            flags,
+            self.peek_stream(source, length).and_then(|bytes| self.store(target, bytes, None)),
+        )
     }
 
     /// `vmsplice`.
@@ -89,7 +101,9 @@ impl Kernel<'_, '_> {
         let id = self.file_id(fd)?;
         require(flags < 16, EINVAL).and(require(self.is_pipe(id)?, EBADF))?;
         let moved = match self.open_file(id)?.writes() {
-            true => self.gather(parts, 0, MOST_STREAMED).and_then(|bytes| self.store(id, bytes, None)),
+            true => {
+                self.gather(parts, 0, MOST_STREAMED).and_then(|bytes| self.store(id, bytes, None))
+            }
             false => self.read(fd, parts, None),
         };
         heeding(flags, moved)

@@ -142,7 +142,12 @@ impl Kernel<'_, '_> {
         self.scatter(&parts, bytes)
     }
 
-    pub(super) fn fetch(&mut self, id: FileId, length: u64, position: Option<i64>) -> Outcome<Vec<u8>> {
+    pub(super) fn fetch(
+        &mut self,
+        id: FileId,
+        length: u64,
+        position: Option<i64>,
+    ) -> Outcome<Vec<u8>> {
         if let Some(position) = position {
             return self.read_with(id, length, |file, bytes| sys::pread(file, bytes, position));
         }
@@ -248,7 +253,12 @@ impl Kernel<'_, '_> {
     }
 
     /// Writes as much as can be without waiting.
-    pub(super) fn store(&mut self, id: FileId, mut bytes: Vec<u8>, position: Option<i64>) -> Outcome {
+    pub(super) fn store(
+        &mut self,
+        id: FileId,
+        mut bytes: Vec<u8>,
+        position: Option<i64>,
+    ) -> Outcome {
         let file = self.open_file(id)?;
         let (stream, is_stored) = (file.output_stream(), file.is_stored());
         let written = match (stream, &file.kind, position) {
@@ -317,7 +327,8 @@ impl Kernel<'_, '_> {
     /// A pipe that `poll` calls writable takes `PIPE_BUF` bytes without blocking, and perhaps no more.
     fn store_in_stream(&mut self, id: FileId, bytes: &[u8]) -> Outcome {
         let file = self.open_file(id)?;
-        let (blocks, handle) = (file.blocks() && !is_harmless_device(file.path()), self.handle(id)?);
+        let (blocks, handle) =
+            (file.blocks() && !is_harmless_device(file.path()), self.handle(id)?);
         if !blocks || bytes.is_empty() {
             return Ok(sys::write(&handle, bytes)?);
         }

@@ -117,7 +117,10 @@ impl Kernel<'_, '_> {
         require(offset.is_multiple_of(PAGE_SIZE), EINVAL)?;
         let file = (flags & libc::MAP_ANONYMOUS == 0).then(|| self.file_id(fd)).transpose()?;
         require(length > 0 && (1..=3).contains(&(flags & libc::MAP_TYPE)), EINVAL)?;
-        require(flags & libc::MAP_TYPE != libc::MAP_SHARED_VALIDATE || flags & !KNOWN_FLAGS == 0, libc::EOPNOTSUPP)?;
+        require(
+            flags & libc::MAP_TYPE != libc::MAP_SHARED_VALIDATE || flags & !KNOWN_FLAGS == 0,
+            libc::EOPNOTSUPP,
+        )?;
         let (size, rights, is_shared) =
             (self.pages(0, length)?.end, rights_of(protection), flags & libc::MAP_SHARED != 0);
         let start = self.place(hint, size, flags)?;
@@ -145,7 +148,8 @@ impl Kernel<'_, '_> {
     /// Extends a mapping that grows down to an address below it. Says whether there was room.
     pub fn grow_to(&mut self, address: u64) -> Outcome<bool> {
         let (memory, start) = (self.memory(), address - address % PAGE_SIZE);
-        let above = memory.regions_within(start, STACK_BYTES).last().filter(|it| &*it.name == GROWING);
+        let above =
+            memory.regions_within(start, STACK_BYTES).last().filter(|it| &*it.name == GROWING);
         let has_room = memory.is_free(start.saturating_sub(GROWTH_GAP), GROWTH_GAP + PAGE_SIZE);
         let Some(above) = above.filter(|it| has_room && it.last() - start < STACK_BYTES) else {
             return Ok(false);
@@ -291,7 +295,8 @@ impl Kernel<'_, '_> {
             libc::MADV_DONTNEED => {
                 // The first program's own pages were put there by strata, and nothing lies under them.
                 let has_original = |region: &&Region| {
-                    region.view().is_some() || ["", "[heap]", "[stack]", GROWING].contains(&&*region.name)
+                    region.view().is_some()
+                        || ["", "[heap]", "[stack]", GROWING].contains(&&*region.name)
                 };
                 let overlap = |region: &Region| {
                     pages.start.max(region.start)..pages.end.min(region.last().saturating_add(1))

@@ -37,7 +37,10 @@ impl Kernel<'_, '_> {
             traps::FETCH_FAULT | traps::FETCH_PAGE_FAULT => {
                 self.bad_access(trap.value, Use::Execute)?
             }
-            traps::LOAD_FAULT | traps::LOAD_PAGE_FAULT | traps::STORE_FAULT | traps::STORE_PAGE_FAULT
+            traps::LOAD_FAULT
+            | traps::LOAD_PAGE_FAULT
+            | traps::STORE_FAULT
+            | traps::STORE_PAGE_FAULT
                 if self.grow_to(trap.value)? =>
             {
                 return self.leave();

@@ -149,7 +149,8 @@ impl Kernel<'_, '_> {
                 let limits = self.tables.processes.get(pid).map(|process| &process.limits);
                 let limit = limits.and_then(|limits| limits.get(&(libc::RLIMIT_SIGPENDING as u8)));
                 let is_limited = signal.number >= FIRST_REAL_TIME && signal.code != libc::SI_USER;
-                let most = limit.filter(|_| is_limited).map_or(usize::MAX, |[soft, _]| *soft as usize);
+                let most =
+                    limit.filter(|_| is_limited).map_or(usize::MAX, |[soft, _]| *soft as usize);
                 require(self.tables.pending.len() < MOST_QUEUED.min(most), libc::EAGAIN)?;
             }
         }
@@ -208,7 +209,10 @@ impl Kernel<'_, '_> {
                 }
             };
             // No process may pass for the kernel, or for a call of `kill`.
-            require(is_own || information == 0 || signal.code < 0 && signal.code != libc::SI_TKILL, libc::EPERM)?;
+            require(
+                is_own || information == 0 || signal.code < 0 && signal.code != libc::SI_TKILL,
+                libc::EPERM,
+            )?;
             let cause = if is_own {
                 "it sent the signal to itself".to_owned()
             } else {

@@ -146,7 +146,12 @@ impl Kernel<'_, '_> {
     }
 
     /// A number of a guest's, or else of a process of the host.
-    pub fn ask_of_process(&self, pid: i32, own: fn(&Process) -> Pid, ask_host: fn(i32) -> std::io::Result<u64>) -> Outcome {
+    pub fn ask_of_process(
+        &self,
+        pid: i32,
+        own: fn(&Process) -> Pid,
+        ask_host: fn(i32) -> std::io::Result<u64>,
+    ) -> Outcome {
         match self.process_numbered(pid) {
             Ok((_, process)) => Ok(own(process).into()),
             Err(_) => self.require_host().and_then(|()| Ok(ask_host(pid)?)),

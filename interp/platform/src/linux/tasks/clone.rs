@@ -138,7 +138,9 @@ impl Kernel<'_, '_> {
         process.settings.remove(&(libc::PR_SET_PDEATHSIG as u32));
         process.settings.remove(&(libc::PR_SET_CHILD_SUBREAPER as u32));
         if process.settings.contains_key(&(libc::PR_SET_TIMERSLACK as u32)) {
-            process.settings.insert(crate::linux::system::FIRST_TIMER_SLACK, Self::timer_slack(&process));
+            process
+                .settings
+                .insert(crate::linux::system::FIRST_TIMER_SLACK, Self::timer_slack(&process));
         }
         let parent = if flags & CLONE_PARENT != 0 { process.parent } else { own };
         self.tables.processes.insert(
