@@ -64,6 +64,8 @@ pub struct Path {
     pub(crate) has_stale_vectors: bool,
     /// How many other paths have already been split off at the present instruction.
     pub(crate) splits: u32,
+    /// Whether the hart's addresses go through page tables, which no summary covers.
+    pub(crate) is_paged: bool,
 }
 
 impl Path {
@@ -82,6 +84,7 @@ impl Path {
             system: None,
             has_stale_vectors: false,
             splits: 0,
+            is_paged: false,
         }
     }
 

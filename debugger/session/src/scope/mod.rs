@@ -9,8 +9,8 @@ pub(crate) use unwound::Unwound;
 
 use std::sync::Arc;
 use strata_history::Execution;
-use strata_isa::{Hart, Slot};
-use strata_machine::{Watch, WatchKind};
+use strata_isa::{Environment, Hart, Slot};
+use strata_machine::{PHYSICAL_WINDOW, Watch, WatchKind};
 use strata_program::{Frame, Program, QualifiedName, Spelling, SymbolKind, Type, Variable};
 use strata_property::{Missing, Moment, Place, Problem, Radix, Reader, Scope, Tree, Value};
 use strata_subject::{CodeMap, Register};
@@ -136,8 +136,11 @@ impl<'a> FrameScope<'a> {
 
     fn in_library(&self, name: &str) -> Option<Value> {
         self.code.images()[1..].iter().find_map(|image| {
-            let function =
-                image.symbols.named(name).filter(|symbol| symbol.kind == SymbolKind::Function);
+            let is_code = |kind| {
+                kind == SymbolKind::Function
+                    || kind == SymbolKind::Label && image.global(name).is_none()
+            };
+            let function = image.symbols.named(name).filter(|symbol| is_code(symbol.kind));
             let (ty, address) = match function {
                 Some(function) => (Type::Function, function.address),
                 None => image.global(name).map(|global| (global.ty, global.address))?,
@@ -212,7 +215,9 @@ impl Scope for FrameScope<'_> {
     }
 
     fn convenience(&mut self, name: &str) -> Option<Value> {
-        self.code.notebook.value(name)
+        let is_window = name == "physical" && self.code.model.environment() == Environment::Bare;
+        let window = || Value::new(Type::unsigned(64), Term::word(PHYSICAL_WINDOW));
+        self.code.notebook.value(name).or_else(|| (is_window && self.xlen() == 64).then(window))
     }
 
     fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {
