@@ -32,7 +32,8 @@ pub struct Recipe {
     rules: Vec<Rule>,
 }
 
-/// Settings for when an ISA string names an extension, or lacks one.
+/// Settings for when an ISA string names some extensions, joined by `+`, or lacks one. A string whose privilege
+/// modes leave out S counts as naming `no-s`.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Rule {
@@ -272,7 +273,10 @@ impl Isa {
                 "--isa names the extension `{name}`, which this model does not have"
             )));
         }
-        let has = |name: &String| self.extensions.contains(name);
+        if self.lists_modes && !self.extensions.contains("s") {
+            self.extensions.insert("no-s".into());
+        }
+        let has = |names: &String| names.split('+').all(|name| self.extensions.contains(name));
         let mut rules = recipe
             .rules
             .iter()

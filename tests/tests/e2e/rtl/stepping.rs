@@ -154,3 +154,13 @@ fn the_screen_shows_verilog_and_waves() {
     screen.wait_for("cycle 21").wait_for("Waves").enter("origin $rtl.r2");
     screen.wait_for("Verilog core.v:51").wait_for("phase ← 3").wait_for("▔▔▔");
 }
+
+#[test]
+#[ignore = "needs SAIL_RISCV"]
+fn normative_model_can_have_machine_mode_alone() {
+    // `addi a0, a0, 3`, twice.
+    let words = [0x0035_0513u32; 2].map(u32::to_le_bytes).concat();
+    let core = Core::riscv();
+    let lockstep = core.runs_words("lockstep", &words).args(["--steps", "2", "--spec"]);
+    lockstep.arg(strata_tests::outside("SAIL_RISCV")).run().success().prints("agreed for 2");
+}
