@@ -30,3 +30,24 @@ impl WeakError {
 pub(crate) fn unplaced(error: impl ToString) -> WeakError {
     Diagnostic::unplaced(error.to_string()).into()
 }
+
+/// Why a hart cannot go on.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Stuck {
+    #[error("`{instruction}` cannot run here: {reason}")]
+    NoSummary { instruction: String, reason: String },
+    #[error("`{0}` uses a vector register")]
+    UsesVectors(String),
+    #[error("`{0}` makes several accesses")]
+    SeveralAccesses(String),
+    #[error("the model leaves the result of `{0}` open")]
+    OpenResult(String),
+    #[error("the instruction is cut short")]
+    CutShort,
+    #[error("the instruction traps")]
+    Traps,
+    #[error("it makes over {0} shared accesses and fences")]
+    TooManyEvents(usize),
+    #[error(transparent)]
+    Memory(#[from] strata_machine::MemoryError),
+}

@@ -4,13 +4,14 @@
 //! depend on every register that its Sail reads, except that a memory access's depend on the access.
 
 use crate::Scenario;
+use crate::error::Stuck;
 use crate::event::{Barrier, Event, Location, Sources};
 use crate::relation::{MOST_EVENTS, Set, members};
 use crate::sharing::Sharing;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use strata_isa::{Access, AccessKind, Hart, Model, Slot, SlotKind, Summary};
+use strata_isa::{Access, AccessKind, Hart, Model, NoSummary, Slot, SlotKind, Summary};
 use strata_machine::Use;
 use strata_term::{Op, Substitution, Term};
 
@@ -29,9 +30,12 @@ pub(crate) struct Instruction {
 }
 
 impl Instruction {
-    pub fn new(model: &Model, hart: &Hart, word: u32) -> Result<Self, String> {
+    pub fn new(model: &Model, hart: &Hart, word: u32) -> Result<Self, Stuck> {
         let text = || model.disassemble(word).unwrap_or_default();
-        let refusal = |reason| format!("`{}` cannot run here: {reason}", text());
+        let refusal = |reason: NoSummary| Stuck::NoSummary {
+            instruction: text(),
+            reason: reason.to_string(),
+        };
         let (summary, unfolded) = (
             model.summarise(hart, word).map_err(refusal)?,
             model.summarise_dependencies(hart, word).map_err(refusal)?,
@@ -39,9 +43,9 @@ impl Instruction {
         let (reads, writes): (Vec<&Access>, Vec<&Access>) =
             summary.accesses.iter().partition(|access| access.value.is_none());
         if summary.uses_vectors(model) {
-            return Err(format!("`{}` uses a vector register", text()));
+            return Err(Stuck::UsesVectors(text()));
         } else if reads.len() > 1 || writes.len() > 1 {
-            return Err(format!("`{}` makes several accesses", text()));
+            return Err(Stuck::SeveralAccesses(text()));
         }
         let parts = summary
             .accesses
@@ -54,7 +58,7 @@ impl Instruction {
             .flat_map(|term| term.leaves())
             .any(|leaf| matches!(leaf.op(), Op::Symbol(_)))
         {
-            return Err(format!("the model leaves the result of `{}` open", text()));
+            return Err(Stuck::OpenResult(text()));
         }
         let feeding = |terms: &mut dyn Iterator<Item = Term>| -> Vec<Slot> {
             registers_in(terms).filter(|&slot| carries_dependencies(model, slot)).collect()
@@ -252,11 +256,11 @@ impl State {
         instruction: &Instruction,
         loaded: Choice,
         sharing: &Sharing,
-    ) -> Result<Option<Touch>, String> {
+    ) -> Result<Option<Touch>, Stuck> {
         let summary = &instruction.summary;
         let mut evaluate = self.evaluator(loaded.value);
         if evaluate(summary.guard) == 0 {
-            return Err("the instruction traps".into());
+            return Err(Stuck::Traps);
         }
         let mut made = Vec::new();
         for access in &summary.accesses {
@@ -299,9 +303,9 @@ impl State {
         }
     }
 
-    fn record(&mut self, event: Event) -> Result<Set, String> {
+    fn record(&mut self, event: Event) -> Result<Set, Stuck> {
         if self.events.len() >= MOST_EVENTS {
-            return Err(format!("it makes over {MOST_EVENTS} shared accesses and fences"));
+            return Err(Stuck::TooManyEvents(MOST_EVENTS));
         }
         self.events.push(event);
         Ok(1 << (self.events.len() - 1))
@@ -315,16 +319,13 @@ impl State {
         made: &[(&Access, u64, Option<u64>)],
         loaded: Choice,
         sharing: &Sharing,
-    ) -> Result<(Origin, Touch), String> {
+    ) -> Result<(Origin, Touch), Stuck> {
         let (first, address, _) = made[0];
         let location = Location { address, size: first.size };
         let (read, written) =
             (first.value.is_none().then_some(loaded.value), made.iter().find_map(|part| part.2));
         let wanted = if written.is_some() { Use::Write } else { Use::Read };
-        scenario
-            .memory
-            .check(address, first.size.into(), wanted)
-            .map_err(|error| error.to_string())?;
+        scenario.memory.check(address, first.size.into(), wanted)?;
 
         let marks = scenario.annotations.get(&self.pc()).copied().unwrap_or_default();
         let (acquire, release) = made

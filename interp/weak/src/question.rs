@@ -57,7 +57,7 @@ pub(crate) struct Coverage {
     /// A hart that the model lets go past the bound of a loop, and the pc of the jump.
     pub cut: Option<(usize, u64)>,
     /// A hart that can get stuck, its pc, and the reason.
-    pub stuck: Option<(usize, u64, String)>,
+    pub stuck: Option<(usize, u64, crate::error::Stuck)>,
     /// Whether a search with higher bounds on loops is worth trying.
     pub was_small: bool,
 }

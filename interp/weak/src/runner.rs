@@ -1,6 +1,7 @@
 //! Runs one hart an instruction at a time, with the values of its loads given, until it ends.
 
 use crate::Scenario;
+use crate::error::Stuck;
 use crate::event::{Event, Location};
 use crate::hart::{Choice, Instruction, State, Touch};
 use crate::loops::{Liveness, Loops};
@@ -22,7 +23,7 @@ pub(crate) enum Ending {
     /// At this jump, or after too many instructions.
     Cut(u64),
     /// At this pc, for this reason.
-    Stuck(u64, String),
+    Stuck(u64, Stuck),
 }
 
 /// What an instruction loads, or whether it loses its reservation.
@@ -82,7 +83,7 @@ struct Knowledge {
 
 pub(crate) struct Runner<'a> {
     pub scenario: &'a Scenario,
-    instructions: FxHashMap<u64, Result<Rc<Instruction>, String>>,
+    instructions: FxHashMap<u64, Result<Rc<Instruction>, Stuck>>,
     /// What the present runs rest on, and that together with what they have shown.
     known: Knowledge,
     learnt: Knowledge,
@@ -129,12 +130,12 @@ impl<'a> Runner<'a> {
         was_stale
     }
 
-    pub fn instruction(&mut self, pc: u64) -> Result<Rc<Instruction>, String> {
+    pub fn instruction(&mut self, pc: u64) -> Result<Rc<Instruction>, Stuck> {
         let Scenario { model, memory, harts, .. } = self.scenario;
         let decode = || {
-            memory.check(pc, 2, Use::Execute).map_err(|error| error.to_string())?;
+            memory.check(pc, 2, Use::Execute)?;
             let fetched = model.fetch(|size| memory.peek_value(pc, size).ok());
-            let word = fetched.ok_or("the instruction is cut short")?.word;
+            let word = fetched.ok_or(Stuck::CutShort)?.word;
             Instruction::new(model, &harts[0].hart, word).map(Rc::new)
         };
         self.instructions.entry(pc).or_insert_with(decode).clone()

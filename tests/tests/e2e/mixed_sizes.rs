@@ -243,3 +243,15 @@ fn both_searches_find_the_same_executions() {
         }
     }
 }
+
+/// By rule 11 an indirect jump orders a later store, and no later load.
+#[test]
+fn a_jump_to_a_labels_address_is_a_control_dependency() {
+    let jump = "lw t0,0(a1); xor t1,t0,t0; add t1,t1,s1; jalr x0,t1,0; L:";
+    let (writer, reader) =
+        ("li t0,1; sw t0,0(a0); fence; sw t0,0(a1)", format!("{jump}; lw t2,0(a0)"));
+    check("1:s1=P1:L;", &[writer, &reader], "exists (1:t0=1 /\\ 1:t2=0)", "Sometimes", 4);
+    let (first, second) =
+        ("lw t0,0(a0); fence; li t1,1; sw t1,0(a1)", format!("{jump}; li t2,1; sw t2,0(a0)"));
+    check("1:s1=P1:L;", &[first, &second], "exists (0:t0=1 /\\ 1:t0=1)", "Never", 3);
+}

@@ -19,6 +19,8 @@ pub(super) struct Word {
     pub marks: (bool, bool),
 }
 
+pub(super) type Labels<'a> = FxHashMap<&'a str, i64>;
+
 /// One instruction, which may still name a label.
 struct Line<'a> {
     mnemonic: String,
@@ -32,7 +34,12 @@ impl Assembler {
         Self { model, words: Mutex::default() }
     }
 
-    pub fn assemble(&self, source: &Source, cells: &[Text]) -> Result<Vec<Word>, Diagnostic> {
+    /// Gives the words, and the index of the one that each label stands before.
+    pub fn assemble<'a>(
+        &self,
+        source: &Source,
+        cells: &'a [Text],
+    ) -> Result<(Vec<Word>, Labels<'a>), Diagnostic> {
         let (mut labels, mut lines) = (FxHashMap::default(), Vec::new());
         for cell in cells {
             let (label, instruction) = cell
@@ -59,14 +66,16 @@ impl Assembler {
                 *label = (4 * (target - index)).to_string();
             }
             let bits = self
-                .encode(format!("{} {}", line.mnemonic, line.operands.join(", ")))
-                .map_err(|cause| source.error(line.cell.at.clone(), cause))?;
+                .encode(format!("{} {}", line.mnemonic, line.operands.join(", ")), |cause| {
+                    source.error(line.cell.at.clone(), cause)
+                })?;
             Ok(Word { bits, marks: line.marks })
         };
-        (0..).zip(lines).map(word).collect()
+        let words = (0..).zip(lines).map(word).collect::<Result<_, Diagnostic>>()?;
+        Ok((words, labels))
     }
 
-    fn encode(&self, text: String) -> Result<u32, String> {
+    fn encode(&self, text: String, refuse: impl Fn(&str) -> Diagnostic) -> Result<u32, Diagnostic> {
         let words = || self.words.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&word) = words().get(&text) {
             return Ok(word);
@@ -74,9 +83,9 @@ impl Assembler {
         let word = self
             .model
             .read_instruction(&text)
-            .map_err(|error| error.to_string().lines().next().unwrap_or_default().to_owned())?;
+            .map_err(|error| refuse(error.to_string().lines().next().unwrap_or_default()))?;
         if !self.model.instruction_length(word as u16).is_ok_and(|length| length == 4) {
-            return Err("a litmus test cannot use compressed instructions".into());
+            return Err(refuse("a litmus test cannot use compressed instructions"));
         }
         words().insert(text, word);
         Ok(word)
@@ -114,6 +123,7 @@ fn spell_out<'a>(text: &str, cell: &'a Text) -> Option<Vec<Line<'a>>> {
         ("beqz" | "bnez" | "bltz" | "bgez", &[register, label]) => {
             line(&mnemonic[..3], &[register, "x0", label])
         }
+        ("jalr", &[link, base, offset]) => line("jalr", &[link, &format!("{offset}({base})")]),
         ("fence", []) => line("fence", &["iorw", "iorw"]),
         ("li", &[to, value]) => {
             let steps = build_constant(number(value)?.cast_signed());

@@ -1,7 +1,7 @@
 //! Lays a litmus test out in memory.
 
 use super::assemble::Assembler;
-use super::syntax::{Datum, Place, Test};
+use super::syntax::{Datum, Place, Test, Text};
 use crate::error::unplaced;
 use crate::scenario::Start;
 use crate::{Scenario, WeakError};
@@ -110,9 +110,16 @@ impl<'a> Setup<'a> {
         }
         let (mut code, mut harts, mut functions, mut annotations) =
             (Vec::new(), Vec::new(), Vec::new(), rustc_hash::FxHashMap::default());
+        let mut labelled = BTreeMap::new();
         for (number, cells) in test.code.iter().enumerate() {
             let (name, address) = (format!("P{number}"), CODE + code.len() as u64);
-            for word in assembler.assemble(self.source, cells)? {
+            let (words, labels) = assembler.assemble(self.source, cells)?;
+            labelled.extend(
+                labels
+                    .into_iter()
+                    .map(|(label, index)| ((number, label), address + 4 * index as u64)),
+            );
+            for word in words {
                 annotations.insert(CODE + code.len() as u64, word.marks);
                 code.extend(word.bits.to_le_bytes());
             }
@@ -144,7 +151,17 @@ impl<'a> Setup<'a> {
         ));
         memory.poke(CODE, &code).map_err(unplaced)?;
         for declaration in &test.declarations {
-            let value = declaration.value.as_ref().map(|datum| self.value(datum));
+            let address_of = |(hart, label): &(usize, Text)| {
+                let missing = || {
+                    self.source.error(
+                        label.at.clone(),
+                        format!("hart {hart} has no label `{}`", label.text),
+                    )
+                };
+                labelled.get(&(*hart, &*label.text)).copied().ok_or_else(missing)
+            };
+            let label = declaration.label.as_ref().map(address_of).transpose()?;
+            let value = label.or(declaration.value.as_ref().map(|datum| self.value(datum)));
             match (self.key(&declaration.place)?, value) {
                 (_, None) => {}
                 (Key::Register(hart, slot), Some(value)) => harts[hart].hart.set(slot, value),

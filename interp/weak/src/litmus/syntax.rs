@@ -65,6 +65,8 @@ pub(super) struct Declaration {
     pub place: Place,
     pub ty: Option<Integer>,
     pub value: Option<Datum>,
+    /// In place of a value: a hart, and the label in its code whose address this holds.
+    pub label: Option<(usize, Text)>,
 }
 
 #[derive(Clone, Debug)]
@@ -298,8 +300,15 @@ impl<'a> Parser<'a> {
                 ty = Some(Integer::POINTER);
             }
             let place = self.place()?;
-            let value = self.tokens.eat("=").then(|| self.datum()).transpose()?;
-            declarations.push(Declaration { place, ty, value });
+            let (mut value, mut label) = (None, None);
+            if self.tokens.eat("=") {
+                let is_label = self.tokens.rest().get(1).is_some_and(|token| token.text == ":");
+                match is_label.then(|| self.place()).transpose()? {
+                    Some(Place::Register(hart, name)) => label = Some((hart, name)),
+                    _ => value = Some(self.datum()?),
+                }
+            }
+            declarations.push(Declaration { place, ty, value, label });
             if !self.tokens.is_done() {
                 self.tokens.expect(";")?;
             }
