@@ -6,6 +6,7 @@ use strata_isa::{Model, SlotKind};
 use strata_machine::{Journal, Memory, NoPlatform, Permissions, Region};
 use strata_platform::CallLayout;
 use strata_program::low_bits;
+use strata_symbolic::EntryError;
 use strata_term::Term;
 
 /// Whether the psABI has a callee keep this register, among `s0` to `s11` and `fs0` to `fs11`.
@@ -21,12 +22,12 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub fn new(model: &Arc<Model>, layout: CallLayout) -> Result<Self, String> {
+    pub fn new(model: &Arc<Model>, layout: CallLayout) -> Result<Self, EntryError> {
         let mut memory = Memory::new();
-        layout.map_files(&mut memory).map_err(|error| error.to_string())?;
+        layout.map_files(&mut memory)?;
         let stack = &layout.stack;
         memory.map(Region::ram(stack.start, stack.end - stack.start, Permissions::RW, "[stack]"));
-        let mut hart = model.reset(layout.entry).map_err(|error| error.to_string())?;
+        let mut hart = model.reset(layout.entry)?;
         // Each saved register gets a value of its own, so that losing one shows.
         for info in model.slots().iter().filter(|info| is_saved(info.kind)) {
             let mark = 0x5a5a_0000_5a5a_0100 + u64::from(info.slot.0);

@@ -65,6 +65,9 @@ fn decide_as_linked(
         if let Err(reason) = control.check() {
             findings.doubt(reason);
         }
+        findings
+            .reasons
+            .extend(findings.advice.iter().map(|advice| format!("{} resisted", advice.place)));
         Verdict::Unknown(Undecided {
             reasons: findings.reasons.clone(),
             established: findings.established.clone(),

@@ -1,5 +1,7 @@
 //! Orders and cycles of small directed graphs, whose nodes are `0..successors.len()`.
 
+use std::collections::BTreeMap;
+
 /// What a depth-first search from node 0 finds.
 pub struct Traversal {
     /// Each node's place in reverse postorder. Only edges into `heads` go backwards in it.
@@ -41,6 +43,36 @@ pub fn traverse(successors: &[Vec<usize>]) -> Traversal {
     found
 }
 
+/// For each of `heads`, the others in whose loop it lies, in the same order. Every way to a node of a loop
+/// passes the loop's head.
+pub fn enclosing(successors: &[Vec<usize>], heads: &[usize]) -> BTreeMap<usize, Vec<usize>> {
+    let mut predecessors = vec![Vec::new(); successors.len()];
+    for (from, all) in successors.iter().enumerate() {
+        all.iter().for_each(|&to| predecessors[to].push(from));
+    }
+    let reached = |edges: &[Vec<usize>], start: usize, avoided: &dyn Fn(usize) -> bool| {
+        let (mut seen, mut open) = (vec![false; edges.len()], vec![start]);
+        while let Some(node) = open.pop() {
+            let next = edges[node].iter().copied();
+            open.extend(
+                next.filter(|&next| !avoided(next) && !std::mem::replace(&mut seen[next], true)),
+            );
+        }
+        seen
+    };
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for &outer in heads {
+        let outside = reached(successors, 0, &|node| node == outer);
+        let body =
+            reached(&predecessors, outer, &|node| node == outer || node == 0 || outside[node]);
+        heads
+            .iter()
+            .filter(|&&inner| body[inner])
+            .for_each(|&inner| found.entry(inner).or_default().push(outer));
+    }
+    found
+}
+
 /// The indices of the edges that lie on cycles, grouped by strongly connected component.
 /// Quadratic, for graphs of loops and not of instructions.
 pub fn cyclic_groups(edges: &[(usize, usize)]) -> Vec<Vec<usize>> {
@@ -77,6 +109,12 @@ mod tests {
         let found = traverse(&[vec![1], vec![2, 3], vec![4], vec![4], vec![1]]);
         assert_eq!(found.heads, [1]);
         assert!(found.rank[4] > found.rank[2].max(found.rank[3]));
+    }
+
+    #[test]
+    fn a_loop_encloses_those_inside_it_and_none_after_it() {
+        let successors = [vec![1], vec![2, 4], vec![2, 3], vec![1], vec![4]];
+        assert_eq!(enclosing(&successors, &[1, 2, 4]), [(2, vec![1])].into());
     }
 
     #[test]

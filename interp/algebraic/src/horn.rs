@@ -119,6 +119,7 @@ impl<'a> Clauses<'a> {
         let mut callees =
             block.calls[..point.calls].iter().map(|call| self.result_site(call.callee));
         site == point.block
+            || block.enclosing.contains(&site)
             || site == self.ml.procedures[block.procedure].entry
             || callees.any(|own| own == site)
     }
@@ -130,6 +131,7 @@ impl<'a> Clauses<'a> {
         let all = |terms: &[Term]| Term::all(terms.iter().copied());
         let entry = self.ml.procedures[block.procedure].entry;
         let mut known = vec![self.requires, all(&block.facts), all(&types[entry])];
+        known.extend(block.enclosing.iter().map(|&outer| all(&types[outer])));
         known.extend((entry != point.block).then(|| all(&types[point.block])));
         for call in &block.calls[..point.calls] {
             let site = self.result_site(call.callee);

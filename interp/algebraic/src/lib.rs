@@ -6,6 +6,7 @@
 //!
 //! Internal to strata: use the `strata` crate instead.
 
+mod advice;
 mod caller;
 mod decide;
 mod engines;
@@ -13,9 +14,11 @@ mod graph;
 mod hints;
 mod horn;
 mod infer;
+mod lanes;
 mod lift;
 mod listing;
 mod ml;
+mod obligation;
 mod prepare;
 pub mod product;
 mod prove;
@@ -27,6 +30,7 @@ mod request;
 mod run;
 mod sample;
 mod setup;
+pub mod simulation;
 mod suggest;
 mod task;
 mod text;

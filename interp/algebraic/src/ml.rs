@@ -4,8 +4,8 @@
 //! registers, stack slots and arrays that vary there, and ends in tail calls. Calls are inlined,
 //! except those of recursive functions and of functions with a contract, which are [`Procedure`]s.
 //!
-//! A block's terms may mention its parameters, its procedure's, the results of its calls, and the
-//! inputs of the whole run. The program means what the code does as long as no [`Check`] fails.
+//! A block's terms may mention its parameters, those of its procedure and its enclosing loops, the
+//! results of its calls, and the inputs of the whole run. The program means what the code does as long as no [`Check`] fails.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -82,6 +82,9 @@ pub struct Block {
     pub name: String,
     pub address: u64,
     pub procedure: ProcedureId,
+    pub is_loop: bool,
+    /// The loops around it whose parameters it may mention, as they last were. The outermost is first.
+    pub enclosing: Vec<BlockId>,
     /// On arrival, among the addresses of the procedure's cells.
     pub stack_pointer: Option<u64>,
     pub parameters: Vec<Variable>,

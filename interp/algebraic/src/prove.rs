@@ -14,5 +14,11 @@ pub fn prove(request: &Request, control: &Control) -> Result<Report, ProveError>
     {
         counterexample.suggestion = suggest::precondition(request, counterexample, &control);
     }
-    Ok(Report { verdict, property: request.property(), notes: findings.notes })
+    let advice = findings.advice.filter(|_| matches!(verdict, Verdict::Unknown(_)));
+    Ok(Report {
+        verdict,
+        property: request.property(),
+        hint: advice.map(|advice| advice.hint),
+        notes: findings.notes,
+    })
 }

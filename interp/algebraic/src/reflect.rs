@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use strata_base::{Control, Diagnostic};
 use strata_program::{Program, Type};
 use strata_property::{Moment, Problem, Scope, Value};
-use strata_smt::{Answer, Solver};
+use strata_smt::{Answer, Datum, Solution, Solver, Tape, Valuation};
 use strata_term::{Op, Term, TermMap, post_order};
 
 /// The most unfoldings spent on one value.
@@ -97,7 +97,7 @@ impl Definitions {
         self.callables.iter().map(|callable| (&*callable.name, callable.parameters.len()))
     }
 
-    pub fn call(&self, name: &str, arguments: &[Term]) -> Result<Term, String> {
+    pub fn call(&self, name: &str, arguments: &[Term]) -> Result<Term, Problem> {
         match self.callables.iter().find(|callable| callable.name == name) {
             Some(Callable { parameters, meaning, .. }) if parameters.len() == arguments.len() => {
                 Ok(instantiate(&[*meaning], parameters, arguments)[0])
@@ -105,11 +105,9 @@ impl Definitions {
             Some(Callable { parameters, .. }) => Err(format!(
                 "`{name}` takes {} arguments, not {}",
                 parameters.len(),
-                arguments.len()
-            )),
+                arguments.len()).into()),
             None => Err(format!(
-                "the program has no function `{name}`; a hints file can say `reflect {name}(n) = ...`"
-            )),
+                "the program has no function `{name}`; a hints file can say `reflect {name}(n) = ...`").into()),
         }
     }
 
@@ -147,6 +145,12 @@ impl Definitions {
         values.get(&call).copied()
     }
 
+    /// Runs a tape on an input, whatever that says of the calls. `None` if one takes too long.
+    pub fn evaluate(&self, tape: &Tape, input: &Solution) -> Option<Vec<Datum>> {
+        let mut calling = Calling { definitions: self, input, is_complete: true };
+        Some(tape.run(&mut calling)).filter(|_| calling.is_complete)
+    }
+
     pub fn fold(&self, term: Term) -> Term {
         term.substitute(|part| if is_ground_call(&part) { self.value(part) } else { None })
     }
@@ -166,6 +170,27 @@ impl Definitions {
             }
         }
         lemmas
+    }
+}
+
+struct Calling<'a> {
+    definitions: &'a Definitions,
+    input: &'a Solution,
+    is_complete: bool,
+}
+
+impl Valuation for Calling<'_> {
+    fn open(&mut self, term: Term, arguments: &[Term]) -> Datum {
+        if !is_call(&term) {
+            return self.input.open(term, arguments);
+        }
+        let value = self.definitions.value(term.with_args(arguments));
+        self.is_complete &= value.is_some();
+        value.map_or_else(|| Datum::blank(term), Datum::Bits)
+    }
+
+    fn byte(&mut self, base: Term, address: u64) -> u8 {
+        self.input.byte(base, address)
     }
 }
 

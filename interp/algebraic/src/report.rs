@@ -13,6 +13,8 @@ pub struct Report {
     pub property: String,
     /// Hints that did not hold or did not apply.
     pub notes: Vec<String>,
+    /// If the verdict is unknown, what to put in a hints file.
+    pub hint: Option<String>,
 }
 
 pub type Verdict = strata_base::Verdict<Proof, Counterexample>;
@@ -186,6 +188,7 @@ impl Report {
                 property,
                 labelled("reason", &open.reasons),
                 labelled("established", &open.established),
+                labelled("hint", self.hint.as_slice()),
             ]
             .concat(),
         };
@@ -220,7 +223,7 @@ impl Report {
                 })
             }
             Verdict::Unknown(open) => {
-                json!({ "reasons": open.reasons, "established": open.established })
+                json!({ "reasons": open.reasons, "established": open.established, "hint": self.hint })
             }
         };
         for (key, value) in details.as_object().into_iter().flatten() {

@@ -9,7 +9,7 @@ use strata_platform::CallLayout;
 use strata_program::{Function, Program};
 use strata_property::{Expression, Goal, Value};
 use strata_smt::GaveUp;
-use strata_symbolic::Path;
+use strata_symbolic::{EntryError, Path};
 use strata_term::Term;
 
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -29,6 +29,32 @@ pub struct Midway {
     pub symbols: Vec<Term>,
     /// The names that a property may use, among them the parameters as they were at entry.
     pub names: Vec<(String, Value)>,
+}
+
+impl Midway {
+    /// A call in a running process. It has returned once the pc is at `return_address`, with a stack
+    /// pointer of at least `frame`.
+    pub fn in_process(
+        request: &Request,
+        path: &Path,
+        return_address: u64,
+        frame: u64,
+    ) -> Result<Self, ProveError> {
+        let mut function = request.function.clone();
+        function.signature.parameters.clear();
+        let mut layout = CallLayout::new(&request.program, &function, request.sysroot.as_deref())
+            .map_err(EntryError::from)?;
+        let stack = path.memory.base().region_at(frame.wrapping_sub(1));
+        let stack =
+            stack.ok_or_else(|| ProveError::Call(format!("there is no stack at {frame:#x}")))?;
+        (layout.stack, layout.stack_pointer) = (stack.start..stack.start + stack.size, frame);
+        layout.return_address = return_address;
+        // The process has its own libraries, at its own addresses.
+        (layout.outside, layout.bound_functions) = Default::default();
+        let mut path = path.clone();
+        (path.return_address, path.least_stack) = (Some(return_address), frame);
+        Ok(Self { path, layout, symbols: Vec::new(), names: Vec::new() })
+    }
 }
 
 #[derive(Clone)]
@@ -117,12 +143,14 @@ impl Request {
     }
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 pub enum ProveError {
     #[error(transparent)]
     Text(#[from] Diagnostic),
     #[error("{0}")]
     Call(String),
+    #[error(transparent)]
+    Entry(#[from] EntryError),
     #[error("no input satisfies the precondition `{0}`, so it would prove anything")]
     Unsatisfiable(String),
     #[error("the signatures differ: {}, and {}", .0[0], .0[1])]

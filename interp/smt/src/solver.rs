@@ -202,6 +202,7 @@ impl Solver {
             let not_found = || Answer::Unknown(GaveUp::Incomplete("no guess fits".to_owned()));
             return climb(&self.foothold, conditions).map_or_else(not_found, Answer::Sat);
         };
+        self.worker.take_if(|worker| worker.is_lost());
         let worker = self.worker.get_or_insert_with(Worker::hire);
         match worker.ask(theory, conditions, limit, &self.control) {
             Ok(Reply { answer, near_miss }) => {

@@ -9,7 +9,7 @@ use crate::{Answer, GaveUp, Solution};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use strata_base::Control;
+use strata_base::{Control, Interruption};
 use strata_term::{Term, post_order};
 
 const POLL: Duration = Duration::from_millis(20);
@@ -55,7 +55,11 @@ impl Worker {
         Self(idle.or_else(Line::open))
     }
 
-    /// After an error the worker answers no more.
+    pub fn is_lost(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// After an error or a cancellation the worker is lost, and answers no more.
     pub fn ask(
         &mut self,
         theory: Theory,
@@ -70,13 +74,17 @@ impl Worker {
         loop {
             match (line.replies.recv_timeout(POLL), control.check()) {
                 (Ok(reply), _) => {
-                    self.0 = Some(line);
+                    self.0 = Some(line).filter(|line| !line.control.is_cancelled());
                     return Ok(reply);
                 }
                 (Err(RecvTimeoutError::Disconnected), _) => return Err(lost()),
                 (_, Err(reason)) if polls_overdue == MOST_POLLS_OVERDUE => {
                     line.control.cancel();
                     return Err(reason.into());
+                }
+                (_, Err(Interruption::Cancelled)) => {
+                    line.control.cancel();
+                    polls_overdue += 1;
                 }
                 // Z3 mostly does stop at its limit, and then the thread need not be lost.
                 (_, checked) => polls_overdue += u32::from(checked.is_err()),

@@ -1,10 +1,10 @@
 //! The state in which a function starts, for any arguments.
 
-use crate::{Path, SymbolicMemory, Unknown};
+use crate::{EntryError, Path, SymbolicMemory, Unknown};
 use strata_isa::abi;
 use strata_isa::{Model, SlotKind};
 use strata_machine::{Memory, Permissions, Region};
-use strata_platform::CallLayout;
+use strata_platform::{CallLayout, LaunchError};
 use strata_program::OutsideKind;
 use strata_term::Term;
 
@@ -13,36 +13,16 @@ pub fn buffer_contents(parameter: usize) -> Term {
     Term::memory(&format!("buffer{parameter}"))
 }
 
-/// `arguments` has a term for each parameter, as wide as its type. `buffers` gives parameters a
-/// buffer of so many bytes, which the caller must keep within [`CallLayout::buffer_limit`]; their
-/// arguments are replaced. The stack, and the registers that the psABI leaves open, hold anything.
-pub fn enter(
-    model: &Model,
-    layout: &CallLayout,
-    arguments: &[Term],
-    buffers: &[(usize, Term)],
-) -> Result<Path, String> {
-    let mut arguments = arguments.to_vec();
-    for &(parameter, _) in buffers {
-        arguments[parameter] = arguments[parameter].like(layout.buffer_address(parameter).into());
-    }
-    let mut path = enter_shifted(model, layout, &arguments, Term::zero(model.xlen()))?;
-    for &(parameter, size) in buffers {
-        let (start, contents) = (layout.buffer_address(parameter), buffer_contents(parameter));
-        path.memory.add(Unknown::new("buffer", start, layout.buffer_limit(), size, contents));
-    }
-    Ok(path)
-}
-
-/// The same with no buffers, and with the stack `shift` bytes from its home. The stack is the first area.
+/// `arguments` has a term for each parameter, as wide as its type. The stack, which is the first area,
+/// lies `shift` bytes from its home. It holds anything, as do the registers that the psABI leaves open.
 pub fn enter_shifted(
     model: &Model,
     layout: &CallLayout,
     arguments: &[Term],
     shift: Term,
-) -> Result<Path, String> {
+) -> Result<Path, EntryError> {
     let mut files = Memory::new();
-    layout.map_files(&mut files).map_err(|error| error.to_string())?;
+    layout.map_files(&mut files)?;
     for variable in layout.outside.iter().filter(|outside| outside.kind == OutsideKind::Variable) {
         files.map(Region::ram(variable.address, variable.size, Permissions::RW, &*variable.name));
     }
@@ -51,7 +31,7 @@ pub fn enter_shifted(
     let stack =
         Unknown::new("stack", start, capacity, Term::word(capacity), Term::memory("$stack"));
     memory.add(Unknown { shift, ..stack });
-    let mut hart = model.reset(layout.entry).map_err(|error| error.to_string())?;
+    let mut hart = model.reset(layout.entry)?;
     for info in model
         .slots()
         .iter()
@@ -61,7 +41,7 @@ pub fn enter_shifted(
     }
     let state = layout.entry_state(arguments);
     for (name, value) in state.registers {
-        let slot = model.slot(name).ok_or_else(|| format!("the model has no register {name}"))?;
+        let slot = model.slot(name).ok_or_else(|| LaunchError::MissingRegister(name.to_owned()))?;
         let value = if name == abi::name::SP { value.add(shift) } else { value };
         hart.set_term(slot, value.resize(model.slot_info(slot).width, false));
     }

@@ -7,6 +7,7 @@
 
 mod apply;
 mod call;
+mod error;
 mod explorer;
 mod machine;
 mod memory;
@@ -18,12 +19,13 @@ mod system;
 mod unknown;
 
 pub use apply::{Effect, Storage, allows_misaligned, apply, is_atomic, successors};
-pub use call::{buffer_contents, enter, enter_shifted};
+pub use call::{buffer_contents, enter_shifted};
+pub use error::{EntryError, Unfollowable, Unreadable};
 pub use explorer::{Explorer, Stepped};
 pub use machine::{Edit, MOST_PATHS, PathSummary, Reached, Start, SymbolicMachine};
 pub use memory::{SymbolicMemory, arbitrary, choose_run};
-pub use path::{End, Path};
+pub use path::{End, Path, UNKNOWN_DEPTH};
 pub use search::{Progress, Search};
 pub use shift::{Shifts, Split, is_shift_symbol, shift};
-pub use stub::{Ghost, Step, Stub, Stubs, Surroundings, is_result};
+pub use stub::{Ghost, Step, Stub, Stubs, Surroundings, irregularity, is_result};
 pub use unknown::Unknown;

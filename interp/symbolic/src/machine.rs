@@ -3,7 +3,7 @@
 use crate::explorer::tick;
 use crate::path::Epoch;
 use crate::system::System;
-use crate::{End, Explorer, Path, Progress, Search, Stepped, SymbolicMemory};
+use crate::{End, Explorer, Path, Progress, Search, Stepped, SymbolicMemory, Unreadable};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use strata_base::Control;
@@ -269,7 +269,7 @@ impl SymbolicMachine {
     }
 
     /// For showing a value, so a hard question about the address is soon given up.
-    pub fn load_term(&mut self, address: Term, size: u32) -> Result<Term, String> {
+    pub fn load_term(&mut self, address: Term, size: u32) -> Result<Term, Unreadable> {
         self.explorer.solver.set_deadline(Some(Instant::now() + LONGEST_LOOK));
         let loaded = self.explorer.load(&self.lines[self.current].path, address, size);
         self.explorer.solver.set_deadline(None);

@@ -1,14 +1,19 @@
 //! A machine state with the condition under which a run reaches it.
 
+use crate::shift::is_shift;
 use crate::system::System;
 use crate::{Ghost, Stubs, SymbolicMemory};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use strata_isa::{Hart, Model, Slot, SlotKind};
+use strata_isa::{Hart, Model, Slot, SlotInfo, SlotKind};
 use strata_smt::Solution;
 use strata_term::Term;
+
+/// Why a run cannot be followed where [`Path::is_return`] has no answer.
+pub const UNKNOWN_DEPTH: &str =
+    "it comes to the return address with a stack pointer that is not known";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum End {
@@ -52,6 +57,8 @@ pub struct Path {
     pub steps: u64,
     /// Arriving here is [`End::Returned`].
     pub return_address: Option<u64>,
+    /// With a lower stack pointer, it is a deeper call that has come to the return address.
+    pub least_stack: u64,
     pub stubs: Arc<Stubs>,
     /// Those that are not zero, apart from the sizes, which the memory has.
     pub(crate) ghosts: BTreeMap<Ghost, Term>,
@@ -74,6 +81,7 @@ impl Path {
             condition: Vec::new(),
             steps: 0,
             return_address: None,
+            least_stack: 0,
             stubs: Arc::default(),
             ghosts: BTreeMap::new(),
             witness: Arc::default(),
@@ -87,6 +95,14 @@ impl Path {
 
     pub fn pc(&self) -> u64 {
         self.hart.get(self.pc_slot)
+    }
+
+    /// Whether a run with this pc and stack pointer has returned. `None` if that takes a solver to say.
+    pub fn is_return(&self, pc: u64, stack_pointer: impl FnOnce() -> Term) -> Option<bool> {
+        if Some(pc) != self.return_address || self.least_stack == 0 {
+            return Some(Some(pc) == self.return_address);
+        }
+        Some(stack_pointer().as_u64()? >= self.least_stack)
     }
 
     pub fn ghost(&self, ghost: Ghost) -> Term {
@@ -132,7 +148,14 @@ impl Path {
             .slot(strata_isa::abi::name::SP)
             .is_none_or(|sp| self.hart.term(sp) == other.hart.term(sp));
         let [world, other_world] = [self, other].map(|path| path.system.as_ref().map(Arc::as_ptr));
+        // Merged, two places in one buffer would make every later access a choice among all its stores.
+        let points_elsewhere = |info: &SlotInfo| {
+            let [own, others] = [self, other].map(|path| path.hart.term(info.slot));
+            let base = own.base_and_offset().0.filter(|&base| is_shift(base));
+            own != others && base.is_some() && base == others.base_and_offset().0
+        };
         if self.epoch != other.epoch
+            || model.scalar_slots().iter().any(points_elsewhere)
             || world != other_world
             || !same_stack
             || self.has_stale_vectors != other.has_stale_vectors

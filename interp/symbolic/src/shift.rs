@@ -19,7 +19,7 @@ pub fn is_shift_symbol(term: Term) -> bool {
     matches!(term.op(), Op::Symbol(name) if name.ends_with(SUFFIX))
 }
 
-fn is_shift(term: Term) -> bool {
+pub(crate) fn is_shift(term: Term) -> bool {
     is_shift_symbol(term)
         || matches!((term.op(), term.args()), (Op::Concat, &[high, low]) if is_shift_symbol(high) && low.is_zero())
 }

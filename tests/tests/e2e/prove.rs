@@ -363,3 +363,87 @@ fn cvc5_catches_a_damaged_invariant() {
         assert!(answers.iter().any(|answer| answer == "sat"), "{damaged}\n{script}");
     }
 }
+
+#[test]
+fn unknown_names_the_loop_that_resisted_and_a_hint() {
+    let question =
+        strata!["prove", compiled("hinted.c", "-O0"), "--function", "mix", "--mode", "algebraic"];
+    let open = question.args(["--ensures", "result == (a ^ b)", "--timeout", "5"]).run().exits(3);
+    open.prints("the loop at mix+")
+        .prints("hinted.c:5) resisted")
+        .prints("`function mix` and then `invariant P`");
+}
+
+#[test]
+fn insertion_sort_sorts() {
+    let source = "void sort(int *a, long n) {
+            for (long i = 1; i < n; i++) {
+                int key = a[i];
+                long j = i;
+                for (; j > LOWEST && a[j - 1] > key; j--) a[j] = a[j - 1];
+                a[j] = key;
+            }
+        }";
+    let (requires, ensures) =
+        ("0 <= n && n <= 6 && valid(a, 4 * n)", "forall(i, 0, n - 1, a[i] <= a[i + 1])");
+    let ask = |flags| prove(&object("sort.c", source, flags), "sort", requires, ensures).run();
+    ask("-DLOWEST=0").success();
+    ask("-DLOWEST=1").exits(1);
+}
+
+#[test]
+fn the_code_itself_can_leave_few_inputs() {
+    let source = "void reach_error(void); int __VERIFIER_nondet_int(void);
+        int ways(int n) { return n < 3 ? 1 : ways(n - 1) + ways(n - 3); }
+        int main(void) {
+            int n = __VERIFIER_nondet_int();
+            if (n >= 0 && n < 50 && ways(n) == WAYS) reach_error();
+        }";
+    let ask = |flags| prove(&object("ways.c", source, flags), "main", "true", "true").run();
+    ask("-O0 -DWAYS=1874").success().prints("running every input");
+    ask("-O0 -DWAYS=1873").exits(1).prints("__VERIFIER_nondet_int() = 21");
+}
+
+#[test]
+fn a_loop_that_a_call_keeps_going_is_run_for_long() {
+    let source = "void reach_error(void); _Bool __VERIFIER_nondet_bool(void);
+        int main(void) {
+            int sum = 0, step = 0;
+            while (__VERIFIER_nondet_bool()) sum += step++;
+            if (sum < 0) reach_error();
+        }";
+    prove(&object("sum.c", source, "-O0 -fwrapv"), "main", "true", "true").run().exits(1);
+}
+
+#[test]
+fn a_changed_rounding_mode_is_followed() {
+    let source = "double third(long mode, long n) {
+            double x = 1;
+            asm volatile(\"fsrm %0,%0\" : \"+r\"(mode));
+            for (long i = 0; i < n; i++) asm volatile(\"\");
+            asm volatile(\"fdiv.d %0,%0,%1\" : \"+f\"(x) : \"f\"(3.0));
+            asm volatile(\"fsrm %0\" : : \"r\"(mode));
+            return x;
+        }";
+    let program = object("third.c", source, "");
+    let ask = |requires| prove(&program, "third", requires, "result == 1.0 / 3.0").run();
+    ask("0 <= mode && mode <= 2").success();
+    ask("0 <= mode && mode <= 3").exits(1).prints("mode = 0x3");
+    ask("mode == 5").exits(1).prints("traps");
+}
+
+#[test]
+fn some_outside_functions_keep_to_no_contract() {
+    let source = "#include <setjmp.h>
+        int fesetround(int); void *malloc(unsigned long), *realloc(void *, unsigned long);
+        jmp_buf back;
+        long jumped(void) { volatile long n = 0; if (setjmp(back)) return n; n = 1; longjmp(back, 1); }
+        long rounded(void) { volatile double one = 1; fesetround(3); return one / 3 > 1.0 / 3; }
+        long moved(void) { volatile char *p = malloc(1); if (p && realloc((void *)p, 999)) *p = 0; return 0; }";
+    let program = object("irregular.c", source, "");
+    for (function, reason) in
+        [("jumped", "return twice"), ("rounded", "rounding mode"), ("moved", "free a block")]
+    {
+        prove(&program, function, "true", "result == 0").run().exits(3).prints(reason);
+    }
+}

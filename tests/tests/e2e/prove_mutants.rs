@@ -7,7 +7,7 @@ use strata_tests::{Guest, tool};
 
 /// The body of `long f(long a, long b)`, a precondition and a postcondition, with spaces between
 /// tokens. `ROUND` bounds a run under QEMU.
-const ORIGINALS: [[&str; 3]; 8] = [
+const ORIGINALS: &[[&str; 3]] = &[
     [
         "long s = 0; for (long i= 0 ; (i) < a; i++) { ROUND s = s + 2 ; } return s;",
         "a >= 0",
@@ -44,6 +44,36 @@ const ORIGINALS: [[&str; 3]; 8] = [
         "result == (a & 7)",
     ],
     ["int m = a < b ? a : b ; return ( m & 7 ) + ( b > 0 );", "1", "result >= 0 && result <= 8"],
+    [
+        "for (long i= 0 ; (i) < (a&15); i++) { ROUND cells[ i ] = b + 0 ; } return 0;",
+        "a >= 0 && a <= 8",
+        "forall(k, 0, a, cells[k] == b)",
+    ],
+    [
+        "cells[ a &7] = b ; cells[ 8 ] = 1 ; return 0;",
+        "1",
+        "exists(k, 0, 8, cells[k] == b) && forall(k, 9, 64, cells[k] == 0)",
+    ],
+    [
+        "long s = 0 ; for (long i= 0 ; (i) < a ; i++) for (long j= 0 ; j < 2 ; j++) { ROUND s = s + 1 ; } assert( s >= a ); return s;",
+        "a >= 0 && a < 9999",
+        "result == 2 * a",
+    ],
+    [
+        "long volatile *volatile *p = malloc(8); if (!p) return b; if (!(*p = calloc(8, 8))) return b; (*p)[a& 7 ] = b ; return (*p)[a& 7 ] + (*p)[(a+ 1 )&7];",
+        "1",
+        "result == b",
+    ],
+    [
+        "long n = 0 ; while ( n < 7 && __VERIFIER_nondet_long() > 0 ) { ROUND n = n + 1 ; } if ( n > 7 ) reach_error(); return n;",
+        "1",
+        "result >= 0 && result < 8",
+    ],
+    [
+        "long old = ( a & 1 ) + 1 ; volatile double x = 1; SWAP_ROUNDING(old); x = x / 3; SWAP_ROUNDING(old); return x > 1.0/3;",
+        "1",
+        "result == 0",
+    ],
 ];
 const ALTERNATIVES: [&[&str]; 5] = [
     &["<", "<=", ">", ">=", "!="],
@@ -61,7 +91,14 @@ const PRELUDE: &str = "
 #include <stdlib.h>
 #include <string.h>
 volatile long cells[64];
+#define SWAP_ROUNDING(mode) __asm__ volatile(\"fsrm %0,%0\" : \"+r\"(mode) : : \"memory\")
+__attribute__((noipa)) long __VERIFIER_nondet_long(void) { return rand() % 8; }
 #ifdef CHECKING
+#define reach_error() (has_failed = 1)
+#define assert(holds) (has_failed |= !(holds))
+#define forall(k, low, high, holds) ({ int all = 1; for (long k = low; k < high; k++) all &= (holds); all; })
+#define exists(k, low, high, holds) !forall(k, low, high, !(holds))
+static int has_failed;
 static long fuel;
 static jmp_buf out_of_fuel;
 #define ROUND if (--fuel < 0) longjmp(out_of_fuel, 1);
@@ -71,13 +108,15 @@ static const long inputs[] = {LONG_MIN, -9, -1, 0, 1, 2, 3, 5, 7, 8, 9, 40, 98, 
     for (volatile int n = 0; n < 15 * 15; n++) { \\
         long a = inputs[n / 15], b = inputs[n % 15]; \\
         for (int i = 0; i < 64; i++) cells[i] = 0; \\
-        fuel = 5000; \\
+        fuel = 5000, has_failed = 0; \\
         if (!(requires)) continue; \\
         if (setjmp(out_of_fuel)) { if (must_end) puts(#f); continue; } \\
         long result = f(a, b); \\
-        if (!(ensures)) puts(#f); \\
+        if (has_failed || !(ensures)) puts(#f); \\
     }
 #else
+#include <assert.h>
+__attribute__((noipa)) void reach_error(void) { abort(); }
 #define ROUND __asm__ volatile(\"\");
 #define CHECK(...)
 #endif
@@ -106,7 +145,7 @@ fn no_safe_mutant_is_contradicted_by_a_run() {
     let mut random = fastrand::Rng::with_seed(seed);
     let (mut source, mut checks, mut tasks) = (PRELUDE.to_owned(), String::new(), Vec::new());
     for [body, requires, ensures] in
-        ORIGINALS.into_iter().cycle().take(MUTANTS_EACH * ORIGINALS.len())
+        ORIGINALS.iter().copied().cycle().take(MUTANTS_EACH * ORIGINALS.len())
     {
         let function = format!("mutant{}", tasks.len());
         let body = mutate(body, &mut random).replace("SELF", &function);

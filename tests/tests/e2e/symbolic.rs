@@ -139,3 +139,33 @@ fn loops_and_recursion_fold_into_rounds() {
         .prints("i' = i + 1");
     call(&program, "depth", "7", "fold").prints("8 calls deep").prints("a0' = a0 - 1");
 }
+
+#[test]
+fn a_proof_from_a_stop_has_the_live_heap() {
+    let source = "#include <stdlib.h>
+        struct node { struct node *next; long value; };
+        long total(struct node *node) { return node ? node->value + total(node->next) : 0; }
+        int main(void) {
+            struct node *list = 0;
+            for (long value = 1; value <= 4; value++) {
+                struct node *node = malloc(sizeof *node);
+                *node = (struct node){list, value};
+                list = node;
+            }
+            return total(list);
+        }";
+    let program = Guest::linux(Guest::text("list.c", source)).flags("-O0").build();
+    // The second call returns to the same address as the deeper ones.
+    let ask = |commands: &str| {
+        let script = format!(
+            "break total; continue; continue; delete; symbolize node->next->value x; {commands}"
+        );
+        debug(&program, &script).args(["--timeout", "600"]).run()
+    };
+    ask("prove result == x + 4 && node->next->value == x")
+        .prints("SAFE\nproperty: total, from tick");
+    ask("prove result == 0 || result == 1 || result == x + 1").prints("UNSAFE");
+    ask("prove result != 99; counterexample; finish")
+        .prints("UNSAFE\nx = 0x5f")
+        .prints("returned 99");
+}

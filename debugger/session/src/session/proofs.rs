@@ -2,6 +2,7 @@
 
 use super::{Lent, Session};
 use crate::modes::value_of;
+use crate::scope::FrameScope;
 use crate::strata::{CoreMl, Trees};
 use strata_algebraic::{Midway, Reading, Request};
 use strata_base::Control;
@@ -72,7 +73,7 @@ impl Session {
             ..Question::default()
         };
         let subject = self.subject_of_proof()?;
-        let request = Request { midway: self.midway(), ..request(&subject, &question)? };
+        let request = self.with_midway(request(&subject, &question)?, control)?;
         let mut answer = Answer::of(request, subject, control)?;
         if let (Some(midway), Some(found), Some(symbolic)) =
             (&answer.request.midway, answer.counterexample(), &self.modes.symbolic)
@@ -119,8 +120,8 @@ impl Session {
         let requires = self.buffers_given();
         let question =
             Question { ensures: "terminates".to_owned(), requires, ..Question::default() };
-        let mut request =
-            Request { midway: self.midway(), ..request(&self.subject_of_proof()?, &question)? };
+        let subject = self.subject_of_proof()?;
+        let mut request = self.with_midway(request(&subject, &question)?, control)?;
         if request.midway.is_some() {
             request.requires = None;
         }
@@ -174,25 +175,42 @@ impl Session {
         given.filter_map(valid).reduce(|all, next| format!("{all} && {next}"))
     }
 
-    /// The present path as the start of a proof, if the run is one call and has symbols.
-    pub(super) fn midway(&self) -> Option<Midway> {
-        let (machine, layout) = (&self.modes.symbolic.as_ref()?.machine, self.call.clone()?);
+    /// Makes the present path the start of a proof, if it has symbols.
+    fn with_midway(&mut self, mut request: Request, control: &Control) -> Result<Request, Error> {
+        let machine = self.modes.symbolic.as_ref().map(|symbolic| &symbolic.machine);
+        let Some(machine) = machine.filter(|machine| !machine.symbols().is_empty()) else {
+            return Ok(request);
+        };
         let symbols: Vec<Term> =
             machine.symbols().iter().flat_map(|(_, parts)| parts.clone()).collect();
         let own =
             machine.symbols().iter().map(|(name, parts)| (name.clone(), value_of(name, parts)));
+        let (path, mut names): (_, Vec<_>) = (machine.path().clone(), own.collect());
+        let Some(layout) = self.call.clone() else {
+            let unknown = || Error::refused("it is not known where this call returns to");
+            let way_out = self.travel(control).1.way_out(0).ok_or_else(unknown)?;
+            names.extend(self.scalars_in_frame());
+            request.program = self.code.program().clone();
+            let midway = Midway::in_process(&request, &path, way_out.address, way_out.least_stack)
+                .map_err(Error::part)?;
+            return Ok(Request { midway: Some(Midway { symbols, names, ..midway }), ..request });
+        };
         let parameters = layout.signature.parameters.iter().zip(self.arguments_at_entry());
-        let names = own
-            .chain(parameters.map(|(parameter, value)| {
-                (parameter.name.clone(), Value::new(parameter.ty.clone(), value))
-            }))
-            .collect();
-        (!symbols.is_empty()).then(|| Midway {
-            path: machine.path().clone(),
-            layout,
-            symbols,
-            names,
-        })
+        names.extend(
+            parameters.map(|(own, value)| (own.name.clone(), Value::new(own.ty.clone(), value))),
+        );
+        Ok(Request { midway: Some(Midway { path, layout, symbols, names }), ..request })
+    }
+
+    /// The innermost frame's numbers and pointers, as they are now.
+    fn scalars_in_frame(&mut self) -> Vec<(String, Value)> {
+        let scope = &mut FrameScope::new(&self.code, self.modes.active());
+        let scalars = scope.variables().into_iter().filter(|variable| variable.ty.is_scalar());
+        let read = |variable: strata_program::Variable| {
+            let bits = scope.value_of(&variable).bits(scope).ok()?;
+            Some((variable.name, Value::new(variable.ty, bits)))
+        };
+        scalars.filter_map(read).collect()
     }
 
     /// What the called function was given, with any symbol that was put in its place at the start.

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use strata_isa::{Hart, Model, Slot, SlotInfo, SlotKind};
 use strata_program::Segment;
-use strata_symbolic::{Storage, apply, arbitrary, successors};
+use strata_symbolic::{Storage, Unfollowable, apply, arbitrary, successors};
 use strata_term::Term;
 
 pub(crate) fn slot_of(model: &Model, register: Register) -> Option<Slot> {
@@ -91,9 +91,6 @@ pub(crate) struct Walker<'a> {
     pub entry_stack_pointer: Term,
     /// The parts of the stack that pointers may reach, which are not cells.
     pub exposed: Vec<Range<i64>>,
-    /// Whether a load from a known address in the image gives what the file has there. Whoever sets
-    /// this must show that nothing stores to the image.
-    pub reads_image: bool,
 }
 
 impl<'a> Walker<'a> {
@@ -102,15 +99,7 @@ impl<'a> Walker<'a> {
     pub fn new(model: &'a Model, image: &'a [Segment], hart: Hart) -> Self {
         let slots = Register::all().map(|register| slot_of(model, register)).collect();
         let entry_stack_pointer = Term::symbol("$sp", model.xlen());
-        Self {
-            model,
-            image,
-            hart,
-            slots,
-            entry_stack_pointer,
-            exposed: Vec::new(),
-            reads_image: false,
-        }
+        Self { model, image, hart, slots, entry_stack_pointer, exposed: Vec::new() }
     }
 
     /// The integer and float registers that the model has, but for `zero`.
@@ -172,33 +161,23 @@ impl<'a> Walker<'a> {
     }
 
     /// Runs one instruction, and gives each place that it can go to with its condition.
-    /// An error says why it cannot be followed.
-    pub fn step(&self, state: &mut State, pc: u64) -> Result<Vec<(Term, Term)>, String> {
+
+    pub fn step(&self, state: &mut State, pc: u64) -> Result<Vec<(Term, Term)>, Unfollowable> {
         let is_code = |segment: &&Segment| segment.executable;
         let byte = |at| self.image.iter().filter(is_code).find_map(|code| code.byte(at));
         let bytes: Vec<u8> = (0..4).map_while(|index| byte(pc.wrapping_add(index))).collect();
         let word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
-        let summary = self.model.summarise(&self.hart, word).map_err(|why| why.to_string())?;
+        let summary = self.model.summarise(&self.hart, word)?;
         if bytes.len() < summary.length.into() {
-            return Err("there is no code there".to_owned());
+            return Err(Unfollowable::NoCode);
         } else if summary.uses_vectors(self.model) {
-            return Err("it uses a vector register".to_owned());
+            return Err(Unfollowable::UsesVectors);
         } else if summary.accesses.iter().any(|access| access.condition != Term::TRUE) {
-            return Err("its access to memory may not happen".to_owned());
+            return Err(Unfollowable::ConditionalAccess);
         }
         let effect = apply(self.model, &summary, pc, &mut Stepping { walker: self, state });
         state.guard = state.guard.and(effect.guard);
         Ok(successors(effect.next_pc))
-    }
-
-    fn constant_at(&self, address: Term, bytes: u32) -> Option<Term> {
-        let start = address.as_u64().filter(|_| self.reads_image)?;
-        let byte = |index| {
-            let mut readable = self.image.iter().filter(|segment| segment.readable);
-            let byte = readable.find_map(|segment| segment.byte(start.wrapping_add(index)))?;
-            Some(Term::constant(8, byte.into()))
-        };
-        Some(Term::from_bytes(&(0..bytes.into()).map(byte).collect::<Option<Vec<_>>>()?))
     }
 
     fn cell(&self, address: Term, bytes: u32) -> Option<Range<i64>> {
@@ -225,8 +204,6 @@ impl Storage for Stepping<'_> {
     fn load(&mut self, address: Term, bytes: u32, _: Term) -> Term {
         if let Some(cell) = self.walker.cell(address, bytes) {
             return self.state.cells.load(cell.start, bytes);
-        } else if let Some(constant) = self.walker.constant_at(address, bytes) {
-            return constant;
         }
         self.state.accesses.push(Access { address, bytes, stored: None });
         self.state.memory.read(address, bytes)

@@ -10,7 +10,7 @@ use strata_isa::{Model, Slot};
 use strata_program::Argument;
 use strata_property::Goal;
 use strata_smt::{GaveUp, Solver};
-use strata_symbolic::{arbitrary, buffer_contents};
+use strata_symbolic::{Unreadable, arbitrary, buffer_contents};
 use strata_term::{Op, Term};
 
 pub(super) enum Judged {
@@ -50,7 +50,7 @@ impl State for Returned<'_> {
         }
     }
 
-    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, String> {
+    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, Unreadable> {
         Ok(self.memory.read(address, size))
     }
 }
@@ -121,7 +121,7 @@ fn prove(
     let verdict = strata_algebraic::prove(&request, control).map_err(refusal)?.verdict;
     let found = match (verdict, validate::prove(candidate, &sketch.model, control)) {
         (Verdict::Unknown(open), _) => return Ok(Judged::Unknown(open.reasons)),
-        (_, Err(why)) => return Ok(Judged::Unknown(vec![why])),
+        (_, Err(why)) => return Ok(Judged::Unknown(vec![why.to_string()])),
         (Verdict::Safe(proof), _) => return Ok(Judged::Right(proof.assumptions)),
         (Verdict::Unsafe(found), _) => found,
     };

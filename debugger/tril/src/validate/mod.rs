@@ -1,6 +1,6 @@
 //! Translation validation: four checks of TRIL against the code that was compiled from it.
 //!
-//! `trace` runs both, `structure` and `simulate` state `claims` whose truth is the proof, and `reach`
+//! `trace` runs both, `structure` and `simulate` state `claims` for the prover, and `reach`
 //! explores paths. Only a proof gives SAFE, and only a run gives UNSAFE: a claim that fails is
 //! handed to the exploration, to find an input that gets there.
 
@@ -16,14 +16,14 @@ use crate::check::refusal;
 use crate::check::walk::Walker;
 use crate::check::{counted, paths};
 use crate::{Compiled, Finding, FunctionId, Type};
-use claims::{Aspect, Claim, Doubt};
+use claims::{Aspect, Claims, Doubt};
 use reach::{Coverage, Exploration};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use strata_base::{Control, Diagnostic, Undecided, Verdict};
-use strata_isa::Model;
+use strata_base::{Control, Diagnostic, Interruption, Undecided, Verdict};
+use strata_isa::{Model, SailError};
 use strata_program::Program;
-use strata_smt::{Sampler, Solver};
+use strata_smt::{GaveUp, Sampler, Solver};
 use strata_term::Term;
 use trace::{Traced, Tracer, Trial};
 
@@ -41,38 +41,51 @@ pub struct Validation {
     pub divergence: Option<Divergence>,
 }
 
-/// The claims of every function, or why they cannot be stated.
+/// What stands in the way of a proof.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Obstacle {
+    #[error(transparent)]
+    Model(#[from] SailError),
+    #[error("{0}")]
+    ImpossibleMap(String),
+    #[error(transparent)]
+    Interrupted(#[from] Interruption),
+    #[error("at {place}, it cannot be shown that {what}{}", .gave_up.as_ref().map(|why| format!(" ({why})")).unwrap_or_default())]
+    Unproved { place: String, what: String, gave_up: Option<GaveUp> },
+}
+
+impl Obstacle {
+    fn of_doubt(doubt: &Doubt, compiled: &Compiled) -> Self {
+        let (site, agreement) = doubt.about;
+        Self::Unproved {
+            place: site.describe(&compiled.unit),
+            what: agreement.label.what.clone(),
+            gave_up: doubt.state.as_ref().err().cloned(),
+        }
+    }
+}
+
+/// The claims of every function.
 fn state_claims(
     compiled: &Compiled,
     program: &Program,
     model: &Model,
     control: &Control,
-) -> Result<Vec<Claim>, String> {
-    let hart = model.reset(compiled.routines[0].code.start).map_err(|error| error.to_string())?;
-    let (mut walker, mut all) = (Walker::new(model, &program.segments, hart), Vec::new());
+) -> Result<Claims, Obstacle> {
+    let hart = model.reset(compiled.routines[0].code.start)?;
+    let (mut walker, mut steps) = (Walker::new(model, &program.segments, hart), Vec::new());
     for id in compiled.unit.function_ids() {
-        structure::flaw(compiled, id).map_or(Ok(()), Err)?;
-        all.extend(
-            simulate::claims(compiled, id, &mut walker, control).map_err(|why| why.to_string())?,
-        );
+        structure::flaw(compiled, id).map_or(Ok(()), |flaw| Err(Obstacle::ImpossibleMap(flaw)))?;
+        steps.extend(simulate::claims(compiled, id, &mut walker, control)?);
     }
-    Ok(all)
+    Ok(Claims { steps })
 }
 
-fn explain(doubt: &Doubt, compiled: &Compiled) -> String {
-    let why = doubt.gave_up.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
-    format!(
-        "at {}, it cannot be shown that {}{why}",
-        doubt.claim.place(&compiled.unit),
-        doubt.pair.what
-    )
-}
-
-/// The proof alone. An error says what stands in its way.
-pub(crate) fn prove(compiled: &Compiled, model: &Model, control: &Control) -> Result<(), String> {
+/// The proof alone.
+pub(crate) fn prove(compiled: &Compiled, model: &Model, control: &Control) -> Result<(), Obstacle> {
     let claims = state_claims(compiled, &compiled.program(), model, control)?;
-    let doubts = claims::doubts(&claims, &mut Solver::new(control), 1);
-    doubts.first().map_or(Ok(()), |doubt| Err(explain(doubt, compiled)))
+    let doubts = claims.doubts(&mut Solver::new(control), 1);
+    doubts.first().map_or(Ok(()), |doubt| Err(Obstacle::of_doubt(doubt, compiled)))
 }
 
 /// What the runs have shown so far.
@@ -190,11 +203,14 @@ pub fn validate(
     control.report("proving", 0, None);
     let mut solver = Solver::new(control);
     let stated = state_claims(compiled, &program, model, control);
-    let claims = stated.as_deref().unwrap_or_default();
-    let doubts = claims::doubts(claims, &mut solver, MOST_DOUBTS);
+    let none = Claims { steps: Vec::new() };
+    let claims = stated.as_ref().unwrap_or(&none);
+    let doubts = claims.doubts(&mut solver, MOST_DOUBTS);
     let is_proved = stated.is_ok() && doubts.is_empty() && runs.divergence.is_none();
-    let certificate =
-        (is_proved && wants_certificate).then(|| claims::certify(claims, unit, &mut solver));
+    let certificate = (is_proved && wants_certificate).then(|| {
+        let title = format!("The code of {} simulates its TRIL", unit.name());
+        claims.certificate(&title, |site| site.describe(unit), &mut solver)
+    });
 
     control.report("exploring", 0, None);
     let suspects = if runs.divergence.is_none() { &doubts[..] } else { &[] };
@@ -249,10 +265,12 @@ pub fn validate(
         finding.say("results", results);
     }
     let obstacle = |doubt: Option<&Doubt>| {
-        stated.as_ref().err().cloned().or_else(|| Some(explain(doubt?, compiled)))
+        let unproved = || Some(Obstacle::of_doubt(doubt?, compiled).to_string());
+        stated.as_ref().err().map(ToString::to_string).or_else(unproved)
     };
-    let structural = obstacle(doubts.iter().find(|doubt| doubt.pair.aspect == Aspect::Structure))
-        .or_else(|| (doubts.len() == MOST_DOUBTS).then(|| "not checked to the end".to_owned()));
+    let structural =
+        obstacle(doubts.iter().find(|doubt| doubt.about.1.label.aspect == Aspect::Structure))
+            .or_else(|| (doubts.len() == MOST_DOUBTS).then(|| "not checked to the end".to_owned()));
     finding.say("structure", structural.unwrap_or_else(|| structure::summary(compiled)));
     let (summary, dead, unreached) = coverage.report(unit, &unit.called_from(entries));
     finding.say("exploration", summary);
@@ -260,7 +278,7 @@ pub fn validate(
     finding.list("unreached", unreached);
     let proved = format!(
         "the code simulates the TRIL for all inputs and any number of iterations ({})",
-        counted(claims.len(), "obligation")
+        counted(claims.steps.len(), "obligation")
     );
     let refuted = || runs.divergence.as_ref().map(|_| "a run differs".to_owned());
     finding.say(

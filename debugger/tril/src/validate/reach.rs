@@ -290,13 +290,15 @@ impl<'a> Exploration<'a> {
             coverage.note(interpreter, function, event);
             let top = interpreter.top();
             for (doubt, tries) in doubts.iter_mut().filter(|(_, tries)| *tries > 0) {
-                if top.function == doubt.claim.function && top.next_node() == doubt.claim.node {
+                let (site, agreement) = doubt.about;
+                if top.function == site.function && top.next_node() == site.node {
                     *tries -= 1;
-                    let operands = doubt.claim.operands.iter();
+                    let operands = site.operands.iter();
                     let values: TermMap<Term> = operands
                         .map(|&(symbol, node)| (symbol, top.values[node.index()]))
                         .collect();
-                    let broken = doubt.pair.broken().substitute(|part| values.get(&part).copied());
+                    let broken =
+                        agreement.is_broken().substitute(|part| values.get(&part).copied());
                     suspicions.push([conditions, &[broken]].concat());
                 }
             }

@@ -1,4 +1,4 @@
-//! The proof that code simulates its TRIL, for every input and any number of iterations.
+//! The steps by which code simulates its TRIL, for every input and any number of iterations.
 //!
 //! The invariant at the start of a block is what the compiler's map claims: the pc is at the block's
 //! address, the frame is made, each live symbol is in its home, and each of the caller's registers
@@ -9,7 +9,7 @@
 //! claim is small. A call is taken to keep the psABI, which is what each callee's own returns must
 //! show, so recursion needs nothing more. The map only proposes: a wrong one makes a claim false.
 
-use super::claims::{Aspect, Claim, Pair};
+use super::claims::{Aspect, Claim, Label, Site};
 use crate::back::{Passed, SLOT_BYTES, passing};
 use crate::check::walk::{Access, State, Walker};
 use crate::flow::Liveness;
@@ -19,8 +19,9 @@ use crate::{
     Routine, SymbolId, Type, semantics,
 };
 use Aspect::{Structure, Value};
+use strata_algebraic::simulation::Agreement;
 use strata_base::{Control, Interruption};
-use strata_symbolic::arbitrary;
+use strata_symbolic::{Unfollowable, arbitrary};
 use strata_term::Term;
 
 /// The code cannot be followed any further, and a false claim says why.
@@ -88,15 +89,15 @@ pub(super) fn claims(
         }
         is_stuck = is_stuck || simulation.block(block).is_err();
     }
-    simulation.claims.retain(|claim| !claim.pairs.is_empty());
+    simulation.claims.retain(|claim| !claim.agreements.is_empty());
     Ok(simulation.claims)
 }
 
 impl Simulation<'_> {
     fn begin(&mut self, block: BlockId, node: Option<NodeId>) {
         self.state.memory = Term::memory(&format!("$memory {}", self.claims.len()));
-        let (pairs, operands) = Default::default();
-        self.claims.push(Claim { function: self.id, block, node, pairs, operands });
+        let place = Site { function: self.id, block, node, operands: Vec::new() };
+        self.claims.push(Claim { place, agreements: Vec::new() });
     }
 
     fn claim(&mut self) -> &mut Claim {
@@ -106,7 +107,11 @@ impl Simulation<'_> {
     fn require(&mut self, aspect: Aspect, code: Term, tril: Term, what: impl FnOnce() -> String) {
         let what = if code == tril { String::new() } else { what() };
         let code = code.resize(tril.width(), false);
-        self.claim().pairs.push(Pair { aspect, what, code, tril });
+        self.claim().agreements.push(Agreement {
+            label: Label { aspect, what },
+            code,
+            source: tril,
+        });
     }
 
     fn insist(&mut self, holds: bool, what: impl FnOnce() -> String) -> Result<(), Stuck> {
@@ -209,7 +214,7 @@ impl Simulation<'_> {
             let pc = to.as_u64().unwrap_or_default();
             let stepped = match steps_left.checked_sub(1) {
                 Some(_) => self.walker.step(&mut state, pc),
-                None => Err("it has too many paths".to_owned()),
+                None => Err(Unfollowable::TooManyPaths),
             };
             steps_left = steps_left.saturating_sub(1);
             let offset = pc - self.routine.code.start;
@@ -217,7 +222,7 @@ impl Simulation<'_> {
             self.insist(why.is_none(), || {
                 format!(
                     "the instruction at +{offset:02x} can be followed ({})",
-                    why.map_or("", |why| why)
+                    why.map(ToString::to_string).unwrap_or_default()
                 )
             })?;
             for (taken, to) in stepped.unwrap_or_default() {
@@ -372,7 +377,7 @@ impl Simulation<'_> {
         self.begin(block, Some(id));
         let children: Vec<Term> =
             node.children.iter().map(|child| self.values[child.index()]).collect();
-        self.claim().operands =
+        self.claim().place.operands =
             children.iter().copied().zip(node.children.iter().copied()).collect();
         for &child in &node.children {
             self.require_place(child);

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use strata_algebraic::Caller;
 use strata_base::{Control, Diagnostic};
 use strata_isa::{Model, Slot};
-use strata_machine::{Machine, Memory, PAGE_SIZE, Permissions, Region, Stop, Tick, Triggers};
+use strata_machine::{Halt, Machine, Memory, PAGE_SIZE, Permissions, Region, Stop, Tick, Triggers};
 use strata_platform::CallLayout;
 use strata_program::{Argument, Program};
 use strata_smt::Sampler;
@@ -44,7 +44,7 @@ pub struct Divergence {
     pub node: Option<NodeId>,
     /// When the node's instructions began.
     pub tick: Tick,
-    pub(super) what: String,
+    pub(super) what: Mismatch,
     /// What came of it.
     pub(super) results: Option<String>,
 }
@@ -129,8 +129,24 @@ pub(super) struct Tracer<'a> {
     control: &'a Control,
 }
 
-/// An error says how the code differs.
-type Compared = Result<(), String>;
+/// How the code differs from the TRIL.
+#[derive(Clone, Debug, thiserror::Error)]
+pub(super) enum Mismatch {
+    #[error("the instruction at {place} traps: {halt}")]
+    Traps { place: String, halt: Halt },
+    #[error("the code goes to {code}, and the TRIL to {tril}")]
+    Jump { code: String, tril: String },
+    #[error("{name} is {value}, so {place} should hold {wanted}, but it holds {held}")]
+    Value { name: String, value: String, place: Place, wanted: String, held: String },
+    #[error("the TRIL stores {value:#x} at {address:#x}, where the code leaves {held:#x}")]
+    Store { address: u64, value: u64, held: u64 },
+    #[error("the caller left {left:#x} in {register}, and gets {held:#x} back")]
+    SavedRegister { register: Register, left: u64, held: u64 },
+    #[error("the TRIL leaves {wanted:#x} at {address:#x}, and the code {held:#x}")]
+    Memory { address: u64, wanted: u8, held: u8 },
+}
+
+type Compared = Result<(), Mismatch>;
 
 impl<'a> Tracer<'a> {
     pub fn new(
@@ -258,7 +274,7 @@ impl<'a> Tracer<'a> {
                 machine.run_to(machine.tick().next(), &Triggers::default(), self.control)
                 && machine.pc() == pc
             {
-                return Err(format!("the instruction at {} traps: {halt}", self.address(pc)));
+                return Err(Mismatch::Traps { place: self.address(pc), halt });
             }
             last = Some(pc);
         }
@@ -269,11 +285,7 @@ impl<'a> Tracer<'a> {
         self.advance(end)?;
         match self.caller.machine.pc() {
             pc if pc == target => Ok(()),
-            pc => Err(format!(
-                "the code goes to {}, and the TRIL to {}",
-                self.address(pc),
-                self.address(target)
-            )),
+            pc => Err(Mismatch::Jump { code: self.address(pc), tril: self.address(target) }),
         }
     }
 
@@ -298,11 +310,7 @@ impl<'a> Tracer<'a> {
         }
         let [held, wanted] = [held, wanted]
             .map(|bits| bits.map_or("nothing".to_owned(), |bits| format!("{bits:#x}")));
-        Err(format!(
-            "{} is {}, so {place} should hold {wanted}, but it holds {held}",
-            name(),
-            ty.show(value)
-        ))
+        Err(Mismatch::Value { name: name(), value: ty.show(value), place, wanted, held })
     }
 
     fn symbol_is_home(&self, interpreter: &Interpreter, symbol: SymbolId) -> Compared {
@@ -317,9 +325,9 @@ impl<'a> Tracer<'a> {
         let is_last = all.iter().rfind(|store| store.0 == address) == Some(&(address, value));
         let held = self.caller.machine.memory().peek_value(address, value.width() / 8).ok();
         match held.zip(value.as_u64()) {
-            Some((held, value)) if is_last && held != value => Err(format!(
-                "the TRIL stores {value:#x} at {address:#x}, where the code leaves {held:#x}"
-            )),
+            Some((held, value)) if is_last && held != value => {
+                Err(Mismatch::Store { address, value, held })
+            }
             _ => Ok(()),
         }
     }
@@ -337,14 +345,13 @@ impl<'a> Tracer<'a> {
     }
 
     /// Gives when the node of the call began.
-    fn epilogue(&mut self, end: u64) -> Result<Tick, String> {
+    fn epilogue(&mut self, end: u64) -> Result<Tick, Mismatch> {
         self.advance(end)?;
         let (since, kept) = self.calls.pop().unwrap_or_default();
         match kept.into_iter().find(|&(register, value)| self.get(register) != value) {
-            Some((register, value)) => Err(format!(
-                "the caller left {value:#x} in {register}, and gets {:#x} back",
-                self.get(register)
-            )),
+            Some((register, left)) => {
+                Err(Mismatch::SavedRegister { register, left, held: self.get(register) })
+            }
             None => Ok(since),
         }
     }
@@ -450,9 +457,7 @@ impl<'a> Tracer<'a> {
                 && let Some(index) = (0..wanted.len()).find(|&index| page[index] != wanted[index])
             {
                 let (address, wanted, held) = (start + index as u64, wanted[index], page[index]);
-                return Err(format!(
-                    "the TRIL leaves {wanted:#x} at {address:#x}, and the code {held:#x}"
-                ));
+                return Err(Mismatch::Memory { address, wanted, held });
             }
         }
         Ok(())

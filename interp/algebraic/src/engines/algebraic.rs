@@ -4,14 +4,15 @@ use super::{Findings, LARGEST_TRIED, empty_certificate, proof, small_solutions, 
 use crate::engines::TURN;
 use crate::horn::{Clauses, Types, Violation};
 use crate::infer::rank::{Unranked, rank};
-use crate::infer::{Effort, Gap, Inference, gaps, minimise};
-use crate::lift::lift;
+use crate::infer::{Effort, Inference, gaps, minimise};
+use crate::lift::{LiftError, lift};
 use crate::listing::Typing;
 use crate::ml::{Block, Ml};
+use crate::obligation::Gap;
 use crate::replay::{Replayed, replay};
 use crate::sample::{self, Samples};
 use crate::task::Task;
-use crate::{Counterexample, Failure, Request, Verdict};
+use crate::{Counterexample, Failure, Request, Verdict, advice};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -96,7 +97,8 @@ impl<'a> Algebraic<'a> {
 
     /// Whether longer turns might bring a verdict.
     pub fn was_hurried(&self) -> bool {
-        !self.ml.is_loop_free() && self.spent.len() < Effort::ALL.len() || self.spent.is_empty()
+        !self.ml.is_loop_free() && Effort::ALL.iter().any(|effort| !self.spent.contains(effort))
+            || self.spent.is_empty()
     }
 
     pub fn run(
@@ -107,7 +109,11 @@ impl<'a> Algebraic<'a> {
     ) -> Option<Verdict> {
         // What the plainest effort has no time for, a richer one has less.
         let waits = self.ml.is_loop_free() || self.typing.types.is_empty();
-        if self.spent.contains(&effort) || waits && effort > Effort::Plain {
+        // Equalities alone are only a short cut for a slow plain effort, and bound no metric.
+        let is_slow = self.unfinished.contains_key(&Effort::Plain);
+        let is_covered =
+            effort == Effort::Equalities && (!is_slow || self.task.wants_termination());
+        if self.spent.contains(&effort) || is_covered || waits && effort > Effort::Plain {
             return None;
         }
         self.turn = turn;
@@ -131,6 +137,10 @@ impl<'a> Algebraic<'a> {
                     continue;
                 }
                 Ok(Outcome::Open(reason)) => findings.doubt(reason),
+                Err(GaveUp::Timeout) if findings.advice.is_none() => {
+                    let site = self.unfinished.get(&effort).map(|inference| inference.site);
+                    findings.advice = advice::after_timeout(self.task, &ml, site);
+                }
                 Ok(Outcome::Futile) | Err(GaveUp::Timeout | GaveUp::Cancelled) => {}
                 Err(reason) => findings.doubt(reason),
             }
@@ -162,11 +172,15 @@ impl<'a> Algebraic<'a> {
             return Ok(Outcome::Futile);
         };
         self.solver.set_query_limit(4 * self.turn);
+        let open = gaps(&clauses, &types, &violations, &mut self.solver);
+        if effort == Effort::Equalities && !open.is_empty() {
+            return Ok(Outcome::Futile);
+        }
         self.typing = Typing { types: types.clone(), ..Typing::default() };
         findings.notes = self.review_hints(&clauses, &types);
-        let open = gaps(&clauses, &types, &violations, &mut self.solver);
         if !open.is_empty() {
-            return Ok(self.learn_from(&clauses, &types, &open));
+            findings.advice = advice::for_gap(self.task, ml, &open[0]);
+            return Ok(self.learn_from(&clauses, &open));
         }
         if !self.task.promises_nothing() && self.never_returns(&clauses, &types) {
             return Ok(Outcome::Decided(vacuous()));
@@ -177,7 +191,11 @@ impl<'a> Algebraic<'a> {
                     violations.extend(ranking.violations);
                     self.typing.metrics = ranking.metrics;
                 }
-                Err(unranked) => return Ok(self.refute_termination(ml, unranked, effort)),
+                Err(unranked) => {
+                    findings.advice =
+                        Some(advice::for_cycle(self.task, &ml.blocks[unranked.block]));
+                    return Ok(self.refute_termination(ml, unranked, effort));
+                }
             }
         }
         let mut certificate = empty_certificate(self.task);
@@ -220,7 +238,7 @@ impl<'a> Algebraic<'a> {
             return Ok(None);
         };
         let is_needed =
-            |violation: &&Violation| effort > Effort::Plain && violation.stray.is_none();
+            |violation: &&Violation| effort != Effort::Plain && violation.stray.is_none();
         let needs: Vec<_> = violations.iter().filter(is_needed).cloned().collect();
         let types = inference.run(clauses, &needs, &mut self.solver);
         self.unfinished.extend(types.is_err().then_some((effort, inference)));
@@ -234,16 +252,12 @@ impl<'a> Algebraic<'a> {
         types
     }
 
-    fn learn_from(&mut self, clauses: &Clauses, types: &Types, gaps: &[Gap]) -> Outcome {
+    fn learn_from(&mut self, clauses: &Clauses, gaps: &[Gap<&Violation>]) -> Outcome {
         self.solver.set_query_limit(self.turn / 4);
         let mut suspects = Vec::new();
-        for Gap { violation, state } in gaps {
+        for Gap { question, state, .. } in gaps {
             let Ok(state) = state else { continue };
-            suspects.extend(small_solutions(
-                self.task,
-                &clauses.question(types, violation.at, Term::TRUE),
-                &mut self.solver,
-            ));
+            suspects.extend(small_solutions(self.task, question, &mut self.solver));
             suspects.extend(Some(state.clone()).filter(|state| {
                 clauses.ml.is_loop_free() || sample::magnitude(self.task, state) <= LARGEST_TRIED
             }));
@@ -258,7 +272,7 @@ impl<'a> Algebraic<'a> {
             return Outcome::Decided(Verdict::Unsafe(found));
         }
         let strayed = gaps.iter().find_map(|gap| {
-            let address = gap.state.as_ref().ok()?.value(gap.violation.stray?.0) as u64;
+            let address = gap.state.as_ref().ok()?.value(gap.about.stray?.0) as u64;
             let arena = clauses.ml.arenas.iter().find(|arena| arena.bytes.contains(&address))?;
             // Sharing the whole stack would put every loop counter out of sight.
             let bytes = if self.task.layout.stack.contains(&address) {
@@ -268,12 +282,12 @@ impl<'a> Algebraic<'a> {
             };
             (self.shared.len() < MOST_RELIFTS && !self.shared.contains(&bytes)).then_some(bytes)
         });
-        let are_all_strays = gaps.iter().all(|gap| gap.violation.stray.is_some());
+        let are_all_strays = gaps.iter().all(|gap| gap.about.stray.is_some());
         match strayed.filter(|_| are_all_strays) {
             Some(bytes) => Outcome::Share(bytes),
             None => Outcome::Open(format!(
                 "the inferred types do not show that {}",
-                gaps[0].violation.shows
+                gaps[0].about.shows
             )),
         }
     }
@@ -400,14 +414,14 @@ impl<'a> Algebraic<'a> {
 }
 
 /// Lifts and runs the program, until no run finds a computed access that reaches a cell.
-fn compile(
+pub(super) fn compile(
     task: &Task,
     typical: &Solution,
     shared: &mut Vec<Range<u64>>,
     control: &Control,
-) -> Result<(Ml, Samples), String> {
+) -> Result<(Ml, Samples), LiftError> {
     loop {
-        let ml = lift(task, typical, shared, control).map_err(|error| error.to_string())?;
+        let ml = lift(task, typical, shared, control)?;
         task.adopt_inputs(ml.blocks.iter().flat_map(Block::terms));
         let landmarks = sample::landmarks_of(task, &ml);
         let samples = sample::observe(task, &ml, &sample::inputs(task, typical, &landmarks));

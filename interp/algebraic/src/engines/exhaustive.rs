@@ -37,7 +37,8 @@ pub struct Exhaustive<'a> {
 impl<'a> Exhaustive<'a> {
     pub fn new(task: &'a Task, ml: &Ml, control: &Control) -> Option<Self> {
         let mut solver = Solver::new(control);
-        let range = |symbol| Some((symbol, range_of(symbol, task.requires, &mut solver)?));
+        let at_stake = task.requires.and(may_fail(task, ml));
+        let range = |symbol| Some((symbol, range_of(symbol, at_stake, &mut solver)?));
         let ranges: Vec<_> =
             deciding_inputs(task, ml)?.into_iter().map(range).collect::<Option<_>>()?;
         let count = ranges.iter().try_fold(1, |count, (_, range)| {
@@ -138,6 +139,19 @@ impl<'a> Exhaustive<'a> {
     }
 }
 
+/// An input for which this is false ends well before any loop. That leaves the inputs which the code itself
+/// lets through, whatever the calls give. With a postcondition every run counts, since one must return.
+fn may_fail(task: &Task, ml: &Ml) -> Term {
+    let first = &ml.blocks[0];
+    let has_checks =
+        ml.blocks.iter().any(|block| block.procedure != MAIN && !block.checks.is_empty());
+    let calls =
+        first.calls.iter().filter(|_| has_checks || task.wants_termination()).map(|call| call.when);
+    let loops = first.exits.iter().filter(|exit| exit.to.is_some()).map(|exit| exit.when);
+    let failures = first.checks.iter().map(|check| check.fails);
+    Term::any(calls.chain(loops).chain(failures)).or(Term::bool(!task.promises_nothing()))
+}
+
 fn length(range: &RangeInclusive<i64>) -> u64 {
     range.end().abs_diff(*range.start()) + 1
 }
@@ -158,7 +172,7 @@ fn deciding_inputs(task: &Task, ml: &Ml) -> Option<Vec<Term>> {
     (!has_calls && open.iter().all(|symbol| inputs.contains(symbol))).then_some(open)
 }
 
-/// Signed bounds that the precondition implies, if they are near zero.
+/// Signed bounds that a condition implies, if they are near zero.
 fn range_of(symbol: Term, requires: Term, solver: &mut Solver) -> Option<RangeInclusive<i64>> {
     let mut greatest = |value: Term| {
         let mut is_bound = |bound: i64| {

@@ -1,5 +1,6 @@
 //! Looking for bugs millions of rounds deep, by running ever larger inputs as compiled code.
 
+use crate::ml::Ml;
 use crate::replay::{Replayed, replay};
 use crate::task::Task;
 use crate::{Counterexample, sample};
@@ -12,6 +13,8 @@ use strata_term::Term;
 /// The sizes of input, as powers of two. The concolic search tries those below.
 const POWERS: RangeInclusive<u32> = 23..=32;
 const INSTRUCTIONS_PER_UNIT: u64 = 100;
+/// How often a call that may return anything says to go on. A sum of counters wraps soon after 2¹⁶.
+const REPEATED: [u64; 3] = [70, 1100, 70_000];
 
 pub struct LongRuns<'a> {
     task: &'a Task,
@@ -20,7 +23,8 @@ pub struct LongRuns<'a> {
 }
 
 impl<'a> LongRuns<'a> {
-    pub fn new(task: &'a Task, control: &Control) -> Self {
+    pub fn new(task: &'a Task, ml: Option<&Ml>, control: &Control) -> Self {
+        let requires = task.requires.and(ml.map_or(Term::TRUE, goes_round));
         let (mut solver, mut waiting) = (Solver::new(control), VecDeque::new());
         let integers =
             task.scalars().filter(|scalar| scalar.ty.integer().is_some_and(|(bits, _)| bits >= 32));
@@ -44,10 +48,18 @@ impl<'a> LongRuns<'a> {
                 .filter(|_| !large.is_empty())
             {
                 if let Answer::Sat(input) =
-                    solver.check_quickly(&[task.requires, wish, sample::within(task, size + 64)])
+                    solver.check_quickly(&[requires, wish, sample::within(task, size + 64)])
                 {
                     waiting.push_back((input, size * INSTRUCTIONS_PER_UNIT));
                 }
+            }
+        }
+        if let Answer::Sat(input) = solver.check_quickly(&[requires, sample::within(task, 16)]) {
+            for calls in REPEATED.into_iter().rev() {
+                let repeating = repeating(task, &input, requires, calls);
+                repeating.into_iter().for_each(|input| {
+                    waiting.push_front((input, 16 * calls * INSTRUCTIONS_PER_UNIT))
+                });
             }
         }
         // A loop may be long whatever the input is.
@@ -76,4 +88,24 @@ impl<'a> LongRuns<'a> {
         }
         None
     }
+}
+
+/// When a run comes to a loop or a recursion.
+fn goes_round(ml: &Ml) -> Term {
+    let first = &ml.blocks[0];
+    let loops = first.exits.iter().filter(|exit| exit.to.is_some()).map(|exit| exit.when);
+    Term::any(first.calls.iter().map(|call| call.when).chain(loops))
+}
+
+/// The input, where each call that a loop makes gives 1 so many times, and then 0. `None` if there is no
+/// such call. The results that `requires` mentions stay.
+fn repeating(task: &Task, input: &Solution, requires: Term, calls: u64) -> Option<Solution> {
+    let (mut input, kept, results) = (input.clone(), requires.leaves(), task.results());
+    for &result in results.iter().filter(|result| !kept.contains(result)) {
+        match result.is_memory() {
+            true => (0..calls).for_each(|call| input.set_byte(result, 8 * call, 1)),
+            false => input.set(result, result.like(1)),
+        }
+    }
+    results.iter().any(|result| result.is_memory()).then_some(input)
 }

@@ -14,6 +14,7 @@ pub use long_runs::LongRuns;
 pub use symbolic::Symbolic;
 pub use turns::take_turns;
 
+use crate::advice::Advice;
 use crate::replay::{Replayed, replay};
 use crate::task::Task;
 use crate::{Counterexample, Proof, Verdict, listing, sample};
@@ -36,6 +37,7 @@ pub struct Findings {
     pub reasons: Vec<String>,
     pub established: Vec<String>,
     pub notes: Vec<String>,
+    pub advice: Option<Advice>,
 }
 
 impl Findings {

@@ -96,11 +96,16 @@ impl Table<'_> {
         let Vocabulary { numbers, steady, atoms, effort, .. } = self.vocabulary;
         let linear = self.linear();
         let (mut found, free) = (self.equalities(&linear), self.free_columns(&linear));
+        if *effort == Effort::Equalities {
+            return found;
+        }
         let varying = (0..numbers.len())
             .filter(|&column| !self.rows.iter().map(|row| row.numbers[column]).all_equal())
             .filter(|&column| !(0..column).any(|twin| self.all(|row| row[twin] == row[column])))
             .collect_vec();
-        let is_free = |column| linear.iter().all(|tie| tie.subject() != Some(column));
+        let is_news = |column| column >= *steady || !self.vocabulary.is_enclosed;
+        let is_free =
+            |column| is_news(column) && linear.iter().all(|tie| tie.subject() != Some(column));
         let pairs = varying
             .iter()
             .copied()
@@ -110,7 +115,8 @@ impl Table<'_> {
         let bounded = varying.iter().filter(|&&column| column >= *steady || is_free(column));
         found.extend(bounded.flat_map(|&column| self.bounds(column)));
         found.extend(pairs.iter().flat_map(|&(a, b)| self.order(a, b)));
-        let congruent = varying.iter().filter(|&&column| is_whole || column >= *steady);
+        let congruent =
+            varying.iter().filter(|&&column| is_whole && is_news(column) || column >= *steady);
         found.extend(congruent.filter_map(|&a| self.congruence(numbers[a], |row| row[a])));
         if is_whole {
             let differences =

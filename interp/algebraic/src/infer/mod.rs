@@ -14,6 +14,7 @@ pub use vocabulary::Effort;
 
 use crate::horn::{Clauses, Flow, Site, Types, Violation};
 use crate::ml::MAIN;
+use crate::obligation::{Arithmetic, Gap, settle};
 use crate::run::{Interpreter, Scene};
 use crate::sample::Samples;
 use guess::Row;
@@ -75,6 +76,8 @@ impl Learner {
 /// One effort's search for types. It can go on after it has run out of time.
 pub struct Inference {
     learners: Vec<Learner>,
+    /// The one whose guesses were last being checked.
+    pub site: Site,
 }
 
 impl Inference {
@@ -84,7 +87,7 @@ impl Inference {
             (0..clauses.sites()).map(|site| Learner::new(clauses, samples, site, effort)).collect();
         let has_nonlinear = |l: &Learner| guess::has_nonlinear(&l.vocabulary, &l.rows);
         (!effort.is_nonlinear() || learners[1..].iter().any(has_nonlinear))
-            .then_some(Self { learners })
+            .then_some(Self { learners, site: 0 })
     }
 
     /// Types that every flow keeps. Guesses only weaken, so it stops with `None` once they allow
@@ -105,6 +108,7 @@ impl Inference {
         let (mut index, mut unchanged, mut weakenings) = (0, 0, 0);
         while unchanged < clauses.flows.len() {
             let flow = &clauses.flows[index];
+            self.site = flow.to;
             let Some((weaker, state)) =
                 weaken(clauses, &types, flow, &mut self.learners[flow.to], solver)?
             else {
@@ -214,22 +218,20 @@ fn weaken(
     Ok(None)
 }
 
-/// A violation that the types allow.
-pub struct Gap<'a> {
-    pub violation: &'a Violation,
-    /// A state in which it happens, which need not be reachable.
-    pub state: Result<Solution, GaveUp>,
-}
-
+/// The first few violations that the types allow.
 pub fn gaps<'a>(
     clauses: &Clauses,
     types: &Types,
     violations: &'a [Violation],
     solver: &mut Solver,
-) -> Vec<Gap<'a>> {
+) -> Vec<Gap<&'a Violation>> {
     let gap = |violation: &'a Violation| {
-        let state = solver.solve(&clauses.question(types, violation.at, Term::TRUE)).transpose()?;
-        Some(Gap { violation, state })
+        settle(
+            violation,
+            clauses.question(types, violation.at, Term::TRUE),
+            Arithmetic::Exact,
+            solver,
+        )
     };
     violations.iter().filter_map(gap).take(4).collect()
 }

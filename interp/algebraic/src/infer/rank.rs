@@ -105,7 +105,13 @@ fn candidates(clauses: &Clauses, block: BlockId) -> Vec<Term> {
     let sight = Sight::new(clauses, block);
     let is_number = |term: &Term| (2..=64).contains(&term.width());
     let own = sight.own.iter().copied().filter(is_number).collect_vec();
-    let all = own.iter().chain(&sight.outer).copied().filter(is_number).collect_vec();
+    let all = own
+        .iter()
+        .chain(&sight.outer)
+        .chain(&sight.enclosing)
+        .copied()
+        .filter(is_number)
+        .collect_vec();
     let hinted = clauses.ml.blocks[block]
         .hints
         .iter()

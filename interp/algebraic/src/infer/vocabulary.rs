@@ -17,6 +17,8 @@ const LARGEST_ATOM: usize = 120;
 /// A richer vocabulary proves more, and takes longer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
+    /// Linear equalities alone, for loops with too many variables to compare in pairs.
+    Equalities,
     /// Conjunctions of linear facts.
     Plain,
     /// Also products, remainders and shifts by a variable.
@@ -27,6 +29,7 @@ pub enum Effort {
 }
 
 impl Effort {
+    /// Those that no lesser one covers.
     pub const ALL: [Self; 4] = [Self::Plain, Self::Nonlinear, Self::Cases, Self::Everything];
 
     pub fn is_nonlinear(self) -> bool {
@@ -39,6 +42,8 @@ pub struct Vocabulary {
     /// Of 64 bits. The first `steady` do not change while the block's loop runs.
     pub numbers: Vec<Term>,
     pub steady: usize,
+    /// Whether the steady numbers are those of enclosing loops, whose own types speak of them.
+    pub is_enclosed: bool,
     /// More numbers, which are used only in equalities. The steady ones come first here too.
     pub derived: Vec<Term>,
     pub steady_derived: usize,
@@ -70,6 +75,8 @@ pub struct Sight {
     pub own: Vec<Term>,
     /// Those of the run, and of the procedure's call.
     pub outer: Vec<Term>,
+    /// Those of the loops around it, the nearest first.
+    pub enclosing: Vec<Term>,
     all: TermSet,
 }
 
@@ -118,7 +125,9 @@ impl Sight {
             .flat_map(|exit| &exit.arguments);
         let is_first_value = |part: &Term| {
             part.as_load().is_some_and(|(array, at)| {
-                at.is_constant() && all.contains(&array) && array != memory.unknown()[0].contents
+                at.is_constant()
+                    && all.contains(&array)
+                    && memory.unknown().first().is_none_or(|stack| array != stack.contents)
             })
         };
         let first_values = passed
@@ -129,8 +138,11 @@ impl Sight {
             block.goals.iter().copied().chain(block.hints.iter().map(|hint| hint.term))
         }));
         all.extend(mentioned.iter().chain(&goals).filter(|&&part| Forall::is_variable(part)));
-        all.extend(own.iter().chain(&outer));
-        Self { own, outer, all }
+        let around = ml.blocks.get(site).into_iter().flat_map(|block| block.enclosing.iter().rev());
+        let mut enclosing = around.flat_map(|&id| ml.blocks[id].symbols()).collect_vec();
+        all.extend(own.iter().chain(&outer).chain(&enclosing));
+        enclosing.retain(|symbol| !is_counter(symbol));
+        Self { own, outer, enclosing, all }
     }
 
     pub fn sees(&self, term: Term) -> bool {
@@ -152,9 +164,14 @@ pub fn comparisons(clauses: &Clauses, site: Site, sight: &Sight) -> Vec<Term> {
             && !matches!(part.args()[0].op(), Op::And | Op::Extract { .. })
     };
     let is_free = |part: &Term| !part.leaves().into_iter().any(Forall::is_variable);
+    // The loops around it have types of their own.
+    let is_theirs = |part: &Term| {
+        sight.is_steady(*part) && part.leaves().iter().any(|leaf| sight.enclosing.contains(leaf))
+    };
     parts
         .filter(|part| {
             part.size() < LARGEST_ATOM
+                && !is_theirs(part)
                 && sight.sees(*part)
                 && is_free(part)
                 && !is_about_place(part)
@@ -176,10 +193,30 @@ impl Vocabulary {
             .filter(|side| block.is_some() && sight.is_steady(*side) && !is_offset_symbol(*side))
             .filter(|side| is_linear(*side))
             .take(4);
+        // Of the loops around it, it is compared with what its variables start from.
+        let entries =
+            clauses.flows.iter().filter(|flow| flow.to == site && flow.from.block != site);
+        let sources =
+            entries.flat_map(|flow| &flow.values).flat_map(|value| value.leaves()).collect_vec();
+        let is_enclosed = !sight.enclosing.is_empty();
+        let own_parts = compared
+            .iter()
+            .filter(|own| !sight.is_steady(**own))
+            .flat_map(|own| own.leaves())
+            .collect_vec();
+        let is_near = |symbol: &Term| {
+            !is_enclosed
+                || sources.contains(symbol)
+                || own_parts.contains(symbol) && !sight.enclosing.contains(symbol)
+        };
+        let limits = limits
+            .filter(|limit| !limit.leaves().iter().any(|leaf| sight.enclosing.contains(leaf)));
         let steady = sight
             .outer
             .iter()
+            .chain(&sight.enclosing)
             .copied()
+            .filter(is_near)
             .chain(limits)
             .filter(is_number)
             .map(widen)
@@ -215,6 +252,7 @@ impl Vocabulary {
             guards: Vec::new(),
             thresholds: thresholds(clauses, effort),
             steady: steady.len(),
+            is_enclosed,
             numbers,
         };
         if effort >= Effort::Cases {
@@ -232,6 +270,17 @@ impl Vocabulary {
                         });
                     pairs.map(|(own, first)| own.equal(*first))
                 });
+            let twins = clauses
+                .flows
+                .iter()
+                .filter(|flow| flow.to == site && flow.from.block != site)
+                .flat_map(|flow| {
+                    let pairs = sight.own.iter().zip(&flow.values).tuple_combinations();
+                    pairs
+                        .filter(|(a, b)| a.1 == b.1 && !a.1.is_constant() && !a.1.is_memory())
+                        .map(|(a, b)| a.0.equal(*b.0))
+                });
+            let splits = splits.chain(twins.take(2));
             let all = splits.chain(fixed.into_iter().interleave(moving).interleave(started));
             vocabulary.guards = all
                 .filter(|guard| !guard.is_constant() && is_linear(*guard))
@@ -374,9 +423,11 @@ fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec
     };
     let hinted =
         hints.iter().filter(|hint| hint.term.width() == 1).flat_map(|hint| conjuncts(hint.term));
-    let inferred = needs
-        .into_iter()
-        .chain(compared.iter().flat_map(|&comparison| [comparison, comparison.not()]));
+    let earlier =
+        compared.iter().flat_map(|&comparison| of_neighbours(comparison, sight)).collect_vec();
+    let inferred = needs.into_iter().chain(
+        compared.iter().chain(&earlier).flat_map(|&comparison| [comparison, comparison.not()]),
+    );
     let inferred = inferred.filter(|atom| atom.size() < LARGEST_ATOM).take(MOST_ATOMS);
     // A hint is sound wherever it is checked, as long as it names nothing from inside a block.
     let inputs: TermSet =
@@ -392,6 +443,21 @@ fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec
         .filter(|atom| !atom.is_constant() && is_stated(atom))
         .unique()
         .collect()
+}
+
+/// A comparison of an element at a moving place, said of the elements beside it: what the last round found.
+fn of_neighbours(comparison: Term, sight: &Sight) -> Vec<Term> {
+    let moved = |element: Term| {
+        let (array, at) = element
+            .as_load()
+            .filter(|(array, at)| !sight.is_steady(*array) && !sight.is_steady(*at))?;
+        let size = element.width() / 8;
+        let beside = [at.add(Term::word(size.into())), at.sub(Term::word(size.into()))];
+        Some(beside.map(|at| {
+            comparison.substitute(|part| (part == element).then(|| array.read(at, size)))
+        }))
+    };
+    comparison.args().iter().copied().map(narrowest).filter_map(moved).flatten().collect()
 }
 
 /// A property reads an arbitrary value where memory cannot be read, and no guess can name that.

@@ -9,7 +9,7 @@ use std::ops::Range;
 use strata_isa::Slot;
 use strata_machine::Use;
 use strata_program::SymbolKind;
-use strata_symbolic::{Ghost, Storage, Unknown};
+use strata_symbolic::{Ghost, Storage, Unknown, Unreadable};
 use strata_term::{Forall, Term};
 
 /// An index may start a little outside its buffer, as in `a[i - 1]`.
@@ -317,7 +317,7 @@ impl Walker<'_, '_> {
         self.draft.computed.push(Computed {
             when,
             calls,
-            pc: self.pc,
+            pc: self.place.pc,
             arena,
             address,
             size,
@@ -433,7 +433,7 @@ impl State for Walker<'_, '_> {
         self.get(Location::Register(slot))
     }
 
-    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, String> {
+    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, Unreadable> {
         let (value, permitted) = self.read(address, size, Term::TRUE, false);
         let anything = strata_symbolic::arbitrary(8 * size);
         self.lifter.transient.insert(anything);

@@ -181,6 +181,14 @@ impl Lifter<'_> {
             },
             address: self.units[id].nodes[draft.node].pc,
             procedure: id,
+            is_loop: block != *entry,
+            enclosing: self.units[id]
+                .enclosing
+                .get(&draft.node)
+                .into_iter()
+                .flatten()
+                .map(|&head| block_at(drafts, id, head))
+                .collect(),
             stack_pointer,
             parameters,
             fixed: draft

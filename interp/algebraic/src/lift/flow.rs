@@ -1,13 +1,15 @@
 //! Running one block on terms: every path from its start to a loop's head or a return.
 
+use super::context::{AT_ENTRY, Way, may_leave_context};
+use super::unroll::Paths;
 use super::{Draft, DraftCall, FRAME_TOP, LiftError, Lifter, Node, State};
 use crate::ml::{Check, Location, MAIN, ProcedureId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use strata_isa::Summary;
 use strata_isa::abi;
+use strata_isa::{NoSummary, Summary};
 use strata_machine::Use;
-use strata_symbolic::{Ghost, apply, is_atomic, successors};
+use strata_symbolic::{Ghost, UNKNOWN_DEPTH, Unfollowable, apply, is_atomic, successors};
 use strata_term::Term;
 
 const STACK_ALIGNMENT: u64 = 16;
@@ -19,22 +21,31 @@ pub(super) struct Flow {
     pub state: State,
 }
 
+pub(super) enum Instruction {
+    Summarised(Arc<Summary>),
+    /// It may leave its context.
+    Evaluated(Vec<Way>),
+}
+
 pub(super) struct Walker<'a, 'task> {
     pub lifter: &'a mut Lifter<'task>,
     pub id: ProcedureId,
     pub draft: Draft,
     pub flow: Flow,
-    pub pc: u64,
+    /// The present instruction.
+    pub place: Node,
     /// Whether the present instruction traps on a misaligned address.
     pub needs_alignment: bool,
     /// By rank, so that a join runs after all that leads to it.
     waiting: BTreeMap<(usize, usize), Flow>,
     done: BTreeSet<usize>,
+    /// In place of those two, in a lifting that unrolls.
+    pub paths: Paths,
 }
 
 pub(super) fn run(lifter: &mut Lifter, id: ProcedureId, node: usize) -> Result<Draft, LiftError> {
     let state = lifter.head_state(id, node);
-    let pc = lifter.units[id].nodes[node].pc;
+    let place = lifter.units[id].nodes[node].clone();
     let draft = Draft { node, start: state.clone(), ..Draft::default() };
     let flow = Flow { condition: Vec::new(), state };
     let mut walker = Walker {
@@ -42,19 +53,24 @@ pub(super) fn run(lifter: &mut Lifter, id: ProcedureId, node: usize) -> Result<D
         id,
         draft,
         flow,
-        pc,
+        place,
         needs_alignment: false,
         waiting: BTreeMap::new(),
         done: BTreeSet::new(),
+        paths: Paths::default(),
     };
     walker.read_hints(node);
     walker.read_goals(node);
+    if node != 0 {
+        walker.read_watched();
+    }
     if node == 0 { walker.enter() } else { walker.execute(node) }?;
     while let Some(((_, node), flow)) = walker.waiting.pop_first() {
-        walker.flow = flow;
+        (walker.flow, walker.place) = (flow, walker.lifter.units[id].nodes[node].clone());
         walker.done.insert(node);
         walker.execute(node)?;
     }
+    walker.follow_paths()?;
     Ok(walker.draft)
 }
 
@@ -70,7 +86,7 @@ impl Walker<'_, '_> {
     /// The program is faithful only if `holds` does whenever the flow gets here.
     pub fn require(&mut self, holds: Term, shows: &str) {
         if holds != Term::TRUE {
-            let shows = format!("{} {shows}", self.lifter.task.describe(self.pc));
+            let shows = format!("{} {shows}", self.lifter.task.describe(self.place.pc));
             let (fails, calls) = (self.when().and(holds.not()), self.draft.calls.len());
             self.draft.checks.push(Check { fails, calls, shows, stray: None, is_failure: false });
         }
@@ -85,55 +101,61 @@ impl Walker<'_, '_> {
         let link = self.get(Location::Register(self.lifter.link));
         let is_whole_call =
             self.id == MAIN && link.as_u64() == Some(self.lifter.task.layout.return_address);
-        match self.lifter.procedure_at(self.pc, false).filter(|_| is_whole_call) {
+        match self.lifter.procedure_at(self.place.pc, false).filter(|_| is_whole_call) {
             Some(callee) => {
                 self.call(0, callee, Node::new(Vec::new(), self.lifter.task.layout.return_address))
             }
-            None => self.go(0, Node::new(Vec::new(), self.pc)),
+            None => self.go(0, Node::new(Vec::new(), self.place.pc)),
         }
     }
 
-    pub(super) fn summary(&mut self) -> Result<Arc<Summary>, String> {
-        let (task, pc) = (self.lifter.task, self.pc);
-        let memory = &task.start.memory;
+    pub(super) fn instruction(&mut self) -> Result<Instruction, Unfollowable> {
+        let (task, pc) = (self.lifter.task, self.place.pc);
+        let (model, memory) = (&task.model, &task.start.memory);
         let half = |at: u64| {
             memory.base().check(at, 2, Use::Execute).ok()?;
             memory.load(at, 2).ok()?.as_u64()
         };
         let (low, high) = (half(pc), half(pc.wrapping_add(2)));
-        let word = high.unwrap_or(0) << 16 | low.ok_or("there is no code there")?;
-        let summary = task.model.summarise(&task.start.hart, word as u32).map_err(|why| {
-            task.model
-                .lacks(word as u32)
-                .map_or_else(|| why.to_string(), |missing| missing.to_string())
-        })?;
-        if summary.length > 2 && high.is_none() {
-            return Err("it is cut short".to_owned());
-        } else if summary.uses_vectors(&task.model) {
-            return Err("vector code is proved only by following every path".to_owned());
+        let word = (high.unwrap_or(0) << 16 | low.ok_or(Unfollowable::NoCode)?) as u32;
+        let length = model.instruction_length(word as u16).map_err(NoSummary::Model)?;
+        if length > 2 && high.is_none() {
+            return Err(Unfollowable::CutShort);
         }
-        for at in (pc..pc + u64::from(summary.length))
+        for at in (pc..pc + u64::from(length))
             .filter(|&at| memory.base().check(at, 1, Use::Write).is_ok())
         {
             self.lifter.writable_code.insert(at);
             self.lifter.cells_of(None, at..at + 1);
         }
-        Ok(summary)
+        let summary = model.summarise(&self.lifter.contexts[self.place.context], word);
+        let may_leave = match &summary {
+            Ok(summary) if summary.uses_vectors(model) => return Err(Unfollowable::NeedsPaths),
+            Ok(summary) => may_leave_context(model, summary),
+            Err(why) => matches!(why, NoSummary::Changes(_)),
+        };
+        if let Some(ways) = may_leave.then(|| self.ways(word)).flatten() {
+            return Ok(Instruction::Evaluated(ways));
+        }
+        summary.map(Instruction::Summarised).map_err(|why| match model.lacks(word) {
+            Some(missing) => Unfollowable::MissingExtension(missing.to_string()),
+            None => why.into(),
+        })
     }
 
-    fn execute(&mut self, node: usize) -> Result<(), LiftError> {
+    pub(super) fn execute(&mut self, node: usize) -> Result<(), LiftError> {
         if let Some(surroundings) = self.lifter.surroundings {
             return self.execute_among(surroundings, node);
         }
-        let Node { inlined, pc, .. } = self.lifter.units[self.id].nodes[node].clone();
-        self.pc = pc;
+        let Node { inlined, pc, .. } = self.place.clone();
         let task = self.lifter.task;
         if task.start.stubs.at(pc).is_some() {
             return self.run_stub(node, &inlined);
         }
-        let summary = match self.summary() {
-            Ok(summary) => summary,
-            Err(why) => return self.give_up(&why),
+        let summary = match self.instruction() {
+            Ok(Instruction::Summarised(summary)) => summary,
+            Ok(Instruction::Evaluated(ways)) => return self.take_ways(node, &ways),
+            Err(why) => return self.give_up(&why.to_string()),
         };
         self.needs_alignment = !self.lifter.allows_misaligned || is_atomic(&summary);
         let effect = apply(&task.model, &summary, pc, self);
@@ -222,7 +244,7 @@ impl Walker<'_, '_> {
         let program = &self.lifter.task.program;
         let function =
             |address| program.symbols.at(address).map(|(symbol, offset)| (symbol.address, offset));
-        let here = function(self.pc).map(|found| found.0);
+        let here = function(self.place.pc).map(|found| found.0);
         let plausible = |address| {
             function(address).is_some_and(|(start, offset)| offset == 0 || Some(start) == here)
         };
@@ -238,12 +260,21 @@ impl Walker<'_, '_> {
     }
 
     fn go(&mut self, from: usize, to: Node) -> Result<(), LiftError> {
-        if self.id == MAIN && to.pc == self.lifter.task.layout.return_address {
-            return self.leave();
+        let (start, stack_pointer) =
+            (&self.lifter.task.start, Location::Register(self.lifter.stack_pointer));
+        match (self.id == MAIN).then(|| start.is_return(to.pc, || self.get(stack_pointer))) {
+            Some(Some(true)) => return self.leave(),
+            Some(None) => return self.give_up(UNKNOWN_DEPTH),
+            Some(Some(false)) | None => {}
         }
         let blocks =
             self.flow.state.get(&Location::Ghost(Ghost::Blocks)).and_then(|count| count.as_u64());
-        let node = self.lifter.follow(self.id, from, Node { blocks: blocks.unwrap_or(0), ..to })?;
+        let to = Node { blocks: blocks.unwrap_or(0), context: self.place.context, ..to };
+        if let Some(unrolling) = self.lifter.unrolling() {
+            self.wait_at(to, unrolling);
+            return Ok(());
+        }
+        let node = self.lifter.follow(self.id, from, to)?;
         let unit = &self.lifter.units[self.id];
         let key = (unit.rank.get(node).copied().unwrap_or(usize::MAX), node);
         if unit.heads.contains(&node) {
@@ -261,7 +292,7 @@ impl Walker<'_, '_> {
         Ok(())
     }
 
-    fn merge(&mut self, other: &Flow) {
+    pub(super) fn merge(&mut self, other: &Flow) {
         let shared =
             self.flow.condition.iter().zip(&other.condition).take_while(|(a, b)| a == b).count();
         let [here, there] =
@@ -286,6 +317,8 @@ impl Walker<'_, '_> {
             let task = self.lifter.task;
             let result = task.keeps_result.then(|| task.result(self)).flatten();
             self.draft.outcomes.push(result.into_iter().chain([holds]).collect());
+        } else if self.place.context != AT_ENTRY {
+            return self.give_up("it returns from a recursion with another rounding mode");
         } else {
             self.lifter.note_return(self.id, &self.flow.state);
         }
@@ -309,6 +342,9 @@ impl Walker<'_, '_> {
         let Some(top) = self.stack_top().filter(|_| returns_here) else {
             return self.give_up("it calls with an unusual stack pointer or link register");
         };
+        if self.place.context != AT_ENTRY {
+            return self.give_up("it recurses with another rounding mode");
+        }
         for location in self.lifter.fixed.clone().into_iter().map(Location::Register) {
             let is_kept = self.get(location).equal(self.lifter.initial(callee, location));
             self.require(is_kept, "calls with gp and tp as they were at entry");

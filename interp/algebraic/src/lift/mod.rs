@@ -7,34 +7,40 @@
 
 mod access;
 mod assemble;
+mod context;
 mod flow;
 mod names;
 mod rebase;
 mod stubs;
 pub mod surroundings;
+mod unroll;
 
-use crate::graph::traverse;
+pub use unroll::Unrolling;
+
+use crate::graph::{enclosing, traverse};
 use crate::ml::{Arena, Cell, Check, Hint, Location, MAIN, Ml, Probe, ProcedureId};
 use crate::task::Task;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use strata_base::{Control, Diagnostic, Interruption};
-use strata_isa::Slot;
 use strata_isa::abi;
+use strata_isa::{Hart, Slot};
 use strata_smt::Solution;
 use strata_symbolic::{Ghost, Shifts, allows_misaligned};
 use strata_term::{Term, TermMap, TermSet};
 
 /// The most instructions in one procedure, once its callees are inlined.
 const MOST_NODES: usize = 20_000;
+/// Inference compares variables in pairs, so a loop should have no more than this.
+const MOST_PARAMETERS: usize = 12;
 /// Where a procedure's entry stack pointer is, among the addresses of its cells.
 const FRAME_TOP: u64 = 1 << 32;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LiftError {
-    #[error("with its callees inlined, the function has more than {MOST_NODES} instructions")]
-    TooLarge,
+    #[error("with its callees inlined, the function has more than {0} instructions")]
+    TooLarge(usize),
     #[error("the model has no register {0}")]
     NoRegister(&'static str),
     #[error(transparent)]
@@ -53,11 +59,15 @@ struct Node {
     pc: u64,
     /// How many blocks `malloc` has given. Paths that differ in it are never merged.
     blocks: u64,
+    /// The number of its context, among [`Lifter::contexts`].
+    context: usize,
+    /// The backward jumps and recursive calls so far, in a lifting that unrolls.
+    laps: u64,
 }
 
 impl Node {
     fn new(inlined: Vec<(u64, u64)>, pc: u64) -> Self {
-        Self { inlined, pc, blocks: 0 }
+        Self { inlined, pc, blocks: 0, context: context::AT_ENTRY, laps: 0 }
     }
 }
 
@@ -66,6 +76,8 @@ impl Node {
 struct Shape {
     first: State,
     varying: BTreeSet<Location>,
+    /// Whether `first` is in the terms of the present round.
+    is_current: bool,
 }
 
 /// A procedure as far as it is known. Node 0 stands before its first instruction.
@@ -76,6 +88,8 @@ struct Unit {
     successors: Vec<Vec<usize>>,
     rank: Vec<usize>,
     heads: Vec<usize>,
+    /// By head. Empty unless the lifting is [`Nesting::Shared`].
+    enclosing: BTreeMap<usize, Vec<usize>>,
     shapes: BTreeMap<usize, Shape>,
     modified: BTreeSet<Location>,
     drafts: Vec<Draft>,
@@ -92,6 +106,7 @@ impl Unit {
             successors: vec![Vec::new()],
             rank,
             heads,
+            enclosing: BTreeMap::new(),
             shapes,
             modified,
             drafts,
@@ -125,9 +140,24 @@ struct DraftCall {
     results: State,
 }
 
+/// How an inner loop gets at the variables of the loops around it.
+#[derive(Clone, Copy, PartialEq)]
+enum Nesting {
+    /// As parameters of its own, so that its type can say more of them.
+    Passed,
+    /// By their names, so that its type need not repeat theirs.
+    Shared,
+}
+
 struct Lifter<'a> {
+    nesting: Nesting,
+    /// The head whose parameter each symbol is.
+    owners: TermMap<usize>,
     task: &'a Task,
     surroundings: Option<&'a dyn surroundings::Surroundings>,
+    control: &'a Control,
+    /// What the registers that are not slots hold, in each way that the code sets them.
+    contexts: Vec<Hart>,
     stack_pointer: Slot,
     link: Slot,
     /// The registers that every procedure starts with as the run did. Each call is checked.
@@ -164,20 +194,44 @@ pub fn lift(
     shared: &[Range<u64>],
     control: &Control,
 ) -> Result<Ml, LiftError> {
-    lift_among(None, task, example, shared, control)
+    let passed = lift_as(Nesting::Passed, None, task, example, shared, control)?;
+    let loops = passed.blocks.iter().filter(|block| block.is_loop);
+    let is_crowded = loops.clone().count() > 1
+        && loops.into_iter().any(|block| block.parameters.len() > MOST_PARAMETERS);
+    // Definitions and listings are made of blocks that stand alone.
+    if is_crowded && !task.keeps_result {
+        lift_as(Nesting::Shared, None, task, example, shared, control)
+    } else {
+        Ok(passed)
+    }
 }
 
-pub fn lift_among<'a>(
+pub fn lift_among(
+    surroundings: &dyn surroundings::Surroundings,
+    task: &Task,
+    example: &Solution,
+    shared: &[Range<u64>],
+    control: &Control,
+) -> Result<Ml, LiftError> {
+    lift_as(Nesting::Passed, Some(surroundings), task, example, shared, control)
+}
+
+fn lift_as<'a>(
+    nesting: Nesting,
     surroundings: Option<&'a dyn surroundings::Surroundings>,
     task: &'a Task,
     example: &Solution,
     shared: &'a [Range<u64>],
-    control: &Control,
+    control: &'a Control,
 ) -> Result<Ml, LiftError> {
     let slot = |name| task.model.slot(name).ok_or(LiftError::NoRegister(name));
     let mut lifter = Lifter {
+        nesting,
+        owners: TermMap::default(),
         task,
         surroundings,
+        control,
+        contexts: vec![context::context_of(&task.model, &task.start.hart)],
         stack_pointer: slot(abi::name::SP)?,
         link: slot(abi::name::RA)?,
         fixed: abi::name::FIXED.into_iter().map(slot).collect::<Result<_, _>>()?,
@@ -207,25 +261,34 @@ pub fn lift_among<'a>(
         }
         lifter.probes.clear();
         for unit in 0..lifter.units.len() {
-            lifter.round(unit, control)?;
+            lifter.round(unit)?;
         }
     }
     Ok(rebase::rebase(lifter.assemble()))
 }
 
-impl Lifter<'_> {
-    fn round(&mut self, id: ProcedureId, control: &Control) -> Result<(), LiftError> {
+impl<'a> Lifter<'a> {
+    fn round(&mut self, id: ProcedureId) -> Result<(), LiftError> {
         let found = traverse(&self.units[id].successors);
         (self.units[id].rank, self.units[id].heads) = (found.rank, found.heads.clone());
         self.units[id].drafts.clear();
+        if self.nesting == Nesting::Shared {
+            let unit = &mut self.units[id];
+            unit.enclosing = enclosing(&unit.successors, &unit.heads);
+            unit.shapes.values_mut().for_each(|shape| shape.is_current = false);
+        }
         for node in [0].into_iter().chain(found.heads) {
-            control.check()?;
+            self.control.check()?;
             if node == 0 || self.units[id].shapes.contains_key(&node) {
                 let draft = flow::run(self, id, node)?;
                 self.units[id].drafts.push(draft);
             }
         }
         Ok(())
+    }
+
+    fn unrolling(&self) -> Option<&'a Unrolling> {
+        self.surroundings?.unrolling()
     }
 
     fn start_over(&mut self) {
@@ -287,15 +350,19 @@ impl Lifter<'_> {
 
     /// The state in which the block at a head starts.
     fn head_state(&mut self, id: ProcedureId, node: usize) -> State {
-        let Some(Shape { first, varying }) = self.units[id].shapes.get(&node) else {
+        let Some(Shape { first, varying, is_current }) = self.units[id].shapes.get_mut(&node)
+        else {
             return State::new();
         };
+        *is_current = true;
         let (mut state, varying) = (first.clone(), varying.clone());
         self.label(id, node, &state);
         for location in varying {
             let example = self.value(id, &state, location);
             let name = format!("{}@{id}.{node}", self.variable_name(id, node, location));
-            state.insert(location, self.transient_symbol(&name, example));
+            let symbol = self.transient_symbol(&name, example);
+            self.owners.insert(symbol, node);
+            state.insert(location, symbol);
         }
         state
     }
@@ -303,16 +370,31 @@ impl Lifter<'_> {
     fn arrive(&mut self, id: ProcedureId, node: usize, state: &State) {
         let known = self.units[id].shapes.remove(&node);
         self.learnt |= known.is_none();
-        let mut shape = known.unwrap_or_else(|| Shape { first: state.clone(), ..Shape::default() });
+        let mut shape = known.unwrap_or_default();
+        if !std::mem::replace(&mut shape.is_current, true) {
+            shape.first = state.clone();
+        }
         let touched: BTreeSet<_> = state.keys().chain(shape.first.keys()).copied().collect();
         for location in &touched - &shape.varying {
             let value = self.value(id, state, location);
-            if value != self.value(id, &shape.first, location) || !self.is_steady(value) {
+            if value != self.value(id, &shape.first, location)
+                || !self.lasts_through(id, node, value)
+            {
                 shape.varying.insert(location);
                 self.learnt = true;
             }
         }
         self.units[id].shapes.insert(node, shape);
+    }
+
+    /// Whether a value stays the same while the loop at this head goes round.
+    fn lasts_through(&self, id: ProcedureId, head: usize, value: Term) -> bool {
+        let around = self.units[id].enclosing.get(&head).map_or(&[][..], Vec::as_slice);
+        let lasts = |leaf: &Term| {
+            !self.transient.contains(leaf)
+                || self.owners.get(leaf).is_some_and(|owner| around.contains(owner))
+        };
+        value.is_constant() || value.leaves().iter().all(lasts)
     }
 
     fn note_return(&mut self, id: ProcedureId, state: &State) {
@@ -335,11 +417,14 @@ impl Lifter<'_> {
             unit.successors[from].push(number);
             self.learnt = true;
         }
-        if number > MOST_NODES { Err(LiftError::TooLarge) } else { Ok(number) }
+        if number > MOST_NODES { Err(LiftError::TooLarge(MOST_NODES)) } else { Ok(number) }
     }
 
     /// The procedure for a callee that is not to be inlined.
     fn procedure_at(&mut self, entry: u64, is_recursive: bool) -> Option<ProcedureId> {
+        if self.unrolling().is_some() {
+            return None;
+        }
         let known = (1..self.units.len()).find(|&id| self.units[id].entry == entry);
         if known.is_none() && (is_recursive || self.task.hints.has_contract(entry)) {
             self.units.push(Unit::new(entry));

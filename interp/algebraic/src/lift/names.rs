@@ -10,7 +10,7 @@ use strata_isa::{Slot, SlotKind};
 use strata_program::{Function, Target, Type, unwind};
 use strata_property::{Goal, Value};
 use strata_smt::{conjuncts, has_quantifier};
-use strata_symbolic::Ghost;
+use strata_symbolic::{Ghost, Unreadable};
 use strata_term::Term;
 
 /// A variable of the source that debug information places in a register or a cell.
@@ -189,12 +189,10 @@ impl scope::State for Boundary<'_, '_> {
         self.get(Location::Register(slot))
     }
 
-    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, String> {
+    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, Unreadable> {
         let cell = address.as_u64().map(|address| Cell { frame: None, address, size });
         let cell = cell.filter(|cell| self.lifter.cells.contains_key(cell));
-        Ok(self.get(Location::Cell(
-            cell.ok_or("a contract can read only the globals that the code uses")?,
-        )))
+        Ok(self.get(Location::Cell(cell.ok_or(Unreadable::OutsideContract)?)))
     }
 }
 

@@ -14,14 +14,15 @@ impl Walker<'_, '_> {
     ) -> Result<(), LiftError> {
         let task = self.lifter.task;
         self.needs_alignment = false;
-        match task.start.stubs.step(&task.model, self.pc, self) {
+        match task.start.stubs.step(&task.model, self.place.pc, self) {
             Some(Step::Goes(next_pc)) => return self.branch(node, inlined, next_pc, None),
             Some(Step::Unsupported(why)) => return self.give_up(&why),
             // A failure ends the run, which is all that termination asks.
             Some(Step::Fails(what)) if !task.wants_termination() => {
-                let place = inlined
-                    .last()
-                    .map_or_else(|| task.describe(self.pc), |call| task.describe_call(call.0));
+                let place = inlined.last().map_or_else(
+                    || task.describe(self.place.pc),
+                    |call| task.describe_call(call.0),
+                );
                 let (shows, calls) =
                     (format!("{place} is never reached ({what})"), self.draft.calls.len());
                 self.draft.checks.push(Check {

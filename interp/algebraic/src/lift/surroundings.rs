@@ -3,8 +3,8 @@
 //! To compare two functions, all that lies outside their frames must be said in the same terms for
 //! both. So the lifter keeps the registers and the frames, and asks [`Surroundings`] about the rest.
 
-use super::flow::Walker;
-use super::{LiftError, Lifter, Node};
+use super::flow::{Instruction, Walker};
+use super::{LiftError, Lifter, Node, Unrolling};
 use crate::ml::{Hint, Location, MAIN};
 use strata_isa::abi;
 use strata_isa::{Slot, Summary};
@@ -23,6 +23,8 @@ pub trait Here {
     fn require(&mut self, holds: Term, shows: &str);
     /// A plausible value for each symbol.
     fn examples(&self) -> &Solution;
+    /// What `frm` holds.
+    fn rounding_mode(&self) -> Term;
 }
 
 /// What came of a jump.
@@ -40,6 +42,8 @@ pub trait Surroundings {
     fn part(&self, part: usize) -> (String, Term);
     /// The parts that matter even if the function never returns. Their values are each loop's hints.
     fn watched(&self) -> &[usize];
+    /// Set if the function is to be lifted path by path.
+    fn unrolling(&self) -> Option<&Unrolling>;
     /// `None` leaves an access to the function's own frames to the lifter.
     fn load(&self, here: &mut dyn Here, address: Term, size: u32, when: Term) -> Option<Term>;
     fn store(&self, here: &mut dyn Here, address: Term, value: Term, when: Term) -> Option<()>;
@@ -60,7 +64,15 @@ impl Lifter<'_> {
 
 impl Here for Walker<'_, '_> {
     fn pc(&self) -> u64 {
-        self.pc
+        self.place.pc
+    }
+
+    fn rounding_mode(&self) -> Term {
+        let (model, context) = (&self.lifter.task.model, &self.lifter.contexts[self.place.context]);
+        model
+            .csr("frm")
+            .and_then(|csr| model.read_csr(context, csr.number).ok())
+            .unwrap_or(Term::word(0))
     }
 
     fn get(&mut self, location: Location) -> Term {
@@ -114,29 +126,48 @@ impl Storage for Among<'_, '_, '_> {
 }
 
 impl Walker<'_, '_> {
+    /// A block's hints are what its surroundings watch.
+    pub(super) fn read_watched(&mut self) {
+        for &part in self.lifter.surroundings.map_or(&[][..], |own| own.watched()) {
+            let term = self.get(Location::Outer(part));
+            self.draft.hints.push(Hint { term, claim: None });
+        }
+    }
+
     pub(super) fn execute_among(
         &mut self,
         surroundings: &dyn Surroundings,
         node: usize,
     ) -> Result<(), LiftError> {
-        let Node { inlined, pc, .. } = self.lifter.units[self.id].nodes[node].clone();
-        self.pc = pc;
-        if node == self.draft.node {
-            for &part in surroundings.watched() {
-                let term = self.get(Location::Outer(part));
-                self.draft.hints.push(Hint { term, claim: None });
-            }
-        }
-        let summary = match self.summary() {
-            Ok(summary) => summary,
-            Err(_) if surroundings.traps(pc) => return self.end_with_trap(surroundings),
-            Err(why) => return self.give_up(&why),
+        let summary = match self.instruction() {
+            Ok(Instruction::Summarised(summary)) => summary,
+            Ok(Instruction::Evaluated(ways)) => return self.take_ways(node, &ways),
+            Err(_) if surroundings.traps(self.place.pc) => return self.end_with_trap(surroundings),
+            Err(why) => return self.give_up(&why.to_string()),
         };
+        let Some(flows) =
+            surroundings.unrolling().and_then(|own| self.split_by_pointer(&summary, own))
+        else {
+            return self.apply_among(surroundings, node, &summary);
+        };
+        flows.into_iter().try_for_each(|flow| {
+            self.flow = flow;
+            self.apply_among(surroundings, node, &summary)
+        })
+    }
+
+    fn apply_among(
+        &mut self,
+        surroundings: &dyn Surroundings,
+        node: usize,
+        summary: &Summary,
+    ) -> Result<(), LiftError> {
+        let Node { inlined, pc, .. } = self.place.clone();
         let model = &self.lifter.task.model;
-        surroundings.observe(self, &summary);
-        let effect = apply(model, &summary, pc, &mut Among(surroundings, self));
+        surroundings.observe(self, summary);
+        let effect = apply(model, summary, pc, &mut Among(surroundings, self));
         self.require(effect.guard, "does not trap");
-        let is_call = abi::flow(model, &summary).is_call();
+        let is_call = abi::flow(model, summary).is_call();
         let link = is_call.then(|| pc + u64::from(summary.length));
         let before = self.flow.clone();
         for (when, target) in successors(effect.next_pc) {

@@ -208,6 +208,8 @@ impl Graph {
                 name: node.name.clone(),
                 address: 0,
                 procedure: MAIN,
+                is_loop: id != 0,
+                enclosing: Vec::new(),
                 stack_pointer: None,
                 parameters: symbols.into_iter().enumerate().map(parameter).collect(),
                 fixed: Default::default(),

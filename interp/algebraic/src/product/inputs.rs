@@ -26,6 +26,11 @@ const LARGEST_RECORD: u64 = 1 << 10;
 const LONG_EVERY: u64 = 4;
 /// The same for counts in the thousands or more.
 const DEEP_EVERY: u64 = 14;
+/// How deep the functions that the precondition calls are unfolded, to find an input that meets it.
+pub const UNFOLDINGS: usize = 8;
+/// A loop that is unrolled eight times is then seen with each remainder, both with and without full rounds.
+const LENGTHS: [Range<u128>; 2] = [0..9, 16..25];
+const MOST_SWEPT: usize = 3;
 
 /// Every pointer is where a replay has memory, and every buffer where `--args` would put it.
 pub fn placed(pair: &Pair) -> Term {
@@ -99,7 +104,8 @@ pub fn typical(pair: &Pair, solver: &mut Solver) -> Result<Option<Solution>, Gav
     let are_small =
         Term::all(counts(pair).into_iter().filter(|count| count.maximum() > 1).map(is_small));
     let mut wishes = [placed(pair).and(are_small), placed(pair), Term::TRUE].into_iter();
-    wishes.find_map(|wish| solver.solve(&[pair.requires, wish]).transpose()).transpose()
+    let lemmas = Term::all(pair.tasks[0].definitions.lemmas(&[pair.requires], UNFOLDINGS));
+    wishes.find_map(|wish| solver.solve(&[pair.requires, lemmas, wish]).transpose()).transpose()
 }
 
 pub struct Maker<'a> {
@@ -149,14 +155,37 @@ impl<'a> Maker<'a> {
             let mut symbols = leaves.enumerate().filter(|_| is_narrow).collect_vec();
             self.sampler.random.shuffle(&mut symbols);
             for (index, symbol) in symbols.into_iter().skip(1) {
-                if !requires.run(&mut &input)[0].holds() {
+                if !self.pair.admits(&requires, &input) {
                     input.set(symbol, parent.evaluate(symbol));
                     key[index] = parent.value(symbol) as u64;
                 }
             }
             let has_memory = self.fill(&mut input);
             key.extend(has_memory.filter(|&has| has).map(|_| self.seed));
-            if has_memory.is_some() && requires.run(&mut &input)[0].holds() && seen.insert(key) {
+            if has_memory.is_some() && self.pair.admits(&requires, &input) && seen.insert(key) {
+                found.push(Rc::new(input));
+            }
+        }
+        found
+    }
+
+    /// Inputs like `typical` in which one count takes each of the [`LENGTHS`], so that how loops are
+    /// aligned does not rest on which lengths chance has picked.
+    pub fn sweep(mut self, requires: Term, typical: &Solution) -> Vec<Rc<Solution>> {
+        let (requires, mut found) = (Tape::new(&[requires]), Vec::new());
+        let symbols = counts(self.pair)
+            .into_iter()
+            .flat_map(Term::leaves)
+            .filter(|symbol| symbol.width() >= 8);
+        for (symbol, length) in
+            symbols.take(MOST_SWEPT).cartesian_product(LENGTHS.into_iter().flatten())
+        {
+            // With such a seed memory has small numbers, and globals are made up.
+            self.seed += 4;
+            self.seed |= 3;
+            let mut input = typical.clone();
+            input.set(symbol, symbol.like(length));
+            if self.fill(&mut input).is_some() && self.pair.admits(&requires, &input) {
                 found.push(Rc::new(input));
             }
         }

@@ -39,7 +39,7 @@ const MOST_WEAK_SYMBOLS: usize = 4;
 
 /// Decides the comparison however its files are linked.
 pub fn compare(pair: &Pair, control: &Control) -> Result<Verdict, ProveError> {
-    let verdict = search::decide(pair, None, control)?;
+    let verdict = search::decide(pair, control)?;
     let sides = &pair.comparison.sides;
     let weak = sides.iter().flat_map(|side| side.program.weak_imports()).unique().collect_vec();
     let Some(proof) = verdict.proof().filter(|_| !weak.is_empty()) else { return Ok(verdict) };
@@ -59,7 +59,7 @@ pub fn compare(pair: &Pair, control: &Control) -> Result<Verdict, ProveError> {
     }
     for defined in weak.into_iter().powerset().skip(1) {
         let linking = format!("{} defined", defined.join(", "));
-        match search::decide(&linked_with(pair, &defined, control)?, None, control)? {
+        match search::decide(&linked_with(pair, &defined, control)?, control)? {
             Verdict::Safe(_) => {}
             Verdict::Unsafe(mut found) => {
                 found.circumstances.push(("linked with".to_owned(), linking));

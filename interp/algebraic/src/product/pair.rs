@@ -1,6 +1,7 @@
 //! Two functions made comparable: one list of inputs, one precondition, and one memory behind pointers.
 
 use super::image::{Contents, Image, Object, contents_of};
+use crate::prepare::reflect;
 use crate::task::Task;
 use crate::{ProveError, Request};
 use itertools::Itertools;
@@ -11,7 +12,7 @@ use strata_base::Control;
 use strata_isa::{Model, SlotKind};
 use strata_program::{Function, Parameter, Program, Signature, Symbol, SymbolKind, Type};
 use strata_property::{Expression, Goal, Moment, Problem, Scope, Value};
-use strata_smt::conjuncts;
+use strata_smt::{Solution, Tape, conjuncts};
 use strata_term::{Op, Term, post_order};
 
 /// A pointer this near to null, or to a program's own memory, is taken to point there.
@@ -64,7 +65,7 @@ impl Buffer {
 
 pub struct Pair {
     pub comparison: Comparison,
-    /// Each side's call, on the common inputs.
+    /// Each side's call, on the common inputs. The first defines the functions that the precondition calls.
     pub tasks: [Task; 2],
     pub images: [Image; 2],
     pub inputs: Vec<Input>,
@@ -142,21 +143,20 @@ impl Pair {
             return refuse("one side is for RV32 and the other for RV64");
         }
         let signatures = signatures(sides)?;
-        let task = |side: usize| {
+        let request = |side: usize| {
             let Side { program, function, .. } = &sides[side];
             let function = Function { signature: signatures[side].clone(), ..function.clone() };
-            let request = Request::new(program.clone(), model.clone(), function, Goal::Terminates);
-            Task::new(
-                &Request {
-                    sysroot: sysroot.clone(),
-                    fixed_addresses: true,
-                    initial_memory: comparison.initial_memory,
-                    ..request
-                },
-                control,
-            )
+            Request {
+                sysroot: sysroot.clone(),
+                fixed_addresses: true,
+                initial_memory: comparison.initial_memory,
+                ..Request::new(program.clone(), model.clone(), function, Goal::Terminates)
+            }
         };
-        let tasks = [task(0)?, task(1)?];
+        let mut tasks = [Task::new(&request(0), control)?, Task::new(&request(1), control)?];
+        for (name, side) in requires.iter().flat_map(Expression::calls).cartesian_product(0..2) {
+            reflect::function(&mut tasks[0].definitions, name, &request(side), control)?;
+        }
         let [left, right] = tasks.each_ref().map(|task| &task.layout);
         if left.stack != right.stack || left.buffer_address(0) != right.buffer_address(0) {
             return refuse(
@@ -205,6 +205,11 @@ impl Pair {
 
     pub fn layout(&self, side: usize) -> &strata_platform::CallLayout {
         &self.images[side].layout
+    }
+
+    /// Whether an input meets `requires`, with the functions that it calls run on that input.
+    pub fn admits(&self, requires: &Tape, input: &Solution) -> bool {
+        self.tasks[0].definitions.evaluate(requires, input).is_some_and(|values| values[0].holds())
     }
 
     pub fn model(&self) -> &Arc<Model> {
@@ -397,6 +402,11 @@ impl Scope for Names<'_> {
             None => self.buffers.push(Buffer { start, size }),
         }
         Ok(Term::TRUE)
+    }
+
+    fn call(&mut self, name: &str, arguments: &[Term], _: Moment) -> Result<Value, Problem> {
+        let definitions = &self.pair.tasks[0].definitions;
+        Ok(Value::new(Type::signed(64), definitions.fold(definitions.call(name, arguments)?)))
     }
 
     fn known_names(&self) -> Vec<String> {

@@ -9,6 +9,7 @@ use crate::horn::{Clauses, Point, Types};
 use crate::infer::rank::rank;
 use crate::infer::{Effort, Inference};
 use crate::ml::Ml;
+use crate::obligation::{Arithmetic, Gap, settle};
 use crate::run::Scene;
 use crate::sample::Samples;
 use crate::task::Task;
@@ -60,13 +61,6 @@ pub struct Prover<'a> {
     pub effort: Effort,
     /// For one question about a guess. One about a claim gets longer.
     pub turn: Duration,
-}
-
-/// A claim that the types do not show, with a state that breaks it if one was found.
-struct Gap<'a> {
-    claim: &'a Claim,
-    question: Vec<Term>,
-    state: Result<Solution, GaveUp>,
 }
 
 fn claims_of(graph: &Graph) -> impl DoubleEndedIterator<Item = (&Claim, Point)> {
@@ -122,7 +116,7 @@ impl Prover<'_> {
                 }
                 continue;
             }
-            for Gap { claim, question, state } in &gaps {
+            for Gap { about: claim, question, state } in &gaps {
                 let is_bound = matches!(claim.purpose, Purpose::Covered) && ml.is_loop_free();
                 if let (Ok(state), false) = (state, is_bound)
                     && let Some(found) = suspect(question, state, self.solver)
@@ -131,12 +125,12 @@ impl Prover<'_> {
                 }
                 ties.refute(claim, state.as_ref().ok());
             }
-            match gaps.first().map(|gap| (&gap.claim.purpose, gap)) {
+            match gaps.first().map(|gap| (&gap.about.purpose, gap)) {
                 None => return self.end_together(&tied, clauses, &types, &seen),
                 Some((Purpose::Tied { .. } | Purpose::Untaken(..), _)) => {}
                 Some((Purpose::Covered, _)) => return Ok(Attempt::Uncovered),
                 Some((_, Gap { state: Err(why), .. })) => return Err(why.clone()),
-                Some((_, gap)) => return Ok(Attempt::Open(gap.claim.shows.clone())),
+                Some((_, gap)) => return Ok(Attempt::Open(gap.about.shows.clone())),
             }
         }
         Ok(Attempt::Open("the variables of one side follow from those of the other".to_owned()))
@@ -201,16 +195,16 @@ impl Prover<'_> {
         clauses: &Clauses,
         types: &Types,
         most: usize,
-    ) -> Result<Vec<Gap<'a>>, GaveUp> {
+    ) -> Result<Vec<Gap<&'a Claim>>, GaveUp> {
         let urgency = |claim: &Claim| match claim.purpose {
             Purpose::Tied { .. } | Purpose::Untaken(..) => 0,
             Purpose::Faithful(_) | Purpose::Alike => 1,
             Purpose::Covered => 2,
         };
-        let mut gaps: Vec<Gap> = Vec::new();
+        let mut gaps: Vec<Gap<&Claim>> = Vec::new();
         for (claim, point) in claims_of(graph).sorted_by_key(|(claim, _)| urgency(claim)) {
             if gaps.len() == most
-                || gaps.first().is_some_and(|gap| urgency(gap.claim) < urgency(claim))
+                || gaps.first().is_some_and(|gap| urgency(gap.about) < urgency(claim))
             {
                 break;
             }
@@ -221,8 +215,7 @@ impl Prover<'_> {
                 4 * self.turn
             });
             let question = clauses.question(types, point, Term::TRUE);
-            let state = self.solver.solve_abstractly(&question).transpose();
-            gaps.extend(state.map(|state| Gap { claim, question, state }));
+            gaps.extend(settle(claim, question, Arithmetic::OpaqueFirst, self.solver));
         }
         Ok(gaps)
     }

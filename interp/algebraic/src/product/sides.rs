@@ -5,7 +5,7 @@ use super::graph::{Graph, Purpose};
 use super::origins;
 use super::pair::Pair;
 use super::world::{Findings, Observable, World};
-use crate::lift::lift_among;
+use crate::lift::{LiftError, Unrolling, lift_among};
 use crate::ml::Ml;
 use itertools::Itertools;
 use std::cell::RefCell;
@@ -19,6 +19,17 @@ const STEPS_TO_FIND_ARRAYS: usize = 300;
 
 /// For each side, the entries of the recursive functions that are taken to be equal, in pairs.
 pub type Assumed = [Vec<u64>; 2];
+
+/// Why no proof can rest on two lifted sides.
+#[derive(Debug, thiserror::Error)]
+pub enum Flaw {
+    #[error("{0}: {1}")]
+    NotLifted(String, LiftError),
+    #[error("the variables of the two sides could not be told from their arrays")]
+    Unsettled,
+    #[error("{0} {1}")]
+    Pointer(String, &'static str),
+}
 
 pub struct Lifted {
     pub ml: Ml,
@@ -35,19 +46,21 @@ impl Sides {
     pub fn lift(
         pair: &Pair,
         assumed: &Assumed,
+        unrolling: Option<&Unrolling>,
         inputs: &[Rc<Solution>],
         control: &Control,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, Flaw> {
         let (globals, mut arrays) = (RefCell::<Globals>::default(), [Vec::new(), Vec::new()]);
         for _ in 0..MOST_LIFTINGS {
             let lift = |side: usize| {
                 let (assumed, findings) = (&assumed[side], RefCell::default());
-                let world = World { pair, side, globals: &globals, assumed, control, findings };
-                let ml =
-                    lift_among(Some(&world), &pair.tasks[side], &inputs[0], &arrays[side], control);
-                let ml =
-                    ml.map_err(|why| format!("{}: {why}", pair.comparison.sides[side].name))?;
-                Ok::<_, String>(Lifted { ml, findings: world.findings.into_inner() })
+                let world =
+                    World { pair, side, globals: &globals, assumed, control, unrolling, findings };
+                let ml = lift_among(&world, &pair.tasks[side], &inputs[0], &arrays[side], control);
+                let ml = ml.map_err(|why| {
+                    Flaw::NotLifted(pair.comparison.sides[side].name.clone(), why)
+                })?;
+                Ok::<_, Flaw>(Lifted { ml, findings: world.findings.into_inner() })
             };
             let lifted = [lift(0)?, lift(1)?];
             let mut globals = globals.borrow_mut();
@@ -61,7 +74,11 @@ impl Sides {
             }
             arrays.iter_mut().zip(found).for_each(|(known, found)| known.extend(found));
         }
-        Err("the variables of the two sides could not be told from their arrays".to_owned())
+        Err(Flaw::Unsettled)
+    }
+
+    pub fn are_loop_free(&self) -> bool {
+        self.lifted.iter().all(|own| own.ml.is_loop_free())
     }
 
     pub fn are_recursive(&self) -> bool {
@@ -75,13 +92,16 @@ impl Sides {
     }
 
     /// Why no proof may rest on these programs.
-    pub fn flaw(&self, pair: &Pair) -> Option<String> {
+    pub fn flaw(&self, pair: &Pair) -> Option<Flaw> {
         (0..2).find_map(|side| {
             let Lifted { ml, findings } = &self.lifted[side];
             let (image, name) = (&pair.images[side], &pair.comparison.sides[side].name);
             let strays = ml.arenas.iter().any(|own| !image.layout.stack.contains(&own.bytes.start));
             let mistake = strays.then_some("has a pointer that may or may not be to its own frame");
-            Some(format!("{name} {}", mistake.or_else(|| origins::mistake(ml, image, findings))?))
+            Some(Flaw::Pointer(
+                name.clone(),
+                mistake.or_else(|| origins::mistake(ml, image, findings))?,
+            ))
         })
     }
 }

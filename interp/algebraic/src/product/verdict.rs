@@ -29,7 +29,7 @@ fn assumptions(pair: &Pair, sides: &Sides) -> Vec<String> {
     all.extend(pair.assumptions.iter().cloned());
     let outside = findings().flat_map(|own| &own.outside_calls).unique();
     all.extend(outside.map(|name| {
-        format!("`{name}`, which is not defined here, keeps to the psABI and is the same for both")
+        format!("`{name}`, which is not defined here, keeps to the psABI, leaves the rounding mode alone, and is the same for both")
     }));
     if findings().any(|own| !own.addresses.is_empty()) {
         all.push("no other pointer that they are given reaches their own stack, code or data, and memory that can be read can be written".to_owned());

@@ -117,8 +117,14 @@ enum Ending {
 
 /// `None` if the run cannot be followed.
 fn finish(task: &Task, run: &mut Run, limit: u64, control: &Control) -> Option<Ending> {
-    let breakpoints =
-        task.start.stubs.addresses().map(|address| Breakpoint { address, condition: None });
+    let back = task.midway.as_ref().map(|midway| midway.layout.return_address);
+    let stack_pointer = task.model.slot(abi::name::SP)?;
+    let breakpoints = task
+        .start
+        .stubs
+        .addresses()
+        .chain(back)
+        .map(|address| Breakpoint { address, condition: None });
     let triggers = Triggers { breakpoints: breakpoints.collect(), ..Triggers::default() };
     loop {
         while let Some(step) = run.step_stub() {
@@ -139,7 +145,9 @@ fn finish(task: &Task, run: &mut Run, limit: u64, control: &Control) -> Option<E
         }
         let until = if machine.tick().0 < INTERPRETED { INTERPRETED } else { limit };
         match machine.run_to(Tick(until), &triggers, control) {
-            _ if machine.pc() == task.layout.return_address => return Some(Ending::Returned),
+            _ if task.start.is_return(machine.pc(), || machine.hart().term(stack_pointer))? => {
+                return Some(Ending::Returned);
+            }
             Stop::Cancelled => return None,
             Stop::Limit if machine.tick().0 >= limit => return Some(Ending::Running),
             Stop::Limit | Stop::Breakpoint { .. } => {}

@@ -74,11 +74,11 @@ impl Task {
 
     fn contract(&self, name: &str, stub: &Stub) -> Option<String> {
         Some(match stub {
-            Stub::Fail => return None,
+            Stub::Fail | Stub::Irregular(_) => return None,
             Stub::Exit | Stub::Assume => format!("a run that `{name}` ends is no failure"),
             Stub::Any(ty) => format!("`{name}` returns any {ty}"),
             Stub::Outside { .. } => format!(
-                "`{name}` keeps to the psABI and returns; it may give anything, and change any global or buffer"
+                "`{name}` keeps to the psABI and returns; it may give anything, and change any global or buffer, but it frees nothing and leaves the rounding mode alone"
             ),
             Stub::Allocate { .. } => {
                 let limit = self.start.stubs.blocks.first()?.capacity;

@@ -155,7 +155,7 @@ impl Task {
         let values: Vec<Term> = self.inputs.iter().map(|input| input.value).collect();
         let stack_shift = self.start.memory.unknown()[0].shift;
         let entered = enter_shifted(&self.model, &self.layout, &values, stack_shift);
-        self.start.hart = entered.map_err(ProveError::Call)?.hart;
+        self.start.hart = entered?.hart;
         for (address, value) in self.layout.entry_state(&values).stack {
             self.start.memory.store(address, value);
         }

@@ -23,7 +23,9 @@ use strata_platform::CallLayout;
 use strata_program::{Argument, Function, Program, Type};
 use strata_property::{Expression, Goal, Place, Value};
 use strata_smt::Solution;
-use strata_symbolic::{Explorer, Path, Unknown, enter_shifted, is_result, is_shift_symbol, shift};
+use strata_symbolic::{
+    EntryError, Explorer, Path, Unknown, enter_shifted, is_result, is_shift_symbol, shift,
+};
 use strata_term::{Op, Term, TermSet, post_order};
 
 const LARGEST_FRAME: u64 = 1 << 30;
@@ -90,7 +92,7 @@ impl Task {
         let layout = match &midway {
             Some(midway) => midway.layout.clone(),
             None => CallLayout::new(&program, &function, sysroot.as_deref())
-                .map_err(|e| ProveError::Call(e.to_string()))?,
+                .map_err(EntryError::from)?,
         };
         let stack_shift = match request.fixed_addresses {
             true => Term::zero(model.xlen()),
@@ -104,11 +106,7 @@ impl Task {
             None => {
                 let inputs = inputs_of(&function)?;
                 let values: Vec<Term> = inputs.iter().map(|input| input.value).collect();
-                (
-                    inputs,
-                    enter_shifted(&model, &layout, &values, stack_shift)
-                        .map_err(ProveError::Call)?,
-                )
+                (inputs, enter_shifted(&model, &layout, &values, stack_shift)?)
             }
         };
         let reader = RefCell::new(Explorer::new(model.clone(), control));

@@ -4,14 +4,14 @@ use crate::task::Task;
 use strata_isa::{Hart, Model, Slot};
 use strata_program::{Program, Type};
 use strata_property::{Moment, Problem, Scope, Value};
-use strata_symbolic::{Explorer, Path, arbitrary};
+use strata_symbolic::{Explorer, Path, Unreadable, arbitrary};
 use strata_term::Term;
 
 /// A machine state, as a property reads it.
 pub trait State {
     fn slot(&mut self, slot: Slot) -> Term;
     /// The address has 64 bits.
-    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, String>;
+    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, Unreadable>;
 }
 
 pub struct OnPath<'a>(pub &'a mut Explorer, pub &'a Path);
@@ -21,7 +21,7 @@ impl State for OnPath<'_> {
         self.1.hart.term(slot)
     }
 
-    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, String> {
+    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, Unreadable> {
         match address.as_u64() {
             Some(at) if self.1.memory.base().region_at(at).is_none() => Ok(arbitrary(8 * size)),
             _ => self.0.load(self.1, address, size),
@@ -37,7 +37,7 @@ impl State for Anything<'_> {
         arbitrary(self.0.slot_info(slot).width)
     }
 
-    fn inspect(&mut self, _: Term, size: u32) -> Result<Term, String> {
+    fn inspect(&mut self, _: Term, size: u32) -> Result<Term, Unreadable> {
         Ok(arbitrary(8 * size))
     }
 }
@@ -49,7 +49,7 @@ impl State for Known<'_> {
         self.0.term(slot)
     }
 
-    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, String> {
+    fn inspect(&mut self, address: Term, size: u32) -> Result<Term, Unreadable> {
         let value = address.as_u64().and_then(|address| self.1.peek_value(address, size).ok());
         Ok(value
             .map_or_else(|| arbitrary(8 * size), |value| Term::constant(8 * size, value.into())))

@@ -2,7 +2,7 @@
 
 use super::Task;
 use strata_program::{FloatAbi, Signature, SymbolKind, Type};
-use strata_symbolic::{Stub, Stubs};
+use strata_symbolic::{Stub, Stubs, irregularity};
 
 /// A stub's steps take up addresses, so a shorter function is followed instead.
 const SHORTEST_REPLACED: u64 = 12;
@@ -62,6 +62,10 @@ impl Task {
     }
 
     fn outside(&self, name: &str) -> Stub {
+        let frees = ["realloc", "reallocarray"].contains(&name).then_some("may free a block");
+        if let Some(what) = irregularity(name).or(frees) {
+            return Stub::Irregular(what);
+        }
         let Some(declared) = self.program.declaration(name) else {
             return Stub::Outside { result: None, argument_registers: usize::MAX };
         };

@@ -6,14 +6,14 @@ mod trap;
 mod vectors;
 
 use crate::apply::{Plan, allows_misaligned, is_atomic};
-use crate::path::Epoch;
-use crate::{End, Path, Shifts, Step, Unknown, arbitrary, is_shift_symbol};
+use crate::path::{Epoch, UNKNOWN_DEPTH};
+use crate::{End, Path, Shifts, Step, Unknown, Unreadable, arbitrary, is_shift_symbol};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
 use std::sync::Arc;
 use strata_base::Control;
-use strata_isa::abi::flow;
+use strata_isa::abi::{flow, name};
 use strata_isa::{Evaluation, Model, NoSummary, Progress, SailError, Slot, Summary};
 use strata_machine::Use;
 use strata_smt::{GaveUp, Solution, Solver};
@@ -149,7 +149,7 @@ impl Explorer {
 
     /// Reads memory for a property. Where the address is misaligned or leaves the region that it
     /// seems to point into, the value is arbitrary.
-    pub fn load(&mut self, path: &Path, address: Term, size: u32) -> Result<Term, String> {
+    pub fn load(&mut self, path: &Path, address: Term, size: u32) -> Result<Term, Unreadable> {
         let address = address.zero_extend(64);
         let moved = self.source_of(path, address);
         let home = moved.map_or(address, |area| self.shifts.cancel(area.home(address)));
@@ -157,9 +157,7 @@ impl Explorer {
             let is_there =
                 path.memory.unknown_at(home).filter(|area| !area.shift.is_zero()) == moved;
             let value = is_there.then(|| path.memory.load(home, size));
-            return value
-                .unwrap_or_else(|| Ok(arbitrary(8 * size)))
-                .map_err(|error| error.to_string());
+            return Ok(value.unwrap_or_else(|| Ok(arbitrary(8 * size)))?);
         }
         let inside_area = |area: &Unknown| {
             let (home, room) =
@@ -180,7 +178,7 @@ impl Explorer {
         let readable = moved.map(inside_area).or_else(|| guesses.into_iter().find_map(inside));
         let readable = self.shifts.cancel(readable.unwrap_or(Term::FALSE));
         let mut narrowed = path.clone();
-        if !self.assume(&mut narrowed, readable).map_err(|reason| reason.to_string())? {
+        if !self.assume(&mut narrowed, readable)? {
             return Ok(arbitrary(8 * size));
         }
         let value = Tick::new(self, &narrowed, true).inspect(address, size)?;
@@ -207,7 +205,12 @@ impl Explorer {
     /// Runs one instruction the way that the witness goes. An error leaves the path as it was.
     pub fn advance(&mut self, path: &mut Path) -> Result<Stepped, GaveUp> {
         let ended = |end| Ok(Stepped { end: Some(end), ..Stepped::default() });
-        if Some(path.pc()) == path.return_address {
+        let stack_pointer =
+            || self.model.slot(name::SP).map_or(Term::word(0), |slot| path.hart.term(slot));
+        let Some(has_returned) = path.is_return(path.pc(), stack_pointer) else {
+            return ended(End::Unsupported(UNKNOWN_DEPTH.to_owned()));
+        };
+        if has_returned {
             return ended(End::Returned);
         } else if path.splits > MOST_SPLITS {
             return ended(End::Unsupported(

@@ -3,7 +3,7 @@
 
 use crate::explorer::MOST_SPLITS;
 use crate::memory::Place;
-use crate::{Explorer, Ghost, Path, Storage, Surroundings, Unknown};
+use crate::{Explorer, Ghost, Path, Storage, Surroundings, Unknown, Unreadable};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use strata_isa::ir::GlobalId;
@@ -281,12 +281,12 @@ impl<'a> Tick<'a> {
     }
 
     /// A load on a path that keeps the address aligned and in one region.
-    pub fn inspect(mut self, address: Term, size: u32) -> Result<Term, String> {
+    pub fn inspect(mut self, address: Term, size: u32) -> Result<Term, Unreadable> {
         let value = self.fetch(address, size, Use::Read);
         match (value, self.gave_up) {
-            (_, Some(reason)) => Err(reason.to_string()),
+            (_, Some(reason)) => Err(reason.into()),
             (Some(value), None) if self.decisions.taken.is_empty() => Ok(value),
-            _ => Err("this address can be too many different things".to_owned()),
+            _ => Err(Unreadable::TooManyPlaces),
         }
     }
 

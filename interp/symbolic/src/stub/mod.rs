@@ -70,6 +70,8 @@ pub enum Stub {
         result: Option<Type>,
         argument_registers: usize,
     },
+    /// It is outside the program, and does this, which no contract here covers.
+    Irregular(&'static str),
     Allocate {
         is_cleared: bool,
     },
@@ -120,6 +122,18 @@ impl Stub {
     }
 }
 
+/// What a function of the C or C++ library does that cannot be said of just any outside function.
+pub fn irregularity(name: &str) -> Option<&'static str> {
+    Some(match name.trim_start_matches('_') {
+        "fesetround" | "fesetenv" | "fesetmode" | "feupdateenv" | "feholdexcept" => {
+            "may change the rounding mode"
+        }
+        "setjmp" | "sigsetjmp" | "getcontext" | "swapcontext" | "vfork" => "may return twice",
+        "cxa_throw" | "cxa_rethrow" | "Unwind_RaiseException" => "may go on in a handler",
+        _ => return None,
+    })
+}
+
 /// Whether this is the symbol for a call's first result, or the memory of its later ones.
 pub fn is_result(leaf: Term) -> bool {
     matches!(leaf.op(), Op::Symbol(name) if name.ends_with(RESULT_SUFFIX))
@@ -164,7 +178,11 @@ impl Stubs {
             let address = pc.checked_sub(2 * step)?;
             let (name, stub) = self.by_address.get(&address)?;
             let steps = match stub {
-                Stub::Fail | Stub::Exit | Stub::Any(_) | Stub::Outside { .. } => 1,
+                Stub::Fail
+                | Stub::Exit
+                | Stub::Any(_)
+                | Stub::Irregular(_)
+                | Stub::Outside { .. } => 1,
                 Stub::Assume | Stub::Free => 2,
                 Stub::String(_) => string::STEPS,
                 Stub::Allocate { .. } => heap::STEPS,
@@ -187,6 +205,7 @@ impl Stubs {
             }
             Stub::Exit | Stub::Assume => Step::Exits,
             Stub::Any(ty) => call.give_any(ty),
+            Stub::Irregular(what) => Step::Unsupported(format!("`{name}` {what}")),
             Stub::Outside { result, argument_registers } => {
                 call.outside(result.as_ref(), *argument_registers)
             }

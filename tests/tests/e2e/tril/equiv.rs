@@ -251,3 +251,49 @@ fn a_side_that_never_ends_differs_from_one_that_does() {
         .prints("x = 0x4d")
         .prints("never to return");
 }
+
+fn paths(name: &str, flags: &str) -> Invocation {
+    let [one, other] = ["-O0", flags].map(|flags| function(&build("paths", flags), name));
+    strata!["equiv", one, other].args(PATIENT)
+}
+
+#[test]
+fn pointers_into_frames_are_followed_path_by_path() {
+    for name in ["local_calls", "into_caller", "local_or_global", "local_list"] {
+        paths(name, "-O2").run().success();
+        paths(name, "-O2 -DOTHER").run().exits(1).prints("x = 0x6117228");
+    }
+}
+
+#[test]
+fn the_rounding_mode_can_be_saved_and_restored() {
+    paths("rounded_up", "-O2").run().success();
+    paths("rounded_up", "-O2 -DOTHER").run().exits(1);
+    paths("restored", "-O2").run().success();
+    paths("restored", "-O2 -DOTHER").run().exits(1).prints("in frm");
+}
+
+#[test]
+fn an_outside_function_may_change_the_rounding_mode() {
+    let source = Guest::text("rounding.c", "int fesetround(int);
+        double before(double a, double b) { volatile double sum = a + b; fesetround(3); return sum; }
+        double after(double a, double b) { fesetround(3); volatile double sum = a + b; return sum; }");
+    let file = Guest::linux(source).flags("-O0 -c").build();
+    let outcome =
+        strata!["equiv", function(&file, "before"), function(&file, "after")].args(PATIENT).run();
+    outcome.exits(3).prints("may change the rounding mode");
+}
+
+#[test]
+fn a_precondition_can_call_the_programs_functions() {
+    let file = build("paths", "-O1");
+    let ask = |requires| {
+        let question = strata!["equiv", function(&file, "halved"), function(&file, "shifted")];
+        question.args(["--requires", requires]).args(PATIENT).run()
+    };
+    ask("is_even(n)").success();
+    ask("!is_even(n)").exits(1);
+    ask("digits(n) < 9 && n >= 0").success();
+    ask("digits(n) == 64").exits(1).prints("n = 0x");
+    ask("unheard_of(n)").exits(2).complains("no function `unheard_of`");
+}

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use strata_base::Control;
 use strata_machine::{Breakpoint, Halt, Memory, Stop, Tick, Triggers};
 use strata_program::{Argument, Outside, Type};
-use strata_smt::Solution;
+use strata_smt::{Solution, Tape};
 use strata_term::Term;
 
 /// A fault this near the end of the stack, or past it, says only that the stack was too small.
@@ -86,14 +86,13 @@ pub struct Replayer<'a> {
     sides: Option<&'a Sides>,
     callers: [Caller; 2],
     triggers: [Triggers; 2],
+    requires: Tape,
 }
 
 impl<'a> Replayer<'a> {
     /// Without `sides`, globals stay as the files have them and fences go unseen.
     pub fn new(pair: &'a Pair, sides: Option<&'a Sides>) -> Result<Self, ProveError> {
-        let caller = |side: usize| {
-            Caller::new(pair.model(), pair.images[side].layout.clone()).map_err(ProveError::Call)
-        };
+        let caller = |side: usize| Caller::new(pair.model(), pair.images[side].layout.clone());
         let triggers = [0, 1].map(|side| {
             let image = &pair.images[side];
             let fences =
@@ -105,7 +104,13 @@ impl<'a> Replayer<'a> {
             let breakpoints = all.map(|address| Breakpoint { address, condition: None }).collect();
             Triggers { breakpoints, ..Triggers::default() }
         });
-        Ok(Self { pair, sides, callers: [caller(0)?, caller(1)?], triggers })
+        Ok(Self {
+            pair,
+            sides,
+            callers: [caller(0)?, caller(1)?],
+            triggers,
+            requires: Tape::new(&[pair.requires]),
+        })
     }
 
     /// Each side may run for `limit` instructions.
@@ -180,7 +185,8 @@ impl<'a> Replayer<'a> {
 
     fn start(&self, solution: &Solution) -> Option<Start> {
         let globals = self.sides.map_or(&[][..], |sides| &sides.globals);
-        Start::new(self.pair, globals, solution).filter(|_| solution.holds(self.pair.requires))
+        Start::new(self.pair, globals, solution)
+            .filter(|_| self.pair.admits(&self.requires, solution))
     }
 
     /// For each side, whether it returns within `limit` instructions.
@@ -325,6 +331,7 @@ impl<'a> Replayer<'a> {
     /// Does what an outside function might, and gives whether it returns.
     fn stand_in(&mut self, side: usize, outside: &Outside, answer: u64) -> Option<(Event, bool)> {
         let (model, image) = (self.pair.model(), &self.pair.images[side]);
+        strata_symbolic::irregularity(&outside.name).is_none().then_some(())?;
         let declaration = library::declaration(&image.program, &outside.name);
         let signature = declaration.as_ref().map(|own| &own.signature);
         let (mut arguments, mut used) = (Vec::new(), [0, 0]);

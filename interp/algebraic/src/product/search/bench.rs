@@ -22,7 +22,7 @@ use strata_base::{Control, Undecided};
 use strata_smt::{GaveUp, Solver, conjuncts};
 use strata_term::{Term, post_order};
 
-const RETURNING_SAMPLES: usize = 64;
+const RETURNING_SAMPLES: usize = 52;
 const UNFINISHED_SAMPLES: usize = 4;
 const FIRST_DEPTH: usize = 4;
 const GREATEST_DEPTH: usize = 1 << 12;
@@ -44,7 +44,7 @@ pub struct Try {
 
 /// Why a try gave no verdict.
 #[derive(PartialEq)]
-enum Setback {
+pub enum Setback {
     /// The only thing wrong is that its plan leaves some runs out.
     Uncovered,
     Hurried,
@@ -210,6 +210,21 @@ impl<'a> Bench<'a> {
             Err(why) => self.findings.doubt(why),
         }
         ControlFlow::Continue(Setback::Failed)
+    }
+
+    /// For sides that have no loop.
+    pub fn compare_paths(
+        &mut self,
+        runs: &mut Runs,
+        turn: Duration,
+    ) -> ControlFlow<Verdict, Setback> {
+        let [Some(left), Some(right)] =
+            self.sides.lifted.each_ref().map(|own| Graph::of_side(&own.ml))
+        else {
+            return ControlFlow::Continue(Setback::Failed);
+        };
+        let form = Rc::new(Form { graphs: [left, right], task: None });
+        self.try_one(&Try { form, plan: Plan::unrolling(2), effort: Effort::Plain }, runs, turn)
     }
 
     pub fn undecided(self) -> Undecided {

@@ -14,11 +14,13 @@ use itertools::Itertools;
 use std::cmp::Ordering;
 use std::rc::Rc;
 use strata_property::Goal;
+use strata_smt::Solution;
 
-const SAMPLES_TO_ALIGN: usize = 32;
+const SAMPLES_TO_ALIGN: usize = 24;
+const MOST_SWEPT: usize = 24;
 
 /// The likeliest come first.
-pub fn plans(bench: &mut Bench) -> Vec<(Rc<Form>, Plan)> {
+pub fn plans(bench: &mut Bench, sweep: &[Rc<Solution>]) -> Vec<(Rc<Form>, Plan)> {
     bench.solver.set_query_limit(TURN);
     let loops = bench.sides.lifted.each_ref().map(|own| {
         Graph::of_side(&own.ml)
@@ -33,19 +35,28 @@ pub fn plans(bench: &mut Bench) -> Vec<(Rc<Form>, Plan)> {
     if left.end() == 1 && right.end() == 1 {
         return plans;
     }
+    let lengths = [&left, &right].map(|graph| graph.run(sweep, STEPS_IN_A_SAMPLE));
+    let telling =
+        (0..sweep.len()).unique_by(|&index| [0, 1].map(|side| lengths[side][index].len()));
+    let swept = telling.map(|index| sweep[index].clone()).take(MOST_SWEPT).collect_vec();
+    let count = swept.len();
+    bench.question.samples.splice(0..0, swept);
     let merged = match left.end().cmp(&right.end()) {
         _ if bench.sides.lifted.iter().any(|own| own.findings.has_events()) => None,
         Ordering::Greater => fused(&left).map(|left| [left, right.clone()]),
         Ordering::Less => fused(&right).map(|right| [left.clone(), right]),
         Ordering::Equal => None,
     };
-    let (mut own, merged) =
-        (aligned(bench, [left, right]), merged.map(|graphs| aligned(bench, graphs).remove(0)));
+    let (mut own, merged) = (
+        aligned(bench, [left, right], count),
+        merged.map(|graphs| aligned(bench, graphs, count).remove(0)),
+    );
     own.splice(1..1, merged.into_iter().chain(plans));
     own
 }
 
-fn aligned(bench: &Bench, graphs: [Graph; 2]) -> Vec<(Rc<Form>, Plan)> {
+/// The first `swept` samples are always used.
+fn aligned(bench: &Bench, graphs: [Graph; 2], swept: usize) -> Vec<(Rc<Form>, Plan)> {
     let [left, right] =
         graphs.each_ref().map(|graph| graph.run(&bench.question.samples, STEPS_IN_A_SAMPLE));
     // Runs that go where few others do say most.
@@ -55,10 +66,11 @@ fn aligned(bench: &Bench, graphs: [Graph; 2]) -> Vec<(Rc<Form>, Plan)> {
         };
         [of_side(0, &runs.0), of_side(1, &runs.1)].concat()
     };
-    let runs = left.into_iter().zip(right).collect_vec();
+    let mut runs = left.into_iter().zip(right).collect_vec();
     let popularity = runs.iter().flat_map(places).counts();
     let rarity = |runs: &(Trace, Trace)| places(runs).iter().map(|place| popularity[place]).min();
-    let chosen = runs.into_iter().sorted_by_cached_key(rarity).take(SAMPLES_TO_ALIGN);
+    runs[swept..].sort_by_cached_key(rarity);
+    let chosen = runs.into_iter().take(swept + SAMPLES_TO_ALIGN);
     let traces = <[_; 2]>::from(chosen.unzip::<_, _, Vec<_>, Vec<_>>());
     let plans = Aligner::new(&graphs, &traces, &inputs::counts(bench.pair)).plans();
     let form = Rc::new(Form { graphs, task: None });
@@ -70,6 +82,9 @@ fn reflected(bench: &Bench, side: usize, other: &Graph) -> Option<Form> {
     let (Task { program, model, function, sysroot, .. }, lifted) =
         (&bench.pair.tasks[side], &bench.sides.lifted[side]);
     (lifted.ml.procedures.len() > 1 && other.end() > 1).then_some(())?;
+    // The precondition may call the other side's function of this name, and one name has one definition.
+    let mut called = bench.pair.comparison.requires.iter().flat_map(|own| own.calls());
+    called.all(|name| name != function.name).then_some(())?;
     let request = Request::new(program.clone(), model.clone(), function.clone(), Goal::Terminates);
     let request = Request { sysroot: sysroot.clone(), ..request };
     let control = bench.control.with_timeout(4 * TURN);

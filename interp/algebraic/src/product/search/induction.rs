@@ -1,7 +1,6 @@
 //! Induction on the depth of recursion. The two sides' recursive functions are paired, each call of
 //! one is taken to do the same on both sides, and that is then proved of each pair's bodies.
 
-use crate::ProveError;
 use crate::product::pair::{Comparison, Pair};
 use crate::product::sides::{Assumed, Sides};
 use crate::product::verdict::{Equivalence, Verdict};
@@ -13,7 +12,7 @@ use strata_program::Function;
 /// The parts into which the time that is left is divided, to give this one.
 const SHARES: u32 = 4;
 
-type Decide = fn(&Pair, Option<&Assumed>, &Control) -> Result<Verdict, ProveError>;
+type Decide = fn(&Pair, &Assumed, &Control) -> Option<Verdict>;
 
 /// A side's recursive functions: the one being compared first, and then the rest by name.
 fn recursive_functions(pair: &Pair, sides: &Sides, side: usize) -> Option<Vec<Function>> {
@@ -37,7 +36,7 @@ pub fn prove(pair: &Pair, sides: &Sides, control: &Control, decide: Decide) -> O
         control.with_timeout(control.remaining().map_or(Duration::MAX, |left| left / SHARES));
     let mut proof = Equivalence::new("induction on the depth of recursion", pair, sides);
     let mut step = |pair: &Pair| {
-        let Ok(Verdict::Safe(step)) = decide(pair, Some(&assumed), &control) else { return None };
+        let Some(Verdict::Safe(step)) = decide(pair, &assumed, &control) else { return None };
         proof.assumptions = proof.assumptions.drain(..).chain(step.assumptions).unique().collect();
         Some(())
     };

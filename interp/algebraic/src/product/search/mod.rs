@@ -1,91 +1,159 @@
-//! Deciding one comparison, by giving runs, products and unrollings turns of growing length.
+//! Deciding one comparison, with products on one core, and runs and unrollings on the other.
 
 mod bench;
 mod divergence;
 mod forms;
 mod induction;
+mod paths;
 mod runs;
 
 use super::inputs::{self, Maker};
 use super::pair::Pair;
-use super::sides::{Assumed, Sides};
+use super::sides::{Assumed, Flaw, Sides};
 use super::verdict::Verdict;
 use crate::ProveError;
 use crate::engines::TURN;
 use crate::infer::Effort;
+use crate::lanes::race;
 use crate::text::counted;
 use bench::{Bench, Try};
 use itertools::Itertools;
 use runs::Runs;
 use std::ops::ControlFlow;
+use std::rc::Rc;
 use strata_base::{Control, Undecided};
-use strata_smt::Solver;
+use strata_smt::{Solution, Solver};
 
 /// So many inputs are run before the first try at a proof.
 const FIRST_INPUTS: usize = 64;
 const INPUTS_FOR_LIFTING: usize = 32;
 
-/// With `assumed`, this is one step of an induction on the depth of recursion.
-pub fn decide(
+/// What a search ends with if it has no verdict.
+type Outcome = ControlFlow<Result<Verdict, ProveError>, Undecided>;
+
+pub fn decide(pair: &Pair, control: &Control) -> Result<Verdict, ProveError> {
+    let comparison = &pair.comparison;
+    let by_products = |control: &Control| search(pair, None, control, try_products);
+    let up_to_bounds = |control: &Control| match Pair::new(comparison, control) {
+        Ok(pair) => search(&pair, None, control, try_bounds),
+        Err(_) => ControlFlow::Continue(Undecided::default()),
+    };
+    let [mut open, bounded] = match race(control, TURN, by_products, up_to_bounds) {
+        ControlFlow::Break(verdict) => return verdict,
+        ControlFlow::Continue(open) => open,
+    };
+    open.reasons.extend(control.check().err().map(|why| why.to_string()));
+    open.reasons = open.reasons.into_iter().chain(bounded.reasons).unique().collect();
+    if !bounded.established.is_empty() {
+        open.established = bounded.established;
+    }
+    Ok(Verdict::Unknown(open))
+}
+
+/// One step of an induction on the depth of recursion.
+fn prove_step(pair: &Pair, assumed: &Assumed, control: &Control) -> Option<Verdict> {
+    search(pair, Some(assumed), control, try_products).break_value()?.ok()
+}
+
+/// What both searches start from.
+struct Start<'a> {
+    pair: &'a Pair,
+    /// A few inputs, a typical one first.
+    inputs: &'a [Rc<Solution>],
+    /// `None` if no proof can rest on the sides as they were lifted.
+    bench: Option<Bench<'a>>,
+    runs: Runs<'a>,
+    is_step: bool,
+    established: Vec<String>,
+}
+
+fn search(
     pair: &Pair,
     assumed: Option<&Assumed>,
     control: &Control,
-) -> Result<Verdict, ProveError> {
+    method: fn(&mut Start, &Control) -> ControlFlow<Verdict>,
+) -> Outcome {
     let typical = match inputs::typical(pair, &mut Solver::new(control)) {
         Ok(Some(typical)) => typical,
         Ok(None) => {
-            return Err(ProveError::Unsatisfiable(pair.comparison.requires.iter().join("")));
+            return ControlFlow::Break(Err(ProveError::Unsatisfiable(
+                pair.comparison.requires.iter().join(""),
+            )));
         }
-        Err(why) => return Ok(Verdict::unknown(why)),
+        Err(why) => {
+            return ControlFlow::Continue(Undecided {
+                reasons: vec![why.to_string()],
+                established: Vec::new(),
+            });
+        }
     };
-    let plain = Maker::new(pair, &[], false, Vec::new()).inputs(
+    let inputs = Maker::new(pair, &[], false, Vec::new()).inputs(
         pair.requires,
         &typical,
         Some(INPUTS_FOR_LIFTING),
     );
-    let lifted = Sides::lift(pair, assumed.unwrap_or(&Assumed::default()), &plain, control);
-    let mut runs = Runs::new(pair, lifted.as_ref().ok(), typical)?;
-    let sides = lifted
-        .as_ref()
-        .map_err(String::clone)
-        .and_then(|sides| sides.flaw(pair).map_or(Ok(sides), Err));
-    let mut open = Undecided::default();
-    let mut search = || {
-        runs.try_next(FIRST_INPUTS, &control.with_timeout(4 * TURN))?;
-        match sides.clone() {
+    let (sides, flaw): (Option<Sides>, Option<Flaw>) =
+        match Sides::lift(pair, assumed.unwrap_or(&Assumed::default()), None, &inputs, control) {
             Ok(sides) => {
-                let mut bench = Bench::new(pair, sides, &runs, control);
-                take_turns(&mut bench, &mut runs, assumed.is_some())?;
-                open = bench.undecided();
+                let flaw = sides.flaw(pair);
+                (Some(sides), flaw)
             }
-            Err(why) => open.reasons.push(why),
-        }
-        runs.try_next(usize::MAX, control)?;
-        (0..runs::LONG_RUNS.len()).try_for_each(|stage| runs.run_longer(stage, control))
+            Err(flaw) => (None, Some(flaw)),
+        };
+    let mut runs = match Runs::new(pair, sides.as_ref(), typical) {
+        Ok(runs) => runs,
+        Err(error) => return ControlFlow::Break(Err(error)),
     };
-    Ok(search().break_value().unwrap_or_else(|| {
-        open.reasons.extend(control.check().err().map(|why| why.to_string()));
-        let agreed = counted(runs.agreed, "edge and random input", "edge and random inputs");
-        open.established.push(format!("they agree on {agreed}"));
-        Verdict::Unknown(open)
-    }))
+    runs.try_next(FIRST_INPUTS, control).map_break(Ok)?;
+    let bench = sides
+        .as_ref()
+        .filter(|_| flaw.is_none())
+        .map(|sides| Bench::new(pair, sides, &runs, control));
+    let mut start = Start {
+        pair,
+        inputs: &inputs,
+        bench,
+        runs,
+        is_step: assumed.is_some(),
+        established: Vec::new(),
+    };
+    method(&mut start, control).map_break(Ok)?;
+
+    let mut open = start.bench.map(Bench::undecided).unwrap_or_default();
+    open.reasons.extend(flaw.filter(|_| control.check().is_ok()).map(|flaw| flaw.to_string()));
+    open.established.extend(start.established);
+    let agreed = counted(start.runs.agreed, "edge and random input", "edge and random inputs");
+    open.established.push(format!("they agree on {agreed}"));
+    ControlFlow::Continue(open)
 }
 
-fn take_turns(bench: &mut Bench, runs: &mut Runs, is_step: bool) -> ControlFlow<Verdict> {
-    let control = bench.control;
-    if bench.sides.are_recursive() && !is_step {
+fn turns() -> impl Iterator<Item = (usize, std::time::Duration)> {
+    (0..).map(|round| (round, TURN.saturating_mul(1 << round.min(20))))
+}
+
+/// Looks for a proof that covers any number of rounds, or that only one side ends.
+fn try_products(
+    Start { pair, bench, runs, is_step, .. }: &mut Start,
+    control: &Control,
+) -> ControlFlow<Verdict> {
+    let Some(bench) = bench else { return ControlFlow::Continue(()) };
+    if bench.sides.are_recursive() && !*is_step {
         runs.try_next(usize::MAX, &control.with_timeout(TURN))?;
-        match induction::prove(bench.pair, bench.sides, control, decide) {
+        match induction::prove(pair, bench.sides, control, prove_step) {
             Some(proof) => return ControlFlow::Break(Verdict::Safe(proof)),
             None => {
                 bench.findings.doubt("the recursive calls of the two sides could not be matched")
             }
         }
     }
-    let tries = Effort::ALL.into_iter().cartesian_product(forms::plans(bench));
+    let tries = Effort::ALL.into_iter().cartesian_product(forms::plans(bench, &runs.sweep));
     let mut tries = tries.map(|(effort, (form, plan))| Try { form, plan, effort }).collect_vec();
-    for (round, turn) in (0..).map(|round| (round, TURN.saturating_mul(1 << round.min(20)))) {
-        if control.check().is_err() || tries.is_empty() && !bench.can_unroll() {
+    // The other core unrolls loops, but a step has no other core.
+    let unrolls = *is_step || bench.sides.are_loop_free();
+    for (round, turn) in turns() {
+        if control.check().is_err()
+            || round > 0 && tries.is_empty() && !(unrolls && bench.can_unroll())
+        {
             break;
         }
         let (mut plain, rich): (Vec<_>, Vec<_>) =
@@ -94,14 +162,44 @@ fn take_turns(bench: &mut Bench, runs: &mut Runs, is_step: bool) -> ControlFlow<
         // The first try is the likeliest by far.
         let others = plain.split_off(plain.len().min(1));
         tries.extend(bench.try_all(plain, runs, 3 * turn)?);
-        bench.unroll(runs, if is_all_left { 8 * turn } else { turn / 4 })?;
-        runs.try_next(usize::MAX, &control.with_timeout(turn))?;
+        if unrolls {
+            bench.unroll(runs, if is_all_left { 8 * turn } else { turn / 4 })?;
+        }
         if round == 0 {
+            runs.try_next(usize::MAX, &control.with_timeout(turn))?;
             divergence::find(bench, runs, &control.with_timeout(2 * turn))?;
         }
         tries.extend(bench.try_all(others, runs, turn)?);
-        runs.run_longer(round, &control.with_timeout(turn))?;
         tries.extend(bench.try_all(rich, runs, turn)?);
+    }
+    ControlFlow::Continue(())
+}
+
+/// Looks for a difference, and for a proof if the rounds are few.
+fn try_bounds(
+    Start { pair, inputs, bench, runs, established, .. }: &mut Start,
+    control: &Control,
+) -> ControlFlow<Verdict> {
+    let mut follows_paths = true;
+    for (round, turn) in turns() {
+        let mut unrolled =
+            bench.as_mut().filter(|bench| !bench.sides.are_loop_free() && bench.can_unroll());
+        if control.check().is_err()
+            || unrolled.is_none() && !follows_paths && round >= runs::LONG_RUNS.len()
+        {
+            break;
+        }
+        unrolled
+            .iter_mut()
+            .try_for_each(|bench| bench.unroll(runs, if round == 0 { turn / 4 } else { turn }))?;
+        runs.try_next(usize::MAX, control)?;
+        if follows_paths && (round > 0 || !unrolled.is_some_and(|bench| bench.can_unroll())) {
+            let limited = control.with_timeout(4 * turn);
+            let bound = paths::compare(pair, inputs, &limited)?;
+            *established = bound.into_iter().chain(established.pop()).take(1).collect();
+            follows_paths = limited.check().is_err();
+        }
+        runs.run_longer(round, &control.with_timeout(2 * turn))?;
     }
     ControlFlow::Continue(())
 }

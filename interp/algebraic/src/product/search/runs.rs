@@ -35,6 +35,8 @@ pub struct Runs<'a> {
     pub returning: Vec<Rc<Solution>>,
     pub unfinished: Vec<Rc<Solution>>,
     pub agreed: usize,
+    /// Inputs that make loops go round each small number of times. They are not run here.
+    pub sweep: Vec<Rc<Solution>>,
 }
 
 impl<'a> Runs<'a> {
@@ -60,12 +62,14 @@ impl<'a> Runs<'a> {
         let terms =
             lifted.clone().flat_map(|own| &own.ml.blocks).flat_map(Block::terms).chain([requires]);
         let has_calls = lifted.clone().any(|own| own.findings.has_events());
-        let maker = Maker::new(pair, globals, has_calls, landmarks(terms).into_iter().collect());
+        let landmarks = landmarks(terms);
+        let maker = || Maker::new(pair, globals, has_calls, landmarks.iter().copied().collect());
         Ok(Self {
             pair,
             replayer: Replayer::new(pair, sides)?,
             requires,
-            untried: maker.inputs(requires, &typical, None).into(),
+            sweep: maker().sweep(requires, &typical),
+            untried: maker().inputs(requires, &typical, None).into(),
             returning: Vec::new(),
             unfinished: Vec::new(),
             agreed: 0,
@@ -116,6 +120,7 @@ impl<'a> Runs<'a> {
         let (pair, control) = (self.pair, solver.control().clone());
         let placed = Term::all([
             pair.requires,
+            Term::all(pair.tasks[0].definitions.lemmas(&[pair.requires], inputs::UNFOLDINGS)),
             inputs::placed(pair),
             inputs::accesses_placed(pair, question),
         ]);

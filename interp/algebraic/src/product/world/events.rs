@@ -8,6 +8,7 @@ use crate::ml::Location;
 use crate::product::library;
 use strata_isa::{SlotKind, Summary};
 use strata_program::{Declaration, Type};
+use strata_symbolic::irregularity;
 use strata_term::{Op, Term, post_order};
 
 const ARGUMENT_REGISTERS: usize = 8;
@@ -73,6 +74,7 @@ impl World<'_> {
     /// Gives the event's number, from 0.
     pub(super) fn record_event(&self, here: &mut dyn Here, name: &str, arguments: &[Term]) -> Term {
         let (number, mut seen) = (here.get(Location::Outer(EVENTS)), arguments.to_vec());
+        seen.push(here.rounding_mode());
         let globals = self.globals.borrow_mut().current();
         for part in [HEAP].into_iter().chain(globals.into_iter().map(|own| FIRST_GLOBAL + own)) {
             let value = here.get(Location::Outer(part));
@@ -107,10 +109,20 @@ impl World<'_> {
         let assumed = self.assumed.iter().position(|&entry| entry == target && !is_loop);
         let (name, declaration) = match (outside, assumed) {
             (Some(outside), _) => {
+                if let Some(why) = irregularity(&outside.name) {
+                    here.require(
+                        Term::FALSE,
+                        &format!("is never reached (`{}` {why})", outside.name),
+                    );
+                }
                 self.findings.borrow_mut().outside_calls.insert(outside.name.clone());
                 (outside.name.clone(), library::declaration(program, &outside.name))
             }
             (None, Some(index)) => {
+                here.require(
+                    here.rounding_mode().nonzero().not(),
+                    "recurses with floats rounding to nearest",
+                );
                 self.findings.borrow_mut().has_other_calls = true;
                 let own = &self.pair.tasks[self.side].function;
                 let function = Some(own.clone()).filter(|own| own.address == target);

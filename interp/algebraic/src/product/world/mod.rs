@@ -16,6 +16,7 @@ use super::globals::Globals;
 use super::image::{Image, Object};
 use super::pair::{Pair, heap};
 use crate::caller::Caller;
+use crate::lift::Unrolling;
 use crate::lift::surroundings::{Callee, Here, Surroundings};
 use crate::ml::Location;
 use std::cell::RefCell;
@@ -83,6 +84,7 @@ pub struct World<'a> {
     /// The entries of recursive functions that are taken to equal the other side's, in its order.
     pub assumed: &'a [u64],
     pub control: &'a Control,
+    pub unrolling: Option<&'a Unrolling>,
     pub findings: RefCell<Findings>,
 }
 
@@ -104,7 +106,11 @@ impl World<'_> {
         });
         let kept = Term::all(kept.collect::<Vec<_>>());
         let is_extended = extended(result, &task.layout.signature.result).equal(result);
-        here.require(kept.and(is_extended), "returns as the psABI says");
+        let rounds_to_nearest = here.rounding_mode().nonzero().not();
+        here.require(
+            Term::all([kept, is_extended, rounds_to_nearest]),
+            "returns as the psABI says",
+        );
     }
 }
 
@@ -124,6 +130,10 @@ impl Surroundings for World<'_> {
 
     fn watched(&self) -> &[usize] {
         &[HAS_TOUCHED, HISTORY]
+    }
+
+    fn unrolling(&self) -> Option<&Unrolling> {
+        self.unrolling
     }
 
     fn load(&self, here: &mut dyn Here, address: Term, size: u32, when: Term) -> Option<Term> {
@@ -193,6 +203,7 @@ impl Surroundings for World<'_> {
             let at_entry = self.pair.tasks[self.side].start.hart.term(info.slot);
             add(&info.name, here.get(Location::Register(info.slot)).xor(at_entry));
         }
+        add("frm, the rounding mode", here.rounding_mode());
         add("memory", here.get(Location::Outer(HEAP)));
         let globals = self.globals.borrow_mut().current();
         for part in globals.into_iter().map(|number| FIRST_GLOBAL + number) {
