@@ -31,13 +31,15 @@ ELEMENTS = 16
 def in_gdb() -> None:
     import gdb
 
-    def members(value: Any, depth: int) -> Json:
+    def members(value: Any, depth: int, offset: int | None) -> Json:
         fields = [it for it in value.type.strip_typedefs().fields() if hasattr(it, "bitpos")]
         if value.type.code == gdb.TYPE_CODE_STRUCT and is_rust and re.search(r"\benum\b", kind_of(value)):
             variant = [it for it in fields if not it.artificial and it.name][-1]
-            return {**read(value[variant], depth), "variant": variant.name}
+            if doubt := doubted(offset, value.type.sizeof):
+                return doubt
+            return {**read(value[variant], depth, offset), "variant": variant.name}
         label = lambda it: f"<{it.name}>" if it.is_base_class else re.sub(r"^__(\d+)$", r"[\1]", it.name) if is_rust else it.name
-        return {"fields": {label(it): part(value, it, depth) for it in fields if it.name}}
+        return {"fields": {label(it): part(value, it, depth, offset) for it in fields if it.name}}
 
     kinds: dict[str, str] = {}
 
@@ -49,21 +51,28 @@ def in_gdb() -> None:
             kinds[name] = "enum" if any(map(is_variant, fields)) else "struct"
         return kinds[name]
 
-    def part(value: Any, key: Any, depth: int) -> Json:
+    def doubted(offset: int | None, size: int) -> Json | None:
+        return next(({"unfounded": why} for low, high, why in doubts if offset is not None and low < offset + size and offset < high), None)
+
+    def part(value: Any, key: Any, depth: int, offset: int | None) -> Json:
         try:
-            return read(value[key], depth + 1) if depth < DEPTH else {"deep": True}
+            inside = key * value[key].type.sizeof if isinstance(key, int) else (key.bitpos or 0) // 8
+            return read(value[key], depth + 1, None if offset is None else offset + inside) if depth < DEPTH else {"deep": True}
         except (gdb.error, IndexError) as error:
             return {"error": str(error)}
 
-    def read(value: Any, depth: int) -> Json:
+    def read(value: Any, depth: int, offset: int | None = None) -> Json:
+        """`offset` is that of the value in its variable."""
         ty = value.type.strip_typedefs()
         try:
             if ty.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
-                return members(value, depth)
+                return members(value, depth, offset)
             if ty.code == gdb.TYPE_CODE_ARRAY:
-                return {"elements": [part(value, index, depth) for index in range(min(ty.range()[1] + 1, ELEMENTS))]}
+                return {"elements": [part(value, index, depth, offset) for index in range(min(ty.range()[1] + 1, ELEMENTS))]}
             if value.is_optimized_out:
                 return {"gone": True}
+            if doubt := doubted(offset, ty.sizeof):
+                return doubt
             if ty.code in (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF):
                 target = value.referenced_value()
                 return read(target, 0) if depth == 0 else {"number": int(target.address)} if target.address is not None else {"synthetic": True}
@@ -121,6 +130,21 @@ def in_gdb() -> None:
         at_entry.add(symbol.name)
         return truth.dereference() if is_reference else truth
 
+    def unfounded(symbol: Any, frame: Any) -> list[tuple[int, int, str]]:
+        """The ranges of a variable's bytes for which GDB has no grounds, by its own account of where they are."""
+        has_called = any(it.type() == gdb.NORMAL_FRAME for it in frames_so_far)
+        text = gdb.execute(f"info address {symbol.name}", to_string=True) if symbol.needs_frame else ""
+        ranges = re.findall(r"Range (\w+)-(\w+): (.*?)(?=Range |\Z)", text, re.S)
+        place = next((it for low, high, it in ranges if int(low, 0) <= frame.pc() - has_called < int(high, 0)), "" if ranges else text)
+        parts = re.split(r"\[(\d+)-byte piece\]", place)
+        pieces = list(zip(parts[::2], map(int, parts[1::2]))) or [(place, symbol.type.sizeof)]
+        found, start = [], 0
+        for where, size in pieces:
+            if has_called and re.search(r"\$(f?[at]\d+|ra)\b", where) and "entry_value" not in where:
+                found.append((start, start + size, "from a register that the callee is free to change"))
+            start += size
+        return [*found, (start, symbol.type.sizeof, "past the last piece that the compiler describes")]
+
     def variables(frame: Any) -> Json:
         found: Json = {}
         try:
@@ -133,7 +157,8 @@ def in_gdb() -> None:
                     try:
                         at_entry.clear()
                         value = corrected(symbol, frame, len(frames_so_far))
-                        found[symbol.name] = {**read(value, 0), "contents": contents(value), "corrected": bool(at_entry)}
+                        doubts[:] = [] if at_entry else [it for it in unfounded(symbol, frame) if it[0] < it[1]]
+                        found[symbol.name] = {**read(value, 0, 0), "contents": None if doubts else contents(value), "corrected": bool(at_entry)}
                     except gdb.error as error:
                         found[symbol.name] = {"error": str(error)}
             block = None if block.function else block.superblock
@@ -141,6 +166,7 @@ def in_gdb() -> None:
 
     stops = []
     at_entry: set[str] = set()
+    doubts: list[tuple[int, int, str]] = []
     for tick in json.loads(os.environ["TICKS"]):
         go(f"goto {tick}")
         frames_so_far: list[Any] = []
@@ -169,6 +195,9 @@ class Comparison:
         text = ours.get("value", "<unreadable: " + ours.get("error", ""))
         is_gone = text.startswith("<optimized out>") or "as_of" in ours or "optimised out" in text
         if "deep" in theirs:
+            return
+        if "unfounded" in theirs:
+            self.counts[f"values that GDB takes {theirs['unfounded']}"] += 1
             return
         if theirs.get("corrected"):
             if is_gone and "as_of" not in ours:

@@ -23,6 +23,8 @@ if [[ $1 == test ]]; then
     need qemu-system-misc qemu-system-riscv32 --version
     need gdb-multiarch gdb-multiarch --version
     need clang clang --version
+    need libc++-dev test -e /usr/include/c++/v1/vector
+    need lldb-19 lldb-19 --version
     need lld ld.lld --version
     need tmux tmux -V
     need cvc5 cvc5 --version

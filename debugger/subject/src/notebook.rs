@@ -10,6 +10,8 @@ pub struct Notebook {
     /// The convenience variables, without their `$`.
     pub variables: BTreeMap<String, Value>,
     pub descriptions: Descriptions,
+    /// How much of an array or a string is shown, if the user has said.
+    pub elements: Option<u64>,
 }
 
 impl Notebook {

@@ -1,7 +1,7 @@
 //! The text of source files, read once each.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use strata_base::{Source, is_source_name};
 
@@ -18,11 +18,18 @@ pub struct Texts {
     read: Arc<Mutex<HashMap<Arc<str>, Option<Lines>>>>,
     /// The program's folder. None for a recording, whose paths are those of someone else's host.
     beside: Option<PathBuf>,
+    /// Where the user says that files are: those whose paths start so, or else any.
+    moved: Vec<(Option<PathBuf>, PathBuf)>,
 }
 
 impl Texts {
     pub(super) fn new(beside: Option<PathBuf>) -> Self {
-        Self { read: Arc::default(), beside }
+        Self { read: Arc::default(), beside, moved: Vec::new() }
+    }
+
+    pub fn add_folder(&mut self, from: Option<PathBuf>, to: PathBuf) {
+        self.moved.insert(0, (from, to));
+        self.read.lock().unwrap_or_else(PoisonError::into_inner).retain(|_, lines| lines.is_some());
     }
 
     pub fn insert(&self, file: Arc<str>, lines: Lines) {
@@ -54,10 +61,22 @@ impl Texts {
 
     /// Where the host has a source file. One that has moved is looked for beside the program and here.
     pub fn find(&self, file: &str) -> Option<PathBuf> {
-        let name = Path::new(file).file_name()?;
-        let paths = [PathBuf::from(file), self.beside.as_ref()?.join(name), name.into()];
-        paths.into_iter().find(|path| path.is_file())
+        let (file, name) = (Path::new(file), Path::new(file).file_name()?);
+        let moved = self.moved.iter().flat_map(|(from, to)| {
+            let rests = match from {
+                Some(from) => Vec::from_iter(file.strip_prefix(from)),
+                None => file.ancestors().filter_map(|top| file.strip_prefix(top).ok()).collect(),
+            };
+            rests.into_iter().rev().filter(|rest| stays_inside(rest)).map(|rest| to.join(rest))
+        });
+        let usual =
+            self.beside.iter().flat_map(|beside| [file.into(), beside.join(name), name.into()]);
+        moved.chain(usual).find(|path| path.is_file())
     }
+}
+
+fn stays_inside(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_)))
 }
 
 pub fn lines_of(source: &Source) -> Lines {

@@ -30,9 +30,17 @@ impl Bytes {
         file.read_exact_at(&mut magic, 0)
             .ok()
             .filter(|()| magic == *goblin::elf::header::ELFMAG)?;
-        let mut buffer: Arc<[u8]> = std::iter::repeat_n(0, length as usize).collect();
-        file.read_exact_at(Arc::get_mut(&mut buffer)?, 0).ok()?;
-        Some(buffer.into())
+        Self::filled(length as usize, |out| file.read_exact_at(out, 0).ok().map(|()| out.len()))
+    }
+
+    /// At most `room` bytes, which are written where they stay. `fill` says how many there are.
+    pub(crate) fn filled(
+        room: usize,
+        fill: impl FnOnce(&mut [u8]) -> Option<usize>,
+    ) -> Option<Self> {
+        let mut buffer: Arc<[u8]> = std::iter::repeat_n(0, room).collect();
+        let length = fill(Arc::get_mut(&mut buffer)?)?;
+        Some(Self { buffer, window: 0..length })
     }
 
     pub(crate) fn reader(&self) -> gimli::EndianArcSlice<gimli::LittleEndian> {

@@ -45,4 +45,4 @@ pub use types::{
     BitField, Enumeration, Language, Layout, Member, MemberKind, Record, RecordKind, Type,
     Variants, low_bits, sign_extend,
 };
-pub use unwind::{Frame, Lifetime, call_depth, unwind};
+pub use unwind::{Frame, Lifetime, call_depth, frame_address, unwind};

@@ -148,7 +148,8 @@ impl Part<'_> {
 
     /// The scopes whose names are seen from outside.
     fn is_transparent(&self) -> bool {
-        matches!(self.word, ANONYMOUS | "__cxx11" | "__1") || self.word.starts_with("{impl#")
+        matches!(self.word, ANONYMOUS | "__cxx11" | "__1" | "__2" | "__ndk1" | "__Cr")
+            || self.word.starts_with("{impl#")
     }
 }
 

@@ -6,9 +6,11 @@ use goblin::container::{Container, Ctx, Endian};
 use goblin::elf::section_header::{SHF_COMPRESSED, SHT_NOBITS};
 use goblin::elf::{Elf, SectionHeader};
 use goblin::strtab::Strtab;
+use miniz_oxide::inflate::decompress_slice_iter_to_slice;
 
 /// The most that a compressed section may claim to hold.
 const MAX_SECTION_BYTES: u64 = 1 << 30;
+const ZLIB_BEST_RATIO: usize = 1032;
 const ELFCOMPRESS_ZLIB: u64 = 1;
 const ELFCOMPRESS_ZSTD: u64 = 2;
 
@@ -94,13 +96,14 @@ impl Section {
             }
         };
         let size = (size <= MAX_SECTION_BYTES).then_some(size as usize)?;
-        let bytes = match method {
-            ELFCOMPRESS_ZLIB => {
-                miniz_oxide::inflate::decompress_to_vec_zlib_with_limit(stream, size).ok()
+        match method {
+            ELFCOMPRESS_ZLIB if size / ZLIB_BEST_RATIO <= stream.len() => {
+                Bytes::filled(size, |out| {
+                    decompress_slice_iter_to_slice(out, [stream].into_iter(), true, false).ok()
+                })
             }
-            ELFCOMPRESS_ZSTD => zstd::bulk::decompress(stream, size).ok(),
+            ELFCOMPRESS_ZSTD => zstd::bulk::decompress(stream, size).ok().map(Bytes::from),
             _ => None,
-        };
-        bytes.map(Bytes::from)
+        }
     }
 }

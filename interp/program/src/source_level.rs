@@ -1,8 +1,8 @@
 //! What a source-level debugger asks of a program.
 
 use crate::{
-    Declaration, InlinedCall, Line, LineRow, Location, Program, ProgramError, Spelling, SymbolKind,
-    Type, Variable, closest_name,
+    Declaration, InlinedCall, Line, LineRow, Location, Program, ProgramError, Signature, Spelling,
+    SymbolKind, Type, Variable, closest_name,
 };
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -91,6 +91,19 @@ impl Program {
     /// [`Program::named_type`], with its spelling.
     pub fn spelt_type(&self, name: &str) -> Option<(Type, Spelling)> {
         self.debug.as_ref()?.named_type(name)
+    }
+
+    /// The type whose methods are in the Rust vtable at `address`.
+    pub fn vtable_owner(&self, address: u64) -> Option<(Type, Spelling)> {
+        self.debug.as_ref()?.vtable_owner(address)
+    }
+
+    /// The signature of the function that starts at `address`, in which references are not yet pointers.
+    pub fn prototype(&self, address: u64) -> Option<Signature> {
+        let function = self.function_at(address).filter(|it| it.address == address)?;
+        function.signature.declared.then_some(())?;
+        let described = self.debug.as_ref().and_then(|it| it.prototype(address, &function.name));
+        described.or(Some(function.signature))
     }
 
     /// How the source spells the type of the variable or function called `name` at `address`.

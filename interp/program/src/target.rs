@@ -13,6 +13,11 @@ pub trait Target {
 
     fn read(&mut self, address: u64, out: &mut [u8]) -> bool;
 
+    /// Where the thread has the variables of the library that is loaded with this bias.
+    fn thread_storage(&mut self, _bias: u64) -> Option<u64> {
+        None
+    }
+
     /// How to leave the frame at `pc`, which has no call-frame information. `function` is the code of
     /// the symbol around it.
     fn frame_rule(

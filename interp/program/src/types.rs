@@ -74,6 +74,9 @@ pub struct Layout {
     pub variants: Option<Variants>,
     /// The types among its template arguments.
     pub arguments: Vec<(Type, Spelling)>,
+    /// Whether it has a destructor or a copy or move constructor of the programmer's. C++ never
+    /// passes such an object in registers.
+    pub has_own_copying: bool,
 }
 
 pub struct Variants {

@@ -281,6 +281,11 @@ pub fn call_depth(images: &[Arc<Program>], target: &mut dyn Target, limit: usize
     activations(images, target, limit).len()
 }
 
+/// The canonical frame address of the running call.
+pub fn frame_address(images: &[Arc<Program>], target: &mut dyn Target) -> Option<u64> {
+    activations(images, target, 1).pop()?.state.cfa
+}
+
 fn activations(images: &[Arc<Program>], target: &mut dyn Target, limit: usize) -> Vec<Activation> {
     let registers =
         std::array::from_fn(

@@ -179,22 +179,28 @@ impl Value {
     }
 }
 
-/// The methods that only look at a container.
-pub(crate) fn method(holder: &Value, name: &str, scope: &mut dyn Scope) -> Result<Value, Problem> {
+/// The methods that only look at a container. Nothing if this is not one of them.
+pub(crate) fn method(
+    holder: &Value,
+    name: &str,
+    scope: &mut dyn Scope,
+) -> Result<Option<Value>, Problem> {
     let is_pointer = holder.ty.pointee().is_some_and(|to| to.record().is_some());
     let holder = if is_pointer { holder.target(scope) } else { holder.clone() };
-    match (name, contents(&holder, 0..0, scope)?) {
-        ("get", Some(Contents::Link { pointer, .. })) => Ok(pointer),
-        (
-            "size" | "length" | "len",
-            Some(Contents::Group { length, .. } | Contents::Text { length, .. }),
-        ) => Ok(Value::new(Type::unsigned(scope.xlen()), Term::word(length))),
-        (
-            "empty" | "is_empty",
-            Some(Contents::Group { length, .. } | Contents::Text { length, .. }),
-        ) => Ok(Value::new(Type::Bool, Term::word((length == 0).into()))),
-        _ => Err(format!(
-            "the method `{name}` cannot be called; a container has `size`, `len` and `empty`, and a smart pointer `get`"
-        ).into()),
-    }
+    let (length, is_sequence) = match contents(&holder, 0..0, scope)? {
+        Some(Contents::Link { pointer, .. }) => return Ok((name == "get").then_some(pointer)),
+        Some(Contents::Group { length, style, .. }) => (length, style == Style::Elements),
+        Some(Contents::Text { length, .. }) => (length, true),
+        _ => return Ok(None),
+    };
+    let index = |index| Value::new(Type::signed(64), Term::word(index));
+    Ok(match name {
+        "size" | "length" | "len" => {
+            Some(Value::new(Type::unsigned(scope.xlen()), Term::word(length)))
+        }
+        "empty" | "is_empty" => Some(Value::new(Type::Bool, Term::word((length == 0).into()))),
+        "front" if is_sequence => item(&holder, &index(0), scope)?,
+        "back" if is_sequence => item(&holder, &index(length.wrapping_sub(1)), scope)?,
+        _ => None,
+    })
 }

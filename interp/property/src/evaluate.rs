@@ -3,7 +3,7 @@
 use crate::operators::{self, Number, integer_value, truth_value};
 use crate::syntax::QUANTIFIERS;
 use crate::syntax::{Binary, Form, Node, TypeName, Unary};
-use crate::{Moment, Place, Problem, Scope, Value, access, names, type_names};
+use crate::{Moment, Place, Problem, Scope, Value, access, names, overloads, type_names};
 use strata_base::{Diagnostic, Source};
 use strata_program::{Spelling, Type, closest_name};
 use strata_term::{Forall, Term};
@@ -106,10 +106,7 @@ impl<'a> Evaluator<'a> {
             Form::SizeOfType(name) => size_of(&self.named_type(name)?.0).map_err(self.blame(node)),
             Form::Index(parts) => self.index(&parts[0], &parts[1]),
             Form::Member(record, name) => self.member(node, record, name),
-            Form::Method(holder, name) => {
-                let holder = self.operand(holder, None)?.value;
-                Ok(access::method(&holder, name, self.scope).map_err(self.blame(node))?.into())
-            }
+            Form::Method(name, operands) => self.method(node, name, operands),
             Form::Call(name, arguments) if QUANTIFIERS.contains(&name.as_str()) => {
                 self.quantifier(node, name, arguments)
             }
@@ -450,6 +447,66 @@ impl<'a> Evaluator<'a> {
             .into())
     }
 
+    /// As in C, a small number that is written out is an `int`, which decides among overloads.
+    fn arguments(&mut self, nodes: &[Node]) -> Evaluated<Vec<Value>> {
+        let argument = |node: &Node| {
+            let value = self.operand(node, None)?.value;
+            let bits = value.known(self.scope).ok().filter(|_| node.is_untyped);
+            Ok(match bits.filter(|&bits| i32::try_from(bits as i64).is_ok()) {
+                Some(bits) => Value::new(Type::signed(32), Term::word(bits)),
+                None => value,
+            })
+        };
+        nodes.iter().map(argument).collect()
+    }
+
+    fn run(&mut self, node: &Node, call: overloads::Call) -> Evaluated {
+        let result = self.scope.call_function(&call.function, &call.arguments);
+        Ok(result.map_err(self.blame(node))?.into())
+    }
+
+    /// Inside a method, a name can be that of another method.
+    fn call_program(&mut self, node: &Node, name: &str, arguments: &[Node]) -> Evaluated {
+        let arguments = self.arguments(arguments)?;
+        if let Ok(Some(this)) = self.scope.variable("this", self.moment) {
+            let object = this.target(self.scope);
+            let method = overloads::of_method(&object, name, arguments.clone(), self.scope);
+            if let Some(call) = method.map_err(self.blame(node))? {
+                return self.run(node, call);
+            }
+        }
+        let function = self.variable(node, name)?.value;
+        let call = overloads::of_function(name, function, arguments, self.scope);
+        let call = call.map_err(self.blame(node))?;
+        self.run(node, call)
+    }
+
+    /// What only looks at a container needs none of the program's code.
+    fn method(&mut self, node: &Node, name: &str, operands: &[Node]) -> Evaluated {
+        let holder = self.operand(&operands[0], None)?.value;
+        if operands.len() == 1
+            && let Some(seen) =
+                access::method(&holder, name, self.scope).map_err(self.blame(node))?
+        {
+            return Ok(seen.into());
+        } else if !self.scope.runs_functions() {
+            return Err(self.blame(node)(format!("the method `{name}` cannot be called here")));
+        }
+        let arguments = self.arguments(&operands[1..])?;
+        let mut object = holder.target(self.scope);
+        // `->` looks through a smart pointer, and `.` does too.
+        for _ in 0..2 {
+            let method = overloads::of_method(&object, name, arguments.clone(), self.scope);
+            if let Some(call) = method.map_err(self.blame(node))? {
+                return self.run(node, call);
+            }
+            object = access::held(&object, self.scope).ok().flatten().unwrap_or(object);
+        }
+        let error =
+            self.blame(node)(format!("the program has no code for `{name}` of {}", object.ty));
+        Err(error.with_help("a method that is never called, or always inlined, has none"))
+    }
+
     fn call(&mut self, node: &Node, name: &str, arguments: &[Node]) -> Evaluated {
         match (name, arguments) {
             ("$_streq", [left, right]) => {
@@ -462,15 +519,7 @@ impl<'a> Evaluator<'a> {
                 .into());
             }
             _ if name != "valid" && self.scope.runs_functions() => {
-                let function = self.variable(node, name)?.value;
-                let arguments =
-                    arguments.iter().map(|argument| Ok(self.operand(argument, None)?.value));
-                let arguments: Vec<Value> = arguments.collect::<Evaluated<_>>()?;
-                return Ok(self
-                    .scope
-                    .call_function(&function, &arguments)
-                    .map_err(self.blame(node))?
-                    .into());
+                return self.call_program(node, name, arguments);
             }
             _ => {}
         }

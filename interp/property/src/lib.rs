@@ -17,6 +17,7 @@ mod names;
 mod notation;
 mod objects;
 mod operators;
+mod overloads;
 mod parser;
 mod phrases;
 mod problem;

@@ -85,11 +85,7 @@ impl Value {
     }
 
     /// This object, or the first of its base classes that is meant.
-    pub(crate) fn base(
-        &self,
-        is_meant: &dyn Fn(&Record) -> bool,
-        scope: &mut dyn Scope,
-    ) -> Option<Self> {
+    pub fn base(&self, is_meant: &dyn Fn(&Record) -> bool, scope: &mut dyn Scope) -> Option<Self> {
         let mut pending = vec![self.clone()];
         for _ in 0..MOST_VISITED {
             let object = pending.pop()?;

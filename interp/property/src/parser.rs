@@ -91,6 +91,10 @@ impl Parser<'_> {
 
     fn binary(&mut self, weakest: u8) -> Parsed {
         let mut left = self.unary()?;
+        while let Some(name) = self.rust_cast() {
+            let start = left.at.start;
+            left = self.node(Form::Cast(name, Box::new(left)), start)?;
+        }
         while let Some((_, level, _)) = self.operator().filter(|&(_, level, _)| level >= weakest) {
             let start = left.at.start;
             let (mut operands, mut operators) = (vec![left], Vec::new());
@@ -131,10 +135,29 @@ impl Parser<'_> {
         self.node(form, start)
     }
 
+    /// Takes `as TYPE`, `as *const TYPE` or `as *mut TYPE` if it comes next.
+    fn rust_cast(&mut self) -> Option<TypeName> {
+        let stars = usize::from(self.tokens.peek_at(1).text == "*");
+        let name = self.tokens.peek_at(1 + 2 * stars);
+        (self.tokens.peek().text == "as" && name.kind == Some(Kind::Name)).then_some(())?;
+        let name = TypeName { words: vec![unquoted(name.text)], stars, at: name.at() };
+        self.tokens.skip(2 + 2 * stars);
+        Some(name)
+    }
+
     /// Takes `(TYPE)` if it comes next. The program's typedefs are not known here, so a lone name that
     /// is not built in counts as a type only where it could not be a value.
     fn parenthesised_type(&mut self, is_cast: bool) -> Option<TypeName> {
-        (self.tokens.peek().text == "(").then_some(())?;
+        self.bracketed_type(["(", ")"], |parser, length| is_cast && parser.starts_operand(length))
+    }
+
+    /// `is_type` is asked about a lone name, and told how many tokens it has with its brackets.
+    fn bracketed_type(
+        &mut self,
+        [open, close]: [&str; 2],
+        is_type: impl Fn(&Self, usize) -> bool,
+    ) -> Option<TypeName> {
+        (self.tokens.peek().text == open).then_some(())?;
         let words =
             (1..).take_while(|&ahead| self.tokens.peek_at(ahead).kind == Some(Kind::Name)).count();
         let arguments = self.template_arguments(1 + words);
@@ -142,11 +165,11 @@ impl Parser<'_> {
             .take_while(|&ahead| self.tokens.peek_at(ahead).text == "*")
             .count();
         let length = words + arguments + stars + 2;
-        (words > 0 && stars <= MAX_NESTING && self.tokens.peek_at(length - 1).text == ")")
+        (words > 0 && stars <= MAX_NESTING && self.tokens.peek_at(length - 1).text == close)
             .then_some(())?;
         (stars + arguments > 0
             || type_names::starts_type(self.tokens.peek_at(1).text)
-            || (is_cast && self.starts_operand(length)))
+            || is_type(self, length))
         .then_some(())?;
         let at = self.tokens.peek_at(1).start..self.tokens.peek_at(length - 2).at().end;
         let words = (1..=words + arguments)
@@ -184,8 +207,9 @@ impl Parser<'_> {
             } else if self.tokens.eat(".") || self.tokens.eat("->") {
                 let member = self.tokens.expect_kind(Kind::Name, "the name of a member")?;
                 if self.tokens.eat("(") {
-                    self.tokens.expect(")")?;
-                    Form::Method(Box::new(node), member.text.to_owned())
+                    let mut operands = self.list(")", |parser| parser.nested(Self::expression))?;
+                    operands.insert(0, node);
+                    Form::Method(member.text.to_owned(), operands)
                 } else {
                     Form::Member(Box::new(node), unquoted(member.text))
                 }
@@ -211,6 +235,21 @@ impl Parser<'_> {
         }
         let token = self.tokens.advance();
         let form = match token.kind {
+            _ if matches!(token.text, "static_cast" | "reinterpret_cast" | "const_cast") => {
+                let name = self.bracketed_type(["<", ">"], |_, _| true);
+                let name = name.ok_or_else(|| self.tokens.expected("`<TYPE>`"))?;
+                let operand = self.nested(Self::primary)?;
+                let untyped =
+                    TypeName { words: vec!["void".to_owned()], stars: 1, at: name.at.clone() };
+                let operand = match token.text {
+                    // It never moves a pointer to or from a base class.
+                    "reinterpret_cast" => {
+                        self.node(Form::Cast(untyped, Box::new(operand)), start)?
+                    }
+                    _ => operand,
+                };
+                Form::Cast(name, Box::new(operand))
+            }
             Some(Kind::Name | Kind::Register) if self.tokens.eat("(") => self.call(&token)?,
             _ => leaf(&token).map_err(|cause| self.tokens.error(token.at(), cause.to_string()))?,
         };

@@ -7,7 +7,7 @@ use crate::{Descriptions, Label, Missing, Place, Problem, Scope, Style, Value};
 use std::ops::Range;
 use strata_program::Type;
 
-/// How many elements or characters of one array or string are read.
+/// How many elements or characters of one array or string are read, unless the user says otherwise.
 const MAX_ELEMENTS: u64 = 200;
 /// How many values are read for one tree, and how deep they nest.
 const MAX_VALUES: usize = 4096;
@@ -21,6 +21,7 @@ pub struct Reader<'a> {
     scope: &'a mut dyn Scope,
     descriptions: &'a Descriptions,
     radix: Radix,
+    elements: u64,
     budget: usize,
     remaining: usize,
     depth: usize,
@@ -43,12 +44,18 @@ impl<'a> Reader<'a> {
             scope,
             descriptions,
             radix,
+            elements: MAX_ELEMENTS,
             budget: MAX_VALUES,
             remaining: 0,
             depth: 0,
             links: 0,
             described: Vec::new(),
         }
+    }
+
+    /// Reads so many elements or characters of each array or string.
+    pub fn with_elements(self, elements: u64) -> Self {
+        Self { elements, budget: self.budget.max(2 * elements as usize), ..self }
     }
 
     /// Reads at most so many values for each tree. With one, a tree has no children.
@@ -187,7 +194,7 @@ impl<'a> Reader<'a> {
     }
 
     fn shape(&mut self, value: &Value) -> Result<Shape, Missing> {
-        let wanted = 0..MAX_ELEMENTS.min(self.remaining as u64);
+        let wanted = 0..self.elements.min(self.remaining as u64);
         Ok(match self.contents(value, wanted)? {
             None => self.scalar(value)?,
             Some(Contents::Same(inner)) => self.read(&inner).shape,
@@ -228,7 +235,7 @@ impl<'a> Reader<'a> {
         for item in (0..length).map_while(|index| items.get(index)) {
             if self.remaining == 0
                 || self.depth > MAX_DEPTH
-                || (is_sequence && listed >= MAX_ELEMENTS)
+                || (is_sequence && listed >= self.elements)
             {
                 break;
             }
@@ -290,7 +297,7 @@ impl<'a> Reader<'a> {
 
     fn text(&mut self, first: &Value, length: u64, is_c_string: bool) -> Result<Text, Missing> {
         let (mut bytes, mut count) = (Vec::new(), 0);
-        while count < length.min(MAX_ELEMENTS) {
+        while count < length.min(self.elements) {
             match first.later(count).known(self.scope)? {
                 0 if is_c_string => return Ok(Text { bytes, is_cut: false }),
                 byte if first.ty.size() == 1 => bytes.push(byte as u8),

@@ -23,6 +23,11 @@ pub trait Scope {
         self.program().filter(|program| program.contains(address))
     }
 
+    /// The shared libraries that are loaded.
+    fn libraries(&self) -> &[std::sync::Arc<Program>] {
+        &[]
+    }
+
     /// Such as `main+12`.
     fn symbol_at(&self, address: u64) -> Option<String> {
         self.image_at(address)?.symbols.describe(address)

@@ -35,8 +35,8 @@ pub(crate) enum Form {
     Index(Box<[Node; 2]>),
     /// Both `.` and `->`.
     Member(Box<Node>, String),
-    /// A method with no arguments.
-    Method(Box<Node>, String),
+    /// The object, and then the arguments.
+    Method(String, Vec<Node>),
     Call(String, Vec<Node>),
 }
 
@@ -165,11 +165,12 @@ impl Node {
 
     pub fn children(&self) -> &[Node] {
         match &self.form {
-            Form::Unary(_, child)
-            | Form::Cast(_, child)
-            | Form::Member(child, _)
-            | Form::Method(child, _) => std::slice::from_ref(child),
-            Form::Chain(children, _) | Form::Call(_, children) => children,
+            Form::Unary(_, child) | Form::Cast(_, child) | Form::Member(child, _) => {
+                std::slice::from_ref(child)
+            }
+            Form::Chain(children, _) | Form::Call(_, children) | Form::Method(_, children) => {
+                children
+            }
             Form::Conditional(children) => &children[..],
             Form::Index(children) => &children[..],
             _ => &[],

@@ -147,6 +147,15 @@ impl Tree {
         }
     }
 
+    /// How many of its parts are optimised out, not counting what it points to.
+    pub fn gaps(&self) -> usize {
+        match &self.shape {
+            Shape::Missing(Missing::OptimisedOut) => 1,
+            Shape::Group { children, .. } => children.iter().map(|child| child.tree.gaps()).sum(),
+            _ => 0,
+        }
+    }
+
     /// Why nothing at all of it could be read, if that is so.
     pub fn failure(&self) -> Option<&str> {
         match &self.shape {

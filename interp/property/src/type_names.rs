@@ -29,8 +29,8 @@ fn built_in(words: &[&str], xlen: u32) -> Option<Type> {
         ["bool" | "_Bool"] => Type::Bool,
         ["float"] => Type::Float { bits: 32 },
         ["double"] => Type::Float { bits: 64 },
-        ["size_t" | "uintptr_t"] => Type::unsigned(xlen),
-        ["ssize_t" | "intptr_t" | "ptrdiff_t"] => Type::signed(xlen),
+        ["size_t" | "uintptr_t" | "usize"] => Type::unsigned(xlen),
+        ["ssize_t" | "intptr_t" | "ptrdiff_t" | "isize"] => Type::signed(xlen),
         [word] => {
             return Type::from_short_name(word)
                 .or_else(|| exact_width(word))

@@ -37,6 +37,8 @@ pub enum Place {
     },
     /// A pointer that was optimised out, with the place of its object.
     Synthetic(Box<Place>),
+    /// The same as `Bytes`, but at some offsets are such pointers.
+    Pieces(Vec<Option<u8>>, Vec<(u64, Place)>),
     OptimisedOut,
     /// With the cause.
     Unreadable(String),
@@ -86,6 +88,14 @@ impl Place {
             Location::Synthetic(object, offset) => {
                 Self::Synthetic(Box::new(Self::of(object, scope)?.after(*offset)))
             }
+            Location::Pieces(bytes, pointers) => {
+                let place =
+                    |(offset, pointer): &(u64, Location)| Ok((*offset, Self::of(pointer, scope)?));
+                Self::Pieces(
+                    bytes.clone(),
+                    pointers.iter().map(place).collect::<Result<_, Problem>>()?,
+                )
+            }
             Location::OptimisedOut => Self::OptimisedOut,
         })
     }
@@ -112,6 +122,12 @@ impl Place {
             Self::Copied { address, bytes } => bytes.get(from..).map_or_else(beyond, |rest| {
                 Self::Copied { address: address.wrapping_add(offset), bytes: rest.into() }
             }),
+            Self::Pieces(bytes, pointers) => {
+                let moved =
+                    |(at, pointer): &(u64, Self)| Some((at.checked_sub(offset)?, pointer.clone()));
+                let rest = bytes.get(from..).unwrap_or_default();
+                Self::Pieces(rest.to_vec(), pointers.iter().filter_map(moved).collect())
+            }
             Self::Synthetic(_) if offset == 0 => self.clone(),
             Self::Unreadable(_) => self.clone(),
             _ => Self::OptimisedOut,
@@ -229,7 +245,7 @@ impl Value {
                     .step_by(step as usize)
                     .try_fold(part(0)?, |low, offset| Ok::<_, Problem>(part(offset)?.concat(low)))?
             }
-            Place::Bytes(bytes) => {
+            Place::Bytes(bytes) | Place::Pieces(bytes, _) => {
                 let byte = |index: usize| Some(Term::constant(8, (*bytes.get(index)?)?.into()));
                 Term::from_bytes(
                     &(0..size as usize)
@@ -261,6 +277,12 @@ impl Value {
             Place::Computed(bits) if ty.size() > u64::from(bits.width() / 8) => Place::OptimisedOut,
             Place::Computed(bits) if size > 0 => Place::Computed(bits.truncate(size as u32 * 8)),
             Place::Bytes(bytes) => Place::Bytes(bytes[..size.min(bytes.len())].to_vec()),
+            Place::Pieces(_, ref pointers)
+                if ty.is_scalar()
+                    && let Some((0, pointer)) = pointers.first() =>
+            {
+                pointer.clone()
+            }
             place => place,
         };
         Self::at(ty, place)

@@ -19,6 +19,11 @@ impl Vm {
     }
 }
 
+trait Total { fn total(&self) -> i64 { 0 } }
+impl Total for Point { fn total(&self) -> i64 { (self.x + self.y).into() } }
+impl Total for Op {}
+impl Total for u128 {}
+
 impl Drop for Vm {
     fn drop(&mut self) {
         unsafe { STEPS += 1 };
@@ -39,6 +44,8 @@ fn main() {
     let squares: BTreeMap<u32, u64> = (0..150).map(|n| (n, u64::from(n * n))).collect();
     let many: HashMap<u32, u32> = (0..100).map(|n| (n, n + 1)).collect();
     let (shared, name) = (Rc::new(Point { x: 3, y: 4 }), Rc::<str>::from("name"));
+    let (boxed, seen): (Box<dyn Total>, &dyn Total) = (Box::new(Point { x: 5, y: 6 }), &push);
+    let counted: Rc<dyn Total> = Rc::new(77u128);
     let mut vm = Vm { stack: Vec::new() };
     vm.push(1u8); // built
     vm.push(2i32);

@@ -160,6 +160,27 @@ fn conditions_are_tested_on_the_servers_side_and_the_exit_can_be_undone() {
 
 /// GDB 13 cannot ask for this on RISC-V.
 #[test]
+fn lldb_unwinds_and_reads_variables_in_a_program_and_its_libraries() {
+    let text = "#include <stdio.h>
+        long add(long total, long n) {
+            return total + n;
+        }
+        int main(void) {
+            puts(add(40, 2) ? \"yes\" : \"no\");
+        }";
+    let elf = Guest::dynamic(Guest::text("adds.c", text)).build();
+    let server = Server::start(&elf, ":0", &["--sysroot", Guest::SYSROOT]);
+    let platform = format!("platform select remote-linux --sysroot {}", Guest::SYSROOT);
+    let connect = format!("gdb-remote {}", server.address);
+    let script = [&*connect, "b adds.c:3", "c", "bt", "b puts", "c", "process plugin packet monitor when"];
+    let lldb = tool!["lldb-19", "-x", "-b", "-O", platform, elf];
+    let output = lldb.args(script.into_iter().flat_map(|command| ["-o", command])).output();
+    for seen in ["`add(total=40, n=2) at adds.c:3", "`main at adds.c:6", "libc.so.6`", "[machine]"] {
+        assert!(output.contains(seen), "no {seen} in {output}");
+    }
+}
+
+#[test]
 fn a_client_can_catch_system_calls() {
     let (program, scratch) = (Marked::of("machine.c"), Scratch::new());
     let _server = Server::start(&program.elf, scratch.path("socket"), &[]);

@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 use strata_tests::{Guest, Scratch, debug, strata, tool};
 
 const OBJECTS: &str = "tests/programs/debug/objects.cc";
+const LIBCXX: &str = "tests/programs/debug/libcxx.cc";
+const METHODS: &str = "tests/programs/debug/methods.cc";
+const RUST_FLAGS: &str = "--target riscv64gc-unknown-linux-gnu -g -Clinker=riscv64-linux-gnu-gcc -Ctarget-feature=+crt-static";
 const COLLECTIONS: &str = "tests/programs/debug/collections.rs";
 
 fn objects(flags: &str) -> PathBuf {
@@ -164,8 +167,7 @@ fn an_object_that_is_not_yet_made_is_unreadable() {
 fn rust_values_show_as_debug_would() {
     let scratch = Scratch::new();
     let (elf, source) = (scratch.path("collections"), strata_tests::repository(COLLECTIONS));
-    let flags = "--target riscv64gc-unknown-linux-gnu -g -Clinker=riscv64-linux-gnu-gcc -Ctarget-feature=+crt-static";
-    tool!["rustc", "--edition=2021", source, "-o", elf].args(flags.split(' ')).output();
+    tool!["rustc", "--edition=2021", source, "-o", elf].args(RUST_FLAGS.split(' ')).output();
     let cases = [
         ("halt", "Op::Halt"),
         ("push", "Op::Push(-7)"),
@@ -197,6 +199,11 @@ fn rust_values_show_as_debug_would() {
         ("shared.y", "4"),
         ("name", r#""name""#),
         ("STEPS", "9"),
+        ("boxed", "0x… -> Point {x: 5, y: 6}"),
+        ("seen.0", "-7"),
+        ("counted", "Rc(strong=1, weak=0) 0x… -> 77"),
+        ("boxed.total()", "11"),
+        ("push.0 as u8", "249"),
         ("!whatis slice", "type = &[i32]"),
         ("!break Vm::push", "…"),
         ("!break Vm::drop", "…"),
@@ -205,6 +212,179 @@ fn rust_values_show_as_debug_would() {
         ("!continue", "…drop…"),
     ];
     check(&elf, &format!("break {}; continue", marked(COLLECTIONS, "built")), &cases);
+}
+
+#[test]
+#[ignore = "needs rustup's target riscv64gc-unknown-linux-gnu"]
+fn rust_values_that_are_partly_optimised_out_come_from_history() {
+    let text = "#[inline(never)] fn report(at: *const u8) { std::hint::black_box(at); }
+        #[inline(never)] fn scan(bytes: &[u8]) -> Option<usize> {
+            let found = bytes.iter().position(|&byte| byte == 7);
+            report(bytes.as_ptr());
+            report(bytes.as_ptr());
+            found
+        }
+        fn main() { std::hint::black_box(scan(std::hint::black_box(&[5, 6, 7]))); }";
+    let scratch = Scratch::new();
+    let (elf, source) = (scratch.path("scan"), scratch.write("scan.rs", text));
+    tool!["rustc", "-O", source, "-o", elf].args(RUST_FLAGS.split(' ')).output();
+    let cases = [
+        ("bytes", "&[_](size=3) = {5, 6, 7} <as of tick …>"),
+        ("!delete", "…"),
+        ("!finish", "…main…"),
+        ("$", "Some(2)"),
+    ];
+    check(&elf, "break report; continue; frame 0; finish", &cases);
+}
+
+#[test]
+fn libcxx_containers_show_their_contents() {
+    let flags = "-std=c++17 -nostdinc++ -cxx-isystem /usr/include/c++/v1 -fno-exceptions -fstandalone-debug";
+    // Its headers wrap those of C, so they must come first.
+    let object = Guest::with("clang++", LIBCXX)
+        .flags(&format!("--target=riscv64-linux-gnu -g -c {flags} -idirafter {}/include", Guest::SYSROOT))
+        .flags("-nostdlibinc")
+        .build();
+    let elf = Guest::with("riscv64-linux-gnu-g++", object)
+        .flags("-static -Wl,--unresolved-symbols=ignore-all")
+        .build();
+    let cases = [
+        ("brief", r#""abc""#),
+        ("lengthy.size()", "40"),
+        ("lengthy[39]", "120 'x'"),
+        ("view", r#""seen""#),
+        ("points", "std::vector of length 2, capacity 2 = {{x = 1, y = 2}, {x = 3, y = 4}}"),
+        ("bits", "std::vector<bool> of length 3 = {true, false, true}"),
+        ("both", "{5, 6}"),
+        ("queue", "std::deque with 1000 elements = {999, 998, …"),
+        ("queue[700]", "299"),
+        ("list", "std::list with 2 elements = {7, 8}"),
+        ("chain", "std::forward_list with 2 elements = {9, 10}"),
+        ("squares", "std::map with 50 elements = {[0] = 0, [1] = 1, [2] = 4, …, [49] = 2401}"),
+        ("letters", r#"std::map with 2 elements = {["a"] = 65 'A', ["b"] = 66 'B'}"#),
+        ("set", "std::set with 3 elements = {1, 2, 3}"),
+        ("table", "std::unordered_map with 1 element = {[11] = {x = 12, y = 13}}"),
+        ("tuple", "std::tuple = {1, 2.5}"),
+        ("some", "std::optional(14)"),
+        ("none", "std::nullopt"),
+        ("either", "std::variant [index 1] ({x = 15, y = 16})"),
+        ("owner->y", "18"),
+        ("shared", "std::shared_ptr (use count 1, weak count 0) 0x… -> 19"),
+        ("place->x", "3"),
+    ];
+    check(&elf, &format!("break {}; continue", marked(LIBCXX, "built")), &cases);
+}
+
+fn methods() -> PathBuf {
+    Guest::with("riscv64-linux-gnu-g++", METHODS).flags("-static -g").build()
+}
+
+#[test]
+fn a_call_means_what_it_would_in_cpp() {
+    let cases = [
+        ("twice(2)", "4"),
+        ("twice(1.25)", "2.5"),
+        ("width((short)1)", "2"),
+        ("width(1)", "error: …could be any of…"),
+        ("plus_one(41)", "42"),
+        ("plus_one(text.tag)", "6"),
+        ("uses_of(&text)", "6"),
+        ("area(sides)", "6"),
+        ("mixed()", "{count = 7, share = 2.5}"),
+        ("small()", "{a = 1, b = 2}"),
+        ("large()", "{words = {1, 2, 3, 4, 5}}"),
+        ("owner(8)", "{held = 8}"),
+        ("name()", r#""machine""#),
+        ("machine.peek(1)", "4"),
+        ("machine.top() + 1", "10"),
+        ("machine.version()", "3"),
+        ("owned->depth()", "2"),
+        ("named->size()", "2"),
+        ("named->plain()", "10"),
+        ("text.count()", "6"),
+        ("machine.stack.back()", "9"),
+        ("machine.absent()", "error: …no code for `absent`…"),
+        ("static_cast<Text*>(named)->uses", "6"),
+        ("entry->second + *link", "23"),
+        ("!break peek if depth == 0 && this->top() == 9", "…"),
+        ("!continue", "…peek…"),
+        ("top()", "9"),
+    ];
+    check(&methods(), &format!("tbreak {}; continue", marked(METHODS, "returning")), &cases);
+}
+
+#[test]
+fn finish_shows_a_struct_however_it_is_returned() {
+    let results = [
+        ("floats", "{x = 1.5, y = 4}"),
+        ("mixed", "{count = 7, share = 2.5}"),
+        ("small", "{a = 1, b = 2}"),
+        ("large", "{words = {1, 2, 3, 4, 5}}"),
+        ("owner", "{held = 1}"),
+        ("::name", r#""machine""#),
+    ];
+    let script = results.map(|(function, _)| format!("tbreak {function}; continue; finish; print $"));
+    for (replies, (_, value)) in replies(&methods(), &script.join("; ")).chunks(4).zip(results) {
+        assert_eq!(replies[2]["notes"][0], format!("returned {value}"));
+        assert_eq!(replies[3]["value"], value);
+    }
+}
+
+#[test]
+fn step_passes_over_skipped_functions_both_ways() {
+    let cases = [
+        ("!step", "main…"),
+        ("!reverse-step", "…peek…"),
+        ("!skip delete", "no function is skipped"),
+        ("!run", "…peek…"),
+        ("!step", "std::vector…size…"),
+    ];
+    check(&methods(), "skip -rfu ^std::; break peek; continue", &cases);
+}
+
+#[test]
+fn a_gdb_users_settings_are_taken() {
+    let text = "char text[300]; int main(void) { for (int i = 0; i < 299; i++) text[i] = 'a' + i % 2;\n return 0; }";
+    let long = format!(r#""{}a""#, "ab".repeat(149));
+    let cases = [
+        ("!set print pretty on", "`set print pretty` has no effect in strata"),
+        ("!set language c++", "`set language` has no effect in strata"),
+        ("text", r#""ab…ab"..."#),
+        ("!set print elements 0", "…"),
+        ("text", &long),
+        ("!set print elements 4", "…"),
+        ("text", r#""abab"..."#),
+        (r#"!eval "print text[%d]", 1"#, "98 'b'"),
+    ];
+    check(&c(text, "-g"), "break values.c:2; continue", &cases);
+}
+
+#[test]
+fn sources_that_have_moved_are_found_where_the_user_says() {
+    let scratch = Scratch::new();
+    let source = scratch.write("moved.c", "int main(void) { return 42; }\n");
+    let map = format!("-fdebug-prefix-map={}=/elsewhere", scratch.folder().display());
+    let (elf, folder) = (Guest::linux(source).arg(map).build(), scratch.folder().display());
+    for setting in [format!("directory {folder}"), format!("set substitute-path /elsewhere {folder}")] {
+        let replies = replies(&elf, &format!("list main; {setting}; list main"));
+        assert_eq!(replies[0]["ok"], false);
+        assert_eq!(replies[2]["lines"][0]["text"], "int main(void) { return 42; }");
+    }
+}
+
+#[test]
+fn each_thread_has_its_own_variables_of_a_library() {
+    let library = Guest::text("zone.c", "__thread long zone = 7; long enter(long n) {\n zone += n;\n return zone; }");
+    let library = Guest::dynamic(library).flags("-shared -fPIC").build();
+    let text = "#include <pthread.h>
+        #include <unistd.h>
+        long enter(long);
+        void *work(void *none) { enter(30); return none; }
+        int main(void) { pthread_t thread; close(-1); enter(1); pthread_create(&thread, 0, work, 0); pthread_join(thread, 0); }";
+    let elf = Guest::dynamic(Guest::text("zones.c", text)).arg(&library).build();
+    let script = "set breakpoint pending on; break zone.c:3; continue; print errno; continue; print zone; thread 1; print zone";
+    let replies = debug(elf, script).args(["--sysroot", Guest::SYSROOT]).json();
+    assert_eq!([3, 5, 7].map(|index| replies[index]["value"].as_str()), ["9", "37", "8"].map(Some));
 }
 
 const GRID: &str = "struct task { long lock; int pid : 9; char name[8]; } tasks[2] = {{7, 41, \"idle\"}, {8, -42, \"shell\"}};

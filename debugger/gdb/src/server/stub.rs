@@ -210,7 +210,10 @@ fn describe(registers: &[ServedRegister], is_linux_process: bool) -> String {
                 (_, _, "sp" | "gp" | "tp" | "s0") => "data_ptr",
                 _ => "int",
             };
-            format!("<reg name=\"{name}\" bitsize=\"{bits}\" type=\"{kind}\" regnum=\"{number}\"/>")
+            let more = for_lldb(class, number, name);
+            format!(
+                "<reg name=\"{name}\" bitsize=\"{bits}\" type=\"{kind}\" regnum=\"{number}\"{more}/>"
+            )
         };
         let entries: String = registers
             .iter()
@@ -223,6 +226,22 @@ fn describe(registers: &[ServedRegister], is_linux_process: bool) -> String {
         }
     }
     xml + "</target>"
+}
+
+/// GDB knows a register by its name, but LLDB unwinds wrongly unless it is told its role and its DWARF
+/// number. The pc lies between the integer and the float registers, and has no such number.
+fn for_lldb(class: RegisterClass, number: usize, name: &str) -> String {
+    let role = match name {
+        "pc" | "sp" | "ra" => format!(" generic=\"{name}\""),
+        "s0" => " generic=\"fp\"".to_owned(),
+        _ => String::new(),
+    };
+    let dwarf = match class {
+        RegisterClass::General if name != "pc" => number,
+        RegisterClass::Float => number - 1,
+        _ => return role,
+    };
+    format!("{role} dwarf_regnum=\"{dwarf}\" ehframe_regnum=\"{dwarf}\"")
 }
 
 /// Defines the methods by which a target says that it has an ability.

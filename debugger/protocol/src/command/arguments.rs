@@ -12,8 +12,6 @@ const MAX_RANGE: usize = 10_000;
 
 pub(super) const MODES: &[&str] = &["concrete", "symbolic", "algebraic", "remote"];
 pub(super) const STRATA: &[&str] = &["source", "l0", "tril", "machine", "sail", "rtl"];
-pub(super) const SETTINGS: &[&str] =
-    &["budget", "branch-writes", "breakpoint", "plumbing", "timeout"];
 pub(super) const TOPICS: &[&str] = &[
     "registers",
     "all-registers",
@@ -314,7 +312,7 @@ pub(super) fn print(text: &str) -> Read {
             && !place.contains('"')
             && !value.starts_with('=')
     });
-    if is_assignment { set(text) } else { formatted(text, Command::Print) }
+    if is_assignment { assignment(text) } else { formatted(text, Command::Print) }
 }
 
 pub(super) fn show(text: &str) -> Read {
@@ -447,23 +445,17 @@ pub(super) fn info(text: &str) -> Read {
     }
 }
 
-pub(super) fn set(text: &str) -> Read {
-    let (word, rest) = first_word(text);
-    let word = word.to_lowercase();
-    let assignment = if matches!(word.as_str(), "var" | "variable") && !rest.starts_with('=') {
-        rest
-    } else {
-        text
-    };
+/// `PLACE = EXPR`, `PLACE += EXPR`, `PLACE++` and the like.
+pub(super) fn assignment(text: &str) -> Read {
     for (suffix, operator) in [("++", '+'), ("--", '-')] {
-        if let Some(place) = assignment.strip_suffix(suffix).filter(|place| !place.contains('=')) {
+        if let Some(place) = text.strip_suffix(suffix).filter(|place| !place.contains('=')) {
             return Ok(Command::Assign {
                 place: required(place, "the place")?,
                 value: format!("({place}) {operator} 1"),
             });
         }
     }
-    if let Some((place, value)) = assignment.split_once('=') {
+    if let Some((place, value)) = text.split_once('=') {
         let value = required(value, "the value")?;
         let compound = ["<<", ">>", "+", "-", "*", "/", "%", "&", "|", "^"]
             .into_iter()
@@ -474,27 +466,7 @@ pub(super) fn set(text: &str) -> Read {
         };
         return Ok(Command::Assign { place: required(place, "the place")?, value });
     }
-    if !word.starts_with(char::is_alphabetic) {
-        return Err("`=` is missing".to_owned());
-    }
-    if matches!(
-        (word.as_str(), rest),
-        ("pagination" | "confirm", "off") | ("height" | "width", "0" | "unlimited")
-    ) {
-        return Ok(Command::Say("strata never pages, wraps or asks for confirmation".to_owned()));
-    }
-    let switch = || one_of("value", rest, &["off", "on"]).map(|index| index == 1);
-    Ok(Command::Set(match SETTINGS[one_of("setting", &word, SETTINGS)?] {
-        "budget" => Setting::Budget(parse_size(rest)?),
-        "branch-writes" => Setting::BranchWrites(switch()?),
-        "breakpoint" => {
-            let (what, value) = first_word(rest);
-            one_of("setting", what, &["pending"])?;
-            Setting::PendingBreakpoints(one_of("value", value, &["on", "off", "auto"])? == 0)
-        }
-        "plumbing" => Setting::Plumbing(switch()?),
-        _ => Setting::Timeout(number(rest)?),
-    }))
+    Err("`=` is missing".to_owned())
 }
 
 pub(super) fn mode(text: &str) -> Read {

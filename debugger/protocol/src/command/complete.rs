@@ -1,8 +1,9 @@
 //! Completion of a partly typed line. It needs no session, so it answers while one is busy.
 
 use super::COMMANDS;
-use super::arguments::{MODES, SETTINGS, STRATA, TOPICS};
+use super::arguments::{MODES, STRATA, TOPICS};
 use super::parse::{find, split_command};
+use super::settings::SETTINGS;
 use std::sync::{Arc, LazyLock};
 
 /// The most candidates that are offered at once.

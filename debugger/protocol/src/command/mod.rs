@@ -8,6 +8,7 @@ mod complete;
 mod parse;
 mod query;
 mod script;
+mod settings;
 mod stopping;
 mod table;
 #[cfg(test)]
@@ -161,6 +162,13 @@ pub enum Command {
     TypeName(String),
     /// `types FILE`: reads descriptions of the program's types.
     Describe(PathBuf),
+    /// `directory DIR` and `set substitute-path FROM TO`: where source files have moved to.
+    SourceFolder {
+        /// The start of the paths that it stands for. With none, it is tried for every file.
+        from: Option<PathBuf>,
+        /// The folder.
+        to: PathBuf,
+    },
     /// `origin EXPR`.
     Origin(String),
     /// `origin` alone: goes to the next link of the last chain.
@@ -397,6 +405,8 @@ pub enum Setting {
     Plumbing(bool),
     /// Whether a breakpoint that cannot be placed waits for a library.
     PendingBreakpoints(bool),
+    /// How many elements or characters of an array or a string are shown.
+    Elements(u64),
     /// Seconds that a proof may take.
     Timeout(u64),
 }

@@ -49,6 +49,7 @@ pub enum ParseError {
 
 /// Commands that someone who knows GDB will try.
 const ABSENT: &[(&str, &str)] = &[
+    ("checkpoint", "`bookmark` names a moment, and `goto` returns to it"),
     ("file", "give the file on the command line"),
     ("jump", "`set $pc = ADDRESS` moves the pc"),
     ("kill", "`run` starts again, and `quit` leaves"),

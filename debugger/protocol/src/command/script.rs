@@ -23,6 +23,8 @@ pub enum Script {
     },
     /// `while P ... end`.
     While(String, Body),
+    /// `eval "FORMAT",EXPR...`: runs what `printf` would print.
+    Eval(Printf),
     /// `loop_break`.
     LeaveLoop,
     /// `loop_continue`.
@@ -200,6 +202,6 @@ impl std::fmt::Display for Printf {
     }
 }
 
-pub(super) fn printf(text: &str) -> Read {
-    Ok(Command::Script(Script::Printf(Printf::read(&split_outside(text, |next| next == ','))?)))
+pub(super) fn formatted(text: &str, command: fn(Printf) -> Script) -> Read {
+    Ok(Command::Script(command(Printf::read(&split_outside(text, |next| next == ','))?)))
 }

@@ -1,7 +1,8 @@
 //! Commands that say where a run stops, other than plain breakpoints and watchpoints.
 
 use super::arguments::{
-    Read, first_word, number, numbers, optional, required, stated_location, with_condition,
+    Read, first_word, number, numbers, optional, required, stated_location, unquoted,
+    with_condition,
 };
 use super::script::{Body, Printf, block, split_outside};
 use super::{Command, Location};
@@ -35,6 +36,10 @@ pub enum Stopping {
         /// Whether they reach the program.
         passes: Option<bool>,
     },
+    /// `skip`: has `step` pass over the functions that match a regular expression.
+    Skip(String),
+    /// `skip delete`.
+    SkipNone,
     /// Replaces the stops of a client that knows its own addresses, as GDB does.
     Request(strata_machine::Triggers),
 }
@@ -106,4 +111,26 @@ pub(super) fn handle(text: &str) -> Read {
     }
     required(&signals.concat(), "the signal")?;
     Ok(Command::Stopping(Stopping::Handle { signals, stops, passes }))
+}
+
+pub(super) fn skip(text: &str) -> Read {
+    let name = |text| required(unquoted(text), "the function");
+    let pattern = match first_word(text) {
+        ("delete", "") => return Ok(Command::Stopping(Stopping::SkipNone)),
+        ("-rfu" | "-rfunction", pattern) => name(pattern)?,
+        ("function" | "-fu" | "-function", function) => exactly(&name(function)?),
+        (word, _) if word == "file" || word.starts_with('-') => {
+            return Err("functions are skipped by name, and not by file".to_owned());
+        }
+        _ => exactly(&name(text)?),
+    };
+    Ok(Command::Stopping(Stopping::Skip(pattern)))
+}
+
+/// The regular expression for one name, in any scope.
+fn exactly(name: &str) -> String {
+    let escaped = |next: char| {
+        if r"\.+*?()|[]{}^$".contains(next) { format!("\\{next}") } else { next.into() }
+    };
+    format!("(^|::){}$", name.chars().map(escaped).collect::<String>())
 }

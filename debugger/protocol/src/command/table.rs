@@ -91,6 +91,8 @@ pub static COMMANDS: &[CommandSpec] = commands! {
             => |text| location(text).map(Command::Until);
         "advance" ["adv"] "LOCATION" "Run to a location in any call, or this one's return"
             => |text| location(text).map(|to| if to == super::Location::Here { Command::Until(to) } else { Command::Advance(to) });
+        "skip" [] "FUNCTION | -rfu REGEX | delete" "Have step pass over these functions"
+            => stopping::skip;
         "signal" [] "SIGNAL" "Continue with a signal; 0 takes away the one that is due"
             => |text| signal(text, true);
         "queue-signal" [] "SIGNAL" "The same, at the next move"
@@ -200,17 +202,19 @@ pub static COMMANDS: &[CommandSpec] = commands! {
         "open" [] "[FILE | LOCATION]" "Show any source in the screen's pane; alone, the present line again"
             => |text| location(text).map(Command::Open);
         "ptype" [] "EXPR" "Show the members of a value's type, or of a named type"
-            => |text| required(text, "the expression").map(Command::Type);
+            => |text| required(text.trim_start_matches("/o"), "the expression").map(Command::Type);
         "whatis" [] "EXPR" "Name the type of a value"
             => |text| required(text, "the expression").map(Command::TypeName);
         "types" [] "FILE" "Read a file that says how to show the program's own types"
             => |text| Ok(Command::Describe(required(unquoted(text), "the file")?.into()));
+        "directory" ["dir"] "FOLDER" "Look for source files there too"
+            => |text| Ok(Command::SourceFolder { from: None, to: path(&required(unquoted(text), "the folder")?) });
         "origin" ["o"] "[EXPR]" "Go back to where a value came from; alone, follow the chain"
             => |text| Ok(optional(text).map_or(Command::NextOrigin, Command::Origin));
     }
     "Changing" {
         "set" [] "PLACE = EXPR | SETTING VALUE" "Change a register, memory or a setting"
-            => set;
+            => super::settings::set;
         "save" [] "[breakpoints] FILE" "Write a recording, or the commands that set the breakpoints again"
             => save;
     }
@@ -258,7 +262,9 @@ pub static COMMANDS: &[CommandSpec] = commands! {
         "echo" [] "TEXT" "Print text"
             => echo;
         "printf" [] "\"FORMAT\",EXPR..." "Print values, as C does"
-            => script::printf;
+            => |text| script::formatted(text, Script::Printf);
+        "eval" [] "\"FORMAT\",EXPR..." "Run the command that printf would print"
+            => |text| script::formatted(text, Script::Eval);
         "source" [] "FILE" "Run a file of commands"
             => |text| Ok(Command::Script(Script::Source(path(&required(unquoted(text), "the file")?))));
         "define" [] "NAME ... end" "Make a command, with $argc, $arg0 and so on"

@@ -57,6 +57,13 @@ pub enum Confirmation {
         count: usize,
         path: String,
     },
+    SourceFolder {
+        folder: String,
+    },
+    /// The patterns of the functions that `step` passes over.
+    Skipping {
+        patterns: Vec<String>,
+    },
     Mode {
         mode: Mode,
     },
@@ -124,6 +131,11 @@ impl fmt::Display for Confirmation {
             Self::RulesRead { count, path } => {
                 write!(f, "read {} from {path}", counted(*count, "rule"))
             }
+            Self::SourceFolder { folder } => write!(f, "sources are also looked for in {folder}"),
+            Self::Skipping { patterns } if patterns.is_empty() => {
+                f.write_str("no function is skipped")
+            }
+            Self::Skipping { patterns } => write!(f, "`step` passes over {}", patterns.join(", ")),
             Self::Mode { mode } => write!(f, "the mode is {mode}"),
             Self::Set { setting, is_capped } => {
                 let why = if *is_capped { ", which is all that this host can spare" } else { "" };
@@ -160,6 +172,7 @@ fn meaning(setting: Setting) -> String {
             let verb = if shown { "enter" } else { "pass over" };
             format!("Sail steps {verb} fetch, decode and the library")
         }
+        Setting::Elements(count) => format!("{count} elements or characters are shown"),
         Setting::Timeout(seconds) => format!("a proof may take {seconds} s"),
     }
 }

@@ -106,18 +106,22 @@ impl Look<'_> {
         let Ok(expression) = Expression::parse("expression", text.trim()) else {
             return self.shown(format, text);
         };
+        // Of a variable that is partly there, that part may be all that is wanted.
+        let present = self.shown(format, text);
+        if present.as_ref().is_ok_and(|it| it.tree().is_none_or(|tree| tree.gaps() == 0)) {
+            return present;
+        }
         let (mut names, mut ticks) = (Vec::new(), Vec::new());
         for name in expression.names() {
-            let now = self.scope().variable(name, Moment::Now);
-            if now.is_ok_and(|now| now.is_some_and(|now| now.place == Place::OptimisedOut))
-                && let Some((value, tick)) = self.recover(name, REACH, control)?
+            if let Ok(Some(now)) = self.scope().variable(name, Moment::Now)
+                && let Some((value, tick)) = self.recover(name, &now, REACH, control)?
             {
                 names.push((name.to_owned(), value));
                 ticks.push(tick);
             }
         }
         if names.is_empty() {
-            return self.shown(format, text);
+            return present;
         }
         let scope = &mut self.scope().with_names(&names);
         let tree = read(&expression.evaluate(scope)?, format, scope)?;
@@ -167,8 +171,9 @@ impl Look<'_> {
         for Variable { name, value } in
             variables.iter_mut().filter(|it| seen.insert(it.name.clone()))
         {
-            if value.tree().is_some_and(|tree| tree.value.place == Place::OptimisedOut)
-                && let Some((last, tick)) = self.recover(name, LISTING_REACH, control)?
+            if let Some(now) = value.tree()
+                && let Some((last, tick)) =
+                    self.recover(name, &now.value, LISTING_REACH, control)?
             {
                 *value =
                     Tree { as_of: Some(tick), ..self.scope().tree(&last, Radix::Natural) }.into();
@@ -178,13 +183,22 @@ impl Look<'_> {
     }
 }
 
-/// What a function that has just returned gave, if its type is known and fits a register.
-pub(crate) fn function_result(function: &Function, scope: &mut FrameScope) -> Option<String> {
+/// What a function that has just returned gave, if its type is known. `buffer` is what it was given in
+/// `a0`, without which a large result cannot be found.
+pub(crate) fn function_result(
+    function: &Function,
+    buffer: Option<u64>,
+    scope: &mut FrameScope,
+) -> Option<Tree> {
     let (ty, program) = (function.signature.result.clone(), scope.program()?);
+    (function.signature.declared && ty.size() > 0).then_some(())?;
     let is_float = matches!(ty, Type::Float { bits } if bits <= program.float_abi.bits());
-    if !function.signature.declared || !ty.is_scalar() || (!is_float && ty.bits() > program.xlen) {
-        return None;
-    }
-    let register = scope.register(if is_float { "fa0" } else { "a0" }, Moment::Now).ok()??;
-    Value { ty, ..register }.format(scope, Radix::Natural).ok()
+    // What fits one register may be symbolic.
+    let value = if is_float || ty.is_scalar() && ty.bits() <= program.xlen {
+        let register = scope.register(if is_float { "fa0" } else { "a0" }, Moment::Now).ok()??;
+        Value { ty, ..register }
+    } else {
+        scope.result(&ty, buffer)?
+    };
+    read(&value, Format::Natural, scope).ok()
 }

@@ -17,7 +17,10 @@ impl Travel<'_> {
             return Ok(holder);
         }
         let refusal = |why: &str| Error::refused(format!("`{text}` has no origin to find: {why}"));
-        if !matches!(place, Place::Register { .. } | Place::Bytes(_) | Place::OptimisedOut) {
+        if !matches!(
+            place,
+            Place::Register { .. } | Place::Bytes(_) | Place::Pieces(..) | Place::OptimisedOut
+        ) {
             let advice = "name a variable, a register or memory, as in `*(u64*)ADDRESS`";
             return Err(refusal(&format!("it is not kept at one known place; {advice}")).into());
         }

@@ -5,6 +5,8 @@ use super::system_calls::Made;
 use crate::look::{MOST_INLINED, function_result};
 use crate::scope::{FrameScope, Unwound};
 use crate::stops::{Placement, Sample, Site, Watched, Waypoint, return_site};
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use strata_base::Control;
 use strata_history::Execution;
@@ -18,6 +20,8 @@ use strata_subject::CodeMap;
 pub(super) const MOST_ROWS: usize = 100_000;
 /// A larger one is not shown.
 const LARGEST_ARGUMENT: u64 = 32;
+/// How many of its parts are.
+const ARGUMENT_BUDGET: usize = 8;
 /// A scan pauses after this long, to be reported on. It looks at the clock after so many ticks.
 const TURN: Duration = Duration::from_millis(100);
 const SLICE: u64 = 1 << 24;
@@ -48,7 +52,7 @@ struct OpenCall {
 }
 
 enum Callee {
-    Function(Function),
+    Function(Arc<Function>),
     System(Made),
 }
 
@@ -64,12 +68,25 @@ pub(super) struct Scan<'a> {
     repeats: Vec<u64>,
     /// The latest value of what is watched.
     sample: Option<Sample>,
+    /// By address, what is slow to look up and the same at every visit.
+    functions: HashMap<u64, Option<Arc<Function>>>,
+    places: HashMap<u64, String>,
 }
 
 impl<'a> Scan<'a> {
     pub fn new(question: &'a Question, code: &'a CodeMap, control: &'a Control) -> Self {
-        let (triggers, (findings, repeats, sample)) = (question.triggers(), Default::default());
-        Self { question, code, control, triggers, findings, adds_rows: true, repeats, sample }
+        Self {
+            question,
+            code,
+            control,
+            triggers: question.triggers(),
+            findings: Findings::default(),
+            adds_rows: true,
+            repeats: Vec::new(),
+            sample: None,
+            functions: HashMap::new(),
+            places: HashMap::new(),
+        }
     }
 
     pub fn into_findings(self) -> Findings {
@@ -199,7 +216,8 @@ impl<'a> Scan<'a> {
         let row = &mut self.findings.rows[call.row];
         match call.callee {
             Callee::Function(function) => {
-                row.value = function_result(&function, &mut FrameScope::new(code, execution));
+                let scope = &mut FrameScope::new(code, execution);
+                row.value = function_result(&function, None, scope).map(|it| it.to_string());
             }
             Callee::System(mut call) => {
                 row.value = call.finish(code, execution);
@@ -243,13 +261,17 @@ impl<'a> Scan<'a> {
             let parameters = scope.variables().into_iter().filter(|variable| variable.is_parameter);
             let argument = |parameter: strata_program::Variable| {
                 let value = scope.value_of(&parameter);
-                let shown = (value.ty.size() <= LARGEST_ARGUMENT)
-                    .then(|| scope.tree(&value, Radix::Natural).to_string());
+                // What a reference leads to is left out, as in a backtrace.
+                let budget = if value.ty.is_scalar() { 1 } else { ARGUMENT_BUDGET };
+                let shown = (value.ty.size() <= LARGEST_ARGUMENT).then(|| {
+                    scope.reader(Radix::Natural).with_budget(budget).tree(&value).to_string()
+                });
                 format!("{}={}", parameter.name, shown.as_deref().unwrap_or("..."))
             };
             let arguments = parameters.map(argument).collect::<Vec<_>>().join(", ");
             let what = format!("{}({arguments})", self.code.function_of(frame).unwrap_or_default());
-            match exit.zip(frame.image().and_then(|image| image.function_at(frame.pc))) {
+            let describe = || frame.image()?.function_at(frame.pc).map(Arc::new);
+            match exit.zip(self.functions.entry(frame.pc).or_insert_with(describe).clone()) {
                 Some((exit, function)) => {
                     self.open(what, exit, Callee::Function(function), execution)
                 }
@@ -288,7 +310,8 @@ impl<'a> Scan<'a> {
             Ok(value) => scope.tree(&value, Radix::Natural).to_string(),
             Err(error) => format!("<{}>", error.message),
         });
-        self.add(execution.tick(), self.place(site.address), value);
+        let place = self.place(site.address);
+        self.add(execution.tick(), place, value);
     }
 
     /// Gives the earlier value, and follows the pointers that lead to it.
@@ -322,11 +345,14 @@ impl<'a> Scan<'a> {
     }
 
     /// Such as `push at machine.c:14`.
-    fn place(&self, address: u64) -> String {
-        let function =
-            self.code.symbol_at(address).map(|(symbol, _)| symbol.display_name().into_owned());
-        let mut place = function.unwrap_or_else(|| format!("{address:#x}"));
-        place.extend(self.code.place_at(address).map(|line| format!(" at {line}")));
-        place
+    fn place(&mut self, address: u64) -> String {
+        let describe = || {
+            let symbol = self.code.symbol_at(address);
+            let function = symbol.map(|(symbol, _)| symbol.display_name().into_owned());
+            let mut place = function.unwrap_or_else(|| format!("{address:#x}"));
+            place.extend(self.code.place_at(address).map(|line| format!(" at {line}")));
+            place
+        };
+        self.places.entry(address).or_insert_with(describe).clone()
     }
 }

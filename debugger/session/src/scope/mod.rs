@@ -2,19 +2,24 @@
 
 mod call;
 mod overlay;
+mod passing;
+mod thread_storage;
 mod unwound;
 
 pub(crate) use overlay::Overlay;
+pub(crate) use passing::Passing;
+pub(crate) use thread_storage::{storage_of_entry, word};
 pub(crate) use unwound::Unwound;
 
 use std::sync::Arc;
 use strata_history::Execution;
 use strata_isa::{Hart, Slot};
 use strata_machine::{Watch, WatchKind};
-use strata_program::{Frame, Program, QualifiedName, Spelling, SymbolKind, Type, Variable};
+use strata_program::{Frame, Global, Program, QualifiedName, Spelling, SymbolKind, Type, Variable};
 use strata_property::{Missing, Moment, Place, Problem, Radix, Reader, Scope, Tree, Value};
 use strata_subject::{CodeMap, Register};
 use strata_term::Term;
+use thread_storage::storage_of_library;
 
 /// The most frames that `backtrace` shows unless it is given a number.
 pub(crate) const MOST_FRAMES: usize = 1000;
@@ -96,7 +101,8 @@ impl<'a> FrameScope<'a> {
 
     pub fn reader(&mut self, radix: Radix) -> Reader<'_> {
         let code = self.code;
-        Reader::new(self, &code.notebook.descriptions, radix)
+        let reader = Reader::new(self, &code.notebook.descriptions, radix);
+        code.notebook.elements.into_iter().fold(reader, Reader::with_elements)
     }
 
     pub fn value_of(&mut self, variable: &Variable) -> Value {
@@ -134,8 +140,15 @@ impl<'a> FrameScope<'a> {
         self.in_scope(frames.iter().find(|it| it.function.as_deref().is_some_and(is_meant))?, name)
     }
 
-    fn in_library(&self, name: &str) -> Option<Value> {
+    fn in_library(&mut self, name: &str) -> Option<Value> {
         self.code.images()[1..].iter().find_map(|image| {
+            if let Some(Global { ty, address: offset, .. }) = image.thread_local(name) {
+                let unused = || Place::Unreadable("this thread has not used it yet".to_owned());
+                return Some(match storage_of_library(self.code, self.execution, image.bias) {
+                    Some(start) => Value::in_memory(ty, start.wrapping_add(offset), self.xlen()),
+                    None => Value::at(ty, unused()),
+                });
+            }
             let function =
                 image.symbols.named(name).filter(|symbol| symbol.kind == SymbolKind::Function);
             let (ty, address) = match function {
@@ -188,6 +201,10 @@ impl Scope for FrameScope<'_> {
 
     fn image_at(&self, address: u64) -> Option<&Program> {
         self.code.image_at(address).map(|image| &**image)
+    }
+
+    fn libraries(&self) -> &[Arc<Program>] {
+        &self.code.images()[1..]
     }
 
     fn symbol_at(&self, address: u64) -> Option<String> {

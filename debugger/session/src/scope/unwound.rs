@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use strata_history::Execution;
-use strata_program::{Frame, FrameRule, Target, call_depth, unwind};
+use strata_program::{Frame, FrameRule, Target, call_depth, frame_address, unwind};
 use strata_subject::CodeMap;
 
 /// A machine as the unwinder sees it.
@@ -21,6 +21,11 @@ impl<'a> Unwound<'a> {
         unwind(self.code.images(), self, limit)
     }
 
+    /// The canonical frame address of the running call.
+    pub fn frame_address(&mut self) -> Option<u64> {
+        frame_address(self.code.images(), self)
+    }
+
     pub fn call_depth(&mut self, limit: usize) -> usize {
         call_depth(self.code.images(), self, limit)
     }
@@ -37,6 +42,10 @@ impl Target for Unwound<'_> {
 
     fn read(&mut self, address: u64, out: &mut [u8]) -> bool {
         self.execution.machine().read_bytes(address, out).is_ok()
+    }
+
+    fn thread_storage(&mut self, bias: u64) -> Option<u64> {
+        super::thread_storage::storage_of_library(self.code, self.execution, bias)
     }
 
     fn frame_rule(&mut self, pc: u64, function: Option<Range<u64>>) -> Option<FrameRule> {

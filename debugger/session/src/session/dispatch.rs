@@ -124,6 +124,10 @@ impl Session {
             Command::Type(text) => look.describe_type(text)?.into(),
             Command::TypeName(text) => look.name_type(text)?.into(),
             Command::Describe(path) => self.read_descriptions(path)?,
+            Command::SourceFolder { from, to } => {
+                self.code.texts.add_folder(from.clone(), to.clone());
+                Confirmation::SourceFolder { folder: to.display().to_string() }.into()
+            }
             Command::Origin(text) => self.journey_with(control, |_, kept, travel| {
                 travel.find_origin(&mut kept.origins, text)
             })?,
@@ -167,6 +171,7 @@ impl Session {
                 sail(&mut self.strata).shows_plumbing = shown;
                 self.cursor.leave_instruction();
             }
+            Setting::Elements(count) => self.notebook().elements = Some(count),
             Setting::Timeout(seconds) => {
                 self.subject.options.timeout = Some(Duration::from_secs(seconds));
             }

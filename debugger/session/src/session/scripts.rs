@@ -77,6 +77,10 @@ impl Session {
         match script {
             Script::Echo(text) => Ok(line(text)),
             Script::Printf(printf) => Ok(line(&self.look().printf(printf)?)),
+            Script::Eval(printf) => {
+                let command = Command::read(&self.look().printf(printf)?)?;
+                self.nested(|session| session.execute(&command, control))
+            }
             Script::Line(text) if self.definition_for(text).is_none() => {
                 self.execute(&text.parse()?, control)
             }
@@ -147,6 +151,10 @@ impl Session {
                 let text = self.look().printf(printf)?;
                 self.say(&text);
             }
+            Script::Eval(printf) => {
+                let command = self.look().printf(printf)?;
+                return self.run_body(&[command], control);
+            }
             Script::Define(name, _) if Command::is_built_in(name) => {
                 return Err(Error::refused(format!("`{name}` is one of strata's own commands")));
             }
@@ -199,16 +207,24 @@ impl Session {
     fn run_body(&mut self, body: &[String], control: &Control) -> Result<Flow, Error> {
         if control.check().is_err() {
             return Err(Error::Interrupted);
-        } else if self.kept.scripts.depth == DEEPEST_NESTING {
+        }
+        self.nested(|session| {
+            let mut flows =
+                body.iter().map(|text| session.run_command(&Command::read(text)?, control));
+            flows.find(|flow| !matches!(flow, Ok(Flow::Next))).unwrap_or(Ok(Flow::Next))
+        })
+    }
+
+    fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        if self.kept.scripts.depth == DEEPEST_NESTING {
             return Err(Error::refused(format!(
                 "commands are nested more than {DEEPEST_NESTING} deep"
             )));
         }
         self.kept.scripts.depth += 1;
-        let mut flows = body.iter().map(|text| self.run_command(&Command::read(text)?, control));
-        let flow = flows.find(|flow| !matches!(flow, Ok(Flow::Next))).unwrap_or(Ok(Flow::Next));
+        let outcome = work(self);
         self.kept.scripts.depth -= 1;
-        flow
+        outcome
     }
 
     fn run_command(&mut self, command: &Command, control: &Control) -> Result<Flow, Error> {

@@ -15,7 +15,7 @@ use strata_subject::Notebook;
 const RESULTS_SHOWN: usize = 10;
 
 impl Session {
-    fn notebook(&mut self) -> &mut Notebook {
+    pub(super) fn notebook(&mut self) -> &mut Notebook {
         Arc::make_mut(&mut self.code.notebook)
     }
 

@@ -62,6 +62,15 @@ impl Stops {
                 let numbers = self.signals.set(signals, *stops, *passes)?;
                 self.signals.table(numbers, look.modes.current() == Mode::Remote).into()
             }
+            Stopping::Skip(text) => {
+                self.skips.0.push(pattern(text)?);
+                let patterns = self.skips.0.iter().map(Regex::to_string).collect();
+                Confirmation::Skipping { patterns }.into()
+            }
+            Stopping::SkipNone => {
+                self.skips.0.clear();
+                Confirmation::Skipping { patterns: Vec::new() }.into()
+            }
             Stopping::Request(triggers) => {
                 self.requested = triggers.clone();
                 Reply::message("")

@@ -136,6 +136,10 @@ impl Scope for Abstract<'_> {
         Some(self.code.program())
     }
 
+    fn libraries(&self) -> &[std::sync::Arc<Program>] {
+        &self.code.images()[1..]
+    }
+
     fn named_type(&mut self, name: &str) -> Option<(Type, Spelling)> {
         let own = Probe { pc: self.pc, salt: 0 }
             .frame(self.code, self.level)

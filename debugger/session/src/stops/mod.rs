@@ -9,6 +9,7 @@ mod hits;
 mod lifetime;
 mod placement;
 mod script;
+mod skips;
 mod watched;
 mod waypoint;
 
@@ -17,6 +18,7 @@ pub(crate) use cycles::SignalPoint;
 pub(crate) use events::{Caught, mask_of, signal_named, system_call_name};
 pub(crate) use guard::{Explained, Guard};
 pub(crate) use lifetime::{Lifetime, return_site};
+pub(crate) use skips::Skips;
 pub(crate) use waypoint::Waypoint;
 
 use events::Signals;
@@ -38,6 +40,7 @@ pub(crate) struct Stops {
     /// A client's own, which have no numbers.
     requested: Triggers,
     pub signals: Signals,
+    pub skips: Skips,
     /// Whether a breakpoint that cannot be placed waits for a library.
     pub may_wait: bool,
     /// The commands of the points that have ended the move, which are yet to run.

@@ -5,7 +5,7 @@
 use super::Stratum;
 use crate::instruction::Flow;
 use crate::look::Look;
-use crate::stops::Waypoint;
+use crate::stops::{Skips, Waypoint};
 use crate::travel::{Calls, Moved, PATIENCE, Travel};
 use strata_machine::Tick;
 use strata_protocol::{Direction, StratumName};
@@ -42,16 +42,24 @@ struct Stepping {
     /// None after a return to code that is not the middle of any line.
     line: Option<SourceLine>,
     frame: Vec<usize>,
+    skips: Skips,
+}
+
+/// Whether a step goes into the inlined call that is `depth` calls from the innermost.
+fn enters(calls: Calls, skips: &Skips, calls_here: &InlineStack, depth: usize) -> bool {
+    let call = calls_here.calls.get(calls_here.entered(depth).len());
+    calls == Calls::Enter && !skips.covers(call.and_then(|call| call.function.as_deref()))
 }
 
 impl Stepping {
     /// If the step ends here, how many inlined calls it leaves unentered.
     fn ends_at(&mut self, calls_here: &InlineStack, arrival: Arrival) -> Option<usize> {
-        let (starting, enters) = (calls_here.starting(), self.calls == Calls::Enter);
+        let starting = calls_here.starting();
+        let enters = |depth| enters(self.calls, &self.skips, calls_here, depth);
         match calls_here.depth_in(&self.frame).filter(|_| arrival != Arrival::Return) {
-            Some(depth) if depth > starting => return enters.then_some(starting),
+            Some(depth) if depth > starting => return enters(depth).then_some(starting),
             Some(depth @ 1..) if Some(calls_here.place(depth)) != self.line => return Some(depth),
-            Some(depth @ 1..) => return enters.then_some(depth - 1),
+            Some(depth @ 1..) => return enters(depth).then_some(depth - 1),
             _ => {}
         }
         if calls_here.statement.begins && Some(&calls_here.statement.place) != self.line.as_ref() {
@@ -81,11 +89,15 @@ struct Ending {
 impl Travel<'_> {
     fn step_source(&mut self, calls: Calls, direction: Direction) -> Moved {
         let Some(calls_here) = self.inline_stack() else { return self.step_over(direction) };
-        let unentered = self.cursor.unentered;
+        let (unentered, skips) = (self.cursor.unentered, self.stops.skips.clone());
         let (line, frame) = (Some(calls_here.place(unentered)), calls_here.frame(unentered));
         self.cursor.unentered = match direction {
-            Direction::Forward if calls == Calls::Enter && unentered > 0 => unentered - 1,
-            Direction::Forward => self.step_line(Stepping { calls, line, frame })?,
+            Direction::Forward
+                if unentered > 0 && enters(calls, &skips, &calls_here, unentered) =>
+            {
+                unentered - 1
+            }
+            Direction::Forward => self.step_line(Stepping { calls, line, frame, skips })?,
             Direction::Backward if unentered < calls_here.starting() => unentered + 1,
             Direction::Backward => self.step_line_back(calls, frame)?,
         };
@@ -95,6 +107,12 @@ impl Travel<'_> {
     /// In a witness, a step also ends before each access that another hart can see.
     fn is_at_shared_access(&self) -> bool {
         self.modes.witness.as_ref().is_some_and(|witness| witness.is_at_shared_access())
+    }
+
+    fn is_in_skipped(&mut self) -> bool {
+        let symbol = self.code.symbol_at(self.modes.active().pc());
+        let name = symbol.map(|(symbol, _)| symbol.display_name());
+        self.stops.skips.covers(name.as_deref().map(|name| name.trim_end_matches("@plt")))
     }
 
     /// Whether the pc is in a prologue, where a function's parameters are not yet in place.
@@ -156,7 +174,9 @@ impl Travel<'_> {
     fn enter_call(&mut self, returns_to: u64) -> Moved<bool> {
         let back = Waypoint { address: returns_to, least_stack: self.stack_pointer() };
         while !self.step_or_handle()? {}
-        if self.inline_stack().is_none() {
+        if self.is_in_skipped() {
+            return self.run_or_escape(&[back], back.least_stack).map(|()| false);
+        } else if self.inline_stack().is_none() {
             let stub = self.code.describe(self.modes.active().pc()).unwrap_or_default();
             let bodies =
                 stub.strip_suffix("@plt").and_then(|name| self.code.addresses_of_name(name).ok());
@@ -175,10 +195,12 @@ impl Travel<'_> {
     /// Back to the earliest beginning of a statement in the last stretch of one line. `frame` is the
     /// inlined frame that it starts in. Gives how many inlined calls it leaves unentered.
     fn step_line_back(&mut self, calls: Calls, mut frame: Vec<usize>) -> Moved<usize> {
+        let skips = self.stops.skips.clone();
         let passed = |calls_here: &InlineStack, frame: &[usize]| {
             let shared =
                 frame.iter().zip(&calls_here.calls).take_while(|(id, call)| **id == call.id);
-            if calls == Calls::Pass { calls_here.calls.len() - shared.count() } else { 0 }
+            let depths = 1..=calls_here.calls.len() - shared.count();
+            depths.rev().find(|&depth| !enters(calls, &skips, calls_here, depth)).unwrap_or(0)
         };
         let mut found: Option<Ending> = None;
         for steps in 1.. {
@@ -243,7 +265,7 @@ impl Travel<'_> {
         }
         self.seek(Tick(undisturbed.0 - 1))?;
         let previous = match self.flow() {
-            Flow::Return if calls == Calls::Enter && self.inline_stack().is_some() => None,
+            Flow::Return if calls == Calls::Enter && !self.is_passed_over() => None,
             Flow::Return => call.map(|call| call.address),
             Flow::Call { .. } => None,
             Flow::Other => Some(self.modes.active().pc()),
@@ -251,11 +273,16 @@ impl Travel<'_> {
         self.seek(now).map(|()| previous)
     }
 
+    /// Whether even `step` passes over the function that the pc is in.
+    fn is_passed_over(&mut self) -> bool {
+        self.inline_stack().is_none() || self.is_in_skipped()
+    }
+
     /// Undoes an instruction, or a call that is not to be entered.
     fn undo_for_line(&mut self, calls: Calls) -> Moved {
         let (call, pc) = (self.call_before_pc(), self.modes.active().pc());
         self.undo_past_interrupts()?;
-        let is_passed = calls == Calls::Pass || self.inline_stack().is_none();
+        let is_passed = calls == Calls::Pass || self.is_passed_over();
         if is_passed { self.undo_rest_of_call(call, pc) } else { Ok(()) }
     }
 }

@@ -3,10 +3,11 @@
 use super::{Calls, PATIENCE};
 use crate::instruction::{Flow, next_transfers};
 use crate::look::{MOST_INLINED, function_result};
-use crate::scope::{FrameScope, Unwound};
+use crate::scope::{FrameScope, Passing, Unwound};
 use crate::stops::{Waypoint, return_site};
 use crate::travel::{Moved, Travel};
-use strata_program::Target;
+use std::sync::Arc;
+use strata_program::{Function, Target};
 use strata_protocol::Direction;
 use strata_subject::CodeMap;
 
@@ -41,12 +42,26 @@ impl Travel<'_> {
             self.leave_frame(level, direction)?;
         }
         if direction == Direction::Forward && !self.look().has_returned() {
-            let result = function.filter(|_| depth == 0).and_then(|function| {
-                function_result(&function, &mut FrameScope::new(self.code, self.modes.active()))
-            });
-            self.cursor.notes.extend(result.map(|value| format!("returned {value}")));
+            function.filter(|_| depth == 0).map_or(Ok(()), |it| self.tell_result(&it))?;
             self.cursor.unentered =
                 self.inline_stack().map_or(0, |calls_here| calls_here.starting());
+        }
+        Ok(())
+    }
+
+    /// Says what a function has just returned, and keeps that as `$`.
+    fn tell_result(&mut self, function: &Function) -> Moved {
+        let passing = Passing::of(&function.signature.result, self.code.program());
+        let (call, control) = (self.call_before_pc(), self.control);
+        let buffer = match call.filter(|_| passing == Passing::ByAddress) {
+            Some(call) => self.look().first_argument_at(call.address, control)?,
+            None => None,
+        };
+        let scope = &mut FrameScope::new(self.code, self.modes.active());
+        if let Some(tree) = function_result(function, buffer, scope) {
+            let kept = tree.value.kept(scope);
+            Arc::make_mut(&mut self.code.notebook).history.push(kept);
+            self.cursor.notes.push(format!("returned {tree}"));
         }
         Ok(())
     }

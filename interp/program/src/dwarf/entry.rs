@@ -184,7 +184,21 @@ impl Entry {
         Some(self.address(gimli::DW_AT_entry_pc).unwrap_or(first))
     }
 
+    /// LLVM does not say where an entry's descendants end, so they must all be read to find its
+    /// children. In optimised code a function has thousands, so the answer is kept.
     pub(super) fn children(&self) -> Vec<Entry> {
+        use gimli::{DW_TAG_inlined_subroutine, DW_TAG_lexical_block, DW_TAG_subprogram};
+        if ![DW_TAG_subprogram, DW_TAG_inlined_subroutine, DW_TAG_lexical_block]
+            .contains(&self.tag())
+        {
+            return self.read_children();
+        }
+        let find = || self.read_children().iter().map(|child| child.raw.offset()).collect();
+        let offsets = self.info.children.get(self.id(), find);
+        offsets.iter().filter_map(|&offset| self.info.entry(self.unit, offset)).collect()
+    }
+
+    fn read_children(&self) -> Vec<Entry> {
         let mut found = Vec::new();
         let Ok(mut tree) = self.parsed_unit().entries_tree(Some(self.raw.offset())) else {
             return found;

@@ -140,6 +140,9 @@ impl<'a> Context<'a> {
             EvaluationResult::RequiresTls(offset) if frame.is_in_program => {
                 evaluation.resume_with_tls(frame.register(THREAD_POINTER)?.wrapping_add(offset))
             }
+            EvaluationResult::RequiresTls(offset) => {
+                evaluation.resume_with_tls(target.thread_storage(info.bias)?.wrapping_add(offset))
+            }
             EvaluationResult::RequiresRelocatedAddress(address) => {
                 evaluation.resume_with_relocated_address(address.wrapping_add(info.bias))
             }

@@ -15,6 +15,7 @@ mod spellings;
 mod types;
 mod units;
 mod variables;
+mod vtables;
 
 pub(crate) use entry::Entry;
 pub(crate) use expression::{COLUMNS, Context, FrameState};
@@ -27,9 +28,12 @@ use crate::sections::{self, Section};
 use rustc_hash::FxHashMap;
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub(crate) type Reader = gimli::EndianArcSlice<gimli::LittleEndian>;
+
+/// A unit, and an offset in it. An [`Entry`] cannot be kept here, since it holds on to its file.
+type EntryId = (usize, usize);
 
 pub(crate) struct DebugInfo {
     sections: Vec<Section>,
@@ -41,7 +45,13 @@ pub(crate) struct DebugInfo {
     units: OnceLock<units::Units>,
     unit_ranges: OnceLock<RangeMap<usize>>,
     call_frames: OnceLock<call_frames::CallFrames>,
-    inlined_calls: Mutex<FxHashMap<u64, Vec<InlinedCall>>>,
+    inlined_calls: Memo<u64, Vec<InlinedCall>>,
+    /// For an address, the entries of the function and of each scope in it that hold the address.
+    scopes: Memo<u64, Arc<[EntryId]>>,
+    /// Those of the functions and scopes that have been looked into.
+    children: Memo<EntryId, Arc<[gimli::UnitOffset]>>,
+    /// By its address, the type that each vtable of Rust's belongs to; none if several share it.
+    vtables: OnceLock<FxHashMap<u64, Option<EntryId>>>,
 }
 
 impl DebugInfo {
@@ -61,7 +71,10 @@ impl DebugInfo {
             units: OnceLock::new(),
             unit_ranges: OnceLock::new(),
             call_frames: OnceLock::new(),
-            inlined_calls: Mutex::default(),
+            inlined_calls: Memo::default(),
+            scopes: Memo::default(),
+            children: Memo::default(),
+            vtables: OnceLock::new(),
         }
     }
 
@@ -101,6 +114,10 @@ impl DebugInfo {
     fn entry(self: &Arc<Self>, unit: usize, offset: gimli::UnitOffset) -> Option<Entry> {
         Some(Entry::new(self.clone(), unit, self.units().all[unit].parsed()?.entry(offset).ok()?))
     }
+
+    fn entry_of(self: &Arc<Self>, (unit, offset): EntryId) -> Option<Entry> {
+        self.entry(unit, gimli::UnitOffset(offset))
+    }
 }
 
 impl fmt::Debug for DebugInfo {
@@ -116,6 +133,27 @@ fn until_error<T>(mut next: impl FnMut() -> gimli::Result<Option<T>>) -> impl It
 
 fn text_of(reader: &Reader) -> String {
     String::from_utf8_lossy(reader.bytes()).into_owned()
+}
+
+/// Answers that are slow to find.
+struct Memo<K, V>(Mutex<FxHashMap<K, V>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + std::hash::Hash, V: Clone> Memo<K, V> {
+    fn get(&self, key: K, find: impl FnOnce() -> V) -> V {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = known().get(&key).cloned();
+        kept.unwrap_or_else(|| {
+            let found = find();
+            known().insert(key, found.clone());
+            found
+        })
+    }
 }
 
 /// Values for address ranges that do not overlap.

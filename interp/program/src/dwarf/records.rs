@@ -32,10 +32,39 @@ impl Entry {
                 gimli::DW_TAG_GNU_template_parameter_pack => layout.arguments.extend(
                     child.children_tagged(gimli::DW_TAG_template_type_parameter).map(argument),
                 ),
+                gimli::DW_TAG_subprogram => layout.has_own_copying |= child.copies_or_ends(self),
                 _ => {}
             }
         }
+        // Clang says so outright.
+        if let Some(AttributeValue::CallingConvention(how)) =
+            self.attribute(gimli::DW_AT_calling_convention)
+        {
+            layout.has_own_copying = how == gimli::DW_CC_pass_by_reference;
+        }
         layout
+    }
+
+    /// Whether this is a destructor or a copy or move constructor that the programmer has written.
+    fn copies_or_ends(&self, class: &Entry) -> bool {
+        let is_defaulted =
+            self.number(gimli::DW_AT_defaulted) == Some(gimli::DW_DEFAULTED_in_class.0.into());
+        let is_absent =
+            [gimli::DW_AT_artificial, gimli::DW_AT_deleted].map(|it| self.attribute(it));
+        if is_defaulted || is_absent.iter().any(Option::is_some) {
+            return false;
+        }
+        let (name, class_name) =
+            (self.name().unwrap_or_default(), class.name().unwrap_or_default());
+        let takes_own_class = |parameter: &Entry| {
+            matches!(parameter.declared_type(), Type::Reference { to, .. }
+                if to.record().is_some_and(|record| record.name == class.qualified_name()))
+        };
+        let copies = || {
+            let parameters = Vec::from_iter(self.children_tagged(gimli::DW_TAG_formal_parameter));
+            matches!(&parameters[..], [_this, other] if takes_own_class(other))
+        };
+        name.starts_with('~') || class_name.split('<').next() == Some(&name) && copies()
     }
 
     fn variants(&self) -> Variants {

@@ -2,7 +2,7 @@
 
 use super::{DebugInfo, Entry, Line};
 use crate::QualifiedName;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 /// A copy of a function inside another, as one of its addresses sees it.
 #[derive(Clone, Debug)]
@@ -36,7 +36,9 @@ impl DebugInfo {
     /// entry and its blocks that hold `pc`.
     pub fn scopes_at(self: &Arc<Self>, pc: u64) -> Vec<Vec<Entry>> {
         let mut functions: Vec<Vec<Entry>> = Vec::new();
-        for scope in std::iter::successors(self.function_at(pc), |scope| scope.inner_scope(pc)) {
+        let nest = || std::iter::successors(self.function_at(pc), |scope| scope.inner_scope(pc));
+        let ids = self.scopes.get(pc, || nest().map(|scope| scope.id()).collect());
+        for scope in ids.iter().filter_map(|&id| self.entry_of(id)) {
             match functions.last_mut() {
                 Some(blocks) if scope.tag() == gimli::DW_TAG_lexical_block => blocks.push(scope),
                 _ => functions.push(vec![scope]),
@@ -48,8 +50,7 @@ impl DebugInfo {
     /// Every step asks this, so the answers are kept.
     pub fn inlined_calls_at(self: &Arc<Self>, pc: u64) -> Vec<InlinedCall> {
         let find = || self.scopes_at(pc).iter().skip(1).map(|it| it[0].inlined_call(pc)).collect();
-        let mut known = self.inlined_calls.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry(pc).or_insert_with(find).clone()
+        self.inlined_calls.get(pc, find)
     }
 
     /// Moves the first address of a function past its prologue, and leaves any other alone.

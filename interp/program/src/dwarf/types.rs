@@ -17,6 +17,14 @@ impl DebugInfo {
     /// The signature of the function that is entered at `address`. `name` tells apart functions that
     /// the compiler merged.
     pub fn signature(self: &Arc<Self>, address: u64, name: &str) -> Option<Signature> {
+        let mut signature = self.prototype(address, name)?;
+        let types = signature.parameters.iter_mut().map(|parameter| &mut parameter.ty);
+        types.chain([&mut signature.result]).for_each(|ty| *ty = as_passed(ty.clone()));
+        Some(signature)
+    }
+
+    /// The same, as the source has it.
+    pub fn prototype(self: &Arc<Self>, address: u64, name: &str) -> Option<Signature> {
         // A copy that was specialised, such as `f.constprop.0`, no longer takes what `f` declares.
         if name.contains('.') {
             return None;
@@ -48,7 +56,7 @@ impl DebugInfo {
         }
         let parameter = |(index, entry): (usize, Entry)| Parameter {
             name: entry.name().unwrap_or_else(|| format!("a{index}")),
-            ty: as_passed(entry.declared_type()),
+            ty: entry.declared_type(),
         };
         let declaration =
             function.reference(gimli::DW_AT_abstract_origin).unwrap_or_else(|| function.clone());
@@ -57,7 +65,7 @@ impl DebugInfo {
             .enumerate()
             .map(parameter)
             .collect();
-        Some(Signature { parameters, result: as_passed(function.declared_type()), declared: true })
+        Some(Signature { parameters, result: function.declared_type(), declared: true })
     }
 }
 

@@ -25,6 +25,8 @@ pub enum Location {
     Bytes(Vec<Option<u8>>),
     /// A pointer that was optimised out, to so many bytes into a value that is known.
     Synthetic(Box<Location>, u64),
+    /// The same as `Bytes`, but at some offsets are such pointers.
+    Pieces(Vec<Option<u8>>, Vec<(u64, Location)>),
     OptimisedOut,
 }
 
@@ -113,7 +115,7 @@ impl Context<'_> {
                 bytes.copy_from_slice(&self.frame().register(number)?.to_le_bytes()[..size])
             }
             Location::Bytes(known) => bytes = known.into_iter().collect::<Option<_>>()?,
-            Location::Synthetic(..) | Location::OptimisedOut => return None,
+            Location::Synthetic(..) | Location::Pieces(..) | Location::OptimisedOut => return None,
         }
         Some(little_endian(&bytes))
     }
@@ -130,26 +132,32 @@ impl Context<'_> {
                 gimli::Location::Register { register } if self.frame().is_running => {
                     return Some(Location::Register(register.0));
                 }
-                gimli::Location::ImplicitPointer { value, byte_offset } => {
-                    let object = self
-                        .implied_object(&holder, value, target)
-                        .unwrap_or(Location::OptimisedOut);
-                    return Some(Location::Synthetic(Box::new(object), byte_offset as u64));
-                }
                 _ => {}
             }
         }
-        let mut bytes = Vec::new();
+        let (mut bytes, mut pointers) = (Vec::new(), Vec::new());
         // Pieces that are not whole bytes are not followed.
         for piece in
             pieces.iter().take_while(|piece| piece.size_in_bits.is_none_or(|bits| bits % 8 == 0))
         {
+            if let gimli::Location::ImplicitPointer { value, byte_offset } = piece.location {
+                let object = self.implied_object(&holder, value, target);
+                let object = Box::new(object.unwrap_or(Location::OptimisedOut));
+                let pointer = Location::Synthetic(object, byte_offset as u64);
+                if piece.size_in_bits.is_none() {
+                    return Some(pointer);
+                }
+                pointers.push((bytes.len() as u64, pointer));
+            }
             let length = piece.size_in_bits.map_or(size, |bits| bits / 8);
             let length = length.min(MAX_PIECED_BYTES - bytes.len() as u64) as usize;
             let known = self.piece_bytes(piece, length, target).unwrap_or_default();
             bytes.extend((0..length).map(|index| known.get(index).copied()));
         }
         bytes.resize(size.min(MAX_PIECED_BYTES) as usize, None);
+        if !pointers.is_empty() {
+            return Some(Location::Pieces(bytes, pointers));
+        }
         bytes.iter().any(Option::is_some).then_some(Location::Bytes(bytes))
     }
 

@@ -1,14 +1,12 @@
 //! The containers, strings and smart pointers of GCC's C++ library.
 
-use super::{Contents, Failure, Found, Label, MOST_NODES, Probe, Style, argument, damaged};
+use super::cpp::*;
+use super::{Contents, Failure, Found, Label, Probe, Style, argument, damaged};
 use crate::Value;
 use strata_program::{Spelling, Type};
-use strata_term::Term;
 
 /// The size of one block of a deque, unless an element is larger.
 const DEQUE_BLOCK_BYTES: u64 = 512;
-/// No balanced tree is deeper.
-const MOST_LEVELS: usize = 128;
 
 pub(super) fn contents(template: &str, value: &Value, probe: &mut Probe) -> Found {
     match template.strip_prefix("std::").unwrap_or(template) {
@@ -56,6 +54,12 @@ pub(super) fn contents(template: &str, value: &Value, probe: &mut Probe) -> Foun
         "shared_ptr" | "weak_ptr" => shared(template, value, probe),
         "reference_wrapper" => link("", probe.field(value, "_M_data")?),
         "__gnu_cxx::__normal_iterator" => link("", probe.field(value, "_M_current")?),
+        "_Rb_tree_iterator" | "_Rb_tree_const_iterator" => iterator(value, "_M_node", 4, probe),
+        "_List_iterator" | "_List_const_iterator" => iterator(value, "_M_node", 2, probe),
+        "__detail::_Node_iterator" | "__detail::_Node_const_iterator" => {
+            iterator(value, "_M_cur", 1, probe)
+        }
+        "_Deque_iterator" => link("", probe.field(value, "_M_cur")?),
         "atomic" => {
             let mut paths = ["_M_i", "_M_b._M_p", "_M_base._M_i"].into_iter();
             paths
@@ -67,40 +71,14 @@ pub(super) fn contents(template: &str, value: &Value, probe: &mut Probe) -> Foun
     }
 }
 
-fn with_elements(template: &str, length: u64) -> String {
-    format!("{template} with {length} element{}", if length == 1 { "" } else { "s" })
-}
-
-fn link(heading: &str, pointer: Value) -> Found {
-    pointer.ty.pointee().ok_or(Failure::Unknown)?;
-    Ok(Contents::Link { heading: heading.to_owned(), pointer })
-}
-
-fn text(value: &Value, start: &str, length: &str, probe: &mut Probe) -> Found {
-    let first = probe.field(value, start)?.target(probe.scope);
-    Ok(Contents::Text { first, length: probe.number(value, length)? })
-}
-
-fn counted(template: &str, value: &Value, start: &str, length: &str, probe: &mut Probe) -> Found {
-    let (first, length) =
-        (probe.field(value, start)?.target(probe.scope), probe.number(value, length)?);
-    Ok(Contents::run(format!("{template} of length {length}"), first, length))
-}
-
 fn vector(value: &Value, probe: &mut Probe) -> Found {
     let parts = probe.field(value, "_M_impl")?;
     let start = probe.field(&parts, "_M_start")?;
-    let Some(size) = start.ty.pointee().map(Type::size) else { return bits(&parts, probe) };
-    let base = start.known(probe.scope)?;
-    let mut count = |end| {
-        let bytes = probe.number(&parts, end)?.checked_sub(base).ok_or_else(damaged)?;
-        let count = bytes.checked_div(size).ok_or(Failure::Unknown)?;
-        (count * size == bytes).then_some(count).ok_or_else(damaged)
-    };
-    let (length, capacity) = (count("_M_finish")?, count("_M_end_of_storage")?);
-    (length <= capacity).then_some(()).ok_or_else(damaged)?;
-    let heading = format!("std::vector of length {length}, capacity {capacity}");
-    Ok(Contents::run(heading, start.target(probe.scope), length))
+    if start.ty.pointee().is_none() {
+        return bits(&parts, probe);
+    }
+    let ends = [probe.number(&parts, "_M_finish")?, probe.number(&parts, "_M_end_of_storage")?];
+    vector_between(&start, ends, probe)
 }
 
 /// `vector<bool>`.
@@ -109,13 +87,7 @@ fn bits(parts: &Value, probe: &mut Probe) -> Found {
     let bytes = probe.number(parts, "_M_finish._M_p")?.checked_sub(start).ok_or_else(damaged)?;
     let length =
         bytes.saturating_mul(8).saturating_add(probe.number(parts, "_M_finish._M_offset")?);
-    let listed = probe.listed(length);
-    let bit = |index: u64| {
-        let byte = probe.load(start.wrapping_add(index / 8), Type::unsigned(8))?;
-        Ok(Value::new(Type::Bool, Term::word(byte >> (index % 8) & 1)))
-    };
-    let elements = listed.map(bit).collect::<Found<_>>()?;
-    probe.group(format!("std::vector<bool> of length {length}"), length, elements, None)
+    bit_vector(start, length, probe)
 }
 
 fn deque(value: &Value, probe: &mut Probe) -> Found {
@@ -130,28 +102,13 @@ fn deque(value: &Value, probe: &mut Probe) -> Found {
         (inside < per_block).then_some((probe.number(&end, "_M_node")?, inside)).ok_or_else(damaged)
     };
     let ((table, skipped), (last, used)) = (end("_M_impl._M_start")?, end("_M_impl._M_finish")?);
-    let blocks = last.checked_sub(table).ok_or_else(damaged)? / word;
-    let length = blocks
+    let whole_blocks = last.checked_sub(table).ok_or_else(damaged)? / word;
+    let length = whole_blocks
         .saturating_mul(per_block)
         .saturating_add(used)
         .checked_sub(skipped)
         .ok_or_else(damaged)?;
-    let mut elements = Vec::new();
-    for index in probe.listed(length).map(|index| index + skipped) {
-        let block = probe.load_word(table.wrapping_add(index / per_block * word))?;
-        elements.push(probe.at(&element, block.wrapping_add(index % per_block * size)));
-    }
-    probe.group(with_elements("std::deque", length), length, elements, None)
-}
-
-fn chain_length(mut node: u64, probe: &mut Probe) -> Found<u64> {
-    for length in 0..MOST_NODES {
-        if node == 0 {
-            return Ok(length);
-        }
-        node = probe.load_word(node)?;
-    }
-    Err(damaged())
+    blocks(table, per_block, skipped, length, &element, probe)
 }
 
 /// Nodes that start with the address of the next.
@@ -174,49 +131,34 @@ fn tree(template: &str, tree: &Value, probe: &mut Probe) -> Found {
         probe.number(tree, "_M_impl._M_node_count")?,
     );
     let [parent, left, right] = [1, 2, 3].map(|words| words * probe.word());
-    let next = |mut node: u64, probe: &mut Probe| {
-        let mut below = probe.load_word(node.wrapping_add(right))?;
-        let goes_down = below != 0;
-        for _ in 0..MOST_LEVELS {
-            if goes_down {
-                node = below;
-                below = probe.load_word(node.wrapping_add(left))?;
-                if below == 0 {
-                    return Ok(node);
-                }
-            } else {
-                (below, node) = (node, probe.load_word(node.wrapping_add(parent))?);
-                if probe.load_word(node.wrapping_add(right))? != below {
-                    return Ok(node);
-                }
-            }
-        }
-        Err(damaged())
-    };
+    let next = |node, probe: &mut Probe| next_in_tree(node, [parent, left, right], probe);
     walk(template, (first, length), 4, &argument(tree, 1)?, next, probe)
 }
 
 /// Lists nodes that each have an element after `links` words.
 fn walk(
     template: &str,
-    (mut node, length): (u64, u64),
+    (first, length): (u64, u64),
     links: u64,
     element: &(Type, Spelling),
     next: impl Fn(u64, &mut Probe) -> Found<u64>,
     probe: &mut Probe,
 ) -> Found {
-    let offset = (links * probe.word()).next_multiple_of(element.0.alignment());
-    let (listed, mut elements) = (probe.listed(length), Vec::new());
-    for index in 0..listed.end {
-        if index > 0 {
-            node = next(node, probe)?;
-        }
-        if listed.contains(&index) {
-            elements.push(probe.at(element, node.wrapping_add(offset)));
-        }
-    }
+    let nodes = listed_nodes(first, length, next, probe)?;
+    let elements = nodes.into_iter().map(|node| in_node(node, links, element, probe)).collect();
     let pair = template.ends_with("map").then_some(["first", "second"]);
     probe.group(with_elements(template, length), length, elements, pair)
+}
+
+fn in_node(node: u64, links: u64, element: &(Type, Spelling), probe: &Probe) -> Value {
+    let offset = (links * probe.word()).next_multiple_of(element.0.alignment());
+    probe.at(element, node.wrapping_add(offset))
+}
+
+/// An iterator that is the address of a node.
+fn iterator(value: &Value, member: &str, links: u64, probe: &mut Probe) -> Found {
+    let element = in_node(probe.number(value, member)?, links, &argument(value, 0)?, probe);
+    link("", element.pointer(probe.scope.xlen()).ok_or(Failure::Unknown)?)
 }
 
 /// Each layer of a tuple derives from the layer for its other elements, and last from its own element.
@@ -236,14 +178,8 @@ fn tuple(value: &Value, probe: &mut Probe) -> Found<Vec<Value>> {
 }
 
 fn optional(value: &Value, probe: &mut Probe) -> Found {
-    match probe.number(value, "_M_payload._M_engaged")? {
-        0 => Ok(Contents::of_items("std::nullopt", Style::Tuple, Vec::new())),
-        1 => {
-            let held = probe.field(value, "_M_payload._M_payload._M_value")?;
-            Ok(Contents::of_items("std::optional", Style::Tuple, vec![(Label::Index(0), held)]))
-        }
-        _ => Err(damaged()),
-    }
+    let is_engaged = probe.number(value, "_M_payload._M_engaged")?;
+    optional_of(is_engaged, value, "_M_payload._M_payload._M_value", probe)
 }
 
 fn variant(value: &Value, probe: &mut Probe) -> Found {
@@ -253,15 +189,9 @@ fn variant(value: &Value, probe: &mut Probe) -> Found {
     }
     let storage = probe.field(&rest, "_M_first").map_err(|_| damaged())?;
     let (ty, spelling) = argument(&storage, 0)?;
-    let held = storage.part(0, ty).spelt(Some(spelling));
-    Ok(Contents::of_items(
-        format!("std::variant [index {index}] "),
-        Style::Tuple,
-        vec![(Label::Index(0), held)],
-    ))
+    Ok(variant_of(index, storage.part(0, ty).spelt(Some(spelling))))
 }
 
-/// The owners together hold one weak reference.
 fn shared(template: &str, value: &Value, probe: &mut Probe) -> Found {
     let (pointer, counts) =
         (probe.field(value, "_M_ptr")?, probe.field(value, "_M_refcount._M_pi")?);
@@ -272,11 +202,5 @@ fn shared(template: &str, value: &Value, probe: &mut Probe) -> Found {
     let counts = counts.target(probe.scope);
     let (uses, weak) =
         (probe.number(&counts, "_M_use_count")?, probe.number(&counts, "_M_weak_count")?);
-    match uses {
-        0 => Ok(Contents::of_items(format!("{template} (expired)"), Style::Tuple, Vec::new())),
-        _ => link(
-            &format!("{template} (use count {uses}, weak count {})", weak.saturating_sub(1)),
-            pointer,
-        ),
-    }
+    owned(template, pointer, uses, weak)
 }

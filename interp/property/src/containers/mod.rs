@@ -1,6 +1,8 @@
 //! What a value holds, one level deep. The standard libraries' types are known by their contents, and
 //! not by their private members.
 
+mod cpp;
+mod libcxx;
 mod libstdcxx;
 mod rust;
 
@@ -107,6 +109,10 @@ impl From<Missing> for Failure {
 
 type Found<T = Contents> = Result<T, Failure>;
 
+fn or_try(found: Found, other: impl FnOnce() -> Found) -> Found {
+    if matches!(found, Err(Failure::Unknown)) { other() } else { found }
+}
+
 fn damaged() -> Failure {
     Failure::Missing("it is not initialised, or it is damaged".into())
 }
@@ -128,10 +134,14 @@ pub(crate) fn of_library(
     let (name, probe) = (record.name.as_deref().unwrap_or_default(), &mut Probe { scope, wanted });
     let template = || QualifiedName::parse(name).template();
     let found = match record.language {
-        Language::Cpp => libstdcxx::contents(&template(), value, probe),
-        Language::Rust => rust::slice(name, value, probe).or_else(|failure| match failure {
-            Failure::Unknown => rust::contents(&template(), value, probe),
-            missing => Err(missing),
+        Language::Cpp => {
+            let template = template();
+            or_try(libstdcxx::contents(&template, value, probe), || {
+                libcxx::contents(&template, value, probe)
+            })
+        }
+        Language::Rust => or_try(rust::wide_pointer(name, value, probe), || {
+            rust::contents(&template(), value, probe)
         }),
         Language::C => Err(Failure::Unknown),
     };

@@ -45,10 +45,26 @@ pub(super) fn borrowed(value: &Value) -> Option<Contents> {
     .then(|| Contents::Link { heading: String::new(), pointer: value.clone() })
 }
 
-/// A pointer with a length.
-pub(super) fn slice(name: &str, value: &Value, probe: &mut Probe) -> Found {
+/// The object of a pointer to `dyn Trait`, which lies after a header of so many bytes.
+fn trait_object(wide: &Value, header: u64, probe: &mut Probe) -> Found<Value> {
+    let (address, vtable) = (probe.number(wide, "pointer")?, probe.number(wide, "vtable")?);
+    let owner = probe.scope.image_at(vtable).and_then(|image| image.vtable_owner(vtable));
+    let owner = owner.ok_or(Failure::Unknown)?;
+    let object =
+        probe.at(&owner, address.wrapping_add(header.next_multiple_of(owner.0.alignment())));
+    object.pointer(probe.scope.xlen()).ok_or(Failure::Unknown)
+}
+
+/// A pointer with a length, or with a vtable.
+pub(super) fn wide_pointer(name: &str, value: &Value, probe: &mut Probe) -> Found {
     let kinds = ["&mut ", "&", "*const ", "*mut ", "alloc::boxed::Box<"];
     let to = kinds.iter().find_map(|kind| name.strip_prefix(kind)).ok_or(Failure::Unknown)?;
+    if is_dyn(to) {
+        return Ok(Contents::Link {
+            heading: String::new(),
+            pointer: trait_object(value, 0, probe)?,
+        });
+    }
     let (first, length) =
         (probe.field(value, "data_ptr")?.target(probe.scope), probe.number(value, "length")?);
     match to.split([',', '>']).next() {
@@ -60,6 +76,10 @@ pub(super) fn slice(name: &str, value: &Value, probe: &mut Probe) -> Found {
         }
         _ => Err(Failure::Unknown),
     }
+}
+
+fn is_dyn(type_name: &str) -> bool {
+    type_name.trim_start_matches('(').starts_with("dyn ")
 }
 
 pub(super) fn contents(template: &str, value: &Value, probe: &mut Probe) -> Found {
@@ -94,6 +114,9 @@ pub(super) fn contents(template: &str, value: &Value, probe: &mut Probe) -> Foun
         ("alloc::rc", "Rc") => counted(name, "value", value, probe),
         ("alloc::sync", "Arc") => counted(name, "data", value, probe),
         ("core::cell", "UnsafeCell") => Ok(Contents::Same(probe.field(value, "value")?)),
+        ("core::sync::atomic", _) if name.starts_with("Atomic") => {
+            Ok(Contents::Same(innermost(value.clone(), probe)))
+        }
         ("core::num::nonzero", "NonZero") | ("core::ptr::non_null", "NonNull") => {
             Ok(Contents::Same(innermost(value.clone(), probe)))
         }
@@ -226,20 +249,24 @@ fn visit(
 fn counted(name: &str, member: &str, value: &Value, probe: &mut Probe) -> Found {
     let pointer = probe.field(value, "ptr.pointer")?;
     let is_wide = pointer.ty.pointee().is_none();
-    let shared = if is_wide { probe.field(&pointer, "data_ptr")? } else { pointer.clone() }
-        .target(probe.scope);
+    let of = value.ty.record().and_then(|it| Some(it.name.as_deref()?.split_once('<')?.1));
+    let of = of.unwrap_or_default();
+    let thin = if is_dyn(of) { "pointer" } else { "data_ptr" };
+    let shared =
+        if is_wide { probe.field(&pointer, thin)? } else { pointer.clone() }.target(probe.scope);
     let (strong, weak) =
         (wrapped_number(&shared, "strong", probe)?, wrapped_number(&shared, "weak", probe)?);
     let heading = format!("{name}(strong={strong}, weak={})", weak.saturating_sub(1));
+    if is_dyn(of) {
+        return Ok(Contents::Link {
+            heading,
+            pointer: trait_object(&pointer, 2 * probe.word(), probe)?,
+        });
+    }
     let held = probe.field(&shared, member)?;
     if is_wide {
         let length = probe.number(&pointer, "length")?;
-        let is_text = value
-            .ty
-            .record()
-            .and_then(|it| it.name.as_deref()?.split_once('<'))
-            .is_some_and(|(_, of)| of.starts_with("str,"));
-        return Ok(if is_text {
+        return Ok(if of.starts_with("str,") {
             Contents::Text { first: held, length }
         } else {
             Contents::run(heading, held, length)

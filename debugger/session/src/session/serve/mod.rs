@@ -198,6 +198,6 @@ impl Debuggee for Served<'_> {
     }
 
     fn thread_storage(&mut self, link_map: u64) -> Option<u64> {
-        process::thread_storage(&self.session.code, self.session.modes.active(), link_map)
+        crate::scope::storage_of_entry(&self.session.code, self.session.modes.active(), link_map)
     }
 }
