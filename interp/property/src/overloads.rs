@@ -39,7 +39,7 @@ fn candidates_in(image: &Program, name: &str) -> Vec<Candidate> {
     let name = format!("::{name}");
     let symbols = image.symbols.matching(&name).filter(|symbol| {
         // A copy that was specialised, such as `f.isra.0`, no longer takes what `f` declares.
-        symbol.kind == SymbolKind::Function && !symbol.name.contains('.')
+        symbol.kind == SymbolKind::Function && !symbol.display_name().contains("[clone")
     });
     let mut found = Vec::from_iter(symbols.map(|symbol| Candidate {
         address: symbol.address,

@@ -41,7 +41,8 @@ pub(super) fn contents(template: &str, value: &Value, probe: &mut Probe) -> Foun
             let length = probe.number(&table, "_M_element_count")?;
             chain(template, first, length, 1, argument(&table, 1)?, probe)
         }
-        "tuple" => {
+        // That of libc++ has this one member.
+        "tuple" if probe.field(value, "__base_").is_err() => {
             let items = (0..).map(Label::Index).zip(tuple(value, probe)?);
             Ok(Contents::of_items(template, Style::Elements, items.collect()))
         }
@@ -157,7 +158,15 @@ fn in_node(node: u64, links: u64, element: &(Type, Spelling), probe: &Probe) -> 
 
 /// An iterator that is the address of a node.
 fn iterator(value: &Value, member: &str, links: u64, probe: &mut Probe) -> Found {
-    let element = in_node(probe.number(value, member)?, links, &argument(value, 0)?, probe);
+    // GCC leaves out some template arguments, but not the typedef that `*` gives.
+    let declared = |probe: &mut Probe| {
+        let class = value.ty.record()?.name.as_ref()?;
+        let (reference, spelling) = probe.scope.named_type(&format!("{class}::reference"))?;
+        let Type::Reference { to, .. } = reference else { return None };
+        Some((Type::clone(&to), spelling.element()?))
+    };
+    let ty = argument(value, 0).or_else(|unknown| declared(probe).ok_or(unknown))?;
+    let element = in_node(probe.number(value, member)?, links, &ty, probe);
     link("", element.pointer(probe.scope.xlen()).ok_or(Failure::Unknown)?)
 }
 
