@@ -1,5 +1,6 @@
 // Exceptions and interrupts. A failed check calls `raise`, which abandons the instruction; `step`
-// catches that and calls `take_trap`. Every instruction finishes its checks before it changes anything.
+// catches that and calls `take_trap`. An instruction finishes its checks before it changes anything,
+// unless it makes several accesses, as a vector load does.
 
 enum cause = {
   Misaligned_Fetch, Fetch_Access_Fault, Illegal_Instruction, Breakpoint,
@@ -41,6 +42,8 @@ function raise(cause : cause, value : xbits, reason : string) -> unit = throw Tr
 
 function illegal(reason : string) -> unit =
   raise(Illegal_Instruction, zero_extend(instruction_bits), reason)
+
+function is_interrupt_pending() -> bool = (mip & mie) != zeros()
 
 // An interrupt for a higher mode is always enabled, and one for a lower mode never is.
 function check_interrupts() -> unit = {

@@ -33,6 +33,7 @@ pub struct Binding {
     pub decode: BTreeMap<String, String>,
     pub state: State,
     pub registers: Vec<RegisterGroup>,
+    pub vectors: Option<Vectors>,
     #[serde(default)]
     pub replace: Replacements,
     #[serde(default)]
@@ -87,6 +88,12 @@ pub struct State {
     /// Other registers that ordinary instructions change: `fflags`, `reserved`, `reservation`.
     #[serde(default)]
     pub dynamic: BTreeMap<String, Dynamic>,
+    /// Control registers that a kernel changes all the time, which a trace leaves unknown.
+    #[serde(default)]
+    pub changing: Vec<String>,
+    /// Control registers that ordinary code changes all the time, and that a trace must know.
+    #[serde(default)]
+    pub modes: Vec<String>,
     /// Registers that `explain` leaves unknown even where the instruction's clause does not name them.
     #[serde(default)]
     pub named_in_formulas: Vec<String>,
@@ -114,6 +121,21 @@ pub struct RegisterGroup {
     /// Whether number 0 is hard-wired to zero. It then needs no Sail register.
     #[serde(default)]
     pub zero: bool,
+    /// A scratch vector that stands for the group in a trace, if the model has none of its own.
+    pub indexed: Option<String>,
+}
+
+/// RISC-V's 32 vector registers, in a configuration for which `strata_vlen` is not 0.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Vectors {
+    /// Either one vector of 64-bit parts, as `file[{}]`, or whole registers, as `v{}`.
+    pub sail: String,
+    /// Where `vxsat` is.
+    pub saturation: Dynamic,
+    /// Whether the model calls `host_agnostic`. Without that no proof can take vector code.
+    #[serde(default)]
+    pub marks_agnostic: bool,
 }
 
 /// From a model's function to the adapter's, which has the same type; `ignore` names
@@ -127,6 +149,7 @@ pub struct Replacements {
     pub user: BTreeMap<String, String>,
     pub bare: BTreeMap<String, String>,
     pub summary: BTreeMap<String, String>,
+    pub trace: BTreeMap<String, String>,
 }
 
 /// How `why` finds the check behind a trap. Each table gives the kind of check, such as `PMP`.

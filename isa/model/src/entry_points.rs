@@ -3,6 +3,7 @@
 use crate::error::Fault;
 use crate::model::Target;
 use crate::thread::{Progress, Thread, World};
+use crate::trace::demanded;
 use crate::{AccessKind, Csr, Environment, Hart, Host, Model, NoHost, SailError, Value, merge};
 use std::sync::atomic::Ordering;
 use strata_sail::ir::FunctionId;
@@ -17,6 +18,13 @@ pub struct Fetched {
 }
 
 impl Model {
+    pub(crate) fn replacement_of(&self, function: FunctionId) -> FunctionId {
+        match self.targets[function.index()] {
+            [_, Target::Sail(replacement), ..] => replacement,
+            _ => function,
+        }
+    }
+
     pub(crate) fn run(
         &self,
         hart: &mut Hart,
@@ -24,11 +32,7 @@ impl Model {
         function: FunctionId,
         arguments: &[Value],
     ) -> Result<Value, SailError> {
-        let function = match self.targets[function.index()] {
-            [_, Target::Sail(replacement), _] => replacement,
-            _ => function,
-        };
-        let mut thread = Thread::start(self, function, arguments)?;
+        let mut thread = Thread::start(self, self.replacement_of(function), arguments)?;
         match thread.run(&mut World { model: self, hart, host }, false)? {
             Progress::Done(result) => Ok(result),
             Progress::Branch(condition) => Err(thread.place(self, Fault::Undecided(condition))),
@@ -90,13 +94,25 @@ impl Model {
     }
 
     /// In bytes, from the instruction's first 16 bits.
+    #[inline]
     pub fn instruction_length(&self, first: u16) -> Result<u8, SailError> {
+        let first = first & *self.length_bits.get_or_init(|| self.find_length_bits());
         let known = &self.lengths[usize::from(first)];
         if known.load(Ordering::Relaxed) == 0 {
             let length = self.call("strata_length", &[Value::bits(16, first.into())])?;
             known.store(length.as_u64().unwrap_or(1).clamp(1, 4) as u8, Ordering::Relaxed);
         }
         Ok(known.load(Ordering::Relaxed))
+    }
+
+    fn find_length_bits(&self) -> u16 {
+        let parcel = Value::from_term(Term::symbol("parcel", 16));
+        match self.call_symbolic(&self.idle, "strata_length", &[parcel]) {
+            Ok((holds, Value::SymbolicInt(length))) if holds == Term::TRUE => {
+                demanded([length.term()]).first().map_or(0, |&(_, bits)| bits as u16)
+            }
+            _ => u16::MAX,
+        }
     }
 
     /// Reads one instruction and no byte beyond it. `load` gives the value of so many bytes at its

@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 use strata_base::{Diagnostic, Source};
 use strata_sail::ir::{FunctionId, GlobalId, Program};
-use strata_sail::{Location, Sources, load};
+use strata_sail::{Location, Sources, load_cached};
 
 const BINDING_FILE: &str = "binding.toml";
 /// A model of another version may have hundreds of problems, all with that one cause.
@@ -70,7 +70,7 @@ impl Model {
             adapters,
             strict_sizes: !binding.lenient_sizes,
         };
-        let program = load(&sources, &config).map_err(ModelError::Problems)?;
+        let program = load_cached(&sources, &config).map_err(ModelError::Problems)?;
 
         let mut model = Model::assemble_parts(binding, program, request.environment, &config);
         model.link().map_err(ModelError::Problems)?;
@@ -98,7 +98,8 @@ impl Model {
         let positions =
             program.globals.iter().map(|global| global.is_register).map(position).collect();
         let layout = Arc::new(Layout { positions, ..Layout::default() });
-        let hart = Hart { layout: layout.clone(), values: vec![Value::Unit; registers as usize] };
+        let values = vec![Value::Unit; registers as usize];
+        let hart = Hart { layout: layout.clone(), values, edits: Default::default() };
         Model {
             environment,
             fingerprint: checksum.finalize(),
@@ -124,11 +125,13 @@ impl Model {
             slots_by_home: Default::default(),
             holds_slots: Vec::new(),
             partly_dynamic: Vec::new(),
+            too_wide: Vec::new(),
             initial: hart.clone(),
             idle: hart,
             leaves: Default::default(),
             summaries: Default::default(),
             lengths: (0..=u16::MAX).map(|_| 0.into()).collect(),
+            length_bits: Default::default(),
             csrs: Default::default(),
             binding,
             program,
@@ -148,15 +151,16 @@ impl Model {
             _ => Target::Sail(id),
         };
         let mut targets: Vec<_> =
-            (0..self.program.functions.len() as u32).map(|id| [own(FunctionId(id)); 3]).collect();
+            (0..self.program.functions.len() as u32).map(|id| [own(FunctionId(id)); 4]).collect();
         let replace = &self.binding.replace;
         for name in &replace.ignore {
             targets[self.functions[name].index()][1..].fill(Target::Ignored);
         }
         let environment =
             if self.environment == Environment::User { &replace.user } else { &replace.bare };
-        for (table, first_layer) in [(&replace.always, 1), (environment, 1), (&replace.summary, 2)]
-        {
+        let layers =
+            [(&replace.always, 1), (environment, 1), (&replace.summary, 2), (&replace.trace, 3)];
+        for (table, first_layer) in layers {
             for (name, replacement) in table {
                 targets[self.functions[name].index()][first_layer..]
                     .fill(own(self.functions[replacement]));

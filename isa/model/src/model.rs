@@ -21,8 +21,8 @@ pub struct Model {
     pub(crate) constants: Vec<Value>,
     /// The value of each top-level `let`, by [`GlobalId`].
     pub(crate) lets: Vec<Value>,
-    /// For each function: as written, as replaced, and as replaced in a summary.
-    pub(crate) targets: Vec<[Target; 3]>,
+    /// For each function: as written, as replaced, as replaced in a summary, and in a trace.
+    pub(crate) targets: Vec<[Target; 4]>,
     /// Each function's filters, side by side so that a decoder's can be scanned quickly.
     pub(crate) filters: Vec<Vec<Filter>>,
     pub(crate) functions: FxHashMap<String, FunctionId>,
@@ -34,6 +34,8 @@ pub struct Model {
     pub(crate) holds_slots: Vec<bool>,
     /// Registers of which only so many low bits are a slot.
     pub(crate) partly_dynamic: Vec<(GlobalId, u32)>,
+    /// Registers that hold slots, but that no term can stand for.
+    pub(crate) too_wide: Vec<GlobalId>,
     /// With registers initialised, and then reset at address 0.
     pub(crate) initial: Hart,
     pub(crate) idle: Hart,
@@ -42,6 +44,8 @@ pub struct Model {
     pub(crate) summaries: Mutex<SummaryCache>,
     /// The length of the instruction that starts with each 16 bits, or 0 if not yet asked.
     pub(crate) lengths: Vec<AtomicU8>,
+    /// Those of the 16 that matter.
+    pub(crate) length_bits: OnceLock<u16>,
     pub(crate) csrs: OnceLock<Vec<Csr>>,
 }
 
@@ -95,6 +99,17 @@ impl Model {
         &self.extensions
     }
 
+    /// An ISA string that gives these extensions whatever the default is.
+    pub fn isa(&self) -> String {
+        let unnamed = &self.binding.config.unnamed;
+        let named = || self.extensions.iter().filter(|name| !unnamed.contains(name));
+        let letters = "mafdcbv".chars().filter(|&it| named().any(|name| *name == it.to_string()));
+        let long = named().filter(|name| name.len() > 1).cloned();
+        let long = long.chain(self.vlen().map(|vlen| format!("zvl{vlen}b")));
+        let base = format!("rv{}i{}", self.xlen(), String::from_iter(letters));
+        long.fold(base, |isa, name| format!("{isa}_{name}"))
+    }
+
     pub fn binding(&self) -> &Binding {
         &self.binding
     }
@@ -124,9 +139,15 @@ impl Model {
         self.file_roles[file.0 as usize] != FileRole::Model
     }
 
-    /// In the order of their numbers: pc, each group of the binding, the others, the counters.
+    /// In the order of their numbers: pc, each group of the binding, the others, the counters, and
+    /// the parts of the vector registers.
     pub fn slots(&self) -> &[SlotInfo] {
         &self.layout.slots
+    }
+
+    /// All but those of the vector registers.
+    pub fn scalar_slots(&self) -> &[SlotInfo] {
+        &self.layout.slots[..self.layout.scalars]
     }
 
     pub fn slot_info(&self, slot: Slot) -> &SlotInfo {
@@ -144,8 +165,12 @@ impl Model {
         self.slots().iter().find(is_named).map(|info| info.slot)
     }
 
+    #[inline]
     pub fn slot_of_kind(&self, kind: SlotKind) -> Option<Slot> {
-        self.slots().iter().find(|info| info.kind == kind).map(|info| info.slot)
+        // The integer registers usually follow the pc.
+        let guess = if let SlotKind::Integer(number) = kind { usize::from(number) + 1 } else { 0 };
+        let mut slots = self.slots().get(guess).into_iter().chain(self.slots());
+        slots.find(|info| info.kind == kind).map(|info| info.slot)
     }
 
     pub fn pc(&self) -> Slot {
