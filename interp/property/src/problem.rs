@@ -1,7 +1,23 @@
 //! Why an expression has no value.
 
-use crate::Missing;
 use std::fmt;
+
+/// Why a value has no bits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Missing {
+    OptimisedOut,
+    /// A pointer was optimised out, although its object is known.
+    Synthetic,
+    /// Its type is declared, and nowhere defined.
+    Incomplete,
+    Unreadable(String),
+}
+
+impl From<&str> for Missing {
+    fn from(cause: &str) -> Self {
+        Self::Unreadable(cause.to_owned())
+    }
+}
 
 /// It has no place in the text: the evaluator adds that.
 #[derive(Clone, Debug, PartialEq, Eq)]

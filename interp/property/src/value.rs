@@ -1,6 +1,6 @@
 //! Typed values, and where they live.
 
-use crate::{Moment, Problem, Scope};
+use crate::{Missing, Moment, Problem, Scope};
 use std::sync::Arc;
 use strata_program::{Location, Spelling, Type, Variable};
 use strata_term::{MAX_WIDTH, Term};
@@ -42,23 +42,6 @@ pub enum Place {
     OptimisedOut,
     /// With the cause.
     Unreadable(String),
-}
-
-/// Why a value has no bits.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Missing {
-    OptimisedOut,
-    /// A pointer was optimised out, although its object is known.
-    Synthetic,
-    /// Its type is declared, and nowhere defined.
-    Incomplete,
-    Unreadable(String),
-}
-
-impl From<&str> for Missing {
-    fn from(cause: &str) -> Self {
-        Self::Unreadable(cause.to_owned())
-    }
 }
 
 impl From<Missing> for Place {

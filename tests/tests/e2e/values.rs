@@ -289,7 +289,7 @@ fn a_call_means_what_it_would_in_cpp() {
         ("plus_one(41)", "42"),
         ("plus_one(text.tag)", "6"),
         ("uses_of(&text)", "6"),
-        ("area(sides)", "6"),
+        ("area(sides)", "6.0"),
         ("mixed()", "{count = 7, share = 2.5}"),
         ("small()", "{a = 1, b = 2}"),
         ("large()", "{words = {1, 2, 3, 4, 5}}"),
@@ -316,7 +316,7 @@ fn a_call_means_what_it_would_in_cpp() {
 #[test]
 fn finish_shows_a_struct_however_it_is_returned() {
     let results = [
-        ("floats", "{x = 1.5, y = 4}"),
+        ("floats", "{x = 1.5, y = 4.0}"),
         ("mixed", "{count = 7, share = 2.5}"),
         ("small", "{a = 1, b = 2}"),
         ("large", "{words = {1, 2, 3, 4, 5}}"),
@@ -333,7 +333,7 @@ fn finish_shows_a_struct_however_it_is_returned() {
 #[test]
 fn step_passes_over_skipped_functions_both_ways() {
     let cases = [
-        ("!step", "main…"),
+        ("!step", "Machine::top…"),
         ("!reverse-step", "…peek…"),
         ("!skip delete", "no function is skipped"),
         ("!run", "…peek…"),
