@@ -172,10 +172,12 @@ fn lldb_unwinds_and_reads_variables_in_a_program_and_its_libraries() {
     let server = Server::start(&elf, ":0", &["--sysroot", Guest::SYSROOT]);
     let platform = format!("platform select remote-linux --sysroot {}", Guest::SYSROOT);
     let connect = format!("gdb-remote {}", server.address);
-    let script = [&*connect, "b adds.c:3", "c", "bt", "b puts", "c", "process plugin packet monitor when"];
+    let script =
+        [&*connect, "b adds.c:3", "c", "bt", "b puts", "c", "process plugin packet monitor when"];
     let lldb = tool!["lldb-19", "-x", "-b", "-O", platform, elf];
     let output = lldb.args(script.into_iter().flat_map(|command| ["-o", command])).output();
-    for seen in ["`add(total=40, n=2) at adds.c:3", "`main at adds.c:6", "libc.so.6`", "[machine]"] {
+    for seen in ["`add(total=40, n=2) at adds.c:3", "`main at adds.c:6", "libc.so.6`", "[machine]"]
+    {
         assert!(output.contains(seen), "no {seen} in {output}");
     }
 }

@@ -242,7 +242,10 @@ fn libcxx_containers_show_their_contents() {
     let flags = "-std=c++17 -nostdinc++ -cxx-isystem /usr/include/c++/v1 -fno-exceptions -fstandalone-debug";
     // Its headers wrap those of C, so they must come first.
     let object = Guest::with("clang++", LIBCXX)
-        .flags(&format!("--target=riscv64-linux-gnu -g -c {flags} -idirafter {}/include", Guest::SYSROOT))
+        .flags(&format!(
+            "--target=riscv64-linux-gnu -g -c {flags} -idirafter {}/include",
+            Guest::SYSROOT
+        ))
         .flags("-nostdlibinc")
         .build();
     let elf = Guest::with("riscv64-linux-gnu-g++", object)
@@ -323,7 +326,8 @@ fn finish_shows_a_struct_however_it_is_returned() {
         ("owner", "{held = 1}"),
         ("::name", r#""machine""#),
     ];
-    let script = results.map(|(function, _)| format!("tbreak {function}; continue; finish; print $"));
+    let script =
+        results.map(|(function, _)| format!("tbreak {function}; continue; finish; print $"));
     for (replies, (_, value)) in replies(&methods(), &script.join("; ")).chunks(4).zip(results) {
         assert_eq!(replies[2]["notes"][0], format!("returned {value}"));
         assert_eq!(replies[3]["value"], value);
@@ -365,7 +369,9 @@ fn sources_that_have_moved_are_found_where_the_user_says() {
     let source = scratch.write("moved.c", "int main(void) { return 42; }\n");
     let map = format!("-fdebug-prefix-map={}=/elsewhere", scratch.folder().display());
     let (elf, folder) = (Guest::linux(source).arg(map).build(), scratch.folder().display());
-    for setting in [format!("directory {folder}"), format!("set substitute-path /elsewhere {folder}")] {
+    for setting in
+        [format!("directory {folder}"), format!("set substitute-path /elsewhere {folder}")]
+    {
         let replies = replies(&elf, &format!("list main; {setting}; list main"));
         assert_eq!(replies[0]["ok"], false);
         assert_eq!(replies[2]["lines"][0]["text"], "int main(void) { return 42; }");
@@ -374,7 +380,10 @@ fn sources_that_have_moved_are_found_where_the_user_says() {
 
 #[test]
 fn each_thread_has_its_own_variables_of_a_library() {
-    let library = Guest::text("zone.c", "__thread long zone = 7; long enter(long n) {\n zone += n;\n return zone; }");
+    let library = Guest::text(
+        "zone.c",
+        "__thread long zone = 7; long enter(long n) {\n zone += n;\n return zone; }",
+    );
     let library = Guest::dynamic(library).flags("-shared -fPIC").build();
     let text = "#include <pthread.h>
         #include <unistd.h>

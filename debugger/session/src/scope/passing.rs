@@ -39,7 +39,10 @@ impl Passing {
         let is_flat = flatten(ty, 0, 0, &mut fields).is_some();
         let is_float = |ty: &Type| matches!(ty, Type::Float { .. }) && ty.size() <= float;
         let fits = |ty: &Type| {
-            is_float(ty) || !matches!(ty, Type::Pointer { .. } | Type::Reference { .. }) && ty.integer().is_some() && ty.size() <= word
+            is_float(ty)
+                || !matches!(ty, Type::Pointer { .. } | Type::Reference { .. })
+                    && ty.integer().is_some()
+                    && ty.size() <= word
         };
         let types = || fields.iter().map(|(_, ty)| ty);
         match is_flat && types().any(is_float) && types().all(fits) {
