@@ -34,7 +34,9 @@ def in_gdb() -> None:
     def members(value: Any, depth: int, offset: int | None) -> Json:
         fields = [it for it in value.type.strip_typedefs().fields() if hasattr(it, "bitpos")]
         if value.type.code == gdb.TYPE_CODE_STRUCT and is_rust and re.search(r"\benum\b", kind_of(value)):
-            variant = [it for it in fields if not it.artificial and it.name][-1]
+            *others, variant = [it for it in fields if not it.artificial and it.name]
+            if others:
+                return {"unfounded": "for every variant at once, because their enum is not in memory"}
             if doubt := doubted(offset, value.type.sizeof):
                 return doubt
             return {**read(value[variant], depth, offset), "variant": variant.name}
@@ -207,7 +209,8 @@ class Comparison:
         if "fields" in theirs or "elements" in theirs:
             return self.parts(where, ours, theirs, is_gone and "as_of" not in ours or text.startswith("<"))
         if "gone" in theirs or "error" in theirs:
-            if is_gone or text.startswith("<"):
+            # Out of its scope, a local's name can still be that of a function.
+            if is_gone or text.startswith("<") or "symbol" in ours and where.endswith(" " + ours["symbol"]):
                 self.counts["values recovered from history" if "as_of" in ours else "values that neither has"] += 1
             else:
                 self.differ("only strata has a value", where, text, theirs)
