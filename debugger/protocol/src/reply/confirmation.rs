@@ -64,6 +64,17 @@ pub enum Confirmation {
     Skipping {
         patterns: Vec<String>,
     },
+    SymbolsAdded {
+        count: usize,
+        path: String,
+    },
+    SymbolFilesRemoved {
+        count: usize,
+    },
+    /// At a board's console.
+    Typed {
+        bytes: usize,
+    },
     Mode {
         mode: Mode,
     },
@@ -136,6 +147,11 @@ impl fmt::Display for Confirmation {
                 f.write_str("no function is skipped")
             }
             Self::Skipping { patterns } => write!(f, "`step` passes over {}", patterns.join(", ")),
+            Self::SymbolsAdded { count, path } => write!(f, "read {count} symbols from {path}"),
+            Self::SymbolFilesRemoved { count } => write!(f, "symbol files removed: {count}"),
+            Self::Typed { .. } => {
+                write!(f, "typed; the guest gets it when it runs past the end of history")
+            }
             Self::Mode { mode } => write!(f, "the mode is {mode}"),
             Self::Set { setting, is_capped } => {
                 let why = if *is_capped { ", which is all that this host can spare" } else { "" };

@@ -5,17 +5,13 @@ use crate::instruction::evaluate;
 use crate::travel::{Moved, Travel};
 use strata_history::{Change, Execution, Found, StopFilter, Viewpoint, last_hit};
 use strata_isa::{Slot, SlotKind, Summary};
-use strata_machine::{Stop, Tick, Triggers, WatchKind};
+use strata_machine::{PAGE_SIZE, Stop, Tick, Triggers, WatchKind, in_window};
 use strata_subject::hex;
 use strata_term::{Op, Term};
 
 /// The engine stops when a register changes, not when it is written with the value that it had.
 /// Such a write is looked for by single steps, among this many of the latest instructions.
 const STEPPED_WINDOWS: [u64; 2] = [32, 4096];
-
-/// Linux's numbers for these calls.
-const READ: u64 = 63;
-const WRITE: u64 = 64;
 
 pub(super) enum Source {
     Copy(Holder),
@@ -29,9 +25,9 @@ pub(super) enum Source {
 }
 
 /// Takes each stop for a write that is `wanted`, and rests before the instruction.
-struct Writes<F> {
-    triggers: Triggers,
-    wanted: F,
+pub(super) struct Writes<F> {
+    pub triggers: Triggers,
+    pub wanted: F,
 }
 
 impl<F: FnMut(&mut dyn Execution) -> bool> StopFilter for Writes<F> {
@@ -60,51 +56,6 @@ fn can_write(
 }
 
 impl Travel<'_> {
-    /// If the next instruction reads `holder` from a pipe, goes back to the call that wrote those bytes
-    /// to it, and says where they are there.
-    pub(super) fn go_through_pipe(&mut self, holder: Holder) -> Moved<Option<Holder>> {
-        let (began, model) = (self.modes.active().tick(), self.code.model.clone());
-        // The pipe, the buffer and its length, if the thread is about to make this call on a pipe.
-        let transfer = |call: u64, execution: &mut dyn Execution| {
-            let mut register = |number| {
-                execution.hart().term(model.slot_of_kind(SlotKind::Integer(number))?).as_u64()
-            };
-            let [descriptor, buffer, length, number] =
-                [register(10)?, register(11)?, register(12)?, register(17)?];
-            Some((
-                execution.pipe_place(descriptor as u32).filter(|_| number == call)?,
-                buffer,
-                length,
-            ))
-        };
-        let (Holder::Memory { address, length }, Some((read, buffer, _))) =
-            (holder, transfer(READ, self.modes.active()))
-        else {
-            return Ok(None);
-        };
-        let position = read.position + address.saturating_sub(buffer);
-        let source = |execution: &mut dyn Execution| {
-            let (written, buffer, size) =
-                transfer(WRITE, execution).filter(|it| it.0.pipe == read.pipe)?;
-            let offset = position.checked_sub(written.position).filter(|&offset| offset < size)?;
-            Some(Holder::Memory {
-                address: buffer.wrapping_add(offset),
-                length: length.min(size - offset),
-            })
-        };
-        let triggers = Triggers { system_calls: Some(vec![WRITE]), ..Triggers::default() };
-        let calls = &mut Writes {
-            triggers,
-            wanted: |execution: &mut dyn Execution| source(execution).is_some(),
-        };
-        let found = last_hit(self.modes.active(), Tick(0), calls, self.control)?;
-        if !self.is_hit(found)? {
-            return self.seek(began).map(|()| None);
-        }
-        self.learn_of_new_code();
-        Ok(source(self.modes.active()))
-    }
-
     /// Goes back to just before the last write since `floor`. Says whether there was one.
     pub(super) fn go_to_writer(&mut self, holder: Holder, floor: Tick) -> Moved<bool> {
         self.cursor.leave_instruction();
@@ -145,7 +96,7 @@ impl Travel<'_> {
         Ok(false)
     }
 
-    fn is_hit(&mut self, found: Found<()>) -> Moved<bool> {
+    pub(super) fn is_hit(&mut self, found: Found<()>) -> Moved<bool> {
         match found {
             Found::Hit(()) => Ok(true),
             Found::Nothing => Ok(false),
@@ -217,9 +168,24 @@ impl Travel<'_> {
         self.look().instruction_at(pc)?.summary(self.code, self.modes.active())
     }
 
+    /// Memory that is held by its physical address, at the virtual one that the next instruction uses.
+    fn as_stored(&mut self, holder: Holder, summary: &Summary) -> Option<Holder> {
+        let Holder::Memory { address, length } = holder else { return None };
+        (in_window(address) == Some(address)).then_some(())?;
+        summary.accesses.iter().filter(|access| access.value.is_some()).find_map(|store| {
+            let first = evaluate(store.address, summary, self.modes.active())?.as_u64()?;
+            let ends = [first, first.wrapping_add(u64::from(store.size) - 1)];
+            let mut places =
+                ends.into_iter().map(|end| end - end % PAGE_SIZE + address % PAGE_SIZE);
+            let address = places.find(|&place| self.physically(place) == Some(address))?;
+            Some(Holder::Memory { address, length })
+        })
+    }
+
     /// Where the next instruction takes what it writes to `holder` from.
     pub(super) fn source_of(&mut self, holder: Holder) -> Source {
         let Some(summary) = self.next_summary() else { return Source::Outside };
+        let holder = self.as_stored(holder, &summary).unwrap_or(holder);
         let execution = self.modes.active();
         let mut known = |term: Term| evaluate(term, &summary, execution);
         let model = &self.code.model;
@@ -245,7 +211,12 @@ impl Travel<'_> {
                 let (first, size) =
                     (address.max(start), store.map_or(0, |store| store.size.into()));
                 let end = address.saturating_add(length).min(start.saturating_add(size));
-                (store.and_then(|store| store.value), first - start, end.saturating_sub(first))
+                // A store to a device may have made the device write there.
+                (
+                    store.and_then(|store| store.value).filter(|_| first < end),
+                    first - start,
+                    end.saturating_sub(first),
+                )
             }
         };
         let (Some(written), Some(value)) = (written, written.and_then(&mut known)) else {

@@ -5,15 +5,17 @@
 //! runs only at the end of the journal, and logs its effects, which are all that a replay needs.
 
 mod calls;
-mod clocks;
 mod describe;
 mod errno;
 mod files;
 mod hardware;
+mod ipc;
 mod kernel;
 mod memory;
 mod overlay;
 mod platform;
+mod quick;
+mod roles;
 mod signals;
 mod stack;
 mod start;
@@ -26,6 +28,7 @@ mod world;
 
 pub use calls::SystemCall;
 pub(crate) use platform::{Linux, NAME};
+pub use roles::{Buffers, CallRole};
 pub(crate) use signals::signal_frame_rule;
 pub(crate) use stack::trampoline_address;
 pub(crate) use start::start;
