@@ -19,6 +19,8 @@ struct Behaviour {
     effects: BTreeMap<String, Term>,
     /// The condition under which the comparison is meant.
     assumed: Term,
+    /// Where the model needs known values, so that not completing is no sign of a trap.
+    undecided: Term,
 }
 
 pub(crate) fn compare(pair: &Pair, form: &Form, solver: &mut Solver) -> Outcome {
@@ -68,6 +70,9 @@ fn compare_word(pair: &Pair, word: Term, length: u8, solver: &mut Solver) -> Out
     };
     match answer {
         Ok(None) => Outcome::Proved,
+        Ok(Some(solution)) if solution.holds(ours.undecided.or(theirs.undecided)) => {
+            Outcome::Unknown("a model needs to know the operands".into())
+        }
         Ok(Some(solution)) => {
             Outcome::Differs(counterexample(&pair[0], word, [&ours, &theirs], &outputs, &solution))
         }
@@ -153,12 +158,13 @@ fn input(side: &Side, slot: Slot) -> Term {
 
 impl Behaviour {
     fn of(side: &Side, word: Term, length: u8) -> Result<Self, NoSummary> {
-        let summary = match side.model.summarise_term(&side.hart, word, length) {
+        let (summary, undecided) = match side.model.summarise_traps(&side.hart, word, length) {
             Err(NoSummary::Traps) => {
                 return Ok(Self {
                     completes: Term::FALSE,
                     effects: BTreeMap::new(),
                     assumed: Term::TRUE,
+                    undecided: Term::FALSE,
                 });
             }
             other => other?,
@@ -185,6 +191,7 @@ impl Behaviour {
             completes: shared.apply(summary.guard),
             effects,
             assumed: shared.apply(Term::all(aligned)),
+            undecided: shared.apply(undecided),
         })
     }
 }

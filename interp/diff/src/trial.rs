@@ -48,6 +48,8 @@ pub(crate) fn compare(pair: &Pair, form: &Form) -> Outcome {
         }
         let [ours, theirs] = match pair.each_ref().map(|side| run(side, word, &start)) {
             [Ok(ours), Ok(theirs)] => [ours, theirs],
+            // sail-riscv asserts that some reserved groupings do not occur.
+            [Ok(ours), Err(SailError::Failed(_))] if form.is_vector && ours.get("trap cause") == Some(&2) => continue,
             [Err(error), _] | [_, Err(error)] => return Outcome::Unknown(error.to_string()),
         };
         if ours != theirs {
@@ -60,8 +62,9 @@ pub(crate) fn compare(pair: &Pair, form: &Form) -> Outcome {
 fn draw_word(model: &Model, form: &Form, sampler: &mut Sampler) -> u32 {
     let word = form.encoding.word(sampler.random.u32(..));
     let field = form.fields.iter().find(|field| field.name == "number");
-    match field.zip(model.csr(sampler.pick(&TARGETS))) {
-        Some((field, csr)) => word & !field.mask | deposit(csr.number.into(), field.mask),
+    let targets = Vec::from_iter(TARGETS.iter().filter_map(|name| Some(model.csr(name)?.number)));
+    match field {
+        Some(field) => word & !field.mask | deposit(sampler.pick(&targets).into(), field.mask),
         None => word,
     }
 }
@@ -70,11 +73,13 @@ fn draw_state(model: &Model, sampler: &mut Sampler) -> State {
     let singles = model.slot("f0").is_some_and(|slot| model.slot_info(slot).width == 32)
         || sampler.random.bool();
     let halves = model.extensions().contains(&"zfhmin".into()) && sampler.random.u8(..3) == 0;
+    let has_floats = model.extensions().contains(&"f".into());
     let mut state = State::new();
     for info in model.slots() {
         let value = match info.kind {
             SlotKind::Pc => sampler.random.u64(1..1 << 20) << 2,
             SlotKind::Integer(1..) => sampler.edge(Number::Integer(64)),
+            SlotKind::Float(_) if !has_floats => continue,
             SlotKind::Float(_) if halves => {
                 sampler.edge(Number::Integer(16)) ^ sampler.pick(&[0, 0x3c00, 0x7c00])
                     | u64::MAX << 16

@@ -62,16 +62,7 @@ impl Model {
     }
 
     /// The summary of a 32-bit word with symbolic fields, of `length` bytes. It is not cached.
-    pub fn summarise_term(
-        &self,
-        hart: &Hart,
-        word: Term,
-        length: u8,
-    ) -> Result<Summary, NoSummary> {
-        Recorder::new(self, false).summarise(hart, word, length)
-    }
-
-    /// The same, with the condition under which a guard that fails need not mean a trap: there the
+    /// With it comes the condition under which a guard that fails need not mean a trap: there the
     /// model cannot go on with unknown values, or changes its context.
     pub fn summarise_traps(
         &self,

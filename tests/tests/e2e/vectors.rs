@@ -97,7 +97,7 @@ fn origin_follows_one_lane() {
         |place| debug(lanes(), &format!("break stored; continue; origin {place}")).run().success();
     let unchanged = origin("*(int*)$a1").prints("from $v2[0]").prints("from $v1[1] to $v2[0]");
     assert!(!unchanged.prints("vle32.v").stdout.contains("vadd.vx"));
-    origin("$v2[1]").prints("computed $v1[2] = 0x6d from $v1[2] = 0x9, $a2 = 0x64");
+    origin("$v2[1]").prints("computed $v1[2] = 0x6d from $a2 = 0x64, $v1[2] = 0x9");
 }
 
 #[test]
