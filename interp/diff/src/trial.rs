@@ -49,7 +49,11 @@ pub(crate) fn compare(pair: &Pair, form: &Form) -> Outcome {
         let [ours, theirs] = match pair.each_ref().map(|side| run(side, word, &start)) {
             [Ok(ours), Ok(theirs)] => [ours, theirs],
             // sail-riscv asserts that some reserved groupings do not occur.
-            [Ok(ours), Err(SailError::Failed(_))] if form.is_vector && ours.get("trap cause") == Some(&2) => continue,
+            [Ok(ours), Err(SailError::Failed(_))]
+                if form.is_vector && ours.get("trap cause") == Some(&2) =>
+            {
+                continue;
+            }
             [Err(error), _] | [_, Err(error)] => return Outcome::Unknown(error.to_string()),
         };
         if ours != theirs {
