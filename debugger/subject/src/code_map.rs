@@ -177,7 +177,7 @@ impl CodeMap {
         let mut in_maps = self.source_maps().map(|map| map.addresses_of_name(name));
         // A JIT can compile one function many times.
         let generated = || {
-            let is_meant = |own: &str| own == name || crate::loaded::plain_name(own) == Some(name);
+            let is_meant = |own: &str| own == name || plain_name(own) == Some(name);
             let meant = self.generated.as_ref()?.iter().filter(|symbol| is_meant(&symbol.name));
             Some(meant.map(|symbol| symbol.address).collect::<Vec<_>>())
                 .filter(|all| !all.is_empty())
@@ -208,5 +208,15 @@ impl CodeMap {
 
     pub fn line_text(&self, place: &SourceLine) -> Option<String> {
         self.texts.lines(&place.file)?.get((place.line as usize).checked_sub(1)?).cloned()
+    }
+}
+
+/// What a programmer calls a function that a JIT has named: `Orders.score` for the JVM's
+/// `long Orders.score(java.lang.String)`, and `score` for V8's `JS:*score orders.js:4:15`.
+fn plain_name(name: &str) -> Option<&str> {
+    match ["JS:", "LazyCompile:", "Function:"].iter().find_map(|kind| name.strip_prefix(kind)) {
+        // The mark says which compiler made it. After `~` comes bytecode, which no hart runs.
+        Some(marked) => marked.strip_prefix(['^', '+', '*'])?.split(' ').next(),
+        None => name.split_once('(')?.0.rsplit(' ').next(),
     }
 }

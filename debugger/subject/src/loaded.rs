@@ -177,13 +177,3 @@ impl LoadedFiles {
         text.map(|text| self.files.insert(PERF_MAP.to_owned(), text)).is_some()
     }
 }
-
-/// What a programmer calls a function that a JIT has named: `Orders.score` for the JVM's
-/// `long Orders.score(java.lang.String)`, and `score` for V8's `JS:*score orders.js:4:15`.
-pub(crate) fn plain_name(name: &str) -> Option<&str> {
-    match ["JS:", "LazyCompile:", "Function:"].iter().find_map(|kind| name.strip_prefix(kind)) {
-        // The mark says which compiler made it. After `~` comes bytecode, which no hart runs.
-        Some(marked) => marked.strip_prefix(['^', '+', '*'])?.split(' ').next(),
-        None => name.split_once('(')?.0.rsplit(' ').next(),
-    }
-}

@@ -86,6 +86,11 @@ static void corners(void) {
     show(getpgid(1)), show(waitpid(INT_MIN, 0, 0)), show(sched_getaffinity(INT_MAX, sizeof cores, &cores));
     show(mmap(0, 1, PROT_READ, MAP_SHARED_VALIDATE | 1 << 10, own, 0));
     syscall(SYS_timer_create, CLOCK_MONOTONIC, 0, &timer), show(syscall(SYS_timer_gettime, timer, 0));
+    char path[32], state;
+    int child = fork();
+    if (!child) _exit(0);
+    waitid(P_PID, child, &(siginfo_t){0}, WEXITED | WNOWAIT), sprintf(path, "/proc/%d/stat", child);
+    fscanf(fopen(path, "r"), "%*d %*s %c", &state), show(state);
     show(prctl(PR_SET_NO_NEW_PRIVS, 1, 1, 0, 0));
     show(pipe2(ends, O_DIRECT)), write(ends[1], "one", 3), write(ends[1], "two", 3), drain(ends[0]);
     sigfillset(&all), sigprocmask(SIG_BLOCK, &all, 0), setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0});

@@ -6,7 +6,7 @@ use crate::image::PROGRAM;
 use crate::linux::errno::{Outcome, require};
 use crate::linux::kernel::Kernel;
 use crate::linux::table::pair;
-use crate::linux::tables::{FileId, Kind, OpenFile, Pid, ProcessState, bytes_of, path_of};
+use crate::linux::tables::{FileId, Kind, OpenFile, Pid, ProcessState, WaitState, bytes_of, path_of};
 use std::fmt::Write;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -20,6 +20,8 @@ pub(in crate::linux) enum Own {
     Link(PathBuf),
     /// The rest of a path in the folder of this hart's thread or process.
     Entry(u32, PathBuf),
+    /// The `stat` of a process that has ended, and has not been waited for.
+    Ended(Pid),
     Machine(MachineFile),
     Missing,
 }
@@ -88,6 +90,13 @@ impl Kernel<'_, '_> {
                 (hart, &parts[4..])
             }
             ["proc", "self", ..] => (self.hart_with_id(self.pid()).unwrap_or(own), &parts[2..]),
+            ["proc", id, "stat"]
+                if let Ok(pid) = id.parse::<Pid>()
+                    && numbered(id).is_none()
+                    && self.tables.processes.get(pid).is_some() =>
+            {
+                return Some(Own::Ended(pid));
+            }
             ["proc", id, ..] => (numbered(id)?, &parts[2..]),
             _ => return None,
         };
@@ -171,6 +180,12 @@ impl Kernel<'_, '_> {
         let (hart, name) = match own {
             Own::Entry(hart, rest) => (*hart, rest.to_str().unwrap_or_default()),
             Own::Machine(file) => return Ok(self.machine_text(*file).map(String::into_bytes)),
+            &Own::Ended(pid) => {
+                let process = self.tables.processes.get(pid).ok_or(libc::ESRCH)?;
+                let (parent, group, session) = (process.parent, process.group, process.session);
+                let rest = " 0".repeat(46);
+                return Ok(Some(format!("{pid} (ended) Z {parent} {group} {session}{rest}\n").into()));
+            }
             _ => return Ok(None),
         };
         let thread = self.tables.threads.get(hart).ok_or(libc::ESRCH)?;
@@ -245,7 +260,7 @@ impl Kernel<'_, '_> {
         let image = self.tables.images.get(process.space)?;
         let (state, word) = match process.state {
             ProcessState::Stopped => ('T', "stopped"),
-            _ if self.tables.waits.get(hart).is_some() => ('S', "sleeping"),
+            _ if self.tables.waits.get(hart).is_some_and(|it| it.state == WaitState::Blocked) => ('S', "sleeping"),
             _ => ('R', "running"),
         };
         let ([size, resident], threads, parent) =
