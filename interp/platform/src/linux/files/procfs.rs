@@ -6,7 +6,9 @@ use crate::image::PROGRAM;
 use crate::linux::errno::{Outcome, require};
 use crate::linux::kernel::Kernel;
 use crate::linux::table::pair;
-use crate::linux::tables::{FileId, Kind, OpenFile, Pid, ProcessState, WaitState, bytes_of, path_of};
+use crate::linux::tables::{
+    FileId, Kind, OpenFile, Pid, ProcessState, WaitState, bytes_of, path_of,
+};
 use std::fmt::Write;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -184,7 +186,9 @@ impl Kernel<'_, '_> {
                 let process = self.tables.processes.get(pid).ok_or(libc::ESRCH)?;
                 let (parent, group, session) = (process.parent, process.group, process.session);
                 let rest = " 0".repeat(46);
-                return Ok(Some(format!("{pid} (ended) Z {parent} {group} {session}{rest}\n").into()));
+                return Ok(Some(
+                    format!("{pid} (ended) Z {parent} {group} {session}{rest}\n").into(),
+                ));
             }
             _ => return Ok(None),
         };
@@ -260,7 +264,9 @@ impl Kernel<'_, '_> {
         let image = self.tables.images.get(process.space)?;
         let (state, word) = match process.state {
             ProcessState::Stopped => ('T', "stopped"),
-            _ if self.tables.waits.get(hart).is_some_and(|it| it.state == WaitState::Blocked) => ('S', "sleeping"),
+            _ if self.tables.waits.get(hart).is_some_and(|it| it.state == WaitState::Blocked) => {
+                ('S', "sleeping")
+            }
             _ => ('R', "running"),
         };
         let ([size, resident], threads, parent) =
