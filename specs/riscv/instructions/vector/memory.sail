@@ -168,7 +168,7 @@ union clause instruction = VSXEI : (reg, reg, reg, element_bits, bits(3), bits(1
 function clause execute VSXEI(vs3, rs1, vs2, width, nf, ordered, vm) = {
   let 'sew = element_width();
   check_offsets(vs2, width, vm);
-  check_one_width(vs3, field_count(nf) * registers_for(sew), sew, vs2, width);
+  check_one_width(vs3, registers_for(sew), sew, vs2, width);
   begin_store(vs3, sew, nf, vm);
   foreach (i from first() to last()) if active(vm, i) then
     store_segment(sew, vs3, nf, i, X(rs1) + sail_zero_extend(V(width, vs2, i), xlen));
