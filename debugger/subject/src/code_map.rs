@@ -223,7 +223,13 @@ impl CodeMap {
 
     pub fn addresses_of_name(&self, name: &str) -> Result<Vec<u64>, Error> {
         let mut in_maps = self.source_maps().map(|map| map.addresses_of_name(name));
-        let generated = || self.generated.as_ref()?.address_of(name).map(|address| vec![address]);
+        // A JIT can compile one function many times.
+        let generated = || {
+            let is_meant = |own: &str| own == name || plain_name(own) == Some(name);
+            let meant = self.generated.as_ref()?.iter().filter(|symbol| is_meant(&symbol.name));
+            Some(meant.map(|symbol| symbol.address).collect::<Vec<_>>())
+                .filter(|all| !all.is_empty())
+        };
         let known = self.program().symbols.iter().map(|symbol| symbol.name.as_str());
         in_maps
             .find(|addresses| !addresses.is_empty())
@@ -250,5 +256,15 @@ impl CodeMap {
 
     pub fn line_text(&self, place: &SourceLine) -> Option<String> {
         self.texts.lines(&place.file)?.get((place.line as usize).checked_sub(1)?).cloned()
+    }
+}
+
+/// What a programmer calls a function that a JIT has named: `Orders.score` for the JVM's
+/// `long Orders.score(java.lang.String)`, and `score` for V8's `JS:*score orders.js:4:15`.
+fn plain_name(name: &str) -> Option<&str> {
+    match ["JS:", "LazyCompile:", "Function:"].iter().find_map(|kind| name.strip_prefix(kind)) {
+        // The mark says which compiler made it. After `~` comes bytecode, which no hart runs.
+        Some(marked) => marked.strip_prefix(['^', '+', '*'])?.split(' ').next(),
+        None => name.split_once('(')?.0.rsplit(' ').next(),
     }
 }

@@ -1,6 +1,6 @@
 //! Typed values, and where they live.
 
-use crate::{Moment, Problem, Scope};
+use crate::{Missing, Moment, Problem, Scope};
 use std::sync::Arc;
 use strata_program::{Location, Spelling, Type, Variable};
 use strata_term::{MAX_WIDTH, Term};
@@ -43,26 +43,11 @@ pub enum Place {
     },
     /// A pointer that was optimised out, with the place of its object.
     Synthetic(Box<Place>),
+    /// The same as `Bytes`, but at some offsets are such pointers.
+    Pieces(Vec<Option<u8>>, Vec<(u64, Place)>),
     OptimisedOut,
     /// With the cause.
     Unreadable(String),
-}
-
-/// Why a value has no bits.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Missing {
-    OptimisedOut,
-    /// A pointer was optimised out, although its object is known.
-    Synthetic,
-    /// Its type is declared, and nowhere defined.
-    Incomplete,
-    Unreadable(String),
-}
-
-impl From<&str> for Missing {
-    fn from(cause: &str) -> Self {
-        Self::Unreadable(cause.to_owned())
-    }
 }
 
 impl From<Missing> for Place {
@@ -91,6 +76,14 @@ impl Place {
             Location::Bytes(bytes) => Self::Bytes(bytes.clone()),
             Location::Synthetic(object, offset) => {
                 Self::Synthetic(Box::new(Self::of(object, scope)?.after(*offset)))
+            }
+            Location::Pieces(bytes, pointers) => {
+                let place =
+                    |(offset, pointer): &(u64, Location)| Ok((*offset, Self::of(pointer, scope)?));
+                Self::Pieces(
+                    bytes.clone(),
+                    pointers.iter().map(place).collect::<Result<_, Problem>>()?,
+                )
             }
             Location::OptimisedOut => Self::OptimisedOut,
         })
@@ -122,6 +115,12 @@ impl Place {
             Self::Copied { address, bytes } => bytes.get(from..).map_or_else(beyond, |rest| {
                 Self::Copied { address: address.wrapping_add(offset), bytes: rest.into() }
             }),
+            Self::Pieces(bytes, pointers) => {
+                let moved =
+                    |(at, pointer): &(u64, Self)| Some((at.checked_sub(offset)?, pointer.clone()));
+                let rest = bytes.get(from..).unwrap_or_default();
+                Self::Pieces(rest.to_vec(), pointers.iter().filter_map(moved).collect())
+            }
             Self::Synthetic(_) if offset == 0 => self.clone(),
             Self::Unreadable(_) => self.clone(),
             _ => Self::OptimisedOut,
@@ -242,7 +241,7 @@ impl Value {
                     .step_by(step as usize)
                     .try_fold(part(0)?, |low, offset| Ok::<_, Problem>(part(offset)?.concat(low)))?
             }
-            Place::Bytes(bytes) => {
+            Place::Bytes(bytes) | Place::Pieces(bytes, _) => {
                 let byte = |index: usize| Some(Term::constant(8, (*bytes.get(index)?)?.into()));
                 Term::from_bytes(
                     &(0..size as usize)
@@ -280,6 +279,12 @@ impl Value {
             Place::Computed(bits) if ty.size() > u64::from(bits.width() / 8) => Place::OptimisedOut,
             Place::Computed(bits) if size > 0 => Place::Computed(bits.truncate(size as u32 * 8)),
             Place::Bytes(bytes) => Place::Bytes(bytes[..size.min(bytes.len())].to_vec()),
+            Place::Pieces(_, ref pointers)
+                if ty.is_scalar()
+                    && let Some((0, pointer)) = pointers.first() =>
+            {
+                pointer.clone()
+            }
             place => place,
         };
         Self::at(ty, place)

@@ -9,6 +9,7 @@ mod complete;
 mod parse;
 mod query;
 mod script;
+mod settings;
 mod stopping;
 mod table;
 #[cfg(test)]
@@ -165,6 +166,13 @@ pub enum Command {
     TypeName(String),
     /// `types FILE`: reads descriptions of the program's types.
     Describe(PathBuf),
+    /// `directory DIR` and `set substitute-path FROM TO`: where source files have moved to.
+    SourceFolder {
+        /// The start of the paths that it stands for. With none, it is tried for every file.
+        from: Option<PathBuf>,
+        /// The folder.
+        to: PathBuf,
+    },
     /// Symbol files, page tables and the console of a board.
     Board(BoardCommand),
     /// `origin EXPR`.
@@ -403,6 +411,8 @@ pub enum Setting {
     Plumbing(bool),
     /// Whether a breakpoint that cannot be placed waits for a library.
     PendingBreakpoints(bool),
+    /// How many elements or characters of an array or a string are shown.
+    Elements(u64),
     /// Seconds that a proof may take.
     Timeout(u64),
 }

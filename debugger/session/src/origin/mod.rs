@@ -7,6 +7,7 @@
 
 mod home;
 mod lanes;
+mod pipes;
 mod writer;
 
 use crate::travel::{Moved, Travel};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use strata_history::Execution;
 use strata_machine::{HartId, Tick};
-use strata_program::{Frame, FrameRule, Interruption, Target, call_depth, unwind};
+use strata_program::{Frame, FrameRule, Interruption, Target, call_depth, frame_address, unwind};
 use strata_subject::CodeMap;
 
 /// A machine as the unwinder sees it.
@@ -20,6 +20,11 @@ impl<'a> Unwound<'a> {
     /// Innermost first.
     pub fn frames(&mut self, limit: usize) -> Vec<Frame> {
         unwind(self.code.images(), self, limit)
+    }
+
+    /// The canonical frame address of the running call.
+    pub fn frame_address(&mut self) -> Option<u64> {
+        frame_address(self.code.images(), self)
     }
 
     /// What [`CodeMap::seen_traps`] is of, if it is of the present.
@@ -44,6 +49,10 @@ impl Target for Unwound<'_> {
 
     fn read(&mut self, address: u64, out: &mut [u8]) -> bool {
         self.execution.machine().read_bytes(address, out).is_ok()
+    }
+
+    fn thread_storage(&mut self, bias: u64) -> Option<u64> {
+        super::thread_storage::storage_of_library(self.code, self.execution, bias)
     }
 
     fn interruption(&mut self, pc: u64, stack: u64) -> Option<Interruption> {

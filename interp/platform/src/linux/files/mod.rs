@@ -9,10 +9,12 @@ mod places;
 mod polling;
 mod procfs;
 mod sockets;
+mod splicing;
 mod status;
 mod transfer;
 
 pub(super) use handles::{Handles, describe_file};
 pub(super) use names::Attribute;
-pub(super) use places::{At, Intent, Target};
+pub(super) use places::{At, Intent, Target, is_plain_path};
 pub(super) use sockets::Lengths;
+pub(super) use status::stat_of;
