@@ -77,7 +77,7 @@ pub trait Platform: Send {
     /// Makes the system call at `bus.tick` if it needs nothing of the hart but its number and first
     /// arguments, and gives its result. The engine then does the rest: it sets `a0`, and goes on to the
     /// next instruction. The hart must hold no reservation. After `None` nothing has changed.
-    fn call_at_once(&mut self, _bus: &mut Bus, _number: u64, _arguments: [u64; 2]) -> Option<u64> {
+    fn call_at_once(&mut self, _bus: &mut Bus, _number: u64, _arguments: [u64; 4]) -> Option<u64> {
         None
     }
 
@@ -164,6 +164,11 @@ pub trait Platform: Send {
     /// Nothing for a board, whose harts are only numbered.
     fn threads(&self) -> Vec<ThreadInfo> {
         Vec::new()
+    }
+
+    /// Whether a board's hart waits for an interrupt.
+    fn is_asleep(&self, _hart: HartId) -> bool {
+        false
     }
 
     /// Where the first byte of the hart's next transfer lies, if the descriptor is a pipe among guests.

@@ -13,6 +13,11 @@ pub trait Target {
 
     fn read(&mut self, address: u64, out: &mut [u8]) -> bool;
 
+    /// Where the thread has the variables of the library that is loaded with this bias.
+    fn thread_storage(&mut self, _bias: u64) -> Option<u64> {
+        None
+    }
+
     /// How to leave the frame at `pc`, which has no call-frame information. `function` is the code of
     /// the symbol around it.
     fn frame_rule(
@@ -22,6 +27,21 @@ pub trait Target {
     ) -> Option<FrameRule> {
         None
     }
+
+    /// The trap that the frame at `pc`, with this stack pointer, is the handler of.
+    fn interruption(&mut self, _pc: u64, _stack: u64) -> Option<Interruption> {
+        None
+    }
+}
+
+/// What a hart was doing when it took a trap.
+#[derive(Clone, Debug)]
+pub struct Interruption {
+    /// What a backtrace calls the trap.
+    pub label: String,
+    pub pc: u64,
+    /// `x0` to `x31`.
+    pub registers: [u64; 32],
 }
 
 /// How to get from a frame to its caller.

@@ -1,6 +1,6 @@
 //! Typed values, and where they live.
 
-use crate::{Moment, Problem, Scope};
+use crate::{Missing, Moment, Problem, Scope};
 use std::sync::Arc;
 use strata_program::{Location, Spelling, Type, Variable};
 use strata_term::{MAX_WIDTH, Term};
@@ -21,6 +21,12 @@ pub enum Place {
         name: String,
         bits: Term,
     },
+    /// From `offset` bytes into a vector register, whose parts have 64 bits each.
+    Vector {
+        register: u8,
+        parts: Arc<[Term]>,
+        offset: u64,
+    },
     /// The address has `xlen` bits.
     Memory {
         address: Term,
@@ -37,26 +43,11 @@ pub enum Place {
     },
     /// A pointer that was optimised out, with the place of its object.
     Synthetic(Box<Place>),
+    /// The same as `Bytes`, but at some offsets are such pointers.
+    Pieces(Vec<Option<u8>>, Vec<(u64, Place)>),
     OptimisedOut,
     /// With the cause.
     Unreadable(String),
-}
-
-/// Why a value has no bits.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Missing {
-    OptimisedOut,
-    /// A pointer was optimised out, although its object is known.
-    Synthetic,
-    /// Its type is declared, and nowhere defined.
-    Incomplete,
-    Unreadable(String),
-}
-
-impl From<&str> for Missing {
-    fn from(cause: &str) -> Self {
-        Self::Unreadable(cause.to_owned())
-    }
 }
 
 impl From<Missing> for Place {
@@ -86,6 +77,14 @@ impl Place {
             Location::Synthetic(object, offset) => {
                 Self::Synthetic(Box::new(Self::of(object, scope)?.after(*offset)))
             }
+            Location::Pieces(bytes, pointers) => {
+                let place =
+                    |(offset, pointer): &(u64, Location)| Ok((*offset, Self::of(pointer, scope)?));
+                Self::Pieces(
+                    bytes.clone(),
+                    pointers.iter().map(place).collect::<Result<_, Problem>>()?,
+                )
+            }
             Location::OptimisedOut => Self::OptimisedOut,
         })
     }
@@ -103,6 +102,10 @@ impl Place {
             {
                 Self::Computed(bits.extract(bits.width() - 1, offset as u32 * 8))
             }
+            Self::Vector { register, parts, offset: own } => {
+                let (register, parts) = (*register, parts.clone());
+                Self::Vector { register, parts, offset: own.saturating_add(offset) }
+            }
             Self::Bytes(bytes) => {
                 bytes.get(from..).map_or(Self::OptimisedOut, |rest| Self::Bytes(rest.to_vec()))
             }
@@ -112,6 +115,12 @@ impl Place {
             Self::Copied { address, bytes } => bytes.get(from..).map_or_else(beyond, |rest| {
                 Self::Copied { address: address.wrapping_add(offset), bytes: rest.into() }
             }),
+            Self::Pieces(bytes, pointers) => {
+                let moved =
+                    |(at, pointer): &(u64, Self)| Some((at.checked_sub(offset)?, pointer.clone()));
+                let rest = bytes.get(from..).unwrap_or_default();
+                Self::Pieces(rest.to_vec(), pointers.iter().filter_map(moved).collect())
+            }
             Self::Synthetic(_) if offset == 0 => self.clone(),
             Self::Unreadable(_) => self.clone(),
             _ => Self::OptimisedOut,
@@ -171,6 +180,9 @@ impl Value {
     pub fn kept(&self, scope: &mut dyn Scope) -> Self {
         let place = match &self.place {
             Place::Register { bits, .. } => Place::Computed(*bits),
+            Place::Vector { parts, offset, .. } => Place::Terms(
+                parts.iter().flat_map(|part| part.to_bytes()).skip(*offset as usize).collect(),
+            ),
             Place::Memory { address, .. } if self.ty.size() > 0 => self
                 .copy(address.as_u64(), scope)
                 .or_else(|missing| self.read(scope).map(Place::Computed).map_err(|_| missing))
@@ -229,7 +241,7 @@ impl Value {
                     .step_by(step as usize)
                     .try_fold(part(0)?, |low, offset| Ok::<_, Problem>(part(offset)?.concat(low)))?
             }
-            Place::Bytes(bytes) => {
+            Place::Bytes(bytes) | Place::Pieces(bytes, _) => {
                 let byte = |index: usize| Some(Term::constant(8, (*bytes.get(index)?)?.into()));
                 Term::from_bytes(
                     &(0..size as usize)
@@ -237,6 +249,12 @@ impl Value {
                         .collect::<Option<Vec<_>>>()
                         .ok_or(Missing::OptimisedOut)?,
                 )
+            }
+            Place::Vector { parts, offset, .. } => {
+                let bytes = parts.iter().flat_map(|part| part.to_bytes());
+                let bytes = Vec::from_iter(bytes.skip(*offset as usize).take(size as usize));
+                let is_whole = bytes.len() == size as usize;
+                is_whole.then(|| Term::from_bytes(&bytes)).ok_or("it lies outside the register")?
             }
             Place::Terms(bytes) => {
                 Term::from_bytes(bytes.get(..size as usize).ok_or(Missing::OptimisedOut)?)
@@ -261,6 +279,12 @@ impl Value {
             Place::Computed(bits) if ty.size() > u64::from(bits.width() / 8) => Place::OptimisedOut,
             Place::Computed(bits) if size > 0 => Place::Computed(bits.truncate(size as u32 * 8)),
             Place::Bytes(bytes) => Place::Bytes(bytes[..size.min(bytes.len())].to_vec()),
+            Place::Pieces(_, ref pointers)
+                if ty.is_scalar()
+                    && let Some((0, pointer)) = pointers.first() =>
+            {
+                pointer.clone()
+            }
             place => place,
         };
         Self::at(ty, place)

@@ -2,6 +2,7 @@
 
 mod attach;
 mod batch;
+mod board;
 mod calls;
 mod cases;
 mod command_line;
@@ -15,6 +16,7 @@ mod limits;
 mod linking;
 mod litmus;
 mod lockstep;
+mod machines;
 mod mixed_sizes;
 mod origins;
 mod platforms;
@@ -39,3 +41,4 @@ mod tiny;
 mod travel;
 mod tril;
 mod values;
+mod vectors;

@@ -240,7 +240,7 @@ impl Platform for Observed {
         outcome
     }
 
-    fn call_at_once(&mut self, bus: &mut Bus, number: u64, arguments: [u64; 2]) -> Option<u64> {
+    fn call_at_once(&mut self, bus: &mut Bus, number: u64, arguments: [u64; 4]) -> Option<u64> {
         self.platform.call_at_once(bus, number, arguments)
     }
 
@@ -312,6 +312,10 @@ impl Platform for Observed {
 
     fn threads(&self) -> Vec<strata_machine::ThreadInfo> {
         self.platform.threads()
+    }
+
+    fn is_asleep(&self, hart: HartId) -> bool {
+        self.platform.is_asleep(hart)
     }
 
     fn pipe_place(&self, hart: HartId, descriptor: u32) -> Option<strata_machine::PipePlace> {

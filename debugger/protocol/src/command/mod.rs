@@ -4,10 +4,12 @@
 //! reads them. To add a command, add a variant, a row in `table` and an arm in `Session::execute`.
 
 mod arguments;
+mod board;
 mod complete;
 mod parse;
 mod query;
 mod script;
+mod settings;
 mod stopping;
 mod table;
 #[cfg(test)]
@@ -17,6 +19,7 @@ use crate::{Direction, Mode, StratumName};
 use std::path::PathBuf;
 
 pub use arguments::parse_size;
+pub use board::BoardCommand;
 pub use complete::{Completion, Names, Vocabulary, complete, holder};
 pub use parse::{ParseError, split_command};
 pub use query::Query;
@@ -100,6 +103,8 @@ pub enum Command {
         access: WatchAccess,
         /// `-l`: watches the memory, even after its variable has gone.
         by_location: bool,
+        /// `-physical`: the expression's address is a physical one.
+        is_physical: bool,
         /// Stops only when this holds.
         condition: Option<String>,
     },
@@ -161,6 +166,15 @@ pub enum Command {
     TypeName(String),
     /// `types FILE`: reads descriptions of the program's types.
     Describe(PathBuf),
+    /// `directory DIR` and `set substitute-path FROM TO`: where source files have moved to.
+    SourceFolder {
+        /// The start of the paths that it stands for. With none, it is tried for every file.
+        from: Option<PathBuf>,
+        /// The folder.
+        to: PathBuf,
+    },
+    /// Symbol files, page tables and the console of a board.
+    Board(BoardCommand),
     /// `origin EXPR`.
     Origin(String),
     /// `origin` alone: goes to the next link of the last chain.
@@ -397,6 +411,8 @@ pub enum Setting {
     Plumbing(bool),
     /// Whether a breakpoint that cannot be placed waits for a library.
     PendingBreakpoints(bool),
+    /// How many elements or characters of an array or a string are shown.
+    Elements(u64),
     /// Seconds that a proof may take.
     Timeout(u64),
 }

@@ -2,19 +2,24 @@
 
 mod call;
 mod overlay;
+mod passing;
+mod thread_storage;
 mod unwound;
 
 pub(crate) use overlay::Overlay;
+pub(crate) use passing::Passing;
+pub(crate) use thread_storage::{storage_of_entry, word};
 pub(crate) use unwound::Unwound;
 
 use std::sync::Arc;
 use strata_history::Execution;
-use strata_isa::{Hart, Slot};
-use strata_machine::{Watch, WatchKind};
-use strata_program::{Frame, Program, QualifiedName, Spelling, SymbolKind, Type, Variable};
+use strata_isa::{Environment, Hart, Slot};
+use strata_machine::{PHYSICAL_WINDOW, Watch, WatchKind};
+use strata_program::{Frame, Global, Program, QualifiedName, Spelling, SymbolKind, Type, Variable};
 use strata_property::{Missing, Moment, Place, Problem, Radix, Reader, Scope, Tree, Value};
 use strata_subject::{CodeMap, Register};
 use strata_term::Term;
+use thread_storage::storage_of_library;
 
 /// The most frames that `backtrace` shows unless it is given a number.
 pub(crate) const MOST_FRAMES: usize = 1000;
@@ -96,7 +101,8 @@ impl<'a> FrameScope<'a> {
 
     pub fn reader(&mut self, radix: Radix) -> Reader<'_> {
         let code = self.code;
-        Reader::new(self, &code.notebook.descriptions, radix)
+        let reader = Reader::new(self, &code.notebook.descriptions, radix);
+        code.notebook.elements.into_iter().fold(reader, Reader::with_elements)
     }
 
     pub fn value_of(&mut self, variable: &Variable) -> Value {
@@ -134,10 +140,20 @@ impl<'a> FrameScope<'a> {
         self.in_scope(frames.iter().find(|it| it.function.as_deref().is_some_and(is_meant))?, name)
     }
 
-    fn in_library(&self, name: &str) -> Option<Value> {
+    fn in_library(&mut self, name: &str) -> Option<Value> {
         self.code.images()[1..].iter().find_map(|image| {
-            let function =
-                image.symbols.named(name).filter(|symbol| symbol.kind == SymbolKind::Function);
+            if let Some(Global { ty, address: offset, .. }) = image.thread_local(name) {
+                let unused = || Place::Unreadable("this thread has not used it yet".to_owned());
+                return Some(match storage_of_library(self.code, self.execution, image.bias) {
+                    Some(start) => Value::in_memory(ty, start.wrapping_add(offset), self.xlen()),
+                    None => Value::at(ty, unused()),
+                });
+            }
+            let is_code = |kind| {
+                kind == SymbolKind::Function
+                    || kind == SymbolKind::Label && image.global(name).is_none()
+            };
+            let function = image.symbols.named(name).filter(|symbol| is_code(symbol.kind));
             let (ty, address) = match function {
                 Some(function) => (Type::Function, function.address),
                 None => image.global(name).map(|global| (global.ty, global.address))?,
@@ -157,6 +173,17 @@ impl<'a> FrameScope<'a> {
                 .map(|value| value.term())
                 .map_err(Problem::unreadable),
         }
+    }
+
+    /// A vector register, as an array of its lanes.
+    fn vector(&mut self, register: u8, lanes: Option<Type>) -> Result<Value, Problem> {
+        let code = self.code;
+        let parts = code.model.vector_register(register).iter().map(|it| self.slot_value(it.slot));
+        let parts: Arc<[Term]> = parts.collect::<Result<_, _>>()?;
+        let hart = self.inner_hart().unwrap_or_else(|| self.execution.hart());
+        let lane = lanes.unwrap_or_else(|| code.registers.lane_type(hart));
+        let count = 8 * parts.len() as u64 / lane.size();
+        Ok(Value::at(Type::array(lane, Some(count)), Place::Vector { register, parts, offset: 0 }))
     }
 
     /// A caller sees the registers that it will have again, where they can be recovered.
@@ -190,6 +217,10 @@ impl Scope for FrameScope<'_> {
         self.code.image_at(address).map(|image| &**image)
     }
 
+    fn libraries(&self) -> &[Arc<Program>] {
+        &self.code.images()[1..]
+    }
+
     fn symbol_at(&self, address: u64) -> Option<String> {
         self.code.describe(address)
     }
@@ -201,7 +232,9 @@ impl Scope for FrameScope<'_> {
     }
 
     fn convenience(&mut self, name: &str) -> Option<Value> {
-        self.code.notebook.value(name)
+        let is_window = name == "physical" && self.code.model.environment() == Environment::Bare;
+        let window = || Value::new(Type::unsigned(64), Term::word(PHYSICAL_WINDOW));
+        self.code.notebook.value(name).or_else(|| (is_window && self.xlen() == 64).then(window))
     }
 
     fn variable(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {
@@ -230,6 +263,9 @@ impl Scope for FrameScope<'_> {
 
     fn register(&mut self, name: &str, at: Moment) -> Result<Option<Value>, Problem> {
         only_now(at)?;
+        if let Some((register, lanes)) = self.code.registers.vector_named(name) {
+            return self.vector(register, lanes).map(Some);
+        }
         let Some(register) = self.code.registers.named(name) else {
             return self
                 .overlays

@@ -5,11 +5,12 @@ use crate::scope::Unwound;
 use std::sync::Arc;
 use strata_program::{QualifiedName, Symbol};
 use strata_protocol::command::{Names, Vocabulary};
-use strata_protocol::view::RegisterGroup;
 use strata_protocol::{View, ViewRequest};
 
 /// The most frames that a view holds, and that the timeline counts.
 const FRAMES: usize = 64;
+/// How long a view may search history for the traps in its backtrace.
+const PATIENCE: std::time::Duration = std::time::Duration::from_millis(50);
 
 impl Session {
     /// Everything that a screen draws. What cannot be had at this point is left empty.
@@ -20,8 +21,9 @@ impl Session {
     }
 
     fn take_view(&mut self, request: &ViewRequest) -> View {
-        use RegisterGroup::{Control, Float, Integer};
         self.gauge_depth();
+        let brief = strata_base::Control::default().with_timeout(PATIENCE);
+        self.travel(&brief).1.learn_traps().ok();
         let (model, position, vocabulary) = (self.model_name(), self.position(), self.vocabulary());
         let Lent { mut look, strata, stops, kept } = self.lend();
         let locals = look.variables(|_| true);
@@ -33,7 +35,7 @@ impl Session {
             status: look.cursor.reason.to_string(),
             source: look.source_view(&locals, &breakpoints),
             disassembly: look.instruction_rows(request.instructions, &breakpoints),
-            registers: look.register_rows(&[Integer, Float, Control]),
+            registers: look.all_register_rows(),
             memory: look.memory_view(request),
             backtrace: look.frame_rows(FRAMES),
             breakpoints: stops.rows(),

@@ -136,6 +136,10 @@ impl Scope for Abstract<'_> {
         Some(self.code.program())
     }
 
+    fn libraries(&self) -> &[std::sync::Arc<Program>] {
+        &self.code.images()[1..]
+    }
+
     fn named_type(&mut self, name: &str) -> Option<(Type, Spelling)> {
         let own = Probe { pc: self.pc, salt: 0 }
             .frame(self.code, self.level)
@@ -219,6 +223,9 @@ impl Scope for Abstract<'_> {
     }
 
     fn register(&mut self, name: &str, _at: Moment) -> Result<Option<Value>, Problem> {
+        if self.code.registers.vector_named(name).is_some() {
+            return self.give_up();
+        }
         let Some(register) = self.code.registers.named(name) else { return Ok(None) };
         let Register::Slot(info) = register else { return self.give_up() };
         let bits = match info.kind {

@@ -11,7 +11,7 @@ use strata_machine::{Bus, Trap};
 #[derive(Clone, Copy)]
 pub struct CallCells {
     number: usize,
-    arguments: [usize; 2],
+    arguments: [usize; 4],
     reserved: usize,
 }
 
@@ -22,7 +22,7 @@ impl CallCells {
             .then_some(())?;
         let integer = |number| Some(model.slot_of_kind(SlotKind::Integer(number))?.index());
         let (arguments, reserved) =
-            ([integer(A0)?, integer(A0 + 1)?], model.slot("reserved")?.index());
+            ([integer(A0)?, integer(A0 + 1)?, integer(A0 + 2)?, integer(A0 + 3)?], model.slot("reserved")?.index());
         Some(Self { number: integer(A7)?, arguments, reserved })
     }
 }

@@ -6,7 +6,9 @@ use crate::image::PROGRAM;
 use crate::linux::errno::{Outcome, require};
 use crate::linux::kernel::Kernel;
 use crate::linux::table::pair;
-use crate::linux::tables::{FileId, Kind, OpenFile, Pid, ProcessState, bytes_of, path_of};
+use crate::linux::tables::{
+    FileId, Kind, OpenFile, Pid, ProcessState, WaitState, bytes_of, path_of,
+};
 use std::fmt::Write;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -20,6 +22,8 @@ pub(in crate::linux) enum Own {
     Link(PathBuf),
     /// The rest of a path in the folder of this hart's thread or process.
     Entry(u32, PathBuf),
+    /// The `stat` of a process that has ended, and has not been waited for.
+    Ended(Pid),
     Machine(MachineFile),
     Missing,
 }
@@ -35,6 +39,10 @@ pub(in crate::linux) enum MachineFile {
 
 /// The files that would show the guest the memory of its debugger.
 pub(super) fn exposes_the_debugger(path: &Path) -> bool {
+    let text = path.as_os_str().as_encoded_bytes();
+    if !text.starts_with(b"/proc/") && !text.starts_with(b"/dev/") {
+        return false;
+    }
     let is_process = |folder: &&str| folder.bytes().all(|byte| byte.is_ascii_digit());
     let folder = path
         .strip_prefix("/proc")
@@ -84,6 +92,13 @@ impl Kernel<'_, '_> {
                 (hart, &parts[4..])
             }
             ["proc", "self", ..] => (self.hart_with_id(self.pid()).unwrap_or(own), &parts[2..]),
+            ["proc", id, "stat"]
+                if let Ok(pid) = id.parse::<Pid>()
+                    && numbered(id).is_none()
+                    && self.tables.processes.get(pid).is_some() =>
+            {
+                return Some(Own::Ended(pid));
+            }
             ["proc", id, ..] => (numbered(id)?, &parts[2..]),
             _ => return None,
         };
@@ -167,6 +182,14 @@ impl Kernel<'_, '_> {
         let (hart, name) = match own {
             Own::Entry(hart, rest) => (*hart, rest.to_str().unwrap_or_default()),
             Own::Machine(file) => return Ok(self.machine_text(*file).map(String::into_bytes)),
+            &Own::Ended(pid) => {
+                let process = self.tables.processes.get(pid).ok_or(libc::ESRCH)?;
+                let (parent, group, session) = (process.parent, process.group, process.session);
+                let rest = " 0".repeat(46);
+                return Ok(Some(
+                    format!("{pid} (ended) Z {parent} {group} {session}{rest}\n").into(),
+                ));
+            }
             _ => return Ok(None),
         };
         let thread = self.tables.threads.get(hart).ok_or(libc::ESRCH)?;
@@ -185,6 +208,10 @@ impl Kernel<'_, '_> {
             "auxv" => Some(image.auxiliary.0.clone()),
             "comm" => Some(format!("{}\n", thread.name).into()),
             "maps" => Some(self.describe_mappings(memory, path_of(&image.executable)).into()),
+            "timerslack_ns" => {
+                let process = self.tables.processes.get(thread.process);
+                process.map(|process| format!("{}\n", Self::timer_slack(process)).into())
+            }
             "statm" => Some(format!("{size} {resident} 0 0 0 {size} 0\n").into()),
             "stat" | "status" => {
                 self.describe_thread(hart, memory, name == "stat").map(String::into_bytes)
@@ -237,7 +264,9 @@ impl Kernel<'_, '_> {
         let image = self.tables.images.get(process.space)?;
         let (state, word) = match process.state {
             ProcessState::Stopped => ('T', "stopped"),
-            _ if self.tables.waits.get(hart).is_some() => ('S', "sleeping"),
+            _ if self.tables.waits.get(hart).is_some_and(|it| it.state == WaitState::Blocked) => {
+                ('S', "sleeping")
+            }
             _ => ('R', "running"),
         };
         let ([size, resident], threads, parent) =

@@ -4,7 +4,7 @@ use super::Occasion;
 use crate::image::page_ceiling;
 use crate::linux::errno::{Outcome, fail, require};
 use crate::linux::kernel::Kernel;
-use crate::linux::stack::{address_limit, mapping_top};
+use crate::linux::stack::{STACK_BYTES, address_limit, mapping_top};
 use crate::linux::tables::{FileId, Kind, Object};
 use libc::{EACCES, EINVAL, ENOMEM, MAP_FIXED, MAP_FIXED_NOREPLACE, MREMAP_FIXED, MREMAP_MAYMOVE};
 use std::ops::Range;
@@ -20,6 +20,11 @@ const MOST_MAPPINGS: usize = 65_530;
 /// How much of a private and of a shared mapping is read before it is touched, in a session.
 const PRIVATE_READ_AHEAD: u64 = 16 << 20;
 const SHARED_READ_AHEAD: u64 = 64 << 10;
+/// All but `MAP_SYNC` and those of other machines.
+const KNOWN_FLAGS: i32 = 0xfc17_f933_u32 as i32;
+/// The name of a mapping that grows down, and the room that it leaves below itself.
+const GROWING: &str = "[growing]";
+const GROWTH_GAP: u64 = 256 * PAGE_SIZE;
 const WRITE: u8 = 2;
 const EXECUTE: u8 = 4;
 
@@ -66,6 +71,10 @@ impl Kernel<'_, '_> {
         if had_view { self.forget_unused_objects() } else { Ok(()) }
     }
 
+    pub fn add_mapping(&mut self, mapping: Mapping) -> Outcome<()> {
+        self.replace(mapping.start..mapping.start + mapping.size, Effect::Map(mapping))
+    }
+
     fn suit_links(&mut self, pages: Range<u64>) -> Outcome<()> {
         let views = self.regions_in(&pages).filter_map(Region::view);
         let shared: Vec<_> = views.filter(|view| view.sharing == Sharing::File).collect();
@@ -108,6 +117,10 @@ impl Kernel<'_, '_> {
         require(offset.is_multiple_of(PAGE_SIZE), EINVAL)?;
         let file = (flags & libc::MAP_ANONYMOUS == 0).then(|| self.file_id(fd)).transpose()?;
         require(length > 0 && (1..=3).contains(&(flags & libc::MAP_TYPE)), EINVAL)?;
+        require(
+            flags & libc::MAP_TYPE != libc::MAP_SHARED_VALIDATE || flags & !KNOWN_FLAGS == 0,
+            libc::EOPNOTSUPP,
+        )?;
         let (size, rights, is_shared) =
             (self.pages(0, length)?.end, rights_of(protection), flags & libc::MAP_SHARED != 0);
         let start = self.place(hint, size, flags)?;
@@ -126,8 +139,23 @@ impl Kernel<'_, '_> {
             let object = self.new_file_id();
             self.tables.objects.insert(object, Object::default());
             mapping.contents = Contents::SharedMemory { object, offset: 0 };
+        } else if flags & libc::MAP_GROWSDOWN != 0 {
+            mapping.name = GROWING.to_owned();
         }
-        self.replace(start..start + size, Effect::Map(mapping)).map(|()| start)
+        self.add_mapping(mapping).map(|()| start)
+    }
+
+    /// Extends a mapping that grows down to an address below it. Says whether there was room.
+    pub fn grow_to(&mut self, address: u64) -> Outcome<bool> {
+        let (memory, start) = (self.memory(), address - address % PAGE_SIZE);
+        let above =
+            memory.regions_within(start, STACK_BYTES).last().filter(|it| &*it.name == GROWING);
+        let has_room = memory.is_free(start.saturating_sub(GROWTH_GAP), GROWTH_GAP + PAGE_SIZE);
+        let Some(above) = above.filter(|it| has_room && it.last() - start < STACK_BYTES) else {
+            return Ok(false);
+        };
+        let added = Region { start, size: above.start - start, ..above.clone() };
+        self.apply(Effect::Map((&added).into())).map(|()| true)
     }
 
     /// Takes the place and the rights from `mapping`.
@@ -148,7 +176,7 @@ impl Kernel<'_, '_> {
             Contents::PrivateFile { object, offset }
         };
         let name = name.to_string_lossy().into_owned();
-        self.replace(start..start + size, Effect::Map(Mapping { contents, name, ..mapping }))?;
+        self.add_mapping(Mapping { contents, name, ..mapping })?;
         self.suit_links(start..start + size)?;
         if self.guest.journal.is_forgetful() {
             return Ok(());
@@ -160,7 +188,7 @@ impl Kernel<'_, '_> {
         )
     }
 
-    fn place(&self, hint: u64, size: u64, flags: i32) -> Outcome {
+    pub fn place(&self, hint: u64, size: u64, flags: i32) -> Outcome {
         self.require_spare_mapping()?;
         let is_free = |start| self.memory().is_free(start, size);
         if flags & (MAP_FIXED | MAP_FIXED_NOREPLACE) != 0 {
@@ -255,7 +283,7 @@ impl Kernel<'_, '_> {
         };
         let moved =
             Region { start, size, backing: region.view().map_or(region.backing, moved), ..region };
-        self.replace(start..start + size, Effect::Map((&moved).into()))?;
+        self.add_mapping((&moved).into())?;
         self.apply(Effect::Move { start: address, size: old_size.min(size), to: start })?;
         self.apply(Effect::Unmap { start: address, size: old_size })?;
         self.suit_links(start..start + size).map(|()| start)
@@ -267,7 +295,8 @@ impl Kernel<'_, '_> {
             libc::MADV_DONTNEED => {
                 // The first program's own pages were put there by strata, and nothing lies under them.
                 let has_original = |region: &&Region| {
-                    region.view().is_some() || ["", "[heap]", "[stack]"].contains(&&*region.name)
+                    region.view().is_some()
+                        || ["", "[heap]", "[stack]", GROWING].contains(&&*region.name)
                 };
                 let overlap = |region: &Region| {
                     pages.start.max(region.start)..pages.end.min(region.last().saturating_add(1))
