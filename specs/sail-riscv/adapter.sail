@@ -93,7 +93,7 @@ function strata_set_supervisor_line(external : bool) -> unit = {
 }
 
 function strata_supervisor_timer() -> option(bits(64)) =
-  if host_watches_timer & menvcfg[STCE] == 0b1 then { compare_timer(false); Some(stimecmp) } else None()
+  if host_watches_timer & menvcfg[STCE] == 0b1 then { compare_timer(); Some(stimecmp) } else None()
 
 function strata_allows_misaligned() -> bool = misaligned_is_plain
 

@@ -101,23 +101,18 @@ function update_entry forall 'n, 'n in {4, 8}. (entry : physaddr, size : int('n)
   if probing then Err(entry, E_SAMO_Access_Fault()) else write_pte(entry, size, value)
 
 // The host drives the machine timer's line, so the model is left only Sstc's to compare.
-function compare_timer(written : bool) -> unit =
-  if menvcfg[STCE] == 0b1 then {
-    let line = mip[MTI];
-    clint_dispatch(written);
-    mip[MTI] = line
-  }
+function compare_timer() -> unit = if menvcfg[STCE] == 0b1 then mip[STI] = bool_to_bit(stimecmp <=_u mtime)
 
 // A host that drives the supervisor's line watches the clock too, which saves a comparison in every tick.
 register host_watches_timer : bool
 
-function update_timers(written : bool) -> unit = if not(host_watches_timer) then compare_timer(written)
+function update_timers(_ : bool) -> unit = if not(host_watches_timer) then compare_timer()
 
 // These are stimecmp and menvcfg, with their upper halves.
 function write_and_tell_timer(number : csreg, value : xlenbits) -> result(xlenbits, unit) = {
   let written = write_CSR(number, value);
   if (number == 0x14d | number == 0x15d | number == 0x30a | number == 0x31a) & host_watches_timer then {
-    compare_timer(false);
+    compare_timer();
     host_timer_changed()
   };
   written
