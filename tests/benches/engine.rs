@@ -149,7 +149,9 @@ fn long(workload: &Workload) {
     assert!((1..100_000).contains(&found), "{found}");
     let share = format!("{:.4}", searching.div_duration_f64(forward));
     let times = [seconds(forward), milliseconds(&jumps), milliseconds(&steps), share];
-    print_row(&[&[workload.name, &end.to_string()][..], &times.each_ref().map(String::as_str)].concat());
+    print_row(
+        &[&[workload.name, &end.to_string()][..], &times.each_ref().map(String::as_str)].concat(),
+    );
 }
 
 fn memory(workload: &Workload) {

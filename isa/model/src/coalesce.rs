@@ -6,7 +6,11 @@ use strata_term::{Op, Substitution, Term};
 /// Leaves as few accesses as can be, each of 1, 2, 4 or 8 bytes. They are no longer aligned as their
 /// elements were, so a model that traps on that keeps its own. `others` are the terms, besides the
 /// accesses' own, that may use what is loaded.
-pub(crate) fn coalesce<'a>(model: &Model, accesses: &mut Vec<Access>, others: impl Iterator<Item = &'a mut Term>) {
+pub(crate) fn coalesce<'a>(
+    model: &Model,
+    accesses: &mut Vec<Access>,
+    others: impl Iterator<Item = &'a mut Term>,
+) {
     if accesses.len() < 2
         || !matches!(model.call("strata_allows_misaligned", &[]), Ok(Value::Bool(true)))
     {

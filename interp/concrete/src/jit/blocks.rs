@@ -190,8 +190,7 @@ impl Jit {
         }
         let Draft { steps, values, modes, .. } = &self.draft;
         let step = |(pc, form, length, part): &(u64, Option<FormId>, u8, Range<usize>)| {
-            let template =
-                form.map_or(self.breakpoints.get(pc), |id| self.forms[id].compiled());
+            let template = form.map_or(self.breakpoints.get(pc), |id| self.forms[id].compiled());
             Some(Step {
                 pc: *pc,
                 length: *length,

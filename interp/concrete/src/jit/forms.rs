@@ -156,10 +156,14 @@ impl Forms {
         let notices = effects.as_ref().map(|it| it.notices).unwrap_or_default();
         let is_vector = |cell: u16| traits.vector_cells.contains(&cell);
         let uses_vectors = |effects: &Effects| {
-            effects.writes.iter().any(|write| write.0.as_u64().is_some_and(|it| is_vector(it as u16)))
+            effects
+                .writes
+                .iter()
+                .any(|write| write.0.as_u64().is_some_and(|it| is_vector(it as u16)))
                 || effects.bits_read().iter().any(|read| is_vector(read.0))
         };
-        let packable = effects.filter(|it| mask == u32::MAX && kind != Kind::System && uses_vectors(it));
+        let packable =
+            effects.filter(|it| mask == u32::MAX && kind != Kind::System && uses_vectors(it));
         let with_lanes = packable.and_then(|effects| Template::with_lanes(&effects, traits));
         let (mask, value) = if template.is_some() { (mask, value) } else { (u32::MAX, word) };
         let id = FormId(self.all.len() as u32);

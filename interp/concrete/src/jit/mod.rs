@@ -120,7 +120,8 @@ impl Jit {
         let traits = Traits {
             pc: model.pc().0,
             float_flags: model.slot("fflags").map(|slot| slot.0),
-            vector_cells: (model.slots().len() - model.vector_slots().len()) as u16..model.slots().len() as u16,
+            vector_cells: (model.slots().len() - model.vector_slots().len()) as u16
+                ..model.slots().len() as u16,
             allows_misaligned: matches!(allows_misaligned, Ok(Value::Bool(true))),
         };
         Box::new(Self {

@@ -21,8 +21,10 @@ impl CallCells {
         (model.is_riscv() && model.xlen() == 64 && model.environment() == Environment::User)
             .then_some(())?;
         let integer = |number| Some(model.slot_of_kind(SlotKind::Integer(number))?.index());
-        let (arguments, reserved) =
-            ([integer(A0)?, integer(A0 + 1)?, integer(A0 + 2)?, integer(A0 + 3)?], model.slot("reserved")?.index());
+        let (arguments, reserved) = (
+            [integer(A0)?, integer(A0 + 1)?, integer(A0 + 2)?, integer(A0 + 3)?],
+            model.slot("reserved")?.index(),
+        );
         Some(Self { number: integer(A7)?, arguments, reserved })
     }
 }

@@ -52,7 +52,8 @@ impl Jit {
             self.count_ticks();
         }
         let Some(template) = &self.forms[id].template else { return Some(Pause::Evaluate) };
-        let is_noticed = template.trap.is_some() || self.forms[id].notices != Notices::default() || self.is_due;
+        let is_noticed =
+            template.trap.is_some() || self.forms[id].notices != Notices::default() || self.is_due;
         let changes_control = !matches!(kind, Kind::Ordinary { writes_mode: false, .. });
         if self.watches_csrs && (changes_control || self.writes_any(template, &self.behind_csrs))
             || is_noticed && !self.may_call_platform

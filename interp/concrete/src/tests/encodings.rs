@@ -84,7 +84,9 @@ fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
     let random = &mut Rng::with_seed(model.xlen().into());
     let (mut twins, hart) = twins_with_data(model, random);
     let mut never_compiled = Vec::new();
-    for (mnemonic, mut words) in words_by_mnemonic(model, random).into_iter().filter(|it| !it.0.starts_with('v')) {
+    for (mnemonic, mut words) in
+        words_by_mnemonic(model, random).into_iter().filter(|it| !it.0.starts_with('v'))
+    {
         words.extend(with_host_roundings(model, words[0]));
         // A random offset is seldom aligned. These bits are its lowest in a load, then in a store.
         let aligned = [words[0] & !0x70_0000, words[0] & !0x380];
@@ -116,8 +118,20 @@ fn check_every_encoding(model: &Arc<Model>) -> Vec<String> {
 /// Only what traps, waits or changes the context is left to the evaluator.
 fn check_built_in(xlen: u32) {
     let privileged = [
-        "csr", "ebreak", "c.ebreak", "ecall", "illegal", "unimp", "mret", "sret", "sfence",
-        "sinval", "cbo.clean", "cbo.flush", "cbo.inval", "wfi",
+        "csr",
+        "ebreak",
+        "c.ebreak",
+        "ecall",
+        "illegal",
+        "unimp",
+        "mret",
+        "sret",
+        "sfence",
+        "sinval",
+        "cbo.clean",
+        "cbo.flush",
+        "cbo.inval",
+        "wfi",
     ];
     let mut left = check_every_encoding(&model(xlen, None));
     left.retain(|mnemonic| !privileged.iter().any(|prefix| mnemonic.starts_with(prefix)));

@@ -20,15 +20,27 @@ fn part(random: &mut Rng, kind: usize, width: u32) -> u64 {
         (2, _) => edge_value(random),
         _ => random.u64(..4),
     };
-    (0..64).step_by(width as usize).fold(0, |all, low| all | (lane(random) & u64::MAX >> (64 - width)) << low)
+    (0..64)
+        .step_by(width as usize)
+        .fold(0, |all, low| all | (lane(random) & u64::MAX >> (64 - width)) << low)
 }
 
-fn state(model: &Model, random: &mut Rng, kind: usize, width: u32, accesses: bool) -> Vec<(Slot, u64)> {
+fn state(
+    model: &Model,
+    random: &mut Rng,
+    kind: usize,
+    width: u32,
+    accesses: bool,
+) -> Vec<(Slot, u64)> {
     let mut state = scalar_state(model, random, accesses);
     for (slot, value) in &mut state {
         match model.slot_info(*slot).kind {
-            SlotKind::Integer(_) if accesses && random.bool() => *value = if kind < 2 { DATA - 5 } else { 8 },
-            SlotKind::Float(_) if kind == 0 => *value = part(random, 0, width) | u64::from(width < 64) * (u64::MAX << 32),
+            SlotKind::Integer(_) if accesses && random.bool() => {
+                *value = if kind < 2 { DATA - 5 } else { 8 }
+            }
+            SlotKind::Float(_) if kind == 0 => {
+                *value = part(random, 0, width) | u64::from(width < 64) * (u64::MAX << 32)
+            }
             SlotKind::Other if kind == 0 && Some(*slot) == model.slot("fflags") => *value = 1,
             _ => {}
         }
@@ -47,7 +59,8 @@ fn check_vectors(model: &Arc<Model>, every: usize) -> Vec<String> {
     for (mnemonic, words) in mnemonics.step_by(every) {
         let (before, mut has_run) = (twins.fast.statistics().compiled, false);
         for _ in 0..SETTINGS_PER_MNEMONIC {
-            let word = random.choice(&words).unwrap() & !ODD_REGISTERS | u32::from(random.bool()) << 25;
+            let word =
+                random.choice(&words).unwrap() & !ODD_REGISTERS | u32::from(random.bool()) << 25;
             let (code, grouping) = (random.u64(..4), random.choice([0i32, 0, 0, 1, -1]).unwrap());
             let most = (u64::from(model.vlen().unwrap()) << (grouping + 1) >> 4 >> code).max(1);
             let length = if random.bool() { most } else { random.u64(..=most) };
@@ -61,8 +74,10 @@ fn check_vectors(model: &Arc<Model>, every: usize) -> Vec<String> {
                     *machine.hart_mut() = hart.clone();
                     state.iter().for_each(|&(slot, value)| machine.hart_mut().set(slot, value));
                 });
-                let what = || format!("{text} at e{}, 2^{grouping}, {length} from {state:x?}", 8 << code);
-                has_run |= twins.run(1, &Triggers::default(), &what) == Stop::Limit && !text.contains('(');
+                let what =
+                    || format!("{text} at e{}, 2^{grouping}, {length} from {state:x?}", 8 << code);
+                has_run |=
+                    twins.run(1, &Triggers::default(), &what) == Stop::Limit && !text.contains('(');
             }
         }
         if has_run && twins.fast.statistics().compiled == before {

@@ -148,7 +148,7 @@ impl Linux {
         self.reservation(guest).map(|slot| guest.machine.hart.set(slot, 0)).is_some()
     }
 
-    fn call_quickly(&mut self, bus: &mut Bus, number: u64, arguments: &[u64]) -> Option<u64> {
+    fn call_quickly(&mut self, bus: &mut Bus, number: u64, arguments: [u64; 4]) -> Option<u64> {
         let Bus { memory, journal, tick } = bus;
         let is_new =
             !journal.is_replaying() && *tick >= journal.known() && branch_of(journal).is_none();
@@ -164,7 +164,7 @@ impl Linux {
         let arguments = [0, 1, 2, 3].map(|index| register(guest, A0 + index));
         let Guest { machine, journal, tick, model, .. } = guest;
         let bus = &mut Bus { memory: &mut machine.memory, journal, tick: *tick };
-        let value = self.call_quickly(bus, number, &arguments)?;
+        let value = self.call_quickly(bus, number, arguments)?;
         machine.hart.set(result, value);
         machine.hart.set(model.pc(), machine.hart.get(model.pc()).wrapping_add(CALL_BYTES.into()));
         Some(())
@@ -340,7 +340,7 @@ impl Platform for Linux {
     }
 
     fn call_at_once(&mut self, bus: &mut Bus, number: u64, arguments: [u64; 4]) -> Option<u64> {
-        self.call_quickly(bus, number, &arguments)
+        self.call_quickly(bus, number, arguments)
     }
 
     fn deadline(&self, journal: &Journal) -> Option<Tick> {

@@ -41,12 +41,8 @@ impl QuickCall<'_> {
             Sysno::getpid => (self.thread()?.process.into(), 0),
             Sysno::gettid => (self.thread()?.id.into(), 0),
             Sysno::getppid => (self.tables.processes.get(self.thread()?.process)?.parent.into(), 0),
-            Sysno::pread64 => {
-                (self.read_at(first, (second, third), fourth as i64)?, second)
-            }
-            Sysno::newfstatat => {
-                (self.status(bus.memory, (first, second), fourth)?, third)
-            }
+            Sysno::pread64 => (self.read_at(first, (second, third), fourth as i64)?, second),
+            Sysno::newfstatat => (self.status(bus.memory, (first, second), fourth)?, third),
             _ => return None,
         };
         bus.journal.make_room().ok()?;

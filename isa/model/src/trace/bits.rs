@@ -66,7 +66,9 @@ pub(super) fn kept_by(new: Term, leaf: Term, present: u64) -> Option<u64> {
             match (source.as_u64(), source.op(), source.args()) {
                 (Some(known), ..) if known == present >> bit & 1 => needed |= 1 << bit,
                 _ if (source, index) == (leaf, bit) => {}
-                (_, Op::Select, &[_, a, b]) if seen.insert((source, index)) => open.extend([(a, index), (b, index)]),
+                (_, Op::Select, &[_, a, b]) if seen.insert((source, index)) => {
+                    open.extend([(a, index), (b, index)])
+                }
                 (_, Op::Select, _) => {}
                 _ => return None,
             }

@@ -171,7 +171,11 @@ impl Tracer<'_> {
         let mut effects = self.simplified(effects?, &path.thread.facts);
         if self.notes.uses_vectors {
             let written = effects.writes.iter_mut().map(|write| &mut write.1);
-            coalesce(&model, &mut effects.accesses, written.chain([&mut effects.guard, &mut effects.result]));
+            coalesce(
+                &model,
+                &mut effects.accesses,
+                written.chain([&mut effects.guard, &mut effects.result]),
+            );
         }
         Some(effects)
     }
@@ -391,7 +395,8 @@ impl Tracer<'_> {
         self.notes.uses_vectors |= slot.is_some_and(|slot| model.slot_info(slot).kind.is_vector());
         self.notes.is_spoilt |= model.too_wide.contains(&register);
         // What is done to vectors is too large to trace with the numbers of registers unknown.
-        self.notes.needs_more_known |= (is_mode || self.notes.uses_vectors) && self.level == Level::General;
+        self.notes.needs_more_known |=
+            (is_mode || self.notes.uses_vectors) && self.level == Level::General;
     }
 
     fn record(&mut self, request: &Request, value: Option<Term>) {

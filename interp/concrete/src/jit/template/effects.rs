@@ -33,7 +33,8 @@ impl Template {
             accrual => accrual,
         };
         let mut lowering = Lowering::new(traits, uses_lanes, accrual);
-        let (stores, writes) = (lowering.accesses(&effects.accesses)?, lowering.writes(&effects.writes)?);
+        let (stores, writes) =
+            (lowering.accesses(&effects.accesses)?, lowering.writes(&effects.writes)?);
         let mut value = |term| lowering.root(term, Lowering::unsigned);
         let template = Self {
             trap: match effects.trap {
@@ -96,7 +97,10 @@ fn are_halves(low: &Access, high: &Access) -> bool {
     let narrow = |term: Term| if term.op() == Op::ZeroExtend { term.args()[0] } else { term };
     let is_plain = |it: &Access| it.size == 8 && it.condition == Term::TRUE && it.kind == low.kind;
     let start = narrow(low.address);
-    is_plain(low) && is_plain(high) && class_of(low.kind) != Class::Atomic && narrow(high.address) == start.add(start.like(8))
+    is_plain(low)
+        && is_plain(high)
+        && class_of(low.kind) != Class::Atomic
+        && narrow(high.address) == start.add(start.like(8))
 }
 
 impl Lowering<'_> {
@@ -105,7 +109,9 @@ impl Lowering<'_> {
         let mut stores = Vec::new();
         while let [access, others @ ..] = rest {
             let (class, second) = (class_of(access.kind), others.first());
-            let second = second.filter(|it| self.uses_lanes && self.traits.allows_misaligned && are_halves(access, it));
+            let second = second.filter(|it| {
+                self.uses_lanes && self.traits.allows_misaligned && are_halves(access, it)
+            });
             let condition = if class == Class::Atomic { Term::TRUE } else { access.condition };
             let place = self.place(access.address, condition, access.size, class)?;
             let wide = Place { size: 16, ..place };
@@ -121,7 +127,8 @@ impl Lowering<'_> {
                 }
                 None if stores.is_empty() && second.is_some() => {
                     let both = self.nodes.node(Node::Load(wide), u64::MAX);
-                    let halves = [0, 1].map(|half| Some(self.nodes.node(Node::Half(both, half), u64::MAX)));
+                    let halves =
+                        [0, 1].map(|half| Some(self.nodes.node(Node::Half(both, half), u64::MAX)));
                     self.loaded.extend(halves);
                 }
                 None if stores.is_empty() => {
@@ -150,9 +157,13 @@ impl Lowering<'_> {
         let (mut rest, mut lowered) = (&ordered[..], Vec::new());
         while let [write, others @ ..] = rest {
             let first = part_of(write).filter(|part| self.uses_lanes && part % 2 == 0);
-            let second = others.first().filter(|it| first.is_some_and(|part| part_of(it) == Some(part + 1)));
+            let second =
+                others.first().filter(|it| first.is_some_and(|part| part_of(it) == Some(part + 1)));
             let both = second.and_then(|second| self.packed(&[write.1, second.1]));
-            lowered.push((self.unsigned(write.0)?, both.or_else(|| self.root(write.1, Self::unsigned))?));
+            lowered.push((
+                self.unsigned(write.0)?,
+                both.or_else(|| self.root(write.1, Self::unsigned))?,
+            ));
             rest = &others[usize::from(both.is_some())..];
         }
         Some(lowered)

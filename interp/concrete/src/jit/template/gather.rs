@@ -31,10 +31,14 @@ impl Lowering<'_> {
             if bit < done {
                 continue;
             } else if self.uses_lanes && source.width() == 1 {
-                let conditions = sources[bit as usize..].iter().map(|it| it.0).take_while(|it| it.width() == 1);
-                if let Some((bits, count)) = self.tested_together(&conditions.take(16).collect::<Vec<_>>()) {
+                let conditions =
+                    sources[bit as usize..].iter().map(|it| it.0).take_while(|it| it.width() == 1);
+                if let Some((bits, count)) =
+                    self.tested_together(&conditions.take(16).collect::<Vec<_>>())
+                {
                     let moved = self.nodes.with_constant(Binary::Shl, bits, bit.into());
-                    (whole, done) = (self.nodes.binary(Binary::Or, whole, moved), bit + count as u32);
+                    (whole, done) =
+                        (self.nodes.binary(Binary::Or, whole, moved), bit + count as u32);
                     continue;
                 }
             }

@@ -19,8 +19,14 @@ fn source_of_byte(mut term: Term, mut byte: u32) -> (Term, u32) {
     let is_whole = |part: Term| part.width().is_multiple_of(8);
     loop {
         (term, byte) = match (term.op(), term.args()) {
-            (Op::Extract { low }, &[whole]) if low % 8 == 0 && is_whole(whole) => (whole, byte + low / 8),
-            (Op::Concat, &[_, low]) | (Op::ZeroExtend, &[low]) if is_whole(low) && byte < low.width() / 8 => (low, byte),
+            (Op::Extract { low }, &[whole]) if low % 8 == 0 && is_whole(whole) => {
+                (whole, byte + low / 8)
+            }
+            (Op::Concat, &[_, low]) | (Op::ZeroExtend, &[low])
+                if is_whole(low) && byte < low.width() / 8 =>
+            {
+                (low, byte)
+            }
             (Op::Concat, &[high, low]) if is_whole(low) => (high, byte - low.width() / 8),
             (Op::ZeroExtend, &[low]) if is_whole(low) => (Term::zero(8), 0),
             _ => return (term, byte),
@@ -30,7 +36,8 @@ fn source_of_byte(mut term: Term, mut byte: u32) -> (Term, u32) {
 
 fn are_alike(a: Term, b: Term) -> bool {
     let widths = |term: Term| term.args().iter().map(|arg| arg.width());
-    let is_same_op = a.op() == b.op() || a.width() == 1 && matches!((a.op(), b.op()), (Op::Extract { .. }, Op::Extract { .. }));
+    let is_same_op = a.op() == b.op()
+        || a.width() == 1 && matches!((a.op(), b.op()), (Op::Extract { .. }, Op::Extract { .. }));
     is_same_op && a.width() == b.width() && widths(a).eq(widths(b))
 }
 
@@ -41,8 +48,12 @@ fn column(terms: &[Term], argument: usize) -> Vec<Term> {
 /// The width of what a condition compares.
 fn compared_width(condition: Term) -> Option<u32> {
     match condition.op() {
-        Op::Equal | Op::ULess | Op::SLess | Op::Float(_) => Some(condition.args().last()?.width().next_power_of_two().max(8)),
-        Op::Not | Op::And | Op::Or | Op::Select => condition.args().iter().find_map(|&it| compared_width(it)),
+        Op::Equal | Op::ULess | Op::SLess | Op::Float(_) => {
+            Some(condition.args().last()?.width().next_power_of_two().max(8))
+        }
+        Op::Not | Op::And | Op::Or | Op::Select => {
+            condition.args().iter().find_map(|&it| compared_width(it))
+        }
         _ => None,
     }
 }
@@ -87,14 +98,18 @@ impl Lowering<'_> {
 
     /// The terms side by side, from the lowest byte. What lies above them is arbitrary.
     pub fn packed(&mut self, terms: &[Term]) -> Option<Id> {
-        let bytes = terms.iter().flat_map(|&term| (0..term.width() / 8).map(move |it| source_of_byte(term, it)));
+        let bytes = terms
+            .iter()
+            .flat_map(|&term| (0..term.width() / 8).map(move |it| source_of_byte(term, it)));
         let bytes: Vec<_> = bytes.collect();
-        (terms[0].width().is_multiple_of(8) && bytes.len() <= BYTES && !self.is_full()).then_some(())?;
+        (terms[0].width().is_multiple_of(8) && bytes.len() <= BYTES && !self.is_full())
+            .then_some(())?;
         let mut groups = Vec::<Vec<Term>>::new();
         for &(source, _) in bytes.iter().filter(|it| !it.0.is_constant()) {
             let has_room = |group: &Vec<Term>| (group.len() as u32 + 1) * source.width() <= 128;
             let takes = |group: &&mut Vec<Term>| {
-                group.contains(&source) || !source.args().is_empty() && are_alike(group[0], source) && has_room(group)
+                group.contains(&source)
+                    || !source.args().is_empty() && are_alike(group[0], source) && has_room(group)
             };
             match groups.iter_mut().find(takes) {
                 Some(group) if group.contains(&source) => {}
@@ -114,7 +129,9 @@ impl Lowering<'_> {
                     windows.push((window, [NO_BYTE; BYTES]));
                     windows.len() - 1
                 });
-                for (index, &(_, byte)) in windows[place].1.iter_mut().zip(&bytes).filter(|it| it.1.0 == source) {
+                for (index, &(_, byte)) in
+                    windows[place].1.iter_mut().zip(&bytes).filter(|it| it.1.0 == source)
+                {
                     *index = (first + byte) as u8;
                 }
             }
@@ -127,7 +144,8 @@ impl Lowering<'_> {
             return Some(window);
         }
         (windows.len() <= MOST_WINDOWS).then_some(())?;
-        let mut parts: Vec<_> = windows.into_iter().map(|(window, indices)| self.shuffled(window, indices)).collect();
+        let mut parts: Vec<_> =
+            windows.into_iter().map(|(window, indices)| self.shuffled(window, indices)).collect();
         if parts.is_empty() || constant != [0; BYTES] {
             parts.push(self.bytes(constant));
         }
@@ -154,16 +172,23 @@ impl Lowering<'_> {
             }
             Op::SignExtend if let from @ (8 | 16 | 32) = first.args()[0].width() => {
                 let narrow = self.packed(&column(terms, 0))?;
-                return Some(self.lane_op(LaneOp::SignExtend { from: from as u8, to: bits }, [narrow]));
+                return Some(
+                    self.lane_op(LaneOp::SignExtend { from: from as u8, to: bits }, [narrow]),
+                );
             }
             Op::Select => {
                 let chosen = self.mask(&column(terms, 0), width)?;
                 return self.blended(chosen, terms, |lowering, arms| lowering.packed(arms));
             }
             Op::Concat => {
-                let flipped = |term: &Term| super::lower::with_top_bit_flipped(term.args()[0], term.args()[1]);
+                let flipped = |term: &Term| {
+                    super::lower::with_top_bit_flipped(term.args()[0], term.args()[1])
+                };
                 let wholes = terms.iter().map(flipped).collect::<Option<Vec<_>>>()?;
-                let wholes: Vec<_> = wholes.into_iter().map(|(whole, low)| whole.extract(low + width - 1, low)).collect();
+                let wholes: Vec<_> = wholes
+                    .into_iter()
+                    .map(|(whole, low)| whole.extract(low + width - 1, low))
+                    .collect();
                 return self.with_repeated(Binary::Xor, &wholes, 1 << (width - 1));
             }
             _ => return None,
@@ -177,7 +202,12 @@ impl Lowering<'_> {
         Some(self.lane_op(LaneOp::Scalar(op, 64), operands))
     }
 
-    fn blended(&mut self, chosen: Id, selects: &[Term], arms: impl Fn(&mut Self, &[Term]) -> Option<Id>) -> Option<Id> {
+    fn blended(
+        &mut self,
+        chosen: Id,
+        selects: &[Term],
+        arms: impl Fn(&mut Self, &[Term]) -> Option<Id>,
+    ) -> Option<Id> {
         let operands = [chosen, arms(self, &column(selects, 1))?, arms(self, &column(selects, 2))?];
         Some(self.lane_op(LaneOp::Blend, operands))
     }
@@ -194,7 +224,8 @@ impl Lowering<'_> {
         if bits == 8 || bits == 16 && !is_uniform {
             // The host has none such, so each is the low part of a wider one.
             let wider = |term: &Term| {
-                let wide = [term.args()[0].resize(32, op == Op::AShr), term.args()[1].zero_extend(32)];
+                let wide =
+                    [term.args()[0].resize(32, op == Op::AShr), term.args()[1].zero_extend(32)];
                 Term::build(op, 32, &wide).truncate(bits.into())
             };
             let lanes: Vec<_> = terms.iter().map(wider).collect();
@@ -213,20 +244,30 @@ impl Lowering<'_> {
     /// Compiled code declines the instruction if one of these raises a flag that is not yet set.
     fn float_lanes(&mut self, terms: &[Term], operation: Operation) -> Option<Id> {
         use Operation::{Add, Compare, Div, Mul, MulAdd, Sqrt, Sub};
-        let (Add(format) | Sub(format) | Mul(format) | Div(format) | MulAdd(format) | Sqrt(format) | Compare { format, .. }) = operation
+        let (Add(format)
+        | Sub(format)
+        | Mul(format)
+        | Div(format)
+        | MulAdd(format)
+        | Sqrt(format)
+        | Compare { format, .. }) = operation
         else {
             return None;
         };
-        let is_nearest = |term: &Term| term.args()[0].as_u64() == Some(Rounding::NearestEven.bits().into());
+        let is_nearest =
+            |term: &Term| term.args()[0].as_u64() == Some(Rounding::NearestEven.bits().into());
         let is_native = matches!(format, Format::Single | Format::Double);
-        (is_native && self.accrual != Accrual::Unknown && terms.iter().all(is_nearest)).then_some(())?;
+        (is_native && self.accrual != Accrual::Unknown && terms.iter().all(is_nearest))
+            .then_some(())?;
         // A spare lane repeats one, so that it raises nothing of its own.
-        let all: Vec<_> = terms.iter().copied().cycle().take(128 / format.width() as usize).collect();
+        let all: Vec<_> =
+            terms.iter().copied().cycle().take(128 / format.width() as usize).collect();
         let mut operands = Vec::new();
         for argument in 1..terms[0].args().len() {
             operands.push(self.packed(&column(&all, argument))?);
         }
-        let operands: [Id; 3] = std::array::from_fn(|place| operands[place.min(operands.len() - 1)]);
+        let operands: [Id; 3] =
+            std::array::from_fn(|place| operands[place.min(operands.len() - 1)]);
         let none = self.nodes.constant(0);
         for term in terms {
             self.done.insert(Term::float_flags(operation, term.args()[0], &term.args()[1..]), none);
@@ -239,22 +280,35 @@ impl Lowering<'_> {
         let (first, bits) = (conditions[0], width as u8);
         conditions.iter().all(|&it| are_alike(first, it)).then_some(())?;
         let (op, operands) = match first.op() {
-            Op::Not => (Binary::Xor, [self.mask(&column(conditions, 0), width)?, self.repeated(u64::MAX, 8)]),
+            Op::Not => (
+                Binary::Xor,
+                [self.mask(&column(conditions, 0), width)?, self.repeated(u64::MAX, 8)],
+            ),
             op @ (Op::And | Op::Or) => {
-                let operands = [self.mask(&column(conditions, 0), width)?, self.mask(&column(conditions, 1), width)?];
+                let operands = [
+                    self.mask(&column(conditions, 0), width)?,
+                    self.mask(&column(conditions, 1), width)?,
+                ];
                 (if op == Op::And { Binary::And } else { Binary::Or }, operands)
             }
             Op::Select => {
                 let chosen = self.mask(&column(conditions, 0), width)?;
-                return self.blended(chosen, conditions, |lowering, arms| lowering.mask(arms, width));
+                return self
+                    .blended(chosen, conditions, |lowering, arms| lowering.mask(arms, width));
             }
-            Op::Float(operation) if first.args()[1].width() == width => return self.float_lanes(conditions, operation),
+            Op::Float(operation) if first.args()[1].width() == width => {
+                return self.float_lanes(conditions, operation);
+            }
             op @ (Op::Equal | Op::ULess | Op::SLess) if first.args()[0].width() <= width => {
                 let mut side = |argument| {
                     let lanes = column(conditions, argument).into_iter();
                     let lanes: Vec<_> = lanes.map(|it| it.resize(width, op == Op::SLess)).collect();
                     // The host compares only with signs.
-                    if op == Op::ULess { self.with_repeated(Binary::Xor, &lanes, 1 << (width - 1)) } else { self.packed(&lanes) }
+                    if op == Op::ULess {
+                        self.with_repeated(Binary::Xor, &lanes, 1 << (width - 1))
+                    } else {
+                        self.packed(&lanes)
+                    }
                 };
                 (if op == Op::Equal { Binary::Equal } else { Binary::SLess }, [side(0)?, side(1)?])
             }
@@ -268,7 +322,9 @@ impl Lowering<'_> {
     fn mask_of_bits(&mut self, conditions: &[Term], width: u32) -> Option<Id> {
         let (mut bytes, mut bits) = (Vec::new(), [0; BYTES]);
         for condition in conditions {
-            let (Op::Extract { low }, &[whole]) = (condition.op(), condition.args()) else { return None };
+            let (Op::Extract { low }, &[whole]) = (condition.op(), condition.args()) else {
+                return None;
+            };
             whole.width().is_multiple_of(8).then_some(())?;
             for _ in 0..width / 8 {
                 *bits.get_mut(bytes.len())? = 1 << (low % 8);

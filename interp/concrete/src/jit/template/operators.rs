@@ -50,7 +50,10 @@ pub enum LaneOp {
     Scalar(Binary, u8),
     /// Each lane by the low 64 bits of the second.
     ShiftAll(Binary, u8),
-    SignExtend { from: u8, to: u8 },
+    SignExtend {
+        from: u8,
+        to: u8,
+    },
     /// Rounding to nearest even. It fails on a NaN, and where it would raise a new flag.
     Float(Operation),
 }

@@ -157,7 +157,9 @@ impl Emitter<'_> {
         else {
             return false;
         };
-        let Node::Load(place @ Place { size: ..=8, .. }) = template.node(load) else { return false };
+        let Node::Load(place @ Place { size: ..=8, .. }) = template.node(load) else {
+            return false;
+        };
         let is_signed =
             template.node(value) == Node::Unary(Unary::SignExtend(8 * place.size), load);
         let is_certain =

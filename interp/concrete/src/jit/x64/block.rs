@@ -279,7 +279,11 @@ impl Emitter<'_> {
             }
         }
         let template = self.step.template;
-        if template.apart.iter().any(|&id| matches!(template.node(id), Node::Lanes(LaneOp::Float(_), _))) {
+        if template
+            .apart
+            .iter()
+            .any(|&id| matches!(template.node(id), Node::Lanes(LaneOp::Float(_), _)))
+        {
             self.check_float_status();
         }
     }

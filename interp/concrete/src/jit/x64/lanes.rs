@@ -60,7 +60,9 @@ impl Emitter<'_> {
         match self.step.template.node(id) {
             _ if self.placed[id.index()] => temporary(id),
             Node::Lanes(LaneOp::Cells, [first, ..]) => in_frame(self.step.cell(first)),
-            Node::Lanes(LaneOp::Join, [low, high, _]) if let Some(halves) = self.step.known(low).zip(self.step.known(high)) => {
+            Node::Lanes(LaneOp::Join, [low, high, _])
+                if let Some(halves) = self.step.known(low).zip(self.step.known(high)) =>
+            {
                 let place = Rm::Data(self.cold.here());
                 self.cold.raw(<[u64; 2]>::from(halves).map(u64::to_le_bytes).as_flattened());
                 place
@@ -90,12 +92,17 @@ impl Emitter<'_> {
             LaneOp::Cells => return,
             LaneOp::Join if self.step.known(a).and(self.step.known(b)).is_some() => return,
             LaneOp::Join => {
-                assert!(self.operand(b) == Some(Operand::Known(0)), "only constants have an upper half");
+                assert!(
+                    self.operand(b) == Some(Operand::Known(0)),
+                    "only constants have an upper half"
+                );
                 let low = self.in_register(a);
                 self.hot.vex(between_banks(0x6e, Full), RESULT, NONE, low);
             }
             LaneOp::Shuffle => self.combine(integer(2, 0x00), a, b),
-            LaneOp::Scalar(Binary::SLess, bits) => self.combine(each_lane(Binary::SLess, bits), b, a),
+            LaneOp::Scalar(Binary::SLess, bits) => {
+                self.combine(each_lane(Binary::SLess, bits), b, a)
+            }
             LaneOp::Scalar(op, bits) => self.combine(each_lane(op, bits), a, b),
             LaneOp::ShiftAll(op, bits) => {
                 let group = match op {
@@ -112,7 +119,9 @@ impl Emitter<'_> {
                 self.hot.vex(integer(2, 0x20 + number as u8), RESULT, NONE, narrow);
             }
             LaneOp::Blend => {
-                [(THIRD, a), (SECOND, b), (RESULT, c)].into_iter().for_each(|(to, id)| self.fetch_lanes(to, id));
+                [(THIRD, a), (SECOND, b), (RESULT, c)]
+                    .into_iter()
+                    .for_each(|(to, id)| self.fetch_lanes(to, id));
                 self.hot.vex(integer(3, 0x4c), RESULT, RESULT, SECOND);
                 self.hot.raw(&[THIRD.0 << 4]);
             }
@@ -127,7 +136,13 @@ impl Emitter<'_> {
         const COMPARE: u8 = 0xc2;
         const UNORDERED: u8 = 3;
         use Operation::{Add, Compare, Div, Mul, MulAdd, Sqrt, Sub};
-        let (Add(format) | Sub(format) | Mul(format) | Div(format) | MulAdd(format) | Sqrt(format) | Compare { format, .. }) = operation
+        let (Add(format)
+        | Sub(format)
+        | Mul(format)
+        | Div(format)
+        | MulAdd(format)
+        | Sqrt(format)
+        | Compare { format, .. }) = operation
         else {
             unreachable!("{operation:?} is not done on lanes")
         };
@@ -149,7 +164,8 @@ impl Emitter<'_> {
                 return self.hot.raw(&[predicate | u8::from(signals != signalling) << 4]);
             }
             _ => {
-                let (addend, width) = (self.lanes_at(c), if format == Format::Double { Full } else { Half });
+                let (addend, width) =
+                    (self.lanes_at(c), if format == Format::Double { Full } else { Half });
                 self.hot.vex(Vex { width, ..integer(2, 0xa8) }, RESULT, SECOND, addend);
             }
         }
