@@ -18,6 +18,7 @@ mod litmus;
 mod lockstep;
 mod machines;
 mod mixed_sizes;
+mod model_cache;
 mod origins;
 mod platforms;
 mod probes;

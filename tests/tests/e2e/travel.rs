@@ -299,3 +299,24 @@ fn steps_by_line_pass_over_interrupts() {
     let script = format!("until run; {}print state.interrupts != 0", "next; ".repeat(150));
     debug(ticker(20), &script).run().success().prints("!= 0 = 1");
 }
+
+/// A search skips the intervals that left a watched page alone, and must skip no other.
+#[test]
+fn a_search_back_finds_rare_writes_by_the_program_and_by_the_kernel() {
+    let text = r"#include <unistd.h>
+        volatile long rare[1024] __attribute__((aligned(4096)));
+        static void spin(void) { for (volatile int i = 0; i < 10000000; i++); }
+        int main(void) {
+            rare[0] = 1; spin();
+            rare[0] = 2; rare[0] = 1; spin();
+            rare[1] = 9; spin();
+            read(0, (void *)rare, 1); spin();
+        }";
+    let program = Guest::linux(Guest::text("rare.c", text)).flags("-g -O1").build();
+    let back = "reverse-continue; stepi; print rare[0]; reverse-stepi;".repeat(4);
+    let outcome = debug(program, &format!("continue; watch rare[0]; {back}"));
+    let outcome = outcome.stdin("A").arg("--json").run().success();
+    let printed = outcome.replies().into_iter().filter(|it| it["command"] == "print rare[0]");
+    let values: Vec<_> = printed.map(|reply| reply["value"].clone()).collect();
+    assert_eq!(values, ["65", "1", "2", "1"], "{outcome}");
+}
