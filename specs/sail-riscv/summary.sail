@@ -7,6 +7,13 @@ function allow_misaligned(regions : list(PMA_Region)) -> bool = match regions {
 
 let misaligned_is_plain : bool = is_none(plat_misaligned_access.load_store) & allow_misaligned(pma_regions)
 
+function allow_zeroing(regions : list(PMA_Region)) -> bool = match regions {
+  first :: others => (first.attributes.mem_type != MainMemory | first.attributes.supports_cbo_zero) & allow_zeroing(others),
+  [||] => true,
+}
+
+let zeroing_is_plain : bool = allow_zeroing(pma_regions)
+
 function summary_fetch() -> FetchResult = {
   let word = host_instruction();
   if isRVC(word[15..0]) then F_RVC(word[15..0]) else F_Base(word)
@@ -22,6 +29,7 @@ function summary_translate(Virtaddr(address) : virtaddr, access : access_type) -
   let is_plain : bool = match access {
     Load(Data) => true,
     Store(Data) => true,
+    CacheAccess(CB_zero()) => zeroing_is_plain,
     Atomic(_, _, _, Data, Data) => true,
     LoadReserved(_) => is_unpaged(access),
     StoreConditional(_) => is_unpaged(access),

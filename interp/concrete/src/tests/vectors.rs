@@ -58,10 +58,12 @@ fn check_vectors(model: &Arc<Model>, every: usize) -> Vec<String> {
     let mut never_compiled = Vec::new();
     for (mnemonic, words) in mnemonics.step_by(every) {
         let (before, mut has_run) = (twins.fast.statistics().compiled, false);
-        for _ in 0..SETTINGS_PER_MNEMONIC {
+        for setting in 0..SETTINGS_PER_MNEMONIC {
             let word =
                 random.choice(&words).unwrap() & !ODD_REGISTERS | u32::from(random.bool()) << 25;
             let (code, grouping) = (random.u64(..4), random.choice([0i32, 0, 0, 1, -1]).unwrap());
+            // Narrower floats are never ordinary ones here, so one setting has elements of 32 bits.
+            let code = if setting == 0 { 2 } else { code };
             let most = (u64::from(model.vlen().unwrap()) << (grouping + 1) >> 4 >> code).max(1);
             let length = if random.bool() { most } else { random.u64(..=most) };
             let (mut hart, text) = (reset.clone(), model.disassemble(word).unwrap());
