@@ -25,6 +25,8 @@ const STACK_BYTES: usize = 64 << 20;
 pub fn main() -> ExitCode {
     let runner = thread::Builder::new().name("strata".into());
     let running = runner.stack_size(STACK_BYTES).spawn(cli::run);
+    // A handler that ran on this thread could be late, and the guest would see events out of order.
+    nix::sys::signal::SigSet::all().thread_block().expect("the set is valid");
     match running.expect("a thread can be started").join() {
         Ok(status) => status.code().into(),
         Err(panic) => std::panic::resume_unwind(panic),

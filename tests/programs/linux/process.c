@@ -16,7 +16,8 @@ int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++)
         printf("argument %d: %s\n", i, argv[i]);
     printf("%s %d\n", getenv("GREETING"), ++counter);
-    printf("%lu %d %lx\n", getauxval(AT_PAGESZ), getauxval(AT_ENTRY) == (unsigned long)_start, getauxval(AT_HWCAP));
+    unsigned long vectors = 1 << ('V' - 'A'); // QEMU 7.2 has none by default.
+    printf("%lu %d %lx\n", getauxval(AT_PAGESZ), getauxval(AT_ENTRY) == (unsigned long)_start, getauxval(AT_HWCAP) & ~vectors);
 
     struct utsname system;
     char self[4096] = {0};

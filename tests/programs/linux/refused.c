@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/msg.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 int main(int argc, char **argv) {
@@ -13,7 +13,7 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "privileged"))
         asm volatile("csrr a0, mhartid" ::: "a0");
     for (int round = 0; round < 2 && !strcmp(argv[1], "unknown"); round++)
-        printf("%d\n", msgget(IPC_PRIVATE, 0) < 0 && errno == ENOSYS);
+        printf("%d\n", syscall(SYS_quotactl, 0, 0, 0, 0) < 0 && errno == ENOSYS);
     if (!strcmp(argv[1], "open"))
         printf("%d\n", open(argv[2], O_RDONLY) < 0 && errno == EACCES);
 }

@@ -116,15 +116,15 @@ fn a_full_disk_ends_the_recording_and_not_the_program() {
 
 #[test]
 fn a_long_recording_brings_checkpoints() {
-    let source = "volatile long turns; int main(void) { while (turns < 60000000) turns++; }";
+    let source = "volatile long turns; int main(void) { while (turns < 300000000) turns++; }";
     let (program, folder) =
         (Guest::linux(Guest::text("long.c", source)).flags("-O1").build(), Scratch::new());
-    let look = "goto 200000000; print turns; info registers";
+    let look = "goto 600000000; print turns; info registers";
     strata!["record", program, "-o", folder.path("run.strata")].output();
     // The evaluator alone would take minutes to get there from the start, so this must be a jump.
-    let near = debug(folder.path("run.strata"), "goto 201326592; info checkpoints")
+    let near = debug(folder.path("run.strata"), "goto 536870912; info checkpoints")
         .args(["--engine", "sail"]);
-    near.run().success().prints("tick 201326592 ");
+    near.run().success().prints("tick 536870912 ");
     let turns = |file: &PathBuf| {
         debug(file, look).output().lines().find(|it| it.starts_with("turns")).map(str::to_owned)
     };

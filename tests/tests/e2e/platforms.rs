@@ -94,7 +94,7 @@ fn what_is_not_supported_is_named() {
     let program = linux("refused").build();
     let run = |what| strata!["run", program, "--", what].run();
     let unknown = run("unknown").success().prints("1\n1\n");
-    assert_eq!(unknown.stderr.matches("msgget (186) is not supported").count(), 1, "{unknown}");
+    assert_eq!(unknown.stderr.matches("quotactl (60) is not supported").count(), 1, "{unknown}");
     run("privileged").exits(132).complains("--platform bare");
     run("pipe").exits(2).complains("an empty pipe, and nothing can end that wait");
 }

@@ -72,6 +72,8 @@ fn map_slab(size: usize) -> Option<MmapMut> {
 fn ready_slabs() -> Option<Receiver<MmapMut>> {
     let (sender, receiver) = sync_channel(1);
     let work = move || {
+        // Signals are for the thread that runs the guest.
+        nix::sys::signal::SigSet::all().thread_block().expect("the set is valid");
         std::iter::from_fn(|| map_slab(SLAB)).try_for_each(|mut slab| {
             slab.iter_mut().step_by(PAGE_BYTES).for_each(|byte| *byte = 0);
             sender.send(slab)

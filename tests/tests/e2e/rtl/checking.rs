@@ -169,7 +169,7 @@ fn a_claim_that_ties_instructions_together_can_be_asked_for_or_skipped() {
     only(&core, "(pc)").success().prints("not judged, as --only does not name it");
     only(&core, "(regs)").exits(2).complains("it has (progress), (registers), (pc), (memory)");
     let skipping = core.edit("core.toml", "skip = [", "skip = [\"(registers)\", ");
-    only(&skipping, "addi").exits(3).prints("(registers)");
+    only(&skipping, "addi").success().prints("mret, wfi, (registers)");
 }
 
 #[test]

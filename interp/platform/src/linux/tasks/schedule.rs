@@ -73,6 +73,8 @@ impl Kernel<'_, '_> {
                 }
                 Err(halt) => return Err(halt),
             };
+            // A signal that was sent before what the call found must not be seen after it.
+            self.pass_on_outside_signals(false)?;
             self.set_register(A0, result);
             self.defer(Effect::Advance(CALL_BYTES));
             break;
