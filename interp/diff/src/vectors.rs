@@ -54,7 +54,7 @@ pub(crate) fn draw(
     let capacity = (u64::from(model.vlen().unwrap_or(0)) << (grouping + 3)) >> (width + 6);
     let kind = (width << 3 | grouping & 7) as u64 | sampler.random.u64(..4) << 6;
     let any_length = sampler.random.u64(..=capacity);
-    let length = if case % 2 == 0 { capacity } else { any_length };
+    let length = if case.is_multiple_of(2) { capacity } else { any_length };
     let start = if sampler.random.u8(..12) == 0 { sampler.random.u64(..capacity) } else { 0 };
     state.insert("vtype".into(), chosen.map_or(model.no_vector_type(), |_| kind));
     state.insert("vl".into(), chosen.map_or(0, |_| length));

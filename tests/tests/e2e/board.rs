@@ -176,7 +176,7 @@ fn random_moves_among_harts_reach_the_states_of_the_first_run() {
 #[test]
 fn bad_boards_are_refused_with_the_cause() {
     let (scratch, elf) = (Scratch::new(), firmware("echo"));
-    let mut linux = vec![0; 64];
+    let mut linux = [0; 64];
     linux[56..60].copy_from_slice(b"RSC\x05");
     let [linux, gzip, qcow] = [("Image", &linux[..]), ("z", b"\x1f\x8b\x08"), ("q", b"QFI\xfb")]
         .map(|(name, bytes)| scratch.write(name, bytes));

@@ -161,7 +161,6 @@ impl<'a> Walker<'a> {
     }
 
     /// Runs one instruction, and gives each place that it can go to with its condition.
-
     pub fn step(&self, state: &mut State, pc: u64) -> Result<Vec<(Term, Term)>, Unfollowable> {
         let is_code = |segment: &&Segment| segment.executable;
         let byte = |at| self.image.iter().filter(is_code).find_map(|code| code.byte(at));

@@ -114,7 +114,7 @@ impl Runs {
                 self.unfinished += usize::from(!is_finished);
                 self.nodes += nodes;
             }
-            Traced::Diverged(divergence) => self.divergence = Some(divergence),
+            Traced::Diverged(divergence) => self.divergence = Some(*divergence),
         }
     }
 

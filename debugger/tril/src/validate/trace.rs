@@ -52,7 +52,7 @@ pub struct Divergence {
 pub(super) enum Traced {
     /// For so many nodes, and whether that was to the end.
     Agreed(usize, bool),
-    Diverged(Divergence),
+    Diverged(Box<Divergence>),
 }
 
 /// The interpreter's memory. The machine gets the same first value for each byte.
@@ -211,7 +211,7 @@ impl<'a> Tracer<'a> {
                 }
                 let (input, (function, node, tick)) = (self.input(trial), place);
                 let results = self.results(&mut interpreter, finished, trial);
-                return Traced::Diverged(Divergence {
+                return Traced::Diverged(Box::new(Divergence {
                     entry,
                     input,
                     function,
@@ -219,7 +219,7 @@ impl<'a> Tracer<'a> {
                     tick,
                     what,
                     results,
-                });
+                }));
             } else if finished.is_some() {
                 return Traced::Agreed(nodes, true);
             }

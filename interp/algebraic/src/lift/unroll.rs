@@ -30,7 +30,10 @@ pub struct Unrolling {
 /// The paths that wait. Those with the fewest laps run first, and then those earliest in the code, so
 /// the arms of a branch meet at their join.
 #[derive(Default)]
-pub(super) struct Paths(BTreeMap<(u64, Vec<u64>), Vec<(Node, Flow)>>);
+pub(super) struct Paths(BTreeMap<Rank, Vec<(Node, Flow)>>);
+
+/// A path's laps, and its place in the code.
+type Rank = (u64, Vec<u64>);
 
 impl Paths {
     fn take(&mut self) -> Option<(Node, Flow)> {

@@ -229,7 +229,8 @@ impl Frame {
         self.used_entries.extend((owner & USED == 0).then_some(index as u32));
         self.writable_entries.extend((listed & !owner & WRITABLE != 0).then_some(index as u32));
         let column = class as usize + if hole.is_empty() { 0 } else { 3 };
-        self.owners[index] = page | self.owners[index] % PAGE_SIZE | listed | FIRST_TAG << column;
+        self.owners[index] =
+            page | (self.owners[index] % PAGE_SIZE) | listed | (FIRST_TAG << column);
         self.cells[cell::HOST + index] = host;
         if hole.is_empty() {
             self.cells[cell::tag(class) + index] = page;

@@ -39,7 +39,7 @@ fn state(
                 *value = if kind < 2 { DATA - 5 } else { 8 }
             }
             SlotKind::Float(_) if kind == 0 => {
-                *value = part(random, 0, width) | u64::from(width < 64) * (u64::MAX << 32)
+                *value = part(random, 0, width) | (u64::from(width < 64) * (u64::MAX << 32))
             }
             SlotKind::Other if kind == 0 && Some(*slot) == model.slot("fflags") => *value = 1,
             _ => {}

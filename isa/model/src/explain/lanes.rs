@@ -70,7 +70,7 @@ fn pieces(term: Term, lane: u32) -> Vec<Term> {
         (Op::Concat, &[high, low]) if low.width() % lane == 0 || is_mask(low) => {
             [pieces(low, lane), pieces(high, lane)].concat()
         }
-        (Op::Constant(_), _) if term.width() % lane == 0 => (0..term.width())
+        (Op::Constant(_), _) if term.width().is_multiple_of(lane) => (0..term.width())
             .step_by(lane as usize)
             .map(|low| term.extract(low + lane - 1, low))
             .collect(),

@@ -264,6 +264,27 @@ impl Host for Spy<'_> {
         self.host.timer_changed();
     }
 
+    fn tracks_agnostic(&self) -> bool {
+        self.host.tracks_agnostic()
+    }
+
+    fn agnostic(&mut self, part: usize, bits: Term) {
+        self.host.agnostic(part, bits);
+    }
+
+    fn settle(&mut self, condition: Term) -> Option<bool> {
+        self.host.settle(condition)
+    }
+
+    fn element(
+        &mut self,
+        register: GlobalId,
+        index: &Value,
+        is_write: bool,
+    ) -> Result<Option<u32>, HostStop> {
+        self.host.element(register, index, is_write)
+    }
+
     fn random(&mut self) -> Result<u16, HostStop> {
         self.host.random()
     }

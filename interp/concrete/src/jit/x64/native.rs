@@ -52,8 +52,8 @@ unsafe extern "C" fn reach(caller: *mut Caller, request: u32, address: u64, clas
 
 unsafe extern "C" fn soft_float(caller: *mut Caller, number: usize, call: *const [u64; 4]) -> Pair {
     // SAFETY: as above, and `call` is in the frame.
-    let (operation, call) = unsafe { ((&(*caller).operations)[number], *call) };
-    let (flags, result) = operation.apply(call[0] as u8, &call[1..]);
+    let (operations, call) = unsafe { (&(*caller).operations, *call) };
+    let (flags, result) = operations[number].apply(call[0] as u8, &call[1..]);
     Pair(result, flags.into())
 }
 
