@@ -229,6 +229,12 @@ fn mistakes_show_their_place_and_cause() {
 
 #[test]
 fn length_is_free_and_depth_is_limited() {
+    // Unoptimised, the deepest nest takes over the 2 MiB of a test. This is half a main thread's stack.
+    let thread = std::thread::Builder::new().stack_size(4 << 20);
+    thread.spawn(check_length_and_depth).unwrap().join().unwrap();
+}
+
+fn check_length_and_depth() {
     assert_eq!(print_on(64, &vec!["1"; 20_000].join("+")), "20000");
     for (open, close) in [
         ("(", ")"),
