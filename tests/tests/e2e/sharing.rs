@@ -70,8 +70,11 @@ mod debian_programs {
                 .current_dir(folder.folder())
         };
         on_host(&format!("pragma journal_mode={mode}; create table orders(who)")).output();
-        let insert = "insert into orders values('guest');\n".repeat(ROWS);
-        let script = format!(".timeout 60000\n{insert}select count(*) from orders;\n");
+        let insert = "insert into orders values('guest');\n".repeat(ROWS / 2);
+        // Without a pause, the guest may win the lock every time.
+        let pause = "with n(i) as (select 1 union all select i + 1 from n limit 1000000) select max(i) from n;\n";
+        let script =
+            format!(".timeout 60000\n{insert}{pause}{insert}select count(*) from orders;\n");
         let (recording, guest) = (kept.path("run.strata"), root.join("usr/bin/sqlite3"));
         let record = strata!["record", guest, "-o", recording, "--sysroot", root, "--"];
         let record = record
