@@ -6,7 +6,7 @@
 use super::lower::Lowering;
 use super::{Accrual, Binary, Id, LaneOp, Node};
 use strata_float::{Format, Operation, Rounding};
-use strata_term::{Op, Term};
+use strata_term::{Op, Term, TermMap};
 
 const BYTES: usize = 16;
 /// A result that is gathered from more places is quicker to make with scalars.
@@ -45,14 +45,14 @@ fn column(terms: &[Term], argument: usize) -> Vec<Term> {
     terms.iter().map(|term| term.args()[argument]).collect()
 }
 
-/// The width of what a condition compares.
-fn compared_width(condition: Term) -> Option<u32> {
+/// The width of what a condition compares. Its parts are shared, so each is looked at once.
+fn compared_width(condition: Term, seen: &mut TermMap<()>) -> Option<u32> {
     match condition.op() {
         Op::Equal | Op::ULess | Op::SLess | Op::Float(_) => {
             Some(condition.args().last()?.width().next_power_of_two().max(8))
         }
-        Op::Not | Op::And | Op::Or | Op::Select => {
-            condition.args().iter().find_map(|&it| compared_width(it))
+        Op::Not | Op::And | Op::Or | Op::Select if seen.insert(condition, ()).is_none() => {
+            condition.args().iter().find_map(|&it| compared_width(it, seen))
         }
         _ => None,
     }
@@ -339,7 +339,8 @@ impl Lowering<'_> {
     /// As many of the first conditions as can be tested together, as the low bits of a word; and how
     /// many that is.
     pub fn tested_together(&mut self, conditions: &[Term]) -> Option<(Id, usize)> {
-        let width = compared_width(conditions[0]).filter(|&it| it <= 64)?;
+        let width =
+            compared_width(conditions[0], &mut TermMap::default()).filter(|&it| it <= 64)?;
         let alike = conditions.iter().take_while(|&&it| are_alike(conditions[0], it));
         let count = Some(alike.count().min(128 / width as usize)).filter(|&count| count > 1)?;
         let mut lanes = self.mask(&conditions[..count], width)?;
