@@ -51,13 +51,15 @@ fn qemu10_pushes_pops_and_jumps_through_tables_alike() {
     }
 }
 
-/// One of these has a condition with exponentially many paths through its shared parts.
+/// Some of these have exponentially many paths through its shared parts.
 #[test]
 fn every_seeded_word_can_be_compiled() {
     let words = build("tests/programs/vectors/words.c");
-    let isa = "rva23u64_zbc_zbkb_zbkx_zfh_zvfh_zvl128b";
-    let printed = strata!["run", words, "--isa", isa, "--", "vector", "1000"].output();
-    assert_eq!(printed.lines().count(), 1000);
+    for vlen in [128, 512] {
+        let isa = format!("rva23u64_zbc_zbkb_zbkx_zfh_zvfh_zvl{vlen}b");
+        let printed = strata!["run", words, "--isa", isa, "--", "vector", "1000"].output();
+        assert_eq!(printed.lines().count(), 1000);
+    }
 }
 
 #[test]

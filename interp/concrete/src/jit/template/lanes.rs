@@ -58,7 +58,15 @@ fn compared_width(condition: Term, seen: &mut TermMap<()>) -> Option<u32> {
     }
 }
 
+/// Shared parts are tried again for each use, so a deep term could be tried without end.
+const MOST_PACKINGS: usize = 1 << 14;
+
 impl Lowering<'_> {
+    fn count_packing(&mut self) -> Option<()> {
+        self.packings += 1;
+        (self.packings <= MOST_PACKINGS).then_some(())
+    }
+
     fn lane_op<const N: usize>(&mut self, op: LaneOp, operands: [Id; N]) -> Id {
         let operands = std::array::from_fn(|place| operands[place.min(N - 1)]);
         self.nodes.node(Node::Lanes(op, operands), u64::MAX)
@@ -98,6 +106,7 @@ impl Lowering<'_> {
 
     /// The terms side by side, from the lowest byte. What lies above them is arbitrary.
     pub fn packed(&mut self, terms: &[Term]) -> Option<Id> {
+        self.count_packing()?;
         let bytes = terms
             .iter()
             .flat_map(|&term| (0..term.width() / 8).map(move |it| source_of_byte(term, it)));
@@ -277,6 +286,7 @@ impl Lowering<'_> {
 
     /// A lane of this width for each condition: all ones where it holds.
     fn mask(&mut self, conditions: &[Term], width: u32) -> Option<Id> {
+        self.count_packing()?;
         let (first, bits) = (conditions[0], width as u8);
         conditions.iter().all(|&it| are_alike(first, it)).then_some(())?;
         let (op, operands) = match first.op() {

@@ -30,6 +30,8 @@ pub struct Lowering<'a> {
     pub loaded: Vec<Option<Id>>,
     pub done: TermMap<Id>,
     pub done_wide: TermMap<(Id, Id)>,
+    /// How often terms have been tried side by side.
+    pub packings: usize,
 }
 
 /// The term and the lowest bit of a part of it, if the two are that part with its top bit flipped.
@@ -42,7 +44,7 @@ pub fn with_top_bit_flipped(high: Term, low: Term) -> Option<(Term, u32)> {
 impl<'a> Lowering<'a> {
     pub fn new(traits: &'a Traits, uses_lanes: bool, accrual: Accrual) -> Self {
         let (nodes, loaded, done, done_wide) = Default::default();
-        Self { nodes, traits, uses_lanes, accrual, loaded, done, done_wide }
+        Self { nodes, traits, uses_lanes, accrual, loaded, done, done_wide, packings: 0 }
     }
 
     pub fn root(&mut self, term: Term, lower: fn(&mut Self, Term) -> Option<Id>) -> Option<Id> {
