@@ -45,6 +45,21 @@ fn column(terms: &[Term], argument: usize) -> Vec<Term> {
     terms.iter().map(|term| term.args()[argument]).collect()
 }
 
+/// The format of a float operation that can be done on lanes.
+pub fn lane_format(operation: Operation) -> Option<Format> {
+    use Operation::{Add, Compare, Div, Mul, MulAdd, Sqrt, Sub};
+    match operation {
+        Add(format)
+        | Sub(format)
+        | Mul(format)
+        | Div(format)
+        | MulAdd(format)
+        | Sqrt(format)
+        | Compare { format, .. } => Some(format),
+        _ => None,
+    }
+}
+
 /// The width of what a condition compares. Its parts are shared, so each is looked at once.
 fn compared_width(condition: Term, seen: &mut TermMap<()>) -> Option<u32> {
     match condition.op() {
@@ -252,17 +267,7 @@ impl Lowering<'_> {
 
     /// Compiled code declines the instruction if one of these raises a flag that is not yet set.
     fn float_lanes(&mut self, terms: &[Term], operation: Operation) -> Option<Id> {
-        use Operation::{Add, Compare, Div, Mul, MulAdd, Sqrt, Sub};
-        let (Add(format)
-        | Sub(format)
-        | Mul(format)
-        | Div(format)
-        | MulAdd(format)
-        | Sqrt(format)
-        | Compare { format, .. }) = operation
-        else {
-            return None;
-        };
+        let format = lane_format(operation)?;
         let is_nearest =
             |term: &Term| term.args()[0].as_u64() == Some(Rounding::NearestEven.bits().into());
         let is_native = matches!(format, Format::Single | Format::Double);

@@ -12,6 +12,7 @@ mod lower;
 mod operators;
 mod wide;
 
+pub use lanes::lane_format;
 pub use lower::Traits;
 pub use operators::{Binary, LaneOp, Unary};
 

@@ -6,7 +6,7 @@ use super::block::Emitter;
 use super::float::between_banks;
 use super::values::{Operand, temporary};
 use crate::jit::frame::cell;
-use crate::jit::template::{Binary, Id, LaneOp, Node};
+use crate::jit::template::{Binary, Id, LaneOp, Node, lane_format};
 use strata_float::flags::INEXACT;
 use strata_float::{Comparison, Format, Operation};
 
@@ -135,17 +135,8 @@ impl Emitter<'_> {
     fn float_lanes(&mut self, operation: Operation, [a, b, c]: [Id; 3]) {
         const COMPARE: u8 = 0xc2;
         const UNORDERED: u8 = 3;
-        use Operation::{Add, Compare, Div, Mul, MulAdd, Sqrt, Sub};
-        let (Add(format)
-        | Sub(format)
-        | Mul(format)
-        | Div(format)
-        | MulAdd(format)
-        | Sqrt(format)
-        | Compare { format, .. }) = operation
-        else {
-            unreachable!("{operation:?} is not done on lanes")
-        };
+        use Operation::{Add, Compare, Div, Mul, Sqrt, Sub};
+        let format = lane_format(operation).expect("only these are put on lanes");
         self.fetch_lanes(RESULT, a);
         self.fetch_lanes(SECOND, b);
         match operation {
