@@ -509,6 +509,9 @@ impl Execution for Timeline {
     fn may_hit(&self, ticks: std::ops::Range<Tick>, triggers: &Triggers) -> bool {
         let only_watches = Triggers { watches: triggers.watches.clone(), ..Triggers::default() };
         let is_process = self.machine.model().environment() == strata_isa::Environment::User;
+        if self.has_loaded_checkpoints || !is_process || *triggers != only_watches {
+            return true;
+        }
         let state_at = |tick| {
             let (id, found) = self.checkpoint_for(tick);
             self.checkpoints.at(id, found).filter(|_| found == tick).map(Snapshot::machine)
@@ -520,10 +523,7 @@ impl Execution for Timeline {
             !watch.kind.concerns(Use::Read)
                 && after.has_left_alone(before, watch.address, watch.length)
         };
-        self.has_loaded_checkpoints
-            || !is_process
-            || *triggers != only_watches
-            || !triggers.watches.iter().all(is_untouched)
+        !triggers.watches.iter().all(is_untouched)
     }
 
     fn rehearse(&mut self, trial: &mut dyn FnMut(&mut Hart, &mut dyn Host)) -> Result<(), Error> {
