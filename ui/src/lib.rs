@@ -7,6 +7,7 @@ pub mod commands;
 pub mod console;
 mod dap;
 pub mod frontend;
+mod heap;
 mod languages;
 pub mod options;
 pub mod serial;
@@ -23,6 +24,7 @@ use std::thread;
 const STACK_BYTES: usize = 64 << 20;
 
 pub fn main() -> ExitCode {
+    heap::keep_freed_memory();
     let runner = thread::Builder::new().name("strata".into());
     let running = runner.stack_size(STACK_BYTES).spawn(cli::run);
     // A handler that ran on this thread could be late, and the guest would see events out of order.

@@ -17,6 +17,8 @@ pub struct Beginning {
     /// As the platform saved itself.
     pub platform: PlatformState,
     pub arguments: Vec<Argument>,
+    /// See [`Subject::recorded_file`].
+    pub file: strata_program::Bytes,
 }
 
 /// A machine that is about to run its first instruction.
@@ -66,7 +68,8 @@ pub fn launch(
             }
             let platform =
                 launch.platform.save().expect("a platform that was just made can be saved");
-            (Beginning { machine, platform, arguments }, launch.platform, launch.call)
+            let file = subject.recorded_file();
+            (Beginning { machine, platform, arguments, file }, launch.platform, launch.call)
         }
     };
     let platform = if let Some(tap) = tap { tap.observe(platform) } else { platform };

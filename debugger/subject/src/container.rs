@@ -4,7 +4,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use strata_base::RECORDING_MAGIC as MAGIC;
@@ -207,22 +207,35 @@ impl<W: Write> SectionWriter<W> {
     }
 
     pub fn put(&mut self, tag: Tag, contents: &impl Serialize) -> io::Result<()> {
-        self.put_bytes(tag, &postcard::to_stdvec(contents).expect("sections are plain data"))
+        let length =
+            postcard::serialize_with_flavor(contents, postcard::ser_flavors::Size::default());
+        self.put_with(tag, length.expect("sections are plain data"), |out| {
+            postcard::to_io(contents, BufWriter::new(out)).map_err(io::Error::other)?.flush()
+        })
     }
 
     pub fn put_bytes(&mut self, tag: Tag, contents: &[u8]) -> io::Result<()> {
-        // A program that is being recorded waits for this, so much is packed more loosely than little.
-        let level = if contents.len() < 256 << 10 { 1 } else { -7 };
-        let packed =
-            if contents.is_empty() { Vec::new() } else { zstd::bulk::compress(contents, level)? };
-        let mut section = Vec::with_capacity(SECTION_HEADER + packed.len() + 4);
-        section.extend(tag);
-        section.extend(
-            [packed.len(), contents.len()]
-                .map(|length| (length as u64).to_le_bytes())
-                .as_flattened(),
-        );
-        section.extend(packed);
+        self.put_with(tag, contents.len(), |out| out.write_all(contents))
+    }
+
+    /// The contents are packed as they come: fresh memory for a copy would cost more than the packing.
+    fn put_with(
+        &mut self,
+        tag: Tag,
+        length: usize,
+        contents: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut section = vec![0; SECTION_HEADER];
+        if length > 0 {
+            // A program that is being recorded waits for this, so much is packed more loosely than little.
+            let level = if length < 64 << 10 { 1 } else { -7 };
+            let mut packer = zstd::Encoder::new(&mut section, level)?;
+            packer.set_pledged_src_size(Some(length as u64))?;
+            contents(&mut packer)?;
+            packer.finish()?;
+        }
+        let lengths = [section.len() - SECTION_HEADER, length].map(|it| (it as u64).to_le_bytes());
+        section[..SECTION_HEADER].copy_from_slice(&[&tag, lengths.as_flattened()].concat());
         self.checksum.update(&section);
         section.extend(self.checksum.clone().finalize().to_le_bytes());
         self.written += section.len() as u64;

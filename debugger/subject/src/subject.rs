@@ -78,6 +78,12 @@ impl Subject {
         }
     }
 
+    /// The program's file if a recording holds it as it is, and else no bytes.
+    pub fn recorded_file(&self) -> strata_program::Bytes {
+        let is_file = self.tril.is_none() && self.program.format == strata_program::Format::Elf;
+        if is_file { self.program.file().clone() } else { Default::default() }
+    }
+
     /// The arguments that the options give.
     pub fn arguments(&self) -> Result<Vec<Argument>, Error> {
         if let Some(arguments) = self.arguments_of_language()? {

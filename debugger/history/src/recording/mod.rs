@@ -16,6 +16,7 @@ pub use write::put_history;
 use strata_subject::Tag;
 
 const DIFFERENCES: Tag = *b"DIFF";
+const FILE_PAGES: Tag = *b"PAGE";
 const STATE: Tag = *b"STAT";
 const LOG: Tag = *b"LOG ";
 const BRANCH: Tag = *b"BRAN";
@@ -25,6 +26,7 @@ const BOOKMARKS: Tag = *b"MARK";
 pub fn is_history(tag: Tag) -> bool {
     [
         DIFFERENCES,
+        FILE_PAGES,
         STATE,
         LOG,
         BRANCH,

@@ -1,6 +1,6 @@
 //! Opening a recording.
 
-use super::{BOOKMARKS, BRANCH, DIFFERENCES, LOG, STATE, format1, states};
+use super::{BOOKMARKS, BRANCH, LOG, STATE, format1, states};
 use crate::{Beginning, Bookmark, Branch, BranchId, Change, Recorded, Tap, Timeline};
 use strata_concrete::Snapshot;
 use strata_isa::Model;
@@ -26,7 +26,7 @@ impl<'a> Recording<'a> {
         let first_state = || {
             let mut machine =
                 states::blank(model).map_err(|why| RecordingError::Malformed(STATE, why))?;
-            let state = states::next_state(&mut self.sections.iter(), model, &mut machine)?;
+            let state = states::next_state(&mut self.sections.iter(), self.subject, &mut machine)?;
             Ok((machine, state.ok_or(RecordingError::Missing(STATE))?.platform))
         };
         let found = if self.sections.version == 1 {
@@ -35,7 +35,7 @@ impl<'a> Recording<'a> {
             first_state()
         };
         let (machine, platform) = found.map_err(damaged(&self.subject.options))?;
-        Ok(Beginning { machine, platform, arguments })
+        Ok(Beginning { machine, platform, arguments, file: self.subject.recorded_file() })
     }
 
     /// Gives a timeline that stands at the recording's start its branches, bookmarks and checkpoints.
@@ -89,14 +89,14 @@ impl<'a> Recording<'a> {
 
 /// They only save time, so those after one that cannot be read are left out.
 fn checkpoints(sections: &Sections, subject: &Subject, tap: &Tap) -> Vec<Snapshot> {
-    let mut rest = sections.iter().filter(|section| [DIFFERENCES, STATE].contains(&section.tag));
+    let mut rest = sections.iter();
     let (Ok(mut machine), options) =
         (states::blank(&subject.model), tap.platform_options(Default::default()))
     else {
         return Vec::new();
     };
     let next = || {
-        let state = states::next_state(&mut rest, &subject.model, &mut machine).ok()??;
+        let state = states::next_state(&mut rest, subject, &mut machine).ok()??;
         let platform = tap.observe(strata_platform::resume(&state.platform, &options).ok()?);
         let place = (Tick(state.tick), state.log_position as usize);
         Some(Snapshot::from_parts(

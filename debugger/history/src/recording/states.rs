@@ -1,38 +1,57 @@
 //! Whole states in a recording: the first, and checkpoints. Each is stored as it differs from the one
 //! before.
 
-use super::{DIFFERENCES, STATE};
+use super::{DIFFERENCES, FILE_PAGES, STATE};
+use std::collections::HashMap;
 use std::io::{self, Write};
 use strata_concrete::{Snapshot, TrapRecord};
 use strata_isa::{Environment, Hart, Model, Value};
 use strata_machine::wire::{self, Effect};
 use strata_machine::{HartId, MachineState, Memory, PAGE_SIZE, Tick, Trap};
-use strata_subject::{RecordingError, Section, SectionWriter};
+use strata_subject::{RecordingError, Section, SectionWriter, Subject};
 
 /// About 16 MiB of pages.
 const EFFECTS_PER_SECTION: usize = 4096;
+const PAGE_BYTES: usize = PAGE_SIZE as usize;
+/// Few pages of a file begin with so many equal bytes.
+const TELLING_BYTES: usize = 64;
 
 /// What the first state is a change from.
 pub fn blank(model: &Model) -> Result<MachineState, String> {
     Ok(MachineState::new(model.reset(0).map_err(|error| error.to_string())?, Memory::new()))
 }
 
+/// A page that is the same as one of the program's `file` is stored as its place there.
 pub fn put_differences(
     out: &mut SectionWriter<impl Write>,
     model: &Model,
     state: &MachineState,
     earlier: &MachineState,
+    file: &[u8],
 ) -> io::Result<()> {
-    let (mut effects, mut written) = (Vec::new(), Ok(()));
+    let offsets = (0..).step_by(PAGE_BYTES);
+    let pages = file.chunks_exact(PAGE_BYTES).zip(offsets);
+    let by_start: HashMap<_, _> = pages.map(|it| (&it.0[..TELLING_BYTES], it)).collect();
+    let offset_of = |bytes: &[u8]| {
+        let &(page, offset) = by_start.get(bytes.get(..TELLING_BYTES)?)?;
+        page.strip_prefix(bytes)?.iter().all(|&byte| byte == 0).then_some(offset)
+    };
+    let (mut effects, mut from_file, mut written) = (Vec::new(), wire::FilePages::new(), Ok(()));
     state.changes_since(earlier, model, |effect| {
-        effects.push(effect);
+        match &effect {
+            Effect::Page { address, bytes } if let Some(offset) = offset_of(&bytes.0) => {
+                from_file.push((*address, offset))
+            }
+            _ => effects.push(effect),
+        }
         if effects.len() == EFFECTS_PER_SECTION {
             let effects = std::mem::take(&mut effects);
             written = std::mem::replace(&mut written, Ok(()))
                 .and_then(|()| out.put(DIFFERENCES, &effects));
         }
     });
-    written.and_then(|()| out.put(DIFFERENCES, &effects))
+    written.and_then(|()| out.put(DIFFERENCES, &effects))?;
+    if from_file.is_empty() { Ok(()) } else { out.put(FILE_PAGES, &from_file) }
 }
 
 /// The checkpoints that are worth their place: every so many of `all`, as far as the budget goes.
@@ -68,7 +87,7 @@ pub fn put_checkpoint(
     snapshot: &Snapshot,
     earlier: &MachineState,
 ) -> io::Result<()> {
-    put_differences(out, model, snapshot.machine(), earlier)?;
+    put_differences(out, model, snapshot.machine(), earlier, &[])?;
     let state = wire::State {
         tick: snapshot.tick().0,
         log_position: snapshot.journal_position() as u64,
@@ -89,9 +108,10 @@ pub fn trap_record([tick, pc, cause, value]: [u64; 4]) -> TrapRecord {
 /// Makes `machine` the next state in `sections`, and gives the rest of that state.
 pub fn next_state<'a>(
     sections: &mut impl Iterator<Item = &'a Section>,
-    model: &Model,
+    subject: &Subject,
     machine: &mut MachineState,
 ) -> Result<Option<wire::State>, RecordingError> {
+    let (model, file) = (&*subject.model, subject.recorded_file());
     for section in sections {
         if section.tag == DIFFERENCES {
             let effects: Vec<Effect> = section.decode()?;
@@ -99,6 +119,13 @@ pub fn next_state<'a>(
                 .iter()
                 .try_for_each(|effect| machine.apply(model, effect))
                 .map_err(|why| section.malformed(why))?;
+        } else if section.tag == FILE_PAGES {
+            for (address, offset) in section.decode::<wire::FilePages>()? {
+                let page = file.slice(offset, PAGE_SIZE);
+                let page = page.ok_or_else(|| section.malformed("the program has no such page"))?;
+                let effect = Effect::Page { address, bytes: wire::Bytes(page.to_vec()) };
+                machine.apply(model, &effect).map_err(|why| section.malformed(why))?;
+            }
         } else if section.tag == STATE {
             let state: wire::State = section.decode()?;
             for (id, words) in &state.model_registers {

@@ -45,6 +45,7 @@ pub(super) fn put_beginning(
         model,
         &beginning.machine,
         &states::blank(model).map_err(io::Error::other)?,
+        &beginning.file,
     )?;
     let (platform, model_registers) = (beginning.platform.clone(), Vec::new());
     out.put(

@@ -321,6 +321,10 @@ pub enum Change {
 /// The section `MARK`: each bookmark's name, branch and tick.
 pub type Bookmarks = Vec<(String, u32, u64)>;
 
+/// The section `PAGE`: the address of each page that is the same as one of the program's file, and
+/// its offset there.
+pub type FilePages = Vec<(u64, u64)>;
+
 /// The section `TEXT`: each source file's path and lines.
 pub type Sources = Vec<(String, Vec<String>)>;
 
