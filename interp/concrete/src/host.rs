@@ -1,9 +1,8 @@
 //! Memory and devices as the evaluator sees them in one tick, and the means to undo that tick.
 
-use crate::outside::Outside;
 use strata_isa::{AccessKind, Host, HostStop, Request};
 use strata_machine::wire::request::ENTROPY;
-use strata_machine::{Bus, Halt, MemoryError, Platform, StaleAccess, Trap, Update, Use};
+use strata_machine::{Bus, Halt, MemoryError, PAGE_SIZE, Platform, StaleAccess, Trap, Update, Use};
 use strata_term::Term;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +17,27 @@ pub struct MemoryAccess {
     /// What a write replaced. For a read or a device, the same as `value`.
     pub previous: u64,
     pub device: bool,
+}
+
+/// What a tick has learnt of the host's memory.
+#[derive(Default)]
+pub struct Outside {
+    /// The access that stopped the evaluator, with what it would have stored if it is atomic.
+    pub stale: Option<(StaleAccess, Option<u64>)>,
+    /// The pages that have just come in. The tick's loads take effect at that moment.
+    pub fresh: Vec<u64>,
+    /// Whether the host has had the instruction's atomic store already.
+    pub is_updated: bool,
+}
+
+pub fn pages(address: u64, size: u32) -> [u64; 2] {
+    [address, address.saturating_add(u64::from(size) - 1)].map(|address| address / PAGE_SIZE)
+}
+
+impl Outside {
+    pub fn is_fresh(&self, address: u64, size: u32) -> bool {
+        pages(address, size).iter().all(|page| self.fresh.contains(page))
+    }
 }
 
 /// What a tick has done outside the hart.

@@ -9,10 +9,12 @@ mod machine;
 mod outside;
 mod probe;
 mod state;
+mod statistics;
 #[cfg(test)]
 mod tests;
 mod tripwires;
 
 pub use host::MemoryAccess;
-pub use machine::{ConcreteMachine, Engine, Snapshot, Statistics};
+pub use machine::{ConcreteMachine, Engine, Snapshot};
 pub use state::{StepRecord, TrapRecord};
+pub use statistics::Statistics;

@@ -3,9 +3,9 @@
 use crate::jit::{Jit, Pause};
 use crate::probe;
 use crate::state::{State, StepRecord, TrapRecord};
+use crate::statistics::Statistics;
 use crate::tripwires::Tripwires;
 use std::sync::Arc;
-use std::time::Duration;
 use strata_base::Control;
 use strata_isa::{Hart, Host, Model, Slot};
 use strata_machine::{
@@ -19,39 +19,6 @@ pub enum Engine {
     Sail,
     #[default]
     Jit,
-}
-
-/// The work that a machine has done, replays included.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Statistics {
-    /// Ticks in the evaluator, in the interpreter of templates, and in compiled code.
-    pub evaluated: u64,
-    pub interpreted: u64,
-    pub compiled: u64,
-    pub traces: u64,
-    pub trace_time: Duration,
-    pub blocks: u64,
-    pub code_bytes: u64,
-    pub compile_time: Duration,
-    pub tlb_fills: u64,
-    /// Pages that were written while a snapshot shared them.
-    pub pages_copied: u64,
-}
-
-impl Statistics {
-    /// Each figure with its name, for a person to read.
-    pub fn rows(&self) -> Vec<(String, String)> {
-        let rows = [
-            ("ticks evaluated", self.evaluated.to_string()),
-            ("ticks interpreted", self.interpreted.to_string()),
-            ("ticks compiled", self.compiled.to_string()),
-            ("traces", format!("{} in {:.1?}", self.traces, self.trace_time)),
-            ("blocks", format!("{} in {:.1?}", self.blocks, self.compile_time)),
-            ("host code", format!("{} bytes", self.code_bytes)),
-            ("TLB fills", self.tlb_fills.to_string()),
-        ];
-        rows.into_iter().map(|(name, figure)| (name.to_owned(), figure)).collect()
-    }
 }
 
 /// A machine at one tick. It costs nothing to take, and one copy of each page that is then written.

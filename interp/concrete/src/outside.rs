@@ -3,34 +3,13 @@
 //! An access that finds such memory changed stops the evaluator. The platform brings the changes in
 //! and logs them, and the instruction starts again. A replay applies them before the tick.
 
-use crate::host::Effects;
+use crate::host::{Effects, pages};
 use crate::state::State;
 use strata_base::Control;
 use strata_isa::{AccessKind, Hart};
 use strata_machine::wire::request;
-use strata_machine::{Bus, Guest, Halt, HostAccess, PAGE_SIZE, StaleAccess, Update};
+use strata_machine::{Bus, Guest, Halt, HostAccess, StaleAccess, Update};
 use strata_term::{Op, Term};
-
-/// What a tick has learnt of the host's memory.
-#[derive(Default)]
-pub struct Outside {
-    /// The access that stopped the evaluator, with what it would have stored if it is atomic.
-    pub stale: Option<(StaleAccess, Option<u64>)>,
-    /// The pages that have just come in. The tick's loads take effect at that moment.
-    fresh: Vec<u64>,
-    /// Whether the host has had the instruction's atomic store already.
-    pub is_updated: bool,
-}
-
-fn pages(address: u64, size: u32) -> [u64; 2] {
-    [address, address.saturating_add(u64::from(size) - 1)].map(|address| address / PAGE_SIZE)
-}
-
-impl Outside {
-    pub fn is_fresh(&self, address: u64, size: u32) -> bool {
-        pages(address, size).iter().all(|page| self.fresh.contains(page))
-    }
-}
 
 impl State {
     /// Links memory to the host's if the next tick happens for the first time, and else unlinks it.

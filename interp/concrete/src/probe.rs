@@ -1,8 +1,9 @@
 //! Asks the model where a virtual page is, without disturbing the guest.
 
 use crate::state::State;
+use std::ops::Range;
 use strata_isa::Environment;
-use strata_machine::{PAGE_SIZE, Translator};
+use strata_machine::{MachineError, PAGE_SIZE, Translator};
 
 /// Where a debugger finds a virtual address.
 pub fn physical(state: &State, address: u64) -> Option<u64> {
@@ -24,4 +25,26 @@ pub fn stretches(state: &State, mut address: u64, mut length: u64) -> Vec<(u64, 
         (address, length) = (address.wrapping_add(in_page), length - in_page);
     }
     stretches
+}
+
+impl State {
+    /// The physical address of each part of a buffer that is at a virtual one.
+    pub fn parts(
+        &self,
+        address: u64,
+        length: usize,
+    ) -> Result<Vec<(u64, Range<usize>)>, MachineError> {
+        let stretches = stretches(self, address, length as u64).into_iter();
+        let part = |(start, physical, length): (u64, Option<u64>, u64)| {
+            let offset = start.wrapping_sub(address) as usize;
+            let physical = physical.ok_or(MachineError::Untranslated { address: start })?;
+            Ok((physical, offset..offset + length as usize))
+        };
+        stretches.map(part).collect()
+    }
+
+    pub fn read_bytes(&self, address: u64, bytes: &mut [u8]) -> Result<(), MachineError> {
+        let mut parts = self.parts(address, bytes.len())?.into_iter();
+        Ok(parts.try_for_each(|(at, part)| self.machine.memory.peek(at, &mut bytes[part]))?)
+    }
 }

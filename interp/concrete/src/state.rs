@@ -1,15 +1,11 @@
 //! All that a run depends on, and one tick of it in the evaluator, which is the reference.
 
 use crate::host::{ConcreteHost, Effects, MemoryAccess};
-use crate::probe;
-use std::ops::Range;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_isa::abi::cause::USER_CALL;
 use strata_isa::{Hart, Host, Model};
-use strata_machine::{
-    Bus, Guest, Halt, Journal, MachineError, MachineState, Platform, Segment, Tick, Trap, Use,
-};
+use strata_machine::{Bus, Guest, Halt, Journal, MachineState, Platform, Segment, Tick, Trap, Use};
 
 /// What one tick did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,26 +37,6 @@ pub struct State {
 impl State {
     pub fn pc(&self) -> u64 {
         self.machine.hart.get(self.model.pc())
-    }
-
-    /// The physical address of each part of a buffer that is at a virtual one.
-    pub fn parts(
-        &self,
-        address: u64,
-        length: usize,
-    ) -> Result<Vec<(u64, Range<usize>)>, MachineError> {
-        let stretches = probe::stretches(self, address, length as u64).into_iter();
-        let part = |(start, physical, length): (u64, Option<u64>, u64)| {
-            let offset = start.wrapping_sub(address) as usize;
-            let physical = physical.ok_or(MachineError::Untranslated { address: start })?;
-            Ok((physical, offset..offset + length as usize))
-        };
-        stretches.map(part).collect()
-    }
-
-    pub fn read_bytes(&self, address: u64, bytes: &mut [u8]) -> Result<(), MachineError> {
-        let mut parts = self.parts(address, bytes.len())?.into_iter();
-        Ok(parts.try_for_each(|(at, part)| self.machine.memory.peek(at, &mut bytes[part]))?)
     }
 
     /// A tick that halts leaves no trace but its entries in the journal, which then lie ahead.

@@ -2,6 +2,7 @@
 //!
 //! Internal to strata: use the `strata` crate instead.
 
+mod cache;
 mod control;
 mod cursor;
 mod diagnostic;
@@ -10,6 +11,7 @@ mod source;
 mod text;
 mod verdict;
 
+pub use cache::{CacheFile, stable_hash};
 pub use control::{Control, Interruption, Progress};
 pub use cursor::{Blame, Cursor, Parse, Token};
 pub use diagnostic::Diagnostic;

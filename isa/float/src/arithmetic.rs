@@ -7,7 +7,9 @@ use crate::format::Real;
 use crate::round::round;
 use crate::{Flagged, Format, Rounding, flags};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Comparison {
     Equal,
     Less,

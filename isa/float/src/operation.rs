@@ -2,7 +2,9 @@
 
 use crate::{Comparison, Format, Integer, Rounding, arithmetic, convert};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Operation {
     Add(Format),
     Sub(Format),

@@ -1,10 +1,12 @@
 //! Functions that a model declares without a body: the host's, and soft floats.
 
 use crate::error::Fault;
-use crate::trace::PHYSICAL;
 use crate::{AccessKind, Host, Request, Value, primitive};
 use strata_sail::ir::{Primitive, Tag};
 use strata_term::{FloatOperation, Term};
+
+/// Names the function from a virtual address to its physical one, which is known only in a run.
+pub(crate) const PHYSICAL: &str = "trace.physical";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Extern {

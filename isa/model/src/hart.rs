@@ -1,6 +1,5 @@
 //! The registers of one hart.
 
-use crate::trace::Edits;
 use crate::value::{Value, low_mask};
 use std::sync::Arc;
 use strata_sail::ir::{GlobalId, Primitive};
@@ -77,6 +76,21 @@ pub(crate) struct Layout {
     pub scalars: usize,
     /// The register whose elements are the vector slots, in a model that has one.
     pub vector_file: Option<GlobalId>,
+}
+
+/// Which slots of a hart have been set since its cells were last made equal to it.
+#[derive(Debug, Default)]
+pub(crate) struct Edits {
+    /// Names that moment. It is 0 if anything else may have changed.
+    pub stamp: u64,
+    pub slots: u128,
+}
+
+/// No cells were ever made equal to a copy.
+impl Clone for Edits {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 /// Harts are equal when all but their scratch registers are.

@@ -10,7 +10,7 @@ use crate::{
 };
 use std::path::Path;
 use std::sync::Arc;
-use strata_base::{Diagnostic, Source};
+use strata_base::{Diagnostic, Source, stable_hash};
 use strata_sail::ir::{FunctionId, GlobalId, Program};
 use strata_sail::{Location, Sources, load_cached};
 
@@ -21,7 +21,9 @@ const PROBLEMS_OF_ANOTHER_VERSION: usize = 3;
 impl Model {
     pub fn load(request: &ModelRequest) -> Result<Arc<Model>, ModelError> {
         let (folder, binding_folder) = locate(request.spec.as_deref())?;
-        let mut binding = Binding::read(binding_folder.join(BINDING_FILE).read()?)?;
+        let binding_text = binding_folder.join(BINDING_FILE).read()?;
+        let binding_hash = stable_hash(binding_text.text());
+        let mut binding = Binding::read(binding_text)?;
         let (name, expected) = (binding.name.clone(), binding.version.clone());
         binding.version = stated_version(&binding, &folder).unwrap_or(binding.version);
         let version = binding.version.clone();
@@ -32,7 +34,7 @@ impl Model {
         let is_ours = |problem: &Diagnostic| {
             problem.location().is_some_and(|(file, _)| our_files.iter().any(|own| own == file))
         };
-        match Model::load_bound(binding, &folder, &binding_folder, request) {
+        match Model::load_bound((binding, binding_hash), &folder, &binding_folder, request) {
             Err(ModelError::Problems(problems)) if version != expected => {
                 let refusal = format!(
                     "{folder} is {name} {version}, which does not fit strata's binding for {name} {expected}"
@@ -56,7 +58,7 @@ impl Model {
     }
 
     fn load_bound(
-        binding: Binding,
+        (binding, binding_hash): (Binding, u64),
         folder: &Location,
         binding_folder: &Location,
         request: &ModelRequest,
@@ -73,6 +75,7 @@ impl Model {
         let program = load_cached(&sources, &config).map_err(ModelError::Problems)?;
 
         let mut model = Model::assemble_parts(binding, program, request.environment, &config);
+        model.setting = stable_hash((binding_hash, config.to_string()));
         model.link().map_err(ModelError::Problems)?;
         model.initialise()?;
         lay_out(&mut model)?;
@@ -103,6 +106,7 @@ impl Model {
         Model {
             environment,
             fingerprint: checksum.finalize(),
+            setting: 0,
             extensions: crate::configure::supported_extensions(config),
             file_roles: program.sources.iter().map(|source| role(&binding, source)).collect(),
             constants: program.constants.iter().map(Value::from_constant).collect(),

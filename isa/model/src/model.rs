@@ -16,6 +16,8 @@ pub struct Model {
     pub(crate) program: Program,
     pub(crate) environment: Environment,
     pub(crate) fingerprint: u32,
+    /// A hash of the texts of the binding and the configuration.
+    pub(crate) setting: u64,
     pub(crate) extensions: Vec<String>,
     pub(crate) file_roles: Vec<FileRole>,
     pub(crate) constants: Vec<Value>,
@@ -92,6 +94,12 @@ impl Model {
     /// A checksum of the model's text and configuration.
     pub fn fingerprint(&self) -> u32 {
         self.fingerprint
+    }
+
+    /// Stands for all that a trace depends on. Unlike the fingerprint, it is not for keeping.
+    pub fn identity(&self) -> u64 {
+        let texts: Vec<_> = self.sources().iter().map(|source| source.text()).collect();
+        strata_base::stable_hash((texts, self.setting, self.environment == Environment::User))
     }
 
     /// Those that its configuration switches on, in lower case and in order.

@@ -1,6 +1,6 @@
 //! What one instruction does, as terms.
 
-use crate::{AccessKind, Model, SailError, Slot, Value};
+use crate::{AccessKind, SailError, Slot, Value};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use strata_sail::ir::GlobalId;
@@ -82,12 +82,6 @@ pub(crate) type Outcome = Result<Arc<Summary>, NoSummary>;
 pub(crate) type SummaryCache = FxHashMap<u32, Vec<(Context, Outcome)>>;
 
 impl Summary {
-    /// Whether it reads or writes a vector register.
-    pub fn uses_vectors(&self, model: &Model) -> bool {
-        let highest = self.reads.last().max(self.written.last());
-        highest.is_some_and(|&slot| model.slot_info(slot).kind.is_vector())
-    }
-
     /// Every term in the summary.
     pub fn terms(&self) -> impl Iterator<Item = Term> {
         let accesses = self

@@ -1,6 +1,6 @@
 //! RISC-V's vector registers as a debugger sees them: lanes, at the width that `vtype` gives.
 
-use crate::{Ending, Hart, Model, Slot, SlotInfo, SlotKind};
+use crate::{Ending, Hart, Model, Slot, SlotInfo, SlotKind, Summary};
 use strata_sail::ir::GlobalId;
 use strata_term::Term;
 
@@ -148,5 +148,13 @@ impl Model {
     /// Whether the model says which bits are agnostic, as a proof about vector code needs.
     pub fn marks_agnostic(&self) -> bool {
         self.binding.vectors.as_ref().is_some_and(|vectors| vectors.marks_agnostic)
+    }
+}
+
+impl Summary {
+    /// Whether it reads or writes a vector register.
+    pub fn uses_vectors(&self, model: &Model) -> bool {
+        let highest = self.reads.last().max(self.written.last());
+        highest.is_some_and(|&slot| model.slot_info(slot).kind.is_vector())
     }
 }

@@ -1,21 +1,13 @@
 //! Elaborated models on disk, since elaborating one takes longer than many programs run.
 //!
 //! A file is named for the front end, the configuration and where the model is, and is used only if
-//! every text that went into it is still the same. It is replaced whole or not at all, and has a
-//! checksum. Whatever is wrong with one, the model is elaborated again.
+//! every text that went into it is still the same. Otherwise the model is elaborated again.
 
 use crate::ir::{Packed, Program};
 use crate::{Location, Sources};
 use serde::{Deserialize, Serialize};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, fs};
-use strata_base::Source;
-
-/// The oldest files go when there are more.
-const MOST_FILES: usize = 64;
+use strata_base::{CacheFile, Source, stable_hash as hash};
 
 /// A file that was read.
 #[derive(Serialize, Deserialize)]
@@ -32,30 +24,19 @@ impl Input {
     }
 }
 
-fn hash(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
-}
+/// The inputs, the program, the length of each body, and the bodies.
+pub(crate) struct CachedModel(CacheFile);
 
-/// The checksum of the rest, the inputs, the program, the length of each body, and the bodies.
-pub(crate) struct CacheFile(PathBuf);
-
-impl CacheFile {
-    /// `None` for a user with no home.
+impl CachedModel {
     pub fn of(sources: &Sources, config: &serde_json::Value) -> Option<Self> {
-        let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-        let folder = named.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("strata/models");
-        let key = hash((env!("FRONT_END"), sources, sources.entry.identity(), config.to_string()));
-        Some(Self(folder.join(format!("{key:016x}"))))
+        let key = (env!("FRONT_END"), sources, sources.entry.identity(), config.to_string());
+        CacheFile::of("models", key).map(Self)
     }
 
     pub fn read(&self) -> Option<Program> {
-        let bytes = Arc::new(fs::read(&self.0).ok()?);
-        let (checksum, rest) = bytes.split_first_chunk()?;
-        (u32::from_le_bytes(*checksum) == crc32fast::hash(rest)).then_some(())?;
+        let bytes = Arc::new(self.0.read()?);
         let ((inputs, mut program, lengths), bodies): ((Vec<Input>, Program, Vec<usize>), _) =
-            postcard::take_from_bytes(rest).ok()?;
+            postcard::take_from_bytes(&bytes).ok()?;
         for input in inputs {
             let text = input.location.read().ok().filter(|it| hash(it.text()) == input.hash)?;
             if input.is_source {
@@ -79,22 +60,6 @@ impl CacheFile {
             bodies = postcard::to_extend(&**clause, bodies).ok()?;
             lengths.push(bodies.len() - start);
         }
-        let contents = [postcard::to_stdvec(&(inputs, program, lengths)).ok()?, bodies].concat();
-        let folder = self.0.parent()?;
-        fs::create_dir_all(folder).ok()?;
-        make_room(folder);
-        let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-        file.write_all(&[&crc32fast::hash(&contents).to_le_bytes()[..], &contents].concat())
-            .ok()?;
-        file.persist(&self.0).ok().map(drop)
+        self.0.write(&[postcard::to_stdvec(&(inputs, program, lengths)).ok()?, bodies].concat())
     }
-}
-
-fn make_room(folder: &Path) {
-    let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    let dated =
-        files.filter_map(|file| Some((file.metadata().ok()?.modified().ok()?, file.path())));
-    let mut dated: Vec<_> = dated.collect();
-    dated.sort();
-    dated.iter().rev().skip(MOST_FILES - 1).for_each(|(_, path)| _ = fs::remove_file(path));
 }

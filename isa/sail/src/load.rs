@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use serde_json::Value;
 use strata_base::{Diagnostic, Source};
 
-use crate::cache::{CacheFile, Input};
+use crate::cache::{CachedModel, Input};
 use crate::elaborate::Environment;
 use crate::ir::Program;
 use crate::limits::{MAX_ERRORS, MAX_NESTING, STACK_BYTES};
@@ -30,7 +30,7 @@ pub fn load(sources: &Sources, config: &Value) -> Result<Program, Vec<Diagnostic
 
 /// The same, through the user's cache.
 pub fn load_cached(sources: &Sources, config: &Value) -> Result<Program, Vec<Diagnostic>> {
-    let Some(cache) = CacheFile::of(sources, config) else { return load(sources, config) };
+    let Some(cache) = CachedModel::of(sources, config) else { return load(sources, config) };
     if let Some(program) = cache.read() {
         return Ok(program);
     }

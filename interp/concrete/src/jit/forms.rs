@@ -1,6 +1,7 @@
 //! Finds the template for an instruction word, and has the model traced when there is none yet.
 
 use super::premises::{PremiseId, Premises};
+use super::shelf::Shelf;
 use super::template::{Template, Traits};
 use rustc_hash::FxHashMap;
 use std::time::{Duration, Instant};
@@ -10,6 +11,8 @@ use strata_term::{Op, Term, post_order};
 
 /// A word with more forms reads a register that keeps changing. It is left to the evaluator.
 const MOST_PER_WORD: usize = 300;
+/// So many forms of one word, or ten times as many of one opcode, are kept for later runs.
+const MOST_SHELVED: usize = 12;
 const RECENT: usize = 1 << 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,6 +41,27 @@ pub enum Kind {
     System,
 }
 
+/// A form as it is before it has a place among the others.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Lowered {
+    mask: u32,
+    value: u32,
+    assumptions: Vec<Assumption>,
+    template: Option<Template>,
+    with_lanes: Option<Template>,
+    /// `None` if it cannot be compiled.
+    counting: Option<Counting>,
+    notices: Notices,
+}
+
+/// What an ordinary instruction does beside its template.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Counting {
+    /// Each counter's cell, and its step.
+    pace: Vec<(u16, u64)>,
+    writes_mode: bool,
+}
+
 pub struct Forms {
     all: Vec<Form>,
     /// By the bits that every encoding fixes, the commonest first.
@@ -50,6 +74,9 @@ pub struct Forms {
     pub premises: Premises,
     /// The bits of each cell that have been seen to decide whether an interrupt is due.
     pub interrupt_bits: Vec<Assumption>,
+    pub shelf: Shelf,
+    /// How many were traced in this run, and how long that took.
+    pub traced: u64,
     pub time: Duration,
 }
 
@@ -82,11 +109,23 @@ impl Form {
 }
 
 impl Forms {
-    pub fn new(map: &CellMap) -> Self {
-        let (all, general, exact, premises, interrupt_bits, time) = Default::default();
+    pub fn new(map: &mut CellMap) -> Self {
+        let (all, general, exact, premises, interrupt_bits, traced, time) = Default::default();
         let opcode_bits = std::array::from_fn(|length| map.opcode_bits(length as u8));
         let recent = Box::new([(0, None); RECENT]);
-        Self { all, general, exact, opcode_bits, recent, premises, interrupt_bits, time }
+        let shelf = Shelf::open(map);
+        Self {
+            all,
+            general,
+            exact,
+            opcode_bits,
+            recent,
+            premises,
+            interrupt_bits,
+            shelf,
+            traced,
+            time,
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -110,14 +149,9 @@ impl Forms {
             return Some(id);
         }
         let opcode = word & self.opcode_bits[usize::from(length)];
-        let id = self.find(opcode, word, cells, values).or_else(|| {
-            (self.exact.get(&word).map_or(0, Vec::len) < MOST_PER_WORD).then_some(())?;
-            let started = Instant::now();
-            let trace = map.trace_instruction(cells, word, length);
-            let id = self.add(trace, (opcode, word), map, traits);
-            self.time += started.elapsed();
-            self[id].serves(word, cells, values).then_some(id)
-        })?;
+        let id = self
+            .find(opcode, word, cells, values)
+            .or_else(|| self.make((map, traits), (opcode, word, length), cells, values))?;
         self.recent[place] = (word, Some(id));
         Some(id)
     }
@@ -139,89 +173,119 @@ impl Forms {
         among(self.general.get_mut(&opcode)).or_else(|| among(self.exact.get_mut(&word)))
     }
 
-    fn add(
+    #[cold]
+    fn make(
         &mut self,
-        trace: Trace,
-        (opcode, word): (u32, u32),
-        map: &CellMap,
-        traits: &Traits,
-    ) -> FormId {
+        (map, traits): (&mut CellMap, &Traits),
+        (opcode, word, length): (u32, u32, u8),
+        cells: &[u64],
+        values: &mut [u64],
+    ) -> Option<FormId> {
+        for form in self.shelf.take::<Lowered>(opcode) {
+            if form.counting.is_none() || !self.is_fleeting(&form.assumptions, map) {
+                self.add(opcode, form, map);
+            }
+        }
+        if let Some(id) = self.find(opcode, word, cells, values) {
+            return Some(id);
+        }
+        let of_word = self.exact.get(&word).map_or(0, Vec::len);
+        (of_word < MOST_PER_WORD).then_some(())?;
+        let started = Instant::now();
+        let trace = map.trace_instruction(cells, word, length);
+        let mut form = self.lower(trace, word, map, traits);
+        let of_opcode = self.general.get(&opcode).map_or(0, Vec::len);
+        if of_opcode >= 4 * MOST_PER_WORD {
+            (form.mask, form.value) = (u32::MAX, word);
+        }
+        let is_rare = match form.mask {
+            u32::MAX => of_word >= MOST_SHELVED || form.with_lanes.is_some(),
+            _ => of_opcode >= 10 * MOST_SHELVED,
+        };
+        if !is_rare {
+            self.shelf.put(opcode, &form);
+        }
+        let id = self.add(opcode, form, map);
+        (self.traced, self.time) = (self.traced + 1, self.time + started.elapsed());
+        self[id].serves(word, cells, values).then_some(id)
+    }
+
+    fn lower(&self, trace: Trace, word: u32, map: &CellMap, traits: &Traits) -> Lowered {
         let Trace { mask, value, assumptions, effects } = trace;
-        let (modes, others): (Vec<_>, Vec<_>) =
-            assumptions.into_iter().partition(|it| map.role(it.cell) == Role::Mode);
-        let ordinary = effects.as_ref().and_then(|effects| self.ordinary(effects, &others, map));
-        let (kind, effects) =
-            ordinary.map_or((Kind::System, effects), |(kind, it)| (kind, Some(it)));
+        let ordinary = effects.as_ref().filter(|_| !self.is_fleeting(&assumptions, map));
+        let (counting, effects) = match ordinary.and_then(|effects| as_ordinary(effects, map)) {
+            Some((counting, rest)) => (Some(counting), Some(rest)),
+            None => (None, effects),
+        };
         let template = effects.as_ref().and_then(|effects| Template::new(effects, traits));
         let notices = effects.as_ref().map(|it| it.notices).unwrap_or_default();
         let is_vector = |cell: u16| traits.vector_cells.contains(&cell);
         let uses_vectors = |effects: &Effects| {
-            effects
-                .writes
-                .iter()
-                .any(|write| write.0.as_u64().is_some_and(|it| is_vector(it as u16)))
+            let mut written = effects.writes.iter().filter_map(|write| write.0.as_u64());
+            written.any(|cell| is_vector(cell as u16))
                 || effects.bits_read().iter().any(|read| is_vector(read.0))
         };
         let packable =
-            effects.filter(|it| mask == u32::MAX && kind != Kind::System && uses_vectors(it));
+            effects.filter(|it| mask == u32::MAX && counting.is_some() && uses_vectors(it));
         let with_lanes = packable.and_then(|effects| Template::with_lanes(&effects, traits));
         let (mask, value) = if template.is_some() { (mask, value) } else { (u32::MAX, word) };
+        let counting = counting.filter(|_| template.is_some());
+        Lowered { mask, value, assumptions, template, with_lanes, counting, notices }
+    }
+
+    fn add(&mut self, opcode: u32, form: Lowered, map: &CellMap) -> FormId {
+        let Lowered { mask, value, assumptions, template, with_lanes, counting, notices } = form;
+        let (modes, others): (Vec<_>, Vec<_>) =
+            assumptions.into_iter().partition(|it| map.role(it.cell) == Role::Mode);
+        let kind = counting.map_or(Kind::System, |Counting { pace, writes_mode }| Kind::Ordinary {
+            premise: self.premises.of(others.clone(), pace),
+            writes_mode,
+        });
         let id = FormId(self.all.len() as u32);
-        let siblings = self.general.entry(opcode).or_default();
-        if mask == u32::MAX || siblings.len() >= 4 * MOST_PER_WORD {
-            self.exact.entry(word).or_default().push(id);
-        } else {
-            siblings.push(id);
+        match mask {
+            u32::MAX => self.exact.entry(value).or_default().push(id),
+            _ => self.general.entry(opcode).or_default().push(id),
         }
-        let kind = if template.is_some() { kind } else { Kind::System };
         self.all.push(Form { mask, value, modes, others, template, with_lanes, kind, notices });
         id
     }
 
-    /// The kind of a form that can be compiled, and its effects on all but the counters.
-    fn ordinary(
-        &mut self,
-        effects: &Effects,
-        assumptions: &[Assumption],
-        map: &CellMap,
-    ) -> Option<(Kind, Effects)> {
-        let model = map.model();
-        let is_counter = |cell: u16| {
-            map.role(cell) == Role::Slot && model.slot_info(Slot(cell)).kind == SlotKind::Counter
-        };
-        let (mut pace, mut writes, mut writes_mode) = (Vec::new(), Vec::new(), false);
-        for &(number, new) in &effects.writes {
-            match number.as_u64().map(|cell| (cell as u16, map.role(cell as u16))) {
-                Some((cell, _)) if is_counter(cell) => {
-                    let (base, step) = new.base_and_offset();
-                    (base == Some(Term::register(cell, 64))).then_some(())?;
-                    pace.push((cell, step as u64));
-                    continue;
-                }
-                Some((_, Role::Steady | Role::Changing)) => return None,
-                Some((_, Role::Mode)) => writes_mode = true,
-                _ => {}
-            }
-            writes.push((number, new));
-        }
-        let effects = Effects { writes, ..effects.clone() };
-        let reads_counter =
-            |part: &Term| matches!(part.op(), Op::Register(cell) if is_counter(cell));
-        // Code that rested on such bits would be found out of date at every turn.
-        let is_fleeting = |assumed: &Assumption| {
+    /// Code that rested on such bits would be found out of date at every turn.
+    fn is_fleeting(&self, assumptions: &[Assumption], map: &CellMap) -> bool {
+        assumptions.iter().any(|assumed| {
             let overlaps =
                 |bits: &Assumption| bits.cell == assumed.cell && bits.mask & assumed.mask != 0;
             map.role(assumed.cell) == Role::Changing && self.interrupt_bits.iter().any(overlaps)
-        };
-        if effects.trap.is_some()
-            || effects.notices != Notices::default()
-            || assumptions.iter().any(is_fleeting)
-            || post_order(effects.terms()).iter().any(reads_counter)
-        {
-            return None;
-        }
-        pace.sort_unstable();
-        let premise = self.premises.of(assumptions.to_vec(), pace);
-        Some((Kind::Ordinary { premise, writes_mode }, effects))
+        })
     }
+}
+
+/// If the effects can be compiled: what they do to the counters, and the rest of them.
+fn as_ordinary(effects: &Effects, map: &CellMap) -> Option<(Counting, Effects)> {
+    let model = map.model();
+    let is_counter = |cell: u16| {
+        map.role(cell) == Role::Slot && model.slot_info(Slot(cell)).kind == SlotKind::Counter
+    };
+    let (mut pace, mut writes, mut writes_mode) = (Vec::new(), Vec::new(), false);
+    for &(number, new) in &effects.writes {
+        match number.as_u64().map(|cell| (cell as u16, map.role(cell as u16))) {
+            Some((cell, _)) if is_counter(cell) => {
+                let (base, step) = new.base_and_offset();
+                (base == Some(Term::register(cell, 64))).then_some(())?;
+                pace.push((cell, step as u64));
+                continue;
+            }
+            Some((_, Role::Steady | Role::Changing)) => return None,
+            Some((_, Role::Mode)) => writes_mode = true,
+            _ => {}
+        }
+        writes.push((number, new));
+    }
+    let effects = Effects { writes, ..effects.clone() };
+    let reads_counter = |part: &Term| matches!(part.op(), Op::Register(cell) if is_counter(cell));
+    pace.sort_unstable();
+    let is_ordinary = effects.trap.is_none()
+        && effects.notices == Notices::default()
+        && !post_order(effects.terms()).iter().any(reads_counter);
+    is_ordinary.then_some((Counting { pace, writes_mode }, effects))
 }

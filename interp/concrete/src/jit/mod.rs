@@ -16,14 +16,15 @@ mod interrupts;
 mod memory;
 mod premises;
 mod quick_calls;
+mod shelf;
 mod template;
 #[cfg(test)]
 mod tests;
 mod ticks;
 mod x64;
 
-use crate::machine::Statistics;
 use crate::state::State;
+use crate::statistics::Statistics;
 use crate::tripwires::Tripwires;
 use blocks::Draft;
 use code::{Code, Exit, LinkId, Reason};
@@ -115,7 +116,7 @@ pub struct Jit {
 
 impl Jit {
     pub fn new(model: &Arc<Model>) -> Box<Self> {
-        let (map, allows_misaligned) =
+        let (mut map, allows_misaligned) =
             (CellMap::new(model), model.call("strata_allows_misaligned", &[]));
         let traits = Traits {
             pc: model.pc().0,
@@ -125,7 +126,7 @@ impl Jit {
             allows_misaligned: matches!(allows_misaligned, Ok(Value::Bool(true))),
         };
         Box::new(Self {
-            forms: Forms::new(&map),
+            forms: Forms::new(&mut map),
             mmu: Mmu::new(map, traits),
             interrupts: Interrupts::default(),
             code: None,
@@ -157,7 +158,7 @@ impl Jit {
     }
 
     pub fn statistics(&self) -> Statistics {
-        let (traces, trace_time) = (self.forms.count() as u64, self.forms.time);
+        let (traces, trace_time) = (self.forms.traced, self.forms.time);
         Statistics { traces, trace_time, tlb_fills: self.mmu.fills, ..self.statistics }
     }
 
@@ -216,7 +217,7 @@ impl Jit {
 
     fn is_overgrown(&self) -> bool {
         self.code.as_ref().is_some_and(|code| code.is_full(self.mmu.code.units))
-            || self.forms.count() + self.mmu.map.numbered_values() > MOST_FORMS
+            || self.forms.count() + self.mmu.map.numbered_values().len() > MOST_FORMS
             || self.mmu.is_overgrown()
     }
 
@@ -232,7 +233,8 @@ impl Jit {
         if self.is_overgrown() {
             let (fewest_to_compile, statistics) = (self.fewest_to_compile, self.statistics);
             self.code = None;
-            *self = Self { fewest_to_compile, statistics, ..*Self::new(&state.model) };
+            *self = *Self::new(&state.model);
+            (self.fewest_to_compile, self.statistics) = (fewest_to_compile, statistics);
         }
         if !self.is_armed {
             self.arm(tripwires);
@@ -428,5 +430,11 @@ impl Jit {
             Reason::OutOfFuel if fuel < MOST_FUEL => Arrival::Declined,
             Reason::OutOfFuel => control.check().ok().map(|()| Arrival::Afresh)?,
         })
+    }
+}
+
+impl Drop for Jit {
+    fn drop(&mut self) {
+        self.forms.shelf.save(&self.mmu.map);
     }
 }

@@ -1,6 +1,6 @@
 //! A hart as an array of 64-bit cells: its slots, and then one cell for each control register.
 
-use crate::hart::Home;
+use crate::hart::{Edits, Home};
 use crate::value::low_mask;
 use crate::{Encoding, Hart, Model, Slot, SlotKind, Value};
 use rustc_hash::FxHashMap;
@@ -22,7 +22,9 @@ pub enum Role {
 }
 
 /// That `cells[cell] & mask == value`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct Assumption {
     pub cell: u16,
     pub mask: u64,
@@ -49,21 +51,6 @@ impl Assumption {
             Err(at) if self.mask != 0 => list.insert(at, self),
             Err(_) => {}
         }
-    }
-}
-
-/// Which slots of a hart have been set since its cells were last made equal to it.
-#[derive(Debug, Default)]
-pub(crate) struct Edits {
-    /// Names that moment. It is 0 if anything else may have changed.
-    pub stamp: u64,
-    pub slots: u128,
-}
-
-/// No cells were ever made equal to a copy.
-impl Clone for Edits {
-    fn clone(&self) -> Self {
-        Self::default()
     }
 }
 
@@ -165,9 +152,9 @@ impl CellMap {
         self.model.slots().len() + self.controls.len()
     }
 
-    /// How many values that are not bits have been given numbers.
-    pub fn numbered_values(&self) -> usize {
-        self.numbered.len()
+    /// The values that are not bits, in the order of the numbers that cells hold for them.
+    pub fn numbered_values(&self) -> &[Value] {
+        &self.numbered
     }
 
     pub(super) fn control(&self, cell: u16) -> Option<&Control> {
@@ -184,7 +171,7 @@ impl CellMap {
         masks.reduce(|a, b| a & b).unwrap_or(0)
     }
 
-    pub(super) fn number_of(&mut self, value: &Value) -> u64 {
+    pub fn number_of(&mut self, value: &Value) -> u64 {
         self.numbers.get(value).copied().unwrap_or_else(|| {
             self.numbers.insert(value.clone(), self.numbered.len() as u64);
             self.numbered.push(value.clone());

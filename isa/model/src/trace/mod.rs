@@ -10,16 +10,16 @@ mod bits;
 mod cells;
 mod tracer;
 
+pub(crate) use bits::demanded;
 pub use bits::source_of_bit;
 pub use cells::{Assumption, CellMap, Role};
-pub(crate) use {bits::demanded, cells::Edits};
 
 use crate::Access;
+use crate::externs::PHYSICAL;
 use strata_term::{Op, Term};
 
 const ARGUMENT: &str = "trace.argument";
 const CELL: &str = "trace.cell";
-pub(crate) const PHYSICAL: &str = "trace.physical";
 
 /// What stands in a trace for a value that is known only when it runs, besides a loaded one.
 #[derive(Clone, Copy)]
@@ -71,7 +71,7 @@ pub struct Effects {
 }
 
 /// What else a tick tells its host.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Notices {
     pub waits: bool,
     pub timer_changed: bool,

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use strata_sail::ir::{Constant, StructId, Tag};
 use strata_term::{MAX_WIDTH, Term};
 
-/// Each value has one form: the smallest variant that can hold it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+/// Each value has one form: the smallest variant that can hold it. Only a known one can be stored.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Value {
     #[default]
     Unit,
@@ -35,10 +35,14 @@ pub enum Value {
     /// Element 0 first.
     Vector(Arc<[Value]>),
     List(Arc<[Value]>),
+    #[serde(skip)]
     SymbolicBool(Term),
+    #[serde(skip)]
     SymbolicInt(Arc<Integer>),
+    #[serde(skip)]
     SymbolicBits(Term),
     /// The first value where the condition holds, else the second. They differ in more than leaves.
+    #[serde(skip)]
     Choice(Arc<(Term, Value, Value)>),
 }
 

@@ -24,7 +24,7 @@ pub const MOST_NODES: usize = 20_000;
 const DEEPEST: u8 = 24;
 
 /// A node's place in its template. A node refers only to earlier ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Id(u16);
 
 impl Id {
@@ -35,7 +35,7 @@ impl Id {
 }
 
 /// Accesses that the model may permit or refuse separately.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Class {
     Load,
     Store,
@@ -47,7 +47,7 @@ impl Class {
     pub const ALL: [Self; 3] = [Self::Load, Self::Store, Self::Atomic];
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Place {
     pub address: Id,
     /// Whether the access happens.
@@ -57,7 +57,7 @@ pub struct Place {
     pub class: Class,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct FloatCall {
     pub operation: Operation,
     pub rounding: Id,
@@ -65,7 +65,7 @@ pub struct FloatCall {
     pub operands: [Id; 3],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Node {
     Constant(u64),
     /// The instruction word, or the page that is probed.
@@ -94,7 +94,7 @@ pub enum Node {
 }
 
 /// What becomes of the flags that a template's float operations raise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Accrual {
     Unknown,
     /// They are only ever joined to the float flags, so one that is set already makes no difference.
@@ -106,7 +106,7 @@ pub enum Accrual {
 }
 
 /// Nothing changes unless the guard is 1 and every access is to plain memory.
-#[derive(Debug)]
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Template {
     pub nodes: Vec<Node>,
     /// So many nodes come first that are fixed: they depend on the argument alone.

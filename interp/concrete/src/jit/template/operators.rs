@@ -2,7 +2,7 @@
 
 use strata_float::Operation;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Unary {
     LeadingZeros,
     TrailingZeros,
@@ -12,7 +12,7 @@ pub enum Unary {
 }
 
 /// Shifts use the low six bits of the amount. No divisor is 0, and no signed one is -1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Binary {
     Add,
     Sub,
@@ -36,7 +36,7 @@ pub enum Binary {
 }
 
 /// Widths are of a lane, in bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum LaneOp {
     /// The cell of this fixed number, and the next.
     Cells,
