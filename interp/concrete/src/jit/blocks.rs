@@ -7,7 +7,7 @@ use super::code::{LinkId, Origin, Wanted};
 use super::forms::{FormId, Kind};
 use super::memory::{BlockId, PAGE_BYTES, PageId, page_of};
 use super::premises::PremiseId;
-use super::template::{Node, Template};
+use super::template::{Binary, Node, Template};
 use super::x64::{Plan, Step};
 use super::{Jit, LONGEST_INSTRUCTION};
 use smallvec::SmallVec;
@@ -25,14 +25,31 @@ const MOST_VARIANTS: usize = 160;
 /// A block while it is being read.
 #[derive(Default)]
 pub struct Draft {
-    /// Each with its form, or none for a breakpoint; its length; and its part of the values.
-    steps: Vec<(u64, Option<FormId>, u8, Range<usize>)>,
+    steps: Vec<Drafted>,
     values: Vec<Option<u64>>,
     /// The cells that hold what the block itself put there.
     constants: Vec<(u64, u64)>,
     modes: Vec<Assumption>,
     /// Whether it ends because the next instruction is the interpreter's.
     runs_into_system: bool,
+}
+
+struct Drafted {
+    pc: u64,
+    /// `None` for the test of a breakpoint.
+    form: Option<FormId>,
+    length: u8,
+    /// Its part of the draft's.
+    values: Range<usize>,
+    cells_read: u64,
+}
+
+/// The value of a mask of bits that are all set, whatever else is unknown.
+fn absorbed(node: Node, template: &Template, values: &[Option<u64>]) -> Option<u64> {
+    let Node::Binary(Binary::And, either, mask) = node else { return None };
+    let Node::Binary(Binary::Or, a, b) = template.node(either) else { return None };
+    let (set, mask) = (values[a.index()].or(values[b.index()])?, values[mask.index()]?);
+    (set & mask == mask).then_some(mask)
 }
 
 impl Draft {
@@ -51,14 +68,20 @@ impl Draft {
         template: &Template,
         fixed: &[u64],
     ) -> Option<u64> {
-        let start = self.values.len();
+        let (start, mut cells_read) = (self.values.len(), 0);
         self.values.extend(fixed[..template.fixed].iter().copied().map(Some));
         for &node in &template.nodes[template.fixed..] {
             let constant = |cell| self.constants.iter().find(|it| it.0 == cell).map(|it| it.1);
             self.values.push(match node {
                 Node::Pc => Some(pc),
-                Node::Cell(number) => constant(fixed[number.index()]),
-                _ => node.computed(|id| self.values[start + id.index()]),
+                Node::Cell(number) => {
+                    let cell = fixed[number.index()];
+                    cells_read |= 1u64.unbounded_shl(cell as u32);
+                    constant(cell)
+                }
+                _ => node
+                    .computed(|id| self.values[start + id.index()])
+                    .or_else(|| absorbed(node, template, &self.values[start..])),
             });
         }
         let values = &self.values[start..];
@@ -68,7 +91,7 @@ impl Draft {
             self.constants.retain(|it| !cells.contains(&it.0));
             self.constants.extend(values[value.index()].map(|value| (cell, value)));
         }
-        self.steps.push((pc, form, length, start..self.values.len()));
+        self.steps.push(Drafted { pc, form, length, values: start..self.values.len(), cells_read });
         values[template.result.index()]
     }
 }
@@ -160,6 +183,26 @@ impl Jit {
         Some((premise?, used))
     }
 
+    /// Tells the pins which cells the block at an address uses.
+    pub(super) fn sample(&mut self, memory: &Memory, pc: u64) {
+        let mut bytes = [0; MOST_INSTRUCTIONS * LONGEST_INSTRUCTION];
+        let length = self.mmu.read_code(memory, pc, &mut bytes);
+        self.draft.clear();
+        self.read_block(pc, &bytes[..length]);
+        let Draft { steps, values, .. } = &self.draft;
+        let uses = steps.iter().flat_map(|step| {
+            let writes = step
+                .form
+                .and_then(|id| self.forms[id].compiled())
+                .into_iter()
+                .flat_map(|it| &it.writes);
+            let written = writes
+                .filter_map(|write| Some(values[step.values.start + write.0.index()]? as usize));
+            written.chain((0..64).filter(|cell| step.cells_read >> cell & 1 == 1))
+        });
+        self.pins.sample(uses, steps.len());
+    }
+
     fn compile(
         &mut self,
         memory: &Memory,
@@ -189,14 +232,10 @@ impl Jit {
             units.extend(page.map(|page| self.mmu.code.unit(page, premise)));
         }
         let Draft { steps, values, modes, .. } = &self.draft;
-        let step = |(pc, form, length, part): &(u64, Option<FormId>, u8, Range<usize>)| {
-            let template = form.map_or(self.breakpoints.get(pc), |id| self.forms[id].compiled());
-            Some(Step {
-                pc: *pc,
-                length: *length,
-                template: template?,
-                values: &values[part.clone()],
-            })
+        let step = |&Drafted { pc, form, length, values: ref part, cells_read }| {
+            let template =
+                form.map_or(self.breakpoints.get(&pc), |id| self.forms[id].compiled())?;
+            Some(Step { pc, length, template, values: &values[part.clone()], cells_read })
         };
         let steps: SmallVec<[Step; 16]> = steps.iter().map(step).collect::<Option<_>>()?;
         let plan = Plan { id, steps: &steps, modes, units: &units, is_careful };

@@ -11,12 +11,10 @@ use super::x64::{Native, Plan, Writer, Written};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use strata_float::Operation;
-use strata_isa::{Model, SlotKind, abi};
+use strata_isa::Model;
 
 /// More than the largest block takes.
 const ROOM: u32 = 4 << 20;
-/// The registers that compilers use most.
-const BUSIEST: [&str; 10] = ["a5", "a4", "a0", "a3", "a1", "a2", "s0", "sp", "s1", "a6"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LinkId(u32);
@@ -154,28 +152,17 @@ impl std::ops::Index<LinkId> for Code {
 
 impl Code {
     /// `None` on a host that cannot run compiled code.
-    pub fn new(model: &Model) -> Option<Self> {
-        let integers =
-            model.slots().iter().filter(|it| matches!(it.kind, SlotKind::Integer(1..32)));
-        let mut pinned: Vec<_> = integers.filter(|info| info.slot.0 < 64).collect();
-        pinned.sort_by_key(|info| {
-            BUSIEST.iter().position(|&name| name == info.name).unwrap_or(usize::MAX)
-        });
-        let pinned: Vec<_> =
-            pinned.iter().take(Writer::MOST_PINNED).map(|info| info.slot.0).collect();
-        let native = Native::new(&pinned, model.pc().0)?;
-        let cells = ["fflags", abi::name::RA].map(|name| model.slot(name).map(|slot| slot.0));
-        let writer = Writer::new(&pinned, cells, model.xlen(), native.thunks);
-        let (hot, cold, (blocks, first_at, last_jump)) =
-            (native.start, native.size() / 2, Default::default());
-        Some(Self { native, tables: Tables::new(), writer, blocks, first_at, hot, cold, last_jump })
+    pub fn new(model: &Model, pinned: &[u16]) -> Option<Self> {
+        Some(Self::in_arena(Native::new()?, model, pinned))
     }
 
-    pub fn clear(&mut self) {
-        (self.hot, self.cold, self.tables) =
-            (self.native.start, self.native.size() / 2, Tables::new());
-        (self.blocks, self.first_at, self.last_jump) = Default::default();
-        self.native.forget_jumps();
+    /// Drops all that the arena holds.
+    pub fn in_arena(mut native: Native, model: &Model, pinned: &[u16]) -> Self {
+        native.begin(pinned, model.pc().0);
+        let writer = Writer::new(model, pinned, native.thunks);
+        let (hot, cold, (blocks, first_at, last_jump)) =
+            (native.start, native.size() / 2, Default::default());
+        Self { native, tables: Tables::new(), writer, blocks, first_at, hot, cold, last_jump }
     }
 
     pub fn is_full(&self, units: u32) -> bool {

@@ -14,6 +14,7 @@ mod frame;
 mod interpret;
 mod interrupts;
 mod memory;
+mod pins;
 mod premises;
 mod quick_calls;
 mod shelf;
@@ -31,6 +32,7 @@ use code::{Code, Exit, LinkId, Reason};
 use forms::{FormId, Forms, Kind};
 use interrupts::Interrupts;
 use memory::{BlockId, Mmu};
+use pins::Pins;
 use quick_calls::CallCells;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -82,6 +84,9 @@ pub struct Jit {
     interrupts: Interrupts,
     /// `None` until the first run that is long enough, and on a host that cannot run compiled code.
     code: Option<Code>,
+    pins: Pins,
+    /// Whether the code is for other pins than those that have now been chosen.
+    has_new_pins: bool,
     has_tried_host: bool,
     fewest_to_compile: u64,
     /// Of the nodes of the template in hand.
@@ -130,6 +135,8 @@ impl Jit {
             mmu: Mmu::new(map, traits),
             interrupts: Interrupts::default(),
             code: None,
+            pins: Pins::new(model),
+            has_new_pins: false,
             has_tried_host: false,
             fewest_to_compile: FEWEST_TO_COMPILE,
             values: vec![0; MOST_NODES + 64],
@@ -212,7 +219,8 @@ impl Jit {
     fn forget_code(&mut self) {
         self.mmu.forget_memory();
         self.mmu.code = Default::default();
-        self.code.iter_mut().for_each(Code::clear);
+        let (model, pinned) = (self.mmu.map.model(), self.pins.pinned());
+        self.code = self.code.take().map(|code| Code::in_arena(code.native, model, pinned));
     }
 
     fn is_overgrown(&self) -> bool {
@@ -236,6 +244,9 @@ impl Jit {
             *self = *Self::new(&state.model);
             (self.fewest_to_compile, self.statistics) = (fewest_to_compile, statistics);
         }
+        if std::mem::take(&mut self.has_new_pins) {
+            self.forget_code();
+        }
         if !self.is_armed {
             self.arm(tripwires);
         }
@@ -250,7 +261,7 @@ impl Jit {
             self.mmu.locate_watches(state);
         }
         if ticks >= self.fewest_to_compile && !std::mem::replace(&mut self.has_tried_host, true) {
-            self.code = Code::new(&state.model);
+            self.code = Code::new(&state.model, self.pins.pinned());
         }
         (self.ticks, self.done, self.counted, self.is_due) = (ticks.max(1), 0, 0, ticks == 0);
         let pause = self.dispatch(state, control);
@@ -412,8 +423,12 @@ impl Jit {
     ) -> Option<Arrival> {
         let Code { native, tables, .. } = self.code.as_mut()?;
         let fuel = (self.ticks - self.done).min(MOST_FUEL);
-        let mut caller =
-            Caller { mmu: &mut self.mmu, memory, operations: &tables.operations, most_copied };
+        let mut caller = Caller {
+            mmu: &mut self.mmu,
+            memory: &mut *memory,
+            operations: &tables.operations,
+            most_copied,
+        };
         let (exit, left) = native.run(entry, fuel, &mut caller);
         let Exit { pc, refund, reason } = tables.exits[exit as usize];
         let spent = fuel - (left + i64::from(refund)) as u64;
@@ -421,6 +436,11 @@ impl Jit {
         self.statistics.compiled += spent;
         if !matches!(reason, Reason::NotFound) {
             self.mmu.view().frame.hart_mut()[self.pc_cell] = pc;
+        }
+        if matches!(reason, Reason::OutOfFuel) && self.pins.wants_sample(self.statistics.compiled) {
+            self.sample(memory, pc);
+            self.has_new_pins = self.pins.choose_again(self.statistics.blocks);
+            (!self.has_new_pins).then_some(())?;
         }
         Some(match reason {
             Reason::NotFound => Arrival::Afresh,

@@ -81,7 +81,8 @@ fn term(random: &mut Rng, bits: u32, depth: u32) -> Term {
 fn random_terms_mean_the_same_on_every_tier() {
     let model = model(64, None);
     let (mut jit, mut memory) = (Jit::new(&model), Memory::new());
-    let (mut code, random) = (Code::new(&model).unwrap(), &mut Rng::with_seed(4));
+    let (mut code, random) =
+        (Code::new(&model, super::Pins::new(&model).pinned()).unwrap(), &mut Rng::with_seed(4));
     let premise = jit.forms.premises.of(Vec::new(), Vec::new());
     let page = jit.mmu.code.agreeing(0, 0, |_, _| 0);
     for _ in 0..1500 {
@@ -93,7 +94,10 @@ fn random_terms_mean_the_same_on_every_tier() {
         template.fix(0, &mut jit.values);
         let mut values: Vec<_> = jit.values[..template.fixed].iter().copied().map(Some).collect();
         values.resize(template.nodes.len(), None);
-        let (id, steps) = (code.next_id(), &[Step { pc: 0, length: 4, template, values: &values }]);
+        let (id, steps) = (
+            code.next_id(),
+            &[Step { pc: 0, length: 4, template, values: &values, cells_read: 0 }],
+        );
         let origin = Origin { pc: 0, page, second_page: None, premise, is_careful: false };
         let plan = Plan { id, steps, modes: &[], units: &[], is_careful: false };
         code.add(origin, plan, None, &jit.forms.premises);

@@ -168,11 +168,10 @@ impl Emitter<'_> {
             return false;
         }
         let pointer = self.in_span(place).unwrap_or_else(|| self.translate_alone(place));
-        let (from, home) = (self.memory(pointer), self.home(step.cell(cell)));
-        let to = if let Rm::Reg(reg) = home { reg } else { RAX };
+        let (from, cell) = (self.memory(pointer), step.cell(cell));
+        let to = self.destination(cell).unwrap_or(RAX);
         self.hot.extend(to, from, place.size, is_signed);
-        self.hot.store(home, to);
-        self.copies.forget(home);
+        self.write(cell, to);
         true
     }
 

@@ -320,8 +320,8 @@ impl Assembler {
         self.vex(Vex { prefix, map: 2, opcode: 0xf7, width }, to, by, from);
     }
 
-    pub fn rotate_right(&mut self, to: Reg, from: impl Into<Rm>, by: u8) {
-        self.vex(Vex { prefix: 3, map: 3, opcode: 0xf0, width: Width::Full }, to, Reg(0), from);
+    pub fn rotate_right(&mut self, width: Width, to: Reg, from: impl Into<Rm>, by: u8) {
+        self.vex(Vex { prefix: 3, map: 3, opcode: 0xf0, width }, to, Reg(0), from);
         self.bytes.push(by);
     }
 

@@ -3,14 +3,20 @@
 use super::assembler::Width::Full;
 use super::assembler::*;
 use super::float::Copies;
+use super::homes::Spares;
+use super::idioms::Idioms;
 use super::spans::Spans;
 use super::thunks::{PINS, Thunks, look_up};
 use super::values::{Operand, small};
 use crate::jit::code::{Exit, LinkId, Reason, Tables, Wanted};
 use crate::jit::frame::cell;
 use crate::jit::memory::{BlockId, Unit};
-use crate::jit::template::{Accrual, Id, LaneOp, Node, Template};
+use crate::jit::template::{Accrual, Binary, Id, LaneOp, Node, Template, Unary};
 use strata_isa::trace::Assumption;
+use strata_isa::{Model, SlotKind, abi};
+
+/// A value that is not read within so many steps has had time to reach the frame.
+const LOOK_AHEAD: usize = 8;
 
 /// An instruction, or the test of a breakpoint before one.
 #[derive(Clone, Copy)]
@@ -21,6 +27,8 @@ pub struct Step<'a> {
     pub template: &'a Template,
     /// The value of each node, where that is the same whenever the block runs.
     pub values: &'a [Option<u64>],
+    /// A bit for each of the first 64 cells that it reads.
+    pub cells_read: u64,
 }
 
 impl Step<'_> {
@@ -31,6 +39,45 @@ impl Step<'_> {
 
     pub fn cell(&self, number: Id) -> usize {
         self.known(number).expect("a cell's number is fixed") as usize
+    }
+
+    pub fn reads(&self, cell: usize) -> bool {
+        cell >= 64 || self.cells_read >> cell & 1 == 1
+    }
+
+    pub fn writes(&self, cell: usize) -> bool {
+        self.template.writes.iter().any(|write| self.cell(write.0) == cell)
+    }
+
+    /// The operand that a node equals, if this instruction's word makes the node idle.
+    #[inline]
+    pub fn idle(&self, id: Id) -> Option<Id> {
+        use Binary::*;
+        let known = |id| self.known(id);
+        match self.template.node(id) {
+            _ if known(id).is_some() => None,
+            Node::Select(condition, a, b) => Some(if known(condition)? == 0 { b } else { a }),
+            Node::Binary(Add | Sub | Or | Xor | Shl | LShr | AShr, a, b) if known(b) == Some(0) => {
+                Some(a)
+            }
+            Node::Binary(Add | Or | Xor, a, b) if known(a) == Some(0) => Some(b),
+            Node::Unary(Unary::SignExtend(32), a) if self.is_under_31_bits(a) => Some(a),
+            _ => None,
+        }
+    }
+
+    fn is_under_31_bits(&self, id: Id) -> bool {
+        let Node::Binary(Binary::LShr, half, by) = self.template.node(self.essence(id)) else {
+            return false;
+        };
+        let is_half = matches!(self.template.node(half),
+            Node::Binary(Binary::And, _, mask) if self.known(mask) == Some(u32::MAX.into()));
+        is_half && self.known(by).is_some_and(|by| by % 64 > 0)
+    }
+
+    /// Passes over idle nodes.
+    pub fn essence(&self, id: Id) -> Id {
+        self.idle(id).map_or(id, |operand| self.essence(operand))
     }
 }
 
@@ -57,11 +104,14 @@ pub struct Writer {
     pub hot: Assembler,
     pub cold: Assembler,
     spans: Spans,
+    idioms: Idioms,
     placed: Vec<bool>,
     pins: [Option<Reg>; 64],
     float_flags: Option<u16>,
     /// The cell that a call leaves its return address in.
     link: Option<u16>,
+    /// A bit for the cell of each integer register.
+    integers: u64,
     xlen: u32,
     thunks: Thunks,
 }
@@ -72,7 +122,10 @@ pub struct Emitter<'a> {
     pub tables: &'a mut Tables,
     pub spans: &'a mut Spans,
     pub thunks: &'a Thunks,
-    pins: &'a [Option<Reg>; 64],
+    pub pins: &'a [Option<Reg>; 64],
+    pub spares: Spares,
+    /// A bit for each integer register that a later step reads.
+    pub read_later: u64,
     pub float_flags: Option<Rm>,
     link: Option<u16>,
     block: BlockId,
@@ -88,27 +141,26 @@ pub struct Emitter<'a> {
 }
 
 impl Writer {
-    pub const MOST_PINNED: usize = PINS.len();
-
-    pub fn new(
-        pinned: &[u16],
-        [float_flags, link]: [Option<u16>; 2],
-        xlen: u32,
-        thunks: Thunks,
-    ) -> Self {
-        let (hot, cold, spans, placed) = Default::default();
+    pub fn new(model: &Model, pinned: &[u16], thunks: Thunks) -> Self {
+        let [float_flags, link] =
+            ["fflags", abi::name::RA].map(|name| model.slot(name).map(|slot| slot.0));
+        let integers = model.slots().iter().filter(|it| matches!(it.kind, SlotKind::Integer(_)));
+        let integers = integers.fold(0, |all, it| all | 1u64.unbounded_shl(it.slot.0.into()));
+        let xlen = model.xlen();
+        let (hot, cold, spans, idioms, placed) = Default::default();
         let pins = std::array::from_fn(|cell| {
             Some(PINS[pinned.iter().position(|&it| usize::from(it) == cell)?])
         });
-        Self { hot, cold, spans, placed, pins, float_flags, link, xlen, thunks }
+        Self { hot, cold, spans, idioms, placed, pins, float_flags, link, integers, xlen, thunks }
     }
 
     pub fn write(&mut self, plan: &Plan, tables: &mut Tables) -> Written {
-        let Self { hot, cold, spans, placed, pins, link, thunks, .. } = self;
+        let Self { hot, cold, spans, idioms, placed, pins, link, thunks, .. } = self;
         spans.plan(plan.steps, self.xlen, plan.is_careful);
+        idioms.plan(plan.steps);
         let (block, step, link) = (plan.id, plan.steps[0], *link);
         let float_flags = self.float_flags.map(|cell| in_frame(cell.into()));
-        let (refund, span_in_rdx, holds_stores, copies) = Default::default();
+        let (refund, span_in_rdx, holds_stores, copies, spares, read_later) = Default::default();
         let mut emitter = Emitter {
             hot,
             cold,
@@ -125,12 +177,26 @@ impl Writer {
             span_in_rdx,
             holds_stores,
             copies,
+            spares,
+            read_later,
         };
         let inner = emitter.entry(plan);
         let mut last_jump = None;
         for (number, &step) in plan.steps.iter().enumerate() {
             emitter.step = step;
-            last_jump = emitter.instruction(number + 1 == plan.steps.len());
+            let later = &plan.steps[number + 1..];
+            emitter.read_later =
+                later.iter().take(LOOK_AHEAD).fold(0, |all, it| all | it.cells_read)
+                    & self.integers;
+            emitter.placed.clear();
+            emitter.placed.resize(step.template.nodes.len(), false);
+            last_jump = match idioms.found[number] {
+                Some(idiom) => {
+                    emitter.idiom(idiom);
+                    later.is_empty().then(|| emitter.way_on()).flatten()
+                }
+                None => emitter.instruction(later.is_empty()),
+            };
             emitter.refund -= u8::from(step.length > 0);
         }
         Written { inner, last_jump }
@@ -174,10 +240,6 @@ fn test_units(code: &mut Assembler, units: &[Unit], doubted: u32) {
 }
 
 impl Emitter<'_> {
-    pub fn home(&self, cell: usize) -> Rm {
-        self.pins.get(cell).copied().flatten().map_or(in_frame(cell), Rm::Reg)
-    }
-
     fn leave(&mut self, reason: Reason) -> u32 {
         leave(
             self.cold,
@@ -237,12 +299,10 @@ impl Emitter<'_> {
 
     fn instruction(&mut self, is_last: bool) -> Option<(LinkId, Option<LinkId>)> {
         let (step, template) = (self.step, self.step.template);
-        self.placed.clear();
-        self.placed.resize(template.nodes.len(), false);
         let is_skipped = |number| template.accrual == Accrual::Plain { write: number };
         let writes = template.writes.iter().enumerate().filter(|(number, _)| !is_skipped(*number));
         let writes = writes.map(|(_, &(cell, value))| (step.cell(cell), value));
-        if !self.plain_load() && !self.plain_float(writes.clone()) {
+        if !self.is_plain_branch() && !self.plain_load() && !self.plain_float(writes.clone()) {
             self.compute_apart();
             if step.known(template.guard) != Some(1) {
                 let holds = self.condition(template.guard);
@@ -265,6 +325,18 @@ impl Emitter<'_> {
             writes.for_each(|(cell, value)| self.assign(cell, value));
         }
         if is_last { self.way_on() } else { None }
+    }
+
+    /// Whether the step only chooses where to go. Its condition may be apart for a guard that is known.
+    fn is_plain_branch(&self) -> bool {
+        let template = self.step.template;
+        let is_comparison = |&id: &Id| matches!(template.node(id), Node::Binary(..));
+        template.writes.is_empty()
+            && template.stores.is_empty()
+            && self.step.known(template.guard) == Some(1)
+            && template.apart.len() <= 1
+            && template.apart.iter().all(is_comparison)
+            && self.branch().is_some()
     }
 
     fn compute_apart(&mut self) {
@@ -299,7 +371,11 @@ impl Emitter<'_> {
         };
         let Node::Float(call) = template.node(id) else { return false };
         let is_plain = value == id && self.step.known(template.result).is_some();
-        is_plain.then(|| self.float(id, call, Some(self.home(cell)))).is_some()
+        if is_plain {
+            self.float(id, call, Some(self.home(cell)));
+            self.forget_spare(cell);
+        }
+        is_plain
     }
 
     /// The condition, and where the step goes if that holds and if not.

@@ -231,7 +231,7 @@ impl Emitter<'_> {
 
         // The exponent goes to the top of 32 bits.
         self.hot.vex(between_banks(0x7e, width_of(format)), RESULT, Reg(0), RAX);
-        self.hot.rotate_right(RAX, RAX, if format == Format::Double { 31 } else { 63 });
+        self.hot.rotate_right(Full, RAX, RAX, if format == Format::Double { 31 } else { 63 });
         let unit = 1u32 << (32 - format.exponent_bits());
         let least = if matches!(operation, Add(_) | Sub(_) | Sqrt(_)) { 0 } else { 2 * unit };
         if least != 0 {

@@ -8,6 +8,8 @@ mod access;
 mod assembler;
 mod block;
 mod float;
+mod homes;
+mod idioms;
 mod lanes;
 mod native;
 mod spans;
@@ -15,4 +17,5 @@ mod thunks;
 mod values;
 
 pub use block::{Plan, Step, Writer, Written};
+pub use homes::MOST_PINNED;
 pub use native::{Caller, MOST_FUEL, Native};

@@ -89,7 +89,7 @@ fn host_is_suitable() -> bool {
 
 impl Native {
     /// `None` on a host that is not x86-64-v3, or that forbids executable memory.
-    pub fn new(pinned: &[u16], pc: u16) -> Option<Self> {
+    pub fn new() -> Option<Self> {
         use libc::{
             MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE,
         };
@@ -111,16 +111,21 @@ impl Native {
             (libc::mprotect(native.runnable.cast(), size, PROT_READ | PROT_EXEC) == 0)
                 .then_some(())?;
         }
+        Some(native)
+    }
+
+    /// Starts the arena afresh, for these pinned cells. Nothing that was in it may be run again.
+    pub fn begin(&mut self, pinned: &[u16], pc: u16) {
         let helpers = Helpers {
             reach: reach as *const () as u64,
             soft_float: soft_float as *const () as u64,
         };
         let mut code = Assembler::default();
-        native.thunks = Thunks::write(&mut code, pinned, pc, native.address(0), &helpers);
-        native.write(0, &code.bytes);
-        native.start = code.here().next_multiple_of(64);
-        native.forget_jump(0);
-        Some(native)
+        self.thunks = Thunks::write(&mut code, pinned, pc, self.address(0), &helpers);
+        self.write(0, &code.bytes);
+        self.start = code.here().next_multiple_of(64);
+        self.jumps = vec![[0; 2]; JUMPS].try_into().expect("the lengths are equal");
+        self.forget_jump(0);
     }
 
     pub fn size(&self) -> u32 {
@@ -172,11 +177,6 @@ impl Native {
     pub fn forget_jump(&mut self, pc: u64) {
         let index = Self::jump_index(pc);
         self.jumps[index][0] = if index == 0 { 2 } else { 0 };
-    }
-
-    pub fn forget_jumps(&mut self) {
-        self.jumps = vec![[0; 2]; JUMPS].try_into().expect("the lengths are equal");
-        self.forget_jump(0);
     }
 
     /// Runs a block in the present frame for at most `fuel` ticks. Gives the number of the exit that

@@ -53,25 +53,10 @@ fn is_light(op: Binary) -> bool {
 impl Emitter<'_> {
     /// Passes over the nodes that this instruction's word makes idle.
     pub fn essence(&self, mut id: Id) -> Id {
-        use Binary::*;
-        let known = |id| self.step.known(id);
-        while !self.placed[id.index()] && known(id).is_none() {
-            id = match self.step.template.node(id) {
-                Node::Select(condition, a, b) if let Some(it) = known(condition) => {
-                    if it == 0 {
-                        b
-                    } else {
-                        a
-                    }
-                }
-                Node::Binary(Add | Sub | Or | Xor | Shl | LShr | AShr, a, b)
-                    if known(b) == Some(0) =>
-                {
-                    a
-                }
-                Node::Binary(Add | Or | Xor, a, b) if known(a) == Some(0) => b,
-                _ => break,
-            };
+        while !self.placed[id.index()]
+            && let Some(operand) = self.step.idle(id)
+        {
+            id = operand;
         }
         id
     }
@@ -81,7 +66,7 @@ impl Emitter<'_> {
         Some(match self.step.template.node(id) {
             _ if let Some(value) = self.step.known(id) => Operand::Known(value),
             _ if self.placed[id.index()] => Operand::At(temporary(id)),
-            Node::Cell(number) => Operand::At(self.home(self.step.cell(number))),
+            Node::Cell(number) => Operand::At(self.source_of(self.step.cell(number))),
             Node::Flags(first) | Node::Half(first, 1) => Operand::At(flags_of(first)),
             Node::Half(both, _) => Operand::At(temporary(both)),
             _ => return None,
@@ -249,7 +234,9 @@ impl Emitter<'_> {
             (Binary::And, _, Known(mask @ (0xff | 0xffff | 0xffff_ffff))) => {
                 self.hot.extend(to, from, mask.count_ones() as u8 / 8, false);
             }
-            (Binary::RotateRight, _, Known(by)) => self.hot.rotate_right(to, from, by as u8 % 64),
+            (Binary::RotateRight, _, Known(by)) => {
+                self.hot.rotate_right(Full, to, from, by as u8 % 64)
+            }
             (Binary::RotateRight, ..) => unreachable!("a rotation is by a constant"),
             (_, _, Known(by)) if let Some(shift) = shift => {
                 self.hot.load(to, from);
@@ -361,9 +348,15 @@ impl Emitter<'_> {
         if self.step.template.node(value).is_wide() {
             return self.copy_lanes(in_frame(cell), value);
         }
-        self.copies.forget(self.home(cell));
-        match (self.home(cell), self.operand(value)) {
-            (Rm::Reg(reg), _) if self.is_chain(value, reg) => self.compute(value, reg),
+        let (operand, home) = (self.operand(value), self.home(cell));
+        let is_known = matches!(operand, Some(Operand::Known(_)));
+        if let Some(to) = self.destination(cell).filter(|&to| !is_known || home == to.into()) {
+            let made_in = if self.is_chain(value, to) { to } else { RAX };
+            self.compute(value, made_in);
+            self.hot.load(to, made_in);
+            return self.write(cell, to);
+        }
+        match (home, operand) {
             (home, Some(Operand::Known(known))) => match small(known) {
                 Some(known) => self.hot.store_constant(home, known, 8),
                 None => {
@@ -386,5 +379,6 @@ impl Emitter<'_> {
                 self.hot.store(home, reg);
             }
         }
+        self.forget(cell);
     }
 }
