@@ -16,3 +16,7 @@ function trace_locate(access : host_access, address : xbits, size : int) -> bits
   else if is_exclusive & is_paged(effective_mode(access)) then host_physical(widen(address))
   else widen(address)
 }
+
+// The engine finds a physical address only where any access may go, so there the check passes.
+function trace_check_block(address : xbits) -> unit =
+  if host_physical(widen(untagged(address) & wrap(-8))) == sail_ones(64) then host_give_up()

@@ -24,7 +24,12 @@ function trace_translate(address : virtaddr, access : access_type) -> TR_Result(
     StoreConditional(_) => true,
     _ => false,
   };
-  if is_exclusive & not(is_unpaged(access)) then {
+  // The engine finds a physical address only where any access may go.
+  let is_management : bool = match access { CacheAccess(CB_manage(_)) => true, _ => false };
+  if is_management then {
+    let physical = host_physical(zero_extend(bits_of(address)));
+    if physical == ones() then host_give_up() else Ok(Physaddr(truncate(physical, physaddrbits_len)), PBMT_PMA, init_ext_ptw)
+  } else if is_exclusive & not(is_unpaged(access)) then {
     let physical = host_physical(zero_extend(bits_of(address)));
     Ok(Physaddr(truncate(physical, physaddrbits_len)), PBMT_PMA, init_ext_ptw)
   } else summary_translate(address, access)

@@ -150,6 +150,8 @@ pub struct Replacements {
     pub bare: BTreeMap<String, String>,
     pub summary: BTreeMap<String, String>,
     pub trace: BTreeMap<String, String>,
+    /// In the trace of a fault, in place of the two before.
+    pub fault: BTreeMap<String, String>,
 }
 
 /// How `why` finds the check behind a trap. Each table gives the kind of check, such as `PMP`.

@@ -24,9 +24,16 @@ impl Model {
     pub(crate) fn cut_point_problems(&self) -> Vec<Diagnostic> {
         let Binding { execute, decode, replace, .. } = &self.binding;
         let replacements = || {
-            [&replace.always, &replace.user, &replace.bare, &replace.summary, &replace.trace]
-                .into_iter()
-                .flatten()
+            [
+                &replace.always,
+                &replace.user,
+                &replace.bare,
+                &replace.summary,
+                &replace.trace,
+                &replace.fault,
+            ]
+            .into_iter()
+            .flatten()
         };
         let named = replacements().flat_map(|(name, replacement)| [name, replacement]);
         let named = named

@@ -155,18 +155,23 @@ impl Model {
             _ => Target::Sail(id),
         };
         let mut targets: Vec<_> =
-            (0..self.program.functions.len() as u32).map(|id| [own(FunctionId(id)); 4]).collect();
+            (0..self.program.functions.len() as u32).map(|id| [own(FunctionId(id)); 5]).collect();
         let replace = &self.binding.replace;
         for name in &replace.ignore {
             targets[self.functions[name].index()][1..].fill(Target::Ignored);
         }
         let environment =
             if self.environment == Environment::User { &replace.user } else { &replace.bare };
-        let layers =
-            [(&replace.always, 1), (environment, 1), (&replace.summary, 2), (&replace.trace, 3)];
-        for (table, first_layer) in layers {
+        let layers = [
+            (&replace.always, 1..5),
+            (environment, 1..5),
+            (&replace.summary, 2..4),
+            (&replace.trace, 3..4),
+            (&replace.fault, 4..5),
+        ];
+        for (table, reached) in layers {
             for (name, replacement) in table {
-                targets[self.functions[name].index()][first_layer..]
+                targets[self.functions[name].index()][reached.clone()]
                     .fill(own(self.functions[replacement]));
             }
         }

@@ -23,8 +23,8 @@ pub struct Model {
     pub(crate) constants: Vec<Value>,
     /// The value of each top-level `let`, by [`GlobalId`].
     pub(crate) lets: Vec<Value>,
-    /// For each function: as written, as replaced, as replaced in a summary, and in a trace.
-    pub(crate) targets: Vec<[Target; 4]>,
+    /// For each function: as written, as replaced, and as replaced in a summary, a trace and a fault.
+    pub(crate) targets: Vec<[Target; 5]>,
     /// Each function's filters, side by side so that a decoder's can be scanned quickly.
     pub(crate) filters: Vec<Vec<Filter>>,
     pub(crate) functions: FxHashMap<String, FunctionId>,

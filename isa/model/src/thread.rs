@@ -55,6 +55,8 @@ pub(crate) struct Thread {
     /// The instruction being summarised, if any.
     pub instruction: Option<Term>,
     pub is_tracing: bool,
+    /// Whether the trace is of a fault.
+    pub is_faulting: bool,
     /// What the host of a trace has settled. It holds on every path.
     given: Vec<Term>,
     work: u32,
@@ -418,7 +420,8 @@ impl Thread {
     /// The last replacement that is not already running, so that a replacement can call its original.
     #[inline]
     fn target(&self, model: &Model, function: FunctionId) -> Target {
-        let [original, replaced, in_summary, in_trace] = model.targets[function.index()];
+        let [original, replaced, in_summary, in_trace, in_fault] = model.targets[function.index()];
+        let in_trace = if self.is_faulting { in_fault } else { in_trace };
         let in_summary = if self.is_tracing { in_trace } else { in_summary };
         let is_free =
             |target| !self.stack.iter().any(|active| Target::Sail(active.function) == target);

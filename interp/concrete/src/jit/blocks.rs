@@ -13,6 +13,7 @@ use super::{Jit, LONGEST_INSTRUCTION};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::time::Instant;
+use strata_isa::Fetched;
 use strata_isa::trace::Assumption;
 use strata_machine::{Memory, PAGE_SIZE};
 
@@ -153,7 +154,7 @@ impl Jit {
         let (mut used, mut premise, mut count) = (0, None, 0);
         while count < MOST_INSTRUCTIONS && self.draft.values.len() < MOST_NODES {
             let pc = start.wrapping_add(used as u64);
-            let Some((id, length)) = self.decode(pc, &bytes[used..]) else { break };
+            let Some((id, Fetched { length, .. })) = self.decode(pc, &bytes[used..]) else { break };
             let form = &self.forms[id];
             let (Kind::Ordinary { premise: own, writes_mode }, Some(template)) =
                 (form.kind, &form.template)

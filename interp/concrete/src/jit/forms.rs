@@ -15,7 +15,7 @@ const MOST_PER_WORD: usize = 300;
 const MOST_SHELVED: usize = 12;
 const RECENT: usize = 1 << 12;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FormId(u32);
 
 /// What some instruction words do, while some assumptions hold.
@@ -100,7 +100,7 @@ impl Form {
     }
 
     #[inline]
-    fn serves(&self, word: u32, cells: &[u64], values: &mut [u64]) -> bool {
+    pub fn serves(&self, word: u32, cells: &[u64], values: &mut [u64]) -> bool {
         word & self.mask == self.value
             && Assumption::all_hold(&self.modes, cells)
             && Assumption::all_hold(&self.others, cells)
@@ -248,6 +248,17 @@ impl Forms {
         }
         self.all.push(Form { mask, value, modes, others, template, with_lanes, kind, notices });
         id
+    }
+
+    /// A form that is never selected, since it does not say all that the word does.
+    pub fn add_fault(&mut self, trace: Trace, traits: &Traits) -> Option<FormId> {
+        let Trace { mask, value, assumptions: others, effects } = trace;
+        let (template, notices) = (Template::new(effects.as_ref()?, traits)?, effects?.notices);
+        let (template, (modes, with_lanes), kind) =
+            (Some(template), Default::default(), Kind::System);
+        self.all.push(Form { mask, value, modes, others, template, with_lanes, kind, notices });
+        self.traced += 1;
+        Some(FormId(self.all.len() as u32 - 1))
     }
 
     /// Code that rested on such bits would be found out of date at every turn.

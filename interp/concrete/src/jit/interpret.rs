@@ -51,9 +51,7 @@ impl Interpreter<'_> {
                 Node::Cell(number) => self.mmu.cells()[self.value(number) as usize],
                 Node::Load(place) => self.load(place)?,
                 Node::Physical(address) => {
-                    let found =
-                        self.mmu.translate_class(self.memory, self.value(address), Class::Atomic);
-                    found.ok_or(Refusal::Evaluator)?
+                    self.physical(self.value(address)).ok_or(Refusal::Evaluator)?
                 }
                 Node::Float(_) => self.float(node).1,
                 Node::Flags(float) => self.float(template.node(float)).0.into(),
@@ -68,6 +66,13 @@ impl Interpreter<'_> {
         } else {
             self.store(template)
         }
+    }
+
+    /// Of an address where an atomic access of any size would be to plain memory.
+    fn physical(&mut self, address: u64) -> Option<u64> {
+        let reach = self.mmu.reach(self.memory, address & !7, 8, Class::Atomic);
+        matches!(reach, Reach::Plain(_) | Reach::Special(..)).then_some(())?;
+        self.mmu.translate_class(self.memory, address, Class::Atomic)
     }
 
     fn float(&self, node: Node) -> (u8, u64) {

@@ -9,6 +9,7 @@
 
 mod blocks;
 mod code;
+mod faults;
 mod forms;
 mod frame;
 mod interpret;
@@ -29,6 +30,7 @@ use crate::statistics::Statistics;
 use crate::tripwires::Tripwires;
 use blocks::Draft;
 use code::{Code, Exit, LinkId, Reason};
+use faults::Faults;
 use forms::{FormId, Forms, Kind};
 use interrupts::Interrupts;
 use memory::{BlockId, Mmu};
@@ -38,7 +40,7 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_isa::trace::CellMap;
-use strata_isa::{Model, SlotKind, Value};
+use strata_isa::{Fetched, Model, SlotKind, Value};
 use strata_machine::{Memory, Stop};
 use strata_term::{Op, Term, post_order};
 use template::{MOST_NODES, Template, Traits};
@@ -81,6 +83,7 @@ enum Arrival {
 pub struct Jit {
     mmu: Mmu,
     forms: Forms,
+    faults: Faults,
     interrupts: Interrupts,
     /// `None` until the first run that is long enough, and on a host that cannot run compiled code.
     code: Option<Code>,
@@ -133,6 +136,7 @@ impl Jit {
         Box::new(Self {
             forms: Forms::new(&mut map),
             mmu: Mmu::new(map, traits),
+            faults: Faults::default(),
             interrupts: Interrupts::default(),
             code: None,
             pins: Pins::new(model),
@@ -255,16 +259,20 @@ impl Jit {
         }
         self.mmu.synchronise(&mut state.machine.memory);
         self.mmu.read(&state.machine.hart);
-        if self.follow_control() {
-            return Pause::Evaluate;
-        } else if self.mmu.has_lost_watches() {
+        self.judge_suspect(state);
+        let is_interrupted = self.follow_control();
+        if !is_interrupted && self.mmu.has_lost_watches() {
             self.mmu.locate_watches(state);
         }
         if ticks >= self.fewest_to_compile && !std::mem::replace(&mut self.has_tried_host, true) {
             self.code = Code::new(&state.model, self.pins.pinned());
         }
         (self.ticks, self.done, self.counted, self.is_due) = (ticks.max(1), 0, 0, ticks == 0);
-        let pause = self.dispatch(state, control);
+        let pause = if is_interrupted {
+            self.fault(state, None, control)
+        } else {
+            self.dispatch(state, control)
+        };
         if self.done > 0 {
             self.count_ticks();
             self.hand_back(state);
@@ -313,9 +321,9 @@ impl Jit {
         first + if goes_on { self.mmu.read_code(memory, rest, &mut bytes[first..]) } else { 0 }
     }
 
-    /// The form of the instruction that these bytes begin with, and its length.
+    /// The form of the instruction that these bytes begin with, and the instruction.
     #[inline]
-    fn decode(&mut self, pc: u64, bytes: &[u8]) -> Option<(FormId, u8)> {
+    fn decode(&mut self, pc: u64, bytes: &[u8]) -> Option<(FormId, Fetched)> {
         let little_endian = |word, &byte: &u8| word << 8 | u64::from(byte);
         let load =
             |size: u32| Some(bytes.get(..size as usize)?.iter().rev().fold(0, little_endian));
@@ -333,7 +341,7 @@ impl Jit {
             cells,
             &mut self.values,
         )?;
-        Some((id, fetched.length))
+        Some((id, fetched))
     }
 
     fn dispatch(&mut self, state: &mut State, control: &Control) -> Pause {
@@ -364,9 +372,10 @@ impl Jit {
                     }
                     _ => self.fetch(memory, pc, &mut bytes),
                 };
-                let Some((form, length)) = self.decode(pc, &bytes[..length]) else {
-                    return Pause::Evaluate;
+                let Some((form, fetched)) = self.decode(pc, &bytes[..length]) else {
+                    return self.fault(state, None, control);
                 };
+                let length = fetched.length;
                 let is_ordinary = self.forms[form].kind != Kind::System;
                 if is_ordinary && self.wants_block(arrival) {
                     entry = self.enter(memory, pc, length, arrival);
@@ -374,7 +383,7 @@ impl Jit {
                     entry.is_none().then(|| self.decode(pc, &bytes[..length.into()]));
                 }
                 if entry.is_none() {
-                    if let Some(pause) = self.interpret(state, form, length, control) {
+                    if let Some(pause) = self.interpret(state, form, fetched, control) {
                         return pause;
                     }
                     let is_midway = matches!(arrival, Arrival::Declined | Arrival::Midway)

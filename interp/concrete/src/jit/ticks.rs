@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use strata_base::Control;
 use strata_isa::abi::cause::BREAKPOINT;
 use strata_isa::trace::Notices;
-use strata_isa::{AccessKind, Slot};
+use strata_isa::{AccessKind, Fetched, Slot};
 use strata_machine::{Bus, Halt, Memory, Stop, Trap};
 
 /// Cells, each with what it held.
@@ -42,7 +42,7 @@ impl Jit {
         &mut self,
         state: &mut State,
         id: FormId,
-        length: u8,
+        fetched: Fetched,
         control: &Control,
     ) -> Option<Pause> {
         let (pc, kind) = (self.pc(), self.forms[id].kind);
@@ -69,12 +69,15 @@ impl Jit {
             Err(Refusal::Device(address)) => {
                 return Some(self.access_device(state, id, address, control));
             }
-            Err(Refusal::Linked(_) | Refusal::Evaluator) => return Some(Pause::Evaluate),
+            Err(Refusal::Linked(_)) => return Some(Pause::Evaluate),
+            Err(Refusal::Evaluator) => {
+                return Some(self.fault(state, Some((id, fetched)), control));
+            }
         };
         let trap = template.trap.map(|it| it.map(|id| self.values[id.index()]));
         let trap = trap.map(|[cause, value]| Trap { cause, value });
         if is_noticed {
-            return self.conclude(state, id, trap, length, control);
+            return self.conclude(state, id, trap, fetched.length, control);
         }
         let replaced = self.write_cells(id, is_paced);
         self.statistics.interpreted += 1;
@@ -99,7 +102,7 @@ impl Jit {
     }
 
     /// The rest of a tick that traps, waits or sets a timer, or that ends at the platform's deadline.
-    fn conclude(
+    pub(super) fn conclude(
         &mut self,
         state: &mut State,
         id: FormId,

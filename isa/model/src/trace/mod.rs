@@ -8,6 +8,7 @@
 
 mod bits;
 mod cells;
+mod subjects;
 mod tracer;
 
 pub(crate) use bits::demanded;

@@ -7,7 +7,6 @@ use crate::coalesce::coalesce;
 use crate::hart::Home;
 use crate::merge::{self, MergingHost, Path};
 use crate::thread::Thread;
-use crate::value::low_mask;
 use crate::{Access, AccessKind, Host, HostStop, Request, SailError, Slot, SlotKind, Value};
 use strata_sail::ir::{FunctionId, GlobalId};
 use strata_term::{Op, Substitution, Term, TermMap};
@@ -23,54 +22,21 @@ enum Level {
     KnownControl,
 }
 
+/// What a trace is of. Only an instruction's branches on data are merged: the others are followed.
+#[derive(Clone, Copy)]
+pub(super) enum Subject<'a> {
+    Instruction,
+    Function(ReadMemory<'a>),
+    /// A tick that traps, having read nothing but page tables.
+    Fault(ReadMemory<'a>),
+}
+
 impl CellMap {
-    /// Of a tick in which no interrupt is due. The word has no bits beyond its `length` in bytes.
-    pub fn trace_instruction(&mut self, cells: &[u64], word: u32, length: u8) -> Trace {
-        let matching = self.encodings.iter().filter(|it| it.length == length);
-        let matching = matching.filter(|it| word & it.mask == it.value).map(|it| it.mask);
-        let opcode = matching.reduce(|a, b| a | b).unwrap_or(u32::MAX);
-        let pinned = u64::from(opcode) | !low_mask(8 * u32::from(length));
-        let step = self.model.step_function;
-        self.trace(cells, (word.into(), 32, pinned), None, &|tracer| {
-            let mut thread = tracer.start(step, &[])?;
-            thread.instruction = Some(tracer.pinned_argument());
-            Ok(thread)
-        })
-    }
-
-    /// Of `strata_probe_page`. Its result is all ones where the model refuses.
-    pub fn trace_probe(
-        &mut self,
-        cells: &[u64],
-        page: u64,
-        kind: AccessKind,
-        memory: ReadMemory,
-    ) -> Trace {
-        let function = self.model.function("strata_probe_page");
-        let tag = self.model.access_tags.iter().find(|known| known.1 == kind).map(|it| it.0);
-        self.trace(cells, (page, 64, 0xfff), Some(memory), &|tracer| {
-            let page = Value::from_term(tracer.pinned_argument());
-            tracer.start(function.clone()?, &[page, Value::Enum(tag.ok_or(SailError::Host)?)])
-        })
-    }
-
-    /// Whether the next tick takes an interrupt, and what that depends on. Where the model cannot
-    /// say, its traces of instructions assume what they need.
-    pub fn trace_interrupts(&mut self, cells: &[u64]) -> (bool, Vec<Assumption>) {
-        let Ok(function) = self.model.function("strata_interrupt_is_due") else {
-            return (false, Vec::new());
-        };
-        let trace =
-            self.trace(cells, (0, 32, !0), Some(&|_, _| None), &|it| it.start(function, &[]));
-        (trace.effects.is_none_or(|it| it.result != Term::FALSE), trace.assumptions)
-    }
-
-    /// `memory` is for a function, all of whose branches are followed.
-    fn trace(
+    pub(super) fn trace(
         &mut self,
         cells: &[u64],
         (present, width, pinned): (u64, u32, u64),
-        memory: Option<ReadMemory>,
+        subject: Subject,
         start: &dyn Fn(&Tracer) -> Result<Thread, SailError>,
     ) -> Trace {
         let mut trace = None;
@@ -78,7 +44,7 @@ impl CellMap {
             let pinned = if level == Level::General { pinned } else { u64::MAX };
             let argument = Argument { leaf: Term::symbol(ARGUMENT, width), present, pinned };
             let mut tracer =
-                Tracer { map: self, cells, level, argument, memory, notes: Notes::default() };
+                Tracer { map: self, cells, level, argument, subject, notes: Notes::default() };
             let effects = start(&tracer).ok().and_then(|thread| tracer.run(thread));
             let mask = if effects.is_some() { tracer.argument.pinned as u32 } else { u32::MAX };
             let Notes { assumptions, needs_more_known, .. } = tracer.notes;
@@ -127,24 +93,28 @@ struct Notes {
     is_spoilt: bool,
 }
 
-struct Tracer<'a> {
+pub(super) struct Tracer<'a> {
     map: &'a mut CellMap,
     cells: &'a [u64],
     level: Level,
     argument: Argument,
-    memory: Option<ReadMemory<'a>>,
+    subject: Subject<'a>,
     notes: Notes,
 }
 
 impl Tracer<'_> {
-    fn start(&self, function: FunctionId, arguments: &[Value]) -> Result<Thread, SailError> {
+    pub(super) fn start(
+        &self,
+        function: FunctionId,
+        arguments: &[Value],
+    ) -> Result<Thread, SailError> {
         let model = &self.map.model;
         let mut thread = Thread::start(model, model.replacement_of(function), arguments)?;
         thread.is_tracing = true;
         Ok(thread)
     }
 
-    fn pinned_argument(&self) -> Term {
+    pub(super) fn pinned_argument(&self) -> Term {
         let Argument { leaf, present, pinned } = self.argument;
         let (mut whole, mut low) = (None, 0);
         while low < leaf.width() {
@@ -166,8 +136,11 @@ impl Tracer<'_> {
             }
         }
         let path = merge::run(&model, thread, hart, self).ok().filter(|_| !self.notes.is_spoilt)?;
-        let effects =
-            if self.memory.is_some() { self.of_function(&path) } else { self.of_tick(&path) };
+        let effects = match self.subject {
+            Subject::Instruction => self.of_tick(&path),
+            Subject::Function(_) => self.of_function(&path),
+            Subject::Fault(_) => self.of_fault(&path),
+        };
         let mut effects = self.simplified(effects?, &path.thread.facts);
         if self.notes.uses_vectors {
             let written = effects.writes.iter_mut().map(|write| &mut write.1);
@@ -186,17 +159,25 @@ impl Tracer<'_> {
             result => result.as_some().map_or(Some(Term::ones(64)), Value::as_term)?,
         };
         let Argument { leaf, present, pinned } = self.argument;
-        let loaded = (0..).zip(&self.notes.accesses).map(|(at, it)| Term::loaded(at, 8 * it.size));
-        let inputs =
-            loaded.zip(self.notes.loaded.iter().copied()).chain([(leaf, (present, pinned))]);
-        let is_as_it_was = |(leaf, (value, mask)): (Term, (u64, u64))| {
-            leaf.and(leaf.like(mask.into())).equal(leaf.like((value & mask).into()))
-        };
-        let guard =
-            Term::all(inputs.map(is_as_it_was).chain(self.notes.conditions.iter().copied()));
+        let guard = self.path_taken().and(has_bits(leaf, present, pinned));
         self.argument.pinned = 0;
         let accesses = std::mem::take(&mut self.notes.accesses);
         Some(Effects { guard, accesses, ..Effects::giving(result) })
+    }
+
+    fn of_fault(&mut self, path: &Path) -> Option<Effects> {
+        let path_taken = self.path_taken();
+        let effects = self.of_tick(path).filter(|effects| effects.trap.is_some())?;
+        Some(Effects { fits: Term::TRUE, guard: effects.guard.and(path_taken), ..effects })
+    }
+
+    /// That the branches which were followed go the same way, given the assumptions and the argument.
+    fn path_taken(&self) -> Term {
+        let leaves = (0..).zip(&self.notes.accesses).map(|(at, it)| Term::loaded(at, 8 * it.size));
+        let loaded = leaves
+            .zip(&self.notes.loaded)
+            .map(|(leaf, &(value, mask))| has_bits(leaf, value, mask));
+        Term::all(loaded.chain(self.notes.conditions.iter().copied()))
     }
 
     fn of_tick(&mut self, path: &Path) -> Option<Effects> {
@@ -308,6 +289,15 @@ impl Tracer<'_> {
             Op::Register(cell) if self.map.role(cell) != Role::Slot => {
                 self.cells[usize::from(cell)]
             }
+            Op::Register(cell) if matches!(self.subject, Subject::Fault(_)) => {
+                let is_placeholder =
+                    |it: &&Borrowed| self.map.files[it.file].placeholder(it.element) == leaf;
+                let cell = match self.notes.borrowed.iter().find(is_placeholder) {
+                    Some(borrowed) => self.evaluate(self.cell_of(borrowed))?.0,
+                    None => cell.into(),
+                };
+                *self.cells.get(cell as usize)?
+            }
             Op::Loaded(access) => self.notes.loaded.get(usize::from(access))?.0,
             _ if leaf == self.argument.leaf => self.argument.present,
             _ => return None,
@@ -323,9 +313,14 @@ impl Tracer<'_> {
         is_control.then_some((value as u64, leaves))
     }
 
+    fn is_data(&self, leaf: Term) -> bool {
+        matches!(leaf.op(), Op::Register(cell) if self.map.role(cell) == Role::Slot)
+    }
+
     fn pin(&mut self, leaves: &[(Term, u64)]) {
         for &(leaf, mask) in leaves {
             match leaf.op() {
+                _ if self.is_data(leaf) => self.notes.is_spoilt = true,
                 Op::Register(cell) => self.assume(cell, mask),
                 Op::Loaded(access) => self.notes.loaded[usize::from(access)].1 |= mask,
                 _ => self.argument.pinned |= mask,
@@ -341,8 +336,11 @@ impl Tracer<'_> {
             |term: Term| (0..term.width()).all(|bit| source_of_bit(term, bit).0.args().is_empty());
         let fixes_bits = matches!((fact.op(), fact.args()), (Op::Equal, &[a, b]) if b.is_constant() && copies_bits(a))
             || matches!(leaves[..], [(_, mask)] if mask.is_power_of_two());
-        let is_tick = self.memory.is_none();
-        if leaves.iter().all(is_cell) || fixes_bits || is_tick && leaves.iter().any(is_cell) {
+        let is_instruction = matches!(self.subject, Subject::Instruction);
+        let can_pin = leaves.iter().all(is_cell)
+            || fixes_bits
+            || is_instruction && leaves.iter().any(is_cell);
+        if can_pin && !leaves.iter().any(|leaf| self.is_data(leaf.0)) {
             self.pin(&leaves);
         } else {
             self.notes.conditions.push(fact);
@@ -418,6 +416,10 @@ impl Tracer<'_> {
     }
 }
 
+fn has_bits(leaf: Term, value: u64, mask: u64) -> Term {
+    leaf.and(leaf.like(mask.into())).equal(leaf.like((value & mask).into()))
+}
+
 fn is_known(value: &Value) -> bool {
     match value {
         Value::Choice(_) => false,
@@ -437,14 +439,21 @@ impl MergingHost for Tracer<'_> {
 }
 
 impl Host for Tracer<'_> {
-    fn permits(&mut self, _: &Request) -> Result<Term, HostStop> {
-        Ok(Term::TRUE)
+    fn permits(&mut self, request: &Request) -> Result<Term, HostStop> {
+        // The engine makes this check when it makes the access, and a fault makes no other than walks.
+        let is_unchecked =
+            matches!(self.subject, Subject::Fault(_)) && request.kind != AccessKind::Walk;
+        if is_unchecked { Err(HostStop) } else { Ok(Term::TRUE) }
     }
 
     fn read(&mut self, request: &Request) -> Result<Term, HostStop> {
         let leaf = Term::loaded(self.notes.accesses.len() as u16, 8 * request.size);
         self.record(request, None);
-        let Some(memory) = self.memory else { return Ok(leaf) };
+        let memory = match self.subject {
+            Subject::Instruction => return Ok(leaf),
+            Subject::Fault(_) if request.kind != AccessKind::Walk => return Err(HostStop),
+            Subject::Function(memory) | Subject::Fault(memory) => memory,
+        };
         let (address, _) = self.evaluate(request.address).ok_or(HostStop)?;
         let value = memory(address, request.size).ok_or(HostStop)?;
         let is_known = self.level > Level::General;
@@ -454,12 +463,14 @@ impl Host for Tracer<'_> {
 
     fn write(&mut self, request: &Request, value: Term) -> Result<(), HostStop> {
         self.record(request, Some(value));
-        self.memory.map_or(Ok(()), |_| Err(HostStop))
+        if matches!(self.subject, Subject::Instruction) { Ok(()) } else { Err(HostStop) }
     }
 
     /// A trap that depends on data is left to the guard.
     fn trap(&mut self, cause: Term, value: Term) -> Result<(), HostStop> {
-        if !self.notes.facts.is_empty() || !self.notes.accesses.is_empty() {
+        let has_accessed =
+            !self.notes.accesses.is_empty() && !matches!(self.subject, Subject::Fault(_));
+        if !self.notes.facts.is_empty() || has_accessed {
             return Err(HostStop);
         }
         self.notes.trap = Some((cause, value));

@@ -12,6 +12,7 @@ mod walks;
 
 pub use code_pages::{BlockId, CodePages, PAGE_BYTES, PageId, Unit};
 pub use views::View;
+pub use walks::{read as read_entry, run_physically};
 
 use super::frame::{Hit, Mapping};
 use super::template::{Class, Traits};

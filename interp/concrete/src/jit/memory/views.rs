@@ -95,7 +95,22 @@ impl Views {
         let cells = self.all[self.present].frame.hart();
         let holds = |&place: &usize| Assumption::all_hold(&self.all[place].assumptions, cells);
         let fitting = Some(self.previous).filter(holds).or_else(|| (0..self.all.len()).find(holds));
-        let next = fitting.unwrap_or_else(|| self.make_room());
+        let next = fitting.unwrap_or_else(|| {
+            // It is tied to the bits that set it apart, or the hart could change them back and stay in it.
+            let assumptions = self.all[self.present].assumptions.iter();
+            let cells = self.all[self.present].frame.hart();
+            let apart = |it: &Assumption| {
+                Assumption::present(
+                    it.cell,
+                    cells[usize::from(it.cell)] & it.mask ^ it.value,
+                    cells,
+                )
+            };
+            let apart = assumptions.map(apart).filter(|it| it.mask != 0).collect();
+            let place = self.make_room();
+            self.all[place].assumptions = apart;
+            place
+        });
         self.turns += 1;
         self.all[next].turn = self.turns;
         self.previous = std::mem::replace(&mut self.present, next);

@@ -37,7 +37,7 @@ pub struct Walks {
     values: Vec<u64>,
 }
 
-fn read(memory: &Memory, address: u64, size: u32) -> Option<u64> {
+pub fn read(memory: &Memory, address: u64, size: u32) -> Option<u64> {
     let mut bytes = [0; 8];
     memory.read(address, &mut bytes[..size as usize]).ok()?;
     Some(u64::from_le_bytes(bytes))
@@ -91,19 +91,33 @@ impl Walk {
         let (template, mut entries) = (&self.template, SmallVec::new());
         values.resize(values.len().max(template.nodes.len()), 0);
         template.fix(page, values);
-        for (index, &node) in template.nodes.iter().enumerate().skip(template.fixed) {
-            values[index] = match node {
-                Node::Cell(number) => cells[values[number.index()] as usize],
-                Node::Load(place) => {
-                    let (address, size) = (values[place.address.index()], place.size);
-                    let value = read(memory, address, size.into())?;
-                    entries.push(Entry { address, size, value });
-                    value
-                }
-                _ => node.computed(|id| Some(values[id.index()]))?,
-            };
-        }
+        run_physically(template, (cells, 0), memory, values, |entry| entries.push(entry))?;
         let page = Some(values[template.result.index()]).filter(|it| it.is_multiple_of(PAGE_SIZE));
-        (values[template.guard.index()] == 1).then_some(Translation { page, entries })
+        Some(Translation { page, entries })
     }
+}
+
+/// Gives values to the rest of a template whose loads are of page-table entries. `None` if its guard fails.
+#[inline]
+pub fn run_physically(
+    template: &Template,
+    (cells, pc): (&[u64], u64),
+    memory: &Memory,
+    values: &mut [u64],
+    mut note: impl FnMut(Entry),
+) -> Option<()> {
+    for (index, &node) in template.nodes.iter().enumerate().skip(template.fixed) {
+        values[index] = match node {
+            Node::Pc => pc,
+            Node::Cell(number) => cells[values[number.index()] as usize],
+            Node::Load(place) => {
+                let (address, size) = (values[place.address.index()], place.size);
+                let value = read(memory, address, size.into())?;
+                note(Entry { address, size, value });
+                value
+            }
+            _ => node.computed(|id| Some(values[id.index()]))?,
+        };
+    }
+    (values[template.guard.index()] == 1).then_some(())
 }

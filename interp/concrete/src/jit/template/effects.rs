@@ -22,7 +22,7 @@ impl Template {
 
     fn lowered(effects: &Effects, traits: &Traits, uses_lanes: bool) -> Option<Self> {
         let demand = |access: &Access| match class_of(access.kind) {
-            // A store-conditional that fails can still fault, so it is the evaluator's.
+            _ if access.kind == AccessKind::StoreConditional => is_aligned(access),
             Class::Atomic => access.condition.and(is_aligned(access)),
             _ if traits.allows_misaligned || access.kind == AccessKind::Walk => Term::TRUE,
             _ => access.condition.implies(is_aligned(access)),
@@ -112,8 +112,14 @@ impl Lowering<'_> {
             let second = second.filter(|it| {
                 self.uses_lanes && self.traits.allows_misaligned && are_halves(access, it)
             });
-            let condition = if class == Class::Atomic { Term::TRUE } else { access.condition };
+            let may_fail = access.kind == AccessKind::StoreConditional;
+            let condition =
+                if class == Class::Atomic && !may_fail { Term::TRUE } else { access.condition };
             let place = self.place(access.address, condition, access.size, class)?;
+            if may_fail {
+                // It can fault even so.
+                self.nodes.node(Node::Physical(place.address), u64::MAX);
+            }
             let wide = Place { size: 16, ..place };
             let halves = access.value.zip(second.and_then(|it| it.value));
             match access.value {

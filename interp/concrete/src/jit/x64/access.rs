@@ -177,7 +177,7 @@ impl Emitter<'_> {
 
     pub fn physical(&mut self, id: Id, address: Id) {
         self.address(address, 0);
-        self.translate(1, Class::Atomic, false);
+        self.translate(8, Class::Atomic, false);
         self.hot.alu_constant(Half, Alu::And, RDX, PAGE_SIZE as i32 - 1);
         self.hot.alu(Full, Alu::Add, RDX, in_column(cell::PHYSICAL, 0));
         self.hot.store(temporary(id), RDX);
