@@ -15,7 +15,7 @@ mod packet;
 pub mod server;
 pub mod signal;
 
-pub use address::Address;
+pub use address::{Address, AddressError};
 pub use client::{Client, Point, PointKind, StopReply};
 pub use description::{Description, Register};
 pub use error::TargetError;

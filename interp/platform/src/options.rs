@@ -105,15 +105,34 @@ pub enum PlatformKind {
     Virt,
 }
 
-impl FromStr for PlatformKind {
-    type Err = String;
+/// Why the text of an option cannot be read.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum OptionError {
+    #[error("expected linux, bare or virt, but found `{0}`")]
+    Platform(String),
+    #[error("expected KIND:BASE:SIZE, such as ram:0x80000000:64K")]
+    RegionForm,
+    #[error("expected ram, rom or device, but found `{0}`")]
+    RegionKind(String),
+    #[error("`{0}` is not an address")]
+    Address(String),
+    #[error("`{0}` is not a size, such as 0x1000 or 64K")]
+    RegionSize(String),
+    #[error("the region runs past the end of the address space")]
+    RegionWraps,
+    #[error("expected a size, such as 256M or 2G")]
+    RamSize,
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl FromStr for PlatformKind {
+    type Err = OptionError;
+
+    fn from_str(text: &str) -> Result<Self, OptionError> {
         match text.trim().to_ascii_lowercase().as_str() {
             "linux" => Ok(Self::Linux),
             "bare" => Ok(Self::Bare),
             "virt" => Ok(Self::Virt),
-            _ => Err(format!("expected linux, bare or virt, but found `{text}`")),
+            _ => Err(OptionError::Platform(text.to_owned())),
         }
     }
 }
@@ -144,24 +163,24 @@ impl Region {
 }
 
 impl FromStr for Region {
-    type Err = String;
+    type Err = OptionError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, OptionError> {
         let lower = text.to_ascii_lowercase();
         let [kind, base, size] = lower.split(':').map(str::trim).collect::<Vec<_>>()[..] else {
-            return Err("expected KIND:BASE:SIZE, such as ram:0x80000000:64K".to_owned());
+            return Err(OptionError::RegionForm);
         };
         let kind = match kind {
             "ram" => RegionKind::Ram,
             "rom" => RegionKind::Rom,
             "device" => RegionKind::Device,
-            _ => return Err(format!("expected ram, rom or device, but found `{kind}`")),
+            _ => return Err(OptionError::RegionKind(kind.to_owned())),
         };
-        let base = scaled(base).ok_or_else(|| format!("`{base}` is not an address"))?;
+        let base = scaled(base).ok_or_else(|| OptionError::Address(base.to_owned()))?;
         let size = scaled(size)
             .filter(|&size| size > 0)
-            .ok_or_else(|| format!("`{size}` is not a size, such as 0x1000 or 64K"))?;
-        base.checked_add(size - 1).ok_or("the region runs past the end of the address space")?;
+            .ok_or_else(|| OptionError::RegionSize(size.to_owned()))?;
+        base.checked_add(size - 1).ok_or(OptionError::RegionWraps)?;
         Ok(Self { kind, base, size })
     }
 }
@@ -179,10 +198,10 @@ impl fmt::Display for Region {
 }
 
 /// A size of RAM, such as `256M`. As for QEMU, a plain decimal number counts MiB.
-pub fn parse_size(text: &str) -> Result<u64, String> {
+pub fn parse_size(text: &str) -> Result<u64, OptionError> {
     let lower = text.trim().to_ascii_lowercase();
     let size = lower.parse::<u64>().map_or_else(|_| scaled(&lower), |it| it.checked_mul(1 << 20));
-    size.filter(|&size| size > 0).ok_or_else(|| "expected a size, such as 256M or 2G".to_owned())
+    size.filter(|&size| size > 0).ok_or(OptionError::RamSize)
 }
 
 /// A number with an optional binary multiple: `64k`, `64kb` or `64kib`.

@@ -109,13 +109,13 @@ fn run_to_main(
     program: &Program,
     main: u64,
     linked: &ProcessImage,
-) -> Result<Result<ProcessImage, String>, LaunchError> {
+) -> Result<Result<ProcessImage, Unfinished>, LaunchError> {
     let mut process = Process::new(program, None)?;
     let stack_start = process.register("sp");
     let triggers = Triggers { breakpoints: vec![Breakpoint::at(main)], ..Triggers::default() };
     match process.run(&triggers) {
         Stop::Breakpoint { .. } => {}
-        other => return Ok(Err(describe(&other))),
+        other => return Ok(Err(other.into())),
     }
     let thread_pointer = process.register("tp");
     let mut image = ProcessImage {
@@ -199,10 +199,18 @@ fn run_in_steps(
     Ok(image)
 }
 
-fn describe(stop: &Stop) -> String {
-    match stop {
-        Stop::Halted(halt) => halt.to_string(),
-        _ => "it ran for too long".to_owned(),
+/// Why a part of the start-up did not reach its end.
+#[derive(Debug, thiserror::Error)]
+enum Unfinished {
+    #[error("{0}")]
+    Halted(Halt),
+    #[error("it ran for too long")]
+    TooLong,
+}
+
+impl From<Stop> for Unfinished {
+    fn from(stop: Stop) -> Self {
+        if let Stop::Halted(halt) = stop { Self::Halted(halt) } else { Self::TooLong }
     }
 }
 
@@ -258,7 +266,7 @@ impl Process {
     }
 
     /// The function's result, or why it did not return.
-    fn call(&mut self, function: u64, [a0, a1, a2]: [u64; 3]) -> Result<u64, String> {
+    fn call(&mut self, function: u64, [a0, a1, a2]: [u64; 3]) -> Result<u64, Unfinished> {
         let before = self.machine.snapshot();
         let registers =
             [("pc", function), ("ra", self.return_address), ("a0", a0), ("a1", a1), ("a2", a2)];
@@ -271,7 +279,7 @@ impl Process {
             other => {
                 self.machine.restore(&before);
                 self.machine.journal_mut().truncate(Tick(0));
-                Err(describe(&other))
+                Err(other.into())
             }
         }
     }
@@ -326,7 +334,7 @@ impl Process {
         for region in memory.regions().filter(|it| self.launched.region_at(it.start).is_none()) {
             let whole = Segment {
                 size: region.size,
-                readable: region.permissions.read,
+                readable: region.permissions.allow(strata_machine::Use::Read),
                 writable: region.permissions.write,
                 executable: region.permissions.execute,
                 ..Segment::data(region.start, Vec::new())

@@ -56,6 +56,7 @@ int main(int argc, char **argv) {
         pthread_mutexattr_init(&shared);
         pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
         if (!strcmp(argv[1], "die")) pthread_mutexattr_setrobust(&shared, PTHREAD_MUTEX_ROBUST);
+        if (!strcmp(argv[1], "inherit")) pthread_mutexattr_setprotocol(&shared, PTHREAD_PRIO_INHERIT);
         pthread_mutex_init(&board->mutex, &shared);
         sem_init(&board->turns[0], 1, 0), sem_init(&board->turns[1], 1, 0);
         memset(board + 1, 1, SIZE - sizeof *board);
@@ -99,6 +100,18 @@ int main(int argc, char **argv) {
         if (is_guest) pthread_mutex_lock(&board->mutex);
         meet();
         if (!is_guest) puts(pthread_mutex_lock(&board->mutex) == EOWNERDEAD ? "owner died" : "taken");
+    } else if (!strcmp(argv[1], "inherit")) {
+        struct timespec soon;
+        if (!is_guest) pthread_mutex_lock(&board->mutex);
+        meet();
+        if (!is_guest) {
+            while (!board->finished) usleep(100);
+            return usleep(50000), board->guarded = 42, pthread_mutex_unlock(&board->mutex);
+        }
+        clock_gettime(CLOCK_REALTIME, &soon), soon.tv_nsec = soon.tv_nsec / 2 + 500000000 - 1;
+        puts(pthread_mutex_timedlock(&board->mutex, &soon) == ETIMEDOUT ? "timed out" : "taken");
+        board->finished = 1;
+        if (!pthread_mutex_lock(&board->mutex)) printf("saw %ld\n", board->guarded);
     } else if (!strcmp(argv[1], "view")) {
         // The host's pages are dirty already, so its stores give the file no new time of change.
         for (int at = 4096; is_guest && at < SIZE; at += 4096) seen += bytes[at];

@@ -29,13 +29,15 @@ macro_rules! cases {
 
 cases! { "files":
     branch_reads_own_writes cpuinfo directory_renamed inherited_descriptors inherited_umask
-    input_is_not_commands input_offset large_mapping long_input long_output past_end_of_file
+    input_is_not_commands input_offset large_mapping long_input long_output
+    past_end_of_file quick_calls
     range_locks remap_keeps_file signal_passed_on store_then_quit store_then_signal two_views
     view_and_host_writer view_read_only whole_file_lock
 }
 cases! { "linux":
-    chaos_finds_race event_loop fork_and_wait futex_and_signal hardware_probe list_threads
-    loopback_server posix_timer proc_self process_control replay_processes replay_threads
+    chaos_finds_race core_file event_loop exclusive_wake fork_and_wait futex_and_signal
+    hardware_probe list_threads loopback_server many_descriptors page_map
+    posix_timer proc_self process_control replay_processes replay_threads
     reserved_counter robust_mutex script_interpreter socket_pair spawn_actions spin_wait
     thread_queue vfork_and_exec watch_other_thread
 }

@@ -53,6 +53,11 @@ fn the_host_learns_that_the_holder_of_a_robust_mutex_died() {
 }
 
 #[test]
+fn a_guest_waits_for_a_mutex_of_the_hosts_that_inherits_priority() {
+    assert_eq!(together("inherit", "0")[0], "timed out\nsaw 42\n");
+}
+
+#[test]
 fn a_large_view_that_is_only_read_shows_a_store_through_an_older_mapping() {
     assert_eq!(together("view", "0")[0], "saw 255\n");
 }

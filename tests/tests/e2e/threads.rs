@@ -43,6 +43,20 @@ fn steps_stay_in_the_thread_that_a_breakpoint_was_for() {
 }
 
 #[test]
+fn threads_and_inferiors_are_data_in_json() {
+    let script = "tbreak count thread 3; continue; info threads; info inferiors";
+    let outcome = tasks(script, &["--json"], &["race", "20"]);
+    let rows = |key: &str| {
+        let replies = outcome.stdout.lines().map(|line| serde_json::from_str(line).unwrap());
+        replies.filter_map(|reply: serde_json::Value| reply.get(key).cloned()).next_back().unwrap()
+    };
+    let (threads, inferiors) = (rows("threads"), rows("inferiors"));
+    let shown = threads.as_array().unwrap().iter().find(|row| row["current"] == true).unwrap();
+    assert_eq!((shown["id"].as_u64(), shown["function"].as_str()), (Some(3), Some("count")));
+    assert_eq!(shown["task"]["pid"].as_u64().unwrap(), inferiors[0]["pid"]);
+}
+
+#[test]
 fn a_watchpoint_is_its_own_processs() {
     let outcome = tasks(
         "break main; continue; watch received; continue; print received + 1000",

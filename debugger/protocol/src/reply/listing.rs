@@ -24,6 +24,16 @@ pub enum Listing {
     Branches {
         branches: Vec<BranchRow>,
     },
+    Threads {
+        threads: Vec<ThreadRow>,
+    },
+    /// `info threads` on a target, which says no more of a hart than where it is.
+    TargetThreads {
+        threads: Vec<TargetThreadRow>,
+    },
+    Inferiors {
+        inferiors: Vec<InferiorRow>,
+    },
     Signals {
         signals: Vec<SignalRow>,
     },
@@ -75,6 +85,48 @@ pub struct BranchRow {
     /// The latest tick that has been run.
     pub end: u64,
     pub current: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ThreadRow {
+    /// Counted from 1.
+    pub id: u32,
+    pub current: bool,
+    /// None for a hart with no operating system of strata's.
+    pub task: Option<Task>,
+    #[serde(serialize_with = "hex")]
+    pub pc: u64,
+    pub function: Option<String>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub waits_for: Option<String>,
+}
+
+/// A thread as Linux knows it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Task {
+    pub pid: u32,
+    pub tid: u32,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TargetThreadRow {
+    pub id: u32,
+    pub current: bool,
+    /// None if the target does not give its pc.
+    #[serde(flatten)]
+    pub at: Option<NamedAddress>,
+    /// Its file and line.
+    pub place: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct InferiorRow {
+    pub id: u32,
+    pub current: bool,
+    pub pid: Option<u32>,
+    pub executable: String,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -156,6 +208,20 @@ impl CodeRow {
     }
 }
 
+impl ThreadRow {
+    fn cells(&self) -> [String; 4] {
+        let named = |Task { pid, tid, name }: &Task| format!("{pid}.{tid} \"{name}\"");
+        let mut frame = self.function.clone().unwrap_or(format!("{:#x}", self.pc));
+        frame.extend(self.file.as_ref().zip(self.line).map(|(file, line)| format!(" at {file}:{line}")));
+        [
+            starred(self.id, self.current),
+            self.task.as_ref().map_or(format!("hart {}", self.id - 1), named),
+            frame,
+            self.waits_for.clone().unwrap_or_default(),
+        ]
+    }
+}
+
 fn arrow(is_current: bool) -> &'static str {
     if is_current { "=>" } else { "  " }
 }
@@ -192,6 +258,25 @@ impl Listing {
                     [starred(row.id, row.current), from, format!("tick {}", row.end)]
                 };
                 report.table(["Branch", "From", "Run to"], branches.iter().map(cells))
+            }
+            Self::Threads { threads } => report.table(
+                ["Id", "Target id", "Frame", "Waits for"],
+                threads.iter().map(ThreadRow::cells),
+            ),
+            Self::TargetThreads { threads } => {
+                let cells = |row: &TargetThreadRow| {
+                    let mut frame = row.at.as_ref().map_or("unavailable".into(), |at| at.to_string());
+                    frame.extend(row.place.as_ref().map(|place| format!(" at {place}")));
+                    [starred(row.id, row.current), frame]
+                };
+                report.table(["Id", "Frame"], threads.iter().map(cells))
+            }
+            Self::Inferiors { inferiors } => {
+                let cells = |row: &InferiorRow| {
+                    let process = row.pid.map(|pid| format!("process {pid}")).unwrap_or_default();
+                    [starred(row.id, row.current), process, row.executable.clone()]
+                };
+                report.table(["Num", "Description", "Executable"], inferiors.iter().map(cells))
             }
             Self::Signals { signals } => {
                 let cells = |row: &SignalRow| {

@@ -3,14 +3,11 @@
 use super::Session;
 use strata_base::Control;
 use strata_machine::{HartId, ThreadInfo};
+use strata_protocol::reply::listing::{InferiorRow, Listing, TargetThreadRow, Task, ThreadRow};
 use strata_protocol::{Command, Error, Mode, Reply, Report};
 
 fn number_of(hart: HartId) -> u32 {
     hart.0 + 1
-}
-
-fn marked(number: u32, is_shown: bool) -> String {
-    format!("{} {number}", if is_shown { '*' } else { ' ' })
 }
 
 impl Session {
@@ -113,33 +110,35 @@ impl Session {
         })
     }
 
-    pub(super) fn list_threads(&mut self) -> Result<Report, Error> {
+    pub(super) fn list_threads(&mut self) -> Result<Listing, Error> {
         if self.modes.current() == Mode::Remote {
             return self.list_target_harts();
         }
-        let (harts, shown, threads) = (self.harts()?, self.shown_hart(), self.threads());
-        let rows = self.in_each(&harts, |session, hart| {
-            let (thread, position) =
-                (threads.iter().find(|thread| thread.hart == hart), session.position());
-            let function = position.function.unwrap_or(format!("{:#x}", position.pc));
-            let line =
-                position.file.zip(position.line).map(|(file, line)| format!(" at {file}:{line}"));
-            [
-                marked(number_of(hart), hart == shown),
-                thread.map_or(format!("hart {}", hart.0), |it| {
-                    format!("{}.{} \"{}\"", it.process_id, it.thread_id, it.name)
-                }),
-                function + &line.unwrap_or_default(),
-                match session.modes.concrete.concrete().platform().is_asleep(hart) {
-                    true => "an interrupt".to_owned(),
-                    false => thread.and_then(|thread| thread.waits_for.clone()).unwrap_or_default(),
+        let (harts, shown, known) = (self.harts()?, self.shown_hart(), self.threads());
+        let threads = self.in_each(&harts, |session, hart| {
+            let (thread, position) = (known.iter().find(|it| it.hart == hart), session.position());
+            let is_asleep = session.modes.concrete.concrete().platform().is_asleep(hart);
+            let task = |it: &ThreadInfo| {
+                Task { pid: it.process_id, tid: it.thread_id, name: it.name.clone() }
+            };
+            ThreadRow {
+                id: number_of(hart),
+                current: hart == shown,
+                task: thread.map(task),
+                pc: position.pc,
+                function: position.function,
+                file: position.file,
+                line: position.line,
+                waits_for: match is_asleep {
+                    true => Some("an interrupt".to_owned()),
+                    false => thread.and_then(|thread| thread.waits_for.clone()),
                 },
-            ]
+            }
         })?;
-        Ok(Report::default().table(["Id", "Target id", "Frame", "Waits for"], rows))
+        Ok(Listing::Threads { threads })
     }
 
-    pub(super) fn list_inferiors(&mut self) -> Result<Report, Error> {
+    pub(super) fn list_inferiors(&mut self) -> Result<Listing, Error> {
         self.harts()?;
         let (mut threads, shown, first) =
             (self.threads(), self.shown_hart(), &self.subject.program.name);
@@ -147,17 +146,15 @@ impl Session {
             threads.iter().find(|thread| thread.hart == shown).map(|thread| thread.process_number);
         threads.sort_by_key(|thread| thread.process_number);
         threads.dedup_by_key(|thread| thread.process_number);
-        let row = |thread: ThreadInfo| {
-            let number = marked(thread.process_number, Some(thread.process_number) == present);
-            [
-                number,
-                format!("process {}", thread.process_id),
-                thread.program.unwrap_or(first.clone()),
-            ]
+        let row = |thread: ThreadInfo| InferiorRow {
+            id: thread.process_number,
+            current: Some(thread.process_number) == present,
+            pid: Some(thread.process_id),
+            executable: thread.program.unwrap_or(first.clone()),
         };
-        let only = threads.is_empty().then(|| [marked(1, true), String::new(), first.clone()]);
-        Ok(Report::default()
-            .table(["Num", "Description", "Executable"], threads.into_iter().map(row).chain(only)))
+        let only = InferiorRow { id: 1, current: true, pid: None, executable: first.clone() };
+        let only = threads.is_empty().then_some(only);
+        Ok(Listing::Inferiors { inferiors: threads.into_iter().map(row).chain(only).collect() })
     }
 
     /// A target's history is of one hart, so choosing another starts a new segment.
@@ -175,15 +172,14 @@ impl Session {
         }
     }
 
-    fn list_target_harts(&mut self) -> Result<Report, Error> {
+    fn list_target_harts(&mut self) -> Result<Listing, Error> {
         let (pcs, followed) = self.target()?.follower.harts().map_err(Error::part)?;
-        let row = |(position, pc): (usize, Option<u64>)| {
-            let mut frame = pc.map_or("unavailable".to_owned(), |pc| self.code.address(pc));
-            frame.extend(
-                pc.and_then(|pc| self.code.place_at(pc)).map(|place| format!(" at {place}")),
-            );
-            [marked(position as u32 + 1, position == followed), frame]
+        let row = |(position, pc): (usize, Option<u64>)| TargetThreadRow {
+            id: position as u32 + 1,
+            current: position == followed,
+            at: pc.map(|pc| self.code.named_address(pc)),
+            place: pc.and_then(|pc| self.code.place_at(pc)).map(|place| place.to_string()),
         };
-        Ok(Report::default().table(["Id", "Frame"], pcs.into_iter().enumerate().map(row)))
+        Ok(Listing::TargetThreads { threads: pcs.into_iter().enumerate().map(row).collect() })
     }
 }

@@ -161,7 +161,7 @@ impl Memory {
     pub fn load_linked(&self, address: u64, size: u32) -> Option<u64> {
         let (index, offset) = self.link_at(address)?;
         let Link { object, host, .. } = &self.objects.links.all()[index];
-        self.region_at(address).filter(|region| region.permissions.read)?;
+        self.region_at(address).filter(|region| region.permissions.allow(crate::Use::Read))?;
         let (start, mut now) = ((offset % PAGE_SIZE) as usize, [0; 8]);
         let seen = self.object_page(*object, offset)?.get(start..start + size as usize)?;
         host.read(offset, &mut now[..seen.len()])?;

@@ -322,6 +322,13 @@ impl Memory {
         Some(())
     }
 
+    /// Whether [`write_own`](Self::write_own) would take any part of this address's page.
+    pub fn is_own(&mut self, address: u64) -> bool {
+        let is_plain = |it: &Region| it.permissions.write && it.backing == Backing::Zero;
+        let region = self.region_at(address).filter(|it| it.contains(address | (PAGE_SIZE - 1)));
+        region.is_some_and(is_plain) && self.pages.unshared(address / PAGE_SIZE).is_some()
+    }
+
     /// Up to eight bytes, little-endian.
     pub fn peek_value(&self, address: u64, size: u32) -> Result<u64, MemoryError> {
         let mut bytes = [0; 8];

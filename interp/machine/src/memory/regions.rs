@@ -39,7 +39,8 @@ impl Permissions {
 
     pub fn allow(self, wanted: Use) -> bool {
         match wanted {
-            Use::Read => self.read,
+            // RISC-V has no pages that can be written but not read.
+            Use::Read => self.read || self.write,
             Use::Write => self.write,
             Use::Execute => self.execute,
         }

@@ -1,4 +1,4 @@
-//! Linux user mode. The ABI is that of Linux 6.1 on RISC-V.
+//! Linux user mode. The ABI is that of Linux 6.12 on RISC-V.
 //!
 //! A thread is a hart, and a process is an address space. The host's kernel does the work on files
 //! and sockets; this one keeps what the host cannot: threads, processes, signals and mappings. It

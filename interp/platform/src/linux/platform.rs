@@ -155,8 +155,9 @@ impl Linux {
         let is_quiet =
             self.signal_withdrawn.is_none() && self.signal_due.is_none() && !memory.owes_stores();
         (is_new && is_quiet && tick.after(2) <= self.turn_ends).then_some(())?;
-        let Self { tables, worlds, running, spare, .. } = self;
-        QuickCall { tables, worlds, hart: *running, bytes: spare }.make(bus, number, arguments)
+        let Self { tables, worlds, running, spare, effects, .. } = self;
+        let call = QuickCall { tables, worlds, hart: *running, bytes: spare, effects };
+        call.make(bus, number, arguments)
     }
 
     fn trap_at_once(&mut self, guest: &mut Guest, number: u64) -> Option<()> {
@@ -233,8 +234,7 @@ impl Linux {
             }
             return Err(*halt);
         }
-        self.tables
-            .each(|number, table| table.commit(number, is_logged.then_some(&mut self.effects)));
+        self.tables.commit(is_logged.then_some(&mut self.effects));
         if request != request::BETWEEN || !self.effects.is_empty() || reservation {
             guest.journal.record(guest.tick, request, &self.effects);
         }

@@ -25,7 +25,7 @@ impl Kernel<'_, '_> {
     }
 
     pub fn system_name(&mut self, address: u64) -> Outcome {
-        let fields = ["Linux", "strata", "6.1.0", "#1", &format!("riscv{}", self.xlen()), "(none)"];
+        let fields = ["Linux", "strata", "6.12.0", "#1", &format!("riscv{}", self.xlen()), "(none)"];
         self.write_bytes(address, fields.map(|text| format!("{text:\0<65}")).concat()).map(|()| 0)
     }
 
@@ -48,7 +48,8 @@ impl Kernel<'_, '_> {
         self.process().limits.get(&(libc::RLIMIT_NOFILE as u8)).map_or(1024, |[soft, _]| *soft)
     }
 
-    /// `prlimit64`. Of the limits that are set, only those on descriptors and queued signals have any effect.
+    /// `prlimit64`. Of the limits that are set, only those on descriptors, core files and queued
+    /// signals have any effect.
     pub fn resource_limit(
         &mut self,
         pid: i32,

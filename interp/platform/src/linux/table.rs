@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeBounds;
 use std::sync::Arc;
 use strata_machine::wire::{Bytes, Effect};
@@ -14,17 +14,53 @@ pub(super) struct Table<Row> {
     rows: Arc<BTreeMap<u64, Row>>,
     /// What each changed row was, in the order of the changes.
     earlier: Vec<(u64, Option<Row>)>,
-    /// The start and end of a run of keys that all have rows.
+    /// The start and end of the longest known run of keys that all have rows.
     dense: Cell<(u64, u64)>,
+    index: Option<Index<Row>>,
+}
+
+/// Finds rows by one of their fields, which `get_mut` must leave as it is.
+#[derive(Clone)]
+struct Index<Row> {
+    field: fn(&Row) -> u32,
+    /// Each row's field and key.
+    entries: Arc<BTreeSet<(u32, u64)>>,
 }
 
 impl<Row> Default for Table<Row> {
     fn default() -> Self {
-        Self { rows: Arc::default(), earlier: Vec::new(), dense: Cell::default() }
+        Self { rows: Arc::default(), earlier: Vec::new(), dense: Cell::default(), index: None }
     }
 }
 
 impl<Row: Clone> Table<Row> {
+    pub fn with_index(self, field: fn(&Row) -> u32) -> Self {
+        Self { index: Some(Index { field, entries: Arc::default() }), ..self }
+    }
+
+    /// The keys of the rows whose indexed field has this value.
+    pub fn keys_with(&self, value: u32) -> impl Iterator<Item = u64> {
+        let index = self.index.as_ref().expect("the table has an index");
+        index.entries.range((value, 0)..=(value, u64::MAX)).map(|(_, key)| *key)
+    }
+
+    /// Sets or removes a row, and gives what was there.
+    fn replace(&mut self, key: u64, row: Option<Row>) -> Option<Row> {
+        let (rows, (start, end)) = (Arc::make_mut(&mut self.rows), self.dense.get());
+        if let Some(Index { field, entries }) = &mut self.index {
+            let entries = Arc::make_mut(entries);
+            rows.get(&key).map(|old| entries.remove(&(field(old), key)));
+            entries.extend(row.as_ref().map(|new| (field(new), key)));
+        }
+        match row {
+            Some(row) => rows.insert(key, row),
+            None => {
+                self.dense.set((start, if (start..end).contains(&key) { key } else { end }));
+                rows.remove(&key)
+            }
+        }
+    }
+
     pub fn get(&self, key: impl Into<u64>) -> Option<&Row> {
         self.rows.get(&key.into())
     }
@@ -40,14 +76,14 @@ impl<Row: Clone> Table<Row> {
 
     pub fn insert(&mut self, key: impl Into<u64>, row: Row) {
         let key = key.into();
-        self.earlier.push((key, Arc::make_mut(&mut self.rows).insert(key, row)));
+        let old = self.replace(key, Some(row));
+        self.earlier.push((key, old));
     }
 
     pub fn remove(&mut self, key: impl Into<u64>) -> Option<Row> {
         let key = key.into();
         self.rows.get(&key)?;
-        self.dense.take();
-        let row = Arc::make_mut(&mut self.rows).remove(&key);
+        let row = self.replace(key, None);
         self.earlier.push((key, row.clone()));
         row
     }
@@ -84,7 +120,10 @@ impl<Row: Clone> Table<Row> {
             .unwrap_or((from, from));
         let taken = self.range(known..).zip(known..).take_while(|((key, _), next)| key == next);
         let gap = known + taken.count() as u64;
-        self.dense.set((start, gap));
+        let (first, end) = self.dense.get();
+        if gap - start >= end - first {
+            self.dense.set((start, gap));
+        }
         gap
     }
 
@@ -142,13 +181,8 @@ impl<Row: Clone + PartialEq + Serialize + DeserializeOwned> Noted for Table<Row>
     }
 
     fn roll_back(&mut self) {
-        self.dense.take();
         while let Some((key, row)) = self.earlier.pop() {
-            let rows = Arc::make_mut(&mut self.rows);
-            match row {
-                Some(row) => rows.insert(key, row),
-                None => rows.remove(&key),
-            };
+            self.replace(key, row);
         }
     }
 
@@ -157,12 +191,7 @@ impl<Row: Clone + PartialEq + Serialize + DeserializeOwned> Noted for Table<Row>
     }
 
     fn take_note(&mut self, key: u64, row: Option<&Bytes>) -> Option<()> {
-        self.dense.take();
-        let rows = Arc::make_mut(&mut self.rows);
-        match row {
-            Some(row) => rows.insert(key, postcard::from_bytes(&row.0).ok()?),
-            None => rows.remove(&key),
-        };
+        self.replace(key, row.map(|row| postcard::from_bytes(&row.0)).transpose().ok()?);
         Some(())
     }
 }

@@ -5,18 +5,31 @@ use super::table::{Noted, Table};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use strata_machine::wire::Bytes;
+use strata_machine::wire::{Bytes, Effect};
 
 pub(super) use strata_machine::wire::linux::*;
 
 macro_rules! tables {
-    ($($(#[$doc:meta])* $number:literal => $name:ident: $row:ty,)*) => {
-        #[derive(Clone, Default)]
+    ($($(#[$doc:meta])* $number:literal => $name:ident: $row:ty $([by $file:ident])?,)*) => {
+        #[derive(Clone)]
         pub(super) struct Tables {
             $($(#[$doc])* pub $name: Table<$row>,)*
         }
 
+        impl Default for Tables {
+            fn default() -> Self {
+                Self { $($name: Table::default()$(.with_index(|row: &$row| row.$file))?,)* }
+            }
+        }
+
         impl Tables {
+            /// Makes all changes final, and adds a note of each to `notes`, if they are wanted.
+            pub fn commit(&mut self, mut notes: Option<&mut Vec<Effect>>) {
+                $(if self.$name.has_changed() {
+                    self.$name.commit($number, notes.as_deref_mut());
+                })*
+            }
+
             /// Gives each table, with its number.
             #[inline]
             pub fn each(&mut self, mut visit: impl FnMut(u8, &mut dyn Noted)) {
@@ -56,14 +69,14 @@ tables! {
     /// By process and number.
     10 => timers: Timer,
     /// By process and number.
-    11 => descriptors: Descriptor,
+    11 => descriptors: Descriptor [by file],
     12 => files: OpenFile,
     /// By file: where it stands, how much has gone through a pipe's end, or an `eventfd`'s count.
     13 => offsets: u64,
     /// By pipe and position: what has been written and not yet read.
     14 => piped: Bytes,
     /// By `epoll` file and descriptor.
-    15 => watches: Watch,
+    15 => watches: Watch [by file],
     /// By file, for those that serve mappings.
     16 => objects: Object,
 }
@@ -77,6 +90,13 @@ pub(super) fn bytes_of(path: &Path) -> Bytes {
 }
 
 impl Tables {
+    /// The object that serves mappings of a file, which on a branch is also known by its `name`.
+    pub fn object_for(&self, identity: (u64, u64), name: Option<&Path>) -> Option<FileId> {
+        let is_it = |file: &OpenFile| file.identity == identity || Some(file.path()) == name;
+        let mut objects = self.objects.iter().map(|(id, _)| id as FileId);
+        objects.find(|&id| self.files.get(id).is_some_and(is_it))
+    }
+
     pub fn has_changed_besides_waits(&self) -> bool {
         self.timers.has_changed() || self.pending.has_changed() || self.processes.has_changed()
     }

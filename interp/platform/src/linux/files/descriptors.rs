@@ -124,7 +124,7 @@ impl Kernel<'_, '_> {
 
     pub fn release_if_unused(&mut self, id: FileId) {
         let tables = &mut *self.tables;
-        if tables.descriptors.iter().any(|(_, descriptor)| descriptor.file == id)
+        if tables.descriptors.keys_with(id).next().is_some()
             || tables.processes.iter().any(|(_, process)| process.folder == id)
         {
             return;
@@ -139,9 +139,7 @@ impl Kernel<'_, '_> {
         tables.piped.remove_all_of(id);
         let world = self.worlds.of(self.branch);
         let own = tables.watches.of(id).map(|(fd, _)| pair(id, fd));
-        for key in
-            own.chain(tables.watches.keys_where(|watch| watch.file == id)).collect::<Vec<_>>()
-        {
+        for key in own.chain(tables.watches.keys_with(id)).collect::<Vec<_>>() {
             tables.watches.remove(key);
             // The host drops a watch only with the file, which another process may still have.
             if let Some((copy, epoll)) =

@@ -171,7 +171,7 @@ impl Handles<'_> {
 }
 
 /// Whether using a device changes nothing for anyone else.
-pub(super) fn is_harmless_device(path: &Path) -> bool {
+pub(in crate::linux) fn is_harmless_device(path: &Path) -> bool {
     let name = path.as_os_str().as_bytes().strip_prefix(b"/dev/");
     matches!(name, Some(b"null" | b"zero" | b"full" | b"random" | b"urandom"))
 }

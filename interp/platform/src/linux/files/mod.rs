@@ -2,6 +2,7 @@
 
 mod descriptors;
 mod events;
+mod exclusive;
 mod handles;
 mod locks;
 mod names;
@@ -13,7 +14,7 @@ mod splicing;
 mod status;
 mod transfer;
 
-pub(super) use handles::{Handles, describe_file};
+pub(super) use handles::{Handles, describe_file, is_harmless_device};
 pub(super) use names::Attribute;
 pub(super) use places::{At, Intent, Target, is_plain_path};
 pub(super) use sockets::Lengths;

@@ -239,7 +239,7 @@ impl Kernel<'_, '_> {
         let place = self.locate(Target::Path(address), Intent::Change)?;
         sys::truncate(&place.whole(), length)?;
         let status = as_path(&place.whole()).metadata()?;
-        let object = self.object_for((status.dev(), status.ino()), place.name.as_deref());
+        let object = self.tables.object_for((status.dev(), status.ino()), place.name.as_deref());
         object.map_or(Ok(0), |object| self.refresh(object, length as u64..u64::MAX).map(|()| 0))
     }
 

@@ -2,9 +2,12 @@
 
 use super::handles::{describe_file, text_file};
 use super::status::{EntryKind, made_up_folder};
+use super::transfer::MOST_STREAMED;
+use crate::host::sys;
 use crate::image::PROGRAM;
 use crate::linux::errno::{Outcome, require};
 use crate::linux::kernel::Kernel;
+use crate::linux::stack::address_limit;
 use crate::linux::table::pair;
 use crate::linux::tables::{
     FileId, Kind, OpenFile, Pid, ProcessState, WaitState, bytes_of, path_of,
@@ -13,7 +16,7 @@ use std::fmt::Write;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use strata_machine::wire::Bytes;
-use strata_machine::{Memory, PAGE_SIZE, Sharing, SpaceId};
+use strata_machine::{HartId, Memory, PAGE_SIZE, Permissions, Sharing, SpaceId};
 
 /// What a path of the kernel's own stands for.
 pub(in crate::linux) enum Own {
@@ -161,6 +164,47 @@ impl Kernel<'_, '_> {
         Ok(name.len() as u64)
     }
 
+    /// `None` unless the file is a `pagemap`. Nothing is paged out, and frames have no numbers.
+    pub(super) fn read_page_map(
+        &mut self,
+        id: FileId,
+        length: u64,
+        position: Option<i64>,
+    ) -> Outcome<Option<Vec<u8>>> {
+        const PRESENT: u64 = 1 << 63;
+        const OF_FILE: u64 = 1 << 61;
+        let file = self.open_file(id)?;
+        if !matches!(file.kind, Kind::Text(_)) || !file.path().ends_with("pagemap") {
+            return Ok(None);
+        }
+        let start = position.map_or(self.offset(id), |position| position as u64);
+        require((start | length).is_multiple_of(8) && start as i64 >= 0, libc::EINVAL)?;
+        let machine = &self.guest.machine;
+        let space = match self.classify(file.path()) {
+            Some(Own::Entry(hart, _)) => machine.space_of(HartId(hart)),
+            _ => None,
+        };
+        let Some((_, memory)) = machine.spaces().find(|(id, _)| Some(*id) == space) else {
+            return Ok(Some(Vec::new()));
+        };
+        let entry = |page: u64| match memory.region_at(page * PAGE_SIZE) {
+            Some(region) if region.permissions != Permissions::NONE => {
+                PRESENT | region.view().map_or(0, |_| OF_FILE)
+            }
+            _ => 0,
+        };
+        let top = memory.regions().next_back().map_or(0, |region| region.last() / PAGE_SIZE + 1);
+        let end = ((start + length.min(MOST_STREAMED)) / 8)
+            .min(top.max(address_limit(self.xlen()) / PAGE_SIZE));
+        let entries: Vec<u8> = (start / 8..end).flat_map(|it| entry(it).to_le_bytes()).collect();
+        if position.is_none() {
+            let after = start + entries.len() as u64;
+            sys::lseek(&*self.handle(id)?, after as i64, libc::SEEK_SET as u64)?;
+            self.note_offset(id, after);
+        }
+        Ok(Some(entries))
+    }
+
     fn entries(&self, hart: u32, rest: &Path) -> Option<Vec<(String, EntryKind)>> {
         let pid = self.tables.threads.get(hart)?.process;
         Some(match rest.to_str()? {
@@ -205,6 +249,8 @@ impl Kernel<'_, '_> {
         Ok(match name {
             "cmdline" => Some(held(image.arguments)),
             "environ" => Some(held(image.environment)),
+            // It is too long to be kept, so `read_page_map` makes each part as it is read.
+            "pagemap" => Some(Vec::new()),
             "auxv" => Some(image.auxiliary.0.clone()),
             "comm" => Some(format!("{}\n", thread.name).into()),
             "maps" => Some(self.describe_mappings(memory, path_of(&image.executable)).into()),

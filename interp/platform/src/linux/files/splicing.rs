@@ -1,6 +1,7 @@
 //! `splice`, `tee` and `vmsplice`. The bytes pass through the kernel's own reads and writes, so that
 //! its tables know what each pipe holds.
 
+use super::handles::is_harmless_device;
 use super::transfer::{MOST_STREAMED, Part};
 use crate::host::{events_now, sys};
 use crate::linux::errno::{Failure, Outcome, fail, require};
@@ -66,7 +67,9 @@ impl Kernel<'_, '_> {
                 Err(self.not_ready(target, POLLOUT))
             }
             Kind::Other => {
-                let bytes = self.fetch(source, length.min(libc::PIPE_BUF as u64), None);
+                let is_endless = is_harmless_device(self.open_file(source)?.path());
+                let most = if is_endless { MOST_STREAMED } else { libc::PIPE_BUF as u64 };
+                let bytes = self.fetch(source, length.min(most), None);
                 bytes.and_then(|bytes| self.store(target, bytes, None))
             }
             _ => fail(EINVAL),

@@ -2,7 +2,7 @@
 
 use super::handles::is_harmless_device;
 use crate::host::{events_now, sys};
-use crate::linux::errno::{Failure, Outcome, fail, require};
+use crate::linux::errno::{Failure, Outcome, fail, quietly, require};
 use crate::linux::kernel::Kernel;
 use crate::linux::memory::Occasion;
 use crate::linux::table::pair;
@@ -148,7 +148,9 @@ impl Kernel<'_, '_> {
         length: u64,
         position: Option<i64>,
     ) -> Outcome<Vec<u8>> {
-        if let Some(position) = position {
+        if let Some(entries) = self.read_page_map(id, length, position)? {
+            return Ok(entries);
+        } else if let Some(position) = position {
             return self.read_with(id, length, |file, bytes| sys::pread(file, bytes, position));
         }
         let (offset, is_input) = (self.offset(id), self.open_file(id)?.inherited == Some(0));
@@ -298,6 +300,9 @@ impl Kernel<'_, '_> {
                 self.note_offset(id, offset.wrapping_add(u64::from_le_bytes(added)));
             }
             _ => {}
+        }
+        if count > 0 && !self.tables.watches.is_empty() {
+            quietly(self.wake_one_watcher(id))?;
         }
         Ok(count)
     }

@@ -28,9 +28,8 @@ const GROWTH_GAP: u64 = 256 * PAGE_SIZE;
 const WRITE: u8 = 2;
 const EXECUTE: u8 = 4;
 
-/// RISC-V has no pages that can be written but not read.
 pub(in crate::linux) fn rights_of(protection: u64) -> u8 {
-    (protection & 7 | protection >> 1 & 1) as u8
+    (protection & 7) as u8
 }
 
 impl Kernel<'_, '_> {

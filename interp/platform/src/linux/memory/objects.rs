@@ -177,20 +177,11 @@ impl Kernel<'_, '_> {
         effects.into_iter().try_for_each(|effect| self.apply(effect))
     }
 
-    /// A branch's copy of a file is another inode, so there a file is known by its `name`.
-    pub fn object_for(&self, identity: (u64, u64), name: Option<&Path>) -> Option<FileId> {
-        let is_it = |file: &OpenFile| file.identity == identity || Some(file.path()) == name;
-        self.tables
-            .objects
-            .iter()
-            .map(|(id, _)| id as FileId)
-            .find(|&id| self.tables.files.get(id).is_some_and(is_it))
-    }
-
+    /// A branch's copy of a file is another inode, so there a file is known by its name.
     pub fn object_of(&self, id: FileId) -> Option<FileId> {
         let file = self.tables.files.get(id)?;
         let has_name = self.branch.is_some() && !file.path.0.ends_with(b" (deleted)");
-        self.object_for(file.identity, has_name.then(|| file.path()))
+        self.tables.object_for(file.identity, has_name.then(|| file.path()))
     }
 
     /// The object for a file that is being mapped. It has an open file of its own, so that it neither

@@ -10,7 +10,7 @@ use crate::linux::stack::trampoline_address;
 use crate::linux::table::pair;
 use crate::linux::tables::{Action, Signal};
 use strata_isa::vectors::VSTART;
-use strata_isa::{Model, SlotKind};
+use strata_isa::{Hart, Model, SlotKind};
 use strata_machine::wire::{Effect, Register};
 use strata_program::FrameRule;
 
@@ -37,6 +37,11 @@ impl Layout {
         let floats = integers + 32 * word;
         Self { word, mask, integers, floats, size: floats + FLOAT_STATE_BYTES }
     }
+}
+
+pub(in crate::linux) fn float_status_of(model: &Model, hart: &Hart) -> Option<u64> {
+    model.csr("fcsr")?;
+    model.read_csr(hart, FCSR).ok()?.as_u64()
 }
 
 /// `AT_MINSIGSTKSZ`.
@@ -165,8 +170,7 @@ impl Kernel<'_, '_> {
     }
 
     fn float_status(&self) -> Option<u64> {
-        self.guest.model.csr("fcsr")?;
-        self.guest.model.read_csr(&self.guest.machine.hart, FCSR).ok()?.as_u64()
+        float_status_of(self.guest.model, &self.guest.machine.hart)
     }
 
     pub fn set_float_status(&mut self, value: u64) {

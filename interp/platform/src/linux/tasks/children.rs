@@ -19,6 +19,7 @@ impl Kernel<'_, '_> {
             _ if libc::WIFCONTINUED(status) => (libc::CLD_CONTINUED, libc::SIGCONT),
             _ if libc::WIFSTOPPED(status) => (libc::CLD_STOPPED, libc::WSTOPSIG(status)),
             _ if libc::WIFEXITED(status) => (libc::CLD_EXITED, libc::WEXITSTATUS(status)),
+            _ if libc::WCOREDUMP(status) => (libc::CLD_DUMPED, libc::WTERMSIG(status)),
             _ => (libc::CLD_KILLED, libc::WTERMSIG(status)),
         };
         let fields = pack([(pid.into(), 4), (self.system().user.into(), 4), (detail as u64, 4)]);

@@ -26,11 +26,16 @@ impl Kernel<'_, '_> {
     }
 
     pub fn end_by_signal(&mut self, pid: Pid, signal: Signal) -> Outcome<()> {
+        let has_dumped = matches!(self.dump_core(pid, signal.number), Ok(true));
+        self.end_as_killed(pid, signal, has_dumped)
+    }
+
+    pub(super) fn end_as_killed(&mut self, pid: Pid, signal: Signal, has_dumped: bool) -> Outcome<()> {
         if pid == self.system().first {
             self.abandon_outside_futexes()?;
             Err(signal.fatal().into())
         } else {
-            self.end_process(pid, signal.number.into())
+            self.end_process(pid, i32::from(signal.number) | i32::from(has_dumped) << 7)
         }
     }
 

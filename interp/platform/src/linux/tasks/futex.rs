@@ -1,10 +1,11 @@
 //! Futexes, and what a thread's end does to those that it holds.
 
 use super::Restart;
-use crate::linux::errno::{Outcome, fail, require, stuck};
+use crate::linux::errno::{Failure, Outcome, fail, require};
 use crate::linux::kernel::Kernel;
 use crate::linux::tables::{Awaited, FutexKey, Nanoseconds, Thread, Wait, WaitState};
 use libc::{EAGAIN, EINVAL, ETIMEDOUT, FUTEX_OWNER_DIED, FUTEX_TID_MASK, FUTEX_WAITERS};
+use std::path::Path;
 use strata_machine::Sharing;
 
 const ALL: u32 = u32::MAX;
@@ -120,29 +121,30 @@ impl Kernel<'_, '_> {
                 self.value_at(address)? != expected,
             ),
         };
-        // The real deadline is kept as the progress, since the wait itself may end sooner.
-        let until = match (self.progress(), limit) {
-            _ if has_changed => return if self.resumed.is_some() { Ok(0) } else { fail(EAGAIN) },
+        if has_changed {
+            return if self.resumed.is_some() { Ok(0) } else { fail(EAGAIN) };
+        }
+        let until = self.futex_deadline(limit)?;
+        require(!self.has_passed(until)?, ETIMEDOUT)?;
+        match self.block(on, None, if limit.is_none() { Restart::IfAsked } else { Restart::Never }) {
+            Failure::Blocked(wait) => self.block_on_futex(wait.on, address, until),
+            interrupted => Err(interrupted),
+        }
+    }
+
+    /// It is kept as the wait's progress, since the wait itself may end sooner.
+    fn futex_deadline(&self, limit: Option<Nanoseconds>) -> Outcome<Option<Nanoseconds>> {
+        Ok(match (self.progress(), limit) {
             (_, None) => None,
             (0, Some(limit)) => Some(self.now()?.saturating_add(limit)),
             (until, _) => Some(until),
-        };
-        require(!self.has_passed(until)?, ETIMEDOUT)?;
-        let next_look = is_linked.then(|| self.now()).transpose()?.map(|now| now + OUTSIDE_PERIOD);
-        Err(
-            match self.block(
-                on,
-                None,
-                if limit.is_none() { Restart::IfAsked } else { Restart::Never },
-            ) {
-                crate::linux::errno::Failure::Blocked(wait) => self.block_firmly(
-                    wait.on,
-                    until.into_iter().chain(next_look).min(),
-                    until.unwrap_or(0),
-                ),
-                interrupted => interrupted,
-            },
-        )
+        })
+    }
+
+    fn block_on_futex(&self, on: Awaited, address: u64, until: Option<Nanoseconds>) -> Outcome {
+        let now = self.memory().is_linked(address).then(|| self.now()).transpose()?;
+        let next_look = until.into_iter().chain(now.map(|now| now + OUTSIDE_PERIOD)).min();
+        Err(self.block_firmly(on, next_look, until.unwrap_or(0)))
     }
 
     fn requeue(&mut self, [from, to]: [u64; 2], [woken, moved]: [u32; 2]) -> Outcome {
@@ -193,23 +195,27 @@ impl Kernel<'_, '_> {
     fn lock_owned(&mut self, address: u64, limit: Option<Nanoseconds>, waits: bool) -> Outcome {
         let (key, value, own) = (self.key(address)?, self.value_at(address)?, self.thread().id);
         let owner = value & FUTEX_TID_MASK;
-        if owner != 0 && self.memory().is_linked(address) && !self.is_guests_number(owner) {
-            let what = "the program waits for a mutex that inherits priority, and that a process \
-                of the host holds";
-            return Err(stuck(what.to_owned()));
-        } else if owner == 0 || self.hart_with_id(owner).is_none() && self.resumed.is_some() {
-            let waiting = if self.waiters(key, ALL).is_empty() { 0 } else { FUTEX_WAITERS };
-            let taken = own | value & FUTEX_OWNER_DIED | waiting;
+        let is_outside = owner != 0 && self.memory().is_linked(address) && !self.is_guests_number(owner);
+        let is_alive = match is_outside {
+            true => self.require_host().map(|()| Path::new(&format!("/proc/{owner}")).exists())?,
+            false => self.hart_with_id(owner).is_some(),
+        };
+        if owner == 0 || !is_alive && self.resumed.is_some() {
+            let has_others = self.waiters(key, ALL).iter().any(|&hart| hart != u64::from(self.hart()));
+            let taken = own | value & FUTEX_OWNER_DIED | if has_others { FUTEX_WAITERS } else { 0 };
             let found = self.update_futex(address, |old| (old == value).then_some(taken))?;
             return if found == value { Ok(0) } else { self.lock_owned(address, limit, waits) };
         }
         require(owner != own, libc::EDEADLK)?;
-        require(self.hart_with_id(owner).is_some(), libc::ESRCH)?;
-        let until = self.deadline(limit)?;
+        require(is_alive, libc::ESRCH)?;
+        let until = self.futex_deadline(limit)?;
         require(waits, EAGAIN).and(require(!self.has_passed(until)?, ETIMEDOUT))?;
-        self.write_fields(address, 4, &[(value | FUTEX_WAITERS).into()])?;
-        self.catch_up()?;
-        Err(self.block_firmly(Awaited::Futex { key, bits: ALL, address }, until, 0))
+        // The host's kernel knows nothing of this wait, so a process of the host is not told of it.
+        if !is_outside {
+            self.update_futex(address, |old| Some(old | FUTEX_WAITERS))?;
+            self.catch_up()?;
+        }
+        self.block_on_futex(Awaited::Futex { key, bits: ALL, address }, address, until)
     }
 
     fn unlock_owned(&mut self, address: u64) -> Outcome {

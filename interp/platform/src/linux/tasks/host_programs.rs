@@ -73,9 +73,10 @@ impl Kernel<'_, '_> {
             on_host.map(|on_host| sys::wait4(on_host, &mut status, 0, sys::Null));
             match libc::WTERMSIG(status[0]) {
                 0 => self.end_process(pid, status[0])?,
-                number => self.end_by_signal(
+                number => self.end_as_killed(
                     pid,
                     Signal::new(number, 0, Vec::new(), "it had become a program of the host"),
+                    libc::WCOREDUMP(status[0]),
                 )?,
             }
         }

@@ -2,6 +2,7 @@
 
 mod children;
 mod clone;
+mod core_file;
 mod execute;
 mod exit;
 mod futex;
