@@ -31,7 +31,9 @@ pub use image::images;
 pub use keyboard::Keyboard;
 pub use launch::{Launch, launch, resume, take_over};
 pub use linux::{Buffers, CallRole, SystemCall, perf_map_path};
-pub use options::{BoardOptions, Call, OptionError, Options, PlatformKind, Region, RegionKind, parse_size};
+pub use options::{
+    BoardOptions, Call, OptionError, Options, PlatformKind, Region, RegionKind, parse_size,
+};
 pub use preparation::Preparation;
 pub use strata_program::{Outside, OutsideKind};
 pub use traps::describe_trap;

@@ -212,7 +212,9 @@ impl ThreadRow {
     fn cells(&self) -> [String; 4] {
         let named = |Task { pid, tid, name }: &Task| format!("{pid}.{tid} \"{name}\"");
         let mut frame = self.function.clone().unwrap_or(format!("{:#x}", self.pc));
-        frame.extend(self.file.as_ref().zip(self.line).map(|(file, line)| format!(" at {file}:{line}")));
+        frame.extend(
+            self.file.as_ref().zip(self.line).map(|(file, line)| format!(" at {file}:{line}")),
+        );
         [
             starred(self.id, self.current),
             self.task.as_ref().map_or(format!("hart {}", self.id - 1), named),
@@ -265,7 +267,8 @@ impl Listing {
             ),
             Self::TargetThreads { threads } => {
                 let cells = |row: &TargetThreadRow| {
-                    let mut frame = row.at.as_ref().map_or("unavailable".into(), |at| at.to_string());
+                    let mut frame =
+                        row.at.as_ref().map_or("unavailable".into(), |at| at.to_string());
                     frame.extend(row.place.as_ref().map(|place| format!(" at {place}")));
                     [starred(row.id, row.current), frame]
                 };

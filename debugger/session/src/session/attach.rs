@@ -81,8 +81,10 @@ impl Session {
         options: &OpenOptions,
         control: &Control,
     ) -> Result<Self, Error> {
-        let (address, given) =
-            (target.parse::<Address>().map_err(|it| Error::refused(it.to_string()))?, given_areas(options)?);
+        let (address, given) = (
+            target.parse::<Address>().map_err(|it| Error::refused(it.to_string()))?,
+            given_areas(options)?,
+        );
         control.report("connecting", 0, None);
         let mut connection = GdbTarget::open(&address).map_err(Error::part)?;
         let vlen = connection.vlen();

@@ -118,8 +118,10 @@ impl Session {
         let threads = self.in_each(&harts, |session, hart| {
             let (thread, position) = (known.iter().find(|it| it.hart == hart), session.position());
             let is_asleep = session.modes.concrete.concrete().platform().is_asleep(hart);
-            let task = |it: &ThreadInfo| {
-                Task { pid: it.process_id, tid: it.thread_id, name: it.name.clone() }
+            let task = |it: &ThreadInfo| Task {
+                pid: it.process_id,
+                tid: it.thread_id,
+                name: it.name.clone(),
             };
             ThreadRow {
                 id: number_of(hart),

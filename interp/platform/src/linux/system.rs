@@ -25,7 +25,8 @@ impl Kernel<'_, '_> {
     }
 
     pub fn system_name(&mut self, address: u64) -> Outcome {
-        let fields = ["Linux", "strata", "6.12.0", "#1", &format!("riscv{}", self.xlen()), "(none)"];
+        let fields =
+            ["Linux", "strata", "6.12.0", "#1", &format!("riscv{}", self.xlen()), "(none)"];
         self.write_bytes(address, fields.map(|text| format!("{text:\0<65}")).concat()).map(|()| 0)
     }
 

@@ -25,7 +25,9 @@ impl Server {
     /// Listens on `HOST:PORT`, on loopback for `:PORT`, or on a Unix socket.
     pub fn bind(address: &str) -> Result<Self, Error> {
         let address = address.parse::<strata_gdb::Address>();
-        Listener::bind(&address.map_err(|it| Error::refused(it.to_string()))?).map(Self).map_err(Error::part)
+        Listener::bind(&address.map_err(|it| Error::refused(it.to_string()))?)
+            .map(Self)
+            .map_err(Error::part)
     }
 
     /// With the port that the system chose, if 0 was asked for.

@@ -26,7 +26,8 @@ impl Kernel<'_, '_> {
             let (hart, _) = waits.find(|(_, it)| it.state == WaitState::Blocked && it.on == on)?;
             Some((hart, key))
         };
-        let sleepers: Vec<_> = self.tables.watches.keys_with(readable).filter_map(sleeper).collect();
+        let sleepers: Vec<_> =
+            self.tables.watches.keys_with(readable).filter_map(sleeper).collect();
         let [(first, woken), others @ ..] = &sleepers[..] else { return Ok(()) };
         self.stir(*first);
         let mut others = others.iter().filter(|(_, key)| key >> 32 != woken >> 32);
@@ -41,7 +42,8 @@ impl Kernel<'_, '_> {
         let count = sys::epoll_wait(&epoll, &mut events, 0, sys::Null)? as usize;
         for (fd, watch) in watches {
             let key = pair(owner, fd);
-            let was_taken = key != unwanted && events[..count].iter().any(|it| it.u64 == watch.data);
+            let was_taken =
+                key != unwanted && events[..count].iter().any(|it| it.u64 == watch.data);
             if let Some(copy) = self.world().watches.get(&key).filter(|_| was_taken) {
                 let event = sys::epoll_event { events: watch.events, u64: watch.data };
                 sys::epoll_ctl(&epoll, libc::EPOLL_CTL_DEL, copy, &event)?;

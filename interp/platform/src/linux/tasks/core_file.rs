@@ -50,8 +50,10 @@ fn segments_of(region: &Region, memory: &Memory, written: &BTreeSet<u64>) -> Vec
     let present = memory.present_pages(view.object, first).map(|at| at - first + all.start);
     pages.extend(present.take_while(|page| may.write && *page < all.end));
     let pages: Vec<u64> = pages.into_iter().collect();
-    let segment = |run: &[u64]| {
-        Segment { addresses: run[0]..run[run.len() - 1] + PAGE_SIZE, rights, pages: run.to_vec() }
+    let segment = |run: &[u64]| Segment {
+        addresses: run[0]..run[run.len() - 1] + PAGE_SIZE,
+        rights,
+        pages: run.to_vec(),
     };
     pages.chunk_by(|page, next| page + PAGE_SIZE == *next).map(segment).collect()
 }
@@ -104,7 +106,10 @@ impl Kernel<'_, '_> {
     pub(super) fn dump_core(&mut self, pid: Pid, signal: u8) -> Outcome<bool> {
         use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGQUIT, SIGSEGV, SIGSYS, SIGTRAP};
         let dumping = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGQUIT, SIGSEGV, SIGSYS, SIGTRAP];
-        let dumps = dumping.iter().chain(&[libc::SIGXCPU, libc::SIGXFSZ]).any(|&it| it == i32::from(signal));
+        let dumps = dumping
+            .iter()
+            .chain(&[libc::SIGXCPU, libc::SIGXFSZ])
+            .any(|&it| it == i32::from(signal));
         let process = self.tables.processes.get(pid).ok_or(libc::ESRCH)?.clone();
         let limit = process.limits.get(&(libc::RLIMIT_CORE as u8)).map_or(u64::MAX, |it| it[0]);
         let has_declined = process.settings.get(&(libc::PR_SET_DUMPABLE as u32)) == Some(&0);
@@ -121,13 +126,21 @@ impl Kernel<'_, '_> {
         let notes = self.core_notes(pid, &process, memory, signal).ok_or(libc::ESRCH)?;
         // As in Linux, an earlier core is replaced, and a link is not followed.
         sys::unlinkat(Some(&folder), &name, 0).ok();
-        let file = sys::openat(Some(&folder), &name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600);
+        let file =
+            sys::openat(Some(&folder), &name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0o600);
         Ok(file.and_then(|file| write_core(&file, self.word(), &notes, memory, limit)).is_ok())
     }
 
     /// GDB takes the first thread as the one that had the signal.
-    fn core_notes(&self, pid: Pid, process: &Process, memory: &Memory, signal: u8) -> Option<Vec<u8>> {
-        let (word, image, system) = (self.word(), self.tables.images.get(process.space)?, self.system());
+    fn core_notes(
+        &self,
+        pid: Pid,
+        process: &Process,
+        memory: &Memory,
+        signal: u8,
+    ) -> Option<Vec<u8>> {
+        let (word, image, system) =
+            (self.word(), self.tables.images.get(process.space)?, self.system());
         let family = [process.parent, process.group, process.session].map(|id| (id.into(), 4));
         let mut harts = self.harts_of(pid);
         let name = &self.tables.threads.get(*harts.first()?)?.name;
@@ -135,7 +148,8 @@ impl Kernel<'_, '_> {
         let mut command = vec![0; (image.arguments.1 - image.arguments.0).min(79) as usize];
         memory.peek(image.arguments.0, &mut command).ok();
         command.iter_mut().filter(|byte| **byte == 0).for_each(|byte| *byte = b' ');
-        let owner = [(0, 2 * word), (system.user.into(), 4), (system.group.into(), 4), (pid.into(), 4)];
+        let owner =
+            [(0, 2 * word), (system.user.into(), 4), (system.group.into(), 4), (pid.into(), 4)];
         let mut about = pack(owner.into_iter().chain(family));
         for (text, room) in [(name.as_bytes(), 16), (command.trim_ascii_end(), 80)] {
             about.extend(text.iter().take(room - 1).chain(std::iter::repeat(&0)).take(room));

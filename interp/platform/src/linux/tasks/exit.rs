@@ -30,7 +30,12 @@ impl Kernel<'_, '_> {
         self.end_as_killed(pid, signal, has_dumped)
     }
 
-    pub(super) fn end_as_killed(&mut self, pid: Pid, signal: Signal, has_dumped: bool) -> Outcome<()> {
+    pub(super) fn end_as_killed(
+        &mut self,
+        pid: Pid,
+        signal: Signal,
+        has_dumped: bool,
+    ) -> Outcome<()> {
         if pid == self.system().first {
             self.abandon_outside_futexes()?;
             Err(signal.fatal().into())

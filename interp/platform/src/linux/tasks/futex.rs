@@ -126,7 +126,8 @@ impl Kernel<'_, '_> {
         }
         let until = self.futex_deadline(limit)?;
         require(!self.has_passed(until)?, ETIMEDOUT)?;
-        match self.block(on, None, if limit.is_none() { Restart::IfAsked } else { Restart::Never }) {
+        match self.block(on, None, if limit.is_none() { Restart::IfAsked } else { Restart::Never })
+        {
             Failure::Blocked(wait) => self.block_on_futex(wait.on, address, until),
             interrupted => Err(interrupted),
         }
@@ -195,13 +196,15 @@ impl Kernel<'_, '_> {
     fn lock_owned(&mut self, address: u64, limit: Option<Nanoseconds>, waits: bool) -> Outcome {
         let (key, value, own) = (self.key(address)?, self.value_at(address)?, self.thread().id);
         let owner = value & FUTEX_TID_MASK;
-        let is_outside = owner != 0 && self.memory().is_linked(address) && !self.is_guests_number(owner);
+        let is_outside =
+            owner != 0 && self.memory().is_linked(address) && !self.is_guests_number(owner);
         let is_alive = match is_outside {
             true => self.require_host().map(|()| Path::new(&format!("/proc/{owner}")).exists())?,
             false => self.hart_with_id(owner).is_some(),
         };
         if owner == 0 || !is_alive && self.resumed.is_some() {
-            let has_others = self.waiters(key, ALL).iter().any(|&hart| hart != u64::from(self.hart()));
+            let has_others =
+                self.waiters(key, ALL).iter().any(|&hart| hart != u64::from(self.hart()));
             let taken = own | value & FUTEX_OWNER_DIED | if has_others { FUTEX_WAITERS } else { 0 };
             let found = self.update_futex(address, |old| (old == value).then_some(taken))?;
             return if found == value { Ok(0) } else { self.lock_owned(address, limit, waits) };
