@@ -1,4 +1,4 @@
-//! Elaborated models on disk never change what a run does.
+//! Elaborated models and their traces on disk never change what a run does.
 
 use std::fs;
 use std::path::PathBuf;
@@ -11,8 +11,8 @@ fn run(cache: &Scratch) -> Invocation {
     strata!["run", guest].env("XDG_CACHE_HOME", cache.folder())
 }
 
-fn files(cache: &Scratch) -> Vec<PathBuf> {
-    let entries = fs::read_dir(cache.path("strata/models")).unwrap();
+fn files(cache: &Scratch, kind: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(cache.path("strata").join(kind)).unwrap();
     entries.map(|entry| entry.unwrap().path()).collect()
 }
 
@@ -20,15 +20,24 @@ fn files(cache: &Scratch) -> Vec<PathBuf> {
 fn a_damaged_file_is_written_again() {
     let cache = Scratch::new();
     run(&cache).run().exits(42);
-    let [file] = &files(&cache)[..] else { panic!("one model makes one file") };
-    let whole = fs::read(file).unwrap();
-    let mut flipped = whole.clone();
-    flipped[whole.len() / 2] ^= 1;
-    for damaged in [&[], &whole[..whole.len() - 1], &flipped[..]] {
-        fs::write(file, damaged).unwrap();
-        run(&cache).run().exits(42);
-        assert!(fs::read(file).unwrap() != damaged);
+    for kind in ["models", "traces"] {
+        let [file] = &files(&cache, kind)[..] else { panic!("one model makes one file") };
+        let whole = fs::read(file).unwrap();
+        let mut flipped = whole.clone();
+        flipped[whole.len() / 2] ^= 1;
+        for damaged in [&[], &whole[..whole.len() - 1], &flipped[..]] {
+            fs::write(file, damaged).unwrap();
+            run(&cache).run().exits(42);
+            assert!(fs::read(file).unwrap() != damaged);
+        }
     }
+}
+
+#[test]
+fn a_second_run_traces_nothing() {
+    let cache = Scratch::new();
+    run(&cache).arg("--stats").run().exits(42).complains("traces: 3 in");
+    run(&cache).arg("--stats").run().exits(42).complains("traces: 0 in");
 }
 
 #[test]
@@ -38,7 +47,8 @@ fn runs_may_fill_the_cache_together() {
     for running in runs {
         running.wait().exits(42);
     }
-    assert_eq!(files(&cache).len(), 1);
+    assert_eq!(files(&cache, "models").len(), 1);
+    assert_eq!(files(&cache, "traces").len(), 1);
     run(&cache).run().exits(42);
 }
 

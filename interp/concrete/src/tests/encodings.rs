@@ -128,8 +128,6 @@ fn check_built_in(xlen: u32) {
         "sret",
         "sfence",
         "sinval",
-        "cbo.clean",
-        "cbo.flush",
         "cbo.inval",
         "wfi",
     ];

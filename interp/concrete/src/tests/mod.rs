@@ -1,8 +1,10 @@
 //! The fast tiers against the evaluator, which is the reference.
 
 mod encodings;
+mod faults;
 mod paging;
 mod programs;
+mod registers;
 mod vectors;
 
 use crate::{ConcreteMachine, Engine};
