@@ -136,7 +136,7 @@ fn boot(images: &Images) {
 fn panic(images: &Images) {
     let (script, path) =
         ("mount -t proc proc /proc; echo c >/proc/sysrq-trigger", images.scratch.path("panic"));
-    let record = strata!["record", "-o", path].args(images.options("--", script)).limit(PATIENCE);
+    let record = strata!["record", "--no-reboot", "-o", path].args(images.options("--", script)).limit(PATIENCE);
     record.run().prints("Kernel panic");
     let mut session = Dialogue::open(&[path.display().to_string()]);
     let to_end = session.time("goto end");
@@ -148,14 +148,15 @@ fn panic(images: &Images) {
     print_row(&["", &size, &to_end, &median, &slowest]);
 }
 
-/// The first run stops at each of some ticks. Then they are visited again at random.
+/// The first run stops at each of some ticks. Then they are visited again at random, and must have the
+/// same registers and memory.
 fn moves(images: &Images) {
     let options =
         [images.options("--", "poweroff -f"), vec!["--harts".into(), "2".into()]].concat();
     let (mut session, mut random) = (Dialogue::open(&options), fastrand::Rng::with_seed(1));
     let mut visit = |tick: u64| {
         let reached = session.ask(&format!("goto {tick}"))["tick"].as_u64();
-        let state = session.ask("thread apply all info all-registers");
+        let state = ["thread apply all info all-registers", "info digest"].map(|it| session.ask(it));
         (reached == Some(tick)).then_some((tick, state))
     };
     let ticks = (0..).map(|index| index * 2_000_000 + random.u64(..2_000_000));

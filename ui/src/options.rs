@@ -151,6 +151,10 @@ pub struct BoardArgs {
     #[arg(long, requires = "drive")]
     keep_writes: bool,
 
+    /// End the run when the guest resets the board, in place of booting again
+    #[arg(long)]
+    no_reboot: bool,
+
     /// From 1 to 8 [default: 1]
     #[arg(long, value_name = "N")]
     harts: Option<u32>,
@@ -162,7 +166,7 @@ pub struct BoardArgs {
 
 impl BoardArgs {
     fn apply(&self, options: OpenOptions) -> OpenOptions {
-        let Self { bios, kernel, initrd, append, drive, keep_writes, harts, ram } = self.clone();
+        let Self { bios, kernel, initrd, append, drive, keep_writes, no_reboot, harts, ram } = self.clone();
         let (drives, keeps_writes, keyboard) = (drive, keep_writes, Default::default());
         let board = BoardOptions {
             bios,
@@ -171,6 +175,7 @@ impl BoardArgs {
             append,
             drives,
             keeps_writes,
+            ends_at_reset: no_reboot,
             harts,
             ram,
             keyboard,

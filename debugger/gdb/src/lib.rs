@@ -1,6 +1,6 @@
 //! The GDB remote protocol: client and server.
 //!
-//! Follows "Remote Serial Protocol" in the GDB 13 manual, in all-stop mode and for one thread.
+//! Follows "Remote Serial Protocol" in the GDB 13 manual, in all-stop mode.
 //!
 //! Internal to strata: use the `strata` crate instead.
 

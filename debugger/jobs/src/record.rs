@@ -10,7 +10,7 @@ use strata_history::recording::Recorder;
 use strata_history::{Execution, Listener, Run, Tap, Timeline};
 use strata_machine::{Stop, Tick, Triggers};
 use strata_protocol::Error;
-use strata_subject::recorded::{Inventory, put_files, put_program};
+use strata_subject::recorded::{Inventory, put_files, put_program, put_symbol_files};
 use strata_subject::{CodeMap, LoadedFiles, OpenOptions, SectionWriter, Subject};
 
 /// The most of a run that a kill can lose.
@@ -38,9 +38,11 @@ pub fn record(
     let tap = listener.map_or_else(Tap::without_console, Tap::to);
     let Run { mut timeline, call, beginning } = Run::start(&subject, arguments, tap)?;
     let (mut code, mut files, mut started) = (CodeMap::new(&subject), LoadedFiles::default(), None);
+    subject.other_images()?.into_iter().for_each(|image| code.add_symbol_file(image));
     output.write_with(|file| {
         let mut out = SectionWriter::new(file.try_clone()?)?;
-        let inventory = put_program(&mut out, &subject, &beginning.arguments, &mut code)?;
+        let mut inventory = put_program(&mut out, &subject, &beginning.arguments, &mut code)?;
+        put_symbol_files(&mut out, &code, &mut inventory)?;
         started = Some((Recorder::start(out, &beginning, &mut timeline)?, inventory));
         Ok(())
     })?;

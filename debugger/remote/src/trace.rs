@@ -160,6 +160,14 @@ impl Board {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum TraceError {
+    #[error("its steps are out of order after tick {after}")]
+    OutOfOrder { after: u64 },
+    #[error("its memory at {start:#x} is not part of one page")]
+    AcrossPages { start: u64 },
+}
+
 impl Trace {
     /// The last tick.
     pub fn length(&self) -> u64 {
@@ -180,11 +188,11 @@ impl Trace {
     }
 
     /// Why a trace from a file cannot be followed, if it cannot.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), TraceError> {
         let mut tick = 0;
         for step in &self.steps {
             if step.until <= tick || (!step.is_stride && step.until != tick + 1) {
-                return Err(format!("its steps are out of order after tick {tick}"));
+                return Err(TraceError::OutOfOrder { after: tick });
             }
             tick = step.until;
         }
@@ -192,7 +200,7 @@ impl Trace {
         match stretches.into_iter().find(|(start, bytes)| {
             bytes.is_empty() || *start % PAGE_SIZE + bytes.len() as u64 > PAGE_SIZE
         }) {
-            Some((start, _)) => Err(format!("its memory at {start:#x} is not part of one page")),
+            Some((start, _)) => Err(TraceError::AcrossPages { start: *start }),
             None => Ok(()),
         }
     }

@@ -1,64 +1,27 @@
-//! Opening what a whole board boots, and the files that name its code.
+//! Opening what a whole board boots.
 
-use crate::{OpenOptions, Platform, Subject, load_model};
-use std::path::{Path, PathBuf};
-use strata_base::Source;
+use crate::{OpenOptions, Platform, Subject, SymbolFile, load_model};
+use std::path::PathBuf;
 use strata_isa::Environment;
 use strata_program::{Bytes, Program};
 use strata_protocol::Error;
 
-/// Where a symbol file's code is.
-#[derive(Clone, Copy)]
-pub enum Shift {
-    /// This much above the addresses in the file.
-    By(u64),
-    /// With its `.text` here.
-    To(u64),
-}
-
-/// Reads an ELF file or a list of symbols, for its names alone.
-pub fn read_symbol_file(path: &Path, shift: Shift, xlen: u32) -> Result<Program, Error> {
-    strata_base::note_input(path);
-    let name = path.display().to_string();
-    let read: Box<dyn Fn(u64) -> Result<Program, Error>> = match Bytes::read_elf(path) {
-        Some(bytes) => Box::new(move |offset| {
-            Program::from_elf_moved(&name, bytes.clone(), offset).map_err(Error::part)
-        }),
-        None => {
-            let list = Source::read(path)?;
-            Box::new(move |offset| Ok(Program::from_symbol_list(&list, xlen, offset)?))
-        }
-    };
-    let file = read(match shift {
-        Shift::By(offset) => offset,
-        Shift::To(address) => address.wrapping_sub(read(0)?.text_address().unwrap_or(0)),
-    })?;
-    let problem = if file.is_object {
-        "is an object file, whose sections have no addresses; link it first".to_owned()
-    } else if file.xlen != xlen {
-        format!("is for RV{}, and this hart is RV{xlen}", file.xlen)
-    } else {
-        return Ok(file);
-    };
-    Err(Error::refused(format!("{} {problem}", path.display())))
-}
-
 impl Subject {
     /// Those of a board's images that have symbols, but for the program itself.
-    pub fn other_images(&self) -> Result<Vec<Program>, Error> {
+    pub fn other_images(&self) -> Result<Vec<SymbolFile>, Error> {
         let images = strata_platform::board_images(&self.options.board, self.model.xlen());
         let mut images = images.map_err(Error::part)?;
         let is_program =
             |it: &Program| it.name == self.program.name && !self.program.symbols.is_empty();
         images.retain(|image| !image.symbols.is_empty() && !is_program(image));
-        Ok(images)
+        Ok(images.into_iter().map(SymbolFile::of_image).collect())
     }
 
     /// The file is the kernel. If another is given as that, the file only lends its symbols.
     pub(crate) fn of_board(given: &OpenOptions) -> Result<Self, Error> {
         if given.platform.is_some_and(|platform| platform != Platform::Virt) {
             return Err(Error::refused(
-                "--bios, --kernel, --initrd, --append, --drive, --harts and --ram need --platform virt",
+                "--bios, --kernel, --initrd, --append, --drive, --harts, --ram and --no-reboot need --platform virt",
             ));
         } else if given.load_address.is_some() || given.hardware.is_some() {
             return Err(Error::refused("--load-address and --rtl cannot go with --platform virt"));

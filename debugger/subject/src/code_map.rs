@@ -53,7 +53,7 @@ pub struct CodeMap {
     /// The program, then the libraries that it has loaded.
     images: Vec<Arc<Program>>,
     /// Those of the images that are only symbol files.
-    added: Vec<Arc<Program>>,
+    added: Vec<crate::SymbolFile>,
     /// Highest first. The last is DWARF's.
     maps: Vec<Arc<dyn SourceMap>>,
     /// The map whose lines and variables are shown.
@@ -100,27 +100,31 @@ impl CodeMap {
 
     pub fn set_libraries(&mut self, libraries: impl IntoIterator<Item = Arc<Program>>) {
         self.images.truncate(1);
-        let is_added = |image: &_| self.added.iter().any(|added| Arc::ptr_eq(added, image));
+        let is_added = |image: &_| self.added.iter().any(|added| Arc::ptr_eq(&added.program, image));
         self.images.extend(libraries.into_iter().filter(|image| !is_added(image)));
-        self.images.extend(self.added.iter().cloned());
+        self.images.extend(self.added.iter().map(|added| added.program.clone()));
         self.maps.pop();
         self.maps.push(Arc::new(Dwarf(self.images.clone())));
     }
 
+    pub fn symbol_files(&self) -> &[crate::SymbolFile] {
+        &self.added
+    }
+
     /// One file can be added at several places, but only once at each.
-    pub fn add_symbol_file(&mut self, file: Program) {
-        let is_same =
-            |it: &Program| it.name == file.name && it.text_address() == file.text_address();
+    pub fn add_symbol_file(&mut self, file: crate::SymbolFile) {
+        let new = &file.program;
+        let is_same = |it: &Program| it.name == new.name && it.text_address() == new.text_address();
         self.remove_symbol_files(is_same);
-        self.added.push(Arc::new(file));
+        self.added.push(file);
         self.set_libraries(self.images[1..].to_vec());
     }
 
     /// Says how many there were.
     pub fn remove_symbol_files(&mut self, is_meant: impl Fn(&Program) -> bool) -> usize {
-        let removed: Vec<_> = self.added.extract_if(.., |it| is_meant(it)).collect();
+        let removed: Vec<_> = self.added.extract_if(.., |it| is_meant(&it.program)).collect();
         let mut kept = self.images[1..].to_vec();
-        kept.retain(|image| !removed.iter().any(|it| Arc::ptr_eq(it, image)));
+        kept.retain(|image| !removed.iter().any(|it| Arc::ptr_eq(&it.program, image)));
         self.set_libraries(kept);
         removed.len()
     }

@@ -6,6 +6,7 @@
 //! Internal to strata: use the `strata` crate instead.
 
 mod board;
+mod symbol_files;
 mod code_map;
 mod container;
 mod dwarf;
@@ -26,7 +27,7 @@ mod subject;
 mod texts;
 pub mod tril;
 
-pub use board::{Shift, read_symbol_file};
+pub use symbol_files::{Shift, SymbolFile};
 pub use code_map::{CodeMap, SeenTrap, SeenTraps};
 pub use container::{LIVE, RecordingError, Section, SectionWriter, Sections, Tag, is_recording};
 pub use inline_stack::{InlineStack, in_file};

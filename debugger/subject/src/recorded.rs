@@ -20,6 +20,8 @@ pub const SOURCES: Tag = *b"TEXT";
 
 pub const FILES: Tag = *b"LIBS";
 
+pub const SYMBOL_FILE: Tag = *b"SYMS";
+
 /// What a target did, in the recording of one.
 pub const TRACE: Tag = *b"TRCE";
 
@@ -30,6 +32,7 @@ pub struct Inventory {
     sources: Vec<String>,
     design: Vec<String>,
     libraries: BTreeSet<String>,
+    symbol_files: BTreeSet<String>,
     variables: Vec<String>,
 }
 
@@ -69,6 +72,7 @@ impl Inventory {
             ("design", self.design.join(", ")),
             ("source files", self.sources.join(", ")),
             ("libraries", Vec::from_iter(self.libraries.iter().cloned()).join(", ")),
+            ("symbol files", Vec::from_iter(self.symbol_files.iter().cloned()).join(", ")),
             ("variables", self.variables.join(", ")),
         ];
         let held = kinds.into_iter().filter(|(_, names)| !names.is_empty());
@@ -105,9 +109,12 @@ pub fn put_program(
         is_bare: model.environment() == Environment::Bare,
         regions: options.memory.clone(),
     };
+    let (mut named, mut seen) = (code.program().source_files(), BTreeSet::new());
+    named.extend(code.symbol_files().iter().flat_map(|file| file.program.source_files()));
+    named.retain(|file| seen.insert(file.clone()));
     let sources: wire::Sources = code
         .texts
-        .shareable(code.program().source_files())
+        .shareable(named)
         .into_iter()
         .map(|(path, lines)| (path.to_string(), lines.to_vec()))
         .collect();
@@ -140,6 +147,17 @@ pub fn put_files(
         }
     }
     Ok(())
+}
+
+pub fn put_symbol_files(
+    out: &mut SectionWriter<impl Write>,
+    code: &CodeMap,
+    inventory: &mut Inventory,
+) -> io::Result<()> {
+    code.symbol_files().iter().try_for_each(|file| {
+        inventory.symbol_files.insert(file.program.name.clone());
+        out.put(SYMBOL_FILE, &file.stored())
+    })
 }
 
 impl From<Contents> for ProgramFile {

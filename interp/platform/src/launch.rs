@@ -107,9 +107,7 @@ pub fn resume(state: &PlatformState, options: &Options) -> Result<Box<dyn Platfo
         NoPlatform::NAME => Box::new(NoPlatform),
         linux::NAME => Box::new(linux::Linux::resume(bytes, host)?),
         format1::NAME => Box::new(format1::Linux::resume(bytes, host)?),
-        bare::NAME => {
-            Box::new(bare::Bare { board: postcard::from_bytes(bytes)?, host: host.into() })
-        }
+        bare::NAME => Box::new(bare::Bare::resume(bytes, host)?),
         virt::NAME => Box::new(virt::Virt::resume(bytes, options)?),
         name => return Err(LaunchError::UnknownPlatform(name.to_owned())),
     })

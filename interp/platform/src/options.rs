@@ -48,6 +48,8 @@ pub struct BoardOptions {
     pub drives: Vec<PathBuf>,
     /// Whether the guest's writes reach those files.
     pub keeps_writes: bool,
+    /// Whether a reset ends the run, in place of booting again.
+    pub ends_at_reset: bool,
     /// Default: 1.
     pub harts: Option<u32>,
     /// In bytes. Default: 256 MiB.
@@ -63,7 +65,7 @@ impl BoardOptions {
     pub fn is_given(&self) -> bool {
         let has_file = [&self.bios, &self.kernel, &self.initrd].iter().any(|it| it.is_some());
         let has_size = self.harts.is_some() || self.ram.is_some();
-        has_file || has_size || self.append.is_some() || !self.drives.is_empty()
+        has_file || has_size || self.append.is_some() || !self.drives.is_empty() || self.ends_at_reset
     }
 
     pub(crate) fn hart_count(&self) -> u32 {

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use strata_tests::target::Qemu;
 use strata_tests::{Guest, Invocation, Scratch, Screen, outside, repository, strata, tool};
 
+const THREE_BOOTS: &str = "boot 1\nboot 2\nboot 3\n";
+
 fn firmware_at(name: &str, base: u64, flags: &str) -> PathBuf {
     let link = format!("-Wl,--defsym=base={base:#x},--no-warn-rwx-segments");
     Guest::bare(format!("tests/programs/board/{name}.c"))
@@ -16,7 +18,7 @@ fn firmware_at(name: &str, base: u64, flags: &str) -> PathBuf {
         .build()
 }
 
-fn firmware(name: &str) -> PathBuf {
+pub fn firmware(name: &str) -> PathBuf {
     firmware_at(name, 0x8000_0000, "")
 }
 
@@ -49,6 +51,8 @@ fn check_firmware(model: &[&str]) {
     assert_eq!(run("sstc", &[]), "6 ticks\n");
     assert_eq!(run("paging", &[]), "ok\n");
     assert!(run("devices", &[]).starts_with("noise "));
+    let reset = board("run", &firmware("reset")).args(["--harts", "2"]).args(model);
+    reset.run().exits(5).prints(THREE_BOOTS);
 }
 
 #[test]
@@ -93,6 +97,40 @@ fn both_engines_take_each_interrupt_at_the_same_tick() {
         };
         assert_eq!(run("jit").output(), run("sail").output(), "{name}");
     }
+}
+
+#[test]
+fn a_reset_boots_again_as_on_qemu_and_is_part_of_history() {
+    let (scratch, elf) = (Scratch::new(), firmware("reset"));
+    let qemu = "-M virt -bios none -display none -monitor none -serial stdio -smp 2".split(' ');
+    tool!["qemu-system-riscv64", "-kernel", elf].args(qemu).run().exits(5).prints(THREE_BOOTS);
+    let record = |name: &str| board("record", &elf).args(["--harts", "2", "-o"]).arg(scratch.path(name));
+    record("all").run().exits(5).prints(THREE_BOOTS);
+    strata!["run", scratch.path("all"), "--engine", "sail"].run().exits(5).prints(THREE_BOOTS);
+    let script = "goto end; watch *(u64*)0x81000000; reverse-continue 2; print *(u64*)0x81000000 + 100; delete; continue";
+    strata_tests::debug(scratch.path("all"), script).run().prints("= 101").prints("status 5");
+
+    assert_eq!(record("one").arg("--no-reboot").output(), "boot 1\n");
+    assert_eq!(strata!["run", scratch.path("one")].output(), "boot 1\n");
+}
+
+#[test]
+fn why_names_the_pmp_entry_that_refused_a_store() {
+    let session = board("debug", &firmware("refused")).batch("break handler; continue; up; why");
+    in_order(&session.output(), &["store access fault", "the PMP entry is not writable", "i = 1", "entry = 0x19"]);
+}
+
+#[test]
+fn with_svade_software_marks_page_table_entries() {
+    let run = |isa| board("run", &firmware("mapped")).args(["--isa", isa]).run().exits(25).stdout;
+    assert_eq!([run("rv64gcv"), run("rv64gcv_svade"), run("rv64gcv_svadu")], ["", "AD", ""]);
+}
+
+#[test]
+fn origin_follows_a_lane_through_a_vector_store_with_paging_on() {
+    let output = board("debug", &firmware("mapped")).batch("break done; continue; origin sums[2]; origin $v1[2]").output();
+    in_order(&output, &["vse32.v", "$v2[2]", "vadd.vi", "vle32.v", "0x16", "<numbers+8>", "mapped.c:22"]);
+    assert!(!output.contains("mapped.c:21"), "{output}");
 }
 
 #[test]
@@ -157,17 +195,18 @@ fn random_moves_among_harts_reach_the_states_of_the_first_run() {
     ticks.sort_unstable();
     let first = ticks.clone();
     random.shuffle(&mut ticks);
-    let look = |tick: &u64| format!("goto {tick}; thread apply all info registers; print counter;");
+    let look = |tick: &u64| format!("goto {tick}; thread apply all info registers; info digest;");
     let script: String = first.iter().chain(&ticks).map(look).collect();
     let replies = board("debug", &elf).args(["--harts", "4", "--chaos", "3"]).batch(&script).json();
     let replies: Vec<_> = replies.iter().filter(|reply| reply.get("command").is_some()).collect();
     let states: Vec<_> =
-        replies.chunks(3).map(|it| (&it[0]["tick"], &it[1]["blocks"], &it[2]["value"])).collect();
+        replies.chunks(3).map(|it| (&it[0]["tick"], &it[1]["blocks"], &it[2]["digest"])).collect();
     assert!(
         states.iter().all(|state| !state.1.is_null() && !state.2.is_null()),
         "{:?}",
         &replies[..3]
     );
+    assert_ne!(states[0].2, states[first.len() - 1].2);
     for state in &states[first.len()..] {
         assert_eq!(Some(state), states.iter().find(|earlier| earlier.0 == state.0));
     }
@@ -266,6 +305,40 @@ fn symbols_come_from_the_firmware_the_kernel_and_added_files() {
         .run()
         .exits(1)
         .complains("broken:2");
+}
+
+#[test]
+fn a_recording_keeps_every_files_symbols() {
+    let scratch = Scratch::new();
+    let built = [firmware("calls"), firmware_at("calls", 0x8020_0000, "-DPAYLOAD")];
+    let high = firmware_at("calls", 0xffff_ffff_8000_0000, "-DPAYLOAD");
+    for (file, name) in built.iter().chain([&high]).zip(["bios", "kernel", "high"]) {
+        fs::copy(file, scratch.path(name)).unwrap();
+    }
+    tool!["riscv64-unknown-elf-objcopy", "-O", "binary", built[1], scratch.path("Image")].output();
+    scratch.write("map", "80500000 T lonely\n80500010 T next\n");
+    let here = |run: Invocation| run.current_dir(scratch.folder()).run();
+    here(strata!["record", "-o", "one", "--bios", "bios", "--kernel", "kernel"]).complains("symbol files: bios");
+    let add = "add-symbol-file high 0x80200000; add-symbol-file map -o 0x100; continue; save two";
+    here(strata!["debug", "--bios", "bios", "--kernel", "Image"].batch(add)).success().prints("symbol files: high, map");
+    ["bios", "kernel", "high", "map"].iter().for_each(|name| fs::remove_file(scratch.path(name)).unwrap());
+
+    let crossing = ["serve", "entry", "<environment call from supervisor mode", "ask", "main"];
+    for recording in ["one", "two"] {
+        let session = strata!["debug", recording].batch("break serve; continue; backtrace");
+        in_order(&here(session).success().stdout, &crossing);
+    }
+    let change = "info symbol 0x80500104; remove-symbol-file high; save three";
+    here(strata!["debug", "two"].batch(change)).success().prints("lonely+4").prints("symbol files: map\n");
+    here(strata!["debug", "three"].batch("info symbol 0x80500104")).success().prints("lonely+4");
+}
+
+#[test]
+fn a_digest_covers_memory() {
+    let script = "stepi 100; info digest; set var *(char*)0x81234567 = 1; info digest";
+    let replies = board("debug", &firmware("echo")).batch(script).json();
+    let digests: Vec<_> = replies.iter().filter_map(|reply| reply["digest"].as_str()).collect();
+    assert!(matches!(digests[..], [before, after] if before != after), "{replies:?}");
 }
 
 #[test]

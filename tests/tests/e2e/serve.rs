@@ -190,3 +190,39 @@ fn a_client_can_catch_system_calls() {
     assert_eq!(wire.request("QCatchSyscalls:1;40").unwrap(), "OK");
     assert!(wire.request("c").unwrap().contains("syscall_entry:40"));
 }
+
+#[test]
+fn gdb_reads_and_writes_vector_registers() {
+    for (isa, lanes) in [("rv64gcv", 4), ("rv64gcv_zvl1024b", 32)] {
+        let (scratch, last) = (Scratch::new(), lanes - 1);
+        let server = Server::start(&crate::vectors::lanes(), scratch.path("socket"), &["--isa", isa]);
+        let script = format!(
+            "break *masked; continue; print $v1.w[0]; print $vl; print $vlenb; set $v1.w[2] = 11; set $v1.w[{last}] = 5
+            stepi; print $v1.w[2]; print $v1.w[{last}]; reverse-stepi; print $v1.w[2]; reverse-stepi; print $v1.w[2]; kill"
+        );
+        let (output, bytes) = (server.gdb(&script).output(), (4 * lanes).to_string());
+        assert_eq!(values(&output), ["7", "3", &bytes, "111", "5", "11", "9"], "{output}");
+    }
+}
+
+#[test]
+fn gdb_watches_a_physical_address_on_a_board() {
+    let (scratch, elf) = (Scratch::new(), crate::board::firmware("mapped"));
+    let server = Server::start(&elf, scratch.path("socket"), &["--platform", "virt"]);
+    let script = "watch *(int*)(0x7000000000000000 + (long)&sums[2]); continue; print sums[2]
+        reverse-continue; print sums[2]; x/i $pc; kill";
+    let output = server.gdb(script).output();
+    assert_eq!(values(&output), ["25", "0"], "{output}");
+    assert!(output.contains("New value = 25"), "{output}");
+}
+
+#[test]
+fn a_read_of_all_memory_is_answered_with_one_packets_worth() {
+    let scratch = Scratch::new();
+    let _server = Server::start(&kernel(64), scratch.path("socket"), &["--platform", "bare"]);
+    let mut wire = strata_tests::target::Wire::connect(&scratch.path("socket"));
+    assert!(wire.request("qSupported:swbreak+").unwrap().contains("PacketSize=8000"));
+    let whole = wire.request("m80000000,4000").unwrap();
+    assert_ne!(whole, wire.request("m80000000,3fff").unwrap());
+    assert!(wire.request("m80000000,80000000").unwrap() == whole);
+}

@@ -10,7 +10,7 @@ fn build(source: &str) -> PathBuf {
     Guest::linux(source).flags("-O1 -march=rv64gcv").build()
 }
 
-fn lanes() -> PathBuf {
+pub fn lanes() -> PathBuf {
     build("examples/lanes.S")
 }
 
@@ -128,6 +128,17 @@ fn a_recording_keeps_its_vlen() {
 fn a_recording_that_names_no_isa_has_no_vectors() {
     let sample = "tests/recordings/branches-v1.strata";
     debug(sample, "print/x $misa").run().success().prints("0x800000000014112f");
+}
+
+#[test]
+fn a_targets_lanes_are_read_set_and_stepped_back() {
+    let elf = lanes();
+    let qemu = Qemu::user(&[&"-cpu", &"rv64,v=true,vlen=256", &elf]);
+    let script = "break masked; continue; print $v1; print $vl; set $v1[2] = 11; stepi; print $v1; reverse-stepi; print $v1[2]
+        goto end; break stored; continue; print *(int*)($a1 + 4)";
+    let outcome = strata!["attach", qemu.socket, elf].batch(script).run().success();
+    let outcome = outcome.prints("$v1 = {7, 1, 9, 0, 0, 0, 0, 0}").prints("$vl = 3");
+    outcome.prints("$v1 = {107, 1, 111, 0, 0, 0, 0, 0}").prints("$v1[2] = 11").prints("4) = 111");
 }
 
 #[test]

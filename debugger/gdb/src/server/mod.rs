@@ -57,7 +57,7 @@ pub fn serve(listener: &Listener, debuggee: &mut dyn Debuggee) -> Result<(), Ser
                 None => {
                     let Some(item) = next_item(&mut bytes) else { return Ok(()) };
                     if !intercept(&item, &mut stub, idle.borrow_conn())? {
-                        for_gdbstub = with_thread(item, &mut stub).into();
+                        for_gdbstub = amended(item, &mut stub).into();
                     }
                     Ok(idle.into())
                 }
@@ -96,15 +96,25 @@ fn next_item(bytes: &mut impl Iterator<Item = u8>) -> Option<Vec<u8>> {
     Some(item)
 }
 
-/// gdbstub hangs up at a step that names no thread, so it is made one of the thread that is shown.
-fn with_thread(item: Vec<u8>, stub: &mut Stub) -> Vec<u8> {
+/// The packet as gdbstub is to see it.
+fn amended(item: Vec<u8>, stub: &mut Stub) -> Vec<u8> {
     let [b'$', payload @ .., b'#', _, _] = &item[..] else { return item };
-    match payload.strip_prefix(b"vCont;") {
-        Some([b's'] | [b'S', _, _]) if frame(payload).eq_ignore_ascii_case(&item) => {
-            frame(&[payload, format!(":{:x}", stub.debuggee.threads()[0]).as_bytes()].concat())
-        }
-        _ => item,
-    }
+    let request = str::from_utf8(payload).ok().filter(|_| frame(payload).eq_ignore_ascii_case(&item));
+    let changed = request.and_then(|it| with_thread(it, stub).or_else(|| bounded_read(it)));
+    changed.map_or(item, |request| frame(request.as_bytes()))
+}
+
+/// gdbstub hangs up at a step that names no thread, so it is made one of the thread that is shown.
+fn with_thread(request: &str, stub: &mut Stub) -> Option<String> {
+    let is_step = matches!(request.strip_prefix("vCont;")?.as_bytes(), [b's'] | [b'S', _, _]);
+    is_step.then(|| format!("{request}:{:x}", stub.debuggee.threads()[0]))
+}
+
+/// A read of memory may be answered in part, and one packet holds no more than this.
+fn bounded_read(request: &str) -> Option<String> {
+    let (start, length) = request.split_once(',').filter(|_| request.starts_with(['m', 'x']))?;
+    let most = PACKET_SIZE as u64 / 2;
+    (u64::from_str_radix(length, 16).ok()? > most).then(|| format!("{start},{most:x}"))
 }
 
 /// Does what gdbstub would not for a packet. Says whether that has answered it.

@@ -361,6 +361,8 @@ pub enum Info {
     Inferiors,
     /// Checkpoints and their memory.
     Checkpoints,
+    /// A hash of the registers and memory, by which two moments can be compared.
+    Digest,
     /// The selected frame's variables.
     Locals,
     /// The selected frame's parameters.

@@ -132,7 +132,7 @@ impl Session {
         let TargetRun { entry, ram, trace } = sections.get(TRACE).map_err(damaged)?;
         let placement = Placement { entry, ram: ram.map(|(start, end)| start..end) };
         let trace = Trace::from(trace);
-        trace.check().map_err(|why| damaged(RecordingError::Malformed(TRACE, why)))?;
+        trace.check().map_err(|why| damaged(RecordingError::Malformed(TRACE, why.to_string())))?;
         check_width(&subject, trace.board.xlen)?;
         let (subject, call) = placement.apply(subject)?;
         let follower = Follower::replay(subject.model.clone(), trace)?;

@@ -5,7 +5,7 @@ use strata_base::Control;
 use strata_machine::{Translator, Walk};
 use strata_protocol::command::BoardCommand;
 use strata_protocol::{Confirmation, Error, Reply, Report};
-use strata_subject::{Keyboard, Shift, read_symbol_file};
+use strata_subject::{Keyboard, Shift, SymbolFile};
 
 /// The entries of a page walk, one to a line.
 pub(super) fn walk_lines(walk: &Walk) -> impl Iterator<Item = String> {
@@ -35,8 +35,8 @@ impl Session {
                     Some(text) => Shift::To(self.look().address_of(text)?),
                     None => Shift::By(0),
                 };
-                let file = read_symbol_file(path, shift, self.code.model.xlen())?;
-                let (count, path) = (file.symbols.iter().len(), file.name.clone());
+                let file = SymbolFile::read(path, shift, self.code.model.xlen())?;
+                let (count, path) = (file.program.symbols.iter().len(), file.program.name.clone());
                 self.code.add_symbol_file(file);
                 Confirmation::SymbolsAdded { count, path }
             }

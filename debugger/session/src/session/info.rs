@@ -73,6 +73,11 @@ impl Session {
             Info::Threads => self.list_threads()?.into(),
             Info::Inferiors => self.list_inferiors()?.into(),
             Info::Checkpoints => look.modes.concrete.describe_checkpoints().into(),
+            Info::Digest => {
+                look.modes.need_concrete("digests")?;
+                let digest = format!("{:08x}", look.modes.concrete.digest(true));
+                Report::titled(&digest).field("digest", digest).into()
+            }
             Info::Locals => listed(
                 look.recovered_variables(|it| !it.is_parameter, control)?,
                 "no locals are known here",

@@ -7,9 +7,9 @@ use strata_base::{Control, Output, OutputKind};
 use strata_history::recording::{is_history, put_history};
 use strata_machine::{Tick, wire};
 use strata_protocol::{Confirmation, Error, Mode, Reply};
-use strata_subject::SectionWriter;
+use strata_subject::{SectionWriter, SymbolFile};
 use strata_subject::recorded::{
-    FILES, Inventory, MADE_BY, SOURCES, TRACE, damaged, put_files, put_program,
+    FILES, Inventory, MADE_BY, SOURCES, SYMBOL_FILE, TRACE, damaged, put_files, put_program, put_symbol_files,
 };
 
 impl Session {
@@ -52,6 +52,10 @@ impl Session {
         self.loaded = strata_subject::LoadedFiles::recorded(
             files.into_iter().map(|(path, bytes)| (path, bytes.0)).collect(),
         );
+        for section in sections.iter().filter(|section| section.tag == SYMBOL_FILE) {
+            let stored = section.decode().map_err(&damaged)?;
+            self.code.add_symbol_file(SymbolFile::recorded(stored, self.code.model.xlen())?);
+        }
         let made_by: wire::MadeBy = sections.get(MADE_BY).map_err(&damaged)?;
         let recorded_on = format!("{} {}", made_by.model, made_by.model_version);
         if made_by.fingerprint != self.code.model.fingerprint() {
@@ -75,7 +79,7 @@ impl Session {
             Some(sections) => {
                 for section in sections
                     .iter()
-                    .filter(|section| !is_history(section.tag) && section.tag != TRACE)
+                    .filter(|section| !is_history(section.tag) && ![TRACE, SYMBOL_FILE].contains(&section.tag))
                 {
                     out.put_bytes(section.tag, &section.bytes().map_err(io::Error::other)?)?;
                 }
@@ -96,6 +100,7 @@ impl Session {
         };
         self.loaded.include(self.modes.concrete.code_files(), false);
         put_files(&mut out, &self.loaded, &mut inventory)?;
+        put_symbol_files(&mut out, &self.code, &mut inventory)?;
         match beginning {
             Some(beginning) => {
                 put_history(&mut out, &beginning, &mut self.modes.concrete, control)?

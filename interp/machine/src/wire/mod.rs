@@ -3,6 +3,7 @@
 //! These types are the format. Fields are never reordered or changed, and variants are only added
 //! at the end. Each is in the `postcard` encoding. docs/recordings.md gives the frame around them.
 
+pub mod bare;
 pub mod hardware;
 pub mod linux;
 pub mod target;
@@ -266,7 +267,7 @@ pub struct PlatformState {
     /// With a version, such as `linux-2` or `bare-1`. It says how the log is read.
     pub name: String,
     /// For Linux a list of [`Effect`]s, and then the tick, number, pc and stack pointer of the latest
-    /// handler, if any. For a board, its devices' registers.
+    /// handler, if any. For bare metal a [`bare::Board`], and for a board its devices' registers.
     pub bytes: Bytes,
 }
 
@@ -324,6 +325,16 @@ pub type Bookmarks = Vec<(String, u32, u64)>;
 /// The section `PAGE`: the address of each page that is the same as one of the program's file, and
 /// its offset there.
 pub type FilePages = Vec<(u64, u64)>;
+
+/// The section `SYMS`, of which there is one for each file that only lends its names.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SymbolFile {
+    pub path: String,
+    /// An ELF file, or a list as `nm` writes it.
+    pub bytes: Bytes,
+    /// What is added to its addresses.
+    pub offset: u64,
+}
 
 /// The section `TEXT`: each source file's path and lines.
 pub type Sources = Vec<(String, Vec<String>)>;

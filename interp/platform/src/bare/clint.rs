@@ -2,7 +2,6 @@
 //! Time advances by one for each tick, and skips ahead while the hart waits.
 
 use super::merge;
-use serde::{Deserialize, Serialize};
 use strata_isa::SailError;
 use strata_machine::{Guest, Halt, Tick};
 
@@ -14,7 +13,7 @@ const MTIME: u64 = 0xbff8;
 const TIMER_ENABLE: u64 = 1 << 7;
 const SUPERVISOR_TIMER_ENABLE: u64 = 1 << 5;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(super) struct Clint {
     software: bool,
     compare: u64,
@@ -29,6 +28,8 @@ impl Default for Clint {
         Self { software: false, compare: u64::MAX, offset: 0, deadline: None }
     }
 }
+
+stored!(Clint { software, compare, offset, deadline });
 
 impl Clint {
     fn time(&self, tick: Tick) -> u64 {

@@ -2,7 +2,6 @@
 //! in `fromhost`. A command has a device in its top byte, an operation in the next, and a payload.
 
 use super::{Terminal, exit, merge};
-use serde::{Deserialize, Serialize};
 use strata_machine::{Halt, Tick};
 
 const SYSTEM: u64 = 0x0000;
@@ -17,7 +16,7 @@ const MAX_WRITE_BYTES: u64 = 1 << 20;
 /// and some programs write only the low one.
 const HALF_WRITE_PATIENCE: u64 = 64;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub(super) struct Htif {
     tohost: u64,
     fromhost: Option<u64>,
@@ -26,6 +25,8 @@ pub(super) struct Htif {
     written: u8,
     deadline: Option<Tick>,
 }
+
+stored!(Htif { tohost, fromhost, command, written, deadline });
 
 impl Htif {
     pub fn new(tohost: u64, fromhost: Option<u64>) -> Self {

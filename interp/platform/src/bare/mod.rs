@@ -1,5 +1,22 @@
 //! Bare metal: the hart takes its own traps, and has a few devices where QEMU's `virt` board has them.
 
+/// Converts between a device and the type of the same name in the recording format.
+macro_rules! stored {
+    ($device:ident { $($field:ident),* }) => {
+        impl From<$device> for strata_machine::wire::bare::$device {
+            fn from($device { $($field),* }: $device) -> Self {
+                Self { $($field),* }
+            }
+        }
+
+        impl From<strata_machine::wire::bare::$device> for $device {
+            fn from(stored: strata_machine::wire::bare::$device) -> Self {
+                Self { $($field: stored.$field),* }
+            }
+        }
+    };
+}
+
 mod clint;
 mod htif;
 mod map;
@@ -14,9 +31,8 @@ use crate::host::Host;
 use crate::traps::{self, describe_trap};
 use clint::Clint;
 use htif::Htif;
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use strata_machine::wire::{Bytes, PlatformState};
+use strata_machine::wire::{self, Bytes, PlatformState};
 use strata_machine::{Bus, Guest, Halt, Journal, MemoryError, Platform, Tick, Trap, Use};
 use uart::Uart;
 
@@ -35,11 +51,11 @@ enum Request {
     Semihosting,
 }
 
-/// What a recording calls this platform. A change to [`Board`], or to what it does, needs a new name.
+/// What a recording calls this platform. A change to what a device does needs a new name.
 pub(crate) const NAME: &str = "bare-1";
 
 /// All the state of the devices.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(crate) struct Board {
     htif: Option<Htif>,
     clint: Clint,
@@ -49,7 +65,6 @@ pub(crate) struct Board {
     /// With the user's own map, the first access to a hole is pointed out: it may be a device.
     reports_hole: bool,
     /// The host's, and so in no recording.
-    #[serde(skip)]
     files: semihosting::Files,
 }
 
@@ -59,16 +74,27 @@ pub(crate) struct Bare {
     pub host: Arc<Host>,
 }
 
+impl Bare {
+    pub fn resume(bytes: &[u8], host: Host) -> postcard::Result<Self> {
+        let wire::bare::Board { htif, clint, uart, input, return_address, reports_hole } =
+            postcard::from_bytes(bytes)?;
+        let (htif, clint, uart, input) = (htif.map(Htif::from), clint.into(), uart.into(), input.into());
+        let files = Files::default();
+        let board = Board { htif, clint, uart, input, return_address, reports_hole, files };
+        Ok(Self { board, host: host.into() })
+    }
+}
+
 impl Platform for Bare {
     fn snapshot(&self) -> Box<dyn Platform> {
         Box::new(self.clone())
     }
 
     fn save(&self) -> Option<PlatformState> {
-        Some(PlatformState {
-            name: NAME.to_owned(),
-            bytes: Bytes(postcard::to_stdvec(&self.board).ok()?),
-        })
+        let Board { htif, clint, uart, input, return_address, reports_hole, .. } = self.board.clone();
+        let (htif, clint, uart, input) = (htif.map(Into::into), clint.into(), uart.into(), input.into());
+        let stored = wire::bare::Board { htif, clint, uart, input, return_address, reports_hole };
+        Some(PlatformState { name: NAME.to_owned(), bytes: Bytes(postcard::to_stdvec(&stored).ok()?) })
     }
 
     fn trap(&mut self, guest: &mut Guest, trap: Trap) -> Result<(), Halt> {
@@ -206,13 +232,15 @@ fn spins(guest: &Guest) -> bool {
 }
 
 /// How far the guest has read standard input.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(crate) struct Input {
     pub position: u64,
     has_ended: bool,
     /// A guest that polls is not let fill the journal: after a miss, the host is left alone until then.
     next_poll: Tick,
 }
+
+stored!(Input { position, has_ended, next_poll });
 
 impl Input {
     pub fn at(position: u64) -> Self {

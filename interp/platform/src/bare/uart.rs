@@ -1,7 +1,6 @@
 //! A 16550 with byte-wide registers. It sends at once, and raises no interrupt.
 
 use super::Terminal;
-use serde::{Deserialize, Serialize};
 use strata_machine::Halt;
 
 pub(super) const BASE: u64 = 0x1000_0000;
@@ -21,7 +20,7 @@ const NO_INTERRUPT: u8 = 0x01;
 const FIFOS_ENABLED: u8 = 0xc0;
 const PEER_IS_READY: u8 = 0xb0;
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default)]
 pub(super) struct Uart {
     written: [u8; 8],
     divisor: [u8; 2],
@@ -30,6 +29,8 @@ pub(super) struct Uart {
     /// once for each byte, and so never takes anything from standard input.
     is_polling: bool,
 }
+
+stored!(Uart { written, divisor, received, is_polling });
 
 impl Uart {
     fn selects_divisor(&self, register: usize) -> bool {

@@ -19,10 +19,10 @@ pub(super) struct Table<Row> {
     index: Option<Index<Row>>,
 }
 
-/// Finds rows by one of their fields, which `get_mut` must leave as it is.
+/// Finds rows by something that `get_mut` must leave as it is. A row may have none.
 #[derive(Clone)]
 struct Index<Row> {
-    field: fn(&Row) -> u32,
+    field: fn(&Row) -> Option<u32>,
     /// Each row's field and key.
     entries: Arc<BTreeSet<(u32, u64)>>,
 }
@@ -34,7 +34,7 @@ impl<Row> Default for Table<Row> {
 }
 
 impl<Row: Clone> Table<Row> {
-    pub fn with_index(self, field: fn(&Row) -> u32) -> Self {
+    pub fn with_index(self, field: fn(&Row) -> Option<u32>) -> Self {
         Self { index: Some(Index { field, entries: Arc::default() }), ..self }
     }
 
@@ -49,8 +49,8 @@ impl<Row: Clone> Table<Row> {
         let (rows, (start, end)) = (Arc::make_mut(&mut self.rows), self.dense.get());
         if let Some(Index { field, entries }) = &mut self.index {
             let entries = Arc::make_mut(entries);
-            rows.get(&key).map(|old| entries.remove(&(field(old), key)));
-            entries.extend(row.as_ref().map(|new| (field(new), key)));
+            rows.get(&key).and_then(*field).map(|old| entries.remove(&(old, key)));
+            entries.extend(row.as_ref().and_then(*field).map(|new| (new, key)));
         }
         match row {
             Some(row) => rows.insert(key, row),

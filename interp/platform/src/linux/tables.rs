@@ -9,8 +9,11 @@ use strata_machine::wire::{Bytes, Effect};
 
 pub(super) use strata_machine::wire::linux::*;
 
+/// What finds every `signalfd` in the index of files.
+pub(super) const SIGNAL_FILES: u32 = 0;
+
 macro_rules! tables {
-    ($($(#[$doc:meta])* $number:literal => $name:ident: $row:ty $([by $file:ident])?,)*) => {
+    ($($(#[$doc:meta])* $number:literal => $name:ident: $row:ty $([by $index:expr])?,)*) => {
         #[derive(Clone)]
         pub(super) struct Tables {
             $($(#[$doc])* pub $name: Table<$row>,)*
@@ -18,7 +21,7 @@ macro_rules! tables {
 
         impl Default for Tables {
             fn default() -> Self {
-                Self { $($name: Table::default()$(.with_index(|row: &$row| row.$file))?,)* }
+                Self { $($name: Table::default()$(.with_index($index))?,)* }
             }
         }
 
@@ -69,14 +72,14 @@ tables! {
     /// By process and number.
     10 => timers: Timer,
     /// By process and number.
-    11 => descriptors: Descriptor [by file],
-    12 => files: OpenFile,
+    11 => descriptors: Descriptor [by |it| Some(it.file)],
+    12 => files: OpenFile [by |it| matches!(it.kind, Kind::Signals(_)).then_some(SIGNAL_FILES)],
     /// By file: where it stands, how much has gone through a pipe's end, or an `eventfd`'s count.
     13 => offsets: u64,
     /// By pipe and position: what has been written and not yet read.
     14 => piped: Bytes,
     /// By `epoll` file and descriptor.
-    15 => watches: Watch [by file],
+    15 => watches: Watch [by |it| Some(it.file)],
     /// By file, for those that serve mappings.
     16 => objects: Object,
 }

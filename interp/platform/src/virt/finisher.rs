@@ -15,10 +15,10 @@ impl Device for Finisher {
         0
     }
 
-    /// A reset ends the run, as under QEMU's `-no-reboot`. SBI reports a failure with no code.
+    /// A reset is the whole board's work. SBI reports a failure with no code.
     fn write(&mut self, offset: u64, _: u32, value: u64, _: Now) -> Result<(), Halt> {
         match (offset, value as u32 & 0xffff) {
-            (0, PASS | RESET) => Err(exit(0)),
+            (0, PASS) => Err(exit(0)),
             (0, FAIL) => Err(exit((value >> 16 & 0xffff).max(1))),
             _ => Ok(()),
         }

@@ -10,6 +10,7 @@ mod finisher;
 mod images;
 mod outside;
 mod plic;
+mod reset;
 mod rtc;
 mod schedule;
 mod service;
@@ -23,7 +24,7 @@ pub use images::board_images;
 pub(crate) use start::start;
 pub(crate) use wire::NAME;
 
-use crate::bare::{Input, Semihost, dead_end};
+use crate::bare::{Input, Semihost, dead_end, exit};
 use crate::{LaunchError, Options};
 use device::{Device, FINISHER, Now, RAM_BASE};
 use outside::Outside;
@@ -31,7 +32,7 @@ use service::{Service, Slots};
 use std::sync::Arc;
 use strata_machine::wire::{Bytes, PlatformState};
 use strata_machine::{Bus, Guest, Halt, HartId, Journal, Platform, Tick, Trap};
-use wire::{Board, Virtio};
+use wire::{Board, Request, Virtio};
 
 const MACHINE_MODE: u8 = 3;
 
@@ -41,6 +42,8 @@ pub(crate) struct Virt {
     outside: Arc<Outside>,
     /// Looked up at the first service.
     slots: Option<Slots>,
+    /// Set from the store that asks for a reset until the end of its tick.
+    is_resetting: bool,
 }
 
 /// Whether a platform that saved itself is a whole board.
@@ -49,9 +52,12 @@ pub fn is_board(state: &PlatformState) -> bool {
 }
 
 impl Virt {
+    fn new(board: Board, outside: Outside) -> Self {
+        Self { board, outside: outside.into(), slots: None, is_resetting: false }
+    }
+
     pub fn resume(bytes: &[u8], options: &Options) -> Result<Self, LaunchError> {
-        let outside = Outside::new(options, Vec::new()).into();
-        Ok(Self { board: postcard::from_bytes(bytes)?, outside, slots: None })
+        Ok(Self::new(postcard::from_bytes(bytes)?, Outside::new(options, Vec::new(), None)))
     }
 
     /// Lends `access` the device at an address, and the offset into it.
@@ -113,7 +119,12 @@ impl Platform for Virt {
         value: u64,
     ) -> Result<(), Halt> {
         if address == FINISHER.base && value as u16 == finisher::RESET as u16 {
-            self.outside.host.notice(bus.tick, "the guest resets the board, which ends the run");
+            let is_logged = bus.journal.upcoming() == Some((bus.tick.next(), Request::Reset as u64));
+            self.is_resetting = is_logged || self.outside.power_on.is_some();
+            if !self.is_resetting {
+                self.outside.host.notice(bus.tick, "the guest resets the board, which ends the run");
+                return Err(exit(0));
+            }
         }
         self.touch(address, bus.tick, |device, offset, now| device.write(offset, size, value, now))
     }
@@ -133,8 +144,11 @@ impl Platform for Virt {
             .slots
             .get_or_insert_with(|| Slots { time: slot("time"), reserved: slot("reserved") });
         let mut board = self.board.clone();
+        if self.is_resetting {
+            reset::reset(&mut board, guest, self.outside.power_on.as_ref())?;
+        }
         Service { board: &mut board, guest, outside: &self.outside, slots }.run(waiting)?;
-        self.board = board;
+        (self.board, self.is_resetting) = (board, false);
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 //! All that comes in goes through the journal.
 
 use super::device::TIMER_HZ;
+use super::reset::PowerOn;
 use super::wire::{Request, Typed};
 use crate::bare::{self, Files};
 use crate::host::{Host, lock, sys};
@@ -25,6 +26,8 @@ const IDLE_SPEED_UP: u32 = 1000;
 pub(super) struct Outside {
     pub host: Host,
     pub files: Files,
+    /// `None` in a recording, and if a reset is to end the run.
+    pub power_on: Option<PowerOn>,
     keyboard: Keyboard,
     drives: Vec<File>,
     /// Whether writes reach the drives' files.
@@ -53,8 +56,9 @@ pub(super) fn host_entropy(length: usize) -> std::io::Result<Vec<u8>> {
 }
 
 impl Outside {
-    pub fn new(options: &Options, drives: Vec<File>) -> Self {
+    pub fn new(options: &Options, drives: Vec<File>, power_on: Option<PowerOn>) -> Self {
         Self {
+            power_on,
             host: Host::new(options),
             files: Files::default(),
             keyboard: options.board.keyboard.clone(),

@@ -4,6 +4,7 @@ use super::Virt;
 use super::device::{CLINT, FINISHER, PLIC, RAM_BASE, RTC, UART, virtio_places};
 use super::images::{self, Image, refusal, unreadable};
 use super::outside::{Outside, host_entropy};
+use super::reset::{BOOT_INFO, PowerOn, reset_hart};
 use super::schedule::draw;
 use super::tree::Description;
 use super::virtio::SECTOR;
@@ -15,14 +16,12 @@ use std::io::{Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
-use strata_isa::{Hart, Model, SlotKind};
+use strata_isa::Model;
 use strata_machine::{
     HartId, LARGEST_OBJECT, MachineState, Memory, PAGE_SIZE, Permissions, Region, SpaceId, Tick,
 };
 
 const ROM: Range<u64> = 0x1000..0x1_0000;
-/// Where OpenSBI's `fw_dynamic` is told what to start.
-const BOOT_INFO: u64 = 0x1028;
 const BOOT_INFO_MAGIC: u64 = 0x4942_534f;
 const SUPERVISOR_MODE: u64 = 1;
 const TREE_ALIGNMENT: u64 = 2 << 20;
@@ -33,11 +32,6 @@ const INITRD_DISTANCE: u64 = 512 << 20;
 const SEED_BYTES: usize = 32;
 /// The date under `--chaos`, where one seed must give one run: the start of 2025.
 const FIXED_DATE: Duration = Duration::from_secs(1_735_689_600);
-/// In `menvcfg`: the hart sets the A and D bits of page-table entries, as QEMU's does after a reset.
-const MARKS_ENTRIES: u64 = 1 << 61;
-/// In `mseccfg`, whose reset value is the board's to choose: the supervisor may read Zkr's `seed`.
-/// Linux does if the tree lists it, and older firmware does not know to allow that.
-const SUPERVISOR_SEED: u64 = 1 << 9;
 
 /// What has a part of RAM.
 struct Plan {
@@ -178,23 +172,6 @@ fn load_initrd(
     Ok(start..start + length)
 }
 
-fn reset_hart(model: &Model, entry: u64, number: u32, tree: u64) -> Result<Hart, LaunchError> {
-    let mut hart = model.reset(entry)?;
-    for (register, value) in [(10, number.into()), (11, tree), (12, BOOT_INFO)] {
-        let slot = model.slot_of_kind(SlotKind::Integer(register));
-        hart.set(slot.ok_or_else(|| LaunchError::MissingRegister(format!("x{register}")))?, value);
-    }
-    let environment = if model.xlen() == 32 {
-        ("menvcfgh", MARKS_ENTRIES >> 32)
-    } else {
-        ("menvcfg", MARKS_ENTRIES)
-    };
-    for (name, value) in [("mhartid", number.into()), ("mseccfg", SUPERVISOR_SEED), environment] {
-        model.csr(name).map(|csr| model.write_csr(&mut hart, csr.number, value)).transpose()?;
-    }
-    Ok(hart)
-}
-
 /// The date in nanoseconds, and a seed for the kernel's random numbers.
 fn date_and_seed(chaos: Option<u64>) -> Result<(u64, Vec<u8>), LaunchError> {
     let (date, seed) = match chaos {
@@ -266,5 +243,9 @@ pub(crate) fn start(
         let hart = reset_hart(model, first.entry, number, tree_address)?;
         machine.add_hart(HartId(number), hart, SpaceId(0));
     }
-    Ok(Virt { board, outside: Outside::new(options, files).into(), slots: None })
+    let loaded = plan.taken.into_iter().map(|(_, range)| range).collect();
+    let power_on = (!given.ends_at_reset).then(|| {
+        PowerOn { memory: machine.memory.clone(), loaded, entry: first.entry, tree: tree_address }
+    });
+    Ok(Virt::new(board, Outside::new(options, files, power_on)))
 }

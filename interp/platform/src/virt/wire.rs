@@ -5,6 +5,7 @@
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 use strata_machine::Tick;
+use strata_machine::wire::Bytes;
 
 /// What a recording calls this platform.
 pub(crate) const NAME: &str = "virt-1";
@@ -25,6 +26,19 @@ pub(super) enum Request {
     DriveWrite,
     /// Answered by bytes.
     Entropy,
+    /// Answered by [`Boot`]. A reset with no such entry ended the run.
+    Reset,
+}
+
+/// What the board is given again at a reset.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Boot {
+    /// The start and size of each range that becomes zeros, before the pages are stored.
+    pub cleared: Vec<(u64, u64)>,
+    pub pages: Vec<(u64, Bytes)>,
+    /// Where every hart starts, and where the device tree is.
+    pub entry: u64,
+    pub tree: u64,
 }
 
 #[derive(Serialize, Deserialize)]
