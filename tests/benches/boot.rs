@@ -136,7 +136,9 @@ fn boot(images: &Images) {
 fn panic(images: &Images) {
     let (script, path) =
         ("mount -t proc proc /proc; echo c >/proc/sysrq-trigger", images.scratch.path("panic"));
-    let record = strata!["record", "--no-reboot", "-o", path].args(images.options("--", script)).limit(PATIENCE);
+    let record = strata!["record", "--no-reboot", "-o", path]
+        .args(images.options("--", script))
+        .limit(PATIENCE);
     record.run().prints("Kernel panic");
     let mut session = Dialogue::open(&[path.display().to_string()]);
     let to_end = session.time("goto end");
@@ -156,7 +158,8 @@ fn moves(images: &Images) {
     let (mut session, mut random) = (Dialogue::open(&options), fastrand::Rng::with_seed(1));
     let mut visit = |tick: u64| {
         let reached = session.ask(&format!("goto {tick}"))["tick"].as_u64();
-        let state = ["thread apply all info all-registers", "info digest"].map(|it| session.ask(it));
+        let state =
+            ["thread apply all info all-registers", "info digest"].map(|it| session.ask(it));
         (reached == Some(tick)).then_some((tick, state))
     };
     let ticks = (0..).map(|index| index * 2_000_000 + random.u64(..2_000_000));

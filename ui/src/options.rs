@@ -166,7 +166,8 @@ pub struct BoardArgs {
 
 impl BoardArgs {
     fn apply(&self, options: OpenOptions) -> OpenOptions {
-        let Self { bios, kernel, initrd, append, drive, keep_writes, no_reboot, harts, ram } = self.clone();
+        let Self { bios, kernel, initrd, append, drive, keep_writes, no_reboot, harts, ram } =
+            self.clone();
         let (drives, keeps_writes, keyboard) = (drive, keep_writes, Default::default());
         let board = BoardOptions {
             bios,

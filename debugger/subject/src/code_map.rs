@@ -100,7 +100,8 @@ impl CodeMap {
 
     pub fn set_libraries(&mut self, libraries: impl IntoIterator<Item = Arc<Program>>) {
         self.images.truncate(1);
-        let is_added = |image: &_| self.added.iter().any(|added| Arc::ptr_eq(&added.program, image));
+        let is_added =
+            |image: &_| self.added.iter().any(|added| Arc::ptr_eq(&added.program, image));
         self.images.extend(libraries.into_iter().filter(|image| !is_added(image)));
         self.images.extend(self.added.iter().map(|added| added.program.clone()));
         self.maps.pop();

@@ -6,7 +6,6 @@
 //! Internal to strata: use the `strata` crate instead.
 
 mod board;
-mod symbol_files;
 mod code_map;
 mod container;
 mod dwarf;
@@ -24,10 +23,10 @@ mod registers;
 mod source_map;
 mod spelling;
 mod subject;
+mod symbol_files;
 mod texts;
 pub mod tril;
 
-pub use symbol_files::{Shift, SymbolFile};
 pub use code_map::{CodeMap, SeenTrap, SeenTraps};
 pub use container::{LIVE, RecordingError, Section, SectionWriter, Sections, Tag, is_recording};
 pub use inline_stack::{InlineStack, in_file};
@@ -42,4 +41,5 @@ pub use source_map::{SourceLine, SourceMap, Statement};
 pub use spelling::Spellings;
 pub use strata_platform::{BoardOptions, Keyboard, parse_size};
 pub use subject::{Contents, Subject};
+pub use symbol_files::{Shift, SymbolFile};
 pub use texts::{Lines, Texts, lines_of};

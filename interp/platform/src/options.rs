@@ -65,7 +65,11 @@ impl BoardOptions {
     pub fn is_given(&self) -> bool {
         let has_file = [&self.bios, &self.kernel, &self.initrd].iter().any(|it| it.is_some());
         let has_size = self.harts.is_some() || self.ram.is_some();
-        has_file || has_size || self.append.is_some() || !self.drives.is_empty() || self.ends_at_reset
+        has_file
+            || has_size
+            || self.append.is_some()
+            || !self.drives.is_empty()
+            || self.ends_at_reset
     }
 
     pub(crate) fn hart_count(&self) -> u32 {

@@ -104,7 +104,8 @@ fn a_reset_boots_again_as_on_qemu_and_is_part_of_history() {
     let (scratch, elf) = (Scratch::new(), firmware("reset"));
     let qemu = "-M virt -bios none -display none -monitor none -serial stdio -smp 2".split(' ');
     tool!["qemu-system-riscv64", "-kernel", elf].args(qemu).run().exits(5).prints(THREE_BOOTS);
-    let record = |name: &str| board("record", &elf).args(["--harts", "2", "-o"]).arg(scratch.path(name));
+    let record =
+        |name: &str| board("record", &elf).args(["--harts", "2", "-o"]).arg(scratch.path(name));
     record("all").run().exits(5).prints(THREE_BOOTS);
     strata!["run", scratch.path("all"), "--engine", "sail"].run().exits(5).prints(THREE_BOOTS);
     let script = "goto end; watch *(u64*)0x81000000; reverse-continue 2; print *(u64*)0x81000000 + 100; delete; continue";
@@ -117,7 +118,10 @@ fn a_reset_boots_again_as_on_qemu_and_is_part_of_history() {
 #[test]
 fn why_names_the_pmp_entry_that_refused_a_store() {
     let session = board("debug", &firmware("refused")).batch("break handler; continue; up; why");
-    in_order(&session.output(), &["store access fault", "the PMP entry is not writable", "i = 1", "entry = 0x19"]);
+    in_order(
+        &session.output(),
+        &["store access fault", "the PMP entry is not writable", "i = 1", "entry = 0x19"],
+    );
 }
 
 #[test]
@@ -128,8 +132,13 @@ fn with_svade_software_marks_page_table_entries() {
 
 #[test]
 fn origin_follows_a_lane_through_a_vector_store_with_paging_on() {
-    let output = board("debug", &firmware("mapped")).batch("break done; continue; origin sums[2]; origin $v1[2]").output();
-    in_order(&output, &["vse32.v", "$v2[2]", "vadd.vi", "vle32.v", "0x16", "<numbers+8>", "mapped.c:22"]);
+    let output = board("debug", &firmware("mapped"))
+        .batch("break done; continue; origin sums[2]; origin $v1[2]")
+        .output();
+    in_order(
+        &output,
+        &["vse32.v", "$v2[2]", "vadd.vi", "vle32.v", "0x16", "<numbers+8>", "mapped.c:22"],
+    );
     assert!(!output.contains("mapped.c:21"), "{output}");
 }
 
@@ -318,10 +327,15 @@ fn a_recording_keeps_every_files_symbols() {
     tool!["riscv64-unknown-elf-objcopy", "-O", "binary", built[1], scratch.path("Image")].output();
     scratch.write("map", "80500000 T lonely\n80500010 T next\n");
     let here = |run: Invocation| run.current_dir(scratch.folder()).run();
-    here(strata!["record", "-o", "one", "--bios", "bios", "--kernel", "kernel"]).complains("symbol files: bios");
+    here(strata!["record", "-o", "one", "--bios", "bios", "--kernel", "kernel"])
+        .complains("symbol files: bios");
     let add = "add-symbol-file high 0x80200000; add-symbol-file map -o 0x100; continue; save two";
-    here(strata!["debug", "--bios", "bios", "--kernel", "Image"].batch(add)).success().prints("symbol files: high, map");
-    ["bios", "kernel", "high", "map"].iter().for_each(|name| fs::remove_file(scratch.path(name)).unwrap());
+    here(strata!["debug", "--bios", "bios", "--kernel", "Image"].batch(add))
+        .success()
+        .prints("symbol files: high, map");
+    ["bios", "kernel", "high", "map"]
+        .iter()
+        .for_each(|name| fs::remove_file(scratch.path(name)).unwrap());
 
     let crossing = ["serve", "entry", "<environment call from supervisor mode", "ask", "main"];
     for recording in ["one", "two"] {
@@ -329,7 +343,10 @@ fn a_recording_keeps_every_files_symbols() {
         in_order(&here(session).success().stdout, &crossing);
     }
     let change = "info symbol 0x80500104; remove-symbol-file high; save three";
-    here(strata!["debug", "two"].batch(change)).success().prints("lonely+4").prints("symbol files: map\n");
+    here(strata!["debug", "two"].batch(change))
+        .success()
+        .prints("lonely+4")
+        .prints("symbol files: map\n");
     here(strata!["debug", "three"].batch("info symbol 0x80500104")).success().prints("lonely+4");
 }
 

@@ -195,7 +195,8 @@ fn a_client_can_catch_system_calls() {
 fn gdb_reads_and_writes_vector_registers() {
     for (isa, lanes) in [("rv64gcv", 4), ("rv64gcv_zvl1024b", 32)] {
         let (scratch, last) = (Scratch::new(), lanes - 1);
-        let server = Server::start(&crate::vectors::lanes(), scratch.path("socket"), &["--isa", isa]);
+        let server =
+            Server::start(&crate::vectors::lanes(), scratch.path("socket"), &["--isa", isa]);
         let script = format!(
             "break *masked; continue; print $v1.w[0]; print $vl; print $vlenb; set $v1.w[2] = 11; set $v1.w[{last}] = 5
             stepi; print $v1.w[2]; print $v1.w[{last}]; reverse-stepi; print $v1.w[2]; reverse-stepi; print $v1.w[2]; kill"

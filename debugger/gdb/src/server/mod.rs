@@ -99,7 +99,8 @@ fn next_item(bytes: &mut impl Iterator<Item = u8>) -> Option<Vec<u8>> {
 /// The packet as gdbstub is to see it.
 fn amended(item: Vec<u8>, stub: &mut Stub) -> Vec<u8> {
     let [b'$', payload @ .., b'#', _, _] = &item[..] else { return item };
-    let request = str::from_utf8(payload).ok().filter(|_| frame(payload).eq_ignore_ascii_case(&item));
+    let request =
+        str::from_utf8(payload).ok().filter(|_| frame(payload).eq_ignore_ascii_case(&item));
     let changed = request.and_then(|it| with_thread(it, stub).or_else(|| bounded_read(it)));
     changed.map_or(item, |request| frame(request.as_bytes()))
 }

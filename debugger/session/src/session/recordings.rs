@@ -7,10 +7,11 @@ use strata_base::{Control, Output, OutputKind};
 use strata_history::recording::{is_history, put_history};
 use strata_machine::{Tick, wire};
 use strata_protocol::{Confirmation, Error, Mode, Reply};
-use strata_subject::{SectionWriter, SymbolFile};
 use strata_subject::recorded::{
-    FILES, Inventory, MADE_BY, SOURCES, SYMBOL_FILE, TRACE, damaged, put_files, put_program, put_symbol_files,
+    FILES, Inventory, MADE_BY, SOURCES, SYMBOL_FILE, TRACE, damaged, put_files, put_program,
+    put_symbol_files,
 };
+use strata_subject::{SectionWriter, SymbolFile};
 
 impl Session {
     /// Takes on the files of the recording that was opened, if one was.
@@ -77,10 +78,9 @@ impl Session {
         let mut inventory = match &self.subject.recording {
             // Any sections that this version does not know go on too.
             Some(sections) => {
-                for section in sections
-                    .iter()
-                    .filter(|section| !is_history(section.tag) && ![TRACE, SYMBOL_FILE].contains(&section.tag))
-                {
+                for section in sections.iter().filter(|section| {
+                    !is_history(section.tag) && ![TRACE, SYMBOL_FILE].contains(&section.tag)
+                }) {
                     out.put_bytes(section.tag, &section.bytes().map_err(io::Error::other)?)?;
                 }
                 Inventory::of(&self.subject, sections).map_err(io::Error::other)?

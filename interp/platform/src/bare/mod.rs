@@ -78,7 +78,8 @@ impl Bare {
     pub fn resume(bytes: &[u8], host: Host) -> postcard::Result<Self> {
         let wire::bare::Board { htif, clint, uart, input, return_address, reports_hole } =
             postcard::from_bytes(bytes)?;
-        let (htif, clint, uart, input) = (htif.map(Htif::from), clint.into(), uart.into(), input.into());
+        let (htif, clint, uart, input) =
+            (htif.map(Htif::from), clint.into(), uart.into(), input.into());
         let files = Files::default();
         let board = Board { htif, clint, uart, input, return_address, reports_hole, files };
         Ok(Self { board, host: host.into() })
@@ -91,10 +92,15 @@ impl Platform for Bare {
     }
 
     fn save(&self) -> Option<PlatformState> {
-        let Board { htif, clint, uart, input, return_address, reports_hole, .. } = self.board.clone();
-        let (htif, clint, uart, input) = (htif.map(Into::into), clint.into(), uart.into(), input.into());
+        let Board { htif, clint, uart, input, return_address, reports_hole, .. } =
+            self.board.clone();
+        let (htif, clint, uart, input) =
+            (htif.map(Into::into), clint.into(), uart.into(), input.into());
         let stored = wire::bare::Board { htif, clint, uart, input, return_address, reports_hole };
-        Some(PlatformState { name: NAME.to_owned(), bytes: Bytes(postcard::to_stdvec(&stored).ok()?) })
+        Some(PlatformState {
+            name: NAME.to_owned(),
+            bytes: Bytes(postcard::to_stdvec(&stored).ok()?),
+        })
     }
 
     fn trap(&mut self, guest: &mut Guest, trap: Trap) -> Result<(), Halt> {

@@ -119,10 +119,13 @@ impl Platform for Virt {
         value: u64,
     ) -> Result<(), Halt> {
         if address == FINISHER.base && value as u16 == finisher::RESET as u16 {
-            let is_logged = bus.journal.upcoming() == Some((bus.tick.next(), Request::Reset as u64));
+            let is_logged =
+                bus.journal.upcoming() == Some((bus.tick.next(), Request::Reset as u64));
             self.is_resetting = is_logged || self.outside.power_on.is_some();
             if !self.is_resetting {
-                self.outside.host.notice(bus.tick, "the guest resets the board, which ends the run");
+                self.outside
+                    .host
+                    .notice(bus.tick, "the guest resets the board, which ends the run");
                 return Err(exit(0));
             }
         }

@@ -41,7 +41,12 @@ impl PowerOn {
     }
 }
 
-pub(super) fn reset_hart(model: &Model, entry: u64, number: u32, tree: u64) -> Result<Hart, LaunchError> {
+pub(super) fn reset_hart(
+    model: &Model,
+    entry: u64,
+    number: u32,
+    tree: u64,
+) -> Result<Hart, LaunchError> {
     let mut hart = model.reset(entry)?;
     for (register, value) in [(10, number.into()), (11, tree), (12, BOOT_INFO)] {
         let slot = model.slot_of_kind(SlotKind::Integer(register));
@@ -59,7 +64,11 @@ pub(super) fn reset_hart(model: &Model, entry: u64, number: u32, tree: u64) -> R
 }
 
 /// The images come through the journal, so a recording holds them only if its guest does reset.
-pub(super) fn reset(board: &mut Board, guest: &mut Guest, first: Option<&PowerOn>) -> Result<(), Halt> {
+pub(super) fn reset(
+    board: &mut Board,
+    guest: &mut Guest,
+    first: Option<&PowerOn>,
+) -> Result<(), Halt> {
     let ask = |_| first.map(PowerOn::boot).unwrap_or_default();
     let boot: Boot = guest.journal.exchange(guest.tick, Request::Reset as u64, ask)?;
     let machine = &mut *guest.machine;
@@ -70,11 +79,12 @@ pub(super) fn reset(board: &mut Board, guest: &mut Guest, first: Option<&PowerOn
     boot.pages.iter().try_for_each(|(address, bytes)| machine.memory.poke(*address, &bytes.0))?;
     machine.switch_to(HartId(0));
     for (id, _) in machine.harts() {
-        let fresh = reset_hart(guest.model, boot.entry, id.0, boot.tree)
-            .map_err(|cause| Halt::Unsupported { what: format!("a hart cannot be reset: {cause}") })?;
+        let fresh = reset_hart(guest.model, boot.entry, id.0, boot.tree).map_err(|cause| {
+            Halt::Unsupported { what: format!("a hart cannot be reset: {cause}") }
+        })?;
         if let Some(hart) = machine.hart_of_mut(id) {
-*hart = fresh;
-}
+            *hart = fresh;
+        }
     }
 
     // The clocks go on, and what has been typed is still to be read.
@@ -83,7 +93,8 @@ pub(super) fn reset(board: &mut Board, guest: &mut Guest, first: Option<&PowerOn
     let Uart { waiting, is_mid_line, .. } = old.uart;
     board.schedule = Schedule { hart_count, chaos, ..Schedule::default() };
     board.uart = Uart { waiting, is_mid_line, ..Uart::default() };
-    board.virtio = old.virtio.iter().map(|it| Virtio { kind: it.kind, ..Virtio::default() }).collect();
+    board.virtio =
+        old.virtio.iter().map(|it| Virtio { kind: it.kind, ..Virtio::default() }).collect();
     (board.clint.offset, board.rtc.origin) = (old.clint.offset, old.rtc.origin);
     board.input_position = old.input_position;
     board.schedule.start_turn(guest.tick);

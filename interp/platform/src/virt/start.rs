@@ -244,8 +244,11 @@ pub(crate) fn start(
         machine.add_hart(HartId(number), hart, SpaceId(0));
     }
     let loaded = plan.taken.into_iter().map(|(_, range)| range).collect();
-    let power_on = (!given.ends_at_reset).then(|| {
-        PowerOn { memory: machine.memory.clone(), loaded, entry: first.entry, tree: tree_address }
+    let power_on = (!given.ends_at_reset).then(|| PowerOn {
+        memory: machine.memory.clone(),
+        loaded,
+        entry: first.entry,
+        tree: tree_address,
     });
     Ok(Virt::new(board, Outside::new(options, files, power_on)))
 }

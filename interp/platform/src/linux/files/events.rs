@@ -5,7 +5,7 @@ use crate::host::sys;
 use crate::linux::errno::{Outcome, require};
 use crate::linux::kernel::Kernel;
 use crate::linux::signals::Shown;
-use crate::linux::tables::{SIGNAL_FILES, FileId, Kind};
+use crate::linux::tables::{FileId, Kind, SIGNAL_FILES};
 use libc::{EINVAL, O_CLOEXEC, O_NONBLOCK, O_RDWR};
 
 const CLOSED_ON_EXEC: u64 = O_CLOEXEC as u64;
@@ -77,8 +77,11 @@ impl Kernel<'_, '_> {
         }
         for id in self.tables.files.keys_with(SIGNAL_FILES).collect::<Vec<_>>() {
             let Kind::Signals(set) = self.open_file(id as FileId)?.kind else { continue };
-            let is_pending =
-                self.tables.descriptors.keys_with(id as FileId).any(|key| self.pending_anywhere_in((key >> 32) as u32) & set != 0);
+            let is_pending = self
+                .tables
+                .descriptors
+                .keys_with(id as FileId)
+                .any(|key| self.pending_anywhere_in((key >> 32) as u32) & set != 0);
             let counter = self.handle(id as FileId)?;
             match (is_pending, crate::host::events_now(&counter, libc::POLLIN) != 0) {
                 (true, false) => sys::write(&counter, &1u64.to_ne_bytes())?,
