@@ -137,7 +137,7 @@ fn origin_follows_a_lane_through_a_vector_store_with_paging_on() {
         .output();
     in_order(
         &output,
-        &["vse32.v", "$v2[2]", "vadd.vi", "vle32.v", "0x16", "<numbers+8>", "mapped.c:22"],
+        &["vse32.v", "$v2[2]", "vadd.vi", "vle32.v", "0x16", "mapped.c:22", ",22 "],
     );
     assert!(!output.contains("mapped.c:21"), "{output}");
 }
