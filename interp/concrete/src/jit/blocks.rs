@@ -219,7 +219,11 @@ impl Jit {
             None => self.mmu.read_code(memory, pc, &mut bytes),
         };
         self.draft.clear();
-        let (premise, used) = self.read_block(pc, &bytes[..length])?;
+        let (own, used) = self.read_block(pc, &bytes[..length])?;
+        // Blocks that share a premise jump to one another with no test.
+        let neighbour = self.mmu.code[page].units.last().map(|unit| unit.0);
+        let neighbour = neighbour.filter(|&it| self.mmu.view().admits(it, &self.forms.premises));
+        let premise = self.forms.premises.union(neighbour.unwrap_or(own), own);
 
         // Relying on that instruction too saves fetching it each time.
         let following =

@@ -52,15 +52,38 @@ impl Emitter<'_> {
 
     /// Turns the guest address in `RDX` into the host's, and leaves the TLB's index in `RAX`.
     fn translate(&mut self, size: u32, class: Class, is_span: bool) {
+        self.check_tag(size, class);
+        self.hot.alu(Full, Alu::Add, RDX, in_column(cell::HOST, 0));
+        self.ask_on_miss(size, class, is_span);
+        self.resume_or_leave(is_span);
+    }
+
+    /// Leaves the last addition to the load, which then waits a cycle less.
+    fn translate_for_load(&mut self, place: Place) -> Rm {
+        self.address(place.address, 0);
+        self.check_tag(place.size.into(), place.class);
+        self.hot.load(RAX, in_column(cell::HOST, 0));
+        self.ask_on_miss(place.size.into(), place.class, false);
+        self.cold.constant(RAX, 0);
+        self.resume_or_leave(false);
+        Rm::Memory { base: RAX, index: Some((RDX, 0)), offset: 0 }
+    }
+
+    /// Leaves the offset in the page in `RDX`, or jumps to where the rare code now ends.
+    fn check_tag(&mut self, size: u32, class: Class) {
         self.hot.shift_by(Half, Shift::Right, RAX, RDX, FUEL);
         self.hot.alu(Full, Alu::Sub, RDX, in_column(cell::tag(class), 0));
         self.hot.alu_constant(Full, Alu::Compare, RDX, (PAGE_SIZE as u32 - size) as i32);
         self.hot.jump_if(Condition::ABOVE, self.cold.here());
-        self.hot.alu(Full, Alu::Add, RDX, in_column(cell::HOST, 0));
+    }
 
+    fn ask_on_miss(&mut self, size: u32, class: Class, is_span: bool) {
         let holds = if self.holds_stores || self.spans.any_open() { HOLDS_ADDRESSES } else { 0 };
         self.cold.constant(RCX, (size | holds | if is_span { IS_SPAN } else { 0 }).into());
         self.cold.call(self.thunks.miss[class as usize]);
+    }
+
+    fn resume_or_leave(&mut self, is_span: bool) {
         self.cold.jump_if(Condition::UNEQUAL, self.hot.here());
         if is_span {
             // The same instructions again, each with a look of its own.
@@ -167,8 +190,11 @@ impl Emitter<'_> {
         if !is_certain || step.known(template.result).is_none() || value != load && !is_signed {
             return false;
         }
-        let pointer = self.in_span(place).unwrap_or_else(|| self.translate_alone(place));
-        let (from, cell) = (self.memory(pointer), step.cell(cell));
+        let from = match self.in_span(place) {
+            Some(pointer) => self.memory(pointer),
+            None => self.translate_for_load(place),
+        };
+        let cell = step.cell(cell);
         let to = self.destination(cell).unwrap_or(RAX);
         self.hot.extend(to, from, place.size, is_signed);
         self.write(cell, to);

@@ -330,12 +330,13 @@ impl Emitter<'_> {
     /// Whether the step only chooses where to go. Its condition may be apart for a guard that is known.
     fn is_plain_branch(&self) -> bool {
         let template = self.step.template;
+        let mut apart = template.apart.iter().filter(|&&id| self.step.known(id).is_none());
         let is_comparison = |&id: &Id| matches!(template.node(id), Node::Binary(..));
         template.writes.is_empty()
             && template.stores.is_empty()
             && self.step.known(template.guard) == Some(1)
-            && template.apart.len() <= 1
-            && template.apart.iter().all(is_comparison)
+            && apart.next().is_none_or(is_comparison)
+            && apart.next().is_none()
             && self.branch().is_some()
     }
 
