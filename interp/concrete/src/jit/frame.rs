@@ -43,7 +43,9 @@ pub mod cell {
     pub const HOST: usize = column(0);
     /// The physical page, for the atomic class.
     pub const PHYSICAL: usize = column(1);
-    pub(super) const END: usize = column(11);
+    /// Who has the entry. Compiled code does not look at this.
+    pub(super) const OWNER: usize = column(11);
+    pub(super) const END: usize = column(12);
 
     /// The page, if all of it can be accessed without a second thought.
     pub const fn tag(class: Class) -> usize {
@@ -135,22 +137,20 @@ pub struct Mapping {
 pub struct Frame {
     /// Private, since some hold host addresses.
     cells: Box<[u64; cell::END]>,
-    owners: Box<[u64; TLB_ENTRIES]>,
     used_entries: Vec<u32>,
     writable_entries: Vec<u32>,
     good_units: Vec<u32>,
 }
 
 impl Frame {
-    pub const BYTES: u64 = 8 * (cell::END + TLB_ENTRIES) as u64;
+    pub const BYTES: u64 = 8 * cell::END as u64;
 
     /// Takes many megabytes of zeros, which the host provides only when they are touched.
     pub fn new() -> Self {
         let cells = vec![0; cell::END].try_into().expect("the lengths are equal");
-        let owners = vec![0; TLB_ENTRIES].try_into().expect("the lengths are equal");
         let (used_entries, writable_entries, good_units) = Default::default();
-        let mut frame = Self { cells, owners, used_entries, writable_entries, good_units };
-        frame.owners[0] = ALL_TAGS;
+        let mut frame = Self { cells, used_entries, writable_entries, good_units };
+        frame.cells[cell::OWNER] = ALL_TAGS;
         frame.invalidate(0, ALL_TAGS);
         frame
     }
@@ -221,7 +221,7 @@ impl Frame {
         hole: Range<u64>,
     ) {
         let (index, host) = (tlb_index(page), host.as_ptr().expose_provenance() as u64);
-        let owner = self.owners[index];
+        let owner = self.cells[cell::OWNER + index];
         let is_same =
             owner / PAGE_SIZE == page / PAGE_SIZE && self.cells[cell::HOST + index] == host;
         self.invalidate(index, if is_same { tags_of(class) } else { ALL_TAGS });
@@ -229,8 +229,8 @@ impl Frame {
         self.used_entries.extend((owner & USED == 0).then_some(index as u32));
         self.writable_entries.extend((listed & !owner & WRITABLE != 0).then_some(index as u32));
         let column = class as usize + if hole.is_empty() { 0 } else { 3 };
-        self.owners[index] =
-            page | (self.owners[index] % PAGE_SIZE) | listed | (FIRST_TAG << column);
+        self.cells[cell::OWNER + index] =
+            page | (self.cells[cell::OWNER + index] % PAGE_SIZE) | listed | (FIRST_TAG << column);
         self.cells[cell::HOST + index] = host;
         if hole.is_empty() {
             self.cells[cell::tag(class) + index] = page;
@@ -246,11 +246,11 @@ impl Frame {
     /// Leaves a page that belongs in another entry. Says whether any of these tags was valid.
     fn invalidate(&mut self, index: usize, tags: u64) -> bool {
         let (valid, elsewhere) =
-            (self.owners[index] & tags, if index == 0 { PAGE_SIZE } else { 0 });
+            (self.cells[cell::OWNER + index] & tags, if index == 0 { PAGE_SIZE } else { 0 });
         if valid == 0 {
             return false;
         }
-        self.owners[index] &= !valid;
+        self.cells[cell::OWNER + index] &= !valid;
         let columns = Class::ALL.map(cell::tag).into_iter().chain(Class::ALL.map(cell::holed_tag));
         for (_, column) in columns.enumerate().filter(|(bit, _)| valid & FIRST_TAG << bit != 0) {
             self.cells[column + index] = elsewhere;
@@ -262,13 +262,14 @@ impl Frame {
     pub fn evict(&mut self, page: u64, only_writable: bool) -> bool {
         let (index, tags) =
             (tlb_index(page), if only_writable { ALL_TAGS & !LOAD_TAGS } else { ALL_TAGS });
-        self.owners[index] / PAGE_SIZE == page / PAGE_SIZE && self.invalidate(index, tags)
+        self.cells[cell::OWNER + index] / PAGE_SIZE == page / PAGE_SIZE
+            && self.invalidate(index, tags)
     }
 
     pub fn evict_writable(&mut self) {
         while let Some(index) = self.writable_entries.pop() {
             self.invalidate(index as usize, ALL_TAGS & !LOAD_TAGS);
-            self.owners[index as usize] &= !WRITABLE;
+            self.cells[cell::OWNER + index as usize] &= !WRITABLE;
         }
     }
 
@@ -276,7 +277,7 @@ impl Frame {
         self.writable_entries.clear();
         while let Some(index) = self.used_entries.pop() {
             self.invalidate(index as usize, ALL_TAGS);
-            self.owners[index as usize] = 0;
+            self.cells[cell::OWNER + index as usize] = 0;
         }
     }
 }
