@@ -14,7 +14,10 @@ use strata_subject::recorded::{Inventory, put_files, put_program};
 use strata_subject::{CodeMap, LoadedFiles, OpenOptions, SectionWriter, Subject};
 
 /// The most of a run that a kill can lose.
-const PERIOD: Duration = Duration::from_millis(200);
+const LONGEST_PERIOD: Duration = Duration::from_millis(200);
+const SHORTEST_PERIOD: Duration = Duration::from_millis(5);
+/// A log that grows by more in a period is written more often, so that the same memory serves again.
+const MOST_GROWTH: usize = 1 << 20;
 
 /// A run, and what its recording holds.
 pub struct Recorded {
@@ -48,16 +51,21 @@ pub fn record(
     let mut catch_up =
         |recorder: &mut Recorder, timeline: &mut Timeline, is_last| -> io::Result<()> {
             files.include(timeline.code_files(), is_last);
-            put_files(&mut recorder.out, &files, &mut inventory)?;
+            let unsaved = (timeline.concrete().journal(), recorder.logged());
+            put_files(&mut recorder.out, &files, &mut inventory, Some(unsaved))?;
+            files.forget_libraries();
             recorder.catch_up(timeline, false)
         };
 
     // If the disk fills, the program still runs to its end, so that its own work is not lost.
-    let mut written = Ok(());
+    let (mut written, mut period) = (Ok(()), SHORTEST_PERIOD);
     let stop = loop {
         let stop =
-            timeline.advance(Tick::MAX, &Triggers::default(), &control.with_timeout(PERIOD))?;
+            timeline.advance(Tick::MAX, &Triggers::default(), &control.with_timeout(period))?;
         let is_last = stop != Stop::Cancelled || control.check().is_err();
+        let growth = timeline.concrete().journal().bytes() as usize - recorder.logged();
+        period = if growth > MOST_GROWTH { period / 2 } else { period * 2 }
+            .clamp(SHORTEST_PERIOD, LONGEST_PERIOD);
         written = written.and_then(|()| catch_up(&mut recorder, &mut timeline, is_last));
         if is_last {
             break stop;

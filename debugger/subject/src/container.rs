@@ -206,7 +206,7 @@ impl<W: Write> SectionWriter<W> {
         Ok(Self { out, checksum: crc32fast::Hasher::new(), written: header.len() as u64 })
     }
 
-    pub fn put(&mut self, tag: Tag, contents: &impl Serialize) -> io::Result<()> {
+    pub fn put(&mut self, tag: Tag, contents: &(impl Serialize + ?Sized)) -> io::Result<()> {
         let length =
             postcard::serialize_with_flavor(contents, postcard::ser_flavors::Size::default());
         self.put_with(tag, length.expect("sections are plain data"), |out| {

@@ -13,6 +13,7 @@ mod environment;
 mod hardware;
 mod inline_stack;
 pub mod languages;
+pub mod libraries;
 mod load;
 mod loaded;
 mod notebook;

@@ -113,6 +113,11 @@ impl LoadedFiles {
         }
     }
 
+    /// Keeps only the names of the files, for a run that has written them and looks at no code.
+    pub fn forget_libraries(&mut self) {
+        self.files.values_mut().for_each(|bytes| *bytes = Vec::new());
+    }
+
     fn read<'a>(
         files: &'a mut BTreeMap<String, Vec<u8>>,
         is_recorded: bool,

@@ -2,7 +2,7 @@
 
 pub use crate::options::damaged;
 use crate::{CodeMap, Contents, LoadedFiles, OpenOptions, RecordingError, SectionWriter, Sections};
-use crate::{Subject, Tag, platform_options};
+use crate::{Subject, Tag, libraries, platform_options};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Write};
@@ -17,8 +17,6 @@ pub const MADE_BY: Tag = *b"MADE";
 pub const PROGRAM: Tag = *b"PROG";
 
 pub const SOURCES: Tag = *b"TEXT";
-
-pub const FILES: Tag = *b"LIBS";
 
 /// What a target did, in the recording of one.
 pub const TRACE: Tag = *b"TRCE";
@@ -36,9 +34,8 @@ pub struct Inventory {
 impl Inventory {
     /// Of the recording that was opened.
     pub fn of(subject: &Subject, sections: &Sections) -> Result<Self, RecordingError> {
-        let (sources, files): (wire::Sources, wire::Files) =
-            (sections.joined(SOURCES)?, sections.joined(FILES)?);
-        let libraries = files.into_iter().map(|(path, _)| path).collect();
+        let (sources, libraries) =
+            (sections.joined(SOURCES)?, libraries::paths(sections)?.into_iter().collect());
         Ok(Self { libraries, ..Self::new(subject, &sources) })
     }
 
@@ -127,16 +124,16 @@ pub fn put_program(
     })
 }
 
-/// Writes those of the libraries that the recording lacks.
+/// Writes those of the libraries that the recording lacks. See [`libraries::put`] for `unsaved`.
 pub fn put_files(
     out: &mut SectionWriter<impl Write>,
     loaded: &LoadedFiles,
     inventory: &mut Inventory,
+    unsaved: Option<(&strata_machine::Journal, usize)>,
 ) -> io::Result<()> {
     for (path, bytes) in loaded.files() {
         if inventory.libraries.insert(path.to_owned()) {
-            let file: wire::Files = vec![(path.to_owned(), Bytes(bytes.to_vec()))];
-            out.put(FILES, &file)?;
+            libraries::put(out, path, bytes, unsaved)?;
         }
     }
     Ok(())

@@ -14,11 +14,11 @@ pub use recorder::Recorder;
 pub use write::put_history;
 
 use strata_subject::Tag;
+use strata_subject::libraries::LOG;
 
 const DIFFERENCES: Tag = *b"DIFF";
 const FILE_PAGES: Tag = *b"PAGE";
 const STATE: Tag = *b"STAT";
-const LOG: Tag = *b"LOG ";
 const BRANCH: Tag = *b"BRAN";
 const BOOKMARKS: Tag = *b"MARK";
 

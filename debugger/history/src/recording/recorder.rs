@@ -33,6 +33,11 @@ impl Recorder {
         Ok(recorder)
     }
 
+    /// How many bytes of the log the file has.
+    pub fn logged(&self) -> usize {
+        self.logged
+    }
+
     /// Writes what has happened since the last time. The timeline cannot go back after this.
     pub fn catch_up(&mut self, timeline: &mut Timeline, is_last: bool) -> io::Result<()> {
         let (journal, now) = (timeline.concrete().journal(), timeline.concrete().tick());

@@ -61,14 +61,12 @@ pub(super) fn put_log(
     control: &Control,
 ) -> io::Result<()> {
     let mut done = from as u64;
-    for entries in journal.entries_from(from) {
+    journal.visit_entries(from, |entries| {
         control.check().map_err(io::Error::other)?;
         control.report("compressing", done, Some(journal.bytes()));
-        let entries = entries?;
-        out.put_bytes(LOG, &entries)?;
         done += entries.len() as u64;
-    }
-    Ok(())
+        out.put_bytes(LOG, entries)
+    })
 }
 
 pub(super) fn put_checkpoints(

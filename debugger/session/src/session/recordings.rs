@@ -9,7 +9,7 @@ use strata_machine::{Tick, wire};
 use strata_protocol::{Confirmation, Error, Mode, Reply};
 use strata_subject::SectionWriter;
 use strata_subject::recorded::{
-    FILES, Inventory, MADE_BY, SOURCES, TRACE, damaged, put_files, put_program,
+    Inventory, MADE_BY, SOURCES, TRACE, damaged, put_files, put_program,
 };
 
 impl Session {
@@ -48,7 +48,7 @@ impl Session {
         for (path, lines) in texts {
             self.code.texts.insert(path.into(), lines.into());
         }
-        let files: wire::Files = sections.joined(FILES).map_err(&damaged)?;
+        let files = strata_subject::libraries::read(sections).map_err(&damaged)?;
         self.loaded = strata_subject::LoadedFiles::recorded(
             files.into_iter().map(|(path, bytes)| (path, bytes.0)).collect(),
         );
@@ -95,7 +95,7 @@ impl Session {
             }
         };
         self.loaded.include(self.modes.concrete.code_files(), false);
-        put_files(&mut out, &self.loaded, &mut inventory)?;
+        put_files(&mut out, &self.loaded, &mut inventory, None)?;
         match beginning {
             Some(beginning) => {
                 put_history(&mut out, &beginning, &mut self.modes.concrete, control)?

@@ -18,6 +18,9 @@ use strata_isa::trace::Assumption;
 use strata_machine::{Memory, PAGE_SIZE};
 
 const MOST_INSTRUCTIONS: usize = 64;
+/// A block of over half that length ends where such a line does. Straight code that is entered in
+/// the middle then soon meets the blocks that it has already.
+const LINE_BYTES: u64 = 64;
 /// A block ends once it has this many nodes, which bounds its code.
 const MOST_NODES: usize = 4000;
 /// Past this many blocks for one address, a jump from one to the next is slower than interpreting.
@@ -177,7 +180,12 @@ impl Jit {
             premise = Some(self.forms.premises.union(premise.unwrap_or(own), own));
             (used, count) = (used + usize::from(length), count + 1);
             let following = pc.checked_add(length.into());
-            if writes_mode || next != following || following.map(page_of) != Some(page_of(start)) {
+            let ends_line = pc % LINE_BYTES + u64::from(length) >= LINE_BYTES;
+            if ends_line && count > MOST_INSTRUCTIONS / 2
+                || writes_mode
+                || next != following
+                || following.map(page_of) != Some(page_of(start))
+            {
                 break;
             }
         }

@@ -14,6 +14,7 @@ use crate::wire::Entry;
 use chunk::Spill;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -196,12 +197,11 @@ impl Journal {
             stored.map_err(|cause| JournalError::Unwritable { cause: cause.to_string() })?
         } else {
             self.held_bytes += self.tail.len();
-            Chunk::Held(self.tail.to_vec().into())
+            Arc::get_mut(&mut self.tail).into_iter().for_each(Vec::shrink_to_fit);
+            Chunk::Held(self.tail.clone())
         };
-        match Arc::get_mut(&mut self.tail) {
-            Some(tail) => tail.clear(),
-            None => self.tail = Arc::default(),
-        }
+        // With room for the entry that will fill it.
+        self.tail = Vec::with_capacity(2 * CHUNK_BYTES).into();
         self.push(chunk);
         Ok(())
     }
@@ -234,13 +234,17 @@ impl Journal {
         Arc::make_mut(&mut self.chunks).push((start, chunk));
     }
 
-    /// The entries from a position on, in pieces that each hold whole entries.
-    pub fn entries_from(&self, position: usize) -> impl Iterator<Item = std::io::Result<Vec<u8>>> {
+    /// Shows the entries from a position on, in pieces that each hold whole entries.
+    pub fn visit_entries(
+        &self,
+        position: usize,
+        mut visit: impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
         let tail = (self.tail_start, Chunk::Held(self.tail.clone()));
-        let chunks = self.chunks.iter().cloned().chain([tail]);
+        let chunks = self.chunks.iter().chain([&tail]);
         chunks
-            .filter(move |(start, chunk)| start + chunk.length() > position.max(*start))
-            .map(move |(start, chunk)| Ok(chunk.load()?[position.saturating_sub(start)..].to_vec()))
+            .filter(|(start, chunk)| start + chunk.length() > position.max(*start))
+            .try_for_each(|(start, chunk)| visit(&chunk.load()?[position.saturating_sub(*start)..]))
     }
 
     /// Drops all entries, for a run that has saved them and never goes back.

@@ -13,9 +13,18 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Bytes(pub Vec<u8>);
 
+/// The same, to be written without a copy.
+pub struct Borrowed<'a>(pub &'a [u8]);
+
+impl Serialize for Borrowed<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.0)
+    }
+}
+
 impl Serialize for Bytes {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&self.0)
+        Borrowed(&self.0).serialize(serializer)
     }
 }
 
@@ -331,3 +340,12 @@ pub type Sources = Vec<(String, Vec<String>)>;
 /// The section `LIBS`, of which there can be several: the path and bytes of each library, other
 /// program and perf map.
 pub type Files = Vec<(String, Bytes)>;
+
+/// The section `HEAD` is a list of these. The file of this path in `LIBS` lacks its first `length` bytes,
+/// which are those at `position` in the first branch's log.
+#[derive(Serialize, Deserialize)]
+pub struct FileHead {
+    pub path: String,
+    pub position: u64,
+    pub length: u64,
+}
