@@ -63,7 +63,8 @@ fn compare_word(pair: &Pair, word: Term, length: u8, solver: &mut Solver) -> Out
         _ => Term::TRUE,
     };
     let effects_differ = ours.completes.and(Term::any(outputs.iter().map(differs)));
-    let question = ours.assumed.and(ours.completes.xor(theirs.completes).or(effects_differ));
+    let question =
+        sliced_early(ours.assumed.and(ours.completes.xor(theirs.completes).or(effects_differ)));
     let answer = match solver.solve(&[renamed(question)]) {
         Ok(Some(_)) => solver.solve(&[question]),
         other => other,
@@ -96,6 +97,24 @@ fn outputs(
         )
     };
     names.into_iter().map(output).collect()
+}
+
+/// Takes bits from the parts of each choice and exclusive or, and not from the whole. Z3 would do that
+/// itself, without sharing, and so never get through the rows of a carry-less product.
+fn sliced_early(question: Term) -> Term {
+    question.substitute(|part| {
+        let (Op::Extract { low }, &[whole]) = (part.op(), part.args()) else { return None };
+        let mut slices = TermMap::<Term>::default();
+        for term in post_order([whole]).into_iter().filter(|it| it.width() == whole.width()) {
+            let slice = match (term.op(), term.args()) {
+                (Op::Select, &[condition, a, b]) => condition.select(slices[&a], slices[&b]),
+                (Op::Xor, &[a, b]) => slices[&a].xor(slices[&b]),
+                _ => term.extract(low + part.width() - 1, low),
+            };
+            slices.insert(term, slice);
+        }
+        Some(slices[&whole])
+    })
 }
 
 /// Symbols numbered as they are met, so that other registers ask a question that is already answered.

@@ -13,6 +13,8 @@ use strata_base::{Control, Interruption};
 use strata_term::{Term, post_order};
 
 const POLL: Duration = Duration::from_millis(20);
+/// Z3 may run so far past the limit of one question before it is given up on.
+const GRACE: Duration = Duration::from_secs(10);
 const MOST_POLLS_OVERDUE: u32 = 10;
 /// Z3 recurses over formulas.
 const STACK_BYTES: usize = 256 << 20;
@@ -70,7 +72,7 @@ impl Worker {
         let lost = || GaveUp::Incomplete("its thread has failed".to_owned());
         let line = self.0.take().ok_or_else(lost)?;
         line.orders.send(Order::Ask(theory, conditions.to_vec(), limit)).map_err(|_| lost())?;
-        let mut polls_overdue = 0;
+        let (mut polls_overdue, control) = (0, control.with_timeout(limit.saturating_add(GRACE)));
         loop {
             match (line.replies.recv_timeout(POLL), control.check()) {
                 (Ok(reply), _) => {
