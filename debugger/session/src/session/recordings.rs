@@ -8,7 +8,7 @@ use strata_history::recording::{is_history, put_history};
 use strata_machine::{Tick, wire};
 use strata_protocol::{Confirmation, Error, Mode, Reply};
 use strata_subject::recorded::{
-    FILES, Inventory, MADE_BY, SOURCES, SYMBOL_FILE, TRACE, damaged, put_files, put_program,
+    Inventory, MADE_BY, SOURCES, SYMBOL_FILE, TRACE, damaged, put_files, put_program,
     put_symbol_files,
 };
 use strata_subject::{SectionWriter, SymbolFile};
@@ -49,7 +49,7 @@ impl Session {
         for (path, lines) in texts {
             self.code.texts.insert(path.into(), lines.into());
         }
-        let files: wire::Files = sections.joined(FILES).map_err(&damaged)?;
+        let files = strata_subject::libraries::read(sections).map_err(&damaged)?;
         self.loaded = strata_subject::LoadedFiles::recorded(
             files.into_iter().map(|(path, bytes)| (path, bytes.0)).collect(),
         );
@@ -99,8 +99,8 @@ impl Session {
             }
         };
         self.loaded.include(self.modes.concrete.code_files(), false);
-        put_files(&mut out, &self.loaded, &mut inventory)?;
         put_symbol_files(&mut out, &self.code, &mut inventory)?;
+        put_files(&mut out, &self.loaded, &mut inventory, None)?;
         match beginning {
             Some(beginning) => {
                 put_history(&mut out, &beginning, &mut self.modes.concrete, control)?
