@@ -4,7 +4,7 @@
 //! nothing. A second machine shares a long one.
 
 mod question;
-mod races;
+pub(crate) mod races;
 mod scan;
 mod sweep;
 mod system_calls;
@@ -29,14 +29,9 @@ pub(crate) fn answer(
     control: &Control,
 ) -> Result<History, Error> {
     let (now, shown) = (look.modes.active().tick(), look.modes.active().viewpoint());
-    let history = match (query, condition) {
-        (Query::Races, None) => races::list(look, control),
-        _ => {
-            let question = Question::new(query, condition, look)?;
-            let rows = Sweep::new(&question, look.code, listener, control).run(look.modes);
-            rows.map(|rows| history_of(rows, control))
-        }
-    };
+    let question = Question::new(query, condition, look)?;
+    let rows = Sweep::new(&question, look.code, listener, control).run(look.modes);
+    let history = rows.map(|rows| history_of(rows, control));
     look.modes.active().seek(now, &Control::default())?;
     look.modes.active().show(shown.hart);
     history

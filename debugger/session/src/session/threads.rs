@@ -1,6 +1,7 @@
 //! GDB's commands for threads and processes. A board's harts are threads too.
 
 use super::Session;
+use crate::queries::races;
 use strata_base::Control;
 use strata_machine::{HartId, ThreadInfo};
 use strata_protocol::reply::listing::{InferiorRow, Listing, TargetThreadRow, Task, ThreadRow};
@@ -138,6 +139,20 @@ impl Session {
             }
         })?;
         Ok(Listing::Threads { threads })
+    }
+
+    /// `history races`. The session is left at the moment at which it was.
+    pub(super) fn list_races(&mut self, control: &Control) -> Result<Reply, Error> {
+        let (now, shown) = (self.modes.active().tick(), self.modes.active().viewpoint().hart);
+        races::finish_run(&mut self.look(), control)?;
+        self.travel(&Control::default()).1.learn_of_new_code();
+        let history = races::list(&mut self.look(), control);
+        self.modes.active().seek(now, &Control::default())?;
+        self.modes.active().show(shown);
+        self.travel(&Control::default()).1.learn_of_new_code();
+        let history = history?;
+        self.kept.moments = history.rows.clone().into();
+        Ok(Reply::History(history))
     }
 
     pub(super) fn list_inferiors(&mut self) -> Result<Listing, Error> {

@@ -169,7 +169,9 @@ impl QuickCall<'_> {
         let is_regular = matches!(file.kind, Kind::Regular);
         let is_plain = match is_regular {
             true => {
+                let limits = &self.tables.processes.get(self.thread()?.process)?.limits;
                 file.flags as i32 & libc::O_APPEND == 0
+                    && !limits.contains_key(&(libc::RLIMIT_FSIZE as u8))
                     && self.tables.object_for(file.identity, None).is_none()
             }
             false => is_harmless_device(file.path()),

@@ -13,6 +13,10 @@ const BARRIERS: u32 = 0x7f;
 /// Among a process's settings, these are no options of `prctl`.
 const REGISTERED_BARRIERS: u32 = u32::MAX;
 pub(super) const FIRST_TIMER_SLACK: u32 = u32::MAX - 1;
+/// The number of the pseudo-terminal that controls its session, and in a leader the foreground group.
+pub(super) const TERMINAL: u32 = u32::MAX - 2;
+pub(super) const FOREGROUND_GROUP: u32 = u32::MAX - 3;
+const IO_PRIORITY: u32 = u32::MAX - 4;
 const RESOURCES: u64 = 16;
 
 impl Kernel<'_, '_> {
@@ -49,7 +53,7 @@ impl Kernel<'_, '_> {
         self.process().limits.get(&(libc::RLIMIT_NOFILE as u8)).map_or(1024, |[soft, _]| *soft)
     }
 
-    /// `prlimit64`. Of the limits that are set, only those on descriptors, core files and queued
+    /// `prlimit64`. Of the limits that are set, only those on descriptors, the size of files and queued
     /// signals have any effect.
     pub fn resource_limit(
         &mut self,
@@ -96,6 +100,22 @@ impl Kernel<'_, '_> {
     pub fn timer_slack(process: &Process) -> u64 {
         let set = |key| process.settings.get(&key).copied().filter(|&slack| slack != 0);
         set(libc::PR_SET_TIMERSLACK as u32).or(set(FIRST_TIMER_SLACK)).unwrap_or(50_000)
+    }
+
+    /// `ioprio_get`, or with a `new` value `ioprio_set`. It is only remembered.
+    pub fn io_priority(&mut self, pid: i32, new: Option<u64>) -> Outcome {
+        let (pid, process) = self.process_numbered(pid)?;
+        let Some(new) = new else { return Ok(process.settings.get(&IO_PRIORITY).copied().unwrap_or(0)) };
+        self.tables.processes.get_mut(pid).ok_or(libc::ESRCH)?.settings.insert(IO_PRIORITY, new);
+        Ok(0)
+    }
+
+    /// `sched_getattr`. Every thread has the usual policy.
+    pub fn scheduling(&mut self, pid: i32, address: u64, size: u64) -> Outcome {
+        const SIZE: u64 = 48;
+        require(size >= SIZE, EINVAL)?;
+        let niceness = i64::from(self.process_numbered(pid)?.1.niceness) as u64;
+        self.write_bytes(address, pack([(SIZE, 16), (niceness, 4), (0, SIZE - 20)])).map(|()| 0)
     }
 
     pub fn affinity(&mut self, pid: i32, size: u64, address: u64) -> Outcome {

@@ -118,8 +118,9 @@ impl Kernel<'_, '_> {
         let identity = self.open_file(file)?.identity;
         self.world().locks.remove(&(pid, identity));
         self.stir_all(|wait| wait.on == Awaited::Lock);
+        let leader = self.leader_behind(file);
         self.release_if_unused(file);
-        Ok(0)
+        leader.map_or(Ok(()), |leader| self.hang_up(leader)).map(|()| 0)
     }
 
     pub fn release_if_unused(&mut self, id: FileId) {
@@ -289,6 +290,10 @@ impl Kernel<'_, '_> {
             }
             _ => {}
         }
+        let id = self.file_id(fd)?;
+        if let Some(result) = self.control_session(id, request, argument)? {
+            return Ok(result);
+        }
         let (handle, mut record): (_, sys::Record) = (self.handle_of(fd)?, [0; _]);
         match sys::transfer_of(request) {
             None => return fail(libc::ENOTTY),
@@ -305,6 +310,10 @@ impl Kernel<'_, '_> {
             }
             Some(Transfer::Number) => {}
         }
-        Ok(sys::terminal_control(&handle, request, argument, &mut record)?)
+        let result = sys::terminal_control(&handle, request, argument, &mut record)?;
+        if u64::from(request) == libc::TIOCSWINSZ {
+            self.signal_foreground(id, libc::SIGWINCH)?;
+        }
+        Ok(result)
     }
 }

@@ -12,6 +12,7 @@ mod procfs;
 mod sockets;
 mod splicing;
 mod status;
+mod terminals;
 mod transfer;
 
 pub(super) use handles::{Handles, describe_file, is_harmless_device};

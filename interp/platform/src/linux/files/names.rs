@@ -6,7 +6,7 @@ use super::handles::{
 use super::places::{At, Intent, Place, Target, as_path};
 use super::procfs::{Own, exposes_the_debugger};
 use crate::host::{events_now, link_to, sys};
-use crate::linux::errno::{Failure, Outcome, fail, require};
+use crate::linux::errno::{Failure, Outcome, fail, quietly, require};
 use crate::linux::kernel::Kernel;
 use crate::linux::memory::Occasion;
 use crate::linux::tables::{Awaited, FileId, Kind, OpenFile, bytes_of};
@@ -50,6 +50,7 @@ impl Kernel<'_, '_> {
     pub fn open(&mut self, (at, address): At, flags: i32, mode: u64) -> Outcome {
         let (path, closes) = (self.read_path(address)?, flags & O_CLOEXEC != 0);
         self.lowest_free(0)?;
+        let path = if *path == *c"/dev/tty" { self.own_terminal()?.unwrap_or(path) } else { path };
         let id = match (self.progress(), self.own_path(at, &path)) {
             (0, Some(Own::File(id, rest)))
                 if rest == Path::new("") && self.is_reopened_as_copy(id)? =>
@@ -57,6 +58,13 @@ impl Kernel<'_, '_> {
                 id
             }
             (0, Some(own)) if let Some(id) = self.open_made_up(&own, flags)? => id,
+            // The host's folder stands in, under the name of the guest's.
+            (0, Some(Own::Entry(hart, rest))) if rest == Path::new("") && self.branch.is_none() => {
+                let (id, thread) = (self.open_on_host(at, &path, flags, mode)?, self.tables.threads.get(hart));
+                let name = format!("/proc/{}", thread.map_or(0, |thread| thread.id));
+                self.tables.files.get_mut(id).ok_or(libc::EBADF)?.path = bytes_of(name.as_ref());
+                id
+            }
             (0, _) => self.open_on_host(at, &path, flags, mode)?,
             (waiting, _) => waiting as FileId,
         };
@@ -71,6 +79,9 @@ impl Kernel<'_, '_> {
                     interrupted => (self.release_if_unused(id), interrupted).1,
                 });
             }
+        }
+        if flags & libc::O_NOCTTY == 0 && path.to_bytes().starts_with(b"/dev/pts/") {
+            quietly(self.take_terminal(id))?;
         }
         self.refresh_shared(Occasion::Input)?;
         self.add_descriptor(id, 0, closes)

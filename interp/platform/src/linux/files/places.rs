@@ -84,7 +84,18 @@ pub(in crate::linux) fn is_plain_path(system: &System, folder: &OpenFile, path: 
             let tops: [&[u8]; 5] = [b"proc", b"dev", b"sys", b"/", b"."];
             system.sysroot.is_none() && !tops.iter().any(|top| rest.starts_with(top))
         }
-        _ => !folder.path.0.starts_with(b"/proc"),
+        _ => !may_lead_to_kernels(folder, path),
+    }
+}
+
+/// Whether a relative path may end among the files that the kernel makes up.
+fn may_lead_to_kernels(folder: &OpenFile, path: &CStr) -> bool {
+    let is_under = |path: &Path, tops: &[&str]| tops.iter().any(|top| path.starts_with(top));
+    match &folder.path.0[..] {
+        b"/" => is_under(as_path(path).strip_prefix(".").unwrap_or(as_path(path)), &["proc", "dev", "sys"]),
+        b"/dev" => true,
+        [b'/', b'p' | b's', ..] => is_under(folder.path(), &["/proc", "/sys"]),
+        _ => false,
     }
 }
 
@@ -128,13 +139,15 @@ impl Kernel<'_, '_> {
 
     /// The absolute path that the guest means, if it is one of the kernel's own.
     pub fn own_path(&self, at: u64, path: &CStr) -> Option<Own> {
-        let path = as_path(path);
-        if path.is_absolute() {
-            return self.classify(path);
-        }
-        let folder = self.open_file(self.folder_of(at).ok()?).ok()?.path();
-        let is_near = folder.as_os_str().as_bytes().starts_with(b"/proc");
-        is_near.then(|| self.classify(&folder.join(path))).flatten()
+        self.classify(as_path(self.made_absolute(at, path).as_deref().unwrap_or(path)))
+    }
+
+    /// A relative path that may be one of the kernel's own, whose folders on the host only stand in.
+    fn made_absolute(&self, at: u64, path: &CStr) -> Option<CString> {
+        let is_relative = path.to_bytes().first().is_some_and(|&first| first != b'/');
+        let folder = self.open_file(is_relative.then(|| self.folder_of(at))?.ok()?).ok()?;
+        (matches!(folder.kind, Kind::Folder) && may_lead_to_kernels(folder, path))
+            .then(|| c_path(&folder.path().join(as_path(path))))
     }
 
     pub fn locate_path(
@@ -146,7 +159,9 @@ impl Kernel<'_, '_> {
     ) -> Outcome<Place> {
         require(!text.is_empty(), ENOENT)?;
         self.require_host()?;
-        let mut path = match self.own_path(at, text) {
+        let absolute = self.made_absolute(at, text);
+        let text = absolute.as_deref().unwrap_or(text);
+        let mut path = match self.classify(as_path(text)) {
             Some(Own::File(id, rest)) if rest == Path::new("") && follows => {
                 return self.locate_file(id, intent);
             }

@@ -37,6 +37,8 @@ pub(in crate::linux) enum MachineFile {
     /// A list of the cores.
     Cores,
     CoreFolders,
+    /// `/proc` itself, once there are guests that the host does not list.
+    Processes,
     Statistics,
 }
 
@@ -60,7 +62,7 @@ pub(super) fn exposes_the_debugger(path: &Path) -> bool {
 
 impl Kernel<'_, '_> {
     pub(super) fn classify(&self, path: &Path) -> Option<Own> {
-        let top = path.iter().nth(1)?;
+        let top = path.has_root().then(|| path.iter().nth(1))??;
         if top != "proc" && top != "dev" && top != "sys" {
             return None;
         }
@@ -73,6 +75,9 @@ impl Kernel<'_, '_> {
             ["dev", "stdout"] => (own, &["fd", "1"][..]),
             ["dev", "stderr"] => (own, &["fd", "2"][..]),
             ["dev", "fd", ..] => (own, &parts[1..]),
+            ["proc"] if self.tables.processes.len() > 1 => {
+                return Some(Own::Machine(MachineFile::Processes));
+            }
             ["proc", "cpuinfo"] => return Some(Own::Machine(MachineFile::CpuInfo)),
             ["proc", "stat"] => return Some(Own::Machine(MachineFile::Statistics)),
             ["sys", "devices", "system", "cpu"] => {
@@ -135,6 +140,10 @@ impl Kernel<'_, '_> {
                 "/sys/devices/system/cpu".into(),
                 Some(vec![("cpu0".to_owned(), EntryKind::Folder)]),
             ),
+            Own::Machine(MachineFile::Processes) if flags & libc::O_PATH == 0 => {
+                self.require_host()?;
+                ("/proc".into(), Some(self.processes_and_hosts_entries()?))
+            }
             _ => ("/proc".into(), None),
         };
         self.require_host()?;
@@ -203,6 +212,16 @@ impl Kernel<'_, '_> {
             self.note_offset(id, after);
         }
         Ok(Some(entries))
+    }
+
+    fn processes_and_hosts_entries(&self) -> Outcome<Vec<(String, EntryKind)>> {
+        let others = self.tables.processes.iter().filter(|(pid, _)| *pid as Pid != self.system().first);
+        let mut entries: Vec<_> = others.map(|(pid, _)| (pid.to_string(), EntryKind::Folder)).collect();
+        for entry in std::fs::read_dir("/proc")?.flatten() {
+            let kind = entry.file_type().map_or(EntryKind::File, EntryKind::from);
+            entries.push((entry.file_name().to_string_lossy().into_owned(), kind));
+        }
+        Ok(entries)
     }
 
     fn entries(&self, hart: u32, rest: &Path) -> Option<Vec<(String, EntryKind)>> {
@@ -284,7 +303,7 @@ impl Kernel<'_, '_> {
                 let text = std::fs::read_to_string("/proc/stat").ok()?;
                 text.split_inclusive('\n').filter(|line| !is_other_core(line)).collect()
             }
-            MachineFile::CoreFolders => return None,
+            MachineFile::CoreFolders | MachineFile::Processes => return None,
         })
     }
 

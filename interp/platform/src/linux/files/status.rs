@@ -22,6 +22,16 @@ pub(super) enum EntryKind {
     Link,
 }
 
+impl From<std::fs::FileType> for EntryKind {
+    fn from(kind: std::fs::FileType) -> Self {
+        match kind.is_dir() {
+            true => Self::Folder,
+            false if kind.is_symlink() => Self::Link,
+            false => Self::File,
+        }
+    }
+}
+
 /// A folder with empty entries of these names, for the host to list.
 pub(super) fn made_up_folder(
     entries: impl Iterator<Item = (OsString, EntryKind)>,
@@ -129,13 +139,8 @@ impl Kernel<'_, '_> {
         if let Some(overlay) =
             world.overlay.as_ref().filter(|it| is_at_start && it.changes_folder(&name))
         {
-            let kind = |kind: std::fs::FileType| match kind.is_dir() {
-                true => EntryKind::Folder,
-                false if kind.is_symlink() => EntryKind::Link,
-                false => EntryKind::File,
-            };
             let listing = made_up_folder(
-                overlay.list(&name)?.into_iter().map(|(name, it)| (name, kind(it))),
+                overlay.list(&name)?.into_iter().map(|(name, it)| (name, it.into())),
             )?;
             world.files.insert(id, File::open(listing.path())?.into());
             world.listings.insert(id, listing);

@@ -286,6 +286,7 @@ impl Kernel<'_, '_> {
             self.raise(libc::SIGPIPE, "it wrote to a pipe that nobody reads")?;
         }
         bytes.truncate(written? as usize);
+        self.signal_typed_keys(id, &bytes)?;
         let (count, offset, is_logged) =
             (bytes.len() as u64, self.offset(id), !self.guest.journal.is_forgetful());
         match (stream, &self.open_file(id)?.kind) {
@@ -307,9 +308,32 @@ impl Kernel<'_, '_> {
         Ok(count)
     }
 
+    fn largest_file(&self) -> Option<u64> {
+        let limit = self.process().limits.get(&(libc::RLIMIT_FSIZE as u8))?[0];
+        (limit != u64::MAX).then_some(limit)
+    }
+
+    fn require_allowed_size(&mut self, size: u64) -> Outcome<()> {
+        if self.largest_file().is_some_and(|limit| size > limit && size as i64 > 0) {
+            self.raise(libc::SIGXFSZ, "it made a file larger than its limit")?;
+            return fail(libc::EFBIG);
+        }
+        Ok(())
+    }
+
     fn store_in_file(&mut self, id: FileId, bytes: &[u8], position: Option<i64>) -> Outcome {
         let (handle, appends) =
             (self.handle(id)?, self.open_file(id)?.flags as i32 & libc::O_APPEND != 0);
+        let mut bytes = bytes;
+        if let Some(limit) = self.largest_file().filter(|_| !bytes.is_empty()) {
+            let start = match position {
+                _ if appends => handle.metadata()?.len(),
+                Some(position) => position as u64,
+                None => sys::lseek(&handle, 0, libc::SEEK_CUR as u64)?,
+            };
+            self.require_allowed_size(start.saturating_add(1))?;
+            bytes = &bytes[..bytes.len().min((limit - start) as usize)];
+        }
         let count = position
             .map_or_else(|| sys::write(&handle, bytes), |at| sys::pwrite(&handle, bytes, at))?;
         let is_mapped = self.object_of(id).is_some();
@@ -363,6 +387,9 @@ impl Kernel<'_, '_> {
 
     pub fn truncate(&mut self, fd: u64, length: i64) -> Outcome {
         require(!self.is_console(self.file(fd)?), EINVAL)?;
+        if length as u64 > self.handle_of(fd)?.metadata()?.len() {
+            self.require_allowed_size(length as u64)?;
+        }
         self.on_file(fd, |file| sys::ftruncate(file, length))?;
         self.refresh_views_of(self.file_id(fd)?, length as u64..u64::MAX).map(|()| 0)
     }

@@ -184,6 +184,7 @@ impl Kernel<'_, '_> {
         require(self.tables.processes.iter().all(|(_, process)| process.group != pid), EPERM)?;
         let process = self.process_mut();
         (process.group, process.session) = (pid, pid);
+        process.settings.remove(&crate::linux::system::TERMINAL);
         Ok(pid.into())
     }
 }
