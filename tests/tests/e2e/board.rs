@@ -135,10 +135,7 @@ fn origin_follows_a_lane_through_a_vector_store_with_paging_on() {
     let output = board("debug", &firmware("mapped"))
         .batch("break done; continue; origin sums[2]; origin $v1[2]")
         .output();
-    in_order(
-        &output,
-        &["vse32.v", "$v2[2]", "vadd.vi", "vle32.v", "0x16", "mapped.c:22", ",22 "],
-    );
+    in_order(&output, &["vse32.v", "$v2[2]", "vadd.vi", "vle32.v", "0x16", "mapped.c:22", ",22 "]);
     assert!(!output.contains("mapped.c:21"), "{output}");
 }
 

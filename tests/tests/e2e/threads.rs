@@ -20,12 +20,14 @@ fn races_are_listed_with_both_backtraces() {
 
 #[test]
 fn a_race_in_a_library_that_is_not_yet_loaded_is_listed() {
-    let library = Guest::text("tally.c", "int total; void *tally(void *unused) { total++; return 0; }");
+    let library =
+        Guest::text("tally.c", "int total; void *tally(void *unused) { total++; return 0; }");
     let library = Guest::dynamic(library).flags("-shared -fPIC").build();
     let main = "#include <pthread.h>
         void *tally(void *);
         int main(void) { pthread_t other; pthread_create(&other, 0, tally, 0); tally(0); return pthread_join(other, 0); }";
-    let program = Guest::dynamic(Guest::text("two.c", main)).flags("-Wl,--no-as-needed").arg(library).build();
+    let program =
+        Guest::dynamic(Guest::text("two.c", main)).flags("-Wl,--no-as-needed").arg(library).build();
     debug(program, "history races").run().success().prints("<total>").prints("tally at tally.c:1");
 }
 

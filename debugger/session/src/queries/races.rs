@@ -20,9 +20,13 @@ const C_LIBRARIES: [&str; 4] = ["libc.so", "libpthread.so", "ld-linux", "ld-musl
 /// look like any other access.
 fn is_for_the_program(code: &CodeMap, pc: u64, needs_source: bool) -> bool {
     let name = code.symbol_at(pc).map_or("", |(symbol, _)| symbol.name.trim_start_matches('_'));
-    let file = code.image_at(pc).and_then(|image| image.name.rsplit('/').next()).unwrap_or_default();
-    ["memcpy", "memmove", "memset", "wordcopy", "strcpy", "strlen"].iter().any(|it| name.starts_with(it))
-        || !C_LIBRARIES.iter().any(|it| file.starts_with(it)) && (!needs_source || code.place_at(pc).is_some())
+    let file =
+        code.image_at(pc).and_then(|image| image.name.rsplit('/').next()).unwrap_or_default();
+    ["memcpy", "memmove", "memset", "wordcopy", "strcpy", "strlen"]
+        .iter()
+        .any(|it| name.starts_with(it))
+        || !C_LIBRARIES.iter().any(|it| file.starts_with(it))
+            && (!needs_source || code.place_at(pc).is_some())
 }
 
 /// Leaves the machine at the end of the run, where every library has been loaded.
@@ -44,9 +48,14 @@ pub(crate) fn list(look: &mut Look, control: &Control) -> Result<History, Error>
     let found = races.len();
     let main = code.program().symbols.address_of("main");
     let has_source = main.is_some_and(|main| code.place_at(main).is_some());
-    races.retain(|race: &Race| race.accesses.iter().any(|it| is_for_the_program(code, it.pc, has_source)));
+    races.retain(|race: &Race| {
+        race.accesses.iter().any(|it| is_for_the_program(code, it.pc, has_source))
+    });
     remarks.extend((races.len() < found).then(|| {
-        format!("{} pairs are left out, which lie wholly in the C library or in code with no source", found - races.len())
+        format!(
+            "{} pairs are left out, which lie wholly in the C library or in code with no source",
+            found - races.len()
+        )
     }));
     remarks.extend(
         (races.len() > MOST_RACES)

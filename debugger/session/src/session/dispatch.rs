@@ -90,7 +90,9 @@ impl Session {
             Command::Stopping(command) => stops.command(&mut look, command)?,
             Command::Script(script) => self.script(script, control)?,
             Command::Call(text) => self.call(text)?,
-            Command::History(strata_protocol::command::Query::Races, None) => self.list_races(control)?,
+            Command::History(strata_protocol::command::Query::Races, None) => {
+                self.list_races(control)?
+            }
             Command::History(query, condition) => {
                 let (condition, listener) = (condition.as_deref(), kept.on_rows.as_mut());
                 let history =

@@ -105,7 +105,9 @@ impl Kernel<'_, '_> {
     /// `ioprio_get`, or with a `new` value `ioprio_set`. It is only remembered.
     pub fn io_priority(&mut self, pid: i32, new: Option<u64>) -> Outcome {
         let (pid, process) = self.process_numbered(pid)?;
-        let Some(new) = new else { return Ok(process.settings.get(&IO_PRIORITY).copied().unwrap_or(0)) };
+        let Some(new) = new else {
+            return Ok(process.settings.get(&IO_PRIORITY).copied().unwrap_or(0));
+        };
         self.tables.processes.get_mut(pid).ok_or(libc::ESRCH)?.settings.insert(IO_PRIORITY, new);
         Ok(0)
     }

@@ -60,7 +60,8 @@ impl Kernel<'_, '_> {
             (0, Some(own)) if let Some(id) = self.open_made_up(&own, flags)? => id,
             // The host's folder stands in, under the name of the guest's.
             (0, Some(Own::Entry(hart, rest))) if rest == Path::new("") && self.branch.is_none() => {
-                let (id, thread) = (self.open_on_host(at, &path, flags, mode)?, self.tables.threads.get(hart));
+                let (id, thread) =
+                    (self.open_on_host(at, &path, flags, mode)?, self.tables.threads.get(hart));
                 let name = format!("/proc/{}", thread.map_or(0, |thread| thread.id));
                 self.tables.files.get_mut(id).ok_or(libc::EBADF)?.path = bytes_of(name.as_ref());
                 id

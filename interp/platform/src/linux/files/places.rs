@@ -92,7 +92,10 @@ pub(in crate::linux) fn is_plain_path(system: &System, folder: &OpenFile, path: 
 fn may_lead_to_kernels(folder: &OpenFile, path: &CStr) -> bool {
     let is_under = |path: &Path, tops: &[&str]| tops.iter().any(|top| path.starts_with(top));
     match &folder.path.0[..] {
-        b"/" => is_under(as_path(path).strip_prefix(".").unwrap_or(as_path(path)), &["proc", "dev", "sys"]),
+        b"/" => is_under(
+            as_path(path).strip_prefix(".").unwrap_or(as_path(path)),
+            &["proc", "dev", "sys"],
+        ),
         b"/dev" => true,
         [b'/', b'p' | b's', ..] => is_under(folder.path(), &["/proc", "/sys"]),
         _ => false,

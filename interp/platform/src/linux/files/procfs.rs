@@ -215,8 +215,10 @@ impl Kernel<'_, '_> {
     }
 
     fn processes_and_hosts_entries(&self) -> Outcome<Vec<(String, EntryKind)>> {
-        let others = self.tables.processes.iter().filter(|(pid, _)| *pid as Pid != self.system().first);
-        let mut entries: Vec<_> = others.map(|(pid, _)| (pid.to_string(), EntryKind::Folder)).collect();
+        let others =
+            self.tables.processes.iter().filter(|(pid, _)| *pid as Pid != self.system().first);
+        let mut entries: Vec<_> =
+            others.map(|(pid, _)| (pid.to_string(), EntryKind::Folder)).collect();
         for entry in std::fs::read_dir("/proc")?.flatten() {
             let kind = entry.file_type().map_or(EntryKind::File, EntryKind::from);
             entries.push((entry.file_name().to_string_lossy().into_owned(), kind));

@@ -12,7 +12,8 @@ use std::ffi::CString;
 
 /// In `struct termios`: the local modes, and each key that sends a signal.
 const LOCAL_MODES: u64 = 12;
-const SIGNAL_KEYS: [(usize, i32); 3] = [(17, libc::SIGINT), (18, libc::SIGQUIT), (27, libc::SIGTSTP)];
+const SIGNAL_KEYS: [(usize, i32); 3] =
+    [(17, libc::SIGINT), (18, libc::SIGQUIT), (27, libc::SIGTSTP)];
 
 fn is_master(file: &OpenFile) -> bool {
     matches!(file.kind, Kind::Other) && file.path.0.ends_with(b"/ptmx")
@@ -25,7 +26,8 @@ impl Kernel<'_, '_> {
         if !is_master(file) {
             return str::from_utf8(file.path.0.strip_prefix(b"/dev/pts/")?).ok()?.parse().ok();
         }
-        sys::terminal_control(&*self.handle(id).ok()?, libc::TIOCGPTN as u32, 0, &mut record).ok()?;
+        sys::terminal_control(&*self.handle(id).ok()?, libc::TIOCGPTN as u32, 0, &mut record)
+            .ok()?;
         Some(field(&record, 0, 4))
     }
 
@@ -55,18 +57,26 @@ impl Kernel<'_, '_> {
     pub(super) fn own_terminal(&self) -> Outcome<Option<CString>> {
         match self.process().settings.get(&TERMINAL) {
             Some(number) => Ok(CString::new(format!("/dev/pts/{number}")).ok()),
-            None => require(u64::from(self.process().session) == sys::getsid(0)?, libc::ENXIO).map(|()| None),
+            None => require(u64::from(self.process().session) == sys::getsid(0)?, libc::ENXIO)
+                .map(|()| None),
         }
     }
 
     /// `None` for a request that is the host's to answer.
-    pub(super) fn control_session(&mut self, id: FileId, request: u32, argument: u64) -> Outcome<Option<u64>> {
+    pub(super) fn control_session(
+        &mut self,
+        id: FileId,
+        request: u32,
+        argument: u64,
+    ) -> Outcome<Option<u64>> {
         let request = request.into();
         if request == libc::TIOCSCTTY {
             return self.take_terminal(id).map(Some);
         }
-        let is_about_session = matches!(request, libc::TIOCGPGRP | libc::TIOCSPGRP | libc::TIOCGSID | libc::TIOCNOTTY);
-        let Some((leader, group)) = is_about_session.then(|| self.controlled_by(id)).flatten() else {
+        let is_about_session =
+            matches!(request, libc::TIOCGPGRP | libc::TIOCSPGRP | libc::TIOCGSID | libc::TIOCNOTTY);
+        let Some((leader, group)) = is_about_session.then(|| self.controlled_by(id)).flatten()
+        else {
             return Ok(None);
         };
         let is_member = self.process().session == leader;
@@ -74,13 +84,20 @@ impl Kernel<'_, '_> {
         Ok(Some(match request {
             libc::TIOCGPGRP => self.write_fields(argument, 4, &[group.into()])?,
             libc::TIOCGSID => self.write_fields(argument, 4, &[leader.into()])?,
-            libc::TIOCNOTTY => self.process_mut().settings.remove(&TERMINAL).map(|_| 0).ok_or(ENOTTY)?,
+            libc::TIOCNOTTY => {
+                self.process_mut().settings.remove(&TERMINAL).map(|_| 0).ok_or(ENOTTY)?
+            }
             _ => {
                 let [group] = self.read_fields(argument, 4)?;
                 let is_in = |it: &Process| (u64::from(it.group), it.session) == (group, leader);
                 require(is_member, ENOTTY)?;
                 require(self.tables.processes.iter().any(|(_, it)| is_in(it)), EPERM)?;
-                self.tables.processes.get_mut(leader).ok_or(EPERM)?.settings.insert(FOREGROUND_GROUP, group);
+                self.tables
+                    .processes
+                    .get_mut(leader)
+                    .ok_or(EPERM)?
+                    .settings
+                    .insert(FOREGROUND_GROUP, group);
                 0
             }
         }))
@@ -115,12 +132,18 @@ impl Kernel<'_, '_> {
 
     /// The leader whom the last close of a file hangs up on, if any.
     pub(super) fn leader_behind(&mut self, id: FileId) -> Option<Pid> {
-        let is_last = self.open_file(id).is_ok_and(is_master) && self.tables.descriptors.keys_with(id).next().is_none();
+        let is_last = self.open_file(id).is_ok_and(is_master)
+            && self.tables.descriptors.keys_with(id).next().is_none();
         is_last.then(|| self.controlled_by(id))?.map(|(leader, _)| leader)
     }
 
     pub(super) fn hang_up(&mut self, leader: Pid) -> Outcome<()> {
-        self.tables.processes.get_mut(leader).ok_or(libc::ESRCH)?.settings.remove(&FOREGROUND_GROUP);
+        self.tables
+            .processes
+            .get_mut(leader)
+            .ok_or(libc::ESRCH)?
+            .settings
+            .remove(&FOREGROUND_GROUP);
         self.signal_from_terminal(vec![leader.into()], libc::SIGHUP)
     }
 }
