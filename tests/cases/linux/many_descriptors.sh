@@ -17,3 +17,14 @@ int main(void) {
 C
 try guest ./many
 status_is 0; out_is '498 9000'
+
+build all <<'C'
+int main(void) {
+    int last = 0;
+    for (int fd; (fd = open("/dev/null", O_RDONLY)) >= 0;) last = fd;
+    say("%d", getdtablesize() - last);
+}
+C
+ulimit -n 600
+try guest ./all
+status_is 0; out_is 1

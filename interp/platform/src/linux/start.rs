@@ -205,16 +205,20 @@ fn inherit(
     Ok(())
 }
 
-/// The guests share strata's descriptors, so strata takes all that it may have.
+/// The guests share strata's descriptors, so strata takes all that it may have, and promises them
+/// those that it does not need itself.
 fn limits() -> io::Result<BTreeMap<u8, [u64; 2]>> {
+    const OWN_DESCRIPTORS: u64 = 128;
     let mut limits = BTreeMap::new();
     for resource in 0..16 {
         let mut limit = [0; 2];
         sys::prlimit(0, resource, None, &mut limit)?;
-        limits.extend((limit != [u64::MAX; 2]).then_some((resource as u8, limit)));
         if resource == u64::from(libc::RLIMIT_NOFILE) {
             sys::prlimit(0, resource, Some(&[limit[1]; 2]), &mut limit)?;
+            let spare = limit[1] - OWN_DESCRIPTORS.min(limit[1] / 2);
+            limit = limit.map(|most| most.min(spare));
         }
+        limits.extend((limit != [u64::MAX; 2]).then_some((resource as u8, limit)));
     }
     limits.insert(libc::RLIMIT_STACK as u8, [STACK_BYTES; 2]);
     Ok(limits)
