@@ -37,7 +37,7 @@ cases! { "files":
 cases! { "linux":
     chaos_finds_race core_file event_loop exclusive_wake fork_and_wait futex_and_signal
     hardware_probe list_threads loopback_server many_descriptors own_terminal page_map
-    proc_by_folder size_limit
+    proc_by_folder processor_time size_limit
     posix_timer proc_self process_control replay_processes replay_threads
     reserved_counter robust_mutex script_interpreter socket_pair spawn_actions spin_wait
     thread_queue vfork_and_exec watch_other_thread

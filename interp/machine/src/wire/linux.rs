@@ -17,6 +17,7 @@
 //! | 14 | Pipe and position | [`Bytes`] that have been written and not yet read |
 //! | 15 | `epoll` file and descriptor | [`Watch`] |
 //! | 16 | File | [`Object`] |
+//! | 17 | Thread and 0; process and 1; or process and 2, for its children | The ticks that it has used. Key 0 has the tick up to which those are counted |
 
 use super::Bytes;
 use serde::{Deserialize, Serialize};

@@ -82,6 +82,8 @@ tables! {
     15 => watches: Watch [by |it| Some(it.file)],
     /// By file, for those that serve mappings.
     16 => objects: Object,
+    /// By thread or process, and kind of account: the ticks that it has used.
+    17 => used: u64,
 }
 
 pub(super) fn path_of(bytes: &Bytes) -> &Path {

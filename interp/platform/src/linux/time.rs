@@ -10,6 +10,7 @@ use super::table::pair;
 use super::tables::{Awaited, Nanoseconds, Pid, Signal, Timer};
 use super::tasks::Restart;
 use crate::host::sys;
+use super::tasks::Account;
 use libc::{CLOCK_MONOTONIC, CLOCK_REALTIME, EINVAL};
 
 const SECOND: Nanoseconds = 1_000_000_000;
@@ -29,6 +30,14 @@ fn join([seconds, fraction]: [i64; 2], unit: Nanoseconds) -> Outcome<Nanoseconds
     Ok((seconds as u64).saturating_mul(SECOND).saturating_add(fraction as u64 * unit))
 }
 
+/// A `struct rusage`.
+pub(super) fn usage_of(time: Nanoseconds, resident_bytes: u64) -> [u64; 18] {
+    let mut usage = [0; 18];
+    usage[..2].copy_from_slice(&split(time, MICROSECOND));
+    usage[4] = resident_bytes >> 10;
+    usage
+}
+
 pub(super) fn counts_processor_time(clock: i32) -> bool {
     matches!(clock, ..0 | libc::CLOCK_PROCESS_CPUTIME_ID | libc::CLOCK_THREAD_CPUTIME_ID)
 }
@@ -36,7 +45,7 @@ pub(super) fn counts_processor_time(clock: i32) -> bool {
 impl Kernel<'_, '_> {
     pub fn clock(&self, clock: i32) -> Outcome<Nanoseconds> {
         if counts_processor_time(clock) {
-            return Ok(self.guest.tick.0);
+            return self.processor_clock(clock);
         }
         self.require_host().and_then(|()| Ok(sys::nanoseconds(clock)?))
     }
@@ -73,17 +82,20 @@ impl Kernel<'_, '_> {
 
     pub fn process_times(&mut self, address: u64) -> Outcome {
         const HUNDREDTH: Nanoseconds = SECOND / 100;
-        self.offer_fields(address, self.word(), &[self.guest.tick.0 / HUNDREDTH, 0, 0, 0])?;
+        let accounts = [Account::Process(self.pid()), Account::Children(self.pid())];
+        let [own, children] = accounts.map(|account| self.time_used(account) / HUNDREDTH);
+        self.offer_fields(address, self.word(), &[own, 0, children, 0])?;
         Ok(self.now()? / HUNDREDTH)
     }
 
     pub fn resource_usage(&mut self, who: i32, address: u64) -> Outcome {
-        require((-1..=1).contains(&who), EINVAL)?;
-        let mut usage = [0; 18];
-        if who != libc::RUSAGE_CHILDREN {
-            usage[..2].copy_from_slice(&split(self.guest.tick.0, MICROSECOND));
-            usage[4] = self.memory().resident_bytes() >> 10;
-        }
+        let (account, resident) = match who {
+            libc::RUSAGE_SELF => (Account::Process(self.pid()), self.memory().resident_bytes()),
+            libc::RUSAGE_THREAD => (Account::Thread(self.thread().id), self.memory().resident_bytes()),
+            libc::RUSAGE_CHILDREN => (Account::Children(self.pid()), 0),
+            _ => return Err(EINVAL.into()),
+        };
+        let usage = usage_of(self.time_used(account), resident);
         self.write_fields(address, self.word(), &usage)
     }
 

@@ -12,6 +12,7 @@ use crate::linux::table::pair;
 use crate::linux::tables::{
     FileId, Kind, OpenFile, Pid, ProcessState, WaitState, bytes_of, path_of,
 };
+use crate::linux::tasks::Account;
 use std::fmt::Write;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -340,8 +341,9 @@ impl Kernel<'_, '_> {
             (sizes(memory), self.harts_of(pid).len(), process.parent);
         if terse {
             let (group, session, nice) = (process.group, process.session, process.niceness);
+            let account = if id == pid { Account::Process(pid) } else { Account::Thread(id) };
             let (time, pages, stack) =
-                (self.guest.tick.0 / 10_000_000, resident / PAGE_SIZE, image.stack_start);
+                (self.time_used(account) / 10_000_000, resident / PAGE_SIZE, image.stack_start);
             let ((a, b), (c, d), heap) = (image.arguments, image.environment, image.heap_start);
             return Some(format!(
                 "{id} ({name}) {state} {parent} {group} {session} 0 -1 0 0 0 0 0 {time} 0 0 0 20 {nice} {threads} 0 0 \

@@ -7,6 +7,7 @@ use crate::linux::memory::Occasion;
 use crate::linux::signals::Shown;
 use crate::linux::signals::{Recipient, SIGINFO_BYTES};
 use crate::linux::tables::{Awaited, Pid, Process, ProcessState, Signal};
+use crate::linux::time::usage_of;
 use libc::{EINVAL, EPERM, ESRCH, SIGCHLD, WCONTINUED, WEXITED, WNOHANG, WNOWAIT, WSTOPPED};
 
 /// The options that choose children by how they were made. All count as the same here.
@@ -42,7 +43,7 @@ impl Kernel<'_, '_> {
             || has(libc::SA_NOCLDWAIT)
             || self.harts_of(parent).is_empty();
         if has_ended && is_unwanted && pid != self.system().first {
-            self.tables.processes.remove(pid);
+            self.forget_process(pid);
         }
         self.stir_all(|wait| wait.on == Awaited::Child);
         if (1..=64).contains(&number) && (has_ended || !has(libc::SA_NOCLDSTOP)) {
@@ -86,9 +87,10 @@ impl Kernel<'_, '_> {
                 Err(self.block(Awaited::Child, None, Restart::IfAsked))
             };
         };
-        self.offer_fields(usage, self.word(), &[0; 18])?;
+        self.offer_fields(usage, self.word(), &usage_of(self.time_of_family(pid), 0))?;
         if options & WNOWAIT == 0 && option == WEXITED {
-            self.tables.processes.remove(pid);
+            self.inherit_time(pid);
+            self.forget_process(pid);
         } else if options & WNOWAIT == 0 {
             self.tables.processes.get_mut(pid).ok_or(ESRCH)?.news = None;
         }

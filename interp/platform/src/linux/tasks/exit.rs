@@ -110,7 +110,7 @@ impl Kernel<'_, '_> {
             let Some(process) = self.tables.processes.get_mut(child) else { continue };
             process.parent = heir;
             match (process.state, process.settings.get(&(libc::PR_SET_PDEATHSIG as u32))) {
-                (ProcessState::Ended(_), _) if heir == 1 => _ = self.tables.processes.remove(child),
+                (ProcessState::Ended(_), _) if heir == 1 => self.forget_process(child as Pid),
                 (_, Some(&number @ 1..)) => {
                     let signal =
                         Signal::new(number as i32, libc::SI_USER, Vec::new(), "its parent ended");
@@ -123,7 +123,9 @@ impl Kernel<'_, '_> {
     }
 
     pub(super) fn end_thread(&mut self, hart: u32) -> Outcome<()> {
+        self.charge_running_thread();
         let Some(thread) = self.tables.threads.remove(hart) else { return Ok(()) };
+        self.close_account(super::Account::Thread(thread.id));
         // What it leaves in memory can only be reached from its own address space.
         let running = self.hart();
         let is_elsewhere = self.guest.machine.space_of(HartId(hart)) != Some(SpaceId(self.space()));

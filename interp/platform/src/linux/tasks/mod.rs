@@ -1,5 +1,6 @@
 //! Threads and processes.
 
+mod accounts;
 mod children;
 mod clone;
 mod core_file;
@@ -9,6 +10,7 @@ mod futex;
 mod host_programs;
 mod schedule;
 
+pub(super) use accounts::Account;
 pub(super) use clone::CloneRequest;
 pub(super) use execute::name_of_program;
 pub(super) use schedule::Restart;

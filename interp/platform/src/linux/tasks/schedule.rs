@@ -160,6 +160,7 @@ impl Kernel<'_, '_> {
 
     fn run_next(&mut self, next: u32) -> Outcome<()> {
         if next != self.hart() {
+            self.charge_running_thread();
             self.defer(Effect::SignalDue(None));
             self.apply(Effect::Switch { hart: next })?;
         }
