@@ -133,3 +133,9 @@ fn from_a_line_of_c_to_a_line_of_verilog() {
 fn the_manual_of_targets() {
     check("../targets");
 }
+
+#[test]
+fn the_manuals_of_tril_and_the_languages_above_it() {
+    check("../tril");
+    check("../languages");
+}
