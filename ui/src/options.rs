@@ -8,7 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use strata_base::{Control, Diagnostic};
 use strata_rtl::{Design, DesignFiles};
-use strata_subject::{BoardOptions, Engine, OpenOptions, Platform, parse_size};
+use strata_subject::{BoardOptions, Engine, OpenOptions, PlatformKind, parse_size};
 
 /// A program with everything that decides how it runs.
 #[derive(Args, Clone, Debug)]
@@ -92,8 +92,8 @@ impl ModelOptions {
 pub struct PlatformOptions {
     /// [default: bare for a raw image, with --memory, or with a tohost symbol; else linux]
     #[arg(long, ignore_case = true)]
-    #[arg(value_parser = one_of(&[("linux", Platform::Linux), ("bare", Platform::Bare), ("virt", Platform::Virt)]))]
-    pub platform: Option<Platform>,
+    #[arg(value_parser = one_of(&[("linux", PlatformKind::Linux), ("bare", PlatformKind::Bare), ("virt", PlatformKind::Virt)]))]
+    pub platform: Option<PlatformKind>,
 
     /// A region of a bare machine or of a target; repeatable
     #[arg(long, value_name = "ram|rom|device:BASE:SIZE")]
@@ -175,7 +175,7 @@ impl BoardArgs {
             ram,
             keyboard,
         };
-        let platform = options.platform.or(board.is_given().then_some(Platform::Virt));
+        let platform = options.platform.or(board.is_given().then_some(PlatformKind::Virt));
         OpenOptions { board, platform, ..options }
     }
 }
@@ -315,18 +315,26 @@ impl TargetProgramOptions {
     }
 }
 
-/// Reads decimal or `0x` hexadecimal, with any `_` between digits.
-pub fn parse_number(text: &str) -> Result<u64, String> {
-    let digits = text.trim().to_ascii_lowercase().replace('_', "");
-    let parsed = match digits.strip_prefix("0x") {
-        Some(hex) => u64::from_str_radix(hex, 16),
-        None => digits.parse(),
-    };
-    parsed.map_err(|error| format!("{error}; expected a number such as 4096 or 0x80000000"))
+/// Why an option's value is refused.
+#[derive(Debug, thiserror::Error)]
+pub enum BadValue {
+    #[error("{0}; expected a number such as 4096 or 0x80000000")]
+    Number(#[from] std::num::ParseIntError),
+    #[error("expected a positive number of seconds, such as 10 or 0.5")]
+    Seconds,
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+/// Reads decimal or `0x` hexadecimal, with any `_` between digits.
+pub fn parse_number(text: &str) -> Result<u64, BadValue> {
+    let digits = text.trim().to_ascii_lowercase().replace('_', "");
+    Ok(match digits.strip_prefix("0x") {
+        Some(hex) => u64::from_str_radix(hex, 16)?,
+        None => digits.parse()?,
+    })
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, BadValue> {
     let seconds = text.trim().parse().ok().filter(|&seconds| seconds > 0.0);
     let limit = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    limit.ok_or("expected a positive number of seconds, such as 10 or 0.5")
+    limit.ok_or(BadValue::Seconds)
 }

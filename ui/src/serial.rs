@@ -6,7 +6,7 @@ use rustix::termios::{self, OptionalActions, Termios};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use strata_base::Control;
 use strata_jobs::RunOutcome;
-use strata_subject::{Keyboard, OpenOptions, Platform};
+use strata_subject::{Keyboard, OpenOptions, PlatformKind};
 
 use crate::console::Console;
 use crate::status::Failure;
@@ -29,7 +29,7 @@ impl Serial {
         console: &Console,
     ) -> Result<Self, Failure> {
         let mut serial = Self { settings: None, control: control.clone() };
-        if options.platform != Some(Platform::Virt) {
+        if options.platform != Some(PlatformKind::Virt) {
             return Ok(serial);
         }
         for signal in [SIGHUP, SIGINT, SIGTERM] {

@@ -2,7 +2,7 @@
 
 use strata_base::Control;
 use strata_isa::{Hart, Host, Slot};
-use strata_machine::{HartId, Machine, PipePlace, SpaceId, Stop, Tick, Triggers, Value};
+use strata_machine::{Breakpoint, HartId, Machine, PipePlace, SpaceId, Stop, Tick, Triggers, Value};
 use strata_property::Problem;
 use strata_protocol::{Error, View};
 use strata_term::Term;
@@ -102,7 +102,7 @@ pub trait Execution {
 
     /// Calls a function aside from history, and gives the hart as it returns. What it has done to
     /// memory lasts until [`Execution::forget_calls`], or until the machine moves or changes.
-    fn call(&mut self, _plan: &crate::CallPlan) -> Result<Hart, Error> {
+    fn call(&mut self, _plan: &CallPlan) -> Result<Hart, Error> {
         Err(Error::refused("functions are called in the concrete mode; try `mode concrete`"))
     }
 
@@ -123,6 +123,14 @@ pub trait Execution {
 
     /// Adds what only this mode knows to a view.
     fn decorate(&mut self, view: &mut View);
+}
+
+/// How to call a function.
+pub struct CallPlan {
+    /// The pc, the stack pointer and the return address are among them.
+    pub registers: Vec<(Slot, u64)>,
+    pub memory: Vec<(u64, Vec<u8>)>,
+    pub returned: Breakpoint,
 }
 
 /// What `set` does.

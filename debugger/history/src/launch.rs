@@ -1,23 +1,13 @@
 //! Bringing a subject to its first instruction.
 
 use crate::Tap;
-use crate::recording::Recording;
+use crate::recording::{Beginning, Recording};
 use strata_concrete::ConcreteMachine;
-use strata_machine::wire::PlatformState;
 use strata_machine::{HartId, HostAccess, Journal, Machine, MachineState, SpaceId};
 use strata_platform::{Call, CallLayout};
 use strata_program::Argument;
 use strata_protocol::Error;
-use strata_subject::{Engine, Subject, platform_options};
-
-/// The state in which a run begins.
-#[derive(Clone)]
-pub struct Beginning {
-    pub machine: MachineState,
-    /// As the platform saved itself.
-    pub platform: PlatformState,
-    pub arguments: Vec<Argument>,
-}
+use strata_subject::{Subject, platform_options};
 
 /// A machine that is about to run its first instruction.
 pub struct Launched {
@@ -70,17 +60,12 @@ pub fn launch(
         }
     };
     let platform = if let Some(tap) = tap { tap.observe(platform) } else { platform };
-    let engine = if subject.options.engine == Engine::Jit {
-        strata_concrete::Engine::Jit
-    } else {
-        strata_concrete::Engine::Sail
-    };
     let machine = ConcreteMachine::of(
         subject.model.clone(),
         beginning.machine.clone(),
         platform,
         journal,
-        engine,
+        subject.options.engine,
     );
     Ok(Launched { machine, call, beginning })
 }

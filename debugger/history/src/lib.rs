@@ -12,11 +12,12 @@ mod run;
 mod search;
 mod timeline;
 
-pub use execution::{Change, Execution, Viewpoint};
-pub use launch::{Beginning, Launched, launch, returned_values};
+pub use execution::{CallPlan, Change, Execution, Viewpoint};
+pub use launch::{Launched, launch, returned_values};
+pub use recording::Beginning;
 pub use run::Run;
 pub use search::{Found, StopFilter, first_hit, last_hit};
 pub use timeline::{
-    Bookmark, Branch, BranchId, CallPlan, Events, Listener, Output, Race, RacingAccess, Recorded,
+    Bookmark, Branch, BranchId, Events, Listener, Output, Race, RacingAccess, Recorded,
     Tap, Timeline,
 };

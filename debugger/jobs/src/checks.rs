@@ -6,8 +6,8 @@ use strata_base::Control;
 use strata_isa::Model;
 use strata_property::{Expression, parse_goal};
 use strata_protocol::Error;
-use strata_subject::tril::{compile_unit, models, read_unit};
-use strata_subject::{OpenOptions, Platform, Subject};
+use strata_subject::tril::{compile_unit, models};
+use strata_subject::{OpenOptions, PlatformKind, Subject, read_tril};
 use strata_tril::{Comparison, Divergence, Finding, Round, Side, Sketch, Synthesis, Wanted};
 
 /// What [`validate`] found.
@@ -25,7 +25,7 @@ pub fn validate(
     wants_certificate: bool,
     control: &Control,
 ) -> Result<Validation, Error> {
-    let (compiled, model) = compile_unit(read_unit(options)?, patches, options)?;
+    let (compiled, model) = compile_unit(read_tril(options)?, patches, options)?;
     let unit = &compiled.unit;
     let is_entry =
         |&id: &_| options.function.as_ref().map_or(unit.is_own(id), |_| id == unit.entry());
@@ -58,7 +58,7 @@ impl Validation {
 /// Loads one side of a comparison, as a user-mode function.
 fn side(options: &OpenOptions) -> Result<(Side, Arc<Model>), Error> {
     let subject =
-        Subject::load(&OpenOptions { platform: Some(Platform::Linux), ..options.clone() })?;
+        Subject::load(&OpenOptions { platform: Some(PlatformKind::Linux), ..options.clone() })?;
     let file = options.file.display();
     let unnamed = || {
         Error::refused(format!("{file} is an ELF file, so name a function in it: {file}:FUNCTION"))
@@ -107,7 +107,7 @@ pub fn synth(
     control: &Control,
     show: impl FnMut(Round),
 ) -> Result<Synthesis, Error> {
-    let (unit, [model, assembler]) = (read_unit(options)?, models(options)?);
+    let (unit, [model, assembler]) = (read_tril(options)?, models(options)?);
     let wanted = match aim {
         Aim::Like(reference) => Wanted::Like(side(reference)?.0),
         Aim::Ensures(text) => Wanted::Ensures(parse_goal("the property", text)?),

@@ -8,7 +8,7 @@ use strata_machine::Tick;
 use strata_property::{Expression, Goal, parse_goal};
 use strata_protocol::view::ProofView;
 use strata_protocol::{Error, Mode, Report};
-use strata_subject::{OpenOptions, Platform, Subject};
+use strata_subject::{OpenOptions, PlatformKind, Subject};
 use strata_symbolic::Edit;
 
 /// What to prove of a function.
@@ -52,7 +52,7 @@ pub fn prove(
 }
 
 pub fn in_user_mode(options: &OpenOptions) -> OpenOptions {
-    OpenOptions { platform: Some(Platform::Linux), memory: Vec::new(), ..options.clone() }
+    OpenOptions { platform: Some(PlatformKind::Linux), memory: Vec::new(), ..options.clone() }
 }
 
 pub fn request(subject: &Subject, question: &Question) -> Result<Request, Error> {

@@ -9,6 +9,7 @@ mod axes;
 pub mod command;
 mod error;
 pub mod framing;
+mod position;
 pub mod reply;
 mod report;
 mod stream;
@@ -18,8 +19,9 @@ pub mod view;
 pub use axes::{Direction, Mode, StratumName};
 pub use command::{Command, Motion};
 pub use error::Error;
+pub use position::Position;
 pub use reply::{
-    Adopted, Agreement, Confirmation, Difference, Listing, Lockstep, Position, Reply, Stop,
+    Adopted, Agreement, Confirmation, Difference, Listing, Lockstep, Reply, Stop,
     StopReason,
 };
 pub use report::{Block, Report};

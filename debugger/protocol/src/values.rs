@@ -28,7 +28,7 @@ pub struct Variable {
 /// One frame of a call stack.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct FrameRow {
-    /// The function, or `??`.
+    /// The function, or [`Self::NAMELESS`].
     pub function: String,
     /// Its parameters, without their children.
     pub arguments: Vec<Variable>,
@@ -106,6 +106,9 @@ impl From<Child> for Variable {
 }
 
 impl FrameRow {
+    /// What stands for a function with no name.
+    pub const NAMELESS: &str = "??";
+
     /// Such as `factorial (n=3)`. As in GDB, an argument that has parts is left out.
     pub fn call(&self) -> String {
         let argument = |Variable { name, value }: &Variable| match value.tree().map(|it| &it.shape)

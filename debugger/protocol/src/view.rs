@@ -94,7 +94,7 @@ pub struct View {
     /// The last chain that `origin` found, the latest link first.
     pub origins: Vec<OriginRow>,
     /// What `history` last found, in order.
-    pub moments: std::sync::Arc<[crate::reply::HistoryRow]>,
+    pub moments: Arc<[HistoryRow]>,
     /// Names for completion.
     pub vocabulary: Vocabulary,
 }
@@ -149,12 +149,18 @@ pub struct InstructionRow {
     pub label: Option<String>,
     /// The instruction's bits in hex.
     pub encoding: String,
-    /// Mnemonic and operands, as the usual pseudo-instruction where there is one.
-    pub text: String,
-    /// The name of the address that ends the text, if it is a jump's or a branch's target.
+    /// That of the usual pseudo-instruction, where there is one.
+    pub mnemonic: String,
+    /// A jump's or a branch's target is the last.
+    pub operands: Vec<String>,
+    /// The names in the operands, which are mostly those of registers.
+    pub names: Vec<String>,
+    /// The name of the address that a jump or a branch goes to.
     pub target: Option<String>,
-    /// What the current instruction will write.
-    pub note: String,
+    /// Each register or address that the current instruction will write, with the value.
+    pub writes: Vec<(String, String)>,
+    /// Where it will go, if a register gives that.
+    pub goes_to: Option<String>,
     /// For the current instruction, if it is a conditional branch: whether it will be taken.
     pub taken: Option<bool>,
     /// Whether the selected frame's pc is here.
@@ -165,6 +171,15 @@ pub struct InstructionRow {
     pub breakpoint: bool,
     /// The line of the source pane that it comes from.
     pub line: Option<u32>,
+}
+
+impl InstructionRow {
+    /// The mnemonic, the operands, and the name of any target.
+    pub fn text(&self) -> String {
+        let gap = if self.operands.is_empty() { "" } else { " " };
+        let target = self.target.as_ref().map(|name| format!(" <{name}>")).unwrap_or_default();
+        format!("{}{gap}{}{target}", self.mnemonic, self.operands.join(","))
+    }
 }
 
 /// The inside of one instruction.
@@ -329,6 +344,18 @@ pub enum MarkKind {
     Trap,
     /// Another branch of history parts from this one.
     Branch,
+}
+
+/// One moment that `history` found.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct HistoryRow {
+    /// What `goto` takes.
+    pub tick: u64,
+    /// The call with its arguments, or the place in the code.
+    pub what: String,
+    /// The result, the value that was written, or that of the expression.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
 }
 
 /// One link of a chain of origins.

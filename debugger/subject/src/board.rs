@@ -1,6 +1,6 @@
 //! Opening what a whole board boots, and the files that name its code.
 
-use crate::{OpenOptions, Platform, Subject, load_model};
+use crate::{OpenOptions, PlatformKind, Subject, load_model};
 use std::path::{Path, PathBuf};
 use strata_base::Source;
 use strata_isa::Environment;
@@ -56,14 +56,14 @@ impl Subject {
 
     /// The file is the kernel. If another is given as that, the file only lends its symbols.
     pub(crate) fn of_board(given: &OpenOptions) -> Result<Self, Error> {
-        if given.platform.is_some_and(|platform| platform != Platform::Virt) {
+        if given.platform.is_some_and(|platform| platform != PlatformKind::Virt) {
             return Err(Error::refused(
                 "--bios, --kernel, --initrd, --append, --drive, --harts and --ram need --platform virt",
             ));
         } else if given.load_address.is_some() || given.hardware.is_some() {
             return Err(Error::refused("--load-address and --rtl cannot go with --platform virt"));
         }
-        let mut options = OpenOptions { platform: Some(Platform::Virt), ..given.clone() };
+        let mut options = OpenOptions { platform: Some(PlatformKind::Virt), ..given.clone() };
         let file = Some(given.file.clone()).filter(|file| *file != PathBuf::new());
         let lender = file.clone().filter(|_| given.board.kernel.is_some());
         options.board.kernel = options.board.kernel.or(file.clone());

@@ -1,6 +1,6 @@
 //! The core that runs a program beside the model.
 
-use crate::{Contents, Hardware, OpenOptions, Platform, SectionWriter, Sections, Subject, Tag};
+use crate::{Contents, Hardware, OpenOptions, PlatformKind, SectionWriter, Sections, Subject, Tag};
 use std::sync::Arc;
 use strata_machine::wire::hardware::Core;
 use strata_protocol::Error;
@@ -36,7 +36,7 @@ impl OpenOptions {
         if self.model.isa.is_none() && self.model.spec.is_none() && self.model.config.is_none() {
             self.model.isa = design.xlen().map(|xlen| format!("rv{xlen}gc_zba_zbb_zbs"));
         }
-        self.platform.get_or_insert(Platform::Bare);
+        self.platform.get_or_insert(PlatformKind::Bare);
         // A core has only the privilege modes that its ISA names.
         if let Some(isa) = self.model.isa.as_mut().filter(|isa| !isa.contains(':')) {
             *isa = format!("{}:m", isa.trim());

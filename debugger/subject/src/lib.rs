@@ -30,15 +30,17 @@ pub use board::{Shift, read_symbol_file};
 pub use code_map::{CodeMap, SeenTrap, SeenTraps};
 pub use container::{LIVE, RecordingError, Section, SectionWriter, Sections, Tag, is_recording};
 pub use inline_stack::{InlineStack, in_file};
+pub use load::{compile_tril, read_tril};
 pub use loaded::{LoadedFiles, is_jitdump};
 pub use notebook::Notebook;
 pub use options::{
-    DEFAULT_BUDGET, Engine, Hardware, ModelOptions, OpenOptions, Platform, load_model,
+    DEFAULT_BUDGET, Hardware, ModelOptions, OpenOptions, load_model,
     platform_options,
 };
 pub use registers::{RETURN_ADDRESS, Register, Registers, STACK_POINTER, general, hex};
 pub use source_map::{SourceLine, SourceMap, Statement};
 pub use spelling::Spellings;
-pub use strata_platform::{BoardOptions, Keyboard, parse_size};
+pub use strata_concrete::Engine;
+pub use strata_platform::{BoardOptions, Keyboard, PlatformKind, parse_size};
 pub use subject::{Contents, Subject};
 pub use texts::{Lines, Texts, lines_of};

@@ -1,12 +1,14 @@
 //! Opening a file, told apart by content.
 
-use crate::{Contents, OpenOptions, Platform, Subject, load_model, platform_options};
+use crate::tril::{compile_unit, load_options};
+use crate::{Contents, OpenOptions, PlatformKind, Subject, load_model, platform_options};
 use std::sync::Arc;
 use strata_base::Source;
 use strata_isa::Environment;
 use strata_languages::Ending;
 use strata_program::{Bytes, Program};
 use strata_protocol::Error;
+use strata_tril::{Compiled, Unit};
 
 /// The largest file that is opened.
 const LARGEST_FILE: u64 = 8 << 30;
@@ -46,7 +48,7 @@ impl Subject {
         if let Some(file) = open_recording(options) {
             return crate::recorded::subject(file, options);
         }
-        if options.platform == Some(Platform::Virt) || options.board.is_given() {
+        if options.platform == Some(PlatformKind::Virt) || options.board.is_given() {
             return Self::of_board(options);
         }
         // A program can be large, and this way it is in memory once.
@@ -90,7 +92,7 @@ impl Subject {
         let (program, model) = match contents {
             Contents::Tril { texts, patches } => {
                 let unit =
-                    strata_tril::Unit::from_texts(&texts, &crate::tril::load_options(options))?;
+                    Unit::from_texts(&texts, &load_options(options))?;
                 return Self::of_tril(unit, &patches, options);
             }
             Contents::Language { name, text, options: language, patches } => {
@@ -103,7 +105,7 @@ impl Subject {
             }
             Contents::Raw { bytes, address } => {
                 // Only the model knows how wide a raw image's registers are.
-                let environment = if options.platform == Some(Platform::Linux) {
+                let environment = if options.platform == Some(PlatformKind::Linux) {
                     Environment::User
                 } else {
                     Environment::Bare
@@ -144,4 +146,23 @@ impl Subject {
             options: options.clone(),
         })
     }
+}
+
+/// Reads TRIL and compiles it. A callee that no file defines is left for a linker.
+pub fn compile_tril(options: &OpenOptions) -> Result<Compiled, Error> {
+    Ok(compile_unit(read_tril(options)?, &[], options)?.0)
+}
+
+/// Reads a file that must be TRIL, or in a language that lowers to it.
+pub fn read_tril(options: &OpenOptions) -> Result<Unit, Error> {
+    let source = Source::read(&options.file)?;
+    if let Some(language) = crate::languages::open(&source, options)? {
+        return Ok(language.lowered().unit()?);
+    } else if source.text().starts_with("\x7fELF") {
+        return Err(Error::refused(format!(
+            "{} is an ELF file, and this command takes TRIL",
+            source.name()
+        )));
+    }
+    Ok(Unit::from_source(source, &load_options(options))?)
 }

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
+use strata_concrete::Engine;
 use strata_isa::{Environment, Model, ModelRequest};
 use strata_platform::{BoardOptions, PlatformKind};
 use strata_protocol::Error;
@@ -29,7 +30,7 @@ pub struct OpenOptions {
     /// What is said of a program in a language above TRIL.
     pub language: strata_languages::Options,
     /// Default: bare for a raw image, with `memory`, or with a `tohost` symbol; else Linux.
-    pub platform: Option<Platform>,
+    pub platform: Option<PlatformKind>,
     /// Regions of a bare machine or a target, each spelt `ram|rom|device:BASE:SIZE`.
     pub memory: Vec<String>,
     /// Takes the file as a raw image and puts it here.
@@ -94,35 +95,10 @@ pub struct ModelOptions {
     pub config: Option<PathBuf>,
 }
 
-/// What surrounds the hart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Platform {
-    /// A Linux process.
-    Linux,
-    /// Memory and devices, with no operating system.
-    Bare,
-    /// A whole board: QEMU's `virt`.
-    Virt,
-}
-
-/// What runs instructions in the concrete mode.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Engine {
-    /// Summaries derived from the model, compiled where they are hot.
-    #[default]
-    Jit,
-    /// The Sail evaluator alone: the reference.
-    Sail,
-}
-
 /// What the platform needs to know of the options, the call and the console apart.
 pub fn platform_options(options: &OpenOptions) -> Result<strata_platform::Options, Error> {
     Ok(strata_platform::Options {
-        platform: options.platform.map(|platform| match platform {
-            Platform::Linux => PlatformKind::Linux,
-            Platform::Bare => PlatformKind::Bare,
-            Platform::Virt => PlatformKind::Virt,
-        }),
+        platform: options.platform,
         board: options.board.clone(),
         regions: options
             .memory

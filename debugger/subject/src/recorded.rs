@@ -204,9 +204,9 @@ pub fn subject(file: File, given: &OpenOptions) -> Result<Subject, Error> {
         args: program.args,
         signature: program.signatures,
         platform: Some(if program.is_bare {
-            crate::Platform::Bare
+            crate::PlatformKind::Bare
         } else {
-            crate::Platform::Linux
+            crate::PlatformKind::Linux
         }),
         memory: program.regions,
         hardware: given

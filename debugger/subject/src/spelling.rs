@@ -98,17 +98,23 @@ impl Spelling {
         Some(Self { words, offset })
     }
 
-    /// The text, with `target` in place of an offset.
-    pub fn text(&self, target: Option<u64>) -> String {
-        let mut words = self.words.clone();
-        if let (Some(target), Some(last)) = (target, words.last_mut()) {
+    pub fn mnemonic(&self) -> &str {
+        self.words.first().map_or("", String::as_str)
+    }
+
+    /// With `target` in place of an offset.
+    pub fn operands(&self, target: Option<u64>) -> Vec<String> {
+        let mut operands = Vec::from_iter(self.words.iter().skip(1).cloned());
+        if let (Some(target), Some(last)) = (target, operands.last_mut()) {
             *last = format!("{target:#x}");
         }
-        match words.split_first() {
-            Some((mnemonic, [])) => mnemonic.clone(),
-            Some((mnemonic, operands)) => format!("{mnemonic} {}", operands.join(",")),
-            None => String::new(),
-        }
+        operands
+    }
+
+    /// The names in the operands, such as `sp` in `8(sp)` and `v0` in `v0.t`.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let parts = self.words.iter().skip(1).flat_map(|word| word.split(['(', ')', '.']));
+        parts.filter(|part| part.starts_with(char::is_alphabetic))
     }
 }
 
@@ -122,6 +128,6 @@ fn shortens_as_an_assembly_programmer_would() {
         ("bne a0, zero, -0x10", "bnez a0,-0x10", Some(-16)),
     ] {
         let spelling = Spelling::parse(long).shortened();
-        assert_eq!((spelling.text(None).as_str(), spelling.offset), (short, offset));
+        assert_eq!(spelling, Spelling { offset, ..Spelling::parse(short) });
     }
 }

@@ -1,10 +1,12 @@
 //! The addresses that a TRIL program can see: those of functions, and of symbols that `loadaddr`
 //! names. The language leaves them open, so the interpreter takes the ones that the compiler chose.
 
-use crate::interpreter::EXPOSED_BYTES;
 use crate::ir::{FunctionId, SymbolId};
 use std::collections::BTreeMap;
 use std::ops::Range;
+
+/// A symbol whose address is taken has this many bytes, whatever its type.
+pub(crate) const EXPOSED_BYTES: u64 = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Addresses {

@@ -8,8 +8,8 @@ use crate::{Compiled, Finding, Input, validate};
 use std::path::PathBuf;
 use std::sync::Arc;
 use strata_algebraic::ProveError;
-use strata_algebraic::product::{self, Difference, Pair, Verdict};
-use strata_base::{Control, Diagnostic};
+use strata_algebraic::product::{self, Difference, Equivalence, Pair};
+use strata_base::{Control, Diagnostic, Verdict};
 use strata_isa::Model;
 use strata_program::{Function, Program};
 use strata_property::Expression;
@@ -45,6 +45,9 @@ pub struct Comparison {
     pub initial_memory: bool,
 }
 
+/// A difference comes with the calls that its terms are about.
+type Decided = Verdict<Equivalence, (Pair, Box<Difference>)>;
+
 impl Comparison {
     fn trils(&self) -> impl Iterator<Item = &Compiled> {
         self.sides.iter().filter_map(|side| side.tril.as_deref())
@@ -56,7 +59,7 @@ impl Comparison {
         functions.filter(|function| function.inferred).map(|function| function.heading()).collect()
     }
 
-    pub(crate) fn decide(&self, control: &Control) -> Result<(Pair, Verdict), Diagnostic> {
+    pub(crate) fn decide(&self, control: &Control) -> Result<Decided, Diagnostic> {
         let Self { sides, model, requires, sysroot, initial_memory } = self;
         let comparison = product::Comparison {
             sides: sides.clone().map(|Side { name, program, function, .. }| product::Side {
@@ -75,8 +78,13 @@ impl Comparison {
                 .with_help("a listing's signature is inferred: state another with --signature"),
             _ => refusal(error),
         };
-        let pair = Pair::new(&comparison, control).map_err(explain)?;
-        let mut verdict = product::compare(&pair, control).map_err(explain)?;
+        let decided = Pair::new(&comparison, control).and_then(|pair| {
+            Ok(product::compare(&pair, control)?.map(|proof| proof, |found| (pair, found)))
+        });
+        let mut verdict = match decided {
+            Err(ProveError::Undecided(why)) => Verdict::unknown(why),
+            decided => decided.map_err(explain)?,
+        };
         if !matches!(verdict, Verdict::Unknown(_))
             && let Some(why) =
                 self.trils().find_map(|compiled| validate::prove(compiled, model, control).err())
@@ -85,7 +93,7 @@ impl Comparison {
                 "the code compiled from the TRIL is not proved to be right: {why}"
             ));
         }
-        Ok((pair, verdict))
+        Ok(verdict)
     }
 }
 
@@ -101,7 +109,7 @@ impl From<&Difference> for Input {
 }
 
 pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diagnostic> {
-    let (pair, verdict) = comparison.decide(control)?;
+    let verdict = comparison.decide(control)?;
     let [left, right] = comparison.sides.each_ref().map(|side| &side.name);
     let mut finding = Finding::new(verdict.bare());
     match verdict {
@@ -113,7 +121,7 @@ pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diag
             finding.say("method", proof.method);
             finding.list("assumes", proof.assumptions);
         }
-        Verdict::Unsafe(found) => {
+        Verdict::Unsafe((pair, found)) => {
             finding.input = Some(Input::from(&*found));
             finding.say("left", format!("{left} {}", found.outcomes[0]));
             finding.say("right", format!("{right} {}", found.outcomes[1]));

@@ -1,7 +1,7 @@
 //! Constants that synthesis is to find.
 
 use crate::ir::{Function, NodeId, Operand};
-use crate::opcode::Type;
+use crate::types::Type;
 use strata_base::Diagnostic;
 use strata_term::Term;
 

@@ -3,7 +3,8 @@
 use crate::flow::Edge;
 use crate::holes::Hole;
 use crate::ir::{BlockId, Function, FunctionId, Node, NodeId, Operand, SymbolId};
-use crate::opcode::{Operation, Type};
+use crate::opcode::{Operation};
+use crate::types::Type;
 use crate::unit::{Unit, accepts};
 use crate::{Addresses, semantics};
 use std::ops::Range;
@@ -12,8 +13,6 @@ use strata_term::Term;
 
 /// The most node values that the calls in progress may hold between them.
 const MOST_VALUES: usize = 1 << 24;
-/// A symbol whose address is taken has this many bytes, whatever its type.
-pub(crate) const EXPOSED_BYTES: u64 = 8;
 
 /// Why a run cannot go on.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -4,7 +4,8 @@
 //! tree. A tree is therefore a range of numbers, a commoned node is a child with an earlier number,
 //! and nothing that walks a function needs recursion.
 
-use crate::opcode::{Opcode, Operation, Type};
+use crate::opcode::{Opcode, Operation};
+use crate::types::Type;
 use std::ops::{Index, Range, RangeInclusive};
 use strata_base::{Diagnostic, Source};
 

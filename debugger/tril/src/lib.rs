@@ -18,6 +18,7 @@ mod ir;
 mod opcode;
 mod semantics;
 mod synth;
+mod types;
 mod unit;
 mod validate;
 
@@ -35,7 +36,8 @@ pub use interpreter::{Activation, Event, Fault, Interpreter, World};
 pub use ir::{
     Block, BlockId, Function, FunctionId, Node, NodeId, Operand, Symbol, SymbolId, Tree, TreeId,
 };
-pub use opcode::{Opcode, Operation, Type};
+pub use opcode::{Opcode, Operation};
 pub use synth::{Round, Sketch, Synthesis, Wanted, synthesise};
+pub use types::Type;
 pub use unit::{LoadOptions, Unit};
 pub use validate::{Divergence, Validation, validate};

@@ -5,7 +5,8 @@
 //! dividend as the remainder, and every NaN that arithmetic makes is the canonical one.
 
 use crate::ir::{BlockId, Function, Node, Operand};
-use crate::opcode::{Binary, Condition, Count, Operation, Relation, Shift, Sign, Type, Unary};
+use crate::opcode::{Binary, Condition, Count, Operation, Relation, Shift, Sign, Unary};
+use crate::types::Type;
 use strata_float::{Comparison, Format, Integer};
 use strata_term::{FloatOperation, Term};
 

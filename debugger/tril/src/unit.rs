@@ -3,7 +3,8 @@
 use crate::front::{self, Context, Signature};
 use crate::holes::{self, Hole};
 use crate::ir::{Function, FunctionId, NodeId, Operand};
-use crate::opcode::{Operation, RUNTIME_PREFIX, Type};
+use crate::opcode::{Operation, RUNTIME_PREFIX};
+use crate::types::Type;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};

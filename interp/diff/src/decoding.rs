@@ -40,11 +40,6 @@ fn is_vector(side: &Side, word: Term) -> Term {
     )
 }
 
-/// The manual makes all zeros and all ones illegal, which shows each model's name for that.
-pub(crate) fn illegal(side: &Side, length: u8) -> Result<Value, SailError> {
-    side.model.decode(if length == 2 { 0 } else { u32::MAX })
-}
-
 fn accepts(side: &Side, word: Term) -> Result<Term, SailError> {
     fn is_legal(decoded: &Value, illegal: &Value) -> Term {
         match decoded {
@@ -60,5 +55,5 @@ fn accepts(side: &Side, word: Term) -> Result<Term, SailError> {
         side.model.decoder(length)?,
         &[Value::from_term(word)],
     )?;
-    Ok(returns.and(is_legal(&decoded, &illegal(side, length)?)))
+    Ok(returns.and(is_legal(&decoded, &side.illegal(length)?)))
 }

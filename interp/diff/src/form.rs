@@ -4,7 +4,7 @@ use fastrand::Rng;
 use std::collections::{BTreeMap, BTreeSet};
 use strata_isa::{Encoding, Field, SailError, Slot, SlotKind};
 
-use crate::{Pair, Side, decoding};
+use crate::{Pair, Side};
 
 /// Operands, as the built-in model's clauses name them.
 const REGISTERS: [&str; 4] = ["rd", "rs1", "rs2", "rs3"];
@@ -36,17 +36,10 @@ pub(crate) fn all(pair: &Pair) -> Result<Vec<Form>, SailError> {
     Ok(forms)
 }
 
-/// Without the suffixes of an ordering, which count as operands.
-pub(crate) fn mnemonic(side: &Side, word: u32) -> Result<String, SailError> {
-    let text = side.model.disassemble(word)?;
-    let name = text.split(' ').next().unwrap_or_default();
-    Ok(name.trim_end_matches(".aqrl").trim_end_matches(".aq").trim_end_matches(".rl").into())
-}
-
 /// An encoding and a sample word for each mnemonic that a clause decodes. Mostly there is one.
 fn split(ours: &Side, encoding: Encoding) -> Result<Vec<(Encoding, u32)>, SailError> {
     let (model, mut random) = (&ours.model, Rng::with_seed(0));
-    let illegal = decoding::illegal(ours, encoding.length)?.tag();
+    let illegal = ours.illegal(encoding.length)?.tag();
     let mut samples = Vec::new();
     for word in std::iter::repeat_with(|| encoding.word(random.u32(..))).take(SAMPLES) {
         samples.push((model.decode(word)?.tag(), word));
@@ -68,7 +61,7 @@ fn split(ours: &Side, encoding: Encoding) -> Result<Vec<(Encoding, u32)>, SailEr
             } else {
                 usual.is_some_and(|usual| usual.0 == tag)
             }
-            && named.insert(mnemonic(ours, word)?, word).is_none()
+            && named.insert(ours.mnemonic(word)?, word).is_none()
         {
             fruitless = 0;
         }
@@ -79,7 +72,7 @@ fn split(ours: &Side, encoding: Encoding) -> Result<Vec<(Encoding, u32)>, SailEr
     let mut selectors = 0;
     for (name, &word) in &named {
         for bit in (0..32).map(|bit| 1 << bit).filter(|bit| encoding.free_bits() & bit != 0) {
-            if model.decode(word ^ bit)?.tag() != illegal && mnemonic(ours, word ^ bit)? != *name {
+            if model.decode(word ^ bit)?.tag() != illegal && ours.mnemonic(word ^ bit)? != *name {
                 selectors |= bit;
             }
         }
@@ -104,7 +97,7 @@ impl Form {
             summary.is_ok_and(|it| !it.reads.iter().chain(&it.written).any(is_float))
         };
         Ok(Self {
-            mnemonic: mnemonic(ours, word)?,
+            mnemonic: ours.mnemonic(word)?,
             encoding,
             fields: if is_vector { Vec::new() } else { ours.model.fields(word)? },
             is_integer: !is_vector && pair.iter().all(has_integer_summary),

@@ -10,17 +10,19 @@ mod decoding;
 mod form;
 mod proof;
 mod report;
+mod side;
 mod trial;
 mod vectors;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use side::{Pair, Side};
+use std::path::PathBuf;
 
 use strata_base::Control;
-use strata_isa::{Environment, Hart, Model, ModelError, ModelRequest, SailError};
+use strata_isa::{Model, ModelRequest};
 use strata_smt::Solver;
 
 pub use report::{Comparison, Difference, Finding, Outcome, Report};
+pub use side::DiffError;
 
 const LONGEST_QUESTION: std::time::Duration = std::time::Duration::from_secs(10);
 
@@ -32,47 +34,6 @@ pub struct Request {
     /// Compare only these mnemonics, if there are any.
     pub only: Vec<String>,
 }
-
-#[derive(Debug, thiserror::Error)]
-pub enum DiffError {
-    #[error(transparent)]
-    Model(#[from] ModelError),
-    #[error(transparent)]
-    Sail(#[from] SailError),
-    #[error(
-        "{0} is a model of another architecture, so it cannot be compared with the built-in one"
-    )]
-    Architecture(String),
-    #[error("the built-in model has no instruction called {0} in the ISA being compared")]
-    Mnemonic(String),
-}
-
-/// A model, and a hart of it in user mode.
-struct Side {
-    model: Arc<Model>,
-    hart: Hart,
-}
-
-impl Side {
-    fn load(spec: Option<&Path>, isa: &str) -> Result<Self, DiffError> {
-        let plain = ModelRequest {
-            spec: spec.map(Into::into),
-            environment: Environment::User,
-            ..ModelRequest::default()
-        };
-        // A model of another architecture refuses every ISA string, which is not the point.
-        let model = Model::load(&ModelRequest { isa: Some(isa.into()), ..plain.clone() }).or_else(
-            |error| Model::load(&plain).ok().filter(|model| !model.is_riscv()).ok_or(error),
-        )?;
-        if !model.is_riscv() {
-            return Err(DiffError::Architecture(model.name().into()));
-        }
-        Ok(Self { hart: model.reset(0)?, model })
-    }
-}
-
-/// The built-in model, then the other.
-type Pair = [Side; 2];
 
 pub fn compare(request: &Request, control: &Control) -> Result<Report, DiffError> {
     let default = |xlen| {

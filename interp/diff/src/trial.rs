@@ -1,13 +1,12 @@
 //! Compares two models on seeded cases of one encoding, in the evaluator.
 
-use std::collections::BTreeMap;
-
 use strata_isa::{AccessKind, Hart, Host, HostStop, Model, Request, SailError, SlotKind};
 use strata_smt::{Number, Sampler};
 use strata_term::Term;
 
 use crate::form::{Form, deposit};
 use crate::report::{CASES, VECTOR_CASES};
+use crate::side::Values;
 use crate::{Difference, Outcome, Pair, Side, vectors};
 
 /// The CSRs whose behaviour the manual leaves no choice about, with the bits that are compared.
@@ -34,9 +33,6 @@ const TARGETS: [&str; 11] = [
     "fflags", "frm", "fcsr", "mscratch", "sscratch", "vxrm", "vxsat", "vcsr", "vl", "vtype",
     "vlenb",
 ];
-
-/// Values by name: registers, CSRs and `privilege`.
-pub(crate) type State = BTreeMap<String, u64>;
 
 pub(crate) fn compare(pair: &Pair, form: &Form) -> Outcome {
     let mut sampler = Sampler::new(form.encoding.value.into(), []);
@@ -73,12 +69,12 @@ fn draw_word(model: &Model, form: &Form, sampler: &mut Sampler) -> u32 {
     }
 }
 
-fn draw_state(model: &Model, sampler: &mut Sampler) -> State {
+fn draw_state(model: &Model, sampler: &mut Sampler) -> Values {
     let singles = model.slot("f0").is_some_and(|slot| model.slot_info(slot).width == 32)
         || sampler.random.bool();
     let halves = model.extensions().contains(&"zfhmin".into()) && sampler.random.u8(..3) == 0;
     let has_floats = model.extensions().contains(&"f".into());
-    let mut state = State::new();
+    let mut state = Values::new();
     for info in model.slots() {
         let value = match info.kind {
             SlotKind::Pc => sampler.random.u64(1..1 << 20) << 2,
@@ -114,7 +110,7 @@ fn draw_state(model: &Model, sampler: &mut Sampler) -> State {
     state
 }
 
-fn run(side: &Side, word: u32, start: &State) -> Result<State, SailError> {
+fn run(side: &Side, word: u32, start: &Values) -> Result<Values, SailError> {
     let (model, mut hart) = (&side.model, side.hart.clone());
     // Backwards, so that vtype is there before vl.
     for (name, &value) in start.iter().rev() {
@@ -129,7 +125,7 @@ fn run(side: &Side, word: u32, start: &State) -> Result<State, SailError> {
         word,
         pc: start["pc"],
         last_address: u64::MAX >> (64 - model.xlen()),
-        seen: State::new(),
+        seen: Values::new(),
     };
     model.step(&mut hart, &mut world)?;
     observe(model, &hart, start, world.seen)
@@ -138,9 +134,9 @@ fn run(side: &Side, word: u32, start: &State) -> Result<State, SailError> {
 fn observe(
     model: &Model,
     hart: &Hart,
-    start: &State,
-    mut state: State,
-) -> Result<State, SailError> {
+    start: &Values,
+    mut state: Values,
+) -> Result<Values, SailError> {
     let shown = model
         .slots()
         .iter()
@@ -159,9 +155,9 @@ fn observe(
 fn counterexample(
     side: &Side,
     word: u32,
-    start: &State,
-    ours: &State,
-    theirs: &State,
+    start: &Values,
+    ours: &Values,
+    theirs: &Values,
 ) -> Difference {
     let mut difference = Difference::at(side, word);
     let named: Vec<_> = difference
@@ -189,7 +185,7 @@ struct World {
     pc: u64,
     /// Memory is circular, as the manual has it. With paging off, sail-riscv leaves the wrap to memory.
     last_address: u64,
-    seen: State,
+    seen: Values,
 }
 
 impl World {

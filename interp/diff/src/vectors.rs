@@ -2,8 +2,8 @@
 
 use strata_smt::{Number, Sampler};
 
-use crate::form::{Form, mnemonic};
-use crate::trial::State;
+use crate::form::Form;
+use crate::side::Values;
 use crate::{Difference, Pair, Side};
 
 const UNMASKED: u32 = 1 << 25;
@@ -23,7 +23,7 @@ pub(crate) fn stray_word([ours, theirs]: &Pair) -> Option<Difference> {
     let (mut random, mut hart) = (fastrand::Rng::with_seed(0), theirs.hart.clone());
     let (encodings, illegal) = (
         Vec::from_iter(ours.model.vector_encodings()),
-        crate::decoding::illegal(ours, 4).ok()?.tag(),
+        ours.illegal(4).ok()?.tag(),
     );
     theirs.model.write_csr(&mut hart, strata_isa::vectors::VTYPE, 2 << 3).ok()?;
     let draw = |_| {
@@ -45,7 +45,7 @@ pub(crate) fn draw(
     ours: &Side,
     form: &Form,
     case: usize,
-    state: &mut State,
+    state: &mut Values,
     sampler: &mut Sampler,
 ) -> u32 {
     let (model, types) = (&ours.model, types());
@@ -76,7 +76,7 @@ pub(crate) fn draw(
             bits &= !(((1 << sampler.random.i32(grouping.max(0)..=3)) - 1) << field);
         }
         word = form.encoding.word(bits);
-        let is_this = mnemonic(ours, word).is_ok_and(|name| name == form.mnemonic);
+        let is_this = ours.mnemonic(word).is_ok_and(|name| name == form.mnemonic);
         if is_this && (!needs_to_be_legal || is_legal(word)) {
             break;
         }
@@ -85,7 +85,7 @@ pub(crate) fn draw(
 }
 
 /// Edge values of integers and floats, at this width and at twice it, and small numbers for indices.
-fn fill_registers(ours: &Side, width: u32, state: &mut State, sampler: &mut Sampler) {
+fn fill_registers(ours: &Side, width: u32, state: &mut Values, sampler: &mut Sampler) {
     for info in ours.model.vector_slots() {
         let width = sampler.pick(&[width, width, (2 * width).min(64)]);
         let mut element = || match (sampler.random.u8(..5), width) {

@@ -168,17 +168,32 @@ impl ArgumentReader<'_> {
     fn scalar(&self, at: Range<usize>, ty: &Type) -> Result<u64, Diagnostic> {
         let text = self.text(&at);
         let bits = match (ty, ty.integer()) {
-            _ if text.is_empty() => Err("expected a value".to_owned()),
+            _ if text.is_empty() => Err(Misfit::Missing),
             (Type::Float { bits: bits @ (32 | 64) }, _) => parse_float(text, *bits)
                 .or_else(|| parse_float(&integer(text)?.to_string(), *bits))
-                .ok_or_else(|| {
-                    format!("expected a float for {ty}, such as 1.5, but found `{text}`")
-                }),
+                .ok_or(Misfit::NotFloat(text, ty)),
             (_, Some((bits @ ..=64, signed))) => integer_bits(text, ty, bits, signed),
-            _ => Err(format!("a parameter of type {ty} cannot be given in --args")),
+            _ => Err(Misfit::Unsupported(ty)),
         };
-        bits.map_err(|cause| self.source.error(at, cause))
+        bits.map_err(|cause| self.source.error(at, cause.to_string()))
     }
+}
+
+/// Why a word is no value of its parameter's type.
+#[derive(Debug, thiserror::Error)]
+enum Misfit<'a> {
+    #[error("expected a value")]
+    Missing,
+    #[error("a parameter of type {0} cannot be given in --args")]
+    Unsupported(&'a Type),
+    #[error("expected a float for {1}, such as 1.5, but found `{0}`")]
+    NotFloat(&'a str, &'a Type),
+    #[error("expected an integer for {1} (decimal, 0x, MININT or MAXINT), but found `{0}`")]
+    NotInteger(&'a str, &'a Type),
+    #[error("expected an address or a buffer such as i32[1,2,3], but found `{0}`")]
+    NotPointer(&'a str),
+    #[error("{0} does not fit in {1}")]
+    OutOfRange(&'a str, &'a Type),
 }
 
 fn integer(text: &str) -> Option<i128> {
@@ -191,7 +206,7 @@ fn integer(text: &str) -> Option<i128> {
 }
 
 /// Both readings of the bits are accepted: -1 and 0xffffffff are the same `i32`.
-fn integer_bits(text: &str, ty: &Type, bits: u32, signed: bool) -> Result<u64, String> {
+fn integer_bits<'a>(text: &'a str, ty: &'a Type, bits: u32, signed: bool) -> Result<u64, Misfit<'a>> {
     let (lowest, highest) =
         if *ty == Type::Bool { (0, 1) } else { (-(1i128 << (bits - 1)), (1i128 << bits) - 1) };
     let enumerator = || match ty {
@@ -211,12 +226,8 @@ fn integer_bits(text: &str, ty: &Type, bits: u32, signed: bool) -> Result<u64, S
     };
     match value {
         Some(value) if (lowest..=highest).contains(&value) => Ok(low_bits(value as u64, bits)),
-        Some(_) => Err(format!("{text} does not fit in {ty}")),
-        None if ty.pointee().is_some() => {
-            Err(format!("expected an address or a buffer such as i32[1,2,3], but found `{text}`"))
-        }
-        None => Err(format!(
-            "expected an integer for {ty} (decimal, 0x, MININT or MAXINT), but found `{text}`"
-        )),
+        Some(_) => Err(Misfit::OutOfRange(text, ty)),
+        None if ty.pointee().is_some() => Err(Misfit::NotPointer(text)),
+        None => Err(Misfit::NotInteger(text, ty)),
     }
 }

@@ -12,6 +12,10 @@ pub enum ProgramError {
     Malformed { file: String, cause: String },
     #[error("{file} cannot be run: {cause}")]
     Unsupported { file: String, cause: String },
+    #[error(
+        "{file} cannot be run: it is an object file whose relocation {relocation} needs a linker; link it first"
+    )]
+    NeedsLinker { file: String, relocation: &'static str },
     #[error("{file} is empty")]
     Empty { file: String },
     #[error(

@@ -1,13 +1,15 @@
 //! A core with its binding: everything that simulation and checking start from.
 
 use crate::circuit::Circuit;
-use crate::ports::Ports;
+use crate::ports::{Ports, Report};
 use crate::read::binding::Binding;
-use crate::read::netlist::Netlist;
+use crate::read::netlist::{Netlist, Sort};
 use crate::read::{btor, yosys};
 use std::path::PathBuf;
 use strata_base::{Control, Diagnostic, Source};
+use strata_isa::{Model, Slot};
 use strata_machine::wire::hardware::{DesignTexts, Text};
+use strata_term::Term;
 
 /// Where a design comes from.
 #[derive(Clone, Debug, Default)]
@@ -148,5 +150,47 @@ impl Design {
             .into_iter()
             .filter(|_| self.xlen().is_some());
         [self.retire_signal()].into_iter().chain(named).chain(of_ports).collect()
+    }
+
+    /// The width of the registers of a core with RVFI.
+    pub fn xlen(&self) -> Option<u32> {
+        if let Report::Rvfi(rvfi) = &self.ports.report { Some(rvfi.pc.width()) } else { None }
+    }
+
+    /// The model's register for each signal of the binding's `state`. Refuses a model that does not fit.
+    pub(crate) fn slots(&self, model: &Model) -> Result<Vec<Slot>, Diagnostic> {
+        let registers = match &self.ports.report {
+            Report::State { registers, .. } => registers,
+            Report::Rvfi(rvfi) if model.is_riscv() && model.xlen() == rvfi.pc.width() => {
+                return Ok(Vec::new());
+            }
+            Report::Rvfi(rvfi) => {
+                let message = format!(
+                    "the core reports {}-bit RISC-V through RVFI, but the model {} is {}-bit {}",
+                    rvfi.pc.width(),
+                    model.name(),
+                    model.xlen(),
+                    model.binding().architecture
+                );
+                return Err(self
+                    .netlist
+                    .error(self.netlist.signals["rvfi_pc_rdata"].place, message));
+            }
+        };
+        let slot = |(name, signal): &(String, Term)| {
+            let own = &self.binding.state[name];
+            let slot = model.slot(name).ok_or_else(|| {
+                let message = format!("the model {} has no register `{name}`", model.name());
+                self.binding_source.error(own.span(), message).with_help("--spec chooses the model")
+            })?;
+            let (found, wanted) = (Sort::word(signal.width()), model.slot_info(slot).width);
+            if found.width == wanted {
+                return Ok(slot);
+            }
+            let message =
+                format!("`{}` has {found}, but the model's `{name}` has {wanted}", own.get_ref());
+            Err(self.netlist.error(self.netlist.signals[own.get_ref()].place, message))
+        };
+        registers.iter().map(slot).collect()
     }
 }

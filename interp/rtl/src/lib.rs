@@ -29,7 +29,7 @@ pub use explain::origin::{Link, Origin};
 pub use explain::path::{Part, PathError, spell};
 pub use lockstep::{Judgement, Lockstep};
 pub use read::binding::{Binding, Mnemonics, Traps};
-pub use read::netlist::{Netlist, NodeId, Place, Signal, Sort};
+pub use read::netlist::{Netlist, NodeId, Span, Signal, Sort};
 pub use referee::Mismatch;
 pub use sim::core::{Core, CoreState, Devices};
 pub use sim::history::History;

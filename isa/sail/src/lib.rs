@@ -21,5 +21,5 @@ mod tree;
 mod types;
 
 pub use config::parse_json;
-pub use load::{Sources, load, load_cached};
-pub use location::Location;
+pub use load::{load, load_cached};
+pub use location::{Location, Sources};

@@ -9,19 +9,7 @@ use crate::elaborate::Environment;
 use crate::ir::Program;
 use crate::limits::{MAX_ERRORS, MAX_NESTING, STACK_BYTES};
 use crate::syntax::{Dialect, Item, Parser};
-use crate::{Location, project};
-
-/// What to load.
-#[derive(Clone, Debug, Hash)]
-pub struct Sources {
-    /// A `.sail_project` or `.sail` file.
-    pub entry: Location,
-    /// Sail files that are loaded after it.
-    pub adapters: Vec<Location>,
-    /// Whether two constant sizes that differ are an error in code that the configuration leaves
-    /// alive. A model that relies on Sail's flow typing needs this off.
-    pub strict_sizes: bool,
-}
+use crate::{Location, Sources, project};
 
 /// Loads a model under a configuration. A syntax error ends the load; other errors do not.
 pub fn load(sources: &Sources, config: &Value) -> Result<Program, Vec<Diagnostic>> {

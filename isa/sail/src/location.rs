@@ -64,3 +64,15 @@ impl fmt::Display for Location {
         }
     }
 }
+
+/// What to load.
+#[derive(Clone, Debug, Hash)]
+pub struct Sources {
+    /// A `.sail_project` or `.sail` file.
+    pub entry: Location,
+    /// Sail files that are loaded after it.
+    pub adapters: Vec<Location>,
+    /// Whether two constant sizes that differ are an error in code that the configuration leaves
+    /// alive. A model that relies on Sail's flow typing needs this off.
+    pub strict_sizes: bool,
+}

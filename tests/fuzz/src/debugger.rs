@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use strata_base::Control;
 use strata_protocol::Command;
 use strata_session::Session;
-use strata_subject::{OpenOptions, Platform, Subject};
+use strata_subject::{OpenOptions, PlatformKind, Subject};
 use strata_subject::{SectionWriter, Sections, Tag};
 use tempfile::NamedTempFile;
 
@@ -22,7 +22,7 @@ fn with_one_argument(file: impl Into<PathBuf>) -> OpenOptions {
 
 fn call_of_walk() -> Subject {
     let file = saved(&elf::build("-static -O0 -g -mcmodel=medany -Wl,-Ttext=0x80000000"));
-    let (function, platform) = (Some("walk".into()), Some(Platform::Bare));
+    let (function, platform) = (Some("walk".into()), Some(PlatformKind::Bare));
     let options = OpenOptions { function, platform, ..with_one_argument(file.path()) };
     Subject::load(&options).expect("the subject loads")
 }

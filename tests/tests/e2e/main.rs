@@ -26,6 +26,7 @@ mod prove;
 mod prove_mutants;
 mod races;
 mod recordings;
+mod released;
 mod rtl;
 mod safety;
 mod scenarios;

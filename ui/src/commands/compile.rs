@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use strata_base::OutputKind;
-use strata_subject::tril::{self, Compiled, FunctionId};
+use strata_subject::compile_tril;
+use strata_subject::tril::{Compiled, FunctionId};
 
 use crate::console::Console;
 use crate::languages::{LanguageOptions, l1};
@@ -44,7 +45,7 @@ pub struct Args {
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let options = args.language.apply(args.tril.open_options(&args.model));
-    let compiled = tril::compile(&options)?;
+    let compiled = compile_tril(&options)?;
     if let Some(file) = super::output(&args.output, OutputKind::Object)? {
         file.write(compiled.object()?)?;
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
-use strata_subject::{OpenOptions, Platform, Subject};
+use strata_subject::{OpenOptions, PlatformKind, Subject};
 use strata_weak::{CatModel, Race, RaceVerdict, Violation, race_lines};
 
 use crate::console::Console;
@@ -43,7 +43,7 @@ pub struct Args {
 
 pub fn run(args: Args, console: &Console) -> Result<Status, Failure> {
     let options =
-        OpenOptions { platform: Some(Platform::Linux), ..args.model.open_options(&args.file) };
+        OpenOptions { platform: Some(PlatformKind::Linux), ..args.model.open_options(&args.file) };
     let cat = CatModel::load(&args.weak.cat)?;
     let Subject { model, program, .. } = Subject::load(&options)?;
     let race = Race::new(model, program, &args.thread, &args.forbid, args.weak.unroll)?;

@@ -8,7 +8,7 @@ use strata_subject::OpenOptions;
 
 use crate::console::Console;
 use crate::frontend::Relay;
-use crate::options::{ProgramOptions, TimeLimit, parse_number};
+use crate::options::{BadValue, ProgramOptions, TimeLimit, parse_number};
 use crate::serial::Serial;
 use crate::status::{Failure, Status};
 
@@ -21,7 +21,7 @@ const CHAOS_HELP: &str = "Schedule threads at random, to provoke races. `until-f
 /// The one number that is no seed here.
 const UNTIL_FAILURE: u64 = u64::MAX;
 
-fn parse_chaos(text: &str) -> Result<u64, String> {
+fn parse_chaos(text: &str) -> Result<u64, BadValue> {
     if text.trim().eq_ignore_ascii_case("until-failure") {
         Ok(UNTIL_FAILURE)
     } else {

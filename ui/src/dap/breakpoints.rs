@@ -10,7 +10,7 @@ use strata_protocol::{Command, Confirmation, Reply};
 
 use super::code::address;
 use super::debuggee::Debuggee;
-use super::variables::Place;
+use super::variables::Lvalue;
 use super::wire::Answer;
 
 pub const FILTERS: [(&str, &str); 4] = [
@@ -24,7 +24,7 @@ pub const FILTERS: [(&str, &str); 4] = [
 pub struct Breakpoints {
     lists: HashMap<Kind, Vec<Set>>,
     /// What `dataBreakpointInfo` has offered. An id is a position here.
-    offers: Vec<Place>,
+    offers: Vec<Lvalue>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -122,7 +122,7 @@ impl Breakpoints {
         })
     }
 
-    pub fn offer_data(&mut self, place: Answer<Place>) -> Value {
+    pub fn offer_data(&mut self, place: Answer<Lvalue>) -> Value {
         let place = match place {
             Ok(place) => place,
             Err(refusal) => return json!({ "dataId": null, "description": refusal.0 }),

@@ -76,10 +76,9 @@ pub fn disassemble(debuggee: &mut Debuggee, asked: Stretch) -> Answer {
 
 fn instruction(debuggee: &mut Debuggee, row: &InstructionRow) -> Value {
     let place = debuggee.session.line_at(row.address);
-    let target = row.target.as_ref().map(|name| format!(" <{name}>")).unwrap_or_default();
     json!({
         "address": format!("{:#x}", row.address),
-        "instruction": format!("{}{target}", row.text),
+        "instruction": row.text(),
         "instructionBytes": row.encoding,
         "symbol": row.label,
         "location": place.as_ref().map(|place| debuggee.source(&place.file)),

@@ -29,7 +29,7 @@ enum Parent {
 
 /// An expression for something that can be changed or watched, and the frame in which it means that.
 #[derive(Clone)]
-pub struct Place {
+pub struct Lvalue {
     pub frame: Frame,
     pub expression: String,
     /// As the editor knows it.
@@ -233,7 +233,7 @@ impl Handles {
         })
     }
 
-    pub fn place(&self, debuggee: &mut Debuggee, asked: Named) -> Answer<Place> {
+    pub fn place(&self, debuggee: &mut Debuggee, asked: Named) -> Answer<Lvalue> {
         let (frame, parent) = match asked.variables_reference {
             Some(reference) => self.parent(debuggee, reference)?,
             None => (self.enter(debuggee, asked.frame_id)?, Parent::Scope(Info::Locals)),
@@ -250,12 +250,12 @@ impl Handles {
                     .ok_or("it has no address of its own")?
             }
         };
-        Ok(Place { frame, expression, name: asked.name })
+        Ok(Lvalue { frame, expression, name: asked.name })
     }
 
     pub fn set_variable(&mut self, debuggee: &mut Debuggee, mut asked: Named) -> Answer {
         let value = asked.value.take().ok_or("`value` is missing")?;
-        let Place { frame, expression, .. } = self.place(debuggee, asked)?;
+        let Lvalue { frame, expression, .. } = self.place(debuggee, asked)?;
         debuggee.execute(&Command::Assign { place: expression.clone(), value })?;
         match debuggee.execute(&Command::Output(Format::Natural, expression))? {
             Reply::Value(Printed(now)) => Ok(self.describe(frame, &now.value, "value")),

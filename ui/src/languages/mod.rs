@@ -10,7 +10,7 @@ use strata_languages::Course;
 use strata_subject::OpenOptions;
 
 use crate::console::Console;
-use crate::options::parse_number;
+use crate::options::{BadValue, parse_number};
 use crate::status::{Failure, Status};
 
 /// How to run a program in a language above TRIL.
@@ -43,7 +43,7 @@ pub struct Width {
 #[derive(Clone, Debug)]
 struct Inputs(Vec<u64>);
 
-fn parse_inputs(text: &str) -> Result<Inputs, String> {
+fn parse_inputs(text: &str) -> Result<Inputs, BadValue> {
     let values = text.split(',').filter(|_| !text.trim().is_empty());
     values.map(parse_number).collect::<Result<_, _>>().map(Inputs)
 }

@@ -13,6 +13,9 @@ pub use read::Recording;
 pub use recorder::Recorder;
 pub use write::put_history;
 
+use strata_machine::MachineState;
+use strata_machine::wire::PlatformState;
+use strata_program::Argument;
 use strata_subject::Tag;
 
 const DIFFERENCES: Tag = *b"DIFF";
@@ -20,6 +23,15 @@ const STATE: Tag = *b"STAT";
 const LOG: Tag = *b"LOG ";
 const BRANCH: Tag = *b"BRAN";
 const BOOKMARKS: Tag = *b"MARK";
+
+/// The state in which a run begins.
+#[derive(Clone)]
+pub struct Beginning {
+    pub machine: MachineState,
+    /// As the platform saved itself.
+    pub platform: PlatformState,
+    pub arguments: Vec<Argument>,
+}
 
 /// Whether a section holds history, and so is written anew when a recording is saved again.
 pub fn is_history(tag: Tag) -> bool {

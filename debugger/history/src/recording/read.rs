@@ -25,7 +25,7 @@ impl<'a> Recording<'a> {
         let model = &self.subject.model;
         let first_state = || {
             let mut machine =
-                states::blank(model).map_err(|why| RecordingError::Malformed(STATE, why))?;
+                states::blank(model).map_err(|why| RecordingError::Malformed(STATE, why.to_string()))?;
             let state = states::next_state(&mut self.sections.iter(), model, &mut machine)?;
             Ok((machine, state.ok_or(RecordingError::Missing(STATE))?.platform))
         };
@@ -49,7 +49,7 @@ impl<'a> Recording<'a> {
         let mut branches = Vec::new();
         for (stored, log) in stored.map_err(&damaged)? {
             let added = add_to(&mut branches, stored, log, &self.subject.model);
-            added.map_err(|why| damaged(RecordingError::Malformed(BRANCH, why)))?;
+            added.map_err(|why| damaged(RecordingError::Malformed(BRANCH, why.to_string())))?;
         }
         if branches.is_empty() {
             return Err(damaged(RecordingError::Missing(BRANCH)));
@@ -109,13 +109,28 @@ fn checkpoints(sections: &Sections, subject: &Subject, tap: &Tap) -> Vec<Snapsho
     std::iter::from_fn(next).skip(1).collect()
 }
 
+/// What is wrong with a stored branch.
+#[derive(Debug, thiserror::Error)]
+enum Flaw {
+    #[error("a branch has no parent")]
+    NoParent,
+    #[error("its branches are out of order")]
+    OutOfOrder,
+    #[error("a branch ends before it begins")]
+    EndsEarly,
+    #[error("the model {model} has no register `{name}`")]
+    NoRegister { model: String, name: String },
+    #[error("a change covers {0} bytes")]
+    ChangeSize(u64),
+}
+
 /// A new branch parts from an earlier one at a tick that both have.
 fn add_to(
     branches: &mut Vec<Branch>,
     stored: wire::Branch,
     log: Vec<Chunk>,
     model: &Model,
-) -> Result<(), String> {
+) -> Result<(), Flaw> {
     if stored.number as usize == branches.len() {
         let mut branch = Branch { recorded: Some(Recorded::default()), ..Branch::default() };
         match stored.fork {
@@ -126,7 +141,7 @@ fn add_to(
                 branch.journal = branches
                     .get(parent as usize)
                     .filter(has_tick)
-                    .ok_or("a branch has no parent")?
+                    .ok_or(Flaw::NoParent)?
                     .journal
                     .clone();
                 (branch.fork, branch.shared_log) =
@@ -136,15 +151,15 @@ fn add_to(
                 branch.journal.close_chunk();
             }
             None if branches.is_empty() => branch.journal.set_access(HostAccess::Sealed),
-            None => return Err("a branch has no parent".to_owned()),
+            None => return Err(Flaw::NoParent),
         }
         branches.push(branch);
     }
     let is_last = stored.number as usize + 1 == branches.len();
-    let branch = branches.last_mut().filter(|_| is_last).ok_or("its branches are out of order")?;
+    let branch = branches.last_mut().filter(|_| is_last).ok_or(Flaw::OutOfOrder)?;
     (branch.end, branch.finished) = (Tick(stored.end), stored.is_finished);
     if branch.fork.is_some_and(|(_, tick)| tick > branch.end) {
-        return Err("a branch ends before it begins".to_owned());
+        return Err(Flaw::EndsEarly);
     }
     log.into_iter().for_each(|chunk| branch.journal.push(chunk));
     branch.journal.note_reached(branch.end);
@@ -168,19 +183,19 @@ fn add_to(
     Ok(())
 }
 
-fn change_of(change: wire::Change, model: &Model) -> Result<Change, String> {
+fn change_of(change: wire::Change, model: &Model) -> Result<Change, Flaw> {
     Ok(match change {
         wire::Change::Register(name, bits) => {
             let slot = model
                 .slot(&name)
-                .ok_or_else(|| format!("the model {} has no register `{name}`", model.name()))?;
+                .ok_or_else(|| Flaw::NoRegister { model: model.name().to_owned(), name })?;
             Change::Register(slot, Value::Known { bits, width: model.slot_info(slot).width })
         }
         wire::Change::Csr(number, value) => Change::Csr(number, value),
         wire::Change::Memory { address, bytes: bytes @ 1..=8, value } => {
             Change::Memory(address, Value::Known { bits: value, width: 8 * u32::from(bytes) })
         }
-        wire::Change::Memory { bytes, .. } => return Err(format!("a change covers {bytes} bytes")),
+        wire::Change::Memory { bytes, .. } => return Err(Flaw::ChangeSize(bytes.into())),
         wire::Change::Signal(number) => Change::Signal(number),
     })
 }

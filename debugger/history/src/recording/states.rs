@@ -4,7 +4,7 @@
 use super::{DIFFERENCES, STATE};
 use std::io::{self, Write};
 use strata_concrete::{Snapshot, TrapRecord};
-use strata_isa::{Environment, Hart, Model, Value};
+use strata_isa::{Environment, Hart, Model, SailError, Value};
 use strata_machine::wire::{self, Effect};
 use strata_machine::{HartId, MachineState, Memory, PAGE_SIZE, Tick, Trap};
 use strata_subject::{RecordingError, Section, SectionWriter};
@@ -13,8 +13,8 @@ use strata_subject::{RecordingError, Section, SectionWriter};
 const EFFECTS_PER_SECTION: usize = 4096;
 
 /// What the first state is a change from.
-pub fn blank(model: &Model) -> Result<MachineState, String> {
-    Ok(MachineState::new(model.reset(0).map_err(|error| error.to_string())?, Memory::new()))
+pub fn blank(model: &Model) -> Result<MachineState, SailError> {
+    Ok(MachineState::new(model.reset(0)?, Memory::new()))
 }
 
 pub fn put_differences(

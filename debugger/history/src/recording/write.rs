@@ -44,7 +44,7 @@ pub(super) fn put_beginning(
         out,
         model,
         &beginning.machine,
-        &states::blank(model).map_err(io::Error::other)?,
+        &states::blank(model).map_err(|why| io::Error::other(why.to_string()))?,
     )?;
     let (platform, model_registers) = (beginning.platform.clone(), Vec::new());
     out.put(

@@ -1,19 +1,12 @@
 //! Runs that are no part of history: a function that an expression calls, and a query's second machine.
 
 use super::{Checkpoints, Tap, Timeline};
+use crate::CallPlan;
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Snapshot};
-use strata_isa::{Hart, Slot};
-use strata_machine::{Breakpoint, Journal, Machine, Moment, Stop, Tick, Triggers};
+use strata_isa::Hart;
+use strata_machine::{Journal, Machine, Moment, Stop, Tick, Triggers};
 use strata_protocol::Error;
-
-/// How to call a function.
-pub struct CallPlan {
-    /// The pc, the stack pointer and the return address are among them.
-    pub registers: Vec<(Slot, u64)>,
-    pub memory: Vec<(u64, Vec<u8>)>,
-    pub returned: Breakpoint,
-}
 
 /// What the calls of one command have set aside.
 pub(super) struct BeforeCalls {

@@ -5,26 +5,27 @@
 
 mod asides;
 mod branch;
+mod branching;
 mod checkpoints;
 mod commands;
 mod digests;
 mod events;
 mod races;
+mod restoring;
 
-pub use asides::CallPlan;
 pub use branch::{Branch, BranchId, Recorded};
 pub use commands::Bookmark;
 pub use events::{Events, Listener, Output, Tap};
 pub use races::{Race, RacingAccess};
 
-use crate::{Change, Execution, Viewpoint};
+use crate::{CallPlan, Change, Execution, Viewpoint};
 use checkpoints::{Checkpoints, ladder};
 use std::collections::{BTreeMap, BTreeSet};
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
 use strata_isa::{Hart, Host};
 use strata_machine::{
-    Halt, HostAccess, JournalError, Machine, MachineError, Stop, Tick, Triggers, Use, Watch,
+    Halt, HostAccess, JournalError, Machine, Stop, Tick, Triggers,
 };
 use strata_protocol::{Error, View};
 
@@ -32,11 +33,7 @@ use strata_protocol::{Error, View};
 const SLICE: u64 = 1 << 19;
 /// The budget is also checked when this many pages have been copied.
 const COPIES_PER_SLICE: u64 = 4096;
-const FIRST_ALLOWANCE: u64 = 64 << 20;
 const DEPTH_SAMPLES: u64 = 128;
-/// A recording's checkpoints are loaded for the first jump that is at least this long.
-const LONG_JUMP: u64 = 1 << 24;
-
 type StoredCheckpoints = Box<dyn FnOnce() -> Vec<Snapshot> + Send>;
 type DepthGauge = Box<dyn FnMut(&mut dyn Execution) -> u32 + Send>;
 
@@ -104,36 +101,6 @@ impl Timeline {
         }
     }
 
-    /// Takes on the branches of a recording. The machine must be as the recording's run began.
-    pub fn adopt(&mut self, branches: Vec<Branch>) -> Result<(), Error> {
-        let (start, launched) = (self.start(), self.machine.snapshot());
-        self.branches = branches;
-        // Each branch that begins at the start needs a first checkpoint of its own.
-        for id in (0..self.branches.len() as u32).rev().map(BranchId) {
-            if self.branches[id.index()].fork.is_none_or(|(_, tick)| tick == start) {
-                self.present = id;
-                self.machine.restore(&launched);
-                self.make_changes_due()?;
-                self.checkpoints.forget_from(id, start);
-                self.keep_checkpoint();
-            }
-        }
-        let position = self.machine.journal().position();
-        *self.machine.journal_mut() = self.branch().journal.clone();
-        self.machine.journal_mut().seek(position);
-        Ok(())
-    }
-
-    /// Every branch, for a recording.
-    pub fn branches(&mut self) -> &[Branch] {
-        self.branches[self.present.index()].journal = self.machine.journal().clone();
-        &self.branches
-    }
-
-    pub fn present_branch(&self) -> BranchId {
-        self.present
-    }
-
     pub fn concrete(&self) -> &ConcreteMachine {
         &self.machine
     }
@@ -157,31 +124,6 @@ impl Timeline {
             .last_trap()
             .filter(|last| is_bare || last.trap.cause != strata_isa::abi::cause::USER_CALL);
         exact.map(|last| last.tick).or(marked)
-    }
-
-    /// Checkpoints of the first run, which are loaded if they turn out to be worth it.
-    pub fn offer_checkpoints(&mut self, load: StoredCheckpoints) {
-        self.stored_checkpoints = Some(load);
-    }
-
-    /// Those that a recording would keep, if it had the room.
-    pub fn lasting_checkpoints(&self) -> Vec<&Snapshot> {
-        self.checkpoints.lasting(self.longest())
-    }
-
-    /// Takes in those that a recording offers, before they are saved again or used for a jump.
-    pub fn load_checkpoints(&mut self) {
-        let end = self.branches[0].end;
-        let loaded = self.stored_checkpoints.take().map(|load| load()).unwrap_or_default();
-        self.has_loaded_checkpoints |= !loaded.is_empty();
-        for snapshot in loaded.into_iter().filter(|snapshot| snapshot.tick() <= end) {
-            self.checkpoints.keep(BranchId::ORIGINAL, snapshot.tick(), || snapshot);
-        }
-    }
-
-    /// For a run that will not go back. The spacing is a power of two.
-    pub fn space_checkpoints(&mut self, ticks: u64) {
-        self.checkpoints.space_by(ticks);
     }
 
     pub fn budget(&self) -> u64 {
@@ -211,55 +153,6 @@ impl Timeline {
 
     fn branch(&self) -> &Branch {
         &self.branches[self.present.index()]
-    }
-
-    /// The present branch and its ancestors, each with the ticks of this history that it owns.
-    fn lineage(&self) -> impl Iterator<Item = (BranchId, std::ops::Range<Tick>)> {
-        let mut next = Some((self.present, Tick::MAX));
-        std::iter::from_fn(move || {
-            let (id, until) = next?;
-            let fork = self.branches[id.index()].fork;
-            next = fork.map(|(parent, tick)| (parent, tick.min(until)));
-            Some((id, fork.map_or(Tick(0), |(_, tick)| tick)..until))
-        })
-    }
-
-    /// The latest checkpoint at or before `tick`, which is not before the start.
-    fn checkpoint_for(&self, tick: Tick) -> (BranchId, Tick) {
-        let latest = |(id, owned): (BranchId, std::ops::Range<Tick>)| {
-            self.checkpoints
-                .latest(id, owned.start..owned.end.min(tick.next()))
-                .map(|snapshot| (id, snapshot.tick()))
-        };
-        self.lineage().find_map(latest).expect("the checkpoint at the start is never dropped")
-    }
-
-    fn restore(&mut self, (id, tick): (BranchId, Tick)) {
-        self.machine
-            .restore(self.checkpoints.at(id, tick).expect("only a kept checkpoint is restored"));
-    }
-
-    fn keep_checkpoint(&mut self) {
-        let tick = self.machine.tick();
-        let owner = self
-            .lineage()
-            .find(|(_, owned)| owned.contains(&tick))
-            .map_or(self.present, |(id, _)| id);
-        self.checkpoints.keep(owner, tick, || self.machine.snapshot());
-    }
-
-    /// What checkpoints may hold. A byte of fresh memory can cost the host as much time as a tick, so
-    /// beyond a few copies of the guest, the budget is spent no faster than that.
-    fn allowance(&self) -> u64 {
-        let outright = FIRST_ALLOWANCE + 3 * self.machine.state().resident_bytes();
-        self.budget.min(outright.saturating_add(self.longest().0))
-    }
-
-    fn prune(&mut self) {
-        let allowance = self.allowance();
-        self.checkpoints.suit(self.machine.state().resident_bytes());
-        let (present, end) = ((self.present, self.machine.tick()), self.longest());
-        self.checkpoints.prune(present, end, allowance, || self.machine.state().history_bytes());
     }
 
     fn longest(&self) -> Tick {
@@ -385,68 +278,6 @@ impl Timeline {
         }
     }
 
-    fn make_changes_due(&mut self) -> Result<(), Error> {
-        let due = self.branches[self.present.index()].changes.get(&self.machine.tick());
-        due.into_iter().flatten().try_for_each(|&(hart, change)| {
-            self.machine.look_at(hart).ok_or_else(|| Error::not_found("thread", hart.0 + 1, []))?;
-            let applied = apply(&mut self.machine, change);
-            self.machine.look_at(self.machine.scheduled());
-            applied
-        })
-    }
-
-    /// Leaves the present branch as it is, and carries on in a new one from this tick.
-    fn fork(&mut self) {
-        let shared_log = self.machine.journal().position();
-        let child = Branch { shared_log, ..self.branch().child(self.present, self.machine.tick()) };
-        self.branches[self.present.index()].journal = self.machine.journal().clone();
-        let now = self.machine.tick();
-        self.machine.journal_mut().branch_off(now, self.branch_access);
-        self.present = BranchId(self.branches.len() as u32);
-        self.branches.push(child);
-    }
-
-    /// Goes to a tick of any branch.
-    pub fn switch(&mut self, id: BranchId, tick: Tick, control: &Control) -> Result<Stop, Error> {
-        self.undo_calls();
-        if id != self.present {
-            self.take_up(id);
-            self.restore(self.checkpoint_for(tick));
-        }
-        self.seek(tick, control)
-    }
-
-    /// The machine must then be restored to a state of that branch.
-    fn take_up(&mut self, id: BranchId) {
-        self.branches[self.present.index()].journal = self.machine.journal().clone();
-        self.present = id;
-        if let Some((parent, tick)) = self.branch().fork {
-            let (earlier, rest) = self.branches.split_at_mut(id.index());
-            let (parent, child) = (&earlier[parent.index()], &mut rest[0]);
-            // What the two share is not replayed again if the parent has checkpoints in it.
-            if let Some((own, theirs)) = child.recorded.as_mut().zip(parent.recorded.as_ref())
-                && own.heard == Tick(0)
-            {
-                own.heard = theirs.heard.min(tick);
-                child.events.inherit_output(&parent.events, own.heard);
-            }
-        }
-        *self.machine.journal_mut() = self.branch().journal.clone();
-    }
-}
-
-fn apply(machine: &mut ConcreteMachine, change: Change) -> Result<(), Error> {
-    match change {
-        Change::Register(slot, value) => Ok(machine.set_register(slot, value)?),
-        Change::Memory(address, value) => Ok(machine.store(address, value)?),
-        Change::Signal(number) if machine.platform_mut().send_signal(number) => Ok(()),
-        Change::Signal(_) => Err(Error::refused("this machine has no signals")),
-        Change::Csr(number, value) => machine
-            .model()
-            .clone()
-            .write_csr(machine.hart_mut(), number, value)
-            .map_err(Error::part),
-    }
 }
 
 impl Execution for Timeline {
@@ -483,14 +314,8 @@ impl Execution for Timeline {
     fn seek(&mut self, tick: Tick, control: &Control) -> Result<Stop, Error> {
         self.undo_calls();
         self.machine.look_at(self.machine.scheduled());
-        let (now, tick) = (self.machine.tick(), tick.max(self.start()));
-        if tick.0 - self.checkpoint_for(tick).1.0 >= LONG_JUMP {
-            self.load_checkpoints();
-        }
-        let checkpoint = self.checkpoint_for(tick);
-        if tick < now || checkpoint.1 > now {
-            self.restore(checkpoint);
-        }
+        let tick = tick.max(self.start());
+        self.restore_towards(tick);
         let unwatched = Triggers::default();
         for rung in ladder(self.machine.tick(), tick) {
             match self.run(rung, &unwatched, Keep::Lasting, control)? {
@@ -507,23 +332,7 @@ impl Execution for Timeline {
     }
 
     fn may_hit(&self, ticks: std::ops::Range<Tick>, triggers: &Triggers) -> bool {
-        let only_watches = Triggers { watches: triggers.watches.clone(), ..Triggers::default() };
-        let is_process = self.machine.model().environment() == strata_isa::Environment::User;
-        if self.has_loaded_checkpoints || !is_process || *triggers != only_watches {
-            return true;
-        }
-        let state_at = |tick| {
-            let (id, found) = self.checkpoint_for(tick);
-            self.checkpoints.at(id, found).filter(|_| found == tick).map(Snapshot::machine)
-        };
-        let (Some(before), Some(after)) = (state_at(ticks.start), state_at(ticks.end)) else {
-            return true;
-        };
-        let is_untouched = |watch: &Watch| {
-            !watch.kind.concerns(Use::Read)
-                && after.has_left_alone(before, watch.address, watch.length)
-        };
-        !triggers.watches.iter().all(is_untouched)
+        self.may_write_watched(ticks, triggers)
     }
 
     fn rehearse(&mut self, trial: &mut dyn FnMut(&mut Hart, &mut dyn Host)) -> Result<(), Error> {
@@ -576,32 +385,7 @@ impl Execution for Timeline {
     }
 
     fn change(&mut self, change: Change) -> Result<Option<String>, Error> {
-        self.undo_calls();
-        if let Change::Register(_, value) | Change::Memory(_, value) = change
-            && value.known().is_none()
-        {
-            return Err(MachineError::Symbolic { what: "the value".to_owned() }.into());
-        }
-        apply(&mut self.machine, change)?;
-        let (now, parent) = (self.machine.tick(), self.present);
-        let forks = now < self.branch().end || self.branch().recorded.is_some();
-        if forks {
-            self.fork();
-        }
-        self.machine.journal_mut().truncate(now);
-        let branch = &mut self.branches[self.present.index()];
-        branch.changes.entry(now).or_default().push((self.machine.state().running(), change));
-        branch.finished = false;
-        branch.events.traps.remove(&now);
-        self.checkpoints.forget_from(self.present, now);
-        self.keep_checkpoint();
-        self.prune();
-        Ok(forks.then(|| {
-            format!(
-                "branch {} starts at tick {now}; `branch {}` leaves it",
-                self.present.0, parent.0
-            )
-        }))
+        self.make_change(change)
     }
 
     fn last_change(&self, matters: &dyn Fn(&Change) -> bool) -> Option<Tick> {

@@ -60,7 +60,7 @@ pub struct Statement {
 pub struct Register(pub u32);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Slot {
+pub struct Word {
     pub region: String,
     pub offset: u64,
 }
@@ -70,8 +70,8 @@ pub enum Instruction {
     Constant(Register, u64),
     /// The count of steps that the caller gave.
     Limit(Register),
-    Load(Register, Slot),
-    Store(Slot, Register),
+    Load(Register, Word),
+    Store(Word, Register),
     Push(String, Register),
     Pop(Register, String),
     /// The result, then the operands.
@@ -164,7 +164,7 @@ impl fmt::Display for Register {
     }
 }
 
-impl fmt::Display for Slot {
+impl fmt::Display for Word {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}[{}]", self.region, self.offset)
     }

@@ -2,7 +2,7 @@
 
 use super::l0::{
     Block, COUNTER, ENTRY, EXIT, INPUT, Instruction, L0, LOOP_CHECK, OUTPUT, Region, RegionKind,
-    Register, STEP, Slot, Statement, WORD,
+    Register, STEP, Word, Statement, WORD,
 };
 use super::syntax::{
     Action, Actor, Expression, Handler, Leaf, Operator, Program, Stage, queue_region, state_region,
@@ -46,13 +46,13 @@ pub fn lower(program: &Program, steps: Option<u64>) -> L0 {
     L0 { regions, blocks }
 }
 
-pub(super) fn field_slot(actor: &Actor, field: &Name) -> Slot {
+pub(super) fn field_word(actor: &Actor, field: &Name) -> Word {
     let index = actor.field(field).expect("names are resolved");
-    Slot { region: state_region(&actor.name), offset: index as u64 * WORD }
+    Word { region: state_region(&actor.name), offset: index as u64 * WORD }
 }
 
-pub(super) fn counter_slot() -> Slot {
-    Slot { region: COUNTER.to_owned(), offset: 0 }
+pub(super) fn counter_word() -> Word {
+    Word { region: COUNTER.to_owned(), offset: 0 }
 }
 
 #[derive(Default)]
@@ -106,20 +106,20 @@ impl<'a> Lowering<'a> {
             for (field, first) in &actor.fields {
                 self.begin(&field.at);
                 self.emit(Instruction::Constant(Register(0), *first));
-                self.emit(Instruction::Store(field_slot(actor, field), Register(0)));
+                self.emit(Instruction::Store(field_word(actor, field), Register(0)));
             }
         }
         self.begin_at_steps();
         self.begins = false;
         self.emit(Instruction::Constant(Register(0), 0));
-        self.emit(Instruction::Store(counter_slot(), Register(0)));
+        self.emit(Instruction::Store(counter_word(), Register(0)));
         self.end_block(ENTRY, Instruction::Jump(LOOP_CHECK))
     }
 
     fn loop_check(&mut self, steps: Option<u64>) -> Block {
         let [count, limit] = [0, 1].map(Register);
         self.begin_at_steps();
-        self.emit(Instruction::Load(count, counter_slot()));
+        self.emit(Instruction::Load(count, counter_word()));
         self.emit(steps.map_or(Instruction::Limit(limit), |n| Instruction::Constant(limit, n)));
         self.end_block(LOOP_CHECK, Instruction::BranchBelow([count, limit], [STEP, EXIT]))
     }
@@ -140,10 +140,10 @@ impl<'a> Lowering<'a> {
         let [count, one] = [0, 1].map(Register);
         self.begin_at_steps();
         (self.begins, self.enters) = (false, Some(COUNTER.to_owned()));
-        self.emit(Instruction::Load(count, counter_slot()));
+        self.emit(Instruction::Load(count, counter_word()));
         self.emit(Instruction::Constant(one, 1));
         self.emit(Instruction::Arithmetic(Operator::Add, [count, count, one]));
-        self.emit(Instruction::Store(counter_slot(), count));
+        self.emit(Instruction::Store(counter_word(), count));
         self.end_block(STEP, Instruction::Jump(LOOP_CHECK))
     }
 
@@ -186,7 +186,7 @@ impl<'a> Lowering<'a> {
                 Action::Read { actor, field, .. } => {
                     let actor = self.program.actor(actor).expect("names are resolved");
                     let to = self.bind(field);
-                    self.emit(Instruction::Load(to, field_slot(actor, field)));
+                    self.emit(Instruction::Load(to, field_word(actor, field)));
                 }
                 Action::Emit(value) => self.push(OUTPUT.to_owned(), value),
                 Action::Input(name) => {
@@ -216,7 +216,7 @@ impl<'a> Lowering<'a> {
         for assignment in &handler.body {
             self.begin(&assignment.target[0].at);
             let from = self.value(&assignment.value, Some(actor), self.first_temporary());
-            self.emit(Instruction::Store(field_slot(actor, &assignment.target[0]), from));
+            self.emit(Instruction::Store(field_word(actor, &assignment.target[0]), from));
         }
     }
 
@@ -228,7 +228,7 @@ impl<'a> Lowering<'a> {
                 Some(register) => return register,
                 None => Instruction::Load(
                     free,
-                    field_slot(actor.expect("names are resolved"), &path[0]),
+                    field_word(actor.expect("names are resolved"), &path[0]),
                 ),
             },
             Expression::Binary(operator, operands) => {

@@ -1,6 +1,6 @@
 //! Damaged lowerings, which no check may pass, and random programs, which every check must.
 
-use super::l0::{Register, Slot, Statement};
+use super::l0::{Register, Word, Statement};
 use super::{
     Build, Instruction, L0, Operator, Program, RegionKind, Validation, check_l0, lower, read,
     to_tril, validate,
@@ -91,7 +91,7 @@ fn a_wrong_operation_is_named_with_both_values() {
 fn a_fault_at_a_single_input_is_found() {
     let (program, mut l0) = (shop("any"), lower(&shop("any"), None));
     let price =
-        Instruction::Load(Register(9), Slot { region: "shop_sale_queue".into(), offset: 0 });
+        Instruction::Load(Register(9), Word { region: "shop_sale_queue".into(), offset: 0 });
     add_fault(&mut l0, price, 0x1234_5678_9abc);
     let validation = validated(&program, &l0, str::to_owned);
     assert!(validation.verdict.counterexample().unwrap().run.inputs.contains(&0x1234_5678_9abc));
@@ -102,7 +102,7 @@ fn a_fault_after_a_million_steps_is_never_safe() {
     for (step, is_reached) in [(1_000_000, true), (1 << 40, false)] {
         // The actor's first field is added to, so a fault that is reached stays visible.
         let (program, mut l0) = (shop("any"), lower(&shop("any"), None));
-        add_fault(&mut l0, Instruction::Load(Register(9), super::lower::counter_slot()), step);
+        add_fault(&mut l0, Instruction::Load(Register(9), super::lower::counter_word()), step);
         match validated(&program, &l0, str::to_owned).verdict {
             Verdict::Unsafe(found) => assert_eq!((found.run.steps, is_reached), (step + 1, true)),
             verdict => assert_eq!((verdict.word(), is_reached), ("UNKNOWN", false)),

@@ -3,7 +3,7 @@
 //! Each push and pop of a queue has a fixed word, since a step is a straight line that starts and
 //! ends with empty queues.
 
-use super::l0::{COUNTER, ENTRY, INPUT, Instruction, L0, OUTPUT, Register, Slot, Statement, WORD};
+use super::l0::{COUNTER, ENTRY, INPUT, Instruction, L0, OUTPUT, Register, Word, Statement, WORD};
 use super::run::{Observed, Run};
 use super::syntax::{Program, state_region};
 use crate::lowering::{Home, Lowered, Role, Variable, Writer, record};
@@ -72,12 +72,12 @@ fn translate<'a>(
 ) {
     let get = |register: &Register| format!("(lload temp={register})");
     let slot =
-        |slot: &Slot| format!("offset={} (aload parm=0)", l0.offset_of(&slot.region) + slot.offset);
+        |slot: &Word| format!("offset={} (aload parm=0)", l0.offset_of(&slot.region) + slot.offset);
     let mut next_word = |name: &'a str, is_push| match l0.region(name) {
         Some(queue) if queue.is_in_memory() => {
             let turn = turns.entry((name, is_push)).or_default();
             *turn += 1;
-            slot(&Slot { region: name.to_owned(), offset: (*turn - 1) % queue.words * WORD })
+            slot(&Word { region: name.to_owned(), offset: (*turn - 1) % queue.words * WORD })
         }
         _ => format!("(aload temp={name})"),
     };

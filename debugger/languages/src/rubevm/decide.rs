@@ -2,7 +2,7 @@
 
 use super::interpreter::{Outcome, run};
 use super::pass::Call;
-use super::symbolic::Execution;
+use super::symbolic::SymbolicRun;
 use super::syntax::{Function, INPUTS, Program, Triple};
 use itertools::Itertools;
 use strata_base::{Control, Diagnostic, Undecided, Verdict};
@@ -78,7 +78,7 @@ pub(super) fn outcome(
         return Ok(outcome);
     }
     let [inputs, holes] = values.map(|values| constants(program, values));
-    let mut execution = Execution::new(Call { function, inputs, holes });
+    let mut execution = SymbolicRun::new(Call { function, inputs, holes });
     while !execution.is_over() && execution.rounds < MOST_ROUNDS {
         execution.deepen(solver)?;
     }
@@ -129,7 +129,7 @@ fn decide(
 ) -> Result<Verdict<Proof, Disagreement>, GaveUp> {
     let inputs = symbols(program, INPUTS);
     let call = |function| Call { function, inputs, holes: constants(program, holes) };
-    let mut sides = program.sides().map(|function| Execution::new(call(function)));
+    let mut sides = program.sides().map(|function| SymbolicRun::new(call(function)));
     let most_terms = if program.bits <= NARROW_BITS { MOST_NARROW_TERMS } else { MOST_TERMS };
     loop {
         sides.iter_mut().try_for_each(|side| side.deepen(solver))?;

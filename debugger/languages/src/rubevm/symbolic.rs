@@ -16,7 +16,7 @@ use strata_term::{Term, post_order};
 const TIME_FOR_A_GUESS: Duration = Duration::from_secs(3);
 const MOST_CLOSED_FORMS: usize = 64;
 
-pub(super) struct Execution<'a> {
+pub(super) struct SymbolicRun<'a> {
     call: Call<'a>,
     live: Vec<Vec<bool>>,
     closed_forms: FxHashMap<Entry, Option<ClosedForm>>,
@@ -27,7 +27,7 @@ pub(super) struct Execution<'a> {
     pub ends: Ends,
 }
 
-impl<'a> Execution<'a> {
+impl<'a> SymbolicRun<'a> {
     pub fn new(call: Call<'a>) -> Self {
         let (function, live) = (call.function, liveness(call.function));
         let (mut running, mut ends) = (Frontier::default(), Ends::none(call.width()));

@@ -3,7 +3,7 @@
 use super::decide::{compare, constants, outcome, solve_for, symbols};
 use super::interpreter::Outcome;
 use super::pass::{Call, Ends};
-use super::symbolic::Execution;
+use super::symbolic::SymbolicRun;
 use super::syntax::{HOLES, Program, Triple};
 use strata_base::{Control, Verdict};
 use strata_smt::{GaveUp, Solver};
@@ -88,7 +88,7 @@ impl Search<'_> {
             inputs: constants(program, inputs),
             holes: symbols(program, HOLES),
         };
-        let mut main = Execution::new(call);
+        let mut main = SymbolicRun::new(call);
         while !main.is_over()
             && main.rounds < ROUNDS_FOR_AN_EXAMPLE
             && main.size() < TERMS_FOR_AN_EXAMPLE

@@ -1,14 +1,8 @@
-//! Readers for what follows a command's name. An error says what is wrong; the caller adds the usage.
+//! Readers for what follows the names of the commands that have no module of their own.
 
-use super::parse::choose;
+use super::mistake::MAX_EXAMINED;
+use super::words::*;
 use super::*;
-
-pub(super) type Read<T = Command> = Result<T, String>;
-
-/// The most units that one `x` shows.
-const MAX_EXAMINED: usize = 65_536;
-/// The most breakpoints that one range, such as `2-5`, names.
-const MAX_RANGE: usize = 10_000;
 
 pub(super) const MODES: &[&str] = &["concrete", "symbolic", "algebraic", "remote"];
 pub(super) const STRATA: &[&str] = &["source", "l0", "tril", "machine", "sail", "rtl"];
@@ -39,36 +33,6 @@ pub(super) const TOPICS: &[&str] = &[
     "stack",
 ];
 
-pub(super) fn nothing(text: &str, command: Command) -> Read {
-    if text.is_empty() { Ok(command) } else { Err(format!("unexpected `{text}`")) }
-}
-
-pub(super) fn required(text: &str, what: &str) -> Read<String> {
-    optional(text).ok_or_else(|| format!("{what} is missing"))
-}
-
-pub(super) fn optional(text: &str) -> Option<String> {
-    let text = text.trim();
-    (!text.is_empty()).then(|| text.to_owned())
-}
-
-/// Drops the quotes that a shell user puts around a path or a formula.
-pub(super) fn unquoted(text: &str) -> &str {
-    let text = text.trim();
-    let inside = |quote| {
-        text.strip_prefix(quote)?.strip_suffix(quote).filter(|rest: &&str| !rest.contains(quote))
-    };
-    inside('"').or_else(|| inside('\'')).unwrap_or(text)
-}
-
-/// A file's name. No shell has seen it, so `~/` is expanded here.
-pub(super) fn path(text: &str) -> PathBuf {
-    match (text.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ => text.into(),
-    }
-}
-
 pub(super) fn save(text: &str) -> Read {
     let file = |text| required(unquoted(text), "the file").map(|name| path(&name));
     match first_word(text) {
@@ -77,79 +41,6 @@ pub(super) fn save(text: &str) -> Read {
         }
         _ => file(text).map(Command::Save),
     }
-}
-
-pub(super) fn first_word(text: &str) -> (&str, &str) {
-    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    (word, rest.trim())
-}
-
-/// Splits around `keyword` where it stands as a word of its own.
-fn around<'a>(text: &'a str, keyword: &str) -> (&'a str, Option<&'a str>) {
-    let stands_alone = |&(at, _): &(usize, &str)| {
-        let before = text[..at].chars().next_back().is_none_or(char::is_whitespace);
-        before
-            && text[at + keyword.len()..]
-                .chars()
-                .next()
-                .is_none_or(|c| c.is_whitespace() || c == '(')
-    };
-    // ASCII folding keeps byte offsets.
-    match text.to_ascii_lowercase().match_indices(keyword).find(stands_alone) {
-        Some((at, _)) => (text[..at].trim(), Some(text[at + keyword.len()..].trim())),
-        None => (text, None),
-    }
-}
-
-pub(super) fn number<T: TryFrom<u64>>(text: &str) -> Read<T> {
-    let value = strata_program::parse_unsigned(&text.replace(',', ""));
-    value.and_then(|value| T::try_from(u64::try_from(value).ok()?).ok()).ok_or_else(|| match text {
-        "" => "a number is missing".to_owned(),
-        _ => format!("`{text}` is not a whole number in range"),
-    })
-}
-
-pub(super) fn maybe_number<T: TryFrom<u64>>(text: &str) -> Read<Option<T>> {
-    (!text.is_empty()).then(|| number(text)).transpose()
-}
-
-pub(super) fn numbers(text: &str) -> Read<Vec<u32>> {
-    let mut numbers = Vec::new();
-    for word in text.split([' ', '\t', ',']).filter(|word| !word.is_empty()) {
-        match word.split_once('-').filter(|(first, _)| !first.is_empty()) {
-            Some((first, last)) => match number(first)?..=number::<u32>(last)? {
-                range if (1..=MAX_RANGE).contains(&range.size_hint().0) => numbers.extend(range),
-                _ => return Err(format!("`{word}` is not a rising range of at most {MAX_RANGE}")),
-            },
-            None if word == "$bpnum" => numbers.push(LATEST_BREAKPOINT),
-            None => numbers.push(number(word)?),
-        }
-    }
-    Ok(numbers)
-}
-
-/// Reads a size such as `4096`, `64M` or `1GiB`.
-pub fn parse_size(text: &str) -> Result<u64, String> {
-    let lower = text.trim().to_lowercase();
-    let (digits, unit) =
-        lower.split_at(lower.find(|c: char| !c.is_ascii_digit()).unwrap_or(lower.len()));
-    let scale = match unit.trim() {
-        "" | "b" => Some(1),
-        "k" | "kb" | "kib" => Some(1 << 10),
-        "m" | "mb" | "mib" => Some(1 << 20),
-        "g" | "gb" | "gib" => Some(1 << 30),
-        _ => None,
-    };
-    let size =
-        digits.parse::<u64>().ok().zip(scale).and_then(|(count, scale)| count.checked_mul(scale));
-    size.ok_or_else(|| format!("`{text}` is not a size such as 4096, 256M or 1G"))
-}
-
-pub(super) fn one_of(kind: &'static str, word: &str, names: &[&'static str]) -> Read<usize> {
-    if word.is_empty() {
-        return Err(format!("expected one of {}", names.join(", ")));
-    }
-    choose(kind, word, names).map_err(|error| error.to_string())
 }
 
 pub(super) fn movement(text: &str, motion: Motion, direction: Direction) -> Read {
@@ -214,15 +105,8 @@ pub(super) fn bookmark(text: &str) -> Read {
     match destination(name) {
         Ok(Command::Goto(Destination::Bookmark(name))) => Ok(Command::Bookmark(Some(name))),
         _ if name.is_empty() => Ok(Command::Bookmark(None)),
-        _ => Err(format!(
-            "`goto` would not take `{name}` for a name: begin with a letter, and avoid start, begin and end"
-        )),
+        _ => Err(Mistake::BookmarkName(name.to_owned())),
     }
-}
-
-pub(super) fn with_condition(text: &str) -> Read<(&str, Option<String>)> {
-    let (subject, condition) = around(text, "if");
-    Ok((subject, condition.map(|text| required(text, "the condition")).transpose()?))
 }
 
 pub(super) fn breakpoint(text: &str, temporary: bool, hardware: bool) -> Read {
@@ -280,20 +164,8 @@ fn format_letter(letter: char) -> Read<Format> {
         's' => Format::String,
         'i' => Format::Instruction,
         'r' => Format::Raw,
-        _ => {
-            return Err(format!(
-                "`{letter}` is not a format: use x, z, d, u, o, t, c, a, f, s, r or i"
-            ));
-        }
+        _ => return Err(Mistake::Format(letter)),
     })
-}
-
-/// Splits `/LETTERS rest` into its two parts.
-fn slash(text: &str) -> (&str, &str) {
-    let Some(rest) = text.strip_prefix('/') else { return ("", text) };
-    let (letters, rest) =
-        rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len()));
-    (letters, rest.trim())
 }
 
 pub(super) fn formatted(text: &str, command: fn(Format, String) -> Command) -> Read {
@@ -301,7 +173,7 @@ pub(super) fn formatted(text: &str, command: fn(Format, String) -> Command) -> R
     let format = match letters.chars().collect::<Vec<_>>()[..] {
         [] => Format::Natural,
         [letter] => format_letter(letter)?,
-        _ => return Err(format!("`/{letters}` is not one format letter")),
+        _ => return Err(Mistake::SeveralFormats(letters.to_owned())),
     };
     Ok(command(format, required(expression, "the expression")?))
 }
@@ -325,7 +197,7 @@ pub(super) fn show(text: &str) -> Read {
 pub(super) fn disassemble(text: &str) -> Read {
     let (letters, place) = slash(text);
     if let Some(letter) = letters.chars().find(|&letter| !"rsm".contains(letter)) {
-        return Err(format!("`{letter}` is neither r, for the bits, nor s, for the source"));
+        return Err(Mistake::DisassemblyOption(letter));
     }
     let (bits, source) = (letters.contains('r'), letters.contains(['s', 'm']));
     Ok(Command::Disassemble { place: optional(place), bits, source })
@@ -356,7 +228,7 @@ pub(super) fn examine(text: &str) -> Read {
         letters.split_at(letters.find(|c: char| !c.is_ascii_digit()).unwrap_or(letters.len()));
     let count = maybe_number(digits)?.unwrap_or(1);
     if count > MAX_EXAMINED {
-        return Err(format!("{count} units are more than the limit of {MAX_EXAMINED}"));
+        return Err(Mistake::TooManyUnits(count));
     }
     let mut examine = Examine { count, format: None, unit: None, address: optional(address) };
     for letter in letters.chars() {
@@ -368,14 +240,10 @@ pub(super) fn examine(text: &str) -> Read {
     Ok(Command::Examine(examine))
 }
 
-pub(super) fn optional_number(text: &str) -> Read<Option<u32>> {
-    (!text.trim().is_empty()).then(|| number(text)).transpose()
-}
-
 pub(super) fn thread(text: &str) -> Read {
     let (word, mut rest) = first_word(text);
     if !word.eq_ignore_ascii_case("apply") {
-        return optional_number(text).map(Command::Thread);
+        return maybe_number(text.trim()).map(Command::Thread);
     }
     let mut numbers = Vec::new();
     if first_word(rest).0.eq_ignore_ascii_case("all") {
@@ -399,7 +267,7 @@ pub(super) fn thread(text: &str) -> Read {
     } else {
         Ok(Command::InThreads(
             numbers,
-            Box::new(command.parse::<Command>().map_err(|error| error.to_string())?),
+            Box::new(command.parse::<Command>().map_err(Box::new)?),
         ))
     }
 }
@@ -468,7 +336,7 @@ pub(super) fn assignment(text: &str) -> Read {
         };
         return Ok(Command::Assign { place: required(place, "the place")?, value });
     }
-    Err("`=` is missing".to_owned())
+    Err(Mistake::Missing("`=`"))
 }
 
 pub(super) fn mode(text: &str) -> Read {

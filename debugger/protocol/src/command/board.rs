@@ -1,7 +1,7 @@
 //! Commands for firmware and kernels.
 
 use super::Command;
-use super::arguments::{Read, first_word, optional, path, required, unquoted};
+use super::words::{Read, first_word, optional, path, required, unquoted};
 use std::path::PathBuf;
 
 /// Something that firmware and kernels call for.

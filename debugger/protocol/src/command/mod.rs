@@ -6,6 +6,7 @@
 mod arguments;
 mod board;
 mod complete;
+mod mistake;
 mod parse;
 mod query;
 mod script;
@@ -14,13 +15,14 @@ mod stopping;
 mod table;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use crate::{Direction, Mode, StratumName};
 use std::path::PathBuf;
 
-pub use arguments::parse_size;
 pub use board::BoardCommand;
 pub use complete::{Completion, Names, Vocabulary, complete, holder};
+pub use mistake::Mistake;
 pub use parse::{ParseError, split_command};
 pub use query::Query;
 pub use script::{Body, Gatherer, Printf, Script, script_commands, script_lines, split_outside};

@@ -1,6 +1,6 @@
 //! Turns a line into a [`Command`]: finds the row of the table, which reads the rest.
 
-use super::{COMMANDS, Command, CommandSpec, Script};
+use super::{COMMANDS, Command, CommandSpec, Mistake, Script};
 use std::str::FromStr;
 
 /// Why a line is not a command.
@@ -41,7 +41,7 @@ pub enum ParseError {
     #[error("{problem}; usage: {usage}")]
     Usage {
         /// What is wrong.
-        problem: String,
+        problem: Mistake,
         /// How the command is spelt.
         usage: String,
     },

@@ -1,7 +1,7 @@
 //! Questions about all of history.
 
-use super::arguments::{Read, first_word, required, stated_location, with_condition};
-use super::stopping::words;
+use super::arguments::stated_location;
+use super::words::{Read, first_word, optional, required, with_condition, words};
 use super::{Command, Location};
 
 /// What `history` lists.
@@ -27,7 +27,7 @@ pub(super) fn history(text: &str) -> Read {
         "writes" => Query::Writes(required(rest, "the expression")?),
         "races" if rest.is_empty() => Query::Races,
         "syscalls" => Query::SystemCalls(words(rest)),
-        _ => Query::Visits(stated_location(word)?, super::arguments::optional(rest)),
+        _ => Query::Visits(stated_location(word)?, optional(rest)),
     };
     Ok(Command::History(query, condition))
 }

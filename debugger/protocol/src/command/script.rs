@@ -1,7 +1,7 @@
 //! Scripts: commands of several lines, and those that only a script needs.
 
-use super::Command;
-use super::arguments::Read;
+use super::words::{Read, required};
+use super::{Command, Mistake};
 use std::path::PathBuf;
 
 /// The text of each command of a block. It is read when it runs, since `$arg0` may stand anywhere.
@@ -114,12 +114,12 @@ pub(super) fn block(text: &str) -> Read<(&str, Body)> {
     let mut body: Body = script_commands(rest).into_iter().map(|(_, command)| command).collect();
     match body.pop() {
         Some(last) if last.eq_ignore_ascii_case("end") => Ok((head.trim(), body)),
-        _ => Err("`end` is missing".to_owned()),
+        _ => Err(Mistake::Missing("`end`")),
     }
 }
 
 fn condition(head: &str) -> Read<String> {
-    super::arguments::required(head, "the condition")
+    required(head, "the condition")
 }
 
 pub(super) fn conditional(text: &str) -> Read {
@@ -137,7 +137,7 @@ pub(super) fn repetition(text: &str) -> Read {
 pub(super) fn definition(text: &str) -> Read {
     let (name, body) = block(text)?;
     if name.is_empty() || first_word(name) != name.to_lowercase() {
-        return Err("a command's name is one word of letters, digits, `-` and `_`".to_owned());
+        return Err(Mistake::CommandName);
     }
     Ok(Command::Script(Script::Define(name.to_lowercase(), body)))
 }
@@ -185,9 +185,9 @@ impl Printf {
     /// The format and its arguments, which commas part.
     pub(super) fn read(parts: &[&str]) -> Read<Self> {
         let quoted = parts.first().and_then(|it| it.strip_prefix('"')?.strip_suffix('"'));
-        let format = unescaped(quoted.ok_or("the format must stand in double quotes")?);
-        let required = |part: &&str| super::arguments::required(part, "an argument");
-        Ok(Self { format, arguments: parts[1..].iter().map(required).collect::<Result<_, _>>()? })
+        let format = unescaped(quoted.ok_or(Mistake::UnquotedFormat)?);
+        let argument = |part: &&str| required(part, "an argument");
+        Ok(Self { format, arguments: parts[1..].iter().map(argument).collect::<Result<_, _>>()? })
     }
 }
 

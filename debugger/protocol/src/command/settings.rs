@@ -1,8 +1,7 @@
 //! `set`: an assignment, or a setting.
 
-use super::arguments::{
-    Read, assignment, first_word, number, one_of, parse_size, path, required, unquoted,
-};
+use super::arguments::assignment;
+use super::words::{Read, first_word, number, one_of, path, required, size, unquoted};
 use super::{Command, Setting};
 
 pub(super) const SETTINGS: &[&str] =
@@ -52,7 +51,7 @@ fn setting(name: &str, text: &str) -> Read {
     let switch = || one_of("value", text, &["off", "on"]).map(|index| index == 1);
     let (what, value) = first_word(text);
     Ok(Command::Set(match SETTINGS[one_of("setting", name, SETTINGS)?] {
-        "budget" => Setting::Budget(parse_size(text)?),
+        "budget" => Setting::Budget(size(text)?),
         "branch-writes" => Setting::BranchWrites(switch()?),
         "breakpoint" => {
             one_of("setting", what, &["pending"])?;

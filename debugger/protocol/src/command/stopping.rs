@@ -1,11 +1,9 @@
 //! Commands that say where a run stops, other than plain breakpoints and watchpoints.
 
-use super::arguments::{
-    Read, first_word, number, numbers, optional, required, stated_location, unquoted,
-    with_condition,
-};
+use super::arguments::stated_location;
+use super::words::{Read, first_word, number, numbers, one_of, required, unquoted, with_condition, words};
 use super::script::{Body, Printf, block, split_outside};
-use super::{Command, Location};
+use super::{Command, Location, Mistake};
 
 /// Catchpoints, signals, and what happens at a hit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,18 +61,14 @@ pub enum Event {
 
 pub(super) const EVENTS: &[&str] = &["syscall", "signal", "throw", "rethrow", "catch", "load"];
 
-pub(super) fn words(text: &str) -> Vec<String> {
-    text.split([' ', '\t', ',']).filter_map(optional).collect()
-}
-
 pub(super) fn catch(text: &str, temporary: bool) -> Read {
     let (text, condition) = with_condition(text)?;
     let (kind, rest) = first_word(text);
-    let event = match EVENTS[super::arguments::one_of("event", kind, EVENTS)?] {
+    let event = match EVENTS[one_of("event", kind, EVENTS)?] {
         "syscall" => Event::SystemCall(words(rest)),
         "signal" => Event::Signal(words(rest)),
         "load" => Event::Load(rest.to_owned()),
-        _ if !rest.is_empty() => return Err(format!("unexpected `{rest}`")),
+        _ if !rest.is_empty() => return Err(Mistake::Unexpected(rest.to_owned())),
         "throw" => Event::Throw,
         "rethrow" => Event::Rethrow,
         _ => Event::Catch,
@@ -120,7 +114,7 @@ pub(super) fn skip(text: &str) -> Read {
         ("-rfu" | "-rfunction", pattern) => name(pattern)?,
         ("function" | "-fu" | "-function", function) => exactly(&name(function)?),
         (word, _) if word == "file" || word.starts_with('-') => {
-            return Err("functions are skipped by name, and not by file".to_owned());
+            return Err(Mistake::SkippedFile);
         }
         _ => exactly(&name(text)?),
     };

@@ -1,6 +1,7 @@
 //! Every command's name, spelling and reader. Parsing, completion and help all come from this table.
 
 use super::arguments::*;
+use super::words::*;
 use super::parse::{ParseError, find};
 use super::{
     Command, FrameChoice, Info, Motion, Reasoning, Script, Stopping, TargetCommand, WatchAccess,
@@ -116,7 +117,7 @@ pub static COMMANDS: &[CommandSpec] = commands! {
         "thread" [] "[N] | apply N...|all COMMAND" "Choose the thread that is shown and stepped"
             => thread;
         "inferior" [] "[N]" "Choose a process"
-            => |text| optional_number(text).map(Command::Inferior);
+            => |text| maybe_number(text.trim()).map(Command::Inferior);
     }
     "Strata" {
         "descend" [] "" "Go down: source, machine, Sail"

@@ -1,5 +1,6 @@
 //! The answer to a question about all of history.
 
+use crate::view::HistoryRow;
 use serde::Serialize;
 use std::fmt;
 
@@ -11,18 +12,6 @@ pub struct History {
     /// Why the rows do not cover the whole run, if they do not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub incomplete: Option<String>,
-}
-
-/// One such moment.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct HistoryRow {
-    /// What `goto` takes.
-    pub tick: u64,
-    /// The call with its arguments, or the place in the code.
-    pub what: String,
-    /// The result, the value that was written, or that of the expression.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub value: Option<String>,
 }
 
 /// What a question that is still under way has found.

@@ -1,6 +1,6 @@
 //! The answers that are lists, and their layout as text.
 
-use super::hex;
+use crate::position::hex;
 use crate::Report;
 use crate::values::FrameRow;
 use crate::view::{BreakpointRow, PathRow};
@@ -44,6 +44,8 @@ pub enum Listing {
     Frame {
         level: usize,
         frame: FrameRow,
+        /// The line that `text` is. In TRIL that is the tree's, and the frame has its next node's.
+        line: Option<u32>,
         text: Option<String>,
     },
     /// `disassemble`, and the address of the rest if it is cut off.
@@ -218,8 +220,8 @@ impl Listing {
             Self::Source { lines } => report.lines(
                 lines.iter().map(|it| format!("{} {:<5}{}", arrow(it.current), it.line, it.text)),
             ),
-            Self::Frame { level, frame, text } => {
-                let line = frame.line.zip(text.as_ref());
+            Self::Frame { level, frame, line, text } => {
+                let line = line.zip(text.as_ref());
                 Report::titled(frame.numbered(*level))
                     .lines(line.map(|(line, text)| format!("{line}\t{text}")))
             }

@@ -19,27 +19,39 @@ fn encoding(instruction: Instruction) -> String {
     format!("{:01$x}", instruction.word, 2 * instruction.length as usize)
 }
 
+/// The parts of an [`InstructionRow`] that only the next instruction has.
+#[derive(Default)]
+struct Forecast {
+    writes: Vec<(String, String)>,
+    goes_to: Option<String>,
+    taken: Option<bool>,
+}
+
 impl Look<'_> {
     pub(crate) fn instruction_at(&mut self, address: u64) -> Option<Instruction> {
         Instruction::fetch(self.code, self.modes.active(), address)
     }
 
-    /// An instruction's text, and where it branches to.
-    fn spell(&self, instruction: Instruction) -> (String, Option<u64>) {
-        let model = &self.code.model;
+    /// What a row says of the instruction's word and target.
+    fn spell(&self, instruction: Instruction) -> InstructionRow {
+        let (model, address) = (&self.code.model, instruction.address);
         let spelling = self.code.spellings.of(instruction.word, model);
         let target = spelling.offset.map(|offset| {
-            strata_program::low_bits(instruction.address.wrapping_add_signed(offset), model.xlen())
+            strata_program::low_bits(address.wrapping_add_signed(offset), model.xlen())
         });
-        (spelling.text(target), target)
+        InstructionRow {
+            address,
+            mnemonic: spelling.mnemonic().to_owned(),
+            operands: spelling.operands(target),
+            names: spelling.names().map(str::to_owned).collect(),
+            target: target.and_then(|target| self.code.describe(target)),
+            ..InstructionRow::default()
+        }
     }
 
     /// An instruction's text, with the name of its target.
     pub(crate) fn instruction_text(&mut self, instruction: Instruction) -> String {
-        let (text, target) = self.spell(instruction);
-        target
-            .and_then(|target| self.code.describe(target))
-            .map_or_else(|| text.clone(), |name| format!("{text} <{name}>"))
+        self.spell(instruction).text()
     }
 
     /// One line of `disassemble` or `x/i`.
@@ -54,7 +66,7 @@ impl Look<'_> {
     }
 
     /// What the next instruction will write, and whether it will branch.
-    fn forecast(&mut self, instruction: Instruction) -> Option<(String, Option<bool>)> {
+    fn forecast(&mut self, instruction: Instruction) -> Option<Forecast> {
         let execution = self.modes.active();
         let summary = instruction.summary(self.code, execution)?;
         if summary.uses_vectors(&self.code.model) {
@@ -62,13 +74,13 @@ impl Look<'_> {
         }
         let mut value = |term: Term| evaluate(term, &summary, execution);
         value(summary.guard).filter(|guard| guard.as_bool() != Some(false))?;
-        let mut effects = Vec::new();
+        let mut writes = Vec::new();
         for &(slot, term) in &summary.writes {
             let info = self.code.model.slot_info(slot);
-            effects.extend(
+            writes.extend(
                 value(term)
                     .filter(|_| info.kind != SlotKind::Other)
-                    .map(|bits| format!("{} = {}", info.name, hex(bits))),
+                    .map(|bits| (info.name.clone(), hex(bits))),
             );
         }
         for access in &summary.accesses {
@@ -76,21 +88,20 @@ impl Look<'_> {
                 .value
                 .filter(|_| value(access.condition) == Some(Term::TRUE))
                 .and_then(&mut value);
-            effects.extend(
+            writes.extend(
                 stored
                     .zip(value(access.address))
-                    .map(|(bits, address)| format!("[{}] = {}", hex(address), hex(bits))),
+                    .map(|(bits, address)| (format!("[{}]", hex(address)), hex(bits))),
             );
         }
         let next = value(summary.next_pc).and_then(Term::as_u64);
         let is_conditional = instruction.placed(summary.next_pc, self.code).op() == Op::Select;
-        if instruction.successors(&summary, self.code) == [None] {
-            effects.extend(next.map(|next| format!("to {}", self.code.address(next))));
-        }
-        Some((
-            effects.join(", "),
-            next.filter(|_| is_conditional).map(|next| next != instruction.end()),
-        ))
+        let is_indirect = instruction.successors(&summary, self.code) == [None];
+        Some(Forecast {
+            writes,
+            goes_to: next.filter(|_| is_indirect).map(|next| self.code.address(next)),
+            taken: next.filter(|_| is_conditional).map(|next| next != instruction.end()),
+        })
     }
 
     /// Up to `count` instructions before `pc`. Code cannot be decoded backwards, so this takes the
@@ -154,12 +165,13 @@ impl Look<'_> {
             let forecast = (address == pc && self.cursor.frame == 0)
                 .then(|| self.forecast(instruction))
                 .flatten();
-            let (effects, taken) = forecast.unwrap_or_default();
+            let Forecast { writes, goes_to, taken } = forecast.unwrap_or_default();
             let in_pane = |own: &strata_subject::SourceLine| {
                 place.as_ref().is_some_and(|shown| shown.file == own.file)
             };
             InstructionRow {
-                note: effects,
+                writes,
+goes_to,
                 taken,
                 current: address == pc,
                 related: statement.is_some()
@@ -188,15 +200,11 @@ impl Look<'_> {
 
     /// What a row says of its instruction alone.
     fn plain_row(&self, instruction: Instruction) -> InstructionRow {
-        let (address, (text, target)) = (instruction.address, self.spell(instruction));
-        let symbol = self.code.symbol_at(address).filter(|(_, offset)| *offset == 0);
+        let symbol = self.code.symbol_at(instruction.address).filter(|(_, offset)| *offset == 0);
         InstructionRow {
-            address,
             label: symbol.map(|(symbol, _)| symbol.display_name().into_owned()),
             encoding: encoding(instruction),
-            text,
-            target: target.and_then(|target| self.code.describe(target)),
-            ..InstructionRow::default()
+            ..self.spell(instruction)
         }
     }
 

@@ -55,7 +55,7 @@ impl Look<'_> {
         };
         let place = self.code.place_of(frame, level).filter(|_| !frame.is_interruption());
         FrameRow {
-            function: self.code.function_of(frame).unwrap_or_else(|| "??".to_owned()),
+            function: self.code.function_of(frame).unwrap_or_else(|| FrameRow::NAMELESS.to_owned()),
             arguments: parameters.map(argument).collect(),
             locals: Vec::new(),
             pc: Some(frame.pc),

@@ -52,10 +52,8 @@ impl Look<'_> {
         self.list_from(first, count)
     }
 
-    pub(crate) fn list_before(&mut self) -> Result<Listing, Error> {
-        let Some((last, _)) = self.cursor.listed.clone() else {
-            return self.list(&Location::Here, None);
-        };
+    /// The lines before those that were `last` listed.
+    pub(crate) fn list_before(&mut self, last: SourceLine) -> Result<Listing, Error> {
         let first =
             SourceLine { line: last.line.saturating_sub(LINES).max(1), file: last.file.clone() };
         match last.line - first.line {

@@ -9,19 +9,15 @@ use strata_protocol::{Error, Reply};
 use strata_subject::{Register, hex};
 use strata_term::Term;
 
-fn fields(register: Register, bits: Term) -> Vec<Variable> {
+/// A CSR's fields, each with its number unless that is symbolic.
+fn fields(register: Register, bits: Term) -> Vec<(String, Option<u64>)> {
     let Register::Csr(csr) = register else { return Vec::new() };
     let present = csr.fields.iter().filter(|(_, high, low)| low <= high && *high < bits.width());
-    present
-        .map(|(name, high, low)| Variable {
-            name: name.clone(),
-            value: bits
-                .extract(*high, *low)
-                .as_u64()
-                .map_or("?".to_owned(), |field| field.to_string())
-                .into(),
-        })
-        .collect()
+    present.map(|(name, high, low)| (name.clone(), bits.extract(*high, *low).as_u64())).collect()
+}
+
+fn field_variable((name, number): (String, Option<u64>)) -> Variable {
+    Variable { name, value: number.map_or("?".to_owned(), |number| number.to_string()).into() }
 }
 
 impl Look<'_> {
@@ -50,8 +46,8 @@ impl Look<'_> {
                 setting.to_string()
             }
             (RegisterGroup::Control | RegisterGroup::Vector, _) => {
-                let set = fields.iter().filter(|field| field.value != "0".to_owned().into());
-                set.map(|field| format!("{}={}", field.name, field.value))
+                let set = fields.iter().filter_map(|(name, number)| Some((name, number.filter(|&it| it != 0)?)));
+                set.map(|(name, number)| format!("{name}={number}"))
                     .collect::<Vec<_>>()
                     .join(" ")
             }
@@ -80,7 +76,7 @@ impl Look<'_> {
             bits: bits.as_u64(),
             decimal,
             detail,
-            fields,
+            fields: fields.into_iter().map(field_variable).collect(),
             lanes: Vec::new(),
             changed,
         })

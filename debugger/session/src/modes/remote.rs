@@ -3,7 +3,7 @@
 use crate::placement::Placement;
 use std::sync::{Arc, Mutex, PoisonError};
 use strata_base::Control;
-use strata_concrete::{ConcreteMachine, Engine};
+use strata_concrete::ConcreteMachine;
 use strata_history::{Change, Execution, Output, Tap, Timeline};
 use strata_isa::{Hart, Host};
 use strata_machine::{
@@ -162,11 +162,7 @@ impl Remote {
         } else {
             HostAccess::ReadOnly
         });
-        let engine = if subject.options.engine == strata_subject::Engine::Jit {
-            Engine::Jit
-        } else {
-            Engine::Sail
-        };
+        let engine = subject.options.engine;
         let mut machine =
             ConcreteMachine::new(model, followed.hart().clone(), memory, platform, journal, engine);
         machine.set_moment(followed.moment());

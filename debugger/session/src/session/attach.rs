@@ -13,7 +13,7 @@ use strata_protocol::Error;
 use strata_remote::{Area, AreaKind, Follower, GdbTarget, Trace};
 use strata_subject::recorded::{TRACE, damaged};
 use strata_subject::{
-    Contents, OpenOptions, Platform, RecordingError, Sections, Subject, platform_options,
+    Contents, OpenOptions, PlatformKind, RecordingError, Sections, Subject, platform_options,
 };
 
 /// The areas of `--memory`.
@@ -88,11 +88,11 @@ impl Session {
         let vlen = connection.vlen();
         let board = &mut connection.board;
         board.is_process =
-            options.platform.map_or(board.is_process, |platform| platform == Platform::Linux);
+            options.platform.map_or(board.is_process, |platform| platform == PlatformKind::Linux);
         let (platform, environment, kind) = if board.is_process {
-            (Platform::Linux, Environment::User, "a Linux process")
+            (PlatformKind::Linux, Environment::User, "a Linux process")
         } else {
-            (Platform::Bare, Environment::Bare, "a bare machine")
+            (PlatformKind::Bare, Environment::Bare, "a bare machine")
         };
         let options = OpenOptions { platform: Some(platform), ..options.clone() };
         let subject = match subject {

@@ -117,7 +117,7 @@ impl Session {
             }
             Command::List(location, last) => self.list(location, *last)?.into(),
             Command::Open(location) => look.open(location)?,
-            Command::ListBefore => look.list_before()?.into(),
+            Command::ListBefore => self.list_before()?.into(),
             Command::Type(text) => look.describe_type(text)?.into(),
             Command::TypeName(text) => look.name_type(text)?.into(),
             Command::Describe(path) => self.read_descriptions(path)?,

@@ -34,13 +34,14 @@ impl Session {
             let stack = |most| interior.stack.into_iter().take(most).collect();
             let (level, frame) = chosen_frame(choice, self.cursor.inner_frame, stack)?;
             self.cursor.inner_frame = level;
-            return Ok(Listing::Frame { level, frame, text: None });
+            return Ok(Listing::Frame { level, frame, line: None, text: None });
         }
         let mut look = self.look();
         let (level, frame) = chosen_frame(choice, look.cursor.frame, |most| look.frame_rows(most))?;
         (look.cursor.frame, look.cursor.opened) = (level, None);
-        let text = look.focus().1.and_then(|place| look.code.line_text(&place));
-        Ok(Listing::Frame { level, frame, text })
+        let place = look.focus().1;
+        let text = place.as_ref().and_then(|place| look.code.line_text(place));
+        Ok(Listing::Frame { level, frame, line: place.map(|place| place.line), text })
     }
 
     pub(super) fn list(
@@ -51,6 +52,13 @@ impl Session {
         match self.interior()? {
             Some(interior) if *location == Location::Here => Ok(lines_around(&interior.source)),
             _ => self.look().list(location, last),
+        }
+    }
+
+    pub(super) fn list_before(&mut self) -> Result<Listing, Error> {
+        match self.cursor.listed.clone() {
+            Some((last, _)) => self.look().list_before(last),
+            None => self.list(&Location::Here, None),
         }
     }
 

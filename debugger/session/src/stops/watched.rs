@@ -31,7 +31,7 @@ pub(crate) struct Watched {
     /// The thread that it was set in, whose registers and memory it means.
     pub owner: Option<Viewpoint>,
     ty: Type,
-    subject: Subject,
+    subject: Watchee,
     condition: Option<Bound>,
 }
 
@@ -64,7 +64,7 @@ impl Bound {
     }
 }
 
-enum Subject {
+enum Watchee {
     Memory(u64),
     Register(Slot),
     /// Memory behind a pointer that was null when the watchpoint was set.
@@ -105,9 +105,9 @@ impl Watched {
                     refuse("its size is unknown or over 1 MiB; cast it, as in `*(u64*)ADDRESS`")
                 })?;
                 if follows && address < PAGE_SIZE && scope.load(*term, 1, Moment::Now).is_err() {
-                    (Subject::Pointee(Bound::new(&expression, scope)), pointers, bases)
+                    (Watchee::Pointee(Bound::new(&expression, scope)), pointers, bases)
                 } else {
-                    (Subject::Memory(address), vec![Watch { address, length, kind }], Vec::new())
+                    (Watchee::Memory(address), vec![Watch { address, length, kind }], Vec::new())
                 }
             }
             _ if access != WatchAccess::Change => {
@@ -116,7 +116,7 @@ impl Watched {
             Place::Register { name, .. }
                 if let Some(slot) = code.registers.named(name).and_then(|it| it.slot()) =>
             {
-                (Subject::Register(slot), Vec::new(), vec![slot])
+                (Watchee::Register(slot), Vec::new(), vec![slot])
             }
             Place::OptimisedOut => return Err(refuse("it is optimised out here")),
             Place::Vector { .. } if value.ty.size() > 16 => {
@@ -131,10 +131,10 @@ impl Watched {
             }
             _ => {
                 let (memory, registers) = (scope.memory_read.clone(), scope.registers_read.clone());
-                (Subject::Computed(Bound::new(&expression, scope)), memory, registers)
+                (Watchee::Computed(Bound::new(&expression, scope)), memory, registers)
             }
         };
-        let is_computed = matches!(subject, Subject::Computed(_));
+        let is_computed = matches!(subject, Watchee::Computed(_));
         Ok(Self {
             csrs: if is_computed { scope.csrs_read.clone() } else { Vec::new() },
             text: text.to_owned(),
@@ -155,11 +155,11 @@ impl Watched {
             return Err(Error::refused("a process has no physical addresses"));
         }
         let address =
-            if let Subject::Memory(address) = self.subject { in_window(address) } else { None };
+            if let Watchee::Memory(address) = self.subject { in_window(address) } else { None };
         let address = address.ok_or_else(|| {
             Error::refused("-physical takes memory at a physical address, as in `*(u64*)0x80001000`; `translate` finds one")
         })?;
-        self.subject = Subject::Memory(address);
+        self.subject = Watchee::Memory(address);
         self.memory.iter_mut().for_each(|watch| watch.address = address);
         self.text.insert_str(0, "-physical ");
         Ok(())
@@ -172,12 +172,12 @@ impl Watched {
         let names = expression.names();
         let mut named = scope.variables().into_iter().filter(|it| names.contains(&&*it.name));
         named.any(|variable| match (&variable.location, &self.subject) {
-            (&Location::Memory(start), Subject::Memory(address)) => {
+            (&Location::Memory(start), Watchee::Memory(address)) => {
                 let own = start..start.saturating_add(variable.ty.size());
                 let is_in_array = !variable.ty.is_scalar() && variable.ty.size() == 0;
                 start >= stack && (own.contains(address) || is_in_array)
             }
-            (_, Subject::Memory(_)) => false,
+            (_, Watchee::Memory(_)) => false,
             (&Location::Memory(start), _) => start >= stack,
             _ => true,
         })
@@ -185,7 +185,7 @@ impl Watched {
 
     /// Whether it is one place, rather than something that is worked out anew.
     pub fn is_fixed(&self) -> bool {
-        matches!(self.subject, Subject::Memory(_) | Subject::Register(_))
+        matches!(self.subject, Watchee::Memory(_) | Watchee::Register(_))
     }
 
     pub fn set_condition(
@@ -206,11 +206,11 @@ impl Watched {
 
     /// The memory that it depends on at this moment, which moves with the pointers that it reads.
     pub fn present_memory(&self, code: &CodeMap, execution: &mut dyn Execution) -> Vec<Watch> {
-        let (Subject::Pointee(bound) | Subject::Computed(bound)) = &self.subject else {
+        let (Watchee::Pointee(bound) | Watchee::Computed(bound)) = &self.subject else {
             return self.memory.clone();
         };
         let scope = &mut FrameScope::new(code, execution).with_names(&bound.names);
-        if matches!(self.subject, Subject::Pointee(_)) {
+        if matches!(self.subject, Watchee::Pointee(_)) {
             let (length, kind) = (self.ty.size(), WatchKind::Change);
             let pointee = bound.address(scope).map(|address| Watch { address, length, kind });
             scope.memory_read.extend(pointee);
@@ -267,16 +267,16 @@ impl Watched {
 
     fn sample_here(&self, code: &CodeMap, execution: &mut dyn Execution) -> Sample {
         let scalar = match &self.subject {
-            Subject::Memory(address) => return self.sample_at(*address, execution),
-            Subject::Pointee(bound) => {
+            Watchee::Memory(address) => return self.sample_at(*address, execution),
+            Watchee::Pointee(bound) => {
                 let address =
                     bound.address(&mut FrameScope::new(code, execution).with_names(&bound.names));
                 return address.map_or(Sample::Unreadable, |at| self.sample_at(at, execution));
             }
-            Subject::Register(slot) => {
+            Watchee::Register(slot) => {
                 execution.machine().register(*slot).ok().map(|value| value.term())
             }
-            Subject::Computed(bound) => bound.bits(code, execution),
+            Watchee::Computed(bound) => bound.bits(code, execution),
         };
         scalar.map_or(Sample::Unreadable, Sample::Scalar)
     }
@@ -284,7 +284,7 @@ impl Watched {
     /// Whether the instruction that caused `stop`, and took the value from `before` to `after`, is a hit.
     pub fn is_hit(&self, stop: &Stop, before: &Sample, after: &Sample) -> bool {
         match (self.access, &self.subject) {
-            (_, Subject::Computed(_)) => {
+            (_, Watchee::Computed(_)) => {
                 before != after && *before != Sample::Unreadable && *after != Sample::Unreadable
             }
             (WatchAccess::Change, _) => before != after && !matches!(stop, Stop::Breakpoint { .. }),

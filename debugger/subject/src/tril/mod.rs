@@ -22,7 +22,7 @@ pub fn load_options(options: &OpenOptions) -> LoadOptions {
 /// The model that runs a unit, and the one that encodes it. Each model spells assembly in its own
 /// way, so the second is always the built-in one.
 pub fn models(options: &OpenOptions) -> Result<[Arc<Model>; 2], Error> {
-    let is_bare = options.platform == Some(crate::Platform::Bare) || !options.memory.is_empty();
+    let is_bare = options.platform == Some(crate::PlatformKind::Bare) || !options.memory.is_empty();
     let environment = if is_bare { Environment::Bare } else { Environment::User };
     let model = load_model(options, Some(64), environment)?;
     if options.model.spec.is_none() {
@@ -91,23 +91,4 @@ pub fn compile_unit(
     let mut compiled = strata_tril::compile(unit, &assembler)?;
     patches.iter().try_for_each(|patch| compiled.patch(patch, &assembler))?;
     Ok((compiled, model))
-}
-
-/// Reads TRIL and compiles it. A callee that no file defines is left for a linker.
-pub fn compile(options: &OpenOptions) -> Result<Compiled, Error> {
-    Ok(compile_unit(read_unit(options)?, &[], options)?.0)
-}
-
-/// Reads a file that must be TRIL, or in a language that lowers to it.
-pub fn read_unit(options: &OpenOptions) -> Result<Unit, Error> {
-    let source = Source::read(&options.file)?;
-    if let Some(language) = crate::languages::open(&source, options)? {
-        return Ok(language.lowered().unit()?);
-    } else if source.text().starts_with("\x7fELF") {
-        return Err(Error::refused(format!(
-            "{} is an ELF file, and this command takes TRIL",
-            source.name()
-        )));
-    }
-    Ok(Unit::from_source(source, &load_options(options))?)
 }

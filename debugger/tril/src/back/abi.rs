@@ -1,6 +1,6 @@
 //! RV64's registers, and the parts that the psABI and this back end give them.
 
-use crate::opcode::Type;
+use crate::types::Type;
 use std::fmt;
 
 /// By DWARF number: 0 to 31 are the integer registers, and 32 to 63 the float ones.
@@ -20,8 +20,8 @@ pub(crate) const STACK_ALIGNMENT: u64 = 16;
 
 impl Register {
     pub const ZERO: Self = Self(0);
-    pub const RA: Self = Self(1);
-    pub const SP: Self = Self(2);
+    pub const RA: Self = Self(strata_isa::abi::RA as _);
+    pub const SP: Self = Self(strata_isa::abi::SP as _);
     /// The last of the registers that hold no values of a function's own.
     pub const TP: Self = Self(4);
     /// No node is ever given `t4`, `t5`, `t6` or `ft11`: a rule may use them as it likes.

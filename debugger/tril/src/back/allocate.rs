@@ -5,7 +5,8 @@ use super::abi::SLOT_BYTES;
 use super::select::Selector;
 use super::{Home, Phase, Place, Register};
 use crate::ir::{NodeId, Operand};
-use crate::opcode::{Operation, Type};
+use crate::opcode::{Operation};
+use crate::types::Type;
 use std::collections::BTreeSet;
 
 pub(super) struct Pool {

@@ -5,7 +5,7 @@ use super::emit::{Form, emit};
 use super::select::{Selector, frame_offset};
 use super::{Phase, Place, Register};
 use crate::ir::{Node, NodeId, Operand};
-use crate::opcode::Type;
+use crate::types::Type;
 
 impl Selector<'_> {
     pub fn prologue(&mut self) {

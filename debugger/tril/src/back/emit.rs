@@ -2,7 +2,7 @@
 
 use super::{Origin, Phase, Register};
 use crate::ir::BlockId;
-use crate::opcode::Type;
+use crate::types::Type;
 
 /// Emits assembly text, which the model encodes later.
 macro_rules! emit {

@@ -4,7 +4,8 @@ use super::Register;
 use super::emit::{Code, Form, Test, emit, float_letters};
 use super::select::Selector;
 use crate::ir::{BlockId, Node};
-use crate::opcode::{Binary, Condition, Operation, Relation, Sign, Type, Unary};
+use crate::opcode::{Binary, Condition, Operation, Relation, Sign, Unary};
+use crate::types::Type;
 use strata_float::Format;
 
 impl Selector<'_> {

@@ -3,7 +3,8 @@
 use super::abi::{Passed, SLOT_BYTES, passing};
 use super::{Home, Place, Register};
 use crate::ir::{Function, Operand};
-use crate::opcode::{Operation, Type};
+use crate::opcode::{Operation};
+use crate::types::Type;
 use std::cmp::Reverse;
 
 /// A use inside a loop counts as this many.

@@ -6,7 +6,8 @@ use super::emit::{Code, Form, Test, emit, fits_immediate};
 use super::select::Selector;
 use super::uses::constant_of;
 use crate::ir::{BlockId, Node};
-use crate::opcode::{Binary, Condition, Count, Operation, Relation, Shift, Sign, Type, Unary};
+use crate::opcode::{Binary, Condition, Count, Operation, Relation, Shift, Sign, Unary};
+use crate::types::Type;
 
 /// The suffix of the instructions that work on 32 bits.
 fn word(ty: Type) -> &'static str {
@@ -255,8 +256,8 @@ impl Selector<'_> {
             Operation::Binary(Binary::Subtract) => "sub",
             _ => "mul",
         };
-        let code = self.code.rule(match (checked.ty, mnemonic) {
-            (Type::Int64, "mul") => {
+        let code = self.code.rule(match (checked.ty, checked.operation) {
+            (Type::Int64, Operation::Binary(Binary::Multiply)) => {
                 "overflow check: the high half must be the sign of the low half"
             }
             (Type::Int64, _) => {
@@ -265,14 +266,14 @@ impl Selector<'_> {
             _ => "overflow check: the exact result must survive narrowing",
         });
         emit!(code, "{mnemonic} t4,{a},{b}");
-        match (checked.ty, mnemonic) {
-            (Type::Int64, "mul") => {
+        match (checked.ty, checked.operation) {
+            (Type::Int64, Operation::Binary(Binary::Multiply)) => {
                 emit!(code, "srai t4,t4,0x3f");
                 emit!(code, "mulh t5,{a},{b}");
             }
             (Type::Int64, _) => {
                 let (low, high) =
-                    if mnemonic == "add" { (Register::T4, a) } else { (a, Register::T4) };
+                    if checked.operation == Operation::Binary(Binary::Add) { (Register::T4, a) } else { (a, Register::T4) };
                 emit!(code, "slt t4,{low},{high}");
                 emit!(code, "sltz t5,{b}");
             }

@@ -3,7 +3,7 @@
 
 use super::Register;
 use crate::ir::{BlockId, Function, NodeId, TreeId};
-use crate::opcode::Type;
+use crate::types::Type;
 use std::fmt;
 use std::ops::Range;
 use strata_term::Term;

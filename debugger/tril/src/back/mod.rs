@@ -24,7 +24,7 @@ pub use map::{Frame, Home, Instruction, NodeCode, Origin, Phase, Place, Routine}
 
 use crate::addresses::VisibleFrame;
 use crate::ir::{Function, FunctionId};
-use crate::opcode::Type;
+use crate::types::Type;
 use crate::{Addresses, Unit};
 use strata_base::Diagnostic;
 use strata_isa::Model;

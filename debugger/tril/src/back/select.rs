@@ -8,7 +8,8 @@ use super::homes::{self, Homes};
 use super::uses::Uses;
 use super::{Frame, NodeCode, Origin, Phase, Place, Register, Routine};
 use crate::ir::{BlockId, Function, Node, NodeId, Operand, SymbolId, TreeId};
-use crate::opcode::{Operation, Type};
+use crate::opcode::{Operation};
+use crate::types::Type;
 
 pub(super) struct Selector<'a> {
     pub function: &'a Function,

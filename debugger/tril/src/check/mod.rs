@@ -2,7 +2,6 @@
 
 mod finding;
 pub(crate) mod paths;
-pub(crate) mod walk;
 
 pub use finding::{Finding, Input};
 

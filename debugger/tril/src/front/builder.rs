@@ -2,7 +2,8 @@
 
 use super::{Lines, Span};
 use crate::ir::{Block, BlockId, Function, Node, NodeId, Operand, Symbol, SymbolId, Tree, TreeId};
-use crate::opcode::{Binary, Opcode, Operation, REGISTER_HINTS, Type};
+use crate::opcode::{Binary, Opcode, Operation, REGISTER_HINTS};
+use crate::types::Type;
 use rustc_hash::FxHashMap;
 use strata_base::{Diagnostic, Source};
 

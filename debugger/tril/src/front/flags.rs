@@ -1,6 +1,7 @@
 //! The bits of a node's `flags`, as OMR numbers them. What a bit means depends on the opcode.
 
-use crate::opcode::{Binary, Opcode, Operation, Type};
+use crate::opcode::{Binary, Opcode, Operation};
+use crate::types::Type;
 
 /// The bits that change what an opcode computes, each with the opcode that then computes it.
 const MEANINGS: [(&str, u64, &str); 3] = [

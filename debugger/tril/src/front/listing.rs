@@ -3,7 +3,8 @@
 use super::builder::{Builder, Exit, Mention};
 use super::{Context, Lines, MAX_DEPTH, Signature, Span, float_bits, opcode, too_deep};
 use crate::ir::{Function, NodeId, Operand};
-use crate::opcode::{Opcode, Operation, Type};
+use crate::opcode::{Opcode, Operation};
+use crate::types::Type;
 use rustc_hash::FxHashMap;
 use strata_base::{Diagnostic, Source};
 

@@ -1,7 +1,7 @@
 //! A signature that the user states, such as `Int64 f(Int64 b, Int64 a)` or just `b, a`.
 
 use super::Span;
-use crate::opcode::Type;
+use crate::types::Type;
 use strata_base::{Diagnostic, Source};
 
 /// Whatever is left out is inferred.

@@ -4,7 +4,8 @@ use super::builder::{Builder, Exit, Mention};
 use super::{Signature, suggest};
 use crate::flow::Liveness;
 use crate::ir::{BlockId, Function, Operand};
-use crate::opcode::{Operation, Type};
+use crate::opcode::{Operation};
+use crate::types::Type;
 use strata_base::Diagnostic;
 
 impl Builder<'_> {

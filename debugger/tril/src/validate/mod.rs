@@ -5,29 +5,31 @@
 //! handed to the exploration, to find an input that gets there.
 
 mod claims;
+mod frame;
 mod reach;
 mod simulate;
 mod structure;
 mod trace;
+mod trial;
 
 pub use trace::Divergence;
 
-use crate::check::refusal;
-use crate::check::walk::Walker;
-use crate::check::{counted, paths};
+use crate::check::{counted, paths, refusal};
 use crate::{Compiled, Finding, FunctionId, Type};
 use claims::{Aspect, Claims, Doubt};
+use frame::Layout;
 use reach::{Coverage, Exploration};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use strata_algebraic::simulation::Code;
 use strata_base::{Control, Diagnostic, Interruption, Undecided, Verdict};
 use strata_isa::{Model, SailError};
 use strata_program::Program;
-use strata_smt::{GaveUp, Sampler, Solver};
+use strata_smt::{GaveUp, Solver};
 use strata_term::Term;
-use trace::{Traced, Tracer, Trial};
+use trace::{Traced, Tracer};
+use trial::{Trial, trials};
 
-const RANDOM_INPUTS: usize = 128;
 /// The nodes that one function's runs get between them, and the least that each run gets.
 const NODES_FOR_TRACES: usize = 1 << 15;
 const NODES_FOR_A_TRACE: usize = 1 << 8;
@@ -73,10 +75,10 @@ fn state_claims(
     control: &Control,
 ) -> Result<Claims, Obstacle> {
     let hart = model.reset(compiled.routines[0].code.start)?;
-    let (mut walker, mut steps) = (Walker::new(model, &program.segments, hart), Vec::new());
+    let (mut layout, mut steps) = (Layout::new(Code { model, hart, segments: &program.segments }), Vec::new());
     for id in compiled.unit.function_ids() {
         structure::flaw(compiled, id).map_or(Ok(()), |flaw| Err(Obstacle::ImpossibleMap(flaw)))?;
-        steps.extend(simulate::claims(compiled, id, &mut walker, control)?);
+        steps.extend(simulate::claims(compiled, id, &mut layout, control)?);
     }
     Ok(Claims { steps })
 }
@@ -147,33 +149,6 @@ impl Runs {
     }
 }
 
-/// Pointers mostly have buffers of their own, but may also overlap or be any number.
-fn trials(compiled: &Compiled, id: FunctionId, tracer: &Tracer) -> Vec<Trial> {
-    let function = &compiled.unit[id];
-    let mut sampler = Sampler::new(1, function.constants().into_iter().map(u64::cast_signed));
-    let types: Vec<_> = function.parameter_types().into_iter().map(Type::as_c).collect();
-    let numbers: Vec<_> = types.iter().map(strata_algebraic::number_of).collect();
-    let mut cases = Sampler::edge_cases(&numbers);
-    let edges = cases.len();
-    cases.extend(
-        (0..RANDOM_INPUTS).map(|_| numbers.iter().map(|&kind| sampler.any(kind)).collect()),
-    );
-    let layout = &tracer.caller.layout;
-    let trial = |(seed, mut arguments): (usize, Vec<u64>)| {
-        for (index, _) in types.iter().enumerate().filter(|(_, ty)| ty.pointee().is_some()) {
-            match seed % 4 {
-                2 if seed >= edges => {
-                    arguments[index] = layout.buffer_address(0) + 8 * sampler.random.u64(..3)
-                }
-                3 if seed >= edges => {}
-                _ => arguments[index] = layout.buffer_address(index),
-            }
-        }
-        Trial { arguments, seed: seed as u64, ..Trial::default() }
-    };
-    cases.into_iter().enumerate().map(trial).collect()
-}
-
 /// Runs and explores from each of `entries`. The proof is of every function in the unit.
 pub fn validate(
     compiled: &Compiled,
@@ -192,7 +167,7 @@ pub fn validate(
         control.report("running both sides", runs.inputs as u64, None);
         let mut tracer = Tracer::new(compiled, &program, entry, model, control)?;
         let most = runs.nodes + (NODES_FOR_TRACES / entries.len()).max(8 * unit[entry].nodes.len());
-        for trial in trials(compiled, entry, &tracer).iter().take_while(|_| control.check().is_ok())
+        for trial in trials(compiled, entry, &tracer.caller.layout).iter().take_while(|_| control.check().is_ok())
         {
             let share = (most.saturating_sub(runs.nodes) / 8).max(NODES_FOR_A_TRACE);
             runs.add(&mut tracer, trial, share, &mut coverage);

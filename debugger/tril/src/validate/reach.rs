@@ -1,7 +1,7 @@
 //! Bounded exploration: which blocks and branches some input reaches, and which none does.
 
 use super::claims::Doubt;
-use super::trace::Trial;
+use super::trial::Trial;
 use crate::check::counted;
 use crate::check::paths::{Call, End, Turn, unknown};
 use crate::{
@@ -19,7 +19,7 @@ const MOST_QUESTIONS: usize = 256;
 const TRIES_PER_DOUBT: usize = 24;
 
 /// One way that a branching node can go: to a block, or else on.
-type Branch = (FunctionId, NodeId, Option<BlockId>);
+type Way = (FunctionId, NodeId, Option<BlockId>);
 
 fn branches_of(function: &Function, node: NodeId) -> Vec<Option<BlockId>> {
     let own = &function[node];
@@ -33,10 +33,10 @@ fn branches_of(function: &Function, node: NodeId) -> Vec<Option<BlockId>> {
 #[derive(Default)]
 pub(super) struct Coverage {
     blocks: FxHashSet<(FunctionId, BlockId)>,
-    branches: FxHashSet<Branch>,
+    branches: FxHashSet<Way>,
     /// The branches that no state at all takes, and those that only such a branch leads to.
     dead_blocks: FxHashSet<(FunctionId, BlockId)>,
-    dead_branches: FxHashSet<Branch>,
+    dead_branches: FxHashSet<Way>,
     /// The branching nodes that have a way which is neither reached nor dead.
     open: FxHashMap<(FunctionId, NodeId), usize>,
     /// Whether some path was not followed to its end.
@@ -62,7 +62,7 @@ impl Coverage {
         self.blocks.insert((function, BlockId(0)));
     }
 
-    fn settle(&mut self, (function, node, _): Branch) {
+    fn settle(&mut self, (function, node, _): Way) {
         if let Some(ways) = self.open.get_mut(&(function, node)) {
             *ways -= 1;
             if *ways == 0 {

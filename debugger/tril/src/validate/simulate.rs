@@ -10,40 +10,36 @@
 //! show, so recursion needs nothing more. The map only proposes: a wrong one makes a claim false.
 
 use super::claims::{Aspect, Claim, Label, Site};
+use super::frame::{Access, FrameState, Layout};
 use crate::back::{Passed, SLOT_BYTES, passing};
-use crate::check::walk::{Access, State, Walker};
 use crate::flow::Liveness;
-use crate::interpreter::EXPOSED_BYTES;
+use crate::addresses::EXPOSED_BYTES;
 use crate::{
     BlockId, Compiled, Function, FunctionId, Node, NodeId, Operand, Operation, Place, Register,
     Routine, SymbolId, Type, semantics,
 };
 use Aspect::{Structure, Value};
-use strata_algebraic::simulation::Agreement;
+use strata_algebraic::simulation::{self, Agreement, Lost};
 use strata_base::{Control, Interruption};
-use strata_symbolic::{Unfollowable, arbitrary};
+use strata_symbolic::arbitrary;
 use strata_term::Term;
 
 /// The code cannot be followed any further, and a false claim says why.
 struct Stuck;
 
 /// A way out of a node's instructions.
-struct Exit {
-    when: Term,
-    to: Term,
-    state: State,
-}
+type Exit = simulation::Exit<FrameState>;
 
 struct Simulation<'a> {
     compiled: &'a Compiled,
     function: &'a Function,
     routine: &'a Routine,
-    walker: &'a Walker<'a>,
+    layout: &'a Layout<'a>,
     /// By block.
     live: Vec<Vec<SymbolId>>,
-    entry: State,
+    entry: FrameState,
     pc: u64,
-    state: State,
+    state: FrameState,
     symbols: Vec<Term>,
     values: Vec<Term>,
     /// The accesses that the TRIL of the present claim makes.
@@ -55,25 +51,25 @@ struct Simulation<'a> {
 pub(super) fn claims(
     compiled: &Compiled,
     id: FunctionId,
-    walker: &mut Walker,
+    layout: &mut Layout,
     control: &Control,
 ) -> Result<Vec<Claim>, Interruption> {
     let (function, routine) = (&compiled.unit[id], compiled.routine(id));
     let offsets =
         function.symbol_ids().filter_map(|symbol| compiled.addresses.offset_of(id, symbol));
     let starts = offsets.map(|offset| offset as i64 - routine.frame.size as i64);
-    walker.exposed = starts.map(|start| start..start + EXPOSED_BYTES as i64).collect();
+    layout.exposed = starts.map(|start| start..start + EXPOSED_BYTES as i64).collect();
     let mut live = Liveness::new(function).symbols(function.blocks.len());
     live.iter_mut().for_each(|symbols| symbols.retain(|&symbol| !function[symbol].address_taken));
     let mut simulation = Simulation {
         compiled,
         function,
         routine,
-        walker,
+        layout,
         live,
-        entry: walker.entry(),
+        entry: layout.entry(),
         pc: routine.code.start,
-        state: walker.entry(),
+        state: layout.entry(),
         symbols: function.symbols.iter().map(|symbol| arbitrary(symbol.ty.bits())).collect(),
         values: vec![Term::FALSE; function.nodes.len()],
         accesses: Vec::new(),
@@ -115,11 +111,13 @@ impl Simulation<'_> {
     }
 
     fn insist(&mut self, holds: bool, what: impl FnOnce() -> String) -> Result<(), Stuck> {
-        if holds {
-            return Ok(());
-        }
-        self.require(Structure, Term::FALSE, Term::TRUE, what);
-        Err(Stuck)
+        if holds { Ok(()) } else { Err(self.stuck(what())) }
+    }
+
+    /// Claims what is plainly false.
+    fn stuck(&mut self, what: String) -> Stuck {
+        self.require(Structure, Term::FALSE, Term::TRUE, || what);
+        Stuck
     }
 
     /// How far a place in the frame is from the entry's stack pointer.
@@ -128,12 +126,12 @@ impl Simulation<'_> {
     }
 
     fn in_frame(&self, offset: u64) -> Term {
-        self.walker.entry_stack_pointer.add(Term::word(self.distance(offset) as u64))
+        self.layout.entry_stack_pointer.add(Term::word(self.distance(offset) as u64))
     }
 
-    fn held(&self, state: &State, place: Place, ty: Type) -> Term {
+    fn held(&self, state: &FrameState, place: Place, ty: Type) -> Term {
         match place {
-            Place::Register(register) => self.walker.get(state, register),
+            Place::Register(register) => self.layout.get(state, register),
             Place::Frame(offset) => state.cells.load(self.distance(offset), ty.bytes()),
             Place::Constant(bits) => ty.constant(bits),
         }
@@ -141,7 +139,7 @@ impl Simulation<'_> {
 
     fn put(&mut self, place: Place, value: Term) {
         match place {
-            Place::Register(register) => self.walker.set(&mut self.state, register, value),
+            Place::Register(register) => self.layout.set(&mut self.state, register, value),
             Place::Frame(offset) => self.state.cells.store(self.distance(offset), value),
             Place::Constant(_) => {}
         }
@@ -155,18 +153,18 @@ impl Simulation<'_> {
             let slot = self.routine.frame.saved.iter().find(|(saved, _)| *saved == register);
             (register, slot.map_or(Place::Register(register), |&(_, offset)| Place::Frame(offset)))
         };
-        self.walker.registers().filter(is_kept).map(place).collect()
+        self.layout.registers().filter(is_kept).map(place).collect()
     }
 
     /// The structure check has shown that all these places are apart.
     fn assume_invariant(&mut self, block: BlockId) {
         (self.pc, self.state) = (self.routine.blocks[block.index()], self.entry.clone());
-        for register in self.walker.registers() {
+        for register in self.layout.registers() {
             self.put(Place::Register(register), arbitrary(64));
         }
         self.put(Place::Register(Register::SP), self.in_frame(0));
         for (register, place) in self.kept() {
-            self.put(place, self.walker.get(&self.entry, register));
+            self.put(place, self.layout.get(&self.entry, register));
         }
         for symbol in self.live[block.index()].clone() {
             let (ty, place) = (self.function[symbol].ty, self.routine.homes[symbol.index()].place);
@@ -176,11 +174,11 @@ impl Simulation<'_> {
         }
     }
 
-    fn require_invariant(&mut self, state: &State, block: BlockId) {
+    fn require_invariant(&mut self, state: &FrameState, block: BlockId) {
         let (function, name) = (self.function, &self.function[block].name);
         self.require_frame(state);
         for (register, place) in self.kept() {
-            let callers = self.walker.get(&self.entry, register);
+            let callers = self.layout.get(&self.entry, register);
             self.require(Structure, self.held(state, place, Type::Int64), callers, || {
                 format!("{place} holds the caller's {register} on the way to {name}")
             });
@@ -194,8 +192,8 @@ impl Simulation<'_> {
         }
     }
 
-    fn require_frame(&mut self, state: &State) {
-        let stack_pointer = self.walker.get(state, Register::SP);
+    fn require_frame(&mut self, state: &FrameState) {
+        let stack_pointer = self.layout.get(state, Register::SP);
         self.require(Structure, stack_pointer, self.in_frame(0), || {
             "sp is at the bottom of the frame".to_owned()
         });
@@ -205,41 +203,21 @@ impl Simulation<'_> {
     fn run(&mut self, end: u64) -> Result<Vec<Exit>, Stuck> {
         let is_sane = (self.pc..=self.routine.code.end).contains(&end);
         self.insist(is_sane, || "the map's addresses are in order".to_owned())?;
-        let start = Exit { when: Term::TRUE, to: Term::word(self.pc), state: self.state.clone() };
-        let (mut open, mut exits) = (Vec::new(), Vec::new());
-        if self.pc == end { &mut exits } else { &mut open }.push(start);
-        // Code with no join has each instruction on one path, and this compiler's has few joins.
-        let mut steps_left = end - self.pc;
-        while let Some(Exit { when, to, mut state }) = open.pop() {
-            let pc = to.as_u64().unwrap_or_default();
-            let stepped = match steps_left.checked_sub(1) {
-                Some(_) => self.walker.step(&mut state, pc),
-                None => Err(Unfollowable::TooManyPaths),
-            };
-            steps_left = steps_left.saturating_sub(1);
-            let offset = pc - self.routine.code.start;
-            let why = stepped.as_ref().err();
-            self.insist(why.is_none(), || {
-                format!(
-                    "the instruction at +{offset:02x} can be followed ({})",
-                    why.map(ToString::to_string).unwrap_or_default()
-                )
-            })?;
-            for (taken, to) in stepped.unwrap_or_default() {
-                let stays = to.as_u64().is_some_and(|to| pc < to && to < end);
-                let exit = Exit { when: when.and(taken), to, state: state.clone() };
-                if stays { &mut open } else { &mut exits }.push(exit);
+        let mut exits = match self.layout.follow(self.state.clone(), self.pc, end) {
+            Ok(exits) => exits,
+            Err(Lost { pc, why }) => {
+                let offset = pc - self.routine.code.start;
+                return Err(self.stuck(format!("the instruction at +{offset:02x} can be followed ({why})")));
             }
-        }
+        };
         let wanted = std::mem::take(&mut self.accesses);
         exits.iter_mut().try_for_each(|exit| self.require_effects(exit, &wanted))?;
         Ok(exits)
     }
 
     fn require_effects(&mut self, exit: &mut Exit, wanted: &[Access]) -> Result<(), Stuck> {
-        let guard = std::mem::replace(&mut exit.state.guard, Term::TRUE);
-        if guard != Term::TRUE {
-            self.require(Value, exit.when.implies(guard), Term::TRUE, || {
+        if exit.guard != Term::TRUE {
+            self.require(Value, exit.when.implies(exit.guard), Term::TRUE, || {
                 "no instruction traps".to_owned()
             });
         }
@@ -473,7 +451,7 @@ impl Simulation<'_> {
             _ => children[0].and(Term::word(!1)),
         };
         self.require(Structure, goes, callee, || "the code calls the same function".to_owned());
-        let link = self.walker.get(&self.state, Register::RA).as_u64().unwrap_or_default();
+        let link = self.layout.get(&self.state, Register::RA).as_u64().unwrap_or_default();
         self.insist(start < link && link <= end, || "the call comes back to this node".to_owned())?;
         self.require_frame(&self.state.clone());
         let types = node.arguments().iter().map(|&child| function.type_of(child));
@@ -495,7 +473,7 @@ impl Simulation<'_> {
                 self.put(place, arbitrary(64));
             }
         }
-        self.walker.clobber(&mut self.state);
+        self.layout.clobber(&mut self.state);
         self.pc = link;
         Ok(node.ty.map(|ty| {
             let (register, value) = (Register::result(ty), arbitrary(ty.bits()));
@@ -506,17 +484,17 @@ impl Simulation<'_> {
 
     fn leave(&mut self, result: Option<Term>, end: u64) -> Result<(), Stuck> {
         let goes = self.run_straight(end)?;
-        let caller = self.walker.get(&self.entry, Register::RA);
+        let caller = self.layout.get(&self.entry, Register::RA);
         self.require(Structure, goes, caller, || "the code returns to its caller".to_owned());
-        for register in self.walker.registers().filter(|register| register.survives_calls()) {
+        for register in self.layout.registers().filter(|register| register.survives_calls()) {
             let [now, before] =
-                [&self.state, &self.entry].map(|state| self.walker.get(state, register));
+                [&self.state, &self.entry].map(|state| self.layout.get(state, register));
             self.require(Structure, now, before, || format!("{register} is as the caller left it"));
         }
         if let Some((value, ty)) = result.zip(self.function.result) {
             let (register, value) =
                 (Register::result(ty), ty.in_register(value.truncate(ty.bits())));
-            self.require(Value, self.walker.get(&self.state, register), value, || {
+            self.require(Value, self.layout.get(&self.state, register), value, || {
                 format!("{register} holds the result")
             });
         }

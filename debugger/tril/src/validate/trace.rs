@@ -1,12 +1,13 @@
 //! Runs the interpreter and the machine side by side on one input, and compares them after each node.
 
+use super::frame::slot_of;
+use super::trial::{Surroundings, Trial, is_made_up};
 use super::reach::Coverage;
 use crate::back::{Passed, passing};
 use crate::check::refusal;
-use crate::check::walk::slot_of;
 use crate::{
-    Compiled, Event, Fault, FunctionId, Input, Interpreter, NodeId, Operand, Operation, Place,
-    Register, SymbolId, Type, World,
+    Compiled, Event, FunctionId, Input, Interpreter, NodeId, Operand, Operation, Place,
+    Register, SymbolId, Type,
 };
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,25 +15,14 @@ use std::sync::Arc;
 use strata_algebraic::Caller;
 use strata_base::{Control, Diagnostic};
 use strata_isa::{Model, Slot};
-use strata_machine::{Halt, Machine, Memory, PAGE_SIZE, Permissions, Region, Stop, Tick, Triggers};
+use strata_machine::{Halt, Machine, PAGE_SIZE, Stop, Tick, Triggers};
 use strata_platform::CallLayout;
 use strata_program::{Argument, Program};
-use strata_smt::Sampler;
 use strata_term::Term;
 
-/// Memory appears wherever a run reaches for it in this range, outside the code and the stack.
-const MADE_UP: Range<u64> = 1 << 28..1 << 46;
 /// How much of the memory behind a pointer is spelt as its buffer.
 const LARGEST_BUFFER: u64 = 1 << 12;
 const STEPS_TO_A_RESULT: u64 = 1 << 16;
-
-/// An input, with a rule for the memory that it does not give.
-#[derive(Clone, Default)]
-pub(super) struct Trial {
-    pub arguments: Vec<u64>,
-    pub memory: BTreeMap<u64, u8>,
-    pub seed: u64,
-}
 
 /// The first place at which the code does not do what the TRIL does.
 #[derive(Clone, Debug)]
@@ -53,67 +43,6 @@ pub(super) enum Traced {
     /// For so many nodes, and whether that was to the end.
     Agreed(usize, bool),
     Diverged(Box<Divergence>),
-}
-
-/// The interpreter's memory. The machine gets the same first value for each byte.
-struct Surroundings<'a> {
-    trial: &'a Trial,
-    machine: &'a mut Memory,
-    stack: Range<u64>,
-    first: &'a mut BTreeMap<u64, u8>,
-    bytes: &'a mut BTreeMap<u64, u8>,
-    stores: Vec<(u64, Term)>,
-    outside_call: Option<(String, u64)>,
-}
-
-impl Surroundings<'_> {
-    fn byte(&mut self, address: u64) -> Result<&mut u8, Fault> {
-        if !self.bytes.contains_key(&address) && !self.stack.contains(&address) {
-            let is_made_up = |region: &Region| &*region.name == "[made up]";
-            let region = self.machine.region_at(address).map(is_made_up);
-            if !MADE_UP.contains(&address) || region == Some(false) {
-                return Err(Fault::Unavailable(format!("there is no memory at {address:#x}")));
-            } else if region.is_none() {
-                let page = address - address % PAGE_SIZE;
-                self.machine.map(Region::ram(page, PAGE_SIZE, Permissions::RW, "[made up]"));
-            }
-            let given = self.trial.memory.get(&address).copied();
-            let byte = given.unwrap_or_else(|| Sampler::byte(self.trial.seed, address, 8));
-            self.machine.poke(address, &[byte])?;
-            self.first.insert(address, byte);
-            self.bytes.insert(address, byte);
-        }
-        Ok(self.bytes.entry(address).or_default())
-    }
-}
-
-impl World for Surroundings<'_> {
-    fn load(&mut self, address: Term, bytes: u32) -> Result<Term, Fault> {
-        let address = address.as_u64().unwrap_or_default();
-        let value = (0..bytes).rev().try_fold(0, |value, index| {
-            Ok::<_, Fault>(value << 8 | u128::from(*self.byte(address.wrapping_add(index.into()))?))
-        })?;
-        Ok(Term::constant(8 * bytes, value))
-    }
-
-    fn store(&mut self, address: Term, value: Term) -> Result<(), Fault> {
-        let address = address.as_u64().unwrap_or_default();
-        for (index, byte) in (0..).zip(value.to_bytes()) {
-            *self.byte(address.wrapping_add(index))? = byte.as_u64().unwrap_or_default() as u8;
-        }
-        self.stores.push((address, value));
-        Ok(())
-    }
-
-    fn decide(&mut self, condition: Term) -> bool {
-        unreachable!("a run on known values has met the condition {condition}")
-    }
-
-    fn call(&mut self, name: &str) -> Result<Term, Fault> {
-        let result = fastrand::Rng::with_seed(self.trial.seed).i64(..) >> (self.trial.seed % 64);
-        self.outside_call = Some((name.to_owned(), result as u64));
-        Ok(Term::word(result as u64))
-    }
 }
 
 pub(super) struct Tracer<'a> {
@@ -447,7 +376,7 @@ impl<'a> Tracer<'a> {
         }
         let memory = self.caller.machine.memory();
         for (start, page) in memory.pages().filter(|(start, _)| {
-            memory.region_at(*start).is_some_and(|region| &*region.name == "[made up]")
+            memory.region_at(*start).is_some_and(is_made_up)
         }) {
             let mut wanted = [0; PAGE_SIZE as usize];
             for (address, &byte) in self.bytes.range(start..start + PAGE_SIZE) {

@@ -37,7 +37,7 @@ pub(super) fn link(
     let spans = linker
         .lay_out(defined, program)
         .ok_or_else(|| malformed(&name, "its sections are too large"))?;
-    linker.relocate().map_err(|cause| ProgramError::Unsupported { file: name.clone(), cause })?;
+    linker.relocate(&name)?;
     for (class, span) in spans.into_iter().filter(|(_, span)| !span.is_empty()) {
         let data = linker
             .gather(class, &span)
@@ -338,7 +338,7 @@ impl<'a> Linker<'a> {
         Some(data)
     }
 
-    fn relocate(&mut self) -> Result<(), String> {
+    fn relocate(&mut self, file: &str) -> Result<(), ProgramError> {
         for (index, entries) in &self.relocations {
             let section = &self.sections[*index];
             let place = |entry: &Reloc| section.sh_addr.wrapping_add(entry.r_offset);
@@ -355,9 +355,7 @@ impl<'a> Linker<'a> {
                 });
                 if applied.is_none() && section.is_alloc() {
                     let name = r_to_str(entry.r_type, goblin::elf::header::EM_RISCV);
-                    return Err(format!(
-                        "it is an object file whose relocation {name} needs a linker; link it first"
-                    ));
+                    return Err(ProgramError::NeedsLinker { file: file.to_owned(), relocation: name });
                 }
             }
         }

@@ -35,7 +35,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
 use strata_base::{Control, Diagnostic, Undecided, Verdict};
 use strata_isa::Model;
-use system::{Subject, System};
+use system::{Topic, System};
 
 /// With no `patience` in the binding, this is tried first, and raised if the core is only slow.
 const FIRST_PATIENCE: u32 = 8;
@@ -75,7 +75,7 @@ pub fn check(
             None => named::watch(&mut system, model, &slots, &classes, patience)?,
         }
         let unasked = scope.narrow(&mut system.claims)?;
-        system.claims.sort_by_key(|claim| !matches!(claim.subject, Subject::Instruction(_)));
+        system.claims.sort_by_key(|claim| !matches!(claim.topic, Topic::Instruction(_)));
         let depth = request.depth.unwrap_or(DEEPEST).min(DEEPEST);
         let board = Arc::new(Board::new(system.claims.len(), depth, control));
         let deepest = design.xlen().map_or(2 * patience + 8, |_| DEEPEST_WITH_RVFI);
@@ -87,7 +87,7 @@ pub fn check(
         found.reverse();
         found.sort_by_key(|witness| (witness.cycle, witness.instruction, witness.claim));
         let row = |(number, claim): (usize, &system::Claim)| Row {
-            name: claim.subject.to_string(),
+            name: claim.topic.to_string(),
             depth: board.cleared[number].load(Relaxed).checked_sub(1),
             fails: found.iter().find(|it| it.claim == number).map(|it| it.cycle),
         };
@@ -102,7 +102,7 @@ pub fn check(
                     verdict = Some(Verdict::Unsafe(confirmed));
                     break;
                 }
-                Replayed::Slow(idle) if system.claims[witness.claim].subject == Subject::Progress => {
+                Replayed::Slow(idle) if system.claims[witness.claim].topic == Topic::Progress => {
                     patience = (2 * patience).max(idle as u32 + 1);
                     continue 'patience;
                 }

@@ -4,7 +4,7 @@
 //! before. That state has been checked by then, and starting from it keeps induction short.
 
 use super::classes::{Class, Classes, Meaning, failed};
-use super::system::{Subject, System, select_word};
+use super::system::{Topic, System, select_word};
 use crate::ports::{Report, Storage};
 use crate::{Design, Traps};
 use strata_base::Diagnostic;
@@ -148,7 +148,7 @@ pub fn watch(
             let wrong =
                 core_traps.xor(step.traps).or(step.traps.select(after_trap, differs(&step.state)));
             let fails = Term::all([retire, halted.not(), contains, wrong]);
-            system.claim(Subject::Instruction(class.mnemonic.clone()), fails, Vec::new());
+            system.claim(Topic::Instruction(class.mnemonic.clone()), fails, Vec::new());
         }
     }
 
@@ -192,7 +192,7 @@ pub fn watch(
     // With no signal for it, a core can show a trap only by stopping.
     let is_excused = Term::bool(halts && trap.is_none()).and(model_traps);
     let is_judged = fetched.apply(classes.any(Class::is_judged));
-    system.claim(Subject::Progress, halted.and(retire), lemmas);
+    system.claim(Topic::Progress, halted.and(retire), lemmas);
     system.claim_progress(patience, Term::all([halted.not(), is_excused.not(), is_judged]));
     Ok(())
 }

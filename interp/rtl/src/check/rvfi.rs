@@ -5,7 +5,7 @@
 
 use super::classes::{Class, Classes, Meaning, Standing};
 use super::operands::{Operands, assignments};
-use super::system::{Subject, System, select_word};
+use super::system::{Topic, System, select_word};
 use crate::Traps;
 use crate::ports::{Report, Rvfi};
 use strata_isa::{Model, Summary};
@@ -42,7 +42,7 @@ pub fn watch(system: &mut System, model: &Model, classes: &mut Classes, patience
         match wrong {
             Ok(wrong) if class.is_judged() => {
                 let fails = Term::all([retires, reported.apply(class.contains), wrong]);
-                system.claim(Subject::Instruction(class.mnemonic.clone()), fails, Vec::new());
+                system.claim(Topic::Instruction(class.mnemonic.clone()), fails, Vec::new());
             }
             Ok(_) => {}
             Err(reason) => class.meaning = Meaning::Unknown(reason.to_string()),
@@ -230,7 +230,7 @@ impl Watcher<'_, '_> {
         let facts = held.iter().flat_map(|held| {
             [is_known.implies(held.equal(value)), is_now_known.implies(held.equal(new_value))]
         });
-        self.system.claim(Subject::Registers, fails, self.guesses(facts));
+        self.system.claim(Topic::Registers, fails, self.guesses(facts));
     }
 
     fn continuity(&mut self) {
@@ -259,7 +259,7 @@ impl Watcher<'_, '_> {
         let facts = registers.flat_map(|own| {
             [is_known.implies(own.equal(pc)), is_now_known.implies(own.equal(new_pc))]
         });
-        self.system.claim(Subject::Continuity, fails, self.guesses(facts));
+        self.system.claim(Topic::Continuity, fails, self.guesses(facts));
     }
 
     /// The port answers freely, except for one byte.
@@ -310,6 +310,6 @@ impl Watcher<'_, '_> {
         let facts =
             [is_known.implies(byte.equal(held)), is_now_known.implies(new_byte.equal(held))];
         let lemmas = [self.guesses(facts), vec![is_untouched.implies(is_known)]].concat();
-        self.system.claim(Subject::Memory, fails, lemmas);
+        self.system.claim(Topic::Memory, fails, lemmas);
     }
 }

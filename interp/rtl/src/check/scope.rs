@@ -3,7 +3,7 @@
 //! Both take mnemonics, and the names of the other claims as the table has them, such as `(registers)`.
 
 use super::classes::Standing;
-use super::system::{Claim, Subject};
+use super::system::{Claim, Topic};
 use crate::Mnemonics;
 use itertools::Itertools;
 use strata_base::Diagnostic;
@@ -24,8 +24,8 @@ impl<'a> Scope<'a> {
 
     /// Drops the claims that are not wanted, and gives why and their names.
     pub fn narrow(&self, claims: &mut Vec<Claim>) -> Result<Vec<(Standing, String)>, Diagnostic> {
-        let others = claims.iter().filter(|it| !matches!(it.subject, Subject::Instruction(_)));
-        let names = others.map(|claim| claim.subject.to_string()).collect_vec();
+        let others = claims.iter().filter(|it| !matches!(it.topic, Topic::Instruction(_)));
+        let names = others.map(|claim| claim.topic.to_string()).collect_vec();
         let is_known = |pattern: &&String| names.iter().any(|name| Mnemonics::fits(pattern, name));
         if let Some(unknown) = self.others.0.iter().find(|it| !is_known(it)) {
             return Err(Diagnostic::unplaced(format!(
@@ -35,9 +35,9 @@ impl<'a> Scope<'a> {
         }
         let mut dropped = Vec::new();
         claims.retain(|claim| {
-            let standing = self.standing(&claim.subject);
+            let standing = self.standing(&claim.topic);
             dropped.extend(
-                (standing != Standing::Judged).then(|| (standing, claim.subject.to_string())),
+                (standing != Standing::Judged).then(|| (standing, claim.topic.to_string())),
             );
             standing == Standing::Judged
         });
@@ -49,15 +49,15 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn standing(&self, subject: &Subject) -> Standing {
-        let (name, has_others) = (subject.to_string(), !self.others.0.is_empty());
+    fn standing(&self, topic: &Topic) -> Standing {
+        let (name, has_others) = (topic.to_string(), !self.others.0.is_empty());
         // A `*` is about mnemonics.
         let is_skipped = self.skip.0.iter().any(|it| it.trim().eq_ignore_ascii_case(&name));
-        match subject {
-            Subject::Instruction(_) if has_others && self.instructions.0.is_empty() => {
+        match topic {
+            Topic::Instruction(_) if has_others && self.instructions.0.is_empty() => {
                 Standing::Unasked
             }
-            Subject::Instruction(_) => Standing::Judged,
+            Topic::Instruction(_) => Standing::Judged,
             _ if self.others.contains(&name) => Standing::Judged,
             _ if is_skipped => Standing::Skipped,
             _ if has_others => Standing::Unasked,

@@ -10,7 +10,7 @@ use strata_term::{Op, Term, TermMap, TermSet, post_order};
 const MOST_MEMORY_BITS: usize = 1 << 18;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Subject {
+pub enum Topic {
     /// With its mnemonic.
     Instruction(String),
     /// A read of a register sees the last write.
@@ -25,7 +25,7 @@ pub enum Subject {
     Assertions,
 }
 
-impl std::fmt::Display for Subject {
+impl std::fmt::Display for Topic {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.pad(match self {
             Self::Instruction(mnemonic) => mnemonic,
@@ -39,7 +39,7 @@ impl std::fmt::Display for Subject {
 }
 
 pub struct Claim {
-    pub subject: Subject,
+    pub topic: Topic,
     /// It is 1 in a cycle that refutes the claim.
     pub fails: Term,
     /// Guesses at what is 1 in every cycle. Each is proved before it is used.
@@ -121,7 +121,7 @@ impl<'a> System<'a> {
             design.netlist.failures.iter().map(|it| system.signal(circuit.value(it.node).term()));
         let fails = Term::any(failures.collect::<Vec<_>>());
         if !design.netlist.failures.is_empty() {
-            system.claim(Subject::Assertions, fails, Vec::new());
+            system.claim(Topic::Assertions, fails, Vec::new());
         }
         Ok(system)
     }
@@ -218,12 +218,12 @@ impl<'a> System<'a> {
         self.latch(name, Term::TRUE, |so_far| so_far.and(condition))
     }
 
-    pub fn claim(&mut self, subject: Subject, fails: Term, lemmas: Vec<Term>) {
+    pub fn claim(&mut self, topic: Topic, fails: Term, lemmas: Vec<Term>) {
         let fails = self.assumed.and(fails);
         let lemmas = lemmas.into_iter().map(|lemma| self.assumed.implies(lemma));
-        match self.claims.iter_mut().find(|claim| claim.subject == subject) {
+        match self.claims.iter_mut().find(|claim| claim.topic == topic) {
             Some(claim) => (claim.fails, _) = (claim.fails.or(fails), claim.lemmas.extend(lemmas)),
-            None => self.claims.push(Claim { subject, fails, lemmas: lemmas.collect() }),
+            None => self.claims.push(Claim { topic, fails, lemmas: lemmas.collect() }),
         }
     }
 
@@ -237,7 +237,7 @@ impl<'a> System<'a> {
                 .select(idle.like(0), idle.add(runs.and(idle.ult(most)).zero_extend(most.width())))
         });
         self.claim(
-            Subject::Progress,
+            Topic::Progress,
             Term::all([is_expected, retire.not(), runs, idle.uge(most)]),
             Vec::new(),
         );

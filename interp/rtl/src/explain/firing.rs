@@ -2,7 +2,7 @@
 
 use super::lines::assignment;
 use super::walk::{Wire, walk};
-use crate::{Core, NodeId, Place, Values};
+use crate::{Core, NodeId, Span, Values};
 use num_bigint::BigUint;
 
 pub struct Firing {
@@ -11,9 +11,9 @@ pub struct Firing {
     pub old: BigUint,
     pub new: BigUint,
     /// A register whose parts are assigned apart has several.
-    pub places: Vec<Place>,
+    pub places: Vec<Span>,
     /// The `if`s and `case`s that lead there.
-    pub path: Vec<Place>,
+    pub path: Vec<Span>,
 }
 
 impl Core {

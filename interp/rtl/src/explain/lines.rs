@@ -6,16 +6,16 @@
 
 use super::walk::Walk;
 use crate::read::netlist::Operator;
-use crate::{Netlist, NodeId, Place};
+use crate::{Netlist, NodeId, Span};
 use std::ops::Range;
 
 /// `signal` is the name of what is assigned, and `block` its `always` block.
 pub fn assignment(
     netlist: &Netlist,
     signal: &str,
-    block: Option<Place>,
+    block: Option<Span>,
     walk: &Walk,
-) -> Option<Place> {
+) -> Option<Span> {
     let value = netlist.node(walk.end.node);
     let statements = || {
         walk.choices
@@ -80,7 +80,7 @@ fn is_choice(netlist: &Netlist, node: NodeId) -> bool {
 }
 
 /// The statements in the arms that the walk passed by.
-fn arms_not_taken(netlist: &Netlist, walk: &Walk) -> impl Iterator<Item = Place> {
+fn arms_not_taken(netlist: &Netlist, walk: &Walk) -> impl Iterator<Item = Span> {
     let mut open: Vec<_> = walk
         .choices
         .iter()
@@ -115,15 +115,15 @@ fn arm_of_case(netlist: &Netlist, walk: &Walk) -> Option<(usize, usize)> {
 /// The text of one block. Ranges are of its whole file.
 struct Text<'a> {
     source: &'a strata_base::Source,
-    block: Place,
+    block: Span,
 }
 
 impl<'a> Text<'a> {
-    fn of(netlist: &'a Netlist, block: Place) -> Self {
+    fn of(netlist: &'a Netlist, block: Span) -> Self {
         Self { source: &netlist.sources[block.file], block }
     }
 
-    fn range(&self, place: Place) -> Range<usize> {
+    fn range(&self, place: Span) -> Range<usize> {
         let offset = |(line, column): (u32, u32)| {
             let line = self.source.line_range(line as usize).unwrap_or_default();
             self.source
@@ -133,11 +133,11 @@ impl<'a> Text<'a> {
         offset(place.start)..offset(place.end).max(offset(place.start))
     }
 
-    fn place(&self, range: &Range<usize>) -> Place {
+    fn place(&self, range: &Range<usize>) -> Span {
         let point = |offset| self.source.position(offset);
         let [start, end] =
             [point(range.start), point(range.end)].map(|it| (it.line as u32, it.column as u32));
-        Place { file: self.block.file, start, end }
+        Span { file: self.block.file, start, end }
     }
 
     /// Names, numbers and single signs, each with its offset. Comments are left out.
@@ -183,12 +183,12 @@ impl<'a> Text<'a> {
         found
     }
 
-    fn is_case(&self, place: Place) -> bool {
+    fn is_case(&self, place: Span) -> bool {
         self.words(self.range(place)).take(2).any(|word| word.1.starts_with("case"))
     }
 
     /// For an `if`: up to its own `else`, or to its end.
-    fn first_arm(&self, place: Place) -> Option<Range<usize>> {
+    fn first_arm(&self, place: Span) -> Option<Range<usize>> {
         let whole = self.range(place);
         let mut words = self.words(whole.clone());
         words.next().filter(|first| first.1 == "if")?;

@@ -4,7 +4,7 @@ use super::lines::assignment;
 use super::path::Part;
 use super::walk::{Wire, walk};
 use crate::read::netlist::Operator;
-use crate::{History, Netlist, Place, Values};
+use crate::{History, Netlist, Span, Values};
 use strata_base::{Control, Interruption};
 
 /// A bit that goes round a ring of registers has a chain as long as the run.
@@ -19,7 +19,7 @@ pub struct Link {
     pub tick: u64,
     /// Such as `sum[3]`.
     pub target: String,
-    pub place: Option<Place>,
+    pub place: Option<Span>,
 }
 
 pub struct Origin {

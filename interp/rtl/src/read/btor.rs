@@ -2,7 +2,7 @@
 //! its comments. Every sort is checked here, so nothing later needs to.
 
 use super::netlist::{
-    Binary, Netlist, Node, NodeId, Operator, Place, Signal, Sort, StateRules, Test, Unary,
+    Binary, Netlist, Node, NodeId, Operator, Span, Signal, Sort, StateRules, Test, Unary,
 };
 use num_bigint::{BigInt, BigUint};
 use rustc_hash::FxHashMap;
@@ -30,7 +30,7 @@ pub fn read(text: &Source, is_users: bool, find: FindSource) -> Result<Netlist, 
         let mut places = reader.places(comment);
         if places.is_empty() && is_users {
             let end = (number, code.trim_end().len() as u32 + 1);
-            places.push(Place { file: 0, start: (number, 1), end });
+            places.push(Span { file: 0, start: (number, 1), end });
         }
         reader.line(&mut Words(code.split_whitespace()), places).map_err(|problem| {
             text.error(text.line_range(number as usize).unwrap_or_default(), problem.to_string())
@@ -103,14 +103,14 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// Reads `file:1.2-3.4|file:5.6-7.8`.
-    fn places(&mut self, comment: &str) -> Vec<Place> {
+    fn places(&mut self, comment: &str) -> Vec<Span> {
         let mut places: Vec<_> =
             comment.split('|').filter_map(|it| self.place(it.trim())).collect();
         places.sort_by_key(|place| place.start);
         places
     }
 
-    fn place(&mut self, text: &str) -> Option<Place> {
+    fn place(&mut self, text: &str) -> Option<Span> {
         let (name, range) = text.rsplit_once(':')?;
         let point = |text: &str| {
             let (line, column) = text.split_once('.')?;
@@ -123,10 +123,10 @@ impl Reader<'_> {
             sources.push((self.find)(name)?);
             Some(sources.len() - 1)
         });
-        Some(Place { file: file?, start, end })
+        Some(Span { file: file?, start, end })
     }
 
-    fn line(&mut self, words: &mut Words, places: Vec<Place>) -> Result<(), Malformed> {
+    fn line(&mut self, words: &mut Words, places: Vec<Span>) -> Result<(), Malformed> {
         let number: u64 = words.number("a node's number")?;
         if self.sorts.contains_key(&number) || self.netlist.numbered.contains_key(&number) {
             return Err(Malformed::Taken(number));
@@ -162,7 +162,7 @@ impl Reader<'_> {
         operator: Operator,
         sort: Sort,
         args: Vec<NodeId>,
-        places: Vec<Place>,
+        places: Vec<Span>,
     ) -> NodeId {
         let id = NodeId(self.netlist.nodes.len() as u32);
         if operator == Operator::State {
@@ -172,7 +172,7 @@ impl Reader<'_> {
         id
     }
 
-    fn name(&mut self, node: NodeId, name: Option<String>, place: Option<Place>) {
+    fn name(&mut self, node: NodeId, name: Option<String>, place: Option<Span>) {
         let Some(name) = name else { return };
         for named in [node, self.netlist.unaliased(node)] {
             self.netlist.nodes[named.index()].name.get_or_insert_with(|| name.clone());
@@ -222,7 +222,7 @@ impl Reader<'_> {
         &mut self,
         is_init: bool,
         words: &mut Words,
-        place: Option<Place>,
+        place: Option<Span>,
     ) -> Result<(), Malformed> {
         let (sort, state, value) =
             (self.sort(words)?, self.argument(words)?, self.argument(words)?);

@@ -120,7 +120,7 @@ pub enum Operator {
 
 /// A stretch of one of the netlist's sources, as lines and columns that count from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct Span {
     pub file: usize,
     pub start: (u32, u32),
     pub end: (u32, u32),
@@ -132,7 +132,7 @@ pub struct Node {
     pub sort: Sort,
     pub args: Vec<NodeId>,
     /// Earliest start first. A multiplexer has its `if` or `case`, and also its condition.
-    pub places: Vec<Place>,
+    pub places: Vec<Span>,
     /// The first name that the design gives it.
     pub name: Option<String>,
 }
@@ -143,14 +143,14 @@ pub struct StateRules {
     /// Without one, the state takes any value in each cycle.
     pub next: Option<NodeId>,
     /// Its `always` block.
-    pub place: Option<Place>,
+    pub place: Option<Span>,
 }
 
 /// A name, or one of the design's own assertions, with where it is written.
 #[derive(Clone, Copy, Debug)]
 pub struct Signal {
     pub node: NodeId,
-    pub place: Option<Place>,
+    pub place: Option<Span>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -183,15 +183,15 @@ impl Netlist {
     }
 
     /// Such as `core.v:12`.
-    pub fn spell(&self, place: Place) -> String {
+    pub fn spell(&self, place: Span) -> String {
         format!("{}:{}", self.sources[place.file].name(), place.start.0)
     }
 
-    pub fn line(&self, place: Place) -> &str {
+    pub fn line(&self, place: Span) -> &str {
         self.sources[place.file].line(place.start.0 as usize).unwrap_or_default()
     }
 
-    pub fn error(&self, place: Option<Place>, message: String) -> Diagnostic {
+    pub fn error(&self, place: Option<Span>, message: String) -> Diagnostic {
         let placed = place.and_then(|place| {
             let source = &self.sources[place.file];
             let line = source.line_range(place.start.0 as usize)?;

@@ -7,12 +7,14 @@
 //! stays as the entry left it, and dropping what one step changes.
 
 use super::build::Build;
-use super::walk::{Area, Arrival, Lost, Place, State, Walker};
+use super::walk::{Area, Arrival, Lost, Cell, Holdings, Walker};
 use crate::l1::interpreter::Interpreter;
 use crate::l1::l0::{COUNTER, WORD};
 use crate::l1::run::Run;
 use crate::l1::to_tril::field_offsets;
 use itertools::Itertools;
+use std::collections::BTreeMap;
+use strata_algebraic::simulation::{Agreement, Simulation, Step};
 use strata_smt::{Certificate, Solver};
 use strata_term::Term;
 use strata_tril::Register;
@@ -34,21 +36,14 @@ impl From<Lost> for Doubt {
     }
 }
 
-/// Under `given`, what the code has must be what the L1 has.
-struct Obligation {
-    what: String,
-    given: Vec<Term>,
-    code: Term,
-    l1: Term,
-}
-
 struct Induction<'a> {
     build: &'a Build<'a>,
     walker: Walker<'a>,
     /// The state in which the function is called.
-    called: State,
+    called: Holdings,
     limit: Term,
-    obligations: Vec<Obligation>,
+    /// Each is known by what it says.
+    claims: Vec<Step<String, ()>>,
 }
 
 fn finished_steps() -> Term {
@@ -61,37 +56,31 @@ fn kept_registers(build: &Build) -> impl Iterator<Item = &'static str> {
     kept.map(Register::name).filter(|name| build.model.slot(name).is_some())
 }
 
-fn word_of(area: Area, index: usize) -> Place {
-    Place::Word(area, index as i64 * WORD as i64)
+fn word_of(area: Area, index: usize) -> Cell {
+    Cell::Word(area, index as i64 * WORD as i64)
 }
 
 pub(super) fn prove(build: &Build, solver: &mut Solver) -> Result<Certificate, Doubt> {
     let mut induction = Induction::new(build)?;
     let entered = induction.establish()?;
     induction.preserve(entered)?;
+    let claims = Simulation { steps: std::mem::take(&mut induction.claims) };
+    if let Some(doubt) = claims.doubts(solver, 1).pop() {
+        let (what, agreement) = doubt.about;
+        let state = doubt.state.and_then(|_| solver.solve(&[agreement.is_broken()]));
+        return Err(match state {
+            Ok(state) => {
+                let value = |term| state.as_ref().map_or(0, |state| state.value(term) as u64);
+                let inputs = induction.inputs(0).into_iter().map(value).collect();
+                let what = format!("it cannot be shown that {what}");
+                Doubt { what, step: value(finished_steps()), inputs }
+            }
+            Err(why) => Doubt { what: format!("it was not shown that {what}: {why}"), ..Doubt::default() },
+        });
+    }
     let title =
         format!("The machine code of {} does what its L1 says", build.program.source.name());
-    let mut certificate = Certificate::new(&title);
-    for Obligation { what, given, code, l1 } in &induction.obligations {
-        match solver.solve(&[given.as_slice(), &[code.not_equal(*l1)]].concat()) {
-            Ok(None) => {}
-            Ok(Some(state)) => {
-                let inputs = induction.inputs(0).into_iter().map(|input| state.value(input) as u64);
-                let what = format!("it cannot be shown that {what}");
-                let step = state.value(finished_steps()) as u64;
-                return Err(Doubt { what, step, inputs: inputs.collect() });
-            }
-            Err(why) => {
-                let what = format!("it was not shown that {what}: {why}");
-                return Err(Doubt { what, ..Doubt::default() });
-            }
-        }
-        // With a name for one side, both reach the checker even where the simplifier made them one.
-        let named = Term::symbol("code", code.width());
-        certificate
-            .add(what, &[given.as_slice(), &[named.equal(*code), named.not_equal(*l1)]].concat());
-    }
-    Ok(certificate)
+    Ok(claims.certificate(&title, String::clone, solver))
 }
 
 /// Inputs on which the first steps may differ.
@@ -108,11 +97,11 @@ pub(super) fn early_difference(build: &Build, solver: &mut Solver) -> Option<Run
         let mut rounds =
             arrivals.into_iter().filter(|arrival| arrival.left_for.is_none()).collect_vec();
         for round in &rounds {
-            induction.obligations.clear();
+            induction.claims.clear();
             induction.require_results(&round.state, "", &interpreter.fields, &outputs);
-            let differs =
-                Term::any(induction.obligations.iter().map(|it| it.code.not_equal(it.l1)));
-            if let Some(found) = solver.solve(&[&round.state.path[..], &[differs]].concat()).ok()? {
+            let agreements = induction.claims.iter().flat_map(|claim| &claim.agreements);
+            let differs = Term::any(agreements.map(Agreement::is_broken));
+            if let Some(found) = solver.solve(&[round.state.path, differs]).ok()? {
                 let inputs = inputs.iter().map(|&input| found.value(input) as u64).collect();
                 return Some(Run { steps: step + 1, inputs });
             }
@@ -126,14 +115,14 @@ pub(super) fn early_difference(build: &Build, solver: &mut Solver) -> Option<Run
                 *value = area.base();
             }
         }
-        state.values.retain(|place, _| !matches!(place, Place::Word(Area::Output, _)));
+        state.values.retain(|place, _| !matches!(place, Cell::Word(Area::Output, _)));
     }
     None
 }
 
 impl<'a> Induction<'a> {
     fn new(build: &'a Build) -> Result<Self, Lost> {
-        let (walker, mut called) = (Walker::new(build)?, State::default());
+        let (walker, mut called) = (Walker::new(build)?, Holdings::new(BTreeMap::new()));
         for name in kept_registers(build) {
             called.values.insert(walker.register(name), Term::symbol(name, 64));
         }
@@ -148,7 +137,7 @@ impl<'a> Induction<'a> {
         ];
         called.values.extend(passed.map(|(name, value)| (walker.register(name), value)));
         let limit = build.limit.map_or(steps, Term::word);
-        Ok(Self { build, walker, called, limit, obligations: Vec::new() })
+        Ok(Self { build, walker, called, limit, claims: Vec::new() })
     }
 
     fn inputs(&self, step: u64) -> Vec<Term> {
@@ -167,25 +156,27 @@ impl<'a> Induction<'a> {
         stream.base().add(Term::word(words as u64 * WORD))
     }
 
-    fn counter(&self) -> Place {
-        Place::Word(Area::Memory, self.build.l0.offset_of(COUNTER) as i64)
+    fn counter(&self) -> Cell {
+        Cell::Word(Area::Memory, self.build.l0.offset_of(COUNTER) as i64)
     }
 
-    fn field_places(&self) -> Vec<Place> {
+    fn field_places(&self) -> Vec<Cell> {
         let offsets = field_offsets(self.build.program, self.build.l0);
-        offsets.map(|offset| Place::Word(Area::Memory, offset as i64)).collect()
+        offsets.map(|offset| Cell::Word(Area::Memory, offset as i64)).collect()
     }
 
-    fn require(&mut self, state: &State, what: String, code: Term, l1: Term) {
-        self.obligations.push(Obligation { what, given: state.path.clone(), code, l1 });
+    fn require(&mut self, state: &Holdings, what: String, code: Term, l1: Term) {
+        // Off the state's path, nothing is claimed.
+        let agreement = Agreement { label: (), code: state.path.select(code, l1), source: l1 };
+        self.claims.push(Step { place: what, agreements: vec![agreement] });
     }
 
-    fn require_at(&mut self, state: &State, what: String, place: Place, l1: Term) {
+    fn require_at(&mut self, state: &Holdings, what: String, place: Cell, l1: Term) {
         let held = state.values.get(&place).copied();
         self.require(state, what, held.unwrap_or_else(|| strata_symbolic::arbitrary(64)), l1);
     }
 
-    fn require_results(&mut self, state: &State, part: &str, fields: &[Term], outputs: &[Term]) {
+    fn require_results(&mut self, state: &Holdings, part: &str, fields: &[Term], outputs: &[Term]) {
         let names = self.build.program.field_names();
         for ((name, place), &value) in names.iter().zip(self.field_places()).zip(fields) {
             self.require_at(state, format!("{part} leaves {name} right"), place, value);
@@ -194,19 +185,18 @@ impl<'a> Induction<'a> {
             let what = format!("{part} gives the right output {}", index + 1);
             self.require_at(state, what, word_of(Area::Output, index), value);
         }
-        let guards = Term::all(state.guards.iter().copied());
-        self.require(state, format!("nothing traps in {part}"), guards, Term::TRUE);
+        self.require(state, format!("nothing traps in {part}"), state.guard, Term::TRUE);
     }
 
     /// Outside a step the streams may have no word at all.
-    fn require_idle_streams(&mut self, state: &State, part: &str) {
-        let is_stream = |place: &Place| matches!(place, Place::Word(Area::Input | Area::Output, _));
+    fn require_idle_streams(&mut self, state: &Holdings, part: &str) {
+        let is_stream = |place: &Cell| matches!(place, Cell::Word(Area::Input | Area::Output, _));
         let touches = Term::bool(state.values.keys().any(is_stream));
         self.require(state, format!("{part} leaves the streams alone"), touches, Term::FALSE);
     }
 
     /// Gives the state in which the loop is first reached.
-    fn establish(&mut self) -> Result<State, Lost> {
+    fn establish(&mut self) -> Result<Holdings, Lost> {
         let start = self.build.compiled.routines[0].code.start;
         let Ok([Arrival { state, left_for: None }]) =
             <[_; 1]>::try_from(self.walker.walk(start, self.called.clone())?)
@@ -224,7 +214,7 @@ impl<'a> Induction<'a> {
         Ok(state)
     }
 
-    fn walk_a_step(&self, mut state: State, inputs: &[Term]) -> Result<Vec<Arrival>, Lost> {
+    fn walk_a_step(&self, mut state: Holdings, inputs: &[Term]) -> Result<Vec<Arrival>, Lost> {
         state.values.extend(
             inputs.iter().enumerate().map(|(index, &input)| (word_of(Area::Input, index), input)),
         );
@@ -237,7 +227,7 @@ impl<'a> Induction<'a> {
         stream.map_or(before, |stream| self.moved_on(stream))
     }
 
-    fn preserve(&mut self, entered: State) -> Result<(), Lost> {
+    fn preserve(&mut self, entered: Holdings) -> Result<(), Lost> {
         let names = self.build.program.field_names();
         let fields =
             names.iter().map(|name| Term::symbol(&format!("field {name}"), 64)).collect_vec();
@@ -248,14 +238,10 @@ impl<'a> Induction<'a> {
             mentions(Area::Input.base()) || mentions(Area::Output.base())
         };
         kept.retain(|place, value| {
-            !matches!(place, Place::Word(Area::Memory, _)) && !is_stale(*value)
+            !matches!(place, Cell::Word(Area::Memory, _)) && !is_stale(*value)
         });
         let (assumed, arrivals) = loop {
-            let mut assumed = State {
-                values: kept.clone(),
-                path: vec![count.ule(self.limit)],
-                guards: Vec::new(),
-            };
+            let mut assumed = Holdings { path: count.ule(self.limit), ..Holdings::new(kept.clone()) };
             assumed.values.extend(self.field_places().into_iter().zip(fields.iter().copied()));
             assumed.values.insert(self.counter(), count);
             let (arrivals, size) = (self.walk_a_step(assumed.clone(), &inputs)?, kept.len());
@@ -295,7 +281,7 @@ impl<'a> Induction<'a> {
     }
 
     /// Walks again with no inputs at hand, so that any use of a stream shows.
-    fn leave(&mut self, assumed: State, fields: &[Term]) -> Result<(), Lost> {
+    fn leave(&mut self, assumed: Holdings, fields: &[Term]) -> Result<(), Lost> {
         for Arrival { state, left_for } in self.walker.walk(self.walker.loop_check, assumed)? {
             let Some(to) = left_for else { continue };
             let caller = self.called.values[&self.walker.register("ra")];

@@ -5,7 +5,7 @@ use crate::l1::l0::{
     COUNTER, ENTRY, EXIT, Instruction, LOOP_CHECK, OUTPUT, RegionKind, STEP, Statement,
 };
 use crate::l1::l0_check::check_l0;
-use crate::l1::lower::field_slot;
+use crate::l1::lower::field_word;
 use crate::l1::syntax::{Action, queue_region};
 use strata_base::Diagnostic;
 
@@ -26,7 +26,7 @@ pub(super) fn homes(build: &Build) -> Vec<String> {
     let mut homes = Vec::new();
     for actor in &build.program.actors {
         for (field, _) in &actor.fields {
-            homes.push(format!("{}.{field} is {}", actor.name, field_slot(actor, field)));
+            homes.push(format!("{}.{field} is {}", actor.name, field_word(actor, field)));
         }
     }
     homes
@@ -68,7 +68,7 @@ fn blocks(build: &Build) -> Checked {
 fn fields(build: &Build) -> Checked {
     for actor in &build.program.actors {
         for (field, _) in &actor.fields {
-            let slot = field_slot(actor, field);
+            let slot = field_word(actor, field);
             region(build, &slot.region, RegionKind::State)?;
             let is_stored =
                 has(build, ENTRY, |it| matches!(it, Instruction::Store(to, _) if *to == slot));
@@ -110,7 +110,7 @@ fn actions(build: &Build) -> Checked {
         let is_there = match action {
             Action::Forward { actor, message, .. } => pushes_to(&queue_region(actor, message)),
             Action::Read { actor, field, .. } => {
-                let slot = build.program.actor(actor).map(|actor| field_slot(actor, field));
+                let slot = build.program.actor(actor).map(|actor| field_word(actor, field));
                 has(
                     build,
                     STEP,

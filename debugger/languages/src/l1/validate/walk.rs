@@ -1,5 +1,4 @@
-//! Follows machine code on terms, from its entry or from `loop_check`, to `loop_check` or a return.
-//! Each instruction means what the Sail model says.
+//! What the code has in its registers and words, from its entry or from `loop_check`, to `loop_check` or a return.
 //!
 //! The memory, the inputs, the outputs and the frame are apart, so a word is known by its area and
 //! its offset. Any other access ends the walk with an error.
@@ -7,8 +6,10 @@
 use super::build::Build;
 use crate::l1::l0::{LOOP_CHECK, WORD};
 use std::collections::BTreeMap;
-use strata_isa::{Hart, NoSummary, SailError, Slot};
-use strata_symbolic::{Storage, apply, arbitrary, successors};
+use strata_algebraic::simulation::{Code, Exit};
+use strata_isa::{Hart, SailError, Slot};
+use strata_program::Program;
+use strata_symbolic::{Storage, Unfollowable, arbitrary};
 use strata_term::{Op, Term};
 use strata_tril::INSTRUCTION_BYTES;
 
@@ -33,19 +34,25 @@ impl Area {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Place {
+pub(super) enum Cell {
     Register(u16),
     Word(Area, i64),
 }
 
-#[derive(Clone, Default)]
-pub(super) struct State {
+#[derive(Clone)]
+pub(super) struct Holdings {
     /// A place that is missing may hold anything.
-    pub values: BTreeMap<Place, Term>,
+    pub values: BTreeMap<Cell, Term>,
     /// The conditions of the branches that were taken.
-    pub path: Vec<Term>,
-    /// Unless all these hold, some instruction trapped.
-    pub guards: Vec<Term>,
+    pub path: Term,
+    /// Unless this holds, some instruction trapped.
+    pub guard: Term,
+}
+
+impl Holdings {
+    pub fn new(values: BTreeMap<Cell, Term>) -> Self {
+        Self { values, path: Term::TRUE, guard: Term::TRUE }
+    }
 }
 
 /// Why the code cannot be followed. An offset counts from its start.
@@ -59,23 +66,22 @@ pub(super) enum Lost {
     TooManyPaths,
     #[error("{0}")]
     Model(SailError),
-    #[error("at +{offset:02x}, there is no instruction")]
-    NoInstruction { offset: u64 },
     #[error("at +{offset:02x}, {why}")]
-    NoSummary { offset: u64, why: NoSummary },
+    Unfollowable { offset: u64, why: Unfollowable },
     #[error("at +{offset:02x}, the code may access memory that is not a word of its own")]
     Strays { offset: u64 },
 }
 
 /// The end of one path.
 pub(super) struct Arrival {
-    pub state: State,
+    pub state: Holdings,
     /// Where it jumped to, unless that is `loop_check`.
     pub left_for: Option<Term>,
 }
 
 pub(super) struct Walker<'a> {
     build: &'a Build<'a>,
+    program: Program,
     hart: Hart,
     pub loop_check: u64,
 }
@@ -87,55 +93,46 @@ impl<'a> Walker<'a> {
         let block = function.blocks.iter().position(|block| block.name == LOOP_CHECK);
         let loop_check = routine.blocks[block.ok_or(Lost::NoLoop)?];
         let hart = build.model.reset(routine.code.start).map_err(Lost::Model)?;
-        Ok(Self { build, hart, loop_check })
+        Ok(Self { build, program: build.compiled.program(), hart, loop_check })
     }
 
-    pub fn register(&self, name: &str) -> Place {
-        Place::Register(self.build.model.slot(name).expect("TRIL runs on RISC-V").0)
+    pub fn register(&self, name: &str) -> Cell {
+        Cell::Register(self.build.model.slot(name).expect("TRIL runs on RISC-V").0)
     }
 
-    pub fn walk(&self, start: u64, state: State) -> Result<Vec<Arrival>, Lost> {
+    pub fn walk(&self, start: u64, state: Holdings) -> Result<Vec<Arrival>, Lost> {
         let Build { compiled, model, .. } = self.build;
-        let code = &compiled.routines[0].code;
-        let (mut open, mut arrivals) = (vec![(start, state)], Vec::new());
-        for _ in 0..MOST_PASSES * (code.end - code.start) / INSTRUCTION_BYTES {
-            let Some((pc, mut state)) = open.pop() else { return Ok(arrivals) };
-            let offset = pc.wrapping_sub(code.start);
-            let instruction =
-                compiled.instruction(pc).filter(|_| pc.is_multiple_of(INSTRUCTION_BYTES));
-            let word = instruction.ok_or(Lost::NoInstruction { offset })?.word;
-            let summary =
-                model.summarise(&self.hart, word).map_err(|why| Lost::NoSummary { offset, why })?;
-            let mut stepping = Stepping { build: self.build, state: &mut state, strays: false };
-            let effect = apply(model, &summary, pc, &mut stepping);
-            if stepping.strays {
-                return Err(Lost::Strays { offset });
+        let range = &compiled.routines[0].code;
+        let code = Code { model, hart: self.hart.clone(), segments: &self.program.segments };
+        let stepping = Stepping { build: self.build, values: state.values, strays: false };
+        let most_steps = MOST_PASSES * (range.end - range.start) / INSTRUCTION_BYTES;
+        let exits = code
+            .follow(start, stepping, most_steps, |way, to| to != self.loop_check && !way.state.strays)
+            .map_err(|lost| match lost.why {
+                Unfollowable::TooManyPaths => Lost::TooManyPaths,
+                why => Lost::Unfollowable { offset: lost.pc.wrapping_sub(range.start), why },
+            })?;
+        let arrival = |exit: Exit<Stepping>| {
+            if exit.state.strays {
+                return Err(Lost::Strays { offset: exit.from.wrapping_sub(range.start) });
             }
-            state.guards.extend((effect.guard != Term::TRUE).then_some(effect.guard));
-            let ways = successors(effect.next_pc);
-            for (mut state, (when, to)) in itertools::repeat_n(state, ways.len()).zip(ways) {
-                state.path.extend((when != Term::TRUE).then_some(when));
-                match to.as_u64() {
-                    Some(to) if to == self.loop_check => {
-                        arrivals.push(Arrival { state, left_for: None })
-                    }
-                    Some(to) => open.push((to, state)),
-                    None => arrivals.push(Arrival { state, left_for: Some(to) }),
-                }
-            }
-        }
-        Err(Lost::TooManyPaths)
+            let (path, guard) = (state.path.and(exit.when), state.guard.and(exit.guard));
+            let left_for = Some(exit.to).filter(|to| to.as_u64() != Some(self.loop_check));
+            Ok(Arrival { state: Holdings { values: exit.state.values, path, guard }, left_for })
+        };
+        exits.into_iter().map(arrival).collect()
     }
 }
 
+#[derive(Clone)]
 struct Stepping<'a> {
     build: &'a Build<'a>,
-    state: &'a mut State,
+    values: BTreeMap<Cell, Term>,
     strays: bool,
 }
 
 impl Stepping<'_> {
-    fn word(&mut self, address: Term, bytes: u32, when: Term) -> Place {
+    fn word(&mut self, address: Term, bytes: u32) -> Cell {
         let (base, offset) = address.base_and_offset();
         let (area, offset) =
             (Area::ALL.into_iter().find(|area| Some(area.base()) == base), offset as i64);
@@ -146,31 +143,31 @@ impl Stepping<'_> {
             Some(Area::Stack) => -((self.build.compiled.routines[0].frame.size / WORD) as i64)..0,
             None => 0..0,
         };
-        let is_word = u64::from(bytes) == WORD && offset % WORD as i64 == 0 && when == Term::TRUE;
+        let is_word = u64::from(bytes) == WORD && offset % WORD as i64 == 0;
         self.strays |= !is_word || !words.contains(&(offset / WORD as i64));
-        Place::Word(area.unwrap_or(Area::Memory), offset)
+        Cell::Word(area.unwrap_or(Area::Memory), offset)
     }
 }
 
 impl Storage for Stepping<'_> {
     fn register(&mut self, slot: Slot) -> Term {
         let width = self.build.model.slot_info(slot).width;
-        *self.state.values.entry(Place::Register(slot.0)).or_insert_with(|| arbitrary(width))
+        *self.values.entry(Cell::Register(slot.0)).or_insert_with(|| arbitrary(width))
     }
 
     fn set_register(&mut self, slot: Slot, value: Term) {
-        self.state.values.insert(Place::Register(slot.0), plain_division(value));
+        self.values.insert(Cell::Register(slot.0), plain_division(value));
     }
 
-    fn load(&mut self, address: Term, bytes: u32, when: Term) -> Term {
-        let place = self.word(address, bytes, when);
-        self.state.values.entry(place).or_insert_with(|| arbitrary(64)).truncate(8 * bytes.min(8))
+    fn load(&mut self, address: Term, bytes: u32, _: Term) -> Term {
+        let place = self.word(address, bytes);
+        self.values.entry(place).or_insert_with(|| arbitrary(64)).truncate(8 * bytes.min(8))
     }
 
-    fn store(&mut self, address: Term, value: Term, when: Term) {
-        let place = self.word(address, value.width() / 8, when);
-        self.strays |= matches!(place, Place::Word(Area::Input, _));
-        self.state.values.insert(place, value.resize(64, false));
+    fn store(&mut self, address: Term, value: Term, _: Term) {
+        let place = self.word(address, value.width() / 8);
+        self.strays |= matches!(place, Cell::Word(Area::Input, _));
+        self.values.insert(place, value.resize(64, false));
     }
 }
 

@@ -24,7 +24,7 @@ use strata_isa::Model;
 use strata_machine::{Memory, Tick};
 use strata_protocol::view::{DifferenceView, SailView};
 use strata_protocol::{Command, Direction, Error, Mode, Position, StopReason, StratumName, View};
-use strata_rtl::{Core, CoreState, Design, History, LONGEST_SILENCE, Lockstep, Mismatch, Place};
+use strata_rtl::{Core, CoreState, Design, History, LONGEST_SILENCE, Lockstep, Mismatch, Span};
 use strata_subject::{Hardware, Lines};
 
 /// Only a command that asks for it has the core catch up by more ticks than this.
@@ -42,7 +42,7 @@ pub(crate) struct Rtl {
     wrong: Option<(u64, Vec<Mismatch>)>,
     difference: Option<DifferenceView>,
     /// The line that `origin` ended at, while the core stays in that cycle.
-    focus: Option<(u64, Place)>,
+    focus: Option<(u64, Span)>,
     texts: HashMap<usize, Lines>,
 }
 
@@ -246,7 +246,7 @@ impl Stratum for Rtl {
 }
 
 impl Rtl {
-    fn focus(&self) -> Option<Place> {
+    fn focus(&self) -> Option<Span> {
         self.focus.filter(|focus| focus.0 == self.cycle()).map(|focus| focus.1)
     }
 

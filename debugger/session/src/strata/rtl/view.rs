@@ -122,7 +122,7 @@ impl Rtl {
         let current = self.focus().or(firing.map(|it| it.places[0]));
         let file = current.map_or(0, |place| place.file);
         let Some(source) = design.netlist.sources.get(file) else { return SourceView::default() };
-        let here = |places: &[strata_rtl::Place]| {
+        let here = |places: &[strata_rtl::Span]| {
             places.iter().filter(|it| it.file == file).map(|it| it.start.0).collect_vec()
         };
         let note = |it: &Firing| {

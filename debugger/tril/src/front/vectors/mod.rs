@@ -7,7 +7,7 @@ pub(super) use name::VectorOpcode;
 pub(super) use scalar::Scalars;
 
 use crate::ir::{NodeId, Operand};
-use crate::opcode::Type;
+use crate::types::Type;
 use name::Shape;
 use strata_base::Diagnostic;
 

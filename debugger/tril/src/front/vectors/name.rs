@@ -1,6 +1,6 @@
 //! What the name of a vector opcode says, as in `vaddVector128Int32` or `v2mVector128Int8_Mask128Int8`.
 
-use crate::opcode::Type;
+use crate::types::Type;
 
 const LENGTHS: [u32; 4] = [64, 128, 256, 512];
 

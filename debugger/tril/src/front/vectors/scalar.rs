@@ -4,7 +4,8 @@ use super::name::integer_like;
 use crate::front::Span;
 use crate::front::builder::Builder;
 use crate::ir::{NodeId, Operand};
-use crate::opcode::{Opcode, Type};
+use crate::opcode::{Opcode};
+use crate::types::Type;
 use strata_base::Diagnostic;
 
 pub type Made = Result<NodeId, Diagnostic>;

@@ -126,7 +126,7 @@ fn instruction_row(
     is_chosen: bool,
     scene: Scene,
 ) -> Row {
-    let InstructionRow { address, encoding, text, target, note, taken, current, .. } = instruction;
+    let InstructionRow { address, encoding, mnemonic, operands, target, taken, current, .. } = instruction;
     let marks = Marks {
         breakpoint: instruction.breakpoint,
         current: *current,
@@ -140,21 +140,22 @@ fn instruction_row(
         _ => format!("{address:x}"),
     };
     let base = if *current { theme::STRONG } else { theme::PLAIN };
-    let (mnemonic, operands) = text.split_once(' ').unwrap_or((text, ""));
     let column = if scene.width < NARROW { 0 } else { 5 };
-    let operands = operands.trim_start();
-    let before_target = operands.rfind("0x").filter(|_| target.is_some() && scene.width < WIDE);
-    let mut body = vec![
-        span(format!("{mnemonic:column$} "), base.patch(theme::KEYWORD)),
-        span(&operands[..before_target.unwrap_or(operands.len())], base),
-    ];
-    body.extend(target.iter().map(|name| match before_target {
-        Some(_) => span(name, base.patch(theme::CALL)),
-        None => span(format!(" <{name}>"), theme::CALL),
-    }));
-    body.extend(
-        (!note.is_empty()).then(|| span(format!("  {}", note.replace(" = ", "=")), theme::NOTE)),
-    );
+    let mut body = vec![span(format!("{mnemonic:column$} "), base.patch(theme::KEYWORD))];
+    match (target, operands.split_last()) {
+        // With little room, the target's name stands in for its address.
+        (Some(name), Some((_, others))) if scene.width < WIDE => body.extend([
+            span(others.iter().map(|operand| format!("{operand},")).collect::<String>(), base),
+            span(name, base.patch(theme::CALL)),
+        ]),
+        _ => {
+            body.push(span(operands.join(","), base));
+            body.extend(target.iter().map(|name| span(format!(" <{name}>"), theme::CALL)));
+        }
+    }
+    let writes = instruction.writes.iter().map(|(place, value)| format!("{place}={value}"));
+    let notes = Vec::from_iter(writes.chain(instruction.goes_to.iter().map(|to| format!("to {to}"))));
+    body.extend((!notes.is_empty()).then(|| span(format!("  {}", notes.join(", ")), theme::NOTE)));
     body.extend(taken.map(|taken| match taken {
         true => span(" ✓\u{a0}taken", theme::GOOD),
         false => span(" ✗\u{a0}not\u{a0}taken", theme::BAD),

@@ -5,6 +5,7 @@ mod findings;
 mod state;
 mod waves;
 
+use strata_protocol::view::FrameRow;
 use strata_protocol::view::{Language, MemoryView};
 use strata_protocol::{StratumName, View};
 
@@ -96,8 +97,8 @@ impl Pane {
             Self::Sail => &view.sail.as_ref()?.source,
             Self::Verilog => &view.hardware.as_ref()?.source,
             Self::Machine => {
-                return Some(view.backtrace.iter().find(|frame| frame.selected)?.call())
-                    .filter(|name| name != "??");
+                let frame = view.backtrace.iter().find(|frame| frame.selected)?;
+                return (frame.function != FrameRow::NAMELESS).then(|| frame.call());
             }
             _ => return None,
         };

@@ -14,14 +14,13 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
     let view = scene.view;
     let instruction = view.disassembly.iter().find(|row| row.current);
     let operands: Vec<_> =
-        instruction.iter().flat_map(|row| row.text.split([' ', ',', '(', ')'])).collect();
+        instruction.iter().flat_map(|row| row.names.iter().map(String::as_str)).collect();
     let names_vector = |row: &RegisterRow| !row.lanes.is_empty() && operands.contains(&&*row.name);
     let is_vector_code = view.registers.iter().any(names_vector);
     let is_operand = move |register: &RegisterRow| {
         let name = register.name.as_str();
         operands.contains(&name)
             || is_vector_code && ["vtype", "vl"].contains(&name)
-            || name == "v0" && operands.contains(&"v0.t")
     };
     let mut registers: Vec<_> =
         view.registers.iter().filter(|register| register.name != "zero").collect();

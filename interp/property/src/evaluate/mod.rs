@@ -1,20 +1,19 @@
 //! Evaluates a syntax tree in a scope.
 
+mod calls;
+mod quantifiers;
+
 use crate::operators::{self, Number, integer_value, truth_value};
 use crate::syntax::QUANTIFIERS;
 use crate::syntax::{Binary, Form, Node, TypeName, Unary};
-use crate::{Moment, Place, Problem, Scope, Value, access, names, overloads, type_names};
+use crate::{Moment, Place, Problem, Scope, Value, access, names, type_names};
 use strata_base::{Diagnostic, Source};
 use strata_program::{Spelling, Type, closest_name};
-use strata_term::{Forall, Term};
+use strata_term::Term;
 
 type Evaluated<T = Operand> = Result<T, Diagnostic>;
 
 const UNSIZED_ELEMENTS: &str = "the size of the elements is not known here";
-/// A quantifier over at most so many known numbers is spelt out.
-const MOST_SPELT_OUT: u64 = 16;
-/// One over more is tried on each for as long as the answers are known, up to so many.
-const MOST_TRIED: u64 = 1 << 24;
 
 /// The width and signedness that `MININT` and `MAXINT` take.
 type Range = (u32, bool);
@@ -411,126 +410,6 @@ impl<'a> Evaluator<'a> {
         Err(error)
     }
 
-    fn quantifier(&mut self, node: &Node, kind: &str, arguments: &[Node]) -> Evaluated {
-        let [Node { form: Form::Name(name), .. }, low, high, body] = arguments else {
-            return Err(self.blame(node)(format!("write `{kind}(NAME, LOW, HIGH, CONDITION)`")));
-        };
-        let signed =
-            !self.number(low, None)?.is_unsigned() && !self.number(high, None)?.is_unsigned();
-        let (low, high) = (self.integer(low)?, self.integer(high)?);
-        let is_empty = if signed { high.sle(low) } else { high.ule(low) };
-        let count = is_empty.select(Term::word(0), high.sub(low));
-        // That something exists is that not everything fails.
-        let dual = |truth: Term| if kind == "exists" { truth.not() } else { truth };
-        // One text gives one symbol, however often it is evaluated.
-        let variable = Forall::variable(name, &format!("{}:{}", self.source.name(), node.at.start));
-        let mut holds_at = |index: Term| {
-            self.bound.push((name.clone(), Value::new(Type::Int { bits: 64, signed }, index)));
-            let truth = self.truth(body);
-            self.bound.pop();
-            truth.map(dual)
-        };
-        if let Some(count) = count.as_u64().filter(|&count| count <= MOST_TRIED) {
-            let (mut all, mut tried) = (Term::TRUE, 0);
-            while tried < count
-                && all != Term::FALSE
-                && (count <= MOST_SPELT_OUT || all == Term::TRUE)
-            {
-                all = all.and(holds_at(low.add(Term::word(tried)))?);
-                tried += 1;
-            }
-            if tried == count || all == Term::FALSE {
-                return Ok(truth_value(dual(all)).into());
-            }
-        }
-        Ok(truth_value(dual(Forall { variable, low, count, body: holds_at(variable)? }.term()))
-            .into())
-    }
-
-    /// As in C, a small number that is written out is an `int`, which decides among overloads.
-    fn arguments(&mut self, nodes: &[Node]) -> Evaluated<Vec<Value>> {
-        let argument = |node: &Node| {
-            let value = self.operand(node, None)?.value;
-            let bits = value.known(self.scope).ok().filter(|_| node.is_untyped);
-            Ok(match bits.filter(|&bits| i32::try_from(bits as i64).is_ok()) {
-                Some(bits) => Value::new(Type::signed(32), Term::word(bits)),
-                None => value,
-            })
-        };
-        nodes.iter().map(argument).collect()
-    }
-
-    fn run(&mut self, node: &Node, call: overloads::Call) -> Evaluated {
-        let result = self.scope.call_function(&call.function, &call.arguments);
-        Ok(result.map_err(self.blame(node))?.into())
-    }
-
-    /// Inside a method, a name can be that of another method.
-    fn call_program(&mut self, node: &Node, name: &str, arguments: &[Node]) -> Evaluated {
-        let arguments = self.arguments(arguments)?;
-        if let Ok(Some(this)) = self.scope.variable("this", self.moment) {
-            let object = this.target(self.scope);
-            let method = overloads::of_method(&object, name, arguments.clone(), self.scope);
-            if let Some(call) = method.map_err(self.blame(node))? {
-                return self.run(node, call);
-            }
-        }
-        let function = self.variable(node, name)?.value;
-        let call = overloads::of_function(name, function, arguments, self.scope);
-        let call = call.map_err(self.blame(node))?;
-        self.run(node, call)
-    }
-
-    /// What only looks at a container needs none of the program's code.
-    fn method(&mut self, node: &Node, name: &str, operands: &[Node]) -> Evaluated {
-        let holder = self.operand(&operands[0], None)?.value;
-        if operands.len() == 1
-            && let Some(seen) =
-                access::method(&holder, name, self.scope).map_err(self.blame(node))?
-        {
-            return Ok(seen.into());
-        } else if !self.scope.runs_functions() {
-            return Err(self.blame(node)(format!("the method `{name}` cannot be called here")));
-        }
-        let arguments = self.arguments(&operands[1..])?;
-        let mut object = holder.target(self.scope);
-        // `->` looks through a smart pointer, and `.` does too.
-        for _ in 0..2 {
-            let method = overloads::of_method(&object, name, arguments.clone(), self.scope);
-            if let Some(call) = method.map_err(self.blame(node))? {
-                return self.run(node, call);
-            }
-            object = access::held(&object, self.scope).ok().flatten().unwrap_or(object);
-        }
-        let error =
-            self.blame(node)(format!("the program has no code for `{name}` of {}", object.ty));
-        Err(error.with_help("a method that is never called, or always inlined, has none"))
-    }
-
-    fn call(&mut self, node: &Node, name: &str, arguments: &[Node]) -> Evaluated {
-        match (name, arguments) {
-            ("$_streq", [left, right]) => {
-                return Ok(truth_value(Term::bool(self.text(left)? == self.text(right)?)).into());
-            }
-            ("$_strlen", [text]) => {
-                return Ok(integer_value(Term::word(
-                    self.text(text)?.unwrap_or_default().len() as u64
-                ))
-                .into());
-            }
-            _ if name != "valid" && self.scope.runs_functions() => {
-                return self.call_program(node, name, arguments);
-            }
-            _ => {}
-        }
-        let arguments: Vec<Term> =
-            arguments.iter().map(|argument| self.integer(argument)).collect::<Evaluated<_>>()?;
-        let result = match (name, &arguments[..]) {
-            ("valid", &[pointer, bytes]) => self.scope.valid(pointer, bytes).map(truth_value),
-            _ => self.scope.call(name, &arguments, self.moment),
-        };
-        Ok(result.map_err(self.blame(node))?.into())
-    }
 }
 
 fn limit(greatest: bool, (bits, signed): Range) -> Operand {

@@ -1,5 +1,4 @@
-//! Steps machine code on terms from the middle of a function, where nothing is known but an
-//! invariant. Each instruction means what its summary says, and no solver is asked.
+//! What compiled code has in its registers, its frame and memory, where nothing is known but an invariant.
 //!
 //! The stack pointer at the function's entry is a symbol. Bytes at a fixed distance from it are
 //! cells of their own; every other access goes to one array, and is logged.
@@ -8,12 +7,12 @@ use crate::Register;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
-use strata_isa::{Hart, Model, Slot, SlotInfo, SlotKind};
-use strata_program::Segment;
-use strata_symbolic::{Storage, Unfollowable, apply, arbitrary, successors};
+use strata_algebraic::simulation::{Code, Exit, Lost};
+use strata_isa::{Model, Slot, SlotInfo, SlotKind};
+use strata_symbolic::{Storage, arbitrary};
 use strata_term::Term;
 
-pub(crate) fn slot_of(model: &Model, register: Register) -> Option<Slot> {
+pub(super) fn slot_of(model: &Model, register: Register) -> Option<Slot> {
     let number = (register.0 % 32) as u8;
     model.slot_of_kind(if register.is_float() {
         SlotKind::Float(number)
@@ -23,7 +22,7 @@ pub(crate) fn slot_of(model: &Model, register: Register) -> Option<Slot> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Access {
+pub(super) struct Access {
     pub address: Term,
     pub bytes: u32,
     pub stored: Option<Term>,
@@ -31,7 +30,7 @@ pub(crate) struct Access {
 
 /// Values by their distance from the entry's stack pointer. They do not overlap.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Cells(Rc<BTreeMap<i64, Term>>);
+pub(super) struct Cells(Rc<BTreeMap<i64, Term>>);
 
 fn bytes_of(value: Term) -> i64 {
     (value.width() / 8).into()
@@ -70,7 +69,7 @@ impl Cells {
 }
 
 #[derive(Clone, PartialEq)]
-pub(crate) struct State {
+pub(super) struct FrameState {
     /// By [`Slot`].
     pub registers: Vec<Term>,
     pub cells: Cells,
@@ -78,14 +77,11 @@ pub(crate) struct State {
     pub written: Option<Range<i64>>,
     pub memory: Term,
     pub accesses: Vec<Access>,
-    /// Unless this holds, some instruction trapped, and the state means nothing.
-    pub guard: Term,
 }
 
-pub(crate) struct Walker<'a> {
-    pub model: &'a Model,
-    image: &'a [Segment],
-    hart: Hart,
+/// Where the registers and the cells are in a [`FrameState`].
+pub(super) struct Layout<'a> {
+    code: Code<'a>,
     /// By [`Register`].
     slots: Vec<Option<Slot>>,
     pub entry_stack_pointer: Term,
@@ -93,13 +89,11 @@ pub(crate) struct Walker<'a> {
     pub exposed: Vec<Range<i64>>,
 }
 
-impl<'a> Walker<'a> {
-    /// `hart` gives the registers that have no slot, such as the privilege level. Code is read from
-    /// `image`, whatever has been stored.
-    pub fn new(model: &'a Model, image: &'a [Segment], hart: Hart) -> Self {
-        let slots = Register::all().map(|register| slot_of(model, register)).collect();
-        let entry_stack_pointer = Term::symbol("$sp", model.xlen());
-        Self { model, image, hart, slots, entry_stack_pointer, exposed: Vec::new() }
+impl<'a> Layout<'a> {
+    pub fn new(code: Code<'a>) -> Self {
+        let slots = Register::all().map(|register| slot_of(code.model, register)).collect();
+        let entry_stack_pointer = Term::symbol("$sp", code.model.xlen());
+        Self { code, slots, entry_stack_pointer, exposed: Vec::new() }
     }
 
     /// The integer and float registers that the model has, but for `zero`.
@@ -109,19 +103,18 @@ impl<'a> Walker<'a> {
 
     /// The state at a function's entry, in which each register holds the symbol of its name.
     /// Nothing is known of the float flags and the like, so the state may also stand for a later one.
-    pub fn entry(&self) -> State {
+    pub fn entry(&self) -> FrameState {
         let value = |info: &SlotInfo| match info.kind {
             SlotKind::Counter | SlotKind::Other => arbitrary(info.width),
-            _ => self.hart.term(info.slot),
+            _ => self.code.hart.term(info.slot),
         };
-        let registers = self.model.scalar_slots().iter().map(value).collect();
-        let mut state = State {
+        let registers = self.code.model.scalar_slots().iter().map(value).collect();
+        let mut state = FrameState {
             registers,
             cells: Cells::default(),
             written: None,
             memory: Term::memory("$memory"),
             accesses: Vec::new(),
-            guard: Term::TRUE,
         };
         for register in self.registers() {
             let width = self.get(&state, register).width();
@@ -133,12 +126,12 @@ impl<'a> Walker<'a> {
     }
 
     /// A register that the model lacks may hold anything.
-    pub fn get(&self, state: &State, register: Register) -> Term {
+    pub fn get(&self, state: &FrameState, register: Register) -> Term {
         let slot = self.slots[usize::from(register.0)];
         slot.map_or_else(|| arbitrary(64), |slot| state.registers[slot.index()])
     }
 
-    pub fn set(&self, state: &mut State, register: Register, value: Term) {
+    pub fn set(&self, state: &mut FrameState, register: Register, value: Term) {
         if let Some(slot) = self.slots[usize::from(register.0)].filter(|_| register.0 != 0) {
             let held = &mut state.registers[slot.index()];
             *held = value.resize(held.width(), false);
@@ -146,7 +139,7 @@ impl<'a> Walker<'a> {
     }
 
     /// What a callee may do to the registers.
-    pub fn clobber(&self, state: &mut State) {
+    pub fn clobber(&self, state: &mut FrameState) {
         for register in self.registers().filter(|register| !register.survives_calls()) {
             self.set(state, register, arbitrary(64));
         }
@@ -154,29 +147,22 @@ impl<'a> Walker<'a> {
 
     /// How far a value is from the entry's stack pointer, if that is fixed.
     pub fn distance(&self, address: Term) -> Option<i64> {
-        let narrow = address.truncate(self.model.xlen());
+        let narrow = address.truncate(self.code.model.xlen());
         let (base, offset) = narrow.base_and_offset();
         let offset = i32::try_from(narrow.like(offset).as_signed()?).ok()?;
         (base == Some(self.entry_stack_pointer)).then_some(offset.into())
     }
 
-    /// Runs one instruction, and gives each place that it can go to with its condition.
-    pub fn step(&self, state: &mut State, pc: u64) -> Result<Vec<(Term, Term)>, Unfollowable> {
-        let is_code = |segment: &&Segment| segment.executable;
-        let byte = |at| self.image.iter().filter(is_code).find_map(|code| code.byte(at));
-        let bytes: Vec<u8> = (0..4).map_while(|index| byte(pc.wrapping_add(index))).collect();
-        let word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
-        let summary = self.model.summarise(&self.hart, word)?;
-        if bytes.len() < summary.length.into() {
-            return Err(Unfollowable::NoCode);
-        } else if summary.uses_vectors(self.model) {
-            return Err(Unfollowable::UsesVectors);
-        } else if summary.accesses.iter().any(|access| access.condition != Term::TRUE) {
-            return Err(Unfollowable::ConditionalAccess);
+    /// Every way through the instructions from `start`, for as long as they go forwards and stay below `end`.
+    pub fn follow(&self, state: FrameState, start: u64, end: u64) -> Result<Vec<Exit<FrameState>>, Lost> {
+        if start == end {
+            return Ok(vec![Exit::at(start, state)]);
         }
-        let effect = apply(self.model, &summary, pc, &mut Stepping { walker: self, state });
-        state.guard = state.guard.and(effect.guard);
-        Ok(successors(effect.next_pc))
+        // Code with no join has each instruction on one path, and this compiler's has few joins.
+        let (stepping, most_steps) = (Stepping { layout: self, state }, end - start);
+        let exits = self.code.follow(start, stepping, most_steps, |way, to| way.from < to && to < end)?;
+        let plain = |Exit { when, guard, from, to, state }: Exit<Stepping>| Exit { when, guard, from, to, state: state.state };
+        Ok(exits.into_iter().map(plain).collect())
     }
 
     fn cell(&self, address: Term, bytes: u32) -> Option<Range<i64>> {
@@ -186,9 +172,10 @@ impl<'a> Walker<'a> {
     }
 }
 
+#[derive(Clone)]
 struct Stepping<'a> {
-    walker: &'a Walker<'a>,
-    state: &'a mut State,
+    layout: &'a Layout<'a>,
+    state: FrameState,
 }
 
 impl Storage for Stepping<'_> {
@@ -201,7 +188,7 @@ impl Storage for Stepping<'_> {
     }
 
     fn load(&mut self, address: Term, bytes: u32, _: Term) -> Term {
-        if let Some(cell) = self.walker.cell(address, bytes) {
+        if let Some(cell) = self.layout.cell(address, bytes) {
             return self.state.cells.load(cell.start, bytes);
         }
         self.state.accesses.push(Access { address, bytes, stored: None });
@@ -209,8 +196,8 @@ impl Storage for Stepping<'_> {
     }
 
     fn store(&mut self, address: Term, value: Term, _: Term) {
-        let (state, bytes) = (&mut *self.state, value.width() / 8);
-        if let Some(cell) = self.walker.cell(address, bytes) {
+        let (state, bytes) = (&mut self.state, value.width() / 8);
+        if let Some(cell) = self.layout.cell(address, bytes) {
             state.cells.store(cell.start, value);
             let old = state.written.take().unwrap_or(cell.clone());
             state.written = Some(old.start.min(cell.start)..old.end.max(cell.end));

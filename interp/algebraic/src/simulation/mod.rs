@@ -2,6 +2,11 @@
 //!
 //! A compiler knows which values of the two belong together, so nothing has to be inferred. It states
 //! the steps in which both run, and the prover shows that each one keeps them in agreement.
+//! [`Code::follow`] runs the machine's side of a step.
+
+mod code;
+
+pub use code::{Code, Exit, Lost};
 
 use crate::obligation::{Arithmetic, Gap, settle};
 use strata_smt::{Answer, Certificate, Solver, opaque};
