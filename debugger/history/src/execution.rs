@@ -2,7 +2,9 @@
 
 use strata_base::Control;
 use strata_isa::{Hart, Host, Slot};
-use strata_machine::{Breakpoint, HartId, Machine, PipePlace, SpaceId, Stop, Tick, Triggers, Value};
+use strata_machine::{
+    Breakpoint, HartId, Machine, PipePlace, SpaceId, Stop, Tick, Triggers, Value,
+};
 use strata_property::Problem;
 use strata_protocol::{Error, View};
 use strata_term::Term;

@@ -56,7 +56,8 @@ pub fn launch(
             }
             let platform =
                 launch.platform.save().expect("a platform that was just made can be saved");
-            (Beginning { machine, platform, arguments }, launch.platform, launch.call)
+            let file = subject.recorded_file();
+            (Beginning { machine, platform, arguments, file }, launch.platform, launch.call)
         }
     };
     let platform = if let Some(tap) = tap { tap.observe(platform) } else { platform };

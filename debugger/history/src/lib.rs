@@ -18,6 +18,6 @@ pub use recording::Beginning;
 pub use run::Run;
 pub use search::{Found, StopFilter, first_hit, last_hit};
 pub use timeline::{
-    Bookmark, Branch, BranchId, Events, Listener, Output, Race, RacingAccess, Recorded,
-    Tap, Timeline,
+    Bookmark, Branch, BranchId, Events, Listener, Output, Race, RacingAccess, Recorded, Tap,
+    Timeline,
 };

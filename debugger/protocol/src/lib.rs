@@ -21,8 +21,7 @@ pub use command::{Command, Motion};
 pub use error::Error;
 pub use position::Position;
 pub use reply::{
-    Adopted, Agreement, Confirmation, Difference, Listing, Lockstep, Reply, Stop,
-    StopReason,
+    Adopted, Agreement, Confirmation, Difference, Fact, Listing, Lockstep, Reply, Stop, StopReason,
 };
 pub use report::{Block, Report};
 pub use stream::Stream;

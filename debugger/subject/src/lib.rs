@@ -34,8 +34,7 @@ pub use load::{compile_tril, read_tril};
 pub use loaded::{LoadedFiles, is_jitdump};
 pub use notebook::Notebook;
 pub use options::{
-    DEFAULT_BUDGET, Hardware, ModelOptions, OpenOptions, load_model,
-    platform_options,
+    DEFAULT_BUDGET, Hardware, ModelOptions, OpenOptions, load_model, platform_options,
 };
 pub use registers::{RETURN_ADDRESS, Register, Registers, STACK_POINTER, general, hex};
 pub use source_map::{SourceLine, SourceMap, Statement};

@@ -91,8 +91,7 @@ impl Subject {
         let name = options.file.display().to_string();
         let (program, model) = match contents {
             Contents::Tril { texts, patches } => {
-                let unit =
-                    Unit::from_texts(&texts, &load_options(options))?;
+                let unit = Unit::from_texts(&texts, &load_options(options))?;
                 return Self::of_tril(unit, &patches, options);
             }
             Contents::Language { name, text, options: language, patches } => {

@@ -3,7 +3,7 @@
 use crate::flow::Edge;
 use crate::holes::Hole;
 use crate::ir::{BlockId, Function, FunctionId, Node, NodeId, Operand, SymbolId};
-use crate::opcode::{Operation};
+use crate::opcode::Operation;
 use crate::types::Type;
 use crate::unit::{Unit, accepts};
 use crate::{Addresses, semantics};

@@ -42,18 +42,17 @@ impl Side {
         Ok(Self { hart: model.reset(0)?, model })
     }
 
-/// Without the suffixes of an ordering, which count as operands.
-pub fn mnemonic(&self, word: u32) -> Result<String, SailError> {
-    let text = self.model.disassemble(word)?;
-    let name = text.split(' ').next().unwrap_or_default();
-    Ok(name.trim_end_matches(".aqrl").trim_end_matches(".aq").trim_end_matches(".rl").into())
-}
+    /// Without the suffixes of an ordering, which count as operands.
+    pub fn mnemonic(&self, word: u32) -> Result<String, SailError> {
+        let text = self.model.disassemble(word)?;
+        let name = text.split(' ').next().unwrap_or_default();
+        Ok(name.trim_end_matches(".aqrl").trim_end_matches(".aq").trim_end_matches(".rl").into())
+    }
 
-/// The manual makes all zeros and all ones illegal, which shows each model's name for that.
-pub fn illegal(&self, length: u8) -> Result<Value, SailError> {
-    self.model.decode(if length == 2 { 0 } else { u32::MAX })
-}
-
+    /// The manual makes all zeros and all ones illegal, which shows each model's name for that.
+    pub fn illegal(&self, length: u8) -> Result<Value, SailError> {
+        self.model.decode(if length == 2 { 0 } else { u32::MAX })
+    }
 }
 
 /// The built-in model, then the other.
@@ -61,4 +60,3 @@ pub(crate) type Pair = [Side; 2];
 
 /// Values by name: registers, CSRs and `privilege`.
 pub(crate) type Values = BTreeMap<String, u64>;
-

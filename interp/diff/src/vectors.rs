@@ -21,10 +21,8 @@ pub(crate) fn stray_word([ours, theirs]: &Pair) -> Option<Difference> {
     const WORDS: usize = 4000;
     ours.model.vlen()?;
     let (mut random, mut hart) = (fastrand::Rng::with_seed(0), theirs.hart.clone());
-    let (encodings, illegal) = (
-        Vec::from_iter(ours.model.vector_encodings()),
-        ours.illegal(4).ok()?.tag(),
-    );
+    let (encodings, illegal) =
+        (Vec::from_iter(ours.model.vector_encodings()), ours.illegal(4).ok()?.tag());
     theirs.model.write_csr(&mut hart, strata_isa::vectors::VTYPE, 2 << 3).ok()?;
     let draw = |_| {
         // Half are arithmetic, whose encodings come first.

@@ -4,7 +4,7 @@ use crate::bytes::little_endian;
 use crate::{Function, Type, low_bits, parse_float, parse_unsigned, sign_extend};
 use std::fmt;
 use std::ops::Range;
-use strata_base::{Diagnostic, Source};
+use strata_base::{Diagnostic, Source, counted};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Argument {
@@ -79,11 +79,9 @@ fn wrong_count(function: &Function, given: usize) -> Diagnostic {
     let parameters = &function.signature.parameters;
     let list: Vec<String> =
         parameters.iter().map(|parameter| format!("{} {}", parameter.ty, parameter.name)).collect();
-    let plural = if parameters.len() == 1 { "" } else { "s" };
-    let (name, list, count) = (&function.name, list.join(", "), parameters.len());
-    Diagnostic::unplaced(format!(
-        "{name}({list}) takes {count} argument{plural}, but --args gives {given}"
-    ))
+    let (name, list, takes) =
+        (&function.name, list.join(", "), counted(parameters.len(), "argument"));
+    Diagnostic::unplaced(format!("{name}({list}) takes {takes}, but --args gives {given}"))
 }
 
 struct ArgumentReader<'a> {
@@ -206,7 +204,12 @@ fn integer(text: &str) -> Option<i128> {
 }
 
 /// Both readings of the bits are accepted: -1 and 0xffffffff are the same `i32`.
-fn integer_bits<'a>(text: &'a str, ty: &'a Type, bits: u32, signed: bool) -> Result<u64, Misfit<'a>> {
+fn integer_bits<'a>(
+    text: &'a str,
+    ty: &'a Type,
+    bits: u32,
+    signed: bool,
+) -> Result<u64, Misfit<'a>> {
     let (lowest, highest) =
         if *ty == Type::Bool { (0, 1) } else { (-(1i128 << (bits - 1)), (1i128 << bits) - 1) };
     let enumerator = || match ty {

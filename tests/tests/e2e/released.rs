@@ -74,6 +74,22 @@ fn subcommands_keep_their_keys_and_statuses() {
 }
 
 #[test]
+fn the_figures_of_a_run_keep_their_keys() {
+    let run = strata!["run", "examples/abs.tril", "--args", "-5", "--stats"].json();
+    for key in [
+        "ticks evaluated",
+        "ticks interpreted",
+        "ticks compiled",
+        "summaries",
+        "regions",
+        "host code",
+        "TLB fills",
+    ] {
+        assert!(run[0]["stats"][key].is_string(), "{key} is missing from {}", run[0]);
+    }
+}
+
+#[test]
 fn a_frame_numbers_the_line_that_it_shows() {
     assert_eq!(abs().batch("stepi; frame").json()[1]["blocks"][0], "12\tN014    lreturn");
 }

@@ -124,6 +124,12 @@ fn summary(outcome: &RunOutcome, with_stats: bool) -> Value {
     if with_stats {
         let stats = outcome.stats.iter().map(|(name, value)| (name.clone(), json!(value)));
         object["stats"] = stats.collect::<Map<_, _>>().into();
+        // Scripts know these two by their first names.
+        for (name, first_name) in [("traces", "summaries"), ("blocks", "regions")] {
+            if let Some(figure) = object["stats"].get(name).cloned() {
+                object["stats"][first_name] = figure;
+            }
+        }
     }
     object
 }

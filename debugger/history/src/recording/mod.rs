@@ -19,6 +19,7 @@ use strata_program::Argument;
 use strata_subject::Tag;
 
 const DIFFERENCES: Tag = *b"DIFF";
+const FILE_PAGES: Tag = *b"PAGE";
 const STATE: Tag = *b"STAT";
 const LOG: Tag = *b"LOG ";
 const BRANCH: Tag = *b"BRAN";
@@ -31,12 +32,15 @@ pub struct Beginning {
     /// As the platform saved itself.
     pub platform: PlatformState,
     pub arguments: Vec<Argument>,
+    /// See [`strata_subject::Subject::recorded_file`].
+    pub file: strata_program::Bytes,
 }
 
 /// Whether a section holds history, and so is written anew when a recording is saved again.
 pub fn is_history(tag: Tag) -> bool {
     [
         DIFFERENCES,
+        FILE_PAGES,
         STATE,
         LOG,
         BRANCH,

@@ -44,7 +44,8 @@ pub(super) fn put_beginning(
         out,
         model,
         &beginning.machine,
-        &states::blank(model).map_err(|why| io::Error::other(why.to_string()))?,
+        &states::blank(model).map_err(io::Error::other)?,
+        &beginning.file,
     )?;
     let (platform, model_registers) = (beginning.platform.clone(), Vec::new());
     out.put(

@@ -24,9 +24,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use strata_base::Control;
 use strata_concrete::{ConcreteMachine, Engine, Snapshot};
 use strata_isa::{Hart, Host};
-use strata_machine::{
-    Halt, HostAccess, JournalError, Machine, Stop, Tick, Triggers,
-};
+use strata_machine::{Halt, HostAccess, JournalError, Machine, Stop, Tick, Triggers};
 use strata_protocol::{Error, View};
 
 /// The budget is checked, and progress reported, this often.
@@ -277,7 +275,6 @@ impl Timeline {
             samples.insert(now, depth);
         }
     }
-
 }
 
 impl Execution for Timeline {

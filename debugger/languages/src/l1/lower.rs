@@ -2,7 +2,7 @@
 
 use super::l0::{
     Block, COUNTER, ENTRY, EXIT, INPUT, Instruction, L0, LOOP_CHECK, OUTPUT, Region, RegionKind,
-    Register, STEP, Word, Statement, WORD,
+    Register, STEP, Statement, WORD, Word,
 };
 use super::syntax::{
     Action, Actor, Expression, Handler, Leaf, Operator, Program, Stage, queue_region, state_region,

@@ -2,12 +2,10 @@
 
 use super::syntax::Program;
 use strata_base::Diagnostic;
+use strata_smt::{Number, Sampler};
 
 /// The most inputs, and the most outputs, that a run may have.
 const LONGEST_STREAM: u64 = 1 << 23;
-
-/// The multiplier of Fibonacci hashing, which spreads counts over all 64 bits.
-const SCATTER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Run {
@@ -47,12 +45,13 @@ impl Run {
         Ok(Self { steps, inputs })
     }
 
-    /// A run whose inputs repeat `pattern`, or without one are scattered.
+    /// A run whose inputs repeat `pattern`, or without one are sampled.
     pub fn made_up(program: &Program, steps: u64, pattern: &[u64]) -> Self {
         let steps = steps.min(Self::longest(program));
         let count = steps * program.inputs_per_step() as u64;
+        let mut sampler = Sampler::new(1, []);
         let inputs = match pattern {
-            [] => (1..=count).map(|index| index.wrapping_mul(SCATTER) >> (index % 64)).collect(),
+            [] => (0..count).map(|_| sampler.any(Number::Integer(64))).collect(),
             _ => pattern.iter().copied().cycle().take(count as usize).collect(),
         };
         Self { steps, inputs }

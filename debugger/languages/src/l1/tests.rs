@@ -1,6 +1,6 @@
 //! Damaged lowerings, which no check may pass, and random programs, which every check must.
 
-use super::l0::{Register, Word, Statement};
+use super::l0::{Register, Statement, Word};
 use super::{
     Build, Instruction, L0, Operator, Program, RegionKind, Validation, check_l0, lower, read,
     to_tril, validate,

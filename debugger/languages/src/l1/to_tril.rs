@@ -3,7 +3,7 @@
 //! Each push and pop of a queue has a fixed word, since a step is a straight line that starts and
 //! ends with empty queues.
 
-use super::l0::{COUNTER, ENTRY, INPUT, Instruction, L0, OUTPUT, Register, Word, Statement, WORD};
+use super::l0::{COUNTER, ENTRY, INPUT, Instruction, L0, OUTPUT, Register, Statement, WORD, Word};
 use super::run::{Observed, Run};
 use super::syntax::{Program, state_region};
 use crate::lowering::{Home, Lowered, Role, Variable, Writer, record};

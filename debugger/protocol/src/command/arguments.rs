@@ -265,10 +265,7 @@ pub(super) fn thread(text: &str) -> Read {
     if is_nested {
         nothing(&command, Command::When)
     } else {
-        Ok(Command::InThreads(
-            numbers,
-            Box::new(command.parse::<Command>().map_err(Box::new)?),
-        ))
+        Ok(Command::InThreads(numbers, Box::new(command.parse::<Command>().map_err(Box::new)?)))
     }
 }
 

@@ -1,8 +1,10 @@
 //! Commands that say where a run stops, other than plain breakpoints and watchpoints.
 
 use super::arguments::stated_location;
-use super::words::{Read, first_word, number, numbers, one_of, required, unquoted, with_condition, words};
 use super::script::{Body, Printf, block, split_outside};
+use super::words::{
+    Read, first_word, number, numbers, one_of, required, unquoted, with_condition, words,
+};
 use super::{Command, Location, Mistake};
 
 /// Catchpoints, signals, and what happens at a hit.

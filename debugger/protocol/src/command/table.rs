@@ -1,8 +1,8 @@
 //! Every command's name, spelling and reader. Parsing, completion and help all come from this table.
 
 use super::arguments::*;
-use super::words::*;
 use super::parse::{ParseError, find};
+use super::words::*;
 use super::{
     Command, FrameChoice, Info, Motion, Reasoning, Script, Stopping, TargetCommand, WatchAccess,
     query, script, stopping,

@@ -7,6 +7,7 @@ use crate::view::BreakpointRow;
 use serde::Serialize;
 use std::fmt;
 use std::sync::Arc;
+use strata_base::counted;
 
 /// In JSON its text is `message`, and its fields are further keys.
 #[derive(Clone, Debug, Serialize)]
@@ -106,10 +107,6 @@ pub enum Confirmation {
     Assumed {
         condition: String,
     },
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl fmt::Display for Confirmation {

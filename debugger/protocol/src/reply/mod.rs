@@ -5,21 +5,23 @@
 //! characters: whoever writes it to a terminal escapes them.
 
 mod confirmation;
+pub mod fact;
 mod history;
 pub mod listing;
 mod lockstep;
 mod stop;
 
-pub use confirmation::Confirmation;
 pub use crate::view::HistoryRow;
+pub use confirmation::Confirmation;
+pub use fact::Fact;
 pub use history::{History, Sofar};
 pub use listing::Listing;
 pub use lockstep::{Adopted, Agreement, Difference, Lockstep};
 pub use stop::{Stop, StopReason};
 
+use crate::Report;
 use crate::values::{Backtrace, Printed, Variables};
 use crate::view::RegisterRow;
-use crate::Report;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use std::collections::BTreeMap;
@@ -40,6 +42,9 @@ pub enum Reply {
     /// The reply to `info breakpoints`, `list`, `x` and the like.
     #[serde(serialize_with = "with_blocks")]
     Listed(Box<Listing>),
+    /// The reply to `info line`, `ptype` and the like.
+    #[serde(serialize_with = "with_title")]
+    Described(Box<Fact>),
     /// The session moved, or was asked where it is.
     Moved(Box<Stop>),
     /// The reply to `print`.
@@ -82,7 +87,11 @@ impl Reply {
     pub fn has_columns(&self) -> bool {
         match self {
             Self::Report(report) => report.verdict.is_none(),
-            Self::Registers { .. } | Self::Listed(_) | Self::Lockstep(_) | Self::Moved(_) => true,
+            Self::Registers { .. }
+            | Self::Listed(_)
+            | Self::Described(_)
+            | Self::Lockstep(_)
+            | Self::Moved(_) => true,
             _ => false,
         }
     }
@@ -116,6 +125,12 @@ impl From<Listing> for Reply {
     }
 }
 
+impl From<Fact> for Reply {
+    fn from(fact: Fact) -> Self {
+        Self::Described(Box::new(fact))
+    }
+}
+
 impl From<Stop> for Reply {
     fn from(stop: Stop) -> Self {
         Self::Moved(Box::new(stop))
@@ -128,6 +143,7 @@ impl fmt::Display for Reply {
             Self::Message { message } => f.write_str(message),
             Self::Confirmed(confirmation) => confirmation.fmt(f),
             Self::Listed(listing) => listing.report().fmt(f),
+            Self::Described(fact) => fact.report().fmt(f),
             Self::Moved(stop) => stop.fmt(f),
             Self::Value(printed) => printed.fmt(f),
             Self::Variables(variables) => variables.fmt(f),
@@ -160,6 +176,10 @@ fn with_message<S: Serializer>(data: &Confirmation, serializer: S) -> Result<S::
 }
 
 fn with_blocks<S: Serializer>(data: &Listing, serializer: S) -> Result<S::Ok, S::Error> {
+    Merged { text: data.report(), data }.serialize(serializer)
+}
+
+fn with_title<S: Serializer>(data: &Fact, serializer: S) -> Result<S::Ok, S::Error> {
     Merged { text: data.report(), data }.serialize(serializer)
 }
 

@@ -171,7 +171,7 @@ impl Look<'_> {
             };
             InstructionRow {
                 writes,
-goes_to,
+                goes_to,
                 taken,
                 current: address == pc,
                 related: statement.is_some()

@@ -46,10 +46,10 @@ impl Look<'_> {
                 setting.to_string()
             }
             (RegisterGroup::Control | RegisterGroup::Vector, _) => {
-                let set = fields.iter().filter_map(|(name, number)| Some((name, number.filter(|&it| it != 0)?)));
-                set.map(|(name, number)| format!("{name}={number}"))
-                    .collect::<Vec<_>>()
-                    .join(" ")
+                let set = fields
+                    .iter()
+                    .filter_map(|(name, number)| Some((name, number.filter(|&it| it != 0)?)));
+                set.map(|(name, number)| format!("{name}={number}")).collect::<Vec<_>>().join(" ")
             }
             (RegisterGroup::Float, Some(known)) => {
                 format_scalar(&registers.value(register, bits).ty, known)

@@ -3,7 +3,7 @@
 use crate::look::Look;
 use strata_program::{Symbol, SymbolKind};
 use strata_protocol::reply::listing::SymbolRow;
-use strata_protocol::{Error, Listing, Report};
+use strata_protocol::{Error, Fact, Listing};
 
 /// The most names that `info functions` or `info variables` lists.
 const MOST_SYMBOLS: usize = 5000;
@@ -26,10 +26,9 @@ impl Look<'_> {
         Listing::Symbols { symbols, is_cut: matching.next().is_some() }
     }
 
-    pub(crate) fn describe_address(&mut self, text: &str) -> Result<Report, Error> {
+    pub(crate) fn describe_address(&mut self, text: &str) -> Result<Fact, Error> {
         let address = self.address_of(text)?;
-        let symbol = self.code.describe(address);
-        Ok(Report::titled(symbol.unwrap_or_else(|| format!("no symbol covers {address:#x}"))))
+        Ok(Fact::Address(self.code.named_address(address)))
     }
 
     pub(crate) fn libraries(&self) -> Listing {

@@ -8,7 +8,7 @@ use strata_program::SymbolKind;
 use strata_protocol::command::{FrameChoice, Info, Location};
 use strata_protocol::values::{Backtrace, Variables};
 use strata_protocol::view::{SailView, Variable};
-use strata_protocol::{Error, Listing, Mode, Reply, Report};
+use strata_protocol::{Error, Fact, Listing, Mode, Reply};
 
 impl Session {
     fn interior(&mut self) -> Result<Option<SailView>, Error> {
@@ -98,13 +98,15 @@ impl Session {
             Info::Functions(part) => look.symbols(part, SymbolKind::Function).into(),
             Info::Variables(part) => look.symbols(part, SymbolKind::Object).into(),
             Info::Source => {
-                Report::titled(&*look.focus().1.map_or_else(|| look.first_place(), Ok)?.file).into()
+                let place = look.focus().1.map_or_else(|| look.first_place(), Ok)?;
+                Fact::SourceFile { file: place.file.to_string() }.into()
             }
             Info::Libraries => look.libraries().into(),
             Info::Symbol(text) => look.describe_address(text)?.into(),
-            Info::Model => Report::titled(self.model_name())
-                .lines(self.kept.recorded_on.iter().map(|model| format!("recorded on {model}")))
-                .into(),
+            Info::Model => {
+                Fact::Model { model: self.model_name(), recorded_on: self.kept.recorded_on.clone() }
+                    .into()
+            }
         })
     }
 }

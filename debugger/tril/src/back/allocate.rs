@@ -5,7 +5,7 @@ use super::abi::SLOT_BYTES;
 use super::select::Selector;
 use super::{Home, Phase, Place, Register};
 use crate::ir::{NodeId, Operand};
-use crate::opcode::{Operation};
+use crate::opcode::Operation;
 use crate::types::Type;
 use std::collections::BTreeSet;
 

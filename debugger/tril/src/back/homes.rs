@@ -3,7 +3,7 @@
 use super::abi::{Passed, SLOT_BYTES, passing};
 use super::{Home, Place, Register};
 use crate::ir::{Function, Operand};
-use crate::opcode::{Operation};
+use crate::opcode::Operation;
 use crate::types::Type;
 use std::cmp::Reverse;
 

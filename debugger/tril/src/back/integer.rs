@@ -272,8 +272,11 @@ impl Selector<'_> {
                 emit!(code, "mulh t5,{a},{b}");
             }
             (Type::Int64, _) => {
-                let (low, high) =
-                    if checked.operation == Operation::Binary(Binary::Add) { (Register::T4, a) } else { (a, Register::T4) };
+                let (low, high) = if checked.operation == Operation::Binary(Binary::Add) {
+                    (Register::T4, a)
+                } else {
+                    (a, Register::T4)
+                };
                 emit!(code, "slt t4,{low},{high}");
                 emit!(code, "sltz t5,{b}");
             }

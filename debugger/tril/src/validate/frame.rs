@@ -154,14 +154,26 @@ impl<'a> Layout<'a> {
     }
 
     /// Every way through the instructions from `start`, for as long as they go forwards and stay below `end`.
-    pub fn follow(&self, state: FrameState, start: u64, end: u64) -> Result<Vec<Exit<FrameState>>, Lost> {
+    pub fn follow(
+        &self,
+        state: FrameState,
+        start: u64,
+        end: u64,
+    ) -> Result<Vec<Exit<FrameState>>, Lost> {
         if start == end {
             return Ok(vec![Exit::at(start, state)]);
         }
         // Code with no join has each instruction on one path, and this compiler's has few joins.
         let (stepping, most_steps) = (Stepping { layout: self, state }, end - start);
-        let exits = self.code.follow(start, stepping, most_steps, |way, to| way.from < to && to < end)?;
-        let plain = |Exit { when, guard, from, to, state }: Exit<Stepping>| Exit { when, guard, from, to, state: state.state };
+        let exits =
+            self.code.follow(start, stepping, most_steps, |way, to| way.from < to && to < end)?;
+        let plain = |Exit { when, guard, from, to, state }: Exit<Stepping>| Exit {
+            when,
+            guard,
+            from,
+            to,
+            state: state.state,
+        };
         Ok(exits.into_iter().map(plain).collect())
     }
 

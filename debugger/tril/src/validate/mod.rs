@@ -14,7 +14,7 @@ mod trial;
 
 pub use trace::Divergence;
 
-use crate::check::{counted, paths, refusal};
+use crate::check::{paths, refusal};
 use crate::{Compiled, Finding, FunctionId, Type};
 use claims::{Aspect, Claims, Doubt};
 use frame::Layout;
@@ -22,7 +22,7 @@ use reach::{Coverage, Exploration};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use strata_algebraic::simulation::Code;
-use strata_base::{Control, Diagnostic, Interruption, Undecided, Verdict};
+use strata_base::{Control, Diagnostic, Interruption, Undecided, Verdict, counted};
 use strata_isa::{Model, SailError};
 use strata_program::Program;
 use strata_smt::{GaveUp, Solver};
@@ -75,7 +75,8 @@ fn state_claims(
     control: &Control,
 ) -> Result<Claims, Obstacle> {
     let hart = model.reset(compiled.routines[0].code.start)?;
-    let (mut layout, mut steps) = (Layout::new(Code { model, hart, segments: &program.segments }), Vec::new());
+    let (mut layout, mut steps) =
+        (Layout::new(Code { model, hart, segments: &program.segments }), Vec::new());
     for id in compiled.unit.function_ids() {
         structure::flaw(compiled, id).map_or(Ok(()), |flaw| Err(Obstacle::ImpossibleMap(flaw)))?;
         steps.extend(simulate::claims(compiled, id, &mut layout, control)?);
@@ -167,7 +168,9 @@ pub fn validate(
         control.report("running both sides", runs.inputs as u64, None);
         let mut tracer = Tracer::new(compiled, &program, entry, model, control)?;
         let most = runs.nodes + (NODES_FOR_TRACES / entries.len()).max(8 * unit[entry].nodes.len());
-        for trial in trials(compiled, entry, &tracer.caller.layout).iter().take_while(|_| control.check().is_ok())
+        for trial in trials(compiled, entry, &tracer.caller.layout)
+            .iter()
+            .take_while(|_| control.check().is_ok())
         {
             let share = (most.saturating_sub(runs.nodes) / 8).max(NODES_FOR_A_TRACE);
             runs.add(&mut tracer, trial, share, &mut coverage);

@@ -2,13 +2,13 @@
 
 use super::claims::Doubt;
 use super::trial::Trial;
-use crate::check::counted;
 use crate::check::paths::{Call, End, Turn, unknown};
 use crate::{
     BlockId, Edge, Event, Function, FunctionId, Interpreter, NodeId, Type, Unit, semantics,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
+use strata_base::counted;
 use strata_smt::{Solution, Solver};
 use strata_term::{Term, TermMap};
 

@@ -11,9 +11,9 @@
 
 use super::claims::{Aspect, Claim, Label, Site};
 use super::frame::{Access, FrameState, Layout};
+use crate::addresses::EXPOSED_BYTES;
 use crate::back::{Passed, SLOT_BYTES, passing};
 use crate::flow::Liveness;
-use crate::addresses::EXPOSED_BYTES;
 use crate::{
     BlockId, Compiled, Function, FunctionId, Node, NodeId, Operand, Operation, Place, Register,
     Routine, SymbolId, Type, semantics,
@@ -207,7 +207,9 @@ impl Simulation<'_> {
             Ok(exits) => exits,
             Err(Lost { pc, why }) => {
                 let offset = pc - self.routine.code.start;
-                return Err(self.stuck(format!("the instruction at +{offset:02x} can be followed ({why})")));
+                return Err(
+                    self.stuck(format!("the instruction at +{offset:02x} can be followed ({why})"))
+                );
             }
         };
         let wanted = std::mem::take(&mut self.accesses);

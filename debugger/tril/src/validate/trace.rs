@@ -1,13 +1,13 @@
 //! Runs the interpreter and the machine side by side on one input, and compares them after each node.
 
 use super::frame::slot_of;
-use super::trial::{Surroundings, Trial, is_made_up};
 use super::reach::Coverage;
+use super::trial::{Surroundings, Trial, is_made_up};
 use crate::back::{Passed, passing};
 use crate::check::refusal;
 use crate::{
-    Compiled, Event, FunctionId, Input, Interpreter, NodeId, Operand, Operation, Place,
-    Register, SymbolId, Type,
+    Compiled, Event, FunctionId, Input, Interpreter, NodeId, Operand, Operation, Place, Register,
+    SymbolId, Type,
 };
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -375,9 +375,9 @@ impl<'a> Tracer<'a> {
             })?;
         }
         let memory = self.caller.machine.memory();
-        for (start, page) in memory.pages().filter(|(start, _)| {
-            memory.region_at(*start).is_some_and(is_made_up)
-        }) {
+        for (start, page) in
+            memory.pages().filter(|(start, _)| memory.region_at(*start).is_some_and(is_made_up))
+        {
             let mut wanted = [0; PAGE_SIZE as usize];
             for (address, &byte) in self.bytes.range(start..start + PAGE_SIZE) {
                 wanted[(address - start) as usize] = byte;

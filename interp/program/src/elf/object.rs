@@ -355,7 +355,10 @@ impl<'a> Linker<'a> {
                 });
                 if applied.is_none() && section.is_alloc() {
                     let name = r_to_str(entry.r_type, goblin::elf::header::EM_RISCV);
-                    return Err(ProgramError::NeedsLinker { file: file.to_owned(), relocation: name });
+                    return Err(ProgramError::NeedsLinker {
+                        file: file.to_owned(),
+                        relocation: name,
+                    });
                 }
             }
         }

@@ -409,7 +409,6 @@ impl<'a> Evaluator<'a> {
         error.help = closest_name(name, names).map(|near| format!("did you mean `{near}`?"));
         Err(error)
     }
-
 }
 
 fn limit(greatest: bool, (bits, signed): Range) -> Operand {

@@ -35,7 +35,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
 use strata_base::{Control, Diagnostic, Undecided, Verdict};
 use strata_isa::Model;
-use system::{Topic, System};
+use system::{System, Topic};
 
 /// With no `patience` in the binding, this is tried first, and raised if the core is only slow.
 const FIRST_PATIENCE: u32 = 8;

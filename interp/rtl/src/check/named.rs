@@ -4,7 +4,7 @@
 //! before. That state has been checked by then, and starting from it keeps induction short.
 
 use super::classes::{Class, Classes, Meaning, failed};
-use super::system::{Topic, System, select_word};
+use super::system::{System, Topic, select_word};
 use crate::ports::{Report, Storage};
 use crate::{Design, Traps};
 use strata_base::Diagnostic;

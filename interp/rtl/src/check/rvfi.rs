@@ -5,7 +5,7 @@
 
 use super::classes::{Class, Classes, Meaning, Standing};
 use super::operands::{Operands, assignments};
-use super::system::{Topic, System, select_word};
+use super::system::{System, Topic, select_word};
 use crate::Traps;
 use crate::ports::{Report, Rvfi};
 use strata_isa::{Model, Summary};

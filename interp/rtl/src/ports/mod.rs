@@ -125,4 +125,3 @@ impl Ports {
         if let Storage::Ports(ports) = &self.memory { ports } else { &[] }
     }
 }
-

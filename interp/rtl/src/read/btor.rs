@@ -2,7 +2,7 @@
 //! its comments. Every sort is checked here, so nothing later needs to.
 
 use super::netlist::{
-    Binary, Netlist, Node, NodeId, Operator, Span, Signal, Sort, StateRules, Test, Unary,
+    Binary, Netlist, Node, NodeId, Operator, Signal, Sort, Span, StateRules, Test, Unary,
 };
 use num_bigint::{BigInt, BigUint};
 use rustc_hash::FxHashMap;

@@ -7,7 +7,7 @@
 //! stays as the entry left it, and dropping what one step changes.
 
 use super::build::Build;
-use super::walk::{Area, Arrival, Lost, Cell, Holdings, Walker};
+use super::walk::{Area, Arrival, Cell, Holdings, Lost, Walker};
 use crate::l1::interpreter::Interpreter;
 use crate::l1::l0::{COUNTER, WORD};
 use crate::l1::run::Run;
@@ -75,7 +75,9 @@ pub(super) fn prove(build: &Build, solver: &mut Solver) -> Result<Certificate, D
                 let what = format!("it cannot be shown that {what}");
                 Doubt { what, step: value(finished_steps()), inputs }
             }
-            Err(why) => Doubt { what: format!("it was not shown that {what}: {why}"), ..Doubt::default() },
+            Err(why) => {
+                Doubt { what: format!("it was not shown that {what}: {why}"), ..Doubt::default() }
+            }
         });
     }
     let title =
@@ -241,7 +243,8 @@ impl<'a> Induction<'a> {
             !matches!(place, Cell::Word(Area::Memory, _)) && !is_stale(*value)
         });
         let (assumed, arrivals) = loop {
-            let mut assumed = Holdings { path: count.ule(self.limit), ..Holdings::new(kept.clone()) };
+            let mut assumed =
+                Holdings { path: count.ule(self.limit), ..Holdings::new(kept.clone()) };
             assumed.values.extend(self.field_places().into_iter().zip(fields.iter().copied()));
             assumed.values.insert(self.counter(), count);
             let (arrivals, size) = (self.walk_a_step(assumed.clone(), &inputs)?, kept.len());

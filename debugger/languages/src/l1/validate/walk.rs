@@ -107,7 +107,9 @@ impl<'a> Walker<'a> {
         let stepping = Stepping { build: self.build, values: state.values, strays: false };
         let most_steps = MOST_PASSES * (range.end - range.start) / INSTRUCTION_BYTES;
         let exits = code
-            .follow(start, stepping, most_steps, |way, to| to != self.loop_check && !way.state.strays)
+            .follow(start, stepping, most_steps, |way, to| {
+                to != self.loop_check && !way.state.strays
+            })
             .map_err(|lost| match lost.why {
                 Unfollowable::TooManyPaths => Lost::TooManyPaths,
                 why => Lost::Unfollowable { offset: lost.pc.wrapping_sub(range.start), why },

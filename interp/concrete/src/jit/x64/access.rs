@@ -168,17 +168,16 @@ impl Emitter<'_> {
             return false;
         }
         let pointer = self.in_span(place).unwrap_or_else(|| self.translate_alone(place));
-        let (from, home) = (self.memory(pointer), self.home(step.cell(cell)));
-        let to = if let Rm::Reg(reg) = home { reg } else { RAX };
+        let (from, cell) = (self.memory(pointer), step.cell(cell));
+        let to = self.destination(cell).unwrap_or(RAX);
         self.hot.extend(to, from, place.size, is_signed);
-        self.hot.store(home, to);
-        self.copies.forget(home);
+        self.write(cell, to);
         true
     }
 
     pub fn physical(&mut self, id: Id, address: Id) {
         self.address(address, 0);
-        self.translate(1, Class::Atomic, false);
+        self.translate(8, Class::Atomic, false);
         self.hot.alu_constant(Half, Alu::And, RDX, PAGE_SIZE as i32 - 1);
         self.hot.alu(Full, Alu::Add, RDX, in_column(cell::PHYSICAL, 0));
         self.hot.store(temporary(id), RDX);

@@ -126,7 +126,8 @@ fn instruction_row(
     is_chosen: bool,
     scene: Scene,
 ) -> Row {
-    let InstructionRow { address, encoding, mnemonic, operands, target, taken, current, .. } = instruction;
+    let InstructionRow { address, encoding, mnemonic, operands, target, taken, current, .. } =
+        instruction;
     let marks = Marks {
         breakpoint: instruction.breakpoint,
         current: *current,
@@ -154,7 +155,8 @@ fn instruction_row(
         }
     }
     let writes = instruction.writes.iter().map(|(place, value)| format!("{place}={value}"));
-    let notes = Vec::from_iter(writes.chain(instruction.goes_to.iter().map(|to| format!("to {to}"))));
+    let notes =
+        Vec::from_iter(writes.chain(instruction.goes_to.iter().map(|to| format!("to {to}"))));
     body.extend((!notes.is_empty()).then(|| span(format!("  {}", notes.join(", ")), theme::NOTE)));
     body.extend(taken.map(|taken| match taken {
         true => span(" ✓\u{a0}taken", theme::GOOD),

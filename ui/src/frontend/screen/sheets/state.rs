@@ -19,8 +19,7 @@ pub fn registers(scene: Scene<'_>) -> Sheet<'_> {
     let is_vector_code = view.registers.iter().any(names_vector);
     let is_operand = move |register: &RegisterRow| {
         let name = register.name.as_str();
-        operands.contains(&name)
-            || is_vector_code && ["vtype", "vl"].contains(&name)
+        operands.contains(&name) || is_vector_code && ["vtype", "vl"].contains(&name)
     };
     let mut registers: Vec<_> =
         view.registers.iter().filter(|register| register.name != "zero").collect();
