@@ -37,7 +37,7 @@ fn a_description_has_its_data_beside_its_text() {
     let replies = debug(program, "ptype histogram; info line sum; info symbol sum").json();
     assert_eq!(
         replies[0]["members"][1],
-        json!({ "offset": "64", "type": "long *", "name": "total" })
+        json!({ "offset": "64", "type": "i64*", "name": "total" })
     );
     assert_eq!(replies[1]["line"], 31);
     assert_eq!(replies[1]["start"]["symbol"], "sum");
