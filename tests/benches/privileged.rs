@@ -25,12 +25,22 @@ fn main() {
     let scratch = Scratch::new();
     print_header(&["One round", "QEMU", "strata record", "Ratio"]);
     for (title, kind, rounds) in KINDS.into_iter().filter(|it| selected(it.1)) {
-        let flags = format!("-march=rv64gc -mabi=lp64 -Wl,-Ttext=0x80000000,-N,--no-relax,--no-warn-rwx-segments -D{kind} -DROUNDS={rounds}");
+        let flags = format!(
+            "-march=rv64gc -mabi=lp64 -Wl,-Ttext=0x80000000,-N,--no-relax,--no-warn-rwx-segments -D{kind} -DROUNDS={rounds}"
+        );
         let program = Guest::bare("tests/programs/bench/privileged.S").flags(&flags).build();
         let board = "-M virt -bios none -display none -serial none -monitor none -nic none -kernel";
         let peer = processor_time(tool![qemu].args(board.split(' ')).arg(&program));
-        let ours = processor_time(strata!["record", "--platform", "virt", program, "-o", scratch.path("run.strata")]);
-        let [theirs, own] = [peer, ours].map(|time| format!("{:.0} ns", 1e9 * time / f64::from(rounds)));
+        let ours = processor_time(strata![
+            "record",
+            "--platform",
+            "virt",
+            program,
+            "-o",
+            scratch.path("run.strata")
+        ]);
+        let [theirs, own] =
+            [peer, ours].map(|time| format!("{:.0} ns", 1e9 * time / f64::from(rounds)));
         print_row(&[title, &theirs, &own, &format!("{:.2}", ours / peer)]);
     }
 }

@@ -4,7 +4,7 @@
 //! that it is reached, since that costs little more than interpreting it once.
 
 use super::code::{LinkId, Origin, Wanted};
-use super::forms::{FormId, Kind};
+use super::forms::{FormId, Kind, Writes};
 use super::memory::{BlockId, PAGE_BYTES, PageId, page_of};
 use super::premises::PremiseId;
 use super::template::{Binary, Node, Template};
@@ -36,6 +36,7 @@ pub struct Draft {
     modes: Vec<Assumption>,
     /// Whether it ends because the next instruction is the interpreter's.
     runs_into_system: bool,
+    changes_control: bool,
 }
 
 struct Drafted {
@@ -159,13 +160,14 @@ impl Jit {
             let pc = start.wrapping_add(used as u64);
             let Some((id, Fetched { length, .. })) = self.decode(pc, &bytes[used..]) else { break };
             let form = &self.forms[id];
-            let (Kind::Ordinary { premise: own, writes_mode }, Some(template)) =
+            let (Kind::Ordinary { premise: own, writes }, Some(template)) =
                 (form.kind, &form.template)
             else {
                 self.draft.runs_into_system = true;
                 break;
             };
-            let is_watched = self.writes_watched_cell(template) || writes_mode && self.watches_csrs;
+            let is_watched =
+                self.writes_watched_cell(template) || writes != Writes::Slots && self.watches_csrs;
             if is_watched || !self.mmu.view().admits(own, &self.forms.premises) {
                 break;
             }
@@ -179,10 +181,11 @@ impl Jit {
             form.modes.iter().for_each(|mode| mode.add_to(&mut self.draft.modes));
             premise = Some(self.forms.premises.union(premise.unwrap_or(own), own));
             (used, count) = (used + usize::from(length), count + 1);
+            self.draft.changes_control = writes == Writes::Control;
             let following = pc.checked_add(length.into());
             let ends_line = pc % LINE_BYTES + u64::from(length) >= LINE_BYTES;
             if ends_line && count > MOST_INSTRUCTIONS / 2
-                || writes_mode
+                || writes != Writes::Slots
                 || next != following
                 || following.map(page_of) != Some(page_of(start))
             {
@@ -244,14 +247,21 @@ impl Jit {
             page.inspect(|&page| self.mmu.rely_on_code(page, id, address, bytes));
             units.extend(page.map(|page| self.mmu.code.unit(page, premise)));
         }
-        let Draft { steps, values, modes, .. } = &self.draft;
+        let Draft { steps, values, modes, changes_control, .. } = &self.draft;
         let step = |&Drafted { pc, form, length, values: ref part, cells_read }| {
             let template =
                 form.map_or(self.breakpoints.get(&pc), |id| self.forms[id].compiled())?;
             Some(Step { pc, length, template, values: &values[part.clone()], cells_read })
         };
         let steps: SmallVec<[Step; 16]> = steps.iter().map(step).collect::<Option<_>>()?;
-        let plan = Plan { id, steps: &steps, modes, units: &units, is_careful };
+        let plan = Plan {
+            id,
+            steps: &steps,
+            modes,
+            units: &units,
+            is_careful,
+            changes_control: *changes_control,
+        };
         let origin = Origin { pc, page, second_page, premise, is_careful };
         self.statistics.code_bytes += u64::from(code.add(origin, plan, link, &self.forms.premises));
         following.into_iter().for_each(|instruction| code.note_following(instruction));

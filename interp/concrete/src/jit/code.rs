@@ -33,6 +33,8 @@ pub enum Wanted {
 pub enum Reason {
     /// The jump table lacks the address, which is in the pc's cell.
     NotFound,
+    /// A control register has been written. The next address is in the pc's cell.
+    Changed,
     Unlinked(LinkId),
     /// The block's unit is not known to be good.
     Doubted(BlockId),
@@ -73,7 +75,9 @@ pub struct Tables {
 
 impl Tables {
     fn new() -> Self {
-        let exits = vec![Exit { pc: 0, refund: 0, reason: Reason::NotFound }];
+        let exits = [Reason::NotFound, Reason::Changed]
+            .map(|reason| Exit { pc: 0, refund: 0, reason })
+            .into();
         Self { exits, links: Vec::new(), operations: Vec::new() }
     }
 

@@ -13,6 +13,8 @@ use strata_term::{Op, Term, post_order};
 const MOST_PER_WORD: usize = 300;
 /// So many forms of one word, or ten times as many of one opcode, are kept for later runs.
 const MOST_SHELVED: usize = 12;
+/// A change of control that assumes more bits of one register would need too many blocks.
+const MOST_TESTED_BITS: u32 = 16;
 const RECENT: usize = 1 << 12;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,7 +24,7 @@ pub struct FormId(u32);
 pub struct Form {
     mask: u32,
     value: u32,
-    /// Of modes, which compiled code tests for itself.
+    /// Of modes and other bits that often change, which compiled code tests for itself.
     pub modes: Vec<Assumption>,
     others: Vec<Assumption>,
     /// `None` for the evaluator.
@@ -36,9 +38,26 @@ pub struct Form {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// It can be compiled. Its template leaves the counters to the premise.
-    Ordinary { premise: PremiseId, writes_mode: bool },
-    /// It traps, uses a counter, or has to do with control registers in more than a steady way.
+    Ordinary { premise: PremiseId, writes: Writes },
+    /// It traps, waits, uses a counter, or is for one value of a register that has many.
     System,
+}
+
+/// The weightiest kind of cell that a form writes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub enum Writes {
+    Slots,
+    /// Its block ends with it.
+    Mode,
+    /// Compiled code is left after it, since the view may change or an interrupt be due.
+    Control,
+}
+
+impl Kind {
+    /// For one that cannot be compiled, the worst.
+    pub fn writes(self) -> Writes {
+        if let Self::Ordinary { writes, .. } = self { writes } else { Writes::Control }
+    }
 }
 
 /// A form as it is before it has a place among the others.
@@ -59,7 +78,7 @@ struct Lowered {
 struct Counting {
     /// Each counter's cell, and its step.
     pace: Vec<(u16, u64)>,
-    writes_mode: bool,
+    writes: Writes,
 }
 
 pub struct Forms {
@@ -182,9 +201,7 @@ impl Forms {
         values: &mut [u64],
     ) -> Option<FormId> {
         for form in self.shelf.take::<Lowered>(opcode) {
-            if form.counting.is_none() || !self.is_fleeting(&form.assumptions, map) {
-                self.add(opcode, form, map);
-            }
+            self.add(opcode, form, map);
         }
         if let Some(id) = self.find(opcode, word, cells, values) {
             return Some(id);
@@ -193,7 +210,7 @@ impl Forms {
         (of_word < MOST_PER_WORD).then_some(())?;
         let started = Instant::now();
         let trace = map.trace_instruction(cells, word, length);
-        let mut form = self.lower(trace, word, map, traits);
+        let mut form = lower(trace, word, map, traits);
         let of_opcode = self.general.get(&opcode).map_or(0, Vec::len);
         if of_opcode >= 4 * MOST_PER_WORD {
             (form.mask, form.value) = (u32::MAX, word);
@@ -210,36 +227,17 @@ impl Forms {
         self[id].serves(word, cells, values).then_some(id)
     }
 
-    fn lower(&self, trace: Trace, word: u32, map: &CellMap, traits: &Traits) -> Lowered {
-        let Trace { mask, value, assumptions, effects } = trace;
-        let ordinary = effects.as_ref().filter(|_| !self.is_fleeting(&assumptions, map));
-        let (counting, effects) = match ordinary.and_then(|effects| as_ordinary(effects, map)) {
-            Some((counting, rest)) => (Some(counting), Some(rest)),
-            None => (None, effects),
-        };
-        let template = effects.as_ref().and_then(|effects| Template::new(effects, traits));
-        let notices = effects.as_ref().map(|it| it.notices).unwrap_or_default();
-        let is_vector = |cell: u16| traits.vector_cells.contains(&cell);
-        let uses_vectors = |effects: &Effects| {
-            let mut written = effects.writes.iter().filter_map(|write| write.0.as_u64());
-            written.any(|cell| is_vector(cell as u16))
-                || effects.bits_read().iter().any(|read| is_vector(read.0))
-        };
-        let packable =
-            effects.filter(|it| mask == u32::MAX && counting.is_some() && uses_vectors(it));
-        let with_lanes = packable.and_then(|effects| Template::with_lanes(&effects, traits));
-        let (mask, value) = if template.is_some() { (mask, value) } else { (u32::MAX, word) };
-        let counting = counting.filter(|_| template.is_some());
-        Lowered { mask, value, assumptions, template, with_lanes, counting, notices }
-    }
-
     fn add(&mut self, opcode: u32, form: Lowered, map: &CellMap) -> FormId {
         let Lowered { mask, value, assumptions, template, with_lanes, counting, notices } = form;
-        let (modes, others): (Vec<_>, Vec<_>) =
-            assumptions.into_iter().partition(|it| map.role(it.cell) == Role::Mode);
-        let kind = counting.map_or(Kind::System, |Counting { pace, writes_mode }| Kind::Ordinary {
+        let changes_control = counting.as_ref().is_some_and(|it| it.writes == Writes::Control);
+        let is_tested = |it: &Assumption| match map.role(it.cell) {
+            Role::Changing => changes_control || self.is_fleeting(it),
+            role => role == Role::Mode,
+        };
+        let (modes, others): (Vec<_>, Vec<_>) = assumptions.into_iter().partition(is_tested);
+        let kind = counting.map_or(Kind::System, |Counting { pace, writes }| Kind::Ordinary {
             premise: self.premises.of(others.clone(), pace),
-            writes_mode,
+            writes,
         });
         let id = FormId(self.all.len() as u32);
         match mask {
@@ -261,14 +259,39 @@ impl Forms {
         Some(FormId(self.all.len() as u32 - 1))
     }
 
-    /// Code that rested on such bits would be found out of date at every turn.
-    fn is_fleeting(&self, assumptions: &[Assumption], map: &CellMap) -> bool {
-        assumptions.iter().any(|assumed| {
-            let overlaps =
-                |bits: &Assumption| bits.cell == assumed.cell && bits.mask & assumed.mask != 0;
-            map.role(assumed.cell) == Role::Changing && self.interrupt_bits.iter().any(overlaps)
-        })
+    /// A premise with such bits would be found out of date at every turn.
+    fn is_fleeting(&self, assumed: &Assumption) -> bool {
+        self.interrupt_bits
+            .iter()
+            .any(|bits| bits.cell == assumed.cell && bits.mask & assumed.mask != 0)
     }
+}
+
+fn lower(trace: Trace, word: u32, map: &CellMap, traits: &Traits) -> Lowered {
+    let Trace { mask, value, assumptions, effects } = trace;
+    let is_narrow = |it: &Assumption| {
+        map.role(it.cell) == Role::Changing && it.mask.count_ones() > MOST_TESTED_BITS
+    };
+    let ordinary = effects.as_ref().and_then(|effects| as_ordinary(effects, map));
+    let ordinary =
+        ordinary.filter(|it| it.0.writes != Writes::Control || !assumptions.iter().any(is_narrow));
+    let (counting, effects) = match ordinary {
+        Some((counting, rest)) => (Some(counting), Some(rest)),
+        None => (None, effects),
+    };
+    let template = effects.as_ref().and_then(|effects| Template::new(effects, traits));
+    let notices = effects.as_ref().map(|it| it.notices).unwrap_or_default();
+    let is_vector = |cell: u16| traits.vector_cells.contains(&cell);
+    let uses_vectors = |effects: &Effects| {
+        let mut written = effects.writes.iter().filter_map(|write| write.0.as_u64());
+        written.any(|cell| is_vector(cell as u16))
+            || effects.bits_read().iter().any(|read| is_vector(read.0))
+    };
+    let packable = effects.filter(|it| mask == u32::MAX && counting.is_some() && uses_vectors(it));
+    let with_lanes = packable.and_then(|effects| Template::with_lanes(&effects, traits));
+    let (mask, value) = if template.is_some() { (mask, value) } else { (u32::MAX, word) };
+    let counting = counting.filter(|_| template.is_some());
+    Lowered { mask, value, assumptions, template, with_lanes, counting, notices }
 }
 
 /// If the effects can be compiled: what they do to the counters, and the rest of them.
@@ -277,7 +300,7 @@ fn as_ordinary(effects: &Effects, map: &CellMap) -> Option<(Counting, Effects)> 
     let is_counter = |cell: u16| {
         map.role(cell) == Role::Slot && model.slot_info(Slot(cell)).kind == SlotKind::Counter
     };
-    let (mut pace, mut writes, mut writes_mode) = (Vec::new(), Vec::new(), false);
+    let (mut pace, mut writes, mut weightiest) = (Vec::new(), Vec::new(), Writes::Slots);
     for &(number, new) in &effects.writes {
         match number.as_u64().map(|cell| (cell as u16, map.role(cell as u16))) {
             Some((cell, _)) if is_counter(cell) => {
@@ -286,8 +309,8 @@ fn as_ordinary(effects: &Effects, map: &CellMap) -> Option<(Counting, Effects)> 
                 pace.push((cell, step as u64));
                 continue;
             }
-            Some((_, Role::Steady | Role::Changing)) => return None,
-            Some((_, Role::Mode)) => writes_mode = true,
+            Some((_, Role::Steady | Role::Changing)) => weightiest = Writes::Control,
+            Some((_, Role::Mode)) => weightiest = weightiest.max(Writes::Mode),
             _ => {}
         }
         writes.push((number, new));
@@ -298,5 +321,5 @@ fn as_ordinary(effects: &Effects, map: &CellMap) -> Option<(Counting, Effects)> 
     let is_ordinary = effects.trap.is_none()
         && effects.notices == Notices::default()
         && !post_order(effects.terms()).iter().any(reads_counter);
-    is_ordinary.then_some((Counting { pace, writes_mode }, effects))
+    is_ordinary.then_some((Counting { pace, writes: weightiest }, effects))
 }

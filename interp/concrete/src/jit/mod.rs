@@ -31,7 +31,7 @@ use crate::tripwires::Tripwires;
 use blocks::Draft;
 use code::{Code, Exit, LinkId, Reason};
 use faults::Faults;
-use forms::{FormId, Forms, Kind};
+use forms::{FormId, Forms, Kind, Writes};
 use interrupts::Interrupts;
 use memory::{BlockId, Mmu};
 use pins::Pins;
@@ -387,7 +387,7 @@ impl Jit {
                         return pause;
                     }
                     let is_midway = matches!(arrival, Arrival::Declined | Arrival::Midway)
-                        && is_ordinary
+                        && self.forms[form].kind.writes() != Writes::Control
                         && self.pc() == pc.wrapping_add(length.into());
                     arrival = if is_midway { Arrival::Midway } else { Arrival::Afresh };
                     continue;
@@ -443,7 +443,7 @@ impl Jit {
         let spent = fuel - (left + i64::from(refund)) as u64;
         self.done += spent;
         self.statistics.compiled += spent;
-        if !matches!(reason, Reason::NotFound) {
+        if !matches!(reason, Reason::NotFound | Reason::Changed) {
             self.mmu.view().frame.hart_mut()[self.pc_cell] = pc;
         }
         if matches!(reason, Reason::OutOfFuel) && self.pins.wants_sample(self.statistics.compiled) {
@@ -453,6 +453,7 @@ impl Jit {
         }
         Some(match reason {
             Reason::NotFound => Arrival::Afresh,
+            Reason::Changed => self.can_go_on().then_some(Arrival::Afresh)?,
             Reason::Unlinked(link) => Arrival::By(link),
             Reason::Doubted(block) => Arrival::Doubting(block),
             Reason::Declined => Arrival::Declined,

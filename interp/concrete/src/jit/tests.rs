@@ -99,7 +99,8 @@ fn random_terms_mean_the_same_on_every_tier() {
             &[Step { pc: 0, length: 4, template, values: &values, cells_read: 0 }],
         );
         let origin = Origin { pc: 0, page, second_page: None, premise, is_careful: false };
-        let plan = Plan { id, steps, modes: &[], units: &[], is_careful: false };
+        let plan =
+            Plan { id, steps, modes: &[], units: &[], is_careful: false, changes_control: false };
         code.add(origin, plan, None, &jit.forms.premises);
         for _ in 0..12 {
             let cells = jit.mmu.view().frame.hart_mut();

@@ -1,7 +1,7 @@
 //! One tick outside compiled code: an ordinary instruction, a change of control, a trap, or an
 //! access to a device.
 
-use super::forms::{FormId, Kind};
+use super::forms::{FormId, Kind, Writes};
 use super::interpret::{Interpreter, Refusal};
 use super::template::{Class, Template};
 use super::{Jit, Pause};
@@ -54,7 +54,7 @@ impl Jit {
         let Some(template) = &self.forms[id].template else { return Some(Pause::Evaluate) };
         let is_noticed =
             template.trap.is_some() || self.forms[id].notices != Notices::default() || self.is_due;
-        let changes_control = !matches!(kind, Kind::Ordinary { writes_mode: false, .. });
+        let changes_control = kind.writes() != Writes::Slots;
         if self.watches_csrs && (changes_control || self.writes_any(template, &self.behind_csrs))
             || is_noticed && !self.may_call_platform
             // Stores could not be undone if the platform then failed.
@@ -97,8 +97,18 @@ impl Jit {
         if let Some(stop) = hit.or(changed) {
             return Some(Pause::Hit(stop));
         }
-        let is_interrupted = kind == Kind::System && self.follow_control();
-        (is_interrupted || self.mmu.has_lost_watches()).then_some(Pause::Look)
+        let goes_on = if kind.writes() == Writes::Control {
+            self.can_go_on()
+        } else {
+            !self.mmu.has_lost_watches()
+        };
+        (!goes_on).then_some(Pause::Look)
+    }
+
+    /// After a change to the control registers.
+    pub(super) fn can_go_on(&mut self) -> bool {
+        self.count_ticks();
+        !self.follow_control() && !self.mmu.has_lost_watches()
     }
 
     /// The rest of a tick that traps, waits or sets a timer, or that ends at the platform's deadline.

@@ -130,7 +130,8 @@ impl Mmu {
     #[inline]
     fn translate(&mut self, memory: &Memory, address: u64, kind: AccessKind) -> Option<u64> {
         let key = (page_of(address), kind);
-        let page = self.view().pages.get(&key).copied().or_else(|| self.walk(memory, key))?;
+        let page =
+            self.view().pages.get(&key).copied().unwrap_or_else(|| self.walk(memory, key))?;
         Some(page + address % PAGE_SIZE)
     }
 
@@ -140,7 +141,7 @@ impl Mmu {
         let (present, model) = (self.views.present, (&mut self.map, &self.traits));
         let View { frame, assumptions, pages, .. } = &mut self.views.all[present];
         let found = self.walks.translate(model, (frame.hart(), assumptions), memory, key)?;
-        pages.extend(found.page.map(|page| (key, page)));
+        pages.insert(key, found.page);
         for entry in found.entries {
             if self.relied_on.add_entry(entry, present, key.0) {
                 self.evict(page_of(entry.address), true);
@@ -272,7 +273,7 @@ impl Mmu {
             // Where the page was being read, it soon will be again.
             let view = self.view();
             let was_read = view.frame.look_up(page, 1, Class::Load).is_some()
-                && view.pages.get(&(page, AccessKind::Load)) == Some(&physical);
+                && view.pages.get(&(page, AccessKind::Load)) == Some(&Some(physical));
             self.evictions += 1;
             self.evict(physical, false);
             if was_read {

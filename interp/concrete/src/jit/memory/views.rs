@@ -21,8 +21,8 @@ pub struct View {
     premises: Vec<bool>,
     pub pace: Option<PaceId>,
     pub frame: Frame,
-    /// From a virtual page to the physical one.
-    pub pages: FxHashMap<(u64, AccessKind), u64>,
+    /// From a virtual page to the physical one, unless the model refuses it.
+    pub pages: FxHashMap<(u64, AccessKind), Option<u64>>,
     /// Where the watched bytes are, once that has been asked.
     pub watched: Option<Vec<Watched>>,
     /// When it was last entered.

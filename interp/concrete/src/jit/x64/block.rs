@@ -45,6 +45,14 @@ impl Step<'_> {
         cell >= 64 || self.cells_read >> cell & 1 == 1
     }
 
+    /// Each cell and its value, but for the flags that a float operation sees to itself.
+    fn own_writes(self) -> impl Iterator<Item = (usize, Id)> + Clone {
+        let is_skipped = move |number| self.template.accrual == Accrual::Plain { write: number };
+        let writes =
+            self.template.writes.iter().enumerate().filter(move |(number, _)| !is_skipped(*number));
+        writes.map(move |(_, &(cell, value))| (self.cell(cell), value))
+    }
+
     pub fn writes(&self, cell: usize) -> bool {
         self.template.writes.iter().any(|write| self.cell(write.0) == cell)
     }
@@ -90,6 +98,8 @@ pub struct Plan<'a> {
     pub units: &'a [Unit],
     /// Whether each access has a look at the TLB to itself.
     pub is_careful: bool,
+    /// Whether the last step does, so that the dispatcher must look before any more is run.
+    pub changes_control: bool,
 }
 
 pub struct Written {
@@ -157,7 +167,7 @@ impl Writer {
     pub fn write(&mut self, plan: &Plan, tables: &mut Tables) -> Written {
         let Self { hot, cold, spans, idioms, placed, pins, link, thunks, .. } = self;
         spans.plan(plan.steps, self.xlen, plan.is_careful);
-        idioms.plan(plan.steps);
+        idioms.plan(&plan.steps[..plan.steps.len() - usize::from(plan.changes_control)]);
         let (block, step, link) = (plan.id, plan.steps[0], *link);
         let float_flags = self.float_flags.map(|cell| in_frame(cell.into()));
         let (refund, span_in_rdx, holds_stores, copies, spares, read_later) = Default::default();
@@ -190,10 +200,14 @@ impl Writer {
                     & self.integers;
             emitter.placed.clear();
             emitter.placed.resize(step.template.nodes.len(), false);
-            last_jump = match idioms.found[number] {
+            last_jump = match idioms.found.get(number).copied().flatten() {
                 Some(idiom) => {
                     emitter.idiom(idiom);
                     later.is_empty().then(|| emitter.way_on()).flatten()
+                }
+                None if later.is_empty() && plan.changes_control => {
+                    emitter.change_of_control();
+                    None
                 }
                 None => emitter.instruction(later.is_empty()),
             };
@@ -281,7 +295,12 @@ impl Emitter<'_> {
         }
         let inner = self.hot.here();
         for mode in plan.modes {
-            let place = in_frame(mode.cell.into());
+            let mut place = in_frame(mode.cell.into());
+            if mode.mask != u64::MAX {
+                self.hot.constant(RCX, mode.mask);
+                self.hot.alu(Full, Alu::And, RCX, place);
+                place = RCX.into();
+            }
             if let Some(value) = small(mode.value) {
                 self.hot.alu_constant(Full, Alu::Compare, place, value);
             } else {
@@ -299,17 +318,9 @@ impl Emitter<'_> {
 
     fn instruction(&mut self, is_last: bool) -> Option<(LinkId, Option<LinkId>)> {
         let (step, template) = (self.step, self.step.template);
-        let is_skipped = |number| template.accrual == Accrual::Plain { write: number };
-        let writes = template.writes.iter().enumerate().filter(|(number, _)| !is_skipped(*number));
-        let writes = writes.map(|(_, &(cell, value))| (step.cell(cell), value));
+        let writes = step.own_writes();
         if !self.is_plain_branch() && !self.plain_load() && !self.plain_float(writes.clone()) {
-            self.compute_apart();
-            if step.known(template.guard) != Some(1) {
-                let holds = self.condition(template.guard);
-                let declined = self.decline();
-                self.hot.jump_if(holds.negated(), declined);
-            }
-            self.stores();
+            self.all_but_writes();
             let is_simple = writes.clone().all(|(_, value)| step.known(value).is_some());
             let choice = self.branch().map(|branch| branch.0);
             if step.known(template.result).is_none() && choice.is_none() && is_simple {
@@ -325,6 +336,30 @@ impl Emitter<'_> {
             writes.for_each(|(cell, value)| self.assign(cell, value));
         }
         if is_last { self.way_on() } else { None }
+    }
+
+    fn all_but_writes(&mut self) {
+        let (step, template) = (self.step, self.step.template);
+        self.compute_apart();
+        if step.known(template.guard) != Some(1) {
+            let holds = self.condition(template.guard);
+            let declined = self.decline();
+            self.hot.jump_if(holds.negated(), declined);
+        }
+        self.stores();
+    }
+
+    fn change_of_control(&mut self) {
+        let (writes, result) = (self.step.own_writes(), self.step.template.result);
+        self.all_but_writes();
+        writes
+            .clone()
+            .map(|(_, value)| value)
+            .chain([result])
+            .for_each(|value| _ = self.place(value));
+        writes.for_each(|(cell, value)| self.assign(cell, value));
+        self.compute(result, RAX);
+        self.hot.jump(self.thunks.changed);
     }
 
     /// Whether the step only chooses where to go. Its condition may be apart for a guard that is known.

@@ -37,6 +37,8 @@ pub struct Thunks {
     pub leave: u32,
     /// Leaves by exit 0, for the guest address in `RAX`.
     pub not_found: u32,
+    /// The same by exit 1.
+    pub changed: u32,
     /// Goes to the guest address in `RAX`.
     pub look_up: u32,
     /// For each class. It takes the index in `RAX`, the size in `RCX` and the address less its tag
@@ -69,6 +71,7 @@ impl Thunks {
         let pins = || PINS.into_iter().zip(pinned.iter().map(|&cell| in_frame(cell.into())));
         let not_found = code.here();
         code.constant(RCX, 0);
+        let with_address = code.here();
         code.store(in_frame(pc.into()), RAX);
         let leave = code.here();
         pins().for_each(|(reg, cell)| code.store(cell, reg));
@@ -77,6 +80,10 @@ impl Thunks {
         code.load(RDX, FUEL);
         KEPT_FOR_CALLER.into_iter().rev().for_each(|reg| code.pop(reg));
         code.return_dropping(0);
+
+        let changed = code.here();
+        code.constant(RCX, 1);
+        code.jump(with_address);
 
         let enter = code.here();
         KEPT_FOR_CALLER.into_iter().for_each(|reg| code.push(reg));
@@ -100,7 +107,7 @@ impl Thunks {
         let soft_float = code.here();
         call_helper(code, helpers.soft_float, |code| code.address(RDX, in_frame(cell::FLOAT_CALL)));
         code.return_dropping(0);
-        Self { enter, leave, not_found, look_up: found, miss, soft_float }
+        Self { enter, leave, not_found, changed, look_up: found, miss, soft_float }
     }
 }
 
