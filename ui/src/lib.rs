@@ -26,7 +26,10 @@ const STACK_BYTES: usize = 64 << 20;
 pub fn main() -> ExitCode {
     heap::keep_freed_memory();
     let runner = thread::Builder::new().name("strata".into());
-    let running = runner.stack_size(STACK_BYTES).spawn(cli::run);
+    let running = runner.stack_size(STACK_BYTES).spawn(|| {
+        heap::prefer_huge_pages();
+        cli::run()
+    });
     // A handler that ran on this thread could be late, and the guest would see events out of order.
     nix::sys::signal::SigSet::all().thread_block().expect("the set is valid");
     match running.expect("a thread can be started").join() {
