@@ -67,6 +67,8 @@ pub struct Native {
     pub thunks: Thunks,
     /// Where the thunks end.
     pub start: u32,
+    /// Where the pages end that each half has been given.
+    provided: [usize; 2],
 }
 
 // SAFETY: the mappings belong to the value, and are not tied to a thread.
@@ -98,7 +100,16 @@ impl Native {
             ((spare_host_bytes() / 32).clamp(LEAST_ARENA, LARGEST_ARENA) & !0xfffff) as usize;
         let jumps = vec![[0; 2]; JUMPS].try_into().expect("the lengths are equal");
         let (writable, runnable, thunks) = (null_mut(), null_mut(), Thunks::default());
-        let mut native = Self { writable, runnable, size, stack, jumps, thunks, start: 0 };
+        let mut native = Self {
+            writable,
+            runnable,
+            size,
+            stack,
+            jumps,
+            thunks,
+            start: 0,
+            provided: [0, size / 2],
+        };
         let mapped = |address: *mut libc::c_void| (address != MAP_FAILED).then_some(address.cast());
         // SAFETY: these make new mappings and change only those. An old size of 0 asks for a second
         // view of the same pages.
@@ -142,7 +153,26 @@ impl Native {
     }
 
     pub fn write(&mut self, place: u32, bytes: &[u8]) {
+        let half = usize::from(place as usize >= self.size / 2);
+        if place as usize + bytes.len() > self.provided[half] {
+            self.provide(half);
+        }
         self.bytes()[place as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    #[cold]
+    fn provide(&mut self, half: usize) {
+        let start = self.provided[half];
+        let length = (start - half * (self.size / 2)).clamp(16 << 10, 256 << 10);
+        self.provided[half] += length;
+        // SAFETY: it only has the pages made ahead of their use, and refuses a range that is not mapped.
+        unsafe {
+            libc::madvise(
+                self.writable.wrapping_add(start).cast(),
+                length,
+                libc::MADV_POPULATE_WRITE,
+            )
+        };
     }
 
     /// Points the jump or call that ends at `end` somewhere else.
