@@ -17,11 +17,11 @@ use strata_machine::MachineState;
 use strata_machine::wire::PlatformState;
 use strata_program::Argument;
 use strata_subject::Tag;
+use strata_subject::libraries::LOG;
 
 const DIFFERENCES: Tag = *b"DIFF";
 const FILE_PAGES: Tag = *b"PAGE";
 const STATE: Tag = *b"STAT";
-const LOG: Tag = *b"LOG ";
 const BRANCH: Tag = *b"BRAN";
 const BOOKMARKS: Tag = *b"MARK";
 

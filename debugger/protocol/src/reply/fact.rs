@@ -18,6 +18,8 @@ pub enum Fact {
     Model { model: String, recorded_on: Option<String> },
     /// `info checkpoints`.
     Checkpoints(CheckpointFigures),
+    /// `info digest`, in hexadecimal.
+    Digest { digest: String },
     /// `whatis`, with the class that an object was made as.
     TypeName {
         #[serde(rename = "type")]
@@ -88,6 +90,7 @@ impl Fact {
             Self::SourceFile { file } => Report::titled(file),
             Self::Model { model, recorded_on } => Report::titled(model)
                 .lines(recorded_on.iter().map(|model| format!("recorded on {model}"))),
+            Self::Digest { digest } => Report::titled(digest),
             Self::Checkpoints(figures) => figures.report(),
             Self::TypeName { name, dynamic_type } => Report::titled(format!("type = {name}"))
                 .lines(dynamic_type.iter().map(|class| format!("the object is a {class}"))),
