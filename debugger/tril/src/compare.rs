@@ -8,7 +8,7 @@ use crate::{Compiled, Finding, Input, validate};
 use std::path::PathBuf;
 use std::sync::Arc;
 use strata_algebraic::ProveError;
-use strata_algebraic::product::{self, Difference, Pair, Verdict};
+use strata_algebraic::product::{self, Difference, Pair, Report, Verdict};
 use strata_base::{Control, Diagnostic};
 use strata_isa::Model;
 use strata_program::{Function, Program};
@@ -56,7 +56,7 @@ impl Comparison {
         functions.filter(|function| function.inferred).map(|function| function.heading()).collect()
     }
 
-    pub(crate) fn decide(&self, control: &Control) -> Result<(Pair, Verdict), Diagnostic> {
+    pub(crate) fn decide(&self, control: &Control) -> Result<(Pair, Report), Diagnostic> {
         let Self { sides, model, requires, sysroot, initial_memory } = self;
         let comparison = product::Comparison {
             sides: sides.clone().map(|Side { name, program, function, .. }| product::Side {
@@ -76,16 +76,16 @@ impl Comparison {
             _ => refusal(error),
         };
         let pair = Pair::new(&comparison, control).map_err(explain)?;
-        let mut verdict = product::compare(&pair, control).map_err(explain)?;
-        if !matches!(verdict, Verdict::Unknown(_))
+        let mut report = product::compare(&pair, control).map_err(explain)?;
+        if !matches!(report.verdict, Verdict::Unknown(_))
             && let Some(why) =
                 self.trils().find_map(|compiled| validate::prove(compiled, model, control).err())
         {
-            verdict = Verdict::unknown(format!(
+            report.verdict = Verdict::unknown(format!(
                 "the code compiled from the TRIL is not proved to be right: {why}"
             ));
         }
-        Ok((pair, verdict))
+        Ok((pair, report))
     }
 }
 
@@ -101,7 +101,14 @@ impl From<&Difference> for Input {
 }
 
 pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diagnostic> {
-    let (pair, verdict) = comparison.decide(control)?;
+    let (pair, Report { verdict, hint }) = match (comparison.decide(control), control.check()) {
+        (Err(_), Err(why)) => {
+            let mut finding = Finding::new(Verdict::unknown(why.to_string()).bare());
+            finding.list("reason", vec![why.to_string()]);
+            return Ok(finding);
+        }
+        (decided, _) => decided?,
+    };
     let [left, right] = comparison.sides.each_ref().map(|side| &side.name);
     let mut finding = Finding::new(verdict.bare());
     match verdict {
@@ -124,6 +131,7 @@ pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diag
         Verdict::Unknown(open) => {
             finding.list("reason", open.reasons);
             finding.list("established", open.established);
+            hint.into_iter().for_each(|hint| finding.say("hint", hint));
         }
     }
     finding.list("function", comparison.inferred());

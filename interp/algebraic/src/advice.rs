@@ -95,17 +95,22 @@ fn about(block: &Block) -> String {
     if names.is_empty() { names } else { format!(" about {names}") }
 }
 
-fn advice(task: &Task, block: &Block, wanted: &str) -> Advice {
+/// Such as `the loop at gcd+12 (gcd.c:4)`.
+pub fn place(task: &Task, block: &Block) -> String {
     let (program, address) = (&task.program, block.address);
-    let function = program.function_at(address).unwrap_or_else(|| task.function.clone());
     let line = program.line_at(address).map(|row| {
         let file = row.line.file.rsplit('/').next().unwrap_or_default();
         format!(" ({file}:{})", row.line.line)
     });
     let kind = if block.is_loop { "loop" } else { "recursion" };
     let place = program.symbols.describe(address).unwrap_or_else(|| format!("{address:#x}"));
+    format!("the {kind} at {place}{}", line.unwrap_or_default())
+}
+
+fn advice(task: &Task, block: &Block, wanted: &str) -> Advice {
+    let function = task.program.function_at(block.address).unwrap_or_else(|| task.function.clone());
     Advice {
-        place: format!("the {kind} at {place}{}", line.unwrap_or_default()),
+        place: place(task, block),
         hint: format!("in a hints file, write `function {}` and then {wanted}", function.name),
     }
 }

@@ -43,23 +43,43 @@ pub fn traverse(successors: &[Vec<usize>]) -> Traversal {
     found
 }
 
-/// For each of `heads`, the others in whose loop it lies, in the same order. Every way to a node of a loop
-/// passes the loop's head.
-pub fn enclosing(successors: &[Vec<usize>], heads: &[usize]) -> BTreeMap<usize, Vec<usize>> {
+fn reversed(successors: &[Vec<usize>]) -> Vec<Vec<usize>> {
     let mut predecessors = vec![Vec::new(); successors.len()];
     for (from, all) in successors.iter().enumerate() {
         all.iter().for_each(|&to| predecessors[to].push(from));
     }
-    let reached = |edges: &[Vec<usize>], start: usize, avoided: &dyn Fn(usize) -> bool| {
-        let (mut seen, mut open) = (vec![false; edges.len()], vec![start]);
-        while let Some(node) = open.pop() {
-            let next = edges[node].iter().copied();
-            open.extend(
-                next.filter(|&next| !avoided(next) && !std::mem::replace(&mut seen[next], true)),
-            );
-        }
-        seen
-    };
+    predecessors
+}
+
+/// The nodes at the end of a path of one edge or more.
+fn reached(edges: &[Vec<usize>], start: usize, avoided: &dyn Fn(usize) -> bool) -> Vec<bool> {
+    let (mut seen, mut open) = (vec![false; edges.len()], vec![start]);
+    while let Some(node) = open.pop() {
+        let next = edges[node].iter().copied();
+        open.extend(
+            next.filter(|&next| !avoided(next) && !std::mem::replace(&mut seen[next], true)),
+        );
+    }
+    seen
+}
+
+/// For each node, the first of `heads` with which it lies on a cycle.
+pub fn outermost_loops(successors: &[Vec<usize>], heads: &[usize]) -> Vec<Option<usize>> {
+    let (predecessors, mut found) = (reversed(successors), vec![None; successors.len()]);
+    for &head in heads.iter().rev() {
+        let [after, before] =
+            [successors, &predecessors].map(|edges| reached(edges, head, &|_| false));
+        (0..found.len())
+            .filter(|&node| after[node] && before[node])
+            .for_each(|node| found[node] = Some(head));
+    }
+    found
+}
+
+/// For each of `heads`, the others in whose loop it lies, in the same order. Every way to a node of a loop
+/// passes the loop's head.
+pub fn enclosing(successors: &[Vec<usize>], heads: &[usize]) -> BTreeMap<usize, Vec<usize>> {
+    let predecessors = reversed(successors);
     let mut found = BTreeMap::<_, Vec<_>>::new();
     for &outer in heads {
         let outside = reached(successors, 0, &|node| node == outer);

@@ -1,6 +1,7 @@
 //! Products, quotients and float arithmetic as unknown functions. Two computations of one from equal
 //! operands then agree without any circuit being built.
 
+use crate::solver::Means;
 use crate::{Answer, GaveUp, Solution, Solver};
 use strata_float::Operation as Float;
 use strata_term::{Op, Term, TermMap, post_order};
@@ -13,6 +14,22 @@ impl Solver {
             return Ok(None);
         }
         self.solve(question)
+    }
+
+    /// Whether a condition on a few bytes fails, whatever they are and wherever they were loaded from.
+    /// The same condition on other bytes then costs nothing.
+    pub fn rules_out(&mut self, condition: Term) -> bool {
+        let mut count = 0..;
+        let nameless = condition.substitute(|part| {
+            let is_leaf = matches!(part.op(), Op::Read | Op::Symbol(_)) && !part.is_memory();
+            is_leaf.then(|| {
+                Term::symbol(&format!("any{}@nameless", count.next().unwrap_or(0)), part.width())
+            })
+        });
+        let mut is_unsat =
+            |question: &[Term]| matches!(self.answer(question, Means::Bits), Answer::Unsat);
+        let vague = opaque(&[nameless]);
+        vague != [nameless] && is_unsat(&vague) || is_unsat(&[nameless])
     }
 }
 

@@ -31,6 +31,14 @@ enum Method {
     Z3(Theory),
 }
 
+/// The methods that may be tried.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Means {
+    All,
+    Quick,
+    Bits,
+}
+
 /// Gives the encodings turns of growing length. Z3 is not started until a question needs it.
 pub struct Solver {
     control: Control,
@@ -99,15 +107,15 @@ impl Solver {
 
     /// Conditions that the last question also began with cost less, so put the lasting ones first.
     pub fn check(&mut self, conditions: &[Term]) -> Answer {
-        self.answer(conditions, false)
+        self.answer(conditions, Means::All)
     }
 
     /// Like [`Self::check`], but gives up where only the slow methods would be left.
     pub fn check_quickly(&mut self, conditions: &[Term]) -> Answer {
-        self.answer(conditions, true)
+        self.answer(conditions, Means::Quick)
     }
 
-    fn answer(&mut self, conditions: &[Term], is_quick: bool) -> Answer {
+    pub(crate) fn answer(&mut self, conditions: &[Term], means: Means) -> Answer {
         if conditions.contains(&Term::FALSE) {
             return Answer::Unsat;
         }
@@ -120,15 +128,15 @@ impl Solver {
             return answer.clone();
         }
         if has_quantifier(&conditions) {
-            return self.answer_quantified(&conditions, is_quick);
+            return self.answer_quantified(&conditions, means);
         }
-        let answer = self.take_turns(&conditions, is_quick).unwrap_or_else(Answer::Unknown);
+        let answer = self.take_turns(&conditions, means).unwrap_or_else(Answer::Unknown);
         if let (Answer::Unsat, Some(refuted)) = (&answer, &mut self.refuted) {
             refuted.push(conditions.clone());
         }
         match &answer {
             Answer::Sat(solution) => self.foothold.clone_from(solution),
-            Answer::Unknown(GaveUp::Timeout) if !is_quick => self.timeouts += 1,
+            Answer::Unknown(GaveUp::Timeout) if means != Means::Quick => self.timeouts += 1,
             _ => {}
         }
         if self.answers.len() == REMEMBERED_ANSWERS {
@@ -141,22 +149,27 @@ impl Solver {
     }
 
     /// Past a few well-chosen instances, it looks among short ranges, which can be spelt out.
-    fn answer_quantified(&mut self, conditions: &[Term], is_quick: bool) -> Answer {
+    fn answer_quantified(&mut self, conditions: &[Term], means: Means) -> Answer {
         let is_true = |found: &Solution| found.holds(Term::all(conditions.iter().copied()));
         for first in SPELT_OUT {
             let mut question = ground(conditions, first);
-            match self.answer(&question.conditions, is_quick) {
+            match self.answer(&question.conditions, means) {
                 Answer::Sat(found) if !is_true(&found) => {}
                 answer => return answer,
             }
             question.conditions.push(question.is_small);
-            match self.answer(&question.conditions, is_quick) {
+            match self.answer(&question.conditions, means) {
                 Answer::Sat(found) if !is_true(&found) => {}
                 Answer::Unsat => {}
                 answer => return answer,
             }
         }
         Answer::Unknown(GaveUp::Incomplete("a quantifier ranges over too much".to_owned()))
+    }
+
+    /// Whether the quick methods show, from a few instances of each quantifier, that there is no solution.
+    pub fn refutes_quickly(&mut self, conditions: &[Term]) -> bool {
+        matches!(self.check_quickly(&ground(conditions, 0).conditions), Answer::Unsat)
     }
 
     pub fn solve(&mut self, conditions: &[Term]) -> Result<Option<Solution>, GaveUp> {
@@ -167,13 +180,16 @@ impl Solver {
         }
     }
 
-    fn take_turns(&mut self, conditions: &[Term], is_quick: bool) -> Result<Answer, GaveUp> {
+    fn take_turns(&mut self, conditions: &[Term], means: Means) -> Result<Answer, GaveUp> {
         limit_memory();
         let parts = post_order(conditions.iter().copied());
         let mut methods = methods_for(&parts);
-        methods.retain(|method| {
-            !is_quick || matches!(method, Method::Z3(Theory::Linear) | Method::Climbing)
+        methods.retain(|method| match means {
+            Means::All => true,
+            Means::Quick => matches!(method, Method::Z3(Theory::Linear) | Method::Climbing),
+            Means::Bits => matches!(method, Method::Z3(Theory::IncrementalBits | Theory::Bits)),
         });
+        let is_quick = means == Means::Quick;
         let (started, mut turn) = (Instant::now(), FIRST_TURN);
         while !methods.is_empty() {
             let method = methods.remove(0);
@@ -182,7 +198,8 @@ impl Solver {
                 return Err(GaveUp::Timeout);
             }
             let limit = if methods.is_empty() && !is_quick { left } else { left.min(turn) };
-            match self.ask(method, conditions, limit) {
+            let asked = self.ask(method, conditions, limit);
+            match asked {
                 Answer::Unknown(GaveUp::Timeout)
                     if is_quick || method == Method::Z3(Theory::IncrementalBits) => {}
                 Answer::Unknown(GaveUp::Timeout) => methods.push(method),

@@ -44,6 +44,8 @@ pub enum Unfollowable {
     UsesVectors,
     #[error("vector code is proved only by following every path")]
     NeedsPaths,
+    #[error("the model does not say which bits this vector instruction leaves open")]
+    Unmarked,
     #[error("it has too many paths")]
     TooManyPaths,
 }

@@ -22,7 +22,7 @@ mod unknown;
 pub use apply::{Effect, Storage, allows_misaligned, apply, is_atomic, successors};
 pub use call::{buffer_contents, enter_shifted};
 pub use error::{EntryError, Unfollowable, Unreadable};
-pub use explorer::{Explorer, Stepped};
+pub use explorer::{Explorer, Stepped, with_agnostic};
 pub use machine::{Edit, MOST_PATHS, PathSummary, Reached, Start, SymbolicMachine};
 pub use memory::{SymbolicMemory, arbitrary, choose_run};
 pub use path::{End, Path, UNKNOWN_DEPTH};

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use strata_isa::{Hart, Model, Slot, SlotInfo, SlotKind};
 use strata_smt::Solution;
-use strata_term::Term;
+use strata_term::{Term, TermSet};
 
 /// Why a run cannot be followed where [`Path::is_return`] has no answer.
 pub const UNKNOWN_DEPTH: &str =
@@ -68,7 +68,7 @@ pub struct Path {
     /// `None` for a function on its own, whose result may not depend on the world or the time.
     pub(crate) system: Option<Arc<System>>,
     /// Whether the vector registers hold anything at all. They get symbols only if they are used.
-    pub(crate) has_stale_vectors: bool,
+    pub has_stale_vectors: bool,
     /// How many other paths have already been split off at the present instruction.
     pub(crate) splits: u32,
     /// Whether the hart's addresses go through page tables, which no summary covers.
@@ -168,8 +168,11 @@ impl Path {
         }
         let shared =
             self.condition.iter().zip(&other.condition).take_while(|(a, b)| a == b).count();
-        let [here, there] =
-            [self, other].map(|path| Term::all(path.condition[shared..].iter().copied()));
+        // What both know stays apart, so that a question about a length need not speak of the data.
+        let [own, others] = [self, other].map(|path| &path.condition[shared..]);
+        let common = &TermSet::from_iter(own.iter().copied()) & &others.iter().copied().collect();
+        let [here, there] = [own, others]
+            .map(|all| Term::all(all.iter().copied().filter(|part| !common.contains(part))));
         let memory = self.memory.merged(here, &other.memory)?;
         let mut merged = Path { memory, steps: self.steps.min(other.steps), ..self.clone() };
         let slots = if self.has_stale_vectors { model.scalar_slots() } else { model.slots() };
@@ -183,6 +186,7 @@ impl Path {
             merged.set_ghost(ghost, here.select(self.ghost(ghost), other.ghost(ghost)));
         }
         merged.condition.truncate(shared);
+        merged.condition.extend(own.iter().filter(|part| common.contains(part)));
         merged.condition.extend(Some(here.or(there)).filter(|&either| either != Term::TRUE));
         Some(merged)
     }

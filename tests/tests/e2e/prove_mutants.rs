@@ -50,6 +50,16 @@ const ORIGINALS: &[[&str; 3]] = &[
         "forall(k, 0, a, cells[k] == b)",
     ],
     [
+        "for (long i= 0 ; (i) < (a&15); i++) { ROUND if ( cells[ i ] == b ) return 1 ; } return 0 ;",
+        "a >= 0 && a <= 8",
+        "result == 1 || forall(k, 0, a, cells[k] != b)",
+    ],
+    [
+        "long s = 1 , seen = 0 ; for (long i=0; (i) < a; i++) { ROUND if ( s == 1 ) s = 7 ; else if ( s == 7 ) s = (b>>(i&63)&1) ? 3 : 2 ; else if ( s == 3 ) seen = 1 , s = 8 ; else if ( s == 2 ) s = 1 ; else if ( seen == 0 ) return 1; } return 0;",
+        "1",
+        "result == 0",
+    ],
+    [
         "cells[ a &7] = b ; cells[ 8 ] = 1 ; return 0;",
         "1",
         "exists(k, 0, 8, cells[k] == b) && forall(k, 9, 64, cells[k] == 0)",

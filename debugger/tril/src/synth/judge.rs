@@ -76,10 +76,11 @@ fn compare(
     let (model, requires, sysroot) =
         (sketch.model.clone(), sketch.requires.clone(), sketch.sysroot.clone());
     let comparison = Comparison { sides, model, requires, sysroot, initial_memory: false };
-    let (pair, found) = match comparison.decide(control)? {
-        (_, Verdict::Safe(proof)) => return Ok(Judged::Right(proof.assumptions)),
-        (_, Verdict::Unknown(open)) => return Ok(Judged::Unknown(open.reasons)),
-        (pair, Verdict::Unsafe(found)) => (pair, found),
+    let (pair, report) = comparison.decide(control)?;
+    let found = match report.verdict {
+        Verdict::Safe(proof) => return Ok(Judged::Right(proof.assumptions)),
+        Verdict::Unknown(open) => return Ok(Judged::Unknown(open.reasons)),
+        Verdict::Unsafe(found) => found,
     };
     let input = Input::from(&*found);
     let (Some((wanted, changed)), Some(shape)) = (&found.right_returns, &comparison.sides[0].tril)

@@ -4,7 +4,7 @@ use super::{Findings, LARGEST_TRIED, empty_certificate, proof, small_solutions, 
 use crate::engines::TURN;
 use crate::horn::{Clauses, Types, Violation};
 use crate::infer::rank::{Unranked, rank};
-use crate::infer::{Effort, Inference, gaps, minimise};
+use crate::infer::{Effort, Inference, gaps, minimise, strengthen};
 use crate::lift::{LiftError, lift};
 use crate::listing::Typing;
 use crate::ml::{Block, Ml};
@@ -111,8 +111,13 @@ impl<'a> Algebraic<'a> {
         let waits = self.ml.is_loop_free() || self.typing.types.is_empty();
         // Equalities alone are only a short cut for a slow plain effort, and bound no metric.
         let is_slow = self.unfinished.contains_key(&Effort::Plain);
-        let is_covered =
-            effort == Effort::Equalities && (!is_slow || self.task.wants_termination());
+        let is_covered = match effort {
+            Effort::States | Effort::Ranges => {
+                self.ml.is_loop_free() || self.task.wants_termination()
+            }
+            Effort::Equalities => !is_slow || self.task.wants_termination(),
+            _ => false,
+        };
         if self.spent.contains(&effort) || is_covered || waits && effort > Effort::Plain {
             return None;
         }
@@ -168,12 +173,15 @@ impl<'a> Algebraic<'a> {
         self.solver.set_query_limit(self.turn);
         let mut violations = clauses.faults();
         violations.extend(clauses.returns("returns only with the postcondition", Term::not));
-        let Some(types) = self.infer(&clauses, &violations, effort)? else {
+        let Some(mut types) = self.infer(&clauses, &violations, effort)? else {
             return Ok(Outcome::Futile);
         };
+        if effort == Effort::Ranges {
+            strengthen(&clauses, &self.samples, &mut types, &mut self.solver)?;
+        }
         self.solver.set_query_limit(4 * self.turn);
         let open = gaps(&clauses, &types, &violations, &mut self.solver);
-        if effort == Effort::Equalities && !open.is_empty() {
+        if effort < Effort::Plain && !open.is_empty() {
             return Ok(Outcome::Futile);
         }
         self.typing = Typing { types: types.clone(), ..Typing::default() };
@@ -237,8 +245,9 @@ impl<'a> Algebraic<'a> {
         else {
             return Ok(None);
         };
-        let is_needed =
-            |violation: &&Violation| effort != Effort::Plain && violation.stray.is_none();
+        let is_needed = |violation: &&Violation| {
+            !matches!(effort, Effort::Ranges | Effort::Plain) && violation.stray.is_none()
+        };
         let needs: Vec<_> = violations.iter().filter(is_needed).cloned().collect();
         let types = inference.run(clauses, &needs, &mut self.solver);
         self.unfinished.extend(types.is_err().then_some((effort, inference)));

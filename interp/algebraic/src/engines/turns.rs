@@ -59,6 +59,8 @@ fn infer(
     let mut turn = TURN;
     while control.check().is_ok() && algebraic.was_hurried() {
         for effort in [
+            Effort::States,
+            Effort::Ranges,
             Effort::Plain,
             Effort::Equalities,
             Effort::Nonlinear,

@@ -1,6 +1,7 @@
 //! The strongest refinement in a vocabulary that some states all satisfy.
 
 use super::affine::{Equality, equalities};
+use super::states::combinations;
 use super::vocabulary::{Effort, Vocabulary};
 use itertools::Itertools;
 use strata_smt::Datum;
@@ -23,10 +24,12 @@ pub struct Row {
     numbers: Vec<i64>,
     atoms: Vec<bool>,
     guards: Vec<bool>,
+    states: Vec<u64>,
 }
 
 impl Row {
     pub fn new(vocabulary: &Vocabulary, values: &[Datum]) -> Self {
+        let (states, values) = values.split_at(vocabulary.states.len());
         let (numbers, truths) =
             values.split_at(vocabulary.numbers.len() + vocabulary.derived.len());
         let (atoms, guards) = truths.split_at(vocabulary.atoms.len());
@@ -39,13 +42,19 @@ impl Row {
                 .collect(),
             atoms,
             guards,
+            states: states.iter().map(|value| value.term().as_u64().unwrap_or_default()).collect(),
         }
     }
 }
 
 /// The simplest guesses come first.
 pub fn strongest(vocabulary: &Vocabulary, rows: &[Row]) -> Vec<Term> {
+    let states = combinations(&vocabulary.states, rows.iter().map(|row| &row.states[..]));
+    if vocabulary.effort == Effort::States && !rows.is_empty() {
+        return states.into_iter().collect();
+    }
     let mut guesses = Table { vocabulary, rows: rows.iter().collect() }.guesses(true);
+    guesses.extend(states);
     let everywhere = guesses.len();
     for (index, &guard) in vocabulary.guards.iter().enumerate() {
         for (side, condition) in [(true, guard), (false, guard.not())] {

@@ -8,8 +8,10 @@ pub mod affine;
 mod guess;
 mod ranges;
 pub mod rank;
+mod states;
 mod vocabulary;
 
+pub use ranges::strengthen;
 pub use vocabulary::Effort;
 
 use crate::horn::{Clauses, Flow, Site, Types, Violation};
@@ -86,8 +88,12 @@ impl Inference {
         let learners: Vec<_> =
             (0..clauses.sites()).map(|site| Learner::new(clauses, samples, site, effort)).collect();
         let has_nonlinear = |l: &Learner| guess::has_nonlinear(&l.vocabulary, &l.rows);
-        (!effort.is_nonlinear() || learners[1..].iter().any(has_nonlinear))
-            .then_some(Self { learners, site: 0 })
+        let has_news = match effort {
+            Effort::Ranges => clauses.ml.blocks.iter().any(|block| !block.goals.is_empty()),
+            Effort::States => learners.iter().any(|own| !own.vocabulary.states.is_empty()),
+            _ => !effort.is_nonlinear() || learners[1..].iter().any(has_nonlinear),
+        };
+        has_news.then_some(Self { learners, site: 0 })
     }
 
     /// Types that every flow keeps. Guesses only weaken, so it stops with `None` once they allow

@@ -1,6 +1,7 @@
 //! What a site's refinement may talk about. All of it comes from the code, the contract or the hints.
 
 use super::ranges::over_ranges;
+use super::states::{StateVariable, state_variables};
 use crate::horn::{Clauses, Site};
 use crate::ml::{Block, Location, MAIN};
 use crate::sample::landmarks;
@@ -17,6 +18,10 @@ const LARGEST_ATOM: usize = 120;
 /// A richer vocabulary proves more, and takes longer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
+    /// Only which values the variables of a state machine have together.
+    States,
+    /// What [`Self::Plain`] has, but with the guesses about stretches of arrays taken one at a time.
+    Ranges,
     /// Linear equalities alone, for loops with too many variables to compare in pairs.
     Equalities,
     /// Conjunctions of linear facts.
@@ -51,6 +56,7 @@ pub struct Vocabulary {
     pub atoms: Vec<Term>,
     /// Where the atoms about shifts begin.
     pub shifts: usize,
+    pub states: Vec<StateVariable>,
     /// Conditions to split on.
     pub guards: Vec<Term>,
     /// The constants that bounds are rounded out to, in order.
@@ -149,6 +155,14 @@ impl Sight {
         term.leaves().iter().all(|leaf| self.all.contains(leaf))
     }
 
+    /// A guess is sound wherever it is checked, as long as it names nothing from inside a block.
+    pub fn can_state(&self, clauses: &Clauses, guess: Term) -> bool {
+        let is_input = |leaf: &Term| {
+            clauses.task.inputs.iter().any(|input| input.value.leaves().contains(leaf))
+        };
+        guess.leaves().iter().all(|leaf| self.all.contains(leaf) || is_input(leaf))
+    }
+
     pub fn is_steady(&self, term: Term) -> bool {
         self.sees(term) && !term.leaves().iter().any(|leaf| self.own.contains(leaf))
     }
@@ -181,6 +195,34 @@ pub fn comparisons(clauses: &Clauses, site: Site, sight: &Sight) -> Vec<Term> {
 
 impl Vocabulary {
     pub fn new(clauses: &Clauses, site: Site, effort: Effort) -> Self {
+        let has_states = effort == Effort::States || effort >= Effort::Cases;
+        let states = if has_states { state_variables(clauses, site) } else { Vec::new() };
+        if effort == Effort::States {
+            let (
+                numbers,
+                steady,
+                is_enclosed,
+                derived,
+                steady_derived,
+                atoms,
+                shifts,
+                guards,
+                thresholds,
+            ) = Default::default();
+            return Self {
+                effort,
+                numbers,
+                steady,
+                is_enclosed,
+                derived,
+                steady_derived,
+                atoms,
+                shifts,
+                states,
+                guards,
+                thresholds,
+            };
+        }
         let sight = Sight::new(clauses, site);
         let compared = comparisons(clauses, site, &sight);
         let block = clauses.ml.blocks.get(site);
@@ -236,7 +278,7 @@ impl Vocabulary {
             .collect_vec();
         let steady = &steady[..steady.len().min(MOST_NUMBERS / 2)];
         let numbers = steady.iter().chain(&own).copied().take(MOST_NUMBERS).collect_vec();
-        let atoms = atoms(clauses, site, &sight, &compared);
+        let atoms = atoms(clauses, site, &sight, &compared, effort != Effort::Ranges);
         let mut derived = calls(clauses, &numbers, steady.len());
         if effort.is_nonlinear() {
             derived.extend(quotients(clauses, &sight));
@@ -249,6 +291,7 @@ impl Vocabulary {
             derived: [steady_derived, moving_derived].concat(),
             shifts: atoms.len(),
             atoms,
+            states,
             guards: Vec::new(),
             thresholds: thresholds(clauses, effort),
             steady: steady.len(),
@@ -296,7 +339,8 @@ impl Vocabulary {
 
     /// In the order that a row of values has.
     pub fn terms(&self) -> Vec<Term> {
-        [&self.numbers[..], &self.derived, &self.atoms, &self.guards].concat()
+        let states = self.states.iter().map(|own| own.symbol).collect_vec();
+        [&states[..], &self.numbers, &self.derived, &self.atoms, &self.guards].concat()
     }
 }
 
@@ -402,7 +446,13 @@ fn quotients(clauses: &Clauses, sight: &Sight) -> Vec<Term> {
 }
 
 /// The hints, what the block itself needs, and either side of each comparison.
-fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec<Term> {
+fn atoms(
+    clauses: &Clauses,
+    site: Site,
+    sight: &Sight,
+    compared: &[Term],
+    has_ranges: bool,
+) -> Vec<Term> {
     let ml = clauses.ml;
     let (hints, needs) = match ml.blocks.get(site) {
         Some(block) => {
@@ -425,24 +475,46 @@ fn atoms(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec
         hints.iter().filter(|hint| hint.term.width() == 1).flat_map(|hint| conjuncts(hint.term));
     let earlier =
         compared.iter().flat_map(|&comparison| of_neighbours(comparison, sight)).collect_vec();
-    let inferred = needs.into_iter().chain(
+    let inferred = needs.into_iter().chain(on_the_way(clauses, site, sight, compared)).chain(
         compared.iter().chain(&earlier).flat_map(|&comparison| [comparison, comparison.not()]),
     );
     let inferred = inferred.filter(|atom| atom.size() < LARGEST_ATOM).take(MOST_ATOMS);
-    // A hint is sound wherever it is checked, as long as it names nothing from inside a block.
-    let inputs: TermSet =
-        clauses.task.inputs.iter().flat_map(|input| input.value.leaves()).collect();
-    let is_stated =
-        |atom: &Term| atom.leaves().iter().all(|leaf| inputs.contains(leaf) || sight.sees(*leaf));
     let inferred = inferred.filter(|&atom| !has_quantifier(&[atom]));
-    let ranged =
-        ml.blocks.get(site).map(|block| over_ranges(clauses, block, sight)).unwrap_or_default();
+    let ranged = ml
+        .blocks
+        .get(site)
+        .filter(|_| has_ranges)
+        .map(|block| over_ranges(clauses, block, sight))
+        .unwrap_or_default();
     hinted
         .chain(inferred)
         .chain(ranged)
-        .filter(|atom| !atom.is_constant() && is_stated(atom))
+        .filter(|atom| !atom.is_constant() && sight.can_state(clauses, *atom))
         .unique()
         .collect()
+}
+
+/// A counter that stops when it equals a limit may wrap round on its way, so no order holds of the two.
+/// But it has come less far from its start than the limit is.
+fn on_the_way(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec<Term> {
+    let (symbols, mut found) = (clauses.variables(site), Vec::new());
+    let entries = clauses.flows.iter().filter(|flow| flow.to == site && flow.from.block != site);
+    let starts = entries.flat_map(|flow| symbols.iter().zip(&flow.values));
+    // Bounds say as much of one that starts at a known place.
+    for (&own, &first) in
+        starts.filter(|(_, first)| !first.is_constant() && sight.is_steady(**first))
+    {
+        for comparison in compared.iter().filter(|comparison| comparison.op() == Op::Equal) {
+            let sides = comparison.args().iter().copied().permutations(2);
+            for sides in sides.filter(|sides| {
+                sides[0].base_and_offset().0 == Some(own) && sight.is_steady(sides[1])
+            }) {
+                let (gone, whole) = (own.sub(first), sides[1].sub(first));
+                found.extend([gone.ult(whole), gone.ule(whole), gone.neg().ult(whole.neg())]);
+            }
+        }
+    }
+    found
 }
 
 /// A comparison of an element at a moving place, said of the elements beside it: what the last round found.

@@ -1,12 +1,14 @@
-//! Instructions that change what later ones mean, such as a write of the rounding mode.
+//! Instructions that change what later ones mean, such as a write of the rounding mode or the vector type.
 //!
 //! A summary holds only in one context: the values of the registers that are not slots. So a node is an
 //! instruction in a context, and one that leaves its context is run by the evaluator, on terms.
 
+use super::LiftError;
 use super::flow::Walker;
-use super::{LiftError, Lifter};
 use crate::ml::{Location, instantiate};
-use strata_isa::{Hart, Model, Slot, SlotKind, Summary};
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+use strata_isa::{Hart, Model, NoSummary, Slot, SlotKind, Summary};
 use strata_machine::{Memory, Permissions, Region};
 use strata_symbolic::{Explorer, Path, SymbolicMemory};
 use strata_term::{Op, Term};
@@ -14,7 +16,7 @@ use strata_term::{Op, Term};
 /// The context that the function is called in.
 pub(super) const AT_ENTRY: usize = 0;
 /// The most contexts that one instruction may lead to.
-const MOST_WAYS: usize = 8;
+pub(super) const MOST_WAYS: usize = 8;
 
 /// One thing that such an instruction can do.
 pub(super) struct Way {
@@ -22,6 +24,39 @@ pub(super) struct Way {
     writes: Vec<(Slot, Term)>,
     next_pc: Term,
     context: usize,
+}
+
+/// The bits of each vector slot that an instruction leaves open, as terms over the registers before it.
+pub(super) type Agnostic = Rc<[(Slot, Term)]>;
+
+/// What the registers that are not slots hold, in each way that the code sets them.
+#[derive(Default)]
+pub(super) struct Contexts {
+    pub harts: Vec<Hart>,
+    /// By context and word.
+    agnostic: FxHashMap<(usize, u32), Agnostic>,
+}
+
+impl Contexts {
+    pub fn number(&mut self, context: Hart) -> usize {
+        self.harts.iter().position(|known| *known == context).unwrap_or_else(|| {
+            self.harts.push(context);
+            self.harts.len() - 1
+        })
+    }
+
+    pub fn agnostic(
+        &mut self,
+        model: &Model,
+        context: usize,
+        word: u32,
+    ) -> Result<Agnostic, NoSummary> {
+        if !self.agnostic.contains_key(&(context, word)) {
+            let bits = model.agnostic_bits(&self.harts[context], word)?;
+            self.agnostic.insert((context, word), bits.into());
+        }
+        Ok(self.agnostic[&(context, word)].clone())
+    }
 }
 
 /// The hart without what its slots hold.
@@ -40,21 +75,13 @@ pub(super) fn may_leave_context(model: &Model, summary: &Summary) -> bool {
     summary.guard != Term::TRUE
         && summary.accesses.is_empty()
         && !summary.may_jump
+        && !summary.uses_vectors(model)
         && summary.guard.leaves().into_iter().any(is_operand)
 }
 
-impl Lifter<'_> {
-    fn context_number(&mut self, context: Hart) -> usize {
-        self.contexts.iter().position(|known| *known == context).unwrap_or_else(|| {
-            self.contexts.push(context);
-            self.contexts.len() - 1
-        })
-    }
-}
-
 impl Walker<'_, '_> {
-    /// `None` if the instruction has too many ways to go, or none, or sets the vector type. It is given
-    /// no memory to access.
+    /// `None` if the instruction has too many ways to go, or none. It is given no memory to access,
+    /// and no vector register.
     pub(super) fn ways(&mut self, word: u32) -> Option<Vec<Way>> {
         let model = self.lifter.task.model.clone();
         let slots: Vec<_> = model
@@ -72,36 +99,45 @@ impl Walker<'_, '_> {
         let before: Vec<Term> = values.iter().enumerate().map(stand_in).collect();
         let own = |term: Term| instantiate(&[term], &before, &values)[0];
 
-        let mut hart = self.lifter.contexts[self.place.context].clone();
+        let mut hart = self.lifter.contexts.harts[self.place.context].clone();
         slots.iter().zip(&before).for_each(|(info, &value)| hart.set_term(info.slot, value));
         hart.set(model.pc(), self.place.pc);
         let mut code = Memory::new();
         code.map(Region::ram(self.place.pc, 4, Permissions::RX, "code"));
         code.poke_value(self.place.pc, 4, word.into()).ok()?;
         let mut explorer = Explorer::new(model.clone(), self.lifter.control);
-        let stepped =
-            explorer.step(Path::new(&model, hart, SymbolicMemory::new(code, Vec::new()))).ok()?;
+        let mut start = Path::new(&model, hart, SymbolicMemory::new(code, Vec::new()));
+        start.has_stale_vectors = true;
 
-        let mut ways = Vec::new();
-        for (path, _) in stepped.iter().filter(|(_, end)| end.is_none()) {
+        let unrolling = self.lifter.unrolling();
+        let most = unrolling.map_or(MOST_WAYS, |own| own.most_ways);
+        let (mut waiting, mut ways) = (vec![start], Vec::<Way>::new());
+        while let Some(mut path) = waiting.pop() {
+            let stepped = explorer.advance(&mut path).ok()?;
+            waiting.extend(stepped.others);
+            if stepped.end.is_some() {
+                continue;
+            }
             let after = slots.iter().map(|info| (info.slot, path.hart.term(info.slot)));
             let changed = after.zip(&before).filter(|(after, before)| after.1 != **before);
             let writes: Vec<_> = changed.map(|((slot, value), _)| (slot, own(value))).collect();
             let mut not_yet_seen = Vec::new();
-            while let Some(input) = explorer.solve(path, &not_yet_seen).ok()? {
+            while let Some(input) = explorer.solve(&path, &not_yet_seen).ok()? {
                 let (mut context, mut is_so) = (context_of(&model, &path.hart), Term::TRUE);
                 context.map_terms(|open| {
                     is_so = is_so.and(open.equal(input.evaluate(open)));
                     input.evaluate(open)
                 });
                 not_yet_seen.push(is_so.not());
-                (ways.len() < MOST_WAYS && model.vector_setting(&context).is_none())
-                    .then_some(())?;
+                if ways.len() == most {
+                    unrolling?.note_cut(ways.iter().map(|way| way.when).collect());
+                    return None;
+                }
                 ways.push(Way {
                     when: own(Term::all(path.condition.iter().copied()).and(is_so)),
                     writes: writes.clone(),
                     next_pc: path.hart.term(model.pc()),
-                    context: self.lifter.context_number(context),
+                    context: self.lifter.contexts.number(context),
                 });
             }
         }
@@ -114,6 +150,9 @@ impl Walker<'_, '_> {
         for way in ways.iter().filter(|way| way.when != Term::FALSE) {
             self.flow = before.clone();
             self.flow.condition.extend(Some(way.when).filter(|&when| when != Term::TRUE));
+            if ways.len() > 1 && self.is_impossible() {
+                continue;
+            }
             self.flow
                 .state
                 .extend(way.writes.iter().map(|&(slot, value)| (Location::Register(slot), value)));

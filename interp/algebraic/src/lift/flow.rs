@@ -1,6 +1,6 @@
 //! Running one block on terms: every path from its start to a loop's head or a return.
 
-use super::context::{AT_ENTRY, Way, may_leave_context};
+use super::context::{AT_ENTRY, Agnostic, Way, may_leave_context};
 use super::unroll::Paths;
 use super::{Draft, DraftCall, FRAME_TOP, LiftError, Lifter, Node, State};
 use crate::ml::{Check, Location, MAIN, ProcedureId};
@@ -22,7 +22,7 @@ pub(super) struct Flow {
 }
 
 pub(super) enum Instruction {
-    Summarised(Arc<Summary>),
+    Summarised(Arc<Summary>, Agnostic),
     /// It may leave its context.
     Evaluated(Vec<Way>),
 }
@@ -128,19 +128,25 @@ impl Walker<'_, '_> {
             self.lifter.writable_code.insert(at);
             self.lifter.cells_of(None, at..at + 1);
         }
-        let summary = model.summarise(&self.lifter.contexts[self.place.context], word);
+        if model.vlen().is_some() && model.concerns_vectors(word) {
+            self.meet_vectors()?;
+        }
+        let summary = model.summarise(&self.lifter.contexts.harts[self.place.context], word);
         let may_leave = match &summary {
-            Ok(summary) if summary.uses_vectors(model) => return Err(Unfollowable::NeedsPaths),
-            Ok(summary) => may_leave_context(model, summary),
+            Ok(summary) => {
+                may_leave_context(model, summary) && self.on_registers(summary.guard) != Term::TRUE
+            }
             Err(why) => matches!(why, NoSummary::Changes(_)),
         };
         if let Some(ways) = may_leave.then(|| self.ways(word)).flatten() {
             return Ok(Instruction::Evaluated(ways));
         }
-        summary.map(Instruction::Summarised).map_err(|why| match model.lacks(word) {
+        let summary = summary.map_err(|why| match model.lacks(word) {
             Some(missing) => Unfollowable::MissingExtension(missing.to_string()),
             None => why.into(),
-        })
+        })?;
+        let agnostic = self.agnostic(&summary, word)?;
+        Ok(Instruction::Summarised(summary, agnostic))
     }
 
     pub(super) fn execute(&mut self, node: usize) -> Result<(), LiftError> {
@@ -153,7 +159,7 @@ impl Walker<'_, '_> {
             return self.run_stub(node, &inlined);
         }
         let summary = match self.instruction() {
-            Ok(Instruction::Summarised(summary)) => summary,
+            Ok(Instruction::Summarised(summary, _)) => summary,
             Ok(Instruction::Evaluated(ways)) => return self.take_ways(node, &ways),
             Err(why) => return self.give_up(&why.to_string()),
         };

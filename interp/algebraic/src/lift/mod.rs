@@ -10,10 +10,12 @@ mod assemble;
 mod context;
 mod flow;
 mod names;
+mod order;
 mod rebase;
 mod stubs;
 pub mod surroundings;
 mod unroll;
+mod vectors;
 
 pub use unroll::Unrolling;
 
@@ -24,10 +26,10 @@ use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use strata_base::{Control, Diagnostic, Interruption};
+use strata_isa::Slot;
 use strata_isa::abi;
-use strata_isa::{Hart, Slot};
 use strata_smt::Solution;
-use strata_symbolic::{Ghost, Shifts, allows_misaligned};
+use strata_symbolic::{Ghost, Shifts, allows_misaligned, arbitrary};
 use strata_term::{Term, TermMap, TermSet};
 
 /// The most instructions in one procedure, once its callees are inlined.
@@ -63,11 +65,13 @@ struct Node {
     context: usize,
     /// The backward jumps and recursive calls so far, in a lifting that unrolls.
     laps: u64,
+    /// There, where and in which lap the path has left each loop. Those that differ have other counts.
+    exits: Vec<(u64, u64)>,
 }
 
 impl Node {
     fn new(inlined: Vec<(u64, u64)>, pc: u64) -> Self {
-        Self { inlined, pc, blocks: 0, context: context::AT_ENTRY, laps: 0 }
+        Self { inlined, pc, blocks: 0, context: context::AT_ENTRY, laps: 0, exits: Vec::new() }
     }
 }
 
@@ -156,8 +160,9 @@ struct Lifter<'a> {
     task: &'a Task,
     surroundings: Option<&'a dyn surroundings::Surroundings>,
     control: &'a Control,
-    /// What the registers that are not slots hold, in each way that the code sets them.
-    contexts: Vec<Hart>,
+    contexts: context::Contexts,
+    /// What the vector slots that have been used hold at entry.
+    vectors: BTreeMap<Slot, Term>,
     stack_pointer: Slot,
     link: Slot,
     /// The registers that every procedure starts with as the run did. Each call is checked.
@@ -225,13 +230,17 @@ fn lift_as<'a>(
     control: &'a Control,
 ) -> Result<Ml, LiftError> {
     let slot = |name| task.model.slot(name).ok_or(LiftError::NoRegister(name));
+    let unrolling = surroundings.and_then(|own| own.unrolling());
+    let mut contexts = unrolling.map(|own| own.contexts.take()).unwrap_or_default();
+    contexts.number(context::context_of(&task.model, &task.start.hart));
     let mut lifter = Lifter {
         nesting,
         owners: TermMap::default(),
         task,
         surroundings,
         control,
-        contexts: vec![context::context_of(&task.model, &task.start.hart)],
+        contexts,
+        vectors: BTreeMap::new(),
         stack_pointer: slot(abi::name::SP)?,
         link: slot(abi::name::RA)?,
         fixed: abi::name::FIXED.into_iter().map(slot).collect::<Result<_, _>>()?,
@@ -264,6 +273,7 @@ fn lift_as<'a>(
             lifter.round(unit)?;
         }
     }
+    unrolling.inspect(|own| _ = own.contexts.replace(std::mem::take(&mut lifter.contexts)));
     Ok(rebase::rebase(lifter.assemble()))
 }
 
@@ -299,6 +309,9 @@ impl<'a> Lifter<'a> {
     fn initial(&mut self, id: ProcedureId, location: Location) -> Term {
         let start = &self.task.start;
         let at_start = match location {
+            Location::Register(slot) if self.task.model.slot_info(slot).kind.is_vector() => {
+                return *self.vectors.entry(slot).or_insert_with(|| arbitrary(64));
+            }
             Location::Register(slot) => start.hart.term(slot),
             Location::Array(arena) => self.arenas[arena].contents,
             Location::Outer(part) => self.outer(part).1,
@@ -317,7 +330,7 @@ impl<'a> Lifter<'a> {
             Location::Cell(_) | Location::Outer(_) | Location::Ghost(_) => false,
         };
         if id == MAIN || is_fixed {
-            return at_start;
+            return self.unrolling().map_or(at_start, |own| own.pinned(at_start));
         }
         let symbol =
             Term::symbol(&format!("{}@{id}", self.input_name(id, location)), at_start.width());

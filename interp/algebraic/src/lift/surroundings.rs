@@ -3,6 +3,7 @@
 //! To compare two functions, all that lies outside their frames must be said in the same terms for
 //! both. So the lifter keeps the registers and the frames, and asks [`Surroundings`] about the rest.
 
+use super::context::Agnostic;
 use super::flow::{Instruction, Walker};
 use super::{LiftError, Lifter, Node, Unrolling};
 use crate::ml::{Hint, Location, MAIN};
@@ -44,6 +45,8 @@ pub trait Surroundings {
     fn watched(&self) -> &[usize];
     /// Set if the function is to be lifted path by path.
     fn unrolling(&self) -> Option<&Unrolling>;
+    /// An equal term, for a register or a branch.
+    fn simplify(&self, term: Term) -> Term;
     /// `None` leaves an access to the function's own frames to the lifter.
     fn load(&self, here: &mut dyn Here, address: Term, size: u32, when: Term) -> Option<Term>;
     fn store(&self, here: &mut dyn Here, address: Term, value: Term, when: Term) -> Option<()>;
@@ -68,7 +71,8 @@ impl Here for Walker<'_, '_> {
     }
 
     fn rounding_mode(&self) -> Term {
-        let (model, context) = (&self.lifter.task.model, &self.lifter.contexts[self.place.context]);
+        let (model, context) =
+            (&self.lifter.task.model, &self.lifter.contexts.harts[self.place.context]);
         model
             .csr("frm")
             .and_then(|csr| model.read_csr(context, csr.number).ok())
@@ -110,7 +114,7 @@ impl Storage for Among<'_, '_, '_> {
     }
 
     fn set_register(&mut self, slot: Slot, value: Term) {
-        self.1.set_register(slot, value);
+        self.1.set_register(slot, self.0.simplify(value));
     }
 
     fn load(&mut self, address: Term, size: u32, when: Term) -> Term {
@@ -139,8 +143,8 @@ impl Walker<'_, '_> {
         surroundings: &dyn Surroundings,
         node: usize,
     ) -> Result<(), LiftError> {
-        let summary = match self.instruction() {
-            Ok(Instruction::Summarised(summary)) => summary,
+        let (summary, agnostic) = match self.instruction() {
+            Ok(Instruction::Summarised(summary, agnostic)) => (summary, agnostic),
             Ok(Instruction::Evaluated(ways)) => return self.take_ways(node, &ways),
             Err(_) if surroundings.traps(self.place.pc) => return self.end_with_trap(surroundings),
             Err(why) => return self.give_up(&why.to_string()),
@@ -148,11 +152,12 @@ impl Walker<'_, '_> {
         let Some(flows) =
             surroundings.unrolling().and_then(|own| self.split_by_pointer(&summary, own))
         else {
-            return self.apply_among(surroundings, node, &summary);
+            return self.apply_among(surroundings, node, &summary, &agnostic);
         };
+        let context = self.place.context;
         flows.into_iter().try_for_each(|flow| {
-            self.flow = flow;
-            self.apply_among(surroundings, node, &summary)
+            (self.flow, self.place.context) = (flow, context);
+            self.apply_among(surroundings, node, &summary, &agnostic)
         })
     }
 
@@ -161,17 +166,21 @@ impl Walker<'_, '_> {
         surroundings: &dyn Surroundings,
         node: usize,
         summary: &Summary,
+        agnostic: &Agnostic,
     ) -> Result<(), LiftError> {
-        let Node { inlined, pc, .. } = self.place.clone();
+        let Node { inlined, pc, context, .. } = self.place.clone();
         let model = &self.lifter.task.model;
         surroundings.observe(self, summary);
+        let open = agnostic.iter().map(|&(slot, bits)| (slot, self.on_registers(bits))).collect();
         let effect = apply(model, summary, pc, &mut Among(surroundings, self));
+        self.forget_bits(open);
         self.require(effect.guard, "does not trap");
         let is_call = abi::flow(model, summary).is_call();
         let link = is_call.then(|| pc + u64::from(summary.length));
         let before = self.flow.clone();
         for (when, target) in successors(effect.next_pc) {
-            self.flow = before.clone();
+            let when = surroundings.simplify(when);
+            (self.flow, self.place.context) = (before.clone(), context);
             self.flow.condition.extend(Some(when).filter(|&when| when != Term::TRUE));
             if self.when() == Term::FALSE {
                 continue;
@@ -181,7 +190,10 @@ impl Walker<'_, '_> {
             let is_asked = target.is_constant() || self.id == MAIN;
             match is_asked.then(|| surroundings.jump(self, target, is_call)) {
                 None | Some(Callee::Followed) => self.jump(node, inlined.clone(), target, link),
-                Some(Callee::Returned) => self.jump(node, inlined.clone(), back, None),
+                Some(Callee::Returned) => {
+                    self.forget_vectors();
+                    self.jump(node, inlined.clone(), back, None)
+                }
                 Some(Callee::Ended) => self.end_with_trap(surroundings),
             }?;
         }

@@ -51,6 +51,8 @@ pub struct Claim {
 #[derive(Clone, Default)]
 pub struct Node {
     pub name: String,
+    /// For each side that it stands for, the address of the loop that the side is at.
+    pub loops: Vec<Option<u64>>,
     pub variables: Vec<Variable>,
     /// Their conditions are disjoint.
     pub edges: Vec<Edge>,
@@ -111,6 +113,7 @@ impl Node {
         };
         Self {
             name: block.name.clone(),
+            loops: vec![block.is_loop.then_some(block.address)],
             variables: block.parameters.iter().map(variable).collect(),
             edges: block.exits.iter().map(edge).collect(),
             claims: block.checks.iter().map(claim).collect(),

@@ -15,6 +15,7 @@ mod library;
 mod normal;
 mod origins;
 mod pair;
+mod placement;
 mod proof;
 mod recursion;
 mod replay;
@@ -27,7 +28,7 @@ mod world;
 
 pub use pair::{Comparison, Pair, Side, UNDECLARED};
 pub use replay::Difference;
-pub use verdict::{Equivalence, Verdict};
+pub use verdict::{Equivalence, Report, Verdict};
 
 use crate::ProveError;
 use itertools::Itertools;
@@ -38,11 +39,13 @@ use strata_base::Control;
 const MOST_WEAK_SYMBOLS: usize = 4;
 
 /// Decides the comparison however its files are linked.
-pub fn compare(pair: &Pair, control: &Control) -> Result<Verdict, ProveError> {
-    let verdict = search::decide(pair, control)?;
+pub fn compare(pair: &Pair, control: &Control) -> Result<Report, ProveError> {
+    let report = search::decide(pair, control)?;
     let sides = &pair.comparison.sides;
     let weak = sides.iter().flat_map(|side| side.program.weak_imports()).unique().collect_vec();
-    let Some(proof) = verdict.proof().filter(|_| !weak.is_empty()) else { return Ok(verdict) };
+    let Some(proof) = report.verdict.proof().filter(|_| !weak.is_empty()) else {
+        return Ok(report);
+    };
     let all_defined = linked_with(pair, &weak, control)?;
     let is_unchanged = |side: usize| {
         let byte = |pair: &Pair, address| pair.images[side].read(address, 1);
@@ -50,30 +53,25 @@ pub fn compare(pair: &Pair, control: &Control) -> Result<Verdict, ProveError> {
         used.all(|address| byte(pair, address) == byte(&all_defined, address))
     };
     if (0..2).all(is_unchanged) {
-        return Ok(verdict);
+        return Ok(report);
     } else if weak.len() > MOST_WEAK_SYMBOLS {
-        return Ok(Verdict::unknown(format!(
-            "{} weak symbols may each be defined or not",
-            weak.len()
-        )));
+        let reason = format!("{} weak symbols may each be defined or not", weak.len());
+        return Ok(Verdict::unknown(reason).into());
     }
     for defined in weak.into_iter().powerset().skip(1) {
         let linking = format!("{} defined", defined.join(", "));
-        match search::decide(&linked_with(pair, &defined, control)?, control)? {
-            Verdict::Safe(_) => {}
-            Verdict::Unsafe(mut found) => {
-                found.circumstances.push(("linked with".to_owned(), linking));
-                return Ok(Verdict::Unsafe(found));
-            }
-            Verdict::Unknown(mut open) => {
-                open.reasons
-                    .iter_mut()
-                    .for_each(|reason| *reason = format!("with {linking}, {reason}"));
-                return Ok(Verdict::Unknown(open));
-            }
+        let mut own = search::decide(&linked_with(pair, &defined, control)?, control)?;
+        match &mut own.verdict {
+            Verdict::Safe(_) => continue,
+            Verdict::Unsafe(found) => found.circumstances.push(("linked with".to_owned(), linking)),
+            Verdict::Unknown(open) => open
+                .reasons
+                .iter_mut()
+                .for_each(|reason| *reason = format!("with {linking}, {reason}")),
         }
+        return Ok(own);
     }
-    Ok(verdict)
+    Ok(report)
 }
 
 fn linked_with(pair: &Pair, defined: &[String], control: &Control) -> Result<Pair, ProveError> {

@@ -4,10 +4,14 @@
 //! Sums and products become polynomials, modulo the width, over the terms that are neither.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use strata_term::{FloatOperation, Op, Term, TermMap, mask};
 
 const MOST_MONOMIALS: usize = 32;
+/// An unrolled loop adds to a sum in each round.
+const MOST_UNROLLED_MONOMIALS: usize = 1 << 10;
 const HIGHEST_DEGREE: usize = 4;
 const MOST_OPERANDS: usize = 24;
 
@@ -16,7 +20,11 @@ type Polynomial = BTreeMap<Vec<usize>, u128>;
 
 #[derive(Default)]
 pub struct Normaliser {
+    /// Whether the terms are those of unrolled loops, whose sums are long and have choices in them.
+    is_for_unrolled: bool,
     done: TermMap<Term>,
+    /// By term and width.
+    low_parts: FxHashMap<(Term, u32), Term>,
     /// Of normal terms that are sums or products.
     polynomials: TermMap<Polynomial>,
     /// Terms in the order in which they were met, which is the order of operands.
@@ -45,7 +53,49 @@ fn product(a: &Polynomial, b: &Polynomial) -> Option<Polynomial> {
     })
 }
 
+#[derive(Clone, Copy, PartialEq)]
+struct Extreme {
+    comparison: Op,
+    is_greatest: bool,
+}
+
+impl Extreme {
+    /// If the term is the greater or the lesser of its two arms.
+    fn of(term: Term) -> Option<Self> {
+        let (Op::Select, &[choice, yes, no]) = (term.op(), term.args()) else { return None };
+        let is_greatest = choice.args() == [no, yes];
+        let compares_them = is_greatest || choice.args() == [yes, no];
+        (matches!(choice.op(), Op::ULess | Op::SLess) && compares_them)
+            .then_some(Self { comparison: choice.op(), is_greatest })
+    }
+}
+
+fn is_atom(polynomial: &Polynomial) -> bool {
+    polynomial
+        .iter()
+        .exactly_one()
+        .is_ok_and(|(monomial, &factor)| monomial.len() == 1 && factor == 1)
+}
+
+/// Where some bits of a term come from, if it only shifts them or joins them with zeros.
+fn moved_bits(whole: Term, low: u32, width: u32) -> Option<Term> {
+    let part = |term: Term, low: u32| {
+        (low + width <= term.width()).then(|| term.extract(low + width - 1, low))
+    };
+    let amount = |by: Term| u32::try_from(by.as_constant()?).ok().filter(|&by| by < whole.width());
+    match (whole.op(), whole.args()) {
+        (Op::Or, &[a, b] | &[b, a]) if part(b, low).is_some_and(Term::is_zero) => part(a, low),
+        (Op::LShr, &[a, by]) => part(a, low + amount(by)?),
+        (Op::Shl, &[a, by]) => part(a, low.checked_sub(amount(by)?)?),
+        _ => None,
+    }
+}
+
 impl Normaliser {
+    pub fn for_unrolled() -> Self {
+        Self { is_for_unrolled: true, ..Self::default() }
+    }
+
     pub fn of(&mut self, root: Term) -> Term {
         let mut stack = vec![root];
         while let Some(&term) = stack.last() {
@@ -63,6 +113,48 @@ impl Normaliser {
             stack.pop();
         }
         self.done[&root]
+    }
+
+    /// A normal term, computed in as few bits as it needs. It suits a comparison, but the bytes of a
+    /// value do not join up again once they have been through this.
+    pub fn narrowed(&mut self, term: Term) -> Term {
+        let width = term.width();
+        match (term.op(), term.args()) {
+            (Op::Extract { low }, &[whole]) => match moved_bits(whole, low, width) {
+                Some(source) => self.narrowed(source),
+                None => self.low_part(whole, low + width).extract(low + width - 1, low),
+            },
+            (Op::SignExtend, &[low]) => self.narrowed(low).sign_extend(width),
+            _ => {
+                let fits = |&bits: &u32| bits < width && term.maximum() >> bits == 0;
+                self.low_part(term, [8, 16, 32].into_iter().find(fits).unwrap_or(width))
+                    .zero_extend(width)
+            }
+        }
+    }
+
+    /// The integers that a normal term is congruent to, if it is a sum of small numbers.
+    pub fn range(&mut self, term: Term) -> Option<RangeInclusive<i128>> {
+        let (mut least, mut most) = (0, 0);
+        for (monomial, factor) in self.polynomial(term) {
+            let factor = term.like(factor).as_signed()?;
+            let own = match monomial[..] {
+                [] => 1..=1,
+                [atom] => self.range_of_atom(self.atoms[atom])?,
+                _ => return None,
+            };
+            let ends = [factor * own.start(), factor * own.end()];
+            (least, most) = (least + ends[0].min(ends[1]), most + ends[0].max(ends[1]));
+        }
+        Some(least..=most)
+    }
+
+    fn range_of_atom(&mut self, atom: Term) -> Option<RangeInclusive<i128>> {
+        let extended = matches!(atom.op(), Op::SignExtend | Op::ZeroExtend).then(|| atom.args()[0]);
+        let of_sum = extended.filter(|low| self.polynomials.contains_key(low)).and_then(|low| {
+            self.range(low).filter(|own| *own.start() >= 0 && own.end() >> (low.width() - 1) == 0)
+        });
+        of_sum.or_else(|| Some(0..=u32::try_from(atom.maximum()).ok()?.into()))
     }
 
     fn number(&mut self, atom: Term) -> usize {
@@ -98,7 +190,8 @@ impl Normaliser {
             *total = total.add(part);
         }
         let term = added.sub(taken);
-        if polynomial.len() <= MOST_MONOMIALS && !self.numbers.contains_key(&term) {
+        let most = if self.is_for_unrolled { MOST_UNROLLED_MONOMIALS } else { MOST_MONOMIALS };
+        if polynomial.len() <= most && !self.numbers.contains_key(&term) {
             self.polynomials.insert(term, polynomial);
         }
         term
@@ -112,12 +205,25 @@ impl Normaliser {
             return self.term(polynomial, width);
         }
         match (op, args) {
+            (Op::And, &[a, b]) if let Some(masked) = self.masked(a, b) => masked,
+            (Op::Select, &[choice, yes, no])
+                if self.is_for_unrolled && (2..=64).contains(&width) =>
+            {
+                self.choice(choice, yes, no)
+            }
             (Op::And | Op::Or | Op::Xor, _) => self.associative(op, width, args),
-            (Op::Extract { low: 0 }, &[whole]) if width == 32 => self.low_word(whole),
+            (Op::Extract { low: 0 }, &[whole]) if width == 32 => self.low_part(whole, 32),
             (Op::Equal, &[a, b]) if (2..=64).contains(&a.width()) => {
                 let difference = self.build(Op::Sub, a.width(), &[a, b]);
                 let [a, b] = self.ordered(a, b);
-                difference.as_constant().map_or_else(|| a.equal(b), |by| Term::bool(by == 0))
+                match difference.as_constant().map_or_else(|| a.equal(b), |by| Term::bool(by == 0))
+                {
+                    // Without their extensions the operands may have another order.
+                    narrow if narrow.op() == Op::Equal && narrow.args()[0].width() < a.width() => {
+                        self.build(Op::Equal, 1, narrow.args())
+                    }
+                    equal => equal,
+                }
             }
             (Op::LShr | Op::AShr, &[whole, by]) if whole.op() == op => {
                 let total = by
@@ -156,6 +262,10 @@ impl Normaliser {
             (Op::Sub, &[a, b]) => {
                 sum(self.polynomial(a).into_iter().chain(scaled(self.polynomial(b), u128::MAX)))
             }
+            (Op::CountOnes, &[a]) if self.is_for_unrolled => {
+                let bits = (0..width).map(|index| a.bit(index).zero_extend(width));
+                sum(bits.flat_map(|bit| self.polynomial(bit)).collect_vec())
+            }
             (Op::Negate, &[a]) => scaled(self.polynomial(a), u128::MAX),
             (Op::Mul, &[a, b]) => product(&self.polynomial(a), &self.polynomial(b))?,
             (Op::Shl, &[a, _]) => scaled(self.polynomial(a), 1 << by?),
@@ -174,27 +284,111 @@ impl Normaliser {
         })
     }
 
-    /// The low 32 bits, computed from those of the operands where that is possible.
-    fn low_word(&mut self, whole: Term) -> Term {
-        if let Some(polynomial) = self.polynomials.get(&whole).cloned() {
-            let mut total = Term::zero(32);
-            for (monomial, factor) in polynomial {
-                let mut part = Term::constant(32, factor & mask(32));
-                for number in monomial {
-                    let low = self.of(self.atoms[number].truncate(32));
-                    part = self.build(Op::Mul, 32, &[part, low]);
+    /// The low bits of a sum, or all but those, where only its constant has any.
+    fn masked(&mut self, sum: Term, bits: Term) -> Option<Term> {
+        let polynomial = self.polynomials.get(&sum)?;
+        let zeros = |(monomial, factor): (&Vec<usize>, &u128)| {
+            let of_atoms = monomial.iter().map(|&atom| self.atoms[atom].maximum().trailing_zeros());
+            factor.trailing_zeros() + of_atoms.sum::<u32>()
+        };
+        let low = mask(
+            polynomial.iter().filter(|own| !own.0.is_empty()).map(zeros).min()?.min(sum.width()),
+        );
+        let (constant, bits) = (polynomial.get(&[][..]).copied().unwrap_or(0), bits.as_constant()?);
+        if bits & !low == 0 {
+            Some(sum.like(constant & bits))
+        } else if bits | low == mask(sum.width()) {
+            Some(self.build(Op::Sub, sum.width(), &[sum, sum.like(constant & !bits)]))
+        } else {
+            None
+        }
+    }
+
+    /// What both arms do is done after the choice: an extension, or adding the same.
+    fn choice(&mut self, choice: Term, yes: Term, no: Term) -> Term {
+        let width = yes.width();
+        let extension =
+            [yes, no].into_iter().find(|arm| matches!(arm.op(), Op::SignExtend | Op::ZeroExtend));
+        if let Some((op, narrow)) = extension.map(|arm| (arm.op(), arm.args()[0].width()))
+            && narrow >= 8
+            && [yes, no].iter().all(|arm| Term::build(op, width, &[arm.truncate(narrow)]) == *arm)
+        {
+            let low = self.of(choice.select(yes.truncate(narrow), no.truncate(narrow)));
+            return Term::build(op, width, &[low]);
+        }
+        if let Some(kind) = Extreme::of(choice.select(yes, no)) {
+            return self.extreme(kind, [yes, no]);
+        }
+        let [mut yes, mut no] = [yes, no].map(|arm| self.polynomial(arm));
+        let is_common = |monomial: &Vec<usize>, factor: &mut u128| {
+            !monomial.is_empty() && no.get(monomial) == Some(factor)
+        };
+        let common: Polynomial = yes.extract_if(.., is_common).collect();
+        no.retain(|monomial, _| !common.contains_key(monomial));
+        let [yes, no] = [yes, no].map(|rest| self.term(rest, width));
+        if common.is_empty() {
+            return choice.select(yes, no);
+        }
+        let offset = no.like(no.base_and_offset().1);
+        let rest = choice.select(yes.sub(offset), no.sub(offset));
+        let parts = [common, self.polynomial(rest), self.polynomial(offset)];
+        self.term(sum(parts.into_iter().flatten()), width)
+    }
+
+    /// The greatest or least of some terms, whatever order they were compared in.
+    fn extreme(&mut self, kind: Extreme, arms: [Term; 2]) -> Term {
+        let (mut open, mut operands) = (arms.to_vec(), Vec::new());
+        while let Some(term) = open.pop() {
+            if Extreme::of(term) == Some(kind) && operands.len() < MOST_UNROLLED_MONOMIALS {
+                open.extend(&term.args()[1..]);
+            } else {
+                operands.push(term);
+            }
+        }
+        operands.sort_by_cached_key(|&operand| self.rank(operand));
+        let better = |a, b| {
+            let is_less = Term::build(kind.comparison, 1, &[a, b]);
+            if kind.is_greatest { is_less.select(b, a) } else { is_less.select(a, b) }
+        };
+        operands.into_iter().dedup().reduce(better).expect("a choice has arms")
+    }
+
+    /// The low bits of a normal term, computed from those of the operands where that is possible.
+    fn low_part(&mut self, whole: Term, width: u32) -> Term {
+        if let Some(&known) = self.low_parts.get(&(whole, width)) {
+            return known;
+        }
+        let low = match (self.polynomials.get(&whole).cloned(), whole.op(), whole.args()) {
+            _ if width == whole.width() && (width > 32 || !self.is_for_unrolled) => whole,
+            (Some(polynomial), ..) if !is_atom(&polynomial) => {
+                let mut total = Vec::new();
+                for (monomial, factor) in polynomial {
+                    let mut part = Term::constant(width, factor & mask(width));
+                    for number in monomial {
+                        let low = self.low_part(self.atoms[number], width);
+                        part = self.build(Op::Mul, width, &[part, low]);
+                    }
+                    total.extend(self.polynomial(part));
                 }
-                total = self.build(Op::Add, 32, &[total, part]);
+                self.term(sum(total), width)
             }
-            return total;
-        }
-        match (whole.op(), whole.args()) {
-            (op @ (Op::And | Op::Or | Op::Xor | Op::Not), args) => {
-                let lows = args.iter().map(|arg| self.of(arg.truncate(32))).collect_vec();
-                self.build(op, 32, &lows)
+            (_, op @ (Op::And | Op::Or | Op::Xor | Op::Not), args) => {
+                let lows = args.iter().map(|&arg| self.low_part(arg, width)).collect_vec();
+                self.build(op, width, &lows)
             }
-            _ => whole.truncate(32),
-        }
+            (_, Op::Select, &[choice, yes, no]) if self.is_for_unrolled => {
+                let [yes, no] = [yes, no].map(|arm| self.low_part(arm, width));
+                self.build(Op::Select, width, &[choice, yes, no])
+            }
+            (_, Op::ZeroExtend | Op::SignExtend | Op::Extract { low: 0 }, &[inner])
+                if inner.width() >= width =>
+            {
+                self.low_part(inner, width)
+            }
+            _ => whole.truncate(width),
+        };
+        self.low_parts.insert((whole, width), low);
+        low
     }
 
     fn associative(&mut self, op: Op, width: u32, args: &[Term]) -> Term {
@@ -237,6 +431,13 @@ mod tests {
             low.resize(64, is_signed),
             low.mul(b.truncate(32)).resize(64, is_signed),
             a.equal(b).select(a, up),
+            a.ult(up).select(a.add(b), b),
+            a.slt(b).select(low.resize(64, is_signed), b.truncate(32).resize(64, is_signed)),
+            a.shl(up).add(down).and(Term::word(if is_signed { !7 } else { 7 })),
+            a.shl(up).or(b.lshr(down)).extract(15, 8).zero_extend(64),
+            a.truncate(8).resize(64, is_signed),
+            a.and(up).count_ones(),
+            if is_signed { a.slt(b) } else { b.ult(a) }.select(a, b),
         ])
     }
 
@@ -244,16 +445,28 @@ mod tests {
     fn a_term_keeps_its_value() {
         let (symbols, mut sampler) =
             (["x", "y", "z"].map(|name| Term::symbol(name, 64)), Sampler::new(5, []));
-        let mut normaliser = Normaliser::default();
-        for _ in 0..1500 {
-            let term = random_term(&mut sampler, &symbols, 3);
+        let mut normalisers = [Normaliser::default(), Normaliser::for_unrolled()];
+        for round in 0..6000 {
+            let (term, normaliser) =
+                (random_term(&mut sampler, &symbols, 3), &mut normalisers[round % 2]);
             let normal = normaliser.of(term);
+            let (narrowed, range) = (normaliser.narrowed(normal), normaliser.range(normal));
             for _ in 0..4 {
                 let mut input = Solution::default();
                 symbols
                     .iter()
                     .for_each(|&own| input.set(own, Term::word(sampler.any(Number::Integer(64)))));
                 assert_eq!(input.evaluate(normal), input.evaluate(term), "{term} became {normal}");
+                assert_eq!(
+                    input.evaluate(narrowed),
+                    input.evaluate(term),
+                    "{term} became {narrowed}"
+                );
+                let is_in = |own: &RangeInclusive<i128>| {
+                    let above = (input.value(term) as u64).wrapping_sub(*own.start() as u64);
+                    i128::from(above) <= own.end() - own.start()
+                };
+                assert!(range.as_ref().is_none_or(is_in), "{term} is not in {range:?}");
             }
         }
     }

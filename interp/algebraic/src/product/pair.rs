@@ -16,7 +16,7 @@ use strata_smt::{Solution, Tape, conjuncts};
 use strata_term::{Op, Term, post_order};
 
 /// A pointer this near to null, or to a program's own memory, is taken to point there.
-const MARGIN: u64 = 1 << 12;
+pub const MARGIN: u64 = 1 << 12;
 /// Parts of an image that are this close count as one, which keeps the precondition short.
 const NEIGHBOURING: u64 = 1 << 27;
 pub const UNDECLARED: &str =

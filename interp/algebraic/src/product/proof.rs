@@ -1,7 +1,7 @@
 //! Putting one product to the prover: types that rule out every claim's failure, and rankings for the
 //! loops in which a side goes round alone.
 
-use super::graph::{Claim, Graph, Purpose};
+use super::graph::{Claim, Graph, Node, Purpose};
 use super::normal::Normaliser;
 use super::ties::{Tied, Ties};
 use super::world::probe;
@@ -33,8 +33,8 @@ pub enum Attempt<Found> {
     Uncovered,
     /// The effort could guess nothing that a lesser one cannot.
     Futile,
-    /// With what was not shown.
-    Open(String),
+    /// With what was not shown, and the loops of the product's node at which it was not.
+    Open(String, Vec<Option<u64>>),
 }
 
 /// What all the products of one comparison have in common.
@@ -130,10 +130,16 @@ impl Prover<'_> {
                 Some((Purpose::Tied { .. } | Purpose::Untaken(..), _)) => {}
                 Some((Purpose::Covered, _)) => return Ok(Attempt::Uncovered),
                 Some((_, Gap { state: Err(why), .. })) => return Err(why.clone()),
-                Some((_, gap)) => return Ok(Attempt::Open(gap.about.shows.clone())),
+                Some((_, gap)) => {
+                    let has_it =
+                        |node: &&Node| node.claims.iter().any(|own| std::ptr::eq(own, gap.about));
+                    let loops = tied.graph.nodes.iter().find(has_it).map(|node| node.loops.clone());
+                    return Ok(Attempt::Open(gap.about.shows.clone(), loops.unwrap_or_default()));
+                }
             }
         }
-        Ok(Attempt::Open("the variables of one side follow from those of the other".to_owned()))
+        let claim = "the variables of one side follow from those of the other";
+        Ok(Attempt::Open(claim.to_owned(), Vec::new()))
     }
 
     /// What the prover is to infer types for. A lean one has only what decides which edges are taken,
@@ -236,10 +242,8 @@ impl Prover<'_> {
         if !clauses.flows.is_empty()
             && let Err(cycle) = rank(&clauses, types, seen, self.solver)?
         {
-            return Ok(Attempt::Open(format!(
-                "the loop at {} ends",
-                tied.graph.nodes[cycle.block].name
-            )));
+            let Node { name, loops, .. } = &tied.graph.nodes[cycle.block];
+            return Ok(Attempt::Open(format!("the loop at {name} ends"), loops.clone()));
         }
         Ok(Attempt::Proved)
     }

@@ -334,6 +334,7 @@ impl<'a> Descent<'a> {
         let touched =
             own.variables.iter().find(|own| own.outer == Some(HAS_TOUCHED)).map(|own| own.symbol);
         Node {
+            loops: own.loops,
             watched: vec![
                 touched.or(caller.watched.first().copied()).unwrap_or(Term::FALSE),
                 Term::word(0),

@@ -4,15 +4,16 @@ use super::globals::{Global, Globals};
 use super::graph::{Graph, Purpose};
 use super::origins;
 use super::pair::Pair;
-use super::world::{Findings, Observable, World};
-use crate::lift::{LiftError, Unrolling, lift_among};
-use crate::ml::Ml;
+use super::world::{Findings, Observable, Unrolled, World};
+use crate::lift::{LiftError, lift_among};
+use crate::ml::{Block, Ml};
 use itertools::Itertools;
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 use strata_base::Control;
 use strata_smt::{Solution, Tape};
+use strata_term::{Op, Term, post_order};
 
 const MOST_LIFTINGS: usize = 12;
 const STEPS_TO_FIND_ARRAYS: usize = 300;
@@ -29,6 +30,8 @@ pub enum Flaw {
     Unsettled,
     #[error("{0} {1}")]
     Pointer(String, &'static str),
+    #[error("{0} has vector code, which is proved only up to a length")]
+    Vectors(String),
 }
 
 pub struct Lifted {
@@ -39,6 +42,10 @@ pub struct Lifted {
 pub struct Sides {
     pub lifted: [Lifted; 2],
     pub globals: Vec<Global>,
+    /// The pointers among the inputs whose alignment a side looks at.
+    pub aligned: Vec<Term>,
+    /// Code that looks at one may load the whole word round a byte, which pages make safe.
+    pub reads_words: bool,
 }
 
 impl Sides {
@@ -46,16 +53,25 @@ impl Sides {
     pub fn lift(
         pair: &Pair,
         assumed: &Assumed,
-        unrolling: Option<&Unrolling>,
+        unrolled: Option<&Unrolled>,
         inputs: &[Rc<Solution>],
         control: &Control,
     ) -> Result<Self, Flaw> {
         let (globals, mut arrays) = (RefCell::<Globals>::default(), [Vec::new(), Vec::new()]);
+        let mut reads_words = unrolled.is_some_and(|own| own.reads_words);
         for _ in 0..MOST_LIFTINGS {
             let lift = |side: usize| {
                 let (assumed, findings) = (&assumed[side], RefCell::default());
-                let world =
-                    World { pair, side, globals: &globals, assumed, control, unrolling, findings };
+                let world = World {
+                    pair,
+                    side,
+                    globals: &globals,
+                    assumed,
+                    control,
+                    unrolled,
+                    reads_words,
+                    findings,
+                };
                 let ml = lift_among(&world, &pair.tasks[side], &inputs[0], &arrays[side], control);
                 let ml = ml.map_err(|why| {
                     Flaw::NotLifted(pair.comparison.sides[side].name.clone(), why)
@@ -64,13 +80,16 @@ impl Sides {
             };
             let lifted = [lift(0)?, lift(1)?];
             let mut globals = globals.borrow_mut();
-            if std::mem::take(&mut globals.has_changed) {
+            let aligned =
+                if unrolled.is_none() { aligned_pointers(pair, &lifted) } else { Vec::new() };
+            let is_news = !aligned.is_empty() && !std::mem::replace(&mut reads_words, true);
+            if std::mem::take(&mut globals.has_changed) || is_news {
                 continue;
             }
             let found = lifted.each_ref().map(|own| arrays_in_frame(&own.ml, inputs));
             if (0..2).all(|side| found[side].iter().all(|bytes| arrays[side].contains(bytes))) {
                 let globals = globals.current().into_iter().map(|own| globals.all[own].clone());
-                return Ok(Self { lifted, globals: globals.collect() });
+                return Ok(Self { lifted, globals: globals.collect(), aligned, reads_words });
             }
             arrays.iter_mut().zip(found).for_each(|(known, found)| known.extend(found));
         }
@@ -96,6 +115,9 @@ impl Sides {
         (0..2).find_map(|side| {
             let Lifted { ml, findings } = &self.lifted[side];
             let (image, name) = (&pair.images[side], &pair.comparison.sides[side].name);
+            if findings.lacks_vectors {
+                return Some(Flaw::Vectors(name.clone()));
+            }
             let strays = ml.arenas.iter().any(|own| !image.layout.stack.contains(&own.bytes.start));
             let mistake = strays.then_some("has a pointer that may or may not be to its own frame");
             Some(Flaw::Pointer(
@@ -104,6 +126,22 @@ impl Sides {
             ))
         })
     }
+}
+
+fn aligned_pointers(pair: &Pair, lifted: &[Lifted; 2]) -> Vec<Term> {
+    let splits_word = |part: &Term| match (part.op(), part.args()) {
+        (Op::And, &[_, bits]) => matches!(bits.as_signed(), Some(3 | 7 | -4 | -8)),
+        (Op::Extract { low: 0 }, _) => matches!(part.width(), 2 | 3),
+        _ => false,
+    };
+    let parts = post_order(lifted.iter().flat_map(|own| &own.ml.blocks).flat_map(Block::terms));
+    let sources = parts.into_iter().filter(splits_word).map(Term::leaves);
+    let tested = sources.filter(|own| !own.iter().any(|leaf| leaf.is_memory())).concat();
+    let pointers = pair
+        .inputs
+        .iter()
+        .filter(|own| own.ty.pointee().is_some() || pair.buffer_of(own).is_some());
+    pointers.map(|own| own.value).filter(|pointer| tested.contains(pointer)).collect()
 }
 
 /// The slots of the frame that runs reach by computed addresses, and so are parts of arrays.

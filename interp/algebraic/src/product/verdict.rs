@@ -8,6 +8,18 @@ use std::collections::BTreeSet;
 
 pub type Verdict = strata_base::Verdict<Equivalence, Box<Difference>>;
 
+pub struct Report {
+    pub verdict: Verdict,
+    /// If the verdict is unknown, what to try.
+    pub hint: Option<String>,
+}
+
+impl From<Verdict> for Report {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, hint: None }
+    }
+}
+
 pub struct Equivalence {
     pub method: String,
     pub assumptions: Vec<String>,
@@ -19,6 +31,12 @@ impl Equivalence {
     pub(super) fn new(method: impl Into<String>, pair: &Pair, sides: &Sides) -> Self {
         let footprint = sides.lifted.each_ref().map(|own| own.findings.footprint.clone());
         Self { method: method.into(), assumptions: assumptions(pair, sides), footprint }
+    }
+
+    /// Takes in what another part of the proof rests on.
+    pub(super) fn join(&mut self, other: Self) {
+        self.assumptions = self.assumptions.drain(..).chain(other.assumptions).unique().collect();
+        self.footprint.iter_mut().zip(other.footprint).for_each(|(own, other)| own.extend(other));
     }
 }
 
@@ -33,6 +51,9 @@ fn assumptions(pair: &Pair, sides: &Sides) -> Vec<String> {
     }));
     if findings().any(|own| !own.addresses.is_empty()) {
         all.push("no other pointer that they are given reaches their own stack, code or data, and memory that can be read can be written".to_owned());
+    }
+    if sides.reads_words {
+        all.push("an aligned word can be loaded if any of its bytes can".to_owned());
     }
     if findings().any(|own| own.has_pointers_to_data) {
         all.push(

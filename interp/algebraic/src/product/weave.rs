@@ -101,6 +101,7 @@ impl Weaver<'_> {
         });
         let node = Node {
             name: format!("{} with {}", own[0].name, own[1].name),
+            loops: own.iter().map(|own| own.loops.first().copied().flatten()).collect(),
             variables: variables.concat(),
             watched: watched.filter(|_| own.iter().all(|own| !own.watched.is_empty())).collect(),
             ..Node::default()

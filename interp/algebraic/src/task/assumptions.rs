@@ -82,7 +82,14 @@ impl Task {
             ),
             Stub::Allocate { .. } => {
                 let limit = self.start.stubs.blocks.first()?.capacity;
-                format!("`{name}` returns null, or a new block of less than {limit:#x} bytes")
+                match self.start.stubs.has_room {
+                    true => format!(
+                        "`{name}` returns a new block, as in SV-COMP, or null for {limit:#x} bytes or more"
+                    ),
+                    false => format!(
+                        "`{name}` returns null, or a new block of less than {limit:#x} bytes"
+                    ),
+                }
             }
             Stub::Free | Stub::String(_) => format!("`{name}` does what the C standard says"),
         })

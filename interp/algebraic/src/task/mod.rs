@@ -143,7 +143,8 @@ impl Task {
         task.start.stubs = Arc::new(stubs);
         if let Some(precondition) = task.precondition.clone() {
             let asked = task.with_names(&mut explorer, |names| precondition.truth(names))?;
-            task.requires = task.requires.and(explorer.shifts.cancel(asked));
+            let asked = explorer.solver.spelt_out(explorer.shifts.cancel(asked));
+            task.requires = task.requires.and(asked);
             task.requires = task.requires.and(task.placement([task.requires]));
             task.notice([task.requires]);
         }

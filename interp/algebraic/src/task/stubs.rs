@@ -45,6 +45,7 @@ impl Task {
         let is_verifier_task = found.iter().any(|(_, name, _)| verifier(name).is_some());
         let mut stubs = Stubs::default();
         stubs.has_float_abi = program.float_abi != FloatAbi::Soft;
+        stubs.has_room = is_verifier_task;
         stubs.function_ends = functions().map(|symbol| symbol.address + symbol.size).collect();
         for (address, name, stub) in found {
             match stub {

@@ -5,9 +5,13 @@ pub(crate) mod tick;
 mod trap;
 mod vectors;
 
+pub use vectors::with_agnostic;
+
 use crate::apply::{Plan, allows_misaligned, is_atomic};
 use crate::path::{Epoch, UNKNOWN_DEPTH};
-use crate::{End, Path, Shifts, Step, Unknown, Unreadable, arbitrary, is_shift_symbol};
+use crate::{
+    End, Path, Shifts, Step, Unfollowable, Unknown, Unreadable, arbitrary, is_shift_symbol,
+};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
@@ -16,7 +20,7 @@ use strata_base::Control;
 use strata_isa::abi::{flow, name};
 use strata_isa::{Evaluation, Model, NoSummary, Progress, SailError, Slot, Summary};
 use strata_machine::Use;
-use strata_smt::{GaveUp, Solution, Solver};
+use strata_smt::{Answer, GaveUp, Solution, Solver};
 use strata_term::{Op, Term, TermMap, TermSet, post_order};
 use tick::{Decisions, Tick, is_aligned, within};
 
@@ -119,6 +123,17 @@ impl Explorer {
         let question: Vec<Term> = related.map(|(term, _)| term).chain(extra).copied().collect();
         if let Some(found) = guess::near(&path.witness, &question) {
             return Ok(Some(found));
+        }
+        // Paths that differ in their data ask the same about lengths, so this answer is mostly known.
+        let is_about_data =
+            |term: &Term| self.unknowns_of(*term).iter().any(|leaf| leaf.is_memory());
+        let (data, lengths): (Vec<Term>, Vec<Term>) =
+            question.iter().copied().partition(is_about_data);
+        if !data.is_empty()
+            && lengths.ends_with(extra)
+            && matches!(self.solver.check_quickly(&lengths), Answer::Unsat)
+        {
+            return Ok(None);
         }
         Ok(self.solver.solve(&question)?.map(|part| {
             let mut whole = Solution::clone(&path.witness);
@@ -225,7 +240,7 @@ impl Explorer {
         let instruction = self.instruction(path);
         if matches!(&instruction, Ok(Some(instruction)) if instruction.agnostic.is_some()) {
             if !self.model.marks_agnostic() {
-                return ended(End::Unsupported(vectors::UNMARKED.to_owned()));
+                return ended(End::Unsupported(Unfollowable::Unmarked.to_string()));
             }
             path.name_vectors(&self.model);
         }
@@ -372,7 +387,7 @@ impl Explorer {
             (Ok(()), None)
                 if tick.used_vectors && (path.has_stale_vectors || !model.marks_agnostic()) =>
             {
-                Err(End::Unsupported(vectors::UNMARKED.to_owned()))
+                Err(End::Unsupported(Unfollowable::Unmarked.to_string()))
             }
             (Ok(()), None) => {
                 vectors::settle(&model, &mut hart, &mut tick);

@@ -8,9 +8,6 @@ use strata_isa::vectors::{VL, VSTART, VTYPE};
 use strata_isa::{Hart, Model, Slot};
 use strata_term::Term;
 
-pub(super) const UNMARKED: &str =
-    "the model does not say which bits this vector instruction leaves open";
-
 impl Path {
     /// Before the first use of registers that may hold anything.
     pub(super) fn name_vectors(&mut self, model: &Model) {
@@ -29,19 +26,20 @@ impl Path {
     }
 }
 
-/// Makes these bits unknown. Where each new symbol is zero, they are as a concrete run leaves them.
+/// A slot with these bits unknown. Where the new symbol is zero, they are as a concrete run leaves them.
+pub fn with_agnostic(old: Term, bits: Term) -> Term {
+    let (noise, places) = (arbitrary(64), Vec::from_iter(0..64));
+    // Lane by lane, so that the others do not come to mention the noise.
+    let lanes = places.chunk_by(|&a, &b| bits.bit(a) == bits.bit(b)).map(|lane| {
+        let [old, noise] = [old, noise].map(|term| term.extract(lane[lane.len() - 1], lane[0]));
+        bits.bit(lane[0]).select(old.xor(noise), old)
+    });
+    lanes.reduce(|low, high| high.concat(low)).unwrap_or(old)
+}
+
 pub(super) fn forget_bits(hart: &mut Hart, agnostic: Vec<(Slot, Term)>) {
     for (slot, bits) in agnostic.into_iter().filter(|(_, bits)| !bits.is_zero()) {
-        let (old, noise) = (hart.term(slot), arbitrary(64));
-        let is_spared = |bit: &u32| bits.bit(*bit).is_zero();
-        let places = Vec::from_iter(0..64);
-        // Run by run, so that the other lanes do not come to mention the noise.
-        let runs = places.chunk_by(|a, b| is_spared(a) == is_spared(b)).map(|run| {
-            let [old, noise, bits] =
-                [old, noise, bits].map(|term| term.extract(run[run.len() - 1], run[0]));
-            old.xor(noise.and(bits))
-        });
-        hart.set_term(slot, runs.reduce(|low, high| high.concat(low)).unwrap_or(old));
+        hart.set_term(slot, with_agnostic(hart.term(slot), bits));
     }
 }
 

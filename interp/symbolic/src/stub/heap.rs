@@ -38,7 +38,8 @@ impl Call<'_> {
         if self.step == DECIDE {
             let fits =
                 Term::all([count, each, size].map(|bytes| bytes.ult(Term::word(block.capacity))));
-            let is_refused = self.new_values()("_fails", 1);
+            let is_refused =
+                if self.stubs.has_room { Term::FALSE } else { self.new_values()("_fails", 1) };
             return Step::Goes(fits.and(is_refused.not()).select(self.at(GIVE), self.at(REFUSE)));
         }
         self.on.set_ghost(Ghost::Blocks, given.add(Term::word(1)));

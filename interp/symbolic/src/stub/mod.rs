@@ -148,6 +148,8 @@ pub struct Stubs {
     pub buffers: Vec<Unknown>,
     /// Whether floats are returned in float registers.
     pub has_float_abi: bool,
+    /// Whether `malloc` fails only for a size that no block has.
+    pub has_room: bool,
     /// The ends of the program's functions. A call that would return to one never returns.
     pub function_ends: Vec<u64>,
     used: Mutex<BTreeSet<u64>>,

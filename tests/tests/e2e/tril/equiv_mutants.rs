@@ -64,9 +64,9 @@ int main(int count, char **words) {
     }
 }"#;
 
-fn mutate(body: &str, random: &mut fastrand::Rng) -> String {
+pub fn mutate(body: &str, alternatives: &[&[&str]], random: &mut fastrand::Rng) -> String {
     let mut tokens: Vec<&str> = body.split(' ').collect();
-    let kind = |token: &str| ALTERNATIVES.into_iter().find(|kind| kind.contains(&token));
+    let kind = |token: &str| alternatives.iter().find(|kind| kind.contains(&token));
     let places: Vec<usize> = (0..tokens.len()).filter(|&at| kind(tokens[at]).is_some()).collect();
     let at = places[random.usize(..places.len())];
     let others: Vec<_> =
@@ -99,7 +99,8 @@ fn no_mutant_gets_a_wrong_verdict() {
     let seed = std::env::var("STRATA_MUTANTS").map_or(1, |seed| seed.parse().unwrap());
     let (mut random, mut refuted) = (fastrand::Rng::with_seed(seed), 0);
     for [original, twin] in ORIGINALS {
-        let mutants: Vec<_> = (0..MUTANTS_EACH).map(|_| mutate(twin, &mut random)).collect();
+        let mutants: Vec<_> =
+            (0..MUTANTS_EACH).map(|_| mutate(twin, &ALTERNATIVES, &mut random)).collect();
         for body in [twin].into_iter().chain(mutants.iter().map(String::as_str)) {
             let objects = [compile(original, "-O0"), compile(body, "-O2")];
             let [left, right] = objects.each_ref().map(|object| format!("{}:f", object.display()));

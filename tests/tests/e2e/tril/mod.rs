@@ -1,6 +1,7 @@
 //! TRIL: reading it, running it in three ways, stepping it, and the three commands that prove.
 
 mod equiv;
+mod equiv_lengths;
 mod equiv_mutants;
 mod generate;
 mod omr;

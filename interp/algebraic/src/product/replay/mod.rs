@@ -254,7 +254,7 @@ impl<'a> Replayer<'a> {
             pair.arguments(side).iter().map(|&value| solution.evaluate(value)).collect();
         self.callers[side].enter(&arguments);
         let mut before = self.callers[side].machine.memory().clone();
-        start.set_up(pair, side, &mut before)?;
+        start.set_up(pair, side, self.sides.is_some_and(|own| own.reads_words), &mut before)?;
         self.callers[side].machine.memory_mut().restore(&before);
         let mut events = Vec::new();
         let end = loop {

@@ -86,16 +86,26 @@ impl Start {
         all
     }
 
-    pub fn set_up(&self, pair: &Pair, side: usize, memory: &mut Memory) -> Option<()> {
+    pub fn set_up(
+        &self,
+        pair: &Pair,
+        side: usize,
+        has_whole_words: bool,
+        memory: &mut Memory,
+    ) -> Option<()> {
         let (image, window) = (&pair.images[side], &pair.window);
         memory.map(Region::ram(window.start, window.end - window.start, Permissions::RW, "[heap]"));
         for outside in &image.layout.outside {
             memory.map(Region::ram(outside.address, outside.size, Permissions::RW, "[outside]"));
         }
-        for (start, bytes) in self.buffers.iter().filter(|buffer| !buffer.1.is_empty()) {
-            memory.map(Region::ram(*start, bytes.len() as u64, Permissions::RW, "[buffer]"));
-            memory.poke(*start, bytes).ok()?;
+        let unit = if has_whole_words { u64::from(pair.model().xlen() / 8) } else { 1 };
+        let buffers = self.buffers.iter().filter(|buffer| !buffer.1.is_empty());
+        for (start, bytes) in buffers.clone() {
+            let (first, end) =
+                (start / unit * unit, (start + bytes.len() as u64).next_multiple_of(unit));
+            memory.map(Region::ram(first, end - first, Permissions::RW, "[buffer]"));
         }
+        buffers.into_iter().try_for_each(|(start, bytes)| memory.poke(*start, bytes).ok())?;
         for (object, bytes) in &self.globals {
             let Some(own) =
                 image.counterpart(object).filter(|own| own.contents != Contents::Constant)

@@ -59,6 +59,8 @@ pub struct Bench<'a> {
     pub normaliser: Normaliser,
     pub solver: Solver,
     pub findings: Findings,
+    /// For each side, the loop at which a claim was first not shown.
+    pub resisted: Vec<Option<u64>>,
     /// The sides agree on every run of at most this many steps.
     bound: usize,
     /// How far to unroll next, if there is any use.
@@ -104,6 +106,7 @@ impl<'a> Bench<'a> {
             normaliser,
             solver: Solver::new(control),
             findings,
+            resisted: Vec::new(),
             bound: 0,
             depth,
         }
@@ -204,9 +207,13 @@ impl<'a> Bench<'a> {
                 return ControlFlow::Continue(Setback::Hurried);
             }
             Ok(Attempt::Futile) => {}
-            Ok(Attempt::Open(claim)) => self
-                .findings
-                .doubt(format!("no run differs, but it could not be shown that {claim}")),
+            Ok(Attempt::Open(claim, loops)) => {
+                self.findings
+                    .doubt(format!("no run differs, but it could not be shown that {claim}"));
+                if self.resisted.iter().all(Option::is_none) {
+                    self.resisted = loops;
+                }
+            }
             Err(why) => self.findings.doubt(why),
         }
         ControlFlow::Continue(Setback::Failed)
@@ -215,15 +222,11 @@ impl<'a> Bench<'a> {
     /// For sides that have no loop.
     pub fn compare_paths(
         &mut self,
+        graphs: [Graph; 2],
         runs: &mut Runs,
         turn: Duration,
     ) -> ControlFlow<Verdict, Setback> {
-        let [Some(left), Some(right)] =
-            self.sides.lifted.each_ref().map(|own| Graph::of_side(&own.ml))
-        else {
-            return ControlFlow::Continue(Setback::Failed);
-        };
-        let form = Rc::new(Form { graphs: [left, right], task: None });
+        let form = Rc::new(Form { graphs, task: None });
         self.try_one(&Try { form, plan: Plan::unrolling(2), effort: Effort::Plain }, runs, turn)
     }
 

@@ -4,7 +4,6 @@
 use crate::product::pair::{Comparison, Pair};
 use crate::product::sides::{Assumed, Sides};
 use crate::product::verdict::{Equivalence, Verdict};
-use itertools::Itertools;
 use std::time::Duration;
 use strata_base::Control;
 use strata_program::Function;
@@ -37,7 +36,7 @@ pub fn prove(pair: &Pair, sides: &Sides, control: &Control, decide: Decide) -> O
     let mut proof = Equivalence::new("induction on the depth of recursion", pair, sides);
     let mut step = |pair: &Pair| {
         let Some(Verdict::Safe(step)) = decide(pair, &assumed, &control) else { return None };
-        proof.assumptions = proof.assumptions.drain(..).chain(step.assumptions).unique().collect();
+        proof.join(step);
         Some(())
     };
     for functions in left.into_iter().zip(right) {

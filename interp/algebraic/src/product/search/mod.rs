@@ -10,14 +10,15 @@ mod runs;
 use super::inputs::{self, Maker};
 use super::pair::Pair;
 use super::sides::{Assumed, Flaw, Sides};
-use super::verdict::Verdict;
-use crate::ProveError;
+use super::verdict::{Report, Verdict};
 use crate::engines::TURN;
 use crate::infer::Effort;
 use crate::lanes::race;
 use crate::text::counted;
+use crate::{ProveError, advice};
 use bench::{Bench, Try};
 use itertools::Itertools;
+use paths::Paths;
 use runs::Runs;
 use std::ops::ControlFlow;
 use std::rc::Rc;
@@ -28,26 +29,44 @@ use strata_smt::{Solution, Solver};
 const FIRST_INPUTS: usize = 64;
 const INPUTS_FOR_LIFTING: usize = 32;
 
-/// What a search ends with if it has no verdict.
-type Outcome = ControlFlow<Result<Verdict, ProveError>, Undecided>;
+/// What a search has to say if it has no verdict.
+#[derive(Default)]
+struct Open {
+    undecided: Undecided,
+    /// The loops and recursions that stood in the way.
+    resisted: Vec<String>,
+    /// A further precondition under which the sides are equal.
+    bound: Option<String>,
+}
 
-pub fn decide(pair: &Pair, control: &Control) -> Result<Verdict, ProveError> {
+type Outcome = ControlFlow<Result<Verdict, ProveError>, Open>;
+
+pub fn decide(pair: &Pair, control: &Control) -> Result<Report, ProveError> {
     let comparison = &pair.comparison;
     let by_products = |control: &Control| search(pair, None, control, try_products);
     let up_to_bounds = |control: &Control| match Pair::new(comparison, control) {
         Ok(pair) => search(&pair, None, control, try_bounds),
-        Err(_) => ControlFlow::Continue(Undecided::default()),
+        Err(_) => ControlFlow::Continue(Open::default()),
     };
-    let [mut open, bounded] = match race(control, TURN, by_products, up_to_bounds) {
-        ControlFlow::Break(verdict) => return verdict,
-        ControlFlow::Continue(open) => open,
-    };
+    let [Open { undecided: mut open, resisted, .. }, bounded] =
+        match race(control, TURN, by_products, up_to_bounds) {
+            ControlFlow::Break(verdict) => return verdict.map(Report::from),
+            ControlFlow::Continue(open) => open,
+        };
     open.reasons.extend(control.check().err().map(|why| why.to_string()));
-    open.reasons = open.reasons.into_iter().chain(bounded.reasons).unique().collect();
-    if !bounded.established.is_empty() {
-        open.established = bounded.established;
+    open.reasons = open.reasons.into_iter().chain(bounded.undecided.reasons).unique().collect();
+    if !bounded.undecided.established.is_empty() {
+        open.established = bounded.undecided.established;
     }
-    Ok(Verdict::Unknown(open))
+    let has_loops = !resisted.is_empty();
+    open.reasons.extend(has_loops.then(|| format!("{} resisted", resisted.join(" and "))));
+    let hint = match bounded.bound {
+        Some(bound) => Some(format!("add `{bound}` to --requires for a proof up to that size, or raise --timeout for more")),
+        None => has_loops.then(|| {
+            "bound the number of rounds in --requires, or prove one contract of both sides with `strata prove`, which takes invariants as hints".to_owned()
+        }),
+    };
+    Ok(Report { verdict: Verdict::Unknown(open), hint })
 }
 
 /// One step of an induction on the depth of recursion.
@@ -60,11 +79,14 @@ struct Start<'a> {
     pair: &'a Pair,
     /// A few inputs, a typical one first.
     inputs: &'a [Rc<Solution>],
+    /// `None` if they could not be lifted with their loops.
+    sides: Option<&'a Sides>,
     /// `None` if no proof can rest on the sides as they were lifted.
     bench: Option<Bench<'a>>,
     runs: Runs<'a>,
     is_step: bool,
     established: Vec<String>,
+    bound: Option<String>,
 }
 
 fn search(
@@ -81,10 +103,8 @@ fn search(
             )));
         }
         Err(why) => {
-            return ControlFlow::Continue(Undecided {
-                reasons: vec![why.to_string()],
-                established: Vec::new(),
-            });
+            let undecided = Undecided { reasons: vec![why.to_string()], established: Vec::new() };
+            return ControlFlow::Continue(Open { undecided, ..Open::default() });
         }
     };
     let inputs = Maker::new(pair, &[], false, Vec::new()).inputs(
@@ -112,19 +132,37 @@ fn search(
     let mut start = Start {
         pair,
         inputs: &inputs,
+        sides: sides.as_ref(),
         bench,
         runs,
         is_step: assumed.is_some(),
         established: Vec::new(),
+        bound: None,
     };
     method(&mut start, control).map_break(Ok)?;
 
+    let loops = start.bench.as_ref().map_or(&[][..], |bench| &bench.resisted);
+    let resisted = sides.as_ref().map(|sides| resisted(pair, sides, loops)).unwrap_or_default();
     let mut open = start.bench.map(Bench::undecided).unwrap_or_default();
-    open.reasons.extend(flaw.filter(|_| control.check().is_ok()).map(|flaw| flaw.to_string()));
+    open.reasons.extend(
+        flaw.filter(|own| control.check().is_ok() || matches!(own, Flaw::Vectors(_)))
+            .map(|flaw| flaw.to_string()),
+    );
     open.established.extend(start.established);
     let agreed = counted(start.runs.agreed, "edge and random input", "edge and random inputs");
     open.established.push(format!("they agree on {agreed}"));
-    ControlFlow::Continue(open)
+    ControlFlow::Continue(Open { undecided: open, resisted, bound: start.bound })
+}
+
+/// Of each side, the loop at this address, or else its first loop or recursion.
+fn resisted(pair: &Pair, sides: &Sides, loops: &[Option<u64>]) -> Vec<String> {
+    let of_side = |side: usize| {
+        let blocks = &sides.lifted[side].ml.blocks[1..];
+        let named = blocks.iter().find(|block| loops.get(side) == Some(&Some(block.address)));
+        let place = advice::place(&pair.tasks[side], named.or(blocks.first())?);
+        Some(format!("{place} on the {}", ["left", "right"][side]))
+    };
+    (0..2).filter_map(of_side).collect()
 }
 
 fn turns() -> impl Iterator<Item = (usize, std::time::Duration)> {
@@ -177,28 +215,35 @@ fn try_products(
 
 /// Looks for a difference, and for a proof if the rounds are few.
 fn try_bounds(
-    Start { pair, inputs, bench, runs, established, .. }: &mut Start,
+    Start { pair, inputs, sides, bench, runs, established, bound, .. }: &mut Start,
     control: &Control,
 ) -> ControlFlow<Verdict> {
-    let mut follows_paths = true;
+    let mut whole = Paths::new(pair, *sides, inputs, control);
+    let finding = control.with_timeout(2 * TURN);
+    let mut by_lengths = Paths::new(pair, *sides, inputs, &finding).by_lengths(*sides, &finding);
     for (round, turn) in turns() {
         let mut unrolled =
             bench.as_mut().filter(|bench| !bench.sides.are_loop_free() && bench.can_unroll());
+        let follows_paths = !whole.is_spent || by_lengths.as_ref().is_some_and(|own| !own.is_spent);
         if control.check().is_err()
             || unrolled.is_none() && !follows_paths && round >= runs::LONG_RUNS.len()
         {
             break;
         }
-        unrolled
-            .iter_mut()
-            .try_for_each(|bench| bench.unroll(runs, if round == 0 { turn / 4 } else { turn }))?;
-        runs.try_next(usize::MAX, control)?;
-        if follows_paths && (round > 0 || !unrolled.is_some_and(|bench| bench.can_unroll())) {
-            let limited = control.with_timeout(4 * turn);
-            let bound = paths::compare(pair, inputs, &limited)?;
-            *established = bound.into_iter().chain(established.pop()).take(1).collect();
-            follows_paths = limited.check().is_err();
+        // Questions about code that aligns its pointers are hard until the alignment is known.
+        let is_split = sides.is_some_and(|own| !own.aligned.is_empty());
+        if round > 0 || !is_split {
+            let share = if round == 0 || is_split { turn / 4 } else { turn };
+            unrolled.iter_mut().try_for_each(|bench| bench.unroll(runs, share))?;
         }
+        runs.try_next(usize::MAX, control)?;
+        by_lengths.iter_mut().try_for_each(|own| own.run(&control.with_timeout(6 * turn)))?;
+        if round > 0 || is_split || !unrolled.is_some_and(|bench| bench.can_unroll()) {
+            let has_rival = by_lengths.as_ref().is_some_and(|own| !own.is_spent);
+            whole.run(&control.with_timeout(if has_rival { turn / 2 } else { 4 * turn }))?;
+        }
+        *bound = by_lengths.as_ref().and_then(Paths::bound);
+        *established = by_lengths.iter().chain([&whole]).filter_map(Paths::established).collect();
         runs.run_longer(round, &control.with_timeout(2 * turn))?;
     }
     ControlFlow::Continue(())

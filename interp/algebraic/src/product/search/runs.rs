@@ -40,10 +40,11 @@ pub struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    pub fn new(
+    /// With no inputs of its own.
+    pub fn empty(
         pair: &'a Pair,
         sides: Option<&'a Sides>,
-        mut typical: Solution,
+        typical: &mut Solution,
     ) -> Result<Self, ProveError> {
         let (globals, mut requires) =
             (sides.map_or(&[][..], |sides| &sides.globals), pair.requires);
@@ -58,6 +59,18 @@ impl<'a> Runs<'a> {
             typical.set(symbol, typical.evaluate(held));
             requires = requires.and(symbol.equal(held));
         }
+        let (untried, returning, unfinished, agreed, sweep) = Default::default();
+        let replayer = Replayer::new(pair, sides)?;
+        Ok(Self { pair, replayer, requires, untried, returning, unfinished, agreed, sweep })
+    }
+
+    pub fn new(
+        pair: &'a Pair,
+        sides: Option<&'a Sides>,
+        mut typical: Solution,
+    ) -> Result<Self, ProveError> {
+        let empty = Self::empty(pair, sides, &mut typical)?;
+        let (globals, requires) = (sides.map_or(&[][..], |sides| &sides.globals), empty.requires);
         let lifted = sides.into_iter().flat_map(|sides| &sides.lifted);
         let terms =
             lifted.clone().flat_map(|own| &own.ml.blocks).flat_map(Block::terms).chain([requires]);
@@ -65,14 +78,9 @@ impl<'a> Runs<'a> {
         let landmarks = landmarks(terms);
         let maker = || Maker::new(pair, globals, has_calls, landmarks.iter().copied().collect());
         Ok(Self {
-            pair,
-            replayer: Replayer::new(pair, sides)?,
-            requires,
             sweep: maker().sweep(requires, &typical),
             untried: maker().inputs(requires, &typical, None).into(),
-            returning: Vec::new(),
-            unfinished: Vec::new(),
-            agreed: 0,
+            ..empty
         })
     }
 

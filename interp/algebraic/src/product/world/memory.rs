@@ -2,9 +2,10 @@
 //! which a check then shows, or else behind a pointer, which `origins` shows.
 
 use super::{FIRST_GLOBAL, HAS_TOUCHED, HEAP, World, probe};
-use crate::lift::surroundings::Here;
+use crate::lift::surroundings::{Here, Surroundings};
 use crate::ml::Location;
 use crate::product::image::{Contents, Object};
+use crate::product::pair::Buffer;
 use std::time::Duration;
 use strata_smt::{Answer, Solver};
 use strata_symbolic::choose_run;
@@ -45,12 +46,41 @@ impl World<'_> {
             Some(object) => self.access_object(here, &object, address, (size, stored), when),
             None => {
                 self.findings.borrow_mut().addresses.push(address);
-                let covers = probe().sub(address).ult(Term::word(size.into()));
+                let covers = self.covers_probe(address, size, stored.is_none());
                 let has_touched = here.get(Location::Outer(HAS_TOUCHED)).or(when.and(covers));
                 here.set(Location::Outer(HAS_TOUCHED), has_touched);
                 self.access_array(here, HEAP, address, (size, stored), when)
             }
         })
+    }
+
+    /// Whether an access would fault, if the probe could not be accessed. No buffer has the probe.
+    fn covers_probe(&self, address: Term, size: u32, is_load: bool) -> Term {
+        let last = address.add(Term::word(u64::from(size) - 1));
+        let is_in_buffer =
+            |at| self.unrolled.is_some_and(|own| own.placement.borrow_mut().is_in_buffer(at));
+        if is_in_buffer(address) && is_in_buffer(last) {
+            return Term::FALSE;
+        } else if !(is_load && self.reads_words) {
+            return probe().sub(address).ult(Term::word(size.into()));
+        }
+        let bytes = u64::from(self.pair.model().xlen() / 8);
+        let word_of = |at: Term| self.simplify(at.and(Term::word(bytes.wrapping_neg())));
+        let is_probed = |word: Term| {
+            let is_shared = (0..bytes).any(|at| is_in_buffer(word.add(Term::word(at))));
+            if is_shared { Term::FALSE } else { word.equal(word_of(probe())) }
+        };
+        let ends =
+            (0..u64::from(size)).step_by(bytes as usize).map(|at| address.add(Term::word(at)));
+        let shares_word = |own: &Buffer| {
+            let word = word_of(probe());
+            own.size
+                .nonzero()
+                .and(word_of(own.start).ule(word))
+                .and(word.ult(own.start.add(own.size)))
+        };
+        let is_free = Term::any(self.pair.buffers.iter().map(shares_word)).not();
+        Term::any(ends.chain([last]).map(word_of).map(is_probed)).and(is_free)
     }
 
     fn refuse(&self, here: &mut dyn Here, when: Term, size: u32) -> Term {
@@ -227,7 +257,10 @@ impl World<'_> {
         if let Some(value) = stored {
             here.set(Location::Outer(part), when.select(array.write(index, changed(value)), array));
         }
-        changed(array.read(index, size))
+        changed(match self.unrolled {
+            Some(own) if stored.is_none() => own.placement.borrow_mut().read(array, index, size),
+            _ => array.read(index, size),
+        })
     }
 
     /// A value that leaves the function, with what it points to in place of an address of this side.

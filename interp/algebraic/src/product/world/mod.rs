@@ -15,6 +15,7 @@ pub use events::{FAILURES, answers, extended, is_interference};
 use super::globals::Globals;
 use super::image::{Image, Object};
 use super::pair::{Pair, heap};
+use super::placement::Placement;
 use crate::caller::Caller;
 use crate::lift::Unrolling;
 use crate::lift::surroundings::{Callee, Here, Surroundings};
@@ -66,6 +67,8 @@ pub struct Findings {
     /// Whether it calls through a pointer, or calls a function that an induction assumes.
     has_other_calls: bool,
     pub has_pointers_to_data: bool,
+    /// Whether it stopped at a vector instruction.
+    pub lacks_vectors: bool,
     /// The start and end of each instruction and object that was used.
     pub footprint: BTreeSet<(u64, u64)>,
     guessed_objects: TermMap<Option<Object>>,
@@ -77,6 +80,13 @@ impl Findings {
     }
 }
 
+/// What lifting both sides path by path takes.
+pub struct Unrolled {
+    pub sides: [Unrolling; 2],
+    pub placement: RefCell<Placement>,
+    pub reads_words: bool,
+}
+
 pub struct World<'a> {
     pub pair: &'a Pair,
     pub side: usize,
@@ -84,7 +94,9 @@ pub struct World<'a> {
     /// The entries of recursive functions that are taken to equal the other side's, in its order.
     pub assumed: &'a [u64],
     pub control: &'a Control,
-    pub unrolling: Option<&'a Unrolling>,
+    pub unrolled: Option<&'a Unrolled>,
+    /// Whether a load counts as one of the aligned words that it lies in.
+    pub reads_words: bool,
     pub findings: RefCell<Findings>,
 }
 
@@ -133,15 +145,19 @@ impl Surroundings for World<'_> {
     }
 
     fn unrolling(&self) -> Option<&Unrolling> {
-        self.unrolling
+        self.unrolled.map(|own| &own.sides[self.side])
+    }
+
+    fn simplify(&self, term: Term) -> Term {
+        self.unrolled.map_or(term, |own| own.placement.borrow_mut().simplify(term))
     }
 
     fn load(&self, here: &mut dyn Here, address: Term, size: u32, when: Term) -> Option<Term> {
-        self.access(here, address, size, None, when)
+        self.access(here, self.simplify(address), size, None, when)
     }
 
     fn store(&self, here: &mut dyn Here, address: Term, value: Term, when: Term) -> Option<()> {
-        self.access(here, address, value.width() / 8, Some(value), when).map(drop)
+        self.access(here, self.simplify(address), value.width() / 8, Some(value), when).map(drop)
     }
 
     fn observe(&self, here: &mut dyn Here, summary: &Summary) {
@@ -158,6 +174,10 @@ impl Surroundings for World<'_> {
     fn traps(&self, pc: u64) -> bool {
         let (model, mut layout) = (self.pair.model(), self.image().layout.clone());
         let word = self.image().read(pc, 4).or(self.image().read(pc, 2));
+        if word.is_some_and(|word| model.vlen().is_some() && model.concerns_vectors(word as u32)) {
+            self.findings.borrow_mut().lacks_vectors |= self.unrolled.is_none();
+            return false;
+        }
         let start = &self.pair.tasks[self.side].start.hart;
         let always_traps =
             |&word: &u32| matches!(model.summarise(start, word), Err(NoSummary::Traps));
@@ -166,7 +186,7 @@ impl Surroundings for World<'_> {
         let Ok(mut caller) = Caller::new(model, layout) else { return false };
         match caller.machine.run_to(Tick(1), &Triggers::default(), self.control) {
             Stop::Halted(Halt::Trap(trap)) if trap.cause == ILLEGAL_INSTRUCTION => {
-                model.lacks(word).is_none() && !model.awaits_vector_type(start, word)
+                model.lacks(word).is_none()
             }
             Stop::Halted(Halt::Trap(trap)) => trap.cause == BREAKPOINT,
             _ => false,
