@@ -8,8 +8,8 @@ use crate::{Compiled, Finding, Input, validate};
 use std::path::PathBuf;
 use std::sync::Arc;
 use strata_algebraic::ProveError;
-use strata_algebraic::product::{self, Difference, Equivalence, Pair};
-use strata_base::{Control, Diagnostic, Verdict};
+use strata_algebraic::product::{self, Difference, Pair, Report, Verdict};
+use strata_base::{Control, Diagnostic};
 use strata_isa::Model;
 use strata_program::{Function, Program};
 use strata_property::Expression;
@@ -45,9 +45,6 @@ pub struct Comparison {
     pub initial_memory: bool,
 }
 
-/// A difference comes with the calls that its terms are about.
-type Decided = Verdict<Equivalence, (Pair, Box<Difference>)>;
-
 impl Comparison {
     fn trils(&self) -> impl Iterator<Item = &Compiled> {
         self.sides.iter().filter_map(|side| side.tril.as_deref())
@@ -59,7 +56,7 @@ impl Comparison {
         functions.filter(|function| function.inferred).map(|function| function.heading()).collect()
     }
 
-    pub(crate) fn decide(&self, control: &Control) -> Result<Decided, Diagnostic> {
+    pub(crate) fn decide(&self, control: &Control) -> Result<(Pair, Report), Diagnostic> {
         let Self { sides, model, requires, sysroot, initial_memory } = self;
         let comparison = product::Comparison {
             sides: sides.clone().map(|Side { name, program, function, .. }| product::Side {
@@ -78,22 +75,17 @@ impl Comparison {
                 .with_help("a listing's signature is inferred: state another with --signature"),
             _ => refusal(error),
         };
-        let decided = Pair::new(&comparison, control).and_then(|pair| {
-            Ok(product::compare(&pair, control)?.map(|proof| proof, |found| (pair, found)))
-        });
-        let mut verdict = match decided {
-            Err(ProveError::Undecided(why)) => Verdict::unknown(why),
-            decided => decided.map_err(explain)?,
-        };
-        if !matches!(verdict, Verdict::Unknown(_))
+        let pair = Pair::new(&comparison, control).map_err(explain)?;
+        let mut report = product::compare(&pair, control).map_err(explain)?;
+        if !matches!(report.verdict, Verdict::Unknown(_))
             && let Some(why) =
                 self.trils().find_map(|compiled| validate::prove(compiled, model, control).err())
         {
-            verdict = Verdict::unknown(format!(
+            report.verdict = Verdict::unknown(format!(
                 "the code compiled from the TRIL is not proved to be right: {why}"
             ));
         }
-        Ok(verdict)
+        Ok((pair, report))
     }
 }
 
@@ -109,7 +101,14 @@ impl From<&Difference> for Input {
 }
 
 pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diagnostic> {
-    let verdict = comparison.decide(control)?;
+    let (pair, Report { verdict, hint }) = match (comparison.decide(control), control.check()) {
+        (Err(_), Err(why)) => {
+            let mut finding = Finding::new(Verdict::unknown(why.to_string()).bare());
+            finding.list("reason", vec![why.to_string()]);
+            return Ok(finding);
+        }
+        (decided, _) => decided?,
+    };
     let [left, right] = comparison.sides.each_ref().map(|side| &side.name);
     let mut finding = Finding::new(verdict.bare());
     match verdict {
@@ -121,7 +120,7 @@ pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diag
             finding.say("method", proof.method);
             finding.list("assumes", proof.assumptions);
         }
-        Verdict::Unsafe((pair, found)) => {
+        Verdict::Unsafe(found) => {
             finding.input = Some(Input::from(&*found));
             finding.say("left", format!("{left} {}", found.outcomes[0]));
             finding.say("right", format!("{right} {}", found.outcomes[1]));
@@ -132,6 +131,7 @@ pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diag
         Verdict::Unknown(open) => {
             finding.list("reason", open.reasons);
             finding.list("established", open.established);
+            hint.into_iter().for_each(|hint| finding.say("hint", hint));
         }
     }
     finding.list("function", comparison.inferred());
