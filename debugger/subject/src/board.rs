@@ -1,6 +1,6 @@
 //! Opening what a whole board boots.
 
-use crate::{OpenOptions, Platform, Subject, SymbolFile, load_model};
+use crate::{OpenOptions, PlatformKind, Subject, SymbolFile, load_model};
 use std::path::PathBuf;
 use strata_isa::Environment;
 use strata_program::{Bytes, Program};
@@ -19,14 +19,14 @@ impl Subject {
 
     /// The file is the kernel. If another is given as that, the file only lends its symbols.
     pub(crate) fn of_board(given: &OpenOptions) -> Result<Self, Error> {
-        if given.platform.is_some_and(|platform| platform != Platform::Virt) {
+        if given.platform.is_some_and(|platform| platform != PlatformKind::Virt) {
             return Err(Error::refused(
                 "--bios, --kernel, --initrd, --append, --drive, --harts, --ram and --no-reboot need --platform virt",
             ));
         } else if given.load_address.is_some() || given.hardware.is_some() {
             return Err(Error::refused("--load-address and --rtl cannot go with --platform virt"));
         }
-        let mut options = OpenOptions { platform: Some(Platform::Virt), ..given.clone() };
+        let mut options = OpenOptions { platform: Some(PlatformKind::Virt), ..given.clone() };
         let file = Some(given.file.clone()).filter(|file| *file != PathBuf::new());
         let lender = file.clone().filter(|_| given.board.kernel.is_some());
         options.board.kernel = options.board.kernel.or(file.clone());

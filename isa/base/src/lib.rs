@@ -19,5 +19,5 @@ pub use output::{
     Output, OutputError, OutputKind, RECORDING_MAGIC, WriteFault, is_source_name, note_input,
 };
 pub use source::{FileId, MAX_SOURCE_BYTES, Position, Source, Sources, Span};
-pub use text::printable;
+pub use text::{counted, printable};
 pub use verdict::{Undecided, Verdict};

@@ -5,7 +5,7 @@ use super::{DIFFERENCES, FILE_PAGES, STATE};
 use std::collections::HashMap;
 use std::io::{self, Write};
 use strata_concrete::{Snapshot, TrapRecord};
-use strata_isa::{Environment, Hart, Model, Value};
+use strata_isa::{Environment, Hart, Model, SailError, Value};
 use strata_machine::wire::{self, Effect};
 use strata_machine::{HartId, MachineState, Memory, PAGE_SIZE, Tick, Trap};
 use strata_subject::{RecordingError, Section, SectionWriter, Subject};
@@ -17,8 +17,8 @@ const PAGE_BYTES: usize = PAGE_SIZE as usize;
 const TELLING_BYTES: usize = 64;
 
 /// What the first state is a change from.
-pub fn blank(model: &Model) -> Result<MachineState, String> {
-    Ok(MachineState::new(model.reset(0).map_err(|error| error.to_string())?, Memory::new()))
+pub fn blank(model: &Model) -> Result<MachineState, SailError> {
+    Ok(MachineState::new(model.reset(0)?, Memory::new()))
 }
 
 /// A page that is the same as one of the program's `file` is stored as its place there.

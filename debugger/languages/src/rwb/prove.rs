@@ -98,11 +98,12 @@ fn find_violation(
         }
     }
     let pruner = uses_lemmas.then(|| Pruner::new(graphs)).flatten();
+    let is_looped = looped.is_some();
     let mut search = Search::new(graphs, looped, pruner);
     let found = search.run(control);
     let Search { store, now, skips, endless, pruner, .. } = search;
     proof.states = store.len().into();
-    if let Some(lemma) = proof.lemmas.iter_mut().find(|lemma| lemma.name == "looped") {
+    if let Some(lemma) = proof.lemmas.first_mut().filter(|_| is_looped) {
         let skipped: Time = skips.values().fold(0, |sum, &steps| sum.saturating_add(steps));
         lemma.showed.extend((skipped > 0).then(|| {
             format!("nothing else can happen in {skipped} steps, which took {} skips", skips.len())

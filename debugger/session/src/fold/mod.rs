@@ -10,7 +10,7 @@ use crate::instruction::Flow;
 use crate::look::Look;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
-use strata_base::Control;
+use strata_base::{Control, counted};
 use strata_history::Execution;
 use strata_machine::{Stop, Tick, Triggers};
 use strata_protocol::{Error, Report};
@@ -90,10 +90,6 @@ fn patterns(trace: &[u64], flows: &HashMap<u64, Flow>) -> BTreeMap<(Kind, u64), 
     }
     found.retain(|_, pattern| pattern.rounds().nth(1).is_some());
     found
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl Look<'_> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use strata_protocol::command::Location;
 use strata_protocol::reply::listing::SourceRow;
 use strata_protocol::view::SourceView;
-use strata_protocol::{Confirmation, Error, Listing, Reply, Report};
+use strata_protocol::{Confirmation, Error, Fact, Listing, Reply};
 use strata_subject::SourceLine;
 
 const LINES: u32 = 10;
@@ -52,10 +52,8 @@ impl Look<'_> {
         self.list_from(first, count)
     }
 
-    pub(crate) fn list_before(&mut self) -> Result<Listing, Error> {
-        let Some((last, _)) = self.cursor.listed.clone() else {
-            return self.list(&Location::Here, None);
-        };
+    /// The lines before those that were `last` listed.
+    pub(crate) fn list_before(&mut self, last: SourceLine) -> Result<Listing, Error> {
         let first =
             SourceLine { line: last.line.saturating_sub(LINES).max(1), file: last.file.clone() };
         match last.line - first.line {
@@ -123,17 +121,16 @@ impl Look<'_> {
         })
     }
 
-    pub(crate) fn describe_line(&mut self, location: &Location) -> Result<Report, Error> {
+    pub(crate) fn describe_line(&mut self, location: &Location) -> Result<Fact, Error> {
         let (address, place) = (self.locate(location)?[0], self.place_of_location(location)?);
         let row = self.code.image_at(address).and_then(|image| image.line_at(address));
-        Ok(Report::titled(match row {
-            Some(row) => format!(
-                "{place} starts at {} and ends at {}",
-                self.code.address(row.addresses.start),
-                self.code.address(row.addresses.end)
-            ),
-            None => format!("{place} is at {}", self.code.address(address)),
-        }))
+        let start = row.as_ref().map_or(address, |row| row.addresses.start);
+        Ok(Fact::Line {
+            file: place.file.to_string(),
+            line: place.line,
+            start: self.code.named_address(start),
+            end: row.map(|row| self.code.named_address(row.addresses.end)),
+        })
     }
 
     /// What to list where the pc has no source: the function that was called, or `main`.

@@ -7,13 +7,12 @@
 mod example;
 mod judge;
 
-use crate::check::counted;
 use crate::{Finding, Hole, Input, Operand, Operation, Side, Unit, compile};
 use example::Lesson;
 use judge::{Judged, judge};
 use std::path::PathBuf;
 use std::sync::Arc;
-use strata_base::{Control, Diagnostic, Undecided, Verdict};
+use strata_base::{Control, Diagnostic, Undecided, Verdict, counted};
 use strata_isa::Model;
 use strata_program::Argument;
 use strata_property::{Expression, Goal};
