@@ -8,9 +8,9 @@ use super::memory::Occasion;
 use super::signals::Recipient;
 use super::table::pair;
 use super::tables::{Awaited, Nanoseconds, Pid, Signal, Timer};
+use super::tasks::Account;
 use super::tasks::Restart;
 use crate::host::sys;
-use super::tasks::Account;
 use libc::{CLOCK_MONOTONIC, CLOCK_REALTIME, EINVAL};
 
 const SECOND: Nanoseconds = 1_000_000_000;
@@ -91,7 +91,9 @@ impl Kernel<'_, '_> {
     pub fn resource_usage(&mut self, who: i32, address: u64) -> Outcome {
         let (account, resident) = match who {
             libc::RUSAGE_SELF => (Account::Process(self.pid()), self.memory().resident_bytes()),
-            libc::RUSAGE_THREAD => (Account::Thread(self.thread().id), self.memory().resident_bytes()),
+            libc::RUSAGE_THREAD => {
+                (Account::Thread(self.thread().id), self.memory().resident_bytes())
+            }
             libc::RUSAGE_CHILDREN => (Account::Children(self.pid()), 0),
             _ => return Err(EINVAL.into()),
         };

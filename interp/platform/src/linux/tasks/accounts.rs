@@ -29,7 +29,10 @@ impl Account {
 impl Kernel<'_, '_> {
     fn running_accounts(&self) -> impl Iterator<Item = Account> + use<> {
         let thread = self.tables.threads.get(self.hart());
-        thread.map(|it| [Account::Thread(it.id), Account::Process(it.process)]).into_iter().flatten()
+        thread
+            .map(|it| [Account::Thread(it.id), Account::Process(it.process)])
+            .into_iter()
+            .flatten()
     }
 
     pub fn time_used(&self, account: Account) -> Nanoseconds {
