@@ -375,6 +375,38 @@ fn unknown_names_the_loop_that_resisted_and_a_hint() {
 }
 
 #[test]
+fn searches_filters_and_partitions_meet_their_contracts() {
+    let source = "
+        long find(int *a, long n, int k) { for (long i = 0; i < n; i++) if (a[i] == k) return i; return -1; }
+        long keep(int *a, long n, int *d) { long k = 0; for (long i = 0; i < n; i++) if (a[i] > 0) d[k++] = a[i]; return k; }
+        long part(int *a, long n, int p) {
+            long k = 0;
+            for (long i = 0; i < n; i++) if (a[i] < p) { int t = a[i]; a[i] = a[k]; a[k++] = t; }
+            return k;
+        }";
+    let file = object("arrays.c", source, "-O2");
+    for (function, more, ensures) in [
+        ("find", "true", "result >= 0 || forall(i, 0, n, a[i] != k)"),
+        ("keep", "valid(d, 4 * n)", "forall(i, 0, result, d[i] > 0)"),
+        ("part", "true", "forall(i, 0, result, a[i] < p) && forall(i, result, n, a[i] >= p)"),
+    ] {
+        prove(&file, function, &format!("0 <= n && valid(a, 4 * n) && {more}"), ensures)
+            .run()
+            .success();
+    }
+}
+
+#[test]
+fn loops_nested_deep_in_a_recursion_are_proved_to_end() {
+    let source = "long fib(long n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }";
+    prove(&object("fib.c", source, "-O2"), "fib", "true", "terminates").run().success();
+    let endless = object("endless.c", &source.replace("n < 2", "n == 0 || n == 1"), "-O2");
+    let outcome =
+        strata!["prove", endless, "--function", "fib", "--terminates", "--timeout", "3"].run();
+    assert_ne!(outcome.status, 0);
+}
+
+#[test]
 fn insertion_sort_sorts() {
     let source = "void sort(int *a, long n) {
             for (long i = 1; i < n; i++) {

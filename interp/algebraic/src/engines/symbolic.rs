@@ -10,7 +10,7 @@ use strata_base::Control;
 use strata_isa::abi;
 use strata_smt::{GaveUp, Solution};
 use strata_symbolic::{End, Explorer, Path, Progress, Search};
-use strata_term::Term;
+use strata_term::{Forall, Term, TermMap, post_order};
 
 /// A question that is open at the end of a turn gets this much longer.
 const GRACE: Duration = Duration::from_millis(400);
@@ -122,7 +122,9 @@ impl<'a> Symbolic<'a> {
                 return Ok(None);
             }
             End::Returned => match task.postcondition(&mut OnPath(&mut self.explorer, path)) {
-                Ok(holds) => (holds.not(), "the postcondition can fail".to_owned()),
+                Ok(holds) => {
+                    (self.spelt_out(path, holds)?.not(), "the postcondition can fail".to_owned())
+                }
                 Err(error) => {
                     self.explorer.solver.time_left()?;
                     (Term::TRUE, format!("the postcondition cannot be read ({})", error.message))
@@ -161,6 +163,26 @@ impl<'a> Symbolic<'a> {
             doubt + unconfirmed
         });
         Ok(None)
+    }
+
+    /// A path through a loop mostly fixes its length, and then a quantifier needs no index of its own.
+    fn spelt_out(&mut self, path: &Path, holds: Term) -> Result<Term, GaveUp> {
+        let counts = post_order([holds]).into_iter().filter_map(Forall::of).map(|own| own.count);
+        let mut fixed = TermMap::default();
+        for length in counts
+            .flat_map(Term::leaves)
+            .filter(|&leaf| !leaf.is_memory() && !Forall::is_variable(leaf))
+        {
+            let value = path.witness().evaluate(length);
+            let is_fixed = self.explorer.solve(path, &[length.not_equal(value)])?.is_none();
+            fixed.extend(is_fixed.then_some((length, value)));
+        }
+        Ok(match fixed.is_empty() {
+            true => holds,
+            false => {
+                self.explorer.solver.spelt_out(holds.substitute(|part| fixed.get(&part).copied()))
+            }
+        })
     }
 
     fn note_gap(&mut self, path: &Path) {

@@ -5,9 +5,11 @@
 //! What is left when no flow breaks any is inductive, however it was arrived at.
 
 pub mod affine;
+mod counters;
 mod guess;
 mod ranges;
 pub mod rank;
+mod sight;
 mod states;
 mod vocabulary;
 

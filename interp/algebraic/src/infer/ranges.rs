@@ -1,7 +1,7 @@
 //! Guesses about whole stretches of an array. A loop that works towards a quantified goal has mostly
 //! reached it up to its index, or from there on, and has left the rest as it was.
 
-use super::vocabulary::{Sight, as_if_readable, widen};
+use super::sight::{Sight, as_if_readable, widen};
 use crate::horn::{Clauses, Site, Types};
 use crate::ml::{Block, Location, any_result};
 use crate::sample::Samples;

@@ -4,7 +4,8 @@
 //! block of the cycle an unsigned number that no step raises. It can fall only finitely often, so
 //! in the end the run takes only steps that keep it; those are ranked in turn, until no cycle is left.
 
-use super::vocabulary::{Sight, comparisons, widen};
+use super::sight::{Sight, widen};
+use super::vocabulary::comparisons;
 use crate::graph::cyclic_groups;
 use crate::horn::{Clauses, Flow, Point, Types, Violation};
 use crate::ml::BlockId;

@@ -1,13 +1,17 @@
 //! Variables that a loop sets to one constant or another, as a state machine does. What matters of
 //! them is which values go together, and no bound or equality says that.
 
+use super::sight::Sight;
 use crate::horn::{Clauses, Site};
 use crate::ml::Block;
 use itertools::Itertools;
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use strata_symbolic::is_result;
 use strata_term::{Op, Term, TermSet, post_order};
 
 const MOST_COMBINATIONS: usize = 400;
+const MOST_SETTINGS: usize = 2;
 /// A variable with fewer values is a flag, which a case split covers.
 const VALUES_OF_A_MACHINE: usize = 4;
 
@@ -17,7 +21,7 @@ pub struct StateVariable {
 }
 
 /// What a term chooses among.
-fn arms(term: Term) -> Vec<Term> {
+pub fn arms(term: Term) -> Vec<Term> {
     let (mut open, mut seen, mut found) = (vec![term], TermSet::default(), Vec::new());
     while let Some(term) = open.pop() {
         match (term.op(), term.args()) {
@@ -62,7 +66,28 @@ pub fn state_variables(clauses: &Clauses, site: Site) -> Vec<StateVariable> {
         let values = all.filter_map(|arm| symbol.like(arm.as_constant()?).as_u64()).collect();
         StateVariable { symbol, values }
     };
-    chosen.iter().filter(|own| constants(&own.1) > 0).map(variable).collect()
+    // A setting that is tested in several states goes the same way in each.
+    let sight = Sight::new(clauses, site);
+    let is_setting = |test: &Term| {
+        matches!(test.op(), Op::Equal | Op::ULess | Op::SLess)
+            && test.leaves().into_iter().all(|leaf| is_result(leaf) || sight.is_steady(leaf))
+    };
+    let rounds = clauses.flows.iter().filter(|flow| flow.to == site && flow.from.block == site);
+    let uses = post_order(rounds.flat_map(|flow| flow.values.iter().copied()));
+    let uses = uses.iter().filter(|part| part.op() != Op::Not).flat_map(|part| part.args());
+    let uses = uses
+        .map(|&arg| if arg.op() == Op::Not { arg.not() } else { arg })
+        .filter(is_setting)
+        .collect_vec();
+    let counts = uses.iter().counts();
+    let settings = uses
+        .iter()
+        .copied()
+        .unique()
+        .sorted_by_key(|test| Reverse(counts[test]))
+        .take(MOST_SETTINGS);
+    let settings = settings.map(|symbol| StateVariable { symbol, values: [1].into() });
+    chosen.iter().filter(|own| constants(&own.1) > 0).map(variable).chain(settings).collect()
 }
 
 /// That the variables have their values of one of the rows. All values that the code does not name count as one.

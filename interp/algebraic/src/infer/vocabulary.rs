@@ -1,14 +1,16 @@
 //! What a site's refinement may talk about. All of it comes from the code, the contract or the hints.
 
+use super::counters::{behind, on_the_way, past_the_start};
 use super::ranges::over_ranges;
+use super::sight::{Sight, as_if_readable, narrowest, widen};
 use super::states::{StateVariable, state_variables};
 use crate::horn::{Clauses, Site};
 use crate::ml::{Block, Location, MAIN};
 use crate::sample::landmarks;
 use itertools::Itertools;
 use strata_smt::{conjuncts, has_quantifier, is_linear};
-use strata_symbolic::{Ghost, Stub, is_shift_symbol};
-use strata_term::{Forall, Op, Term, TermSet, post_order};
+use strata_symbolic::{Stub, is_shift_symbol};
+use strata_term::{Forall, Op, Term, post_order};
 
 const MOST_NUMBERS: usize = 18;
 const MOST_GUARDS: usize = 8;
@@ -65,107 +67,6 @@ pub struct Vocabulary {
 
 fn is_comparison(term: &Term) -> bool {
     matches!(term.op(), Op::Equal | Op::ULess | Op::SLess) && term.args()[0].width() > 1
-}
-
-/// Bytes and halves are taken as unsigned, and words as signed, as registers hold them.
-pub fn widen(term: Term) -> Term {
-    term.resize(64, term.width() >= 32)
-}
-
-fn narrowest(term: Term) -> Term {
-    if matches!(term.op(), Op::SignExtend | Op::ZeroExtend) { term.args()[0] } else { term }
-}
-
-/// The symbols that a site's refinement may mention.
-pub struct Sight {
-    pub own: Vec<Term>,
-    /// Those of the run, and of the procedure's call.
-    pub outer: Vec<Term>,
-    /// Those of the loops around it, the nearest first.
-    pub enclosing: Vec<Term>,
-    all: TermSet,
-}
-
-impl Sight {
-    pub fn new(clauses: &Clauses, site: Site) -> Self {
-        let Clauses { task, ml, .. } = clauses;
-        let procedure =
-            ml.blocks.get(site).map_or_else(|| site - ml.blocks.len(), |block| block.procedure);
-        let mentioned: TermSet =
-            post_order(ml.blocks.iter().flat_map(Block::terms)).into_iter().collect();
-        let in_procedure: TermSet = post_order(
-            ml.blocks.iter().filter(|b| b.procedure == procedure).flat_map(Block::terms),
-        )
-        .into_iter()
-        .collect();
-        let inputs = task.scalars().flat_map(|scalar| scalar.value.leaves());
-        let mut outer: Vec<Term> = inputs
-            .filter(|input| {
-                if procedure == MAIN { &mentioned } else { &in_procedure }.contains(input)
-            })
-            .collect();
-        let mut own = clauses.variables(site);
-        if site != ml.procedures[procedure].entry {
-            outer.extend(ml.entry_of(procedure).symbols());
-            own.retain(|symbol| !outer.contains(symbol));
-        }
-        let is_counter = |symbol: &Term| {
-            let variables = ml.blocks.iter().flat_map(|block| &block.parameters);
-            variables.into_iter().any(|it| {
-                it.symbol == *symbol && matches!(it.location, Location::Ghost(Ghost::Calls(_)))
-            })
-        };
-        own.retain(|symbol| !is_counter(symbol));
-        outer.retain(|symbol| !is_counter(symbol));
-        let memory = &task.start.memory;
-        let areas = memory.unknown().iter().chain(memory.globals());
-        let first_contents = areas
-            .flat_map(|area| [area.contents, area.shift])
-            .chain(ml.arenas.iter().map(|arena| arena.contents));
-        let mut all: TermSet = post_order(first_contents).into_iter().collect();
-        // What a variable starts as is worth comparing it with, even if that is no input of its own.
-        let passed = ml.blocks[0]
-            .exits
-            .iter()
-            .filter(|exit| exit.to.is_some())
-            .flat_map(|exit| &exit.arguments);
-        let is_first_value = |part: &Term| {
-            part.as_load().is_some_and(|(array, at)| {
-                at.is_constant()
-                    && all.contains(&array)
-                    && memory.unknown().first().is_none_or(|stack| array != stack.contents)
-            })
-        };
-        let first_values = passed
-            .map(|&value| narrowest(value.base_and_offset().0.unwrap_or(value)))
-            .filter(is_first_value);
-        outer.extend(first_values.filter(|_| procedure == MAIN).unique().take(3).collect_vec());
-        let goals = post_order(ml.blocks.iter().flat_map(|block| {
-            block.goals.iter().copied().chain(block.hints.iter().map(|hint| hint.term))
-        }));
-        all.extend(mentioned.iter().chain(&goals).filter(|&&part| Forall::is_variable(part)));
-        let around = ml.blocks.get(site).into_iter().flat_map(|block| block.enclosing.iter().rev());
-        let mut enclosing = around.flat_map(|&id| ml.blocks[id].symbols()).collect_vec();
-        all.extend(own.iter().chain(&outer).chain(&enclosing));
-        enclosing.retain(|symbol| !is_counter(symbol));
-        Self { own, outer, enclosing, all }
-    }
-
-    pub fn sees(&self, term: Term) -> bool {
-        term.leaves().iter().all(|leaf| self.all.contains(leaf))
-    }
-
-    /// A guess is sound wherever it is checked, as long as it names nothing from inside a block.
-    pub fn can_state(&self, clauses: &Clauses, guess: Term) -> bool {
-        let is_input = |leaf: &Term| {
-            clauses.task.inputs.iter().any(|input| input.value.leaves().contains(leaf))
-        };
-        guess.leaves().iter().all(|leaf| self.all.contains(leaf) || is_input(leaf))
-    }
-
-    pub fn is_steady(&self, term: Term) -> bool {
-        self.sees(term) && !term.leaves().iter().any(|leaf| self.own.contains(leaf))
-    }
 }
 
 /// The comparisons that a site's procedure makes and that can be stated at the site.
@@ -475,9 +376,14 @@ fn atoms(
         hints.iter().filter(|hint| hint.term.width() == 1).flat_map(|hint| conjuncts(hint.term));
     let earlier =
         compared.iter().flat_map(|&comparison| of_neighbours(comparison, sight)).collect_vec();
-    let inferred = needs.into_iter().chain(on_the_way(clauses, site, sight, compared)).chain(
-        compared.iter().chain(&earlier).flat_map(|&comparison| [comparison, comparison.not()]),
-    );
+    let inferred = needs
+        .into_iter()
+        .chain(on_the_way(clauses, site, sight, compared))
+        .chain(behind(clauses, site, sight))
+        .chain(past_the_start(clauses, site, sight))
+        .chain(
+            compared.iter().chain(&earlier).flat_map(|&comparison| [comparison, comparison.not()]),
+        );
     let inferred = inferred.filter(|atom| atom.size() < LARGEST_ATOM).take(MOST_ATOMS);
     let inferred = inferred.filter(|&atom| !has_quantifier(&[atom]));
     let ranged = ml
@@ -494,29 +400,6 @@ fn atoms(
         .collect()
 }
 
-/// A counter that stops when it equals a limit may wrap round on its way, so no order holds of the two.
-/// But it has come less far from its start than the limit is.
-fn on_the_way(clauses: &Clauses, site: Site, sight: &Sight, compared: &[Term]) -> Vec<Term> {
-    let (symbols, mut found) = (clauses.variables(site), Vec::new());
-    let entries = clauses.flows.iter().filter(|flow| flow.to == site && flow.from.block != site);
-    let starts = entries.flat_map(|flow| symbols.iter().zip(&flow.values));
-    // Bounds say as much of one that starts at a known place.
-    for (&own, &first) in
-        starts.filter(|(_, first)| !first.is_constant() && sight.is_steady(**first))
-    {
-        for comparison in compared.iter().filter(|comparison| comparison.op() == Op::Equal) {
-            let sides = comparison.args().iter().copied().permutations(2);
-            for sides in sides.filter(|sides| {
-                sides[0].base_and_offset().0 == Some(own) && sight.is_steady(sides[1])
-            }) {
-                let (gone, whole) = (own.sub(first), sides[1].sub(first));
-                found.extend([gone.ult(whole), gone.ule(whole), gone.neg().ult(whole.neg())]);
-            }
-        }
-    }
-    found
-}
-
 /// A comparison of an element at a moving place, said of the elements beside it: what the last round found.
 fn of_neighbours(comparison: Term, sight: &Sight) -> Vec<Term> {
     let moved = |element: Term| {
@@ -530,17 +413,6 @@ fn of_neighbours(comparison: Term, sight: &Sight) -> Vec<Term> {
         }))
     };
     comparison.args().iter().copied().map(narrowest).filter_map(moved).flatten().collect()
-}
-
-/// A property reads an arbitrary value where memory cannot be read, and no guess can name that.
-pub fn as_if_readable(property: Term, sight: &Sight) -> Term {
-    let is_arbitrary = |value: Term| {
-        value.args().is_empty() && !sight.sees(value) && value != crate::ml::any_result()
-    };
-    property.substitute(|part| match (part.op(), part.args()) {
-        (Op::Select, &[_, value, other] | &[_, other, value]) if is_arbitrary(other) => Some(value),
-        _ => None,
-    })
 }
 
 /// When the whole run is one call, its contract said of any call.

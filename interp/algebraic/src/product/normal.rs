@@ -270,15 +270,19 @@ impl Normaliser {
             (Op::Mul, &[a, b]) => product(&self.polynomial(a), &self.polynomial(b))?,
             (Op::Shl, &[a, _]) => scaled(self.polynomial(a), 1 << by?),
             // A shift up and then down is how a register's low part is extended.
-            (Op::LShr | Op::AShr, &[a, _]) if width == 64 => {
+            (Op::LShr | Op::AShr, &[a, _]) if matches!(width, 32 | 64) => {
                 let whole = self.polynomial(a);
                 let zeros = whole.values().map(|factor| factor.trailing_zeros()).min()?;
-                let up =
-                    [56, 48, 32].into_iter().find(|&up| up <= zeros && by <= Some(up.into()))?;
+                let mut ups =
+                    [8, 16, 32].into_iter().filter(|&kept| kept < width).map(|kept| width - kept);
+                let up = ups.find(|&up| up <= zeros && by <= Some(up.into()))?;
                 let lowered = whole.into_iter().map(|(monomial, factor)| (monomial, factor >> up));
-                let lowered = self.term(lowered.collect(), 64);
-                let low = self.build(Op::Extract { low: 0 }, 64 - up, &[lowered]);
-                scaled(self.polynomial(low.resize(64, op == Op::AShr)), 1 << (u128::from(up) - by?))
+                let lowered = self.term(lowered.collect(), width);
+                let low = self.build(Op::Extract { low: 0 }, width - up, &[lowered]);
+                scaled(
+                    self.polynomial(low.resize(width, op == Op::AShr)),
+                    1 << (u128::from(up) - by?),
+                )
             }
             _ => return None,
         })
@@ -392,9 +396,11 @@ impl Normaliser {
     }
 
     fn associative(&mut self, op: Op, width: u32, args: &[Term]) -> Term {
+        let most =
+            if self.is_for_unrolled && width > 1 { MOST_UNROLLED_MONOMIALS } else { MOST_OPERANDS };
         let (mut open, mut operands) = (args.to_vec(), Vec::new());
         while let Some(term) = open.pop() {
-            if term.op() == op && open.len() + operands.len() < MOST_OPERANDS {
+            if term.op() == op && open.len() + operands.len() < most {
                 open.extend(term.args());
             } else {
                 operands.push(term);
@@ -437,6 +443,7 @@ mod tests {
             a.shl(up).or(b.lshr(down)).extract(15, 8).zero_extend(64),
             a.truncate(8).resize(64, is_signed),
             a.and(up).count_ones(),
+            low.shl(low.like(16)).ashr(down.truncate(32)).sign_extend(64),
             if is_signed { a.slt(b) } else { b.ult(a) }.select(a, b),
         ])
     }
