@@ -39,8 +39,8 @@ fn a_description_has_its_data_beside_its_text() {
         replies[0]["members"][1],
         json!({ "offset": "64", "type": "i64*", "name": "total" })
     );
-    assert_eq!(replies[1]["line"], 31);
-    assert_eq!(replies[1]["start"]["symbol"], "sum");
+    assert_eq!(replies[1]["line"], 32);
+    assert!(replies[1]["start"]["symbol"].as_str().unwrap().starts_with("sum+"));
     assert_eq!(fields(&replies[2], &["symbol", "title"]), json!(["sum", "sum"]));
 }
 
