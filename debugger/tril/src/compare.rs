@@ -104,7 +104,9 @@ pub fn equiv(comparison: &Comparison, control: &Control) -> Result<Finding, Diag
     let (pair, Report { verdict, hint }) = match (comparison.decide(control), control.check()) {
         (Err(_), Err(why)) => {
             let mut finding = Finding::new(Verdict::unknown(why.to_string()).bare());
-            finding.list("reason", vec![why.to_string()]);
+            finding.list("reason", [why.to_string()]);
+            finding.list("established", []);
+            finding.list("function", comparison.inferred());
             return Ok(finding);
         }
         (decided, _) => decided?,
