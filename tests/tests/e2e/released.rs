@@ -105,5 +105,8 @@ fn a_comparison_that_runs_out_of_time_before_it_begins_is_unknown() {
     let program = Guest::linux("examples/packet.c").flags("-g").build();
     let reject = format!("{}:reject", program.display());
     let equiv = strata!["equiv", "examples/abs.tril", reject, "--timeout", "0.001"];
-    assert_keys(&equiv.arg("--json").run().exits(3).json()[0], "verdict reason established function");
+    assert_keys(
+        &equiv.arg("--json").run().exits(3).json()[0],
+        "verdict reason established function",
+    );
 }
