@@ -4,32 +4,14 @@
 //! only at some values, which allows more: "unsatisfiable" carries over, and a solution has to be
 //! checked. The values are those that make it read what the rest of the question reads.
 
-use crate::{Solution, Solver, conjuncts};
+use crate::Solution;
 use rustc_hash::FxHashMap;
 use strata_term::{Forall, Op, Term, TermMap, TermSet, post_order};
 
 const MOST_INSTANCES: usize = 10;
-const SHORT_RANGES: [u64; 3] = [4, 8, 16];
 
 pub fn has_quantifier(conditions: &[Term]) -> bool {
     post_order(conditions.iter().copied()).into_iter().any(|part| Forall::of(part).is_some())
-}
-
-impl Solver {
-    /// The same condition, with each quantifier that the rest of it keeps short written as its instances.
-    pub fn spelt_out(&mut self, condition: Term) -> Term {
-        let parts = conjuncts(condition);
-        let plain = Term::all(parts.into_iter().filter(|&part| !has_quantifier(&[part])));
-        condition.substitute(|part| {
-            let forall = Forall::of(part)?;
-            let is_bound =
-                |&most: &u64| self.refutes_quickly(&[plain, forall.count.ugt(Term::word(most))]);
-            let most = SHORT_RANGES.into_iter().find(is_bound)?;
-            Some(Term::all(
-                (0..most).map(|offset| forall.instance(forall.low.add(Term::word(offset)))),
-            ))
-        })
-    }
 }
 
 pub struct Ground {

@@ -19,6 +19,7 @@ mod sampler;
 mod script;
 mod solution;
 mod solver;
+mod spell;
 #[cfg(test)]
 mod tests;
 mod worker;
