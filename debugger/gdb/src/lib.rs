@@ -1,6 +1,6 @@
 //! The GDB remote protocol: client and server.
 //!
-//! Follows "Remote Serial Protocol" in the GDB 13 manual, in all-stop mode and for one thread.
+//! Follows "Remote Serial Protocol" in the GDB 13 manual, in all-stop mode.
 //!
 //! Internal to strata: use the `strata` crate instead.
 
@@ -15,7 +15,7 @@ mod packet;
 pub mod server;
 pub mod signal;
 
-pub use address::Address;
+pub use address::{Address, AddressError};
 pub use client::{Client, Point, PointKind, StopReply};
 pub use description::{Description, Register};
 pub use error::TargetError;

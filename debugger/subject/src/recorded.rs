@@ -2,7 +2,7 @@
 
 pub use crate::options::damaged;
 use crate::{CodeMap, Contents, LoadedFiles, OpenOptions, RecordingError, SectionWriter, Sections};
-use crate::{Subject, Tag, platform_options};
+use crate::{Subject, Tag, libraries, platform_options};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Write};
@@ -18,7 +18,7 @@ pub const PROGRAM: Tag = *b"PROG";
 
 pub const SOURCES: Tag = *b"TEXT";
 
-pub const FILES: Tag = *b"LIBS";
+pub const SYMBOL_FILE: Tag = *b"SYMS";
 
 /// What a target did, in the recording of one.
 pub const TRACE: Tag = *b"TRCE";
@@ -30,15 +30,15 @@ pub struct Inventory {
     sources: Vec<String>,
     design: Vec<String>,
     libraries: BTreeSet<String>,
+    symbol_files: BTreeSet<String>,
     variables: Vec<String>,
 }
 
 impl Inventory {
     /// Of the recording that was opened.
     pub fn of(subject: &Subject, sections: &Sections) -> Result<Self, RecordingError> {
-        let (sources, files): (wire::Sources, wire::Files) =
-            (sections.joined(SOURCES)?, sections.joined(FILES)?);
-        let libraries = files.into_iter().map(|(path, _)| path).collect();
+        let (sources, libraries) =
+            (sections.joined(SOURCES)?, libraries::paths(sections)?.into_iter().collect());
         Ok(Self { libraries, ..Self::new(subject, &sources) })
     }
 
@@ -69,6 +69,7 @@ impl Inventory {
             ("design", self.design.join(", ")),
             ("source files", self.sources.join(", ")),
             ("libraries", Vec::from_iter(self.libraries.iter().cloned()).join(", ")),
+            ("symbol files", Vec::from_iter(self.symbol_files.iter().cloned()).join(", ")),
             ("variables", self.variables.join(", ")),
         ];
         let held = kinds.into_iter().filter(|(_, names)| !names.is_empty());
@@ -105,9 +106,12 @@ pub fn put_program(
         is_bare: model.environment() == Environment::Bare,
         regions: options.memory.clone(),
     };
+    let (mut named, mut seen) = (code.program().source_files(), BTreeSet::new());
+    named.extend(code.symbol_files().iter().flat_map(|file| file.program.source_files()));
+    named.retain(|file| seen.insert(file.clone()));
     let sources: wire::Sources = code
         .texts
-        .shareable(code.program().source_files())
+        .shareable(named)
         .into_iter()
         .map(|(path, lines)| (path.to_string(), lines.to_vec()))
         .collect();
@@ -127,19 +131,30 @@ pub fn put_program(
     })
 }
 
-/// Writes those of the libraries that the recording lacks.
+/// Writes those of the libraries that the recording lacks. See [`libraries::put`] for `unsaved`.
 pub fn put_files(
     out: &mut SectionWriter<impl Write>,
     loaded: &LoadedFiles,
     inventory: &mut Inventory,
+    unsaved: Option<(&strata_machine::Journal, usize)>,
 ) -> io::Result<()> {
     for (path, bytes) in loaded.files() {
         if inventory.libraries.insert(path.to_owned()) {
-            let file: wire::Files = vec![(path.to_owned(), Bytes(bytes.to_vec()))];
-            out.put(FILES, &file)?;
+            libraries::put(out, path, bytes, unsaved)?;
         }
     }
     Ok(())
+}
+
+pub fn put_symbol_files(
+    out: &mut SectionWriter<impl Write>,
+    code: &CodeMap,
+    inventory: &mut Inventory,
+) -> io::Result<()> {
+    code.symbol_files().iter().try_for_each(|file| {
+        inventory.symbol_files.insert(file.program.name.clone());
+        out.put(SYMBOL_FILE, &file.stored())
+    })
 }
 
 impl From<Contents> for ProgramFile {
@@ -204,9 +219,9 @@ pub fn subject(file: File, given: &OpenOptions) -> Result<Subject, Error> {
         args: program.args,
         signature: program.signatures,
         platform: Some(if program.is_bare {
-            crate::Platform::Bare
+            crate::PlatformKind::Bare
         } else {
-            crate::Platform::Linux
+            crate::PlatformKind::Linux
         }),
         memory: program.regions,
         hardware: given

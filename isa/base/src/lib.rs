@@ -2,6 +2,7 @@
 //!
 //! Internal to strata: use the `strata` crate instead.
 
+mod cache;
 mod control;
 mod cursor;
 mod diagnostic;
@@ -10,6 +11,7 @@ mod source;
 mod text;
 mod verdict;
 
+pub use cache::{CacheFile, stable_hash};
 pub use control::{Control, Interruption, Progress};
 pub use cursor::{Blame, Cursor, Parse, Token};
 pub use diagnostic::Diagnostic;
@@ -17,5 +19,5 @@ pub use output::{
     Output, OutputError, OutputKind, RECORDING_MAGIC, WriteFault, is_source_name, note_input,
 };
 pub use source::{FileId, MAX_SOURCE_BYTES, Position, Source, Sources, Span};
-pub use text::printable;
+pub use text::{counted, printable};
 pub use verdict::{Undecided, Verdict};

@@ -1,4 +1,4 @@
-//! Text from users, guests and targets, made safe to show.
+//! Text for people: plurals, and what comes from users, guests and targets, made safe to show.
 
 use std::borrow::Cow;
 
@@ -16,6 +16,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(shown)
+}
+
+/// Such as `1 block` and `2 blocks`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { ending })
 }
 
 fn steers_terminal(character: char) -> bool {

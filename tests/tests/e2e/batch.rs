@@ -32,6 +32,19 @@ fn each_command_gives_one_object() {
 }
 
 #[test]
+fn a_description_has_its_data_beside_its_text() {
+    let program = Guest::linux("examples/overwrite.c").flags("-g").build();
+    let replies = debug(program, "ptype histogram; info line sum; info symbol sum").json();
+    assert_eq!(
+        replies[0]["members"][1],
+        json!({ "offset": "64", "type": "i64*", "name": "total" })
+    );
+    assert_eq!(replies[1]["line"], 31);
+    assert_eq!(replies[1]["start"]["symbol"], "sum");
+    assert_eq!(fields(&replies[2], &["symbol", "title"]), json!(["sum", "sum"]));
+}
+
+#[test]
 fn a_failed_command_fails_the_batch_and_the_rest_still_run() {
     let replies = abs().batch("stpe; print nothing; when").arg("--json").run().exits(1).replies();
     assert_eq!(

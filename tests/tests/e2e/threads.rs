@@ -19,6 +19,19 @@ fn races_are_listed_with_both_backtraces() {
 }
 
 #[test]
+fn a_race_in_a_library_that_is_not_yet_loaded_is_listed() {
+    let library =
+        Guest::text("tally.c", "int total; void *tally(void *unused) { total++; return 0; }");
+    let library = Guest::dynamic(library).flags("-shared -fPIC").build();
+    let main = "#include <pthread.h>
+        void *tally(void *);
+        int main(void) { pthread_t other; pthread_create(&other, 0, tally, 0); tally(0); return pthread_join(other, 0); }";
+    let program =
+        Guest::dynamic(Guest::text("two.c", main)).flags("-Wl,--no-as-needed").arg(library).build();
+    debug(program, "history races").run().success().prints("<total>").prints("tally at tally.c:1");
+}
+
+#[test]
 fn mutexes_atomics_and_joins_order_accesses() {
     for (name, seed) in [("guarded", "1"), ("guarded", "2"), ("atomic", "1"), ("atomic", "2")] {
         let outcome = tasks("history races", &["--chaos", seed], &[name, "20"]);
@@ -40,6 +53,20 @@ fn steps_stay_in_the_thread_that_a_breakpoint_was_for() {
         let pointers: std::collections::BTreeSet<_> = values.map(|(_, value)| value).collect();
         assert_eq!(pointers.len(), 1, "{}", outcome.stdout);
     }
+}
+
+#[test]
+fn threads_and_inferiors_are_data_in_json() {
+    let script = "tbreak count thread 3; continue; info threads; info inferiors";
+    let outcome = tasks(script, &["--json"], &["race", "20"]);
+    let rows = |key: &str| {
+        let replies = outcome.stdout.lines().map(|line| serde_json::from_str(line).unwrap());
+        replies.filter_map(|reply: serde_json::Value| reply.get(key).cloned()).next_back().unwrap()
+    };
+    let (threads, inferiors) = (rows("threads"), rows("inferiors"));
+    let shown = threads.as_array().unwrap().iter().find(|row| row["current"] == true).unwrap();
+    assert_eq!((shown["id"].as_u64(), shown["function"].as_str()), (Some(3), Some("count")));
+    assert_eq!(shown["task"]["pid"].as_u64().unwrap(), inferiors[0]["pid"]);
 }
 
 #[test]

@@ -3,9 +3,10 @@
 use super::{BranchId, Timeline};
 use crate::Execution;
 use strata_machine::{HartId, HostAccess, Machine, Tick};
+use strata_protocol::reply::fact::CheckpointFigures;
 use strata_protocol::reply::listing::{BookmarkRow, BranchRow};
 use strata_protocol::view::{MarkKind, TimelineMark, TimelineView};
-use strata_protocol::{Confirmation, Error, Listing, Reply, Report};
+use strata_protocol::{Confirmation, Error, Fact, Listing, Reply};
 
 /// How much of the program's output a view holds.
 const CONSOLE_BYTES: usize = 16 << 10;
@@ -132,21 +133,16 @@ impl Timeline {
         Listing::Branches { branches: rows.collect() }
     }
 
-    pub fn describe_checkpoints(&self) -> Report {
+    pub fn describe_checkpoints(&self) -> Fact {
         let memory = self.machine.state();
-        let figures = [
-            ("checkpoints", self.checkpoints.len() as u64, ""),
-            ("spacing", self.checkpoints.grid(self.longest()), "ticks"),
-            ("held", memory.history_bytes(), "bytes"),
-            ("journal", self.machine.journal().bytes(), "bytes"),
-            ("budget", self.budget, "bytes"),
-            ("guest", memory.resident_bytes(), "bytes"),
-        ];
-        let rows = figures.map(|(name, value, unit)| [name.to_owned(), format!("{value} {unit}")]);
-        let report = Report::default().table(["", ""], rows);
-        figures
-            .into_iter()
-            .fold(report, |report, (name, value, _)| report.field(name, value.to_string()))
+        Fact::Checkpoints(CheckpointFigures {
+            checkpoints: self.checkpoints.len() as u64,
+            spacing: self.checkpoints.grid(self.longest()),
+            held: memory.history_bytes(),
+            journal: self.machine.journal().bytes(),
+            budget: self.budget,
+            guest: memory.resident_bytes(),
+        })
     }
 
     pub(super) fn view(&self) -> TimelineView {

@@ -3,7 +3,8 @@
 use crate::look::Look;
 use strata_program::{Member, MemberKind, Record, Spelling, Type, sign_extend};
 use strata_property::{Expression, Place, Value};
-use strata_protocol::{Error, Report};
+use strata_protocol::reply::fact::{MemberRow, TypeParts};
+use strata_protocol::{Error, Fact};
 
 impl Look<'_> {
     /// The value of an expression; or, for the name of a type, a value of that type with no place.
@@ -26,43 +27,43 @@ impl Look<'_> {
     }
 
     /// The type as the source spells it, and the class that an object was made as.
-    pub(crate) fn name_type(&mut self, text: &str) -> Result<Report, Error> {
+    pub(crate) fn name_type(&mut self, text: &str) -> Result<Fact, Error> {
         let value = self.typed(text)?;
         let scope = &mut self.scope();
         let real = value.target(scope).most_derived(scope);
-        let real = real.map(|object| format!("the object is a {}", object.type_name()));
-        Ok(Report::titled(format!("type = {}", value.type_name())).lines(real))
+        Ok(Fact::TypeName {
+            name: value.type_name(),
+            dynamic_type: real.map(|object| object.type_name()),
+        })
     }
 
     /// A record that the type is, or points to, is shown with its members.
-    pub(crate) fn describe_type(&mut self, text: &str) -> Result<Report, Error> {
+    pub(crate) fn describe_type(&mut self, text: &str) -> Result<Fact, Error> {
         let ty = self.typed(text)?.ty;
-        let report = Report::titled(format!("type = {ty}"));
-        let (Type::Pointer { to: inner, .. } | Type::Reference { to: inner, .. }) = &ty else {
-            return Ok(with_parts(report, &ty));
+        let parts = match &ty {
+            Type::Pointer { to, .. } | Type::Reference { to, .. } => parts_of(to),
+            _ => parts_of(&ty),
         };
-        Ok(with_parts(report, inner))
+        Ok(Fact::Type { name: ty.to_string(), parts })
     }
 }
 
-fn with_parts(report: Report, ty: &Type) -> Report {
+fn parts_of(ty: &Type) -> Option<TypeParts> {
     match ty {
         Type::Enum(enumeration) => {
             let row = |(name, bits): &(String, u64)| {
                 let signed = sign_extend(*bits, enumeration.bits).to_string();
-                [name.clone(), if enumeration.signed { signed } else { bits.to_string() }]
+                (name.clone(), if enumeration.signed { signed } else { bits.to_string() })
             };
-            report.table(["Name", "Value"], enumeration.enumerators.iter().map(row))
+            Some(TypeParts::Enumerators(enumeration.enumerators.iter().map(row).collect()))
         }
-        Type::Record(record) => with_members(report, record),
-        _ => report,
+        Type::Record(record) => Some(TypeParts::Members(members_of(record))),
+        _ => None,
     }
 }
 
-fn with_members(report: Report, record: &Record) -> Report {
-    let Some(layout) = record.layout() else {
-        return report.line("the debug information does not define it");
-    };
+fn members_of(record: &Record) -> Option<Vec<MemberRow>> {
+    let layout = record.layout()?;
     let row = |member: &Member, variant: &str| {
         let width = member.bit_field.map(|field| format!(":{}", field.width)).unwrap_or_default();
         let offset = match member.kind {
@@ -71,19 +72,19 @@ fn with_members(report: Report, record: &Record) -> Report {
             _ => member.offset.to_string(),
         };
         let unnamed = if member.is_base() { "(base class)" } else { "" };
-        [
+        MemberRow {
             offset,
-            format!("{}{width}", member.ty),
-            format!("{variant}{}", member.name.as_deref().unwrap_or(unnamed)),
-        ]
+            ty: format!("{}{width}", member.ty),
+            name: format!("{variant}{}", member.name.as_deref().unwrap_or(unnamed)),
+        }
     };
     let mut rows: Vec<_> = layout.members.iter().map(|member| row(member, "")).collect();
     for (_, variant) in layout.variants.iter().flat_map(|variants| &variants.cases) {
         let name = variant.name.clone().unwrap_or_default();
         match variant.ty.record().map_or(&[][..], |record| record.members()) {
-            [] => rows.push([String::new(), String::new(), name]),
+            [] => rows.push(MemberRow { name, ..MemberRow::default() }),
             fields => rows.extend(fields.iter().map(|field| row(field, &format!("{name}.")))),
         }
     }
-    report.table(["Offset", "Type", "Member"], rows)
+    Some(rows)
 }

@@ -13,7 +13,7 @@ use strata_protocol::Error;
 use strata_remote::{Area, AreaKind, Follower, GdbTarget, Trace};
 use strata_subject::recorded::{TRACE, damaged};
 use strata_subject::{
-    Contents, OpenOptions, Platform, RecordingError, Sections, Subject, platform_options,
+    Contents, OpenOptions, PlatformKind, RecordingError, Sections, Subject, platform_options,
 };
 
 /// The areas of `--memory`.
@@ -81,18 +81,20 @@ impl Session {
         options: &OpenOptions,
         control: &Control,
     ) -> Result<Self, Error> {
-        let (address, given) =
-            (target.parse::<Address>().map_err(Error::refused)?, given_areas(options)?);
+        let (address, given) = (
+            target.parse::<Address>().map_err(|it| Error::refused(it.to_string()))?,
+            given_areas(options)?,
+        );
         control.report("connecting", 0, None);
         let mut connection = GdbTarget::open(&address).map_err(Error::part)?;
         let vlen = connection.vlen();
         let board = &mut connection.board;
         board.is_process =
-            options.platform.map_or(board.is_process, |platform| platform == Platform::Linux);
+            options.platform.map_or(board.is_process, |platform| platform == PlatformKind::Linux);
         let (platform, environment, kind) = if board.is_process {
-            (Platform::Linux, Environment::User, "a Linux process")
+            (PlatformKind::Linux, Environment::User, "a Linux process")
         } else {
-            (Platform::Bare, Environment::Bare, "a bare machine")
+            (PlatformKind::Bare, Environment::Bare, "a bare machine")
         };
         let options = OpenOptions { platform: Some(platform), ..options.clone() };
         let subject = match subject {
@@ -130,7 +132,7 @@ impl Session {
         let TargetRun { entry, ram, trace } = sections.get(TRACE).map_err(damaged)?;
         let placement = Placement { entry, ram: ram.map(|(start, end)| start..end) };
         let trace = Trace::from(trace);
-        trace.check().map_err(|why| damaged(RecordingError::Malformed(TRACE, why)))?;
+        trace.check().map_err(|why| damaged(RecordingError::Malformed(TRACE, why.to_string())))?;
         check_width(&subject, trace.board.xlen)?;
         let (subject, call) = placement.apply(subject)?;
         let follower = Follower::replay(subject.model.clone(), trace)?;

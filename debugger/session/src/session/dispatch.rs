@@ -90,6 +90,9 @@ impl Session {
             Command::Stopping(command) => stops.command(&mut look, command)?,
             Command::Script(script) => self.script(script, control)?,
             Command::Call(text) => self.call(text)?,
+            Command::History(strata_protocol::command::Query::Races, None) => {
+                self.list_races(control)?
+            }
             Command::History(query, condition) => {
                 let (condition, listener) = (condition.as_deref(), kept.on_rows.as_mut());
                 let history =
@@ -117,7 +120,7 @@ impl Session {
             }
             Command::List(location, last) => self.list(location, *last)?.into(),
             Command::Open(location) => look.open(location)?,
-            Command::ListBefore => look.list_before()?.into(),
+            Command::ListBefore => self.list_before()?.into(),
             Command::Type(text) => look.describe_type(text)?.into(),
             Command::TypeName(text) => look.name_type(text)?.into(),
             Command::Describe(path) => self.read_descriptions(path)?,

@@ -8,7 +8,7 @@ use strata_program::SymbolKind;
 use strata_protocol::command::{FrameChoice, Info, Location};
 use strata_protocol::values::{Backtrace, Variables};
 use strata_protocol::view::{SailView, Variable};
-use strata_protocol::{Error, Listing, Mode, Reply, Report};
+use strata_protocol::{Error, Fact, Listing, Mode, Reply};
 
 impl Session {
     fn interior(&mut self) -> Result<Option<SailView>, Error> {
@@ -34,13 +34,14 @@ impl Session {
             let stack = |most| interior.stack.into_iter().take(most).collect();
             let (level, frame) = chosen_frame(choice, self.cursor.inner_frame, stack)?;
             self.cursor.inner_frame = level;
-            return Ok(Listing::Frame { level, frame, text: None });
+            return Ok(Listing::Frame { level, frame, line: None, text: None });
         }
         let mut look = self.look();
         let (level, frame) = chosen_frame(choice, look.cursor.frame, |most| look.frame_rows(most))?;
         (look.cursor.frame, look.cursor.opened) = (level, None);
-        let text = look.focus().1.and_then(|place| look.code.line_text(&place));
-        Ok(Listing::Frame { level, frame, text })
+        let place = look.focus().1;
+        let text = place.as_ref().and_then(|place| look.code.line_text(place));
+        Ok(Listing::Frame { level, frame, line: place.map(|place| place.line), text })
     }
 
     pub(super) fn list(
@@ -51,6 +52,13 @@ impl Session {
         match self.interior()? {
             Some(interior) if *location == Location::Here => Ok(lines_around(&interior.source)),
             _ => self.look().list(location, last),
+        }
+    }
+
+    pub(super) fn list_before(&mut self) -> Result<Listing, Error> {
+        match self.cursor.listed.clone() {
+            Some((last, _)) => self.look().list_before(last),
+            None => self.list(&Location::Here, None),
         }
     }
 
@@ -73,6 +81,10 @@ impl Session {
             Info::Threads => self.list_threads()?.into(),
             Info::Inferiors => self.list_inferiors()?.into(),
             Info::Checkpoints => look.modes.concrete.describe_checkpoints().into(),
+            Info::Digest => {
+                look.modes.need_concrete("digests")?;
+                Fact::Digest { digest: format!("{:08x}", look.modes.concrete.digest(true)) }.into()
+            }
             Info::Locals => listed(
                 look.recovered_variables(|it| !it.is_parameter, control)?,
                 "no locals are known here",
@@ -90,13 +102,15 @@ impl Session {
             Info::Functions(part) => look.symbols(part, SymbolKind::Function).into(),
             Info::Variables(part) => look.symbols(part, SymbolKind::Object).into(),
             Info::Source => {
-                Report::titled(&*look.focus().1.map_or_else(|| look.first_place(), Ok)?.file).into()
+                let place = look.focus().1.map_or_else(|| look.first_place(), Ok)?;
+                Fact::SourceFile { file: place.file.to_string() }.into()
             }
             Info::Libraries => look.libraries().into(),
             Info::Symbol(text) => look.describe_address(text)?.into(),
-            Info::Model => Report::titled(self.model_name())
-                .lines(self.kept.recorded_on.iter().map(|model| format!("recorded on {model}")))
-                .into(),
+            Info::Model => {
+                Fact::Model { model: self.model_name(), recorded_on: self.kept.recorded_on.clone() }
+                    .into()
+            }
         })
     }
 }

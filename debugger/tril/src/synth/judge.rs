@@ -27,9 +27,14 @@ pub(super) fn judge(
     solver: &mut Solver,
     control: &Control,
 ) -> Result<Judged, Diagnostic> {
-    match &sketch.wanted {
+    let judged = match &sketch.wanted {
         Wanted::Like(reference) => compare(sketch, candidate, reference, solver, control),
         Wanted::Ensures(goal) => prove(sketch, &candidate, goal, solver, control),
+    };
+    // Running out of time while a call is set up is no mistake of the user's.
+    match (judged, control.check()) {
+        (Err(_), Err(why)) => Ok(Judged::Unknown(vec![why.to_string()])),
+        (judged, _) => judged,
     }
 }
 

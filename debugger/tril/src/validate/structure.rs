@@ -2,9 +2,9 @@
 //! That the code does what this map says is among the claims of `simulate`.
 
 use crate::back::{SLOT_BYTES, STACK_ALIGNMENT};
-use crate::check::counted;
 use crate::{Compiled, FunctionId, Operation, Place, Register};
 use rustc_hash::FxHashSet;
+use strata_base::counted;
 
 /// The first thing that is wrong with a function's map.
 pub(super) fn flaw(compiled: &Compiled, id: FunctionId) -> Option<String> {

@@ -9,33 +9,38 @@
 
 mod blocks;
 mod code;
+mod faults;
 mod forms;
 mod frame;
 mod interpret;
 mod interrupts;
 mod memory;
+mod pins;
 mod premises;
 mod quick_calls;
+mod shelf;
 mod template;
 #[cfg(test)]
 mod tests;
 mod ticks;
 mod x64;
 
-use crate::machine::Statistics;
 use crate::state::State;
+use crate::statistics::Statistics;
 use crate::tripwires::Tripwires;
 use blocks::Draft;
 use code::{Code, Exit, LinkId, Reason};
-use forms::{FormId, Forms, Kind};
+use faults::Faults;
+use forms::{FormId, Forms, Kind, Writes};
 use interrupts::Interrupts;
 use memory::{BlockId, Mmu};
+use pins::Pins;
 use quick_calls::CallCells;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use strata_base::Control;
 use strata_isa::trace::CellMap;
-use strata_isa::{Model, SlotKind, Value};
+use strata_isa::{Fetched, Model, SlotKind, Value};
 use strata_machine::{Memory, Stop};
 use strata_term::{Op, Term, post_order};
 use template::{MOST_NODES, Template, Traits};
@@ -78,9 +83,13 @@ enum Arrival {
 pub struct Jit {
     mmu: Mmu,
     forms: Forms,
+    faults: Faults,
     interrupts: Interrupts,
     /// `None` until the first run that is long enough, and on a host that cannot run compiled code.
     code: Option<Code>,
+    pins: Pins,
+    /// Whether the code is for other pins than those that have now been chosen.
+    has_new_pins: bool,
     has_tried_host: bool,
     fewest_to_compile: u64,
     /// Of the nodes of the template in hand.
@@ -115,7 +124,7 @@ pub struct Jit {
 
 impl Jit {
     pub fn new(model: &Arc<Model>) -> Box<Self> {
-        let (map, allows_misaligned) =
+        let (mut map, allows_misaligned) =
             (CellMap::new(model), model.call("strata_allows_misaligned", &[]));
         let traits = Traits {
             pc: model.pc().0,
@@ -125,10 +134,13 @@ impl Jit {
             allows_misaligned: matches!(allows_misaligned, Ok(Value::Bool(true))),
         };
         Box::new(Self {
-            forms: Forms::new(&map),
+            forms: Forms::new(&mut map),
             mmu: Mmu::new(map, traits),
+            faults: Faults::default(),
             interrupts: Interrupts::default(),
             code: None,
+            pins: Pins::new(model),
+            has_new_pins: false,
             has_tried_host: false,
             fewest_to_compile: FEWEST_TO_COMPILE,
             values: vec![0; MOST_NODES + 64],
@@ -157,7 +169,7 @@ impl Jit {
     }
 
     pub fn statistics(&self) -> Statistics {
-        let (traces, trace_time) = (self.forms.count() as u64, self.forms.time);
+        let (traces, trace_time) = (self.forms.traced, self.forms.time);
         Statistics { traces, trace_time, tlb_fills: self.mmu.fills, ..self.statistics }
     }
 
@@ -211,12 +223,13 @@ impl Jit {
     fn forget_code(&mut self) {
         self.mmu.forget_memory();
         self.mmu.code = Default::default();
-        self.code.iter_mut().for_each(Code::clear);
+        let (model, pinned) = (self.mmu.map.model(), self.pins.pinned());
+        self.code = self.code.take().map(|code| Code::in_arena(code.native, model, pinned));
     }
 
     fn is_overgrown(&self) -> bool {
         self.code.as_ref().is_some_and(|code| code.is_full(self.mmu.code.units))
-            || self.forms.count() + self.mmu.map.numbered_values() > MOST_FORMS
+            || self.forms.count() + self.mmu.map.numbered_values().len() > MOST_FORMS
             || self.mmu.is_overgrown()
     }
 
@@ -232,7 +245,11 @@ impl Jit {
         if self.is_overgrown() {
             let (fewest_to_compile, statistics) = (self.fewest_to_compile, self.statistics);
             self.code = None;
-            *self = Self { fewest_to_compile, statistics, ..*Self::new(&state.model) };
+            *self = *Self::new(&state.model);
+            (self.fewest_to_compile, self.statistics) = (fewest_to_compile, statistics);
+        }
+        if std::mem::take(&mut self.has_new_pins) {
+            self.forget_code();
         }
         if !self.is_armed {
             self.arm(tripwires);
@@ -242,16 +259,20 @@ impl Jit {
         }
         self.mmu.synchronise(&mut state.machine.memory);
         self.mmu.read(&state.machine.hart);
-        if self.follow_control() {
-            return Pause::Evaluate;
-        } else if self.mmu.has_lost_watches() {
+        self.judge_suspect(state);
+        let is_interrupted = self.follow_control();
+        if !is_interrupted && self.mmu.has_lost_watches() {
             self.mmu.locate_watches(state);
         }
         if ticks >= self.fewest_to_compile && !std::mem::replace(&mut self.has_tried_host, true) {
-            self.code = Code::new(&state.model);
+            self.code = Code::new(&state.model, self.pins.pinned());
         }
         (self.ticks, self.done, self.counted, self.is_due) = (ticks.max(1), 0, 0, ticks == 0);
-        let pause = self.dispatch(state, control);
+        let pause = if is_interrupted {
+            self.fault(state, None, control)
+        } else {
+            self.dispatch(state, control)
+        };
         if self.done > 0 {
             self.count_ticks();
             self.hand_back(state);
@@ -300,9 +321,9 @@ impl Jit {
         first + if goes_on { self.mmu.read_code(memory, rest, &mut bytes[first..]) } else { 0 }
     }
 
-    /// The form of the instruction that these bytes begin with, and its length.
+    /// The form of the instruction that these bytes begin with, and the instruction.
     #[inline]
-    fn decode(&mut self, pc: u64, bytes: &[u8]) -> Option<(FormId, u8)> {
+    fn decode(&mut self, pc: u64, bytes: &[u8]) -> Option<(FormId, Fetched)> {
         let little_endian = |word, &byte: &u8| word << 8 | u64::from(byte);
         let load =
             |size: u32| Some(bytes.get(..size as usize)?.iter().rev().fold(0, little_endian));
@@ -320,7 +341,7 @@ impl Jit {
             cells,
             &mut self.values,
         )?;
-        Some((id, fetched.length))
+        Some((id, fetched))
     }
 
     fn dispatch(&mut self, state: &mut State, control: &Control) -> Pause {
@@ -351,9 +372,10 @@ impl Jit {
                     }
                     _ => self.fetch(memory, pc, &mut bytes),
                 };
-                let Some((form, length)) = self.decode(pc, &bytes[..length]) else {
-                    return Pause::Evaluate;
+                let Some((form, fetched)) = self.decode(pc, &bytes[..length]) else {
+                    return self.fault(state, None, control);
                 };
+                let length = fetched.length;
                 let is_ordinary = self.forms[form].kind != Kind::System;
                 if is_ordinary && self.wants_block(arrival) {
                     entry = self.enter(memory, pc, length, arrival);
@@ -361,11 +383,11 @@ impl Jit {
                     entry.is_none().then(|| self.decode(pc, &bytes[..length.into()]));
                 }
                 if entry.is_none() {
-                    if let Some(pause) = self.interpret(state, form, length, control) {
+                    if let Some(pause) = self.interpret(state, form, fetched, control) {
                         return pause;
                     }
                     let is_midway = matches!(arrival, Arrival::Declined | Arrival::Midway)
-                        && is_ordinary
+                        && self.forms[form].kind.writes() != Writes::Control
                         && self.pc() == pc.wrapping_add(length.into());
                     arrival = if is_midway { Arrival::Midway } else { Arrival::Afresh };
                     continue;
@@ -410,23 +432,39 @@ impl Jit {
     ) -> Option<Arrival> {
         let Code { native, tables, .. } = self.code.as_mut()?;
         let fuel = (self.ticks - self.done).min(MOST_FUEL);
-        let mut caller =
-            Caller { mmu: &mut self.mmu, memory, operations: &tables.operations, most_copied };
+        let mut caller = Caller {
+            mmu: &mut self.mmu,
+            memory: &mut *memory,
+            operations: &tables.operations,
+            most_copied,
+        };
         let (exit, left) = native.run(entry, fuel, &mut caller);
         let Exit { pc, refund, reason } = tables.exits[exit as usize];
         let spent = fuel - (left + i64::from(refund)) as u64;
         self.done += spent;
         self.statistics.compiled += spent;
-        if !matches!(reason, Reason::NotFound) {
+        if !matches!(reason, Reason::NotFound | Reason::Changed) {
             self.mmu.view().frame.hart_mut()[self.pc_cell] = pc;
+        }
+        if matches!(reason, Reason::OutOfFuel) && self.pins.wants_sample(self.statistics.compiled) {
+            self.sample(memory, pc);
+            self.has_new_pins = self.pins.choose_again(self.statistics.blocks);
+            (!self.has_new_pins).then_some(())?;
         }
         Some(match reason {
             Reason::NotFound => Arrival::Afresh,
+            Reason::Changed => self.can_go_on().then_some(Arrival::Afresh)?,
             Reason::Unlinked(link) => Arrival::By(link),
             Reason::Doubted(block) => Arrival::Doubting(block),
             Reason::Declined => Arrival::Declined,
             Reason::OutOfFuel if fuel < MOST_FUEL => Arrival::Declined,
             Reason::OutOfFuel => control.check().ok().map(|()| Arrival::Afresh)?,
         })
+    }
+}
+
+impl Drop for Jit {
+    fn drop(&mut self) {
+        self.forms.shelf.save(&self.mmu.map);
     }
 }

@@ -67,6 +67,8 @@ pub struct Native {
     pub thunks: Thunks,
     /// Where the thunks end.
     pub start: u32,
+    /// Where the pages end that each half has been given.
+    provided: [usize; 2],
 }
 
 // SAFETY: the mappings belong to the value, and are not tied to a thread.
@@ -89,7 +91,7 @@ fn host_is_suitable() -> bool {
 
 impl Native {
     /// `None` on a host that is not x86-64-v3, or that forbids executable memory.
-    pub fn new(pinned: &[u16], pc: u16) -> Option<Self> {
+    pub fn new() -> Option<Self> {
         use libc::{
             MAP_ANONYMOUS, MAP_FAILED, MAP_NORESERVE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE,
         };
@@ -98,7 +100,16 @@ impl Native {
             ((spare_host_bytes() / 32).clamp(LEAST_ARENA, LARGEST_ARENA) & !0xfffff) as usize;
         let jumps = vec![[0; 2]; JUMPS].try_into().expect("the lengths are equal");
         let (writable, runnable, thunks) = (null_mut(), null_mut(), Thunks::default());
-        let mut native = Self { writable, runnable, size, stack, jumps, thunks, start: 0 };
+        let mut native = Self {
+            writable,
+            runnable,
+            size,
+            stack,
+            jumps,
+            thunks,
+            start: 0,
+            provided: [0, size / 2],
+        };
         let mapped = |address: *mut libc::c_void| (address != MAP_FAILED).then_some(address.cast());
         // SAFETY: these make new mappings and change only those. An old size of 0 asks for a second
         // view of the same pages.
@@ -111,16 +122,21 @@ impl Native {
             (libc::mprotect(native.runnable.cast(), size, PROT_READ | PROT_EXEC) == 0)
                 .then_some(())?;
         }
+        Some(native)
+    }
+
+    /// Starts the arena afresh, for these pinned cells. Nothing that was in it may be run again.
+    pub fn begin(&mut self, pinned: &[u16], pc: u16) {
         let helpers = Helpers {
             reach: reach as *const () as u64,
             soft_float: soft_float as *const () as u64,
         };
         let mut code = Assembler::default();
-        native.thunks = Thunks::write(&mut code, pinned, pc, native.address(0), &helpers);
-        native.write(0, &code.bytes);
-        native.start = code.here().next_multiple_of(64);
-        native.forget_jump(0);
-        Some(native)
+        self.thunks = Thunks::write(&mut code, pinned, pc, self.address(0), &helpers);
+        self.write(0, &code.bytes);
+        self.start = code.here().next_multiple_of(64);
+        self.jumps = vec![[0; 2]; JUMPS].try_into().expect("the lengths are equal");
+        self.forget_jump(0);
     }
 
     pub fn size(&self) -> u32 {
@@ -137,7 +153,26 @@ impl Native {
     }
 
     pub fn write(&mut self, place: u32, bytes: &[u8]) {
+        let half = usize::from(place as usize >= self.size / 2);
+        if place as usize + bytes.len() > self.provided[half] {
+            self.provide(half);
+        }
         self.bytes()[place as usize..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    #[cold]
+    fn provide(&mut self, half: usize) {
+        let start = self.provided[half];
+        let length = (start - half * (self.size / 2)).clamp(16 << 10, 256 << 10);
+        self.provided[half] += length;
+        // SAFETY: it only has the pages made ahead of their use, and refuses a range that is not mapped.
+        unsafe {
+            libc::madvise(
+                self.writable.wrapping_add(start).cast(),
+                length,
+                libc::MADV_POPULATE_WRITE,
+            )
+        };
     }
 
     /// Points the jump or call that ends at `end` somewhere else.
@@ -172,11 +207,6 @@ impl Native {
     pub fn forget_jump(&mut self, pc: u64) {
         let index = Self::jump_index(pc);
         self.jumps[index][0] = if index == 0 { 2 } else { 0 };
-    }
-
-    pub fn forget_jumps(&mut self) {
-        self.jumps = vec![[0; 2]; JUMPS].try_into().expect("the lengths are equal");
-        self.forget_jump(0);
     }
 
     /// Runs a block in the present frame for at most `fuel` ticks. Gives the number of the exit that

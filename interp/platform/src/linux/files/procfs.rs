@@ -2,18 +2,22 @@
 
 use super::handles::{describe_file, text_file};
 use super::status::{EntryKind, made_up_folder};
+use super::transfer::MOST_STREAMED;
+use crate::host::sys;
 use crate::image::PROGRAM;
 use crate::linux::errno::{Outcome, require};
 use crate::linux::kernel::Kernel;
+use crate::linux::stack::address_limit;
 use crate::linux::table::pair;
 use crate::linux::tables::{
     FileId, Kind, OpenFile, Pid, ProcessState, WaitState, bytes_of, path_of,
 };
+use crate::linux::tasks::Account;
 use std::fmt::Write;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use strata_machine::wire::Bytes;
-use strata_machine::{Memory, PAGE_SIZE, Sharing, SpaceId};
+use strata_machine::{HartId, Memory, PAGE_SIZE, Permissions, Sharing, SpaceId};
 
 /// What a path of the kernel's own stands for.
 pub(in crate::linux) enum Own {
@@ -34,6 +38,8 @@ pub(in crate::linux) enum MachineFile {
     /// A list of the cores.
     Cores,
     CoreFolders,
+    /// `/proc` itself, once there are guests that the host does not list.
+    Processes,
     Statistics,
 }
 
@@ -57,7 +63,7 @@ pub(super) fn exposes_the_debugger(path: &Path) -> bool {
 
 impl Kernel<'_, '_> {
     pub(super) fn classify(&self, path: &Path) -> Option<Own> {
-        let top = path.iter().nth(1)?;
+        let top = path.has_root().then(|| path.iter().nth(1))??;
         if top != "proc" && top != "dev" && top != "sys" {
             return None;
         }
@@ -70,6 +76,9 @@ impl Kernel<'_, '_> {
             ["dev", "stdout"] => (own, &["fd", "1"][..]),
             ["dev", "stderr"] => (own, &["fd", "2"][..]),
             ["dev", "fd", ..] => (own, &parts[1..]),
+            ["proc"] if self.tables.processes.len() > 1 => {
+                return Some(Own::Machine(MachineFile::Processes));
+            }
             ["proc", "cpuinfo"] => return Some(Own::Machine(MachineFile::CpuInfo)),
             ["proc", "stat"] => return Some(Own::Machine(MachineFile::Statistics)),
             ["sys", "devices", "system", "cpu"] => {
@@ -132,6 +141,10 @@ impl Kernel<'_, '_> {
                 "/sys/devices/system/cpu".into(),
                 Some(vec![("cpu0".to_owned(), EntryKind::Folder)]),
             ),
+            Own::Machine(MachineFile::Processes) if flags & libc::O_PATH == 0 => {
+                self.require_host()?;
+                ("/proc".into(), Some(self.processes_and_hosts_entries()?))
+            }
             _ => ("/proc".into(), None),
         };
         self.require_host()?;
@@ -159,6 +172,59 @@ impl Kernel<'_, '_> {
         let text = String::from_utf8_lossy(&name[..name.len().min(15)]).into_owned();
         self.tables.threads.get_mut(hart).ok_or(libc::ESRCH)?.name = text;
         Ok(name.len() as u64)
+    }
+
+    /// `None` unless the file is a `pagemap`. Nothing is paged out, and frames have no numbers.
+    pub(super) fn read_page_map(
+        &mut self,
+        id: FileId,
+        length: u64,
+        position: Option<i64>,
+    ) -> Outcome<Option<Vec<u8>>> {
+        const PRESENT: u64 = 1 << 63;
+        const OF_FILE: u64 = 1 << 61;
+        let file = self.open_file(id)?;
+        if !matches!(file.kind, Kind::Text(_)) || !file.path().ends_with("pagemap") {
+            return Ok(None);
+        }
+        let start = position.map_or(self.offset(id), |position| position as u64);
+        require((start | length).is_multiple_of(8) && start as i64 >= 0, libc::EINVAL)?;
+        let machine = &self.guest.machine;
+        let space = match self.classify(file.path()) {
+            Some(Own::Entry(hart, _)) => machine.space_of(HartId(hart)),
+            _ => None,
+        };
+        let Some((_, memory)) = machine.spaces().find(|(id, _)| Some(*id) == space) else {
+            return Ok(Some(Vec::new()));
+        };
+        let entry = |page: u64| match memory.region_at(page * PAGE_SIZE) {
+            Some(region) if region.permissions != Permissions::NONE => {
+                PRESENT | region.view().map_or(0, |_| OF_FILE)
+            }
+            _ => 0,
+        };
+        let top = memory.regions().next_back().map_or(0, |region| region.last() / PAGE_SIZE + 1);
+        let end = ((start + length.min(MOST_STREAMED)) / 8)
+            .min(top.max(address_limit(self.xlen()) / PAGE_SIZE));
+        let entries: Vec<u8> = (start / 8..end).flat_map(|it| entry(it).to_le_bytes()).collect();
+        if position.is_none() {
+            let after = start + entries.len() as u64;
+            sys::lseek(&*self.handle(id)?, after as i64, libc::SEEK_SET as u64)?;
+            self.note_offset(id, after);
+        }
+        Ok(Some(entries))
+    }
+
+    fn processes_and_hosts_entries(&self) -> Outcome<Vec<(String, EntryKind)>> {
+        let others =
+            self.tables.processes.iter().filter(|(pid, _)| *pid as Pid != self.system().first);
+        let mut entries: Vec<_> =
+            others.map(|(pid, _)| (pid.to_string(), EntryKind::Folder)).collect();
+        for entry in std::fs::read_dir("/proc")?.flatten() {
+            let kind = entry.file_type().map_or(EntryKind::File, EntryKind::from);
+            entries.push((entry.file_name().to_string_lossy().into_owned(), kind));
+        }
+        Ok(entries)
     }
 
     fn entries(&self, hart: u32, rest: &Path) -> Option<Vec<(String, EntryKind)>> {
@@ -205,6 +271,8 @@ impl Kernel<'_, '_> {
         Ok(match name {
             "cmdline" => Some(held(image.arguments)),
             "environ" => Some(held(image.environment)),
+            // It is too long to be kept, so `read_page_map` makes each part as it is read.
+            "pagemap" => Some(Vec::new()),
             "auxv" => Some(image.auxiliary.0.clone()),
             "comm" => Some(format!("{}\n", thread.name).into()),
             "maps" => Some(self.describe_mappings(memory, path_of(&image.executable)).into()),
@@ -238,7 +306,7 @@ impl Kernel<'_, '_> {
                 let text = std::fs::read_to_string("/proc/stat").ok()?;
                 text.split_inclusive('\n').filter(|line| !is_other_core(line)).collect()
             }
-            MachineFile::CoreFolders => return None,
+            MachineFile::CoreFolders | MachineFile::Processes => return None,
         })
     }
 
@@ -273,8 +341,9 @@ impl Kernel<'_, '_> {
             (sizes(memory), self.harts_of(pid).len(), process.parent);
         if terse {
             let (group, session, nice) = (process.group, process.session, process.niceness);
+            let account = if id == pid { Account::Process(pid) } else { Account::Thread(id) };
             let (time, pages, stack) =
-                (self.guest.tick.0 / 10_000_000, resident / PAGE_SIZE, image.stack_start);
+                (self.time_used(account) / 10_000_000, resident / PAGE_SIZE, image.stack_start);
             let ((a, b), (c, d), heap) = (image.arguments, image.environment, image.heap_start);
             return Some(format!(
                 "{id} ({name}) {state} {parent} {group} {session} 0 -1 0 0 0 0 0 {time} 0 0 0 20 {nice} {threads} 0 0 \

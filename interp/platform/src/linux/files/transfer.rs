@@ -2,7 +2,7 @@
 
 use super::handles::is_harmless_device;
 use crate::host::{events_now, sys};
-use crate::linux::errno::{Failure, Outcome, fail, require};
+use crate::linux::errno::{Failure, Outcome, fail, quietly, require};
 use crate::linux::kernel::Kernel;
 use crate::linux::memory::Occasion;
 use crate::linux::table::pair;
@@ -148,7 +148,9 @@ impl Kernel<'_, '_> {
         length: u64,
         position: Option<i64>,
     ) -> Outcome<Vec<u8>> {
-        if let Some(position) = position {
+        if let Some(entries) = self.read_page_map(id, length, position)? {
+            return Ok(entries);
+        } else if let Some(position) = position {
             return self.read_with(id, length, |file, bytes| sys::pread(file, bytes, position));
         }
         let (offset, is_input) = (self.offset(id), self.open_file(id)?.inherited == Some(0));
@@ -284,6 +286,7 @@ impl Kernel<'_, '_> {
             self.raise(libc::SIGPIPE, "it wrote to a pipe that nobody reads")?;
         }
         bytes.truncate(written? as usize);
+        self.signal_typed_keys(id, &bytes)?;
         let (count, offset, is_logged) =
             (bytes.len() as u64, self.offset(id), !self.guest.journal.is_forgetful());
         match (stream, &self.open_file(id)?.kind) {
@@ -299,12 +302,38 @@ impl Kernel<'_, '_> {
             }
             _ => {}
         }
+        if count > 0 && !self.tables.watches.is_empty() {
+            quietly(self.wake_one_watcher(id))?;
+        }
         Ok(count)
+    }
+
+    fn largest_file(&self) -> Option<u64> {
+        let limit = self.process().limits.get(&(libc::RLIMIT_FSIZE as u8))?[0];
+        (limit != u64::MAX).then_some(limit)
+    }
+
+    fn require_allowed_size(&mut self, size: u64) -> Outcome<()> {
+        if self.largest_file().is_some_and(|limit| size > limit && size as i64 > 0) {
+            self.raise(libc::SIGXFSZ, "it made a file larger than its limit")?;
+            return fail(libc::EFBIG);
+        }
+        Ok(())
     }
 
     fn store_in_file(&mut self, id: FileId, bytes: &[u8], position: Option<i64>) -> Outcome {
         let (handle, appends) =
             (self.handle(id)?, self.open_file(id)?.flags as i32 & libc::O_APPEND != 0);
+        let mut bytes = bytes;
+        if let Some(limit) = self.largest_file().filter(|_| !bytes.is_empty()) {
+            let start = match position {
+                _ if appends => handle.metadata()?.len(),
+                Some(position) => position as u64,
+                None => sys::lseek(&handle, 0, libc::SEEK_CUR as u64)?,
+            };
+            self.require_allowed_size(start.saturating_add(1))?;
+            bytes = &bytes[..bytes.len().min((limit - start) as usize)];
+        }
         let count = position
             .map_or_else(|| sys::write(&handle, bytes), |at| sys::pwrite(&handle, bytes, at))?;
         let is_mapped = self.object_of(id).is_some();
@@ -358,6 +387,9 @@ impl Kernel<'_, '_> {
 
     pub fn truncate(&mut self, fd: u64, length: i64) -> Outcome {
         require(!self.is_console(self.file(fd)?), EINVAL)?;
+        if length as u64 > self.handle_of(fd)?.metadata()?.len() {
+            self.require_allowed_size(length as u64)?;
+        }
         self.on_file(fd, |file| sys::ftruncate(file, length))?;
         self.refresh_views_of(self.file_id(fd)?, length as u64..u64::MAX).map(|()| 0)
     }

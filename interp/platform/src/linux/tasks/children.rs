@@ -7,6 +7,7 @@ use crate::linux::memory::Occasion;
 use crate::linux::signals::Shown;
 use crate::linux::signals::{Recipient, SIGINFO_BYTES};
 use crate::linux::tables::{Awaited, Pid, Process, ProcessState, Signal};
+use crate::linux::time::usage_of;
 use libc::{EINVAL, EPERM, ESRCH, SIGCHLD, WCONTINUED, WEXITED, WNOHANG, WNOWAIT, WSTOPPED};
 
 /// The options that choose children by how they were made. All count as the same here.
@@ -19,6 +20,7 @@ impl Kernel<'_, '_> {
             _ if libc::WIFCONTINUED(status) => (libc::CLD_CONTINUED, libc::SIGCONT),
             _ if libc::WIFSTOPPED(status) => (libc::CLD_STOPPED, libc::WSTOPSIG(status)),
             _ if libc::WIFEXITED(status) => (libc::CLD_EXITED, libc::WEXITSTATUS(status)),
+            _ if libc::WCOREDUMP(status) => (libc::CLD_DUMPED, libc::WTERMSIG(status)),
             _ => (libc::CLD_KILLED, libc::WTERMSIG(status)),
         };
         let fields = pack([(pid.into(), 4), (self.system().user.into(), 4), (detail as u64, 4)]);
@@ -41,7 +43,7 @@ impl Kernel<'_, '_> {
             || has(libc::SA_NOCLDWAIT)
             || self.harts_of(parent).is_empty();
         if has_ended && is_unwanted && pid != self.system().first {
-            self.tables.processes.remove(pid);
+            self.forget_process(pid);
         }
         self.stir_all(|wait| wait.on == Awaited::Child);
         if (1..=64).contains(&number) && (has_ended || !has(libc::SA_NOCLDSTOP)) {
@@ -85,9 +87,10 @@ impl Kernel<'_, '_> {
                 Err(self.block(Awaited::Child, None, Restart::IfAsked))
             };
         };
-        self.offer_fields(usage, self.word(), &[0; 18])?;
+        self.offer_fields(usage, self.word(), &usage_of(self.time_of_family(pid), 0))?;
         if options & WNOWAIT == 0 && option == WEXITED {
-            self.tables.processes.remove(pid);
+            self.inherit_time(pid);
+            self.forget_process(pid);
         } else if options & WNOWAIT == 0 {
             self.tables.processes.get_mut(pid).ok_or(ESRCH)?.news = None;
         }
@@ -183,6 +186,7 @@ impl Kernel<'_, '_> {
         require(self.tables.processes.iter().all(|(_, process)| process.group != pid), EPERM)?;
         let process = self.process_mut();
         (process.group, process.session) = (pid, pid);
+        process.settings.remove(&crate::linux::system::TERMINAL);
         Ok(pid.into())
     }
 }
