@@ -407,6 +407,25 @@ fn loops_nested_deep_in_a_recursion_are_proved_to_end() {
 }
 
 #[test]
+fn a_state_machine_keeps_to_its_states() {
+    let source = "long __VERIFIER_nondet_long(void); void reach_error(void);
+        int f(void) {
+            for (int s = 10, next = 0, flag = 0; __VERIFIER_nondet_long();) {
+                if (s == 10) s = 35, next = 22;
+                else if (s == 35) s = next;
+                else if (s == 22) { if (flag == 0) flag = 3; s = 35, next = 47; }
+                else if (s == 47) { if (flag == 3) flag = 1; else reach_error(); s = __VERIFIER_nondet_long() ? 13 : 58; }
+                else if (s == 13) flag = 0, s = 10;
+                else if (s == 58) { if (flag != 1) reach_error(); next = 13, s = 35; }
+            }
+            return 0;
+        }";
+    prove(&object("machine.c", source, "-O0"), "f", "true", "true").run().success();
+    let wrong = source.replace("next = 13", "next = 47");
+    prove(&object("wrong.c", &wrong, "-O0"), "f", "true", "true").run().exits(1);
+}
+
+#[test]
 fn insertion_sort_sorts() {
     let source = "void sort(int *a, long n) {
             for (long i = 1; i < n; i++) {
