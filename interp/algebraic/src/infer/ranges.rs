@@ -6,7 +6,7 @@ use crate::horn::{Clauses, Site, Types};
 use crate::ml::{Block, Location, any_result};
 use crate::sample::Samples;
 use itertools::Itertools;
-use strata_smt::{GaveUp, Solver, Tape};
+use strata_smt::{Answer, GaveUp, Solver, Tape};
 use strata_term::{Forall, Op, Term, post_order};
 
 const MOST_VARIABLES: usize = 6;
@@ -82,7 +82,10 @@ fn is_kept(clauses: &Clauses, types: &Types, site: Site, guess: Term, solver: &m
     types[site].push(guess);
     clauses.flows.iter().filter(|flow| flow.to == site).all(|flow| {
         let breaks = clauses.after(flow, &[guess])[0].not();
-        solver.refutes_quickly(&clauses.question(&types, flow.from, breaks))
+        let question = clauses.question(&types, flow.from, breaks);
+        // A function's start may have read the first element, at an address that matches no pattern.
+        solver.refutes_quickly(&question)
+            || flow.from.block == 0 && matches!(solver.check_quickly(&question), Answer::Unsat)
     })
 }
 
