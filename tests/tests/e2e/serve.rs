@@ -225,5 +225,7 @@ fn a_read_of_all_memory_is_answered_with_one_packets_worth() {
     assert!(wire.request("qSupported:swbreak+").unwrap().contains("PacketSize=8000"));
     let whole = wire.request("m80000000,4000").unwrap();
     assert_ne!(whole, wire.request("m80000000,3fff").unwrap());
-    assert!(wire.request("m80000000,80000000").unwrap() == whole);
+    for request in ["m80000000,80000000", "m80000000,8xx00000", "m80000000,80000000,8"] {
+        assert!(wire.request(request).unwrap() == whole, "{request}");
+    }
 }

@@ -99,9 +99,9 @@ fn next_item(bytes: &mut impl Iterator<Item = u8>) -> Option<Vec<u8>> {
 /// The packet as gdbstub is to see it.
 fn amended(item: Vec<u8>, stub: &mut Stub) -> Vec<u8> {
     let [b'$', payload @ .., b'#', _, _] = &item[..] else { return item };
-    let request =
-        str::from_utf8(payload).ok().filter(|_| frame(payload).eq_ignore_ascii_case(&item));
-    let changed = request.and_then(|it| with_thread(it, stub).or_else(|| bounded_read(it)));
+    let request = Some(String::from_utf8_lossy(payload))
+        .filter(|_| frame(payload).eq_ignore_ascii_case(&item));
+    let changed = request.and_then(|it| with_thread(&it, stub).or_else(|| bounded_read(&it)));
     changed.map_or(item, |request| frame(request.as_bytes()))
 }
 
@@ -114,8 +114,10 @@ fn with_thread(request: &str, stub: &mut Stub) -> Option<String> {
 /// A read of memory may be answered in part, and one packet holds no more than this.
 fn bounded_read(request: &str) -> Option<String> {
     let (start, length) = request.split_once(',').filter(|_| request.starts_with(['m', 'x']))?;
+    // As gdbstub reads it.
+    let length = length.split(',').next()?.replace(['x', 'X'], "0");
     let most = PACKET_SIZE as u64 / 2;
-    (u64::from_str_radix(length, 16).ok()? > most).then(|| format!("{start},{most:x}"))
+    (u64::from_str_radix(&length, 16).ok()? > most).then(|| format!("{start},{most:x}"))
 }
 
 /// Does what gdbstub would not for a packet. Says whether that has answered it.
