@@ -198,8 +198,7 @@ impl Solver {
                 return Err(GaveUp::Timeout);
             }
             let limit = if methods.is_empty() && !is_quick { left } else { left.min(turn) };
-            let asked = self.ask(method, conditions, limit);
-            match asked {
+            match self.ask(method, conditions, limit) {
                 Answer::Unknown(GaveUp::Timeout)
                     if is_quick || method == Method::Z3(Theory::IncrementalBits) => {}
                 Answer::Unknown(GaveUp::Timeout) => methods.push(method),

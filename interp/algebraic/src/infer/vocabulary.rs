@@ -18,9 +18,10 @@ const MOST_ATOMS: usize = 160;
 const LARGEST_ATOM: usize = 120;
 
 /// A richer vocabulary proves more, and takes longer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effort {
     /// Only which values the variables of a state machine have together.
+    #[default]
     States,
     /// What [`Self::Plain`] has, but with the guesses about stretches of arrays taken one at a time.
     Ranges,
@@ -44,6 +45,7 @@ impl Effort {
     }
 }
 
+#[derive(Default)]
 pub struct Vocabulary {
     pub effort: Effort,
     /// Of 64 bits. The first `steady` do not change while the block's loop runs.
@@ -99,30 +101,7 @@ impl Vocabulary {
         let has_states = effort == Effort::States || effort >= Effort::Cases;
         let states = if has_states { state_variables(clauses, site) } else { Vec::new() };
         if effort == Effort::States {
-            let (
-                numbers,
-                steady,
-                is_enclosed,
-                derived,
-                steady_derived,
-                atoms,
-                shifts,
-                guards,
-                thresholds,
-            ) = Default::default();
-            return Self {
-                effort,
-                numbers,
-                steady,
-                is_enclosed,
-                derived,
-                steady_derived,
-                atoms,
-                shifts,
-                states,
-                guards,
-                thresholds,
-            };
+            return Self { effort, states, ..Self::default() };
         }
         let sight = Sight::new(clauses, site);
         let compared = comparisons(clauses, site, &sight);

@@ -8,7 +8,7 @@ use super::assembler::{Reg, Rm, in_frame};
 use super::block::Emitter;
 use super::thunks::PINS;
 
-pub const SPARES: usize = 2;
+const SPARES: usize = 2;
 pub const MOST_PINNED: usize = PINS.len() - SPARES;
 
 /// The cell that each spare register holds, and which of them was last given a value.
@@ -31,9 +31,9 @@ impl Emitter<'_> {
         let is_wanted = |cell: usize| cell < 64 && self.read_later >> cell & 1 == 1;
         match self.source_of(cell) {
             Rm::Reg(reg) => Some(reg),
-            _ if is_wanted(cell) && SPARES > 0 => {
+            _ if is_wanted(cell) => {
                 let idle = self.spares.0.iter().position(|it| !it.is_some_and(is_wanted));
-                Some(PINS[MOST_PINNED + idle.unwrap_or((self.spares.1 + 1) % SPARES.max(1))])
+                Some(PINS[MOST_PINNED + idle.unwrap_or((self.spares.1 + 1) % SPARES)])
             }
             _ => None,
         }
