@@ -169,7 +169,12 @@ impl Solver {
 
     /// Whether the quick methods show, from a few instances of each quantifier, that there is no solution.
     pub fn refutes_quickly(&mut self, conditions: &[Term]) -> bool {
-        matches!(self.check_quickly(&ground(conditions, 0).conditions), Answer::Unsat)
+        let answer = self.check_quickly(&ground(conditions, 0).conditions);
+        // No slower method follows, so the caller must learn that it is worth asking again.
+        if matches!(answer, Answer::Unknown(GaveUp::Timeout)) {
+            self.timeouts += 1;
+        }
+        matches!(answer, Answer::Unsat)
     }
 
     pub fn solve(&mut self, conditions: &[Term]) -> Result<Option<Solution>, GaveUp> {

@@ -85,7 +85,7 @@ fn is_kept(clauses: &Clauses, types: &Types, site: Site, guess: Term, solver: &m
         let question = clauses.question(&types, flow.from, breaks);
         // A function's start may have read the first element, at an address that matches no pattern.
         solver.refutes_quickly(&question)
-            || flow.from.block == 0 && matches!(solver.check_quickly(&question), Answer::Unsat)
+            || flow.from.block == 0 && matches!(solver.check(&question), Answer::Unsat)
     })
 }
 
