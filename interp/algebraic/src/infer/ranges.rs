@@ -83,8 +83,9 @@ fn is_kept(clauses: &Clauses, types: &Types, site: Site, guess: Term, solver: &m
     clauses.flows.iter().filter(|flow| flow.to == site).all(|flow| {
         let breaks = clauses.after(flow, &[guess])[0].not();
         let question = clauses.question(&types, flow.from, breaks);
-        // A function's start may have read the first element, at an address that matches no pattern.
+        // An element may be read at an address that matches no pattern, above all at the start.
         solver.refutes_quickly(&question)
+            || matches!(solver.check_quickly(&question), Answer::Unsat)
             || flow.from.block == 0 && matches!(solver.check(&question), Answer::Unsat)
     })
 }
